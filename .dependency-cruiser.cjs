@@ -1,15 +1,14 @@
 /** Imports point down this list, or sideways within a row. */
 const layers = [
-  ['cli', 'controller', 'agent', 'server'],
-  ['compat', 'apps', 'heal'],
+  ['cli', 'controller', 'agent'],
+  ['features', 'compat'],
+  ['runtime'],
   ['rollout', 'check', 'prepull'],
-  ['targets', 'writers', 'render', 'notify'],
-  ['services'],
-  ['registry', 'kube', 'git', 'cri'],
-  ['http'],
-  ['select', 'gates', 'diagnose', 'edit'],
-  ['api'],
-  ['image'],
+  ['adapters'],
+  ['ports'],
+  ['observe', 'render'],
+  ['clients'],
+  ['model'],
   ['base'],
 ];
 

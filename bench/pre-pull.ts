@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exec, until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
-import { isTrue } from '../src/api/objects.ts';
-import { deployments, pods } from '../src/kube/builtin.ts';
-import { Informer } from '../src/kube/informer.ts';
+import { deployments, pods } from '../src/clients/kube/builtin.ts';
+import { Informer } from '../src/clients/kube/informer.ts';
+import { isTrue } from '../src/model/api/objects.ts';
 import { cli, costOf, median, reportRatio, sideBySide } from './support/measure.ts';
 import { Rig } from './support/rig.ts';
 

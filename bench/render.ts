@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { demoDeployment } from '../sandbox/demo/story.ts';
 import { exec } from '../sandbox/exec.ts';
 import { ensureTools, pathWithTools, toolPath } from '../sandbox/tools/install.ts';
-import { Tree } from '../src/edit/tree.ts';
+import { Tree } from '../src/model/edit/tree.ts';
 import type { FilesRequest } from '../src/render/contract.ts';
 import { planFiles } from '../src/render/plan.ts';
 import { forEach, upTo } from './support/fleet.ts';

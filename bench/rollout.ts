@@ -3,7 +3,7 @@ import { demoDeployment } from '../sandbox/demo/story.ts';
 import { until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
 import { toolPath } from '../sandbox/tools/install.ts';
-import { pods } from '../src/kube/builtin.ts';
+import { pods } from '../src/clients/kube/builtin.ts';
 import { cli, costOf, reportRatio, secondsFor, sideBySide } from './support/measure.ts';
 import { Rig } from './support/rig.ts';
 

@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { registryCommand } from '../sandbox/cluster/registries.ts';
 import { freePort, listenOnLoopback, until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
-import { HttpClient } from '../src/http/client.ts';
-import { chooseTag } from '../src/registry/choose.ts';
-import { lookupFor } from '../src/services/lookups.ts';
-import { createServices } from '../src/services/services.ts';
+import { HttpClient } from '../src/clients/http/client.ts';
+import { lookupFor } from '../src/clients/lookups.ts';
+import { chooseTag } from '../src/clients/registry/choose.ts';
+import { createServices } from '../src/clients/services.ts';
 import { reportRatio, secondsFor, sideBySide } from './support/measure.ts';
 
 const path = 'bench/api';

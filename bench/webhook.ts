@@ -7,10 +7,10 @@ import { demoDeployment } from '../sandbox/demo/story.ts';
 import { freePort, until } from '../sandbox/exec.ts';
 import { Pusher, pushImage } from '../sandbox/images/push.ts';
 import { toolPath } from '../sandbox/tools/install.ts';
-import type { KubeObject } from '../src/api/objects.ts';
-import { deployments, pods } from '../src/kube/builtin.ts';
-import { Informer } from '../src/kube/informer.ts';
-import { imageRollouts } from '../src/kube/own.ts';
+import { deployments, pods } from '../src/clients/kube/builtin.ts';
+import { Informer } from '../src/clients/kube/informer.ts';
+import { imageRollouts } from '../src/clients/kube/own.ts';
+import type { KubeObject } from '../src/model/api/objects.ts';
 import { costOf, reportRatio, secondsFor, sideBySide } from './support/measure.ts';
 import { Rig } from './support/rig.ts';
 

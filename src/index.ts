@@ -1,2 +1,2 @@
-export { parseReference, type Reference } from './image/reference.ts';
-export { satisfies } from './select/range.ts';
+export { parseReference, type Reference } from './model/image/reference.ts';
+export { satisfies } from './model/select/range.ts';

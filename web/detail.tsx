@@ -1,5 +1,5 @@
 import { Fragment, type JSX } from 'preact';
-import type { Card, ImageView, Meter, PastAttempt } from '../src/server/dashboard/model.ts';
+import type { Card, ImageView, Meter, PastAttempt } from '../src/features/dashboard/model.ts';
 import { ago, digestColours, shortDigests, webLink } from './format.ts';
 import { Bar, Dot, Fix, Stages, State } from './parts.tsx';
 import { Steering } from './steering.tsx';

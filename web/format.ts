@@ -1,4 +1,4 @@
-import type { Card, ImageView, PodDot } from '../src/server/dashboard/model.ts';
+import type { Card, ImageView, PodDot } from '../src/features/dashboard/model.ts';
 
 export function shortDigests(text: string): string {
   return text.replace(/\b(sha(?:256|512):[0-9a-f]{12})[0-9a-f]{52,}/g, '$1…');

@@ -1,5 +1,5 @@
 import { useLayoutEffect } from 'preact/hooks';
-import type { Card } from '../src/server/dashboard/model.ts';
+import type { Card } from '../src/features/dashboard/model.ts';
 import { switchTheme } from './theme.ts';
 import { type View, viewOf } from './view.ts';
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Card } from '../src/server/dashboard/model.ts';
+import type { Card } from '../src/features/dashboard/model.ts';
 import { shortDigests } from './format.ts';
 import { Bar, Dots, Stages, State } from './parts.tsx';
 import { hashOf, type View } from './view.ts';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { About, Card, Update } from '../src/server/dashboard/model.ts';
+import type { About, Card, Update } from '../src/features/dashboard/model.ts';
 import { hashOf, type View, viewOf } from './view.ts';
 
 export interface Live {

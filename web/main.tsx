@@ -1,6 +1,6 @@
 import { type JSX, render } from 'preact';
 import { useEffect, useMemo } from 'preact/hooks';
-import { type Tone, tones } from '../src/server/dashboard/model.ts';
+import { type Tone, tones } from '../src/features/dashboard/model.ts';
 import { Detail } from './detail.tsx';
 import { kindLabels } from './format.ts';
 import { keyHelp, useKeys } from './keys.ts';

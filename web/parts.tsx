@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ImageView, Meter, PodDot, StageMark, Tone } from '../src/server/dashboard/model.ts';
+import type { ImageView, Meter, PodDot, StageMark, Tone } from '../src/features/dashboard/model.ts';
 import { digestColours, shortDigests } from './format.ts';
 
 const stageSigns = { done: '✓', active: '…', held: '‖', stopped: '✕', ahead: '' };

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Card, Verb } from '../src/server/dashboard/model.ts';
+import type { Card, Verb } from '../src/features/dashboard/model.ts';
 
 const labels: Record<Verb, string> = { approve: 'Approve', suspend: 'Suspend', resume: 'Resume', undo: 'Undo' };
 

@@ -1,4 +1,4 @@
-import { type Card, type Tone, tones } from '../src/server/dashboard/model.ts';
+import { type Card, type Tone, tones } from '../src/features/dashboard/model.ts';
 
 /** All that a link holds. An empty field is left out of it. */
 export interface View {

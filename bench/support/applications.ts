@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { dockerConfigFor } from '../../sandbox/cluster/layout.ts';
 import { until } from '../../sandbox/exec.ts';
-import type { KubeObject } from '../../src/api/objects.ts';
+import { applications } from '../../src/clients/argocd/application.ts';
+import { configMaps, deployments, namespaces, secrets, serviceAccounts } from '../../src/clients/kube/builtin.ts';
 import { imageUpdaterCrds, updaterGroup } from '../../src/compat/image-updater/resource.ts';
-import { configMaps, deployments, namespaces, secrets, serviceAccounts } from '../../src/kube/builtin.ts';
-import { applications } from '../../src/targets/argocd/application.ts';
+import type { KubeObject } from '../../src/model/api/objects.ts';
 import { forEach } from './fleet.ts';
 import type { Rig } from './rig.ts';
 

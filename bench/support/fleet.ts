@@ -2,9 +2,9 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import PQueue from 'p-queue';
 import { dockerConfigFor } from '../../sandbox/cluster/layout.ts';
 import { hostArchitecture, pushImage } from '../../sandbox/images/push.ts';
-import type { KubeObject } from '../../src/api/objects.ts';
-import { deployments, namespaces, nodes, pods, secrets, serviceAccounts } from '../../src/kube/builtin.ts';
-import { imageRollouts } from '../../src/kube/own.ts';
+import { deployments, namespaces, nodes, pods, secrets, serviceAccounts } from '../../src/clients/kube/builtin.ts';
+import { imageRollouts } from '../../src/clients/kube/own.ts';
+import type { KubeObject } from '../../src/model/api/objects.ts';
 import type { Rig } from './rig.ts';
 
 /** As many as Landfall's own connections to the API server. */

@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LaunchOptions } from '../../sandbox/cluster/launch.ts';
 import { exec, listenOnLoopback, until } from '../../sandbox/exec.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
-import { KubeApi } from '../../src/kube/api.ts';
-import { loadConnection } from '../../src/kube/kubeconfig.ts';
+import { KubeApi } from '../../src/clients/kube/api.ts';
+import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { cli } from './measure.ts';
 
 export interface Controller {

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { KubeApi } from '../../src/kube/api.ts';
+import type { KubeApi } from '../../src/clients/kube/api.ts';
 import { until } from '../exec.ts';
 import { toolPath } from '../tools/install.ts';
 import { files, gatewayAddress, type Layout } from './layout.ts';

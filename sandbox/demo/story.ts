@@ -1,4 +1,4 @@
-import { shortDigests } from '../../src/image/reference.ts';
+import { shortDigests } from '../../src/model/image/reference.ts';
 import { pushImage } from '../images/push.ts';
 import type { Sandbox } from '../sandbox.ts';
 import { say, show } from './stage.ts';

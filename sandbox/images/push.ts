@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isLoopbackHost } from '../../src/http/address.ts';
-import { parseReference } from '../../src/image/reference.ts';
-import { parseChallenges } from '../../src/registry/challenge.ts';
+import { isLoopbackHost } from '../../src/clients/http/address.ts';
+import { parseChallenges } from '../../src/clients/registry/challenge.ts';
+import { parseReference } from '../../src/model/image/reference.ts';
 import { registryLogin } from '../cluster/layout.ts';
 import { toolPath } from '../tools/install.ts';
 import { digestOf, type Files, type Layer, layerOf } from './layer.ts';

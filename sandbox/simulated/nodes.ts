@@ -1,11 +1,11 @@
-import { type KubeObject, keyOf, type Pod } from '../../src/api/objects.ts';
 import { ifAvailable } from '../../src/base/problem.ts';
-import { Queue } from '../../src/controller/queue.ts';
-import { isFinished, slotsOf } from '../../src/diagnose/workload.ts';
-import type { KubeApi } from '../../src/kube/api.ts';
-import { defineResource, nodes, pods } from '../../src/kube/builtin.ts';
-import { directCluster } from '../../src/kube/cluster.ts';
-import { Informer } from '../../src/kube/informer.ts';
+import type { KubeApi } from '../../src/clients/kube/api.ts';
+import { defineResource, nodes, pods } from '../../src/clients/kube/builtin.ts';
+import { directCluster } from '../../src/clients/kube/cluster.ts';
+import { Informer } from '../../src/clients/kube/informer.ts';
+import { type KubeObject, keyOf, type Pod } from '../../src/model/api/objects.ts';
+import { isFinished, slotsOf } from '../../src/model/diagnose/workload.ts';
+import { Queue } from '../../src/runtime/queue.ts';
 import type { NodeOptions } from '../cluster/layout.ts';
 import { hostArchitecture } from '../images/push.ts';
 import { SimulatedRuntime } from './runtime.ts';

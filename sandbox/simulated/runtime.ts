@@ -1,18 +1,18 @@
-import type { Pod } from '../../src/api/objects.ts';
 import { parseJson, valueAt } from '../../src/base/json.ts';
 import { problemOf } from '../../src/base/problem.ts';
 import { Signals } from '../../src/base/signals.ts';
-import type { Slot } from '../../src/diagnose/workload.ts';
-import { isLoopbackHost } from '../../src/http/address.ts';
-import { buildFor } from '../../src/image/platform.ts';
-import { parseReference, repositoryName } from '../../src/image/reference.ts';
-import type { Cluster } from '../../src/kube/cluster.ts';
-import { Catalog } from '../../src/registry/catalog.ts';
-import { loginsFor } from '../../src/registry/keyring.ts';
-import { anonymous } from '../../src/registry/login.ts';
-import { Lookup } from '../../src/registry/lookup.ts';
-import { Transport } from '../../src/registry/transport.ts';
-import { readPullSecrets } from '../../src/services/pull-secrets.ts';
+import { isLoopbackHost } from '../../src/clients/http/address.ts';
+import type { Cluster } from '../../src/clients/kube/cluster.ts';
+import { readPullSecrets } from '../../src/clients/logins/pull-secrets.ts';
+import { Catalog } from '../../src/clients/registry/catalog.ts';
+import { loginsFor } from '../../src/clients/registry/keyring.ts';
+import { anonymous } from '../../src/clients/registry/login.ts';
+import { Lookup } from '../../src/clients/registry/lookup.ts';
+import { Transport } from '../../src/clients/registry/transport.ts';
+import type { Pod } from '../../src/model/api/objects.ts';
+import type { Slot } from '../../src/model/diagnose/workload.ts';
+import { buildFor } from '../../src/model/image/platform.ts';
+import { parseReference, repositoryName } from '../../src/model/image/reference.ts';
 import { scriptLabel } from '../images/push.ts';
 
 export interface HeldImage {

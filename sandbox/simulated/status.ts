@@ -1,5 +1,5 @@
-import type { ContainerState, Pod } from '../../src/api/objects.ts';
-import type { Slot } from '../../src/diagnose/workload.ts';
+import type { ContainerState, Pod } from '../../src/model/api/objects.ts';
+import type { Slot } from '../../src/model/diagnose/workload.ts';
 import type { HeldImage } from './runtime.ts';
 
 export interface Pulled {

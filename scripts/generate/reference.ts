@@ -1,10 +1,10 @@
 import type { Argument, Command, Option } from 'commander';
-import { configSchema } from '../../src/api/config.ts';
-import { openApiSchema } from '../../src/api/crd.ts';
-import { apiVersion } from '../../src/api/fields.ts';
-import { kindDefinitions } from '../../src/api/kinds.ts';
 import { reasonsByTopic } from '../../src/base/reasons/index.ts';
 import { buildProgram } from '../../src/cli/program.ts';
+import { configSchema } from '../../src/model/api/config.ts';
+import { openApiSchema } from '../../src/model/api/crd.ts';
+import { apiVersion } from '../../src/model/api/fields.ts';
+import { kindDefinitions } from '../../src/model/api/kinds.ts';
 import { code, fenced, page, prose, table } from './text.ts';
 
 /** Commander gives the text that follows the help only by printing it. */

@@ -1,11 +1,11 @@
 import { agentRules } from '../../src/agent/rights.ts';
-import { kindDefinitions } from '../../src/api/kinds.ts';
 import { groupBy, unique } from '../../src/base/collections.ts';
-import { argoCdHomeRules } from '../../src/controller/argocd.ts';
-import type { PolicyRule } from '../../src/controller/feature.ts';
 import { features, rulesFor } from '../../src/controller/features.ts';
-import { homeRules } from '../../src/controller/home.ts';
-import { webhookFeature } from '../../src/controller/webhooks/feature.ts';
+import { argoCdHomeRules } from '../../src/features/argocd/feature.ts';
+import { webhookFeature } from '../../src/features/receivers/feature.ts';
+import { kindDefinitions } from '../../src/model/api/kinds.ts';
+import type { PolicyRule } from '../../src/runtime/feature.ts';
+import { homeRules } from '../../src/runtime/home.ts';
 
 type Flag = 'enable' | 'compat';
 

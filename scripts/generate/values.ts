@@ -1,6 +1,6 @@
 import { Document, isMap, isScalar } from 'yaml';
 import * as z from 'zod';
-import { configSchema } from '../../src/api/config.ts';
+import { configSchema } from '../../src/model/api/config.ts';
 import { switchNames } from './rights.ts';
 import { notice } from './text.ts';
 

@@ -1,16 +1,16 @@
-import type { NodeImageSet } from '../api/node-image-set.ts';
+import { type KeyPair, newKeyPair } from '../adapters/pullers/sealing.ts';
 import { Alarm } from '../base/alarm.ts';
 import { backoff, second } from '../base/duration.ts';
 import { sameJson } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { ifAvailable, messageOf, Refusal } from '../base/problem.ts';
 import { version } from '../base/version.ts';
-import type { KubeApi } from '../kube/api.ts';
-import { nodes } from '../kube/builtin.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { Informer } from '../kube/informer.ts';
-import { nodeImageSets } from '../kube/pull-kinds.ts';
-import { type KeyPair, newKeyPair } from '../prepull/sealing.ts';
+import type { KubeApi } from '../clients/kube/api.ts';
+import { nodes } from '../clients/kube/builtin.ts';
+import { hasStatus } from '../clients/kube/errors.ts';
+import { Informer } from '../clients/kube/informer.ts';
+import { nodeImageSets } from '../clients/kube/pull-kinds.ts';
+import type { NodeImageSet } from '../model/api/node-image-set.ts';
 import type { Runtime } from './pull.ts';
 import { Worklist } from './worklist.ts';
 

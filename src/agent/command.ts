@@ -1,8 +1,8 @@
 import type { Log } from '../base/log.ts';
 import { invalidArgument } from '../base/problem.ts';
-import { findRuntime } from '../cri/find.ts';
-import { KubeApi } from '../kube/api.ts';
-import { type ClusterFlags, loadConnection } from '../kube/kubeconfig.ts';
+import { findRuntime } from '../clients/cri/find.ts';
+import { KubeApi } from '../clients/kube/api.ts';
+import { type ClusterFlags, loadConnection } from '../clients/kube/kubeconfig.ts';
 import { Agent } from './agent.ts';
 
 export interface AgentFlags extends ClusterFlags {

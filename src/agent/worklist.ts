@@ -1,7 +1,7 @@
-import type { AgentResult, AgentTask, NodeImageSet } from '../api/node-image-set.ts';
+import { type KeyPair, unseal } from '../adapters/pullers/sealing.ts';
 import { second } from '../base/duration.ts';
 import type { Log } from '../base/log.ts';
-import { type KeyPair, unseal } from '../prepull/sealing.ts';
+import type { AgentResult, AgentTask, NodeImageSet } from '../model/api/node-image-set.ts';
 import { type AgentLogin, carryOut, type Runtime } from './pull.ts';
 
 interface Item {

@@ -1,18 +1,26 @@
-import type { Node, Pod } from '../api/objects.ts';
-import type { PodReport } from '../api/rollout-status.ts';
 import { groupBy } from '../base/collections.ts';
 import { hour } from '../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
-import { type ContainerFacts, judgeContainer, type Sighting, type Verdict } from '../diagnose/verdict.ts';
-import { isFinished, isOutdated, nameOf, type Slot, slotId, slotsOf, type Workload } from '../diagnose/workload.ts';
-import { parseReference, type Reference } from '../image/reference.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import type { Lookup } from '../registry/lookup.ts';
-import { asAdmitted } from '../services/image-streams.ts';
-import { lookupFor } from '../services/lookups.ts';
-import type { Services } from '../services/services.ts';
-import { workloadKinds } from '../targets/workloads.ts';
-import { readNodes, surroundingsOf, whatRuns } from './evidence.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import { lookupFor } from '../clients/lookups.ts';
+import { asAdmitted } from '../clients/openshift/image-streams.ts';
+import type { Lookup } from '../clients/registry/lookup.ts';
+import type { Services } from '../clients/services.ts';
+import type { Node, Pod } from '../model/api/objects.ts';
+import type { PodReport } from '../model/api/rollout-status.ts';
+import { type ContainerFacts, judgeContainer, type Sighting, type Verdict } from '../model/diagnose/verdict.ts';
+import {
+  isFinished,
+  isOutdated,
+  nameOf,
+  type Slot,
+  slotId,
+  slotsOf,
+  type Workload,
+} from '../model/diagnose/workload.ts';
+import { parseReference, type Reference } from '../model/image/reference.ts';
+import { readNodes, surroundingsOf, whatRuns } from '../observe/evidence.ts';
+import { workloadKinds } from '../observe/workloads.ts';
 
 /** One container of one workload. */
 export interface CheckItem extends Partial<Problem> {

@@ -1,7 +1,7 @@
-import type { LabelSelector } from '../api/objects.ts';
-import { selects } from '../api/selector.ts';
-import { formatReference, splitReference, tryParseReference } from '../image/reference.ts';
-import { canonicalKind } from '../targets/kinds.ts';
+import { canonicalKind } from '../adapters/targets/kinds.ts';
+import type { LabelSelector } from '../model/api/objects.ts';
+import { selects } from '../model/api/selector.ts';
+import { formatReference, splitReference, tryParseReference } from '../model/image/reference.ts';
 import type { Entry } from './inventory.ts';
 
 export const ignoreAnnotation = 'landfall.dev/ignore';

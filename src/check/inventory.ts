@@ -1,12 +1,12 @@
-import { controllerOf, type KubeObject, oldestFirst, type Pod } from '../api/objects.ts';
+import { pullerLabel } from '../adapters/pullers/pull-pod.ts';
 import { groupBy } from '../base/collections.ts';
 import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
-import { isFinished, slotsOf, type Workload } from '../diagnose/workload.ts';
-import { pods, replicaSets } from '../kube/builtin.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import type { Resource } from '../kube/resource.ts';
-import { pullerLabel } from '../prepull/pull-pod.ts';
-import { jobKind, workloadKinds } from '../targets/workloads.ts';
+import { pods, replicaSets } from '../clients/kube/builtin.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Resource } from '../clients/kube/resource.ts';
+import { controllerOf, type KubeObject, oldestFirst, type Pod } from '../model/api/objects.ts';
+import { isFinished, slotsOf, type Workload } from '../model/diagnose/workload.ts';
+import { jobKind, workloadKinds } from '../observe/workloads.ts';
 
 export interface Entry {
   workload: Workload;

@@ -1,16 +1,16 @@
-import type { KubeObject } from '../api/objects.ts';
-import type { TargetRef } from '../api/rollout-spec.ts';
-import type { TargetPreset } from '../api/target-preset.ts';
+import { notPassedOn } from '../adapters/targets/custom/custom-target.ts';
+import type { ImageField } from '../adapters/targets/custom/fields.ts';
+import { type Inspection, inspect, laggingSlots } from '../adapters/targets/custom/inspect.ts';
+import { servedResource } from '../adapters/targets/custom/served.ts';
+import { presetFor, presetsOf } from '../adapters/targets/kinds.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
-import { nameOf, statusOf } from '../diagnose/workload.ts';
-import { parseImageId } from '../image/content.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import type { Services } from '../services/services.ts';
-import { notPassedOn } from '../targets/custom/custom-target.ts';
-import type { ImageField } from '../targets/custom/fields.ts';
-import { type Inspection, inspect, laggingSlots } from '../targets/custom/inspect.ts';
-import { servedResource } from '../targets/custom/served.ts';
-import { presetFor, presetsOf } from '../targets/kinds.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Services } from '../clients/services.ts';
+import type { KubeObject } from '../model/api/objects.ts';
+import type { TargetRef } from '../model/api/rollout-spec.ts';
+import type { TargetPreset } from '../model/api/target-preset.ts';
+import { nameOf, statusOf } from '../model/diagnose/workload.ts';
+import { parseImageId } from '../model/image/content.ts';
 import type { CheckItem } from './audit.ts';
 import { type Exclusions, isExcludedImage, isIncluded } from './exclusions.ts';
 

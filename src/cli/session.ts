@@ -1,10 +1,10 @@
 import { createReadStream } from 'node:fs';
-import type { Config } from '../api/config.ts';
-import type { TargetRef } from '../api/rollout-spec.ts';
 import { invalidArgument, messageOf } from '../base/problem.ts';
-import { KubeApi } from '../kube/api.ts';
-import { loadConnection } from '../kube/kubeconfig.ts';
-import { createServices, type Services } from '../services/services.ts';
+import { KubeApi } from '../clients/kube/api.ts';
+import { loadConnection } from '../clients/kube/kubeconfig.ts';
+import { createServices, type Services } from '../clients/services.ts';
+import type { Config } from '../model/api/config.ts';
+import type { TargetRef } from '../model/api/rollout-spec.ts';
 import type { ClusterOptions } from './define.ts';
 
 export interface Session {
@@ -17,7 +17,7 @@ export interface Session {
 
 /** The documents of a YAML or JSON file, or of stdin for `-`, with a List opened up. */
 export async function readDocuments(path: string): Promise<unknown[]> {
-  const { parseDocuments, readToLimit } = await import('../api/documents.ts');
+  const { parseDocuments, readToLimit } = await import('../model/api/documents.ts');
   const content = await readToLimit(path === '-' ? process.stdin : createReadStream(path)).catch((error: unknown) => {
     throw invalidArgument(`${path} cannot be read: ${messageOf(error)}.`, 'Check the path.');
   });
@@ -26,7 +26,10 @@ export async function readDocuments(path: string): Promise<unknown[]> {
 
 export async function loadConfig(path: string | undefined): Promise<Config> {
   if (!path) return {};
-  const [{ configSchema }, { validate }] = await Promise.all([import('../api/config.ts'), import('../api/fields.ts')]);
+  const [{ configSchema }, { validate }] = await Promise.all([
+    import('../model/api/config.ts'),
+    import('../model/api/fields.ts'),
+  ]);
   const [document = {}] = await readDocuments(path);
   return validate(configSchema, document, path);
 }

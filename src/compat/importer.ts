@@ -1,4 +1,4 @@
-import type { KubeObject } from '../api/objects.ts';
+import type { KubeObject } from '../model/api/objects.ts';
 
 export interface Imported {
   /** Landfall's resources, ready to apply. */

@@ -3,15 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Gauge } from 'prom-client';
 import { parseDuration, second } from '../base/duration.ts';
 import { invalidArgument } from '../base/problem.ts';
-import { KubeApi } from '../kube/api.ts';
-import { ApiError } from '../kube/errors.ts';
-import { groupOf } from '../kube/resource.ts';
-import type { Services } from '../services/services.ts';
-import { Election } from './election.ts';
+import { KubeApi } from '../clients/kube/api.ts';
+import { ApiError } from '../clients/kube/errors.ts';
+import { groupOf } from '../clients/kube/resource.ts';
+import type { Services } from '../clients/services.ts';
+import { Election } from '../runtime/election.ts';
+import { thisProcess } from '../runtime/holder.ts';
+import { homeOf } from '../runtime/home.ts';
+import { Runtime } from '../runtime/runtime.ts';
 import { chosenFeatures, type Switches } from './features.ts';
-import { thisProcess } from './holder.ts';
-import { homeOf } from './home.ts';
-import { Runtime } from './runtime.ts';
 
 export interface ControllerOptions extends Switches {
   /** Serve this namespace alone. */

@@ -1,21 +1,21 @@
 import { invalidArgument } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
-import { agentFeature } from './agents.ts';
-import { appsFeature } from './apps.ts';
-import { argoCdFeatures } from './argocd.ts';
-import { dashboardFeature } from './dashboard.ts';
-import type { Feature, PolicyRule } from './feature.ts';
-import { healFeature } from './heal.ts';
-import { homeRules } from './home.ts';
-import { imagePullFeature } from './image-pulls.ts';
-import { imageUpdaterFeature } from './image-updater/feature.ts';
-import { kruiseFeature } from './kruise.ts';
-import { limitFeature } from './limit.ts';
-import { notificationFeature } from './notifications.ts';
-import { operationsFeature } from './operations/feature.ts';
-import { pauseFeature } from './pause.ts';
-import { rolloutFeature } from './rollouts.ts';
-import { webhookFeature } from './webhooks/feature.ts';
+import { imageUpdaterFeature } from '../compat/image-updater/feature.ts';
+import { kruiseFeature } from '../compat/kruise/feature.ts';
+import { appsFeature } from '../features/apps/feature.ts';
+import { argoCdFeatures } from '../features/argocd/feature.ts';
+import { dashboardFeature } from '../features/dashboard/feature.ts';
+import { healFeature } from '../features/heal/feature.ts';
+import { agentFeature } from '../features/image-pulls/agents.ts';
+import { imagePullFeature } from '../features/image-pulls/feature.ts';
+import { operationsFeature } from '../features/metrics/feature.ts';
+import { notificationFeature } from '../features/notify/feature.ts';
+import { webhookFeature } from '../features/receivers/feature.ts';
+import { rolloutFeature } from '../features/rollouts/feature.ts';
+import { limitFeature } from '../features/rollouts/limit.ts';
+import { pauseFeature } from '../features/rollouts/pause.ts';
+import type { Feature, PolicyRule } from '../runtime/feature.ts';
+import { homeRules } from '../runtime/home.ts';
 
 /** In the order that they start. Rollouts come last, so that their gates and observers are in place. */
 export const features: Feature[] = [

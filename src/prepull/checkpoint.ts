@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { PulledImageStatus } from '../api/image-pull.ts';
 import { isoTime } from '../base/duration.ts';
+import type { PulledImageStatus } from '../model/api/image-pull.ts';
 import type { Entry } from './ledger.ts';
 
 type Checkpoint = PulledImageStatus['checkpoint'];

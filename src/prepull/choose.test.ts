@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pod } from '../../test/support/objects.ts';
 import { node } from '../../test/support/pull-objects.ts';
-import { selects } from '../api/selector.ts';
+import { selects } from '../model/api/selector.ts';
 import { choose } from './choose.ts';
 
 const gpu = { key: 'gpu', operator: 'Exists' };

@@ -1,16 +1,16 @@
-import type { ImagePullSpec, WorkloadChoice } from '../api/image-pull.ts';
-import { type LabelSelector, type Node, oldestFirst, type PodSpec } from '../api/objects.ts';
-import { formatSelector, selects } from '../api/selector.ts';
+import { pullerLabel } from '../adapters/pullers/pull-pod.ts';
 import { unique } from '../base/collections.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { count, listed } from '../base/text.ts';
-import { isEligible } from '../diagnose/placement.ts';
-import { isFinished, slotsOf } from '../diagnose/workload.ts';
-import { nodes, pods } from '../kube/builtin.ts';
-import type { Reader } from '../kube/reader.ts';
-import { templateOf, workloadKinds } from '../targets/workloads.ts';
-import { pullerLabel } from './pull-pod.ts';
-import type { PullTask } from './puller.ts';
+import { nodes, pods } from '../clients/kube/builtin.ts';
+import type { Reader } from '../clients/kube/reader.ts';
+import type { ImagePullSpec, WorkloadChoice } from '../model/api/image-pull.ts';
+import { type LabelSelector, type Node, oldestFirst, type PodSpec } from '../model/api/objects.ts';
+import { formatSelector, selects } from '../model/api/selector.ts';
+import { isEligible } from '../model/diagnose/placement.ts';
+import { isFinished, slotsOf } from '../model/diagnose/workload.ts';
+import { templateOf, workloadKinds } from '../observe/workloads.ts';
+import type { PullTask } from '../ports/puller.ts';
 
 /** Images that go to the same nodes with the same identity. */
 export interface Group {

@@ -1,13 +1,13 @@
-import { isTrue, type Node, type Toleration } from '../api/objects.ts';
+import { nodeProblem } from '../adapters/pullers/problems.ts';
 import { unique } from '../base/collections.ts';
 import type { Problem } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
-import { isDown, platformOfNode } from '../diagnose/placement.ts';
-import type { Content } from '../image/content.ts';
-import { buildFor, formatPlatform } from '../image/platform.ts';
-import type { Lookup } from '../registry/lookup.ts';
-import { nodeProblem } from './problems.ts';
-import type { PullTask } from './puller.ts';
+import type { Lookup } from '../clients/registry/lookup.ts';
+import { isTrue, type Node, type Toleration } from '../model/api/objects.ts';
+import { isDown, platformOfNode } from '../model/diagnose/placement.ts';
+import type { Content } from '../model/image/content.ts';
+import { buildFor, formatPlatform } from '../model/image/platform.ts';
+import type { PullTask } from '../ports/puller.ts';
 
 /** An image, as one identity would pull it. */
 export interface WantedImage {

@@ -1,15 +1,15 @@
-import type { ImagePullSpec, ImagePullStatus } from '../api/image-pull.ts';
-import type { OwnerReference } from '../api/objects.ts';
 import { getOrCreate, groupBy } from '../base/collections.ts';
 import { isoTime, parseDuration, second } from '../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import type { Services } from '../services/services.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Services } from '../clients/services.ts';
+import type { ImagePullSpec, ImagePullStatus } from '../model/api/image-pull.ts';
+import type { OwnerReference } from '../model/api/objects.ts';
+import type { Puller } from '../ports/puller.ts';
 import { restore } from './checkpoint.ts';
 import { type Choice, choose } from './choose.ts';
 import { type Demand, missingNode, obstacleOf, type WantedImage } from './demand.ts';
 import { type Entry, holds, Ledger, type Terms } from './ledger.ts';
-import type { Puller } from './puller.ts';
 import { reportOn, withConditions, withDisagreements } from './report.ts';
 import { type Asking, Resolver } from './resolver.ts';
 

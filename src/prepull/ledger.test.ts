@@ -3,8 +3,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { memoryRegistry } from '../../test/support/memory-registry.ts';
 import { digest } from '../../test/support/objects.ts';
 import { demand, problem, wanted } from '../../test/support/pull-objects.ts';
-import { lookupFor } from '../services/lookups.ts';
-import { createServices } from '../services/services.ts';
+import { lookupFor } from '../clients/lookups.ts';
+import { createServices } from '../clients/services.ts';
 import { Ledger } from './ledger.ts';
 
 const terms = { policy: 'Always', parallelism: 2, timeoutMs: 1000, retries: 1 };

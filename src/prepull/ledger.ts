@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import type { PullSandbox } from '../api/image-pull.ts';
-import type { OwnerReference } from '../api/objects.ts';
 import { backoff, minute, second } from '../base/duration.ts';
 import type { Problem, Reason } from '../base/problem.ts';
-import { joinReference, splitReference } from '../image/reference.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { PullSandbox } from '../model/api/image-pull.ts';
+import type { OwnerReference } from '../model/api/objects.ts';
+import { joinReference, splitReference } from '../model/image/reference.ts';
+import type { Ended, Puller, PullTask } from '../ports/puller.ts';
 import { type Demand, tolerationsFor } from './demand.ts';
 import { matchPulled, staleContent } from './proof.ts';
-import type { Ended, Puller, PullTask } from './puller.ts';
 
 export interface Terms {
   policy: PullTask['policy'];

@@ -1,8 +1,8 @@
 import type { Problem } from '../base/problem.ts';
-import { platformOfNode } from '../diagnose/placement.ts';
-import { type Match, parseImageId } from '../image/content.ts';
-import { parseReference } from '../image/reference.ts';
-import { matchContent } from '../registry/identity.ts';
+import { matchContent } from '../clients/registry/identity.ts';
+import { platformOfNode } from '../model/diagnose/placement.ts';
+import { type Match, parseImageId } from '../model/image/content.ts';
+import { parseReference } from '../model/image/reference.ts';
 import type { Demand } from './demand.ts';
 
 /** Whether what a node reports after a pull is the wanted content. */

@@ -1,18 +1,18 @@
-import { conditionsFrom } from '../api/conditions.ts';
-import type { StoredProblem } from '../api/fields.ts';
+import { groupBy, unique, uniqueBy } from '../base/collections.ts';
+import type { Problem } from '../base/problem.ts';
+import { count, listed } from '../base/text.ts';
+import { conditionsFrom } from '../model/api/conditions.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
 import type {
   ImagePullStatus,
   PulledImageStatus,
   PullFailureStatus,
   PullNodeStatus,
   PullPhase,
-} from '../api/image-pull.ts';
-import { groupBy, unique, uniqueBy } from '../base/collections.ts';
-import type { Problem } from '../base/problem.ts';
-import { count, listed } from '../base/text.ts';
-import { platformOfNode } from '../diagnose/placement.ts';
-import { parseImageId } from '../image/content.ts';
-import { formatPlatform } from '../image/platform.ts';
+} from '../model/api/image-pull.ts';
+import { platformOfNode } from '../model/diagnose/placement.ts';
+import { parseImageId } from '../model/image/content.ts';
+import { formatPlatform } from '../model/image/platform.ts';
 import { checkpointOf } from './checkpoint.ts';
 import { type Entry, holds } from './ledger.ts';
 

@@ -1,18 +1,18 @@
-import type { ImagePullSpec } from '../api/image-pull.ts';
 import { second } from '../base/duration.ts';
 import { ifAvailable, orRefusal, type Problem, problemOf, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
-import { createSecretCommand } from '../diagnose/pull-error.ts';
-import { joinReference, parseReference, splitReference, tryParseReference } from '../image/reference.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import { loginsFor } from '../registry/keyring.ts';
-import type { Lookup } from '../registry/lookup.ts';
-import { expandStreamName } from '../services/image-streams.ts';
-import { lookupFor } from '../services/lookups.ts';
-import { type PullSecrets, readPullSecrets } from '../services/pull-secrets.ts';
-import type { Services } from '../services/services.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import { type PullSecrets, readPullSecrets } from '../clients/logins/pull-secrets.ts';
+import { lookupFor } from '../clients/lookups.ts';
+import { expandStreamName } from '../clients/openshift/image-streams.ts';
+import { loginsFor } from '../clients/registry/keyring.ts';
+import type { Lookup } from '../clients/registry/lookup.ts';
+import type { Services } from '../clients/services.ts';
+import type { ImagePullSpec } from '../model/api/image-pull.ts';
+import { createSecretCommand } from '../model/diagnose/pull-error.ts';
+import { joinReference, parseReference, splitReference, tryParseReference } from '../model/image/reference.ts';
+import type { PullTask } from '../ports/puller.ts';
 import type { WantedImage } from './demand.ts';
-import type { PullTask } from './puller.ts';
 
 export interface Asking {
   cluster: Cluster;

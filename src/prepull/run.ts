@@ -1,12 +1,12 @@
-import type { ImagePullStatus } from '../api/image-pull.ts';
+import { PodPuller } from '../adapters/pullers/pod-puller.ts';
 import { Alarm } from '../base/alarm.ts';
-import type { KubeApi } from '../kube/api.ts';
-import { directCluster } from '../kube/cluster.ts';
-import { WatchCache } from '../kube/watch-cache.ts';
-import type { Services } from '../services/services.ts';
+import type { KubeApi } from '../clients/kube/api.ts';
+import { directCluster } from '../clients/kube/cluster.ts';
+import { WatchCache } from '../clients/kube/watch-cache.ts';
+import type { Services } from '../clients/services.ts';
+import type { ImagePullStatus } from '../model/api/image-pull.ts';
 import { PullJob, type PullRequest } from './job.ts';
 import type { Entry } from './ledger.ts';
-import { PodPuller } from './pod-puller.ts';
 
 export interface PullRunOptions {
   api: KubeApi;

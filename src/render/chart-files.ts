@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { RE2JS } from 're2js';
 import { refusedWith } from '../base/problem.ts';
-import { isOverrideFile } from '../edit/argocd-source.ts';
-import type { Tree } from '../edit/tree.ts';
+import { isOverrideFile } from '../model/edit/argocd-source.ts';
+import type { Tree } from '../model/edit/tree.ts';
 import type { Budget, Files } from './files.ts';
 
 type Ignores = (path: string, isFolder: boolean) => boolean;

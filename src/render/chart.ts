@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { uniqueBy } from '../base/collections.ts';
 import { isRecord, type Path, parseJson, valueAt } from '../base/json.ts';
-import { decode } from '../edit/encoding.ts';
-import { leavesRoot, type Tree } from '../edit/tree.ts';
-import { textOf } from '../edit/values.ts';
-import { satisfies } from '../select/range.ts';
+import { decode } from '../model/edit/encoding.ts';
+import { leavesRoot, type Tree } from '../model/edit/tree.ts';
+import { textOf } from '../model/edit/values.ts';
+import { satisfies } from '../model/select/range.ts';
 import { chartFiles } from './chart-files.ts';
 import { fetchChart } from './chart-repository.ts';
 import type { ChartSource, RenderContext, Values } from './contract.ts';

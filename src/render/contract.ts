@@ -1,8 +1,8 @@
 import type { Problem } from '../base/problem.ts';
-import type { ChangedFile } from '../edit/tree.ts';
-import type { FileEdit, ObjectName, Setting, WantedImage } from '../edit/wanted.ts';
-import type { Remote } from '../git/types.ts';
-import type { Services } from '../services/services.ts';
+import type { Remote } from '../clients/git/types.ts';
+import type { Services } from '../clients/services.ts';
+import type { ChangedFile } from '../model/edit/tree.ts';
+import type { FileEdit, ObjectName, Setting, WantedImage } from '../model/edit/wanted.ts';
 
 export type Values = Record<string, unknown>;
 

@@ -3,10 +3,10 @@ import { minute, second } from '../base/duration.ts';
 import { fingerprint } from '../base/json.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { oneLine } from '../base/text.ts';
-import { AddressRefused } from '../http/address.ts';
-import { HttpClient } from '../http/client.ts';
-import type { Credential } from '../registry/login.ts';
-import type { Services } from '../services/services.ts';
+import { AddressRefused } from '../clients/http/address.ts';
+import { HttpClient } from '../clients/http/client.ts';
+import type { Credential } from '../clients/registry/login.ts';
+import type { Services } from '../clients/services.ts';
 import type { RenderContext } from './contract.ts';
 import { unavailable } from './run.ts';
 

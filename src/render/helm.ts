@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fingerprint, type Path, valueAt } from '../base/json.ts';
 import { parsePath } from '../base/path.ts';
-import type { Setting } from '../edit/wanted.ts';
+import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
 import type { Chart } from './chart.ts';
 import type { HelmOptions, HelmSubject, Rendered, Values } from './contract.ts';

@@ -1,9 +1,9 @@
 import { isRecord, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { refusedWith } from '../base/problem.ts';
-import { parseYaml } from '../edit/document.ts';
-import { containerAt } from '../edit/uses.ts';
-import { imageKeysIn, referenceIn, textOf } from '../edit/values.ts';
+import { parseYaml } from '../model/edit/document.ts';
+import { containerAt } from '../model/edit/uses.ts';
+import { imageKeysIn, referenceIn, textOf } from '../model/edit/values.ts';
 import type { Rendered, RenderedImage, Values } from './contract.ts';
 import { type Program, unavailable } from './run.ts';
 

@@ -1,7 +1,7 @@
 import { isRecord, valueAt } from '../base/json.ts';
-import { decode } from '../edit/encoding.ts';
-import { leavesRoot, type Tree } from '../edit/tree.ts';
-import { textOf } from '../edit/values.ts';
+import { decode } from '../model/edit/encoding.ts';
+import { leavesRoot, type Tree } from '../model/edit/tree.ts';
+import { textOf } from '../model/edit/values.ts';
 import { loadChart } from './chart.ts';
 import type { ChartSource, RenderContext, Values } from './contract.ts';
 import { templateChart } from './helm.ts';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { groupBy, unique } from '../base/collections.ts';
 import { isRecord, sameJson, valueAt } from '../base/json.ts';
 import { orRefusal, type Problem, Refusal, refusedWith } from '../base/problem.ts';
-import { readYaml } from '../edit/document.ts';
+import { readYaml } from '../model/edit/document.ts';
 import {
   entriesOf,
   entryFor,
@@ -14,10 +14,10 @@ import {
   mergeOverrides,
   setImageEntries,
   withOverrides,
-} from '../edit/kustomization.ts';
-import { isYamlName, setInManifests } from '../edit/manifests.ts';
-import type { Tree } from '../edit/tree.ts';
-import type { FileEdit, ObjectName, WantedImage } from '../edit/wanted.ts';
+} from '../model/edit/kustomization.ts';
+import { isYamlName, setInManifests } from '../model/edit/manifests.ts';
+import type { Tree } from '../model/edit/tree.ts';
+import type { FileEdit, ObjectName, WantedImage } from '../model/edit/wanted.ts';
 import type { FilesPlan, FilesRequest, KustomizeOptions, RenderContext, Rendered } from './contract.ts';
 import { renderedFrom } from './images.ts';
 import { buildKustomization } from './kustomize.ts';

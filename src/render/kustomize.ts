@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { isRecord, stableJson } from '../base/json.ts';
-import { entriesOf, withOverrides } from '../edit/kustomization.ts';
-import type { Tree } from '../edit/tree.ts';
-import { isDigest, isTag, joinReference, splitReference } from '../image/reference.ts';
+import { entriesOf, withOverrides } from '../model/edit/kustomization.ts';
+import type { Tree } from '../model/edit/tree.ts';
+import { isDigest, isTag, joinReference, splitReference } from '../model/image/reference.ts';
 import { remembered } from './cache.ts';
 import type { KustomizeOptions, RenderContext, Rendered, Values } from './contract.ts';
 import { digestOf, type Files } from './files.ts';

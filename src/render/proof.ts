@@ -1,8 +1,8 @@
 import { unique } from '../base/collections.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
-import { isUseOf, type ObjectName, type WantedImage } from '../edit/wanted.ts';
-import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
+import { isUseOf, type ObjectName, type WantedImage } from '../model/edit/wanted.ts';
+import { sameImage, shortDigests, splitReference } from '../model/image/reference.ts';
 import type { Rendered, RenderedImage } from './contract.ts';
 import { Rejected } from './run.ts';
 import { newFaults } from './validity.ts';

@@ -1,9 +1,9 @@
 import { uniqueBy } from '../base/collections.ts';
 import { valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
-import { textOf } from '../edit/values.ts';
-import { respell, type Setting, type WantedImage } from '../edit/wanted.ts';
-import { joinReference, splitReference } from '../image/reference.ts';
+import { textOf } from '../model/edit/values.ts';
+import { respell, type Setting, type WantedImage } from '../model/edit/wanted.ts';
+import { joinReference, splitReference } from '../model/image/reference.ts';
 import type { RenderedImage, Values } from './contract.ts';
 import type { Feed } from './discovery.ts';
 

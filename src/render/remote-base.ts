@@ -1,7 +1,7 @@
 import { minute } from '../base/duration.ts';
 import { Refusal } from '../base/problem.ts';
-import { Tree } from '../edit/tree.ts';
-import { openRepository } from '../git/repositories.ts';
+import { openRepository } from '../clients/git/repositories.ts';
+import { Tree } from '../model/edit/tree.ts';
 import type { RenderContext } from './contract.ts';
 import { servicesOf, shownUrl, sourceRefused } from './fetch.ts';
 import { unavailable } from './run.ts';

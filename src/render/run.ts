@@ -5,7 +5,7 @@ import { unique } from '../base/collections.ts';
 import { second } from '../base/duration.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { sentence } from '../base/text.ts';
-import { discard, scratchFolder } from '../git/scratch.ts';
+import { discard, scratchFolder } from '../clients/git/scratch.ts';
 import type { Files } from './files.ts';
 
 export type Program = 'helm' | 'kustomize';

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { isRecord } from '../base/json.ts';
-import { parseYaml, readYaml } from '../edit/document.ts';
-import { decode } from '../edit/encoding.ts';
-import { kustomizationIn } from '../edit/kustomization.ts';
-import { leavesRoot, type Tree } from '../edit/tree.ts';
-import { textOf } from '../edit/values.ts';
+import { parseYaml, readYaml } from '../model/edit/document.ts';
+import { decode } from '../model/edit/encoding.ts';
+import { kustomizationIn } from '../model/edit/kustomization.ts';
+import { leavesRoot, type Tree } from '../model/edit/tree.ts';
+import { textOf } from '../model/edit/values.ts';
 import type { RenderContext, Values } from './contract.ts';
 import { download, shownUrl } from './fetch.ts';
 import { Budget, type Files, hashOf, jsonFile } from './files.ts';

@@ -1,7 +1,7 @@
 import { isRecord, type Path, sameJson, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { oneLine } from '../base/text.ts';
-import { shortDigests, tryParseReference } from '../image/reference.ts';
+import { shortDigests, tryParseReference } from '../model/image/reference.ts';
 import type { Rendered, Values } from './contract.ts';
 import { idOf, nameOf } from './images.ts';
 

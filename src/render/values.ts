@@ -1,9 +1,9 @@
 import { isRecord, type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { Refusal } from '../base/problem.ts';
-import { parseYaml } from '../edit/document.ts';
-import { decode } from '../edit/encoding.ts';
-import type { Tree } from '../edit/tree.ts';
+import { parseYaml } from '../model/edit/document.ts';
+import { decode } from '../model/edit/encoding.ts';
+import type { Tree } from '../model/edit/tree.ts';
 import type { Values } from './contract.ts';
 
 /** As Helm merges values files: maps key by key, and all else whole. Weakest first. */

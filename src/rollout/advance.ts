@@ -1,20 +1,20 @@
-import type { StoredProblem } from '../api/fields.ts';
 import { second } from '../base/duration.ts';
 import { fingerprint } from '../base/json.ts';
 import { type Problem, type Reason, Refusal } from '../base/problem.ts';
-import { uncached } from '../kube/cluster.ts';
-import type { Observation } from '../targets/target.ts';
+import { uncached } from '../clients/kube/cluster.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
+import type { Observation } from '../ports/target.ts';
 import { type Drift, findDrift, guardedChanges, isDrift } from './drift.ts';
 import { type Goal, rejectedProblem, restoringGoal, savedGoal, wantedGoal } from './goal.ts';
 import { admittedImages, aimApart, forgetSetAside, reportSetAside, withoutBlocked } from './independent.ts';
 import type { Pass } from './ports.ts';
-import { isPassingFault, prepare } from './prepare.ts';
 import { attemptFor, conclude, isBeingVerified, report } from './record.ts';
-import type { Aimed } from './sources.ts';
-import { aimThroughStreams } from './streams.ts';
+import { isPassingFault, prepare } from './steps/prepare.ts';
+import type { Aimed } from './steps/sources.ts';
+import { aimThroughStreams } from './steps/streams.ts';
+import { verify } from './steps/verify.ts';
+import { describeAttempt, write } from './steps/write.ts';
 import type { Findings } from './summary.ts';
-import { verify } from './verify.ts';
-import { describeAttempt, write } from './write.ts';
 
 const nothingEarlier: Problem = {
   reason: 'NothingToUndo',

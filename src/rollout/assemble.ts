@@ -1,12 +1,12 @@
-import type { Cluster } from '../kube/cluster.ts';
-import type { Puller } from '../prepull/puller.ts';
-import type { Services } from '../services/services.ts';
-import { openTarget } from '../targets/kinds.ts';
-import type { Target } from '../targets/target.ts';
-import { liveWriter } from '../writers/live.ts';
-import type { Writer } from '../writers/writer.ts';
+import { openTarget } from '../adapters/targets/kinds.ts';
+import { liveWriter } from '../adapters/writers/live.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Services } from '../clients/services.ts';
+import type { Puller } from '../ports/puller.ts';
+import type { Target } from '../ports/target.ts';
+import type { Writer } from '../ports/writer.ts';
 import type { Gate, Ports, RolloutRequest } from './ports.ts';
-import { prePull } from './pre-pull.ts';
+import { prePull } from './steps/pre-pull.ts';
 
 /** What a driver brings. */
 export interface Environment extends Pick<Ports, 'save' | 'rival'> {
@@ -32,7 +32,7 @@ export async function assemblePorts(
     writer:
       target.writer ??
       (spec.git
-        ? await (await import('../writers/git/files-writer.ts')).filesWriter(context, target, spec.git)
+        ? await (await import('../adapters/writers/git/files-writer.ts')).filesWriter(context, target, spec.git)
         : liveWriter(cluster.api, target)),
     gates: [
       ...(spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : []),

@@ -1,5 +1,5 @@
-import { conditionOf } from '../api/objects.ts';
-import type { RolloutStatus } from '../api/rollout-status.ts';
+import { conditionOf } from '../model/api/objects.ts';
+import type { RolloutStatus } from '../model/api/rollout-status.ts';
 
 export interface Caveat {
   /** The condition that is false. Absent where the status is for an earlier spec. */

@@ -1,9 +1,9 @@
-import type { Change, Phase, RolloutStatus } from '../api/rollout-status.ts';
 import type { Problem } from '../base/problem.ts';
-import { carries } from '../diagnose/rollout.ts';
-import { nameOf } from '../diagnose/workload.ts';
-import { sameImage, shortDigests } from '../image/reference.ts';
-import type { Source } from '../targets/target.ts';
+import type { Change, Phase, RolloutStatus } from '../model/api/rollout-status.ts';
+import { carries } from '../model/diagnose/rollout.ts';
+import { nameOf } from '../model/diagnose/workload.ts';
+import { sameImage, shortDigests } from '../model/image/reference.ts';
+import type { Source } from '../ports/target.ts';
 import type { RolloutRequest } from './ports.ts';
 
 export interface Drift {

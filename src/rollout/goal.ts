@@ -1,15 +1,15 @@
-import type { StoredProblem } from '../api/fields.ts';
-import type { Attempt, ImageVersion } from '../api/rollout-status.ts';
 import { fingerprint } from '../base/json.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
-import { shortDigests } from '../image/reference.ts';
-import { ApiError } from '../kube/errors.ts';
-import { commandFor } from './command.ts';
+import { ApiError } from '../clients/kube/errors.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
+import type { Attempt, ImageVersion } from '../model/api/rollout-status.ts';
+import { shortDigests } from '../model/image/reference.ts';
+import { commandFor } from './controls/command.ts';
 import { versionsToRestore } from './earlier.ts';
 import type { Pass, Want } from './ports.ts';
-import { resolveImage } from './resolve.ts';
-import type { Aimed } from './sources.ts';
+import { resolveImage } from './steps/resolve.ts';
+import type { Aimed } from './steps/sources.ts';
 
 /** What an attempt is for. A goal with another id needs another attempt. */
 export interface Goal {

@@ -1,12 +1,12 @@
-import type { ImageSpec } from '../api/rollout-spec.ts';
 import { unique } from '../base/collections.ts';
 import { type Problem, type Reason, Refusal, refusedWith } from '../base/problem.ts';
-import { nameOf } from '../diagnose/workload.ts';
+import type { ImageSpec } from '../model/api/rollout-spec.ts';
+import { nameOf } from '../model/diagnose/workload.ts';
 import { type Goal, goalOf } from './goal.ts';
 import type { Pass, Want } from './ports.ts';
-import { prepare } from './prepare.ts';
 import { report } from './record.ts';
-import { type Aimed, aim, movesFor } from './sources.ts';
+import { prepare } from './steps/prepare.ts';
+import { type Aimed, aim, movesFor } from './steps/sources.ts';
 
 /** With `spec.independent`, an image that is refused is set aside, and the others go on without it. */
 
@@ -20,7 +20,7 @@ const ownFaults: Reason[] = [
 /** The images that a generator did not refuse. Its findings become the rollout's. */
 export async function admittedImages(pass: Pass): Promise<ImageSpec[]> {
   const { spec, controls } = pass.request;
-  const { refused, notes } = (await import('../api/findings.ts')).readFindings(controls?.findings);
+  const { refused, notes } = (await import('../model/api/findings.ts')).readFindings(controls?.findings);
   for (const note of notes) pass.warn(note);
   pass.setAside.push(...refused.map(({ reason, cause, fix }) => ({ reason, cause, fix })));
   return spec.images.filter(({ name }) => !refused.some((entry) => entry.name === name));

@@ -1,8 +1,8 @@
-import type { ImageRollout } from '../api/rollout.ts';
-import type { RolloutStatus } from '../api/rollout-status.ts';
 import { unique } from '../base/collections.ts';
 import { count, listed } from '../base/text.ts';
-import { shortDigests } from '../image/reference.ts';
+import type { ImageRollout } from '../model/api/rollout.ts';
+import type { RolloutStatus } from '../model/api/rollout-status.ts';
+import { shortDigests } from '../model/image/reference.ts';
 
 /** A change of outcome. Work that is still under way is none. */
 export interface Outcome {

@@ -1,14 +1,14 @@
-import type { OwnerReference } from '../api/objects.ts';
-import type { Controls } from '../api/rollout.ts';
-import type { ImageSpec, RolloutSpec } from '../api/rollout-spec.ts';
-import type { ImageStatus, ImageVersion, RolloutStatus, Stage } from '../api/rollout-status.ts';
 import type { Problem } from '../base/problem.ts';
-import type { Cluster } from '../kube/cluster.ts';
-import type { Puller } from '../prepull/puller.ts';
-import type { Lookup } from '../registry/lookup.ts';
-import type { Services } from '../services/services.ts';
-import type { Move, Observation, Source, Target } from '../targets/target.ts';
-import type { Writer } from '../writers/writer.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Lookup } from '../clients/registry/lookup.ts';
+import type { Services } from '../clients/services.ts';
+import type { OwnerReference } from '../model/api/objects.ts';
+import type { Controls } from '../model/api/rollout.ts';
+import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
+import type { ImageStatus, ImageVersion, RolloutStatus, Stage } from '../model/api/rollout-status.ts';
+import type { Puller } from '../ports/puller.ts';
+import type { Move, Observation, Source, Target } from '../ports/target.ts';
+import type { Writer } from '../ports/writer.ts';
 
 export interface RolloutRequest {
   namespace: string;

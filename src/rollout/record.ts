@@ -1,7 +1,7 @@
-import type { StoredProblem } from '../api/fields.ts';
-import type { Attempt, Phase, RolloutStatus } from '../api/rollout-status.ts';
 import { isoTime } from '../base/duration.ts';
 import { oneLine } from '../base/text.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
+import type { Attempt, Phase, RolloutStatus } from '../model/api/rollout-status.ts';
 
 const historyLength = 10;
 

@@ -1,18 +1,18 @@
-import type { RolloutStatus } from '../api/rollout-status.ts';
+import { PodPuller } from '../adapters/pullers/pod-puller.ts';
 import { Alarm } from '../base/alarm.ts';
 import { backoff, second } from '../base/duration.ts';
 import { problemOf } from '../base/problem.ts';
-import type { KubeApi } from '../kube/api.ts';
-import { directCluster } from '../kube/cluster.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { WatchCache } from '../kube/watch-cache.ts';
-import { PodPuller } from '../prepull/pod-puller.ts';
-import type { Services } from '../services/services.ts';
+import type { KubeApi } from '../clients/kube/api.ts';
+import { directCluster } from '../clients/kube/cluster.ts';
+import { hasStatus } from '../clients/kube/errors.ts';
+import { WatchCache } from '../clients/kube/watch-cache.ts';
+import type { Services } from '../clients/services.ts';
+import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { assemblePorts } from './assemble.ts';
 import type { RolloutRequest } from './ports.ts';
-import { isPassingFault } from './prepare.ts';
 import { report } from './record.ts';
 import { step } from './step.ts';
+import { isPassingFault } from './steps/prepare.ts';
 
 export interface RunOptions {
   api: KubeApi;

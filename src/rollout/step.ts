@@ -1,18 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { isTrue } from '../api/objects.ts';
-import type { ImageStatus, RolloutStatus } from '../api/rollout-status.ts';
 import { uniqueBy } from '../base/collections.ts';
 import { earliest, parseDuration, second } from '../base/duration.ts';
 import { ifAvailable, type Problem, Refusal } from '../base/problem.ts';
-import type { Poll } from '../registry/lookup.ts';
-import { lookupFor } from '../services/lookups.ts';
-import type { Observation } from '../targets/target.ts';
+import { lookupFor } from '../clients/lookups.ts';
+import type { Poll } from '../clients/registry/lookup.ts';
+import { isTrue } from '../model/api/objects.ts';
+import type { ImageStatus, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Observation } from '../ports/target.ts';
 import { advance, refuse } from './advance.ts';
 import type { Pass, Ports, RolloutRequest } from './ports.ts';
-import { isPassingFault } from './prepare.ts';
 import { isBeingVerified, report } from './record.ts';
+import { isPassingFault } from './steps/prepare.ts';
+import { survey } from './steps/survey.ts';
 import { type Findings, summarise } from './summary.ts';
-import { survey } from './survey.ts';
 
 export interface StepResult {
   state: RolloutStatus;

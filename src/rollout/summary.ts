@@ -1,12 +1,12 @@
-import { type ConditionFact, conditionsFrom } from '../api/conditions.ts';
-import type { StoredProblem } from '../api/fields.ts';
-import { conditionOf } from '../api/objects.ts';
-import type { PodReport, RolloutStatus } from '../api/rollout-status.ts';
 import { groupBy } from '../base/collections.ts';
-import { assess, type ChangedContainer, type Survey } from '../diagnose/rollout.ts';
-import { judgeContainer, type Verdict, verdicts } from '../diagnose/verdict.ts';
-import { isReady } from '../diagnose/workload.ts';
-import { splitReference } from '../image/reference.ts';
+import { type ConditionFact, conditionsFrom } from '../model/api/conditions.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
+import { conditionOf } from '../model/api/objects.ts';
+import type { PodReport, RolloutStatus } from '../model/api/rollout-status.ts';
+import { assess, type ChangedContainer, type Survey } from '../model/diagnose/rollout.ts';
+import { judgeContainer, type Verdict, verdicts } from '../model/diagnose/verdict.ts';
+import { isReady } from '../model/diagnose/workload.ts';
+import { splitReference } from '../model/image/reference.ts';
 
 const mostPods = 30;
 

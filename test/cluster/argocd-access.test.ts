@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { freePort } from '../../sandbox/exec.ts';
-import { reads, rule } from '../../src/controller/feature.ts';
+import { reads, rule } from '../../src/runtime/feature.ts';
 import { ArgoCd, applicationKind, kustomizeFiles } from '../support/argocd/index.ts';
 import { sandbox, test } from '../support/cluster.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { deleteManifest, pushImage, pushIndex } from '../../sandbox/images/push.ts';
-import { reads, rule } from '../../src/controller/feature.ts';
+import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { injectSidecar } from '../support/injector.ts';
 import { container, deployment, pullSecret, workload } from '../support/manifests.ts';

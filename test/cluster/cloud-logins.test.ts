@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { listenOnLoopback } from '../../sandbox/exec.ts';
-import { selfSigned } from '../../src/server/webhooks/self-signed.ts';
+import { selfSigned } from '../../src/features/receivers/self-signed.ts';
 import { runCli, sealedEnv } from '../support/cli.ts';
 import { scratch } from '../support/lookups.ts';
 import { memoryRegistry, wantsLogin } from '../support/memory-registry.ts';

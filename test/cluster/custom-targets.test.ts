@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { rulesFor } from '../../src/controller/features.ts';
-import { presetRules } from '../../src/controller/operator-rules.ts';
+import { presetRules } from '../../src/features/rollouts/operator-rules.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { rolloutKind, startArgoRollouts } from '../support/operators/argo-rollouts.ts';

@@ -2,7 +2,7 @@ import { createServer } from 'node:https';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { listenOnLoopback } from '../../sandbox/exec.ts';
-import { selfSigned } from '../../src/server/webhooks/self-signed.ts';
+import { selfSigned } from '../../src/features/receivers/self-signed.ts';
 import { runCli } from '../support/cli.ts';
 import { scratch } from '../support/lookups.ts';
 

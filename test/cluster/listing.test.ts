@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { KubeApi } from '../../src/kube/api.ts';
-import { pods } from '../../src/kube/builtin.ts';
-import { loadConnection } from '../../src/kube/kubeconfig.ts';
+import { KubeApi } from '../../src/clients/kube/api.ts';
+import { pods } from '../../src/clients/kube/builtin.ts';
+import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { test } from '../support/cluster.ts';
 import { container, probe, workload } from '../support/manifests.ts';
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { nodes as nodeKind } from '../../src/kube/builtin.ts';
+import { nodes as nodeKind } from '../../src/clients/kube/builtin.ts';
 import { realTest, test } from '../support/cluster.ts';
 import { deployment, imageRollout, pullSecret, workload } from '../support/manifests.ts';
 import { heldOnAll, isDownload, simulatedNodes, standing, watchPullers } from '../support/pulling.ts';

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { hostArchitecture } from '../../sandbox/images/push.ts';
-import { reads, rule } from '../../src/controller/feature.ts';
-import { namespaces, nodes as nodeKind } from '../../src/kube/builtin.ts';
+import { namespaces, nodes as nodeKind } from '../../src/clients/kube/builtin.ts';
+import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, pullSecret } from '../support/manifests.ts';
 import {

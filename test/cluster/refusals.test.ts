@@ -4,8 +4,8 @@ import { expect } from 'vitest';
 import { registryLogin } from '../../sandbox/cluster/layout.ts';
 import { exec, freePort } from '../../sandbox/exec.ts';
 import { pushIndex } from '../../sandbox/images/push.ts';
-import { reads, rule } from '../../src/controller/feature.ts';
-import { nodes } from '../../src/kube/builtin.ts';
+import { nodes } from '../../src/clients/kube/builtin.ts';
+import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, test } from '../support/cluster.ts';
 import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { SimulatedNodes } from '../../sandbox/simulated/nodes.ts';
-import { nodes } from '../../src/kube/builtin.ts';
+import { nodes } from '../../src/clients/kube/builtin.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { injectSidecar } from '../support/injector.ts';
 import { container, deployment, workload } from '../support/manifests.ts';

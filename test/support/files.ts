@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
-import { Tree } from '../../src/edit/tree.ts';
+import { Tree } from '../../src/model/edit/tree.ts';
 import { planFiles } from '../../src/render/plan.ts';
 
 export const api = 'registry.example.com/shop/api';

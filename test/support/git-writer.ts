@@ -1,5 +1,5 @@
-import { createServices } from '../../src/services/services.ts';
-import { gitWriter } from '../../src/writers/git/writer.ts';
+import { gitWriter } from '../../src/adapters/writers/git/writer.ts';
+import { createServices } from '../../src/clients/services.ts';
 
 /** A file's first line is its image, so that these tests are about Git alone. */
 const plannerFor = (path: string) => ({

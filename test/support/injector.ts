@@ -3,8 +3,8 @@ import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { files } from '../../sandbox/cluster/layout.ts';
 import { listenOnLoopback, until } from '../../sandbox/exec.ts';
-import { pods } from '../../src/kube/builtin.ts';
-import { whole } from '../../src/kube/resource.ts';
+import { pods } from '../../src/clients/kube/builtin.ts';
+import { whole } from '../../src/clients/kube/resource.ts';
 
 /** A real admission webhook that, as a service mesh does, puts a container first in each pod that is not a Job's. */
 export async function injectSidecar(site, sidecar) {

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { configSchema } from '../../src/api/config.ts';
-import { validate } from '../../src/api/fields.ts';
-import { lookupFor } from '../../src/services/lookups.ts';
-import { createServices } from '../../src/services/services.ts';
+import { lookupFor } from '../../src/clients/lookups.ts';
+import { createServices } from '../../src/clients/services.ts';
+import { configSchema } from '../../src/model/api/config.ts';
+import { validate } from '../../src/model/api/fields.ts';
 
 /** One process's look-ups. Each call of `lookup` is a new pass, by default one that reuses no answer. */
 export function lookups(config = {}, { actor = 'controller', inCluster = false } = {}) {

@@ -6,12 +6,12 @@ import { files, kubeconfigFor } from '../../sandbox/cluster/layout.ts';
 import { until } from '../../sandbox/exec.ts';
 import { pushImage } from '../../sandbox/images/push.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { KubeApi } from '../../src/clients/kube/api.ts';
+import { defineResource, namespaces, serviceAccounts } from '../../src/clients/kube/builtin.ts';
+import { discover } from '../../src/clients/kube/discovery.ts';
+import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
+import { whole } from '../../src/clients/kube/resource.ts';
 import { rulesFor } from '../../src/controller/features.ts';
-import { KubeApi } from '../../src/kube/api.ts';
-import { defineResource, namespaces, serviceAccounts } from '../../src/kube/builtin.ts';
-import { discover } from '../../src/kube/discovery.ts';
-import { loadConnection } from '../../src/kube/kubeconfig.ts';
-import { whole } from '../../src/kube/resource.ts';
 import { startCli } from './cli.ts';
 
 const groups = {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setHelmParameters, setImageOverrides } from '../../src/edit/argocd-source.ts';
+import { setHelmParameters, setImageOverrides } from '../../src/model/edit/argocd-source.ts';
 import { api, deploymentText, digest, folderOf, problemFrom, web, written } from '../support/files.ts';
 
 const manifest = deploymentText('api', `${api}:OLD`);

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { ensureTools, pathWithTools } from '../../sandbox/tools/install.ts';
-import { createServices } from '../../src/services/services.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { Origin, selfSigned, sshKey } from '../support/git.ts';
 import { problemFrom, rolloutTo } from '../support/git-writer.ts';
 

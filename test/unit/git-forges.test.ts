@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { pullRequestsOf } from '../../src/git/forges/pull-requests.ts';
-import { openRepository } from '../../src/git/repositories.ts';
-import { createServices } from '../../src/services/services.ts';
+import { pullRequestsOf } from '../../src/clients/git/forges/pull-requests.ts';
+import { openRepository } from '../../src/clients/git/repositories.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { serveForge } from '../support/forges.ts';
 import { Origin } from '../support/git.ts';
 import { problemFrom, rolloutTo } from '../support/git-writer.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { until } from '../../sandbox/exec.ts';
 import { Refusal } from '../../src/base/problem.ts';
-import { createServices } from '../../src/services/services.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { Origin } from '../support/git.ts';
 import { problemFrom, rolloutTo } from '../support/git-writer.ts';
 

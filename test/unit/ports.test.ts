@@ -1,8 +1,8 @@
 // The contract of the ports: a target of two workloads, and a writer whose effect comes late.
 import { test as base, expect } from 'vitest';
 import { Refusal } from '../../src/base/problem.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { step } from '../../src/rollout/step.ts';
-import { createServices } from '../../src/services/services.ts';
 import { memoryRegistry } from '../support/memory-registry.ts';
 import { crashing, pod, workloadOf } from '../support/objects.ts';
 

@@ -1,10 +1,10 @@
-import { parseSelector } from '../../api/selector.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
 import { checkAll, checkTarget } from '../../check/check.ts';
-import type { Verdict } from '../../diagnose/verdict.ts';
-import { directCluster } from '../../kube/cluster.ts';
-import { snapshotReader } from '../../kube/reader.ts';
+import { directCluster } from '../../clients/kube/cluster.ts';
+import { snapshotReader } from '../../clients/kube/reader.ts';
+import { parseSelector } from '../../model/api/selector.ts';
+import type { Verdict } from '../../model/diagnose/verdict.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession, parseTarget } from '../session.ts';
 import { checkLines } from '../views/check.ts';

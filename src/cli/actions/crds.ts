@@ -1,9 +1,9 @@
-import { crdOf } from '../../api/crd.ts';
-import { kindDefinitions } from '../../api/kinds.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { imageUpdaterCrds } from '../../compat/image-updater/resource.ts';
 import { kruiseCrds } from '../../compat/kruise/crds.ts';
+import { crdOf } from '../../model/api/crd.ts';
+import { kindDefinitions } from '../../model/api/kinds.ts';
 import { printJson } from '../views/print.ts';
 import { printYaml } from '../views/yaml.ts';
 

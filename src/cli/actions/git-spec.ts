@@ -1,5 +1,5 @@
-import type { ForgeName, GitSpec } from '../../api/git.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { ForgeName, GitSpec } from '../../model/api/git.ts';
 
 export interface GitOptions {
   git?: boolean;

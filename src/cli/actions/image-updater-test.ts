@@ -1,12 +1,12 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { readFile } from 'node:fs/promises';
-import type { Config } from '../../api/config.ts';
 import { invalidArgument, messageOf } from '../../base/problem.ts';
-import { parseCredentialSource } from '../../compat/registries-conf/source.ts';
-import { orderOfStrategy, patternOfAllowTags } from '../../compat/registries-conf/strategy.ts';
-import { isTag, type Repository } from '../../image/reference.ts';
-import type { RequestRecord } from '../../registry/endpoint.ts';
-import { settingsFor } from '../../registry/route.ts';
+import type { RequestRecord } from '../../clients/registry/endpoint.ts';
+import { settingsFor } from '../../clients/registry/route.ts';
+import { parseCredentialSource } from '../../compat/image-updater/registries-conf/source.ts';
+import { orderOfStrategy, patternOfAllowTags } from '../../compat/image-updater/registries-conf/strategy.ts';
+import type { Config } from '../../model/api/config.ts';
+import { isTag, type Repository } from '../../model/image/reference.ts';
 import type { SelectionOptions } from './selection.ts';
 
 /** The flags of Argo CD Image Updater's `test`, which `resolve` takes beside its own. */
@@ -48,7 +48,7 @@ export function nativeFlags(
 }
 
 async function withRegistriesConf(config: Config, path: string): Promise<Config> {
-  const { mergeRegistriesConf } = await import('../../compat/registries-conf/merge.ts');
+  const { mergeRegistriesConf } = await import('../../compat/image-updater/registries-conf/merge.ts');
   const content = await readFile(path).catch((error: unknown) => {
     throw invalidArgument(`${path} cannot be read: ${messageOf(error)}.`, 'Check the path.');
   });

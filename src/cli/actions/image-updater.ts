@@ -1,7 +1,7 @@
 import { Refusal } from '../../base/problem.ts';
+import { configMaps } from '../../clients/kube/builtin.ts';
+import { pauseName } from '../../clients/kube/switches.ts';
 import { type PassOptions, runOnePass } from '../../compat/image-updater/one-pass.ts';
-import { configMaps } from '../../kube/builtin.ts';
-import { pauseName } from '../../kube/switches.ts';
 import { passDocument, passLines } from '../views/one-pass.ts';
 import { printJson, printLines } from '../views/print.ts';
 

@@ -1,9 +1,9 @@
-import type { KubeObject } from '../../api/objects.ts';
 import { isRecord } from '../../base/json.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
+import { groupOf } from '../../clients/kube/resource.ts';
 import { importers } from '../../compat/importers.ts';
-import { groupOf } from '../../kube/resource.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
 import { readDocuments } from '../session.ts';
 import { plain, printJson } from '../views/print.ts';
 import { printYaml } from '../views/yaml.ts';

@@ -1,9 +1,9 @@
 import { unique } from '../../base/collections.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import type { KubeApi } from '../../kube/api.ts';
-import { configMaps } from '../../kube/builtin.ts';
-import { leaseLabel, leases, pauseName } from '../../kube/switches.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { configMaps } from '../../clients/kube/builtin.ts';
+import { leaseLabel, leases, pauseName } from '../../clients/kube/switches.ts';
 
 export interface Done {
   changed: boolean;

@@ -1,9 +1,9 @@
-import type { ImagePullSpec } from '../../api/image-pull.ts';
-import { parseSelector } from '../../api/selector.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
-import { parseReference } from '../../image/reference.ts';
+import type { ImagePullSpec } from '../../model/api/image-pull.ts';
+import { parseSelector } from '../../model/api/selector.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import { runPull } from '../../prepull/run.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { onInterrupt, openSession, parseTarget } from '../session.ts';

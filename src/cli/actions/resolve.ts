@@ -1,22 +1,22 @@
-import type { Selection } from '../../api/selection.ts';
 import { unique } from '../../base/collections.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { formatPlatform, parsePlatform } from '../../image/platform.ts';
+import { KubeApi } from '../../clients/kube/api.ts';
+import { loadConnection } from '../../clients/kube/kubeconfig.ts';
+import { SecretReader } from '../../clients/kube/secrets.ts';
+import { lookupFor } from '../../clients/lookups.ts';
+import { type Choice, chooseTag, missingPlatforms, NoChoice } from '../../clients/registry/choose.ts';
+import type { Lookup } from '../../clients/registry/lookup.ts';
+import { createServices } from '../../clients/services.ts';
+import type { Selection } from '../../model/api/selection.ts';
+import { formatPlatform, parsePlatform } from '../../model/image/platform.ts';
 import {
   formatReference,
   joinReference,
   parseReference,
   type Reference,
   splitReference,
-} from '../../image/reference.ts';
-import { KubeApi } from '../../kube/api.ts';
-import { loadConnection } from '../../kube/kubeconfig.ts';
-import { SecretReader } from '../../kube/secrets.ts';
-import { type Choice, chooseTag, missingPlatforms, NoChoice } from '../../registry/choose.ts';
-import type { Lookup } from '../../registry/lookup.ts';
-import { lookupFor } from '../../services/lookups.ts';
-import { createServices } from '../../services/services.ts';
+} from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { loadConfig } from '../session.ts';
 import { printJson, printLines, problemLines } from '../views/print.ts';

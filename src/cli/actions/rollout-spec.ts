@@ -1,9 +1,9 @@
-import type { PrePullSpec } from '../../api/pre-pull.ts';
-import type { ImageSpec, RolloutSpec } from '../../api/rollout-spec.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
-import { parseReference } from '../../image/reference.ts';
+import type { PrePullSpec } from '../../model/api/pre-pull.ts';
+import type { ImageSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import { type PlaceOptions, placeOf } from '../commands/custom-flags.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { parseTarget, readDocuments } from '../session.ts';
@@ -47,8 +47,8 @@ async function imagesOf(references: string[], flags: RolloutOptions): Promise<Im
 
 async function specInFile(path: string): Promise<GivenSpec> {
   const [{ rolloutSpecSchema }, { validate }] = await Promise.all([
-    import('../../api/rollout-spec.ts'),
-    import('../../api/fields.ts'),
+    import('../../model/api/rollout-spec.ts'),
+    import('../../model/api/fields.ts'),
   ]);
   const rollouts = (await readDocuments(path)).filter((document) => valueAt(document, ['kind']) === 'ImageRollout');
   if (rollouts.length !== 1)

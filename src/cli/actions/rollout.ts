@@ -1,6 +1,6 @@
-import type { Phase, RolloutStatus } from '../../api/rollout-status.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
+import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { report } from '../../rollout/record.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { onInterrupt, openSession } from '../session.ts';

@@ -1,5 +1,5 @@
-import type { Selection } from '../../api/selection.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { Selection } from '../../model/api/selection.ts';
 
 export interface SelectionOptions extends Omit<Selection, 'platforms'> {
   platform?: string[];
@@ -17,6 +17,6 @@ export async function selectionOf(flags: SelectionOptions): Promise<Selection | 
     throw invalidArgument('--platform limits a choice among tags, and none is asked for.', 'Add --semver or --order.');
   }
   const selection = { semver, order, allow, extract, ignore, flavour, platforms, allowDowngrade };
-  (await import('../../select/rank.ts')).checkSelection(selection);
+  (await import('../../model/select/rank.ts')).checkSelection(selection);
   return selection;
 }

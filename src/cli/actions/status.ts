@@ -1,7 +1,7 @@
-import { formatSelector, parseSelector } from '../../api/selector.ts';
-import { directCluster } from '../../kube/cluster.ts';
-import { imageRollouts } from '../../kube/own.ts';
-import { requireObject } from '../../targets/missing.ts';
+import { requireObject } from '../../adapters/targets/missing.ts';
+import { directCluster } from '../../clients/kube/cluster.ts';
+import { imageRollouts } from '../../clients/kube/own.ts';
+import { formatSelector, parseSelector } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
 import { printJson, printLines } from '../views/print.ts';

@@ -1,8 +1,8 @@
-import type { ImageRollout } from '../../api/rollout.ts';
 import { isoTime } from '../../base/duration.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
-import { applySteering } from '../../rollout/apply-steering.ts';
-import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/steer.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import { applySteering } from '../../rollout/controls/apply-steering.ts';
+import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
 import { plain, printJson, printLines } from '../views/print.ts';

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { second } from '../../base/duration.ts';
 import { ifAvailable } from '../../base/problem.ts';
-import { parseReference } from '../../image/reference.ts';
-import { KubeApi } from '../../kube/api.ts';
-import { directCluster } from '../../kube/cluster.ts';
-import { loadConnection } from '../../kube/kubeconfig.ts';
-import { expandStreamName, type StreamHome, streamOfRepository } from '../../services/image-streams.ts';
+import { KubeApi } from '../../clients/kube/api.ts';
+import { directCluster } from '../../clients/kube/cluster.ts';
+import { loadConnection } from '../../clients/kube/kubeconfig.ts';
+import { expandStreamName, type StreamHome, streamOfRepository } from '../../clients/openshift/image-streams.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import type { ClusterOptions } from '../define.ts';
 
 export interface StreamScope {

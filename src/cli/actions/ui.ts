@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { requireNamespace } from '../../check/check.ts';
-import type { KubeApi } from '../../kube/api.ts';
-import { pods } from '../../kube/builtin.ts';
-import { directCluster } from '../../kube/cluster.ts';
-import { WatchCache } from '../../kube/watch-cache.ts';
-import { serveDashboard } from '../../server/dashboard/serve.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { pods } from '../../clients/kube/builtin.ts';
+import { directCluster } from '../../clients/kube/cluster.ts';
+import { WatchCache } from '../../clients/kube/watch-cache.ts';
+import { serveDashboard } from '../../features/dashboard/serve.ts';
 import type { ClusterOptions } from '../define.ts';
 import { onInterrupt, openSession } from '../session.ts';
 import { printLines } from '../views/print.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { Place } from '../../api/place.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { Place } from '../../model/api/place.ts';
 
 export interface PlaceOptions {
   container?: string[];

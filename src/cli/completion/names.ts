@@ -1,9 +1,9 @@
-import { KubeApi } from '../../kube/api.ts';
-import { namespaces } from '../../kube/builtin.ts';
-import { loadConnection } from '../../kube/kubeconfig.ts';
-import { imageRollouts } from '../../kube/own.ts';
-import type { Resource } from '../../kube/resource.ts';
-import { workloadKinds } from '../../targets/workloads.ts';
+import { KubeApi } from '../../clients/kube/api.ts';
+import { namespaces } from '../../clients/kube/builtin.ts';
+import { loadConnection } from '../../clients/kube/kubeconfig.ts';
+import { imageRollouts } from '../../clients/kube/own.ts';
+import type { Resource } from '../../clients/kube/resource.ts';
+import { workloadKinds } from '../../observe/workloads.ts';
 import { flagIn } from './suggest.ts';
 
 /** Names from the cluster and namespace that the words so far select. */

@@ -2,8 +2,8 @@ import { groupBy, unique } from '../../base/collections.ts';
 import { count, listed } from '../../base/text.ts';
 import type { CheckItem } from '../../check/audit.ts';
 import type { CheckReport } from '../../check/check.ts';
-import { nameOf } from '../../diagnose/workload.ts';
-import { shortDigests, tryParseReference } from '../../image/reference.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import { paint, paintOutcome, plain } from './print.ts';
 import { table } from './table.ts';
 

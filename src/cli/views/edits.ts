@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { Problem } from '../../base/problem.ts';
-import { decode } from '../../edit/encoding.ts';
-import type { ChangedFile } from '../../edit/tree.ts';
-import type { FileEdit } from '../../edit/wanted.ts';
-import { shortDigests } from '../../image/reference.ts';
+import { decode } from '../../model/edit/encoding.ts';
+import type { ChangedFile } from '../../model/edit/tree.ts';
+import type { FileEdit } from '../../model/edit/wanted.ts';
+import { shortDigests } from '../../model/image/reference.ts';
 import { paint, plain } from './print.ts';
 
 export function editLines(edits: readonly FileEdit[]): string[] {

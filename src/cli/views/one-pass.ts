@@ -1,9 +1,9 @@
-import type { StoredProblem } from '../../api/fields.ts';
-import { keyOf } from '../../api/objects.ts';
 import { groupBy, unique, uniqueBy } from '../../base/collections.ts';
 import { count } from '../../base/text.ts';
 import type { ApplicationResult, PassResult } from '../../compat/image-updater/one-pass.ts';
-import { shortDigests, splitReference } from '../../image/reference.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import { shortDigests, splitReference } from '../../model/image/reference.ts';
 import { paint, paintOutcome, plain, problemLines } from './print.ts';
 import { table } from './table.ts';
 

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { shortDigests } from '../../image/reference.ts';
+import { shortDigests } from '../../model/image/reference.ts';
 
 type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
 export type Stream = { isTTY?: boolean };

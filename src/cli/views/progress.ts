@@ -1,8 +1,8 @@
-import type { RolloutStatus } from '../../api/rollout-status.ts';
 import { unique } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { listed } from '../../base/text.ts';
-import { joinReference, shortDigests, splitReference } from '../../image/reference.ts';
+import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { joinReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import { canRedraw, paint, paintOutcome, plain } from './print.ts';
 import { editLines, podsOf } from './rollout.ts';
 

@@ -1,7 +1,7 @@
-import type { ImagePullStatus } from '../../api/image-pull.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { count } from '../../base/text.ts';
-import { shortDigests } from '../../image/reference.ts';
+import type { ImagePullStatus } from '../../model/api/image-pull.ts';
+import { shortDigests } from '../../model/image/reference.ts';
 import type { Entry } from '../../prepull/ledger.ts';
 import { canRedraw, paint, plain, problemLines } from './print.ts';
 import { table } from './table.ts';

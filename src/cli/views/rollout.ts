@@ -1,7 +1,7 @@
-import type { PodReport, RolloutStatus } from '../../api/rollout-status.ts';
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { listed } from '../../base/text.ts';
-import { shortDigests } from '../../image/reference.ts';
+import type { PodReport, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { shortDigests } from '../../model/image/reference.ts';
 import { describeState } from '../../rollout/outcome.ts';
 import { paint, paintOutcome, plain } from './print.ts';
 

@@ -1,10 +1,10 @@
-import { keyOf } from '../../api/objects.ts';
-import { controlsOf, type ImageRollout } from '../../api/rollout.ts';
-import type { ImageStatus, RolloutStatus } from '../../api/rollout-status.ts';
 import { unique } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
-import { nameOf } from '../../diagnose/workload.ts';
-import { shortDigests } from '../../image/reference.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
 import { paint, paintOutcome, plain } from './print.ts';
 import { podsOf, resultLines } from './rollout.ts';

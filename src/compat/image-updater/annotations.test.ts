@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { annotatedApp } from '../../../test/support/image-updater.ts';
-import { rolloutSpecSchema } from '../../api/rollout-spec.ts';
+import { rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
 import { translate } from './translate.ts';
 
 const defaults = { interval: '2m', commit: {} };

@@ -1,7 +1,7 @@
-import { controllerOf, type KubeObject } from '../../api/objects.ts';
 import { jsonPointer } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
+import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import {
   type Declaration,
   type DeclaredImage,

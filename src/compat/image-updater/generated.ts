@@ -1,10 +1,10 @@
-import { formatFindings } from '../../api/findings.ts';
-import { controllerOf, type KubeObject } from '../../api/objects.ts';
-import { controlAnnotations, type ImageRollout } from '../../api/rollout.ts';
-import type { RolloutSpec } from '../../api/rollout-spec.ts';
 import { fingerprint } from '../../base/json.ts';
-import { ownerReference } from '../../kube/events.ts';
-import { type Application, applications } from '../../targets/argocd/application.ts';
+import { type Application, applications } from '../../clients/argocd/application.ts';
+import { ownerReference } from '../../clients/kube/events.ts';
+import { formatFindings } from '../../model/api/findings.ts';
+import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
+import { controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
+import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { Translation } from './translate.ts';
 
 const generatedLabel = 'landfall.dev/generated-by';

@@ -1,8 +1,8 @@
-import { apiVersion } from '../../api/fields.ts';
-import type { ConfigMap, KubeObject } from '../../api/objects.ts';
 import type { Problem } from '../../base/problem.ts';
-import { groupOf } from '../../kube/resource.ts';
-import { type Application, applications } from '../../targets/argocd/application.ts';
+import { type Application, applications } from '../../clients/argocd/application.ts';
+import { groupOf } from '../../clients/kube/resource.ts';
+import { apiVersion } from '../../model/api/fields.ts';
+import type { ConfigMap, KubeObject } from '../../model/api/objects.ts';
 import type { Imported, Importer } from '../importer.ts';
 import { isExact, type Selector, selectorOf } from './refs.ts';
 import { type ImageUpdater, imageUpdaters, updaterGroup } from './resource.ts';

@@ -1,6 +1,6 @@
-import type { Place } from '../../api/place.ts';
 import { oneLine } from '../../base/text.ts';
-import { splitReference } from '../../image/reference.ts';
+import type { Place } from '../../model/api/place.ts';
+import { splitReference } from '../../model/image/reference.ts';
 import { type DeclaredImage, invalid } from './declaration.ts';
 import type { ManifestTargets } from './resource.ts';
 

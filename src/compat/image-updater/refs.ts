@@ -1,8 +1,8 @@
-import { validate } from '../../api/fields.ts';
-import type { KubeObject } from '../../api/objects.ts';
-import { selects } from '../../api/selector.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
-import { compileGlob } from '../../select/glob.ts';
+import { validate } from '../../model/api/fields.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
+import { selects } from '../../model/api/selector.ts';
+import { compileGlob } from '../../model/select/glob.ts';
 import { hasImageList, readAnnotations } from './annotations.ts';
 import { type Declaration, ignored, invalid, type Origin, tried } from './declaration.ts';
 import { type ApplicationRef, type ImageUpdater, updaterSpecSchema } from './resource.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { crdOf } from '../../api/crd.ts';
-import { conditionsSchema, flag, text, time } from '../../api/fields.ts';
-import type { KubeObject } from '../../api/objects.ts';
-import { defineResource } from '../../kube/builtin.ts';
+import { defineResource } from '../../clients/kube/builtin.ts';
+import { crdOf } from '../../model/api/crd.ts';
+import { conditionsSchema, flag, text, time } from '../../model/api/fields.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
 
 export const updaterGroup = 'argocd-image-updater.argoproj.io';
 export const updaterFinalizer = `resources-finalizer.${updaterGroup}`;

@@ -1,14 +1,20 @@
-import type { ImageSpec } from '../../api/rollout-spec.ts';
-import type { Selection } from '../../api/selection.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
-import { parsePlatform } from '../../image/platform.ts';
-import { isTag, parseReference, sameRepository, splitReference, tryParseReference } from '../../image/reference.ts';
-import { compileFilter } from '../../select/filter.ts';
-import { compileGlob } from '../../select/glob.ts';
-import { parseRange } from '../../select/range.ts';
-import { orderOfStrategy, patternOfAllowTags } from '../registries-conf/strategy.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import type { Selection } from '../../model/api/selection.ts';
+import { parsePlatform } from '../../model/image/platform.ts';
+import {
+  isTag,
+  parseReference,
+  sameRepository,
+  splitReference,
+  tryParseReference,
+} from '../../model/image/reference.ts';
+import { compileFilter } from '../../model/select/filter.ts';
+import { compileGlob } from '../../model/select/glob.ts';
+import { parseRange } from '../../model/select/range.ts';
 import { checked, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
+import { orderOfStrategy, patternOfAllowTags } from './registries-conf/strategy.ts';
 
 /** Turns an image's name, strategy and filters into what a rollout follows. */
 

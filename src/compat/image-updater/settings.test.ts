@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { messageFrom } from '../../writers/git/templates.ts';
+import { messageFrom } from '../../adapters/writers/git/templates.ts';
 import { updaterOptions } from './options.ts';
 import { nativeFlags, settingsFrom } from './settings.ts';
 import { webhookSettings } from './webhooks.ts';

@@ -1,10 +1,10 @@
-import type { KubeObject } from '../../api/objects.ts';
-import { parseSelector, selects } from '../../api/selector.ts';
+import { checkMessageTemplate } from '../../adapters/writers/git/templates.ts';
 import { durationPattern, parseDuration } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
-import { compileGlob } from '../../select/glob.ts';
-import { checkMessageTemplate } from '../../writers/git/templates.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
+import { parseSelector, selects } from '../../model/api/selector.ts';
+import { compileGlob } from '../../model/select/glob.ts';
 import { camelCase, updaterOptions } from './options.ts';
 import type { Defaults } from './translate.ts';
 

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import type { Config } from '../../api/config.ts';
 import type { Log } from '../../base/log.ts';
 import { invalidArgument, messageOf } from '../../base/problem.ts';
-import type { KubeApi } from '../../kube/api.ts';
-import { configMaps, secrets } from '../../kube/builtin.ts';
-import { hasStatus } from '../../kube/errors.ts';
-import { mergeRegistriesConf } from '../registries-conf/merge.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { configMaps, secrets } from '../../clients/kube/builtin.ts';
+import { hasStatus } from '../../clients/kube/errors.ts';
+import type { Config } from '../../model/api/config.ts';
+import { mergeRegistriesConf } from './registries-conf/merge.ts';
 import {
   configMapName,
   type Given,

@@ -1,13 +1,13 @@
-import { type ConditionFact, conditionsFrom } from '../../api/conditions.ts';
-import type { StoredProblem } from '../../api/fields.ts';
-import { conditionOf } from '../../api/objects.ts';
-import type { ImageRollout } from '../../api/rollout.ts';
-import type { Attempt, Change, RolloutStatus } from '../../api/rollout-status.ts';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
 import { isoTime } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { count, listed, oneLine } from '../../base/text.ts';
-import { shortDigests, splitReference } from '../../image/reference.ts';
+import { type ConditionFact, conditionsFrom } from '../../model/api/conditions.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import { conditionOf } from '../../model/api/objects.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import type { Attempt, Change, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Selector } from './refs.ts';
 import type { RecentUpdate, UpdaterStatus } from './resource.ts';
 

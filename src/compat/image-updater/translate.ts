@@ -1,18 +1,18 @@
-import { validate } from '../../api/fields.ts';
-import type { TranslationFindings } from '../../api/findings.ts';
-import type { SigningKey } from '../../api/gates.ts';
-import type { GitSpec } from '../../api/git.ts';
-import { oldestFirst } from '../../api/objects.ts';
-import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../api/rollout-spec.ts';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
 import { sameJson, stableJson } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
-import { type Application, sourcesOf } from '../../targets/argocd/application.ts';
-import { credentialsFromSource } from '../registries-conf/source.ts';
+import { type Application, sourcesOf } from '../../clients/argocd/application.ts';
+import { validate } from '../../model/api/fields.ts';
+import type { TranslationFindings } from '../../model/api/findings.ts';
+import type { SigningKey } from '../../model/api/gates.ts';
+import type { GitSpec } from '../../model/api/git.ts';
+import { oldestFirst } from '../../model/api/objects.ts';
+import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
 import { hasAnnotations, readAnnotations } from './annotations.ts';
 import { checked, type Declaration, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
 import { placeOf } from './places.ts';
 import { readRef, type Selector } from './refs.ts';
+import { credentialsFromSource } from './registries-conf/source.ts';
 import { splitImageName, versionChoice } from './selection.ts';
 import { type CommitDefaults, gitOf } from './write-back.ts';
 

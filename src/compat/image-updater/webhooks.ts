@@ -1,7 +1,7 @@
-import type { Secret } from '../../api/objects.ts';
-import type { Receiver, WebhookSettings } from '../../api/registry-config.ts';
 import { invalidArgument } from '../../base/problem.ts';
-import { secretValue } from '../../kube/secrets.ts';
+import { secretValue } from '../../clients/kube/secrets.ts';
+import type { Secret } from '../../model/api/objects.ts';
+import type { Receiver, WebhookSettings } from '../../model/api/registry-config.ts';
 import { webhookSenders } from './options.ts';
 import { type Given, readChoice, readSetting } from './settings.ts';
 

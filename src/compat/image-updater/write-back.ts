@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import type { GitSpec } from '../../api/git.ts';
+import { checkBranchTemplate } from '../../adapters/writers/git/templates.ts';
 import type { Problem } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
-import { checkBranch } from '../../git/names.ts';
-import { checkBranchTemplate } from '../../writers/git/templates.ts';
+import { checkBranch } from '../../clients/git/names.ts';
+import type { GitSpec } from '../../model/api/git.ts';
 import { checked, type Declaration, ignored, invalid } from './declaration.ts';
 
 /** What the administrator's settings give to every commit. */

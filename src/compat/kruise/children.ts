@@ -1,6 +1,6 @@
-import type { KubeObject } from '../../api/objects.ts';
 import { unique } from '../../base/collections.ts';
 import { fingerprint, sameJson } from '../../base/json.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
 import { defaults, type ImageListPullJob, type ImagePullJob, type JobSpec } from './kinds.ts';
 import { settingAnnotations } from './translate.ts';
 

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { type Column, openApiSchema } from '../../api/crd.ts';
+import { type Column, openApiSchema } from '../../model/api/crd.ts';
 import {
   defaults,
   jobSpecSchema,

@@ -1,9 +1,9 @@
-import { apiVersion, unknownFields } from '../../api/fields.ts';
-import { controllerOf, type KubeObject } from '../../api/objects.ts';
 import { formatPath } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { parseReference } from '../../image/reference.ts';
+import { apiVersion, unknownFields } from '../../model/api/fields.ts';
+import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import type { Imported, Importer } from '../importer.ts';
 import { jobSpecSchema, kruiseGroup, listSpecSchema } from './kinds.ts';
 import { pullSpecOf } from './translate.ts';

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { text, time } from '../../api/fields.ts';
-import { labelSelectorSchema, sandboxSchema } from '../../api/image-pull.ts';
-import type { KubeObject } from '../../api/objects.ts';
-import { defineResource } from '../../kube/builtin.ts';
-import type { Resource } from '../../kube/resource.ts';
+import { defineResource } from '../../clients/kube/builtin.ts';
+import type { Resource } from '../../clients/kube/resource.ts';
+import { text, time } from '../../model/api/fields.ts';
+import { labelSelectorSchema, sandboxSchema } from '../../model/api/image-pull.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
 
 export const kruiseGroup = 'apps.kruise.io';
 /** The first is the stored one. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { digest } from '../../../test/support/objects.ts';
 import { entry, problem, wanted } from '../../../test/support/pull-objects.ts';
-import { imagePullSpecSchema } from '../../api/image-pull.ts';
+import { imagePullSpecSchema } from '../../model/api/image-pull.ts';
 import { broodOf } from './children.ts';
 import { kruiseImporters } from './importer.ts';
 import { claimOf, withClaims } from './node-image.ts';

@@ -1,8 +1,8 @@
-import type { ImagePull } from '../../api/image-pull.ts';
-import { controllerOf } from '../../api/objects.ts';
 import { groupBy, unique, uniqueBy } from '../../base/collections.ts';
-import { parseImageId } from '../../image/content.ts';
-import { repositoryName, tryParseReference } from '../../image/reference.ts';
+import type { ImagePull } from '../../model/api/image-pull.ts';
+import { controllerOf } from '../../model/api/objects.ts';
+import { parseImageId } from '../../model/image/content.ts';
+import { repositoryName, tryParseReference } from '../../model/image/reference.ts';
 import type { Entry } from '../../prepull/ledger.ts';
 import type { NodeImage, TagSpec, TagStatus } from './kinds.ts';
 import { explained, wholeSeconds } from './status.ts';

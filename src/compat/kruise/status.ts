@@ -1,7 +1,7 @@
-import type { StoredProblem } from '../../api/fields.ts';
-import type { ImagePull } from '../../api/image-pull.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { oneLine } from '../../base/text.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { ImagePull } from '../../model/api/image-pull.ts';
 import type { ImageListPullJob, ImagePullJob, JobStatus, ListStatus } from './kinds.ts';
 
 /** Scripts match Kruise's words, so each message starts with them. */

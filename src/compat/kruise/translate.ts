@@ -1,7 +1,7 @@
-import type { ImagePullSpec } from '../../api/image-pull.ts';
-import type { Labels } from '../../api/objects.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
+import type { ImagePullSpec } from '../../model/api/image-pull.ts';
+import type { Labels } from '../../model/api/objects.ts';
 import { defaults, type JobTemplate } from './kinds.ts';
 
 /** Kruise has no such settings, so a job takes them as annotations. */

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { apiVersion } from '../../api/fields.ts';
-import { type AppSpec, appSpecSchema } from '../../api/managed-app.ts';
 import { isRecord, valueAt } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { parseReference } from '../../image/reference.ts';
+import { apiVersion } from '../../model/api/fields.ts';
+import { type AppSpec, appSpecSchema } from '../../model/api/managed-app.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import type { Imported, Importer } from '../importer.ts';
 
 const map = z.record(z.string(), z.unknown());

@@ -1,9 +1,9 @@
 import { formatDuration } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { chooseByAge, noteSeen, ripeAt } from '../../gates/age.ts';
-import { parseReference, shortDigests } from '../../image/reference.ts';
-import type { Move } from '../../targets/target.ts';
+import { chooseByAge, noteSeen, ripeAt } from '../../model/gates/age.ts';
+import { parseReference, shortDigests } from '../../model/image/reference.ts';
+import type { Move } from '../../ports/target.ts';
 import type { Gate, Pass } from '../ports.ts';
 import { needsController, newContent, noDigest, timeText, waiting } from './hold.ts';
 

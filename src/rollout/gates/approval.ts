@@ -1,9 +1,9 @@
 import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { approvedDigests } from '../../gates/approval.ts';
-import { shortDigests } from '../../image/reference.ts';
-import { commandFor } from '../command.ts';
+import { approvedDigests } from '../../model/gates/approval.ts';
+import { shortDigests } from '../../model/image/reference.ts';
+import { commandFor } from '../controls/command.ts';
 import type { Gate } from '../ports.ts';
 import { needsController, newContent, noDigest, waiting } from './hold.ts';
 

@@ -1,8 +1,8 @@
 import { parseJson, valueAt } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import type { Signature } from '../../gates/cosign.ts';
-import { isDigest } from '../../image/reference.ts';
-import type { RepositoryClient } from '../../registry/client.ts';
+import type { RepositoryClient } from '../../clients/registry/client.ts';
+import type { Signature } from '../../model/gates/cosign.ts';
+import { isDigest } from '../../model/image/reference.ts';
 
 const simpleType = 'application/vnd.dev.cosign.simplesigning.v1+json';
 const bundlePrefix = 'application/vnd.dev.sigstore.bundle';

@@ -1,5 +1,5 @@
 import type { Problem } from '../../base/problem.ts';
-import type { Move } from '../../targets/target.ts';
+import type { Move } from '../../ports/target.ts';
 import type { Hold, Pass } from '../ports.ts';
 
 export const needsController = 'Apply the file as an ImageRollout: a single command keeps no record for this gate.';

@@ -1,5 +1,5 @@
-import type { Gates } from '../../api/gates.ts';
 import { parseDuration } from '../../base/duration.ts';
+import type { Gates } from '../../model/api/gates.ts';
 import type { Gate } from '../ports.ts';
 import { ageGate } from './age.ts';
 import { approvalGate } from './approval.ts';

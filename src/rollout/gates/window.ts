@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { TimeWindow } from '../../api/gates.ts';
 import { stableJson } from '../../base/json.ts';
 import { problemOf } from '../../base/problem.ts';
-import { parseWindow, type Window, windowState } from '../../gates/windows.ts';
+import type { TimeWindow } from '../../model/api/gates.ts';
+import { parseWindow, type Window, windowState } from '../../model/gates/windows.ts';
 import type { Gate } from '../ports.ts';
 import { timeText, waiting } from './hold.ts';
 

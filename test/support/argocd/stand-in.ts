@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getOrCreate, unique } from '../../../src/base/collections.ts';
 import { isRecord, sameJson, stableJson, valueAt } from '../../../src/base/json.ts';
-import { pathOf } from '../../../src/kube/resource.ts';
+import { pathOf } from '../../../src/clients/kube/resource.ts';
 import { generated, revertPatch } from './application-set.ts';
 import { renderApplication } from './render.ts';
 

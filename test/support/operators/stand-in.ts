@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus } from '../../../src/kube/errors.ts';
+import { hasStatus } from '../../../src/clients/kube/errors.ts';
 import { applyCrds } from '../crds.ts';
 
 /** A CRD that takes any fields. The first version is the stored one. */

@@ -1,0 +1,87 @@
+import { getOrCreate } from '../../base/collections.ts';
+import { second } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import type { Signals } from '../../base/signals.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import type { Informer } from '../../clients/kube/informer.ts';
+import { readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { loginsFor } from '../../clients/registry/keyring.ts';
+import type { NodeImageSet } from '../../model/api/node-image-set.ts';
+import { formatReference, parseReference } from '../../model/image/reference.ts';
+import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
+import { AgentLink, type LinkSettings } from './agent-link.ts';
+import { PodPuller } from './pod-puller.ts';
+import { failedPull, runtimeDown, timedOut } from './problems.ts';
+import { Runs } from './runs.ts';
+
+export interface AgentPullerSettings extends LinkSettings {
+  signals: Signals;
+  sets: Informer<NodeImageSet>;
+  /** The administrator's list. `*` is every namespace. */
+  namespaces: readonly string[];
+}
+
+class Agents {
+  readonly #pods: PodPuller;
+  readonly #links = new Map<string, AgentLink>();
+
+  constructor(private readonly settings: AgentPullerSettings) {
+    const { signals, sets } = settings;
+    this.#pods = new PodPuller(signals);
+    sets.onChange((before, after) => {
+      const name = (after ?? before)?.metadata.name ?? '';
+      this.#links.get(name)?.changed();
+      if (!after) this.#links.delete(name);
+    });
+    // Withdraws what an earlier controller asked for and did not live to see.
+    for (const { metadata, spec } of sets.store.all()) if (spec.tasks) void this.#link(metadata.name).write();
+  }
+
+  /** One pull, from start to end. */
+  async run(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended> {
+    return (await this.#askAgent(cluster, task, signal)) ?? this.#pods.run(cluster.api, task, signal);
+  }
+
+  #link(node: string): AgentLink {
+    return getOrCreate(this.#links, node, () => new AgentLink(this.settings, () => this.settings.sets.store.get(node)));
+  }
+
+  /** `undefined` leaves the task to a pod. */
+  async #askAgent(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended | undefined> {
+    const { api, sets, namespaces } = this.settings;
+    const { namespace, node, digest, policy, sandbox } = task;
+    const isServed = cluster.api === api && (namespaces.includes('*') || namespaces.includes(namespace));
+    // A task in no batch is preflight's question whether a pod could pull, which only a pod can answer.
+    if (!isServed || !task.batch || !sets.store.get(node) || !this.#link(node).hasAgent) return undefined;
+    const secrets = await readPullSecrets(cluster, namespace, task.as, 'fresh');
+    if (secrets.incomplete || secrets.malformed.length > 0) return undefined;
+    const reference = parseReference(task.image);
+    const credentials = await Promise.all(loginsFor(secrets.entries, reference).map((login) => login.credential()));
+    const request = {
+      ...{ namespace, digest, policy, sandbox },
+      // In full, as CRI-O has its own ideas of short names.
+      image: formatReference({ ...reference, tag: reference.digest ? undefined : (reference.tag ?? 'latest') }),
+      timeoutSeconds: Math.ceil(task.timeoutMs / second),
+      batch: fingerprint([namespace, task.batch]),
+    };
+    const logins = credentials.flatMap((login) =>
+      login ? { username: login.username, password: login.password } : [],
+    );
+    const result = await this.#link(node).ask(request, logins, signal);
+    if (!result) return undefined;
+    const { state, imageId = '', message = '' } = result;
+    if (state === 'Pulled') return { state: 'pulled', imageId };
+    if (state === 'TimedOut') return timedOut(task);
+    if (state === 'RuntimeDown') return runtimeDown(task, message);
+    const outcome = failedPull(task, message, secrets.names);
+    // The kubelet may have a login that the runtime lacks, and some registries answer 404 to a stranger.
+    const mayNeedLogin = ['PullDenied', 'PullSecretMissing', 'TagNotFound', 'DigestNotFound'];
+    return outcome.state === 'failed' && mayNeedLogin.includes(outcome.problem.reason) ? undefined : outcome;
+  }
+}
+
+/** Pulls through each node's agent, and with a pod wherever the agent cannot. */
+export function agentPuller(settings: AgentPullerSettings): Puller {
+  const agents = new Agents(settings);
+  return new Runs(settings.signals, (cluster, task, signal) => agents.run(cluster, task, signal));
+}

@@ -1,0 +1,125 @@
+import { randomBytes } from 'node:crypto';
+import { Alarm } from '../../base/alarm.ts';
+import { getOrCreate } from '../../base/collections.ts';
+import { second } from '../../base/duration.ts';
+import { ifAvailable, orRefusal, problemOf, Refusal } from '../../base/problem.ts';
+import type { Signals } from '../../base/signals.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { pods } from '../../clients/kube/builtin.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import { hasStatus } from '../../clients/kube/errors.ts';
+import { Informer } from '../../clients/kube/informer.ts';
+import type { Ended, Puller, PullOutcome, PullTask } from '../../ports/puller.ts';
+import { Anchor, sweep } from './leftovers.ts';
+import { refusedPod, timedOut, untried } from './problems.ts';
+import { outcomeOf, pullPod, refit, smallestFit } from './pull-pod.ts';
+import { Runs } from './runs.ts';
+
+/** A kubelet that is alive reports on a new pod well within this. */
+const pickUpMs = 45 * second;
+
+async function createPod(api: KubeApi, name: string, task: PullTask): Promise<void> {
+  for (let fit = smallestFit, tries = 1; ; tries++) {
+    const answer = await orRefusal(api.create(pods, pullPod(name, task, fit)));
+    if (!(answer instanceof Refusal)) return;
+    const next = tries < 4 && hasStatus(answer, 403) ? refit(fit, answer.detail) : undefined;
+    if (!next) throw answer;
+    fit = next;
+  }
+}
+
+async function followPod(api: KubeApi, name: string, task: PullTask, signal: AbortSignal): Promise<Ended> {
+  const { namespace, node, image, timeoutMs } = task;
+  const [startedAt, alarm] = [Date.now(), new Alarm()];
+  const informer = new Informer(api, pods, { namespace, fieldSelector: `metadata.name=${name}` });
+  informer.onChange(alarm.ring);
+  signal.addEventListener('abort', alarm.ring);
+  try {
+    await informer.ready;
+    for (;;) {
+      const [pod] = informer.store.all();
+      if (!pod || signal.aborted)
+        return untried('PullerRefused', node, `The pod that pulls ${image} on ${node} was deleted.`);
+      const outcome = outcomeOf(pod, task);
+      if (outcome.state !== 'pulling') return outcome;
+      const pickedUp = pod.status.containerStatuses !== undefined;
+      const deadline = startedAt + (pickedUp ? timeoutMs : Math.min(timeoutMs, pickUpMs));
+      if (Date.now() < deadline) await alarm.sleep(deadline);
+      else if (pickedUp || timeoutMs < pickUpMs / 4) return timedOut(task);
+      else return untried('NodeNotReady', node, `Node ${node} did not pick up the pod that pulls ${image}.`);
+    }
+  } finally {
+    informer.stop();
+  }
+}
+
+/** Pulls with short-lived pods, and so with the kubelet's own credentials. */
+export class PodPuller implements Puller {
+  readonly #runs: Runs;
+  /** The last task of each batch on each node. */
+  readonly #lanes = new Map<string, Promise<unknown>>();
+  /** By cluster and namespace, for as long as pods there need one. */
+  readonly #anchors = new Map<string, { anchor: Anchor; swept: Promise<void>; users: number }>();
+
+  constructor(signals: Signals) {
+    this.#runs = new Runs(signals, ({ api }, task, signal) => this.run(api, task, signal));
+  }
+
+  pull(cluster: Cluster, task: PullTask): PullOutcome {
+    return this.#runs.pull(cluster, task);
+  }
+
+  forget(cluster: Cluster, task: PullTask): void {
+    this.#runs.forget(cluster, task);
+  }
+
+  close(): Promise<void> {
+    return this.#runs.close();
+  }
+
+  /** One pull, from start to end. The pod is gone when it resolves. */
+  run(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
+    if (!task.batch) return this.#runOwned(api, task, signal);
+    const lane = `${task.batch} ${task.node}`;
+    const turn = (this.#lanes.get(lane) ?? Promise.resolve()).then(() => this.#runOwned(api, task, signal));
+    const settled = turn
+      .catch(() => undefined)
+      .then(() => this.#lanes.get(lane) === settled && this.#lanes.delete(lane)) as Promise<unknown>;
+    this.#lanes.set(lane, settled);
+    return turn;
+  }
+
+  async #runOwned(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
+    signal.throwIfAborted();
+    if (task.owner) return this.#runPod(api, task, signal);
+    const place = `${api.connection.server} ${task.namespace}`;
+    if (this.#anchors.get(place)?.anchor.isLost) this.#anchors.delete(place);
+    const held = getOrCreate(this.#anchors, place, () => ({
+      anchor: new Anchor(api, task),
+      swept: sweep(api, task.namespace),
+      users: 0,
+    }));
+    held.users++;
+    try {
+      return await this.#runPod(api, { ...task, owner: await held.anchor.owner }, signal);
+    } finally {
+      if (--held.users === 0) {
+        if (this.#anchors.get(place) === held) this.#anchors.delete(place);
+        await Promise.all([held.anchor.release(), held.swept]);
+      }
+    }
+  }
+
+  async #runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
+    const { namespace } = task;
+    const name = `landfall-pull-${randomBytes(5).toString('hex')}`;
+    try {
+      await createPod(api, name, task);
+      return await followPod(api, name, task, signal);
+    } catch (error) {
+      return refusedPod(task, name, problemOf(error));
+    } finally {
+      await ifAvailable(api.delete(pods, { namespace, name }, 0));
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { formatDuration } from '../../base/duration.ts';
+import type { Problem, Reason } from '../../base/problem.ts';
+import { sentence } from '../../base/text.ts';
+import { diagnosePull } from '../../model/diagnose/pull-error.ts';
+import type { Ended, PullTask } from '../../ports/puller.ts';
+
+export function nodeProblem(reason: Reason, node: string, cause: string): Problem {
+  return { reason, cause, fix: `kubectl describe node ${node}` };
+}
+
+export function untried(reason: Reason, node: string, cause: string): Ended {
+  return { state: 'untried', problem: nodeProblem(reason, node, cause) };
+}
+
+export function timedOut({ node, image, timeoutMs }: PullTask): Ended {
+  const cause = `Node ${node} was still pulling ${image} after ${formatDuration(timeoutMs)}.`;
+  const fix = "Raise the timeout, or check the node's route to the registry.";
+  return { state: 'untried', problem: { reason: 'PullTimedOut', cause, fix } };
+}
+
+export function runtimeDown({ node, image }: PullTask, message: string): Ended {
+  return untried(
+    'RuntimeUnavailable',
+    node,
+    sentence(`The runtime of ${node} went away with ${image} to pull: ${message}`),
+  );
+}
+
+function admissionFix(namespace: string, cause: string): string {
+  if (/namespaces "[^"]*" not found/.test(cause)) return 'Name a namespace that exists: kubectl get namespaces';
+  if (/serviceaccount "[^"]*" not found/.test(cause))
+    return `Name one that exists: kubectl -n ${namespace} get serviceaccounts`;
+  if (cause.includes('exceeded quota'))
+    return `Make room for one more pod: kubectl -n ${namespace} describe resourcequota`;
+  return `Let pods with the label landfall.dev/puller into ${namespace}.`;
+}
+
+/** The pod's name is left out, as it differs on each try and would make each look like news. */
+export function refusedPod({ namespace, node, image }: PullTask, name: string, refusal: Problem): Ended {
+  const cause = `The pod that pulls ${image} on ${node} could not be made. ${refusal.cause.replace(`pods "${name}"`, 'it')}`;
+  const fix = refusal.reason === 'WriteRejected' ? admissionFix(namespace, cause) : refusal.fix;
+  return { state: 'untried', problem: { reason: 'PullerRefused', cause, fix } };
+}
+
+export const isDiskFull = (message: string): boolean => /no space left on device|disk quota exceeded/i.test(message);
+
+/** How the kubelet reports a runtime that has died. A registry that hangs up comes with the code Unknown. */
+const runtimeGone = /code = Unavailable desc = (error reading from server|connection error|transport is closing)/;
+
+/** Reads a runtime's words, and tells a fault of the node from a fault of the image. */
+export function failedPull(task: PullTask, message: string, secrets: readonly string[]): Ended {
+  const { node, image, namespace } = task;
+  if (runtimeGone.test(message)) return runtimeDown(task, message);
+  const { problem } = diagnosePull({ image, namespace, message, secrets });
+  const cause = sentence(`Node ${node} cannot pull ${image}: ${problem.cause}`);
+  if (isDiskFull(message)) return { state: 'untried', problem: { ...problem, reason: 'NodeFull', cause } };
+  const reason = problem.reason === 'ImagePullFailing' ? 'PrePullFailed' : problem.reason;
+  return { state: 'failed', problem: { ...problem, reason, cause } };
+}

@@ -1,0 +1,134 @@
+import { second } from '../../../base/duration.ts';
+import { Refusal } from '../../../base/problem.ts';
+import {
+  type Application,
+  type AppSource,
+  comparedRevision,
+  normalUrl,
+  sourcesOf,
+} from '../../../clients/argocd/application.ts';
+import { type ArgoSecret, type Installation, repositorySecret } from '../../../clients/argocd/installation.ts';
+import { permitsRepository } from '../../../clients/argocd/project.ts';
+import { credentialsFromKeys } from '../../../clients/git/credentials.ts';
+import { openRepository } from '../../../clients/git/repositories.ts';
+import type { GitCredentials, Remote } from '../../../clients/git/types.ts';
+import type { Services } from '../../../clients/services.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
+import type { RenderContext } from '../../../render/contract.ts';
+import { treeOf } from '../../writers/git/planning.ts';
+
+/** An Application, with all that reading its sources takes. */
+export interface Scene {
+  app: Application;
+  installation: Installation;
+  services: Services;
+  /** The login that the rollout itself names for Git. It serves where Argo CD has none. */
+  ownRemote?(): Promise<Remote | undefined>;
+}
+
+/** The files that one source is rendered from. */
+export interface SourceFiles {
+  /** Absent for a chart from a Helm repository or a registry. */
+  tree?: Tree;
+  /** By the `ref` of the source that they belong to. */
+  refs: Map<string, Tree>;
+  revision?: string;
+}
+
+export const isInGit = ({ chart, repoURL }: AppSource): boolean => !chart && !repoURL.startsWith('oci://');
+
+/** One repository may be read over HTTPS and written over SSH. */
+export function sameGitRepository(a: string, b: string): boolean {
+  const place = (url: string): string => normalUrl(url).replace(/^(https?:\/\/)?([^@/]+@)?/, '');
+  return place(a) === place(b);
+}
+
+/** The `ref` and the path in a value file such as `$values/prod/values.yaml`. */
+export function refOf(valueFile: string): { ref: string; path: string } | undefined {
+  const [, ref, path] = /^\$(?!ARGOCD_)([\w-]+)\/(.*)$/.exec(valueFile) ?? [];
+  return ref && path ? { ref, path } : undefined;
+}
+
+async function secretFor({ app, installation }: Scene, url: string): Promise<ArgoSecret | undefined> {
+  // A chart's dependencies and a kustomization's bases are named by the tenant too.
+  if (installation.project && !permitsRepository(installation.project, url)) return undefined;
+  const secrets = await installation.secrets();
+  return secrets instanceof Refusal ? undefined : repositorySecret(secrets, url, app.spec.project);
+}
+
+/** The host keys and certificate that Argo CD trusts for a repository. */
+export async function trustFor({ installation }: Scene, url: string): Promise<GitCredentials> {
+  if (!/^https?:/i.test(url))
+    return { knownHosts: (await installation.settings('argocd-ssh-known-hosts-cm')).ssh_known_hosts };
+  return { ca: URL.canParse(url) ? (await installation.settings('argocd-tls-certs-cm'))[new URL(url).hostname] : '' };
+}
+
+/** Argo CD's login for a repository of the Application's. */
+export async function argoRemote(scene: Scene, url: string): Promise<Remote> {
+  const [secret, trust] = await Promise.all([secretFor(scene, url), trustFor(scene, url)]);
+  if (!secret) return { url, credentials: trust };
+  const { name, fields } = secret;
+  const credentialsFrom = `Secret ${scene.installation.namespace}/${name}`;
+  const own = credentialsFromKeys((key) => fields[key], credentialsFrom);
+  const credentials = { ...own, knownHosts: own.knownHosts ?? trust.knownHosts, ca: own.ca ?? trust.ca };
+  return {
+    url,
+    credentials: { ...credentials, insecure: fields.insecure === 'true', proxy: fields.proxy },
+    credentialsFrom,
+  };
+}
+
+export function renderContext(scene: Scene): RenderContext {
+  return {
+    services: scene.services,
+    remoteFor: (url) => argoRemote(scene, url),
+    async loginFor(url) {
+      const { username, password } = (await secretFor(scene, url))?.fields ?? {};
+      return username && password ? { username, password } : undefined;
+    },
+  };
+}
+
+/** Gives the tree that stands in for a source's repository, such as the one that is about to be committed. */
+export type Substitute = (source: AppSource) => Tree | undefined;
+
+async function withTree<T>(
+  scene: Scene,
+  index: number,
+  substitute: Substitute | undefined,
+  use: (tree: Tree | undefined, revision?: string) => Promise<T>,
+): Promise<T> {
+  const source = sourcesOf(scene.app)[index];
+  // What Argo CD compared, and not the branch's tip: an idle pass then asks Git nothing.
+  const compared = comparedRevision(scene.app, index);
+  if (!source || !isInGit(source)) return use(undefined, compared);
+  const given = substitute?.(source);
+  if (given) return use(given, compared);
+  const [argo, own] = [await argoRemote(scene, source.repoURL), await scene.ownRemote?.()];
+  const remote = !argo.credentialsFrom && own && sameGitRepository(own.url, source.repoURL) ? own : argo;
+  const repository = openRepository(scene.services, remote);
+  const commit = await repository.resolve(compared ?? (source.targetRevision || undefined), 5 * second);
+  return repository.withCheckout(commit, (checkout) => use(treeOf(checkout).fork(), commit));
+}
+
+/** Checks out a source and the sources that its value files refer to, for as long as `use` runs. */
+export function withSourceFiles<T>(
+  scene: Scene,
+  index: number,
+  use: (files: SourceFiles) => Promise<T>,
+  substitute?: Substitute,
+): Promise<T> {
+  const sources = sourcesOf(scene.app);
+  const { valueFiles = [], fileParameters = [] } = sources[index]?.helm ?? {};
+  const named = [...valueFiles, ...fileParameters.map(({ path }) => path)].map((file) => refOf(file)?.ref);
+  const referred = [...sources.entries()].filter(([, { ref }]) => ref && named.includes(ref));
+  const refs = new Map<string, Tree>();
+  const open = ([next, ...rest]: typeof referred): Promise<T> => {
+    if (!next) return withTree(scene, index, substitute, (tree, revision) => use({ tree, refs, revision }));
+    return withTree(scene, next[0], substitute, (tree) => {
+      if (tree) refs.set(next[1].ref ?? '', tree);
+      return open(rest);
+    });
+  };
+  return open(referred);
+}

@@ -1,0 +1,57 @@
+import type { AppSource, NamedValue } from '../../../clients/argocd/application.ts';
+import type { Place } from '../../../model/api/place.ts';
+import { parseOverride } from '../../../model/edit/kustomization.ts';
+import { joinReference, sameRepository, splitReference, tryParseReference } from '../../../model/image/reference.ts';
+
+/** Reading and setting an image through named values, for a source that cannot be rendered. */
+
+export type HelmKeys = NonNullable<Place['helm']>;
+
+export const sameName = (a: string, b: string): boolean =>
+  sameRepository(tryParseReference(splitReference(a).name), tryParseReference(splitReference(b).name));
+
+const valueIn = (list: readonly NamedValue[] = [], name: string | undefined): string | undefined =>
+  list.findLast((item) => item.name === name)?.value;
+
+/** The keys that were named, or Image Updater's default pair where it has been writing this image. */
+export function helmKeys({ helm }: AppSource, at: Place | undefined, image: string): HelmKeys | undefined {
+  const isCarriedOn = sameName(valueIn(helm?.parameters, 'image.name') ?? '', image);
+  return at?.helm ?? (isCarriedOn ? { repository: 'image.name', tag: 'image.tag' } : undefined);
+}
+
+export function valuesFor(keys: HelmKeys, image: string): NamedValue[] {
+  if (keys.image) return [{ name: keys.image, value: image }];
+  const { name, tag, digest } = splitReference(image);
+  const [host = '', ...path] = name.split('/');
+  const hasHost = keys.registry !== undefined && path.length > 0 && /[.:]|^localhost$/.test(host);
+  const pairs: [string | undefined, string][] = [
+    [keys.registry, hasHost ? host : 'docker.io'],
+    [keys.repository, hasHost ? path.join('/') : name],
+    [keys.tag, `${tag ?? 'latest'}${digest && !keys.digest ? `@${digest}` : ''}`],
+    [keys.digest, digest ?? ''],
+  ];
+  return pairs.flatMap(([key, value]) => (key ? [{ name: key, value }] : []));
+}
+
+/** The image that the values spell. What they leave open is as in `running`. */
+export function imageIn(list: readonly NamedValue[] | undefined, keys: HelmKeys, running: string): string | undefined {
+  if (keys.image) return valueIn(list, keys.image) || undefined;
+  const [version, digest] = [valueIn(list, keys.tag), valueIn(list, keys.digest)];
+  if (!version && !digest) return undefined;
+  const repository = valueIn(list, keys.repository);
+  const name = repository && !keys.registry ? repository : splitReference(running).name;
+  return joinReference({ name, tag: version || undefined, digest: digest || undefined });
+}
+
+/** What the source's own overrides make of an image that a workload has. */
+export function declaredImage(source: AppSource, at: Place | undefined, running: string): string {
+  const override = (source.kustomize?.images ?? [])
+    .map(parseOverride)
+    .findLast(({ name, newName }) => sameName(name, running) || sameName(newName ?? '', running));
+  if (override && (override.newTag || override.digest))
+    return joinReference({ name: override.newName ?? override.name, tag: override.newTag, digest: override.digest });
+  const [list, keys] = at?.plugin
+    ? [source.plugin?.env, at.plugin]
+    : [source.helm?.parameters, helmKeys(source, at, running)];
+  return (keys && imageIn(list, keys, running)) ?? running;
+}

@@ -1,0 +1,69 @@
+import { uniqueBy } from '../../../base/collections.ts';
+import { orRefusal, Refusal, refusedWith } from '../../../base/problem.ts';
+import type { Application } from '../../../clients/argocd/application.ts';
+import type { OpenDestination } from '../../../clients/argocd/destination.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { groupOf } from '../../../clients/kube/resource.ts';
+import type { WorkloadObject } from '../../../model/api/objects.ts';
+import type { TargetRef } from '../../../model/api/rollout-spec.ts';
+import type { Workload } from '../../../model/diagnose/workload.ts';
+import { jobKind, templateOf, workloadKinds } from '../../../observe/workloads.ts';
+import type { Desired } from './desired.ts';
+import { type Deployed, type ObjectId, objectKey } from './places.ts';
+
+/** Reads the workloads of an object of a custom kind, as that kind's own target does. */
+export type CustomReader = (cluster: Cluster, namespace: string, target: TargetRef) => Promise<Workload[]>;
+
+type Candidate = ObjectId & { apiVersion: string; hook?: WorkloadObject };
+
+export interface Reading {
+  deployed: Deployed[];
+  /** Objects that hold images and cannot be followed to their pods, by `objectKey`. */
+  unread: Map<string, Refusal>;
+}
+
+const builtinKind = ({ apiVersion, kind }: Candidate): (typeof workloadKinds)[number] | undefined =>
+  [...workloadKinds, jobKind].find(
+    ({ resource }) => resource.kind === kind && groupOf(resource) === groupOf({ apiVersion }),
+  );
+
+function candidatesOf({ status, spec }: Application, desired: Desired = []): Candidate[] {
+  const rendered = desired.flatMap(({ objects }) => (objects instanceof Refusal ? [] : objects));
+  const listed = (status?.resources ?? [])
+    .filter(({ requiresPruning }) => !requiresPruning)
+    .map(({ group, version = 'v1', kind, name, namespace = spec.destination?.namespace ?? '' }) => ({
+      ...{ kind, name, namespace },
+      apiVersion: group ? `${group}/${version}` : version,
+    }))
+    .filter((candidate) => builtinKind(candidate) || candidate.kind === 'Rollout');
+  return uniqueBy<Candidate>([...rendered, ...listed], objectKey);
+}
+
+async function workloadsOf(candidate: Candidate, cluster: Cluster, readCustom: CustomReader): Promise<Workload[]> {
+  const { apiVersion, kind, namespace, name, hook } = candidate;
+  const builtin = builtinKind(candidate);
+  if (!builtin) return readCustom(cluster, namespace, { apiVersion, kind, name });
+  const object = name ? await cluster.read.get(builtin.resource, { namespace, name }) : undefined;
+  if (object) return [await builtin.read(object, cluster.read)];
+  // A hook that has been cleaned up is like a workload that is scaled to nothing.
+  return hook ? [{ kind, namespace, name, template: templateOf(hook), pods: [], terminating: [] }] : [];
+}
+
+/** Throws a `Refusal` where the cluster, or a built-in kind in it, cannot be read. */
+export async function readDeployed(
+  app: Application,
+  desired: Desired | undefined,
+  { cluster, admit }: OpenDestination,
+  readCustom: CustomReader,
+): Promise<Reading> {
+  const unread = new Map<string, Refusal>();
+  const read = async (object: Candidate): Promise<Deployed> => {
+    admit(object.namespace);
+    const workloads = await orRefusal(workloadsOf(object, cluster, readCustom));
+    if (!(workloads instanceof Refusal)) return { object, workloads };
+    if (builtinKind(object) || workloads.retryAt !== undefined) throw workloads;
+    if (!refusedWith(workloads, 'TargetNotFound')) unread.set(objectKey(object), workloads);
+    return { object, workloads: [] };
+  };
+  return { deployed: await Promise.all(candidatesOf(app, desired).map(read)), unread };
+}

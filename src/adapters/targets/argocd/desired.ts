@@ -1,0 +1,92 @@
+import { LRUCache } from 'lru-cache';
+import { hour, second } from '../../../base/duration.ts';
+import { fingerprint } from '../../../base/json.ts';
+import { orRefusal, Refusal } from '../../../base/problem.ts';
+import { type AppSource, comparedRevision, sourcesOf } from '../../../clients/argocd/application.ts';
+import { trimWorkload } from '../../../clients/kube/trim.ts';
+import type { Services } from '../../../clients/services.ts';
+import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
+import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import type { Rendered, RenderedImage } from '../../../render/contract.ts';
+import { type Scene, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import type { HelmKeys } from './declared.ts';
+import { type NamedValues, traceNamedValues } from './named-values.ts';
+import { renderView, viewOf } from './source-view.ts';
+
+/** An object that a source renders, and that holds images. */
+export interface DesiredObject {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  images: RenderedImage[];
+  /** Set for a Job that exists only during a sync. */
+  hook?: WorkloadObject;
+}
+
+export interface DesiredSource {
+  /** With its override files applied. Absent where they could not be read. */
+  effective?: AppSource;
+  /** What it renders, or why that is not known. */
+  objects: DesiredObject[] | Refusal;
+  named?: NamedValues;
+}
+
+/** One for each of the Application's sources. */
+export type Desired = DesiredSource[];
+
+type Cache = LRUCache<string, Promise<DesiredSource>>;
+
+const caches = new WeakMap<Services, Cache>();
+
+export function desiredObjects({ objects, images }: Rendered, defaultNamespace: string): DesiredObject[] {
+  return (objects as unknown as WorkloadObject[]).flatMap((object): DesiredObject[] => {
+    const { apiVersion = '', kind = '' } = object;
+    const { name = '', namespace, annotations = {} as Labels } = object.metadata ?? {};
+    const own = images.filter(
+      ({ object: of }) => of.kind === kind && (!name || of.name === name) && (of.namespace ?? '') === (namespace ?? ''),
+    );
+    const hook = annotations['argocd.argoproj.io/hook'] ?? annotations['helm.sh/hook'];
+    // Argo CD never runs a chart's tests, and a hook that is a bare Pod leaves nothing to follow.
+    if (own.length === 0 || (hook && (kind !== 'Job' || /test|skip|delete|rollback/i.test(hook)))) return [];
+    const found = { apiVersion, kind, name, namespace: namespace ?? defaultNamespace, images: own };
+    return [hook ? { ...found, hook: trimWorkload(object) } : found];
+  });
+}
+
+async function renderSource(scene: Scene, source: AppSource, index: number, keys: HelmKeys[]): Promise<DesiredSource> {
+  const read = async (files: SourceFiles): Promise<DesiredSource> => {
+    const view = viewOf(scene, index, source, files);
+    const rendered = await orRefusal(renderView(view));
+    if (rendered instanceof Refusal) return { effective: view.source, objects: rendered };
+    const objects = desiredObjects(rendered, scene.app.spec.destination?.namespace ?? '');
+    return { effective: view.source, objects, named: await traceNamedValues(view, keys) };
+  };
+  const result = await orRefusal(withSourceFiles(scene, index, read));
+  return result instanceof Refusal ? { objects: result } : result;
+}
+
+async function cachedSource(scene: Scene, source: AppSource, index: number, keys: HelmKeys[]): Promise<DesiredSource> {
+  // A source that only lends its files to others renders nothing.
+  if (source.ref && !source.path && !source.chart) return { objects: [] };
+  const { app, services } = scene;
+  const cache: Cache = caches.get(services) ?? new LRUCache({ max: 10_000, ttl: hour });
+  caches.set(services, cache);
+  const revisions = sourcesOf(app).map((_source, position) => comparedRevision(app, position));
+  const { sourceType, sourceTypes } = app.status ?? {};
+  const key = fingerprint([app.metadata.uid, app.spec, index, revisions, sourceType, sourceTypes, keys], 32);
+  const known = cache.get(key);
+  const work = known ?? renderSource(scene, source, index, keys);
+  if (!known) cache.set(key, work, { ttl: 30 * second });
+  const result = await work;
+  const fault = result.objects instanceof Refusal ? result.objects : undefined;
+  // A fault may be mended, and a branch may move, with no change to the Application.
+  if (!known && !fault && revisions.every(Boolean)) cache.set(key, Promise.resolve(result));
+  return result;
+}
+
+/** Renders each source at the revision that Argo CD compared. That is done once for each spec and revision. */
+export function readDesired(scene: Scene, images: readonly ImageSpec[]): Promise<Desired> {
+  const keys = images.flatMap(({ at }) => at?.helm ?? []);
+  return Promise.all(sourcesOf(scene.app).map((source, index) => cachedSource(scene, source, index, keys)));
+}

@@ -1,0 +1,165 @@
+import { posix } from 'node:path';
+import { parsePath } from '../../../base/path.ts';
+import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { type AppSource, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
+import type { GitSpec } from '../../../model/api/git.ts';
+import {
+  isOverrideFile,
+  setHelmParameters,
+  setImageOverrides,
+  setPluginEnv,
+} from '../../../model/edit/argocd-source.ts';
+import { kustomizationIn } from '../../../model/edit/kustomization.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
+import { setValues } from '../../../model/edit/values.ts';
+import type { FileEdit } from '../../../model/edit/wanted.ts';
+import type { Move } from '../../../ports/target.ts';
+import type { Rendered } from '../../../render/contract.ts';
+import { planFiles } from '../../../render/plan.ts';
+import type { FilePlan } from '../../writers/git/types.ts';
+import { isInGit, refOf, renderContext, type Scene, sameGitRepository, withSourceFiles } from './checkouts.ts';
+import { fileHiding, mergedOverrides, type Overrides, overrideFiles } from './overrides.ts';
+import {
+  movesBySource,
+  noSuchSource,
+  outstanding,
+  type PlacedImage,
+  propose,
+  proveWritten,
+  wantedImages,
+} from './propose.ts';
+import { renderView, type SourceView, viewOf } from './source-view.ts';
+
+interface Edited {
+  edits: FileEdit[];
+  warnings: Problem[];
+}
+
+interface Editing {
+  view: SourceView;
+  /** What the source renders before the edit. */
+  now: Rendered | Refusal;
+  images: PlacedImage[];
+  /** Of the repository that is written. */
+  tree: Tree;
+  git: GitSpec;
+}
+
+/** The source whose repository takes the write: the source itself, or for a packaged chart the one with its values. */
+export function holderOf(sources: readonly AppSource[], source: AppSource): AppSource | undefined {
+  if (isInGit(source)) return source;
+  const ref = source.helm?.valueFiles?.map(refOf).findLast(Boolean)?.ref;
+  return sources.find((other) => ref && other.ref === ref);
+}
+
+/** The file or folder that `git.file` names, from the repository's root; for a packaged chart, its last value file. */
+function namedFile({ view, git }: Editing): string | undefined {
+  if (git.file) return posix.join(git.file.startsWith('/') ? '.' : (git.path ?? view.folder), git.file);
+  return view.tree ? undefined : view.source.helm?.valueFiles?.map(refOf).findLast(Boolean)?.path;
+}
+
+function writeOverrides({ view, tree }: Editing, overrides: Overrides, named: string | undefined): FileEdit[] {
+  const [, own] = overrideFiles(view.source, view.instance);
+  const file = named ?? own;
+  const set = (list: Overrides): FileEdit[] => {
+    if (list.block === 'kustomize') return setImageOverrides(tree, file, list.items);
+    const items = list.items.map((item) => ({ forceString: false, ...item, value: `${item.value ?? ''}` }));
+    if (list.block === 'helm') return setHelmParameters(tree, file, items);
+    return setPluginEnv(
+      tree,
+      file,
+      items.map(({ name, value }) => ({ name, value })),
+    );
+  };
+  // A list in the file hides the Application's whole list, so a new one starts as a copy of that.
+  const isNew = fileHiding(view.source, tree, view.instance, overrides) !== file;
+  return set(isNew ? mergedOverrides(view.source, overrides) : overrides);
+}
+
+async function editManifests({ view, tree, images }: Editing, named: string | undefined): Promise<Edited> {
+  const file = view.type === 'kustomize' ? (kustomizationIn(tree, named ?? view.folder) ?? named) : named;
+  const request = { path: view.folder || '.', file: file && `/${file}`, images };
+  const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.scene));
+  tree.accept(files);
+  return { edits, warnings };
+}
+
+async function edit(editing: Editing): Promise<Edited> {
+  const { view, now, images, tree } = editing;
+  const named = namedFile(editing);
+  const toOverrides = named ? isOverrideFile(named) : view.tree !== undefined;
+  if (view.type === 'directory' || (view.type === 'kustomize' && !toOverrides)) return editManifests(editing, named);
+  if (!toOverrides && !named) {
+    throw invalidArgument(
+      `The chart of ${titleOf(view.scene.app)} is not in Git, and it reads no value file from there.`,
+      'Add a source with a ref for its values, or name the file: git.file, or write-back-target: helmvalues:/PATH.',
+    );
+  }
+  const { overrides, warnings } = await propose(view, now, images);
+  if (toOverrides || overrides.block !== 'helm') return { warnings, edits: writeOverrides(editing, overrides, named) };
+  const settings = overrides.items.map(({ name, value = '' }) => ({ path: parsePath(name), value }));
+  return { warnings, edits: setValues(tree, named ?? '', settings) };
+}
+
+/** Says what hides a file that was edited, as rendering only shows that something does. */
+function whatHides({ view: { source, scene, type } }: Editing, edits: readonly FileEdit[], problem: Problem): Problem {
+  const { helm, kustomize } = source;
+  const file = edits[0]?.file ?? 'the file';
+  const stronger = [
+    helm?.parameters?.some(({ name }) => edits.some(({ path }) => path === name)) && 'helm.parameters',
+    kustomize?.images?.length && 'kustomize.images',
+  ].find(Boolean);
+  const title = titleOf(scene.app);
+  if (stronger) {
+    const cause = `${stronger} of ${title}, or of its override file, sets the image too, and that beats ${file}.`;
+    return {
+      ...problem,
+      cause,
+      fix: `Remove the image from ${stronger}, or write to the override file (the default).`,
+    };
+  }
+  const fix = `List ${file} last in helm.valueFiles of ${title}, and keep the image out of its inline values.`;
+  return { ...problem, cause: `With ${file} edited: ${problem.cause}`, fix: type === 'helm' ? fix : problem.fix };
+}
+
+const foreignRepository = (scene: Scene, url: string): Problem => ({
+  reason: 'RenderUnavailable',
+  cause: `${url} is no source of ${titleOf(scene.app)}, so the write is not proved beforehand, only checked on the pods.`,
+  fix: 'Nothing, if another Application or an ApplicationSet passes the file on.',
+});
+
+/** Edits the checkout of `url` so that the Application yields the images, and proves it with Argo CD's precedence. */
+export async function planInGit(
+  scene: Scene,
+  { url, git }: { url: string; git: GitSpec },
+  tree: Tree,
+  all: readonly Move[],
+): Promise<FilePlan> {
+  const { app } = scene;
+  const substitute = (source: AppSource): Tree | undefined =>
+    sameGitRepository(source.repoURL, url) ? tree : undefined;
+  const plan: FilePlan = { files: [], edits: [], warnings: [], evidence: [] };
+  for (const [index, moves] of movesBySource(app, all)) {
+    const source = sourcesOf(app)[index];
+    if (!source) throw noSuchSource(app);
+    const planSource: Parameters<typeof withSourceFiles<void>>[2] = async (files) => {
+      const view = viewOf(scene, index, source, files);
+      const now = await orRefusal(renderView(view));
+      const images = wantedImages(await outstanding(view, now, moves));
+      if (images.length === 0) return;
+      const editing = { view, now, images, tree, git };
+      const { edits, warnings } = await edit(editing);
+      const isRead = [files.tree, ...files.refs.values()].includes(tree);
+      const explain = (problem: Problem): Problem => whatHides(editing, edits, problem);
+      const proof = isRead
+        ? await proveWritten(now, viewOf(scene, index, source, files), images, explain)
+        : [foreignRepository(scene, url)];
+      plan.edits.push(...edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })));
+      plan.warnings.push(...warnings, ...proof);
+      if (isRead && !(now instanceof Refusal))
+        plan.evidence?.push(`${titleOf(app)} was rendered with this change, and yields the new images.`);
+    };
+    await withSourceFiles(scene, index, planSource, substitute);
+  }
+  return { ...plan, files: tree.changes() };
+}

@@ -1,0 +1,115 @@
+import { uniqueBy } from '../../../base/collections.ts';
+import { invalidArgument, Refusal } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import {
+  type Application,
+  type AppSource,
+  applications,
+  comparedRevision,
+  refreshAnnotation,
+  sourcesOf,
+  titleOf,
+} from '../../../clients/argocd/application.ts';
+import type { Remote } from '../../../clients/git/types.ts';
+import type { GitSpec } from '../../../model/api/git.ts';
+import type { Move, TargetContext } from '../../../ports/target.ts';
+import type { Writer } from '../../../ports/writer.ts';
+import { settingsOf } from '../../writers/git/settings.ts';
+import type { GitDestination } from '../../writers/git/types.ts';
+import { gitWriter } from '../../writers/git/writer.ts';
+import { argoRemote, isInGit, type Scene, sameGitRepository, trustFor } from './checkouts.ts';
+import { holderOf, planInGit } from './git-plan.ts';
+import { movesBySource } from './propose.ts';
+
+/** The source whose repository and branch take the commit. Absent where `git.repository` is none of them. */
+function writtenSource(app: Application, git: GitSpec, moves: readonly Move[]): AppSource | undefined {
+  const sources = sourcesOf(app);
+  const changing = moves.filter(({ from, to }) => from !== to);
+  const indexes = [...movesBySource(app, changing.length > 0 ? changing : moves).keys()];
+  const holders = indexes.flatMap((index) => (sources[index] && holderOf(sources, sources[index])) ?? []);
+  const { repository } = git;
+  if (repository)
+    return [...holders, ...sources].find((source) => isInGit(source) && sameGitRepository(source.repoURL, repository));
+  const places = uniqueBy(holders, ({ repoURL, targetRevision }) => `${repoURL} ${targetRevision}`);
+  if (places.length === 1) return places[0];
+  throw invalidArgument(
+    places.length === 0
+      ? `${titleOf(app)} takes these images from no Git repository.`
+      : `${titleOf(app)} takes these images from ${listed(places.map(({ repoURL }) => repoURL))}, and one commit cannot change them all.`,
+    'Name the repository: git.repository, --git-repository, or the git-repository annotation.',
+  );
+}
+
+/** The repository as the rollout's own Secret opens it. */
+export async function ownRemote(context: TargetContext, scene: Scene, url?: string): Promise<Remote | undefined> {
+  const { git } = context.spec;
+  const address = url ?? git?.repository ?? sourcesOf(scene.app).find(isInGit)?.repoURL;
+  if (!git?.secretRef || !address) return undefined;
+  const { credentials, credentialsFrom } = await settingsOf(git, context.cluster, context.namespace);
+  const { knownHosts, ca } = await trustFor(scene, address);
+  return {
+    ...{ url: address, credentialsFrom },
+    credentials: { ...credentials, knownHosts: credentials?.knownHosts ?? knownHosts, ca: credentials?.ca ?? ca },
+  };
+}
+
+async function destinationOf(
+  context: TargetContext,
+  scene: Scene,
+  git: GitSpec,
+  source: AppSource | undefined,
+): Promise<GitDestination> {
+  const { app, services, installation } = scene;
+  const url = git.repository ?? source?.repoURL ?? '';
+  const tracked = source?.targetRevision?.replace(/^refs\/heads\//, '') || undefined;
+  if (!git.branch && /^[0-9a-f]{40}$|^refs\/|[*^~<>]/.test(tracked ?? '')) {
+    throw new Refusal({
+      reason: 'WriteHasNoEffect',
+      cause: `${titleOf(app)} deploys ${tracked}, which is no branch, so a new commit would not reach it.`,
+      fix: 'Set its targetRevision to a branch, or name the branch: git.branch, --git-branch, or the git-branch annotation.',
+    });
+  }
+  // Whoever writes an Application in Argo CD's own namespace can read the Secrets there anyway.
+  const mayBorrow = source !== undefined || installation.namespace === app.metadata.namespace;
+  const own = await ownRemote(context, scene, url);
+  const settings = await settingsOf(git, context.cluster, context.namespace);
+  return {
+    ...settings,
+    ...(own ?? (mayBorrow ? await argoRemote(scene, url) : { url })),
+    borrowedCredentials: !own,
+    branch: git.branch ?? tracked,
+    path: undefined,
+    signing: settings.signing ?? (installation.trusted ? services.config.argocd?.signing : undefined),
+    planner: {
+      key: [app.metadata.uid, app.spec, git, sourcesOf(app).length > 1 && app.status?.sync?.revisions],
+      plan: ({ tree }, moves) => planInGit(scene, { url, git }, tree, moves),
+    },
+  };
+}
+
+/** Commits to the Application's own repository, and has Argo CD look at once. */
+export function applicationGitWriter(context: TargetContext, git: GitSpec, sceneNow: () => Scene): Writer {
+  const { cluster, namespace, spec, services } = context;
+  const named = { namespace, name: spec.target.name };
+  let source: AppSource | undefined;
+  return gitWriter({
+    services,
+    subject: { ...named, kind: applications.kind },
+    images: spec.images,
+    interval: spec.interval,
+    beforeWrite: () => cluster.api.beforeWrite(undefined),
+    destination(moves) {
+      source = writtenSource(sceneNow().app, git, moves);
+      return destinationOf(context, sceneNow(), git, source);
+    },
+    async afterPush() {
+      const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } } };
+      await cluster.api.patch(applications, named, body, { type: 'merge' });
+    },
+    async applied(_attempt, { lag }) {
+      const { app } = sceneNow();
+      const revision = source && comparedRevision(app, sourcesOf(app).indexOf(source));
+      return lag || !revision ? undefined : { by: `Argo CD ${titleOf(app)}`, revision };
+    },
+  });
+}

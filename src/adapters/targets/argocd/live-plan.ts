@@ -1,0 +1,109 @@
+import { sameJson } from '../../../base/json.ts';
+import { formatPath } from '../../../base/path.ts';
+import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import {
+  type Application,
+  type AppSource,
+  applications,
+  type NamedValue,
+  refreshAnnotation,
+  sourcePath,
+  sourcesOf,
+  titleOf,
+} from '../../../clients/argocd/application.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import type { EditSummary } from '../../../model/api/rollout-status.ts';
+import { parseOverride } from '../../../model/edit/kustomization.ts';
+import type { WrittenField } from '../../../observe/owners/claim.ts';
+import type { LivePlan, Move } from '../../../ports/target.ts';
+import { type Scene, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import { fileHiding, mergedOverrides, type Overrides, withOverrides } from './overrides.ts';
+import { movesBySource, noSuchSource, type Proposal, propose, proveWritten, wantedImages } from './propose.ts';
+import { checkReverters } from './reverters.ts';
+import { renderView, viewOf } from './source-view.ts';
+
+const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ? parseOverride(item).name : item.name);
+const textOf = (item: string | NamedValue | undefined): string | undefined =>
+  typeof item === 'string' ? item : item?.value;
+
+async function planSource(scene: Scene, index: number, source: AppSource, moves: Move[]): Promise<Proposal> {
+  const images = wantedImages(moves);
+  let isCheckedOut = false;
+  const planWith = async (files: SourceFiles, fault?: Refusal): Promise<Proposal> => {
+    isCheckedOut = true;
+    const view = viewOf(scene, index, source, files);
+    const now = fault ?? (await orRefusal(renderView(view)));
+    const { overrides, warnings } = await propose(view, now, images);
+    const hiding = files.tree && fileHiding(source, files.tree, view.instance, overrides);
+    if (hiding) {
+      throw new Refusal({
+        reason: 'WriteHasNoEffect',
+        cause: `${hiding} in Git sets ${overrides.block}.${overrides.list}, and that hides the whole list in ${titleOf(scene.app)}.`,
+        fix: 'Write to Git (--git, spec.git, or write-back-method: git), or remove the list from that file.',
+      });
+    }
+    const written = viewOf(scene, index, withOverrides(source, overrides), files);
+    return { overrides, warnings: [...warnings, ...(await proveWritten(now, written, images))] };
+  };
+  const planned = await orRefusal(withSourceFiles(scene, index, planWith));
+  if (!(planned instanceof Refusal)) return planned;
+  if (isCheckedOut) throw planned;
+  // Argo CD may reach a repository that Landfall cannot.
+  return planWith({ refs: new Map() }, planned);
+}
+
+/** A merge patch replaces a list whole, so with several sources all are sent, as they were read. */
+function specPatch(app: Application, planned: Map<number, Overrides>): Record<string, unknown> {
+  const sources = sourcesOf(app).map((source, index) => {
+    const overrides = planned.get(index);
+    return overrides ? withOverrides(source, overrides) : source;
+  });
+  const [only, [source]] = [planned.get(0), sourcesOf(app)];
+  if (!only || !source || sourcePath(app, 0).includes('sources')) return { sources };
+  const block = { [only.block]: { [only.list]: mergedOverrides(source, only).items } };
+  return app.spec.sourceHydrator ? { sourceHydrator: { drySource: block } } : { source: block };
+}
+
+/** Rendering takes a while, and Argo CD writes the status all the time. That alone must not fail the write. */
+async function withLatestStatus({ api }: Cluster, app: Application): Promise<Application> {
+  const latest = await api.get(applications, app.metadata);
+  const judged = ({ spec, metadata: { uid, ownerReferences } }: Application): unknown => [spec, uid, ownerReferences];
+  return latest && sameJson(judged(latest), judged(app)) ? latest : app;
+}
+
+/** Sets the overrides in the Application's own spec. */
+export async function planLive(
+  scene: Scene,
+  cluster: Cluster,
+  all: readonly Move[],
+  force?: boolean,
+): Promise<LivePlan> {
+  const { app, installation } = scene;
+  const planned = new Map<number, Overrides>();
+  const [edits, fields, warnings]: [EditSummary[], WrittenField[], Problem[]] = [[], [], []];
+  const changing = all.filter(({ from, to }) => from !== to);
+  for (const [index, moves] of movesBySource(app, changing)) {
+    const source = sourcesOf(app)[index];
+    if (!source) throw noSuchSource(app);
+    const { overrides, warnings: noticed } = await planSource(scene, index, source, moves);
+    const list = [...sourcePath(app, index), overrides.block, overrides.list];
+    const before: (string | NamedValue)[] = mergedOverrides(source, { ...overrides, items: [] }).items;
+    const after: (string | NamedValue)[] = mergedOverrides(source, overrides).items;
+    for (const item of overrides.items) {
+      const element = keyOf(item);
+      const from = textOf(before.findLast((old) => keyOf(old) === element));
+      edits.push({ where: `application/${app.metadata.name} ${formatPath(list)}[${element}]`, from, to: textOf(item) });
+      fields.push({ path: [...list, after.findIndex((one) => keyOf(one) === element)], element, managers: [] });
+    }
+    planned.set(index, overrides);
+    warnings.push(...noticed);
+  }
+  if (edits.length === 0) return { edits, warnings };
+  warnings.push(...(await checkReverters({ cluster, installation, app }, fields, force)));
+  const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } }, spec: specPatch(app, planned) };
+  return {
+    edits,
+    warnings,
+    patch: { resource: applications, object: await withLatestStatus(cluster, app), type: 'merge', body },
+  };
+}

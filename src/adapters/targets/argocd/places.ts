@@ -1,0 +1,178 @@
+import { unique, uniqueBy } from '../../../base/collections.ts';
+import { Refusal } from '../../../base/problem.ts';
+import { type Application, sourcesOf } from '../../../clients/argocd/application.ts';
+import type { Place } from '../../../model/api/place.ts';
+import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
+import { splitReference } from '../../../model/image/reference.ts';
+import type { Source } from '../../../ports/target.ts';
+import { declaredImage, imageIn, sameName } from './declared.ts';
+import type { Desired, DesiredSource } from './desired.ts';
+import { versionKey } from './named-values.ts';
+import { likelyWriter } from './reverters.ts';
+
+export interface ObjectId {
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+/** One image of one object that the Application deploys. */
+export interface ImagePlace extends Source {
+  /** Which of the Application's sources it comes from, where that is known. */
+  sourceIndex?: number;
+  object?: ObjectId;
+  renderedId?: string;
+  /** It is a named value that no container takes as its image, so no pod can confirm it. */
+  loose?: boolean;
+}
+
+/** An object that the Application deploys, and the workloads that it is or that it makes. */
+export interface Deployed {
+  object: ObjectId;
+  workloads: Workload[];
+}
+
+interface Found {
+  image: string;
+  object?: ObjectId;
+  container?: string;
+  renderedId?: string;
+  sourceIndex?: number;
+  /** The named values that its version comes from. */
+  fedBy?: string[];
+  /** The named value, where no container takes it. */
+  looseKey?: string;
+}
+
+export const objectKey = ({ kind, namespace, name }: ObjectId): string => `${namespace} ${kind} ${name}`;
+
+/** `deployment/api:app`. A Job goes without its name, which often changes with the image. */
+export function placeId({ object, container, image, looseKey }: Found, app: Application): string {
+  if (looseKey) return `value:${looseKey}`;
+  const { name } = splitReference(image);
+  if (!object) return name;
+  const elsewhere = object.namespace === app.spec.destination?.namespace ? '' : `${object.namespace}/`;
+  const last = name.split('/').at(-1);
+  if (object.kind === 'Job') return `${elsewhere}job:${container}:${last}`;
+  return `${elsewhere}${nameOf(object)}:${container ?? last}`;
+}
+
+export const isImageOf = ({ image, replaces = '' }: ImageSpec, text: string): boolean =>
+  sameName(image, text) || sameName(replaces, text);
+
+function foundIn({ objects, named }: DesiredSource, sourceIndex: number): Found[] {
+  return (objects instanceof Refusal ? [] : objects).flatMap((object) =>
+    object.images.map(({ id, image, container }) => {
+      const fedBy = [...(named?.reach ?? [])].filter(([, ids]) => ids.includes(id)).map(([name]) => name);
+      return { image, container, object, sourceIndex, fedBy, renderedId: id };
+    }),
+  );
+}
+
+const isInSource = ({ source }: Place = {}, { sourceIndex }: Pick<Found, 'sourceIndex'>): boolean =>
+  source === undefined || sourceIndex === undefined || source === sourceIndex;
+
+/**
+ * Where an image's named values lead. Among the uses of its repository they pick some; they move a container to the
+ * repository only where none uses it yet. Empty where they lead nowhere, which the plan then explains.
+ */
+function reachedBy(spec: ImageSpec, all: readonly Found[]): Found[] {
+  const { helm, plugin } = spec.at ?? {};
+  const key = versionKey(helm ?? plugin) ?? '';
+  const candidates = all.filter((found) => isInSource(spec.at, found));
+  const fed = candidates.filter(({ fedBy }) => fedBy?.includes(key));
+  const own = candidates.filter(({ image, looseKey }) => !looseKey && isImageOf(spec, image));
+  if (own.length > 0) return own.filter((found) => fed.includes(found));
+  // One that is optional is listed for many Applications, whose charts may all have the same keys.
+  const mayMove =
+    !spec.optional &&
+    (helm?.image ?? helm?.repository) &&
+    unique(fed.map(({ sourceIndex }) => sourceIndex)).length === 1;
+  return [...(mayMove ? fed : []), ...candidates.filter(({ looseKey }) => looseKey === key)];
+}
+
+/** A named value that is no container's image: one that an operator is handed in a variable, say. */
+function foundLoose(spec: ImageSpec, desired: Desired, others: readonly Found[]): Found[] {
+  const { helm, plugin } = spec.at ?? {};
+  const [keys, looseKey] = [helm ?? plugin, versionKey(helm ?? plugin)];
+  if (!keys || !looseKey || !spec.image || (plugin && others.some(({ image }) => isImageOf(spec, image)))) return [];
+  const found = desired.flatMap(({ named, effective }, sourceIndex) => {
+    const isLoose = helm ? named?.reach.get(looseKey)?.length === 0 : effective?.plugin !== undefined;
+    const { name } = splitReference(spec.image);
+    const image = imageIn(helm ? named?.held : effective?.plugin?.env, keys, name) ?? name;
+    return isLoose && isInSource(spec.at, { sourceIndex }) ? [{ image, looseKey, sourceIndex }] : [];
+  });
+  return found.length === 1 ? found : [];
+}
+
+function placeOf(found: Found, facts: PlaceFacts, reached: Map<Place | undefined, Found[]>): ImagePlace {
+  const { app, deployed = [] } = facts;
+  const { image, object, container, sourceIndex, looseKey, renderedId } = found;
+  const made = deployed.find((entry) => object && objectKey(entry.object) === objectKey(object))?.workloads ?? [];
+  const fits = (slot: Slot): boolean => (container ? slot.name === container : sameName(slot.image, image));
+  const stated = facts.desired?.[sourceIndex ?? -1]?.objects;
+  return {
+    guessed: stated instanceof Refusal && stated.retryAt !== undefined && app.status?.sync?.status !== 'Synced',
+    ...{ id: placeId(found, app), image, object, sourceIndex, renderedId, loose: looseKey !== undefined },
+    writtenBy: likelyWriter(app, sourceIndex ?? 0, facts.inGit),
+    isAt(at: Place): boolean | undefined {
+      if (!isInSource(at, found)) return false;
+      if (at.containers) return at.containers.includes(container ?? '');
+      if (reached.get(at)?.length) return reached.get(at)?.includes(found);
+      if (looseKey) return false;
+      return at.kustomize?.name && sameName(at.kustomize.name, image) ? true : undefined;
+    },
+    // A later look makes new objects, so workloads are matched by name.
+    feeds: (workload, slot) => fits(slot) && made.some((one) => objectKey(one) === objectKey(workload)),
+  };
+}
+
+export interface PlaceFacts {
+  app: Application;
+  /** Absent where nothing is to be written, so that nothing was rendered. */
+  desired?: Desired;
+  /** Absent where the destination cannot be read. */
+  deployed?: Deployed[];
+  images: readonly ImageSpec[];
+  /** The rollout writes to Git, where a file may beat what the Application itself states. */
+  inGit?: boolean;
+}
+
+/** What no rendering accounts for is taken from the workloads, or else from Argo CD's list of the pods' images. */
+function foundRunning({ app, deployed }: PlaceFacts, rendered: readonly Found[]): Found[] {
+  if (!deployed) {
+    const images = (app.status?.summary?.images ?? []).toSorted().reverse();
+    return images.filter((image) => !rendered.some((one) => sameName(one.image, image))).map((image) => ({ image }));
+  }
+  const known = new Set(rendered.map(({ object }) => object && objectKey(object)));
+  return deployed
+    .filter(({ object }) => !known.has(objectKey(object)))
+    .flatMap(({ object, workloads }) =>
+      workloads
+        .flatMap(({ template }) => slotsOf(template.spec))
+        .map(({ name, image }) => ({ object, container: name, image })),
+    );
+}
+
+/** Every image that the Application states, and where. */
+export function placesOf(facts: PlaceFacts): ImagePlace[] {
+  const { app, desired, images, inGit } = facts;
+  const sources = sourcesOf(app);
+  // Of two sources that render one object, Argo CD applies the later.
+  const rendered = (desired ?? []).map(foundIn).reverse().flat();
+  const unknown = [...sources.keys()].filter((index) => !desired || desired[index]?.objects instanceof Refusal);
+  const inferred = (unknown.length > 0 ? foundRunning(facts, rendered) : []).map((found): Found => {
+    const { at } = images.find((spec) => isImageOf(spec, found.image)) ?? {};
+    const sourceIndex = unknown.length === 1 ? unknown[0] : unknown.find((index) => index === at?.source);
+    const source = desired?.[sourceIndex ?? -1]?.effective ?? (desired && !inGit && sources[sourceIndex ?? -1]);
+    return { ...found, sourceIndex, image: source ? declaredImage(source, at, found.image) : found.image };
+  });
+  const used = [...rendered, ...inferred];
+  const loose = images
+    .filter((spec) => !spec.optional || app.status?.summary?.images?.some((image) => isImageOf(spec, image)))
+    .flatMap((spec) => foundLoose(spec, desired ?? [], used));
+  const all = uniqueBy([...used, ...loose], (found) => placeId(found, app));
+  const reached = new Map(images.map((spec) => [spec.at, reachedBy(spec, all)]));
+  return all.map((found) => placeOf(found, facts, reached));
+}

@@ -1,0 +1,189 @@
+import { groupBy } from '../../../base/collections.ts';
+import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import { type Application, type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
+import { namedKeys } from '../../../model/edit/uses.ts';
+import type { WantedImage } from '../../../model/edit/wanted.ts';
+import { splitReference } from '../../../model/image/reference.ts';
+import type { Move } from '../../../ports/target.ts';
+import type { Rendered } from '../../../render/contract.ts';
+import { helmSubject, parameterName } from '../../../render/helm.ts';
+import { planHelmValues } from '../../../render/helm-plan.ts';
+import { planImageOverrides } from '../../../render/kustomize-plan.ts';
+import { prove, unproved } from '../../../render/proof.ts';
+import { renderContext } from './checkouts.ts';
+import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
+import { desiredObjects } from './desired.ts';
+import { traceNamedValues } from './named-values.ts';
+import type { Overrides } from './overrides.ts';
+import { type ImagePlace, placeId } from './places.ts';
+import { chartOf, helmOptions, kustomizeOptions, renderView, type SourceView } from './source-view.ts';
+
+/** Works out what one source needs, wherever that is then written. */
+
+export interface Proposal {
+  overrides: Overrides;
+  warnings: Problem[];
+}
+
+/** Which source each move belongs to. It is never guessed. */
+export function movesBySource(app: Application, moves: readonly Move[]): Map<number, Move[]> {
+  const count = sourcesOf(app).length;
+  return groupBy(moves, ({ spec, source }) => {
+    const index = (source as ImagePlace).sourceIndex ?? spec.at?.source ?? (count === 1 ? 0 : undefined);
+    if (index !== undefined && index < count) return index;
+    throw new Refusal({
+      reason: 'ImageNotInTarget',
+      cause: `${titleOf(app)} has ${count} sources, and Landfall cannot tell which of them deploys ${splitReference(spec.image).name}.`,
+      fix: `Name it with at.source, from 0 to ${count - 1}.`,
+    });
+  });
+}
+
+export interface PlacedImage extends WantedImage {
+  /** It goes into named values that no container takes, so there is no rendered image to prove it by. */
+  loose?: boolean;
+}
+
+const isLoose = ({ source }: Move): boolean => (source as ImagePlace).loose === true;
+
+export function wantedImages(moves: readonly Move[]): PlacedImage[] {
+  return [...groupBy(moves, (move) => JSON.stringify([move.spec, move.to, isLoose(move)])).values()].map((group) => {
+    const [{ to: image, spec }] = group;
+    const places = group.map(({ source }) => source as ImagePlace);
+    // Named values may feed only some uses of the repository. A Job's id does not last, as its name changes.
+    const isNarrowed = spec.at?.helm && places.every(({ renderedId, object }) => renderedId && object?.kind !== 'Job');
+    const uses = isNarrowed ? places.flatMap(({ renderedId }) => renderedId ?? []) : undefined;
+    return { image, replaces: spec.replaces, at: spec.at, uses, loose: isLoose(group[0]) };
+  });
+}
+
+async function holdsLoose(view: SourceView, { image, at }: WantedImage): Promise<boolean> {
+  const named = at?.helm && (await traceNamedValues(view, [at.helm]));
+  return at?.helm !== undefined && imageIn(named?.held, at.helm, image) === image;
+}
+
+/** The moves that the source does not yield yet. */
+export async function outstanding(view: SourceView, now: Rendered | Refusal, moves: readonly Move[]): Promise<Move[]> {
+  const { app } = view.scene;
+  if (now instanceof Refusal)
+    return moves.filter(({ spec, from, to }) => declaredImage(view.source, spec.at, from) !== to);
+  const stated = desiredObjects(now, app.spec.destination?.namespace ?? '').flatMap((object) =>
+    object.images.map(({ image, container }) => ({ id: placeId({ object, container, image }, app), image })),
+  );
+  const held = await Promise.all(
+    moves.map((move) =>
+      isLoose(move)
+        ? holdsLoose(view, { image: move.to, at: move.spec.at })
+        : stated.find(({ id }) => id === move.source.id)?.image === move.to,
+    ),
+  );
+  return moves.filter((_move, position) => !held[position]);
+}
+
+function namedValues(images: readonly WantedImage[], valuesOf: (image: WantedImage) => NamedValue[]): NamedValue[] {
+  const all = images.flatMap((image) => valuesOf(image).map((item) => ({ item, image: image.image })));
+  return [...groupBy(all, ({ item }) => item.name).values()].map((rivals) => {
+    const [{ item }] = rivals;
+    if (rivals.every((rival) => rival.item.value === item.value)) return item;
+    const cause = `${listed(rivals.map(({ image }) => splitReference(image).name))} are all aimed at ${item.name}.`;
+    throw new Refusal({ reason: 'TargetConflict', cause, fix: 'Give each image names of its own.' });
+  });
+}
+
+async function helmProposal(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
+  // Without forceString, Helm reads a tag such as 40718265 as a number.
+  const parameters = (items: NamedValue[], warnings: Problem[]): Proposal => ({
+    overrides: { block: 'helm', list: 'parameters', items: items.map((item) => ({ ...item, forceString: true })) },
+    warnings,
+  });
+  if (now instanceof Refusal) {
+    const items = namedValues(images, ({ image, at }) => {
+      // Refuses a value that was typed where its name belongs.
+      namedKeys({ image, at });
+      const keys = helmKeys(view.source, at, image);
+      if (keys) return valuesFor(keys, image);
+      const fix = `${now.problem.fix} Or name the values: at.helm, or the helm.image-name and helm.image-tag annotations.`;
+      throw now.problem.reason === 'RenderUnavailable' ? now : new Refusal({ ...now.problem, fix });
+    });
+    return parameters(items, [unproved(now.problem)]);
+  }
+  const subject = helmSubject(await chartOf(view), helmOptions(view));
+  const { settings, warnings } = await planHelmValues(
+    subject,
+    images.filter(({ loose }) => !loose),
+  );
+  const loose = namedValues(
+    images.filter(({ loose }) => loose),
+    ({ image, at }) => valuesFor(at?.helm ?? {}, image),
+  );
+  return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...loose], warnings);
+}
+
+async function kustomizeProposal(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
+  const { tree, folder, scene } = view;
+  const proposal = (items: string[], warnings: Problem[]): Proposal => ({
+    overrides: { block: 'kustomize', list: 'images', items },
+    warnings,
+  });
+  if (now instanceof Refusal || !tree) {
+    const override = ({ image, at, replaces }: WantedImage): string =>
+      [at?.kustomize?.name ?? replaces ?? [], image].flat().join('=');
+    return proposal(images.map(override), now instanceof Refusal ? [unproved(now.problem)] : []);
+  }
+  const plan = await planImageOverrides(tree, folder, kustomizeOptions(view), images, renderContext(scene));
+  return proposal(plan.overrides, plan.warnings);
+}
+
+function pluginProposal({ scene }: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Proposal {
+  const items = namedValues(images, ({ image, at }) => {
+    if (at?.plugin?.image || at?.plugin?.tag) return valuesFor(at.plugin, image);
+    throw new Refusal({
+      reason: 'WriteHasNoEffect',
+      cause: `A plugin generates the manifests of ${titleOf(scene.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`,
+      fix: 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.',
+    });
+  });
+  return {
+    overrides: { block: 'plugin', list: 'env', items },
+    warnings: now instanceof Refusal ? [unproved(now.problem)] : [],
+  };
+}
+
+/** `now` is what the source renders as it stands. */
+export async function propose(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
+  const { type, scene } = view;
+  // Image Updater lets Helm's names stand for a plugin that wraps Helm and reads the override file.
+  if (type === 'helm' || (type === 'plugin' && images.every(({ at }) => at?.helm && !at.plugin)))
+    return helmProposal(view, now, images);
+  if (type === 'kustomize') return kustomizeProposal(view, now, images);
+  if (type === 'plugin') return pluginProposal(view, now, images);
+  throw new Refusal({
+    reason: 'WriteHasNoEffect',
+    cause: `${titleOf(scene.app)} deploys plain manifests, and no field of an Application overrides their images.`,
+    fix: 'Write to Git: --git, spec.git, or write-back-method: git.',
+  });
+}
+
+/** Renders the source with the write in its real place, where something stronger may hide it. */
+export async function proveWritten(
+  now: Rendered | Refusal,
+  written: SourceView,
+  images: PlacedImage[],
+  explain: (problem: Problem) => Problem = (problem) => problem,
+): Promise<Problem[]> {
+  if (now instanceof Refusal) return [];
+  for (const wanted of images) {
+    if (!wanted.loose || (await holdsLoose(written, wanted))) continue;
+    const cause = `The chart's values still do not hold ${wanted.image}.`;
+    throw new Refusal(explain({ reason: 'WriteHasNoEffect', cause, fix: 'Remove whatever else sets them.' }));
+  }
+  const rendered = images.filter(({ loose }) => !loose);
+  const warnings = await orRefusal(renderView(written).then((after) => prove(now, after, rendered)));
+  if (!(warnings instanceof Refusal)) return warnings;
+  throw warnings.problem.reason === 'WriteHasNoEffect' ? new Refusal(explain(warnings.problem)) : warnings;
+}
+
+export function noSuchSource(app: Application): Refusal {
+  return invalidArgument(`${titleOf(app)} has no source.`, 'Give it spec.source or spec.sources.');
+}

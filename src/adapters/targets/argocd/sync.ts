@@ -1,0 +1,69 @@
+import { isRecord, sameJson } from '../../../base/json.ts';
+import { listed, sentence } from '../../../base/text.ts';
+import {
+  type Application,
+  type ManagedResource,
+  refreshAnnotation,
+  revisionsIn,
+  type Sourced,
+  sourcesIn,
+  titleOf,
+} from '../../../clients/argocd/application.ts';
+import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
+
+/** Argo CD leaves out what is empty or false when it copies a source into the status. */
+export function withoutEmpties(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.map(withoutEmpties) : undefined;
+  if (!isRecord(value)) return value || undefined;
+  const entries = Object.entries(value).map(([key, item]) => [key, withoutEmpties(item)] as const);
+  return entries.some(([, item]) => item !== undefined) ? Object.fromEntries(entries) : undefined;
+}
+
+function describesSpec({ spec }: Application, copy: Sourced | undefined): boolean {
+  // With a hydrator the status describes the hydrated branch, which the spec does not show.
+  if (spec.sourceHydrator) return copy !== undefined;
+  return sameJson(withoutEmpties(sourcesIn(spec)), withoutEmpties(sourcesIn(copy)));
+}
+
+/**
+ * Why the Application's workloads may not have what its sources state. Only the workloads that `matter` count, and
+ * the Application's health never does.
+ */
+export function syncLag(app: Application, matters: (resource: ManagedResource) => boolean): Obstacle | undefined {
+  const { metadata, spec, status = {} } = app;
+  const { sync, operationState: last } = status;
+  const title = titleOf(app);
+  const look = `kubectl -n ${metadata.namespace} describe application ${metadata.name}`;
+  const lag = (weight: Obstacle['weight'], cause: string, fix = look): Obstacle => ({
+    weight,
+    problem: { reason: 'NotSynced', cause, fix },
+  });
+  const error = status.conditions?.find(({ type }) => type === 'ComparisonError' || type === 'InvalidSpecError');
+  if (error) return lag('stuck', `Argo CD cannot compare ${title}: ${sentence(error.message ?? error.type)}`);
+
+  const automated = spec.syncPolicy?.automated;
+  const isAutomatic = automated !== undefined && automated !== null && automated.enabled !== false;
+  const syncByHand = `argocd app sync ${metadata.namespace}/${metadata.name}`;
+  if (app.operation || last?.phase === 'Running' || last?.phase === 'Terminating')
+    return lag('slow', `Argo CD is syncing ${title}${last?.message ? `: ${sentence(last.message)}` : '.'}`);
+  if (!describesSpec(app, sync?.comparedTo) || metadata.annotations?.[refreshAnnotation]) {
+    return isAutomatic
+      ? lag('slow', `Argo CD has not yet compared ${title} as it is now.`)
+      : lag('held', `${title} is synced by hand, and has not been synced since it changed.`, syncByHand);
+  }
+  const behind = (status.resources ?? []).filter(
+    (resource) => resource.status === 'OutOfSync' && !resource.requiresPruning && matters(resource),
+  );
+  if (behind.length === 0) return undefined;
+  const what = `${listed(behind.map(nameOf))} ${behind.length === 1 ? 'is' : 'are'} out of sync`;
+  const wasTried = describesSpec(app, last?.syncResult) && sameJson(revisionsIn(last?.syncResult), revisionsIn(sync));
+  if (wasTried && (last?.phase === 'Failed' || last?.phase === 'Error')) {
+    const cause = `The sync of ${title} failed: ${sentence(last.message ?? last.phase)}`;
+    return lag('failing', cause, `Mend that, then: ${syncByHand}`);
+  }
+  if (!isAutomatic) return lag('held', `${title} is synced by hand, and ${what}.`, syncByHand);
+  // Right after a sync the comparison is stale for a moment, so this is not yet a reason to stop waiting.
+  if (wasTried && !automated.selfHeal)
+    return lag('slow', `${what}, and without selfHeal Argo CD does not sync one revision twice.`, syncByHand);
+  return lag('slow', `${what}, and Argo CD has not begun to sync ${title}. A sync window may be closed.`);
+}

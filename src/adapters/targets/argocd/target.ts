@@ -1,0 +1,117 @@
+import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { applications, type ManagedResource, titleOf } from '../../../clients/argocd/application.ts';
+import { openDestination } from '../../../clients/argocd/destination.ts';
+import { findInstallation } from '../../../clients/argocd/installation.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { nameOf } from '../../../model/diagnose/workload.ts';
+import type { Observation, Target, TargetContext } from '../../../ports/target.ts';
+import type { Writer } from '../../../ports/writer.ts';
+import { liveWriter } from '../../writers/live.ts';
+import { requireObject } from '../missing.ts';
+import type { Scene } from './checkouts.ts';
+import { type CustomReader, type Reading, readDeployed } from './deployed.ts';
+import { readDesired } from './desired.ts';
+import { applicationGitWriter, ownRemote } from './git-writer.ts';
+import { planLive } from './live-plan.ts';
+import { type ImagePlace, isImageOf, objectKey, placesOf } from './places.ts';
+import { syncLag } from './sync.ts';
+import { checkWayBack } from './way-back.ts';
+
+function isWanted({ spec }: TargetContext, place: ImagePlace): boolean {
+  return spec.images.some(
+    (image) => (image.at && place.isAt(image.at)) ?? (!image.image || isImageOf(image, place.image)),
+  );
+}
+
+/** An image of the rollout's that cannot be followed to a pod. */
+function blindSpot({ unread }: Reading, wanted: readonly ImagePlace[]): Problem | undefined {
+  for (const { object, loose, id } of wanted) {
+    if (loose) {
+      const cause = `No container has ${id} as its image, so no pod can confirm it.`;
+      return { reason: 'DigestUnknown', cause, fix: 'Check the pods that are made from it: landfall check' };
+    }
+    const problem = object && unread.get(objectKey(object))?.problem;
+    if (!object || !problem) continue;
+    const cause = `The pods of ${nameOf(object)} cannot be found. ${problem.cause}`;
+    return { reason: 'DigestUnknown', cause, fix: problem.fix };
+  }
+  return undefined;
+}
+
+async function observe(
+  context: TargetContext,
+  scene: Scene,
+  home: Cluster,
+  readCustom: CustomReader,
+): Promise<Observation> {
+  const { app } = scene;
+  const { images, git } = context.spec;
+  const desired = context.observeOnly ? undefined : await readDesired(scene, images);
+  const destination = await orRefusal(openDestination({ ...scene, home, fresh: home.read !== context.cluster.read }));
+  const reading =
+    destination instanceof Refusal ? destination : await orRefusal(readDeployed(app, desired, destination, readCustom));
+  const cluster = destination instanceof Refusal ? home : destination.cluster;
+  // A passing fault of this very cluster is the driver's to retry. Another cluster's is a fact to report.
+  if (reading instanceof Refusal && reading.retryAt !== undefined && cluster.api === home.api) throw reading;
+  const deployed = reading instanceof Refusal ? undefined : reading.deployed;
+  const sources = placesOf({ app, desired, deployed, images, inGit: git !== undefined });
+  if (sources.length === 0 && images.length > 0) {
+    const fault = [reading, ...(desired ?? []).map(({ objects }) => objects)].find(
+      (result) => result instanceof Refusal,
+    );
+    if (fault) throw fault;
+  }
+  const wanted = sources.filter((place) => isWanted(context, place));
+  const matters = ({ kind, name }: ManagedResource): boolean =>
+    wanted.some(({ object }) => !object || (object.kind === kind && object.name === name));
+  const unseen = ({ problem }: Refusal): Problem => ({
+    ...problem,
+    cause: `The pods of ${titleOf(app)} cannot be seen. ${problem.cause}`,
+  });
+  return {
+    ...{ uid: app.metadata.uid ?? '', sources, cluster, lag: syncLag(app, matters) },
+    workloads: deployed?.flatMap(({ workloads }) => workloads) ?? [],
+    readOnly: destination instanceof Refusal || destination.readOnly,
+    unobservable: reading instanceof Refusal ? unseen(reading) : blindSpot(reading, wanted),
+  };
+}
+
+/** An Argo CD Application: each image that its sources render is a source in Landfall's sense. */
+export function applicationTarget(
+  context: TargetContext,
+  openTarget: (context: TargetContext) => Promise<Target>,
+): Target & { writer: Writer } {
+  const { namespace, spec, services } = context;
+  const readCustom: CustomReader = async (cluster, namespace, target) => {
+    const custom = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
+    return (await custom.observe(cluster)).workloads;
+  };
+  let latest: Scene | undefined;
+  const sceneNow = (): Scene => {
+    if (!latest) throw new Error('An Application is observed before it is planned.');
+    return latest;
+  };
+  const target: Target = {
+    async observe(cluster) {
+      const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
+      const installation = await findInstallation(cluster, services, app);
+      const scene: Scene = { app, installation, services, ownRemote: () => ownRemote(context, scene) };
+      latest = scene;
+      return observe(context, scene, cluster, readCustom);
+    },
+    planLive: (moves) => planLive(sceneNow(), context.cluster, moves, spec.forceLive),
+  };
+  const inner =
+    spec.git && !context.observeOnly
+      ? applicationGitWriter(context, spec.git, sceneNow)
+      : liveWriter(context.cluster.api, target);
+  const writer: Writer = {
+    follow: inner.follow?.bind(inner),
+    async plan(moves, observation) {
+      const plan = await inner.plan(moves, observation);
+      if (plan.edits.length === 0) return plan;
+      return { ...plan, warnings: [...plan.warnings, ...(await checkWayBack(context, moves, observation))] };
+    },
+  };
+  return { ...target, writer };
+}

@@ -1,0 +1,69 @@
+import { Refusal } from '../../../base/problem.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { expandStreamName } from '../../../clients/openshift/image-streams.ts';
+import type { Services } from '../../../clients/services.ts';
+import type { ManagedApp, ManagedAppClass } from '../../../model/api/managed-app.ts';
+import type { KubeObject } from '../../../model/api/objects.ts';
+import type { TargetPreset } from '../../../model/api/target-preset.ts';
+import { carries } from '../../../model/diagnose/rollout.ts';
+import { hasImageOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
+import { appFields } from './app-fields.ts';
+import { feeds, type ImageField, presetFields, textAt } from './fields.ts';
+import { managedAppPreset } from './presets.ts';
+import { resourceOf } from './served.ts';
+import { workloadsOf } from './workloads.ts';
+
+/** A custom resource, the images that it asks for, and the workloads that should have them. */
+export interface Inspection {
+  preset: TargetPreset;
+  object: KubeObject;
+  fields: ImageField[];
+  workloads: Workload[];
+}
+
+async function classOf(cluster: Cluster, preset: TargetPreset, object: KubeObject): Promise<KubeObject | undefined> {
+  const name = textAt(object, preset.class?.namePath);
+  if (!preset.class || !name) return undefined;
+  const found = await cluster.read.get(resourceOf(preset.class, false), { name });
+  if (found) return found;
+  throw new Refusal({
+    reason: 'ClassNotFound',
+    cause: `${preset.kind} ${object.metadata.name} names ${preset.class.kind} ${name}, which does not exist.`,
+    fix: `See which do: kubectl get ${preset.class.plural}.${preset.class.group}`,
+  });
+}
+
+export async function inspect(
+  cluster: Cluster,
+  { actor }: Services,
+  preset: TargetPreset,
+  object: KubeObject,
+): Promise<Inspection> {
+  const itsClass = await classOf(cluster, preset, object);
+  const fields =
+    preset === managedAppPreset
+      ? appFields(object as ManagedApp, itsClass as ManagedAppClass | undefined)
+      : presetFields(preset, object, itsClass);
+  const home = { cluster, namespace: object.metadata.namespace ?? '', actor };
+  for (const field of preset.imageStreams ? fields : []) {
+    const stream = await expandStreamName(home, field.image);
+    if (stream) Object.assign(field, { image: stream.image, isStream: true });
+  }
+  return { preset, object, fields, workloads: await workloadsOf(cluster, preset, object) };
+}
+
+/** The containers that should have the field's image and have another. An operator may add a digest to a tag. */
+export function laggingSlots(
+  { fields, workloads }: Inspection,
+  field: ImageField,
+): { workload: Workload; slot: Slot }[] {
+  const hasIt = (workload: Workload, slot: Slot): boolean =>
+    carries(slot.image, { to: field.image }) ||
+    (slot.image.includes('@') &&
+      hasImageOf({ metadata: workload, spec: workload.template.spec, status: {} }, { ...slot, image: field.image }));
+  return workloads.flatMap((workload) =>
+    slotsOf(workload.template.spec)
+      .filter((slot) => feeds(field, fields, workload, slot) && (field.problem || !hasIt(workload, slot)))
+      .map((slot) => ({ workload, slot })),
+  );
+}

@@ -1,0 +1,164 @@
+import { groupBy } from '../../../base/collections.ts';
+import { isRecord, valueAt } from '../../../base/json.ts';
+import { parsePath } from '../../../base/path.ts';
+import { pods } from '../../../clients/kube/builtin.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { Lineage } from '../../../clients/kube/lineage.ts';
+import { serves } from '../../../clients/kube/served.ts';
+import {
+  controllerOf,
+  type KubeObject,
+  type LabelSelector,
+  type Pod,
+  type PodTemplate,
+} from '../../../model/api/objects.ts';
+import { parseSelector, selects } from '../../../model/api/selector.ts';
+import type { TargetPreset } from '../../../model/api/target-preset.ts';
+import { isFinished, type Workload } from '../../../model/diagnose/workload.ts';
+import { templateOf, workloadKinds } from '../../../observe/workloads.ts';
+import { templateAt } from './fields.ts';
+import { fillIn } from './presets.ts';
+import { customProgress } from './progress.ts';
+import { resourceOf } from './served.ts';
+
+/** A custom controller may change the images of pods that exist, so only what a runtime reports counts. */
+function customWorkload(
+  kind: string,
+  object: KubeObject,
+  template: PodTemplate,
+  members: Pod[],
+  rules?: TargetPreset['progress'],
+): Workload {
+  const { name, namespace = '' } = object.metadata;
+  const unfinished = members
+    .filter((pod) => !isFinished(pod))
+    .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  const live = unfinished.filter(({ metadata }) => !metadata.deletionTimestamp);
+  return {
+    ...{ kind, namespace, name, template, pods: live, updatesInPlace: true },
+    terminating: unfinished.filter(({ metadata }) => metadata.deletionTimestamp),
+    unfinished: customProgress(kind, object, live.length, rules),
+  };
+}
+
+function selectorAt(object: KubeObject, path: string | undefined): LabelSelector | undefined {
+  const value = path ? valueAt(object, parsePath(path)) : undefined;
+  if (typeof value === 'string' && value !== '') return parseSelector(value);
+  if (!isRecord(value) || Object.keys(value).length === 0) return undefined;
+  return value.matchLabels || value.matchExpressions ? value : { matchLabels: value as Record<string, string> };
+}
+
+function selectorOf({ podLabels, selectorPath }: TargetPreset, object: KubeObject): LabelSelector | undefined {
+  const labels = Object.entries(podLabels ?? {}).map(([key, value]) => [
+    key,
+    fillIn(value, { name: object.metadata.name }),
+  ]);
+  return labels.length > 0 ? { matchLabels: Object.fromEntries(labels) } : selectorAt(object, selectorPath);
+}
+
+const isOwnedBy = (object: KubeObject, { metadata }: KubeObject): boolean =>
+  object.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid) ?? false;
+
+/** Selectors may overlap, so a pod must also be the resource's own, or that of a ReplicaSet named after it. */
+async function ownTemplate(
+  cluster: Cluster,
+  preset: TargetPreset,
+  object: KubeObject,
+  template: PodTemplate,
+): Promise<Workload> {
+  const { name, namespace } = object.metadata;
+  const selector = selectorOf(preset, object) ?? { matchLabels: template.metadata?.labels };
+  const members = (await cluster.read.list(pods, namespace, selector)).filter((pod) => {
+    const owner = controllerOf(pod);
+    if (owner?.kind !== 'ReplicaSet')
+      return owner !== undefined && (isOwnedBy(pod, object) || owner.name.startsWith(name));
+    return owner.name.replace(/-[^-]+$/, '') === name && !pod.metadata.labels?.['pod-template-hash'];
+  });
+  return customWorkload(preset.kind, object, template, members, preset.progress);
+}
+
+async function declaredWorkloads(cluster: Cluster, preset: TargetPreset, object: KubeObject): Promise<Workload[]> {
+  const { namespace } = object.metadata;
+  const found: Workload[] = [];
+  for (const resource of (preset.workloads ?? []).map((kind) => resourceOf(kind))) {
+    if (!(await serves(cluster.api, resource))) continue;
+    for (const child of await cluster.read.list(resource, namespace)) {
+      const template = isOwnedBy(child, object) && templateAt(child, 'spec.template');
+      if (!template) continue;
+      const selected = await cluster.read.list(pods, namespace, selectorAt(child, 'spec.selector'));
+      found.push(
+        customWorkload(
+          resource.kind,
+          child,
+          template,
+          selected.filter((pod) => isOwnedBy(pod, child)),
+        ),
+      );
+    }
+  }
+  return found;
+}
+
+/** Pods of no known kind of workload. Where their owner has no template, each pod stands for itself. */
+async function loosePods(lineage: Lineage, kind: string, object: KubeObject, members: Pod[]): Promise<Workload[]> {
+  const found: Workload[] = [];
+  for (const group of groupBy(members, (pod) => controllerOf(pod)?.uid).values()) {
+    const [owner] = await lineage.ownersOf(group[0]);
+    const isBetween = owner?.object && owner.reference.uid !== object.metadata.uid;
+    const template = isBetween && owner.reference.kind !== 'ReplicaSet' && templateAt(owner.object, 'spec.template');
+    if (template && owner.object) {
+      found.push(customWorkload(owner.reference.kind, owner.object, template, group));
+      continue;
+    }
+    for (const pod of group.filter(({ metadata }) => !metadata.deletionTimestamp)) {
+      const live = members.filter(({ metadata }) => !metadata.deletionTimestamp).length;
+      const workload = customWorkload('Pod', pod, { spec: { ...pod.spec, nodeName: undefined } }, [pod]);
+      found.push({ ...workload, unfinished: customProgress(kind, object, live) });
+    }
+  }
+  return found;
+}
+
+async function ownedOrSelected(
+  cluster: Cluster,
+  preset: TargetPreset,
+  object: KubeObject,
+  selector: LabelSelector | undefined,
+): Promise<Workload[]> {
+  const { namespace, uid } = object.metadata;
+  const lineage = new Lineage(cluster.api);
+  // A preset that lists its workloads' kinds owns them directly, which spares the requests for a walk.
+  const descends = async (child: KubeObject): Promise<boolean> =>
+    isOwnedBy(child, object) ||
+    (!preset.workloads && (await lineage.ownersOf(child)).some(({ reference }) => reference.uid === uid));
+  const found = await declaredWorkloads(cluster, preset, object);
+  for (const kind of workloadKinds) {
+    for (const child of await cluster.read.list(kind.resource, namespace)) {
+      const isSelected = selector && selects(selector, templateOf(child).metadata?.labels);
+      if (isSelected || (await descends(child))) found.push(await kind.read(child, cluster.read));
+    }
+  }
+  if (preset.workloads) return found;
+  const members: Pod[] = [];
+  for (const pod of await cluster.read.list(pods, namespace, selector)) {
+    const isBuiltIn =
+      pod.metadata.labels?.['pod-template-hash'] ||
+      /^(apps|batch)\/v1 (StatefulSet|DaemonSet|Job)$/.test(
+        `${controllerOf(pod)?.apiVersion} ${controllerOf(pod)?.kind}`,
+      );
+    if (!isBuiltIn && !isFinished(pod) && (selector || (await descends(pod)))) members.push(pod);
+  }
+  return [...found, ...(await loosePods(lineage, preset.kind, object, members))];
+}
+
+/** The workloads that a custom resource owns or selects. */
+export async function workloadsOf(cluster: Cluster, preset: TargetPreset, object: KubeObject): Promise<Workload[]> {
+  const template = preset.templatePath && templateAt(object, preset.templatePath);
+  if (template) return [await ownTemplate(cluster, preset, object, template)];
+  const given = selectorOf(preset, object);
+  const found = await ownedOrSelected(cluster, preset, object, given);
+  if (found.length > 0 || given || preset.workloads) return found;
+  // The second is where kinds that can be scaled usually keep theirs.
+  const usual = selectorAt(object, 'spec.selector') ?? selectorAt(object, 'status.selector');
+  return usual ? ownedOrSelected(cluster, preset, object, usual) : [];
+}

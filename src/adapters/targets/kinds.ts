@@ -1,0 +1,103 @@
+import { uniqueBy } from '../../base/collections.ts';
+import { Refusal } from '../../base/problem.ts';
+import { didYouMean, listed } from '../../base/text.ts';
+import { applications } from '../../clients/argocd/application.ts';
+import { groupOf, type Resource } from '../../clients/kube/resource.ts';
+import type { Services } from '../../clients/services.ts';
+import type { TargetRef } from '../../model/api/rollout-spec.ts';
+import type { TargetPreset } from '../../model/api/target-preset.ts';
+import { workloadKinds } from '../../observe/workloads.ts';
+import type { Target, TargetContext, TargetKind } from '../../ports/target.ts';
+import { managedAppPreset, operatorPresets } from './custom/presets.ts';
+import { workloadTarget } from './workload-target.ts';
+
+export const targetKinds: TargetKind[] = [
+  ...workloadKinds.map(
+    (kind): TargetKind => ({
+      resource: kind.resource,
+      shortNames: kind.shortNames,
+      open: (context) => workloadTarget(kind, context),
+    }),
+  ),
+  {
+    resource: applications,
+    shortNames: ['app', 'apps'],
+    open: async (context) => (await import('./argocd/target.ts')).applicationTarget(context, openTarget),
+  },
+];
+
+interface Nameable {
+  resource: Resource;
+  shortNames: string[];
+}
+
+function namesOf({ resource, shortNames }: Nameable): string[] {
+  const names = [resource.kind.toLowerCase(), resource.plural, ...shortNames];
+  return [...names, ...names.map((name) => `${name}.${groupOf(resource)}`)];
+}
+
+function isNamed(candidate: Nameable, { kind, apiVersion }: Omit<TargetRef, 'name'>): boolean {
+  return (
+    namesOf(candidate).includes(kind.toLowerCase()) &&
+    (!apiVersion || groupOf({ apiVersion }) === groupOf(candidate.resource))
+  );
+}
+
+function nameable({ group, versions, kind, plural, shortNames = [] }: TargetPreset): Nameable {
+  return { resource: { apiVersion: `${group}/${versions[0]}`, kind, plural, namespaced: true }, shortNames };
+}
+
+function unknownKind(kinds: readonly Nameable[], { kind, apiVersion }: Omit<TargetRef, 'name'>, more = ''): Refusal {
+  const hint = apiVersion ? '' : didYouMean(kind, kinds.flatMap(namesOf));
+  const names = kinds.map(({ resource }) => resource.kind);
+  return new Refusal({
+    reason: 'UnknownKind',
+    cause: `"${kind}"${apiVersion ? ` of ${apiVersion}` : ''} is not a kind that can be used here.${hint}`,
+    fix: `Use one of ${listed(names, 20)}.${more}`,
+  });
+}
+
+/** Takes a kind in any spelling that kubectl does. */
+export function findKind<T extends Nameable>(kinds: readonly T[], target: Omit<TargetRef, 'name'>): T {
+  const found = kinds.find((candidate) => isNamed(candidate, target));
+  if (found) return found;
+  throw unknownKind(kinds, target);
+}
+
+/** The administrator's presets, then the built-in ones that they do not replace. */
+export function presetsOf({ config, actor }: Pick<Services, 'config' | 'actor'>): TargetPreset[] {
+  const all = [...(config.targetKinds ?? []), ...operatorPresets, ...(actor === 'person' ? [managedAppPreset] : [])];
+  return uniqueBy(all, ({ group, kind }) => `${group} ${kind}`);
+}
+
+export function presetFor(
+  services: Pick<Services, 'config' | 'actor'>,
+  target: Omit<TargetRef, 'name'>,
+): TargetPreset | undefined {
+  if (targetKinds.some((candidate) => isNamed(candidate, target))) return undefined;
+  const preset = presetsOf(services).find((candidate) => isNamed(nameable(candidate), target));
+  // `canonicalKind` does not know the other spellings of an added kind, and each would claim the target anew.
+  return services.actor === 'person' || canonicalKind(target) === preset?.kind.toLowerCase() ? preset : undefined;
+}
+
+/** One spelling for each kind, so that two rollouts cannot claim a target by spelling it differently. */
+export function canonicalKind({ kind }: Pick<TargetRef, 'kind'>): string {
+  const known = [...targetKinds, ...[...operatorPresets, managedAppPreset].map(nameable)];
+  return (known.find((candidate) => isNamed(candidate, { kind }))?.resource.kind ?? kind).toLowerCase();
+}
+
+/** A command may name any kind that the cluster serves. The controller takes only those that it has been given. */
+export async function openTarget(context: TargetContext): Promise<Target> {
+  const { services, cluster, spec } = context;
+  const builtIn = targetKinds.find((candidate) => isNamed(candidate, spec.target));
+  if (builtIn) return builtIn.open(context);
+  const isPerson = services.actor === 'person';
+  const preset =
+    presetFor(services, spec.target) ??
+    (isPerson ? await (await import('./custom/served.ts')).discoverPreset(cluster.api, spec.target) : undefined);
+  if (preset) return (await import('./custom/custom-target.ts')).customTarget(preset, context);
+  const more = isPerson
+    ? ' Any other custom resource takes --path.'
+    : ' An administrator adds kinds under targetKinds in the configuration.';
+  throw unknownKind([...targetKinds, ...presetsOf(services).map(nameable)], spec.target, more);
+}

@@ -1,0 +1,26 @@
+import { ifAvailable, Refusal } from '../../base/problem.ts';
+import { didYouMean } from '../../base/text.ts';
+import type { Named } from '../../clients/kube/api.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
+
+export async function requireObject<T extends KubeObject>(
+  cluster: Cluster,
+  resource: Resource<T>,
+  named: Named,
+): Promise<T> {
+  const object = await cluster.read.get(resource, named);
+  if (object) return object;
+  const { namespace, name } = named;
+  const others = (await ifAvailable(cluster.read.list(resource, namespace))) ?? [];
+  const hint = didYouMean(
+    name,
+    others.map(({ metadata }) => metadata.name),
+  );
+  throw new Refusal({
+    reason: 'TargetNotFound',
+    cause: `There is no ${resource.kind} ${name} in namespace ${namespace}.${hint}`,
+    fix: `See what is there: kubectl -n ${namespace} get ${qualifiedName(resource)}`,
+  });
+}

@@ -1,0 +1,75 @@
+import type { Path } from '../../base/json.ts';
+import { formatPath } from '../../base/path.ts';
+import type { ImageManager, WorkloadObject } from '../../model/api/objects.ts';
+import { nameOf, type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
+import { checkOwners } from '../../observe/owners/index.ts';
+import { templateOf, type WorkloadKind } from '../../observe/workloads.ts';
+import type { LivePlan, Move, Source, Target, TargetContext } from '../../ports/target.ts';
+import { requireObject } from './missing.ts';
+
+function managersOf({ imageManagers = [] }: WorkloadObject, slot: Slot): ImageManager[] {
+  return imageManagers.filter(({ list, name }) => list === slot.path[0] && name === slot.name);
+}
+
+function sourceOf(object: WorkloadObject, slot: Slot): Source {
+  return {
+    id: slotId(slot),
+    image: slot.image,
+    writtenBy: managersOf(object, slot).at(-1)?.manager,
+    isAt: ({ containers }) => containers?.includes(slot.name),
+    feeds: (_workload, candidate) => slotId(candidate) === slotId(slot),
+  };
+}
+
+/** A strategic merge patch finds containers and volumes by name, and touches nothing else. */
+function imagePatch(podSpecPath: Path, changes: { slot: Slot; to: string }[]): Record<string, unknown> {
+  const podSpec: Record<string, unknown[]> = {};
+  for (const { slot, to } of changes) {
+    const list = String(slot.path[0]);
+    podSpec[list] = [
+      ...(podSpec[list] ?? []),
+      { name: slot.name, image: slot.role === 'volume' ? { reference: to } : to },
+    ];
+  }
+  return podSpecPath.reduceRight<Record<string, unknown>>((inner, key) => ({ [key]: inner }), podSpec);
+}
+
+/** A Deployment, StatefulSet, DaemonSet or CronJob: each slot of its template is a source. */
+export function workloadTarget(kind: WorkloadKind, context: TargetContext): Target {
+  const { resource } = kind;
+  const named = { namespace: context.namespace, name: context.spec.target.name };
+  let observed: WorkloadObject | undefined;
+  return {
+    async observe(cluster) {
+      const object = await requireObject(cluster, resource, named);
+      observed = object;
+      const sources = slotsOf(templateOf(object).spec).map((slot) => sourceOf(object, slot));
+      return { uid: object.metadata.uid ?? '', sources, workloads: [await kind.read(object, cluster.read)], cluster };
+    },
+
+    async planLive(moves: readonly Move[]): Promise<LivePlan> {
+      const object = observed ?? (await requireObject(context.cluster, resource, named));
+      const podSpecPath = [...kind.templatePath, 'spec'];
+      const changes = slotsOf(templateOf(object).spec).flatMap((slot) => {
+        const move = moves.find(({ source }) => source.id === slotId(slot));
+        return move && move.to !== slot.image ? [{ slot, to: move.to }] : [];
+      });
+      if (changes.length === 0) return { edits: [], warnings: [] };
+      const fields = changes.map(({ slot }) => ({
+        path: [...podSpecPath, ...slot.path],
+        element: slot.name,
+        managers: managersOf(object, slot),
+      }));
+      const title = nameOf({ kind: resource.kind, name: named.name });
+      return {
+        warnings: await checkOwners({ cluster: context.cluster, resource, object, fields }, context.spec.forceLive),
+        patch: { resource, object, type: 'strategic', body: imagePatch(podSpecPath, changes) },
+        edits: changes.map(({ slot, to }) => ({
+          where: `${title} ${formatPath([...podSpecPath, String(slot.path[0])])}[${slot.name}]`,
+          from: slot.image,
+          to,
+        })),
+      };
+    },
+  };
+}

@@ -1,0 +1,108 @@
+import { posix } from 'node:path';
+import { unique, uniqueBy } from '../../../base/collections.ts';
+import { sameJson } from '../../../base/json.ts';
+import { invalidArgument } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import type { FileChange, Remote } from '../../../clients/git/types.ts';
+import { parseGitUrl } from '../../../clients/git/url.ts';
+import { uncached } from '../../../clients/kube/cluster.ts';
+import { type Resource, whole } from '../../../clients/kube/resource.ts';
+import type { GitSpec } from '../../../model/api/git.ts';
+import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { carries } from '../../../model/diagnose/rollout.ts';
+import type { Target, TargetContext } from '../../../ports/target.ts';
+import type { Writer } from '../../../ports/writer.ts';
+import type { FilesRequest } from '../../../render/contract.ts';
+import { planFiles } from '../../../render/plan.ts';
+import { discoverPreset, servedResource } from '../../targets/custom/served.ts';
+import { canonicalKind, presetFor, targetKinds } from '../../targets/kinds.ts';
+import { appliedTo } from './deployers.ts';
+import { settingsOf } from './settings.ts';
+import type { Applied, FilePlanner } from './types.ts';
+import { gitWriter } from './writer.ts';
+
+async function resourceOf({ services, cluster, spec: { target } }: TargetContext): Promise<Resource | undefined> {
+  const builtIn = targetKinds.find(({ resource }) => resource.kind.toLowerCase() === canonicalKind(target));
+  if (builtIn) return builtIn.resource;
+  const preset = presetFor(services, target) ?? (await discoverPreset(cluster.api, target));
+  return preset && servedResource(cluster.api, preset);
+}
+
+/** A remote base on the same server is read with the same login. No other server sees it. */
+function remoteLike(own: Remote, url: string): Remote {
+  const [ours, theirs] = [own.url, url].map(parseGitUrl).map(({ transport, host, port }) => [transport, host, port]);
+  return sameJson(ours, theirs) ? { ...own, url } : { url };
+}
+
+/** A repository's environments often use the same names, and one rollout must not move them all by default. */
+function checkOneFolder(files: readonly FileChange[]): void {
+  const folders = unique(files.map(({ path }) => posix.dirname(path)));
+  if (folders.length < 2) return;
+  throw invalidArgument(
+    `The image is in ${listed(folders, 5)}, and nothing says which of them is deployed here.`,
+    'Name the folder with --git-path, or git.path. To edit them all, give the path ".".',
+  );
+}
+
+function plannerOf(
+  { services, spec }: TargetContext,
+  remote: Remote,
+  request: Omit<FilesRequest, 'images'>,
+): FilePlanner {
+  const context = { services, remoteFor: async (url: string) => remoteLike(remote, url) };
+  return {
+    key: [request, spec.git?.path],
+    async plan({ tree }, moves) {
+      const wanted = moves.map(({ spec: { replaces, at }, to }) => ({ image: to, replaces, at }));
+      const images = uniqueBy(wanted, (image) => JSON.stringify(image));
+      const { files, edits, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
+      if (spec.git?.path === undefined && !provedBy) checkOneFolder(files);
+      return {
+        ...{ files, warnings },
+        edits: edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })),
+        evidence: provedBy ? [`Rendered with ${provedBy}, the edited files yield the wanted reference.`] : [],
+      };
+    },
+  };
+}
+
+/** For a target that does not know its own repository: `spec.git` says which files it is deployed from. */
+export async function filesWriter(context: TargetContext, target: Target, git: GitSpec): Promise<Writer> {
+  const { cluster, namespace, spec, services } = context;
+  const resource = await resourceOf(context);
+  const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: spec.target.name };
+  return gitWriter({
+    ...{ services, subject, images: spec.images, interval: spec.interval },
+    beforeWrite: () => cluster.api.beforeWrite(undefined),
+
+    async destination() {
+      if (git.repository === undefined) {
+        const cause = `Only an Argo CD Application names its own repository, and this is a ${subject.kind}.`;
+        throw invalidArgument(cause, 'Name the repository with --git-repository, or git.repository.');
+      }
+      const settings = { ...(await settingsOf(git, cluster, namespace)), url: git.repository };
+      const object = resource && (await cluster.read.get(resource, subject));
+      const releaseName = object?.metadata.annotations?.['meta.helm.sh/release-name'];
+      const helm = { namespace, releaseName, ...git.helm };
+      const request = {
+        path: git.path ?? '.',
+        file: git.file,
+        helm,
+        target: { kind: subject.kind, name: subject.name },
+      };
+      return { ...settings, planner: plannerOf(context, settings, request) };
+    },
+
+    async applied(attempt: Attempt): Promise<Applied | undefined> {
+      const object = resource && (await cluster.api.get(whole(resource), subject));
+      const applied = object && (await appliedTo(cluster, object, attempt));
+      if (!applied) return undefined;
+      // The apply may have come after the pass began, and must not be judged by what was seen before it.
+      const { sources } = await target.observe(uncached(cluster));
+      const isTaken = attempt.changes?.every((change) =>
+        sources.some(({ id, image }) => id === change.source && carries(image, change)),
+      );
+      return isTaken ? undefined : applied;
+    },
+  });
+}

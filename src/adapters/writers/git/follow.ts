@@ -1,0 +1,141 @@
+import { unique } from '../../../base/collections.ts';
+import { second } from '../../../base/duration.ts';
+import { ifAvailable, messageOf, type Problem } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import type { PullRequest } from '../../../clients/git/forges/forge.ts';
+import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
+import { isCommitId } from '../../../clients/git/names.ts';
+import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { carries } from '../../../model/diagnose/rollout.ts';
+import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
+import { shortDigests } from '../../../model/image/reference.ts';
+import type { Move, Observation } from '../../../ports/target.ts';
+import type { Delivery, Receipt } from '../../../ports/writer.ts';
+import { type ProvedPlan, planAt } from './planning.ts';
+import { closedProblem, mendConflict } from './propose.ts';
+import type { Route } from './route.ts';
+import type { GitWriterOptions } from './types.ts';
+
+const short = (commit: string): string => commit.slice(0, 12);
+
+/** The moves that an attempt was written for. */
+export function movesOf({ images }: GitWriterOptions, attempt: Attempt, { sources }: Observation): Move[] {
+  return (attempt.changes ?? []).map(({ name, source: id, from, to, digest }) => ({
+    // Entries for the target's own images are named after their sources, and share the one that was given.
+    spec: images.find((image) => image.name === name) ?? { ...images.find(({ image }) => !image), name, image: to },
+    version: { image: to, digest, ...attempt.images?.find((image) => image.name === name) },
+    source: sources.find((source) => source.id === id) ?? {
+      id,
+      image: from,
+      isAt: () => undefined,
+      feeds: () => false,
+    },
+    from,
+    to,
+  }));
+}
+
+export async function tellDeployer({ afterPush, services }: GitWriterOptions, receipt: Receipt): Promise<void> {
+  await afterPush?.(receipt).catch((error: unknown) =>
+    services.log.warn({ error: messageOf(error) }, 'deployer not told'),
+  );
+}
+
+export function awaitingMerge(what: string): Obstacle {
+  const problem: Problem = {
+    reason: 'AwaitingMerge',
+    cause: `The write waits for the merge of ${what}`,
+    fix: 'Review and merge it.',
+  };
+  return { weight: 'held', problem };
+}
+
+/** The branch does not yield the images, though it once did. */
+function undone(
+  { base, repository, options: { subject } }: Route,
+  attempt: Attempt,
+  tip: string,
+  plan: ProvedPlan,
+): Obstacle {
+  const wentBack = plan.edits.every(({ where, from }) =>
+    attempt.edits?.some((made) => made.where === where && made.from === from),
+  );
+  const values = listed(
+    plan.edits.map(({ where, from, to }) => `${where} is ${from || 'unset'}, not ${to || 'unset'}`),
+    2,
+  );
+  const cause = shortDigests(
+    `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${values}.`,
+  );
+  const fix = `See git log. To write it again: landfall resume -n ${subject.namespace} ROLLOUT, or run the command again.`;
+  return {
+    weight: wentBack ? 'fatal' : 'held',
+    problem: { reason: wentBack ? 'WriteReverted' : 'Overridden', cause, fix },
+  };
+}
+
+/** Git holds the write, and the target does not. */
+async function unapplied(route: Route, attempt: Attempt, observation: Observation): Promise<Obstacle> {
+  const { repository, options, wish, base } = route;
+  const behind = wish.moves.filter(({ source, to }) => !carries(source.image, { to }));
+  const [has, wanted] = [behind.map(({ source }) => source.image), behind.map(({ to }) => to)].map((all) =>
+    listed(unique(all)),
+  );
+  const still = `${nameOf(options.subject)} still has ${has}`;
+  const applied = await ifAvailable(options.applied?.(attempt, observation) ?? Promise.resolve(undefined));
+  const { revision = '' } = applied ?? {};
+  // By content, not by id: other commits land too, and a merge may squash ours.
+  const holds = async (): Promise<boolean> =>
+    (await planAt(repository, await repository.resolve(revision, 0), wish)).files.length === 0;
+  if (applied && (applied.holdsWrite || (isCommitId(revision) && (await ifAvailable(holds()))))) {
+    const what = applied.holdsWrite ? wanted : `commit ${short(revision)}, which yields ${wanted}`;
+    const fix = `Check that it deploys ${wish.path ?? 'those files'}, and that no patch, parameter, ignore rule or admission webhook sets the image.`;
+    const cause = shortDigests(`${still}, though ${applied.by} has applied ${what}.`);
+    return { weight: 'stuck', problem: { reason: 'NotPropagated', cause, fix } };
+  }
+  const who = applied
+    ? `${applied.by} last applied ${revision ? short(revision) : 'something else'}`
+    : 'nothing shows that it was applied';
+  const cause = shortDigests(`${base} of ${repository.url.shown} yields ${wanted}, and ${who}: ${still}.`);
+  const fix = applied
+    ? `Wait for ${applied.by}, or run its sync.`
+    : `Run or check whatever applies ${base} to the cluster.`;
+  return observation.lag ?? { weight: 'slow', problem: { reason: 'NotSynced', cause, fix } };
+}
+
+/** Where the write is on its way from a branch, through a merge and a deployer, to the target. */
+export async function follow(
+  route: Route,
+  attempt: Attempt,
+  observation: Observation,
+): Promise<Omit<Delivery, 'wakeAt'>> {
+  const { repository, destination, base, head, wish, pollMs, options } = route;
+  const look = async (maxAgeMs: number): Promise<{ tip: string; plan: ProvedPlan }> => {
+    const tip = await repository.tip(base, maxAgeMs);
+    return { tip, plan: await planAt(repository, tip, wish) };
+  };
+  // Once the target has the image, a merge is likely, and worth a newer look.
+  const isTaken = wish.moves.every(({ source, to }) => carries(source.image, { to }));
+  let { tip, plan } = await look(isTaken ? second : pollMs);
+  const url = attempt.pullRequest;
+  const asked = async (at: string): Promise<{ requests: PullRequests; request: PullRequest }> => {
+    const requests = await pullRequestsOf(repository, destination.pullRequest ?? {});
+    return { requests, request: await requests.at(at, isTaken ? second : pollMs) };
+  };
+  const found = url ? await (plan.files.length > 0 ? asked(url) : ifAvailable(asked(url))) : undefined;
+  const request = found?.request;
+  if (plan.files.length > 0) {
+    if (found?.request.state === 'open')
+      return {
+        obstacle: awaitingMerge(found.request.url),
+        commit: await mendConflict(route, attempt, found, { tip, plan }),
+      };
+    if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
+    if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };
+    ({ tip, plan } = await look(0));
+    if (plan.files.length > 0) return { obstacle: undone(route, attempt, tip, plan) };
+  }
+  const commit = request?.mergeCommit ?? attempt.commit ?? tip;
+  if (commit !== attempt.commit) await tellDeployer(options, { immediate: false, commit, pullRequest: url });
+  return { commit, obstacle: await unapplied(route, attempt, observation) };
+}

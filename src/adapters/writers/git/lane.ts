@@ -1,0 +1,159 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getOrCreate } from '../../../base/collections.ts';
+import { backoff, second } from '../../../base/duration.ts';
+import { Refusal, refusedWith } from '../../../base/problem.ts';
+import type { NewCommit } from '../../../clients/git/commits.ts';
+import type { Repository } from '../../../clients/git/repository.ts';
+import type { Checkout } from '../../../clients/git/types.ts';
+import type { EditSummary } from '../../../model/api/rollout-status.ts';
+import { shortDigests } from '../../../model/image/reference.ts';
+import { Gathering } from './gather.ts';
+import { type ProvedPlan, planAt, planOn, treeOf, type Wish } from './planning.ts';
+
+export interface Job {
+  /** Names the rollout. */
+  name: string;
+  wish: Wish;
+  /** Where the branch starts, if it does not exist. */
+  base: string;
+  commitFor(plan: ProvedPlan): NewCommit;
+  beforeWrite?(): void;
+}
+
+interface Waiting extends Job {
+  resolve(commit: string): void;
+  reject(error: unknown): void;
+}
+
+export const mostTries = 8;
+
+export function lostEveryRace(repository: Repository, branch: string): Refusal {
+  const cause = `Others pushed to ${branch} of ${repository.url.shown} first, ${mostTries} times in a row.`;
+  return new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall tries again.' }, { retryAt: 0 });
+}
+
+function conflict(job: Job, edit: EditSummary, other: { name: string; to?: string }): Refusal {
+  return new Refusal({
+    reason: 'TargetConflict',
+    cause: shortDigests(`${job.name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
+    fix: 'Give each a value of its own, or the same image.',
+  });
+}
+
+/** A protected branch, or a login that may only read, refuses every commit alike. */
+function mayBeForOneCommit(error: unknown): boolean {
+  if (!refusedWith(error, 'WriteRejected', 'SigningFailed') || error.retryAt !== undefined) return false;
+  return !/protected branch .*(declined|failed)|to protected branch|does not let/i.test(error.message);
+}
+
+/** The writes to one branch: one push at a time, with a commit for each rollout that has arrived. */
+export class Lane {
+  readonly gathering = new Gathering();
+  #waiting: Waiting[] = [];
+  #busy = false;
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly branch: string,
+  ) {}
+
+  /** Resolves with a commit that the remote branch has, and that holds the change. */
+  write(job: Job): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ ...job, resolve, reject });
+      this.gathering.arrived(job.name);
+      if (!this.#busy) void this.#drain();
+    });
+  }
+
+  async #drain(): Promise<void> {
+    this.#busy = true;
+    while (this.#waiting.length > 0) {
+      await this.gathering.complete(() => this.#waiting.length);
+      const jobs = this.#waiting.splice(0);
+      await this.#settle(jobs, { splits: 2 * Math.ceil(Math.log2(jobs.length)) });
+    }
+    this.#busy = false;
+  }
+
+  /** A server may refuse a push for one commit in it. Halving finds that one, and lets the others through. */
+  async #settle(jobs: Waiting[], budget: { splits: number }): Promise<void> {
+    const left = new Set(jobs);
+    try {
+      for (let tries = 1; !(await this.#try(left)); tries++) {
+        if (tries === mostTries) throw lostEveryRace(this.repository, this.branch);
+        await sleep(backoff(tries, 50, 2 * second) * Math.random());
+      }
+    } catch (error) {
+      const rest = [...left];
+      if (!mayBeForOneCommit(error) || rest.length < 2 || budget.splits-- <= 0) {
+        for (const job of rest) job.reject(error);
+        return;
+      }
+      await this.#settle(rest.splice(0, rest.length / 2), budget);
+      await this.#settle(rest, budget);
+    }
+  }
+
+  /** Resolves with false if someone else pushed first. Jobs that are refused on their own leave the set. */
+  async #try(jobs: Set<Waiting>): Promise<boolean> {
+    const { repository, branch } = this;
+    const [first] = jobs;
+    if (!first) return true;
+    const expected = await repository.tipIfAny(branch, 0);
+    const parent = expected ?? (await repository.tip(first.base, 0));
+    const planned = await repository.withCheckout(parent, (checkout) => this.#planAll(checkout, jobs));
+    const changing = planned.filter(({ commit }) => commit !== undefined);
+    const ids =
+      changing.length > 0
+        ? await repository.commits.make(
+            parent,
+            changing.flatMap(({ commit }) => commit ?? []),
+          )
+        : [];
+    const commit = ids.at(-1);
+    if (commit) {
+      for (const { job } of changing) job.beforeWrite?.();
+      if ((await repository.push({ commit, branch, expected })) === 'lost') return false;
+    }
+    const own = new Map(changing.map(({ job }, position) => [job, ids[position]]));
+    for (const { job } of planned) job.resolve(own.get(job) ?? commit ?? parent);
+    return true;
+  }
+
+  async #planAll(checkout: Checkout, jobs: Set<Waiting>): Promise<{ job: Waiting; commit?: NewCommit }[]> {
+    const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.wish)]));
+    const tree = treeOf(checkout).fork();
+    const touched = new Set<string>();
+    const values = new Map<string, { name: string; to?: string }>();
+    const planned: { job: Waiting; commit?: NewCommit }[] = [];
+    for (const [job, planning] of alone) {
+      try {
+        let plan = await planning;
+        if (plan.files.some(({ path }) => touched.has(path))) plan = await planOn(checkout, tree, job.wish);
+        for (const edit of plan.edits) {
+          const other = values.get(edit.where);
+          if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job, edit, other);
+        }
+        planned.push({ job, commit: plan.files.length > 0 ? job.commitFor(plan) : undefined });
+        for (const { where, to } of plan.edits) values.set(where, { name: job.name, to });
+        for (const { path, content } of plan.files) {
+          touched.add(path);
+          tree.write(path, Buffer.from(content));
+        }
+      } catch (error) {
+        jobs.delete(job);
+        job.reject(error);
+      }
+    }
+    return planned;
+  }
+}
+
+const lanes = new WeakMap<Repository, Map<string, Lane>>();
+
+export function laneOf(repository: Repository, branch: string): Lane {
+  const known = lanes.get(repository) ?? new Map<string, Lane>();
+  lanes.set(repository, known);
+  return getOrCreate(known, branch, () => new Lane(repository, branch));
+}

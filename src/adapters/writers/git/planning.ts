@@ -1,0 +1,98 @@
+import { LRUCache } from 'lru-cache';
+import { minute, second } from '../../../base/duration.ts';
+import { fingerprint } from '../../../base/json.ts';
+import { Refusal, refusedWith } from '../../../base/problem.ts';
+import { didYouMean } from '../../../base/text.ts';
+import type { FileToCommit } from '../../../clients/git/commits.ts';
+import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clients/git/names.ts';
+import type { Repository } from '../../../clients/git/repository.ts';
+import type { Checkout } from '../../../clients/git/types.ts';
+import { Tree } from '../../../model/edit/tree.ts';
+import type { Move } from '../../../ports/target.ts';
+import type { FilePlan, GitDestination } from './types.ts';
+
+/** What one rollout wants of a repository's files. */
+export interface Wish extends Pick<GitDestination, 'planner' | 'path'> {
+  moves: readonly Move[];
+}
+
+export interface ProvedPlan extends FilePlan {
+  files: FileToCommit[];
+}
+
+const trees = new WeakMap<Checkout, Tree>();
+
+/** Shared, as it remembers what it has read. */
+export function treeOf(checkout: Checkout): Tree {
+  const tree = trees.get(checkout) ?? new Tree(checkout.root);
+  trees.set(checkout, tree);
+  return tree;
+}
+
+function requirePath(checkout: Checkout, tree: Tree, path: string): void {
+  checkReachable(checkout, tree.resolve(path));
+  if (tree.kindOf(path)) return;
+  const parts = path.split('/');
+  const known = parts.findIndex((_part, at) => !tree.kindOf(parts.slice(0, at + 1).join('/')));
+  const folder = parts.slice(0, known).join('/');
+  const hint = didYouMean(parts.slice(0, known + 1).join('/'), tree.list(folder));
+  throw new Refusal({
+    reason: 'PathNotFound',
+    cause: `The repository has no ${path} at commit ${checkout.commit.slice(0, 12)}.${hint}`,
+    fix: "Give the path from the repository's root, and check the branch.",
+  });
+}
+
+/** Plans on a tree, and holds the planner to files that a commit can take. */
+export async function planOn(
+  checkout: Checkout,
+  tree: Tree,
+  { planner, moves, path = '.' }: Wish,
+): Promise<ProvedPlan> {
+  const folder = checkPath(path);
+  requirePath(checkout, tree, folder);
+  const plan = await planner.plan({ tree: tree.fork(), commit: checkout.commit }, moves).catch((error: unknown) => {
+    // The planner cannot see the link that it misses.
+    const link = checkout.escapingLinks.find((candidate) => isWithin(candidate, folder));
+    throw link && refusedWith(error, 'ImageNotInTarget', 'InvalidArgument', 'RenderUnavailable')
+      ? escapingLink(link)
+      : error;
+  });
+  const files = plan.files.flatMap(({ path: given, content }) => {
+    const real = checkPath(tree.resolve(given));
+    checkReachable(checkout, real);
+    const parents = real.split('/').map((_part, at, parts) => parts.slice(0, at).join('/'));
+    // Git would replace whatever is in the way.
+    if (tree.kindOf(real) === 'folder' || parents.some((parent) => tree.kindOf(parent) === 'file'))
+      throw new Refusal({
+        reason: 'FileInvalid',
+        cause: `${real} cannot be a file in this repository.`,
+        fix: 'Name another.',
+      });
+    const isSame = tree.read(real)?.equals(Buffer.from(content));
+    return isSame ? [] : { path: real, content, executable: checkout.executables.has(real) };
+  });
+  return { ...plan, files, edits: files.length > 0 ? plan.edits : [] };
+}
+
+const plans = new LRUCache<string, Promise<ProvedPlan>>({
+  max: 20_000,
+  maxSize: 64 * 2 ** 20,
+  // A remote chart or base may change, or come back, with no commit here.
+  ttl: 5 * minute,
+});
+
+/** The plan for a commit as it is. A rollout that waits asks on each pass, and pays once. */
+export function planAt(repository: Repository, commit: string, wish: Wish): Promise<ProvedPlan> {
+  const moves = wish.moves.map(({ spec, source, from, to }) => [spec, source.id, from, to]);
+  const key = fingerprint([repository.clone.folder, commit, wish.path, wish.planner.key, moves], 40);
+  const known = plans.get(key);
+  if (known) return known;
+  const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, treeOf(checkout), wish));
+  plans.set(key, plan, { size: 1000 });
+  plan.then(
+    ({ files }) => plans.set(key, plan, { size: files.reduce((sum, { content }) => sum + content.length, 1000) }),
+    () => plans.set(key, plan, { size: 1000, ttl: 30 * second }),
+  );
+  return plan;
+}

@@ -1,0 +1,124 @@
+import { messageOf, type Problem, Refusal } from '../../../base/problem.ts';
+import type { PullRequest } from '../../../clients/git/forges/forge.ts';
+import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
+import type { PullRequestSpec } from '../../../model/api/git.ts';
+import type { Attempt } from '../../../model/api/rollout-status.ts';
+import type { Receipt } from '../../../ports/writer.ts';
+import { lostEveryRace, mostTries } from './lane.ts';
+import { type ProvedPlan, planAt } from './planning.ts';
+import type { Route } from './route.ts';
+import { commitOf, markOf, type Occasion, wordingOf } from './wording.ts';
+
+interface Standing {
+  open?: PullRequest;
+  /** Newest first. Asked for only when none is open. */
+  ended: PullRequest[];
+}
+
+export function closedProblem({ url }: PullRequest): Problem {
+  return {
+    reason: 'PullRequestClosed',
+    cause: `${url} was closed without a merge, so Landfall opens no other request for the same image.`,
+    fix: 'Reopen it, or push a newer image.',
+  };
+}
+
+/** The rollout's requests. Refuses if a person has turned these images down. */
+export async function standingOf(route: Route, requests: PullRequests, maxAgeMs: number): Promise<Standing> {
+  const branches = { head: route.head, base: route.base };
+  const open = await requests.openFor(branches, maxAgeMs);
+  if (open) return { open, ended: [] };
+  // Each rollout has its own list of these, so it is asked for less often.
+  const ended = await requests.endedFor(branches, 20 * maxAgeMs);
+  const last = ended.find(({ body }) => body.includes(markOf(route)));
+  if (last?.state === 'closed') throw new Refusal(closedProblem(last));
+  return { ended };
+}
+
+const ownerOf = ({ name, head, base }: Route): string => `${name} ${head} ${base}`;
+
+/** Brings the request's branch up to date, and gives its tip. `undefined`: someone else pushed to it first. */
+async function pushBranch(
+  route: Route,
+  { attempt }: Occasion,
+  baseTip: string,
+  { open, ended }: Standing,
+): Promise<string | undefined> {
+  const { repository, head, wish, destination, options } = route;
+  const owner = ownerOf(route);
+  const tip = await repository.tipIfAny(head, 0);
+  const isOnlyOurs = tip !== undefined && (await repository.commits.isSealedBy(tip, owner));
+  // The forge keeps the commits of a request that has ended. A branch that the user named may have other uses.
+  const isSpent = !destination.pushBranch && ended.some(({ headCommit }) => headCommit === tip);
+  const startsOver = tip === undefined || isOnlyOurs || isSpent;
+  if (tip && (open || !isSpent)) {
+    const there = await planAt(repository, tip, wish).catch((error: unknown) => {
+      if (!startsOver) throw error;
+    });
+    if (there?.files.length === 0 && (open || !startsOver || ended.length === 0)) return tip;
+  }
+  // A person's commits on the branch stay, and the new one goes on top.
+  const parent = startsOver ? baseTip : tip;
+  const commit = {
+    ...commitOf(route, attempt, await planAt(repository, parent, wish)),
+    sealFor: startsOver ? owner : undefined,
+  };
+  const [id = ''] = await repository.commits.make(parent, [commit]);
+  options.beforeWrite?.();
+  const outcome = await repository.push({
+    commit: id,
+    branch: head,
+    expected: tip,
+    replaces: startsOver && tip !== undefined,
+  });
+  return outcome === 'pushed' ? id : undefined;
+}
+
+/**
+ * Makes Landfall's commit again on the base's tip, if the request can no longer be merged: two rollouts often edit
+ * neighbouring lines. Any other request is left as it is, as a push would void its reviews. Gives the new commit.
+ */
+export async function mendConflict(
+  route: Route,
+  attempt: Attempt,
+  { requests, request }: { requests: PullRequests; request: PullRequest },
+  { tip, plan }: { tip: string; plan: ProvedPlan },
+): Promise<string | undefined> {
+  const { repository, head, pollMs, options } = route;
+  const expected = await repository.tipIfAny(head, pollMs);
+  if (!expected || !request.body.includes(markOf(route))) return undefined;
+  const isAsPlanned = await repository.commits.holds(expected, plan.files);
+  if (isAsPlanned || !(await requests.conflicts(request, 4 * pollMs))) return undefined;
+  if (!(await repository.commits.isSealedBy(expected, ownerOf(route)))) return undefined;
+  const [commit = ''] = await repository.commits.make(tip, [
+    { ...commitOf(route, attempt, plan), sealFor: ownerOf(route) },
+  ]);
+  options.beforeWrite?.();
+  return (await repository.push({ commit, branch: head, expected, replaces: true })) === 'pushed' ? commit : undefined;
+}
+
+/** Safe to run again from any point: it makes no second commit and no second request. */
+export async function propose(route: Route, spec: PullRequestSpec, occasion: Occasion): Promise<Receipt> {
+  const { repository, head, base, options } = route;
+  const requests = await pullRequestsOf(repository, spec);
+  for (let tries = 1; tries <= mostTries; tries++) {
+    const [standing, baseTip] = await Promise.all([standingOf(route, requests, 0), repository.tip(base, 0)]);
+    const plan = await planAt(repository, baseTip, route.wish);
+    if (plan.files.length === 0) return { immediate: false, commit: baseTip };
+    const commit = await pushBranch(route, occasion, baseTip, standing);
+    if (!commit) continue;
+    options.beforeWrite?.();
+    const request = await requests.put({ head, base }, wordingOf(route, occasion, plan), standing.open);
+    // It was merged or closed while its branch moved, so the new commit needs another.
+    if (request.state !== 'open') continue;
+    if (!standing.open && spec.labels?.length) {
+      await requests.forge
+        .label(request.number, spec.labels)
+        .catch((error: unknown) =>
+          options.services.log.warn({ url: request.url, error: messageOf(error) }, 'labels not set'),
+        );
+    }
+    return { immediate: false, commit, pullRequest: request.url };
+  }
+  throw lostEveryRace(repository, head);
+}

@@ -1,0 +1,58 @@
+import { invalidArgument, Refusal } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import { credentialsOf } from '../../../clients/git/credentials.ts';
+import type { Remote, Signing } from '../../../clients/git/types.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { secretValue } from '../../../clients/kube/secrets.ts';
+import type { GitSpec } from '../../../model/api/git.ts';
+import type { Secret } from '../../../model/api/objects.ts';
+import type { GitDestination } from './types.ts';
+
+/** A Secret that has just been made or mended counts at once. Rollouts that ask together share one read. */
+async function readSecret(cluster: Cluster, namespace: string, name: string): Promise<Secret> {
+  const secret = await cluster.secrets.get({ namespace, name }, 'fresh');
+  if (secret) return secret;
+  throw new Refusal({
+    reason: 'GitDenied',
+    cause: `Secret ${namespace}/${name}, which git names, does not exist.`,
+    fix: `kubectl create secret generic -n ${namespace} ${name} --from-literal=username=USER --from-literal=password=TOKEN`,
+  });
+}
+
+const keysOf = ({ data = {} }: Secret): string => listed(Object.keys(data), 6) || 'no keys';
+
+async function loginOf(cluster: Cluster, namespace: string, name: string): Promise<Omit<Remote, 'url'>> {
+  const secret = await readSecret(cluster, namespace, name);
+  const credentials = credentialsOf(secret);
+  if (Object.values(credentials).some(Boolean)) return { credentials, credentialsFrom: `Secret ${namespace}/${name}` };
+  throw new Refusal({
+    reason: 'GitDenied',
+    cause: `Secret ${namespace}/${name} holds no Git login. It has ${keysOf(secret)}.`,
+    fix: 'Give it username and password, or sshPrivateKey and knownHosts, or githubAppID and githubAppPrivateKey.',
+  });
+}
+
+async function signingOf(cluster: Cluster, namespace: string, name: string): Promise<Signing> {
+  const secret = await readSecret(cluster, namespace, name);
+  const privateKey = secretValue(secret, 'signingKey') ?? secretValue(secret, 'git.asc');
+  if (privateKey) return { privateKey };
+  throw invalidArgument(
+    `Secret ${namespace}/${name} has ${keysOf(secret)}, and no signingKey.`,
+    'Put the private key there.',
+  );
+}
+
+/** What `spec.git` says of a destination, with its Secrets read. */
+export async function settingsOf(
+  git: GitSpec,
+  cluster: Cluster,
+  namespace: string,
+): Promise<Omit<GitDestination, 'planner' | 'url'>> {
+  const { branch, path, pushBranch, message, author, signOff, pullRequest, secretRef } = git;
+  return {
+    ...{ branch, path, pushBranch, message, author, signOff, pullRequest },
+    files: [git.file ?? [], git.helm?.valuesFiles ?? []].flat(),
+    ...(secretRef && (await loginOf(cluster, namespace, secretRef.name))),
+    ...(git.signing && { signing: await signingOf(cluster, namespace, git.signing.secretRef.name) }),
+  };
+}

@@ -1,0 +1,99 @@
+import { didYouMean } from '../../../../base/text.ts';
+import { bounded, functions, isTrue, printed, type Value } from './functions.ts';
+import { type Node, type Operand, parseTemplate, TemplateError } from './parse.ts';
+
+/** Variables by name, and the cursor under `.`. */
+type Scope = Map<string, Value>;
+
+const mostSteps = 100_000;
+
+function fieldOf(value: Value, field: string): Value {
+  if (value instanceof Map) return value.get(field) ?? '';
+  const struct = typeof value === 'object' && !Array.isArray(value) ? value : {};
+  const found = Object.hasOwn(struct, field) ? struct[field] : undefined;
+  if (found !== undefined) return found;
+  throw new TemplateError(`there is no field .${field} at that place.${didYouMean(field, Object.keys(struct))}`);
+}
+
+function evaluate(operand: Operand, scope: Scope, args: Value[] = []): Value {
+  if (operand.kind === 'function') {
+    const result = functions.get(operand.name)?.(...args) ?? '';
+    return typeof result === 'string' ? bounded(result) : result;
+  }
+  if (args.length > 0) throw new TemplateError('only a function takes arguments');
+  if (operand.kind === 'literal') return operand.value;
+  if (operand.kind === 'path') {
+    const root = scope.get(operand.variable);
+    if (root === undefined) throw new TemplateError(`${operand.variable} is not declared`);
+    return operand.fields.reduce(fieldOf, root);
+  }
+  let piped: Value[] = [];
+  for (const [first, ...rest] of operand.commands) {
+    if (first) piped = [evaluate(first, scope, [...rest.map((argument) => evaluate(argument, scope)), ...piped])];
+  }
+  return piped[0] ?? '';
+}
+
+function entriesOf(value: Value): [Value, Value][] {
+  if (Array.isArray(value)) return [...value.entries()];
+  if (value instanceof Map) return [...value].sort(([a], [b]) => (a < b ? -1 : 1));
+  throw new TemplateError('range takes a list or a map');
+}
+
+function run(nodes: Node[], outer: Scope, budget: { steps: number }): string {
+  const scope = new Map(outer);
+  let output = '';
+  for (const node of nodes) {
+    if (--budget.steps < 0) throw new TemplateError('it takes too many steps');
+    output = bounded(output + (node.kind === 'text' ? node.text : runAction(node, scope, budget)));
+  }
+  return output;
+}
+
+function runAction(node: Exclude<Node, { kind: 'text' }>, scope: Scope, budget: { steps: number }): string {
+  const value = evaluate(node.value, scope);
+  const [last, first] = [...node.declares].reverse();
+  if (node.kind === 'action') {
+    if (last) scope.set(last, value);
+    return last ? '' : printed(value);
+  }
+  const rounds = node.kind === 'range' ? entriesOf(value) : isTrue(value) ? [[0, value] as const] : [];
+  if (rounds.length === 0) return run(node.otherwise, scope, budget);
+  return rounds.reduce<string>((output, [key, item]) => {
+    const inner = new Map(scope);
+    if (node.kind !== 'if') inner.set('.', item);
+    if (last) inner.set(last, item);
+    if (first) inner.set(first, key);
+    return bounded(output + run(node.body, inner, budget));
+  }, '');
+}
+
+function fieldNames(value: Value): string[] {
+  if (typeof value !== 'object' || value instanceof Map) return [];
+  return [...(Array.isArray(value) ? [] : Object.keys(value)), ...Object.values(value).flatMap(fieldNames)];
+}
+
+function operandsIn(node: Node): Operand[] {
+  const within = (operand: Operand): Operand[] =>
+    operand.kind === 'pipeline' ? operand.commands.flat().flatMap(within) : [operand];
+  if (node.kind === 'text') return [];
+  return [
+    ...within(node.value),
+    ...(node.kind === 'action' ? [] : [...node.body, ...node.otherwise].flatMap(operandsIn)),
+  ];
+}
+
+/** An unknown function or field is refused even in a branch that these data do not take. */
+export function executeTemplate(source: string, data: Value): string {
+  const nodes = parseTemplate(source);
+  const known = [...new Set(fieldNames(data))];
+  for (const operand of nodes.flatMap(operandsIn)) {
+    if (operand.kind === 'function' && !functions.has(operand.name))
+      throw new TemplateError(`"${operand.name}" is not supported`);
+    const field = operand.kind === 'path' ? operand.fields[0] : undefined;
+    if (field && !known.includes(field))
+      throw new TemplateError(`there is no field .${field}.${didYouMean(field, known)}`);
+  }
+  const scope: Scope = new Map(['.', '$'].map((name) => [name, data]));
+  return run(nodes, scope, { steps: mostSteps });
+}

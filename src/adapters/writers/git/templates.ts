@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { uniqueBy } from '../../../base/collections.ts';
+import { invalidArgument } from '../../../base/problem.ts';
+import { sentence } from '../../../base/text.ts';
+import { checkBranch } from '../../../clients/git/names.ts';
+import type { Change } from '../../../model/api/rollout-status.ts';
+import { splitReference } from '../../../model/image/reference.ts';
+import { executeTemplate } from './template/execute.ts';
+import { functions, type Value } from './template/functions.ts';
+import { TemplateError } from './template/parse.ts';
+
+export interface TemplateFacts {
+  subject: { namespace: string; name: string };
+  changes: readonly Pick<Change, 'name' | 'from' | 'to'>[];
+}
+
+const sample: TemplateFacts = {
+  subject: { namespace: 'shop', name: 'api' },
+  changes: ['api', 'web', 'db'].map((name) => ({ name, from: `shop/${name}:1`, to: `shop/${name}:2` })),
+};
+
+/** The changes that change something, each once. Where Git alone is behind, that is all of them. */
+export function distinctChanges<T extends TemplateFacts['changes'][number]>(changes: readonly T[]): T[] {
+  const moving = changes.filter(({ from, to }) => from !== to);
+  return uniqueBy(moving.length > 0 ? moving : changes, ({ name, to }) => `${name} ${to}`);
+}
+
+/** Image Updater's fields, with its meanings: a name has no registry, and a pinned tag prints as its digest. */
+function dataOf({ subject, changes }: TemplateFacts): Value {
+  const images = distinctChanges(changes).map(({ name: Alias, from, to }) => {
+    const [before, after] = [splitReference(from), splitReference(to)];
+    const Name = after.name.replace(/^([^/]*[.:][^/]*|localhost)\//, '');
+    const [OldTag, NewTag] = [before.digest ?? before.tag ?? '', after.digest ?? after.tag ?? ''];
+    return { Name, Image: Name, Alias, OldTag, NewTag, Tag: after.tag ?? '', From: from, To: to, Labels: new Map() };
+  });
+  const hashed = images.map(({ Name, OldTag, NewTag }) => `${Name}-${OldTag}-${NewTag},`).join('');
+  return {
+    AppName: subject.name,
+    AppNamespace: subject.namespace,
+    TargetKey: '',
+    SHA256: createHash('sha256').update(hashed).digest('hex'),
+    Images: images,
+    AppChanges: images,
+  };
+}
+
+function fill(template: string, facts: TemplateFacts, what: string): string {
+  try {
+    const text = executeTemplate(template, dataOf(facts)).trim();
+    if (text === '') throw new TemplateError('it yields nothing');
+    return text;
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    throw invalidArgument(
+      `The template for the ${what} cannot be used: ${sentence(error.message)}`,
+      `Use the fields in docs/git.md, with if, with, range and these functions: ${[...functions.keys()].join(', ')}.`,
+    );
+  }
+}
+
+export function branchFrom(template: string, facts: TemplateFacts): string {
+  // A digest brings a colon, which no branch may have.
+  return checkBranch(fill(template, facts, 'branch').replaceAll('sha256:', 'sha256-').slice(0, 255));
+}
+
+export function messageFrom(template: string, facts: TemplateFacts): string {
+  return fill(template, facts, 'commit message');
+}
+
+export function checkBranchTemplate(template: string): void {
+  branchFrom(template, sample);
+}
+
+export function checkMessageTemplate(template: string): void {
+  messageFrom(template, sample);
+}

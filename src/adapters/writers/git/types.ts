@@ -1,0 +1,79 @@
+import type { Problem } from '../../../base/problem.ts';
+import type { Author, FileChange, Remote, Signing } from '../../../clients/git/types.ts';
+import type { Services } from '../../../clients/services.ts';
+import type { PullRequestSpec } from '../../../model/api/git.ts';
+import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
+import type { Move, Observation } from '../../../ports/target.ts';
+import type { Receipt } from '../../../ports/writer.ts';
+
+export interface FilePlan {
+  /** Whole new contents. Empty when the checkout yields the wanted images already. */
+  files: FileChange[];
+  edits: EditSummary[];
+  warnings: Problem[];
+  /** Sentences for a pull request, on how the edit was proved. */
+  evidence?: string[];
+}
+
+export interface PlanningCheckout {
+  /** The planner's own fork. It shows the changes that come before this one in the same push, which the disk does not. */
+  tree: Tree;
+  commit: string;
+}
+
+export interface FilePlanner {
+  /** As JSON, all that a plan depends on apart from the checkout and the moves. Plans are cached by it. */
+  key: unknown;
+  /** Called again when the branch has moved, when changes that go in one push share a file, and to follow the write. */
+  plan(checkout: PlanningCheckout, moves: readonly Move[]): Promise<FilePlan>;
+}
+
+export interface GitDestination extends Remote {
+  /** The branch that is deployed. Absent or `HEAD`: the default branch. */
+  branch?: string;
+  /** A template. */
+  pushBranch?: string;
+  /** A template. */
+  message?: string;
+  author?: Author;
+  signing?: Signing;
+  signOff?: boolean;
+  pullRequest?: PullRequestSpec;
+  /** The credentials are not the tenant's own, so `pullRequest.apiUrl` cannot send them to another host. */
+  borrowedCredentials?: boolean;
+  /** What is deployed, from the root. It is refused if the branch lacks it. */
+  path?: string;
+  /** The files that tell this deployment of `path` from another cluster's. */
+  files?: string[];
+  planner: FilePlanner;
+}
+
+/** What a deployer says that it has finished applying. */
+export interface Applied {
+  /** Such as `Flux Kustomization flux-system/apps`. */
+  by: string;
+  /** The commit. The writer finds out whether it holds the write. */
+  revision?: string;
+  /** Set where the deployer's own record shows the wanted images, whatever the commit. */
+  holdsWrite?: boolean;
+}
+
+export interface GitWriterOptions {
+  services: Services;
+  /** Names the rollout in messages, branches and templates. */
+  subject: { namespace: string; kind: string; name: string };
+  /** `spec.images`, to make the moves again from a saved attempt. */
+  images: readonly ImageSpec[];
+  /** `spec.interval`. Git is asked that often while the write is on its way, and at least every 15 s. */
+  interval?: string;
+  /** Runs before each push and each change to a pull request, and throws to forbid it. */
+  beforeWrite?(): void;
+  /** Asked on each `plan` and `follow`. */
+  destination(moves: readonly Move[], observation: Observation): Promise<GitDestination>;
+  /** Called once the deployed branch has the commit, pushed or merged. A refusal from it is only logged. */
+  afterPush?(receipt: Receipt): Promise<void>;
+  /** Tells `NotPropagated` from `NotSynced`. Without it, `observation.lag` or `NotSynced` is reported. */
+  applied?(attempt: Attempt, observation: Observation): Promise<Applied | undefined>;
+}

@@ -1,0 +1,88 @@
+import { unique } from '../../../base/collections.ts';
+import { fingerprint } from '../../../base/json.ts';
+import type { Problem } from '../../../base/problem.ts';
+import { listed, oneLine } from '../../../base/text.ts';
+import type { NewCommit } from '../../../clients/git/commits.ts';
+import type { Wording } from '../../../clients/git/forges/forge.ts';
+import type { Attempt, EditSummary, ImageStatus } from '../../../model/api/rollout-status.ts';
+import { splitReference } from '../../../model/image/reference.ts';
+import type { ProvedPlan } from './planning.ts';
+import type { Route } from './route.ts';
+import { distinctChanges } from './templates.ts';
+
+/** What the pipeline knows when it writes. */
+export interface Occasion {
+  attempt: Attempt;
+  warnings: readonly Problem[];
+  images: readonly ImageStatus[];
+}
+
+const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
+
+function briefly(image: string): string {
+  const { name, tag, digest } = splitReference(image);
+  return `${name.split('/').at(-1)}${tag ? `:${tag}` : ''}${digest ? `@${digest.split(':')[1]?.slice(0, 8)}` : ''}`;
+}
+
+function messageOf(
+  { options: { subject }, facts, message }: Route,
+  { restores }: Attempt,
+  edits: EditSummary[],
+): string {
+  const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
+  if (message) return [message, ...why].join('\n\n');
+  const images = listed(
+    distinctChanges(facts.changes).map(({ to }) => briefly(to)),
+    1,
+  );
+  const lines = edits.map(({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${to || '(unset)'}`);
+  const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${images}`;
+  return [title, ...why, lines.join('\n')].join('\n\n');
+}
+
+export function commitOf(route: Route, attempt: Attempt, { files, edits }: ProvedPlan): NewCommit {
+  const { author, signing, signOff } = route.destination;
+  return { files, message: messageOf(route, attempt, edits), author, signing, signOff };
+}
+
+/** Ends a request's body, so that a closed one still says which content it was for. */
+export function markOf({ name, wish }: Route): string {
+  const contents = unique(wish.moves.map(({ version }) => version.digest ?? version.image)).sort();
+  return `<!-- landfall ${fingerprint([name, contents], 20)} -->`;
+}
+
+function evidenceOf({ wish }: Route, { images }: Occasion, plan: ProvedPlan): string[] {
+  const ofImages = distinctChanges(wish.moves.map((move) => ({ ...move, name: move.spec.name }))).flatMap(
+    ({ name, version }) => {
+      const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
+      const shown = code(version.image.split('@')[0]);
+      const asked = lookupLogin ? ` (login: ${lookupLogin})` : '';
+      return [
+        version.digest
+          ? `The registry has ${shown} as ${code(version.digest)}${asked}.`
+          : `${shown} has no known digest.`,
+        ...(pullLogin ? [`The pods can pull it (login: ${pullLogin}).`] : []),
+      ];
+    },
+  );
+  return [...ofImages, ...(plan.evidence ?? [])];
+}
+
+export function wordingOf(route: Route, occasion: Occasion, plan: ProvedPlan): Wording {
+  const { attempt, warnings } = occasion;
+  const [title = '', ...rest] = messageOf(route, attempt, []).split('\n');
+  const rows = plan.edits.map(({ where, from, to }) => `| ${code(where)} | ${code(from)} | ${code(to)} |`);
+  const sections = [
+    rest.join('\n').trim(),
+    ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),
+    '### Preflight',
+    [
+      ...evidenceOf(route, occasion, plan).map((line) => `- ${line}`),
+      ...warnings.map(({ reason, cause }) => `- **Warning (${reason})**: ${oneLine(cause)}`),
+    ].join('\n'),
+    `Once this is merged, Landfall follows it to the pods of ${code(route.name)}. A newer image updates this request. Close it to skip this image.`,
+  ];
+  // GitLab runs a line that starts with a slash as a command, such as /merge, with Landfall's login.
+  const body = sections.filter(Boolean).join('\n\n').replace(/^\//gm, '\\/').slice(0, 60_000);
+  return { title: title.slice(0, 255).trim(), body: `${body}\n\n${markOf(route)}` };
+}

@@ -1,0 +1,200 @@
+import { type Path, valueAt } from '../../base/json.ts';
+import type { KubeObject, ManagedFields } from '../../model/api/objects.ts';
+import { defineResource } from '../kube/builtin.ts';
+import { trimBookkeeping } from '../kube/trim.ts';
+
+/** The parts of Argo CD's resources that Landfall reads. */
+
+export interface NamedValue {
+  name: string;
+  value?: string;
+  forceString?: boolean;
+}
+
+export interface HelmOptions {
+  releaseName?: string;
+  namespace?: string;
+  kubeVersion?: string;
+  apiVersions?: string[];
+  valueFiles?: string[];
+  ignoreMissingValueFiles?: boolean;
+  skipSchemaValidation?: boolean;
+  values?: string;
+  valuesObject?: Record<string, unknown>;
+  parameters?: NamedValue[];
+  fileParameters?: { name: string; path: string }[];
+}
+
+export interface KustomizeOptions {
+  images?: string[];
+  namePrefix?: string;
+  nameSuffix?: string;
+  namespace?: string;
+  components?: string[];
+  patches?: Record<string, unknown>[];
+}
+
+export interface AppSource {
+  repoURL: string;
+  targetRevision?: string;
+  path?: string;
+  chart?: string;
+  ref?: string;
+  helm?: HelmOptions;
+  kustomize?: KustomizeOptions;
+  plugin?: { name?: string; env?: NamedValue[] };
+  directory?: { recurse?: boolean; include?: string; exclude?: string };
+}
+
+export interface Sourced {
+  source?: AppSource;
+  sources?: AppSource[];
+}
+
+export interface Destination {
+  server?: string;
+  name?: string;
+  namespace?: string;
+}
+
+export interface ManagedResource {
+  group?: string;
+  version?: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  status?: string;
+  requiresPruning?: boolean;
+}
+
+export interface Revised {
+  revision?: string;
+  revisions?: string[];
+}
+
+export interface Application extends KubeObject {
+  /** Who last changed the sources. Worked out from `managedFields` when the object is trimmed. */
+  sourceManager?: string;
+  operation?: unknown;
+  spec: Sourced & {
+    project?: string;
+    destination?: Destination;
+    sourceHydrator?: { drySource: AppSource };
+    syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean } };
+  };
+  status?: {
+    controllerNamespace?: string;
+    sourceType?: string;
+    sourceTypes?: string[];
+    conditions?: { type: string; message?: string }[];
+    resources?: ManagedResource[];
+    summary?: { images?: string[] };
+    sync?: Revised & { status?: string; comparedTo?: Sourced };
+    operationState?: { phase?: string; message?: string; syncResult?: Revised & Sourced };
+  };
+}
+
+export interface IgnoreRule {
+  name?: string;
+  jsonPointers?: string[];
+  jqPathExpressions?: string[];
+}
+
+export interface ApplicationSet extends KubeObject {
+  spec: {
+    template?: { spec?: Sourced };
+    syncPolicy?: { applicationsSync?: string };
+    ignoreApplicationDifferences?: IgnoreRule[];
+  };
+}
+
+export interface AppProject extends KubeObject {
+  /** Worked out from the cluster Secrets, for `permitOnlyProjectScopedClusters`. */
+  onlyServers?: (string | undefined)[];
+  spec: {
+    sourceRepos?: string[];
+    sourceNamespaces?: string[];
+    destinations?: Destination[];
+    permitOnlyProjectScopedClusters?: boolean;
+  };
+}
+
+/** A removal leaves no trace, so only a manager that owns a list of overrides is named. */
+function sourceManagerOf(entries: readonly ManagedFields[] = []): string | undefined {
+  const setsOverrides = ({ fieldsV1 }: ManagedFields): boolean =>
+    /"f:(sources|parameters|images|env)"/.test(JSON.stringify(valueAt(fieldsV1, ['f:spec']) ?? ''));
+  return entries
+    .filter(setsOverrides)
+    .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''))
+    .at(-1)?.manager;
+}
+
+/** Drops the history, health and times, so that Argo CD's routine comparisons hold little memory. */
+function trimApplication({ metadata, spec, operation, status = {} }: Application): Application {
+  const { controllerNamespace, sourceType, sourceTypes, conditions, resources, summary, sync } = status;
+  const { phase, message, syncResult } = status.operationState ?? {};
+  const { revision, revisions, source, sources } = syncResult ?? {};
+  return {
+    metadata: trimBookkeeping({ metadata }).metadata,
+    sourceManager: sourceManagerOf(metadata.managedFields),
+    spec,
+    operation,
+    status: {
+      ...{ controllerNamespace, sourceType, sourceTypes, conditions, summary, sync },
+      resources: resources?.filter(({ group, kind }) => group || kind === 'Pod'),
+      operationState: { phase, message, syncResult: syncResult && { revision, revisions, source, sources } },
+    },
+  };
+}
+
+const apiVersion = 'argoproj.io/v1alpha1';
+
+export const applications = defineResource<Application>(apiVersion, 'Application', { trim: trimApplication });
+export const applicationSets = defineResource<ApplicationSet>(apiVersion, 'ApplicationSet');
+export const appProjects = defineResource<AppProject>(apiVersion, 'AppProject');
+
+export const refreshAnnotation = 'argocd.argoproj.io/refresh';
+
+/** Argo CD ignores `source` once `sources` has an entry. */
+export function sourcesIn({ source, sources }: Sourced = {}): AppSource[] {
+  if (sources?.length) return sources;
+  return source?.repoURL ? [source] : [];
+}
+
+export function sourcesOf({ spec }: Application): AppSource[] {
+  return spec.sourceHydrator ? [spec.sourceHydrator.drySource] : sourcesIn(spec);
+}
+
+export function sourcePath({ spec }: Application, index: number): Path {
+  if (spec.sourceHydrator) return ['spec', 'sourceHydrator', 'drySource'];
+  return spec.sources?.length ? ['spec', 'sources', index] : ['spec', 'source'];
+}
+
+export function revisionsIn({ revision, revisions }: Revised = {}): string[] {
+  if (revisions?.length) return revisions;
+  return revision ? [revision] : [];
+}
+
+/** The commit or chart version that Argo CD last compared, if that was for the source as it is now. */
+export function comparedRevision(app: Application, index: number): string | undefined {
+  const [now, then] = [sourcesOf(app)[index], sourcesIn(app.status?.sync?.comparedTo)[index]];
+  const isSame = now?.repoURL === then?.repoURL && (now?.targetRevision ?? '') === (then?.targetRevision ?? '');
+  return isSame ? revisionsIn(app.status?.sync)[index] : undefined;
+}
+
+/** The name in tracking IDs and override files. */
+export function instanceName({ metadata }: Application, argoCdNamespace: string): string {
+  return metadata.namespace === argoCdNamespace ? metadata.name : `${metadata.namespace}_${metadata.name}`;
+}
+
+export const titleOf = ({ metadata }: Application): string => `Application ${metadata.name}`;
+
+/** Two spellings of one repository give the same text. */
+export function normalUrl(url: string): string {
+  return url
+    .trim()
+    .toLowerCase()
+    .replace(/^(?:ssh:\/\/)?([\w.-]+@[^:/]+)[:/](?!\d+\/)/, '$1/')
+    .replace(/^(oci|ssh):\/\//, '')
+    .replace(/(\.git)?\/*$/, '');
+}

@@ -1,0 +1,66 @@
+import { isRecord, parseJson } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
+import type { Connection } from '../kube/connection.ts';
+import { execLogin, fixedLogin, type KubeLogin } from '../kube/login.ts';
+import { type AwsAuth, eksLogin } from './eks-token.ts';
+import type { ArgoSecret } from './installation.ts';
+
+interface ClusterConfig {
+  bearerToken?: string;
+  username?: string;
+  password?: string;
+  proxyUrl?: string;
+  tlsClientConfig?: { insecure?: boolean; serverName?: string; caData?: string; certData?: string; keyData?: string };
+  awsAuthConfig?: AwsAuth;
+  execProviderConfig?: { command: string; args?: string[]; env?: Record<string, string>; apiVersion?: string };
+}
+
+const pem = (data: string | undefined): string | undefined => data && Buffer.from(data, 'base64').toString();
+
+function awsAuthOf({ awsAuthConfig, execProviderConfig: exec }: ClusterConfig): AwsAuth | undefined {
+  if (exec?.command !== 'argocd-k8s-auth' || exec.args?.[0] !== 'aws') return awsAuthConfig;
+  const words = exec.args.flatMap((word) => word.split(/=(.*)/).slice(0, 2));
+  const after = (flag: string): string | undefined =>
+    words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
+  return { clusterName: after('--cluster-name'), roleARN: after('--role-arn'), profile: after('--profile') };
+}
+
+function loginOf(secret: ArgoSecret, config: ClusterConfig, execCommands: readonly string[]): KubeLogin {
+  const { tlsClientConfig: tls, execProviderConfig: exec, bearerToken, username, password } = config;
+  const server = secret.fields.server ?? '';
+  const certificate = { cert: pem(tls?.certData), key: pem(tls?.keyData) };
+  const aws = awsAuthOf(config);
+  if (aws) return eksLogin(aws, server);
+  if (exec && !execCommands.includes(exec.command)) {
+    throw new Refusal({
+      reason: 'Forbidden',
+      cause: `Cluster Secret ${secret.name} logs in by running ${exec.command}, which the administrator has not allowed.`,
+      fix: `In Landfall's configuration: argocd: {execCommands: [${JSON.stringify(exec.command)}]}`,
+    });
+  }
+  if (exec) {
+    const env = Object.entries(exec.env ?? {}).map(([name, value]) => ({ name, value }));
+    return execLogin({ ...exec, env, interactiveMode: 'Never' }, { server, ca: pem(tls?.caData) }, certificate);
+  }
+  const basic = username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+  return fixedLogin({ ...certificate, authorization: bearerToken ? `Bearer ${bearerToken}` : basic });
+}
+
+export function connectionFromSecret(secret: ArgoSecret, execCommands: readonly string[] = []): Connection {
+  const { server = '', config: text = '{}' } = secret.fields;
+  const parsed = parseJson(text);
+  if (!isRecord(parsed) || !URL.canParse(server)) {
+    throw new Refusal({
+      reason: 'ClusterUnreachable',
+      cause: `Cluster Secret ${secret.name} needs a URL in server and a JSON object in config.`,
+      fix: 'Correct the Secret.',
+    });
+  }
+  const config: ClusterConfig = parsed;
+  const { caData, serverName, insecure } = config.tlsClientConfig ?? {};
+  return {
+    ...{ server, namespace: 'default', inCluster: false, proxy: config.proxyUrl },
+    tls: { ca: pem(caData), servername: serverName, insecure },
+    login: loginOf(secret, config, execCommands),
+  };
+}

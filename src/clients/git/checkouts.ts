@@ -1,0 +1,83 @@
+import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
+import { isAbsolute, join, posix } from 'node:path';
+import { invalidArgument } from '../../base/problem.ts';
+import type { Clone } from './clone.ts';
+import { wordsOf } from './errors.ts';
+import { discard } from './scratch.ts';
+import type { Checkout } from './types.ts';
+
+interface Folder {
+  root: string;
+  commit: string;
+  ready: Promise<Checkout>;
+  users: number;
+}
+
+/** Folders kept for commits that are still asked for. Beyond that, an idle one is moved on, which writes few files. */
+const foldersKept = 3;
+
+async function leadOf(root: string, link: string): Promise<'inside' | 'outside' | 'nowhere'> {
+  const target = await readlink(join(root, link)).catch(() => undefined);
+  if (target === undefined) return 'inside';
+  if (isAbsolute(target) || /^\.\.(\/|$)/.test(posix.join(posix.dirname(link), target))) return 'outside';
+  const real = await realpath(join(root, link)).catch(() => undefined);
+  if (real === undefined) return 'nowhere';
+  return `${real}/`.startsWith(`${root}/`) ? 'inside' : 'outside';
+}
+
+/** The folders in which one clone's commits are laid out. All who read a commit share one. */
+export class Checkouts {
+  #folders: Folder[] = [];
+  #made = 0;
+
+  constructor(private readonly clone: Clone) {}
+
+  async use<T>(commit: string, work: (checkout: Checkout) => Promise<T>): Promise<T> {
+    const folder = this.#folders.find((candidate) => candidate.commit === commit) ?? this.#open(commit);
+    this.#folders = [...this.#folders.filter((other) => other !== folder), folder];
+    folder.users++;
+    try {
+      const checkout = await folder.ready.catch((error: unknown) => {
+        this.#drop(folder);
+        throw error;
+      });
+      return await work(checkout);
+    } finally {
+      if (--folder.users === 0 && this.#folders.length > foldersKept) this.#drop(folder);
+    }
+  }
+
+  #open(commit: string): Folder {
+    const idle = this.#folders.length >= foldersKept ? this.#folders.find(({ users }) => users === 0) : undefined;
+    this.#folders = this.#folders.filter((folder) => folder !== idle);
+    const root = idle?.root ?? join(this.clone.folder, `tree-${++this.#made}`);
+    return { root, commit, users: 0, ready: this.#fill(root, commit) };
+  }
+
+  #drop(folder: Folder): void {
+    this.#folders = this.#folders.filter((other) => other !== folder);
+    void discard(folder.root);
+    void discard(`${folder.root}.index`);
+  }
+
+  async #fill(root: string, commit: string): Promise<Checkout> {
+    await mkdir(root, { recursive: true });
+    const env = { GIT_WORK_TREE: root, GIT_INDEX_FILE: `${root}.index` };
+    const [laidOut, listing] = await Promise.all([
+      this.clone.attempt(['read-tree', '--reset', '-u', commit], { env }),
+      this.clone.run(['ls-tree', '-r', '-z', commit]),
+    ]);
+    if (!laidOut.ok) {
+      const cause = `Commit ${commit.slice(0, 12)} cannot be checked out: ${wordsOf(laidOut.stderr)}`;
+      throw invalidArgument(cause, 'Mend the path that git names, or make room in TMPDIR.');
+    }
+    const entries = listing.split('\0');
+    const withMode = (mode: string): string[] =>
+      entries.filter((entry) => entry.startsWith(mode)).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+    // Helm and kustomize follow links, and would read the controller's own files through one.
+    const links = await Promise.all(withMode('120000').map(async (link) => ({ link, lead: await leadOf(root, link) })));
+    await Promise.all(links.filter(({ lead }) => lead !== 'inside').map(({ link }) => rm(join(root, link))));
+    const escapingLinks = links.filter(({ lead }) => lead === 'outside').map(({ link }) => link);
+    return { root, commit, escapingLinks, submodules: withMode('160000'), executables: new Set(withMode('100755')) };
+  }
+}

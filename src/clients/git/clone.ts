@@ -1,0 +1,120 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import PQueue from 'p-queue';
+import { oneLine } from '../../base/text.ts';
+import { type Ran, runProgram, type Variables } from './exec.ts';
+import { discard, scratchFolder } from './scratch.ts';
+import type { GitUser } from './types.ts';
+
+/** Given to git in its environment, so that neither is on a command line. */
+export interface Settings {
+  config?: Record<string, string>;
+  env?: Variables;
+}
+
+const alwaysSet = {
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+  'core.symlinks': 'true',
+  'core.fileMode': 'true',
+  'core.fsmonitor': 'false',
+  'core.sparseCheckout': 'false',
+  'core.hooksPath': '/dev/null',
+  'submodule.recurse': 'false',
+  'push.followTags': 'false',
+  'i18n.commitEncoding': 'UTF-8',
+};
+
+/** Files come out as they are stored, so that an edit changes no line ending. */
+const noConversion = '* -text -eol -filter -ident -working-tree-encoding\n';
+
+/** They name the repository that the command was started in, such as from a hook. */
+const ofAnotherRepository =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
+const lentToController = /^(PATH|TMPDIR|GIT_EXEC_PATH|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|LD_LIBRARY_PATH)$/;
+
+function variablesWhere(keep: (name: string) => boolean): Variables {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => keep(name)));
+}
+
+/** A bare repository on disk, and the way that git is run in it. */
+export class Clone {
+  readonly folder = scratchFolder();
+  readonly #gitDir = join(this.folder, 'git');
+  readonly #interactive: boolean;
+  readonly #env: Variables;
+  /** Each pull request has a push of its own, and hundreds may be due at once. */
+  readonly #processes = new PQueue({ concurrency: 6 });
+  #made: Promise<void> | undefined;
+  #format = 'sha1';
+
+  constructor(readonly user: GitUser) {
+    const isPerson = user.actor === 'person';
+    this.#interactive = isPerson && process.stdin.isTTY === true && process.stderr.isTTY === true;
+    const sealed = { HOME: this.folder, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
+    this.#env = {
+      ...variablesWhere((name) => (isPerson ? !ofAnotherRepository.test(name) : lentToController.test(name))),
+      ...(!isPerson && sealed),
+      ...(!this.#interactive && { GIT_TERMINAL_PROMPT: '0' }),
+      // Failures are told apart by git's English.
+      LC_ALL: 'C',
+      LANGUAGE: 'en',
+    };
+  }
+
+  /** Resolves even if git fails. */
+  async attempt(args: readonly string[], settings: Settings & { input?: string | Uint8Array } = {}): Promise<Ran> {
+    this.#made ??= this.#make();
+    await this.#made;
+    return this.#spawn(args, { ...settings, env: { ...settings.env, GIT_DIR: this.#gitDir } });
+  }
+
+  /** For local work, which has no good reason to fail. Gives stdout. */
+  async run(args: readonly string[], settings: Settings & { input?: string | Uint8Array } = {}): Promise<string> {
+    const { ok, stdout, stderr } = await this.attempt(args, settings);
+    if (!ok) throw new Error(`git ${args[0]} failed: ${oneLine(stderr)}`);
+    return stdout;
+  }
+
+  /** Only the remote's first answer shows which hash it uses. */
+  expectIdsLike(id: string): void {
+    const format = id.length === 64 ? 'sha256' : 'sha1';
+    if (format === this.#format) return;
+    this.#format = format;
+    this.#made = undefined;
+  }
+
+  /** Writes a file that only this user can read, and gives its path. */
+  async keep(name: string, content: string): Promise<string> {
+    const path = join(this.folder, name);
+    // OpenSSH refuses a key with CRLF or with no final newline.
+    await writeFile(path, `${content.replace(/^\uFEFF|\r/g, '').trim()}\n`, { mode: 0o600 });
+    return path;
+  }
+
+  async #make(): Promise<void> {
+    await discard(this.#gitDir);
+    const args = ['init', '--quiet', '--bare', '--template=', `--object-format=${this.#format}`, this.#gitDir];
+    try {
+      const { ok, stderr } = await this.#spawn(args, {});
+      if (!ok) throw new Error(`git init failed: ${oneLine(stderr)}`);
+      await mkdir(join(this.#gitDir, 'info'), { recursive: true });
+      await writeFile(join(this.#gitDir, 'info', 'attributes'), noConversion);
+    } catch (error) {
+      this.#made = undefined;
+      throw error;
+    }
+  }
+
+  #spawn(args: readonly string[], { config, env, input }: Settings & { input?: string | Uint8Array }): Promise<Ran> {
+    const all = { ...this.#env, ...env };
+    let count = Number(all.GIT_CONFIG_COUNT) || 0;
+    for (const [key, value] of Object.entries({ ...alwaysSet, ...config })) {
+      all[`GIT_CONFIG_KEY_${count}`] = key;
+      all[`GIT_CONFIG_VALUE_${count++}`] = value;
+    }
+    all.GIT_CONFIG_COUNT = String(count);
+    const cwd = env?.GIT_WORK_TREE;
+    return this.#processes.add(() => runProgram('git', args, { env: all, cwd, input, interactive: this.#interactive }));
+  }
+}

@@ -1,0 +1,84 @@
+import { type Problem, Refusal } from '../../base/problem.ts';
+import { oneLine, sentence } from '../../base/text.ts';
+import { type GitUrl, withoutLogins } from './url.ts';
+
+export interface Circumstances {
+  url: GitUrl;
+  /** Such as `Secret shop/git`. Absent: a person's own, or none. */
+  credentialsFrom?: string;
+  isPerson: boolean;
+  pushing?: boolean;
+}
+
+const noise =
+  /^(hint:|To |Done$|@@@|error: failed to push some refs|Please make sure you have|and the repository exists|fatal: Could not read from remote|Warning: Permanently added)/;
+
+export function scrub(text: string, secrets: readonly string[]): string {
+  return secrets.reduce((left, secret) => left.replaceAll(secret, '***'), withoutLogins(text));
+}
+
+/** What git and the server said, without git's advice. */
+export function wordsOf(stderr: string): string {
+  const lines = stderr
+    .split(/[\r\n]+/)
+    .filter((line) => !noise.test(line))
+    .map((line) => line.replace(/^(remote:\s*)?((fatal|error):\s*)?/, '').trim());
+  return sentence(oneLine([...new Set(lines.filter(Boolean))].join(' '), 400) || 'git ended without a word');
+}
+
+function hostKeyProblem({ url, credentialsFrom, isPerson }: Circumstances, stderr: string): Problem {
+  const changed = /HAS CHANGED|has changed/.test(stderr);
+  const scan = `ssh-keyscan ${url.port ? `-p ${url.port} ` : ''}${url.host}`;
+  const where =
+    isPerson && !credentialsFrom ? '~/.ssh/known_hosts' : `the knownHosts of ${credentialsFrom ?? 'git.secretRef'}`;
+  return {
+    reason: 'HostKeyUnknown',
+    cause: `The SSH host key of ${url.host} ${changed ? 'differs from the known one' : 'is not known'}, so Landfall did not log in.`,
+    fix: `Check the key that \`${scan}\` prints against the one that the server's owner publishes, then put it in ${where}.`,
+  };
+}
+
+function deniedProblem({ url, credentialsFrom, isPerson, pushing }: Circumstances, stderr: string): Problem {
+  const login = credentialsFrom
+    ? `the login in ${credentialsFrom}`
+    : isPerson
+      ? 'your Git login'
+      : 'a visitor with no login';
+  const access = pushing ? 'write' : 'read';
+  const ownFix = `Get \`git ${pushing ? 'push' : 'ls-remote'} ${url.shown}\` to work without a prompt.`;
+  const keys = url.transport === 'ssh' ? 'an sshPrivateKey with no passphrase' : 'a username and password';
+  return {
+    reason: pushing ? 'WriteRejected' : 'GitDenied',
+    cause:
+      url.transport === 'file'
+        ? `${url.shown} is no Git repository that Landfall can ${access}: ${wordsOf(stderr)}`
+        : `${url.shown} does not let ${login} ${access}${pushing ? '' : ', or does not exist'}: ${wordsOf(stderr)}`,
+    fix:
+      isPerson && !credentialsFrom
+        ? ownFix
+        : `Check the URL, and put ${keys} that may ${access} in ${credentialsFrom ?? 'a Secret that git.secretRef names'}.`,
+  };
+}
+
+const denied =
+  /Authentication failed|could not read (Username|Password)|returned error: 40[134]|HTTP 40[13]|Permission (to .* )?denied|access denied|not (allowed|authorized)|unauthorized|repository .*not found|Cannot find repository|could not be found|does not appear to be a git repository|marked as read.only|does not have write|dubious ownership/i;
+
+/** For a talk with the server that broke off. `retryAt` is set where it may work later, or may have taken effect. */
+export function failureOf(stderr: string, circumstances: Circumstances): Refusal {
+  const { url, credentialsFrom, isPerson } = circumstances;
+  if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(circumstances, stderr));
+  if (denied.test(stderr)) return new Refusal(deniedProblem(circumstances, stderr));
+  const unreachable = (fix: string): Problem => ({
+    reason: 'GitUnreachable',
+    cause: `${url.shown} cannot be reached: ${wordsOf(stderr)}`,
+    fix,
+  });
+  if (/returned error: 30[1278]/.test(stderr))
+    return new Refusal(unreachable('A login is not sent after a redirect. Use the final URL; it may end in .git.'));
+  if (/certificate|CAfile/i.test(stderr)) {
+    const where =
+      isPerson && !credentialsFrom ? "git's http.sslCAInfo" : `the ca.crt of ${credentialsFrom ?? 'git.secretRef'}`;
+    return new Refusal(unreachable(`For a private CA, give its certificate in ${where}.`));
+  }
+  return new Refusal(unreachable('Check the URL, the server and the network.'), { retryAt: 0 });
+}

@@ -1,0 +1,58 @@
+import { spawn } from 'node:child_process';
+import { formatDuration, minute } from '../../base/duration.ts';
+import { invalidArgument } from '../../base/problem.ts';
+
+export type Variables = Record<string, string | undefined>;
+
+export interface Run {
+  env: Variables;
+  cwd?: string;
+  input?: string | Uint8Array;
+  /** It may ask the person for a passphrase. */
+  interactive?: boolean;
+}
+
+export interface Ran {
+  ok: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+const timeoutMs = 3 * minute;
+const mostOutput = 256 * 2 ** 20;
+const mostErrors = 16 * 2 ** 10;
+
+/** Runs a program with no shell. One that fails or hangs resolves too. */
+export function runProgram(program: string, args: readonly string[], run: Run): Promise<Ran> {
+  return new Promise((resolve, reject) => {
+    // In a group of its own it has no terminal to ask on, and its helpers end with it.
+    const child = spawn(program, args, { env: run.env, cwd: run.cwd, detached: !run.interactive });
+    const ran = { stdout: '', stderr: '' };
+    const stop = (why: string): void => {
+      resolve({ ok: false, stdout: '', stderr: `${ran.stderr}\n${why}` });
+      try {
+        if (child.pid) process.kill(run.interactive ? child.pid : -child.pid, 'SIGTERM');
+      } catch {
+        // It ended just now.
+      }
+    };
+    const timer = setTimeout(stop, timeoutMs, `no result after ${formatDuration(timeoutMs)}`);
+    child.stdout.setEncoding('utf8').on('data', (text: string) => {
+      if (ran.stdout.length > mostOutput) stop('the answer is too large');
+      else ran.stdout += text;
+    });
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      ran.stderr = (ran.stderr + text).slice(-mostErrors);
+    });
+    child.on('error', (error: NodeJS.ErrnoException) => {
+      clearTimeout(timer);
+      const isMissing = error.code === 'ENOENT';
+      reject(isMissing ? invalidArgument(`${program} is not on PATH.`, `Install ${program}.`) : error);
+    });
+    child.on('close', (code) => {
+      clearTimeout(timer);
+      resolve({ ok: code === 0, ...ran });
+    });
+    child.stdin.on('error', () => undefined).end(run.input);
+  });
+}

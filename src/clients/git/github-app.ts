@@ -1,0 +1,66 @@
+import { sign } from 'node:crypto';
+import * as z from 'zod';
+import { minute, second } from '../../base/duration.ts';
+import { invalidArgument } from '../../base/problem.ts';
+import type { GitHubApp } from './types.ts';
+import { type GitUrl, webOrigin } from './url.ts';
+import type { Web } from './web.ts';
+
+const installationSchema = z.object({ id: z.number() });
+const tokenSchema = z.object({ token: z.string(), expires_at: z.string() });
+const fix = "Check the App's id, installation and private key, and that it is installed on the repository.";
+
+export function githubApiOf(url: GitUrl): string {
+  const origin = webOrigin(url);
+  const isHosted = /^https:\/\/(github\.com|[\w-]+\.ghe\.com)$/i.test(origin);
+  return isHosted ? origin.replace('//', '//api.') : `${origin}/api/v3`;
+}
+
+/** Dated a minute back, as GitHub refuses one from its future, and good for less than its limit of ten minutes. */
+export function appJwt({ id, privateKey }: GitHubApp, now: number): string {
+  const part = (value: object): string => Buffer.from(JSON.stringify(value)).toString('base64url');
+  const issued = Math.floor(now / second) - 60;
+  const claims = `${part({ alg: 'RS256', typ: 'JWT' })}.${part({ iat: issued, exp: issued + 540, iss: id })}`;
+  try {
+    return `${claims}.${sign('sha256', Buffer.from(claims), privateKey).toString('base64url')}`;
+  } catch {
+    throw invalidArgument(
+      `The private key of GitHub App ${id} is not an RSA key in PEM form.`,
+      'Put the .pem file that GitHub gave in githubAppPrivateKey.',
+    );
+  }
+}
+
+/** An installation's token, shared until shortly before it ends. */
+export class AppTokens {
+  #token: Promise<string> | undefined;
+  #renewAt = 0;
+
+  constructor(
+    private readonly app: GitHubApp,
+    private readonly url: GitUrl,
+    private readonly web: Web,
+  ) {}
+
+  get(): Promise<string> {
+    if (this.#token && Date.now() < this.#renewAt) return this.#token;
+    this.#renewAt = Number.POSITIVE_INFINITY;
+    this.#token = this.#issue().catch((error: unknown) => {
+      this.#renewAt = 0;
+      throw error;
+    });
+    return this.#token;
+  }
+
+  async #issue(): Promise<string> {
+    const { app, url, web } = this;
+    const api = app.apiUrl?.replace(/\/+$/, '') ?? githubApiOf(url);
+    const authorization = `Bearer ${appJwt(app, Date.now())}`;
+    const lookup = { url: `${api}/repos/${url.project}/installation`, authorization };
+    const installation = app.installationId ?? (await web.json(lookup, installationSchema, fix)).id;
+    const path = `/app/installations/${encodeURIComponent(installation)}/access_tokens`;
+    const issued = await web.json({ url: api + path, method: 'POST', authorization }, tokenSchema, fix);
+    this.#renewAt = Date.parse(issued.expires_at) - 5 * minute;
+    return issued.token;
+  }
+}

@@ -1,0 +1,43 @@
+import { minute } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import { checkTransport } from './access.ts';
+import { Repository } from './repository.ts';
+import type { GitUser, Remote } from './types.ts';
+import { parseGitUrl } from './url.ts';
+
+interface Entry {
+  repository: Repository;
+  usedAt: number;
+}
+
+const idleMs = 60 * minute;
+const caches = new WeakMap<GitUser, Map<string, Entry>>();
+
+function newCache(user: GitUser): Map<string, Entry> {
+  const cache = new Map<string, Entry>();
+  caches.set(user, cache);
+  const sweep = (): void => {
+    for (const [key, { repository, usedAt }] of cache) {
+      if (Date.now() - usedAt > idleMs && cache.delete(key)) void repository.close();
+    }
+  };
+  setInterval(sweep, 10 * minute).unref();
+  return cache;
+}
+
+/** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
+export function openRepository(user: GitUser, remote: Remote): Repository {
+  const url = parseGitUrl(remote.url);
+  checkTransport(url, user);
+  const credentials = { ...remote.credentials, ...url.login };
+  const credentialsFrom = url.login ? 'the URL' : remote.credentialsFrom;
+  const key = fingerprint([url.text, credentials, credentialsFrom], 64);
+  const cache = caches.get(user) ?? newCache(user);
+  const known = cache.get(key);
+  // Work may still be under way in a worn clone, so it is left for the sweep.
+  if (known?.repository.isWorn) cache.set(known.repository.clone.folder, known);
+  const repository =
+    known && !known.repository.isWorn ? known.repository : new Repository(user, url, { credentials, credentialsFrom });
+  cache.set(key, { repository, usedAt: Date.now() });
+  return repository;
+}

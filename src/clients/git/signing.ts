@@ -1,0 +1,53 @@
+import { Refusal } from '../../base/problem.ts';
+import type { Clone, Settings } from './clone.ts';
+import { wordsOf } from './errors.ts';
+import { runProgram } from './exec.ts';
+import { discard, scratchFolder } from './scratch.ts';
+import type { Signing } from './types.ts';
+
+export function signingFailed(stderr: string): Refusal {
+  return new Refusal({
+    reason: 'SigningFailed',
+    cause: `The commit could not be signed: ${wordsOf(stderr)}`,
+    fix: 'Give an SSH or armored OpenPGP private key that has no passphrase.',
+  });
+}
+
+const using = (format: string, key: string): Record<string, string> => ({
+  'gpg.format': format,
+  'user.signingKey': key,
+});
+
+async function withOpenPgpKey<T>(key: string, work: (settings: Settings) => Promise<T>): Promise<T> {
+  const home = scratchFolder();
+  const env = { PATH: process.env.PATH, GNUPGHOME: home, LC_ALL: 'C' };
+  try {
+    const imported = await runProgram('gpg', ['--batch', '--status-fd=1', '--import'], { env, input: key });
+    const id = /IMPORT_OK [0-9]+ ([0-9A-F]+)/.exec(imported.stdout)?.[1];
+    if (!imported.ok || !id) throw signingFailed(imported.stderr);
+    return await work({ config: using('openpgp', id), env: { GNUPGHOME: home } });
+  } finally {
+    await runProgram('gpgconf', ['--kill', 'gpg-agent'], { env }).catch(() => undefined);
+    await discard(home);
+  }
+}
+
+/** Sets git up to sign. With no key given, a person's own configuration names it. */
+export async function withSigner<T>(
+  clone: Clone,
+  signing: Signing | undefined,
+  work: (settings: Settings) => Promise<T>,
+): Promise<T> {
+  if (!signing) return work({});
+  if ('format' in signing) {
+    const { GNUPGHOME, HOME } = process.env;
+    return work({ config: using(signing.format, signing.key), env: { GNUPGHOME, HOME } });
+  }
+  if (signing.privateKey.includes('BEGIN PGP')) return withOpenPgpKey(signing.privateKey, work);
+  const path = await clone.keep(`signing-${crypto.randomUUID()}`, signing.privateKey);
+  try {
+    return await work({ config: using('ssh', path) });
+  } finally {
+    await discard(path);
+  }
+}

@@ -1,0 +1,39 @@
+import type {
+  ConfigMap,
+  Event,
+  KubeObject,
+  Node,
+  Pod,
+  Secret,
+  ServiceAccount,
+  WorkloadObject,
+} from '../../model/api/objects.ts';
+import { podShape } from './pod-shape.ts';
+import type { Resource } from './resource.ts';
+import { trimBookkeeping, trimNode, trimPod, trimWorkload } from './trim.ts';
+
+export function defineResource<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  options: Partial<Resource<T>> = {},
+): Resource<T> {
+  return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true, trim: trimBookkeeping, ...options };
+}
+
+export const pods = defineResource<Pod>('v1', 'Pod', { trim: trimPod, shape: podShape });
+export const nodes = defineResource<Node>('v1', 'Node', { trim: trimNode, namespaced: false });
+export const namespaces = defineResource<KubeObject>('v1', 'Namespace', { namespaced: false });
+export const secrets = defineResource<Secret>('v1', 'Secret');
+export const configMaps = defineResource<ConfigMap>('v1', 'ConfigMap');
+export const serviceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount');
+export const events = defineResource<Event>('v1', 'Event');
+
+const workload = (apiVersion: string, kind: string): Resource<WorkloadObject> =>
+  defineResource(apiVersion, kind, { trim: trimWorkload });
+
+export const deployments = workload('apps/v1', 'Deployment');
+export const statefulSets = workload('apps/v1', 'StatefulSet');
+export const daemonSets = workload('apps/v1', 'DaemonSet');
+export const replicaSets = workload('apps/v1', 'ReplicaSet');
+export const cronJobs = workload('batch/v1', 'CronJob');
+export const jobs = workload('batch/v1', 'Job');

@@ -1,0 +1,76 @@
+import { valueAt } from '../../base/json.ts';
+import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
+import { sentence } from '../../base/text.ts';
+import { groupOf, qualifiedName, type Resource } from './resource.ts';
+
+export interface Call {
+  verb: string;
+  resource?: Resource;
+  namespace?: string;
+  subresource?: string;
+}
+
+/** The API server's refusal. `status` is 0 when it did not answer. */
+export class ApiError extends Refusal {
+  constructor(
+    readonly status: number,
+    /** The server's own words. */
+    readonly detail: string,
+    problem: Problem,
+  ) {
+    super(problem, { retryAt: [0, 401, 409, 410, 429].includes(status) || status >= 500 ? 0 : undefined });
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+const checkCluster = 'Check that kubectl version works with the same --kubeconfig and --context.';
+
+export function unreachable(server: string, error: unknown): ApiError {
+  const cause = `The API server at ${server} cannot be reached: ${sentence(messageOf(error))}`;
+  return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster });
+}
+
+function grant({ verb, resource, namespace, subresource }: Call): string {
+  if (!resource) return 'Ask an administrator for that right.';
+  const name = `landfall-${verb}-${resource.plural}`;
+  const rule = `--verb=${verb} --resource=${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
+  const role = resource.namespaced && namespace ? `-n ${namespace} create role` : 'create clusterrole';
+  return `Bind that user to a role with the right: kubectl ${role} ${name} ${rule}`;
+}
+
+function problemFor(status: number, detail: string, call: Call): Problem {
+  const cause = sentence(detail);
+  const { verb, resource } = call;
+  if (status === 401) {
+    const fix = 'Log in again, so that kubectl works with this context.';
+    return { reason: 'ClusterUnreachable', cause: 'The API server refused the login.', fix };
+  }
+  // Admission answers 403 too, and no role mends that.
+  const isRead = ['get', 'list', 'watch'].includes(verb);
+  if (status === 403 && (isRead || /\bcannot [a-z]+ resource\b/.test(detail))) {
+    return { reason: 'Forbidden', cause, fix: grant(call) };
+  }
+  if (status === 404 && resource && (isRead || /could not find the requested|page not found/.test(detail))) {
+    const missing = `The cluster does not serve ${qualifiedName(resource)}.`;
+    if (groupOf(resource) === 'landfall.dev') {
+      return { reason: 'NotInstalled', cause: missing, fix: 'landfall crds | kubectl apply --server-side -f -' };
+    }
+    return { reason: 'UnknownKind', cause: missing, fix: 'See the kinds that it serves: kubectl api-resources' };
+  }
+  if (status >= 500 || status === 429 || status === 410 || status < 400) {
+    return { reason: 'ClusterUnreachable', cause: `The API server answered ${status}: ${cause}`, fix: checkCluster };
+  }
+  if (isRead) return { reason: 'InvalidArgument', cause, fix: 'Correct the name or selector.' };
+  const fix = 'Mend what the API server reported, then try again.';
+  return { reason: 'WriteRejected', cause: `The API server refused the write: ${cause}`, fix };
+}
+
+/** `body` is a Status object, or whatever a proxy sent instead. */
+export function apiError(status: number, body: unknown, call: Call): ApiError {
+  const message = valueAt(body, ['message']) ?? body;
+  const detail = typeof message === 'string' && message !== '' ? message : `status ${status}`;
+  return new ApiError(status, detail, problemFor(status, detail, call));
+}

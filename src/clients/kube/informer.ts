@@ -1,0 +1,169 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { backoff, second } from '../../base/duration.ts';
+import { sameJson } from '../../base/json.ts';
+import { type Log, silentLog } from '../../base/log.ts';
+import { messageOf } from '../../base/problem.ts';
+import { type KubeObject, keyOf } from '../../model/api/objects.ts';
+import { type KubeApi, type Scope, trimmed } from './api.ts';
+import { apiError, hasStatus } from './errors.ts';
+import { pathOf, type Resource } from './resource.ts';
+import { Store } from './store.ts';
+
+export type Change<T> = (before: T | undefined, after: T | undefined) => void;
+
+export interface InformerOptions {
+  log?: Log;
+  /** How long one watch lasts. The server ends it then, so a longer silence means a dead connection. */
+  watchMs?: number;
+  /** The pause between the first listing and the watch, which then delivers what happened meanwhile. */
+  watchAfterMs?: number;
+}
+
+interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK' | 'ERROR';
+  object: T & { code?: number };
+}
+
+/** Resource versions of one kind are increasing integers. Anything else counts as newer. */
+function isOlder(candidate: KubeObject, known: KubeObject): boolean {
+  const [a = '', b = ''] = [candidate.metadata.resourceVersion, known.metadata.resourceVersion];
+  return /^[0-9]+$/.test(a + b) && (a.length < b.length || (a.length === b.length && a < b));
+}
+
+function sameButForVersion(a: KubeObject, b: KubeObject): boolean {
+  const unversioned = (object: KubeObject): KubeObject => ({
+    ...object,
+    apiVersion: '',
+    kind: '',
+    metadata: { ...object.metadata, resourceVersion: '' },
+  });
+  return a.metadata.resourceVersion === b.metadata.resourceVersion || sameJson(unversioned(a), unversioned(b));
+}
+
+/** Keeps a trimmed copy of a collection current, through any fault, until it is stopped. */
+export class Informer<T extends KubeObject> {
+  readonly store = new Store<T>();
+  /** Settles with the first listing. If that fails, the informer has stopped. */
+  readonly ready: Promise<void>;
+  readonly #handlers = new Set<Change<T>>();
+  readonly #stop = new AbortController();
+  readonly #log: Log;
+  readonly #watchMs: number;
+  #version: string | undefined;
+
+  constructor(
+    private readonly api: KubeApi,
+    readonly resource: Resource<T>,
+    readonly scope: Scope,
+    { log = silentLog, watchMs = 55 * second, watchAfterMs }: InformerOptions = {},
+  ) {
+    this.#log = log;
+    this.#watchMs = watchMs;
+    this.ready = this.#list();
+    this.ready.then(
+      () => (watchAfterMs ? sleep(watchAfterMs).then(() => this.#run()) : this.#run()),
+      () => undefined,
+    );
+  }
+
+  /** Not called for a change to nothing but trimmed fields. */
+  onChange(handler: Change<T>): void {
+    this.#handlers.add(handler);
+  }
+
+  /** Takes in a copy that is newer than the watch has delivered. */
+  offer(object: T): void {
+    const known = this.store.get(keyOf(object.metadata));
+    if (known && isOlder(object, known)) return;
+    this.store.set(object);
+    if (!known || !sameButForVersion(known, object)) this.#tell(known, object);
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#stop;
+    for (let failures = 0; !signal.aborted; ) {
+      const startedAt = Date.now();
+      let pause: number | undefined;
+      try {
+        if (this.#version === undefined) await this.#list();
+        await this.#watch();
+      } catch (error) {
+        if (signal.aborted) return;
+        // 410: our version is too old. 504: it is newer than the server's, as after a restore.
+        if (hasStatus(error, 403, 404, 410, 504)) this.#version = undefined;
+        // Someone who may list but not watch is served by polling.
+        if (hasStatus(error, 403)) pause = second;
+        const level = hasStatus(error, 410) ? 'debug' : 'warn';
+        this.#log[level]({ resource: this.resource.plural, error: messageOf(error) }, 'watch failed');
+      }
+      // A watch that ends at once is a failure too, or a server that closes each one would be flooded.
+      failures = Date.now() - startedAt < Math.min(5 * second, this.#watchMs / 2) ? failures + 1 : 0;
+      if (failures > 0) await sleep(pause ?? backoff(failures, 100, 5 * second), 0, { signal }).catch(() => undefined);
+    }
+  }
+
+  async #list(): Promise<void> {
+    const { items, resourceVersion } = await this.api.list(this.resource, this.scope);
+    const present = new Set(items.map((item) => keyOf(item.metadata)));
+    for (const known of this.store.all()) if (!present.has(keyOf(known.metadata))) this.#remove(known);
+    for (const item of items) {
+      // A listing is the truth, even where its versions went back.
+      const known = this.store.get(keyOf(item.metadata));
+      this.store.set(item);
+      if (!known || !sameButForVersion(known, item)) this.#tell(known, item);
+    }
+    this.#version = resourceVersion;
+  }
+
+  async #watch(): Promise<void> {
+    const { resource } = this;
+    const { namespace, labelSelector, fieldSelector } = this.scope;
+    const call = { verb: 'watch', resource, namespace };
+    const response = await this.api.open({
+      ...call,
+      method: 'GET',
+      path: pathOf(resource, namespace),
+      query: {
+        ...{ labelSelector, fieldSelector, watch: 'true', allowWatchBookmarks: 'true' },
+        resourceVersion: this.#version,
+        timeoutSeconds: String(Math.ceil(this.#watchMs / second)),
+      },
+      streamIdleMs: this.#watchMs * 1.2,
+      signal: this.#stop.signal,
+    });
+    let partial = '';
+    for await (const chunk of response.setEncoding('utf8')) {
+      const lines = (partial + chunk).split('\n');
+      partial = lines.pop() ?? '';
+      for (const line of lines.filter(Boolean)) {
+        const { type, object } = JSON.parse(line) as WatchEvent<T>;
+        if (type === 'ERROR') throw apiError(object.code ?? 500, object, call);
+        if (type === 'DELETED') this.#remove(object);
+        else if (type !== 'BOOKMARK') this.offer(trimmed(resource, object));
+        this.#version = object.metadata.resourceVersion;
+      }
+    }
+  }
+
+  #remove(object: T): void {
+    const key = keyOf(object.metadata);
+    const known = this.store.get(key);
+    if (!known || isOlder(object, known)) return;
+    this.store.delete(key);
+    this.#tell(known, undefined);
+  }
+
+  #tell(before: T | undefined, after: T | undefined): void {
+    for (const handler of this.#handlers) {
+      try {
+        handler(before, after);
+      } catch (error) {
+        this.#log.error({ resource: this.resource.plural, error: messageOf(error) }, 'change handler failed');
+      }
+    }
+  }
+}

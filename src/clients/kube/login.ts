@@ -1,0 +1,124 @@
+import { spawn } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { minute, second } from '../../base/duration.ts';
+import { parseJson, valueAt } from '../../base/json.ts';
+import { messageOf, Refusal } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
+
+export interface KubeCredential {
+  authorization?: string;
+  cert?: string;
+  key?: string;
+  headers?: Record<string, string>;
+  expiresAt?: number;
+}
+
+export interface KubeLogin {
+  credential(): Promise<KubeCredential>;
+  /** Forgets a credential that the server refused. */
+  drop(refused: KubeCredential): void;
+}
+
+export interface ExecConfig {
+  command: string;
+  args?: string[] | null;
+  env?: { name: string; value: string }[] | null;
+  apiVersion?: string;
+  installHint?: string;
+  interactiveMode?: string;
+  provideClusterInfo?: boolean;
+}
+
+export function fixedLogin(credential: KubeCredential): KubeLogin {
+  return { credential: async () => credential, drop: () => undefined };
+}
+
+/** Fetches once for all who ask, and again when the credential expires or is refused. */
+export function renewingLogin(fetchCredential: () => Promise<KubeCredential>): KubeLogin {
+  let current: KubeCredential | undefined;
+  let pending: Promise<KubeCredential> | undefined;
+  return {
+    async credential() {
+      if (current && Date.now() < (current.expiresAt ?? Number.POSITIVE_INFINITY)) return current;
+      pending ??= fetchCredential().finally(() => {
+        pending = undefined;
+      });
+      current = await pending;
+      return current;
+    },
+    drop(refused) {
+      if (current === refused) current = undefined;
+    },
+  };
+}
+
+function loginFailed(cause: string, fix = 'Log in again, so that kubectl works with this context.'): Refusal {
+  return new Refusal({ reason: 'ClusterUnreachable', cause, fix });
+}
+
+/** The kubelet rotates the file, so it is read again each minute. */
+export function tokenFileLogin(path: string, base: KubeCredential = {}): KubeLogin {
+  return renewingLogin(async () => {
+    const token = await readFile(path, 'utf8').catch((error: unknown) => {
+      throw loginFailed(`The token file cannot be read: ${messageOf(error)}.`);
+    });
+    return { ...base, authorization: `Bearer ${token.trim()}`, expiresAt: Date.now() + minute };
+  });
+}
+
+function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: string }): Promise<string> {
+  const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
+  const clusterInfo = {
+    server: cluster.server,
+    'certificate-authority-data': cluster.ca && Buffer.from(cluster.ca).toString('base64'),
+  };
+  const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined };
+  const env = {
+    ...process.env,
+    ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
+    KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
+  };
+  return new Promise((resolve, reject) => {
+    const plugin = spawn(exec.command, exec.args ?? [], {
+      env,
+      stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+      // A person may be logging in with a browser.
+      timeout: interactive ? 5 * minute : minute,
+    });
+    const output = { stdout: '', stderr: '' };
+    for (const stream of ['stdout', 'stderr'] as const) {
+      plugin[stream]?.on('data', (chunk: Buffer) => {
+        output[stream] += chunk.toString();
+      });
+    }
+    plugin.on('error', (error) => {
+      reject(loginFailed(`The login plugin cannot be run: ${messageOf(error)}.`, exec.installHint));
+    });
+    plugin.on('close', (code) => {
+      if (code === 0) resolve(output.stdout);
+      else reject(loginFailed(`The login plugin ${exec.command} failed: ${oneLine(output.stderr) || `exit ${code}`}`));
+    });
+  });
+}
+
+export function execLogin(
+  exec: ExecConfig,
+  cluster: { server: string; ca?: string },
+  base: KubeCredential = {},
+): KubeLogin {
+  return renewingLogin(async () => {
+    const reply = parseJson(await runPlugin(exec, cluster));
+    const field = (name: string): string | undefined => {
+      const value = valueAt(reply, ['status', name]);
+      return typeof value === 'string' && value !== '' ? value : undefined;
+    };
+    const [token, cert, expiry] = [field('token'), field('clientCertificateData'), field('expirationTimestamp')];
+    if (!token && !cert) throw loginFailed(`The login plugin ${exec.command} printed no token and no certificate.`);
+    return {
+      ...base,
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(cert && { cert, key: field('clientKeyData') }),
+      expiresAt: expiry ? Date.parse(expiry) - 10 * second : undefined,
+    };
+  });
+}

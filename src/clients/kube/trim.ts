@@ -1,0 +1,162 @@
+import { parseJson, valueAt } from '../../base/json.ts';
+import type {
+  Condition,
+  Container,
+  ContainerState,
+  ContainerStatus,
+  ImageManager,
+  KubeObject,
+  Labels,
+  Node,
+  ObjectMeta,
+  Pod,
+  PodSpec,
+  PodTemplate,
+  Probe,
+  WorkloadObject,
+} from '../../model/api/objects.ts';
+
+const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
+
+function annotationsWhere(annotations: Labels | undefined, keep: (key: string) => boolean): Labels | undefined {
+  const kept = Object.entries(annotations ?? {}).filter(([key]) => keep(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+function trimMeta(meta: ObjectMeta, keep: (annotation: string) => boolean): ObjectMeta {
+  return {
+    name: meta.name,
+    namespace: meta.namespace,
+    uid: meta.uid,
+    resourceVersion: meta.resourceVersion,
+    generation: meta.generation,
+    creationTimestamp: meta.creationTimestamp,
+    deletionTimestamp: meta.deletionTimestamp,
+    labels: meta.labels,
+    annotations: annotationsWhere(meta.annotations, keep),
+    // In one order, whether they came as JSON or as protobuf.
+    ownerReferences: meta.ownerReferences?.map(({ apiVersion, ...owner }) => ({ apiVersion, ...owner })),
+    finalizers: meta.finalizers,
+  };
+}
+
+const isOurs = (annotation: string): boolean => annotation.startsWith('landfall.dev/');
+
+/** Drops only the two bulky records of who wrote what. */
+export function trimBookkeeping<T extends KubeObject>(object: T): T {
+  return { ...object, metadata: trimMeta(object.metadata, (annotation) => annotation !== lastApplied) };
+}
+
+function trimProbe(probe: Probe | undefined): Probe | undefined {
+  if (!probe) return undefined;
+  const { initialDelaySeconds, periodSeconds, failureThreshold } = probe;
+  return { initialDelaySeconds, periodSeconds, failureThreshold };
+}
+
+function trimContainer(container: Container): Container {
+  const { name, image, imagePullPolicy, restartPolicy } = container;
+  const [readinessProbe, startupProbe] = [trimProbe(container.readinessProbe), trimProbe(container.startupProbe)];
+  return { name, image, imagePullPolicy, restartPolicy, readinessProbe, startupProbe };
+}
+
+function trimPodSpec(spec: PodSpec): PodSpec {
+  const volumes = spec.volumes?.filter((volume) => volume.image);
+  return {
+    containers: spec.containers.map(trimContainer),
+    initContainers: spec.initContainers?.map(trimContainer),
+    volumes: volumes?.length ? volumes : undefined,
+    serviceAccountName: spec.serviceAccountName,
+    imagePullSecrets: spec.imagePullSecrets,
+    restartPolicy: spec.restartPolicy,
+    nodeName: spec.nodeName,
+  };
+}
+
+export function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
+  const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
+  const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
+  return { metadata: { labels: metadata?.labels }, spec: { ...trimPodSpec(spec), ...placement } };
+}
+
+function trimConditions(conditions: Condition[] | undefined, types: readonly string[]): Condition[] | undefined {
+  return conditions
+    ?.filter(({ type }) => types.includes(type))
+    .map(({ type, status, reason, message, lastTransitionTime }) => ({
+      type,
+      status,
+      reason,
+      message,
+      lastTransitionTime,
+    }));
+}
+
+function trimState(state: ContainerState | undefined): ContainerState | undefined {
+  if (!state?.terminated) return state?.running || state?.waiting ? state : undefined;
+  const { exitCode, reason, message, startedAt, finishedAt } = state.terminated;
+  return { terminated: { exitCode, reason, message: message?.slice(0, 500), startedAt, finishedAt } };
+}
+
+function trimContainerStatus(status: ContainerStatus): ContainerStatus {
+  const { name, ready, restartCount, image, imageID } = status;
+  const imageMounts = status.volumeMounts?.filter((mount) => mount.volumeStatus?.image);
+  const volumeMounts = imageMounts?.length ? imageMounts : undefined;
+  const [state, lastState] = [trimState(status.state), trimState(status.lastState)];
+  return { name, ready, restartCount, image, imageID, state, lastState, volumeMounts };
+}
+
+/** A field that is kept here must be in `podShape` too. */
+export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
+  return {
+    metadata: trimMeta(metadata, isOurs),
+    spec: trimPodSpec(spec),
+    status: {
+      phase: status.phase,
+      reason: status.reason,
+      message: status.message,
+      conditions: trimConditions(status.conditions, spec.nodeName ? ['Ready'] : ['PodScheduled']),
+      containerStatuses: status.containerStatuses?.map(trimContainerStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(trimContainerStatus),
+    },
+  };
+}
+
+/** Drops heartbeat times too, so that a heartbeat wakes nobody. */
+export function trimNode({ metadata, spec = {}, status = {} }: Node): Node {
+  const { operatingSystem, architecture } = status.nodeInfo ?? {};
+  return {
+    metadata: trimMeta(metadata, isOurs),
+    spec: { unschedulable: spec.unschedulable, taints: spec.taints },
+    status: {
+      conditions: trimConditions(status.conditions, ['Ready', 'DiskPressure']),
+      nodeInfo: { operatingSystem, architecture },
+    },
+  };
+}
+
+/** Of the record of who wrote each field, keeps who wrote each image. */
+function imageManagersOf({ metadata, spec }: WorkloadObject): ImageManager[] {
+  const podSpec = [...(spec.jobTemplate ? ['f:spec', 'f:jobTemplate'] : []), 'f:spec', 'f:template', 'f:spec'];
+  return (metadata.managedFields ?? []).flatMap(({ manager = '', operation, fieldsV1 }) =>
+    ['containers', 'initContainers', 'volumes'].flatMap((list) =>
+      Object.entries(valueAt(fieldsV1, [...podSpec, `f:${list}`]) ?? {})
+        .filter(([, fields]) => valueAt(fields, ['f:image']))
+        .map(([key]) => String(valueAt(parseJson(key.slice('k:'.length)), ['name'])))
+        .map((name) => ({ list, name, manager, applies: operation === 'Apply' })),
+    ),
+  );
+}
+
+export function trimWorkload(object: WorkloadObject): WorkloadObject {
+  const { template, jobTemplate, selector, replicas, paused, suspend } = object.spec;
+  const { podManagementPolicy, ordinals, strategy, updateStrategy } = object.spec;
+  return {
+    metadata: trimBookkeeping(object).metadata,
+    imageManagers: imageManagersOf(object),
+    spec: {
+      ...{ selector, replicas, paused, suspend, podManagementPolicy, ordinals, strategy, updateStrategy },
+      template: template && trimTemplate(template),
+      jobTemplate: jobTemplate && { spec: { template: trimTemplate(jobTemplate.spec.template) } },
+    },
+    status: object.status,
+  };
+}

@@ -1,0 +1,61 @@
+import type { Credentials } from '../model/api/credentials.ts';
+import type { Repository } from '../model/image/reference.ts';
+import type { Cluster } from './kube/cluster.ts';
+import type { Asker } from './logins/own-logins.ts';
+import { type PullIdentity, readPullSecrets } from './logins/pull-secrets.ts';
+import { StreamLookup } from './openshift/stream-lookup.ts';
+import { repositoryTopic } from './registry/catalog.ts';
+import { loginsFor } from './registry/keyring.ts';
+import { anonymous, type Login } from './registry/login.ts';
+import { type Freshness, Lookup, type LookupOptions, type Poll } from './registry/lookup.ts';
+import type { Services } from './services.ts';
+
+export interface LookupRequest {
+  /** Where the request was made. Absent for a command that uses no cluster. */
+  home?: { cluster: Cluster; namespace: string };
+  /** Reads the administrator's Secrets where there is no home. */
+  secrets?: Asker['secrets'];
+  credentials?: Credentials;
+  /** Pods whose pull secrets may be borrowed for looking up. */
+  pods?: { cluster: Cluster; namespace: string; identity: PullIdentity }[];
+  maxAgeMs: number;
+  /** Told when an answer goes stale. */
+  wakeAt?(time: number): void;
+  /** Collects each answer that can change. */
+  polls?: Poll[];
+}
+
+/** Looks up with the login that was named, else Landfall's own, else the pods', else none. */
+export function lookupFor({ catalog, ownLogins, actor }: Services, request: LookupRequest): Lookup {
+  const { home, credentials, pods = [], maxAgeMs, secrets = home?.cluster.secrets } = request;
+  const asker = (repository: Repository, freshness: Freshness): Asker => ({
+    repository,
+    freshness,
+    secrets,
+    namespace: home?.namespace,
+  });
+
+  async function unnamed(repository: Repository, freshness: Freshness): Promise<Login[]> {
+    const logins = await ownLogins.standing(asker(repository, freshness));
+    for (const { cluster, namespace, identity } of pods) {
+      logins.push(...loginsFor((await readPullSecrets(cluster, namespace, identity, freshness)).entries, repository));
+    }
+    return [...logins, anonymous, ...ownLogins.lastResort(repository)];
+  }
+
+  const options: LookupOptions = {
+    maxAgeMs,
+    logins: async (repository, freshness) => [
+      ...(credentials ? await ownLogins.named(credentials, asker(repository, freshness)) : []),
+      ...(await unnamed(repository, freshness)),
+    ],
+    mirrorLogins: unnamed,
+    onAsk: (repository) => home?.cluster.listener?.follow(repositoryTopic(repository)),
+    onPoll(repository, poll) {
+      home?.cluster.listener?.follow(repositoryTopic(repository));
+      request.wakeAt?.(poll.staleAt);
+      request.polls?.push(poll);
+    },
+  };
+  return home ? new StreamLookup(catalog, options, { ...home, actor }) : new Lookup(catalog, options);
+}

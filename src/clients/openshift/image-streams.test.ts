@@ -1,0 +1,65 @@
+import { expect, test } from 'vitest';
+import { digest } from '../../../test/support/objects.ts';
+import { parseReference } from '../../model/image/reference.ts';
+import { asAdmitted, expandStreamName, streamOfRepository } from './image-streams.ts';
+
+const registry = 'image-registry.openshift-image-registry.svc:5000';
+const [pushed, earlier, imported] = [digest('a'), digest('b'), digest('c')];
+
+function streamIn(namespace: string, local: boolean) {
+  const dockerImageRepository = `${registry}/${namespace}/api`;
+  const item = (image, from = dockerImageRepository) => ({ image, dockerImageReference: `${from}@${image}` });
+  const tags = [
+    { tag: 'dev', items: [item(pushed), item(earlier)] },
+    ...['source', 'local'].map((tag) => ({ tag, items: [item(imported, 'quay.example.com/base/api')] })),
+  ];
+  return {
+    spec: { lookupPolicy: { local }, tags: [{ name: 'local', referencePolicy: { type: 'Local' } }] },
+    status: { dockerImageRepository, publicDockerImageRepository: `apps.example.com/${namespace}/api`, tags },
+  };
+}
+
+/** Every namespace has a stream called api. */
+function home({ actor = 'person', local = false } = {}) {
+  const api = { json: async () => ({ resources: [{ name: 'imagestreams' }] }) };
+  const get = async (_resource, { namespace, name }) => (name === 'api' ? streamIn(namespace, local) : undefined);
+  return { cluster: { api, read: { get } }, namespace: 'shop', actor };
+}
+
+test.each([
+  ['api:dev', `${registry}/shop/api:dev`],
+  ['team/api:dev', `${registry}/team/api:dev`],
+  [`api:dev@${earlier}`, `${registry}/shop/api:dev@${earlier}`],
+  ['api:source', `quay.example.com/base/api@${imported}`],
+  ['api:local', `${registry}/shop/api:local`],
+  [`api:dev@${digest('d')}`, undefined],
+  ['web:dev', undefined],
+  ['quay.io/shop/api:dev', undefined],
+  ['quay.io/api:dev', undefined],
+  ['docker.io/api:dev', undefined],
+  ['localhost/api:dev', undefined],
+  ['depot:5000/api:dev', undefined],
+])('%s stands for %s', async (text, image) => {
+  expect((await expandStreamName(home(), text))?.image).toBe(image);
+});
+
+test.each([
+  [`${registry}/shop/api`, true],
+  ['image-registry.openshift-image-registry.svc.cluster.local:5000/shop/api', true],
+  ['apps.example.com/shop/api', true],
+  ['quay.io/shop/api', false],
+  ['docker.io/shop/api', false],
+])("%s is a stream's repository: %s", async (name, is) => {
+  expect((await streamOfRepository(home(), parseReference(name))) !== undefined).toBe(is);
+});
+
+test("the controller reads for a tenant only its own namespace's streams, and the shared ones", async () => {
+  const names = ['api:dev', 'openshift/api:dev', 'team/api:dev'];
+  const found = await Promise.all(names.map((name) => expandStreamName(home({ actor: 'controller' }), name)));
+  expect(found.map(Boolean)).toEqual([true, true, false]);
+});
+
+test("a pod's short name means a stream only under a local lookup policy", async () => {
+  expect(await asAdmitted(home(), 'api:dev')).toBe('api:dev');
+  expect(await asAdmitted(home({ local: true }), 'api:dev')).toBe(`${registry}/shop/api:dev`);
+});

@@ -1,0 +1,104 @@
+import type { KubeObject } from '../../model/api/objects.ts';
+import {
+  joinReference,
+  type Repository,
+  sameRepository,
+  splitReference,
+  tryParseReference,
+} from '../../model/image/reference.ts';
+import { defineResource } from '../kube/builtin.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { serves } from '../kube/served.ts';
+
+export interface StreamTag {
+  tag: string;
+  /** The first is current. */
+  items?: { dockerImageReference: string; image: string }[] | null;
+  conditions?: { type: string; status: string; message?: string }[];
+}
+
+export interface ImageStream extends KubeObject {
+  spec?: { lookupPolicy?: { local?: boolean }; tags?: { name: string; referencePolicy?: { type?: string } }[] };
+  status?: { dockerImageRepository?: string; publicDockerImageRepository?: string; tags?: StreamTag[] };
+}
+
+export const imageStreams = defineResource<ImageStream>('image.openshift.io/v1', 'ImageStream');
+
+/** Where streams are looked for, and on whose behalf. */
+export interface StreamHome {
+  cluster: Cluster;
+  namespace: string;
+  actor: 'person' | 'controller';
+}
+
+/** OpenShift lets everyone read the streams of this namespace. */
+const sharedNamespace = 'openshift';
+const streamPath = /^(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)\/)?([a-z0-9][a-z0-9._-]*)$/;
+
+/** Reading it through the cluster's cache is what makes a push wake the work. */
+async function readStream(
+  { cluster, namespace: own, actor }: StreamHome,
+  path: string,
+): Promise<ImageStream | undefined> {
+  const [, namespace = own, name] = streamPath.exec(path) ?? [];
+  // The controller's rights are not the tenant's. Another namespace's images are asked of the registry, with the pods' login.
+  const mayRead = actor === 'person' || namespace === own || namespace === sharedNamespace;
+  if (!name || !mayRead || !(await serves(cluster.api, imageStreams))) return undefined;
+  try {
+    return await cluster.read.get(imageStreams, { namespace, name });
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}
+
+/** The stream that is this very repository. A like-named one in another registry is not. */
+export async function streamOfRepository(home: StreamHome, repository: Repository): Promise<ImageStream | undefined> {
+  if (repository.registry === 'docker.io' || !repository.repository.includes('/')) return undefined;
+  const stream = await readStream(home, repository.repository);
+  const { dockerImageRepository = '', publicDockerImageRepository = '' } = stream?.status ?? {};
+  const names = [
+    dockerImageRepository,
+    dockerImageRepository.replace('.svc:', '.svc.cluster.local:'),
+    publicDockerImageRepository,
+  ];
+  return names.some((name) => sameRepository(tryParseReference(name), repository)) ? stream : undefined;
+}
+
+export function currentItem({ status }: ImageStream, tag: string): NonNullable<StreamTag['items']>[number] | undefined {
+  return status?.tags?.find((entry) => entry.tag === tag)?.items?.[0];
+}
+
+/** A reference that nodes can pull, for a stream's name. A digest that was given stays. */
+export function pullableReference(stream: ImageStream, text: string): string | undefined {
+  const { tag, digest } = splitReference(text);
+  const internal = stream.status?.dockerImageRepository;
+  const item = digest
+    ? stream.status?.tags?.flatMap(({ items }) => items ?? []).find(({ image }) => image === digest)
+    : currentItem(stream, tag ?? 'latest');
+  const source = item && splitReference(item.dockerImageReference).name;
+  const isLocal = stream.spec?.tags?.find(({ name }) => name === (tag ?? 'latest'))?.referencePolicy?.type === 'Local';
+  // An imported tag is pulled from where it came from, unless its policy says otherwise.
+  if (source && source !== internal && !(isLocal && internal))
+    return joinReference({ name: source, digest: item.image });
+  // A digest that the stream never had belongs to an image of the same name on Docker Hub.
+  return internal && (item || !digest) ? joinReference({ name: internal, tag, digest }) : undefined;
+}
+
+/** What `[namespace/]stream[:tag]` stands for. Text that names a registry is never a stream's name. */
+export async function expandStreamName(
+  home: StreamHome,
+  text: string,
+): Promise<{ image: string; stream: ImageStream } | undefined> {
+  const { name } = splitReference(text);
+  const stream = name.startsWith('localhost/') ? undefined : await readStream(home, name);
+  const image = stream && pullableReference(stream, text);
+  return stream && image ? { image, stream } : undefined;
+}
+
+/** Kubernetes takes a short name in a pod for a stream's only where the stream asks for that. */
+export async function asAdmitted(home: StreamHome, text: string): Promise<string> {
+  const found = text.includes('/') ? undefined : await expandStreamName(home, text);
+  return found?.stream.spec?.lookupPolicy?.local ? found.image : text;
+}

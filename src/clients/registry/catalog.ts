@@ -1,0 +1,120 @@
+import { LRUCache } from 'lru-cache';
+import { second } from '../../base/duration.ts';
+import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import type { Signals } from '../../base/signals.ts';
+import type { RegistrySettings } from '../../model/api/registry-config.ts';
+import { type Repository, repositoryName } from '../../model/image/reference.ts';
+import { RepositoryClient } from './client.ts';
+import type { Login } from './login.ts';
+import { settingsFor } from './route.ts';
+import type { Transport } from './transport.ts';
+
+export interface Question<T> {
+  repository: Repository;
+  mirror?: string;
+  login: Login;
+  /** What is asked, such as `tag 1.4`. Equal questions with equal logins share one answer. */
+  about: string;
+  /** How old an answer may be. Infinite for what a digest names, which cannot change. */
+  maxAgeMs: number;
+  /** An announced push is no reason to ask again. */
+  isPatient?: boolean;
+  /** `previous` is the answer that has gone stale, if there is one. */
+  ask(client: RepositoryClient, previous?: T): Promise<T>;
+}
+
+export interface Answer<T> {
+  result: T | Refusal;
+  /** When asking again may give something new. */
+  staleAt: number;
+}
+
+interface Entry {
+  result: Promise<unknown>;
+  /** How many changes had been announced when it was asked. */
+  changes: number;
+  answeredAt?: number;
+  value?: unknown;
+  /** Spreads polls out. It only ever lengthens an interval. */
+  jitter: number;
+}
+
+const refusalMaxAgeMs = 30 * second;
+/** Roughly in kilobytes. */
+const capacity = 200_000;
+
+export const repositoryTopic = (repository: Repository): string => `repository ${repositoryName(repository)}`;
+
+function staleAt({ answeredAt, value, jitter }: Entry, maxAgeMs: number): number {
+  if (answeredAt === undefined) return Number.POSITIVE_INFINITY;
+  if (!(value instanceof Refusal)) return answeredAt + maxAgeMs * jitter;
+  const mayPass = !Number.isFinite(maxAgeMs) || refusedWith(value, 'RegistryUnreachable');
+  return Math.max(answeredAt + (mayPass ? Math.min(maxAgeMs, refusalMaxAgeMs) : maxAgeMs) * jitter, value.retryAt ?? 0);
+}
+
+function sizeOf(value: unknown): number {
+  if (Array.isArray(value)) return 1 + Math.floor(value.length / 20);
+  return 1 + (Buffer.isBuffer(value) ? Math.floor(value.length / 1024) : 0);
+}
+
+/** The process's one memory of registries. A refusal is shared too, so a dead registry is asked once, not by all. */
+export class Catalog {
+  readonly #entries = new LRUCache<string, Entry>({ maxSize: capacity, sizeCalculation: ({ value }) => sizeOf(value) });
+  readonly #repositories = new LRUCache<string, { repository: Repository; changes: number }>({ max: 20_000 });
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly signals: Signals,
+  ) {}
+
+  settingsFor(repository: Repository): RegistrySettings | undefined {
+    return settingsFor(this.transport.registries, repository);
+  }
+
+  async answer<T>({ repository, mirror, login, about, maxAgeMs, isPatient, ask }: Question<T>): Promise<Answer<T>> {
+    const { changes } = this.#record(repository);
+    const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
+    let entry = this.#entries.get(key);
+    const isMutable = (Number.isFinite(maxAgeMs) && !isPatient) || entry?.value instanceof Refusal;
+    if (!entry || (isMutable && entry.changes !== changes) || Date.now() >= staleAt(entry, maxAgeMs)) {
+      const previous = entry?.value instanceof Refusal ? undefined : (entry?.value as T | undefined);
+      const client = new RepositoryClient(this.transport, repository, login, mirror);
+      entry = this.#keep(key, changes, orRefusal(ask(client, previous)));
+    }
+    return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, maxAgeMs) };
+  }
+
+  /** Makes everyone who follows the repository look at it again. */
+  markChanged(repository: Repository): void {
+    this.#record(repository).changes++;
+    this.signals.publish(repositoryTopic(repository));
+  }
+
+  /** Those that have been asked about. */
+  repositories(): Repository[] {
+    return [...this.#repositories.values()].map(({ repository }) => repository);
+  }
+
+  #record({ registry, repository }: Repository): { changes: number } {
+    const name = repositoryName({ registry, repository });
+    const known = this.#repositories.get(name);
+    if (known) return known;
+    const record = { repository: { registry, repository }, changes: 0 };
+    this.#repositories.set(name, record);
+    return record;
+  }
+
+  #keep(key: string, changes: number, result: Promise<unknown>): Entry {
+    const entry: Entry = { result, changes, jitter: 1 + Math.random() / 10 };
+    this.#entries.set(key, entry);
+    result.then(
+      (value) => {
+        Object.assign(entry, { answeredAt: Date.now(), value });
+        // A copy, as the cache weighs only what is new to it.
+        if (this.#entries.peek(key) === entry) this.#entries.set(key, { ...entry });
+      },
+      () => this.#entries.delete(key),
+    );
+    return entry;
+  }
+}

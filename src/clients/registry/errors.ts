@@ -1,0 +1,125 @@
+import { hour, second } from '../../base/duration.ts';
+import { parseJson, valueAt } from '../../base/json.ts';
+import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
+import { listed, oneLine, sentence } from '../../base/text.ts';
+import { type Repository, repositoryName } from '../../model/image/reference.ts';
+import { AddressRefused } from '../http/address.ts';
+import { BodyTooLarge, codeOf, type HttpResponse } from '../http/client.ts';
+
+export class UnexpectedStatus extends Refusal {
+  constructor(
+    problem: Problem,
+    readonly status: number,
+    retryAt = 0,
+  ) {
+    super(problem, { retryAt });
+  }
+}
+
+/** One login did not get in. Another may. */
+export class LoginRefused extends Refusal {
+  constructor(
+    repository: Repository,
+    login: string,
+    /** What is known beyond the bare refusal. Holds no secret. */
+    readonly detail: string,
+  ) {
+    super(denied(repository, [detail ? `${login} (${detail})` : login]).problem);
+  }
+}
+
+function explain(registry: string, error: unknown): { what: string; fix: string } {
+  const [what, code] = [messageOf(error), codeOf(error) ?? ''];
+  const setting = (fields: string): string =>
+    `in the configuration, set registries: [{host: "${registry}", ${fields}}]`;
+  if (error instanceof AddressRefused) return { what, fix: 'The administrator can add it to allowAddresses.' };
+  if (error instanceof BodyTooLarge) return { what, fix: 'Check that the name is that of an image, in a registry.' };
+  if (/CERTIFICATE_REQUIRED|BAD_CERTIFICATE|UNKNOWN_CA/.test(code)) {
+    return {
+      what: 'it wants a client certificate that it trusts',
+      fix: `Get one; then, ${setting('certFile: FILE, keyFile: FILE')}`,
+    };
+  }
+  if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) {
+    return {
+      what: `its certificate is not trusted (${what})`,
+      fix: `If its CA is private, ${setting('caFile: FILE')}`,
+    };
+  }
+  if (code === 'EPROTO' && /wrong version number|packet length too long/.test(what)) {
+    return { what: 'it does not speak TLS', fix: `To allow plain HTTP, ${setting(`url: "http://${registry}"`)}` };
+  }
+  return { what, fix: `Check that ${registry} is up, and can be reached from where Landfall runs.` };
+}
+
+export function unreachable({ registry }: Repository, error: unknown): Refusal {
+  const { what, fix } = explain(registry, error);
+  const cause = `${registry} cannot be read: ${sentence(what)}`;
+  return new Refusal({ reason: 'RegistryUnreachable', cause, fix }, { retryAt: 0 });
+}
+
+export function denied(repository: Repository, tried: readonly string[]): Refusal {
+  return new Refusal({
+    reason: 'RegistryDenied',
+    cause: `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`,
+    fix: `Check the name. Then run docker login ${repository.registry}, or name a Secret in the rollout's credentials.`,
+  });
+}
+
+export function tagNotFound(repository: Repository, tag: string | undefined): Refusal {
+  const name = repositoryName(repository);
+  if (!tag) return new Refusal({ reason: 'TagNotFound', cause: `${name} does not exist.`, fix: 'Check its name.' });
+  return new Refusal({
+    reason: 'TagNotFound',
+    cause: `${name} has no tag ${tag}.`,
+    fix: `Push it, or correct the name. To see the versions that it has: landfall resolve ${name} --semver '*'`,
+  });
+}
+
+export function noSuchManifest(repository: Repository, digest: string, isBlob: boolean): Refusal {
+  const name = repositoryName(repository);
+  const fix = `Use a digest that a tag names: landfall resolve ${name}:TAG`;
+  if (!isBlob) return new Refusal({ reason: 'DigestNotFound', cause: `${name} does not have ${digest}.`, fix });
+  const cause = `${digest} in ${name} is a blob, not a manifest, so no node can pull it. It may be an image ID.`;
+  return new Refusal({ reason: 'NotAManifest', cause, fix });
+}
+
+export function tooManyTags(cause: string, fix: string): Refusal {
+  return new Refusal({ reason: 'TooManyTags', cause, fix });
+}
+
+export function rateLimited({ registry }: Repository, retryAt: number): Refusal {
+  const cause = `${registry} is limiting requests.`;
+  const fix = 'Wait, log in for a higher limit, or lengthen the interval.';
+  return new Refusal({ reason: 'RateLimited', cause, fix }, { retryAt });
+}
+
+/** When the registry has asked to be left alone until, if it has. */
+export function retryTime({ status, headers }: HttpResponse): number | undefined {
+  if (status !== 429 && status !== 503) return undefined;
+  const after = headers['retry-after'] ?? '';
+  const time = /^[0-9]+$/.test(after) ? Date.now() + Number(after) * second : Date.parse(after);
+  return Number.isNaN(time) ? undefined : Math.min(time, Date.now() + 24 * hour);
+}
+
+export function serverMessage(body: Buffer): string {
+  const message = valueAt(parseJson(body.toString()), ['errors', 0, 'message']);
+  return typeof message === 'string' ? message : '';
+}
+
+/** For an answer that is neither a success nor a 404. */
+export function refusalFor(repository: Repository, login: string, response: HttpResponse, message: string): Refusal {
+  const { status } = response;
+  const words = oneLine(message, 200).replace(/\.$/, '');
+  if (status === 429) return rateLimited(repository, retryTime(response) ?? 0);
+  // Harbor answers 412 for an image that its policy forbids.
+  if (status === 401 || status === 403 || status === 412) {
+    return new LoginRefused(
+      repository,
+      login,
+      status === 401 ? '' : words || (status === 412 ? 'forbidden by policy' : ''),
+    );
+  }
+  const { problem } = unreachable(repository, `it answered ${status}${words && `, ${words}`}`);
+  return new UnexpectedStatus(problem, status, retryTime(response));
+}

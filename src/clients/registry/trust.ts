@@ -1,0 +1,25 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createSecureContext, rootCertificates } from 'node:tls';
+import type { RegistrySettings } from '../../model/api/registry-config.ts';
+import type { TlsSettings } from '../http/client.ts';
+
+function checkedRoots(pem: string | undefined, source: string): string[] {
+  if (pem === undefined) return [];
+  const roots = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  if (!roots) throw new Error(`${source} holds no certificate in PEM`);
+  return roots.map((root) => new X509Certificate(root).toString());
+}
+
+const read = (path: string | undefined): string | undefined => (path ? readFileSync(path, 'utf8') : undefined);
+
+/** Reads a registry's TLS files. Its client certificate is a login, and is shown only to its own host. */
+export function trustFor(settings: RegistrySettings | undefined, { identify }: { identify: boolean }): TlsSettings {
+  const { ca, caFile, certFile, keyFile, insecure } = settings ?? {};
+  const roots = [...checkedRoots(ca, 'its ca setting'), ...checkedRoots(read(caFile), caFile ?? '')];
+  const identity = identify && certFile ? { cert: read(certFile), key: read(keyFile ?? certFile) } : undefined;
+  if (roots.length === 0 && !identity) return { insecure };
+  const system =
+    roots.length > 0 ? [...rootCertificates, read(process.env.NODE_EXTRA_CA_CERTS) ?? []].flat() : undefined;
+  return { insecure, secureContext: createSecureContext({ ...identity, ca: system && [...system, ...roots] }) };
+}

@@ -1,0 +1,34 @@
+import { type Log, silentLog } from '../base/log.ts';
+import { Signals } from '../base/signals.ts';
+import type { Config } from '../model/api/config.ts';
+import { type AddressGuard, tenantGuard } from './http/address.ts';
+import { OwnLogins } from './logins/own-logins.ts';
+import { Catalog } from './registry/catalog.ts';
+import { Transport } from './registry/transport.ts';
+
+/** What all the work of one process shares. */
+export interface Services {
+  /** A person's command may use their own files and logins. The controller works for tenants, and may not. */
+  actor: 'person' | 'controller';
+  config: Config;
+  log: Log;
+  signals: Signals;
+  catalog: Catalog;
+  ownLogins: OwnLogins;
+  /** Set where URLs come from tenants: in a cluster. */
+  guard?: AddressGuard;
+}
+
+export interface ServiceOptions {
+  actor: Services['actor'];
+  config?: Config;
+  log?: Log;
+  inCluster?: boolean;
+}
+
+export function createServices({ actor, config = {}, log = silentLog, inCluster }: ServiceOptions): Services {
+  const signals = new Signals();
+  const guard = actor === 'controller' && inCluster ? tenantGuard(config.allowAddresses) : undefined;
+  const catalog = new Catalog(new Transport(guard, config.registries), signals);
+  return { actor, config, log, signals, guard, catalog, ownLogins: new OwnLogins(config, actor) };
+}

@@ -1,0 +1,77 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import { Counter, Gauge } from 'prom-client';
+import type { Informer } from '../../../clients/kube/informer.ts';
+import { firstFew } from '../../../features/metrics/tally.ts';
+import { conditionOf } from '../../../model/api/objects.ts';
+import type { ImageRollout } from '../../../model/api/rollout.ts';
+import type { Runtime } from '../../../runtime/runtime.ts';
+import { isGenerated, updatersOf } from '../generated.ts';
+
+export interface Counters {
+  updated(rollout: ImageRollout, images: number): void;
+  failed(rollout: ImageRollout): void;
+}
+
+const prefix = 'argocd_image_updater_';
+const labelNames = ['application', 'image_updater_cr_name', 'image_updater_cr_namespace'];
+
+/** Image Updater 1.x labels by resource, and 0.x by Application. Each rollout has the labels of its own kind of source. */
+function labelsOf(rollout: ImageRollout): Record<string, string | undefined> {
+  const [updater] = updatersOf(rollout);
+  if (!updater) return { application: rollout.spec.target.name };
+  return { image_updater_cr_name: updater, image_updater_cr_namespace: rollout.metadata.namespace };
+}
+
+function measureRegistries(runtime: Runtime): void {
+  const channel = 'landfall:registry-request';
+  const labelFor = firstFew(25);
+  const counter = (name: string, help: string): Counter =>
+    new Counter({ name: prefix + name, help, labelNames: ['registry'], registers: [runtime.metrics] });
+  const requests = counter('registry_requests_total', 'Requests to registries.');
+  const failed = counter('registry_requests_failed_total', 'Requests that got no answer, a 429 or a 5xx.');
+  const record = (message: unknown): void => {
+    const { registry, status } = message as { registry: string; status: number };
+    requests.inc({ registry: labelFor(registry) });
+    if (status === 0 || status === 429 || status >= 500) failed.inc({ registry: labelFor(registry) });
+  };
+  subscribe(channel, record);
+  runtime.onStop(() => void unsubscribe(channel, record));
+}
+
+/** Image Updater's metrics, under its names, so that dashboards and alerts carry on. */
+export function measureAsImageUpdater(runtime: Runtime, rollouts: Informer<ImageRollout>): Counters {
+  const registers = [runtime.metrics];
+  const gauge = (name: string, help: string, add: (gauge: Gauge, rollout: ImageRollout) => void): Gauge =>
+    new Gauge({
+      ...{ name: prefix + name, help, labelNames, registers },
+      collect() {
+        this.reset();
+        for (const rollout of rollouts.store.all().filter(isGenerated)) add(this, rollout);
+      },
+    });
+  gauge('applications_watched_total', 'Applications with a generated rollout.', (applications, rollout) => {
+    const { application: _byName, ...byResource } = labelsOf(rollout);
+    applications.inc(byResource);
+  });
+  gauge('images_watched_total', 'Images that are tracked.', (images, rollout) =>
+    images.inc(labelsOf(rollout), rollout.spec.dryRun ? 0 : rollout.spec.images.length),
+  );
+  const counter = (name: string, help: string): Counter =>
+    new Counter({ name: prefix + name, help, labelNames, registers });
+  const updated = counter('images_updated_total', 'Images that were written, and then seen to arrive.');
+  const errors = counter('images_errors_total', 'Times that a rollout came to a problem, or its polls began to fail.');
+  // A series that starts at 1 shows no increase, so each starts at 0.
+  const track = (before: ImageRollout | undefined, after: ImageRollout | undefined): void => {
+    if (!after || !isGenerated(after)) return;
+    const [was, is] = [before, after].map((one) => conditionOf(one?.status?.conditions, 'Resolved')?.status);
+    updated.inc(labelsOf(after), 0);
+    errors.inc(labelsOf(after), Number(was === 'True' && is === 'False' && after.status?.phase !== 'Blocked'));
+  };
+  for (const rollout of rollouts.store.all()) track(undefined, rollout);
+  rollouts.onChange(track);
+  measureRegistries(runtime);
+  return {
+    updated: (rollout, images) => updated.inc(labelsOf(rollout), images),
+    failed: (rollout) => errors.inc(labelsOf(rollout)),
+  };
+}

@@ -1,0 +1,98 @@
+import { second } from '../../../base/duration.ts';
+import { sameJson } from '../../../base/json.ts';
+import { messageOf } from '../../../base/problem.ts';
+import { type Application, applications } from '../../../clients/argocd/application.ts';
+import { imageRollouts } from '../../../clients/kube/own.ts';
+import { serves } from '../../../clients/kube/served.ts';
+import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import type { Runtime } from '../../../runtime/runtime.ts';
+import { isGenerated } from '../generated.ts';
+import { imageUpdaters } from '../resource.ts';
+import type { UpdaterSettings } from '../settings.ts';
+import { announcer } from './announce.ts';
+import { Generator } from './applications.ts';
+import { measureAsImageUpdater } from './metrics.ts';
+import { Selectors } from './selectors.ts';
+import { reconcileUpdater } from './updaters.ts';
+
+/** A tag that moves under a thousand Applications changes a status a few times, and not thousands. */
+const gatherMs = second / 2;
+
+/** Gives a function that has the statuses of a namespace's `ImageUpdater`s worked out again, shortly. */
+function statusRefresher(runtime: Runtime, selectors: Selectors): (object: KubeObject) => void {
+  const due = new Set<string | undefined>();
+  return ({ metadata: { namespace } }) => {
+    if (due.has(namespace) || selectors.in(namespace).length === 0) return;
+    due.add(namespace);
+    setTimeout(() => {
+      due.delete(namespace);
+      const queue = runtime.queues.get(imageUpdaters.plural);
+      for (const { updater } of selectors.in(namespace)) queue?.add(keyOf(updater.metadata));
+    }, gatherMs).unref();
+  };
+}
+
+/** Runs `begin` now if the cluster has the kind, or else once it does. Users of annotations may never install it. */
+async function onceServed(runtime: Runtime, begin: () => Promise<void>): Promise<void> {
+  const look = async (): Promise<void> => {
+    if (runtime.state === 'stopping') return;
+    if (await serves(runtime.api, imageUpdaters)) return begin();
+    lookLater();
+  };
+  const lookLater = (): void => {
+    const again = (): Promise<void> =>
+      look().catch((error: unknown) => {
+        runtime.services.log.warn({ kind: imageUpdaters.kind, error: messageOf(error) }, 'kind not watched');
+        lookLater();
+      });
+    setTimeout(again, 15 * second).unref();
+  };
+  await look();
+}
+
+export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSettings): Promise<void> {
+  const { api, cache, namespace, queues } = runtime;
+  const rollouts = await cache.informer(imageRollouts, namespace);
+  const apps = await cache.informer(applications, namespace);
+  const selectors = new Selectors();
+  const generator = new Generator(runtime, settings, selectors, rollouts.store);
+  const refreshStatuses = statusRefresher(runtime, selectors);
+  const regenerate = (app: KubeObject): void => queues.get(applications.plural)?.add(keyOf(app.metadata));
+  const applicationsIn = async (home: string | undefined): Promise<Application[] | undefined> => {
+    const queue = queues.get(applications.plural);
+    await queue?.idle();
+    return queue && apps.store.select(home).items.filter(settings.serves);
+  };
+
+  // Before any Application is translated, or its annotations would be followed for a moment in their place.
+  await onceServed(runtime, async () => {
+    const updaters = await cache.informer(imageUpdaters, namespace);
+    const take: Selectors['update'] = (before, after) => {
+      const isNew = selectors.update(before, after);
+      if (isNew) apps.store.select((after ?? before)?.metadata.namespace).items.forEach(regenerate);
+      return isNew;
+    };
+    for (const updater of updaters.store.all()) take(undefined, updater);
+    updaters.onChange(take);
+    const context = { api, selectors, generator, applicationsIn };
+    await runtime.reconcile(imageUpdaters, (updater) => reconcileUpdater(context, updater));
+  });
+
+  apps.onChange((before, after) => {
+    if (before && !after) generator.forget(before);
+    const app = after ?? before;
+    const [old, next] = [before, after].map((one) => one && [one.metadata.labels, one.metadata.annotations]);
+    if (app && !sameJson(old, next)) refreshStatuses(app);
+  });
+  rollouts.onChange((before, after) => {
+    const rollout = after ?? before;
+    if (!rollout || !isGenerated(rollout)) return;
+    refreshStatuses(rollout);
+    const [old, next] = [before, after].map((one) => one && { ...one.metadata, resourceVersion: undefined });
+    if (!sameJson(old, next)) regenerate({ metadata: { ...rollout.metadata, name: rollout.spec.target.name } });
+  });
+  runtime.outcomeObservers.push(announcer(runtime, measureAsImageUpdater(runtime, rollouts), settings.events));
+  const { queue } = await runtime.reconcile(applications, (app) => generator.reconcile(app));
+  // Rollouts start next, and none may act on settings that have changed while no controller ran.
+  await queue.idle();
+}

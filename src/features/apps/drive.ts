@@ -1,0 +1,124 @@
+import { orRefusal, Refusal } from '../../base/problem.ts';
+import { serviceAccounts } from '../../clients/kube/builtin.ts';
+import { ownerReference } from '../../clients/kube/events.ts';
+import type { ManagedApp } from '../../model/api/managed-app.ts';
+import type { WorkloadObject } from '../../model/api/objects.ts';
+import { controlsOf } from '../../model/api/rollout.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { slotsOf } from '../../model/diagnose/workload.ts';
+import { templateOf } from '../../observe/workloads.ts';
+import { assemblePorts, type Environment } from '../../rollout/assemble.ts';
+import type { RolloutRequest } from '../../rollout/ports.ts';
+import { type StepResult, step } from '../../rollout/step.ts';
+import { isPassingFault } from '../../rollout/steps/prepare.ts';
+import { ComponentPorts, revisionFor, withAccountSecrets } from './component-ports.ts';
+import type { Component } from './components.ts';
+import { imageSpecsFor } from './images.ts';
+import { loginWait } from './login-wait.ts';
+import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
+import { type OwnedObjects, revisionOf } from './owned.ts';
+import { managedApps } from './resources.ts';
+
+export interface AppContext extends Omit<Environment, 'save' | 'rival'> {
+  app: ManagedApp;
+  owned: OwnedObjects;
+  /** Whether the cluster has OpenShift's Routes. */
+  hasRoutes: boolean;
+}
+
+async function ensureAccount({ app, cluster, owned }: AppContext, { template }: Component): Promise<void> {
+  const { namespace } = app.metadata;
+  const name = template.spec.serviceAccountName ?? app.metadata.name;
+  if (name === app.metadata.name && name !== app.spec.serviceAccountName)
+    return owned.ensure({ resource: serviceAccounts, name });
+  if (await cluster.read.get(serviceAccounts, { namespace, name })) return;
+  throw new Refusal({
+    reason: 'ServiceAccountMissing',
+    cause: `Its pods would run as ServiceAccount ${name}, which does not exist. No pod is made until it does.`,
+    fix: `kubectl -n ${namespace} create serviceaccount ${name}`,
+  });
+}
+
+/** Fewer pods need no image, so a registry that is down must not stand in the way. */
+async function scaleDown(
+  { cluster }: AppContext,
+  { kind, replicas }: Component,
+  live: WorkloadObject | undefined,
+): Promise<void> {
+  if (!live || replicas === undefined || replicas >= (live.spec.replicas ?? 1)) return;
+  const body = { metadata: { uid: live.metadata.uid }, spec: { replicas } };
+  await cluster.api.patch(workloadResources[kind], live.metadata, body, { type: 'merge' });
+}
+
+/** Makes all that comes before the workload, in order, and gives the images to ask the pipeline for. */
+async function prepareComponent(context: AppContext, component: Component, state: RolloutStatus): Promise<ImageSpec[]> {
+  const { app, owned, cluster, services, hasRoutes } = context;
+  if (component.problem) throw new Refusal(component.problem);
+  const live = await owned.read(workloadResources[component.kind], component.objectName);
+  const exposure = exposureManifest(component, hasRoutes);
+  await ensureAccount(context, component);
+  await owned.ensure(serviceManifest(component));
+  if (exposure) await owned.ensure(exposure);
+  if (revisionOf(live) !== revisionFor(component)) await scaleDown(context, component, live);
+  const namespace = app.metadata.namespace ?? '';
+  const slots = live ? slotsOf(templateOf(live).spec) : [];
+  return imageSpecsFor({
+    cluster,
+    services,
+    namespace,
+    state,
+    live: slots,
+    component: await withAccountSecrets(cluster, namespace, component),
+  });
+}
+
+/** A workload that is gone is made again, with the digests that it had. */
+async function stateToResume(
+  { app, cluster }: AppContext,
+  { kind, objectName }: Component,
+  state: RolloutStatus,
+): Promise<RolloutStatus> {
+  if (state.attempt?.stage !== 'verify' && !state.applied) return state;
+  const live = await cluster.read.get(workloadResources[kind], { namespace: app.metadata.namespace, name: objectName });
+  return live ? state : { images: state.images, history: state.history, handled: state.handled };
+}
+
+/** One pass of the pipeline for one component. */
+export async function driveComponent(
+  context: AppContext,
+  component: Component,
+  before: RolloutStatus,
+  save: Environment['save'],
+): Promise<StepResult> {
+  const { app, owned, cluster, services, puller, gates } = context;
+  const { namespace = '', generation, annotations } = app.metadata;
+  const images = await orRefusal(prepareComponent(context, component, before));
+  if (isPassingFault(images)) throw images;
+  const { resume, suspend } = controlsOf(annotations);
+  const request: RolloutRequest = {
+    ...{ namespace, generation, controls: { resume, suspend }, owner: ownerReference(managedApps, app) },
+    spec: {
+      target: { kind: component.kind, name: component.objectName },
+      images: images instanceof Refusal ? [] : images,
+      interval: app.spec.interval,
+      verify: app.spec.verify,
+    },
+  };
+  // The revision leaves the account's secrets out, so that an edit of the account restarts nothing.
+  const own = new ComponentPorts(
+    app,
+    owned,
+    await withAccountSecrets(cluster, namespace, component),
+    revisionFor(component),
+  );
+  // The pipeline stops at a rival before it does anything, which is what a refusal here calls for too.
+  const rival = async (): Promise<Refusal['problem'] | undefined> =>
+    images instanceof Refusal ? images.problem : undefined;
+  const ports = assemblePorts(request, { cluster, services, puller, gates, save, rival }).then((usual) =>
+    own.into(usual),
+  );
+  const { state, wakeAt } = await step(request, await stateToResume(context, component, before), ports);
+  const wait = loginWait(state, Date.now());
+  return { state, wakeAt: wait ? Math.min(wakeAt, Date.now() + wait.secretsMs) : wakeAt };
+}

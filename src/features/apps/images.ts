@@ -1,0 +1,110 @@
+import { second } from '../../base/duration.ts';
+import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import { readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { lookupFor } from '../../clients/lookups.ts';
+import { expandStreamName, streamOfRepository } from '../../clients/openshift/image-streams.ts';
+import { loginsFor } from '../../clients/registry/keyring.ts';
+import type { Services } from '../../clients/services.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { createSecretCommand } from '../../model/diagnose/pull-error.ts';
+import { type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
+import {
+  joinReference,
+  parseReference,
+  repositoryName,
+  sameImage,
+  splitReference,
+} from '../../model/image/reference.ts';
+import type { Component } from './components.ts';
+import { loginWait } from './login-wait.ts';
+
+export interface ImageContext {
+  cluster: Cluster;
+  services: Services;
+  namespace: string;
+  component: Component;
+  state: RolloutStatus;
+  /** The workload's slots, if it exists. */
+  live: Slot[];
+}
+
+/** A push just before a change of version must count, so a shared answer may be no older than this. */
+const freshMs = 2 * second;
+
+/** The digest that the tag was given when this version was first written. */
+function earlierPin({ state, live }: ImageContext, id: string, asked: string): string | undefined {
+  const written = state.images?.find(({ name }) => name === id)?.written?.image;
+  const pinned = splitReference(written ?? live.find((slot) => slotId(slot) === id)?.image ?? '');
+  return pinned.digest && pinned.tag && sameImage(joinReference({ ...pinned, digest: undefined }), asked)
+    ? pinned.digest
+    : undefined;
+}
+
+async function loginProblem({ cluster, namespace, component }: ImageContext, image: string): Promise<Problem> {
+  const { spec } = component.template;
+  const reference = parseReference(image);
+  const { names, missing, malformed, entries } = await readPullSecrets(cluster, namespace, spec, 'fresh');
+  const refused = loginsFor(entries, reference).map(({ label }) => label);
+  const repository = repositoryName(reference);
+  const create = createSecretCommand(namespace, missing[0] ?? malformed[0] ?? 'registry-login', image);
+  if (malformed.length > 0) {
+    return {
+      reason: 'PullDenied',
+      cause: `The pull secret ${listed(malformed)} is malformed.`,
+      fix: `Delete it, then: ${create}`,
+    };
+  }
+  if (refused.length > 0 && missing.length === 0) {
+    const cause = `${repository} does not exist, or refuses every login that the pods would have: ${listed(refused)}.`;
+    return {
+      reason: 'PullDenied',
+      cause,
+      fix: 'Check the name. Then renew that Secret, or give its account pull access.',
+    };
+  }
+  const lack =
+    missing.length > 0
+      ? `the pull secret ${listed(missing)} does not exist`
+      : names.length > 0
+        ? `the pull secret ${listed(names)} holds none for it`
+        : `neither the app nor ServiceAccount ${spec.serviceAccountName} lists a pull secret`;
+  const fix =
+    missing.length > 0
+      ? create
+      : `Add a Secret to spec.imagePullSecrets: ${create} (where only nodes hold the login, set pin: false)`;
+  return {
+    reason: 'PullSecretMissing',
+    cause: `${repository} wants a login, and ${lack}. No pod is made until one works.`,
+    fix,
+  };
+}
+
+async function imageSpecFor(context: ImageContext, slot: Slot, isMain: boolean): Promise<ImageSpec> {
+  const { cluster, services, namespace, component } = context;
+  const home = { cluster, namespace, actor: services.actor };
+  const stream = isMain ? await expandStreamName(home, slot.image) : undefined;
+  const { name, tag, digest } = splitReference(stream?.image ?? slot.image);
+  const asked = joinReference({ name, tag: tag ?? (digest ? undefined : 'latest'), digest });
+  const reference = parseReference(asked);
+  const spec = { name: slotId(slot), image: asked, pin: component.pin, at: { containers: [slotId(slot)] } };
+  if (digest || component.pin === false || stream || (await streamOfRepository(home, reference))) return spec;
+  const follows = component.follow && isMain;
+  const earlier = earlierPin(context, spec.name, asked);
+  if (earlier) return follows ? spec : { ...spec, image: `${asked}@${earlier}` };
+  const pods = [{ cluster, namespace, identity: component.template.spec }];
+  const lookup = lookupFor(services, { home, pods, maxAgeMs: freshMs });
+  const digestOf = (patienceMs?: number): Promise<string> => lookup.digestOf(reference, tag ?? 'latest', patienceMs);
+  const answer = await orRefusal(digestOf(loginWait(context.state, Date.now())?.refusalMs));
+  if (refusedWith(answer, 'RegistryDenied')) throw new Refusal(await loginProblem(context, asked));
+  const found = await digestOf();
+  return follows ? spec : { ...spec, image: `${asked}@${found}` };
+}
+
+/** What the pipeline is asked for: a tag where pushes are followed, else the digest that the tag first had. */
+export function imageSpecsFor(context: ImageContext): Promise<ImageSpec[]> {
+  const slots = slotsOf(context.component.template.spec);
+  return Promise.all(slots.map((slot, position) => imageSpecFor(context, slot, position === 0)));
+}

@@ -1,0 +1,62 @@
+import { type ConditionFact, conditionsFrom } from '../../model/api/conditions.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
+import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+
+const worstFirst = ['Failed', 'RolledBack', 'Blocked', 'Waiting', 'Progressing', 'Unconfirmed', 'Verified', 'NoPods'];
+
+/** These come by themselves on many clusters, so the app is waiting and has not stalled. */
+const awaited = ['PullSecretMissing', 'ServiceAccountMissing'];
+
+/** The pipeline's state, in an app's terms. The app's own conditions say whether it is ready. */
+export function asComponentState(state: RolloutStatus, { metadata }: ManagedApp): RolloutStatus {
+  const resume = `kubectl -n ${metadata.namespace} annotate --overwrite managedapp ${metadata.name} landfall.dev/resume="$(date +%s)"`;
+  return {
+    ...state,
+    phase: state.phase === 'Blocked' && awaited.includes(state.reason ?? '') ? 'Waiting' : state.phase,
+    fix: state.fix?.replace(/landfall resume -n \S+ \S+/, () => resume),
+    conditions: state.conditions?.filter(({ type }) => type === 'Running' || type === 'Resolved'),
+  };
+}
+
+function furthestBehind(
+  components: Record<string, RolloutStatus>,
+  generation: number | undefined,
+): { phase: string } & Partial<StoredProblem> {
+  const outcomes = Object.entries(components).map(
+    ([name, { observedGeneration, phase = 'Progressing', reason, cause, fix }]) =>
+      // What a component says of an earlier spec is no evidence for this one.
+      observedGeneration === generation
+        ? { phase, reason, cause: cause && `${name}: ${cause}`, fix }
+        : { phase: 'Progressing' },
+  );
+  return (
+    outcomes.sort((a, b) => worstFirst.indexOf(a.phase) - worstFirst.indexOf(b.phase))[0] ?? { phase: 'Progressing' }
+  );
+}
+
+function podsColumn(components: Record<string, RolloutStatus>): string {
+  const counts = Object.values(components).map(({ summary }) => (summary?.pods ?? '0/0').split('/').map(Number));
+  return [0, 1].map((side) => counts.reduce((sum, pair) => sum + (pair[side] ?? 0), 0)).join('/');
+}
+
+/** `refusal` is a problem of the app as a whole. */
+export function appStatus(
+  { metadata, status }: ManagedApp,
+  components: Record<string, RolloutStatus>,
+  now: number,
+  refusal?: StoredProblem,
+): AppStatus {
+  const { generation } = metadata;
+  const outcome = refusal ? { phase: 'Blocked', ...refusal } : furthestBehind(components, generation);
+  const { phase, reason = phase, cause: message } = outcome;
+  const when = (type: string, ...phases: string[]): ConditionFact =>
+    phases.includes(phase) ? { type, holds: true, reason, message } : { type, holds: false, reason: phase };
+  const facts = [
+    { type: 'Ready', holds: phase === 'Verified' || phase === 'NoPods', reason, message },
+    when('Reconciling', 'Progressing', 'Waiting'),
+    when('Stalled', 'Blocked', 'Failed', 'RolledBack', 'Unconfirmed'),
+  ];
+  const conditions = conditionsFrom(facts, status?.conditions, generation, now);
+  return { observedGeneration: generation, ...outcome, pods: podsColumn(components), components, conditions };
+}

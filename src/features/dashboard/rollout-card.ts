@@ -1,0 +1,100 @@
+import { unique } from '../../base/collections.ts';
+import type { ManagedApp } from '../../model/api/managed-app.ts';
+import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
+import { isDrift } from '../../rollout/drift.ts';
+import { versionsToRestore } from '../../rollout/earlier.ts';
+import { describeState } from '../../rollout/outcome.ts';
+import type { Card, ImageView, Note, PastAttempt, StageMark, Verb } from './model.ts';
+import { toneOf, worstOf } from './tone.ts';
+
+const shownStages = ['resolve', 'preflight', 'pre-pull', 'write', 'verify'];
+const marks = { bad: 'stopped', held: 'held', busy: 'active', good: 'done', idle: 'done' } as const;
+
+function noteOf({ reason, cause, fix }: Pick<RolloutStatus, 'reason' | 'cause' | 'fix'>): Note | undefined {
+  return reason && cause ? { reason, cause, fix } : undefined;
+}
+
+/** Gates are the end of preflight. */
+function stagesOf({ attempt, phase = 'Progressing' }: RolloutStatus): StageMark[] {
+  const reached = attempt ? shownStages.indexOf(attempt.stage === 'gates' ? 'preflight' : attempt.stage) : -1;
+  const here = phase === 'NoPods' ? 'ahead' : marks[toneOf(phase)];
+  return shownStages.map((name, position) => ({
+    name,
+    mark: position < reached ? 'done' : position === reached ? here : 'ahead',
+  }));
+}
+
+function imageView(status: ImageStatus): ImageView {
+  const { name, wanted, written, lastVerified, lookupLogin, pullLogin, rejected, pods = [], podCount } = status;
+  const facts = {
+    ...{ wanted: wanted?.image, written: written?.image, verified: lastVerified?.image },
+    ...{ 'looked up with': lookupLogin, 'pods pull with': pullLogin, rejected: rejected?.join(', ') },
+  };
+  const { image = '', digest } = written ?? wanted ?? {};
+  return {
+    ...{ name, image, digest, pods, podCount: podCount ?? pods.length },
+    facts: Object.entries(facts).flatMap(([label, value]) => (value ? [[label, value]] : [])),
+  };
+}
+
+function historyOf(status: RolloutStatus): PastAttempt[] {
+  const { attempt, history = [], phase, reason, cause, fix } = status;
+  return [...(attempt ? [{ ...attempt, phase, reason, cause, fix }] : []), ...history].map((record) => {
+    const { startedAt: at, phase: state = 'Progressing', changes = [], commit, pullRequest } = record;
+    const tone = record.reason === 'Superseded' ? 'idle' : toneOf(state);
+    return { at, state, tone, images: unique(changes.map(({ to }) => to)), note: noteOf(record), commit, pullRequest };
+  });
+}
+
+function statusCard(status: RolloutStatus, caveats: Caveat[]): Omit<Card, 'id' | 'namespace' | 'name'> {
+  const { phase: state = 'Waiting', warnings = [], images = [] } = status;
+  const lesser = caveats.map(({ condition }) => (condition === 'Running' && state !== 'Progressing' ? 'bad' : 'held'));
+  return {
+    kind: 'rollout',
+    state,
+    tone: state === 'Progressing' ? 'busy' : worstOf(toneOf(state), ...lesser),
+    summary: status.phase ? describeState(status) : '',
+    notes: [noteOf(status) ?? [], caveats.map(({ reason, cause }) => ({ reason, cause })), warnings].flat(),
+    images: images.map(imageView),
+    stages: stagesOf(status),
+    history: historyOf(status),
+  };
+}
+
+function verbsFor({ metadata, spec, status = {} }: ImageRollout): Verb[] {
+  const isSuspended = controlsOf(metadata.annotations).suspend === 'true';
+  const mayWrite = !isSuspended && !spec.suspend;
+  const offered: Record<Verb, boolean> = {
+    approve: status.reason === 'AwaitingApproval',
+    suspend: mayWrite,
+    resume: !spec.suspend && (isSuspended || isDrift(status.reason) || status.phase === 'Failed'),
+    undo: mayWrite && !spec.dryRun && !isDrift(status.reason) && versionsToRestore(status) !== undefined,
+  };
+  return (Object.keys(offered) as Verb[]).filter((verb) => offered[verb]);
+}
+
+export function rolloutCard(rollout: ImageRollout): Card {
+  const { metadata, spec, status } = rollout;
+  const { name, namespace = '', generation } = metadata;
+  return {
+    ...{ id: `rollout/${namespace}/${name}`, namespace, name, subject: nameOf(spec.target) },
+    ...statusCard(status ?? {}, caveatsOf(status, generation)),
+    steering: { verbs: verbsFor(rollout), attempt: status?.attempt?.id },
+  };
+}
+
+/** One card for each component, or one for an app that has got no further than its own problem. */
+export function appCards({ metadata, status = {} }: ManagedApp): Card[] {
+  const { name, namespace = '', generation } = metadata;
+  const { components = {}, ...own } = status;
+  const isOwnProblem = own.reason && Object.values(components).every(({ reason }) => reason !== own.reason);
+  const parts = Object.entries(components).map(([part, state]): [string, RolloutStatus] => [`${name}.${part}`, state]);
+  const all: [string, RolloutStatus][] = isOwnProblem || parts.length === 0 ? [[name, own], ...parts] : parts;
+  return all.map(([title, state]) => ({
+    ...{ id: `app/${namespace}/${title}`, namespace, name: title, subject: `managedapp/${name}` },
+    ...statusCard(state, caveatsOf({ ...state, observedGeneration: own.observedGeneration }, generation)),
+  }));
+}

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { isoTime } from '../../base/duration.ts';
+import { invalidArgument } from '../../base/problem.ts';
+import { validate } from '../../model/api/fields.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import { applySteering } from '../../rollout/controls/apply-steering.ts';
+import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
+import type { Verb } from './model.ts';
+import type { Outlook } from './sources.ts';
+
+const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]*$/);
+const requestSchema = z.object({
+  namespace: objectName,
+  name: objectName,
+  verb: z.enum(['approve', 'suspend', 'resume', 'undo']),
+  attempt: z.string().optional(),
+});
+
+const decisions: Record<Verb, (rollout: ImageRollout) => Steering> = {
+  approve: (rollout) => approval(rollout, []),
+  suspend: suspension,
+  resume: (rollout) => resumption(rollout, false, isoTime(Date.now())),
+  undo: (rollout) => undoing(rollout, false, isoTime(Date.now())),
+};
+
+/** Does what the command of that name does, but only to the attempt that the person was looking at. */
+export async function steerFromPage({ api, namespace: scope }: Outlook, body: unknown): Promise<{ message: string }> {
+  const { namespace, name, verb, attempt } = validate(requestSchema, body, 'The request');
+  if (scope && namespace !== scope) throw invalidArgument(`Only namespace ${scope} is served.`, 'landfall ui -A');
+  return applySteering(api, { namespace, name }, (rollout) => {
+    if (verb === 'suspend' || attempt === rollout.status?.attempt?.id) return decisions[verb](rollout);
+    throw invalidArgument(`${name} has moved on to another attempt, so nothing was changed.`, 'Look again.');
+  });
+}

@@ -1,0 +1,122 @@
+import { isOwnedByResource, sweep } from '../../adapters/pullers/leftovers.ts';
+import { earliest, minute, parseDuration, second } from '../../base/duration.ts';
+import { sameJson } from '../../base/json.ts';
+import { ifAvailable } from '../../base/problem.ts';
+import { count } from '../../base/text.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
+import { imagePulls } from '../../clients/kube/pull-kinds.ts';
+import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import { PullJob } from '../../prepull/job.ts';
+import type { Entry } from '../../prepull/ledger.ts';
+import { type Feature, reads, rule } from '../../runtime/feature.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+
+/** Told of each image on each node after each step of an `ImagePull`. */
+export type PullObserver = (pull: ImagePull, entries: readonly Entry[]) => void;
+
+export const pullObservers = new WeakMap<Runtime, PullObserver>();
+
+interface Held {
+  job: PullJob;
+  savedAt: number;
+  restsUntil: number;
+}
+
+/** Mere progress is saved no more often than this. */
+const saveEveryMs = 2 * second;
+/** A step looks at each image on each node. Resting in proportion keeps a huge pull from starving all other work. */
+const restMsPerEntry = 0.02;
+
+const headline = ({ phase, reason, observedGeneration, images }: ImagePullStatus = {}): unknown => [
+  ...[phase, reason, observedGeneration],
+  images?.map(({ digest }) => digest),
+];
+
+async function announce({ api, services }: Runtime, pull: ImagePull, status: ImagePullStatus): Promise<void> {
+  const { phase, reason = 'Pulled', cause, desired = 0 } = status;
+  if (phase !== 'Succeeded' && phase !== 'Failed') return;
+  const message = cause ?? `Every image is on ${count(desired, 'node')}.`;
+  const isProblem = phase === 'Failed';
+  services.log[isProblem ? 'warn' : 'info']({ pull: keyOf(pull.metadata), phase, reason, message }, 'pull changed');
+  const type = isProblem ? 'Warning' : 'Normal';
+  await ifAvailable(recordEvent(api, imagePulls, pull, { type, reason, message, change: headline(status) }));
+}
+
+async function expire({ api }: Runtime, { metadata, spec, status }: ImagePull): Promise<number | undefined> {
+  if (!spec.ttlAfterFinished || !status?.finishedAt) return undefined;
+  const expiresAt = Date.parse(status.finishedAt) + parseDuration(spec.ttlAfterFinished);
+  return Date.now() < expiresAt ? expiresAt : void (await api.delete(imagePulls, metadata));
+}
+
+async function reconcilePull(
+  runtime: Runtime,
+  jobs: Map<string, Held>,
+  pull: ImagePull,
+  cluster: Cluster,
+): Promise<number | undefined> {
+  const { metadata, spec, status: stored } = pull;
+  const { uid = '', namespace = '', generation } = metadata;
+  const isFinished = stored?.finishedAt !== undefined && stored.observedGeneration === generation;
+  let held = jobs.get(uid);
+  if (isFinished || metadata.deletionTimestamp || held?.job.request.generation !== generation) {
+    held?.job.stop();
+    held = undefined;
+    jobs.delete(uid);
+  }
+  if (metadata.deletionTimestamp) return undefined;
+  if (isFinished) return expire(runtime, pull);
+  const request = { namespace, spec, generation, owner: ownerReference(imagePulls, pull) };
+  held ??= { job: new PullJob(request, runtime.services, runtime.puller, stored), savedAt: 0, restsUntil: 0 };
+  jobs.set(uid, held);
+
+  if (Date.now() < held.restsUntil) return held.restsUntil;
+  const { status, wakeAt } = await held.job.step(cluster);
+  held.restsUntil = Date.now() + Math.floor(held.job.entries.length * restMsPerEntry);
+  pullObservers.get(runtime)?.(pull, held.job.entries);
+  if (sameJson(status, stored)) return wakeAt;
+  const isNews = !sameJson(headline(status), headline(stored));
+  if (!isNews && Date.now() < held.savedAt + saveEveryMs) return earliest(wakeAt, held.savedAt + saveEveryMs);
+  const saved = await runtime.api.replace(imagePulls, { ...pull, status }, 'status');
+  held.savedAt = Date.now();
+  if (isNews) await announce(runtime, saved, status);
+  return status.finishedAt ? Date.now() : wakeAt;
+}
+
+export const imagePullFeature: Feature = {
+  rules: [
+    rule('landfall.dev', ['imagepulls'], [...reads, 'delete']),
+    rule('landfall.dev', ['imagepulls/status'], ['update']),
+    rule('', ['pods'], [...reads, 'create', 'delete']),
+    rule('', ['nodes', 'serviceaccounts'], reads),
+    rule('', ['secrets'], ['get']),
+    rule('', ['events'], ['create']),
+    rule('apps', ['deployments', 'statefulsets', 'daemonsets'], reads),
+    rule('batch', ['cronjobs'], reads),
+  ],
+
+  async start(runtime) {
+    const { api, namespace } = runtime;
+    // This controller has made no pod yet, so any that a resource owns is from before a crash.
+    await sweep(api, namespace, isOwnedByResource);
+    const sweeper = setInterval(() => void sweep(api, namespace), 10 * minute).unref();
+    runtime.onStop(() => clearInterval(sweeper));
+    const jobs = new Map<string, Held>();
+    const { informer } = await runtime.reconcile(imagePulls, async (pull, cluster) => {
+      try {
+        return await reconcilePull(runtime, jobs, pull, cluster);
+      } finally {
+        // It may have been deleted during the step, which then started pulls for nobody.
+        if (informer.store.get(keyOf(pull.metadata))?.metadata.uid !== pull.metadata.uid) drop(pull);
+      }
+    });
+    const drop = ({ metadata: { uid = '' } }: ImagePull): void => {
+      jobs.get(uid)?.job.stop();
+      jobs.delete(uid);
+    };
+    informer.onChange((before, after) => {
+      if (before && before.metadata.uid !== after?.metadata.uid) drop(before);
+    });
+  },
+};

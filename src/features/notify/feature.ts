@@ -1,0 +1,129 @@
+import { Counter } from 'prom-client';
+import { minute } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import { ifAvailable, invalidArgument, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
+import { HttpClient } from '../../clients/http/client.ts';
+import { events } from '../../clients/kube/builtin.ts';
+import { recordEvent } from '../../clients/kube/events.ts';
+import { imageRollouts } from '../../clients/kube/own.ts';
+import { conditionOf, keyOf } from '../../model/api/objects.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import { type Outcome, outcomeOf } from '../../rollout/outcome.ts';
+import type { Feature } from '../../runtime/feature.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { adminChannels, type Channel, channelsFor } from './channels.ts';
+import { noticeOf } from './message.ts';
+import { Outbox } from './outbox.ts';
+import { openReceiver, send } from './send.ts';
+
+/** Half the hour for which an API server keeps Events, which are the record of what was sent. */
+const catchUpMs = 30 * minute;
+
+interface Delivery {
+  id: string;
+  rollout: ImageRollout;
+  outcome: Outcome;
+  channel: Channel;
+}
+
+function deliveriesOf(runtime: Runtime, rollout: ImageRollout, outcome: Outcome): Delivery[] {
+  const admin = runtime.services.config.notify ?? [];
+  return channelsFor(rollout, outcome.phase, admin, runtime.cluster().secrets).map((channel) => {
+    return {
+      id: `msg_${fingerprint([rollout.metadata.uid, outcome.id, channel.label], 20)}`,
+      rollout,
+      outcome,
+      channel,
+    };
+  });
+}
+
+function isRecent({ status: { attempt, conditions } = {} }: ImageRollout): boolean {
+  const times = [attempt?.startedAt, attempt?.finishedAt, conditionOf(conditions, 'Ready')?.lastTransitionTime];
+  return times.some((time) => Date.now() - Date.parse(time ?? '') < catchUpMs);
+}
+
+/** What the leader before this one stored as an outcome, and was killed before it could send. */
+async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Delivery[]> {
+  const due = rollouts.filter(isRecent).flatMap((rollout) => {
+    const outcome = outcomeOf(rollout.status);
+    return outcome ? deliveriesOf(runtime, rollout, outcome) : [];
+  });
+  if (due.length === 0) return [];
+  const scope = { namespace: runtime.namespace, fieldSelector: `involvedObject.kind=${imageRollouts.kind}` };
+  const record = await ifAvailable(runtime.api.list(events, scope));
+  const done = new Set(record?.items.map(({ message = '' }) => /\bmsg_[0-9a-f]+/.exec(message)?.[0]));
+  return record ? due.filter(({ id }) => !done.has(id)) : [];
+}
+
+async function record({ api, services }: Runtime, delivery: Delivery, failure: Problem | undefined): Promise<void> {
+  const { id, rollout, outcome, channel } = delivery;
+  const what = `${outcome.phase} to ${channel.label} as ${id}.`;
+  const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: failure?.cause };
+  if (failure) services.log.warn(fields, 'notification failed');
+  const report = failure
+    ? ({
+        type: 'Warning',
+        reason: 'NotificationFailed',
+        message: `Could not send ${what} ${failure.cause} ${failure.fix}`,
+      } as const)
+    : ({ type: 'Normal', reason: 'Notified', message: `Sent ${what}` } as const);
+  await ifAvailable(recordEvent(api, imageRollouts, rollout, { ...report, change: [id, report.reason] }));
+}
+
+async function checkAdminNotifiers({ services }: Runtime): Promise<void> {
+  for (const channel of adminChannels(services.config.notify ?? [])) {
+    const receiver = await orRefusal(openReceiver(channel));
+    if (receiver instanceof Refusal)
+      throw invalidArgument(
+        `${channel.label} cannot be used. ${receiver.message}`,
+        'Check its urlFile and secretFile.',
+      );
+  }
+}
+
+/** Tells Slack and webhooks of each change of outcome, off the rollouts' path. It needs no right but theirs. */
+export const notificationFeature: Feature = {
+  rules: [],
+
+  async start(runtime) {
+    await checkAdminNotifiers(runtime);
+    const outbox = new Outbox();
+    const clients = { admin: new HttpClient(), tenant: new HttpClient({ guard: runtime.services.guard }) };
+    const counter = new Counter({
+      name: 'landfall_notifications_total',
+      help: 'Notifications that were sent or given up.',
+      labelNames: ['type', 'result'],
+      registers: [runtime.metrics],
+    });
+    const post = (delivery: Delivery): void => {
+      const { id, rollout, outcome, channel } = delivery;
+      outbox.add(`${rollout.metadata.uid} ${channel.label}`, {
+        async send() {
+          const receiver = await openReceiver(channel);
+          runtime.api.beforeWrite(undefined);
+          await send(channel.trusted ? clients.admin : clients.tenant, receiver, noticeOf(rollout, outcome), id);
+        },
+        async done(failure) {
+          counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
+          await record(runtime, delivery, failure);
+        },
+      });
+    };
+    runtime.onStop(() => outbox.stop());
+
+    const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
+    const rollouts = [...informer.store.all()];
+    // A refused write that is tried each minute comes back to the same outcome, which is no news.
+    const lastTold = new Map(rollouts.map(({ metadata, status }) => [metadata.uid, outcomeOf(status)?.id]));
+    for (const delivery of await unsent(runtime, rollouts)) post(delivery);
+    // The watch shows an outcome even where the answer to the request that stored it was lost.
+    informer.onChange((before, after) => {
+      if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
+      const outcome = outcomeOf(after?.status);
+      if (!after || !outcome || lastTold.get(after.metadata.uid) === outcome.id) return;
+      lastTold.set(after.metadata.uid, outcome.id);
+      for (const delivery of deliveriesOf(runtime, after, outcome)) post(delivery);
+    });
+  },
+};

@@ -1,0 +1,43 @@
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { WebhookSender } from '../../model/api/registry-config.ts';
+
+export interface Delivery {
+  headers: IncomingHttpHeaders;
+  /** As it was sent, with no `?`. */
+  query: string;
+  body: Buffer;
+}
+
+const hashed = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+/** Takes as long wherever the two differ, and whatever their lengths. */
+function same(offered: unknown, wanted: string): boolean {
+  return typeof offered === 'string' && timingSafeEqual(hashed(offered), hashed(wanted));
+}
+
+/** Senders differ in what they let one set: a URL, a whole header, a token or a password. */
+function offeredSecrets({ headers, query }: Delivery): unknown[] {
+  const [, scheme = '', value = ''] = /^(bearer|basic) +(.*)$/i.exec(headers.authorization ?? '') ?? [];
+  const token =
+    scheme.toLowerCase() === 'basic'
+      ? Buffer.from(value, 'base64')
+          .toString()
+          .replace(/^[^:]*:/, '')
+      : value;
+  // A secret in base64 is often pasted into a URL with its plus signs unescaped.
+  const inUrl = [query, query.replaceAll('+', '%2B')].map((text) => new URLSearchParams(text).get('secret'));
+  return [headers.authorization, token, headers['x-webhook-secret'], ...inUrl];
+}
+
+/** Whether the sender has shown that it knows the secret, in a way that such a sender can. */
+export function knowsSecret(sender: WebhookSender, delivery: Delivery, secret: string): boolean {
+  if (secret === '') return false;
+  const { headers, body } = delivery;
+  const signature = (algorithm: string): string => createHmac(algorithm, secret).update(body).digest('hex');
+  if (sender === 'ghcr') return same(headers['x-hub-signature-256'], `sha256=${signature('sha256')}`);
+  if (sender === 'nexus') return same(headers['x-nexus-webhook-signature'], signature('sha1'));
+  const jfrog = sender === 'artifactory' ? headers['x-jfrog-event-auth'] : undefined;
+  if (jfrog && same(jfrog, signature('sha256'))) return true;
+  return [jfrog, ...offeredSecrets(delivery)].some((offered) => same(offered, secret));
+}

@@ -1,0 +1,61 @@
+import { Counter } from 'prom-client';
+import { hour } from '../../base/duration.ts';
+import type { WebhookSettings } from '../../model/api/registry-config.ts';
+import { repositoryName } from '../../model/image/reference.ts';
+import { listenAt } from '../../runtime/listen.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { toLeader } from './forward.ts';
+import { type Hooks, webhookHandler } from './handler.ts';
+import { concerns } from './match.ts';
+import { Pacer } from './pacer.ts';
+import { openReceiver } from './receivers.ts';
+import { usesTls, webhookServer } from './server.ts';
+
+export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings): Promise<void> {
+  const { catalog, config, log } = runtime.services;
+  const { address = ':8082', pushesPerHour } = settings;
+  const pacer = new Pacer(
+    (repository) => {
+      log.info({ repository: repositoryName(repository) }, 'looking after a push');
+      catalog.markChanged(repository);
+    },
+    pushesPerHour && hour / pushesPerHour,
+  );
+  const deliveries = new Counter({
+    name: 'landfall_webhooks_total',
+    help: 'Push notifications, by receiver and result.',
+    labelNames: ['receiver', 'result'],
+    registers: [runtime.metrics],
+  });
+  const hooks: Hooks = {
+    receivers: await Promise.all(settings.receivers.map(openReceiver)),
+    log,
+    act(pushes, receiver) {
+      let looks = 0;
+      for (const repository of catalog.repositories()) {
+        const concerning = pushes.filter((push) => concerns(push, repository, receiver, config.registries));
+        if (concerning.length === 0) continue;
+        pacer.request(repository, { isTagged: concerning.some(({ isTagged }) => isTagged) });
+        looks++;
+      }
+      return looks;
+    },
+    deputy: () => (runtime.state === 'standby' ? forward : undefined),
+    onVerdict(receiver, result) {
+      deliveries.inc({ receiver, result });
+      log.debug({ receiver, result }, 'webhook answered');
+    },
+  };
+  const { port, close } = await listenAt(
+    'webhooks.address',
+    address,
+    webhookServer(settings, webhookHandler(hooks), log),
+  );
+  const forward = toLeader(runtime, { port, isSecure: usesTls(settings) });
+  runtime.onStop(() => pacer.stop());
+  runtime.onStop(close);
+  for (const { type, name = type, unauthenticated } of settings.receivers) {
+    if (unauthenticated) log.warn({ receiver: name }, 'webhook receiver has no secret');
+  }
+  log.info({ port, tls: usesTls(settings) }, 'serving webhooks');
+}

@@ -1,0 +1,51 @@
+import { invalidArgument } from '../../base/problem.ts';
+import { count } from '../../base/text.ts';
+import { imageRollouts } from '../../clients/kube/own.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import { waiting } from '../../rollout/gates/hold.ts';
+import type { Feature } from '../../runtime/feature.ts';
+import { Slots } from './slots.ts';
+
+export function parseLimit(given: unknown): number | undefined {
+  if (given === undefined) return undefined;
+  if (/^[0-9]+$/.test(String(given))) return Number(given) || undefined;
+  throw invalidArgument(`--max-concurrent-rollouts does not take "${given}".`, 'Give a whole number; 0 is no limit.');
+}
+
+/** The limit on rollouts at once. Its gate comes last, so that a slot goes only to one that is ready to write. */
+export const limitFeature: Feature = {
+  rules: [],
+
+  async start(runtime) {
+    const limit = parseLimit(runtime.flags.maxConcurrentRollouts);
+    if (!limit) return;
+    const slots = new Slots(limit);
+    const wakeNext = (): void => {
+      for (const key of slots.next()) runtime.queues.get(imageRollouts.plural)?.add(key);
+    };
+    const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
+    for (const rollout of informer.store.all()) slots.update(undefined, rollout);
+    informer.onChange((before, after) => {
+      if (slots.update(before, after)) wakeNext();
+    });
+    runtime.gates.push({
+      async check({ request: { namespace, owner, spec } }) {
+        if (spec.dryRun || owner?.kind !== imageRollouts.kind) return undefined;
+        const key = keyOf({ namespace, name: owner.name });
+        if (!slots.admit(key)) {
+          // It names no other rollout, as those may be other tenants'.
+          const cause = `The controller runs ${count(limit, 'rollout')} at a time, and this one is in line.`;
+          return waiting({ reason: 'Queued', cause, fix: 'Wait, or raise --max-concurrent-rollouts.' });
+        }
+        void runtime.queues
+          .get(imageRollouts.plural)
+          ?.settled(key)
+          .then(() => {
+            slots.release(key);
+            wakeNext();
+          });
+        return undefined;
+      },
+    });
+  },
+};

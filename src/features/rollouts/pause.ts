@@ -1,0 +1,47 @@
+import { Gauge } from 'prom-client';
+import { sentence } from '../../base/text.ts';
+import { configMaps } from '../../clients/kube/builtin.ts';
+import { Informer } from '../../clients/kube/informer.ts';
+import { pauseName } from '../../clients/kube/switches.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import { waiting } from '../../rollout/gates/hold.ts';
+import type { Feature } from '../../runtime/feature.ts';
+import { homeOf } from '../../runtime/home.ts';
+
+const topic = 'pause switch';
+
+/** The one switch that holds every rollout. Its right is among the `homeRules`. */
+export const pauseFeature: Feature = {
+  rules: [],
+
+  async start(runtime) {
+    const { log, signals } = runtime.services;
+    const namespace = homeOf(runtime);
+    const scope = { namespace, fieldSelector: `metadata.name=${pauseName}` };
+    const informer = new Informer(runtime.api, configMaps, scope, { log });
+    runtime.onStop(() => informer.stop());
+    await informer.ready;
+    const key = keyOf({ namespace, name: pauseName });
+    const gauge = new Gauge({
+      name: 'landfall_paused',
+      help: '1 while the switch that pauses all rollouts is on.',
+      registers: [runtime.metrics],
+    });
+    gauge.set(informer.store.get(key) ? 1 : 0);
+    informer.onChange((_before, after) => {
+      log.info({ paused: after !== undefined }, 'pause switch changed');
+      gauge.set(after ? 1 : 0);
+      signals.publish(topic);
+    });
+    runtime.gates.push({
+      async check({ ports, request }) {
+        ports.cluster.listener?.follow(topic);
+        const pause = informer.store.get(key);
+        if (!pause || request.spec.dryRun) return undefined;
+        const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
+        const fix = `When they may go on: landfall resume --all -n ${namespace}`;
+        return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
+      },
+    });
+  },
+};

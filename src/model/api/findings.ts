@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { parseJson } from '../../base/json.ts';
+import type { Problem } from '../../base/problem.ts';
+import { problemSchema } from './fields.ts';
+
+/** What was found while a rollout was generated from another tool's settings. The rollout reports it as its own. */
+export interface TranslationFindings {
+  /** Images that are not tracked, and why. An entry of `spec.images` with that name only holds the place. */
+  refused: (Problem & { name: string })[];
+  /** Settings that have no effect, or another effect than in that tool. */
+  notes: Problem[];
+}
+
+const schema = z.object({
+  refused: z.array(problemSchema.extend({ name: z.string() })),
+  notes: z.array(problemSchema),
+});
+
+export function readFindings(annotation: string | undefined): TranslationFindings {
+  const parsed = annotation === undefined ? undefined : schema.safeParse(parseJson(annotation)).data;
+  return (parsed as TranslationFindings | undefined) ?? { refused: [], notes: [] };
+}
+
+export function formatFindings(findings: TranslationFindings): string | undefined {
+  return findings.refused.length + findings.notes.length > 0 ? JSON.stringify(findings) : undefined;
+}

@@ -1,0 +1,58 @@
+import { invalidArgument } from '../../base/problem.ts';
+import type { LabelSelector, Labels, Requirement } from './objects.ts';
+
+export function meets(labels: Labels | undefined, { key, operator, values = [] }: Requirement): boolean {
+  const value = labels?.[key];
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+      return Number(value) > Number(values[0]);
+    case 'Lt':
+      return Number(value) < Number(values[0]);
+    default:
+      return false;
+  }
+}
+
+export function selects(selector: LabelSelector | undefined, labels: Labels | undefined): boolean {
+  for (const key in selector?.matchLabels) if (labels?.[key] !== selector.matchLabels[key]) return false;
+  return selector?.matchExpressions?.every((requirement) => meets(labels, requirement)) ?? true;
+}
+
+/** The selector as the API server's `labelSelector` takes it. */
+export function formatSelector(selector: LabelSelector | undefined): string {
+  const expressions = (selector?.matchExpressions ?? []).map(({ key, operator, values = [] }) => {
+    if (operator === 'Exists') return key;
+    if (operator === 'DoesNotExist') return `!${key}`;
+    return `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+  });
+  const labels = Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => `${key}=${value}`);
+  return [...labels, ...expressions].join(',');
+}
+
+function parseRequirement(text: string): Requirement | undefined {
+  const [, key, set, values] = /^([\w./-]+)\s+(in|notin)\s*\((.*)\)$/.exec(text) ?? [];
+  if (key)
+    return { key, operator: set === 'in' ? 'In' : 'NotIn', values: values?.split(',').map((value) => value.trim()) };
+  const [, not, name, sign, value = ''] = /^(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*))?$/.exec(text) ?? [];
+  if (!name || (not && sign)) return undefined;
+  if (!sign) return { key: name, operator: not ? 'DoesNotExist' : 'Exists' };
+  return { key: name, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] };
+}
+
+/** Reads kubectl's `-l`. */
+export function parseSelector(text: string): LabelSelector {
+  const matchExpressions = text.split(/,(?![^(]*\))/).map((part) => {
+    const requirement = parseRequirement(part.trim());
+    if (!requirement) throw invalidArgument(`"${text}" is not a label selector.`, 'Write it like app=api,tier!=test.');
+    return requirement;
+  });
+  return { matchExpressions };
+}

@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { pod, workloadOf } from '../../../test/support/objects.ts';
+import { assess } from './rollout.ts';
+import { slotsOf } from './workload.ts';
+
+test.each([
+  { match: 'unknown', generation: 2, restartCount: 0, image: 'app:1', outcome: 'RollingOut' },
+  { match: 'different', generation: 3, restartCount: 1, image: 'app:1', outcome: 'RollingOut' },
+  { match: 'unknown', generation: 3, restartCount: 1, image: 'app:2', outcome: 'DigestUnknown' },
+  { match: 'unknown', generation: 2, restartCount: 1, image: 'app:alias', outcome: 'DigestUnknown' },
+  { match: 'unknown', generation: 1, restartCount: 0, image: 'app:alias', outcome: 'DigestUnknown' },
+])(
+  'a pod of generation $generation that asks for app:2 and reports $image after $restartCount restarts is $outcome',
+  ({ match, generation, restartCount, image, outcome }) => {
+    const edited = pod('db-0', 'app:2', { status: { image, restartCount }, metadata: { generation } });
+    const workload = workloadOf('db', 'app:2', [edited], { updatesInPlace: true });
+    const [slot] = slotsOf(workload.template.spec);
+    const facts = { workload, slot, sightings: [{ pod: edited, match }], change: { from: 'app:1', to: 'app:2' } };
+    const assessment = assess({ containers: [facts], unfed: [], surroundings: new Map() });
+    expect((assessment.obstacle ?? assessment).problem.reason).toBe(outcome);
+  },
+);

@@ -1,0 +1,138 @@
+import { listed, sentence } from '../../base/text.ts';
+import { conditionOf, isTrue, type Pod, type PodTemplate, type WorkloadObject } from '../api/objects.ts';
+import { containerObstacle } from './pod.ts';
+import { isOutdated, isReady, nameOf, type Obstacle, slotsOf } from './workload.ts';
+
+export interface ProgressFacts {
+  kind: string;
+  object: WorkloadObject;
+  template: PodTemplate;
+  pods: Pod[];
+}
+
+/** Each gives what keeps a rollout from being finished, or nothing once it is. */
+export type Progress = (facts: ProgressFacts) => Obstacle | undefined;
+
+const kubectl = ({ object }: ProgressFacts): string => `kubectl -n ${object.metadata.namespace}`;
+const title = ({ kind, object }: ProgressFacts): string => `${kind} ${object.metadata.name}`;
+const ref = ({ kind, object }: ProgressFacts): string => nameOf({ kind, name: object.metadata.name });
+const names = (pods: Pod[]): string[] => pods.map(({ metadata }) => metadata.name).sort();
+const outdatedPods = ({ pods, template }: ProgressFacts): Pod[] => pods.filter((pod) => isOutdated(pod, template));
+
+function rolling(facts: ProgressFacts, detail: string): Obstacle {
+  return {
+    weight: 'slow',
+    subject: { kind: facts.kind, name: facts.object.metadata.name },
+    problem: {
+      reason: 'RollingOut',
+      cause: `${title(facts)} is rolling out: ${detail}.`,
+      fix: `${kubectl(facts)} rollout status ${ref(facts)}`,
+    },
+  };
+}
+
+function unobserved(facts: ProgressFacts): Obstacle | undefined {
+  const { metadata, status } = facts.object;
+  if ((status?.observedGeneration ?? 0) >= (metadata.generation ?? 0)) return undefined;
+  return rolling(facts, 'its controller has not seen the latest spec');
+}
+
+function counted(facts: ProgressFacts, wanted: number, updated: number, available: number): Obstacle | undefined {
+  if (updated < wanted) return rolling(facts, `${updated} of ${wanted} pods are new`);
+  return available < wanted ? rolling(facts, `${available} of ${wanted} pods are available`) : undefined;
+}
+
+function onDelete(facts: ProgressFacts): Obstacle | undefined {
+  const old = names(outdatedPods(facts));
+  if (old.length === 0) return undefined;
+  const cause = `${title(facts)} updates OnDelete, so the old image stays in ${listed(old)} until deleted.`;
+  const fix = `Delete them one at a time, starting with: ${kubectl(facts)} delete pod ${old.at(-1)}`;
+  return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
+}
+
+export function pausedProblem(workload: { kind: string; name: string; namespace?: string }): Obstacle['problem'] {
+  return {
+    reason: 'TargetPaused',
+    cause: `${workload.kind} ${workload.name} is paused, so it replaces no pod.`,
+    fix: `kubectl -n ${workload.namespace} rollout resume ${nameOf(workload)}`,
+  };
+}
+
+export const deploymentProgress: Progress = (facts) => {
+  const { metadata, spec, status = {} } = facts.object;
+  const { replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
+  const wanted = spec.replicas ?? 1;
+  if (spec.paused) {
+    if (outdatedPods(facts).length > 0)
+      return { weight: 'held', problem: pausedProblem({ kind: facts.kind, ...metadata }) };
+    return unobserved(facts) ?? counted(facts, wanted, replicas, availableReplicas);
+  }
+  const oldLeft = replicas > updatedReplicas ? rolling(facts, 'old pods are still to be stopped') : undefined;
+  const pending = counted(facts, wanted, updatedReplicas, availableReplicas) ?? oldLeft;
+  if (unobserved(facts) || !pending) return unobserved(facts);
+  const fix = `${kubectl(facts)} describe ${ref(facts)}`;
+  const refused = conditionOf(status.conditions, 'ReplicaFailure');
+  if (refused?.status === 'True') {
+    const cause = sentence(`${title(facts)} cannot make pods: ${refused.message}`);
+    return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause, fix } };
+  }
+  if (conditionOf(status.conditions, 'Progressing')?.reason !== 'ProgressDeadlineExceeded') return pending;
+  const cause = `${title(facts)} has passed its progress deadline.`;
+  return { ...pending, weight: 'stuck', problem: { reason: 'RolloutStuck', cause, fix } };
+};
+
+/** With ordered pods, Kubernetes waits for a broken pod to become Ready before it would replace it. */
+function heldByOldRevision(facts: ProgressFacts, old: Pod[]): Obstacle | undefined {
+  if (facts.object.spec.podManagementPolicy === 'Parallel') return undefined;
+  const isBroken = (pod: Pod): boolean => slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
+  const blocker = old.find((pod) => !isReady(pod) && isBroken(pod));
+  if (!blocker) return undefined;
+  const { name } = blocker.metadata;
+  const cause = `Pod ${name} is on an older revision and does not start, and blocks the rollout until it is deleted.`;
+  return { weight: 'held', problem: { reason: 'RolloutStuck', cause, fix: `${kubectl(facts)} delete pod ${name}` } };
+}
+
+/** Judged by pods: a StatefulSet calls a partitioned rollout complete, and never ends an `OnDelete` one. */
+export const statefulSetProgress: Progress = (facts) => {
+  const { spec, status = {} } = facts.object;
+  const wanted = spec.replicas ?? 1;
+  const available = status.availableReplicas ?? status.readyReplicas ?? 0;
+  if (unobserved(facts)) return unobserved(facts);
+  if (spec.updateStrategy?.type === 'OnDelete')
+    return onDelete(facts) ?? counted(facts, wanted, facts.pods.length, available);
+  const partition = spec.updateStrategy?.rollingUpdate?.partition ?? 0;
+  const position = ({ metadata }: Pod): number => Number(metadata.name.split('-').at(-1)) - (spec.ordinals?.start ?? 0);
+  const due = facts.pods.filter(
+    (pod) => position(pod) >= partition && pod.metadata.labels?.['controller-revision-hash'] !== status.updateRevision,
+  );
+  const pending = heldByOldRevision(facts, due) ?? counted(facts, wanted, facts.pods.length - due.length, available);
+  const kept = names(outdatedPods(facts).filter((pod) => position(pod) < partition));
+  if (pending || kept.length === 0) return pending;
+  const patch = `'{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}'`;
+  const cause = `${title(facts)} has partition ${partition}, which keeps the old image in ${listed(kept)}.`;
+  const fix = `${kubectl(facts)} patch ${ref(facts)} -p ${patch}`;
+  return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
+};
+
+export const daemonSetProgress: Progress = (facts) => {
+  const { spec, status = {} } = facts.object;
+  const { desiredNumberScheduled = 0, updatedNumberScheduled = 0, numberAvailable = 0 } = status;
+  if (unobserved(facts)) return unobserved(facts);
+  if (spec.updateStrategy?.type !== 'OnDelete') {
+    return counted(facts, desiredNumberScheduled, updatedNumberScheduled, numberAvailable);
+  }
+  return onDelete(facts) ?? counted(facts, desiredNumberScheduled, facts.pods.length, numberAvailable);
+};
+
+export const jobProgress: Progress = (facts) => {
+  const { metadata, spec, status = {} } = facts.object;
+  const fix = `${kubectl(facts)} logs job/${metadata.name}`;
+  const failed = conditionOf(status.conditions, 'Failed');
+  if (failed?.status === 'True') {
+    const cause = sentence(`Job ${metadata.name} failed: ${failed.message ?? failed.reason}`);
+    return { weight: 'fatal', problem: { reason: 'CrashLooping', cause, fix } };
+  }
+  if (isTrue(status.conditions, 'Complete') || spec.suspend || facts.pods.length > 0) return undefined;
+  const problem = { reason: 'RollingOut', cause: `Job ${metadata.name} has no running pod yet.`, fix } as const;
+  return { weight: 'slow', problem, subject: { kind: 'Job', name: metadata.name } };
+};

@@ -1,0 +1,162 @@
+import { unique } from '../../base/collections.ts';
+import { second } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import type { Problem } from '../../base/problem.ts';
+import { conditionOf, type Pod } from '../api/objects.ts';
+import type { Change } from '../api/rollout-status.ts';
+import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
+import { placementObstacle, podObstacle, type Surroundings } from './pod.ts';
+import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
+import {
+  hasImageOf,
+  heaviest,
+  isFinished,
+  isOutdated,
+  nameOf,
+  type Obstacle,
+  type Slot,
+  slotId,
+  slotInPod,
+  slotsOf,
+  statusesOf,
+  statusOf,
+  type Workload,
+} from './workload.ts';
+
+export type ChangedContainer = ContainerFacts & { change: Change };
+
+/** What the pods run, in each slot that an attempt's changes feed. */
+export interface Survey {
+  containers: ChangedContainer[];
+  /** Changes that feed no slot of any workload. */
+  unfed: Change[];
+  surroundings: Map<Pod, Surroundings>;
+}
+
+export type Assessment =
+  /** `own`: a container that the attempt changed is at fault, so going back would help. `culprit` names its image. */
+  | { state: 'obstructed'; obstacle: Obstacle; own: boolean; namespace?: string; culprit?: string }
+  | { state: 'unconfirmed'; problem: Problem }
+  | { state: 'noPods' }
+  /** Every pod is Ready and runs the wanted content. `pods` changes when one is replaced, restarts or was not Ready for a while. */
+  | { state: 'steady'; pods: string; soakMs: number; youngestStart: number };
+
+const defaultSoakMs = 10 * second;
+
+/** A chart or an operator may spell the repository its own way. The digest, or else the tag, must be ours. */
+export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
+  const wanted = splitReference(to).digest;
+  return sameImage(image, to) || (wanted !== undefined && splitReference(image).digest === wanted);
+}
+
+function notPropagated({ containers, unfed }: Survey, lag: Obstacle | undefined): Obstacle | undefined {
+  const behind = containers.find(({ slot, change }) => !carries(slot.image, change));
+  const change = behind?.change ?? unfed[0];
+  if (!change) return undefined;
+  const has = behind
+    ? `${nameOf(behind.workload)} still has ${shortDigests(behind.slot.image)}`
+    : 'no workload has taken it';
+  const cause = `${change.source} holds ${shortDigests(change.to)}, but ${has}.`;
+  return (
+    lag ?? {
+      weight: 'stuck',
+      problem: { reason: 'NotPropagated', cause, fix: 'Check the chart or operator that should pass it on.' },
+    }
+  );
+}
+
+function workloadObstacle(workload: Workload, { surroundings }: Survey): Obstacle | undefined {
+  const { unfinished, template } = workload;
+  const own = new Set(slotsOf(template.spec).map(slotId));
+  const aroundOf = (pod: Pod): Surroundings => surroundings.get(pod) ?? { now: 0 };
+  const ofPods = workload.pods.map((pod) =>
+    // What is wrong inside a pod of an older revision is not the new image's fault.
+    unfinished && isOutdated(pod, template)
+      ? placementObstacle(pod, aroundOf(pod))
+      : podObstacle(pod, aroundOf(pod), (slot) => !own.has(slotId(slot))),
+  );
+  const ofLeaving = unfinished ? workload.terminating.map((pod) => placementObstacle(pod, aroundOf(pod))) : [];
+  const worst = heaviest([...ofPods, ...ofLeaving]);
+  // A pod says more than a count does, and a failed Job's pod may say why.
+  return unfinished?.weight === 'slow' ? (worst ?? unfinished) : heaviest([worst, unfinished]);
+}
+
+/** After an edit of a pod's image, its container goes on running the old one until it has stopped. */
+function awaitsRestart(pod: Pod, slot: Slot): boolean {
+  const { image, restartCount = 0 } = statusOf(pod, slot) ?? {};
+  const edits = (pod.metadata.generation ?? 1) - 1;
+  return restartCount < edits && image !== undefined && !sameImage(image, slot.image);
+}
+
+/** A pod can be Ready while the container that it is about to replace still runs. */
+function contentObstacle(facts: ChangedContainer): Obstacle | undefined {
+  const { slot, sightings, workload } = facts;
+  const lagging = ({ pod, match }: Sighting): boolean =>
+    match === 'notStarted' ||
+    (match !== 'same' &&
+      (!hasImageOf(pod, slot) || awaitsRestart(pod, slot) || (match === 'different' && slot.image.includes('@'))));
+  const behind = sightings.find(lagging)?.pod.metadata.name;
+  if (behind) {
+    const cause = `Pod ${behind} does not run ${shortDigests(slot.image)} yet.`;
+    return {
+      weight: 'slow',
+      problem: { reason: 'RollingOut', cause, fix: `kubectl -n ${workload.namespace} describe pod ${behind}` },
+    };
+  }
+  return sightings.some(({ match }) => match === 'different')
+    ? { weight: 'failing', problem: staleProblem(facts) }
+    : undefined;
+}
+
+function lacksProbe(pod: Pod, slot: Slot): boolean {
+  if (isFinished(pod)) return false;
+  if (slot.role === 'container' || slot.role === 'sidecar') return !slotInPod(pod, slot)?.container?.readinessProbe;
+  return !pod.spec.containers.some(({ readinessProbe }) => readinessProbe);
+}
+
+/** Decides from one look whether the changes run. Time is left to the caller. */
+export function assess(survey: Survey, lag?: Obstacle): Assessment {
+  const { containers } = survey;
+  const behind = notPropagated(survey, lag);
+  if (behind) return { state: 'obstructed', obstacle: behind, own: false };
+  const found = unique(containers.map(({ workload }) => workload)).map((workload) => {
+    const changed = containers.filter((facts) => facts.workload === workload);
+    const obstacle = workloadObstacle(workload, survey) ?? heaviest(changed.map(contentObstacle));
+    const isChanged = changed.some(
+      ({ slot, change }) =>
+        change.from !== change.to && (slot.name === obstacle?.container || obstacle === workload.unfinished),
+    );
+    return {
+      obstacle,
+      namespace: workload.namespace,
+      culprit: changed.find(({ slot }) => slot.name === obstacle?.container)?.change.name,
+      own: isChanged && (obstacle?.container !== undefined || obstacle?.weight === 'fatal'),
+    };
+  });
+  const obstacle = heaviest(found.map((entry) => entry.obstacle));
+  if (obstacle)
+    return { own: false, ...found.find((entry) => entry.obstacle === obstacle), state: 'obstructed', obstacle };
+  const all = containers.flatMap((facts) => facts.sightings.map((sighting) => ({ facts, ...sighting })));
+  const unknown = all.find(({ match }) => match !== 'same');
+  if (unknown) return { state: 'unconfirmed', problem: unknownProblem(unknown.facts, unknown) };
+  if (all.length === 0) return { state: 'noPods' };
+  const pods = unique(all.map(({ pod }) => pod)).filter((pod) => !isFinished(pod));
+  const starts = all.flatMap(({ pod, facts }) =>
+    statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
+  );
+  return {
+    state: 'steady',
+    pods: fingerprint(
+      pods.map((pod) => [
+        pod.metadata.uid,
+        conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
+        statusesOf(pod).map(({ restartCount }) => restartCount),
+      ]),
+    ),
+    soakMs: all.some(({ pod, facts }) => lacksProbe(pod, facts.slot)) ? defaultSoakMs : 0,
+    youngestStart: starts.reduce(
+      (latest, status) => Math.max(latest, Date.parse(status?.state?.running?.startedAt ?? '') || 0),
+      0,
+    ),
+  };
+}

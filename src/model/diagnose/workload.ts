@@ -1,0 +1,129 @@
+import type { Path } from '../../base/json.ts';
+import type { Problem } from '../../base/problem.ts';
+import {
+  type Container,
+  type ContainerStatus,
+  isTrue,
+  type Pod,
+  type PodSpec,
+  type PodTemplate,
+} from '../api/objects.ts';
+import { splitReference } from '../image/reference.ts';
+
+/** A place in a pod spec that holds an image. */
+export interface Slot {
+  name: string;
+  role: 'container' | 'init' | 'sidecar' | 'volume';
+  image: string;
+  /** From the pod spec to the image's text. */
+  path: Path;
+  container?: Container;
+}
+
+/**
+ * How much an obstacle matters, least first. `slow` passes by itself. `held` waits for a person. `stuck` may still
+ * pass, and fails at the timeout. `failing` fails once it has outlasted the kubelet's first retry. `fatal` fails now.
+ */
+export const weights = ['slow', 'held', 'stuck', 'failing', 'fatal'] as const;
+
+/** Why a workload does not yet run what it should. */
+export interface Obstacle {
+  weight: (typeof weights)[number];
+  problem: Problem;
+  /** The container at fault, if one is. */
+  container?: string;
+  /** The object whose Events may say more. */
+  subject?: { kind: string; name: string };
+}
+
+/** Anything that keeps pods running from a template. */
+export interface Workload {
+  kind: string;
+  namespace: string;
+  name: string;
+  template: PodTemplate;
+  /** Terminating, evicted and finished pods do not count, except for the pods that a Job completed. */
+  pods: Pod[];
+  terminating: Pod[];
+  /** Absent once its controller has finished rolling out. */
+  unfinished?: Obstacle;
+  /** It replaces no pod until someone resumes it. */
+  paused?: boolean;
+  /** It stops a pod before it starts the next, so a pull is downtime. */
+  pullIsDowntime?: boolean;
+  /** It changes the images of pods that exist, so a pod's spec says nothing of what it was started from. */
+  updatesInPlace?: boolean;
+}
+
+export function slotsOf(spec: PodSpec): Slot[] {
+  const containers = (list: 'containers' | 'initContainers'): Slot[] =>
+    (spec[list] ?? []).map((container, index) => ({
+      name: container.name,
+      role: list === 'containers' ? 'container' : container.restartPolicy === 'Always' ? 'sidecar' : 'init',
+      image: container.image ?? '',
+      path: [list, index, 'image'],
+      container,
+    }));
+  const volumes = (spec.volumes ?? []).flatMap(({ name, image }, index): Slot[] =>
+    image
+      ? [{ name, role: 'volume', image: image.reference ?? '', path: ['volumes', index, 'image', 'reference'] }]
+      : [],
+  );
+  return [...containers('containers'), ...containers('initContainers'), ...volumes];
+}
+
+/** A volume may share its name with a container. */
+export function slotId({ name, role }: Slot): string {
+  return role === 'volume' ? `volume/${name}` : name;
+}
+
+/** The pod's own copy of a template's slot. Containers are matched by name, never by position. */
+export function slotInPod(pod: Pod, slot: Slot): Slot | undefined {
+  return slotsOf(pod.spec).find((candidate) => slotId(candidate) === slotId(slot));
+}
+
+export function statusesOf({ status }: Pod): ContainerStatus[] {
+  return [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+}
+
+export function statusOf(pod: Pod, slot: Slot): ContainerStatus | undefined {
+  return slot.role === 'volume' ? undefined : statusesOf(pod).find(({ name }) => name === slot.name);
+}
+
+/** Whether the pod was given the template's image. Admission may have moved it to a mirror, or added a digest. */
+export function hasImageOf(pod: Pod, slot: Slot): boolean {
+  const image = slotInPod(pod, slot)?.image;
+  if (image === slot.image || image === undefined) return image !== undefined;
+  const [ours, theirs] = [splitReference(slot.image), splitReference(image)];
+  if (ours.digest) return ours.digest === theirs.digest;
+  const lastSegment = (name: string): string | undefined => name.split('/').at(-1);
+  const sameTag = (ours.tag ?? 'latest') === (theirs.tag ?? 'latest') || (!theirs.tag && !!theirs.digest);
+  return sameTag && lastSegment(ours.name) === lastSegment(theirs.name);
+}
+
+export function isOutdated(pod: Pod, template: PodTemplate): boolean {
+  return !slotsOf(template.spec).every((slot) => hasImageOf(pod, slot));
+}
+
+export function isFinished({ status }: Pod): boolean {
+  return status.phase === 'Succeeded' || status.phase === 'Failed';
+}
+
+export function isReady(pod: Pod): boolean {
+  return pod.status.phase === 'Succeeded' || isTrue(pod.status.conditions, 'Ready');
+}
+
+export function heaviest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+  return obstacles
+    .filter((obstacle) => obstacle !== undefined)
+    .sort((a, b) => weights.indexOf(b.weight) - weights.indexOf(a.weight))[0];
+}
+
+/** `deployment/api`, as kubectl takes it. */
+export function nameOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+export function pullSecretNames({ imagePullSecrets = [] }: Pick<PodSpec, 'imagePullSecrets'>): string[] {
+  return imagePullSecrets.flatMap(({ name }) => (name ? [name] : []));
+}

@@ -1,0 +1,80 @@
+import { posix } from 'node:path';
+import { isRecord, type Path, valueAt } from '../../base/json.ts';
+import { type Change, YamlFile } from './file.ts';
+import { parseOverride } from './kustomization.ts';
+import type { Tree } from './tree.ts';
+import { textOf } from './values.ts';
+import type { FileEdit } from './wanted.ts';
+
+export interface Parameter {
+  name: string;
+  value: string;
+  forceString?: boolean;
+}
+
+export const isOverrideFile = (file: string): boolean => /^\.argocd-source(-.+)?\.yaml$/.test(posix.basename(file));
+
+/** Argo CD reads these files' keys in any case, and Image Updater writes `forcestring`. */
+function spelled(root: unknown, path: Path): Path {
+  const found: (string | number)[] = [];
+  for (const step of path) {
+    const parent = valueAt(root, found);
+    const keys = isRecord(parent) ? Object.keys(parent) : [];
+    found.push(keys.find((key) => key.toLowerCase() === String(step).toLowerCase()) ?? step);
+  }
+  return found;
+}
+
+const field = (root: unknown, ...path: string[]): unknown => valueAt(root, spelled(root, path));
+
+function listAt(root: unknown, ...path: string[]): unknown[] {
+  const list = field(root, ...path);
+  return Array.isArray(list) ? list : [];
+}
+
+export function helmParametersOf(source: unknown): Parameter[] {
+  return listAt(source, 'helm', 'parameters').map((item) => ({
+    name: textOf(field(item, 'name')),
+    value: textOf(field(item, 'value')),
+    forceString: field(item, 'forceString') === true,
+  }));
+}
+
+export const imageOverridesOf = (source: unknown): string[] => listAt(source, 'kustomize', 'images').map(textOf);
+
+function upsert(yaml: YamlFile, list: [string, string], items: readonly Parameter[]): FileEdit[] {
+  const names = listAt(yaml.value, ...list).map((item) => field(item, 'name'));
+  const at = (...path: Path): Path => spelled(yaml.value, [...list, ...path]);
+  const changes = items.flatMap(({ name, value, forceString }): Change[] => {
+    const positions = names.flatMap((held, position) => (held === name ? position : []));
+    if (positions.length === 0) {
+      return [{ path: at(names.push(name) - 1), value: { name, value, ...(forceString && { forceString }) } }];
+    }
+    return positions.flatMap((position) => [
+      { path: at(position, 'value'), value },
+      ...(forceString ? [{ path: at(position, 'forceString'), value: true }] : []),
+    ]);
+  });
+  return yaml.apply(changes);
+}
+
+/** Parameters are text unless they say otherwise, so that an all-digit tag stays what it is. */
+export function setHelmParameters(tree: Tree, file: string, parameters: readonly Parameter[]): FileEdit[] {
+  const asText = parameters.map(({ name, value, forceString = true }) => ({ name, value, forceString }));
+  return upsert(new YamlFile(tree, file), ['helm', 'parameters'], asText);
+}
+
+export function setPluginEnv(tree: Tree, file: string, env: readonly { name: string; value: string }[]): FileEdit[] {
+  return upsert(new YamlFile(tree, file), ['plugin', 'env'], env);
+}
+
+export function setImageOverrides(tree: Tree, file: string, overrides: readonly string[]): FileEdit[] {
+  const yaml = new YamlFile(tree, file);
+  const names = imageOverridesOf(yaml.value).map((text) => parseOverride(text).name);
+  const changes = overrides.map((value) => {
+    const { name } = parseOverride(value);
+    const position = names.includes(name) ? names.lastIndexOf(name) : names.push(name) - 1;
+    return { path: spelled(yaml.value, ['kustomize', 'images', position]), value };
+  });
+  return yaml.apply(changes);
+}

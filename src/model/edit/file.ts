@@ -1,0 +1,113 @@
+import { type Path, valueAt } from '../../base/json.ts';
+import { formatPath } from '../../base/path.ts';
+import { Refusal } from '../../base/problem.ts';
+import { splitDocuments, valuesOfParts, YamlFault } from './document.ts';
+import { type Decoded, decode } from './encoding.ts';
+import type { Literal } from './spelling.ts';
+import { removeKey, setValue, textAt } from './splice.ts';
+import type { Tree } from './tree.ts';
+import type { FileEdit } from './wanted.ts';
+
+export interface Change {
+  path: Path;
+  /** `undefined` removes the key. */
+  value: Literal | undefined;
+  /** Counted as `YamlFile.documents` counts. Default: the first that is not empty. */
+  document?: number;
+}
+
+function leavesOf(path: Path, value: Literal | undefined): { path: Path; to: string }[] {
+  if (typeof value !== 'object') return [{ path, to: String(value ?? '') }];
+  return Object.entries(value).flatMap(([key, item]) =>
+    leavesOf([...path, Array.isArray(value) ? Number(key) : key], item),
+  );
+}
+
+/** A YAML or JSON file of a tree, open for one round of edits. One that is absent is empty. */
+export class YamlFile {
+  readonly documents: readonly unknown[];
+  readonly #decoded: Decoded;
+  readonly #parts: string[];
+
+  constructor(
+    private readonly tree: Tree,
+    readonly name: string,
+  ) {
+    if (tree.kindOf(name) === 'folder') {
+      throw new Refusal({ reason: 'FileInvalid', cause: `${name} is a folder.`, fix: 'Name a file.' });
+    }
+    this.#decoded = decode(tree.read(name) ?? Buffer.alloc(0));
+    this.#parts = splitDocuments(this.#decoded.text);
+    this.documents = valuesOfParts(this.#parts, name);
+  }
+
+  /** The first document that is not empty. */
+  get value(): unknown {
+    return this.documents[this.#main];
+  }
+
+  /** The positions of the documents whose text holds one of the words. */
+  mentioning(words: readonly string[]): number[] {
+    return this.#parts.flatMap((part, position) => (words.some((word) => part.includes(word)) ? position : []));
+  }
+
+  textAt(path: Path, document = this.#main): string | undefined {
+    return textAt(this.#parts[document] ?? '', path);
+  }
+
+  /** Makes all of the changes in the tree, or none. */
+  apply(changes: readonly Change[]): FileEdit[] {
+    const parts = [...this.#parts];
+    const edits = changes.flatMap(({ path, value, document = this.#main }) => {
+      const before = parts[document] ?? '';
+      parts[document] = this.#changed(before, path, value);
+      if (parts[document] === before) return [];
+      this.#requireUnsealed(document);
+      return leavesOf(path, value).map((leaf) => ({
+        file: this.name,
+        path: formatPath(leaf.path),
+        from: textAt(before, leaf.path) ?? '',
+        to: leaf.to,
+      }));
+    });
+    for (const { path, value, document = this.#main } of changes) {
+      const held = textAt(parts[document] ?? '', path);
+      if (typeof value !== 'string' || held === value) continue;
+      throw new Refusal({
+        reason: 'TargetConflict',
+        cause: `${value} and ${held} are aimed at one value, ${formatPath(path)} in ${this.name}.`,
+        fix: 'Give each image a value of its own. Values that share an anchor are one value.',
+      });
+    }
+    if (edits.length > 0) this.tree.write(this.name, this.#decoded.encode(parts.join('')));
+    return edits;
+  }
+
+  get #main(): number {
+    const position = this.documents.findIndex((value) => value !== null && value !== undefined);
+    return position < 0 ? this.documents.length - 1 : position;
+  }
+
+  #requireUnsealed(document: number): void {
+    const sops = valueAt(this.documents[document], ['sops']);
+    if (!valueAt(sops, ['mac']) || valueAt(sops, ['mac_only_encrypted'])) return;
+    throw new Refusal({
+      reason: 'FileInvalid',
+      cause: `${this.name} is sealed with SOPS, and could not be decrypted after an edit.`,
+      fix: 'Keep the image in a file that is not encrypted.',
+    });
+  }
+
+  #changed(text: string, path: Path, value: Literal | undefined): string {
+    try {
+      return value === undefined ? removeKey(text, path) : setValue(text, path, value);
+    } catch (error) {
+      if (!(error instanceof YamlFault)) throw error;
+      throw new Refusal({
+        reason: 'FileInvalid',
+        cause: `${formatPath(path)} cannot be set in ${this.name}: ${error.message}.`,
+        fix: 'Check the path, or write that value into the file as a plain key. The file was left as it is.',
+      });
+    }
+  }
+}

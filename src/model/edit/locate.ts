@@ -1,0 +1,45 @@
+import { type Document, isAlias, isMap, isScalar, isSeq, type Pair, type YAMLMap } from 'yaml';
+import type { Path } from '../../base/json.ts';
+
+export interface Location {
+  /** The deepest node on the path that exists. Behind an alias it is the anchored one. */
+  node: unknown;
+  /** The pair whose value it is. */
+  pair?: Pair;
+  /** The collection that it is written in. */
+  parent?: unknown;
+  /** The steps that lead nowhere yet. */
+  rest: Path;
+}
+
+const followed = (node: unknown, document: Document): unknown => (isAlias(node) ? node.resolve(document) : node);
+const keyOf = ({ key }: Pair): string | undefined => (isScalar(key) ? (key.source ?? String(key.value)) : undefined);
+
+function findPair(map: YAMLMap, key: string, document: Document): { pair: Pair; parent: YAMLMap } | undefined {
+  const pair = map.items.findLast((item) => keyOf(item) === key);
+  if (pair) return { pair, parent: map };
+  const merged = map.items
+    .filter((item) => keyOf(item) === '<<')
+    .map(({ value }) => followed(value, document))
+    .flatMap((value) => (isSeq(value) ? value.items.map((item) => followed(item, document)) : [value]));
+  for (const source of merged) {
+    const found = isMap(source) ? findPair(source, key, document) : undefined;
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** Walks a path as a reader of the file would: through aliases and merge keys. */
+export function locate(document: Document, path: Path): Location {
+  let at: Location = { node: document.contents, rest: path };
+  for (const step of path) {
+    const { node } = at;
+    const rest = at.rest.slice(1);
+    const found = isMap(node) && typeof step === 'string' ? findPair(node, step, document) : undefined;
+    if (found) at = { ...found, node: followed(found.pair.value, document), rest };
+    else if (isSeq(node) && typeof step === 'number' && step < node.items.length) {
+      at = { node: followed(node.items[step], document), parent: node, rest };
+    } else break;
+  }
+  return at;
+}

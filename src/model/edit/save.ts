@@ -1,0 +1,52 @@
+import {
+  accessSync,
+  chmodSync,
+  chownSync,
+  constants,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { messageOf, Refusal } from '../../base/problem.ts';
+import type { ChangedFile } from './tree.ts';
+
+function writeBeside(path: string, draft: string, { before, content }: ChangedFile): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (stats) accessSync(path, constants.W_OK);
+  if (stats && !before?.equals(readFileSync(path))) throw new Error('it changed while the edit was made');
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(draft, content, { flag: 'wx', flush: true, mode: stats?.mode });
+  if (!stats) return;
+  chmodSync(draft, stats.mode);
+  if (process.getuid?.() === 0) chownSync(draft, stats.uid, stats.gid);
+}
+
+/** Writes every file beside its place before it moves any, so that a failure leaves all of them as they were. */
+export function saveFiles(root: string, files: readonly ChangedFile[]): void {
+  const drafts = new Map<string, string>();
+  let path = root;
+  try {
+    for (const file of files) {
+      path = join(root, file.path);
+      const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${process.pid}.${drafts.size}.tmp`);
+      drafts.set(path, draft);
+      writeBeside(path, draft, file);
+    }
+    for (const [place, draft] of drafts) {
+      path = place;
+      renameSync(draft, place);
+    }
+  } catch (error) {
+    for (const draft of drafts.values()) rmSync(draft, { force: true });
+    const cause = `${path} cannot be saved: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`;
+    throw new Refusal({
+      reason: 'FileInvalid',
+      cause,
+      fix: 'Make it and its folder writable, and run the command again.',
+    });
+  }
+}

@@ -1,0 +1,93 @@
+import { isRecord, type Path, valueAt } from '../../base/json.ts';
+import { joinReference, splitReference } from '../image/reference.ts';
+import { YamlFile } from './file.ts';
+import type { Tree } from './tree.ts';
+import { type FileEdit, isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
+
+export const roles = ['registry', 'repository', 'tag', 'digest', 'image'] as const;
+export type Role = (typeof roles)[number];
+
+/** The values that make up one image. `image` takes a whole reference. */
+export type ImageKeys = Partial<Record<Role, Path>>;
+
+/** Sets a chart's values, and makes the keys, or the file, where they are missing. */
+export function setValues(tree: Tree, file: string, settings: readonly Setting[]): FileEdit[] {
+  return new YamlFile(tree, file).apply(settings);
+}
+
+export function textOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+}
+
+/** The reference that the keys spell, if the chart joins them in the usual way. */
+export function referenceIn(values: unknown, keys: ImageKeys): string {
+  const [registry, repository, tag, digest, image] = roles.map((role) =>
+    textOf(keys[role] && valueAt(values, keys[role])),
+  );
+  return image || joinReference({ name: [registry, repository].filter(Boolean).join('/'), tag, digest });
+}
+
+/** Shares a reference out among the keys. A digest with no key of its own rides on the tag. */
+export function settingsFor(keys: ImageKeys, reference: string, values: unknown): Setting[] {
+  const { name, tag, digest } = splitReference(reference);
+  const held = (role: Role): string => textOf(keys[role] && valueAt(values, keys[role]));
+  const [, host = '', rest = name] = /^(localhost|[^/]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];
+  const keepsName = splitReference(referenceIn(values, keys)).name === name;
+  const apart = keys.digest && !held('tag').includes('@');
+  const parts: Record<Role, string | undefined> = {
+    registry: keepsName ? undefined : host,
+    repository: keepsName ? undefined : keys.registry ? rest : name,
+    tag: apart ? tag : joinReference({ name: tag ?? (held('tag').split('@')[0] || 'latest'), digest }),
+    digest: apart ? (digest ?? '') : '',
+    image: reference,
+  };
+  return roles.flatMap((role) => {
+    const [path, value] = [keys[role], parts[role]];
+    return path && value !== undefined && (value !== '' || held(role) !== '') ? [{ path, value }] : [];
+  });
+}
+
+const tagKeys = ['tag', 'imageTag', 'version'];
+const digestKeys = ['digest', 'imageDigest'];
+
+/** The keys of a map that spells an image in parts, such as `{repository, tag}`. */
+function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
+  const has = (names: string[]): Path | undefined => {
+    const key = names.find((name) => Object.hasOwn(map, name) && !isRecord(map[name]));
+    return key === undefined ? undefined : [...path, key];
+  };
+  const inImage = /image$/i.test(String(path.at(-1)));
+  return Object.entries(map).flatMap(([key, value]): ImageKeys[] => {
+    const prefix = /^(.*?)(?:repository|repo|name)$|^(.*image)$/i.exec(key);
+    if (!prefix || typeof value !== 'string' || splitReference(value).tag || value.includes('@')) return [];
+    const stem = prefix[1] ?? prefix[2] ?? '';
+    // `name` and `version` are too common to mean an image anywhere but under a key that says so.
+    const siblings = inImage ? tagKeys : key === 'name' ? [] : tagKeys.slice(0, 2);
+    const own = stem === '' || stem === 'image';
+    const tag = has([...(/image$/i.test(stem) ? [`${stem}Tag`] : []), ...(own ? siblings : [])]);
+    if (!tag && !(inImage && stem === '')) return [];
+    const [registry, digest] = own ? [has(['registry', 'imageRegistry']), has(digestKeys)] : [];
+    return [{ registry, repository: [...path, key], tag: tag ?? [...path, 'tag'], digest }];
+  });
+}
+
+/** Every image that values seem to spell, judged by the names of their keys alone. */
+export function imageKeysIn(value: unknown, path: Path = []): ImageKeys[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => imageKeysIn(item, [...path, index]));
+  if (!isRecord(value)) return [];
+  const blocks = blockKeys(value, path);
+  const inner = Object.entries(value).flatMap(([key, item]): ImageKeys[] => {
+    if (typeof item !== 'string') return imageKeysIn(item, [...path, key]);
+    const whole = /image(?:name|ref)?$/i.test(key) || (key === 'reference' && path.at(-1) === 'image');
+    return whole && !blocks.some(({ repository }) => repository?.at(-1) === key) ? [{ image: [...path, key] }] : [];
+  });
+  return [...blocks, ...inner];
+}
+
+/** The settings that move each use of an image in the values, without the proof of a render. */
+export function guessSettings(values: unknown, wanted: WantedImage): Setting[][] {
+  return imageKeysIn(values).flatMap((keys) => {
+    const current = referenceIn(values, keys);
+    return isUseOf(wanted, current) ? [settingsFor(keys, respell(wanted, current), values)] : [];
+  });
+}

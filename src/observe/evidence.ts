@@ -1,0 +1,136 @@
+import { ifAvailable, Refusal } from '../base/problem.ts';
+import { sentence } from '../base/text.ts';
+import { events, nodes } from '../clients/kube/builtin.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import { accountSecretNames } from '../clients/logins/pull-secrets.ts';
+import { matchContent, type WantedContent } from '../clients/registry/identity.ts';
+import type { Lookup } from '../clients/registry/lookup.ts';
+import type { Event, Node, Pod } from '../model/api/objects.ts';
+import { platformOfNode } from '../model/diagnose/placement.ts';
+import type { Surroundings } from '../model/diagnose/pod.ts';
+import { isPullFailure } from '../model/diagnose/pull-error.ts';
+import {
+  type Obstacle,
+  type Slot,
+  slotInPod,
+  statusesOf,
+  statusOf,
+  type Workload,
+} from '../model/diagnose/workload.ts';
+import { type ImageId, type Match, parseImageId } from '../model/image/content.ts';
+import { splitReference } from '../model/image/reference.ts';
+
+/** What a container runs. It has `notStarted` until its runtime has really started it. */
+export interface Running {
+  match: Match | 'notStarted';
+  id?: ImageId;
+}
+
+/** By name; empty without the right to read nodes. */
+export async function readNodes(cluster: Cluster): Promise<Map<string, Node>> {
+  const all = (await ifAvailable(cluster.read.list(nodes))) ?? [];
+  return new Map(all.map((node) => [node.metadata.name, node]));
+}
+
+/** Oldest first; none without the right to read Events. */
+export async function eventsOf(
+  { api }: Cluster,
+  namespace: string | undefined,
+  fields: Record<string, string>,
+): Promise<Event[]> {
+  const fieldSelector = Object.entries(fields)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(',');
+  const listing = await ifAvailable(api.list(events, { namespace, fieldSelector }));
+  return (listing?.items ?? []).sort((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''));
+}
+
+async function pullErrorsOf(cluster: Cluster, { metadata }: Pod): Promise<Map<string, string>> {
+  const failures = await eventsOf(cluster, metadata.namespace, {
+    'involvedObject.uid': metadata.uid ?? '',
+    reason: 'Failed',
+  });
+  return new Map(
+    failures.flatMap(({ message = '' }): [string, string][] => {
+      const image = /^Failed to pull image "([^"]+)"/.exec(message)?.[1];
+      return image ? [[image, message]] : [];
+    }),
+  );
+}
+
+/** Reads further only for a pod that cannot pull. */
+export async function surroundingsOf(
+  cluster: Cluster,
+  pod: Pod,
+  node: Node | undefined,
+  now: number,
+): Promise<Surroundings> {
+  const failed = statusesOf(pod).flatMap(({ state }) =>
+    isPullFailure(state?.waiting?.reason) ? [state?.waiting] : [],
+  );
+  if (failed.length === 0) return { now, node };
+  const secrets = await accountSecretNames(cluster, pod.metadata.namespace ?? '', pod.spec.serviceAccountName);
+  const unexplained = failed.some((waiting) => /^(Back-off pulling image "[^"]*")?$/.test(waiting?.message ?? ''));
+  return {
+    now,
+    node,
+    accountSecrets: secrets instanceof Refusal ? undefined : secrets,
+    pullErrors: unexplained ? await pullErrorsOf(cluster, pod) : undefined,
+  };
+}
+
+/** Adds the latest warning about the obstacle's subject: a failed mount or a quota shows nowhere else. */
+export async function withLatestWarning(
+  cluster: Cluster,
+  namespace: string,
+  { problem, subject }: Obstacle,
+): Promise<Obstacle['problem']> {
+  if (!subject) return problem;
+  const fields = { 'involvedObject.kind': subject.kind, 'involvedObject.name': subject.name, type: 'Warning' };
+  const latest = (await eventsOf(cluster, namespace, fields))
+    .filter(({ reason }) => reason !== 'FailedScheduling')
+    .at(-1);
+  return latest?.message
+    ? { ...problem, cause: `${problem.cause} Its last warning: ${sentence(latest.message)}` }
+    : problem;
+}
+
+/** While a container waits, its status may still describe the one before it. */
+function startedFrom(pod: Pod, slot: Slot): { id?: ImageId } | undefined {
+  const started = (name: string): boolean => {
+    const state = statusesOf(pod).find((status) => status.name === name)?.state;
+    return state?.running !== undefined || state?.terminated?.exitCode === 0;
+  };
+  if (slot.role !== 'volume')
+    return started(slot.name) ? { id: parseImageId(statusOf(pod, slot)?.imageID) } : undefined;
+  if (!pod.spec.containers.some(({ name }) => started(name))) return undefined;
+  const mount = statusesOf(pod)
+    .flatMap(({ volumeMounts = [] }) => volumeMounts)
+    .find(({ name }) => name === slot.name);
+  return { id: parseImageId(mount?.volumeStatus?.image?.imageRef) };
+}
+
+export interface ContainerAt {
+  workload: Pick<Workload, 'updatesInPlace'>;
+  pod: Pod;
+  slot: Slot;
+  node: Node | undefined;
+}
+
+/** Without wanted content there is nothing to compare with, and a started container is `unknown`. */
+export async function whatRuns(lookup: Lookup, wanted: WantedContent | undefined, at: ContainerAt): Promise<Running> {
+  const { workload, pod, slot, node } = at;
+  const started = startedFrom(pod, slot);
+  if (!started) return { match: 'notStarted' };
+  const { id } = started;
+  if (!wanted) return { match: 'unknown', id };
+  const pinned = splitReference(slotInPod(pod, slot)?.image ?? '').digest === wanted.digest;
+  // A pod's generation counts edits of its spec. Clusters before 1.33 do not keep it.
+  const { generation } = pod.metadata;
+  if (pinned && (generation === 1 || slot.role === 'volume')) return { match: 'same', id };
+  const match = id ? await matchContent(lookup, id, wanted, platformOfNode(node)) : 'unknown';
+  if (!pinned || match === 'same' || match === 'different')
+    return { match: match === 'gone' ? 'different' : match, id };
+  const mayBeEdited = workload.updatesInPlace || generation !== undefined;
+  return { match: mayBeEdited ? 'unknown' : 'same', id };
+}

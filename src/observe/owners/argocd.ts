@@ -1,0 +1,124 @@
+import { unique } from '../../base/collections.ts';
+import { jsonPointer } from '../../base/json.ts';
+import { ifAvailable } from '../../base/problem.ts';
+import { fieldManager } from '../../clients/kube/api.ts';
+import { defineResource } from '../../clients/kube/builtin.ts';
+import { groupOf } from '../../clients/kube/resource.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
+import { type Claim, type LiveWrite, pointerCovers, titleOf, type WrittenField } from './claim.ts';
+
+interface IgnoreRule {
+  group?: string;
+  kind?: string;
+  name?: string;
+  namespace?: string;
+  jsonPointers?: string[];
+  jqPathExpressions?: string[];
+  managedFieldsManagers?: string[];
+}
+
+interface ManagingApplication extends KubeObject {
+  spec: {
+    syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean }; syncOptions?: string[] };
+    ignoreDifferences?: IgnoreRule[];
+  };
+  status?: { resources?: { kind?: string; name?: string; namespace?: string }[] };
+}
+
+const applications = defineResource<ManagingApplication>('argoproj.io/v1alpha1', 'Application');
+
+/** Understands the usual forms: a path, with `[]` or an index for a list, and `select(.name == "…")`. */
+export function jqCovers(expression: string, { path, element }: WrittenField): boolean {
+  const selected = /select\(\s*\.name\s*==\s*"([^"]*)"\s*\)/.exec(expression)?.[1];
+  if (selected !== undefined && selected !== element) return false;
+  const plain = expression.replace(/select\(\s*\.name\s*==\s*"[^"]*"\s*\)|[\s|?]/g, '');
+  if (!/^(\.[\w-]+|\.?\[[0-9]*\])+$/.test(plain)) return false;
+  return [...plain.matchAll(/\.([\w-]+)|\[([0-9]*)\]/g)].every(([, key, index], position) => {
+    const step = path[position];
+    return key ? step === key : typeof step === 'number' && (index === '' || Number(index) === step);
+  });
+}
+
+function ignores(rule: IgnoreRule, { resource, object }: LiveWrite, field: WrittenField): boolean {
+  const fits = (pattern: string | undefined, value: string): boolean => pattern === '*' || (pattern ?? '') === value;
+  const { name, namespace } = object.metadata;
+  if (!fits(rule.group, groupOf(resource)) || !fits(rule.kind, resource.kind)) return false;
+  if ((rule.name && rule.name !== name) || (rule.namespace && rule.namespace !== namespace)) return false;
+  return Boolean(
+    rule.managedFieldsManagers?.includes(fieldManager) ||
+      rule.jsonPointers?.some((pointer) => pointerCovers(pointer, field)) ||
+      rule.jqPathExpressions?.some((expression) => jqCovers(expression, field)),
+  );
+}
+
+/** The tracking ID names its own object, so that a copy of the annotation claims nothing. */
+function trackedBy({ resource, object: { metadata } }: LiveWrite): string | undefined {
+  const [application, kind, key] = metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':') ?? [];
+  return kind?.endsWith(`/${resource.kind}`) && key?.endsWith(`/${metadata.name}`) ? application : undefined;
+}
+
+async function findApplication(write: LiveWrite, tracked: string): Promise<ManagingApplication | undefined> {
+  const { cluster, resource, object } = write;
+  const usual = resource.kind === applications.kind ? object.metadata.namespace : 'argocd';
+  const [name = '', namespace] = tracked.split('_').reverse();
+  const guess = await ifAvailable(cluster.api.get(applications, { namespace: namespace ?? usual, name }));
+  if (guess || namespace) return guess;
+  return (await ifAvailable(cluster.api.list(applications, { fieldSelector: `metadata.name=${name}` })))?.items[0];
+}
+
+const respect = 'RespectIgnoreDifferences=true';
+
+/** An item that is about to be added has no place yet that a rule could name, so its list is named. */
+export const pointersFor = (fields: readonly WrittenField[]): string[] =>
+  unique(fields.map(({ path }) => jsonPointer(typeof path.at(-1) === 'number' ? path.slice(0, -1) : path)));
+
+export const writeToGit = 'Write to Git (--git, spec.git, or write-back-method: git)';
+
+function fixFor({ resource, object, fields }: LiveWrite, tracked: string, application?: ManagingApplication): string {
+  const rule = {
+    group: groupOf(resource),
+    kind: resource.kind,
+    name: object.metadata.name,
+    jsonPointers: pointersFor(fields),
+  };
+  if (!application)
+    return `Write to Git, or add ${JSON.stringify(rule)} to spec.ignoreDifferences of ${tracked}, with the sync option ${respect}.`;
+  const { name, namespace } = application.metadata;
+  const { ignoreDifferences = [], syncPolicy } = application.spec;
+  const syncOptions = unique([...(syncPolicy?.syncOptions ?? []), respect]);
+  const patch = { spec: { ignoreDifferences: [...ignoreDifferences, rule], syncPolicy: { syncOptions } } };
+  const better =
+    resource.kind === applications.kind
+      ? writeToGit
+      : `Roll out through the Application (landfall rollout -n ${namespace} app/${name} IMAGE)`;
+  return `${better}, or have it ignore the field: kubectl -n ${namespace} patch application ${name} --type merge -p ${shellQuoted(patch)}`;
+}
+
+/** JSON as one word of a shell command. */
+export const shellQuoted = (value: unknown): string => `'${JSON.stringify(value).replaceAll("'", "'\\''")}'`;
+
+export async function argoCdClaim(write: LiveWrite): Promise<Claim | undefined> {
+  const { resource, object, fields } = write;
+  const { labels, name, namespace } = object.metadata;
+  const annotated = trackedBy(write);
+  const tracked = annotated ?? labels?.['argocd.argoproj.io/instance'] ?? labels?.['app.kubernetes.io/instance'];
+  if (!tracked) return undefined;
+  const application = await findApplication(write, tracked);
+  // Charts set the instance label too, so it counts only where the Application lists the object.
+  const isListed = application?.status?.resources?.some(
+    (item) => item.kind === resource.kind && item.name === name && item.namespace === namespace,
+  );
+  if (!annotated && !isListed) return undefined;
+  const fix = fixFor(write, tracked, application);
+  const claim = (refuses: boolean, detail: string): Claim => {
+    const cause = `Argo CD Application ${tracked} manages ${titleOf(write)}${detail}.`;
+    return { refuses, problem: { reason: 'WriteWouldBeReverted', cause, fix } };
+  };
+  if (!application) return claim(true, ', and cannot be read from here to rule out self-heal');
+  const { syncPolicy, ignoreDifferences = [] } = application.spec;
+  const ignored = fields.every((field) => ignoreDifferences.some((candidate) => ignores(candidate, write, field)));
+  if (ignored && syncPolicy?.syncOptions?.includes(respect)) return undefined;
+  const heals = syncPolicy?.automated?.selfHeal === true && syncPolicy.automated.enabled !== false;
+  if (heals && !ignored) return claim(true, ' with self-heal, which would undo the write');
+  return claim(false, ', and its next sync will undo the write');
+}

@@ -1,0 +1,41 @@
+import type { Problem } from '../base/problem.ts';
+import type { Attempt, EditSummary, ImageStatus } from '../model/api/rollout-status.ts';
+import type { Obstacle } from '../model/diagnose/workload.ts';
+import type { Move, Observation } from './target.ts';
+
+export interface Receipt {
+  /** The target holds the write already, so any other value from now on is another writer's. */
+  immediate: boolean;
+  commit?: string;
+  pullRequest?: string;
+}
+
+/** Edits that have been worked out and proved, and not yet made. */
+export interface Plan {
+  /** Empty when there is nothing to write. */
+  edits: EditSummary[];
+  warnings: Problem[];
+  /** For a dry run: has the server check the write without making it. */
+  rehearse?(): Promise<void>;
+  /**
+   * Makes all of the edits or none. A `Refusal` with `retryAt` means that the write may or may not have been made,
+   * and the attempt is planned again; one without means that nothing changed.
+   */
+  apply(attempt: Attempt, warnings: readonly Problem[], images?: readonly ImageStatus[]): Promise<Receipt>;
+}
+
+export interface Delivery {
+  /** Why the target does not hold the write yet. */
+  obstacle: Obstacle;
+  /** When to ask again. */
+  wakeAt?: number;
+  /** The commit, once a pull request has been merged. */
+  commit?: string;
+}
+
+export interface Writer {
+  /** Changes nothing. It gets every move, even those that the live target already shows. */
+  plan(moves: readonly Move[], observation: Observation): Promise<Plan>;
+  /** For a writer whose effect comes late: asked on each pass until the write is merged and the target's sources hold it. */
+  follow?(attempt: Attempt, observation: Observation): Promise<Delivery>;
+}

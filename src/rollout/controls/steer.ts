@@ -1,0 +1,164 @@
+import { unique } from '../../base/collections.ts';
+import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
+import { count, listed } from '../../base/text.ts';
+import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
+import { isDigest, shortDigests } from '../../model/image/reference.ts';
+import { isDrift } from '../drift.ts';
+import { versionsToRestore } from '../earlier.ts';
+
+/** What a person's request comes to: the annotations to set, `null` for one to remove, and what will happen. */
+export interface Steering {
+  set: { [Control in keyof Controls]?: string | null };
+  message: string;
+}
+
+const command = ({ metadata }: ImageRollout, verb: string): string =>
+  `landfall ${verb} -n ${metadata.namespace} ${metadata.name}`;
+
+const named = (versions: Iterable<ImageVersion>): string =>
+  listed(unique([...versions].map(({ image }) => shortDigests(image))));
+
+const unchanged = (message: string): Steering => ({ set: {}, message: `${message} Nothing was changed.` });
+
+function refusal(reason: Reason, cause: string, fix: string): Refusal {
+  return new Refusal({ reason, cause, fix });
+}
+
+function suspendedInSpec({ metadata: { name, namespace } }: ImageRollout): Refusal {
+  const patch = `kubectl -n ${namespace} patch imagerollout ${name} --type merge -p '{"spec":{"suspend":false}}'`;
+  const cause = `${name} is suspended by spec.suspend, and Landfall never writes a spec.`;
+  return refusal('Suspended', cause, `Unset it where the rollout is kept, or: ${patch}`);
+}
+
+/** The versions that the rollout would write next. While a gate holds an attempt, they are that attempt's. */
+function pendingVersions({ attempt, images = [] }: RolloutStatus): ImageVersion[] {
+  const isHeld = attempt?.images && attempt.stage !== 'verify';
+  const moves = (name: string): boolean =>
+    attempt?.changes?.some((change) => change.name === name && change.from !== change.to) ?? false;
+  return images.flatMap(({ name, wanted, written, rejected }) => {
+    const version = isHeld ? attempt.images?.find((image) => image.name === name && moves(name)) : wanted;
+    return version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest) ? version : [];
+  });
+}
+
+/** A whole digest may be approved before it is seen. A shortened one must name a version that waits. */
+function digestMeant(rollout: ImageRollout, given: string, pending: ImageVersion[]): string {
+  const text = given.split('@').at(-1) ?? '';
+  const hex = /^(?:[a-z0-9]+:)?([0-9a-f]{7,})…?$/.exec(text)?.[1];
+  if (!hex) throw invalidArgument(`"${given}" is not a digest.`, 'Give sha256:HEX, or at least 7 of its digits.');
+  const fits = (digest: string | undefined): boolean =>
+    isDigest(text) ? digest === text : (digest?.split(':')[1]?.startsWith(hex) ?? false);
+  const { images = [], history = [] } = rollout.status ?? {};
+  const [match, rival] = unique(pending.map(({ digest }) => digest).filter(fits));
+  if (rival) throw invalidArgument(`"${given}" fits more than one digest.`, 'Give the whole digest.');
+  if (match) return match;
+  if (images.some(({ rejected }) => rejected?.some(fits))) {
+    const cause = `${shortDigests(text)} was taken back before, and an approval does not bring it back.`;
+    throw refusal('DigestRejected', cause, command(rollout, 'resume --retry'));
+  }
+  const current = images.flatMap(({ written, wanted }) => [written?.digest, wanted?.digest]).find(fits);
+  const isPast = history.some(({ changes }) => changes?.some(({ digest }) => fits(digest)));
+  if (current || (isDigest(text) && !isPast)) return current ?? text;
+  const waits = pending.length > 0 ? `It waits for ${named(pending)}.` : 'Nothing waits.';
+  const cause = `${rollout.metadata.name} does not wait for ${shortDigests(text)}${isPast ? ' any more' : ''}. ${waits}`;
+  throw refusal('NothingToApprove', cause, command(rollout, 'status'));
+}
+
+export function approval(rollout: ImageRollout, given: readonly string[]): Steering {
+  const { metadata, spec, status = {} } = rollout;
+  if (spec.gates?.approval !== 'Manual')
+    throw refusal(
+      'NothingToApprove',
+      `${metadata.name} needs no approval.`,
+      'To require one, set gates.approval: Manual.',
+    );
+  const pending = pendingVersions(status);
+  const digests =
+    given.length > 0
+      ? given.map((one) => digestMeant(rollout, one, pending))
+      : pending.flatMap(({ digest }) => digest ?? []);
+  if (digests.length === 0)
+    throw refusal('NothingToApprove', `${metadata.name} has no new image waiting.`, command(rollout, 'status'));
+  const { approve, suspend } = controlsOf(metadata.annotations);
+  const isApproved = (digest = ''): boolean => digests.includes(digest) || approvedDigests(approve).includes(digest);
+  const what = listed(
+    unique(digests).map((one) => shortDigests(pending.find(({ digest }) => digest === one)?.image ?? one)),
+  );
+  if (digests.every((digest) => approvedDigests(approve).includes(digest)))
+    return unchanged(`${what} is approved already.`);
+  const lacking = pending.filter(({ digest }) => !isApproved(digest));
+  const { windows, minAge, signature } = spec.gates;
+  const outlook = (): string => {
+    if (!pending.some(({ digest = '' }) => digests.includes(digest)))
+      return 'The rollout does not wait for it now, and will not stop for it when it does.';
+    if (lacking.length > 0) return `Nothing is written until ${named(lacking)} is approved too.`;
+    if (spec.suspend || suspend === 'true') return 'Nothing is written while the rollout is suspended.';
+    if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
+    const isLastGate = !windows?.length && (status.reason === 'AwaitingApproval' || !(minAge || signature));
+    return isLastGate ? 'It will be rolled out.' : 'It will be rolled out once the other gates allow.';
+  };
+  return { set: { approve: withApprovals(approve, digests) }, message: `Approved ${what}. ${outlook()}` };
+}
+
+export function suspension({ metadata, status }: ImageRollout): Steering {
+  if (controlsOf(metadata.annotations).suspend === 'true') return unchanged(`${metadata.name} is suspended already.`);
+  const inFlight = status?.phase === 'Progressing' && status.attempt?.writtenAt;
+  const rest = inFlight ? ' What is written already goes on rolling out, and is verified.' : '';
+  const message = `Suspended ${metadata.name}. It writes nothing, not even a rollback, until it is resumed.${rest}`;
+  return { set: { suspend: 'true' }, message };
+}
+
+/** `token` is new for each request. A plain resume begins no new attempt, so what is under way keeps its clock. */
+export function resumption(rollout: ImageRollout, retry: boolean, token: string): Steering {
+  const { metadata, spec, status = {} } = rollout;
+  if (spec.suspend) throw suspendedInSpec(rollout);
+  const rejected = status.images?.flatMap((image) => image.rejected ?? []) ?? [];
+  const steps: Steering[] = [];
+  if (controlsOf(metadata.annotations).suspend === 'true')
+    steps.push({ set: { suspend: null }, message: 'It may write again.' });
+  if (isDrift(status.reason))
+    steps.push({ set: { resume: token }, message: "It will write its own image in place of the other writer's." });
+  else if (status.phase === 'Failed' || status.reason === 'WriteRejected')
+    steps.push({ set: { resume: token }, message: 'It begins a new attempt.' });
+  const forgets = retry && rejected.length > 0;
+  if (forgets)
+    steps.push({
+      set: { retry: token },
+      message: `It forgets ${count(rejected.length, 'rejected digest')}, and will try the wanted image again.`,
+    });
+  const hint = rejected.length > 0 && !retry ? ` What was taken back stays out; to try it again, add --retry.` : '';
+  if (steps.length === 0)
+    return unchanged(`${metadata.name} is not suspended${retry ? ', and has no rejected digest' : ''}.${hint}`);
+  const message = `Resumed ${metadata.name}. ${steps.map((step) => step.message).join(' ')}${hint}`;
+  return { set: Object.assign({}, ...steps.map(({ set }) => set)), message };
+}
+
+export function undoing(rollout: ImageRollout, resume: boolean, token: string): Steering {
+  const { metadata, spec, status = {} } = rollout;
+  const { name } = metadata;
+  const { undo, suspend } = controlsOf(metadata.annotations);
+  const nothing = (cause: string, fix = command(rollout, 'status')): Refusal => refusal('NothingToUndo', cause, fix);
+  if (spec.dryRun) throw nothing(`${name} is a dry run, which writes nothing.`, 'Unset spec.dryRun.');
+  if (spec.suspend) throw suspendedInSpec(rollout);
+  if (isDrift(status.reason) || status.reason === 'TargetConflict' || status.reason === 'TargetNotFound')
+    throw nothing(`The target does not hold a write of ${name}. ${status.cause}`);
+  const versions = versionsToRestore(status);
+  if (!versions) {
+    const cause = `${name} knows no earlier image that ran in every pod and was not taken back since.`;
+    throw nothing(
+      cause,
+      `Name the wanted image in its spec: kubectl -n ${metadata.namespace} edit imagerollout ${name}`,
+    );
+  }
+  if (suspend === 'true' && !resume)
+    throw refusal('Suspended', `${name} is suspended, so it writes nothing.`, command(rollout, 'undo --resume'));
+  const isAsked = (undo !== undefined && undo !== status.handled?.undo) || status.attempt?.failure !== undefined;
+  if (isAsked && suspend !== 'true') return unchanged(`${name} is going back to ${named(versions.values())} already.`);
+  const leaving = status.images?.flatMap(({ name: image, written }) => (versions.has(image) && written) || []) ?? [];
+  return {
+    set: { ...(!isAsked && { undo: token }), ...(suspend === 'true' && { suspend: null }) },
+    message: `${name} goes back to ${named(versions.values())}, if its pods can still pull that. ${named(leaving)} is not written again until: ${command(rollout, 'resume --retry')}`,
+  };
+}

@@ -1,0 +1,135 @@
+import { LRUCache } from 'lru-cache';
+import { nodeProblem } from '../../adapters/pullers/problems.ts';
+import { groupBy, unique } from '../../base/collections.ts';
+import { minute, parseDuration, second } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import { ifAvailable, type Problem } from '../../base/problem.ts';
+import { count, listed } from '../../base/text.ts';
+import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
+import type { Node } from '../../model/api/objects.ts';
+import type { PrePullSpec } from '../../model/api/pre-pull.ts';
+import { isEligible } from '../../model/diagnose/placement.ts';
+import type { Workload } from '../../model/diagnose/workload.ts';
+import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
+import type { Puller } from '../../ports/puller.ts';
+import type { Move } from '../../ports/target.ts';
+import { type Demand, obstacleOf, type WantedImage } from '../../prepull/demand.ts';
+import { type Entry, holds, Ledger, type Terms } from '../../prepull/ledger.ts';
+import type { Hold, Pass, PrePull } from '../ports.ts';
+import { slotsFedBy } from './sources.ts';
+
+/** Past this many spare nodes, warming them all for a few pods costs more than it saves. */
+const mostSpareNodes = 50;
+
+/** The nodes to warm for one workload. `all` is empty where nodes may not be listed. */
+export function nodesToWarm(mode: PrePullSpec['nodes'] = 'Auto', workload: Workload, all: readonly Node[]): string[] {
+  const running = unique(workload.pods.flatMap(({ spec }) => spec.nodeName ?? []));
+  if (mode === 'None' || (mode === 'Auto' && (!workload.pullIsDowntime || running.length === 0))) return [];
+  if (mode === 'Running' || all.length === 0) return running;
+  const eligible = all.filter((node) => isEligible(node, workload.template.spec)).map(({ metadata }) => metadata.name);
+  return mode === 'Auto' && eligible.length > running.length + mostSpareNodes ? running : eligible;
+}
+
+function draining(node: Node, image: string): Problem | undefined {
+  const { name } = node.metadata;
+  if (!node.spec.unschedulable) return undefined;
+  return nodeProblem('NodeDraining', name, `Node ${name} is cordoned, so ${image} was not pulled there.`);
+}
+
+async function wantedImage(pass: Pass, move: Move, { namespace, template }: Workload): Promise<WantedImage> {
+  const { digest } = move.version;
+  const { serviceAccountName, imagePullSecrets, tolerations } = template.spec;
+  // By digest, since moving a node's tag changes running pods at their next restart. Where there is none,
+  // IfNotPresent leaves a tag that the node has.
+  const reference = digest ? joinReference({ name: splitReference(move.to).name, digest }) : move.to;
+  const content = digest
+    ? await ifAvailable(pass.lookup(move.spec).contentOf(parseReference(move.to), digest))
+    : undefined;
+  const as = { serviceAccountName, imagePullSecrets, tolerations };
+  return { name: reference, reference, namespace, digest, content, as, logins: fingerprint(as) };
+}
+
+async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<Demand[]> {
+  const { observation, request } = pass;
+  const mode = request.spec.prePull?.nodes;
+  const affected = moves
+    .flatMap((move) => slotsFedBy(move.source, observation).map(({ workload }) => ({ move, workload })))
+    .filter(({ workload }) => mode === 'Eligible' || nodesToWarm(mode, workload, []).length > 0);
+  if (affected.length === 0) return [];
+  const all = (await ifAvailable(observation.cluster.read.list(nodeKind))) ?? [];
+  const byName = new Map(all.map((node) => [node.metadata.name, node]));
+  const demands = affected.map(async ({ move, workload }) => {
+    const image = await wantedImage(pass, move, workload);
+    return nodesToWarm(mode, workload, all).map((node): Demand => {
+      const object = byName.get(node);
+      return { image, node, object, obstacle: object && (obstacleOf(image, object) ?? draining(object, image.name)) };
+    });
+  });
+  return (await Promise.all(demands)).flat();
+}
+
+function speakFor([first, ...rest]: readonly Entry[]): Problem[] {
+  if (!first?.problem) return [];
+  const others = unique(rest.map(({ demand }) => demand.node)).filter((node) => node !== first.demand.node);
+  const also = others.length > 0 ? ` The same on ${listed(others)}.` : '';
+  return [{ ...first.problem, cause: first.problem.cause + also }];
+}
+
+/** An image that cannot be pulled blocks the write. A node that cannot pull only warns. */
+export function judgePrePull(entries: readonly Entry[]): { hold?: Hold; warnings: Problem[] } {
+  const failed = entries.filter(({ state }) => state === 'failed');
+  const arrived = new Set(entries.filter(holds).map(({ demand }) => demand.image.name));
+  const awaited = new Set(entries.filter(({ state }) => state === 'pending').map(({ demand }) => demand.image.name));
+  // One slow node is that node's fault. An image that no node got in time is not.
+  const blocks = ({ isNodesFault, problem, demand: { image } }: Entry): boolean =>
+    !isNodesFault || (problem?.reason === 'PullTimedOut' && !arrived.has(image.name) && !awaited.has(image.name));
+  const byReason = (some: Entry[]): Problem[] =>
+    [...groupBy(some, ({ problem }) => problem?.reason).values()].flatMap(speakFor);
+  const warnings = byReason(failed.filter((entry) => !blocks(entry)));
+  const [problem] = byReason(failed.filter(blocks));
+  if (problem) return { warnings, hold: { phase: 'Blocked', stage: 'pre-pull', problem } };
+  if (awaited.size === 0) return { warnings };
+  const nodes = [...groupBy(entries, ({ demand }) => demand.node).values()];
+  const cause = `${nodes.filter((held) => held.every(holds)).length} of ${count(nodes.length, 'node')} have the new image.`;
+  const waiting: Problem = { reason: 'PrePulling', cause, fix: 'Wait, or skip this stage with --pre-pull none.' };
+  return { warnings, hold: { phase: 'Progressing', stage: 'pre-pull', problem: waiting } };
+}
+
+const ledgers = new WeakMap<Puller, LRUCache<string, Ledger>>();
+
+/** Kept in memory only: after a restart the nodes are asked again, and answer at once for what they hold. */
+function ledgersOf(puller: Puller): LRUCache<string, Ledger> {
+  const options = { ttl: 2 * minute, ttlAutopurge: true, updateAgeOnGet: true };
+  const known = ledgers.get(puller) ?? new LRUCache<string, Ledger>({ ...options, dispose: (ledger) => ledger.stop() });
+  ledgers.set(puller, known);
+  return known;
+}
+
+export const prePull: PrePull = async (pass, moves, warnings) => {
+  const { request, ports, observation, now } = pass;
+  const { nodes: mode = 'Auto', parallelism = 20, timeout = '10m' } = request.spec.prePull ?? {};
+  if (observation.readOnly && (mode === 'Running' || mode === 'Eligible')) {
+    const cause = 'Landfall may make no pod where these workloads run, so nothing was pre-pulled.';
+    warnings.push({ reason: 'PullerRefused', cause, fix: 'Set prePull.nodes to None, or use an ImagePull there.' });
+  }
+  const demands = observation.readOnly ? [] : await demandsOf(pass, moves);
+  if (demands.length === 0) return undefined;
+  const [known, key] = [ledgersOf(ports.puller), `${request.owner?.uid} ${observation.uid}`];
+  const ledger = known.get(key) ?? new Ledger(ports.puller, observation.cluster);
+  known.set(key, ledger);
+  ledger.want(demands, now);
+  const isAtHome =
+    observation.cluster.api === ports.cluster.api &&
+    demands.every(({ image }) => image.namespace === request.namespace);
+  const terms: Terms = {
+    ...{ policy: 'IfNotPresent', parallelism, retries: 1, reviveMs: 30 * second, recheckMs: 30 * minute },
+    timeoutMs: Math.max(second, parseDuration(timeout)),
+    owner: isAtHome ? request.owner : undefined,
+  };
+  const dueAt = await ledger.advance(observation.cluster, terms, now);
+  const { hold, warnings: noticed } = judgePrePull(ledger.entries);
+  warnings.push(...noticed);
+  if (hold) pass.wakeAt(Math.min(dueAt, now + minute));
+  else ledger.stop();
+  return hold;
+};

@@ -1,0 +1,93 @@
+import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { Lookup } from '../../clients/registry/lookup.ts';
+import type { Node } from '../../model/api/objects.ts';
+import type { ImageVersion } from '../../model/api/rollout-status.ts';
+import { isEligible, platformsOf } from '../../model/diagnose/placement.ts';
+import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
+import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
+import { readNodes } from '../../observe/evidence.ts';
+import type { Observation } from '../../ports/target.ts';
+import type { Pass, Want } from '../ports.ts';
+import { type Aimed, slotsFedBy, tagsInUse } from './sources.ts';
+
+export async function eligibleNodes({ cluster }: Observation, workload: Workload): Promise<Node[]> {
+  return [...(await readNodes(cluster)).values()].filter((node) => isEligible(node, workload.template.spec));
+}
+
+/** Pods of an earlier revision may show the tag that was followed before a bare digest was written. */
+function tagOnPods({ sources }: Aimed, observation: Observation): string | undefined {
+  return sources
+    .flatMap((source) => slotsFedBy(source, observation))
+    .flatMap(({ workload, slot }) => workload.pods.map((pod) => splitReference(slotInPod(pod, slot)?.image ?? '').tag))
+    .find(Boolean);
+}
+
+function ownTag(aimed: Aimed, observation: Observation): string {
+  const tags = tagsInUse(aimed);
+  if (tags.length === 1 && tags[0]) return tags[0];
+  const has = tags.length === 0 ? 'has only a digest for it' : `uses it with the tags ${listed(tags)}`;
+  throw new Refusal({
+    reason: 'InvalidReference',
+    cause: `${aimed.spec.image} names no tag, and the target ${has}.`,
+    fix: `Name the tag to follow: ${aimed.spec.image}:${tags[0] ?? tagOnPods(aimed, observation) ?? 'TAG'}`,
+  });
+}
+
+async function findVersion(pass: Pass, aimed: Aimed, lookup: Lookup): Promise<{ tag?: string; digest: string }> {
+  const { spec, sources } = aimed;
+  const reference = parseReference(spec.image);
+  if (reference.digest) {
+    if (spec.select)
+      throw invalidArgument(
+        `${spec.image} is exact, so there is nothing to select.`,
+        'Drop the digest or the selection.',
+      );
+    // Only nodes may hold the login. Preflight then lets one of them decide.
+    const served = await orRefusal(lookup.confirm(reference, reference.digest));
+    if (served instanceof Refusal && !refusedWith(served, 'RegistryDenied')) throw served;
+    return { tag: reference.tag, digest: reference.digest };
+  }
+  if (!spec.select) {
+    const tag = reference.tag ?? ownTag(aimed, pass.observation);
+    return { tag, digest: await lookup.digestOf(reference, tag) };
+  }
+  const workloads = sources.flatMap((source) => slotsFedBy(source, pass.observation)).map(({ workload }) => workload);
+  // Its pattern engine is large, and following a tag needs none of it.
+  const { chooseTag } = await import('../../clients/registry/choose.ts');
+  const choice = await chooseTag(lookup, {
+    repository: reference,
+    selection: spec.select,
+    running: tagsInUse(aimed)[0] ?? reference.tag,
+    platforms: async () =>
+      platformsOf((await Promise.all(workloads.map((one) => eligibleNodes(pass.observation, one)))).flat()),
+  });
+  for (const warning of choice.warnings) pass.warn(warning);
+  return choice;
+}
+
+/** Works out what an entry of the spec means now. */
+export async function resolveImage(pass: Pass, aimed: Aimed): Promise<Want> {
+  const { spec } = aimed;
+  const status = pass.imageStatus(spec.name);
+  const lookup = pass.lookup(spec);
+  const given = splitReference(spec.image);
+  const found = await orRefusal(findVersion(pass, aimed, lookup));
+  if (found instanceof Refusal) {
+    // An image may exist only on the nodes. One that a registry once had is not taken for such.
+    const byTagAlone = spec.pin === false && given.tag && !given.digest && !spec.select && !status.wanted?.digest;
+    if (!byTagAlone || !refusedWith(found, 'TagNotFound', 'RegistryDenied', 'RegistryUnreachable')) throw found;
+    status.wanted = { image: spec.image, tag: given.tag };
+    return { ...aimed, version: status.wanted, unresolved: found.problem };
+  }
+  const { tag, digest } = found;
+  const pinned = spec.pin !== false || given.digest !== undefined;
+  const version: ImageVersion = {
+    image: joinReference({ name: given.name, tag, digest: pinned ? digest : undefined }),
+    tag,
+    digest,
+  };
+  status.wanted = version;
+  status.lookupLogin = lookup.loginUsed;
+  return { ...aimed, version };
+}

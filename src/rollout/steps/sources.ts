@@ -1,0 +1,134 @@
+import { groupBy, unique } from '../../base/collections.ts';
+import { Refusal } from '../../base/problem.ts';
+import { didYouMean, listed } from '../../base/text.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import type { Change, ImageVersion } from '../../model/api/rollout-status.ts';
+import type { Slot, Workload } from '../../model/diagnose/workload.ts';
+import { slotsOf } from '../../model/diagnose/workload.ts';
+import {
+  joinReference,
+  parseReference,
+  sameImage,
+  sameRepository,
+  splitReference,
+  tryParseReference,
+} from '../../model/image/reference.ts';
+import type { Move, Observation, Source } from '../../ports/target.ts';
+import type { Want } from '../ports.ts';
+
+export interface Aimed {
+  spec: ImageSpec;
+  sources: Source[];
+}
+
+function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string): Refusal {
+  const present =
+    listed(
+      sources.map(({ id, image }) => `${id} (${splitReference(image).name})`),
+      5,
+    ) || 'none';
+  const { name } = splitReference(spec.image);
+  const named =
+    spec.at &&
+    Object.values(spec.at)
+      .flat()
+      .filter((value) => typeof value === 'string');
+  const hint = named?.length
+    ? didYouMean(
+        named[0] ?? '',
+        sources.map(({ id }) => id),
+      )
+    : didYouMean(
+        name,
+        sources.map(({ image }) => splitReference(image).name),
+      );
+  return new Refusal({
+    reason: 'ImageNotInTarget',
+    cause: `${target} ${named?.length ? `has nothing at ${listed(named)}` : `does not use ${name}`}. It has ${present}.${hint}`,
+    fix: 'Correct the image. To change a repository, name the container with --container, or set at.containers or replaces.',
+  });
+}
+
+function sourcesFor(spec: ImageSpec, sources: readonly Source[], target: string): Source[] {
+  const repositories = [spec.image, ...(spec.replaces ? [spec.replaces] : [])].map(parseReference);
+  const uses = ({ image }: Source): boolean =>
+    repositories.some((wanted) => sameRepository(wanted, tryParseReference(image)));
+  const matched = sources.filter((source) => (spec.at && source.isAt(spec.at)) ?? uses(source));
+  // One mistyped name among several must not pass for success.
+  const absent = spec.at?.containers?.find(
+    (name) => !matched.some((source) => source.isAt({ containers: [name] }) ?? true),
+  );
+  if (absent) throw notInTarget({ ...spec, at: { containers: [absent] } }, sources, target);
+  if (matched.length === 0) throw notInTarget(spec, sources, target);
+  return matched;
+}
+
+/** With no image given, each source follows the tag that it has, and one with only a digest keeps it. */
+function ownImages(sources: readonly Source[], defaults: Partial<ImageSpec>): Aimed[] {
+  const followed = ({ image }: Source): string => {
+    const { name, tag, digest } = splitReference(image);
+    return joinReference(tag || !digest ? { name, tag: tag ?? 'latest' } : { name, digest });
+  };
+  const chosen = sources.filter((source) => (defaults.at && source.isAt(defaults.at)) ?? true);
+  return [...groupBy(chosen, followed)].map(([image, group]) => ({
+    spec: { ...defaults, name: group[0].id, image },
+    sources: group,
+  }));
+}
+
+/** An entry with an empty `image` stands for the target's own images, and lends them its settings. */
+export function aim(images: readonly ImageSpec[], sources: readonly Source[], target: string): Aimed[] {
+  const aimed = (images.length > 0 ? images : [{ name: '', image: '' }]).flatMap((spec) => {
+    if (spec.image) return [{ spec, sources: sourcesFor(spec, sources, target) }];
+    const own = ownImages(sources, spec);
+    if (own.length === 0) throw notInTarget({ ...spec, image: 'any image' }, sources, target);
+    return own;
+  });
+  const claims = aimed.flatMap(({ spec, sources: claimed }) => claimed.map(({ id }) => ({ id, image: spec.image })));
+  for (const [id, rivals] of groupBy(claims, (claim) => claim.id)) {
+    if (rivals.length === 1) continue;
+    const cause = `${listed(rivals.map(({ image }) => image))} are aimed at the same place, ${id} of ${target}.`;
+    throw new Refusal({
+      reason: 'TargetConflict',
+      cause,
+      fix: 'Give each place one image: narrow them with at.containers.',
+    });
+  }
+  return aimed;
+}
+
+/** The tags that the sources have in the image's own repository. */
+export function tagsInUse({ spec, sources }: Aimed): string[] {
+  const wanted = parseReference(spec.image);
+  const references = sources.flatMap(({ image }) => tryParseReference(image) ?? []);
+  const own = references.filter((reference) => sameRepository(reference, wanted));
+  return unique((own.length > 0 ? own : references).flatMap(({ tag, digest }) => tag ?? (digest ? [] : 'latest')));
+}
+
+/** Keeps the source's spelling of its repository, and its very text where that already says the same. */
+export function valueFor(source: Source, { image }: ImageVersion): string {
+  const [has, wanted] = [splitReference(source.image), splitReference(image)];
+  if (sameImage(source.image, image) && (!has.tag || !wanted.tag || has.tag === wanted.tag)) return source.image;
+  const keepsName = sameRepository(tryParseReference(source.image), tryParseReference(image));
+  return joinReference({ ...wanted, name: keepsName ? has.name : wanted.name });
+}
+
+export function movesFor(wants: readonly Want[]): Move[] {
+  return wants.flatMap(({ spec, version, sources }) =>
+    sources.map((source) => ({ spec, version, source, from: source.image, to: valueFor(source, version) })),
+  );
+}
+
+export function changeOf({ spec, source, from, to, version }: Move): Change {
+  return { name: spec.name, source: source.id, from, to, digest: version.digest };
+}
+
+/** The slots that get their image from a source. */
+export function slotsFedBy(
+  source: Source | undefined,
+  { workloads }: Observation,
+): { workload: Workload; slot: Slot }[] {
+  return workloads.flatMap((workload) =>
+    slotsOf(workload.template.spec).flatMap((slot) => (source?.feeds(workload, slot) ? [{ workload, slot }] : [])),
+  );
+}

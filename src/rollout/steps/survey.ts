@@ -1,0 +1,60 @@
+import { ifAvailable } from '../../base/problem.ts';
+import { nodes } from '../../clients/kube/builtin.ts';
+import type { Pod } from '../../model/api/objects.ts';
+import type { Change } from '../../model/api/rollout-status.ts';
+import type { Surroundings } from '../../model/diagnose/pod.ts';
+import type { Survey } from '../../model/diagnose/rollout.ts';
+import type { Sighting } from '../../model/diagnose/verdict.ts';
+import { hasImageOf, nameOf } from '../../model/diagnose/workload.ts';
+import { parseReference } from '../../model/image/reference.ts';
+import { surroundingsOf, whatRuns } from '../../observe/evidence.ts';
+import type { Observation } from '../../ports/target.ts';
+import type { Pass } from '../ports.ts';
+import { slotsFedBy } from './sources.ts';
+
+/** Looks at what every pod runs in each slot that the changes feed. */
+export async function survey(
+  pass: Pass,
+  changes: readonly Change[],
+  observation: Observation = pass.observation,
+): Promise<Survey> {
+  const { request, now } = pass;
+  const result: Survey = { containers: [], unfed: [], surroundings: new Map() };
+  const aroundOf = async (pod: Pod): Promise<Surroundings> => {
+    const { nodeName: name } = pod.spec;
+    // Nodes change slowly, so even a fresh look takes them from the cache.
+    const node = name ? await ifAvailable(pass.observation.cluster.read.get(nodes, { name })) : undefined;
+    const around = result.surroundings.get(pod) ?? (await surroundingsOf(observation.cluster, pod, node, now));
+    result.surroundings.set(pod, around);
+    return around;
+  };
+  for (const change of changes) {
+    const { digest } = change;
+    const lookup = pass.lookup(request.spec.images.find(({ name }) => name === change.name) ?? {});
+    const wanted = digest ? { repository: parseReference(change.to), digest } : undefined;
+    const fed = slotsFedBy(
+      observation.sources.find(({ id }) => id === change.source),
+      observation,
+    );
+    if (fed.length === 0) result.unfed.push(change);
+    for (const { workload, slot } of fed) {
+      const sightings: Sighting[] = [];
+      for (const pod of workload.pods) {
+        const around = await aroundOf(pod);
+        // A pod that is being replaced is not worth a request to the registry.
+        const leaving = workload.unfinished && !hasImageOf(pod, slot);
+        const running = await whatRuns(lookup, leaving ? undefined : wanted, {
+          workload,
+          pod,
+          slot,
+          node: around.node,
+        });
+        sightings.push({ pod, around, ...running });
+      }
+      for (const pod of workload.terminating) await aroundOf(pod);
+      const remedy = `Pin the digest, so that the pods are replaced: landfall rollout -n ${request.namespace} ${nameOf(request.spec.target)}`;
+      result.containers.push({ change, workload, slot, sightings, digest, remedy });
+    }
+  }
+  return result;
+}

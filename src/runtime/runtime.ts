@@ -1,0 +1,113 @@
+import { Registry } from 'prom-client';
+import { PodPuller } from '../adapters/pullers/pod-puller.ts';
+import { getOrCreate } from '../base/collections.ts';
+import { sameJson } from '../base/json.ts';
+import { messageOf, Refusal } from '../base/problem.ts';
+import type { Listener } from '../base/signals.ts';
+import type { KubeApi } from '../clients/kube/api.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import { hasStatus } from '../clients/kube/errors.ts';
+import type { Informer } from '../clients/kube/informer.ts';
+import type { Resource } from '../clients/kube/resource.ts';
+import { SecretReader } from '../clients/kube/secrets.ts';
+import { WatchCache } from '../clients/kube/watch-cache.ts';
+import type { Services } from '../clients/services.ts';
+import { type KubeObject, keyOf } from '../model/api/objects.ts';
+import type { Puller } from '../ports/puller.ts';
+import type { OutcomeObserver } from '../rollout/outcome.ts';
+import type { Gate } from '../rollout/ports.ts';
+import { type Next, Queue } from './queue.ts';
+
+/**
+ * Looks at the world afresh and brings one object up to date. Resolves with when to run again, if at all. It also
+ * runs again when the object changes, and when anything that it read through `cluster.read` does.
+ */
+export type Reconciler<T> = (object: T, cluster: Cluster) => Promise<Next>;
+
+export interface Loop<T extends KubeObject> {
+  informer: Informer<T>;
+  queue: Queue;
+}
+
+/** A write to the status alone is the reconciler's own, and no reason to run it. */
+function asksForWork(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
+  if (!before || !after || after.metadata.generation === undefined) return true;
+  const [old, next] = [before, after].map(({ metadata }) => ({ ...metadata, resourceVersion: undefined }));
+  return !sameJson(old, next);
+}
+
+/** What the features of one controller share. */
+export class Runtime {
+  readonly cache: WatchCache;
+  puller: Puller;
+  /** By the plural of the kind that each serves. */
+  readonly queues = new Map<string, Queue>();
+  /** Gates that hold every rollout of this controller, after its own. */
+  readonly gates: Gate[] = [];
+  readonly outcomeObservers: OutcomeObserver[] = [];
+  readonly metrics = new Registry();
+  /** `standby` until this replica leads; `running` once every feature has started. */
+  state: 'starting' | 'standby' | 'running' | 'stopping' = 'starting';
+  /** Who holds the Lease, while this replica stands by. */
+  leader: string | undefined;
+  readonly #secrets: SecretReader;
+  readonly #closers: (() => Promise<void> | void)[] = [];
+
+  constructor(
+    readonly api: KubeApi,
+    readonly services: Services,
+    /** Set when the controller serves one namespace. */
+    readonly namespace: string | undefined,
+    /** The command's flags, by their camel-case names. Each feature reads its own. */
+    readonly flags: Readonly<Record<string, unknown>>,
+  ) {
+    this.cache = new WatchCache(api, services.signals, namespace ? 'namespace' : 'cluster', { log: services.log });
+    this.puller = new PodPuller(services.signals);
+    this.#secrets = new SecretReader(api);
+  }
+
+  cluster(listener?: Listener): Cluster {
+    return { api: this.api, read: this.cache.reader(listener), secrets: this.#secrets, listener };
+  }
+
+  /** Resolves once the kind has been listed, and before any object of it is worked on. */
+  async reconcile<T extends KubeObject>(resource: Resource<T>, reconciler: Reconciler<T>): Promise<Loop<T>> {
+    const informer = await this.cache.informer(resource, this.namespace);
+    const listeners = new Map<string, Listener>();
+    const queue: Queue = new Queue(
+      async (key) => {
+        const listener = getOrCreate(listeners, key, () => this.services.signals.listener(() => queue.add(key)));
+        listener.reset();
+        const object = informer.store.get(key);
+        if (object) return reconciler(object, this.cluster(listener));
+        listeners.delete(key);
+        return undefined;
+      },
+      (key, error) => {
+        const stack = error instanceof Refusal ? undefined : (error as Error).stack;
+        const level = hasStatus(error, 404, 409) ? 'debug' : stack ? 'error' : 'warn';
+        this.services.log[level]({ kind: resource.kind, key, error: messageOf(error), stack }, 'reconcile failed');
+      },
+    );
+    this.queues.set(resource.plural, queue);
+    informer.onChange((before, after) => {
+      const object = after ?? before;
+      if (object && asksForWork(before, after)) queue.add(keyOf(object.metadata));
+    });
+    for (const object of informer.store.all()) queue.add(keyOf(object.metadata));
+    return { informer, queue };
+  }
+
+  onStop(closer: () => Promise<void> | void): void {
+    this.#closers.push(closer);
+  }
+
+  /** Lets the work that is under way finish, so that a write is not left without its status. */
+  async stop(): Promise<void> {
+    this.state = 'stopping';
+    await Promise.all([...this.queues.values()].map((queue) => queue.stop()));
+    await this.puller.close();
+    for (const close of this.#closers.reverse()) await close();
+    this.cache.stop();
+  }
+}
