@@ -10,6 +10,18 @@ export interface Receipt {
   pullRequest?: string;
 }
 
+/** Rejects with a `Refusal` when the write is no longer permitted. */
+export type ConfirmWrite = () => Promise<void>;
+
+/** What the pipeline knows when it writes. */
+export interface WriteContext {
+  attempt: Attempt;
+  warnings: readonly Problem[];
+  images: readonly ImageStatus[];
+  /** Was asked just now. A writer that waits, or takes several steps, asks again before each change that it makes. */
+  confirm: ConfirmWrite;
+}
+
 /** Edits that have been worked out and proved, and not yet made. */
 export interface Plan {
   /** Empty when there is nothing to write. */
@@ -21,7 +33,7 @@ export interface Plan {
    * Makes all of the edits or none. A `Refusal` with `retryAt` means that the write may or may not have been made,
    * and the attempt is planned again; one without means that nothing changed.
    */
-  apply(attempt: Attempt, warnings: readonly Problem[], images?: readonly ImageStatus[]): Promise<Receipt>;
+  apply(context: WriteContext): Promise<Receipt>;
 }
 
 export interface Delivery {
@@ -37,5 +49,5 @@ export interface Writer {
   /** Changes nothing. It gets every move, even those that the live target already shows. */
   plan(moves: readonly Move[], observation: Observation): Promise<Plan>;
   /** For a writer whose effect comes late: asked on each pass until the write is merged and the target's sources hold it. */
-  follow?(attempt: Attempt, observation: Observation): Promise<Delivery>;
+  follow?(attempt: Attempt, observation: Observation, confirm: ConfirmWrite): Promise<Delivery>;
 }

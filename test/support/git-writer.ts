@@ -10,6 +10,10 @@ const plannerFor = (path: string) => ({
   },
 });
 
+const permitted = async () => undefined;
+
+export const writeContext = (given = {}) => ({ attempt: {}, warnings: [], images: [], confirm: permitted, ...given });
+
 /** The Git writer for a Deployment that runs `NAME:1`, and whose image is in the file `NAME.txt`. */
 export function rolloutTo(destination, { name = 'api', file = `${name}.txt`, ...options } = {}) {
   const spec = { name, image: name };
@@ -31,10 +35,10 @@ export function rolloutTo(destination, { name = 'api', file = `${name}.txt`, ...
     async write(to: string, more = {}) {
       const { edits, apply } = await plan(to);
       const attempt = { edits, changes: [{ name, source: source.id, from: source.image, to }], ...more };
-      return { ...attempt, ...(edits.length > 0 && (await apply(attempt, []))) };
+      return { ...attempt, ...(edits.length > 0 && (await apply(writeContext({ attempt })))) };
     },
     async follow(attempt) {
-      const { obstacle, commit } = await writer.follow(attempt, observation);
+      const { obstacle, commit } = await writer.follow(attempt, observation, permitted);
       return { ...obstacle.problem, weight: obstacle.weight, commit };
     },
   };

@@ -4,7 +4,7 @@ import { until } from '../../sandbox/exec.ts';
 import { Refusal } from '../../src/base/problem.ts';
 import { createServices } from '../../src/clients/services.ts';
 import { Origin } from '../support/git.ts';
-import { problemFrom, rolloutTo } from '../support/git-writer.ts';
+import { problemFrom, rolloutTo, writeContext } from '../support/git-writer.ts';
 
 const files = { 'api.txt': 'api:1', 'web.txt': 'web:1' };
 const isPush = ({ url }) => url.endsWith('/git-receive-pack');
@@ -93,19 +93,33 @@ describe.concurrent('pushing', () => {
     using origin = new Origin(files);
     const [api, web] = crowd({ url: origin.path }, ['api', 'web'], { file: 'api.txt' });
     const [first, second] = await Promise.all([api.plan('api:2'), web.plan('api:3')]);
-    const [, problem] = await Promise.all([first.apply({}, []), problemFrom(second.apply({}, []))]);
+    const [, problem] = await Promise.all([first.apply(writeContext()), problemFrom(second.apply(writeContext()))]);
     expect([problem.reason, origin.read('api.txt')]).toEqual(['TargetConflict', 'api:2']);
   });
 
   test('pushes nothing in a dry run, nor once it may no longer write', async () => {
     using origin = new Origin(files);
-    const beforeWrite = () => {
+    const confirm = async () => {
       throw new Refusal({ reason: 'LeaseLost', cause: '', fix: '' });
     };
-    const plan = await rolloutTo({ url: origin.path }, { beforeWrite }).plan('api:2');
+    const plan = await rolloutTo({ url: origin.path }).plan('api:2');
     await plan.rehearse();
-    expect((await problemFrom(plan.apply({}, []))).reason).toBe('LeaseLost');
+    expect((await problemFrom(plan.apply(writeContext({ confirm })))).reason).toBe('LeaseLost');
     expect(origin.log()).toHaveLength(1);
+  });
+
+  test('leaves out of a shared push the rollout that was suspended while it waited', async () => {
+    using origin = new Origin(files);
+    const [api, web] = crowd({ url: origin.path }, ['api', 'web']);
+    const [first, second] = await Promise.all([api.plan('new:2'), web.plan('new:2')]);
+    const confirm = async () => {
+      throw new Refusal({ reason: 'Suspended', cause: '', fix: '' });
+    };
+    const [problem] = await Promise.all([
+      problemFrom(first.apply(writeContext({ confirm }))),
+      second.apply(writeContext()),
+    ]);
+    expect([problem.reason, origin.git('grep', '-l', 'new:2', 'main')]).toEqual(['Suspended', 'main:web.txt\n']);
   });
 
   test('commits to a branch of its own, with the given message, author and sign-off', async () => {

@@ -1,76 +1,10 @@
-import { sameJson } from '../../base/json.ts';
-import { messageOf } from '../../base/problem.ts';
-import type { Cluster } from '../../clients/kube/cluster.ts';
-import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/own.ts';
-import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
-import { keyOf } from '../../model/api/objects.ts';
-import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
-import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { assemblePorts } from '../../rollout/assemble.ts';
-import { outcomeOf } from '../../rollout/outcome.ts';
-import type { RolloutRequest } from '../../rollout/ports.ts';
-import { intervalOf, step } from '../../rollout/step.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
-import type { Next } from '../../runtime/queue.ts';
-import { restOn } from '../../runtime/rest.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
 import { Claims } from './claims.ts';
 import { operatorRules } from './operator-rules.ts';
 
-async function announce(
-  { api, services, outcomeObservers }: Runtime,
-  before: ImageRollout,
-  after: ImageRollout,
-): Promise<void> {
-  const outcome = outcomeOf(after.status);
-  if (!outcome || outcome.id === outcomeOf(before.status)?.id) return;
-  const { id, phase, reason, message, isProblem } = outcome;
-  const fields = { rollout: keyOf(after.metadata), phase, reason, message };
-  services.log[isProblem ? 'warn' : 'info'](fields, 'rollout changed');
-  for (const observer of outcomeObservers) observer(after, outcome);
-  await recordEvent(api, imageRollouts, after, {
-    type: isProblem ? 'Warning' : 'Normal',
-    reason,
-    message,
-    change: id,
-  }).catch((error: unknown) => services.log.warn({ ...fields, error: messageOf(error) }, 'event not recorded'));
-}
-
-/** The driver for `ImageRollout`s: the state is the resource's status. */
-async function reconcileRollout(
-  runtime: Runtime,
-  claims: Claims,
-  rollout: ImageRollout,
-  cluster: Cluster,
-): Promise<Next> {
-  const { metadata, spec } = rollout;
-  if (metadata.deletionTimestamp) return undefined;
-  const request: RolloutRequest = {
-    namespace: metadata.namespace ?? '',
-    spec,
-    controls: controlsOf(metadata.annotations),
-    generation: metadata.generation,
-    owner: ownerReference(imageRollouts, rollout),
-  };
-  let stored = rollout;
-  // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
-  const save = async (status: RolloutStatus): Promise<void> => {
-    if (sameJson(status, stored.status)) return;
-    const before = stored;
-    stored = await runtime.api.replace(imageRollouts, { ...stored, status }, 'status');
-    await announce(runtime, before, stored);
-  };
-  const { services, puller, gates } = runtime;
-  const rival = async (): Promise<ReturnType<Claims['rivalOf']>> => claims.rivalOf(rollout);
-  const { state, wakeAt, settled } = await step(
-    request,
-    rollout.status ?? {},
-    assemblePorts(request, { cluster, services, puller, gates, save, rival }),
-  );
-  await save(state);
-  return settled && !cluster.listener?.follows(unwatchedTopic) ? restOn(settled, intervalOf(request)) : wakeAt;
-}
+import { reconcileRollout } from './reconcile.ts';
 
 export const rolloutFeature: Feature = {
   rules: [
@@ -97,8 +31,10 @@ export const rolloutFeature: Feature = {
     informer.onChange((before, after) => {
       for (const key of claims.update(before, after)) runtime.queues.get(imageRollouts.plural)?.add(key);
     });
+    const { api, services, puller, gates, outcomeObservers } = runtime;
+    const driver = { api, services, puller, gates, outcomeObservers, claims, assemble: assemblePorts };
     const { queue } = await runtime.reconcile(imageRollouts, (rollout, cluster) =>
-      reconcileRollout(runtime, claims, rollout, cluster),
+      reconcileRollout(driver, rollout, cluster),
     );
     void queue
       .idle()

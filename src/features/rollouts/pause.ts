@@ -3,12 +3,27 @@ import { sentence } from '../../base/text.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import { pauseName } from '../../clients/kube/switches.ts';
-import { keyOf } from '../../model/api/objects.ts';
+import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
+import type { Gate } from '../../rollout/ports.ts';
 import type { Feature } from '../../runtime/feature.ts';
 import { homeOf } from '../../runtime/home.ts';
 
 const topic = 'pause switch';
+
+/** `watched` gives the switch's ConfigMap as a watch has it. */
+export function pauseGate(namespace: string, watched: () => ConfigMap | undefined): Gate {
+  return {
+    async check({ ports, request }) {
+      ports.cluster.listener?.follow(topic);
+      const pause = watched();
+      if (!pause || request.spec.dryRun) return undefined;
+      const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
+      const fix = `When they may go on: landfall resume --all -n ${namespace}`;
+      return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
+    },
+  };
+}
 
 /** The one switch that holds every rollout. Its right is among the `homeRules`. */
 export const pauseFeature: Feature = {
@@ -33,15 +48,6 @@ export const pauseFeature: Feature = {
       gauge.set(after ? 1 : 0);
       signals.publish(topic);
     });
-    runtime.gates.push({
-      async check({ ports, request }) {
-        ports.cluster.listener?.follow(topic);
-        const pause = informer.store.get(key);
-        if (!pause || request.spec.dryRun) return undefined;
-        const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
-        const fix = `When they may go on: landfall resume --all -n ${namespace}`;
-        return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
-      },
-    });
+    runtime.gates.push(pauseGate(namespace, () => informer.store.get(key)));
   },
 };

@@ -20,7 +20,7 @@ export class Slots {
   /** Since when each has waited. */
   readonly #line = new Map<string, string>();
 
-  constructor(private readonly limit: number) {}
+  constructor(readonly limit: number) {}
 
   /** Says whether the next in line may have changed. */
   update(before: ImageRollout | undefined, after: ImageRollout | undefined): boolean {

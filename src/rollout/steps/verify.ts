@@ -24,7 +24,9 @@ async function look(pass: Pass, attempt: Attempt, observation: Observation): Pro
   const changes = attempt.changes ?? [];
   const holds = holdsAll(changes, observation.sources);
   const isOnItsWay = !holds || (attempt.pullRequest && !attempt.landedAt);
-  const delivery = isOnItsWay ? await pass.ports.writer.follow?.(attempt, observation) : undefined;
+  const delivery = isOnItsWay
+    ? await pass.ports.writer.follow?.(attempt, observation, async () => pass.ports.cluster.api.beforeWrite(undefined))
+    : undefined;
   if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
   attempt.commit = delivery?.commit ?? attempt.commit;
   // A target that was given the image by hand loses it at the next sync, until the request is merged.

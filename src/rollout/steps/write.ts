@@ -88,7 +88,14 @@ export async function write(pass: Pass, goal: Goal, prepared: Prepared & { plan:
   state.applied = undefined;
   report(state, 'Progressing');
   await ports.save(state);
-  const receipt = await orRefusal(plan.apply(attempt, warnings, state.images));
+  const receipt = await orRefusal(
+    plan.apply({
+      attempt,
+      warnings,
+      images: state.images ?? [],
+      confirm: async () => ports.cluster.api.beforeWrite(undefined),
+    }),
+  );
   if (receipt instanceof Refusal) {
     if (isPassingFault(receipt)) throw receipt;
     const uncertain = receipt.retryAt !== undefined;

@@ -97,7 +97,6 @@ export function applicationGitWriter(context: TargetContext, git: GitSpec, scene
     subject: { ...named, kind: applications.kind },
     images: spec.images,
     interval: spec.interval,
-    beforeWrite: () => cluster.api.beforeWrite(undefined),
     destination(moves) {
       source = writtenSource(sceneNow().app, git, moves);
       return destinationOf(context, sceneNow(), git, source);

@@ -73,7 +73,6 @@ export async function filesWriter(context: TargetContext, target: Target, git: G
   const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: spec.target.name };
   return gitWriter({
     ...{ services, subject, images: spec.images, interval: spec.interval },
-    beforeWrite: () => cluster.api.beforeWrite(undefined),
 
     async destination() {
       if (git.repository === undefined) {

@@ -10,7 +10,7 @@ import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
-import type { Delivery, Receipt } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Delivery, Receipt } from '../../../ports/writer.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { closedProblem, mendConflict } from './propose.ts';
 import type { Route } from './route.ts';
@@ -108,6 +108,7 @@ export async function follow(
   route: Route,
   attempt: Attempt,
   observation: Observation,
+  confirm: ConfirmWrite,
 ): Promise<Omit<Delivery, 'wakeAt'>> {
   const { repository, destination, base, head, wish, pollMs, options } = route;
   const look = async (maxAgeMs: number): Promise<{ tip: string; plan: ProvedPlan }> => {
@@ -128,7 +129,7 @@ export async function follow(
     if (found?.request.state === 'open')
       return {
         obstacle: awaitingMerge(found.request.url),
-        commit: await mendConflict(route, attempt, found, { tip, plan }),
+        commit: await mendConflict(route, attempt, found, { tip, plan }, confirm),
       };
     if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
     if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };

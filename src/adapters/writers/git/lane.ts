@@ -7,6 +7,7 @@ import type { Repository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
+import type { ConfirmWrite } from '../../../ports/writer.ts';
 import { Gathering } from './gather.ts';
 import { type ProvedPlan, planAt, planOn, treeOf, type Wish } from './planning.ts';
 
@@ -17,7 +18,7 @@ export interface Job {
   /** Where the branch starts, if it does not exist. */
   base: string;
   commitFor(plan: ProvedPlan): NewCommit;
-  beforeWrite?(): void;
+  confirm: ConfirmWrite;
 }
 
 interface Waiting extends Job {
@@ -113,12 +114,28 @@ export class Lane {
         : [];
     const commit = ids.at(-1);
     if (commit) {
-      for (const { job } of changing) job.beforeWrite?.();
+      const pushing = changing.map(({ job }) => job);
+      // The commits build on each other, so those that are still permitted are made again.
+      if (!(await this.#confirmAll(pushing, jobs))) return this.#try(jobs);
       if ((await repository.push({ commit, branch, expected })) === 'lost') return false;
     }
     const own = new Map(changing.map(({ job }, position) => [job, ids[position]]));
     for (const { job } of planned) job.resolve(own.get(job) ?? commit ?? parent);
     return true;
+  }
+
+  /** Jobs that may no longer write leave the set. */
+  async #confirmAll(pushing: readonly Waiting[], jobs: Set<Waiting>): Promise<boolean> {
+    const before = jobs.size;
+    await Promise.all(
+      pushing.map((job) =>
+        job.confirm().catch((error: unknown) => {
+          jobs.delete(job);
+          job.reject(error);
+        }),
+      ),
+    );
+    return jobs.size === before;
   }
 
   async #planAll(checkout: Checkout, jobs: Set<Waiting>): Promise<{ job: Waiting; commit?: NewCommit }[]> {

@@ -3,11 +3,11 @@ import type { PullRequest } from '../../../clients/git/forges/forge.ts';
 import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import type { Receipt } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.ts';
 import { lostEveryRace, mostTries } from './lane.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import type { Route } from './route.ts';
-import { commitOf, markOf, type Occasion, wordingOf } from './wording.ts';
+import { commitOf, markOf, wordingOf } from './wording.ts';
 
 interface Standing {
   open?: PullRequest;
@@ -40,11 +40,11 @@ const ownerOf = ({ name, head, base }: Route): string => `${name} ${head} ${base
 /** Brings the request's branch up to date, and gives its tip. `undefined`: someone else pushed to it first. */
 async function pushBranch(
   route: Route,
-  { attempt }: Occasion,
+  { attempt, confirm }: WriteContext,
   baseTip: string,
   { open, ended }: Standing,
 ): Promise<string | undefined> {
-  const { repository, head, wish, destination, options } = route;
+  const { repository, head, wish, destination } = route;
   const owner = ownerOf(route);
   const tip = await repository.tipIfAny(head, 0);
   const isOnlyOurs = tip !== undefined && (await repository.commits.isSealedBy(tip, owner));
@@ -64,7 +64,7 @@ async function pushBranch(
     sealFor: startsOver ? owner : undefined,
   };
   const [id = ''] = await repository.commits.make(parent, [commit]);
-  options.beforeWrite?.();
+  await confirm();
   const outcome = await repository.push({
     commit: id,
     branch: head,
@@ -83,8 +83,9 @@ export async function mendConflict(
   attempt: Attempt,
   { requests, request }: { requests: PullRequests; request: PullRequest },
   { tip, plan }: { tip: string; plan: ProvedPlan },
+  confirm: ConfirmWrite,
 ): Promise<string | undefined> {
-  const { repository, head, pollMs, options } = route;
+  const { repository, head, pollMs } = route;
   const expected = await repository.tipIfAny(head, pollMs);
   if (!expected || !request.body.includes(markOf(route))) return undefined;
   const isAsPlanned = await repository.commits.holds(expected, plan.files);
@@ -93,22 +94,22 @@ export async function mendConflict(
   const [commit = ''] = await repository.commits.make(tip, [
     { ...commitOf(route, attempt, plan), sealFor: ownerOf(route) },
   ]);
-  options.beforeWrite?.();
+  await confirm();
   return (await repository.push({ commit, branch: head, expected, replaces: true })) === 'pushed' ? commit : undefined;
 }
 
 /** Safe to run again from any point: it makes no second commit and no second request. */
-export async function propose(route: Route, spec: PullRequestSpec, occasion: Occasion): Promise<Receipt> {
+export async function propose(route: Route, spec: PullRequestSpec, context: WriteContext): Promise<Receipt> {
   const { repository, head, base, options } = route;
   const requests = await pullRequestsOf(repository, spec);
   for (let tries = 1; tries <= mostTries; tries++) {
     const [standing, baseTip] = await Promise.all([standingOf(route, requests, 0), repository.tip(base, 0)]);
     const plan = await planAt(repository, baseTip, route.wish);
     if (plan.files.length === 0) return { immediate: false, commit: baseTip };
-    const commit = await pushBranch(route, occasion, baseTip, standing);
+    const commit = await pushBranch(route, context, baseTip, standing);
     if (!commit) continue;
-    options.beforeWrite?.();
-    const request = await requests.put({ head, base }, wordingOf(route, occasion, plan), standing.open);
+    await context.confirm();
+    const request = await requests.put({ head, base }, wordingOf(route, context, plan), standing.open);
     // It was merged or closed while its branch moved, so the new commit needs another.
     if (request.state !== 'open') continue;
     if (!standing.open && spec.labels?.length) {

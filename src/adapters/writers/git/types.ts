@@ -68,8 +68,6 @@ export interface GitWriterOptions {
   images: readonly ImageSpec[];
   /** `spec.interval`. Git is asked that often while the write is on its way, and at least every 15 s. */
   interval?: string;
-  /** Runs before each push and each change to a pull request, and throws to forbid it. */
-  beforeWrite?(): void;
   /** Asked on each `plan` and `follow`. */
   destination(moves: readonly Move[], observation: Observation): Promise<GitDestination>;
   /** Called once the deployed branch has the commit, pushed or merged. A refusal from it is only logged. */

@@ -1,21 +1,14 @@
 import { unique } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
-import type { Problem } from '../../../base/problem.ts';
 import { listed, oneLine } from '../../../base/text.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
 import type { Wording } from '../../../clients/git/forges/forge.ts';
-import type { Attempt, EditSummary, ImageStatus } from '../../../model/api/rollout-status.ts';
+import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
 import { splitReference } from '../../../model/image/reference.ts';
+import type { WriteContext } from '../../../ports/writer.ts';
 import type { ProvedPlan } from './planning.ts';
 import type { Route } from './route.ts';
 import { distinctChanges } from './templates.ts';
-
-/** What the pipeline knows when it writes. */
-export interface Occasion {
-  attempt: Attempt;
-  warnings: readonly Problem[];
-  images: readonly ImageStatus[];
-}
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
 
@@ -51,7 +44,7 @@ export function markOf({ name, wish }: Route): string {
   return `<!-- landfall ${fingerprint([name, contents], 20)} -->`;
 }
 
-function evidenceOf({ wish }: Route, { images }: Occasion, plan: ProvedPlan): string[] {
+function evidenceOf({ wish }: Route, { images }: WriteContext, plan: ProvedPlan): string[] {
   const ofImages = distinctChanges(wish.moves.map((move) => ({ ...move, name: move.spec.name }))).flatMap(
     ({ name, version }) => {
       const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
@@ -68,8 +61,8 @@ function evidenceOf({ wish }: Route, { images }: Occasion, plan: ProvedPlan): st
   return [...ofImages, ...(plan.evidence ?? [])];
 }
 
-export function wordingOf(route: Route, occasion: Occasion, plan: ProvedPlan): Wording {
-  const { attempt, warnings } = occasion;
+export function wordingOf(route: Route, context: WriteContext, plan: ProvedPlan): Wording {
+  const { attempt, warnings } = context;
   const [title = '', ...rest] = messageOf(route, attempt, []).split('\n');
   const rows = plan.edits.map(({ where, from, to }) => `| ${code(where)} | ${code(from)} | ${code(to)} |`);
   const sections = [
@@ -77,7 +70,7 @@ export function wordingOf(route: Route, occasion: Occasion, plan: ProvedPlan): W
     ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),
     '### Preflight',
     [
-      ...evidenceOf(route, occasion, plan).map((line) => `- ${line}`),
+      ...evidenceOf(route, context, plan).map((line) => `- ${line}`),
       ...warnings.map(({ reason, cause }) => `- **Warning (${reason})**: ${oneLine(cause)}`),
     ].join('\n'),
     `Once this is merged, Landfall follows it to the pods of ${code(route.name)}. A newer image updates this request. Close it to skip this image.`,

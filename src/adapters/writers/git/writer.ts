@@ -1,14 +1,14 @@
 import { second } from '../../../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
-import type { Plan, Receipt, Writer } from '../../../ports/writer.ts';
+import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { awaitingMerge, follow, movesOf, tellDeployer } from './follow.ts';
 import { laneOf } from './lane.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { propose, standingOf } from './propose.ts';
 import { type Route, routeOf } from './route.ts';
 import type { GitWriterOptions } from './types.ts';
-import { commitOf, markOf, type Occasion } from './wording.ts';
+import { commitOf, markOf } from './wording.ts';
 
 interface Look {
   tip: string;
@@ -39,12 +39,12 @@ async function requestWarnings(route: Route, { files }: ProvedPlan): Promise<Pro
   return [{ reason: 'Superseded', cause, fix: 'Close it.' }];
 }
 
-async function apply(route: Route, occasion: Occasion): Promise<Receipt> {
+async function apply(route: Route, context: WriteContext): Promise<Receipt> {
   const { repository, destination, options, name, wish, head, base } = route;
-  if (destination.pullRequest) return propose(route, destination.pullRequest, occasion);
+  if (destination.pullRequest) return propose(route, destination.pullRequest, context);
   const commit = await laneOf(repository, head).write({
-    ...{ name, wish, base, beforeWrite: options.beforeWrite },
-    commitFor: (plan) => commitOf(route, occasion.attempt, plan),
+    ...{ name, wish, base, confirm: context.confirm },
+    commitFor: (plan) => commitOf(route, context.attempt, plan),
   });
   const receipt = { immediate: false, commit };
   if (head === base) await tellDeployer(options, receipt);
@@ -69,7 +69,7 @@ async function planOf(route: Route): Promise<Plan> {
     edits,
     warnings: [...warnings, ...(await requestWarnings(route, look.plan))],
     rehearse: () => rehearse(route, look),
-    apply: (attempt, all, images = []) => apply(route, { attempt, warnings: all, images }),
+    apply: (context) => apply(route, context),
   };
 }
 
@@ -78,10 +78,10 @@ export function gitWriter(options: GitWriterOptions): Writer {
   return {
     plan: async (moves, observation) => planOf(await routeOf(options, moves, observation)),
 
-    async follow(attempt, observation) {
+    async follow(attempt, observation, confirm) {
       const route = await orRefusal(routeOf(options, movesOf(options, attempt, observation), observation));
       const wakeAt = Date.now() + (route instanceof Refusal ? 15 * second : route.pollMs);
-      const delivery = route instanceof Refusal ? route : await orRefusal(follow(route, attempt, observation));
+      const delivery = route instanceof Refusal ? route : await orRefusal(follow(route, attempt, observation, confirm));
       if (!(delivery instanceof Refusal)) return { ...delivery, wakeAt };
       // The write has been made, so a fault in following it is no verdict on it.
       const { reason, cause, fix } = delivery.problem;
