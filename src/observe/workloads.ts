@@ -2,7 +2,14 @@ import type { Path } from '../base/json.ts';
 import { cronJobs, daemonSets, deployments, jobs, pods, statefulSets } from '../clients/kube/builtin.ts';
 import type { Reader } from '../clients/kube/reader.ts';
 import type { Resource } from '../clients/kube/resource.ts';
-import { controllerOf, oldestFirst, type Pod, type PodTemplate, type WorkloadObject } from '../model/api/objects.ts';
+import {
+  controllerOf,
+  isTrue,
+  oldestFirst,
+  type Pod,
+  type PodTemplate,
+  type WorkloadObject,
+} from '../model/api/objects.ts';
 import {
   daemonSetProgress,
   deploymentProgress,
@@ -48,10 +55,12 @@ export async function readWorkload(
   const counts = (pod: Pod): boolean => !isFinished(pod) || (kind === 'Job' && pod.status.phase === 'Succeeded');
   const live = owned.filter((pod) => counts(pod) && !pod.metadata.deletionTimestamp);
   const template = templateOf(object);
+  const hasEnded = ['Complete', 'Failed'].some((type) => isTrue(object.status?.conditions, type));
   return {
     ...{ kind, namespace, name, template, pods: live, paused: spec.paused },
     terminating: owned.filter((pod) => !isFinished(pod) && pod.metadata.deletionTimestamp),
     unfinished: progress({ kind, object, template, pods: live }),
+    jobs: kind === 'Job' ? [{ uid: metadata.uid ?? '', hasEnded }] : undefined,
     pullIsDowntime: kind === 'DaemonSet' || kind === 'StatefulSet' || spec.strategy?.type === 'Recreate',
   };
 }

@@ -34,6 +34,8 @@ export interface Obstacle {
   container?: string;
   /** The object whose Events may say more. */
   subject?: { kind: string; name: string };
+  /** It takes as long as it takes, as a running Job does, so no timeout applies. */
+  hasNoDeadline?: boolean;
 }
 
 /** Anything that keeps pods running from a template. */
@@ -53,6 +55,21 @@ export interface Workload {
   pullIsDowntime?: boolean;
   /** It changes the images of pods that exist, so a pod's spec says nothing of what it was started from. */
   updatesInPlace?: boolean;
+  /** A CronJob's Jobs, or a Job itself: those that have ended in the order that they did, then those that run. */
+  jobs?: JobRun[];
+}
+
+export interface JobRun {
+  uid: string;
+  hasEnded: boolean;
+}
+
+/**
+ * The last few Jobs to have ended, of any revision, as a write may bring an earlier one back. For an attempt that
+ * writes or retries: one that only looks would take a CronJob that has just failed for one that has not run.
+ */
+export function endedJobs(workloads: readonly Workload[]): string[] {
+  return workloads.flatMap(({ jobs = [] }) => jobs.flatMap(({ uid, hasEnded }) => (hasEnded ? [uid] : [])).slice(-5));
 }
 
 export function slotsOf(spec: PodSpec): Slot[] {

@@ -12,11 +12,12 @@ import type { Observation } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
 import { slotsFedBy } from './sources.ts';
 
-/** Looks at what every pod runs in each slot that the changes feed. */
+/** Looks at what every pod runs in each slot that the changes feed. `earlierJobs` are no evidence. */
 export async function survey(
   pass: Pass,
   changes: readonly Change[],
   observation: Observation = pass.observation,
+  earlierJobs: readonly string[] = [],
 ): Promise<Survey> {
   const { request, now } = pass;
   const result: Survey = { containers: [], unfed: [], surroundings: new Map() };
@@ -38,6 +39,7 @@ export async function survey(
     );
     if (fed.length === 0) result.unfed.push(change);
     for (const { workload, slot } of fed) {
+      if (earlierJobs.includes(workload.jobs?.at(-1)?.uid ?? '')) continue;
       const sightings: Sighting[] = [];
       for (const pod of workload.pods) {
         const around = await aroundOf(pod);
