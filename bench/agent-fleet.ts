@@ -4,7 +4,7 @@ import { dockerConfigFor, registryLogin } from '../sandbox/cluster/layout.ts';
 import { until } from '../sandbox/exec.ts';
 import { type PushedImage, pushImage } from '../sandbox/images/push.ts';
 import { Agent } from '../src/agent/agent.ts';
-import type { Runtime } from '../src/agent/pull.ts';
+import type { ContainerRuntime } from '../src/agent/pull.ts';
 import { silentLog } from '../src/base/log.ts';
 import { nodes, secrets } from '../src/clients/kube/builtin.ts';
 import { imagePulls, nodeImageSets } from '../src/clients/kube/pull-kinds.ts';
@@ -13,7 +13,7 @@ import { reportCount, secondsFor } from './support/measure.ts';
 import { Rig } from './support/rig.ts';
 
 /** Stands in for a node's runtime. It wants the login, and takes a moment over each image. */
-function simulatedRuntime(registry: Map<string, PushedImage>, held: Set<string>): Runtime {
+function simulatedRuntime(registry: Map<string, PushedImage>, held: Set<string>): ContainerRuntime {
   return {
     socket: 'simulated',
     async pull({ image, login }) {

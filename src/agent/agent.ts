@@ -11,13 +11,13 @@ import { hasStatus } from '../clients/kube/errors.ts';
 import { Informer } from '../clients/kube/informer.ts';
 import { nodeImageSets } from '../clients/kube/pull-kinds.ts';
 import type { NodeImageSet } from '../model/api/node-image-set.ts';
-import type { Runtime } from './pull.ts';
+import type { ContainerRuntime } from './pull.ts';
 import { Worklist } from './worklist.ts';
 
 export interface AgentOptions {
   api: KubeApi;
   node: string;
-  runtime: Runtime;
+  runtime: ContainerRuntime;
   maxPulls: number;
   log: Log;
 }

@@ -5,7 +5,7 @@ import { CriError, type CriImage, type CriPull, type ImageService } from '../cli
 import type { AgentResult, AgentTask } from '../model/api/node-image-set.ts';
 import { splitReference } from '../model/image/reference.ts';
 
-export type Runtime = Pick<ImageService, 'socket' | 'status' | 'pull'>;
+export type ContainerRuntime = Pick<ImageService, 'socket' | 'status' | 'pull'>;
 export type AgentLogin = NonNullable<CriPull['login']>;
 
 /** A runtime knows one content under every digest that it was ever pulled by. */
@@ -25,7 +25,7 @@ function withoutLogins(message: string, logins: readonly AgentLogin[]): string {
 
 /** As the kubelet does: each login in turn, and none only when there is none. */
 async function pullWithAny(
-  runtime: Runtime,
+  runtime: ContainerRuntime,
   task: AgentTask,
   logins: AgentLogin[],
   signal: AbortSignal,
@@ -45,7 +45,7 @@ async function pullWithAny(
 
 /** Reports what the runtime holds afterwards, since the answer to a pull means something else on each runtime. */
 export async function carryOut(
-  runtime: Runtime,
+  runtime: ContainerRuntime,
   task: AgentTask,
   logins: AgentLogin[],
   withdrawn: AbortSignal,

@@ -2,9 +2,9 @@ import { type KeyPair, unseal } from '../adapters/pullers/sealing.ts';
 import { second } from '../base/duration.ts';
 import type { Log } from '../base/log.ts';
 import type { AgentResult, AgentTask, NodeImageSet } from '../model/api/node-image-set.ts';
-import { type AgentLogin, carryOut, type Runtime } from './pull.ts';
+import { type AgentLogin, type ContainerRuntime, carryOut } from './pull.ts';
 
-interface Item {
+interface TaskState {
   task: AgentTask;
   logins: AgentLogin[];
   seenAt: number;
@@ -19,10 +19,10 @@ const accepted: AgentResult = { state: 'Accepted' };
 
 /** The tasks of one node: which run now, and what there is to report. */
 export class Worklist {
-  readonly #items = new Map<string, Item>();
+  readonly #items = new Map<string, TaskState>();
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly runtime: ContainerRuntime,
     private readonly maxPulls: number,
     private readonly log: Log,
     private readonly onEnd: () => void,
@@ -39,7 +39,7 @@ export class Worklist {
     for (const [id, task] of Object.entries(tasks)) {
       if (this.#items.has(id)) continue;
       const reported = status?.results?.[id];
-      const item: Item = { task, logins: [], seenAt: now, reported };
+      const item: TaskState = { task, logins: [], seenAt: now, reported };
       if (reported && reported.state !== accepted.state) this.#items.set(id, { ...item, result: reported });
       else if (!task.sealed || task.sealed.to === keys.key) this.#items.set(id, opened(item, keys));
     }
@@ -79,7 +79,7 @@ export class Worklist {
     }
   }
 
-  async #run(item: Item): Promise<void> {
+  async #run(item: TaskState): Promise<void> {
     const { image, namespace } = item.task;
     item.running = new AbortController();
     const { signal } = item.running;
@@ -92,7 +92,7 @@ export class Worklist {
   }
 }
 
-function opened(item: Item, keys: KeyPair): Item {
+function opened(item: TaskState, keys: KeyPair): TaskState {
   const { sealed, image } = item.task;
   try {
     return sealed ? { ...item, logins: JSON.parse(unseal(keys, image, sealed.box)) as AgentLogin[] } : item;

@@ -48,21 +48,21 @@ export interface AuditOptions {
   skipImage?(image: string): boolean;
 }
 
-interface Subject {
+interface AuditedContainer {
   workload: Workload;
   slot: Slot;
   pods: Pod[];
   injected?: true;
 }
 
-interface Meaning {
+interface ResolvedReference {
   reference?: Reference;
   digest?: string;
   newerDigest?: string;
   lookupProblem?: Problem;
 }
 
-function subjectsOf(workload: Workload): Subject[] {
+function subjectsOf(workload: Workload): AuditedContainer[] {
   const slots = slotsOf(workload.template.spec);
   const known = new Set(slots.map(slotId));
   // A container that only an outdated pod has was removed from the template, not injected.
@@ -70,12 +70,12 @@ function subjectsOf(workload: Workload): Subject[] {
     .filter((pod) => !isFinished(pod) && !isOutdated(pod, workload.template))
     .flatMap((pod) => slotsOf(pod.spec).flatMap((slot) => (known.has(slotId(slot)) ? [] : [{ pod, slot }])));
   const injected = [...groupBy(extras, ({ slot }) => `${slotId(slot)} ${slot.image}`).values()].map(
-    (group): Subject => ({ workload, slot: group[0].slot, pods: group.map(({ pod }) => pod), injected: true }),
+    (group): AuditedContainer => ({ workload, slot: group[0].slot, pods: group.map(({ pod }) => pod), injected: true }),
   );
   return [...slots.map((slot) => ({ workload, slot, pods: workload.pods })), ...injected];
 }
 
-async function meaningOf(lookup: Lookup, image: string): Promise<Meaning> {
+async function meaningOf(lookup: Lookup, image: string): Promise<ResolvedReference> {
   const reference = await orRefusal((async () => parseReference(image))());
   if (reference instanceof Refusal) return { lookupProblem: reference.problem };
   const { tag, digest: pinned } = reference;
@@ -93,7 +93,7 @@ async function meaningOf(lookup: Lookup, image: string): Promise<Meaning> {
   };
 }
 
-function remedyFor({ workload, injected }: Subject): string {
+function remedyFor({ workload, injected }: AuditedContainer): string {
   const { kind, namespace } = workload;
   if (injected) return 'Pin its digest where it is injected, then restart the pods.';
   if (workloadKinds.some(({ resource }) => resource.kind === kind))
@@ -118,7 +118,7 @@ export class Audit {
     return Promise.all(subjects.map((subject) => this.#item(subject)));
   }
 
-  async #item(subject: Subject): Promise<CheckItem> {
+  async #item(subject: AuditedContainer): Promise<CheckItem> {
     const { cluster, services, options } = this;
     const { workload, slot, injected } = subject;
     const { namespace, kind, name } = workload;

@@ -12,7 +12,7 @@ import { jobKind } from '../observe/workloads.ts';
 import { Audit, type AuditOptions, type CheckItem } from './audit.ts';
 import { type Exclusions, isExcludedImage, isIncluded } from './exclusions.ts';
 import { takeInventory, workloadOfPods } from './inventory.ts';
-import { unheededImages } from './unheeded.ts';
+import { ignoredImageFields } from './unheeded.ts';
 
 export interface CheckReport {
   /** Worst first. */
@@ -57,7 +57,7 @@ export async function requireNamespace({ api }: Cluster, name: string): Promise<
 export async function checkAll(request: CheckRequest, namespace: string | undefined): Promise<CheckReport> {
   const [{ entries, unlisted }, unheeded] = await Promise.all([
     takeInventory(request.cluster, namespace),
-    unheededImages(request, namespace),
+    ignoredImageFields(request, namespace),
   ]);
   if (entries.length === 0 && namespace) await requireNamespace(request.cluster, namespace);
   const workloads = entries
@@ -85,7 +85,7 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const observation = await opened.observe(cluster);
   const { unobservable, sources, workloads } = observation;
   if (!unobservable) {
-    const { items, notes } = await unheededImages(request, namespace, target);
+    const { items, notes } = await ignoredImageFields(request, namespace, target);
     return { items: await audit({ ...request, cluster: observation.cluster }, workloads, items), notes };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;

@@ -64,7 +64,7 @@ async function objectsOf(
  * Images that custom resources ask for and their workloads lack, which no look at a workload can show. Without a
  * target, every kind with a preset is read. `notes` says what could not be.
  */
-export async function unheededImages(
+export async function ignoredImageFields(
   { cluster, services, exclusions = {} }: Request,
   namespace: string | undefined,
   target?: TargetRef,

@@ -1,7 +1,7 @@
 import type { Credentials } from '../model/api/credentials.ts';
 import type { Repository } from '../model/image/reference.ts';
 import type { Cluster } from './kube/cluster.ts';
-import type { Asker } from './logins/own-logins.ts';
+import type { LoginRequest } from './logins/own-logins.ts';
 import { type PullIdentity, readPullSecrets } from './logins/pull-secrets.ts';
 import { StreamLookup } from './openshift/stream-lookup.ts';
 import { repositoryTopic } from './registry/catalog.ts';
@@ -14,7 +14,7 @@ export interface LookupRequest {
   /** Where the request was made. Absent for a command that uses no cluster. */
   home?: { cluster: Cluster; namespace: string };
   /** Reads the administrator's Secrets where there is no home. */
-  secrets?: Asker['secrets'];
+  secrets?: LoginRequest['secrets'];
   credentials?: Credentials;
   /** Pods whose pull secrets may be borrowed for looking up. */
   pods?: { cluster: Cluster; namespace: string; identity: PullIdentity }[];
@@ -28,7 +28,7 @@ export interface LookupRequest {
 /** Looks up with the login that was named, else Landfall's own, else the pods', else none. */
 export function lookupFor({ catalog, ownLogins, actor }: Services, request: LookupRequest): Lookup {
   const { home, credentials, pods = [], maxAgeMs, secrets = home?.cluster.secrets } = request;
-  const asker = (repository: Repository, freshness: Freshness): Asker => ({
+  const loginRequest = (repository: Repository, freshness: Freshness): LoginRequest => ({
     repository,
     freshness,
     secrets,
@@ -36,7 +36,7 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
   });
 
   async function unnamed(repository: Repository, freshness: Freshness): Promise<Login[]> {
-    const logins = await ownLogins.standing(asker(repository, freshness));
+    const logins = await ownLogins.configured(loginRequest(repository, freshness));
     for (const { cluster, namespace, identity } of pods) {
       logins.push(...loginsFor((await readPullSecrets(cluster, namespace, identity, freshness)).entries, repository));
     }
@@ -46,7 +46,7 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
   const options: LookupOptions = {
     maxAgeMs,
     logins: async (repository, freshness) => [
-      ...(credentials ? await ownLogins.named(credentials, asker(repository, freshness)) : []),
+      ...(credentials ? await ownLogins.named(credentials, loginRequest(repository, freshness)) : []),
       ...(await unnamed(repository, freshness)),
     ],
     mirrorLogins: unnamed,

@@ -13,14 +13,14 @@ import { templateOf, workloadKinds } from '../observe/workloads.ts';
 import type { PullTask } from '../ports/puller.ts';
 
 /** Images that go to the same nodes with the same identity. */
-export interface Group {
+export interface PullGroup {
   images: string[];
   as: PullTask['as'];
   nodes: Node[];
 }
 
-export interface Choice {
-  groups: Group[];
+export interface NodeChoice {
+  groups: PullGroup[];
   /** Named in the spec, and not in the cluster. */
   unknownNames: string[];
   /** Every node of the cluster. */
@@ -90,7 +90,7 @@ function noMatch(spec: ImagePullSpec, namespace: string, [tainted]: Problem[]): 
 }
 
 /** Each way of choosing nodes that the spec uses narrows the choice. */
-export async function choose(read: Reader, namespace: string, spec: ImagePullSpec): Promise<Choice> {
+export async function choose(read: Reader, namespace: string, spec: ImagePullSpec): Promise<NodeChoice> {
   const all = await read.list(nodes);
   const [nodeSelector, podSelector] = [selectorOf(spec.nodeSelector), selectorOf(spec.podSelector)];
   const named = spec.nodeNames && new Set(spec.nodeNames);
@@ -102,7 +102,7 @@ export async function choose(read: Reader, namespace: string, spec: ImagePullSpe
   const { serviceAccountName, imagePullSecrets, tolerations, images = [] } = spec;
   const as = { serviceAccountName, imagePullSecrets, tolerations };
   const templates = await Promise.all((spec.fromWorkloads ?? []).map((choice) => templatesOf(read, namespace, choice)));
-  const groups: Group[] = templates.flat().map((template) => ({
+  const groups: PullGroup[] = templates.flat().map((template) => ({
     images: unique(slotsOf(template).map(({ image }) => image)),
     as: {
       serviceAccountName: serviceAccountName ?? template.serviceAccountName,

@@ -10,7 +10,7 @@ import { buildFor, formatPlatform } from '../model/image/platform.ts';
 import type { PullTask } from '../ports/puller.ts';
 
 /** An image, as one identity would pull it. */
-export interface WantedImage {
+export interface ImageToPull {
   /** As its author spelled it. */
   name: string;
   /** What nodes are asked for. */
@@ -30,8 +30,8 @@ export interface WantedImage {
 }
 
 /** One node should hold one image. */
-export interface Demand {
-  image: WantedImage;
+export interface NodePull {
+  image: ImageToPull;
   node: string;
   /** Absent where nodes may not be read, or there is none of that name. */
   object?: Node;
@@ -40,7 +40,7 @@ export interface Demand {
 }
 
 /** What can be known without a pull. A lone manifest for another platform would pull well, and never run. */
-export function obstacleOf({ name: image, content, problem }: WantedImage, node: Node): Problem | undefined {
+export function obstacleOf({ name: image, content, problem }: ImageToPull, node: Node): Problem | undefined {
   const { name } = node.metadata;
   if (problem) return problem;
   if (isDown(node)) return nodeProblem('NodeNotReady', name, `Node ${name} is not Ready, so it cannot pull ${image}.`);
@@ -65,7 +65,7 @@ export function missingNode(name: string, image: string, how: string): Problem {
 }
 
 /** A pod that names its node passes every taint but these, which would delete it. */
-export function tolerationsFor({ image, object }: Demand): Toleration[] | undefined {
+export function tolerationsFor({ image, object }: NodePull): Toleration[] | undefined {
   const evicting = (object?.spec.taints ?? []).filter(({ effect }) => effect === 'NoExecute');
   if (evicting.length === 0) return image.as.tolerations;
   return [...(image.as.tolerations ?? []), ...evicting.map(({ key, effect }) => ({ key, effect, operator: 'Exists' }))];

@@ -7,13 +7,13 @@ import type { ImagePullSpec, ImagePullStatus } from '../model/api/image-pull.ts'
 import type { OwnerReference } from '../model/api/objects.ts';
 import type { Puller } from '../ports/puller.ts';
 import { restore } from './checkpoint.ts';
-import { type Choice, choose } from './choose.ts';
-import { type Demand, missingNode, obstacleOf, type WantedImage } from './demand.ts';
-import { type Entry, holds, Ledger, type Terms } from './ledger.ts';
+import { choose, type NodeChoice } from './choose.ts';
+import { type ImageToPull, missingNode, type NodePull, obstacleOf } from './demand.ts';
+import { holds, type NodePullState, PullScheduler, type PullSettings } from './ledger.ts';
 import { reportOn, withConditions, withDisagreements } from './report.ts';
-import { type Asking, Resolver } from './resolver.ts';
+import { type ResolveContext, Resolver } from './resolver.ts';
 
-export interface PullRequest {
+export interface ImagePullRequest {
   namespace: string;
   spec: ImagePullSpec;
   generation?: number;
@@ -23,7 +23,7 @@ export interface PullRequest {
 /** What is applied along with a resource, such as its Secret, may arrive a moment after it. */
 const graceMs = 5 * second;
 
-function termsOf({ spec, owner }: PullRequest): Terms {
+function settingsOf({ spec, owner }: ImagePullRequest): PullSettings {
   return {
     ...{ owner, sandbox: spec.sandbox },
     policy: spec.imagePullPolicy ?? 'Always',
@@ -37,7 +37,7 @@ function termsOf({ spec, owner }: PullRequest): Terms {
   };
 }
 
-function lateProblem({ node, image }: Demand, deadline: string): Problem {
+function lateProblem({ node, image }: NodePull, deadline: string): Problem {
   const cause = `Node ${node} did not have ${image.name} when the deadline of ${deadline} passed.`;
   return { reason: 'PullTimedOut', cause, fix: 'Raise the deadline or the parallelism.' };
 }
@@ -48,15 +48,15 @@ function lateProblem({ node, image }: Demand, deadline: string): Problem {
  */
 export class PullJob {
   /** Each image on each node, as of the last step. */
-  entries: Entry[] = [];
+  entries: NodePullState[] = [];
   #status: ImagePullStatus;
   /** What an earlier process had found, until it has been taken over. */
   #inherited: ImagePullStatus['images'];
-  #ledger: Ledger | undefined;
+  #scheduler: PullScheduler | undefined;
   readonly #resolver: Resolver;
 
   constructor(
-    readonly request: PullRequest,
+    readonly request: ImagePullRequest,
     services: Services,
     private readonly puller: Puller,
     before: ImagePullStatus = {},
@@ -73,32 +73,39 @@ export class PullJob {
   async step(cluster: Cluster, now = Date.now()): Promise<{ status: ImagePullStatus; wakeAt: number }> {
     const { namespace, spec, generation, owner } = this.request;
     const { keepFresh = false } = spec;
-    const [terms, startedAt] = [termsOf(this.request), this.#status.startedAt ?? isoTime(now)];
-    this.#ledger ??= new Ledger(this.puller, cluster);
-    const ledger = this.#ledger;
+    const [settings, startedAt] = [settingsOf(this.request), this.#status.startedAt ?? isoTime(now)];
+    this.#scheduler ??= new PullScheduler(this.puller, cluster);
+    const scheduler = this.#scheduler;
     const warnings: Problem[] = [];
     let wake = Number.POSITIVE_INFINITY;
     const wakeAt = (time: number): void => {
       wake = Math.min(wake, time);
     };
     const intervalMs = keepFresh ? Math.max(second, parseDuration(spec.interval ?? '1m')) : undefined;
-    const asking = { cluster, namespace, spec, intervalMs, wakeAt, warn: (problem: Problem) => warnings.push(problem) };
+    const context = {
+      cluster,
+      namespace,
+      spec,
+      intervalMs,
+      wakeAt,
+      warn: (problem: Problem) => warnings.push(problem),
+    };
 
     const choice = await orRefusal(choose(cluster.read, namespace, spec));
     if (choice instanceof Refusal && choice.retryAt !== undefined) throw choice;
     if (!(choice instanceof Refusal)) warnings.push(...choice.warnings);
-    ledger.want(choice instanceof Refusal ? [] : await this.#demands(asking, choice), now);
-    this.#takeOver(ledger, terms);
+    scheduler.want(choice instanceof Refusal ? [] : await this.#nodePulls(context, choice), now);
+    this.#takeOver(scheduler, settings);
     const deadline = spec.deadline ? Date.parse(startedAt) + parseDuration(spec.deadline) : Number.POSITIVE_INFINITY;
     const isLate = now >= deadline;
-    wakeAt(await ledger.advance(cluster, isLate ? { ...terms, parallelism: 0 } : terms, now));
-    if (isLate) ledger.giveUp((demand) => lateProblem(demand, spec.deadline ?? ''), now);
+    wakeAt(await scheduler.advance(cluster, isLate ? { ...settings, parallelism: 0 } : settings, now));
+    if (isLate) scheduler.giveUp((pull) => lateProblem(pull, spec.deadline ?? ''), now);
     else wakeAt(deadline);
 
-    this.entries = withDisagreements(ledger.entries);
-    const paused = terms.parallelism === 0;
+    this.entries = withDisagreements(scheduler.entries);
+    const paused = settings.parallelism === 0;
     const status = reportOn({ entries: this.entries, problem: choice.problem, warnings, paused, keepFresh });
-    const lacksObject = choice.problem || this.entries.some(({ demand }) => demand.image.problem);
+    const lacksObject = choice.problem || this.entries.some(({ pull }) => pull.image.problem);
     if (status.phase === 'Failed' && lacksObject && owner && !keepFresh && now < Date.parse(startedAt) + graceMs) {
       status.phase = 'Waiting';
       wakeAt(now + second);
@@ -113,38 +120,38 @@ export class PullJob {
 
   /** Ends the pulls that are under way. */
   stop(): void {
-    this.#ledger?.stop();
+    this.#scheduler?.stop();
   }
 
-  #takeOver(ledger: Ledger, { recheckMs }: Terms): void {
+  #takeOver(scheduler: PullScheduler, { recheckMs }: PullSettings): void {
     if (!this.#inherited) return;
-    const entries = groupBy(ledger.entries, ({ demand }) => demand.image.name);
+    const entries = groupBy(scheduler.entries, ({ pull }) => pull.image.name);
     for (const { image, checkpoint } of this.#inherited) restore(entries.get(image) ?? [], checkpoint, recheckMs);
     this.#inherited = undefined;
   }
 
-  async #demands(asking: Asking, { groups, unknownNames, existing }: Choice): Promise<Demand[]> {
-    const resolved = new Map<string, Promise<WantedImage>>();
+  async #nodePulls(context: ResolveContext, { groups, unknownNames, existing }: NodeChoice): Promise<NodePull[]> {
+    const resolved = new Map<string, Promise<ImageToPull>>();
     const wanted = await Promise.all(
       groups.flatMap(({ images, as, nodes }) =>
         images.map(async (name) => {
           // One image is one content, whichever workloads use it.
-          const image = await getOrCreate(resolved, name, () => this.#resolver.resolve(asking, name, as));
+          const image = await getOrCreate(resolved, name, () => this.#resolver.resolve(context, name, as));
           return { image, nodes };
         }),
       ),
     );
-    const demands: Demand[] = wanted.flatMap(({ image, nodes }) => [
+    const pulls: NodePull[] = wanted.flatMap(({ image, nodes }) => [
       ...nodes.map((object) => ({ image, object, node: object.metadata.name, obstacle: obstacleOf(image, object) })),
       ...unknownNames.map((node) => ({ image, node, obstacle: missingNode(node, image.name, 'does not exist') })),
     ]);
-    if (asking.spec.keepFresh) return demands;
+    if (context.spec.keepFresh) return pulls;
     const lost = this.entries.filter(
-      (entry) => !holds(entry) && !existing.has(entry.demand.node) && !unknownNames.includes(entry.demand.node),
+      (entry) => !holds(entry) && !existing.has(entry.pull.node) && !unknownNames.includes(entry.pull.node),
     );
     return [
-      ...demands,
-      ...lost.map(({ demand: { image, node } }) => ({
+      ...pulls,
+      ...lost.map(({ pull: { image, node } }) => ({
         image,
         node,
         obstacle: missingNode(node, image.name, 'was deleted'),

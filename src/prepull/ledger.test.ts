@@ -2,30 +2,30 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { memoryRegistry } from '../../test/support/memory-registry.ts';
 import { digest } from '../../test/support/objects.ts';
-import { demand, problem, wanted } from '../../test/support/pull-objects.ts';
+import { problem, wanted } from '../../test/support/pull-objects.ts';
 import { lookupFor } from '../clients/lookups.ts';
 import { createServices } from '../clients/services.ts';
-import { Ledger } from './ledger.ts';
+import { PullScheduler } from './ledger.ts';
 
-const terms = { policy: 'Always', parallelism: 2, timeoutMs: 1000, retries: 1 };
+const settings = { policy: 'Always', parallelism: 2, timeoutMs: 1000, retries: 1 };
 
-/** A ledger whose pulls end when the test says so. */
+/** A scheduler whose pulls end when the test says so. */
 function scripted() {
   const tasks = new Map();
   const puller = {
     pull: (_cluster, task) => tasks.get(task) ?? tasks.set(task, { state: 'pulling' }).get(task),
     forget: (_cluster, task) => tasks.delete(task),
   };
-  const ledger = new Ledger(puller, {});
+  const scheduler = new PullScheduler(puller, {});
   let now = 0;
   /** Ends every pull with that outcome, and waits out any pause. Gives the tasks that then run. */
   const next = async (outcome?, more = {}) => {
     for (const task of outcome ? tasks.keys() : []) tasks.set(task, outcome);
     now += 120_000;
-    for (const time of [now, now + 60_000]) await ledger.advance({}, { ...terms, ...more }, time);
+    for (const time of [now, now + 60_000]) await scheduler.advance({}, { ...settings, ...more }, time);
     return [...tasks.keys()];
   };
-  return { ledger, tasks, next };
+  return { scheduler, tasks, next };
 }
 
 test('no more nodes pull at once than the parallelism, in whatever order pulls end, and all are served', async () => {
@@ -35,10 +35,10 @@ test('no more nodes pull at once than the parallelism, in whatever order pulls e
     amounts,
     fc.infiniteStream(fc.nat()),
     async (nodes, parallelism, picks) => {
-      const { ledger, tasks, next } = scripted();
+      const { scheduler, tasks, next } = scripted();
       const images = [wanted('registry.test/a:1'), wanted('registry.test/b:1')];
-      ledger.want(
-        images.flatMap((image) => Array.from({ length: nodes }, (_, index) => demand(`n${index}`, image))),
+      scheduler.want(
+        images.flatMap((image) => Array.from({ length: nodes }, (_, index) => pull(`n${index}`, image))),
         0,
       );
       for (let running = await next(undefined, { parallelism }); running.length > 0; ) {
@@ -46,7 +46,7 @@ test('no more nodes pull at once than the parallelism, in whatever order pulls e
         tasks.set(running[picks.next().value % running.length], { state: 'pulled', imageId: digest('a') });
         running = await next(undefined, { parallelism });
       }
-      expect(ledger.entries.map(({ state }) => state)).toEqual(Array(2 * nodes).fill('pulled'));
+      expect(scheduler.entries.map(({ state }) => state)).toEqual(Array(2 * nodes).fill('pulled'));
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 30 });
@@ -56,38 +56,38 @@ test.each([
   { reason: 'RegistryUnreachable', tries: 2 },
   { reason: 'PullDenied', tries: 1 },
 ])('$reason is tried $tries times', async ({ reason, tries }) => {
-  const { ledger, next } = scripted();
-  ledger.want([demand('n1')], 0);
+  const { scheduler, next } = scripted();
+  scheduler.want([pull('n1')], 0);
   let made = 0;
   for (let running = await next(); running.length > 0; made++)
     running = await next({ state: 'failed', problem: problem(reason) });
-  expect([made, ledger.entries[0]]).toMatchObject([tries, { state: 'failed', problem: { reason } }]);
+  expect([made, scheduler.entries[0]]).toMatchObject([tries, { state: 'failed', problem: { reason } }]);
 });
 
 test('a deadline keeps the cause of the last try, and gives one to a node that had none', async () => {
-  const { ledger, next } = scripted();
-  ledger.want([demand('n1'), demand('n2')], 0);
+  const { scheduler, next } = scripted();
+  scheduler.want([pull('n1'), pull('n2')], 0);
   await next(undefined, { parallelism: 1 });
   await next({ state: 'failed', problem: problem('RateLimited') }, { parallelism: 1 });
-  ledger.giveUp(() => problem('PullTimedOut'), 0);
-  expect(ledger.entries.map(({ problem }) => problem.reason)).toEqual(['RateLimited', 'PullTimedOut']);
+  scheduler.giveUp(() => problem('PullTimedOut'), 0);
+  expect(scheduler.entries.map(({ problem }) => problem.reason)).toEqual(['RateLimited', 'PullTimedOut']);
 });
 
 test.each([
-  { when: 'the tag moves', again: demand('n1', wanted(undefined, { digest: digest('b') })), state: 'pending' },
+  { when: 'the tag moves', again: pull('n1', wanted(undefined, { digest: digest('b') })), state: 'pending' },
   {
     when: 'the node is made again',
-    again: { ...demand('n1'), object: { metadata: { uid: 'new' } } },
+    again: { ...pull('n1'), object: { metadata: { uid: 'new' } } },
     state: 'pending',
   },
-  { when: 'the node goes down', again: { ...demand('n1'), obstacle: problem('NodeNotReady') }, state: 'pulled' },
+  { when: 'the node goes down', again: { ...pull('n1'), obstacle: problem('NodeNotReady') }, state: 'pulled' },
 ])('a pulled node is $state when $when', async ({ again, state }) => {
-  const { ledger, next } = scripted();
-  ledger.want([demand('n1')], 0);
+  const { scheduler, next } = scripted();
+  scheduler.want([pull('n1')], 0);
   await next();
   await next({ state: 'pulled', imageId: digest('a') });
-  ledger.want([again], 0);
-  expect(ledger.entries).toMatchObject([{ state }]);
+  scheduler.want([again], 0);
+  expect(scheduler.entries).toMatchObject([{ state }]);
 });
 
 test.each([
@@ -110,20 +110,20 @@ test.each([
     const index = registry.pushIndex('latest', [build]);
     const ids = { index, manifest: build.digest, old: old.digest, deleted: digest('d') };
     const lookup = lookupFor(createServices({ actor: 'controller' }), { maxAgeMs: 60_000 });
-    const { ledger, next } = scripted();
-    ledger.want(
-      [demand('n1', wanted(`${registry.name}:latest`, { digest: index, lookup, hasMoved: async () => hasMoved }))],
+    const { scheduler, next } = scripted();
+    scheduler.want(
+      [pull('n1', wanted(`${registry.name}:latest`, { digest: index, lookup, hasMoved: async () => hasMoved }))],
       0,
     );
     await next(undefined, { policy });
     for (const name of reports) {
-      expect(ledger.entries[0].state).toBe('pending');
+      expect(scheduler.entries[0].state).toBe('pending');
       await next(
         { state: 'pulled', imageId: name === 'config' ? build.config : `${registry.name}@${ids[name]}` },
         { policy },
       );
     }
-    const [{ state, problem }] = ledger.entries;
+    const [{ state, problem }] = scheduler.entries;
     expect(problem?.reason ?? state).toBe(outcome);
   },
 );

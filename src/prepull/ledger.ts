@@ -6,10 +6,10 @@ import type { PullSandbox } from '../model/api/image-pull.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import { joinReference, splitReference } from '../model/image/reference.ts';
 import type { Ended, Puller, PullTask } from '../ports/puller.ts';
-import { type Demand, tolerationsFor } from './demand.ts';
+import { type NodePull, tolerationsFor } from './demand.ts';
 import { matchPulled, staleContent } from './proof.ts';
 
-export interface Terms {
+export interface PullSettings {
   policy: PullTask['policy'];
   /** Nodes that pull at once. Each pulls one image at a time, so it is the number of pulls too. */
   parallelism: number;
@@ -24,8 +24,8 @@ export interface Terms {
 }
 
 /** What is known of one image on one node. */
-export interface Entry {
-  demand: Demand;
+export interface NodePullState {
+  pull: NodePull;
   /** `kept`: the node has other content under the tag, and the policy leaves it there. */
   state: 'pending' | 'pulled' | 'kept' | 'failed';
   /** Why it failed, or why its last try did. */
@@ -52,14 +52,14 @@ const finalReasons: Reason[] = [
   'InvalidReference',
 ];
 
-export const holds = ({ state }: Entry): boolean => state === 'pulled' || state === 'kept';
+export const holds = ({ state }: NodePullState): boolean => state === 'pulled' || state === 'kept';
 
 /** A node that is made again under its old name has none of its old images. */
-const keyOf = ({ node, object, image }: Demand): string => `${node} ${object?.metadata.uid} ${image.name}`;
+const keyOf = ({ node, object, image }: NodePull): string => `${node} ${object?.metadata.uid} ${image.name}`;
 
 /** Brings a set of nodes and images to the point where each is pulled or has failed, a few nodes at a time. */
-export class Ledger {
-  #entries = new Map<string, Entry>();
+export class PullScheduler {
+  #entries = new Map<string, NodePullState>();
   readonly #batch = randomBytes(6).toString('hex');
   #tasksMade = 0;
 
@@ -69,54 +69,54 @@ export class Ledger {
     private readonly home: Cluster,
   ) {}
 
-  /** In the order of the last demands. */
-  get entries(): Entry[] {
+  /** In the order of the last pulls. */
+  get entries(): NodePullState[] {
     return [...this.#entries.values()];
   }
 
   /** Takes these as all that is wanted. What was learnt of other content is void. */
-  want(demands: readonly Demand[], now: number): void {
+  want(pulls: readonly NodePull[], now: number): void {
     const before = this.#entries;
     this.#entries = new Map();
-    for (const demand of demands) {
-      const key = keyOf(demand);
+    for (const pull of pulls) {
+      const key = keyOf(pull);
       if (this.#entries.has(key)) continue;
       const known = before.get(key);
-      const entry = known && isStillTrue(known, demand, now) ? known : undefined;
+      const entry = known && isStillTrue(known, pull, now) ? known : undefined;
       if (entry) before.delete(key);
-      this.#entries.set(key, entry ? Object.assign(entry, { demand }) : newEntry(demand, now));
+      this.#entries.set(key, entry ? Object.assign(entry, { pull }) : newEntry(pull, now));
     }
     for (const entry of before.values()) this.#drop(entry);
   }
 
   /** Takes in the pulls that have ended and starts more. Gives the time when more is due, if no pull ends first. */
-  async advance(cluster: Cluster, terms: Terms, now: number): Promise<number> {
+  async advance(cluster: Cluster, settings: PullSettings, now: number): Promise<number> {
     const entries = this.entries;
     const running = entries.filter(({ task }) => task);
-    await Promise.all(running.map((entry) => this.#collect(cluster, entry, terms, now)));
+    await Promise.all(running.map((entry) => this.#collect(cluster, entry, settings, now)));
     const busy = new Set(running.flatMap(({ task }) => task?.node ?? []));
-    const due = entries.filter(({ task, dueAt, demand }) => !task && dueAt <= now && !busy.has(demand.node));
+    const due = entries.filter(({ task, dueAt, pull }) => !task && dueAt <= now && !busy.has(pull.node));
     const starting = new Set<string>();
     // A node that lacks an image goes before one that is only checked again.
-    for (const { demand } of [...due.filter(({ state }) => state === 'pending'), ...due]) {
-      if (busy.size + starting.size < terms.parallelism) starting.add(demand.node);
+    for (const { pull } of [...due.filter(({ state }) => state === 'pending'), ...due]) {
+      if (busy.size + starting.size < settings.parallelism) starting.add(pull.node);
     }
     for (const entry of due) {
-      if (!starting.has(entry.demand.node)) continue;
+      if (!starting.has(entry.pull.node)) continue;
       // Asking a node what it holds costs the registry nothing, but shows nothing where the digest is unknown.
-      const policy = holds(entry) && entry.demand.image.digest ? 'IfNotPresent' : terms.policy;
+      const policy = holds(entry) && entry.pull.image.digest ? 'IfNotPresent' : settings.policy;
       entry.startedAt = now;
-      this.#start(cluster, entry, terms, entry.demand.image.reference, policy);
+      this.#start(cluster, entry, settings, entry.pull.image.reference, policy);
     }
     return entries.reduce((next, { task, dueAt }) => (task || dueAt <= now ? next : Math.min(next, dueAt)), never);
   }
 
   /** Fails all that is not settled. */
-  giveUp(problemOf: (demand: Demand) => Problem, now: number): void {
+  giveUp(problemOf: (pull: NodePull) => Problem, now: number): void {
     for (const entry of this.#entries.values()) {
       this.#drop(entry);
       if (entry.state !== 'pending') continue;
-      Object.assign(entry, { state: 'failed', problem: entry.problem ?? problemOf(entry.demand), settledAt: now });
+      Object.assign(entry, { state: 'failed', problem: entry.problem ?? problemOf(entry.pull), settledAt: now });
       entry.dueAt = never;
     }
   }
@@ -126,58 +126,64 @@ export class Ledger {
     for (const entry of this.#entries.values()) this.#drop(entry);
   }
 
-  #drop(entry: Entry): void {
+  #drop(entry: NodePullState): void {
     if (entry.task) this.puller.forget(this.home, entry.task);
     entry.task = undefined;
   }
 
-  #start(cluster: Cluster, entry: Entry, terms: Terms, image: string, policy: PullTask['policy']): void {
-    const { demand } = entry;
-    const { namespace, digest, as } = demand.image;
-    const { timeoutMs, sandbox, owner } = terms;
+  #start(
+    cluster: Cluster,
+    entry: NodePullState,
+    settings: PullSettings,
+    image: string,
+    policy: PullTask['policy'],
+  ): void {
+    const { pull } = entry;
+    const { namespace, digest, as } = pull.image;
+    const { timeoutMs, sandbox, owner } = settings;
     entry.task = {
-      ...{ namespace, node: demand.node, image, digest, policy, timeoutMs, sandbox, owner },
-      as: { ...as, tolerations: tolerationsFor(demand) },
+      ...{ namespace, node: pull.node, image, digest, policy, timeoutMs, sandbox, owner },
+      as: { ...as, tolerations: tolerationsFor(pull) },
       batch: this.#batch,
       round: String(++this.#tasksMade),
     };
     this.puller.pull(cluster, entry.task);
   }
 
-  async #collect(cluster: Cluster, entry: Entry, terms: Terms, now: number): Promise<void> {
-    const { task, demand, doubted } = entry;
+  async #collect(cluster: Cluster, entry: NodePullState, settings: PullSettings, now: number): Promise<void> {
+    const { task, pull, doubted } = entry;
     const outcome = task && this.puller.pull(cluster, task);
     if (!task || !outcome || outcome.state === 'pulling') return;
     this.#drop(entry);
     entry.doubted = undefined;
-    if (outcome.state !== 'pulled') return fail(entry, outcome, terms, now);
+    if (outcome.state !== 'pulled') return fail(entry, outcome, settings, now);
     const imageId = doubted ?? outcome.imageId;
     // A runtime gives one ID to one content, whatever name it is asked by.
-    const match = doubted === undefined ? await matchPulled(demand, imageId) : doubted === outcome.imageId && 'same';
-    if (match === 'same') return settle(entry, 'pulled', imageId, terms, now);
-    if (terms.policy === 'IfNotPresent' && match !== 'gone' && match !== 'unknown')
-      return settle(entry, 'kept', imageId, terms, now);
+    const match = doubted === undefined ? await matchPulled(pull, imageId) : doubted === outcome.imageId && 'same';
+    if (match === 'same') return settle(entry, 'pulled', imageId, settings, now);
+    if (settings.policy === 'IfNotPresent' && match !== 'gone' && match !== 'unknown')
+      return settle(entry, 'kept', imageId, settings, now);
     Object.assign(entry, { imageId, state: entry.state === 'failed' ? 'failed' : 'pending' });
     if (match === 'gone' || match === 'unknown') {
       entry.doubted = imageId;
-      const pinned = joinReference({ name: splitReference(task.image).name, digest: demand.image.digest });
-      return this.#start(cluster, entry, terms, pinned, 'IfNotPresent');
+      const pinned = joinReference({ name: splitReference(task.image).name, digest: pull.image.digest });
+      return this.#start(cluster, entry, settings, pinned, 'IfNotPresent');
     }
     // Someone else moved the node's tag, or the registry's has moved since it was looked up.
     if (task.policy === 'IfNotPresent' && doubted === undefined) entry.dueAt = now;
-    else if (await demand.image.hasMoved?.()) entry.dueAt = now + 1;
-    else fail(entry, { state: 'failed', problem: staleContent(demand, imageId) }, terms, now);
+    else if (await pull.image.hasMoved?.()) entry.dueAt = now + 1;
+    else fail(entry, { state: 'failed', problem: staleContent(pull, imageId) }, settings, now);
   }
 }
 
-function newEntry(demand: Demand, now: number): Entry {
-  const { obstacle: problem } = demand;
-  if (!problem) return { demand, state: 'pending', dueAt: now, failures: 0 };
-  return { demand, state: 'failed', problem, isNodesFault: true, settledAt: now, dueAt: never, failures: 0 };
+function newEntry(pull: NodePull, now: number): NodePullState {
+  const { obstacle: problem } = pull;
+  if (!problem) return { pull, state: 'pending', dueAt: now, failures: 0 };
+  return { pull, state: 'failed', problem, isNodesFault: true, settledAt: now, dueAt: never, failures: 0 };
 }
 
-function isStillTrue(entry: Entry, { image, obstacle }: Demand, now: number): boolean {
-  const before = entry.demand;
+function isStillTrue(entry: NodePullState, { image, obstacle }: NodePull, now: number): boolean {
+  const before = entry.pull;
   if (before.image.digest !== image.digest) return false;
   // A node that has gone down keeps what it was seen to hold, until that would be checked again.
   if (holds(entry)) return !obstacle || now < entry.dueAt;
@@ -186,18 +192,29 @@ function isStillTrue(entry: Entry, { image, obstacle }: Demand, now: number): bo
   );
 }
 
-function settle(entry: Entry, state: 'pulled' | 'kept', imageId: string, terms: Terms, now: number): void {
-  const dueAt = now + (terms.recheckMs ?? never);
+function settle(
+  entry: NodePullState,
+  state: 'pulled' | 'kept',
+  imageId: string,
+  settings: PullSettings,
+  now: number,
+): void {
+  const dueAt = now + (settings.recheckMs ?? never);
   Object.assign(entry, { state, imageId, dueAt, settledAt: now, failures: 0, problem: undefined });
 }
 
-function fail(entry: Entry, outcome: Exclude<Ended, { state: 'pulled' }>, terms: Terms, now: number): void {
+function fail(
+  entry: NodePullState,
+  outcome: Exclude<Ended, { state: 'pulled' }>,
+  settings: PullSettings,
+  now: number,
+): void {
   const { problem } = outcome;
   Object.assign(entry, { problem, isNodesFault: outcome.state === 'untried', failures: entry.failures + 1 });
-  if (entry.state !== 'failed' && entry.failures <= terms.retries && !finalReasons.includes(problem.reason)) {
+  if (entry.state !== 'failed' && entry.failures <= settings.retries && !finalReasons.includes(problem.reason)) {
     Object.assign(entry, { state: 'pending', dueAt: now + backoff(entry.failures, second, 30 * second) });
     return;
   }
-  const pause = terms.reviveMs ? backoff(entry.failures - terms.retries, terms.reviveMs, 10 * minute) : never;
+  const pause = settings.reviveMs ? backoff(entry.failures - settings.retries, settings.reviveMs, 10 * minute) : never;
   Object.assign(entry, { state: 'failed', settledAt: now, dueAt: now + pause });
 }

@@ -3,10 +3,10 @@ import { matchContent } from '../clients/registry/identity.ts';
 import { platformOfNode } from '../model/diagnose/placement.ts';
 import { type Match, parseImageId } from '../model/image/content.ts';
 import { parseReference } from '../model/image/reference.ts';
-import type { Demand } from './demand.ts';
+import type { NodePull } from './demand.ts';
 
 /** Whether what a node reports after a pull is the wanted content. */
-export async function matchPulled({ image, object }: Demand, imageId: string): Promise<Match> {
+export async function matchPulled({ image, object }: NodePull, imageId: string): Promise<Match> {
   const { digest, lookup } = image;
   const repository = parseReference(image.reference);
   // A runtime checks a pull by digest itself. With no digest to compare, nodes can only be compared with each other.
@@ -15,7 +15,7 @@ export async function matchPulled({ image, object }: Demand, imageId: string): P
   return id ? matchContent(lookup, id, { repository, digest }, platformOfNode(object)) : 'unknown';
 }
 
-export function staleContent({ image, node }: Demand, imageId: string): Problem {
+export function staleContent({ image, node }: NodePull, imageId: string): Problem {
   const held = parseImageId(imageId)?.digest ?? imageId;
   return {
     reason: 'StaleMirror',

@@ -14,32 +14,32 @@ import { platformOfNode } from '../model/diagnose/placement.ts';
 import { parseImageId } from '../model/image/content.ts';
 import { formatPlatform } from '../model/image/platform.ts';
 import { checkpointOf } from './checkpoint.ts';
-import { type Entry, holds } from './ledger.ts';
+import { holds, type NodePullState } from './ledger.ts';
 
 const most = { nodes: 100, failures: 20, warnings: 10 };
 const nodeStates = ['Failed', 'Pulling', 'Waiting', 'Pulled'] as const;
 
-const heldDigest = ({ imageId }: Entry): string | undefined => parseImageId(imageId)?.digest;
-const nodesOf = (entries: readonly Entry[]): string => listed(entries.map(({ demand }) => demand.node));
-const byImage = (entries: readonly Entry[]): Entry[][] => [
-  ...groupBy(entries, ({ demand }) => demand.image.name).values(),
+const heldDigest = ({ imageId }: NodePullState): string | undefined => parseImageId(imageId)?.digest;
+const nodesOf = (entries: readonly NodePullState[]): string => listed(entries.map(({ pull }) => pull.node));
+const byImage = (entries: readonly NodePullState[]): NodePullState[][] => [
+  ...groupBy(entries, ({ pull }) => pull.image.name).values(),
 ];
 
 /** With no digest from the registry, nodes of one platform that disagree show that not all have the tag's content. */
-export function withDisagreements(entries: readonly Entry[]): Entry[] {
-  const unchecked = entries.filter((entry) => !entry.demand.image.digest && holds(entry) && heldDigest(entry));
-  const peers = groupBy(unchecked, ({ demand }) => {
-    const platform = platformOfNode(demand.object);
-    return `${demand.image.name} ${platform && formatPlatform(platform)}`;
+export function withDisagreements(entries: readonly NodePullState[]): NodePullState[] {
+  const unchecked = entries.filter((entry) => !entry.pull.image.digest && holds(entry) && heldDigest(entry));
+  const peers = groupBy(unchecked, ({ pull }) => {
+    const platform = platformOfNode(pull.object);
+    return `${pull.image.name} ${platform && formatPlatform(platform)}`;
   });
-  const failed = new Map<Entry, Entry>();
+  const failed = new Map<NodePullState, NodePullState>();
   for (const group of peers.values()) {
     const camps = [...groupBy(group, heldDigest)];
     if (camps.length < 2) continue;
     const holdings = listed(camps.map(([digest, members]) => `${digest} on ${nodesOf(members)}`));
     const problem: Problem = {
       reason: 'MixedDigests',
-      cause: `Nodes hold different content for ${group[0].demand.image.name}: ${holdings}.`,
+      cause: `Nodes hold different content for ${group[0].pull.image.name}: ${holdings}.`,
       fix: 'Give Landfall a login for that registry in imagePullSecrets, or pull by digest.',
     };
     for (const entry of group) failed.set(entry, { ...entry, state: 'failed', problem });
@@ -47,9 +47,9 @@ export function withDisagreements(entries: readonly Entry[]): Entry[] {
   return entries.map((entry) => failed.get(entry) ?? entry);
 }
 
-function imageStatus(entries: Entry[]): PulledImageStatus {
-  const { name = '', digest } = entries[0]?.demand.image ?? {};
-  const amount = (state: Entry['state']): number => entries.filter((entry) => entry.state === state).length;
+function imageStatus(entries: NodePullState[]): PulledImageStatus {
+  const { name = '', digest } = entries[0]?.pull.image ?? {};
+  const amount = (state: NodePullState['state']): number => entries.filter((entry) => entry.state === state).length;
   const [agreed, other] = digest ? [] : unique(entries.filter(holds).map(heldDigest));
   return {
     image: name,
@@ -60,9 +60,9 @@ function imageStatus(entries: Entry[]): PulledImageStatus {
   };
 }
 
-const isPulling = ({ state, task }: Entry): boolean => state === 'pending' && task !== undefined;
+const isPulling = ({ state, task }: NodePullState): boolean => state === 'pending' && task !== undefined;
 
-function nodeStatus([name, entries]: [string, Entry[]]): PullNodeStatus {
+function nodeStatus([name, entries]: [string, NodePullState[]]): PullNodeStatus {
   const pulled = entries.filter(holds).length;
   const hasFailed = entries.some(({ state }) => state === 'failed');
   const unsettled = entries.some(isPulling) ? 'Pulling' : 'Waiting';
@@ -71,16 +71,16 @@ function nodeStatus([name, entries]: [string, Entry[]]): PullNodeStatus {
 }
 
 /** One of each image and reason comes first, so that a thousand dead nodes hide no other fault. */
-function failuresOf(entries: readonly Entry[]): PullFailureStatus[] {
-  const all = entries.flatMap(({ state, problem, demand }) =>
-    state === 'failed' && problem ? [{ node: demand.node, image: demand.image.name, ...problem }] : [],
+function failuresOf(entries: readonly NodePullState[]): PullFailureStatus[] {
+  const all = entries.flatMap(({ state, problem, pull }) =>
+    state === 'failed' && problem ? [{ node: pull.node, image: pull.image.name, ...problem }] : [],
   );
   const samples = [...uniqueBy(all, ({ reason }) => reason), ...uniqueBy(all, (f) => `${f.reason} ${f.image}`)];
   return unique([...samples, ...all]).slice(0, most.failures);
 }
 
-function contentWarnings(entries: Entry[]): Problem[] {
-  const { name, digest } = entries[0]?.demand.image ?? {};
+function contentWarnings(entries: NodePullState[]): Problem[] {
+  const { name, digest } = entries[0]?.pull.image ?? {};
   const kept = entries.filter(({ state }) => state === 'kept');
   const unread = entries.filter(({ imageId, state }) => state === 'pulled' && imageId === '' && !name?.includes('@'));
   const warnings: Problem[] = [];
@@ -95,8 +95,8 @@ function contentWarnings(entries: Entry[]): Problem[] {
   return warnings;
 }
 
-export interface Facts {
-  entries: readonly Entry[];
+export interface PullFacts {
+  entries: readonly NodePullState[];
   /** Why there is nothing to pull. */
   problem?: Problem;
   warnings: readonly Problem[];
@@ -104,7 +104,7 @@ export interface Facts {
   keepFresh: boolean;
 }
 
-function outcomeOf(facts: Facts, status: ImagePullStatus): { phase: PullPhase } & Partial<StoredProblem> {
+function outcomeOf(facts: PullFacts, status: ImagePullStatus): { phase: PullPhase } & Partial<StoredProblem> {
   const { entries, problem, paused, keepFresh } = facts;
   const { desired = 0, succeeded = 0, failed = 0, failures: [first] = [] } = status;
   if (problem) return { phase: keepFresh ? 'Waiting' : 'Failed', ...problem };
@@ -120,17 +120,17 @@ function outcomeOf(facts: Facts, status: ImagePullStatus): { phase: PullPhase } 
 }
 
 /** All of the status but its times and conditions. Its size does not grow with the number of nodes. */
-export function reportOn(facts: Facts): ImagePullStatus {
+export function reportOn(facts: PullFacts): ImagePullStatus {
   const { entries } = facts;
   const images = byImage(entries);
-  const nodes = [...groupBy(entries, ({ demand }) => demand.node)].map(nodeStatus);
+  const nodes = [...groupBy(entries, ({ pull }) => pull.node)].map(nodeStatus);
   const inState = groupBy(nodes, ({ state }) => state);
   const failures = failuresOf(entries);
   const warnings = uniqueBy([...facts.warnings, ...images.flatMap(contentWarnings)], ({ cause }) => cause);
   const status: ImagePullStatus = {
     warnings: warnings.length > 0 ? warnings.slice(0, most.warnings) : undefined,
     desired: nodes.length,
-    active: unique(entries.filter(isPulling).map(({ demand }) => demand.node)).length,
+    active: unique(entries.filter(isPulling).map(({ pull }) => pull.node)).length,
     succeeded: inState.get('Pulled')?.length ?? 0,
     failed: inState.get('Failed')?.length ?? 0,
     images: images.map(imageStatus),

@@ -12,9 +12,9 @@ import type { ImagePullSpec } from '../model/api/image-pull.ts';
 import { createSecretCommand } from '../model/diagnose/pull-error.ts';
 import { joinReference, parseReference, splitReference, tryParseReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
-import type { WantedImage } from './demand.ts';
+import type { ImageToPull } from './demand.ts';
 
-export interface Asking {
+export interface ResolveContext {
   cluster: Cluster;
   namespace: string;
   spec: ImagePullSpec;
@@ -25,7 +25,7 @@ export interface Asking {
 }
 
 /** A Secret that the spec names must be there. One that a workload or an account lists is skipped, as by the kubelet. */
-function secretProblem({ spec, namespace }: Asking, secrets: PullSecrets, image: string): Problem | undefined {
+function secretProblem({ spec, namespace }: ResolveContext, secrets: PullSecrets, image: string): Problem | undefined {
   const [malformed] = secrets.malformed;
   if (malformed) {
     const fix = `Delete it, then: ${createSecretCommand(namespace, malformed, image)}`;
@@ -55,8 +55,8 @@ export class Resolver {
     private readonly digests = new Map<string, string>(),
   ) {}
 
-  async resolve(asking: Asking, name: string, as: PullTask['as']): Promise<WantedImage> {
-    const { cluster, namespace, spec, intervalMs } = asking;
+  async resolve(context: ResolveContext, name: string, as: PullTask['as']): Promise<ImageToPull> {
+    const { cluster, namespace, spec, intervalMs } = context;
     const home = { cluster, namespace, actor: this.services.actor };
     const stream = spec.images?.includes(name) ? await expandStreamName(home, name) : undefined;
     const full = stream?.image ?? name;
@@ -68,11 +68,11 @@ export class Resolver {
     const lookupWithin = (maxAgeMs: number): Lookup =>
       lookupFor(this.services, {
         ...{ home: { cluster, namespace }, pods: [{ cluster, namespace, identity: as }], maxAgeMs },
-        wakeAt: intervalMs && maxAgeMs ? asking.wakeAt : undefined,
+        wakeAt: intervalMs && maxAgeMs ? context.wakeAt : undefined,
       });
     const tag = repository.tag ?? 'latest';
     const lookup = lookupWithin(intervalMs ?? 10 * second);
-    const image: WantedImage = {
+    const image: ImageToPull = {
       ...{ name, namespace, as, lookup },
       reference: joinReference({
         name: splitReference(full).name,
@@ -82,7 +82,7 @@ export class Resolver {
       logins: loginsFor(secrets.entries, repository)
         .map(({ id }) => id)
         .join(),
-      problem: secretProblem(asking, secrets, name),
+      problem: secretProblem(context, secrets, name),
       hasMoved: async () => {
         const current = await ifAvailable(lookupWithin(0).digestOf(repository, tag));
         if (current) this.digests.set(name, current);
@@ -98,7 +98,7 @@ export class Resolver {
       if (!(answer instanceof Refusal)) this.digests.set(name, answer);
       else if (refusedWith(answer, 'TagNotFound', 'NotAManifest') && spec.imagePullPolicy !== 'IfNotPresent')
         image.problem = answer.problem;
-      else asking.warn(unchecked(name, image.digest, (answer as Refusal).problem));
+      else context.warn(unchecked(name, image.digest, (answer as Refusal).problem));
       image.digest = this.digests.get(name);
     }
     if (image.digest) image.content = await ifAvailable(lookup.contentOf(repository, image.digest));

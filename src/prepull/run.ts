@@ -5,18 +5,18 @@ import { directCluster } from '../clients/kube/cluster.ts';
 import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullStatus } from '../model/api/image-pull.ts';
-import { PullJob, type PullRequest } from './job.ts';
-import type { Entry } from './ledger.ts';
+import { type ImagePullRequest, PullJob } from './job.ts';
+import type { NodePullState } from './ledger.ts';
 
 export interface PullRunOptions {
   api: KubeApi;
   services: Services;
-  onStep(status: ImagePullStatus, entries: readonly Entry[]): void;
+  onStep(status: ImagePullStatus, entries: readonly NodePullState[]): void;
   signal: AbortSignal;
 }
 
 /** The driver for the command: it keeps the state in memory, and needs nothing installed in the cluster. */
-export async function runPull(request: PullRequest, options: PullRunOptions): Promise<ImagePullStatus> {
+export async function runPull(request: ImagePullRequest, options: PullRunOptions): Promise<ImagePullStatus> {
   const { api, services, onStep, signal } = options;
   const alarm = new Alarm();
   const listener = services.signals.listener(alarm.ring);

@@ -13,7 +13,7 @@ export interface Renderer<Job> {
   together(jobs: readonly Job[]): Promise<(string | undefined)[]>;
 }
 
-interface Waiting<Job> {
+interface QueuedRender<Job> {
   job: Job;
   resolve(output: string | Promise<string>): void;
 }
@@ -23,7 +23,7 @@ const fewest = 4;
 
 /** Starting a renderer costs far more than a render. Jobs that have to wait for a free slot share one start. */
 export class Batches<Job> {
-  readonly #waiting = new Map<string, Waiting<Job>[]>();
+  readonly #waiting = new Map<string, QueuedRender<Job>[]>();
 
   constructor(private readonly renderer: Renderer<Job>) {}
 

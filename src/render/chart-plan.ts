@@ -16,7 +16,7 @@ import { nameIn, unproved } from './proof.ts';
 import { mergeValues, readValues, requireLists } from './values.ts';
 
 /** A chart, and the values files that it is deployed with. Paths are from the tree's root. */
-export interface Release {
+export interface ChartRelease {
   folder: string;
   /** Weakest first. The chart's own values.yaml need not be among them. */
   valuesFiles: string[];
@@ -31,7 +31,7 @@ function valuesIn(tree: Tree, file: string): Values | undefined {
   return isRecord(values) ? values : {};
 }
 
-function layersOf(tree: Tree, { valuesFiles, edited }: Release, inline: Values = {}): Values[] {
+function layersOf(tree: Tree, { valuesFiles, edited }: ChartRelease, inline: Values = {}): Values[] {
   const layers = valuesFiles.map((file) => {
     const values = valuesIn(tree, file);
     if (values || file === edited) return values ?? {};
@@ -42,7 +42,7 @@ function layersOf(tree: Tree, { valuesFiles, edited }: Release, inline: Values =
 
 function write(
   tree: Tree,
-  { edited }: Release,
+  { edited }: ChartRelease,
   settings: readonly Setting[],
 ): Omit<FilesPlan, 'warnings'> & { fork: Tree } {
   requireLists(
@@ -59,7 +59,7 @@ function write(
 }
 
 /** Refuses a value that a stronger file, or an inline value, would hide. */
-function requireVisible(tree: Tree, release: Release, request: FilesRequest, settings: readonly Setting[]): void {
+function requireVisible(tree: Tree, release: ChartRelease, request: FilesRequest, settings: readonly Setting[]): void {
   const { valuesFiles, edited } = release;
   const names = [...valuesFiles, 'the inline values'];
   const layers = layersOf(tree, release, request.helm?.values);
@@ -76,7 +76,7 @@ function requireVisible(tree: Tree, release: Release, request: FilesRequest, set
 
 async function provedPlan(
   tree: Tree,
-  release: Release,
+  release: ChartRelease,
   request: FilesRequest,
   context: RenderContext,
 ): Promise<FilesPlan> {
@@ -102,7 +102,7 @@ async function provedPlan(
   return { files, edits, warnings, provedBy: 'helm' };
 }
 
-function unprovedPlan(tree: Tree, release: Release, request: FilesRequest, why: Refusal): FilesPlan {
+function unprovedPlan(tree: Tree, release: ChartRelease, request: FilesRequest, why: Refusal): FilesPlan {
   const defaults = readValues(tree, posix.join(release.folder, 'values.yaml')) ?? {};
   const values = mergeValues(defaults, ...layersOf(tree, release, request.helm?.values));
   const recipeFor = (wanted: WantedImage): Setting[] => {
@@ -125,7 +125,7 @@ function unprovedPlan(tree: Tree, release: Release, request: FilesRequest, why: 
 
 export async function planChart(
   tree: Tree,
-  release: Release,
+  release: ChartRelease,
   request: FilesRequest,
   context: RenderContext,
 ): Promise<FilesPlan> {

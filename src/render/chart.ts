@@ -24,14 +24,14 @@ export interface Chart {
   mentioned: Path[];
 }
 
-interface Loading {
+interface LoadContext {
   context: RenderContext;
   budget: Budget;
   depth: number;
 }
 
 /** Where `file://` dependencies are looked for. */
-type Origin = { tree: Tree; folder: string } | undefined;
+type ChartLocation = { tree: Tree; folder: string } | undefined;
 
 const deepest = 10;
 const field = (value: unknown, key: string): string => textOf(valueAt(value, [key]));
@@ -78,7 +78,7 @@ function mentionedIn(files: Files): Path[] {
   return found.map(([, path = '']) => path.replaceAll(')', '').split('.').slice(1));
 }
 
-async function vendored(files: Files, loading: Loading): Promise<Chart[]> {
+async function vendored(files: Files, loading: LoadContext): Promise<Chart[]> {
   const charts: Chart[] = [];
   for (const [path, content] of files) {
     const [, folder, archive] = /^(charts\/[^/_.][^/]*)(?:\/Chart\.yaml|(\.tgz))$/.exec(path) ?? [];
@@ -89,7 +89,12 @@ async function vendored(files: Files, loading: Loading): Promise<Chart[]> {
   return charts;
 }
 
-async function obtain(dependency: Values, locked: Values[], origin: Origin, loading: Loading): Promise<Chart> {
+async function obtain(
+  dependency: Values,
+  locked: Values[],
+  origin: ChartLocation,
+  loading: LoadContext,
+): Promise<Chart> {
   const [name, repository, range] = [
     field(dependency, 'name'),
     field(dependency, 'repository'),
@@ -107,7 +112,7 @@ async function obtain(dependency: Values, locked: Values[], origin: Origin, load
   return load({ repository, name, version }, undefined, loading);
 }
 
-async function assemble(files: Files, origin: Origin, outer: Loading): Promise<Chart> {
+async function assemble(files: Files, origin: ChartLocation, outer: LoadContext): Promise<Chart> {
   const loading = { ...outer, depth: outer.depth + 1 };
   if (loading.depth > deepest) throw unavailable('The dependencies of the chart form a circle', 'Break the circle.');
   if (!files.has('Chart.yaml'))
@@ -155,7 +160,7 @@ const charts = new LRUCache<string, Chart>({
   sizeCalculation: ({ files }) => [...files.values()].reduce((sum, { length }) => sum + length, 1),
 });
 
-async function load(source: ChartSource, tree: Tree | undefined, loading: Loading): Promise<Chart> {
+async function load(source: ChartSource, tree: Tree | undefined, loading: LoadContext): Promise<Chart> {
   if (!('folder' in source)) {
     const archive = await fetchChart(source, loading.context);
     const known = charts.get(hashOf(archive));

@@ -19,7 +19,7 @@ export interface Feed {
   suffix?: string;
 }
 
-interface Probe {
+interface ValueProbe {
   path: Path;
   value: string;
   marker: string;
@@ -56,7 +56,7 @@ function suspects({ values, mentioned = [] }: HelmSubject, images: readonly stri
   });
 }
 
-function probeFor(values: unknown, path: Path, position: number): Probe {
+function probeFor(values: unknown, path: Path, position: number): ValueProbe {
   const held = textOf(valueAt(values, path));
   if (digestKey.test(String(path.at(-1))) || isDigest(held)) {
     const marker = `fade${position}`.padEnd(64, 'c');
@@ -71,7 +71,7 @@ function probeFor(values: unknown, path: Path, position: number): Probe {
   return { path, marker, value: isWhole ? `${name}:${marker}` : marker };
 }
 
-function feedIn(image: string, { path, value, marker }: Probe): Feed | undefined {
+function feedIn(image: string, { path, value, marker }: ValueProbe): Feed | undefined {
   if (!image.includes(marker)) return undefined;
   if (marker.startsWith('fade'))
     return { path, part: value === marker || image.includes(`sha256:${value}`) ? 'hex' : 'digest' };
@@ -82,28 +82,28 @@ function feedIn(image: string, { path, value, marker }: Probe): Feed | undefined
   return { path, part: 'tag', prefix, suffix };
 }
 
-/** For each of the aimed images, its feeds: those that override others come first. */
+/** For each of the targeted images, its feeds: those that override others come first. */
 async function trace(
   subject: HelmSubject,
   before: Rendered,
-  aimed: readonly RenderedImage[],
-  all: Probe[],
+  targeted: readonly RenderedImage[],
+  all: ValueProbe[],
 ): Promise<Feed[][]> {
-  const feeds = aimed.map((): Feed[] => []);
+  const feeds = targeted.map((): Feed[] => []);
   let left = mostRenders;
-  const search = async (probes: Probe[]): Promise<void> => {
+  const search = async (probes: ValueProbe[]): Promise<void> => {
     if (probes.length === 0 || left-- <= 0) return;
     const after = await subject.render(probes).catch((error: unknown) => {
       if (error instanceof Rejected) return undefined;
       throw error;
     });
-    const images = aimed.map((use) => (after && counterpart(use, before, after)?.image) ?? '');
+    const images = targeted.map((use) => (after && counterpart(use, before, after)?.image) ?? '');
     const hits = probes.filter((probe) => images.some((image) => image.includes(probe.marker)));
     for (const [position, image] of images.entries())
       feeds[position]?.push(...hits.flatMap((probe) => feedIn(image, probe) ?? []));
     // One value may hide another, so the rest are tried again without those that showed.
     if (hits.length > 0) return search(probes.filter((probe) => !hits.includes(probe)));
-    if (probes.length === 1 || images.every((image, position) => image === aimed[position]?.image)) return;
+    if (probes.length === 1 || images.every((image, position) => image === targeted[position]?.image)) return;
     // A marker broke the chart, or switched the workload off.
     await search(probes.slice(0, probes.length >> 1));
     await search(probes.slice(probes.length >> 1));
@@ -118,18 +118,18 @@ const discovered = new LRUCache<string, Promise<Feed[][]>>({ max: 2000 });
 export function discover(
   subject: HelmSubject,
   before: Rendered,
-  aimed: readonly RenderedImage[],
+  targeted: readonly RenderedImage[],
   shared = false,
 ): Promise<Feed[][]> {
   const paths = suspects(
     subject,
-    aimed.map(({ image }) => image),
+    targeted.map(({ image }) => image),
   );
   const probes = paths.map((path, position) => probeFor(subject.values, path, position));
-  if (!shared || !subject.key) return trace(subject, before, aimed, probes);
+  if (!shared || !subject.key) return trace(subject, before, targeted, probes);
   const shape = paths.map((path) => [path, textOf(valueAt(subject.values, path)) === '']);
-  const key = fingerprint([subject.key, shape, aimed.map(({ object }) => object.kind)], 40);
-  const feeds = discovered.get(key) ?? trace(subject, before, aimed, probes);
+  const key = fingerprint([subject.key, shape, targeted.map(({ object }) => object.kind)], 40);
+  const feeds = discovered.get(key) ?? trace(subject, before, targeted, probes);
   discovered.set(key, feeds);
   feeds.catch(() => discovered.delete(key));
   return feeds;

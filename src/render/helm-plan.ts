@@ -13,7 +13,7 @@ import { aimedAt, conflict, isSettled, nothingRendered, notRendered, placeOf, pr
 import { type Recipe, recipesFor } from './recipes.ts';
 import { Rejected } from './run.ts';
 
-interface Planning {
+interface ValuesPlanContext {
   subject: HelmSubject;
   before: Rendered;
   images: readonly WantedImage[];
@@ -48,7 +48,7 @@ export function combine(values: Values, choices: readonly { wanted: WantedImage;
 
 /** Whether the recipe moves nothing else; or why it does not work. */
 async function attempt(
-  { subject, before, images, target }: Planning,
+  { subject, before, images, target }: ValuesPlanContext,
   wanted: WantedImage,
   recipe: Recipe,
 ): Promise<boolean | Refusal> {
@@ -62,7 +62,11 @@ async function attempt(
   return result;
 }
 
-function fixedInTemplate({ before, target }: Planning, wanted: WantedImage, feeds: readonly string[]): Refusal {
+function fixedInTemplate(
+  { before, target }: ValuesPlanContext,
+  wanted: WantedImage,
+  feeds: readonly string[],
+): Refusal {
   const places = listed(aimedAt(before, wanted, target).map(placeOf));
   const known = feeds.length > 0 ? `The values that feed it are ${listed(feeds, 6)}.` : 'No value feeds it.';
   return new Refusal({
@@ -73,19 +77,19 @@ function fixedInTemplate({ before, target }: Planning, wanted: WantedImage, feed
 }
 
 /** Tries what the values' names suggest, which mostly saves the probing, then what rendering finds. */
-async function search(planning: Planning, wanted: WantedImage): Promise<Recipe> {
+async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise<Recipe> {
   const { subject, before, target } = planning;
-  const aimed = aimedAt(before, wanted, target);
-  if (aimed.length === 0) throw notRendered(before, wanted);
+  const targeted = aimedAt(before, wanted, target);
+  if (targeted.length === 0) throw notRendered(before, wanted);
   const guesses = guessSettings(subject.values, wanted);
   if (guesses.length === 1 && guesses[0] && (await attempt(planning, wanted, guesses[0])) === true) return guesses[0];
   const outcomes: { recipe: Recipe; result: boolean | Refusal }[] = [];
   let names: string[] = [];
   for (const shared of [true, false]) {
-    const feeds = await discover(subject, before, aimed, shared);
+    const feeds = await discover(subject, before, targeted, shared);
     names = unique(feeds.flat().map(({ path }) => formatPath(path)));
     outcomes.length = 0;
-    for (const recipe of recipesFor(wanted, aimed, feeds, subject.values)) {
+    for (const recipe of recipesFor(wanted, targeted, feeds, subject.values)) {
       const result = await attempt(planning, wanted, recipe);
       if (result === true) return recipe;
       outcomes.push({ recipe, result });
@@ -99,7 +103,7 @@ async function search(planning: Planning, wanted: WantedImage): Promise<Recipe> 
   throw invalid?.result ?? fixedInTemplate(planning, wanted, names);
 }
 
-async function choose(planning: Planning, wanted: WantedImage): Promise<Recipe> {
+async function choose(planning: ValuesPlanContext, wanted: WantedImage): Promise<Recipe> {
   const named = namedRecipe(planning.subject.values, wanted);
   if (!named) return search(planning, wanted);
   const result = await attempt(planning, wanted, named);

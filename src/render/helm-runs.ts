@@ -6,7 +6,7 @@ import type { Values } from './contract.ts';
 import { digestOf, type Files, hashOf, jsonFile, under } from './files.ts';
 import { run } from './run.ts';
 
-interface Release {
+interface HelmJob {
   chart: Chart;
   name: string;
   namespace: string;
@@ -20,7 +20,7 @@ function alone({
   namespace,
   values,
   flags,
-}: Omit<Release, 'chart'> & { chart: { files: Files } }): Promise<string> {
+}: Omit<HelmJob, 'chart'> & { chart: { files: Files } }): Promise<string> {
   const args = ['template', '--values=values.json', `--namespace=${namespace}`, ...flags, '--', name, './chart'];
   return run('helm', args, under('chart', chart.files).set('values.json', jsonFile(values)));
 }
@@ -29,7 +29,7 @@ const isTemplate = (path: string): boolean => /^(charts\/[0-9]+\/)*templates\//.
 const isDnsLabel = (text: string): boolean => /^[a-z0-9]([a-z0-9-]{0,51}[a-z0-9])?$/.test(text);
 
 /** Named templates are shared by all the charts of a run, so a family is a set of charts with the very same ones. */
-function kinOf({ files, name }: Chart): string | undefined {
+function chartFamily({ files, name }: Chart): string | undefined {
   const templates = [...files].filter(([path]) => isTemplate(path));
   const isSmall = files.size < 60 && [...files.values()].reduce((sum, { length }) => sum + length, 0) < 256 * 2 ** 10;
   const metadata = [...files].filter(([path]) => /(Chart|requirements)\.yaml$/.test(path));
@@ -49,18 +49,18 @@ function kinOf({ files, name }: Chart): string | undefined {
     : undefined;
 }
 
-const kin = new WeakMap<Chart, string | undefined>();
+const families = new WeakMap<Chart, string | undefined>();
 
-function familyOf({ chart, name, namespace, values, flags }: Release): string | undefined {
-  if (!kin.has(chart)) kin.set(chart, kinOf(chart));
+function familyOf({ chart, name, namespace, values, flags }: HelmJob): string | undefined {
+  if (!families.has(chart)) families.set(chart, chartFamily(chart));
   // A null removes a default, and Helm treats it differently for a subchart.
   const isPlain = isDnsLabel(name) && isDnsLabel(namespace) && !/[:,[]null[,}\]]|IsRoot/.test(JSON.stringify(values));
-  const fits = kin.get(chart) && isPlain && !flags.some((flag) => flag.startsWith('--set'));
-  return fits ? JSON.stringify([kin.get(chart), flags]) : undefined;
+  const fits = families.get(chart) && isPlain && !flags.some((flag) => flag.startsWith('--set'));
+  return fits ? JSON.stringify([families.get(chart), flags]) : undefined;
 }
 
 /** The chart with each template told its own release. */
-function asRelease({ chart, name, namespace }: Release): Files {
+function asRelease({ chart, name, namespace }: HelmJob): Files {
   const own = `(dict "Name" "${name}" "Namespace" "${namespace}" "Revision" 1 "IsInstall" true "IsUpgrade" false "Service" "Helm")`;
   const prelude = Buffer.from(`{{ $_ := set $ "Release" ${own} }}`);
   return new Map(
@@ -72,7 +72,7 @@ function asRelease({ chart, name, namespace }: Release): Files {
 }
 
 /** Renders each release as a subchart, inside a wrapper of its own so that it keeps its name and its globals. */
-async function together(releases: readonly Release[]): Promise<string[]> {
+async function together(releases: readonly HelmJob[]): Promise<string[]> {
   const mark = `m${randomBytes(8).toString('hex')}-`;
   // Helm applies a chart's conditions and aliases only where each chart above it lists its dependencies.
   const metadata = (name: string, dependencies: { name: string; version: string }[]): Buffer =>
@@ -101,4 +101,4 @@ async function together(releases: readonly Release[]): Promise<string[]> {
   return outputs;
 }
 
-export const helmRuns = new Batches<Release>({ most: 48, familyOf, alone, together });
+export const helmRuns = new Batches<HelmJob>({ most: 48, familyOf, alone, together });

@@ -8,7 +8,7 @@ import { templateChart } from './helm.ts';
 import { unavailable } from './run.ts';
 import { parseValues } from './values.ts';
 
-interface Place {
+interface TreeFolder {
   tree: Tree;
   folder: string;
 }
@@ -16,7 +16,7 @@ interface Place {
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** A copy under the charts' home counts before the repository, as it does for kustomize. */
-function sourceOf({ tree, folder }: Place, home: string, entry: Values): ChartSource {
+function sourceOf({ tree, folder }: TreeFolder, home: string, entry: Values): ChartSource {
   const [name, repository, version] = [textOf(entry.name), textOf(entry.repo), textOf(entry.version)];
   if (home.startsWith('/')) throw leavesRoot(home);
   const copy = [folder, home, repository && version ? `${name}-${version}` : '', name].join('/');
@@ -29,7 +29,7 @@ function sourceOf({ tree, folder }: Place, home: string, entry: Values): ChartSo
  */
 export async function inflate(
   kustomization: Values,
-  place: Place,
+  place: TreeFolder,
   context: RenderContext,
   read: (path: string) => Promise<Buffer>,
 ): Promise<string[]> {

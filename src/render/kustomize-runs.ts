@@ -5,7 +5,7 @@ import { type Files, jsonFile, under } from './files.ts';
 import { run } from './run.ts';
 import { folded } from './stage.ts';
 
-interface Job {
+interface KustomizeJob {
   files: Files;
   folder: string;
 }
@@ -21,11 +21,11 @@ function uses(files: Files, fields: readonly string[]): boolean {
 export const hasVariables = (files: Files): boolean => uses(files, ['vars']);
 
 // Only files of the repository are staged, so there is nothing for kustomize's own restriction to guard.
-const alone = ({ files, folder }: Job): Promise<string> =>
+const alone = ({ files, folder }: KustomizeJob): Promise<string> =>
   run('kustomize', ['build', '--load-restrictor=LoadRestrictionsNone', `./${folder}`], files);
 
 /** Settings that reach beyond their own kustomization, and kinds that take no suffix, cannot be in a shared run. */
-function familyOf({ files }: Job): string | undefined {
+function familyOf({ files }: KustomizeJob): string | undefined {
   const contents = [...files.values()];
   const isSmall = contents.reduce((sum, { length }) => sum + length, 0) < 32 * 2 ** 10;
   if (!isSmall || uses(files, ['vars', 'openapi', 'crds', 'configurations', 'sortoptions', 'buildmetadata']))
@@ -38,7 +38,7 @@ function familyOf({ files }: Job): string | undefined {
 }
 
 /** Builds each job as a base, under a suffix that tells its objects from the others' and is then taken off. */
-async function together(jobs: readonly Job[]): Promise<(string | undefined)[]> {
+async function together(jobs: readonly KustomizeJob[]): Promise<(string | undefined)[]> {
   const mark = `-${randomBytes(8).toString('hex')}-`;
   const suffixes = new RegExp(`${mark}([0-9]+)x`, 'g');
   const files: Files = new Map(jobs.flatMap((job, position) => [...under(`${position}`, job.files)]));
@@ -61,4 +61,4 @@ async function together(jobs: readonly Job[]): Promise<(string | undefined)[]> {
 }
 
 // Kustomize compares each object with every other, so a larger run is slower for each job.
-export const kustomizeRuns = new Batches<Job>({ most: 24, familyOf, alone, together });
+export const kustomizeRuns = new Batches<KustomizeJob>({ most: 24, familyOf, alone, together });

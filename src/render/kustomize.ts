@@ -8,9 +8,9 @@ import type { KustomizeOptions, RenderContext, Rendered, Values } from './contra
 import { digestOf, type Files } from './files.ts';
 import { parseRendered } from './images.ts';
 import { hasVariables, kustomizeRuns } from './kustomize-runs.ts';
-import { type Build, folded, Stage } from './stage.ts';
+import { type BuildFolder, folded, StagingArea } from './stage.ts';
 
-const build: Build = (files, folder) =>
+const build: BuildFolder = (files, folder) =>
   remembered(`${digestOf(files)} ${folder}`, () => kustomizeRuns.render({ files: new Map(files), folder }));
 
 /** What Argo CD's `kustomize edit` commands leave: lists are added to, and all else is replaced. */
@@ -64,7 +64,7 @@ export async function buildKustomization(
   options: KustomizeOptions = {},
   context: RenderContext = {},
 ): Promise<Rendered> {
-  const stage = new Stage(context, build);
+  const stage = new StagingArea(context, build);
   const top = await stage.add(tree, folder, (held) => adjusted(held, options));
   return parseRendered(await buildWithBlanks(stage.files, top), 'kustomize');
 }

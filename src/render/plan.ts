@@ -9,7 +9,7 @@ import type { Tree } from '../model/edit/tree.ts';
 import { isFluxRelease, isObject } from '../model/edit/uses.ts';
 import type { WantedImage } from '../model/edit/wanted.ts';
 import { isDigest } from '../model/image/reference.ts';
-import { planChart, type Release } from './chart-plan.ts';
+import { type ChartRelease, planChart } from './chart-plan.ts';
 import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
 import { planKustomization } from './kustomize-plan.ts';
 import { unproved } from './proof.ts';
@@ -66,7 +66,7 @@ function placesOf(tree: Tree, request: FilesRequest): Places {
 }
 
 /** Nothing, where the file to edit holds no values of the chart. */
-function releaseOf(tree: Tree, chart: string, { folder, file, valuesFiles: given }: Places): Release | undefined {
+function releaseOf(tree: Tree, chart: string, { folder, file, valuesFiles: given }: Places): ChartRelease | undefined {
   const [own, near] = [tree.resolve(`${chart}/values.yaml`), tree.resolve(`${folder}/values.yaml`)];
   const edited = file ?? (tree.kindOf(near) ? near : [chart, '.'].includes(folder) ? own : undefined);
   if (!edited) throw invalidArgument(`${folder} has no values.yaml for the chart ${chart}.`, 'Name the file to edit.');

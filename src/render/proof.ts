@@ -37,8 +37,8 @@ export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: Obje
 }
 
 export function isSettled(rendered: Rendered, wanted: WantedImage, target?: ObjectName): boolean {
-  const aimed = aimedAt(rendered, wanted, target);
-  return aimed.length > 0 && aimed.every((use) => yields(wanted, use));
+  const targeted = aimedAt(rendered, wanted, target);
+  return targeted.length > 0 && targeted.every((use) => yields(wanted, use));
 }
 
 /** The same image in another render. Its object's name may hold the tag, as a migration Job's often does. */
@@ -69,7 +69,7 @@ export function notRendered({ images }: Rendered, wanted: WantedImage): Refusal 
 export function conflict(images: readonly WantedImage[], where: string): Refusal {
   return new Refusal({
     reason: 'TargetConflict',
-    cause: `${listed(unique(images.map(({ image }) => shortDigests(image))))} are aimed at one value, ${where}.`,
+    cause: `${listed(unique(images.map(({ image }) => shortDigests(image))))} are targeted at one value, ${where}.`,
     fix: 'Give each image a value of its own, or ask for the same tag with pin: false.',
   });
 }

@@ -80,14 +80,14 @@ function recipesForOne(feeds: Feeds, from: string, to: string): Recipe[] {
   });
 }
 
-/** `feeds` has an item for each of `aimed`. */
+/** `feeds` has an item for each of `targeted`. */
 export function recipesFor(
   wanted: WantedImage,
-  aimed: readonly RenderedImage[],
+  targeted: readonly RenderedImage[],
   feeds: readonly Feed[][],
   values: Values,
 ): Recipe[] {
-  const each = aimed.map(({ image }, position) => {
+  const each = targeted.map(({ image }, position) => {
     const to = respell(wanted, image);
     return image === to ? [[]] : recipesForOne(new Feeds(feeds[position] ?? [], values), image, to);
   });

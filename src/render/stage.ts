@@ -18,7 +18,7 @@ import { unavailable } from './run.ts';
  */
 
 /** A folder of a tree. Its files are laid out under `mount`. */
-interface Site {
+interface MountedFolder {
   tree: Tree;
   mount: string;
   folder: string;
@@ -26,12 +26,12 @@ interface Site {
   above: string[];
 }
 
-export type Build = (files: Files, folder: string) => Promise<string>;
+export type BuildFolder = (files: Files, folder: string) => Promise<string>;
 
 const deepest = 30;
 const isUrl = (text: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(text);
 const isInline = (text: string): boolean => /\n|^\s*[{[]|: /.test(text);
-const stagedAt = ({ mount, folder }: Site): string => posix.join(mount, folder);
+const stagedAt = ({ mount, folder }: MountedFolder): string => posix.join(mount, folder);
 
 /** Go reads field names in any case, by Unicode's rules. */
 export const folded = (key: string): string => key.toUpperCase().toLowerCase();
@@ -64,13 +64,13 @@ const fields =
     return Object.fromEntries(entries);
   };
 
-export class Stage {
+export class StagingArea {
   readonly files: Files = new Map();
   readonly #budget = new Budget();
 
   constructor(
     private readonly context: RenderContext,
-    private readonly build: Build,
+    private readonly build: BuildFolder,
   ) {}
 
   /** Gives the folder to build. `adjust` changes the kustomization itself, and not its bases. */
@@ -78,7 +78,7 @@ export class Stage {
     return this.#kustomization({ tree, mount: 'files', folder: tree.resolve(folder), above: [] }, adjust);
   }
 
-  async #kustomization(outer: Site, adjust?: (kustomization: Values) => Values): Promise<string> {
+  async #kustomization(outer: MountedFolder, adjust?: (kustomization: Values) => Values): Promise<string> {
     const here = stagedAt(outer);
     const shown = outer.folder || '.';
     if (outer.above.includes(here) || outer.above.length > deepest)
@@ -104,7 +104,7 @@ export class Stage {
   }
 
   /** The fields that name files, of a kustomization and of the built-in plugins alike. */
-  #fields(site: Site): Rewrite {
+  #fields(site: MountedFolder): Rewrite {
     const file = text((path) => this.#file(site, path));
     const fileOrInline = text(async (item) => (isInline(item) && !isUrl(item) ? item : this.#file(site, item)));
     const resources = each(text((path) => this.#resource(site, path)));
@@ -130,22 +130,22 @@ export class Stage {
   }
 
   /** With `./`, so that kustomize cannot take it for an address. */
-  #from(site: Site, staged: string): string {
+  #from(site: MountedFolder, staged: string): string {
     return `./${posix.relative(stagedAt(site), staged)}`;
   }
 
-  #made(site: Site, content: Buffer): string {
+  #made(site: MountedFolder, content: Buffer): string {
     const path = `made/${hashOf(content).slice(0, 32)}.yaml`;
     this.#put(path, content);
     return this.#from(site, path);
   }
 
-  #locate({ tree, folder }: Site, path: string): string {
+  #locate({ tree, folder }: MountedFolder, path: string): string {
     if (path.startsWith('/')) throw leavesRoot(path);
     return tree.resolve(`${folder}/${path}`);
   }
 
-  async #read(site: Site, path: string): Promise<Buffer> {
+  async #read(site: MountedFolder, path: string): Promise<Buffer> {
     const content = isUrl(path) ? await download(this.context, path) : site.tree.read(this.#locate(site, path));
     if (content) return content;
     throw unavailable(
@@ -154,7 +154,7 @@ export class Stage {
     );
   }
 
-  async #file(site: Site, path: string): Promise<string> {
+  async #file(site: MountedFolder, path: string): Promise<string> {
     const content = await this.#read(site, path);
     if (isUrl(path)) return this.#made(site, content);
     const staged = posix.join(site.mount, this.#locate(site, path));
@@ -164,7 +164,7 @@ export class Stage {
     return this.#from(site, staged);
   }
 
-  async #folderOrFile(site: Site, path: string): Promise<{ folder: string } | undefined> {
+  async #folderOrFile(site: MountedFolder, path: string): Promise<{ folder: string } | undefined> {
     const remote = parseRemoteBase(path);
     if (remote && (isUrl(path) || !site.tree.kindOf(`${site.folder}/${path.replaceAll('.git', '')}`))) {
       const folder = await withRemoteBase(remote, this.context, (tree, commit) =>
@@ -176,13 +176,13 @@ export class Stage {
     return { folder: await this.#kustomization({ ...site, folder: this.#locate(site, path) }) };
   }
 
-  async #resource(site: Site, path: string): Promise<string> {
+  async #resource(site: MountedFolder, path: string): Promise<string> {
     const found = await this.#folderOrFile(site, path);
     return found ? this.#from(site, found.folder) : this.#file(site, path);
   }
 
   /** A plugin's configuration names files too, and may itself be the output of a kustomization. */
-  async #plugins(site: Site, item: string): Promise<string> {
+  async #plugins(site: MountedFolder, item: string): Promise<string> {
     const found = isInline(item) ? undefined : await this.#folderOrFile(site, item);
     const read = async (): Promise<string> => (isInline(item) ? item : decode(await this.#read(site, item)).text);
     const source = found ? await this.build(this.files, found.folder) : await read();

@@ -1,18 +1,18 @@
 import { backoff, minute, timerDelay } from '../base/duration.ts';
 
 /** A wait that a check, cheaper than the work, may make longer. */
-export interface Rest {
+export interface ExtendableWait {
   until: number;
   /** Called when the time is up. The work runs unless it gives another rest. */
-  extend(): Promise<Rest | undefined>;
+  extend(): Promise<ExtendableWait | undefined>;
 }
 
 /** When to run again, if at all. */
-export type Next = number | Rest | undefined;
+export type Requeue = number | ExtendableWait | undefined;
 
-export type Work = (key: string) => Promise<Next>;
+export type Work = (key: string) => Promise<Requeue>;
 
-interface Item {
+interface KeyState {
   running?: Promise<void>;
   /** It was asked for while it ran. */
   again: boolean;
@@ -25,7 +25,7 @@ interface Item {
  * the limits are at the API server's and each registry's connections, so one slow host holds up no other.
  */
 export class Queue {
-  readonly #items = new Map<string, Item>();
+  readonly #items = new Map<string, KeyState>();
   #stopped = false;
 
   constructor(
@@ -67,10 +67,10 @@ export class Queue {
     await this.idle();
   }
 
-  async #run(key: string, item: Item): Promise<void> {
+  async #run(key: string, item: KeyState): Promise<void> {
     await new Promise(setImmediate);
     item.again = false;
-    let next: Next;
+    let next: Requeue;
     try {
       next = await this.work(key);
       item.failures = 0;
@@ -85,7 +85,7 @@ export class Queue {
     else this.#wait(key, item, next);
   }
 
-  #wait(key: string, item: Item, next: number | Rest): void {
+  #wait(key: string, item: KeyState, next: number | ExtendableWait): void {
     const timer = setTimeout(
       async () => {
         // The work meets the same fault, and reports it.

@@ -1,11 +1,11 @@
 import type { Poll } from '../clients/registry/lookup.ts';
 import type { StepResult } from '../rollout/step.ts';
-import type { Rest } from './queue.ts';
+import type { ExtendableWait } from './queue.ts';
 
 /** A whole pass still runs this often, for what no watch and no poll covers. */
 const mostIntervals = 30;
 
-function restUntil(dueAt: number, polls: readonly Poll[]): Rest {
+function restUntil(dueAt: number, polls: readonly Poll[]): ExtendableWait {
   return {
     until: Math.min(dueAt, ...polls.map(({ staleAt }) => staleAt)),
     async extend() {
@@ -17,7 +17,7 @@ function restUntil(dueAt: number, polls: readonly Poll[]): Rest {
 }
 
 /** A settled rollout only repeats its questions to the registry, and has a pass when an answer differs. */
-export function restOn({ polls, dueAt }: NonNullable<StepResult['settled']>, intervalMs: number): Rest {
+export function restOn({ polls, dueAt }: NonNullable<StepResult['settled']>, intervalMs: number): ExtendableWait {
   // At random, so that a fleet's passes do not come all at once.
   const passAt = Date.now() + intervalMs * (1 + Math.random() * (mostIntervals - 1));
   return restUntil(Math.min(passAt, dueAt ?? passAt), polls);

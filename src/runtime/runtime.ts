@@ -16,13 +16,13 @@ import { type KubeObject, keyOf } from '../model/api/objects.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { OutcomeObserver } from '../rollout/outcome.ts';
 import type { Gate } from '../rollout/ports.ts';
-import { type Next, Queue } from './queue.ts';
+import { Queue, type Requeue } from './queue.ts';
 
 /**
  * Looks at the world afresh and brings one object up to date. Resolves with when to run again, if at all. It also
  * runs again when the object changes, and when anything that it read through `cluster.read` does.
  */
-export type Reconciler<T> = (object: T, cluster: Cluster) => Promise<Next>;
+export type Reconciler<T> = (object: T, cluster: Cluster) => Promise<Requeue>;
 
 export interface Loop<T extends KubeObject> {
   informer: Informer<T>;

@@ -12,10 +12,10 @@ export const wanted = (name = 'registry.test/api:latest', more = {}) => ({
   ...more,
 });
 
-export const demand = (name: string, image = wanted()) => ({ image, node: name, object: node(name) });
+export const pull = (name: string, image = wanted()) => ({ image, node: name, object: node(name) });
 
 export const entry = (name: string, state: string, { image = wanted(), ...more } = {}) => ({
-  ...{ demand: demand(name, image), state, dueAt: 0, settledAt: 1000, failures: 0 },
+  ...{ pull: pull(name, image), state, dueAt: 0, settledAt: 1000, failures: 0 },
   ...more,
 });
 

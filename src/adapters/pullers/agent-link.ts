@@ -8,7 +8,7 @@ import type { Credential } from '../../clients/registry/login.ts';
 import type { AgentResult, AgentTask, NodeImageSet } from '../../model/api/node-image-set.ts';
 import { seal } from './sealing.ts';
 
-interface Errand {
+interface PendingTask {
   task: AgentTask;
   logins: Credential[];
   alarm: Alarm;
@@ -31,7 +31,7 @@ const gatherMs = 20;
 
 /** The controller's end of one node's `NodeImageSet`. */
 export class AgentLink {
-  readonly #errands = new Map<string, Errand>();
+  readonly #pending = new Map<string, PendingTask>();
   #writing: Promise<void> | undefined;
   #isDirty = false;
   /** The version of the set's status when its agent last failed to answer. */
@@ -49,27 +49,27 @@ export class AgentLink {
 
   /** Call it whenever the set has changed. */
   changed(): void {
-    for (const { alarm } of this.#errands.values()) alarm.ring();
+    for (const { alarm } of this.#pending.values()) alarm.ring();
   }
 
   /** Gives the agent's answer, or `undefined` if it has stopped or does not answer. */
   async ask(task: AgentTask, logins: Credential[], signal: AbortSignal): Promise<AgentResult | undefined> {
     const id = randomBytes(8).toString('hex');
-    const errand: Errand = { task, logins, alarm: new Alarm() };
-    this.#errands.set(id, errand);
-    signal.addEventListener('abort', errand.alarm.ring);
+    const pending: PendingTask = { task, logins, alarm: new Alarm() };
+    this.#pending.set(id, pending);
+    signal.addEventListener('abort', pending.alarm.ring);
     let answer: AgentResult | undefined;
     try {
-      answer = await this.#await(id, errand, signal);
+      answer = await this.#await(id, pending, signal);
       return answer;
     } finally {
-      this.#errands.delete(id);
+      this.#pending.delete(id);
       // An answered task is left for the next write to remove. Any other must not be run later.
       if (!answer) await this.write();
     }
   }
 
-  /** Brings the set's tasks in line with the errands, if they differ in a way that matters. */
+  /** Brings the set's tasks in line with those that are pending, if they differ in a way that matters. */
   write(): Promise<void> {
     this.#isDirty = true;
     this.#writing ??= (async () => {
@@ -83,20 +83,20 @@ export class AgentLink {
     return this.#writing;
   }
 
-  async #await(id: string, errand: Errand, signal: AbortSignal): Promise<AgentResult | undefined> {
+  async #await(id: string, pending: PendingTask, signal: AbortSignal): Promise<AgentResult | undefined> {
     const { silenceMs = 30 * second } = this.settings;
     // An agent reports a batch as a whole, and may first have to finish all the others.
     const patienceMs = (): number =>
-      [...this.#errands.values()].reduce((sum, { task }) => sum + task.timeoutSeconds * second, silenceMs);
-    while (!signal.aborted && !errand.isRefused) {
+      [...this.#pending.values()].reduce((sum, { task }) => sum + task.timeoutSeconds * second, silenceMs);
+    while (!signal.aborted && !pending.isRefused) {
       const status = this.current()?.status;
       const result = status?.results?.[id];
       if (result && result.state !== 'Accepted') return result;
       if (!this.hasAgent) return undefined;
-      const isSent = errand.sentAt !== undefined && (!errand.logins.length || errand.sentTo === status?.agent?.key);
+      const isSent = pending.sentAt !== undefined && (!pending.logins.length || pending.sentTo === status?.agent?.key);
       if (!isSent) void this.write();
-      const deadline = (errand.sentAt ?? Date.now()) + (result ? patienceMs() : silenceMs);
-      if (Date.now() < deadline) await errand.alarm.sleep(deadline);
+      const deadline = (pending.sentAt ?? Date.now()) + (result ? patienceMs() : silenceMs);
+      if (Date.now() < deadline) await pending.alarm.sleep(deadline);
       else {
         this.#silentAt = JSON.stringify(status);
         this.changed();
@@ -110,30 +110,30 @@ export class AgentLink {
     if (!set) return;
     const to = set.status?.agent?.key;
     const isOpen = (id: string): boolean => (set.status?.results?.[id]?.state ?? 'Accepted') === 'Accepted';
-    const fresh = [...this.#errands].filter(
+    const fresh = [...this.#pending].filter(
       ([id, { sentAt, sentTo, logins }]) => isOpen(id) && (!sentAt || (logins.length > 0 && sentTo !== to)),
     );
     const over = Object.entries(set.spec.tasks ?? {})
-      .filter(([id, { namespace }]) => !this.#errands.has(id) && this.settings.owns(namespace))
+      .filter(([id, { namespace }]) => !this.#pending.has(id) && this.settings.owns(namespace))
       .map(([id]) => id);
     if (fresh.length === 0 && !over.some(isOpen)) return;
     let isRefused = false;
     try {
       const tasks = Object.fromEntries([
         ...over.map((id) => [id, null]),
-        ...fresh.map(([id, errand]) => [id, withLogins(errand, to)]),
+        ...fresh.map(([id, pending]) => [id, withLogins(pending, to)]),
       ]);
-      for (const [, errand] of fresh) Object.assign(errand, { sentTo: to, sentAt: Date.now() });
+      for (const [, pending] of fresh) Object.assign(pending, { sentTo: to, sentAt: Date.now() });
       const patch = this.settings.api.patch(nodeImageSets, set.metadata, { spec: { tasks } }, { type: 'merge' });
       isRefused = (await orRefusal(patch)) instanceof Refusal;
     } catch {
       // What the node published is not a key.
       isRefused = true;
     }
-    for (const [, errand] of fresh) Object.assign(errand, { isRefused }).alarm.ring();
+    for (const [, pending] of fresh) Object.assign(pending, { isRefused }).alarm.ring();
   }
 }
 
-function withLogins({ task, logins }: Errand, to = ''): AgentTask {
+function withLogins({ task, logins }: PendingTask, to = ''): AgentTask {
   return logins.length > 0 ? { ...task, sealed: { to, box: seal(to, task.image, JSON.stringify(logins)) } } : task;
 }

@@ -12,7 +12,7 @@ import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
 import { AgentLink, type LinkSettings } from './agent-link.ts';
 import { PodPuller } from './pod-puller.ts';
 import { failedPull, runtimeDown, timedOut } from './problems.ts';
-import { Runs } from './runs.ts';
+import { PullRuns } from './runs.ts';
 
 export interface AgentPullerSettings extends LinkSettings {
   signals: Signals;
@@ -83,5 +83,5 @@ class Agents {
 /** Pulls through each node's agent, and with a pod wherever the agent cannot. */
 export function agentPuller(settings: AgentPullerSettings): Puller {
   const agents = new Agents(settings);
-  return new Runs(settings.signals, (cluster, task, signal) => agents.run(cluster, task, signal));
+  return new PullRuns(settings.signals, (cluster, task, signal) => agents.run(cluster, task, signal));
 }

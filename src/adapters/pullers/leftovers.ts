@@ -14,7 +14,7 @@ const leaseSeconds = 30;
  * A Job with no pods of its own, which owns the pods that no resource owns. Its deadline is pushed back while this
  * process lives. After a crash it runs out, and the cluster deletes the Job and with it the pods.
  */
-export class Anchor {
+export class PullPodOwner {
   /** `undefined` where the Job is refused. `sweep` is then all that there is. */
   readonly owner: Promise<OwnerReference | undefined>;
   /** The Job is gone, as after this machine has slept. */

@@ -10,10 +10,10 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import type { Ended, Puller, PullOutcome, PullTask } from '../../ports/puller.ts';
-import { Anchor, sweep } from './leftovers.ts';
+import { PullPodOwner, sweep } from './leftovers.ts';
 import { refusedPod, timedOut, untried } from './problems.ts';
 import { outcomeOf, pullPod, refit, smallestFit } from './pull-pod.ts';
-import { Runs } from './runs.ts';
+import { PullRuns } from './runs.ts';
 
 /** A kubelet that is alive reports on a new pod well within this. */
 const pickUpMs = 45 * second;
@@ -55,14 +55,14 @@ async function followPod(api: KubeApi, name: string, task: PullTask, signal: Abo
 
 /** Pulls with short-lived pods, and so with the kubelet's own credentials. */
 export class PodPuller implements Puller {
-  readonly #runs: Runs;
+  readonly #runs: PullRuns;
   /** The last task of each batch on each node. */
   readonly #lanes = new Map<string, Promise<unknown>>();
   /** By cluster and namespace, for as long as pods there need one. */
-  readonly #anchors = new Map<string, { anchor: Anchor; swept: Promise<void>; users: number }>();
+  readonly #podOwners = new Map<string, { podOwner: PullPodOwner; swept: Promise<void>; users: number }>();
 
   constructor(signals: Signals) {
-    this.#runs = new Runs(signals, ({ api }, task, signal) => this.run(api, task, signal));
+    this.#runs = new PullRuns(signals, ({ api }, task, signal) => this.run(api, task, signal));
   }
 
   pull(cluster: Cluster, task: PullTask): PullOutcome {
@@ -93,19 +93,19 @@ export class PodPuller implements Puller {
     signal.throwIfAborted();
     if (task.owner) return this.#runPod(api, task, signal);
     const place = `${api.connection.server} ${task.namespace}`;
-    if (this.#anchors.get(place)?.anchor.isLost) this.#anchors.delete(place);
-    const held = getOrCreate(this.#anchors, place, () => ({
-      anchor: new Anchor(api, task),
+    if (this.#podOwners.get(place)?.podOwner.isLost) this.#podOwners.delete(place);
+    const held = getOrCreate(this.#podOwners, place, () => ({
+      podOwner: new PullPodOwner(api, task),
       swept: sweep(api, task.namespace),
       users: 0,
     }));
     held.users++;
     try {
-      return await this.#runPod(api, { ...task, owner: await held.anchor.owner }, signal);
+      return await this.#runPod(api, { ...task, owner: await held.podOwner.owner }, signal);
     } finally {
       if (--held.users === 0) {
-        if (this.#anchors.get(place) === held) this.#anchors.delete(place);
-        await Promise.all([held.anchor.release(), held.swept]);
+        if (this.#podOwners.get(place) === held) this.#podOwners.delete(place);
+        await Promise.all([held.podOwner.release(), held.swept]);
       }
     }
   }

@@ -9,13 +9,13 @@ import { failedPull, isDiskFull, untried } from './problems.ts';
 export const pullerLabel = 'landfall.dev/puller';
 
 /** What a namespace's admission may want otherwise. */
-export interface Fit {
+export interface AdmissionOverrides {
   resources: Record<string, string>;
   runAsUser: number;
 }
 
 /** Explicit zeros pass a ResourceQuota and fit on a full node. */
-export const smallestFit: Fit = { resources: { cpu: '0', memory: '0' }, runAsUser: 65534 };
+export const smallestFit: AdmissionOverrides = { resources: { cpu: '0', memory: '0' }, runAsUser: 65534 };
 
 const noInjection = {
   labels: {
@@ -36,7 +36,7 @@ const noInjection = {
  * Changes the pod as a refusal asks, or gives `undefined` if it asks nothing that can be given. The refusal names
  * a LimitRange's minimums and OpenShift's range of users, so no right to read either is needed.
  */
-export function refit(fit: Fit, refusal: string): Fit | undefined {
+export function refit(fit: AdmissionOverrides, refusal: string): AdmissionOverrides | undefined {
   const resources = { ...fit.resources };
   for (const [, name = ''] of refusal.matchAll(/(cpu|memory) max limit to request ratio/g)) {
     if (resources[name] === '0') resources[name] = name === 'cpu' ? '10m' : '16Mi';

@@ -7,9 +7,9 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import type { Ended, Puller, PullOutcome, PullTask } from '../../ports/puller.ts';
 
 /** Makes one pull, and cleans up after it. What it gives once it has been aborted is ignored. */
-export type Run = (cluster: Cluster, task: PullTask, signal: AbortSignal) => Promise<Ended>;
+export type RunPull = (cluster: Cluster, task: PullTask, signal: AbortSignal) => Promise<Ended>;
 
-interface Memory {
+interface RememberedOutcome {
   outcome: Ended;
   failures: number;
   /** Counted from when it is first read, so that a slow reader misses none. */
@@ -22,8 +22,8 @@ const longestMemoryMs = 5 * minute;
  * Turns a function that pulls into something to poll. An outcome is kept, or the end of one pull would start the
  * next, but not for long: images are collected, and logins are mended.
  */
-export class Runs implements Puller {
-  readonly #memories = new LRUCache<string, Memory>({ max: 100_000 });
+export class PullRuns implements Puller {
+  readonly #memories = new LRUCache<string, RememberedOutcome>({ max: 100_000 });
   readonly #running = new Map<string, AbortController>();
   readonly #unfinished = new Set<Promise<void>>();
   readonly #keys = new WeakMap<PullTask, string>();
@@ -31,7 +31,7 @@ export class Runs implements Puller {
 
   constructor(
     private readonly signals: Signals,
-    private readonly run: Run,
+    private readonly run: RunPull,
   ) {}
 
   pull(cluster: Cluster, task: PullTask): PullOutcome {

@@ -6,10 +6,10 @@ import { count, listed } from '../../base/text.ts';
 import { requireNamespace } from '../../check/check.ts';
 import { pods } from '../../clients/kube/builtin.ts';
 import { type Cluster, directCluster } from '../../clients/kube/cluster.ts';
-import { Lineage } from '../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../clients/kube/lineage.ts';
 import { failsToPull } from '../../features/heal/decide.ts';
 import { Healer, type HealItem } from '../../features/heal/healer.ts';
-import type { Prover } from '../../features/heal/proof.ts';
+import type { ProofContext } from '../../features/heal/proof.ts';
 import type { Pod } from '../../model/api/objects.ts';
 import type { TargetRef } from '../../model/api/rollout-spec.ts';
 import { parseSelector } from '../../model/api/selector.ts';
@@ -19,12 +19,12 @@ import { plain, printJson, printLines, problemLines } from '../views/print.ts';
 
 async function podsOf(cluster: Cluster, all: Pod[], target: TargetRef): Promise<Pod[]> {
   const kind = /^po(ds?)?$/i.test(target.kind) ? 'pod' : canonicalKind(target);
-  const lineage = new Lineage(cluster.api);
+  const ownerChains = new OwnerChains(cluster.api);
   const found: Pod[] = [];
   for (const pod of all) {
     const chain = [
       { kind: 'Pod', name: pod.metadata.name },
-      ...(await lineage.ownersOf(pod)).map(({ reference }) => reference),
+      ...(await ownerChains.ownersOf(pod)).map(({ reference }) => reference),
     ];
     if (
       chain.some((one) => one.name === target.name && [kind, kind.replace(/s$/, '')].includes(one.kind.toLowerCase()))
@@ -39,9 +39,9 @@ async function podsOf(cluster: Cluster, all: Pod[], target: TargetRef): Promise<
   });
 }
 
-async function healOne(healer: Healer, prover: Prover, pod: Pod, signal: AbortSignal): Promise<HealItem[]> {
+async function healOne(healer: Healer, context: ProofContext, pod: Pod, signal: AbortSignal): Promise<HealItem[]> {
   for (;;) {
-    const item = await orRefusal(healer.heal(prover, pod));
+    const item = await orRefusal(healer.heal(context, pod));
     const { name, namespace = '' } = pod.metadata;
     if (item instanceof Refusal) return [{ namespace, pod: name, secrets: [], outcome: 'Left', ...item.problem }];
     if (item?.outcome !== 'Trying' || signal.aborted) return item ? [item] : [];

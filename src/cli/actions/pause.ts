@@ -5,7 +5,7 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { leaseLabel, leases, pauseName } from '../../clients/kube/switches.ts';
 
-export interface Done {
+export interface PauseResult {
   changed: boolean;
   message: string;
 }
@@ -23,7 +23,7 @@ async function requireController(api: KubeApi, namespace: string, verb: string):
   });
 }
 
-export async function pauseAll(api: KubeApi, namespace: string, reason: string | undefined): Promise<Done> {
+export async function pauseAll(api: KubeApi, namespace: string, reason: string | undefined): Promise<PauseResult> {
   await requireController(api, namespace, 'suspend');
   const named = { namespace, name: pauseName };
   const present = await api.get(configMaps, named);
@@ -35,7 +35,7 @@ export async function pauseAll(api: KubeApi, namespace: string, reason: string |
   return { changed: true, message };
 }
 
-export async function resumeAll(api: KubeApi, namespace: string): Promise<Done> {
+export async function resumeAll(api: KubeApi, namespace: string): Promise<PauseResult> {
   const named = { namespace, name: pauseName };
   if (!(await api.get(configMaps, named))) {
     await requireController(api, namespace, 'resume');

@@ -5,7 +5,7 @@ import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { SecretReader } from '../../clients/kube/secrets.ts';
 import { lookupFor } from '../../clients/lookups.ts';
-import { type Choice, chooseTag, missingPlatforms, NoChoice } from '../../clients/registry/choose.ts';
+import { chooseTag, missingPlatforms, NoChoice, type TagChoice } from '../../clients/registry/choose.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
 import { createServices } from '../../clients/services.ts';
 import type { Selection } from '../../model/api/selection.ts';
@@ -25,8 +25,8 @@ import { configForTest, nativeFlags, type TestOptions, traceRequests } from './i
 import { choosesTag, type SelectionOptions, selectionOf } from './selection.ts';
 import { streamScope } from './stream-scope.ts';
 
-type Flags = SelectionOptions & TestOptions & ClusterOptions & OutputOptions;
-type Found = Omit<Choice, 'tag'> & { tag?: string };
+type ResolveOptions = SelectionOptions & TestOptions & ClusterOptions & OutputOptions;
+type ResolvedTag = Omit<TagChoice, 'tag'> & { tag?: string };
 
 /** Connects only if a login is kept in a Secret. */
 function secretsOnDemand(flags: ClusterOptions): Pick<SecretReader, 'get'> {
@@ -39,7 +39,7 @@ function secretsOnDemand(flags: ClusterOptions): Pick<SecretReader, 'get'> {
   };
 }
 
-async function follow(lookup: Lookup, reference: Reference, platforms: string[] = []): Promise<Found> {
+async function follow(lookup: Lookup, reference: Reference, platforms: string[] = []): Promise<ResolvedTag> {
   const tag = reference.tag ?? (reference.digest ? undefined : 'latest');
   const digest = reference.digest ?? (await lookup.digestOf(reference, tag ?? 'latest'));
   const missing = await missingPlatforms(lookup, reference, digest, platforms.map(parsePlatform));
@@ -48,7 +48,7 @@ async function follow(lookup: Lookup, reference: Reference, platforms: string[] 
   throw new Refusal({ reason: 'PlatformMissing', cause, fix: 'Build it for that platform, or choose another tag.' });
 }
 
-function choose(lookup: Lookup, reference: Reference, selection: Selection): Promise<Found> {
+function choose(lookup: Lookup, reference: Reference, selection: Selection): Promise<ResolvedTag> {
   if (reference.digest && !reference.tag) {
     throw invalidArgument('A digest is exact, so there is nothing to select.', 'Drop the digest or the selection.');
   }
@@ -62,7 +62,7 @@ function reportNoChoice({ problem, skipped }: NoChoice, { output }: OutputOption
   return 1;
 }
 
-export async function resolve([argument]: [string], flags: Flags): Promise<number> {
+export async function resolve([argument]: [string], flags: ResolveOptions): Promise<number> {
   const native = nativeFlags(flags, splitReference(argument).tag);
   const selection = choosesTag(native) ? await selectionOf(native) : undefined;
   const { image: named, home } = await streamScope(argument, flags);

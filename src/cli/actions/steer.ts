@@ -6,35 +6,39 @@ import { approval, resumption, type Steering, suspension, undoing } from '../../
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
 import { plain, printJson, printLines } from '../views/print.ts';
-import { type Done, pauseAll, resumeAll } from './pause.ts';
+import { type PauseResult, pauseAll, resumeAll } from './pause.ts';
 
-interface Options extends ClusterOptions, OutputOptions {
+interface SteerOptions extends ClusterOptions, OutputOptions {
   all?: boolean;
   reason?: string;
   retry?: boolean;
   resume?: boolean;
 }
 
-function print(flags: Options, done: Done & { namespace: string; name?: string }): number {
+function print(flags: SteerOptions, done: PauseResult & { namespace: string; name?: string }): number {
   if (flags.output === 'json') printJson(done);
   else printLines([plain(done.message)]);
   return 0;
 }
 
-async function steer(argument: string, flags: Options, decide: (rollout: ImageRollout) => Steering): Promise<number> {
+async function steer(
+  argument: string,
+  flags: SteerOptions,
+  decide: (rollout: ImageRollout) => Steering,
+): Promise<number> {
   const { api, namespace } = await openSession(flags);
   const name = argument.replace(/^(ir|imagerollouts?)(\.landfall\.dev)?\//, '');
   if (!name) throw invalidArgument("The rollout's name is empty.", 'See which there are: landfall status -A');
   return print(flags, { namespace, name, ...(await applySteering(api, { namespace, name }, decide)) });
 }
 
-function requireOne(name: string | undefined, { all }: Options, verb: string): void {
+function requireOne(name: string | undefined, { all }: SteerOptions, verb: string): void {
   if ((name === undefined) === Boolean(all)) return;
   const cause = all ? '--all is for every rollout, and a name is for one.' : 'No rollout is named.';
   throw invalidArgument(cause, `landfall ${verb} NAME, or landfall ${verb} --all`);
 }
 
-export function approve([name, digests]: [string, string[]], flags: Options): Promise<number> {
+export function approve([name, digests]: [string, string[]], flags: SteerOptions): Promise<number> {
   // Fixed at the first look, so that a push in between is not approved in its place.
   let first: Steering | undefined;
   return steer(name, flags, (rollout) => {
@@ -46,7 +50,7 @@ export function approve([name, digests]: [string, string[]], flags: Options): Pr
   });
 }
 
-export async function suspend([name]: [string?], flags: Options): Promise<number> {
+export async function suspend([name]: [string?], flags: SteerOptions): Promise<number> {
   requireOne(name, flags, 'suspend');
   if (name !== undefined && flags.reason !== undefined) throw invalidArgument('--reason goes with --all.', 'Drop it.');
   if (name !== undefined) return steer(name, flags, suspension);
@@ -54,7 +58,7 @@ export async function suspend([name]: [string?], flags: Options): Promise<number
   return print(flags, { namespace, ...(await pauseAll(api, namespace, flags.reason)) });
 }
 
-export async function resume([name]: [string?], flags: Options): Promise<number> {
+export async function resume([name]: [string?], flags: SteerOptions): Promise<number> {
   requireOne(name, flags, 'resume');
   if (flags.all && flags.retry) throw invalidArgument('--retry is for one rollout.', 'landfall resume --retry NAME');
   if (name !== undefined)
@@ -63,6 +67,6 @@ export async function resume([name]: [string?], flags: Options): Promise<number>
   return print(flags, { namespace, ...(await resumeAll(api, namespace)) });
 }
 
-export function undo([name]: [string], flags: Options): Promise<number> {
+export function undo([name]: [string], flags: SteerOptions): Promise<number> {
   return steer(name, flags, (rollout) => undoing(rollout, flags.resume === true, isoTime(Date.now())));
 }

@@ -2,18 +2,18 @@ import { formatDuration } from '../../base/duration.ts';
 import { count } from '../../base/text.ts';
 import type { ImagePullStatus } from '../../model/api/image-pull.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import type { Entry } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/ledger.ts';
 import { canRedraw, paint, plain, problemLines } from './print.ts';
 import { table } from './table.ts';
 
 export interface PullProgress {
-  show(status: ImagePullStatus, entries: readonly Entry[]): void;
+  show(status: ImagePullStatus, entries: readonly NodePullState[]): void;
   end(): void;
 }
 
 const mostNodesShown = 15;
 
-function entryText({ state, task, problem, startedAt = 0, settledAt = 0 }: Entry): string | undefined {
+function entryText({ state, task, problem, startedAt = 0, settledAt = 0 }: NodePullState): string | undefined {
   if (state === 'pulled') return `pulled in ${formatDuration(settledAt - startedAt)}`;
   if (state === 'kept') return 'kept other content';
   if (state === 'failed') return `failed: ${problem?.reason}`;
@@ -31,7 +31,7 @@ function plainProgress(): PullProgress {
   return {
     show({ images = [] }, entries) {
       for (const { image, digest } of images) say(image, digest && `is ${digest}`);
-      for (const entry of entries) say(`${entry.demand.node}: ${entry.demand.image.name}`, entryText(entry));
+      for (const entry of entries) say(`${entry.pull.node}: ${entry.pull.image.name}`, entryText(entry));
     },
     end: () => undefined,
   };

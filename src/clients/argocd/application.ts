@@ -11,7 +11,7 @@ export interface NamedValue {
   forceString?: boolean;
 }
 
-export interface HelmOptions {
+export interface AppHelmSource {
   releaseName?: string;
   namespace?: string;
   kubeVersion?: string;
@@ -25,7 +25,7 @@ export interface HelmOptions {
   fileParameters?: { name: string; path: string }[];
 }
 
-export interface KustomizeOptions {
+export interface AppKustomizeSource {
   images?: string[];
   namePrefix?: string;
   nameSuffix?: string;
@@ -40,13 +40,13 @@ export interface AppSource {
   path?: string;
   chart?: string;
   ref?: string;
-  helm?: HelmOptions;
-  kustomize?: KustomizeOptions;
+  helm?: AppHelmSource;
+  kustomize?: AppKustomizeSource;
   plugin?: { name?: string; env?: NamedValue[] };
   directory?: { recurse?: boolean; include?: string; exclude?: string };
 }
 
-export interface Sourced {
+export interface WithSources {
   source?: AppSource;
   sources?: AppSource[];
 }
@@ -67,7 +67,7 @@ export interface ManagedResource {
   requiresPruning?: boolean;
 }
 
-export interface Revised {
+export interface WithRevisions {
   revision?: string;
   revisions?: string[];
 }
@@ -76,7 +76,7 @@ export interface Application extends KubeObject {
   /** Who last changed the sources. Worked out from `managedFields` when the object is trimmed. */
   sourceManager?: string;
   operation?: unknown;
-  spec: Sourced & {
+  spec: WithSources & {
     project?: string;
     destination?: Destination;
     sourceHydrator?: { drySource: AppSource };
@@ -89,12 +89,12 @@ export interface Application extends KubeObject {
     conditions?: { type: string; message?: string }[];
     resources?: ManagedResource[];
     summary?: { images?: string[] };
-    sync?: Revised & { status?: string; comparedTo?: Sourced };
-    operationState?: { phase?: string; message?: string; syncResult?: Revised & Sourced };
+    sync?: WithRevisions & { status?: string; comparedTo?: WithSources };
+    operationState?: { phase?: string; message?: string; syncResult?: WithRevisions & WithSources };
   };
 }
 
-export interface IgnoreRule {
+export interface ApplicationSetIgnoreRule {
   name?: string;
   jsonPointers?: string[];
   jqPathExpressions?: string[];
@@ -102,9 +102,9 @@ export interface IgnoreRule {
 
 export interface ApplicationSet extends KubeObject {
   spec: {
-    template?: { spec?: Sourced };
+    template?: { spec?: WithSources };
     syncPolicy?: { applicationsSync?: string };
-    ignoreApplicationDifferences?: IgnoreRule[];
+    ignoreApplicationDifferences?: ApplicationSetIgnoreRule[];
   };
 }
 
@@ -156,7 +156,7 @@ export const appProjects = defineResource<AppProject>(apiVersion, 'AppProject');
 export const refreshAnnotation = 'argocd.argoproj.io/refresh';
 
 /** Argo CD ignores `source` once `sources` has an entry. */
-export function sourcesIn({ source, sources }: Sourced = {}): AppSource[] {
+export function sourcesIn({ source, sources }: WithSources = {}): AppSource[] {
   if (sources?.length) return sources;
   return source?.repoURL ? [source] : [];
 }
@@ -170,7 +170,7 @@ export function sourcePath({ spec }: Application, index: number): Path {
   return spec.sources?.length ? ['spec', 'sources', index] : ['spec', 'source'];
 }
 
-export function revisionsIn({ revision, revisions }: Revised = {}): string[] {
+export function revisionsIn({ revision, revisions }: WithRevisions = {}): string[] {
   if (revisions?.length) return revisions;
   return revision ? [revision] : [];
 }

@@ -27,20 +27,20 @@ export interface DestinationRequest {
   fresh: boolean;
 }
 
-interface Remote {
+interface RemoteCluster {
   version: string;
   direct: Cluster;
   cache: WatchCache;
 }
 
 const inCluster = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
-const remotes = new WeakMap<Services, Map<string, Remote>>();
+const remotes = new WeakMap<Services, Map<string, RemoteCluster>>();
 const bare = (server = ''): string => server.replace(/\/+$/, '');
 
 /** One client and one set of watches for each cluster, made again when its login changes. */
 function remoteCluster(request: DestinationRequest, key: string, version: string, connection: Connection): Cluster {
   const { services, home, fresh } = request;
-  const known = remotes.get(services) ?? new Map<string, Remote>();
+  const known = remotes.get(services) ?? new Map<string, RemoteCluster>();
   remotes.set(services, known);
   let remote = known.get(key);
   if (remote?.version !== version) {

@@ -1,9 +1,9 @@
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 
 /** Every field that the image service needs here is a string or a message, so two functions cover them all. */
-export type Field = readonly [number: number, value: string | Uint8Array | undefined];
+export type ProtobufField = readonly [number: number, value: string | Uint8Array | undefined];
 
-export function encode(fields: readonly Field[]): Uint8Array {
+export function encode(fields: readonly ProtobufField[]): Uint8Array {
   const writer = new BinaryWriter();
   for (const [number, value] of fields) {
     if (value === undefined) continue;
@@ -25,7 +25,7 @@ export function decode(message: Uint8Array, wanted: number): Buffer[] {
 }
 
 /** A map is a repeated message of key and value. */
-export function mapFields(number: number, map: Record<string, string> = {}): Field[] {
+export function mapFields(number: number, map: Record<string, string> = {}): ProtobufField[] {
   return Object.entries(map).map(([key, value]) => [
     number,
     encode([

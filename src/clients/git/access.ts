@@ -3,11 +3,11 @@ import { isIP } from 'node:net';
 import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
 import { AddressRefused, isLoopbackHost } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
-import type { Clone, Settings } from './clone.ts';
+import type { Clone, GitSettings } from './clone.ts';
 import { AppTokens } from './github-app.ts';
 import type { GitCredentials, GitUser } from './types.ts';
 import { type GitUrl, isHttp, webOrigin } from './url.ts';
-import { Web } from './web.ts';
+import { ForgeHttp } from './web.ts';
 
 const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
@@ -21,8 +21,8 @@ export function checkTransport(url: GitUrl, { actor, guard }: GitUser): void {
 }
 
 /** How git reaches one remote as one identity. */
-export class Access {
-  readonly web: Web;
+export class RemoteAccess {
+  readonly web: ForgeHttp;
   readonly #app: AppTokens | undefined;
   readonly #tokens: string[] = [];
   #files: Promise<Record<string, string | undefined>> | undefined;
@@ -32,7 +32,7 @@ export class Access {
     private readonly url: GitUrl,
     readonly credentials: GitCredentials,
   ) {
-    this.web = new Web(credentials, clone.user, () => this.secrets());
+    this.web = new ForgeHttp(credentials, clone.user, () => this.secrets());
     this.#app = credentials.githubApp && new AppTokens(credentials.githubApp, url, this.web);
   }
 
@@ -56,7 +56,7 @@ export class Access {
   }
 
   /** For one talk with the remote, which is named `landfall`. */
-  async settings(): Promise<Settings> {
+  async settings(): Promise<GitSettings> {
     const { url } = this;
     const own = isHttp(url) ? await this.#http() : url.transport === 'ssh' ? await this.#ssh() : {};
     const isPerson = this.clone.user.actor === 'person';
@@ -106,7 +106,7 @@ export class Access {
     return token && basic(username ?? 'x-access-token', token);
   }
 
-  async #http(): Promise<Settings> {
+  async #http(): Promise<GitSettings> {
     const { actor, guard } = this.clone.user;
     if (!URL.canParse(webOrigin(this.url)))
       throw invalidArgument(`${this.url.shown} has no valid host.`, 'Correct it.');
@@ -137,7 +137,7 @@ export class Access {
     };
   }
 
-  async #ssh(): Promise<Settings> {
+  async #ssh(): Promise<GitSettings> {
     const { sshPrivateKey, knownHosts } = await this.#keptFiles();
     const isPerson = this.clone.user.actor === 'person';
     if (isPerson && !sshPrivateKey && !knownHosts) return {};

@@ -2,12 +2,12 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import PQueue from 'p-queue';
 import { oneLine } from '../../base/text.ts';
-import { type Ran, runProgram, type Variables } from './exec.ts';
+import { type GitResult, runProgram, type Variables } from './exec.ts';
 import { discard, scratchFolder } from './scratch.ts';
 import type { GitUser } from './types.ts';
 
 /** Given to git in its environment, so that neither is on a command line. */
-export interface Settings {
+export interface GitSettings {
   config?: Record<string, string>;
   env?: Variables;
 }
@@ -63,14 +63,17 @@ export class Clone {
   }
 
   /** Resolves even if git fails. */
-  async attempt(args: readonly string[], settings: Settings & { input?: string | Uint8Array } = {}): Promise<Ran> {
+  async attempt(
+    args: readonly string[],
+    settings: GitSettings & { input?: string | Uint8Array } = {},
+  ): Promise<GitResult> {
     this.#made ??= this.#make();
     await this.#made;
     return this.#spawn(args, { ...settings, env: { ...settings.env, GIT_DIR: this.#gitDir } });
   }
 
   /** For local work, which has no good reason to fail. Gives stdout. */
-  async run(args: readonly string[], settings: Settings & { input?: string | Uint8Array } = {}): Promise<string> {
+  async run(args: readonly string[], settings: GitSettings & { input?: string | Uint8Array } = {}): Promise<string> {
     const { ok, stdout, stderr } = await this.attempt(args, settings);
     if (!ok) throw new Error(`git ${args[0]} failed: ${oneLine(stderr)}`);
     return stdout;
@@ -106,7 +109,10 @@ export class Clone {
     }
   }
 
-  #spawn(args: readonly string[], { config, env, input }: Settings & { input?: string | Uint8Array }): Promise<Ran> {
+  #spawn(
+    args: readonly string[],
+    { config, env, input }: GitSettings & { input?: string | Uint8Array },
+  ): Promise<GitResult> {
     const all = { ...this.#env, ...env };
     let count = Number(all.GIT_CONFIG_COUNT) || 0;
     for (const [key, value] of Object.entries({ ...alwaysSet, ...config })) {

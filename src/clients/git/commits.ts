@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../base/json.ts';
-import type { Clone, Settings } from './clone.ts';
+import type { Clone, GitSettings } from './clone.ts';
 import { signingFailed, withSigner } from './signing.ts';
 import type { Author, FileChange, Signing } from './types.ts';
 
@@ -72,7 +72,7 @@ export class Commits {
         GIT_COMMITTER_NAME: name,
         GIT_COMMITTER_EMAIL: email,
       };
-      const commit = async ({ config, env }: Settings): Promise<string> => {
+      const commit = async ({ config, env }: GitSettings): Promise<string> => {
         const args = ['commit-tree', ...(signs ? ['-S'] : []), '-p', before, tree];
         const { ok, stdout, stderr } = await this.clone.attempt(args, { config, env: { ...env, ...names }, input });
         if (!ok) throw signs ? signingFailed(stderr) : new Error(`git commit-tree failed: ${stderr}`);

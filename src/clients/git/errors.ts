@@ -2,7 +2,7 @@ import { type Problem, Refusal } from '../../base/problem.ts';
 import { oneLine, sentence } from '../../base/text.ts';
 import { type GitUrl, withoutLogins } from './url.ts';
 
-export interface Circumstances {
+export interface GitErrorContext {
   url: GitUrl;
   /** Such as `Secret shop/git`. Absent: a person's own, or none. */
   credentialsFrom?: string;
@@ -26,7 +26,7 @@ export function wordsOf(stderr: string): string {
   return sentence(oneLine([...new Set(lines.filter(Boolean))].join(' '), 400) || 'git ended without a word');
 }
 
-function hostKeyProblem({ url, credentialsFrom, isPerson }: Circumstances, stderr: string): Problem {
+function hostKeyProblem({ url, credentialsFrom, isPerson }: GitErrorContext, stderr: string): Problem {
   const changed = /HAS CHANGED|has changed/.test(stderr);
   const scan = `ssh-keyscan ${url.port ? `-p ${url.port} ` : ''}${url.host}`;
   const where =
@@ -38,7 +38,7 @@ function hostKeyProblem({ url, credentialsFrom, isPerson }: Circumstances, stder
   };
 }
 
-function deniedProblem({ url, credentialsFrom, isPerson, pushing }: Circumstances, stderr: string): Problem {
+function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorContext, stderr: string): Problem {
   const login = credentialsFrom
     ? `the login in ${credentialsFrom}`
     : isPerson
@@ -64,7 +64,7 @@ const denied =
   /Authentication failed|could not read (Username|Password)|returned error: 40[134]|HTTP 40[13]|Permission (to .* )?denied|access denied|not (allowed|authorized)|unauthorized|repository .*not found|Cannot find repository|could not be found|does not appear to be a git repository|marked as read.only|does not have write|dubious ownership/i;
 
 /** For a talk with the server that broke off. `retryAt` is set where it may work later, or may have taken effect. */
-export function failureOf(stderr: string, circumstances: Circumstances): Refusal {
+export function failureOf(stderr: string, circumstances: GitErrorContext): Refusal {
   const { url, credentialsFrom, isPerson } = circumstances;
   if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(circumstances, stderr));
   if (denied.test(stderr)) return new Refusal(deniedProblem(circumstances, stderr));

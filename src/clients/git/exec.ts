@@ -4,7 +4,7 @@ import { invalidArgument } from '../../base/problem.ts';
 
 export type Variables = Record<string, string | undefined>;
 
-export interface Run {
+export interface GitRunOptions {
   env: Variables;
   cwd?: string;
   input?: string | Uint8Array;
@@ -12,7 +12,7 @@ export interface Run {
   interactive?: boolean;
 }
 
-export interface Ran {
+export interface GitResult {
   ok: boolean;
   stdout: string;
   stderr: string;
@@ -23,7 +23,7 @@ const mostOutput = 256 * 2 ** 20;
 const mostErrors = 16 * 2 ** 10;
 
 /** Runs a program with no shell. One that fails or hangs resolves too. */
-export function runProgram(program: string, args: readonly string[], run: Run): Promise<Ran> {
+export function runProgram(program: string, args: readonly string[], run: GitRunOptions): Promise<GitResult> {
   return new Promise((resolve, reject) => {
     // In a group of its own it has no terminal to ask on, and its helpers end with it.
     const child = spawn(program, args, { env: run.env, cwd: run.cwd, detached: !run.interactive });

@@ -1,5 +1,5 @@
 /** Shares one slow reading among all who can accept its age. At most one runs, and one more waits. */
-export class Fresh<T> {
+export class SharedRead<T> {
   #last: { startedAt: number; value: Promise<T> } | undefined;
   #next: Promise<T> | undefined;
 

@@ -4,7 +4,7 @@ import { minute, second } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import type { GitHubApp } from './types.ts';
 import { type GitUrl, webOrigin } from './url.ts';
-import type { Web } from './web.ts';
+import type { ForgeHttp } from './web.ts';
 
 const installationSchema = z.object({ id: z.number() });
 const tokenSchema = z.object({ token: z.string(), expires_at: z.string() });
@@ -39,7 +39,7 @@ export class AppTokens {
   constructor(
     private readonly app: GitHubApp,
     private readonly url: GitUrl,
-    private readonly web: Web,
+    private readonly web: ForgeHttp,
   ) {}
 
   get(): Promise<string> {

@@ -1,20 +1,20 @@
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { checkTransport } from './access.ts';
-import { Repository } from './repository.ts';
+import { GitRepository } from './repository.ts';
 import type { GitUser, Remote } from './types.ts';
 import { parseGitUrl } from './url.ts';
 
-interface Entry {
-  repository: Repository;
+interface CachedRepository {
+  repository: GitRepository;
   usedAt: number;
 }
 
 const idleMs = 60 * minute;
-const caches = new WeakMap<GitUser, Map<string, Entry>>();
+const caches = new WeakMap<GitUser, Map<string, CachedRepository>>();
 
-function newCache(user: GitUser): Map<string, Entry> {
-  const cache = new Map<string, Entry>();
+function newCache(user: GitUser): Map<string, CachedRepository> {
+  const cache = new Map<string, CachedRepository>();
   caches.set(user, cache);
   const sweep = (): void => {
     for (const [key, { repository, usedAt }] of cache) {
@@ -26,7 +26,7 @@ function newCache(user: GitUser): Map<string, Entry> {
 }
 
 /** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
-export function openRepository(user: GitUser, remote: Remote): Repository {
+export function openRepository(user: GitUser, remote: Remote): GitRepository {
   const url = parseGitUrl(remote.url);
   checkTransport(url, user);
   const credentials = { ...remote.credentials, ...url.login };
@@ -37,7 +37,9 @@ export function openRepository(user: GitUser, remote: Remote): Repository {
   // Work may still be under way in a worn clone, so it is left for the sweep.
   if (known?.repository.isWorn) cache.set(known.repository.clone.folder, known);
   const repository =
-    known && !known.repository.isWorn ? known.repository : new Repository(user, url, { credentials, credentialsFrom });
+    known && !known.repository.isWorn
+      ? known.repository
+      : new GitRepository(user, url, { credentials, credentialsFrom });
   cache.set(key, { repository, usedAt: Date.now() });
   return repository;
 }

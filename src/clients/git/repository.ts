@@ -3,19 +3,19 @@ import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
-import { Access } from './access.ts';
+import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
 import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
 import { failureOf, scrub, wordsOf } from './errors.ts';
-import type { Ran } from './exec.ts';
-import { Fresh } from './fresh.ts';
+import type { GitResult } from './exec.ts';
+import { SharedRead } from './fresh.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { discard } from './scratch.ts';
 import type { Checkout, GitUser, Remote } from './types.ts';
 import type { GitUrl } from './url.ts';
 
-export interface Push {
+export interface PushRequest {
   commit: string;
   branch: string;
   /** The branch's tip when the commit was made. Absent for a new branch. */
@@ -29,14 +29,14 @@ export interface Push {
 const mostTransfers = 1000;
 
 /** One remote, seen through one shallow clone as one identity. */
-export class Repository {
+export class GitRepository {
   readonly clone: Clone;
-  readonly access: Access;
+  readonly access: RemoteAccess;
   readonly commits: Commits;
   readonly checkouts: Checkouts;
-  readonly #heads = new Fresh(() => this.#list('--heads'));
-  readonly #tags = new Fresh(() => this.#list('--tags'));
-  readonly #head = new Fresh(() => this.#talk(['ls-remote', '--symref', 'landfall', 'HEAD']));
+  readonly #heads = new SharedRead(() => this.#list('--heads'));
+  readonly #tags = new SharedRead(() => this.#list('--tags'));
+  readonly #head = new SharedRead(() => this.#talk(['ls-remote', '--symref', 'landfall', 'HEAD']));
   /** By the id that the remote listed. A branch may have moved on by the time that it is fetched. */
   readonly #fetched = new LRUCache<string, Promise<string>>({ max: 5000 });
   #lastFetch: Promise<unknown> = Promise.resolve();
@@ -48,7 +48,7 @@ export class Repository {
     readonly remote: Omit<Remote, 'url'>,
   ) {
     this.clone = new Clone(user);
-    this.access = new Access(this.clone, url, remote.credentials ?? {});
+    this.access = new RemoteAccess(this.clone, url, remote.credentials ?? {});
     this.commits = new Commits(this.clone);
     this.checkouts = new Checkouts(this.clone);
   }
@@ -96,7 +96,7 @@ export class Repository {
   }
 
   /** `lost`: someone else pushed first. A refusal with `retryAt` leaves it open whether the push was taken. */
-  async push({ commit, branch, expected, replaces, dryRun }: Push): Promise<'pushed' | 'lost'> {
+  async push({ commit, branch, expected, replaces, dryRun }: PushRequest): Promise<'pushed' | 'lost'> {
     const ref = `refs/heads/${checkBranch(branch)}`;
     const options = [...(replaces ? [`--force-with-lease=${ref}:${expected}`] : []), ...(dryRun ? ['--dry-run'] : [])];
     this.#transfers++;
@@ -182,7 +182,7 @@ export class Repository {
     return fetched;
   }
 
-  async #attempt(args: string[]): Promise<Ran> {
+  async #attempt(args: string[]): Promise<GitResult> {
     const { ok, stdout, stderr } = await this.clone.attempt(args, await this.access.settings());
     const clean = (text: string): string => scrub(text, this.access.secrets());
     return { ok, stdout: stdout.replace(/(?<=rejected\] ).*/g, clean), stderr: clean(stderr) };

@@ -1,5 +1,5 @@
 import { Refusal } from '../../base/problem.ts';
-import type { Clone, Settings } from './clone.ts';
+import type { Clone, GitSettings } from './clone.ts';
 import { wordsOf } from './errors.ts';
 import { runProgram } from './exec.ts';
 import { discard, scratchFolder } from './scratch.ts';
@@ -18,7 +18,7 @@ const using = (format: string, key: string): Record<string, string> => ({
   'user.signingKey': key,
 });
 
-async function withOpenPgpKey<T>(key: string, work: (settings: Settings) => Promise<T>): Promise<T> {
+async function withOpenPgpKey<T>(key: string, work: (settings: GitSettings) => Promise<T>): Promise<T> {
   const home = scratchFolder();
   const env = { PATH: process.env.PATH, GNUPGHOME: home, LC_ALL: 'C' };
   try {
@@ -36,7 +36,7 @@ async function withOpenPgpKey<T>(key: string, work: (settings: Settings) => Prom
 export async function withSigner<T>(
   clone: Clone,
   signing: Signing | undefined,
-  work: (settings: Settings) => Promise<T>,
+  work: (settings: GitSettings) => Promise<T>,
 ): Promise<T> {
   if (!signing) return work({});
   if ('format' in signing) {

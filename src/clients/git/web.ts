@@ -33,7 +33,7 @@ function limitedUntil({ status, headers }: HttpResponse): number | undefined {
 }
 
 /** JSON requests to a forge, with the repository's CA, proxy and guard. */
-export class Web {
+export class ForgeHttp {
   readonly #client: HttpClient;
   #limited: Refusal | undefined;
 

@@ -52,7 +52,7 @@ export class BodyTooLarge extends Error {
   }
 }
 
-export class Silence extends Error {
+export class IdleTimeout extends Error {
   constructor(ms: number) {
     super(`no answer for ${ms / second}s`);
   }
@@ -101,7 +101,7 @@ export class HttpClient {
         answer = response;
         resolve(response);
       });
-      outgoing.on('timeout', () => (answer ?? outgoing).destroy(new Silence(idleMs)));
+      outgoing.on('timeout', () => (answer ?? outgoing).destroy(new IdleTimeout(idleMs)));
       if (limitMs) {
         const late = (): unknown =>
           (answer ?? outgoing).destroy(new Error(`its answer took more than ${limitMs / second}s`));
@@ -112,7 +112,7 @@ export class HttpClient {
         // Until a proxy has opened its tunnel there is no socket, and so neither a timeout nor an abort.
         const timer = setTimeout(() => {
           outgoing.destroy();
-          reject(new Error('the proxy does not answer', { cause: new Silence(idleMs) }));
+          reject(new Error('the proxy does not answer', { cause: new IdleTimeout(idleMs) }));
         }, idleMs).unref();
         outgoing.once('socket', () => clearTimeout(timer)).once('error', () => clearTimeout(timer));
       }

@@ -8,7 +8,7 @@ import type { KubeObject } from '../../model/api/objects.ts';
 import { isLoopbackHost } from '../http/address.ts';
 import { HttpClient, readBody } from '../http/client.ts';
 import type { Connection } from './connection.ts';
-import { apiError, type Call, hasStatus, unreachable } from './errors.ts';
+import { type ApiCall, apiError, hasStatus, unreachable } from './errors.ts';
 import type { KubeCredential } from './login.ts';
 import { decodeObject, listShape, protobufType, type Shape, statusShape } from './protobuf.ts';
 import { pathOf, type Resource } from './resource.ts';
@@ -49,7 +49,7 @@ export interface PatchOptions {
   force?: boolean;
 }
 
-export interface ApiRequest extends Call {
+export interface ApiRequest extends ApiCall {
   method: string;
   path: string;
   query?: Record<string, string | undefined>;

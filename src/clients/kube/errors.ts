@@ -3,7 +3,7 @@ import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
 import { groupOf, qualifiedName, type Resource } from './resource.ts';
 
-export interface Call {
+export interface ApiCall {
   verb: string;
   resource?: Resource;
   namespace?: string;
@@ -33,7 +33,7 @@ export function unreachable(server: string, error: unknown): ApiError {
   return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster });
 }
 
-function grant({ verb, resource, namespace, subresource }: Call): string {
+function grant({ verb, resource, namespace, subresource }: ApiCall): string {
   if (!resource) return 'Ask an administrator for that right.';
   const name = `landfall-${verb}-${resource.plural}`;
   const rule = `--verb=${verb} --resource=${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
@@ -41,7 +41,7 @@ function grant({ verb, resource, namespace, subresource }: Call): string {
   return `Bind that user to a role with the right: kubectl ${role} ${name} ${rule}`;
 }
 
-function problemFor(status: number, detail: string, call: Call): Problem {
+function problemFor(status: number, detail: string, call: ApiCall): Problem {
   const cause = sentence(detail);
   const { verb, resource } = call;
   if (status === 401) {
@@ -69,7 +69,7 @@ function problemFor(status: number, detail: string, call: Call): Problem {
 }
 
 /** `body` is a Status object, or whatever a proxy sent instead. */
-export function apiError(status: number, body: unknown, call: Call): ApiError {
+export function apiError(status: number, body: unknown, call: ApiCall): ApiError {
   const message = valueAt(body, ['message']) ?? body;
   const detail = typeof message === 'string' && message !== '' ? message : `status ${status}`;
   return new ApiError(status, detail, problemFor(status, detail, call));

@@ -12,9 +12,9 @@ export interface ClusterFlags {
   context?: string;
 }
 
-type Entry = Record<string, unknown> & { folder: string };
+type KubeconfigEntry = Record<string, unknown> & { folder: string };
 type Section = 'cluster' | 'user' | 'context';
-type Merged = Record<Section, Map<string, Entry>> & { current?: string };
+type MergedKubeconfig = Record<Section, Map<string, KubeconfigEntry>> & { current?: string };
 
 const serviceAccountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -43,8 +43,8 @@ async function readKubeconfig(path: string): Promise<Record<string, unknown>> {
 }
 
 /** As in kubectl, the first file to define a name wins, and a path is relative to the file that holds it. */
-async function merge(paths: string[]): Promise<Merged> {
-  const merged: Merged = { cluster: new Map(), user: new Map(), context: new Map() };
+async function merge(paths: string[]): Promise<MergedKubeconfig> {
+  const merged: MergedKubeconfig = { cluster: new Map(), user: new Map(), context: new Map() };
   for (const path of paths) {
     const document = await readKubeconfig(path);
     merged.current ||= text(document['current-context']);
@@ -63,13 +63,13 @@ function text(value: unknown): string | undefined {
   return (typeof value === 'string' && value !== '') || typeof value === 'number' ? String(value) : undefined;
 }
 
-function pem(entry: Entry, field: string): string | undefined {
+function pem(entry: KubeconfigEntry, field: string): string | undefined {
   const [data, path] = [text(entry[`${field}-data`]), text(entry[field])];
   if (data) return Buffer.from(data, 'base64').toString();
   return path && readText(resolve(entry.folder, path));
 }
 
-function loginOf(user: Entry, cluster: Entry): KubeLogin {
+function loginOf(user: KubeconfigEntry, cluster: KubeconfigEntry): KubeLogin {
   const headers: Record<string, string> = {};
   if (text(user.as)) headers['impersonate-user'] = String(user.as);
   const certificate = { cert: pem(user, 'client-certificate'), key: pem(user, 'client-key'), headers };
@@ -90,7 +90,7 @@ function loginOf(user: Entry, cluster: Entry): KubeLogin {
   return fixedLogin({ ...certificate, authorization: basic && `Basic ${basic}` });
 }
 
-function connectionOf(merged: Merged, wanted: string | undefined): Connection {
+function connectionOf(merged: MergedKubeconfig, wanted: string | undefined): Connection {
   const name = wanted ?? merged.current;
   const known = [...merged.context.keys()];
   const choose = known.length > 0 ? `Pass --context with one of ${listed(known, 5)}.` : undefined;

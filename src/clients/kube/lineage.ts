@@ -13,7 +13,7 @@ export interface Owner {
 const deepest = 6;
 
 /** Follows owner references upwards, reading each owner once. */
-export class Lineage {
+export class OwnerChains {
   readonly #objects = new Map<string, Promise<KubeObject | undefined>>();
 
   constructor(private readonly api: KubeApi) {}

@@ -4,12 +4,12 @@
 export const protobufType = 'application/vnd.kubernetes.protobuf';
 
 /** `text` and `count` leave out an empty value, as the JSON form does; `string` and `int` keep it. */
-type Kind = 'string' | 'text' | 'int' | 'count' | 'flag' | 'time' | 'entry' | Shape;
+type FieldType = 'string' | 'text' | 'int' | 'count' | 'flag' | 'time' | 'entry' | Shape;
 
 /** By field number. A message with an empty name puts its fields into its parent. */
-export type Shape = { readonly [number: number]: readonly [name: string, kind: Kind, repeats?: 'many'] };
+export type Shape = { readonly [number: number]: readonly [name: string, kind: FieldType, repeats?: 'many'] };
 
-type Fields = Record<string, unknown>;
+type DecodedMessage = Record<string, unknown>;
 
 const timeShape: Shape = { 1: ['seconds', 'int'] };
 const entryShape: Shape = { 1: ['key', 'string'], 2: ['value', 'string'] };
@@ -25,7 +25,7 @@ class MessageReader {
     this.#at = start;
   }
 
-  message(shape: Shape, end: number, fields: Fields = {}): Fields {
+  message(shape: Shape, end: number, fields: DecodedMessage = {}): DecodedMessage {
     while (this.#at < end) {
       const tag = this.#varint();
       const field = shape[tag >>> 3];
@@ -45,11 +45,11 @@ class MessageReader {
     return fields;
   }
 
-  #take(fields: Fields, [name, kind, repeats]: Shape[number], end: number): void {
+  #take(fields: DecodedMessage, [name, kind, repeats]: Shape[number], end: number): void {
     if (kind === 'entry') {
       const { key, value } = this.message(entryShape, end);
       fields[name] ??= {};
-      (fields[name] as Fields)[String(key)] = value;
+      (fields[name] as DecodedMessage)[String(key)] = value;
       return;
     }
     const value = this.#value(kind, end, name ? undefined : fields);
@@ -59,7 +59,7 @@ class MessageReader {
     else fields[name] = [value];
   }
 
-  #value(kind: Kind, end: number, parent?: Fields): unknown {
+  #value(kind: FieldType, end: number, parent?: DecodedMessage): unknown {
     if (typeof kind === 'object') return this.message(kind, end, parent);
     if (this.#at === end) return kind === 'string' ? '' : undefined;
     if (kind !== 'time') return this.bytes.toString('utf8', this.#at, end);

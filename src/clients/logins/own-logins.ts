@@ -17,7 +17,7 @@ import { inScope } from '../registry/scope.ts';
 import { secretLogins } from './secret-logins.ts';
 
 /** Who looks up, and what. */
-export interface Asker {
+export interface LoginRequest {
   repository: Repository;
   /** Absent for a command that uses no cluster. */
   namespace?: string;
@@ -55,13 +55,14 @@ export class OwnLogins {
   }
 
   /** The administrator's for this host and namespace, then those that the person has saved. */
-  async standing(asker: Asker): Promise<Login[]> {
+  async configured(loginRequest: LoginRequest): Promise<Login[]> {
     const logins: Login[] = [];
-    for (const credential of this.#inReach(asker)) logins.push(...(await this.#configured(credential, asker)));
+    for (const credential of this.#inReach(loginRequest))
+      logins.push(...(await this.#configured(credential, loginRequest)));
     for (const { path, label } of this.#personal) {
-      const content = await this.#files.read(path, asker.freshness);
+      const content = await this.#files.read(path, loginRequest.freshness);
       if ('text' in content)
-        logins.push(...(await dockerConfigLogins(this.#issuers, content, label, asker.repository)));
+        logins.push(...(await dockerConfigLogins(this.#issuers, content, label, loginRequest.repository)));
     }
     return logins;
   }
@@ -73,71 +74,79 @@ export class OwnLogins {
   }
 
   /** What a rollout's `credentials` name. Throws for what its author may not use. */
-  async named({ secretRef, name, script, env, expires }: Credentials, asker: Asker): Promise<Login[]> {
+  async named({ secretRef, name, script, env, expires }: Credentials, loginRequest: LoginRequest): Promise<Login[]> {
     const logins: Login[] = [];
-    if (secretRef) logins.push(...(await this.#tenantSecret(secretRef, asker)));
-    if (name !== undefined) logins.push(...(await this.#configured(this.#byName(name, asker), asker)));
+    if (secretRef) logins.push(...(await this.#tenantSecret(secretRef, loginRequest)));
+    if (name !== undefined) logins.push(...(await this.#configured(this.#byName(name, loginRequest), loginRequest)));
     if (script !== undefined) {
-      const usual = this.#inReach(asker).find((credential) => credential.expires)?.expires;
-      logins.push(this.#issuers.script(this.#allowedScript(script, asker), reuseMsOf(expires ?? usual)));
+      const usual = this.#inReach(loginRequest).find((credential) => credential.expires)?.expires;
+      logins.push(this.#issuers.script(this.#allowedScript(script, loginRequest), reuseMsOf(expires ?? usual)));
     }
     if (env !== undefined) {
-      this.#mustAllow(matchesAny(this.config.allowCredentials?.env ?? [], env), `the variable ${env}`, 'env', asker);
+      this.#mustAllow(
+        matchesAny(this.config.allowCredentials?.env ?? [], env),
+        `the variable ${env}`,
+        'env',
+        loginRequest,
+      );
       logins.push(variableLogin(`variable ${env}`, env));
     }
     return logins;
   }
 
-  #covers(namespaces: readonly string[], { namespace }: Asker): boolean {
+  #covers(namespaces: readonly string[], { namespace }: LoginRequest): boolean {
     // A person who holds the configuration holds its credentials.
     return namespace === undefined
       ? this.actor === 'person' || namespaces.includes('*')
       : matchesAny(namespaces, namespace);
   }
 
-  #inReach(asker: Asker): AdminCredential[] {
+  #inReach(loginRequest: LoginRequest): AdminCredential[] {
     return (this.config.credentials ?? []).filter(
       ({ hosts, namespaces }) =>
-        hosts.some((host) => inScope(host, asker.repository)) && this.#covers(namespaces, asker),
+        hosts.some((host) => inScope(host, loginRequest.repository)) && this.#covers(namespaces, loginRequest),
     );
   }
 
-  #byName(name: string, asker: Asker): AdminCredential {
-    const credential = this.#inReach(asker).find((candidate) => candidate.name === name);
+  #byName(name: string, loginRequest: LoginRequest): AdminCredential {
+    const credential = this.#inReach(loginRequest).find((candidate) => candidate.name === name);
     if (credential) return credential;
     throw forbidden(
-      `The administrator has no credential ${name} for ${repositoryName(asker.repository)} in namespace ${asker.namespace}.`,
+      `The administrator has no credential ${name} for ${repositoryName(loginRequest.repository)} in namespace ${loginRequest.namespace}.`,
       'Correct the name, or ask the administrator to add that host and namespace to it.',
     );
   }
 
-  #allowedScript(script: string, asker: Asker): string {
+  #allowedScript(script: string, loginRequest: LoginRequest): string {
     const path = resolve('/', script);
     const places = (this.config.allowCredentials?.scripts ?? []).map((place) => resolve(place));
     const isListed = places.some(
       (place) => path === place || path.startsWith(place.endsWith(sep) ? place : place + sep),
     );
-    this.#mustAllow(isListed, `the script ${path}`, 'scripts', asker);
+    this.#mustAllow(isListed, `the script ${path}`, 'scripts', loginRequest);
     return path;
   }
 
-  #mustAllow(isListed: boolean, what: string, field: string, asker: Asker): void {
+  #mustAllow(isListed: boolean, what: string, field: string, loginRequest: LoginRequest): void {
     const { namespaces = ['*'], hosts = ['*'] } = this.config.allowCredentials ?? {};
     const lacking = [
       !isListed && `it to allowCredentials.${field}`,
-      !this.#covers(namespaces, asker) && `${asker.namespace} to allowCredentials.namespaces`,
-      !hosts.some((host) => inScope(host, asker.repository)) &&
-        `${asker.repository.registry} to allowCredentials.hosts`,
+      !this.#covers(namespaces, loginRequest) && `${loginRequest.namespace} to allowCredentials.namespaces`,
+      !hosts.some((host) => inScope(host, loginRequest.repository)) &&
+        `${loginRequest.repository.registry} to allowCredentials.hosts`,
     ].find(Boolean);
     if (!lacking) return;
     throw forbidden(
-      `The login for ${repositoryName(asker.repository)} is to come from ${what}, which the administrator has not allowed.`,
+      `The login for ${repositoryName(loginRequest.repository)} is to come from ${what}, which the administrator has not allowed.`,
       `Use a Secret, or ask the administrator to add ${lacking}.`,
     );
   }
 
-  async #tenantSecret({ name, key }: NonNullable<Credentials['secretRef']>, asker: Asker): Promise<Login[]> {
-    const { repository, namespace, secrets, freshness } = asker;
+  async #tenantSecret(
+    { name, key }: NonNullable<Credentials['secretRef']>,
+    loginRequest: LoginRequest,
+  ): Promise<Login[]> {
+    const { repository, namespace, secrets, freshness } = loginRequest;
     if (!secrets) return [];
     const read = async (age: Freshness): Promise<Login[] | string> =>
       secretLogins(await secrets.get({ namespace, name }, age), key, repository, this.config);
@@ -155,18 +164,18 @@ export class OwnLogins {
     throw new Refusal({ reason: 'RegistryDenied', ...problem }, { retryAt: 0 });
   }
 
-  async #configured(credential: AdminCredential, asker: Asker): Promise<Login[]> {
+  async #configured(credential: AdminCredential, loginRequest: LoginRequest): Promise<Login[]> {
     const label = `credential ${credential.name}`;
-    const logins = await this.#source(credential, label, asker);
+    const logins = await this.#source(credential, label, loginRequest);
     return typeof logins === 'string'
       ? [unavailableLogin(label, logins)]
       : logins.map((login) => ({ ...login, label }));
   }
 
   /** The logins, or why there are none. */
-  async #source(credential: AdminCredential, label: string, asker: Asker): Promise<Login[] | string> {
+  async #source(credential: AdminCredential, label: string, loginRequest: LoginRequest): Promise<Login[] | string> {
     const { cloud, secretRef, dockerConfig, helper, script, env, file } = credential;
-    const { repository, secrets, freshness } = asker;
+    const { repository, secrets, freshness } = loginRequest;
     if (cloud) return this.#issuers.cloud(cloud, repository.registry);
     if (helper) return [this.#issuers.helper(helper, repository.registry, reuseMsOf(credential.expires))];
     if (script) return [this.#issuers.script(resolve(script), reuseMsOf(credential.expires))];

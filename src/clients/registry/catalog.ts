@@ -9,7 +9,7 @@ import type { Login } from './login.ts';
 import { settingsFor } from './route.ts';
 import type { Transport } from './transport.ts';
 
-export interface Question<T> {
+export interface RegistryQuery<T> {
   repository: Repository;
   mirror?: string;
   login: Login;
@@ -23,13 +23,13 @@ export interface Question<T> {
   ask(client: RepositoryClient, previous?: T): Promise<T>;
 }
 
-export interface Answer<T> {
+export interface RegistryAnswer<T> {
   result: T | Refusal;
   /** When asking again may give something new. */
   staleAt: number;
 }
 
-interface Entry {
+interface CachedAnswer {
   result: Promise<unknown>;
   /** How many changes had been announced when it was asked. */
   changes: number;
@@ -45,7 +45,7 @@ const capacity = 200_000;
 
 export const repositoryTopic = (repository: Repository): string => `repository ${repositoryName(repository)}`;
 
-function staleAt({ answeredAt, value, jitter }: Entry, maxAgeMs: number): number {
+function staleAt({ answeredAt, value, jitter }: CachedAnswer, maxAgeMs: number): number {
   if (answeredAt === undefined) return Number.POSITIVE_INFINITY;
   if (!(value instanceof Refusal)) return answeredAt + maxAgeMs * jitter;
   const mayPass = !Number.isFinite(maxAgeMs) || refusedWith(value, 'RegistryUnreachable');
@@ -59,7 +59,10 @@ function sizeOf(value: unknown): number {
 
 /** The process's one memory of registries. A refusal is shared too, so a dead registry is asked once, not by all. */
 export class Catalog {
-  readonly #entries = new LRUCache<string, Entry>({ maxSize: capacity, sizeCalculation: ({ value }) => sizeOf(value) });
+  readonly #entries = new LRUCache<string, CachedAnswer>({
+    maxSize: capacity,
+    sizeCalculation: ({ value }) => sizeOf(value),
+  });
   readonly #repositories = new LRUCache<string, { repository: Repository; changes: number }>({ max: 20_000 });
 
   constructor(
@@ -71,7 +74,15 @@ export class Catalog {
     return settingsFor(this.transport.registries, repository);
   }
 
-  async answer<T>({ repository, mirror, login, about, maxAgeMs, isPatient, ask }: Question<T>): Promise<Answer<T>> {
+  async answer<T>({
+    repository,
+    mirror,
+    login,
+    about,
+    maxAgeMs,
+    isPatient,
+    ask,
+  }: RegistryQuery<T>): Promise<RegistryAnswer<T>> {
     const { changes } = this.#record(repository);
     const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
     let entry = this.#entries.get(key);
@@ -104,8 +115,8 @@ export class Catalog {
     return record;
   }
 
-  #keep(key: string, changes: number, result: Promise<unknown>): Entry {
-    const entry: Entry = { result, changes, jitter: 1 + Math.random() / 10 };
+  #keep(key: string, changes: number, result: Promise<unknown>): CachedAnswer {
+    const entry: CachedAnswer = { result, changes, jitter: 1 + Math.random() / 10 };
     this.#entries.set(key, entry);
     result.then(
       (value) => {

@@ -19,7 +19,7 @@ export interface ChoiceRequest {
   exclude?(tag: string, digest: string): string | undefined;
 }
 
-export interface Choice {
+export interface TagChoice {
   tag: string;
   digest: string;
   warnings: Problem[];
@@ -37,7 +37,7 @@ export class NoChoice extends Refusal {
   }
 }
 
-interface Field {
+interface TagCandidates {
   candidates: string[];
   bestOlder: string | undefined;
   runningUnlisted: boolean;
@@ -51,7 +51,7 @@ interface PassedOver extends Skipped {
 
 const checked = new Set<string>();
 
-async function fieldOf(lookup: Lookup, request: ChoiceRequest, tags: string[]): Promise<Field> {
+async function fieldOf(lookup: Lookup, request: ChoiceRequest, tags: string[]): Promise<TagCandidates> {
   const { repository, selection, running } = request;
   const byName = shortlist(tags, selection, running);
   const wholeByName = (): Ranking => wholeRanking(tags, selection, running);
@@ -92,7 +92,7 @@ async function inspect(lookup: Lookup, request: ChoiceRequest, tag: string): Pro
   return missing.length > 0 ? { tag, why: `no build for ${listed(missing)}`, lacksPlatform: true } : digest;
 }
 
-function explain(field: Field, passedOver: Skipped[], running: string | undefined, winner?: string): Skipped[] {
+function explain(field: TagCandidates, passedOver: Skipped[], running: string | undefined, winner?: string): Skipped[] {
   const { candidates, older, skipped } = field.whole();
   const settled = new Set([winner, field.runningUnlisted ? running : undefined, ...passedOver.map(({ tag }) => tag)]);
   const [below, behind] = [winner ? `ranks below ${winner}` : 'not looked at', `older than the running ${running}`];
@@ -112,7 +112,7 @@ function lackOfPlatform(name: string, lacking: PassedOver[], outcome: string): P
   };
 }
 
-function whyNone(request: ChoiceRequest, field: Field, passedOver: PassedOver[], tagCount: number): Problem {
+function whyNone(request: ChoiceRequest, field: TagCandidates, passedOver: PassedOver[], tagCount: number): Problem {
   const { repository, selection, running } = request;
   const name = repositoryName(repository);
   const lacking = passedOver.filter(({ lacksPlatform }) => lacksPlatform);
@@ -141,7 +141,7 @@ function whyNone(request: ChoiceRequest, field: Field, passedOver: PassedOver[],
   };
 }
 
-export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<Choice> {
+export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<TagChoice> {
   const { repository, selection, running } = given;
   checkOnce(selection);
   let platforms: Promise<Platform[]> | undefined =

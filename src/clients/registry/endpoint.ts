@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { minute, parseDuration, second } from '../../base/duration.ts';
 import { type AddressGuard, isLoopbackHost, tenantGuard } from '../http/address.ts';
 import { codeOf, HttpClient, type HttpRequest, type HttpResponse } from '../http/client.ts';
-import type { Route } from './route.ts';
+import type { RegistryRoute } from './route.ts';
 import { Throttle } from './throttle.ts';
 import { trustFor } from './trust.ts';
 
@@ -42,7 +42,7 @@ export class Endpoint {
   readonly #throttles = new LRUCache<string, Throttle>({ max: 20 });
 
   constructor(
-    private readonly route: Omit<Route, 'path'>,
+    private readonly route: Omit<RegistryRoute, 'path'>,
     private readonly guard: AddressGuard | undefined,
   ) {
     this.#base = new URL(route.base);

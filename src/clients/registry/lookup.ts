@@ -4,7 +4,7 @@ import { Refusal, refusedWith } from '../../base/problem.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Build, Content } from '../../model/image/content.ts';
 import type { Repository } from '../../model/image/reference.ts';
-import type { Answer, Catalog, Question } from './catalog.ts';
+import type { Catalog, RegistryAnswer, RegistryQuery } from './catalog.ts';
 import { denied, LoginRefused, unreachable } from './errors.ts';
 import { anonymous, type Login } from './login.ts';
 import { type ImageConfig, type Manifest, parseImageConfig } from './manifest.ts';
@@ -31,15 +31,15 @@ export interface LookupOptions {
   onPoll?(repository: Repository, poll: Poll): void;
 }
 
-type Query<T> = Omit<Question<T>, 'login'>;
-type Answered<T> = Answer<T> & { login?: string };
+type Query<T> = Omit<RegistryQuery<T>, 'login'>;
+type Answered<T> = RegistryAnswer<T> & { login?: string };
 
 const forever = Number.POSITIVE_INFINITY;
 const deepestIndex = 4;
 /** Each costs a request, and nested indexes multiply them. */
 const mostChildren = 200;
 
-/** One asker's view of registries, through the shared catalog. */
+/** One caller's view of registries, through the shared catalog. */
 export class Lookup {
   /** Label of the login that last worked. */
   loginUsed: string | undefined;
@@ -93,7 +93,7 @@ export class Lookup {
   }
 
   /** Puts any question with each login in turn, until one is let in. */
-  ask<T>(repository: Repository, about: string, maxAgeMs: number, ask: Question<T>['ask']): Promise<T> {
+  ask<T>(repository: Repository, about: string, maxAgeMs: number, ask: RegistryQuery<T>['ask']): Promise<T> {
     return this.#poll({ repository, about, maxAgeMs, ask });
   }
 
@@ -104,7 +104,7 @@ export class Lookup {
   }
 
   /** What a digest names is checked against it, so any mirror may serve it. */
-  #content<T>(repository: Repository, about: string, ask: Question<T>['ask']): Promise<T> {
+  #content<T>(repository: Repository, about: string, ask: RegistryQuery<T>['ask']): Promise<T> {
     return this.#askAround(this.settingsFor(repository)?.mirrors ?? [], { repository, about, maxAgeMs: forever, ask });
   }
 

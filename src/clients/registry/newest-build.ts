@@ -21,7 +21,7 @@ const mostDatedTags = 5000;
 const closelyWatched = 10;
 const batchSize = 50;
 
-const surveys = new WeakMap<string[], { until: number; dated: Promise<Dated[]> }>();
+const datings = new WeakMap<string[], { until: number; dated: Promise<Dated[]> }>();
 
 async function readDate(lookup: Lookup, request: DatingRequest, tag: string, patienceMs: number): Promise<Dated> {
   const { repository, platforms } = request;
@@ -48,13 +48,13 @@ async function dateAll(lookup: Lookup, request: DatingRequest, tags: string[], p
   return all;
 }
 
-function survey(lookup: Lookup, request: DatingRequest): Promise<Dated[]> {
+function dateCandidates(lookup: Lookup, request: DatingRequest): Promise<Dated[]> {
   const { candidates } = request;
-  const known = surveys.get(candidates);
+  const known = datings.get(candidates);
   if (known && Date.now() < known.until) return known.dated;
   const dated = dateAll(lookup, request, candidates, hour);
-  surveys.set(candidates, { until: Date.now() + hour, dated });
-  dated.catch(() => surveys.delete(candidates));
+  datings.set(candidates, { until: Date.now() + hour, dated });
+  dated.catch(() => datings.delete(candidates));
   return dated;
 }
 
@@ -73,14 +73,14 @@ export async function rankByBuild(lookup: Lookup, request: DatingRequest): Promi
     const cause = `newest-build reads the date of each candidate, and ${name} has ${candidates.length}; the limit is ${mostDatedTags}.`;
     throw tooManyTags(cause, 'Narrow allow, or order by something in the tag.');
   }
-  const surveyed = await survey(lookup, request);
-  const first = rankByDate(name, surveyed, { running, allowDowngrade: true, now: Date.now() });
+  const withDates = await dateCandidates(lookup, request);
+  const first = rankByDate(name, withDates, { running, allowDowngrade: true, now: Date.now() });
   const watched = new Set([
     ...first.candidates.slice(0, closelyWatched),
     ...first.skipped.slice(0, closelyWatched).map(({ tag }) => tag),
   ]);
   const current = await dateAll(lookup, request, [...watched], 0);
-  const dated = [...surveyed.filter(({ tag }) => !watched.has(tag)), ...current];
+  const dated = [...withDates.filter(({ tag }) => !watched.has(tag)), ...current];
   const runningBuiltAt = await floorOutside(lookup, request);
   return rankByDate(name, dated, { running, runningBuiltAt, allowDowngrade, now: Date.now() });
 }

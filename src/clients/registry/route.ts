@@ -5,7 +5,7 @@ import { unreachable } from './errors.ts';
 import { inScope } from './scope.ts';
 
 /** How one repository is reached. */
-export interface Route {
+export interface RegistryRoute {
   settings: RegistrySettings | undefined;
   /** Scheme, host and any path before `/v2/`. */
   base: string;
@@ -42,7 +42,7 @@ export function atMirror(mirror: string, { repository }: Repository): Repository
   return { registry: host, repository: [...prefix, repository].join('/') };
 }
 
-export function routeTo(all: readonly RegistrySettings[], repository: Repository, mirror?: string): Route {
+export function routeTo(all: readonly RegistrySettings[], repository: Repository, mirror?: string): RegistryRoute {
   if (mirror) {
     const there = atMirror(mirror, repository);
     return {

@@ -6,17 +6,17 @@ import type { Endpoint, Exchange, Reply } from './endpoint.ts';
 import type { Credential, Login, RegistryAccess } from './login.ts';
 import { answerChallenges, type Grant, postForm, TokenRefused } from './token.ts';
 
-interface Held {
+interface HeldGrant {
   credential: Credential | undefined;
   grant: Promise<Grant>;
   expiresAt: number;
 }
 
 /** What one login has learnt at a registry's other repositories. It is never taken from another login's. */
-export interface Lore {
+export interface SharedChallenges {
   /** Those that first got it in, without their scope. */
   challenges?: Challenge[];
-  scout?: Promise<unknown>;
+  firstRequest?: Promise<unknown>;
 }
 
 const withoutScope = ({ scheme, parameters }: Challenge): Challenge => ({
@@ -27,10 +27,10 @@ const withoutScope = ({ scheme, parameters }: Challenge): Challenge => ({
 const isRefused = ({ status }: { status: number }): boolean => status === 401 || status === 403;
 
 /** One login at one repository. It remembers the challenge, so that a poll is one request. */
-export class Session {
+export class RepositorySession {
   #challenges: Challenge[] | undefined;
-  #held: Held | undefined;
-  /** Challenges that were taken from the lore, until this repository bears them out. */
+  #held: HeldGrant | undefined;
+  /** Challenges that were taken from the shared ones, until this repository bears them out. */
   #guess: Challenge[] | undefined;
   #isNew = true;
   /** The credential with which this repository last answered. */
@@ -41,7 +41,7 @@ export class Session {
     private readonly endpoint: Endpoint,
     private readonly path: string,
     private readonly login: Login,
-    private readonly lore: Lore,
+    private readonly shared: SharedChallenges,
   ) {
     this.#access = {
       async post(path, form) {
@@ -54,11 +54,12 @@ export class Session {
   /** A refusal by the token server comes back as the answer. */
   async send(exchange: Exchange): Promise<Reply> {
     // The first request goes ahead and learns the challenge, which saves each of the others a 401.
-    if (this.lore.scout) await this.lore.scout;
+    if (this.shared.firstRequest) await this.shared.firstRequest;
     const attempt = this.#guessAndAttempt(exchange);
-    this.lore.scout ??= Promise.race([attempt.catch(() => undefined), sleep(second, undefined, { ref: false })]).then(
-      () => undefined,
-    );
+    this.shared.firstRequest ??= Promise.race([
+      attempt.catch(() => undefined),
+      sleep(second, undefined, { ref: false }),
+    ]).then(() => undefined);
     const reply = await attempt;
     const credential = this.#held?.credential;
     if (!isRefused(reply)) this.#accepted = credential;
@@ -75,7 +76,8 @@ export class Session {
   }
 
   async #guessAndAttempt(exchange: Exchange): Promise<Reply> {
-    if (this.#isNew) [this.#isNew, this.#guess, this.#challenges] = [false, this.lore.challenges, this.lore.challenges];
+    if (this.#isNew)
+      [this.#isNew, this.#guess, this.#challenges] = [false, this.shared.challenges, this.shared.challenges];
     const guess = this.#guess;
     let reply = await this.#attempt(exchange).catch((error: unknown) => {
       if (!guess || !(error instanceof TokenRefused)) throw error;
@@ -86,7 +88,7 @@ export class Session {
       [this.#challenges, this.#held] = [undefined, undefined];
       reply = await this.#attempt(exchange);
     }
-    if (!isRefused(reply) && this.#challenges) this.lore.challenges ??= this.#challenges.map(withoutScope);
+    if (!isRefused(reply) && this.#challenges) this.shared.challenges ??= this.#challenges.map(withoutScope);
     return reply;
   }
 
@@ -113,12 +115,12 @@ export class Session {
   }
 
   /** Requests that were refused together share one new token. */
-  async #grant(challenges: Challenge[], refused?: Held): Promise<Held> {
+  async #grant(challenges: Challenge[], refused?: HeldGrant): Promise<HeldGrant> {
     const credential = await this.login.credential(this.#access);
     const known = this.#held;
     if (known && known !== refused && known.credential === credential && Date.now() < known.expiresAt) return known;
     const grant = answerChallenges(this.endpoint, challenges, this.path, credential);
-    const held: Held = { credential, grant, expiresAt: Number.POSITIVE_INFINITY };
+    const held: HeldGrant = { credential, grant, expiresAt: Number.POSITIVE_INFINITY };
     grant.then(
       ({ expiresAt }) => Object.assign(held, { expiresAt }),
       () => Object.assign(held, { expiresAt: 0 }),

@@ -10,7 +10,7 @@ import { Endpoint, type Exchange, type Reply } from './endpoint.ts';
 import { LoginRefused, rateLimited, refusalFor, retryTime, serverMessage, unreachable } from './errors.ts';
 import { type Login, LoginUnavailable } from './login.ts';
 import { routeTo } from './route.ts';
-import { type Lore, Session } from './session.ts';
+import { RepositorySession, type SharedChallenges } from './session.ts';
 
 export interface RegistryRequest {
   repository: Repository;
@@ -51,8 +51,8 @@ async function withOneRetry(send: () => Promise<Reply>): Promise<Reply> {
 /** Sends requests to registries, each with its own connections and limits, so that a slow one delays no other. */
 export class Transport {
   readonly #endpoints = new LRUCache<string, Endpoint>({ max: 1000 });
-  readonly #sessions = new LRUCache<string, Session>({ max: 10_000 });
-  readonly #lore = new LRUCache<string, Lore>({ max: 2000 });
+  readonly #sessions = new LRUCache<string, RepositorySession>({ max: 10_000 });
+  readonly #sharedChallenges = new LRUCache<string, SharedChallenges>({ max: 2000 });
   /** By address and login, as quotas are: one tenant's spent account must not hold up another's. */
   readonly #pausedUntil = new LRUCache<string, number>({ max: 1000 });
 
@@ -71,11 +71,11 @@ export class Transport {
       this.#sessions,
       `${address} ${login.id} ${route.path}`,
       () =>
-        new Session(
+        new RepositorySession(
           endpoint,
           route.path,
           login,
-          remembered(this.#lore, `${address} ${login.id}`, () => ({})),
+          remembered(this.#sharedChallenges, `${address} ${login.id}`, () => ({})),
         ),
     );
     const url = resource instanceof URL ? resource : endpoint.urlOf(`/v2/${route.path}/${resource}`);

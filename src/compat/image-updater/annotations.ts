@@ -5,9 +5,9 @@ import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import {
   type Declaration,
   type DeclaredImage,
-  type ImageField,
+  type DeclaredImageField,
   ignored,
-  type Origin,
+  type SettingsOrigin,
   type WriteBackField,
 } from './declaration.ts';
 import { updaterGroup } from './resource.ts';
@@ -39,8 +39,8 @@ const writeBackKeys: Partial<Record<WriteBackField, string>> = {
   repository: 'git-repository',
 };
 
-type Field = keyof typeof sharedKeys | keyof typeof imageKeys;
-type Values = ReadonlyMap<string, string>;
+type AnnotationField = keyof typeof sharedKeys | keyof typeof imageKeys;
+type AnnotationValues = ReadonlyMap<string, string>;
 
 const keyOfField: Partial<Record<string, string>> = { ...sharedKeys, ...imageKeys };
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
@@ -50,7 +50,7 @@ const commaList = (text: string | undefined): string[] | undefined =>
     .map((item) => item.trim())
     .filter(Boolean);
 
-function valuesOf({ metadata }: KubeObject): Values {
+function valuesOf({ metadata }: KubeObject): AnnotationValues {
   const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(prefix));
   return new Map(own.map(([key, value]) => [key.slice(prefix.length), String(value)]));
 }
@@ -92,10 +92,16 @@ function entriesIn(list: string): string[] {
 /** A key cannot hold the slash that an alias may have. */
 const aliasInKeys = (alias: string): string => alias.replaceAll('/', '_');
 
-function readImage(app: KubeObject, values: Values, entries: string[], index: number, notes: Problem[]): DeclaredImage {
+function readImage(
+  app: KubeObject,
+  values: AnnotationValues,
+  entries: string[],
+  index: number,
+  notes: Problem[],
+): DeclaredImage {
   // The = of a range, as in app:>=1.2, comes after a colon.
   const [, alias, imageName = ''] = /^(?:([^=:]+?)\s*=\s*)?(.*)$/s.exec(entries[index] ?? '') ?? [];
-  const keyOf = (field: ImageField | Field): string => {
+  const keyOf = (field: DeclaredImageField | AnnotationField): string => {
     const bare = keyOfField[field];
     if (!bare) return 'image-list';
     if (alias === undefined) return bare;
@@ -103,14 +109,14 @@ function readImage(app: KubeObject, values: Values, entries: string[], index: nu
     if (field === 'allowTags' && !values.get(own) && values.get(keyOf('tagMatch'))) return keyOf('tagMatch');
     return field in sharedKeys && !values.has(own) && values.has(bare) ? bare : own;
   };
-  const read = (field: Field): string | undefined =>
+  const read = (field: AnnotationField): string | undefined =>
     alias !== undefined || field in sharedKeys ? values.get(keyOf(field))?.trim() : undefined;
-  const origin: Origin<ImageField> = {
+  const origin: SettingsOrigin<DeclaredImageField> = {
     name: (field) => nameOfKey(app, keyOf(field)),
     change(changes) {
       const listWith = (text: string | null): string =>
         entries.with(index, `${alias === undefined ? '' : `${alias}=`}${text}`).join(',');
-      const pairs = Object.entries(changes) as [ImageField, string | null][];
+      const pairs = Object.entries(changes) as [DeclaredImageField, string | null][];
       return changeCommand(
         app,
         pairs.map(([field, value]) => [keyOf(field), field === 'imageName' ? listWith(value) : value]),
@@ -134,7 +140,7 @@ function readImage(app: KubeObject, values: Values, entries: string[], index: nu
   };
 }
 
-function unreadKeys(app: KubeObject, values: Values, aliases: string[]): Problem[] {
+function unreadKeys(app: KubeObject, values: AnnotationValues, aliases: string[]): Problem[] {
   const perImage = Object.values(keyOfField).flatMap((key) => key ?? []);
   const known = [
     ...['image-list', ...Object.values(writeBackKeys), ...Object.values(sharedKeys)],

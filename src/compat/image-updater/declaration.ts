@@ -3,11 +3,12 @@ import type { ManifestTargets, UpdateSettings, Verification, WriteBack } from '.
 
 /** Annotations and `ImageUpdater`s say the same things in two ways. Both are read into these types. */
 
-export type ImageField = keyof UpdateSettings | 'imageName' | `helm.${'name' | 'tag' | 'spec'}` | 'imagesVerification';
+export type DeclaredImageField =
+  keyof UpdateSettings | 'imageName' | `helm.${'name' | 'tag' | 'spec'}` | 'imagesVerification';
 export type WriteBackField = 'method' | keyof NonNullable<WriteBack['gitConfig']>;
 
 /** Where settings were written, so that a message can speak of them as their author does. */
-export interface Origin<Field extends string> {
+export interface SettingsOrigin<Field extends string> {
   /** Such as `The annotation web.allow-tags of Application shop`. */
   name(field: Field): string;
   /** How to give fields these values. `null` removes one. */
@@ -20,7 +21,7 @@ export interface DeclaredImage extends UpdateSettings {
   imageName: string;
   manifestTargets?: ManifestTargets;
   imagesVerification?: Verification;
-  origin: Origin<ImageField>;
+  origin: SettingsOrigin<DeclaredImageField>;
 }
 
 /** What one source of settings asks for one Application. */
@@ -29,7 +30,7 @@ export interface Declaration {
   updater?: string;
   images: DeclaredImage[];
   writeBack: WriteBack;
-  origin: Origin<WriteBackField>;
+  origin: SettingsOrigin<WriteBackField>;
   notes: Problem[];
 }
 
@@ -50,7 +51,7 @@ export function tried<T>(work: () => T): T | Refusal {
 }
 
 /** Runs a check that knows nothing of where its input came from, and says that in its refusal. */
-export function checked<T, Field extends string>(origin: Origin<Field>, field: Field, check: () => T): T {
+export function checked<T, Field extends string>(origin: SettingsOrigin<Field>, field: Field, check: () => T): T {
   const result = tried(check);
   if (!(result instanceof Refusal)) return result;
   const { reason, cause, fix } = result.problem;

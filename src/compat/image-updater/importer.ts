@@ -4,7 +4,7 @@ import { groupOf } from '../../clients/kube/resource.ts';
 import { apiVersion } from '../../model/api/fields.ts';
 import type { ConfigMap, KubeObject } from '../../model/api/objects.ts';
 import type { Imported, Importer } from '../importer.ts';
-import { isExact, type Selector, selectorOf } from './refs.ts';
+import { isExact, selectorOf, type UpdaterSelector } from './refs.ts';
 import { type ImageUpdater, imageUpdaters, updaterGroup } from './resource.ts';
 import { configMapName, settingsFrom, templateKey } from './settings.ts';
 import { translate } from './translate.ts';
@@ -24,7 +24,7 @@ const dropped = (field: string, { cause, fix }: Problem): Imported['dropped'][nu
   why: `${cause} ${fix}`,
 });
 
-function rolloutFor(app: Application, selectors: readonly Selector[], all: readonly KubeObject[]): Imported {
+function rolloutFor(app: Application, selectors: readonly UpdaterSelector[], all: readonly KubeObject[]): Imported {
   const { data = {} } = (all.find(isSettings) ?? {}) as Partial<ConfigMap>;
   const { defaults } = settingsFrom({ flags: {}, env: {}, configMap: data });
   const { spec, refused, notes } = translate({ ...app, spec: app.spec ?? {} }, selectors, defaults);

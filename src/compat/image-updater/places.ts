@@ -4,7 +4,7 @@ import { splitReference } from '../../model/image/reference.ts';
 import { type DeclaredImage, invalid } from './declaration.ts';
 import type { ManifestTargets } from './resource.ts';
 
-type Keys = NonNullable<Place['plugin']>;
+type PluginKeys = NonNullable<Place['plugin']>;
 
 /** What a text looks like, where it cannot be the name of a value. A slash may stand in a key that is escaped or quoted. */
 function lookOf(key: string): string | undefined {
@@ -28,7 +28,7 @@ function checkHelmNames({ manifestTargets, origin }: DeclaredImage): void {
   );
 }
 
-function keysOf({ name, tag, spec }: NonNullable<ManifestTargets['helm']> = {}): Keys | undefined {
+function keysOf({ name, tag, spec }: NonNullable<ManifestTargets['helm']> = {}): PluginKeys | undefined {
   if (spec) return { image: spec };
   return name || tag ? { repository: name || undefined, tag: tag || undefined } : undefined;
 }

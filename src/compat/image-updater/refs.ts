@@ -4,11 +4,11 @@ import type { KubeObject } from '../../model/api/objects.ts';
 import { selects } from '../../model/api/selector.ts';
 import { compileGlob } from '../../model/select/glob.ts';
 import { hasImageList, readAnnotations } from './annotations.ts';
-import { type Declaration, ignored, invalid, type Origin, tried } from './declaration.ts';
+import { type Declaration, ignored, invalid, type SettingsOrigin, tried } from './declaration.ts';
 import { type ApplicationRef, type ImageUpdater, updaterSpecSchema } from './resource.ts';
 
 /** An `ImageUpdater`, checked once for all the Applications that it is held against. */
-export interface Selector {
+export interface UpdaterSelector {
   updater: ImageUpdater;
   /** Why it selects nothing. */
   fault?: Problem;
@@ -33,7 +33,7 @@ function editCommand({ metadata: { name, namespace } }: ImageUpdater): string {
   return `kubectl${namespace ? ` -n ${namespace}` : ''} edit imageupdater ${name}`;
 }
 
-function compile(updater: ImageUpdater, notes: Problem[]): Selector['refFor'] {
+function compile(updater: ImageUpdater, notes: Problem[]): UpdaterSelector['refFor'] {
   const { metadata, spec } = updater;
   const title = `ImageUpdater ${metadata.name}`;
   const strict = tried(() => validate(updaterSpecSchema, spec, `The spec of ${title}`));
@@ -62,7 +62,7 @@ function compile(updater: ImageUpdater, notes: Problem[]): Selector['refFor'] {
     )?.ref;
 }
 
-export function selectorOf(updater: ImageUpdater): Selector {
+export function selectorOf(updater: ImageUpdater): UpdaterSelector {
   const notes: Problem[] = [];
   const refFor = tried(() => compile(updater, notes));
   if (!(refFor instanceof Refusal)) return { updater, notes, refFor };
@@ -70,7 +70,7 @@ export function selectorOf(updater: ImageUpdater): Selector {
   return { updater, notes, fault: { ...refFor.problem, reason: 'InvalidSetting', cause }, refFor: () => undefined };
 }
 
-function originIn<Field extends string>(updater: ImageUpdater, part: string): Origin<Field> {
+function originIn<Field extends string>(updater: ImageUpdater, part: string): SettingsOrigin<Field> {
   return {
     name: (field) => `The field ${field} of ${part} in ImageUpdater ${updater.metadata.name}`,
     change(values) {
@@ -83,7 +83,7 @@ function originIn<Field extends string>(updater: ImageUpdater, part: string): Or
 }
 
 /** The image's settings go over the reference's, and those over the resource's, field by field. */
-export function readRef({ updater, notes }: Selector, ref: ApplicationRef, app: KubeObject): Declaration {
+export function readRef({ updater, notes }: UpdaterSelector, ref: ApplicationRef, app: KubeObject): Declaration {
   const { spec, metadata } = updater;
   const part = `applicationRef ${ref.namePattern}`;
   const origin = originIn(updater, part);

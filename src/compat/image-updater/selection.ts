@@ -20,7 +20,7 @@ import { orderOfStrategy, patternOfAllowTags } from './registries-conf/strategy.
 
 type Strategy = NonNullable<Selection['order']> | 'digest';
 
-export interface Tracked {
+export interface ImageConstraint {
   name: string;
   constraint?: string;
 }
@@ -28,7 +28,7 @@ export interface Tracked {
 const strategies = ['semver', 'newest-build', 'alphabetical', 'digest'];
 
 /** A range holds no slash and no colon, so it splits off as a tag does. */
-export function splitImageName(imageName: string): Tracked & { digest?: string } {
+export function splitImageName(imageName: string): ImageConstraint & { digest?: string } {
   const { name, tag, digest } = splitReference(imageName.trim());
   return { name: name.trim(), constraint: tag?.trim() || undefined, digest };
 }
@@ -85,7 +85,7 @@ function missingTag({ origin }: DeclaredImage, name: string, running: readonly s
 
 function followedTag(
   image: DeclaredImage,
-  { name, constraint }: Tracked,
+  { name, constraint }: ImageConstraint,
   filters: Selection,
   running: readonly string[],
 ): string {
@@ -102,7 +102,7 @@ function followedTag(
   throw invalid(cause, `Remove it: ${origin.change({ [field]: null })}`, 'NoTagMatches');
 }
 
-function rangeOf({ origin }: DeclaredImage, { name, constraint }: Tracked): string | undefined {
+function rangeOf({ origin }: DeclaredImage, { name, constraint }: ImageConstraint): string | undefined {
   if (constraint && isTag(constraint) && tried(() => parseRange(constraint)) instanceof Refusal) {
     const cause = `${origin.name('imageName')} gives ${name} the tag ${constraint}, and the semver strategy takes a version range there.`;
     throw invalid(cause, `To follow that tag: ${origin.change({ updateStrategy: 'digest' })}`);

@@ -14,7 +14,7 @@ export const templateKey = 'git.commit-message-template';
 
 type Texts = Readonly<Record<string, string | undefined>>;
 
-export interface Given {
+export interface SettingSources {
   /** By their camel-case names. */
   flags: Readonly<Record<string, unknown>>;
   env: Texts;
@@ -41,7 +41,7 @@ const defaultMessage = `build: automatic update of {{ .AppName }}
 {{ range .AppChanges }}{{ .Image }}: {{ .OldTag }} -> {{ .NewTag }}
 {{ end }}`;
 
-function find({ flags, env, configMap }: Given, name: string): { value: string; from: string } | undefined {
+function find({ flags, env, configMap }: SettingSources, name: string): { value: string; from: string } | undefined {
   const { variable, key, isSwitch } = updaterOptions.find(({ flag }) => flag === name) ?? {};
   const candidates: [unknown, string][] = [
     [flags[camelCase(name)], `--${name}`],
@@ -56,10 +56,14 @@ function find({ flags, env, configMap }: Given, name: string): { value: string; 
   throw invalidArgument(`"${oneLine(value, 50)}" is no value for ${from}.`, 'Write true or false.');
 }
 
-export const readSetting = (given: Given, flag: string): string | undefined => find(given, flag)?.value;
+export const readSetting = (given: SettingSources, flag: string): string | undefined => find(given, flag)?.value;
 
 /** Gives a setting that must be one of these. */
-export function readChoice<T extends string>(given: Given, flag: string, choices: readonly T[]): T | undefined {
+export function readChoice<T extends string>(
+  given: SettingSources,
+  flag: string,
+  choices: readonly T[],
+): T | undefined {
   const found = find(given, flag);
   const choice = choices.find((candidate) => candidate === found?.value.toLowerCase());
   if (!found || choice) return choice;
@@ -69,13 +73,13 @@ export function readChoice<T extends string>(given: Given, flag: string, choices
   );
 }
 
-function intervalOf(given: Given): string {
+function intervalOf(given: SettingSources): string {
   const { value = '2m', from } = find(given, 'interval') ?? {};
   if (durationPattern.test(value)) return value;
   throw invalidArgument(`"${oneLine(value, 50)}" is no value for ${from}.`, 'Write a duration, such as 90s or 2m.');
 }
 
-function servedBy(given: Given): UpdaterSettings['serves'] {
+function servedBy(given: SettingSources): UpdaterSettings['serves'] {
   const listIn = (flag: string): string[] => (readSetting(given, flag) ?? '').split(/\s*,\s*/).filter(Boolean);
   const labels = [given.flags.selector, readSetting(given, 'match-application-label')].filter(Boolean).join(',');
   const selector = labels ? parseSelector(labels) : undefined;
@@ -86,7 +90,7 @@ function servedBy(given: Given): UpdaterSettings['serves'] {
     selects(selector, metadata.labels) && passes(names, metadata.name) && passes(namespaces, metadata.namespace);
 }
 
-function unsupportedIn(given: Given): UpdaterSettings['unsupported'] {
+function unsupportedIn(given: SettingSources): UpdaterSettings['unsupported'] {
   const set = updaterOptions.flatMap(({ flag, description, unsupported, harmless }) => {
     const found = unsupported && find(given, flag);
     return found && found.value !== harmless ? { setting: found.from, why: description } : [];
@@ -100,7 +104,7 @@ function unsupportedIn(given: Given): UpdaterSettings['unsupported'] {
 }
 
 /** Throws for a value that cannot be used. */
-export function settingsFrom(given: Given): UpdaterSettings {
+export function settingsFrom(given: SettingSources): UpdaterSettings {
   const read = (flag: string): string | undefined => readSetting(given, flag);
   const isOn = (flag: string): boolean => read(flag) === 'true';
   const interval = intervalOf(given);
@@ -126,7 +130,7 @@ export function settingsFrom(given: Given): UpdaterSettings {
 }
 
 /** Landfall's own flags, where one of Image Updater's stands for them. Its own win. */
-export function nativeFlags(given: Given): Record<string, unknown> {
+export function nativeFlags(given: SettingSources): Record<string, unknown> {
   const { flags } = given;
   const read = (flag: string): string | undefined => readSetting(given, flag);
   const addressIn = (addressFlag: string, portFlag: string): string | undefined => {

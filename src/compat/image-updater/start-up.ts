@@ -8,22 +8,22 @@ import type { Config } from '../../model/api/config.ts';
 import { mergeRegistriesConf } from './registries-conf/merge.ts';
 import {
   configMapName,
-  type Given,
   nativeFlags,
   readChoice,
   readSetting,
   registriesKey,
+  type SettingSources,
   settingsFrom,
   type UpdaterSettings,
 } from './settings.ts';
 import { webhookSettings } from './webhooks.ts';
 
-interface Flags extends Record<string, unknown> {
+interface NamespaceFlags extends Record<string, unknown> {
   namespace?: string;
   imageUpdaterNamespace?: string;
 }
 
-export interface Adapted {
+export interface AdaptedSettings {
   settings: UpdaterSettings;
   config: Config;
   /** To lay over the command's own. */
@@ -32,7 +32,7 @@ export interface Adapted {
 
 /** A file that a flag names must exist. The one at Image Updater's usual path need not. */
 async function readOptional(
-  given: Given,
+  given: SettingSources,
   flag: string,
   usual: string,
 ): Promise<{ path: string; text: string } | undefined> {
@@ -47,7 +47,12 @@ async function readOptional(
 }
 
 /** It can name programs, so it is read only where the administrator says that Argo CD or Image Updater is. */
-async function readConfigMap(api: KubeApi, namespace: string, isNamed: boolean, log: Log): Promise<Given['configMap']> {
+async function readConfigMap(
+  api: KubeApi,
+  namespace: string,
+  isNamed: boolean,
+  log: Log,
+): Promise<SettingSources['configMap']> {
   const configMap = await api.get(configMaps, { namespace, name: configMapName }).catch((error: unknown) => {
     if (isNamed || !hasStatus(error, 403)) throw error;
     log.warn({ namespace, name: configMapName, error: messageOf(error) }, 'settings not read');
@@ -62,7 +67,7 @@ async function readConfigMap(api: KubeApi, namespace: string, isNamed: boolean, 
   return configMap?.data ?? {};
 }
 
-async function withRegistries(config: Config, given: Given, log: Log): Promise<Config> {
+async function withRegistries(config: Config, given: SettingSources, log: Log): Promise<Config> {
   const file = await readOptional(given, 'registries-conf-path', '/app/config/registries.conf');
   const merged = mergeRegistriesConf(config, file?.text ?? given.configMap[registriesKey] ?? '', file?.path);
   for (const why of merged.notes) log.warn({ setting: registriesKey, why }, 'setting has no effect');
@@ -72,7 +77,7 @@ async function withRegistries(config: Config, given: Given, log: Log): Promise<C
 async function webhooksOf(
   api: KubeApi,
   namespace: string,
-  given: Given,
+  given: SettingSources,
   { webhooks }: Config,
   log: Log,
 ): Promise<Config['webhooks']> {
@@ -88,12 +93,17 @@ async function webhooksOf(
 }
 
 /** Gathers Image Updater's settings from flags, variables, files and its ConfigMap, and says them in Landfall's terms. */
-export async function adaptToImageUpdater(api: KubeApi, flags: Flags, config: Config, log: Log): Promise<Adapted> {
-  const argoCdNamespace = (given: Given): string =>
+export async function adaptToImageUpdater(
+  api: KubeApi,
+  flags: NamespaceFlags,
+  config: Config,
+  log: Log,
+): Promise<AdaptedSettings> {
+  const argoCdNamespace = (given: SettingSources): string =>
     config.argocd?.namespace ?? readSetting(given, 'argocd-namespace') ?? flags.namespace ?? 'argocd';
-  const outside: Given = { flags, env: process.env, configMap: {} };
+  const outside: SettingSources = { flags, env: process.env, configMap: {} };
   const home = flags.imageUpdaterNamespace ?? argoCdNamespace(outside);
-  const given: Given = {
+  const given: SettingSources = {
     ...outside,
     configMap: await readConfigMap(api, home, flags.imageUpdaterNamespace !== undefined, log),
     template: (await readOptional(outside, 'git-commit-message-path', '/app/config/commit.template'))?.text,

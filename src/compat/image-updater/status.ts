@@ -8,11 +8,11 @@ import { conditionOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { Attempt, Change, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests, splitReference } from '../../model/image/reference.ts';
-import type { Selector } from './refs.ts';
+import type { UpdaterSelector } from './refs.ts';
 import type { RecentUpdate, UpdaterStatus } from './resource.ts';
 
 /** One Application that an `ImageUpdater` selects. */
-export interface Selected {
+export interface SelectedApplication {
   application: string;
   /** A pattern selected it, so it may well use none of the images. */
   byPattern: boolean;
@@ -20,7 +20,7 @@ export interface Selected {
   rollout?: ImageRollout | StoredProblem;
 }
 
-type Standing = 'settled' | 'unused' | 'underWay' | Pick<StoredProblem, 'reason' | 'cause'>;
+type ApplicationState = 'settled' | 'unused' | 'underWay' | Pick<StoredProblem, 'reason' | 'cause'>;
 type AttemptRecord = Pick<Attempt, 'stage' | 'writtenAt' | 'changes'> & { phase?: string };
 
 const mostRecent = 20;
@@ -50,7 +50,7 @@ export function versionIn(image: string): string {
   return digest ?? tag ?? 'latest';
 }
 
-function standingOf({ rollout, byPattern }: Selected): Standing {
+function stateOf({ rollout, byPattern }: SelectedApplication): ApplicationState {
   if (!rollout) return 'underWay';
   if ('reason' in rollout) return rollout;
   const {
@@ -90,20 +90,18 @@ function recentUpdatesOf(statuses: readonly RolloutStatus[]): RecentUpdate[] {
 }
 
 function conditionFacts(
-  { fault, notes }: Selector,
-  all: readonly (Selected & { standing: Standing })[],
+  { fault, notes }: UpdaterSelector,
+  all: readonly (SelectedApplication & { state: ApplicationState })[],
 ): ConditionFact[] {
-  const failing = all.flatMap(({ application, standing }) =>
-    typeof standing === 'string'
-      ? []
-      : `${application} (${standing.reason}): ${oneLine(shortDigests(standing.cause), 600)}`,
+  const failing = all.flatMap(({ application, state }) =>
+    typeof state === 'string' ? [] : `${application} (${state.reason}): ${oneLine(shortDigests(state.cause), 600)}`,
   );
-  const underWay = all.flatMap(({ application, standing }) => (standing === 'underWay' ? application : []));
+  const underWay = all.flatMap(({ application, state }) => (state === 'underWay' ? application : []));
   const more = failing.length > 3 ? [`And ${failing.length - 3} more; landfall status lists them.`] : [];
   const errors = fault ? `${fault.cause} ${fault.fix}` : [...failing.slice(0, 3), ...more].join(' ');
   const isLost =
     fault !== undefined ||
-    (failing.length > 0 && !all.some(({ standing }) => standing === 'settled' || standing === 'underWay'));
+    (failing.length > 0 && !all.some(({ state }) => state === 'settled' || state === 'underWay'));
   const busy = { reason: 'Reconciling', message: `Not yet verified: ${listed(underWay)}.` };
   const checked = [`${count(all.length, 'Application')} selected.`, ...notes.map(({ cause }) => cause)].join(' ');
   const ready = (): Omit<ConditionFact, 'type'> => {
@@ -122,10 +120,14 @@ function conditionFacts(
 }
 
 /** Projects the generated rollouts back. With nothing new, it gives the very status that the resource has. */
-export function updaterStatus(selector: Selector, selected: readonly Selected[], now: number): UpdaterStatus {
+export function updaterStatus(
+  selector: UpdaterSelector,
+  selected: readonly SelectedApplication[],
+  now: number,
+): UpdaterStatus {
   const { metadata, status: before = {} } = selector.updater;
   const all = selected
-    .map((entry) => ({ ...entry, standing: standingOf(entry) }))
+    .map((entry) => ({ ...entry, state: stateOf(entry) }))
     .sort((a, b) => a.application.localeCompare(b.application));
   const rollouts = all.flatMap(({ rollout }) => (rollout && 'spec' in rollout ? rollout : []));
   const found = recentUpdatesOf(rollouts.flatMap(({ status }) => status ?? []));

@@ -11,7 +11,7 @@ import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../model
 import { hasAnnotations, readAnnotations } from './annotations.ts';
 import { checked, type Declaration, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
 import { placeOf } from './places.ts';
-import { readRef, type Selector } from './refs.ts';
+import { readRef, type UpdaterSelector } from './refs.ts';
 import { credentialsFromSource } from './registries-conf/source.ts';
 import { splitImageName, versionChoice } from './selection.ts';
 import { type CommitDefaults, gitOf } from './write-back.ts';
@@ -33,13 +33,13 @@ export interface Translation extends TranslationFindings {
 /** Image Updater has no such setting, as it never asks. */
 const downgradeAnnotation = 'landfall.dev/allow-downgrade';
 
-interface Entry {
+interface TranslatedImage {
   name: string;
   declared: DeclaredImage;
   result: { image: ImageSpec; key?: SigningKey['secretRef'] } | Refusal;
 }
 
-function declarationsFor(app: Application, selectors: readonly Selector[], defaults: Defaults): Declaration[] {
+function declarationsFor(app: Application, selectors: readonly UpdaterSelector[], defaults: Defaults): Declaration[] {
   const selected = selectors
     .toSorted((a, b) => oldestFirst(a.updater, b.updater))
     .flatMap((selector) => {
@@ -75,7 +75,7 @@ function signingKeyOf({
   throw invalid(`${origin.name('imagesVerification')} names no key.`, 'Give it a cosignKey, or set enabled to false.');
 }
 
-function imageOf(app: Application, name: string, declared: DeclaredImage, notes: Problem[]): Entry['result'] {
+function imageOf(app: Application, name: string, declared: DeclaredImage, notes: Problem[]): TranslatedImage['result'] {
   const { pullSecret, forceUpdate, origin } = declared;
   const { namespace = '' } = app.metadata;
   const choice = tried(() => versionChoice(declared, knownImages(app), notes));
@@ -98,7 +98,7 @@ function imageOf(app: Application, name: string, declared: DeclaredImage, notes:
 }
 
 /** The alias, else the repository's last part, with a number where that is taken. */
-function nameFor({ alias, imageName }: DeclaredImage, taken: readonly Entry[]): string {
+function nameFor({ alias, imageName }: DeclaredImage, taken: readonly TranslatedImage[]): string {
   const base = (alias || splitImageName(imageName).name.split('/').at(-1) || 'image').slice(0, 240);
   let name = base;
   for (let number = 2; taken.some((entry) => entry.name === name); number++) name = `${base}-${number}`;
@@ -119,8 +119,8 @@ function entriesOf(
   declarations: readonly Declaration[],
   defaults: Defaults,
   notes: Problem[],
-): { entries: Entry[]; git?: GitSpec } {
-  const entries: Entry[] = [];
+): { entries: TranslatedImage[]; git?: GitSpec } {
+  const entries: TranslatedImage[] = [];
   let first: { declaration: Declaration; git?: GitSpec } | undefined;
   for (const declaration of declarations.filter(({ images }) => images.length > 0)) {
     const git = tried(() => gitOf(declaration, app.metadata.namespace, defaults.commit, notes));
@@ -137,13 +137,13 @@ function entriesOf(
 }
 
 /** The same image with the same settings, listed twice, is tracked once. */
-function withoutRepeats(entries: readonly Entry[]): Entry[] {
+function withoutRepeats(entries: readonly TranslatedImage[]): TranslatedImage[] {
   return uniqueBy(entries, ({ name, result }) =>
     result instanceof Refusal ? name : stableJson({ ...result, image: { ...result.image, name: undefined } }),
   );
 }
 
-function signingKeys(entries: readonly Entry[]): SigningKey[] {
+function signingKeys(entries: readonly TranslatedImage[]): SigningKey[] {
   const signed = entries.flatMap(({ name, result }) =>
     'key' in result && result.key ? [{ name, key: result.key }] : [],
   );
@@ -154,7 +154,7 @@ function signingKeys(entries: readonly Entry[]): SigningKey[] {
 }
 
 /** What the annotations and `ImageUpdater`s ask of one Application, as a rollout. `selectors` are its namespace's. */
-export function translate(app: Application, selectors: readonly Selector[], defaults: Defaults): Translation {
+export function translate(app: Application, selectors: readonly UpdaterSelector[], defaults: Defaults): Translation {
   const declarations = declarationsFor(app, selectors, defaults);
   const notes = declarations.flatMap((declaration) => declaration.notes);
   const { entries: all, git } = entriesOf(app, declarations, defaults, notes);

@@ -3,16 +3,16 @@ import { secretValue } from '../../clients/kube/secrets.ts';
 import type { Secret } from '../../model/api/objects.ts';
 import type { Receiver, WebhookSettings } from '../../model/api/registry-config.ts';
 import { webhookSenders } from './options.ts';
-import { type Given, readChoice, readSetting } from './settings.ts';
+import { readChoice, readSetting, type SettingSources } from './settings.ts';
 
-function wholeNumber(given: Given, flag: string): number | undefined {
+function wholeNumber(given: SettingSources, flag: string): number | undefined {
   const text = readSetting(given, flag);
   if (text === undefined || /^[0-9]+$/.test(text)) return text === undefined ? undefined : Number(text);
   throw invalidArgument(`The setting ${flag} is "${text}".`, 'Write a whole number.');
 }
 
 /** `stored` is the Secret `argocd-image-updater-secret`, whose keys count where no flag or variable is set. */
-export function webhookSettings(given: Given, stored: Secret | undefined): WebhookSettings {
+export function webhookSettings(given: SettingSources, stored: Secret | undefined): WebhookSettings {
   const read = (flag: string): string | undefined => readSetting(given, flag);
   const receivers = Object.entries(webhookSenders).flatMap(([name, type]): Receiver[] => {
     const secret = read(`${name}-webhook-secret`) ?? (stored && secretValue(stored, `webhook.${name}-secret`)?.trim());

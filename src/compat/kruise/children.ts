@@ -4,7 +4,7 @@ import type { KubeObject } from '../../model/api/objects.ts';
 import { defaults, type ImageListPullJob, type ImagePullJob, type JobSpec } from './kinds.ts';
 import { settingAnnotations } from './translate.ts';
 
-export interface Brood {
+export interface ChildJobs {
   /** In the order of the list's images. */
   kept: ImagePullJob[];
   outdated: ImagePullJob[];
@@ -33,7 +33,7 @@ function meaningOf(job: ImagePullJob): unknown {
 }
 
 /** One job for each image. Jobs are matched by what they say, so those that Kruise made are kept. */
-export function broodOf(list: ImageListPullJob, children: readonly ImagePullJob[]): Brood {
+export function childJobsOf(list: ImageListPullJob, children: readonly ImagePullJob[]): ChildJobs {
   const { images, ...template } = list.spec;
   const annotations = settingsOf(list);
   const revision = fingerprint([template, annotations], 10);

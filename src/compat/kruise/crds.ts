@@ -12,7 +12,7 @@ import {
   nodeImageStatusSchema,
 } from './kinds.ts';
 
-interface Kind {
+interface KruiseKindDefinition {
   kind: string;
   description: string;
   scope: 'Namespaced' | 'Cluster';
@@ -48,7 +48,7 @@ function jobSpec(schema: z.ZodType): Record<string, unknown> {
   return { ...rest, properties: { ...properties, parallelism }, 'x-kubernetes-validations': jobRules };
 }
 
-function crdOf({ kind, description, scope, spec, status, counts }: Kind): Record<string, unknown> {
+function crdOf({ kind, description, scope, spec, status, counts }: KruiseKindDefinition): Record<string, unknown> {
   const plural = `${kind.toLowerCase()}s`;
   const columns: Column[] = [
     ...Object.entries(counts).map(([name, field]): Column => ({ name, jsonPath: `.status.${field}`, type: 'integer' })),
@@ -87,7 +87,7 @@ function crdOf({ kind, description, scope, spec, status, counts }: Kind): Record
 }
 
 export function kruiseCrds(): Record<string, unknown>[] {
-  const kinds: Kind[] = [
+  const kinds: KruiseKindDefinition[] = [
     {
       kind: 'ImagePullJob',
       description: "Puts one image on nodes. OpenKruise's kind, served by Landfall.",

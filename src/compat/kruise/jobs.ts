@@ -8,12 +8,12 @@ import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
-import { broodOf, childName } from './children.ts';
+import { childJobsOf, childName } from './children.ts';
 import type { ImageListPullJob, ImagePullJob, KruiseKinds } from './kinds.ts';
 import { explained, jobStatusOf, listStatusOf, refusedJobStatus } from './status.ts';
 import { pullSpecOf } from './translate.ts';
 
-type Job = ImagePullJob | ImageListPullJob;
+type KruiseJob = ImagePullJob | ImageListPullJob;
 
 /** Kruise puts it on each job, and with Kruise gone nobody else would take it off. */
 const kruiseFinalizer = 'apps.kruise.io/deletion-protection';
@@ -26,7 +26,11 @@ async function letGo(api: KubeApi, resource: Resource, { metadata }: KubeObject)
 }
 
 /** Gives the time when it is due, if that is still to come. */
-async function expire(api: KubeApi, resource: Resource, { metadata, spec, status }: Job): Promise<number | undefined> {
+async function expire(
+  api: KubeApi,
+  resource: Resource,
+  { metadata, spec, status }: KruiseJob,
+): Promise<number | undefined> {
   const ttl = spec.completionPolicy?.ttlSecondsAfterFinished;
   // A list's jobs go with the list, or it would make them again.
   if (ttl === undefined || !status?.completionTime || controllerOf({ metadata })?.kind === 'ImageListPullJob') return;
@@ -34,7 +38,7 @@ async function expire(api: KubeApi, resource: Resource, { metadata, spec, status
   return Date.now() < dueAt ? dueAt : void (await api.delete(resource, metadata));
 }
 
-async function save<T extends Job>(api: KubeApi, resource: Resource<T>, job: T, status: T['status']): Promise<T> {
+async function save<T extends KruiseJob>(api: KubeApi, resource: Resource<T>, job: T, status: T['status']): Promise<T> {
   return sameJson(status, job.status) ? job : api.replace(resource, { ...job, status }, 'status');
 }
 
@@ -87,7 +91,7 @@ export async function reconcileList(
   const children = (await read.list(kinds.jobs, metadata.namespace)).filter(
     (job) => controllerOf(job)?.uid === metadata.uid && !job.metadata.deletionTimestamp,
   );
-  const { kept, missing, outdated } = broodOf(list, children);
+  const { kept, missing, outdated } = childJobsOf(list, children);
   const isUnedited = outdated.length === 0 && before?.desired === spec.images.length;
   if (before?.completionTime && isUnedited) return expire(api, kinds.lists, list);
 

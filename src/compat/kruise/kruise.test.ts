@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { digest } from '../../../test/support/objects.ts';
 import { entry, problem, wanted } from '../../../test/support/pull-objects.ts';
 import { imagePullSpecSchema } from '../../model/api/image-pull.ts';
-import { broodOf } from './children.ts';
+import { childJobsOf } from './children.ts';
 import { kruiseImporters } from './importer.ts';
 import { claimOf, withClaims } from './node-image.ts';
 import { jobStatusOf } from './status.ts';
@@ -72,13 +72,13 @@ test('a list keeps the children that Kruise made, and replaces all of them when 
     metadata: { name: 'warm-x7k2p' },
     spec: { image: 'a:1', imagePullPolicy: 'IfNotPresent', parallelism: 1 },
   };
-  expect(broodOf(list({}), [theirs])).toMatchObject({
+  expect(childJobsOf(list({}), [theirs])).toMatchObject({
     kept: [theirs],
     missing: [{ spec: { image: 'b:1' } }],
     outdated: [],
   });
   const always = { spec: { imagePullPolicy: 'Always' } };
-  expect(broodOf(list(always.spec), [theirs])).toMatchObject({
+  expect(childJobsOf(list(always.spec), [theirs])).toMatchObject({
     kept: [],
     missing: [always, always],
     outdated: [theirs],

@@ -3,16 +3,16 @@ import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { repositoryName, tryParseReference } from '../../model/image/reference.ts';
-import type { Entry } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/ledger.ts';
 import type { NodeImage, TagSpec, TagStatus } from './kinds.ts';
 import { explained, wholeSeconds } from './status.ts';
 
-type Owner = NonNullable<TagSpec['ownerReferences']>[number];
+type TagOwner = NonNullable<TagSpec['ownerReferences']>[number];
 
 /** One job's word on one image on one node. */
-export interface Claim {
+export interface NodeImageReport {
   repository: string;
-  owner: Owner;
+  owner: TagOwner;
   policy: string | undefined;
   status: TagStatus;
 }
@@ -22,18 +22,19 @@ const phases = ['Pulling', 'Failed', 'Waiting', 'Succeeded'];
 
 const unowned = 'Landfall pulls only for jobs. Make an ImagePullJob with this node in selector.names.';
 
-function phaseOf({ state, task }: Entry): string {
+function phaseOf({ state, task }: NodePullState): string {
   if (state === 'pending') return task ? 'Pulling' : 'Waiting';
   return state === 'failed' ? 'Failed' : 'Succeeded';
 }
 
-export function claimOf(pull: ImagePull, entry: Entry): Claim | undefined {
-  const { state, demand, problem, imageId, startedAt, settledAt } = entry;
-  const [job, reference] = [controllerOf(pull), tryParseReference(demand.image.name)];
+export function claimOf(pull: ImagePull, entry: NodePullState): NodeImageReport | undefined {
+  const { state, pull: nodePull, problem, imageId, startedAt, settledAt } = entry;
+  const [job, reference] = [controllerOf(pull), tryParseReference(nodePull.image.name)];
   if (!job || !reference) return undefined;
   const repository = repositoryName(reference).replace(/^docker\.io\/(library\/(?=[^/]+$))?/, '');
   const phase = phaseOf(entry);
-  const held = phase === 'Succeeded' && ((state === 'pulled' && demand.image.digest) || parseImageId(imageId)?.digest);
+  const held =
+    phase === 'Succeeded' && ((state === 'pulled' && nodePull.image.digest) || parseImageId(imageId)?.digest);
   const { apiVersion, kind, name, uid } = job;
   return {
     repository,
@@ -56,8 +57,8 @@ export function claimOf(pull: ImagePull, entry: Entry): Claim | undefined {
  */
 export function withClaims(
   before: NodeImage | undefined,
-  claims: readonly Claim[],
-  stands: (owner: Owner) => boolean,
+  claims: readonly NodeImageReport[],
+  stands: (owner: TagOwner) => boolean,
 ): Required<Pick<NodeImage, 'spec' | 'status'>> {
   const byRepository = groupBy(claims, ({ repository }) => repository);
   const repositories = unique([...Object.keys(before?.spec?.images ?? {}), ...byRepository.keys()]).flatMap((name) => {
@@ -94,8 +95,8 @@ export function withClaims(
 function tagOf(
   tag: string,
   before: { spec?: TagSpec; status?: TagStatus },
-  claims: readonly Claim[],
-  stands: (owner: Owner) => boolean,
+  claims: readonly NodeImageReport[],
+  stands: (owner: TagOwner) => boolean,
 ): { spec: TagSpec; status: TagStatus } | undefined {
   const earlier = before.spec?.ownerReferences ?? [];
   const [shown] = claims.toSorted((a, b) => phases.indexOf(a.status.phase) - phases.indexOf(b.status.phase));

@@ -5,11 +5,11 @@ import type { Informer } from '../../clients/kube/informer.ts';
 import { pullObservers } from '../../features/image-pulls/feature.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, keyOf, type Node } from '../../model/api/objects.ts';
-import type { Entry } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/ledger.ts';
 import type { Queue } from '../../runtime/queue.ts';
 import type { Reconciler, Runtime } from '../../runtime/runtime.ts';
 import type { ImagePullJob, KruiseKinds, NodeImage } from './kinds.ts';
-import { type Claim, claimOf, withClaims } from './node-image.ts';
+import { claimOf, type NodeImageReport, withClaims } from './node-image.ts';
 
 /** The changes that many jobs make to one node within this time go in one write. */
 const gatherMs = second;
@@ -17,7 +17,7 @@ const gatherMs = second;
 /** Keeps each node's `NodeImage` in step with what Kruise's jobs have done there. */
 export class NodeImages {
   /** By the UID of the job, then by node. */
-  readonly #claims = new Map<string, Map<string, Claim>>();
+  readonly #claims = new Map<string, Map<string, NodeImageReport>>();
   readonly #writtenAt = new Map<string, number>();
   #queue: Queue | undefined;
   #jobs: Informer<ImagePullJob> | undefined;
@@ -49,16 +49,16 @@ export class NodeImages {
     });
   }
 
-  #hear(pull: ImagePull, entries: readonly Entry[]): void {
+  #hear(pull: ImagePull, entries: readonly NodePullState[]): void {
     const job = controllerOf(pull);
     if (job?.kind !== 'ImagePullJob') return;
     // A pull outlives its job by a moment.
     if (this.#jobs && !this.#jobs.store.get(keyOf({ ...pull.metadata, name: job.name }))) return;
-    const before = this.#claims.get(job.uid) ?? new Map<string, Claim>();
-    const after = new Map<string, Claim>();
+    const before = this.#claims.get(job.uid) ?? new Map<string, NodeImageReport>();
+    const after = new Map<string, NodeImageReport>();
     for (const entry of entries) {
       const claim = claimOf(pull, entry);
-      if (claim) after.set(entry.demand.node, claim);
+      if (claim) after.set(entry.pull.node, claim);
     }
     this.#claims.set(job.uid, after);
     for (const node of new Set([...before.keys(), ...after.keys()])) {
@@ -71,7 +71,7 @@ export class NodeImages {
     const { name, labels, uid = '' } = node.metadata;
     const notBefore = (this.#writtenAt.get(name) ?? 0) + gatherMs;
     if (Date.now() < notBefore) return notBefore;
-    const exists = ({ namespace, name = '', uid }: Claim['owner']): boolean =>
+    const exists = ({ namespace, name = '', uid }: NodeImageReport['owner']): boolean =>
       jobs.store.get(keyOf({ namespace, name }))?.metadata.uid === uid;
     const claims = [...this.#claims.values()]
       .flatMap((byNode) => byNode.get(name) ?? [])

@@ -34,7 +34,7 @@ const sourceSchema = z
   .partial()
   .extend({ applicationImage: z.string().min(1) });
 
-type Source = z.infer<typeof sourceSchema>;
+type LibertyApplication = z.infer<typeof sourceSchema>;
 type Dropped = Imported['dropped'];
 
 const inClass = 'an app cannot set it; put it in the template of a ManagedAppClass';
@@ -68,7 +68,7 @@ function withoutNulls(value: unknown): unknown {
 }
 
 /** The operator fills in a probe that names no action with Liberty's health endpoint. */
-function probesOf({ probes = {} }: Source, port: number, scheme: string): Partial<AppSpec> {
+function probesOf({ probes = {} }: LibertyApplication, port: number, scheme: string): Partial<AppSpec> {
   const filled = (probe: Record<string, unknown> | undefined, path: string): Record<string, unknown> | undefined =>
     !probe || ['exec', 'httpGet', 'tcpSocket', 'grpc'].some((action) => probe[action])
       ? probe
@@ -80,7 +80,7 @@ function probesOf({ probes = {} }: Source, port: number, scheme: string): Partia
   };
 }
 
-function specOf(source: Source, managesTls: boolean): Record<string, unknown> {
+function specOf(source: LibertyApplication, managesTls: boolean): Record<string, unknown> {
   const { route = {}, service = {}, affinity } = source;
   const port = service.port ?? (managesTls ? 9443 : 9080);
   const secrets = source.pullSecret
@@ -115,7 +115,7 @@ function specOf(source: Source, managesTls: boolean): Record<string, unknown> {
   };
 }
 
-function remarksOn(source: Source, managesTls: boolean): Dropped {
+function remarksOn(source: LibertyApplication, managesTls: boolean): Dropped {
   const remarks: [unknown, string, string][] = [
     [
       managesTls,

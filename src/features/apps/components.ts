@@ -2,7 +2,13 @@ import { unique, uniqueBy } from '../../base/collections.ts';
 import { isRecord, valueAt } from '../../base/json.ts';
 import { invalidArgument, type Problem, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
-import type { AppSpec, ClassComponent, ManagedApp, ManagedAppClass, Overrides } from '../../model/api/managed-app.ts';
+import type {
+  AppSpec,
+  ClassComponent,
+  ComponentOverrides,
+  ManagedApp,
+  ManagedAppClass,
+} from '../../model/api/managed-app.ts';
 import type { Container, Labels, PodSpec, PodTemplate } from '../../model/api/objects.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { completeVersion } from '../../model/image/partial-version.ts';
@@ -18,7 +24,7 @@ export type AppContainer = Container & {
 
 /** A class's component with an app's overrides in place. Its template has the images as they were asked for. */
 export interface Component
-  extends Pick<Overrides, 'follow' | 'pin' | 'replicas' | 'service' | 'expose'>,
+  extends Pick<ComponentOverrides, 'follow' | 'pin' | 'replicas' | 'service' | 'expose'>,
     Pick<ClassComponent, 'volumeClaimTemplates' | 'podManagementPolicy'> {
   name: string;
   /** Of its workload, Service and Ingress or Route. */
@@ -44,7 +50,7 @@ function implicitClass({
   return { main: { template: { spec: { serviceAccountName, containers } } } };
 }
 
-function mergeOverrides(shared: Overrides, own: Overrides = {}): Overrides {
+function mergeOverrides(shared: ComponentOverrides, own: ComponentOverrides = {}): ComponentOverrides {
   return {
     ...shared,
     ...own,
@@ -66,7 +72,7 @@ function mergeEnv(all: Record<string, unknown>[]): Record<string, unknown>[] {
 /** Only these fields are taken from an app, so that it cannot change a class's security settings. */
 function overridden(
   spec: Component['template']['spec'],
-  overrides: Overrides,
+  overrides: ComponentOverrides,
   image: string | undefined,
 ): Component['template']['spec'] {
   const [first, ...others] = spec.containers as [AppContainer, ...AppContainer[]];

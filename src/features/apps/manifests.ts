@@ -7,7 +7,7 @@ import type { Component } from './components.ts';
 import { ingresses, routes, services } from './resources.ts';
 
 /** An object that an app wants, without the metadata that all of its objects share. */
-export interface Manifest {
+export interface DesiredManifest {
   resource: Resource;
   name: string;
   labels?: Record<string, string>;
@@ -28,7 +28,7 @@ export function withImages<T extends PodTemplate>(template: T, imageOf: (id: str
   return copy;
 }
 
-export function workloadManifest(component: Component, template: PodTemplate = component.template): Manifest {
+export function workloadManifest(component: Component, template: PodTemplate = component.template): DesiredManifest {
   const { kind, objectName, selector, replicas, volumeClaimTemplates, podManagementPolicy = 'Parallel' } = component;
   const spec = structuredClone(template.spec);
   // Kubernetes chooses the default policy by the first tag and keeps it, so creation and update would differ.
@@ -62,7 +62,7 @@ function portsOf({ service: { port, targetPort } = {}, template }: Component): S
   }));
 }
 
-export function serviceManifest(component: Component): Manifest {
+export function serviceManifest(component: Component): DesiredManifest {
   const { objectName, selector, kind, service: { type = 'ClusterIP' } = {} } = component;
   const ports = portsOf(component);
   // A StatefulSet's pods get their names in DNS from a headless Service, and only such a Service may have no port.
@@ -76,7 +76,7 @@ export function serviceManifest(component: Component): Manifest {
   return { resource: services, name: objectName, labels: selector, spec };
 }
 
-export function exposureManifest(component: Component, hasRoutes: boolean): Manifest | undefined {
+export function exposureManifest(component: Component, hasRoutes: boolean): DesiredManifest | undefined {
   const { expose, objectName: name, selector: labels } = component;
   if (!expose) return undefined;
   const { host, path, ingressClassName, tlsSecretName, termination } = expose;

@@ -8,7 +8,7 @@ import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import { appLabel } from './components.ts';
-import type { Manifest } from './manifests.ts';
+import type { DesiredManifest } from './manifests.ts';
 import { managedApps } from './resources.ts';
 
 const revisionAnnotation = 'landfall.dev/revision';
@@ -46,7 +46,7 @@ export class OwnedObjects {
 
   /** `live` is the object as it was read. The write fails if another has taken its name since. */
   async apply(
-    { resource, name, labels, spec }: Manifest,
+    { resource, name, labels, spec }: DesiredManifest,
     revision: string,
     live: KubeObject | undefined,
   ): Promise<void> {
@@ -70,7 +70,7 @@ export class OwnedObjects {
     }
   }
 
-  async ensure(manifest: Manifest): Promise<void> {
+  async ensure(manifest: DesiredManifest): Promise<void> {
     const { resource, name, spec } = manifest;
     const live = await this.read(resource, name);
     const revision = fingerprint([manifest.labels, spec]);

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 
-export interface Asking {
+export interface GuardedRequest {
   method: string;
   path: string;
   header(name: string): string | undefined;
@@ -19,7 +19,7 @@ export const pageHeaders = {
 const parsed = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined);
 
 /** Why a request is refused, if it is. Another site may link to the page, and do nothing else. */
-export function objectionTo({ method, path, header }: Asking, hosts: readonly string[]): string | undefined {
+export function objectionTo({ method, path, header }: GuardedRequest, hosts: readonly string[]): string | undefined {
   const host = header('host') ?? '';
   const name = parsed(`http://${host}`)?.hostname ?? '';
   // A site can point its own name at this address, but it cannot make its name an address or localhost.

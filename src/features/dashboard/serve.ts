@@ -7,7 +7,7 @@ import { readBody } from '../../clients/http/client.ts';
 import { type Listening, listenAt } from '../../runtime/listen.ts';
 import { Board } from './board.ts';
 import { objectionTo, pageHeaders } from './guard.ts';
-import { type Outlook, Sources } from './sources.ts';
+import { type DashboardContext, Sources } from './sources.ts';
 import { steerFromPage } from './steering.ts';
 
 export interface DashboardOptions {
@@ -50,14 +50,14 @@ function streamUpdates(board: Board, response: ServerResponse): void {
   });
 }
 
-export async function serveDashboard(outlook: Outlook, options: DashboardOptions): Promise<Listening> {
+export async function serveDashboard(context: DashboardContext, options: DashboardOptions): Promise<Listening> {
   const { flag, address, hosts, readOnly } = options;
   const board = new Board({
-    server: new URL(outlook.api.connection.server).host,
-    namespace: outlook.namespace,
+    server: new URL(context.api.connection.server).host,
+    namespace: context.namespace,
     readOnly,
   });
-  const sources = new Sources(outlook, board);
+  const sources = new Sources(context, board);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = '', url = '', headers } = request;
@@ -74,7 +74,7 @@ export async function serveDashboard(outlook: Outlook, options: DashboardOptions
     else if (readOnly) send(response, 403, 'This dashboard is read-only.\n');
     else {
       const body = parseJson((await readBody(request, largestRequest)).toString());
-      send(response, 200, JSON.stringify(await steerFromPage(outlook, body)), 'application/json');
+      send(response, 200, JSON.stringify(await steerFromPage(context, body)), 'application/json');
     }
   }
 

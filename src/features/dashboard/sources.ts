@@ -20,7 +20,7 @@ import { appCards, rolloutCard } from './rollout-card.ts';
 import { workloadCards } from './workload-cards.ts';
 
 /** Where the dashboard looks. */
-export interface Outlook {
+export interface DashboardContext {
   api: KubeApi;
   cache: WatchCache;
   services: Services;
@@ -38,7 +38,7 @@ export class Sources {
   #started = false;
 
   constructor(
-    private readonly outlook: Outlook,
+    private readonly context: DashboardContext,
     private readonly board: Board,
   ) {}
 
@@ -65,12 +65,12 @@ export class Sources {
 
   /** A kind that is missing or forbidden may yet be installed or granted. */
   async #follow<T extends KubeObject>(resource: Resource<T>, cardsOf: (object: T) => Card[]): Promise<void> {
-    const { board, outlook } = this;
+    const { board, context } = this;
     const { kind } = resource;
     board.report(kind, 'loading');
     while (!this.#stop.signal.aborted) {
       try {
-        const informer = await outlook.cache.informer(resource, outlook.namespace);
+        const informer = await context.cache.informer(resource, context.namespace);
         const show = (before: T | undefined, after: T | undefined): void => {
           const metadata = (after ?? before)?.metadata;
           if (metadata) board.put(`${kind} ${keyOf(metadata)}`, after ? cardsOf(after) : []);
@@ -88,7 +88,7 @@ export class Sources {
 
   async #audit(): Promise<void> {
     const { board } = this;
-    const { api, cache, services, namespace } = this.outlook;
+    const { api, cache, services, namespace } = this.context;
     const listener = services.signals.listener(this.#auditAlarm.ring);
     const cluster = { api, read: cache.reader(listener), secrets: new SecretReader(api), listener };
     board.report('check', 'loading');
@@ -120,7 +120,7 @@ export class Sources {
     while (!this.#stop.signal.aborted) {
       await this.#pause(retryMs);
       if (!this.board.isWatched) continue;
-      const notices = await this.outlook.api.json({ verb: 'get', method: 'GET', path: '/version' }).then(
+      const notices = await this.context.api.json({ verb: 'get', method: 'GET', path: '/version' }).then(
         () => [],
         (error: unknown) => (hasStatus(error, 403) ? [] : [`What is shown may be old: ${problemOf(error).cause}`]),
       );

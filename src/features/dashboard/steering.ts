@@ -6,7 +6,7 @@ import type { ImageRollout } from '../../model/api/rollout.ts';
 import { applySteering } from '../../rollout/controls/apply-steering.ts';
 import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { Verb } from './model.ts';
-import type { Outlook } from './sources.ts';
+import type { DashboardContext } from './sources.ts';
 
 const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]*$/);
 const requestSchema = z.object({
@@ -24,7 +24,10 @@ const decisions: Record<Verb, (rollout: ImageRollout) => Steering> = {
 };
 
 /** Does what the command of that name does, but only to the attempt that the person was looking at. */
-export async function steerFromPage({ api, namespace: scope }: Outlook, body: unknown): Promise<{ message: string }> {
+export async function steerFromPage(
+  { api, namespace: scope }: DashboardContext,
+  body: unknown,
+): Promise<{ message: string }> {
   const { namespace, name, verb, attempt } = validate(requestSchema, body, 'The request');
   if (scope && namespace !== scope) throw invalidArgument(`Only namespace ${scope} is served.`, 'landfall ui -A');
   return applySteering(api, { namespace, name }, (rollout) => {

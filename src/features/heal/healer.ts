@@ -5,11 +5,11 @@ import { listed } from '../../base/text.ts';
 import { events, namespaces, pods } from '../../clients/kube/builtin.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
-import { Lineage } from '../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../clients/kube/lineage.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import { eventsOf, surroundingsOf } from '../../observe/evidence.ts';
 import { failsToPull, imagesMissingSecret, notHealed, secretsMissed, wantsHealing, whyNotReplace } from './decide.ts';
-import { type Prover, proveSecrets } from './proof.ts';
+import { type ProofContext, proveSecrets } from './proof.ts';
 
 export interface HealOptions {
   /** Whether a pod is healed when neither it, its owners nor its namespace say. */
@@ -38,14 +38,14 @@ export class Healer {
   constructor(private readonly options: HealOptions) {}
 
   /** Resolves with nothing for a pod that has no such trouble, or that has not opted in. */
-  async heal(prover: Prover, pod: Pod): Promise<HealItem | undefined> {
-    const { cluster } = prover;
+  async heal(context: ProofContext, pod: Pod): Promise<HealItem | undefined> {
+    const { cluster } = context;
     const { name, namespace = '', uid } = pod.metadata;
     if (!failsToPull(pod)) return undefined;
     const around = await surroundingsOf(cluster, pod, undefined, Date.now());
     const images = imagesMissingSecret(pod, around);
     if (images.length === 0) return undefined;
-    const owners = await new Lineage(cluster.api).ownersOf(pod);
+    const owners = await new OwnerChains(cluster.api).ownersOf(pod);
     const itsNamespace = await ifAvailable(cluster.read.get(namespaces, { name: namespace }));
     // A Deployment copies its annotations to its ReplicaSet and never takes one away, so the topmost owner speaks first.
     const chosen = wantsHealing([pod, ...owners.map(({ object }) => object).reverse(), itsNamespace]);
@@ -61,7 +61,7 @@ export class Healer {
       (controller && (await this.#wouldLoop(cluster, pod, controller, secrets)));
     if (refusal || !controller) return { ...item, outcome: 'Left', ...refusal };
     for (const image of images) {
-      const proof = await proveSecrets(prover, pod, image);
+      const proof = await proveSecrets(context, pod, image);
       if (proof.state === 'fails') return { ...item, outcome: 'Left', ...proof.problem };
       if (proof.state === 'trying') return { ...item, outcome: 'Trying' };
     }

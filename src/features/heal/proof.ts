@@ -11,7 +11,7 @@ import { createSecretCommand } from '../../model/diagnose/pull-error.ts';
 import { parseReference, repositoryName } from '../../model/image/reference.ts';
 import type { Puller } from '../../ports/puller.ts';
 
-export interface Prover {
+export interface ProofContext {
   cluster: Cluster;
   services: Services;
   /** Absent in a dry run, which makes no pod. */
@@ -21,7 +21,11 @@ export interface Prover {
 export type Proof = { state: 'works' } | { state: 'trying' } | { state: 'fails'; problem: Problem };
 
 /** Would a new pod get the image with its ServiceAccount's secrets? Landfall's own logins have no say in this. */
-export async function proveSecrets({ cluster, services, puller }: Prover, pod: Pod, image: string): Promise<Proof> {
+export async function proveSecrets(
+  { cluster, services, puller }: ProofContext,
+  pod: Pod,
+  image: string,
+): Promise<Proof> {
   const { name, namespace = '' } = pod.metadata;
   const { serviceAccountName, nodeName: node, tolerations } = pod.spec;
   const reference = parseReference(image);

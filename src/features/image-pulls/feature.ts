@@ -9,16 +9,16 @@ import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { PullJob } from '../../prepull/job.ts';
-import type { Entry } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/ledger.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 /** Told of each image on each node after each step of an `ImagePull`. */
-export type PullObserver = (pull: ImagePull, entries: readonly Entry[]) => void;
+export type PullObserver = (pull: ImagePull, entries: readonly NodePullState[]) => void;
 
 export const pullObservers = new WeakMap<Runtime, PullObserver>();
 
-interface Held {
+interface RunningPull {
   job: PullJob;
   savedAt: number;
   restsUntil: number;
@@ -52,34 +52,34 @@ async function expire({ api }: Runtime, { metadata, spec, status }: ImagePull): 
 
 async function reconcilePull(
   runtime: Runtime,
-  jobs: Map<string, Held>,
+  jobs: Map<string, RunningPull>,
   pull: ImagePull,
   cluster: Cluster,
 ): Promise<number | undefined> {
   const { metadata, spec, status: stored } = pull;
   const { uid = '', namespace = '', generation } = metadata;
   const isFinished = stored?.finishedAt !== undefined && stored.observedGeneration === generation;
-  let held = jobs.get(uid);
-  if (isFinished || metadata.deletionTimestamp || held?.job.request.generation !== generation) {
-    held?.job.stop();
-    held = undefined;
+  let running = jobs.get(uid);
+  if (isFinished || metadata.deletionTimestamp || running?.job.request.generation !== generation) {
+    running?.job.stop();
+    running = undefined;
     jobs.delete(uid);
   }
   if (metadata.deletionTimestamp) return undefined;
   if (isFinished) return expire(runtime, pull);
   const request = { namespace, spec, generation, owner: ownerReference(imagePulls, pull) };
-  held ??= { job: new PullJob(request, runtime.services, runtime.puller, stored), savedAt: 0, restsUntil: 0 };
-  jobs.set(uid, held);
+  running ??= { job: new PullJob(request, runtime.services, runtime.puller, stored), savedAt: 0, restsUntil: 0 };
+  jobs.set(uid, running);
 
-  if (Date.now() < held.restsUntil) return held.restsUntil;
-  const { status, wakeAt } = await held.job.step(cluster);
-  held.restsUntil = Date.now() + Math.floor(held.job.entries.length * restMsPerEntry);
-  pullObservers.get(runtime)?.(pull, held.job.entries);
+  if (Date.now() < running.restsUntil) return running.restsUntil;
+  const { status, wakeAt } = await running.job.step(cluster);
+  running.restsUntil = Date.now() + Math.floor(running.job.entries.length * restMsPerEntry);
+  pullObservers.get(runtime)?.(pull, running.job.entries);
   if (sameJson(status, stored)) return wakeAt;
   const isNews = !sameJson(headline(status), headline(stored));
-  if (!isNews && Date.now() < held.savedAt + saveEveryMs) return earliest(wakeAt, held.savedAt + saveEveryMs);
+  if (!isNews && Date.now() < running.savedAt + saveEveryMs) return earliest(wakeAt, running.savedAt + saveEveryMs);
   const saved = await runtime.api.replace(imagePulls, { ...pull, status }, 'status');
-  held.savedAt = Date.now();
+  running.savedAt = Date.now();
   if (isNews) await announce(runtime, saved, status);
   return status.finishedAt ? Date.now() : wakeAt;
 }
@@ -102,7 +102,7 @@ export const imagePullFeature: Feature = {
     await sweep(api, namespace, isOwnedByResource);
     const sweeper = setInterval(() => void sweep(api, namespace), 10 * minute).unref();
     runtime.onStop(() => clearInterval(sweeper));
-    const jobs = new Map<string, Held>();
+    const jobs = new Map<string, RunningPull>();
     const { informer } = await runtime.reconcile(imagePulls, async (pull, cluster) => {
       try {
         return await reconcilePull(runtime, jobs, pull, cluster);

@@ -6,13 +6,13 @@ import { listenAt } from '../../runtime/listen.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { measure } from './metrics.ts';
 
-interface Answer {
+interface EndpointResponse {
   status: number;
   body: string;
   type?: string;
 }
 
-async function answer({ state, metrics }: Runtime, path: string | undefined): Promise<Answer> {
+async function answer({ state, metrics }: Runtime, path: string | undefined): Promise<EndpointResponse> {
   if (path === '/metrics') return { status: 200, body: await metrics.metrics(), type: metrics.contentType };
   // A restart mends neither an API server nor a registry, so liveness asks only that the process answers.
   if (path === '/healthz') return { status: 200, body: 'ok\n' };

@@ -90,7 +90,7 @@ function measureOutcomes({ metrics, outcomeObservers }: Runtime): void {
   });
 }
 
-interface RegistryRequest {
+interface RegistryRequestRecord {
   registry: string;
   method: string;
   /** 0 where there was no answer. */
@@ -115,7 +115,7 @@ function measureRegistries(runtime: Runtime): void {
     registers: [runtime.metrics],
   });
   const record = (message: unknown): void => {
-    const { registry: host, method, status, durationMs } = message as RegistryRequest;
+    const { registry: host, method, status, durationMs } = message as RegistryRequestRecord;
     const registry = labelFor(host);
     requests.inc({ registry, method, code: status });
     durations.observe({ registry }, durationMs / 1000);

@@ -19,14 +19,14 @@ import { openReceiver, send } from './send.ts';
 /** Half the hour for which an API server keeps Events, which are the record of what was sent. */
 const catchUpMs = 30 * minute;
 
-interface Delivery {
+interface Notification {
   id: string;
   rollout: ImageRollout;
   outcome: Outcome;
   channel: Channel;
 }
 
-function deliveriesOf(runtime: Runtime, rollout: ImageRollout, outcome: Outcome): Delivery[] {
+function notificationsOf(runtime: Runtime, rollout: ImageRollout, outcome: Outcome): Notification[] {
   const admin = runtime.services.config.notify ?? [];
   return channelsFor(rollout, outcome.phase, admin, runtime.cluster().secrets).map((channel) => {
     return {
@@ -44,10 +44,10 @@ function isRecent({ status: { attempt, conditions } = {} }: ImageRollout): boole
 }
 
 /** What the leader before this one stored as an outcome, and was killed before it could send. */
-async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Delivery[]> {
+async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Notification[]> {
   const due = rollouts.filter(isRecent).flatMap((rollout) => {
     const outcome = outcomeOf(rollout.status);
-    return outcome ? deliveriesOf(runtime, rollout, outcome) : [];
+    return outcome ? notificationsOf(runtime, rollout, outcome) : [];
   });
   if (due.length === 0) return [];
   const scope = { namespace: runtime.namespace, fieldSelector: `involvedObject.kind=${imageRollouts.kind}` };
@@ -56,8 +56,12 @@ async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Deliv
   return record ? due.filter(({ id }) => !done.has(id)) : [];
 }
 
-async function record({ api, services }: Runtime, delivery: Delivery, failure: Problem | undefined): Promise<void> {
-  const { id, rollout, outcome, channel } = delivery;
+async function record(
+  { api, services }: Runtime,
+  notification: Notification,
+  failure: Problem | undefined,
+): Promise<void> {
+  const { id, rollout, outcome, channel } = notification;
   const what = `${outcome.phase} to ${channel.label} as ${id}.`;
   const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: failure?.cause };
   if (failure) services.log.warn(fields, 'notification failed');
@@ -96,8 +100,8 @@ export const notificationFeature: Feature = {
       labelNames: ['type', 'result'],
       registers: [runtime.metrics],
     });
-    const post = (delivery: Delivery): void => {
-      const { id, rollout, outcome, channel } = delivery;
+    const post = (notification: Notification): void => {
+      const { id, rollout, outcome, channel } = notification;
       outbox.add(`${rollout.metadata.uid} ${channel.label}`, {
         async send() {
           const receiver = await openReceiver(channel);
@@ -106,7 +110,7 @@ export const notificationFeature: Feature = {
         },
         async done(failure) {
           counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
-          await record(runtime, delivery, failure);
+          await record(runtime, notification, failure);
         },
       });
     };
@@ -116,14 +120,14 @@ export const notificationFeature: Feature = {
     const rollouts = [...informer.store.all()];
     // A refused write that is tried each minute comes back to the same outcome, which is no news.
     const lastTold = new Map(rollouts.map(({ metadata, status }) => [metadata.uid, outcomeOf(status)?.id]));
-    for (const delivery of await unsent(runtime, rollouts)) post(delivery);
+    for (const notification of await unsent(runtime, rollouts)) post(notification);
     // The watch shows an outcome even where the answer to the request that stored it was lost.
     informer.onChange((before, after) => {
       if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
       const outcome = outcomeOf(after?.status);
       if (!after || !outcome || lastTold.get(after.metadata.uid) === outcome.id) return;
       lastTold.set(after.metadata.uid, outcome.id);
-      for (const delivery of deliveriesOf(runtime, after, outcome)) post(delivery);
+      for (const notification of notificationsOf(runtime, after, outcome)) post(notification);
     });
   },
 };

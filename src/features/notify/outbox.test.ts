@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { notSent } from './channels.ts';
 import { Outbox } from './outbox.ts';
 
-/** Each letter fails that many times, in a way that may pass unless it is `final`. */
+/** Each message fails that many times, in a way that may pass unless it is `final`. */
 function post(outbox, log, line, name, { failures = 0, final = false } = {}) {
   let tries = 0;
   outbox.add(line, {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { backoff, minute, second } from '../../base/duration.ts';
 import { type Problem, problemOf, Refusal } from '../../base/problem.ts';
 
-export interface Letter {
+export interface OutgoingMessage {
   send(): Promise<void>;
   /** Called once, with why it was given up, if it was. Not called for one that a shutdown leaves unsent. */
   done(failure: Problem | undefined): Promise<void>;
@@ -13,9 +13,9 @@ export interface Letter {
 const mostTries = 10;
 const longestLine = 20;
 
-/** Sends the letters of each line in order, and tries again. Lines do not wait for each other. */
+/** Sends the messages of each line in order, and tries again. Lines do not wait for each other. */
 export class Outbox {
-  readonly #lines = new Map<string, { letters: Letter[]; sent: Promise<void> }>();
+  readonly #lines = new Map<string, { messages: OutgoingMessage[]; sent: Promise<void> }>();
   readonly #stop = new AbortController();
 
   constructor(private readonly firstPauseMs = second) {
@@ -23,12 +23,12 @@ export class Outbox {
     setMaxListeners(0, this.#stop.signal);
   }
 
-  add(line: string, letter: Letter): void {
-    const waiting = this.#lines.get(line)?.letters;
+  add(line: string, message: OutgoingMessage): void {
+    const waiting = this.#lines.get(line)?.messages;
     if (!waiting) {
-      const letters = [letter];
-      this.#lines.set(line, { letters, sent: this.#drain(line, letters) });
-    } else if (waiting.push(letter) > longestLine) {
+      const messages = [message];
+      this.#lines.set(line, { messages, sent: this.#drain(line, messages) });
+    } else if (waiting.push(message) > longestLine) {
       const cause = `${longestLine} later messages wait for the same receiver.`;
       void waiting.shift()?.done({ reason: 'NotificationFailed', cause, fix: 'Check the receiver.' });
     }
@@ -40,13 +40,14 @@ export class Outbox {
     await Promise.all([...this.#lines.values()].map(({ sent }) => sent));
   }
 
-  async #drain(line: string, letters: Letter[]): Promise<void> {
-    for (let letter = letters.shift(); letter; letter = letters.shift()) if (!(await this.#deliver(letter))) break;
+  async #drain(line: string, messages: OutgoingMessage[]): Promise<void> {
+    for (let message = messages.shift(); message; message = messages.shift())
+      if (!(await this.#deliver(message))) break;
     this.#lines.delete(line);
   }
 
-  /** Resolves with whether the letter is done with. */
-  async #deliver({ send, done }: Letter): Promise<boolean> {
+  /** Resolves with whether the message is done with. */
+  async #deliver({ send, done }: OutgoingMessage): Promise<boolean> {
     const { signal } = this.#stop;
     for (let tries = 1; ; tries++) {
       try {

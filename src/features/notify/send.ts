@@ -7,13 +7,13 @@ import { type Message, type Notice, signerFor, slackMessage, webhookMessage } fr
 const timeoutMs = 10 * second;
 const checkReceiver = 'Check the URL and the receiver.';
 
-export interface Receiver {
+export interface NotifyEndpoint {
   url: URL;
   compose(notice: Notice, id: string): Message;
 }
 
 /** No refusal here or below quotes the URL or the answer: the first is a secret, and the second may be one. */
-export async function openReceiver({ type, read }: Channel): Promise<Receiver> {
+export async function openReceiver({ type, read }: Channel): Promise<NotifyEndpoint> {
   const address = (await read('url'))?.trim() ?? '';
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address))
     throw notSent('Its url is missing, or is no HTTP URL.', 'Give it a url that starts with https://.');
@@ -31,7 +31,12 @@ export async function openReceiver({ type, read }: Channel): Promise<Receiver> {
 }
 
 /** One try. The refusal has `retryAt` where another may work. No redirect is followed. */
-export async function send(http: HttpClient, { url, compose }: Receiver, notice: Notice, id: string): Promise<void> {
+export async function send(
+  http: HttpClient,
+  { url, compose }: NotifyEndpoint,
+  notice: Notice,
+  id: string,
+): Promise<void> {
   const request = { url, method: 'POST', ...compose(notice, id), signal: AbortSignal.timeout(timeoutMs) };
   const response = await http.open(request).catch((error: unknown) => {
     if (error instanceof AddressRefused)

@@ -5,8 +5,8 @@ import { HttpClient } from '../../clients/http/client.ts';
 import { pods } from '../../clients/kube/builtin.ts';
 import { whole } from '../../clients/kube/resource.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import type { Verdict } from './handler.ts';
-import type { Delivery } from './proof.ts';
+import type { WebhookResponse } from './handler.ts';
+import type { WebhookRequest } from './proof.ts';
 
 const forwardedHeader = 'x-landfall-forwarded';
 
@@ -23,7 +23,7 @@ async function leaderAddress({ api, leader = '' }: Runtime): Promise<string> {
 export function toLeader(
   runtime: Runtime,
   { port, isSecure }: { port: number; isSecure: boolean },
-): (path: string, delivery: Delivery) => Promise<Verdict> {
+): (path: string, delivery: WebhookRequest) => Promise<WebhookResponse> {
   // The API server vouches for the address. No certificate names it, and no proxy reaches it.
   const http = new HttpClient({ proxy: '', tls: { insecure: true } });
   runtime.onStop(() => http.close());

@@ -3,14 +3,14 @@ import type { Log } from '../../base/log.ts';
 import { messageOf } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
 import { BodyTooLarge, readBody } from '../../clients/http/client.ts';
-import type { Delivery } from './proof.ts';
+import type { WebhookRequest } from './proof.ts';
 import { type OpenReceiver, receiversAt } from './receivers.ts';
-import { type Push, pushesIn } from './senders.ts';
+import { type ImagePush, pushesIn } from './senders.ts';
 
 /** Real notifications are a few kilobytes, and GitHub's, which quote a README, some tens. */
 export const largestNotification = 2 ** 20;
 
-export interface Verdict {
+export interface WebhookResponse {
   status: number;
   result:
     | 'accepted'
@@ -24,38 +24,43 @@ export interface Verdict {
   text: string;
 }
 
-export interface Hooks {
+export interface HandlerOptions {
   receivers: OpenReceiver[];
   log: Log;
   /** Gives how many repositories will be looked at. */
-  act(pushes: Push[], receiver: OpenReceiver): number;
+  act(pushes: ImagePush[], receiver: OpenReceiver): number;
   /** Set while another replica leads. It answers in this one's place. */
-  deputy(): ((path: string, delivery: Delivery) => Promise<Verdict>) | undefined;
-  onVerdict(receiver: string, result: Verdict['result']): void;
+  forwarder(): ((path: string, delivery: WebhookRequest) => Promise<WebhookResponse>) | undefined;
+  onResponse(receiver: string, result: WebhookResponse['result']): void;
 }
 
-const tooLarge: Verdict = { status: 413, result: 'too-large', text: 'The body is larger than 1 MiB.' };
+const tooLarge: WebhookResponse = { status: 413, result: 'too-large', text: 'The body is larger than 1 MiB.' };
 
-async function judge(hooks: Hooks, receiver: OpenReceiver, path: string, delivery: Delivery): Promise<Verdict> {
+async function judge(
+  hooks: HandlerOptions,
+  receiver: OpenReceiver,
+  path: string,
+  delivery: WebhookRequest,
+): Promise<WebhookResponse> {
   const pushes = pushesIn(receiver.type, delivery.body);
   if (!pushes) return { status: 400, result: 'malformed', text: 'The body is not a JSON object.' };
   // A sender would repeat a refused event, and Distribution would hold back all that follow it.
   if (pushes.length === 0)
     return { status: 200, result: 'ignored', text: `It is no push in ${receiver.type}'s format.` };
-  const deputy = hooks.deputy();
-  if (deputy) return deputy(path, delivery);
+  const forwarder = hooks.forwarder();
+  if (forwarder) return forwarder(path, delivery);
   const looks = hooks.act(pushes, receiver);
   if (looks === 0) return { status: 200, result: 'unmatched', text: 'Nothing follows that repository.' };
   return { status: 200, result: 'accepted', text: `Looking at ${count(looks, 'repository', 'repositories')}.` };
 }
 
 async function deliver(
-  hooks: Hooks,
+  hooks: HandlerOptions,
   addressed: OpenReceiver[],
   request: IncomingMessage,
   path: string,
   query: string,
-): Promise<Verdict> {
+): Promise<WebhookResponse> {
   if (Number(request.headers['content-length']) > largestNotification) return tooLarge;
   try {
     // Left open when it is too large, so that the answer can still be sent.
@@ -73,19 +78,19 @@ async function deliver(
   }
 }
 
-async function answer(hooks: Hooks, request: IncomingMessage): Promise<Omit<Verdict, 'result'>> {
+async function answer(hooks: HandlerOptions, request: IncomingMessage): Promise<Omit<WebhookResponse, 'result'>> {
   const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(request.url ?? '') ?? [];
   if (path === '/healthz') return { status: 200, text: 'ok' };
   const addressed = receiversAt(hooks.receivers, path, { query, headers: request.headers });
   if (!addressed[0]) return { status: 404, text: 'There is no such receiver. Each is at /webhooks/NAME.' };
   if (request.method !== 'POST') return { status: 405, text: 'It takes POST.' };
   const verdict = await deliver(hooks, addressed, request, path, query);
-  hooks.onVerdict(addressed[0].name, verdict.result);
+  hooks.onResponse(addressed[0].name, verdict.result);
   return verdict;
 }
 
 /** Answers as soon as the looks are asked for. Nothing of a request is logged or echoed: its URL may be the secret. */
-export function webhookHandler(hooks: Hooks): RequestListener {
+export function webhookHandler(hooks: HandlerOptions): RequestListener {
   return async (request, response) => {
     const { status, text } = await answer(hooks, request);
     const headers = { 'content-type': 'text/plain; charset=utf-8', ...(status === 503 && { 'retry-after': '5' }) };

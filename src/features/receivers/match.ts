@@ -2,11 +2,11 @@ import { pathAtRegistry } from '../../clients/registry/route.ts';
 import { inScope } from '../../clients/registry/scope.ts';
 import type { Receiver, RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Repository } from '../../model/image/reference.ts';
-import type { Push } from './senders.ts';
+import type { ImagePush } from './senders.ts';
 
 /** Whether a push may have changed a repository. In doubt it may: a needless look costs one request. */
 export function concerns(
-  push: Push,
+  push: ImagePush,
   repository: Repository,
   { hosts }: Pick<Receiver, 'hosts'>,
   registries: readonly RegistrySettings[] = [],

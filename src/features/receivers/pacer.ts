@@ -1,7 +1,7 @@
 import { second } from '../../base/duration.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 
-interface Turn {
+interface RepositoryPace {
   timer: NodeJS.Timeout;
   /** A look has just been taken, so the next must wait for the timer. */
   isResting: boolean;
@@ -13,7 +13,7 @@ const tagPatienceMs = second;
 
 /** Looks at a repository at the first push, and once more for all that come in the rest that follows. */
 export class Pacer {
-  readonly #turns = new Map<string, Turn>();
+  readonly #turns = new Map<string, RepositoryPace>();
 
   constructor(
     private readonly look: (repository: Repository) => void,
@@ -37,11 +37,11 @@ export class Pacer {
     this.look(repository);
   }
 
-  #wait(repository: Repository, ms: number, state: Omit<Turn, 'timer'>): void {
+  #wait(repository: Repository, ms: number, state: Omit<RepositoryPace, 'timer'>): void {
     const name = repositoryName(repository);
     clearTimeout(this.#turns.get(name)?.timer);
     const timer = setTimeout(() => (turn.isWanted ? this.#lookNow(repository) : this.#turns.delete(name)), ms);
-    const turn: Turn = { ...state, timer };
+    const turn: RepositoryPace = { ...state, timer };
     this.#turns.set(name, turn);
   }
 }

@@ -2,7 +2,7 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { WebhookSender } from '../../model/api/registry-config.ts';
 
-export interface Delivery {
+export interface WebhookRequest {
   headers: IncomingHttpHeaders;
   /** As it was sent, with no `?`. */
   query: string;
@@ -17,7 +17,7 @@ function same(offered: unknown, wanted: string): boolean {
 }
 
 /** Senders differ in what they let one set: a URL, a whole header, a token or a password. */
-function offeredSecrets({ headers, query }: Delivery): unknown[] {
+function offeredSecrets({ headers, query }: WebhookRequest): unknown[] {
   const [, scheme = '', value = ''] = /^(bearer|basic) +(.*)$/i.exec(headers.authorization ?? '') ?? [];
   const token =
     scheme.toLowerCase() === 'basic'
@@ -31,7 +31,7 @@ function offeredSecrets({ headers, query }: Delivery): unknown[] {
 }
 
 /** Whether the sender has shown that it knows the secret, in a way that such a sender can. */
-export function knowsSecret(sender: WebhookSender, delivery: Delivery, secret: string): boolean {
+export function knowsSecret(sender: WebhookSender, delivery: WebhookRequest, secret: string): boolean {
   if (secret === '') return false;
   const { headers, body } = delivery;
   const signature = (algorithm: string): string => createHmac(algorithm, secret).update(body).digest('hex');

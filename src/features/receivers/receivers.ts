@@ -2,12 +2,12 @@ import { invalidArgument, messageOf } from '../../base/problem.ts';
 import { FileReader } from '../../clients/registry/logins/files.ts';
 import type { Receiver, WebhookSender } from '../../model/api/registry-config.ts';
 import { TokenChecker } from './oidc.ts';
-import { type Delivery, knowsSecret } from './proof.ts';
+import { knowsSecret, type WebhookRequest } from './proof.ts';
 
 export interface OpenReceiver extends Pick<Receiver, 'type' | 'hosts'> {
   name: string;
   /** Throws when it cannot tell. */
-  admits(delivery: Delivery): Promise<boolean>;
+  admits(delivery: WebhookRequest): Promise<boolean>;
 }
 
 /** What Image Updater's `/webhook?type=` calls the senders, where that differs. */
@@ -53,7 +53,7 @@ export async function openReceiver(receiver: Receiver): Promise<OpenReceiver> {
 export function receiversAt(
   all: OpenReceiver[],
   path: string,
-  { query, headers }: Omit<Delivery, 'body'>,
+  { query, headers }: Omit<WebhookRequest, 'body'>,
 ): OpenReceiver[] {
   const trimmed = path.replace(/\/$/, '');
   if (trimmed !== '/webhook') return all.filter(({ name }) => trimmed === `/webhooks/${name}`);

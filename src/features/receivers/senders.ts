@@ -3,7 +3,7 @@ import type { WebhookSender } from '../../model/api/registry-config.ts';
 import { tryParseReference } from '../../model/image/reference.ts';
 
 /** What a notification says was pushed. It is a reason to look at the registry, and is believed no further. */
-export interface Push {
+export interface ImagePush {
   /** Only from a hosted registry, which has one name. Any other may be pushed to and pulled from under several. */
   host?: string;
   path: string;
@@ -13,7 +13,7 @@ export interface Push {
   isTagged: boolean;
 }
 
-type Reader = (body: unknown) => Push[];
+type PayloadReader = (body: unknown) => ImagePush[];
 
 function textAt(body: unknown, path: string): string | undefined {
   const value = valueAt(body, path.split('.'));
@@ -25,7 +25,7 @@ function listAt(body: unknown, path: string): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-function push(path: string | undefined, tag: unknown, more: Partial<Push> = {}): Push[] {
+function push(path: string | undefined, tag: unknown, more: Partial<ImagePush> = {}): ImagePush[] {
   return path ? [{ path: path.toLowerCase(), isTagged: Boolean(tag), ...more }] : [];
 }
 
@@ -34,12 +34,12 @@ function fullName(body: unknown, at: string, field: string): string | undefined 
   return textAt(body, `${at}.${field}`) ?? (namespace && name && `${namespace}/${name}`);
 }
 
-const dockerhub: Reader = (body) => {
+const dockerhub: PayloadReader = (body) => {
   const named = tryParseReference(`docker.io/${fullName(body, 'repository', 'repo_name')?.toLowerCase() ?? ''}`);
   return isRecord(valueAt(body, ['push_data'])) ? push(named?.repository, true, { host: 'docker.io' }) : [];
 };
 
-const ghcr: Reader = (body) => {
+const ghcr: PayloadReader = (body) => {
   const subject = valueAt(body, ['package']) ?? valueAt(body, ['registry_package']);
   const isPush = /^(published|updated)$/.test(textAt(body, 'action') ?? '');
   if (!isPush || !/^(container|docker)$/i.test(textAt(subject, 'package_type') ?? '')) return [];
@@ -51,33 +51,33 @@ const ghcr: Reader = (body) => {
   return push(owner && name && `${owner}/${name}`, tag, { host: 'ghcr.io' });
 };
 
-const harbor: Reader = (body) => {
+const harbor: PayloadReader = (body) => {
   const data = { PUSH_ARTIFACT: 'event_data', 'harbor.artifact.pushed': 'data' }[textAt(body, 'type') ?? ''];
   if (typeof data !== 'string') return [];
   const isTagged = listAt(body, `${data}.resources`).some((resource) => /^[^:]+$/.test(textAt(resource, 'tag') ?? ''));
   return push(fullName(body, `${data}.repository`, 'repo_full_name'), isTagged);
 };
 
-const quay: Reader = (body) => {
+const quay: PayloadReader = (body) => {
   const path = textAt(body, 'repository') ?? tryParseReference(textAt(body, 'docker_url') ?? '')?.repository;
   return listAt(body, 'updated_tags').length > 0 ? push(path, true) : [];
 };
 
 /** ACR sends one of Distribution's events on its own. */
-const acr: Reader = (event) => {
+const acr: PayloadReader = (event) => {
   const isBlob = /\/blobs\/[^/]+$/.test(textAt(event, 'target.url') ?? '');
   if (textAt(event, 'action') !== 'push' || isBlob) return [];
   return push(textAt(event, 'target.repository'), textAt(event, 'target.tag'));
 };
 
-const ecr: Reader = (body) => {
+const ecr: PayloadReader = (body) => {
   const action = textAt(body, 'detail.action-type');
   const isPush = action === 'PUSH' || action === 'REPLICATE' || textAt(body, 'detail.sync-status') === 'SUCCESS';
   if (!isPush || (textAt(body, 'detail.result') ?? 'SUCCESS') !== 'SUCCESS') return [];
   return push(textAt(body, 'detail.repository-name'), textAt(body, 'detail.image-tag'));
 };
 
-const google: Reader = (body) => {
+const google: PayloadReader = (body) => {
   const encoded = textAt(body, 'message.data');
   // A subscription can be told to send the message without its envelope.
   const message = encoded ? parseJson(Buffer.from(encoded, 'base64').toString()) : body;
@@ -85,23 +85,23 @@ const google: Reader = (body) => {
   return textAt(message, 'action') === 'INSERT' ? push(image?.repository, image?.tag, { host: image?.registry }) : [];
 };
 
-const artifactory: Reader = (body) => {
+const artifactory: PayloadReader = (body) => {
   const isPush = /^(docker|oci) (pushed|promoted)$/.test(`${textAt(body, 'domain')} ${textAt(body, 'event_type')}`);
   return isPush ? push(textAt(body, 'data.image_name'), textAt(body, 'data.tag'), { isPathEnd: true }) : [];
 };
 
-const nexus: Reader = (body) => {
+const nexus: PayloadReader = (body) => {
   if (!/^(CREATED|UPDATED)$/.test(textAt(body, 'action') ?? '')) return [];
   const [, path, version] = /^\/?v2\/(.+)\/manifests\/([^/]+)$/.exec(textAt(body, 'asset.name') ?? '') ?? [];
   return push(path ?? textAt(body, 'component.name'), !version?.includes(':'), { isPathEnd: true });
 };
 
-const aliyun: Reader = (body) => {
+const aliyun: PayloadReader = (body) => {
   const tag = textAt(body, 'push_data.tag');
   return tag ? push(fullName(body, 'repository', 'repo_full_name'), tag) : [];
 };
 
-const cloudevents: Reader = (body) => {
+const cloudevents: PayloadReader = (body) => {
   if (!textAt(body, 'specversion') || !/^com\.amazon\.ecr\.|image|container/.test(textAt(body, 'type') ?? ''))
     return [];
   const [subject, version] = textAt(body, 'subject')?.split(':') ?? [];
@@ -109,15 +109,15 @@ const cloudevents: Reader = (body) => {
   return push(textAt(body, 'data.repositoryName') ?? textAt(body, 'data.repository') ?? subject, tag);
 };
 
-const distribution: Reader = (body) => listAt(body, 'events').flatMap(acr);
+const distribution: PayloadReader = (body) => listAt(body, 'events').flatMap(acr);
 
-const readers: Record<WebhookSender, Reader> = {
+const readers: Record<WebhookSender, PayloadReader> = {
   ...{ dockerhub, ghcr, harbor, quay, acr, ecr },
   ...{ google, artifactory, distribution, nexus, aliyun, cloudevents },
 };
 
 /** The pushes that a body tells of: none for a pull, a deletion or a test. `undefined` when it is not JSON. */
-export function pushesIn(sender: WebhookSender, body: Buffer): Push[] | undefined {
+export function pushesIn(sender: WebhookSender, body: Buffer): ImagePush[] | undefined {
   const text = new TextDecoder().decode(body);
   // GitHub's default content type wraps the JSON in a form.
   const document = parseJson(text.startsWith('payload=') ? (new URLSearchParams(text).get('payload') ?? '') : text);

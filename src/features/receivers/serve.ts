@@ -5,7 +5,7 @@ import { repositoryName } from '../../model/image/reference.ts';
 import { listenAt } from '../../runtime/listen.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { toLeader } from './forward.ts';
-import { type Hooks, webhookHandler } from './handler.ts';
+import { type HandlerOptions, webhookHandler } from './handler.ts';
 import { concerns } from './match.ts';
 import { Pacer } from './pacer.ts';
 import { openReceiver } from './receivers.ts';
@@ -27,7 +27,7 @@ export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings)
     labelNames: ['receiver', 'result'],
     registers: [runtime.metrics],
   });
-  const hooks: Hooks = {
+  const hooks: HandlerOptions = {
     receivers: await Promise.all(settings.receivers.map(openReceiver)),
     log,
     act(pushes, receiver) {
@@ -40,8 +40,8 @@ export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings)
       }
       return looks;
     },
-    deputy: () => (runtime.state === 'standby' ? forward : undefined),
-    onVerdict(receiver, result) {
+    forwarder: () => (runtime.state === 'standby' ? forward : undefined),
+    onResponse(receiver, result) {
       deliveries.inc({ receiver, result });
       log.debug({ receiver, result }, 'webhook answered');
     },

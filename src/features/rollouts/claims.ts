@@ -15,7 +15,7 @@ const isGenerated = (rollout: ImageRollout): number => Number(controllerOf(rollo
 export class Claims {
   readonly #byTarget = new Map<string, Map<string, ImageRollout>>();
 
-  /** Gives the keys of the other rollouts whose standing may have changed. */
+  /** Gives the keys of the other rollouts whose claim may have changed. */
   update(before: ImageRollout | undefined, after: ImageRollout | undefined): string[] {
     const rollout = after ?? before;
     if (!rollout) return [];

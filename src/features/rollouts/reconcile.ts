@@ -11,7 +11,7 @@ import type { assemblePorts } from '../../rollout/assemble.ts';
 import { outcomeOf } from '../../rollout/outcome.ts';
 import type { RolloutRequest } from '../../rollout/ports.ts';
 import { intervalOf, step } from '../../rollout/step.ts';
-import type { Next } from '../../runtime/queue.ts';
+import type { Requeue } from '../../runtime/queue.ts';
 import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
@@ -41,7 +41,11 @@ async function announce(
 }
 
 /** The driver for `ImageRollout`s: the state is the resource's status. */
-export async function reconcileRollout(driver: RolloutDriver, rollout: ImageRollout, cluster: Cluster): Promise<Next> {
+export async function reconcileRollout(
+  driver: RolloutDriver,
+  rollout: ImageRollout,
+  cluster: Cluster,
+): Promise<Requeue> {
   const { metadata, spec } = rollout;
   if (metadata.deletionTimestamp) return undefined;
   const request: RolloutRequest = {

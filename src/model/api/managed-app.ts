@@ -114,7 +114,7 @@ const appStatusSchema = z.object({
   conditions: conditionsSchema.describe('Ready, Reconciling and Stalled.').optional(),
 });
 
-export type Overrides = z.infer<typeof overridesSchema>;
+export type ComponentOverrides = z.infer<typeof overridesSchema>;
 export type ClassComponent = z.infer<typeof componentSchema>;
 export type AppSpec = z.infer<typeof appSpecSchema>;
 export type AppStatus = z.infer<typeof appStatusSchema>;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
-import { type Change, YamlFile } from './file.ts';
+import { type ValueChange, YamlFile } from './file.ts';
 import { parseOverride } from './kustomization.ts';
 import type { Tree } from './tree.ts';
 import { textOf } from './values.ts';
@@ -45,7 +45,7 @@ export const imageOverridesOf = (source: unknown): string[] => listAt(source, 'k
 function upsert(yaml: YamlFile, list: [string, string], items: readonly Parameter[]): FileEdit[] {
   const names = listAt(yaml.value, ...list).map((item) => field(item, 'name'));
   const at = (...path: Path): Path => spelled(yaml.value, [...list, ...path]);
-  const changes = items.flatMap(({ name, value, forceString }): Change[] => {
+  const changes = items.flatMap(({ name, value, forceString }): ValueChange[] => {
     const positions = names.flatMap((held, position) => (held === name ? position : []));
     if (positions.length === 0) {
       return [{ path: at(names.push(name) - 1), value: { name, value, ...(forceString && { forceString }) } }];

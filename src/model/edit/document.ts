@@ -10,7 +10,7 @@ const deepest = 100;
 const mostValues = 1_000_000;
 
 /** Shared through a cache: clone `document` before changing it, and never change `value`. */
-export interface Parsed {
+export interface ParsedDocument {
   document: Document;
   value: unknown;
 }
@@ -67,7 +67,7 @@ export function valueOfDocument(document: Document): unknown {
   }
 }
 
-const parsed = new LRUCache<string, Parsed>({
+const parsed = new LRUCache<string, ParsedDocument>({
   maxSize: 2 * 2 ** 20,
   sizeCalculation: (_parsed, text) => text.length + 64,
 });
@@ -94,7 +94,7 @@ const withGoTags = (tags: Tags): Tags => [
 const readsDifferently = /(?<![\w./-])(?:y|n|yes|no|on|off|0[0-7]+|[0-9]+_[0-9_]*)(?![\w./-])/i;
 
 /** Parses one part of `splitDocuments`. Of two equal keys the last counts, as it does for Helm and kubectl. */
-export function parseDocument(text: string, dialect: Dialect = 'core'): Parsed {
+export function parseDocument(text: string, dialect: Dialect = 'core'): ParsedDocument {
   const isGo = dialect === 'go' && readsDifferently.test(text);
   const key = `${isGo ? 'go' : 'core'}${text}`;
   const known = parsed.get(key);

@@ -8,7 +8,7 @@ import { removeKey, setValue, textAt } from './splice.ts';
 import type { Tree } from './tree.ts';
 import type { FileEdit } from './wanted.ts';
 
-export interface Change {
+export interface ValueChange {
   path: Path;
   /** `undefined` removes the key. */
   value: Literal | undefined;
@@ -56,7 +56,7 @@ export class YamlFile {
   }
 
   /** Makes all of the changes in the tree, or none. */
-  apply(changes: readonly Change[]): FileEdit[] {
+  apply(changes: readonly ValueChange[]): FileEdit[] {
     const parts = [...this.#parts];
     const edits = changes.flatMap(({ path, value, document = this.#main }) => {
       const before = parts[document] ?? '';

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import { joinReference, splitReference } from '../image/reference.ts';
-import { type Change, YamlFile } from './file.ts';
+import { type ValueChange, YamlFile } from './file.ts';
 import type { Tree } from './tree.ts';
 import { textOf } from './values.ts';
 import { type FileEdit, isUseOf, respell, type WantedImage } from './wanted.ts';
@@ -69,7 +69,7 @@ export function entryFor(wanted: WantedImage, { name, newName, newTag }: ImageEn
 }
 
 /** Changes the fields of an entry that is there, one by one. */
-export function entryChanges(path: Path, held: ImageEntry, entry: ImageEntry): Change[] {
+export function entryChanges(path: Path, held: ImageEntry, entry: ImageEntry): ValueChange[] {
   const differing = fields.filter((field) => held[field] !== entry[field]);
   // Removals come last, so that the map is never left with its name alone in between.
   differing.sort((a, b) => Number(entry[a] === undefined) - Number(entry[b] === undefined));
@@ -80,7 +80,7 @@ export function setImageEntries(tree: Tree, file: string, entries: readonly Imag
   const yaml = new YamlFile(tree, file);
   const held = entriesOf(valueAt(yaml.value, ['images']));
   let end = held.length;
-  const changes = entries.flatMap((entry): Change[] => {
+  const changes = entries.flatMap((entry): ValueChange[] => {
     const position = held.findLastIndex(({ name }) => name === entry.name);
     const known = held[position];
     if (known) return entryChanges(['images', position], known, entry);

@@ -9,7 +9,7 @@ import { isOverrideFile } from './argocd-source.ts';
 import { decode } from './encoding.ts';
 import { YamlFile } from './file.ts';
 import type { Tree } from './tree.ts';
-import { type Use, usesIn } from './uses.ts';
+import { type ImageUse, usesIn } from './uses.ts';
 import { type FileEdit, keywordsOf, type ObjectName, type WantedImage } from './wanted.ts';
 
 export const isYamlName = (file: string): boolean => /\.(ya?ml|json)$|(^|\/)Kustomization$/i.test(file);
@@ -85,10 +85,10 @@ function isTarget(document: unknown, target: ObjectName | undefined): boolean {
   return kind === target?.kind.toLowerCase() && valueAt(document, ['metadata', 'name']) === target.name;
 }
 
-type Found = Use & { file: YamlFile; document: number };
+type FoundUse = ImageUse & { file: YamlFile; document: number };
 
 /** A path or a container's name may be met in many objects, and most of them run something else. */
-function certain(uses: Found[], wanted: WantedImage): Found[] {
+function certain(uses: FoundUse[], wanted: WantedImage): FoundUse[] {
   const known = uses.filter(({ blind }) => !blind);
   const places = unique((known.length > 0 ? known : uses).map(({ file, document }) => file.documents[document]));
   if (known.length > 0 || places.length === 1)
@@ -117,7 +117,7 @@ export function setInManifests(
   const isFolder = tree.kindOf(path) === 'folder';
   const files = isFolder ? unique(only ?? manifestsUnder(tree, path)) : [path];
   const opened = new Map<string, YamlFile[]>();
-  const usesAmong = (names: readonly string[], wanted: WantedImage): Found[] => {
+  const usesAmong = (names: readonly string[], wanted: WantedImage): FoundUse[] => {
     const words = wanted.value || wanted.at?.path || wanted.at?.helm ? [''] : keywordsOf(wanted);
     return names
       .filter((name) => !isFolder || words.some((word) => textIn(tree, name).includes(word)))

@@ -2,14 +2,14 @@ import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import { formatPath, parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { isDigest, joinReference, splitReference } from '../image/reference.ts';
-import type { Change } from './file.ts';
+import type { ValueChange } from './file.ts';
 import { entriesOf, entryChanges, entryFor, formatOverride, isEntryFor, parseOverride } from './kustomization.ts';
 import { type ImageKeys, imageKeysIn, referenceIn, roles, settingsFor, textOf } from './values.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
 /** A place in a document that states an image, and the changes that move it. */
-export interface Use {
-  changes: Change[];
+export interface ImageUse {
+  changes: ValueChange[];
   /** The place is a chart's value, so only a render could show that it counts. */
   guessed: boolean;
   /** Only its path says that this is the place, so it counts only where no other could be meant. */
@@ -32,7 +32,7 @@ export const isFluxRelease = (document: unknown): boolean =>
   isObject(document) && valueAt(document, ['kind']) === 'HelmRelease';
 export const fluxValues = ['spec', 'values'];
 
-function keyUses(document: unknown, wanted: WantedImage): Use[] {
+function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
   const containers = wanted.at?.containers;
   return imageKeysIn(document).flatMap((keys) => {
     const current = referenceIn(document, keys);
@@ -55,10 +55,10 @@ function listsNamed(name: string, value: unknown, path: Path = []): { path: Path
 }
 
 /** Entries of a kustomization or of Flux's Kustomization, and Argo CD's overrides. */
-function kustomizeUses(document: unknown, wanted: WantedImage): Use[] {
+function kustomizeUses(document: unknown, wanted: WantedImage): ImageUse[] {
   const kind = valueAt(document, ['kind']) ?? 'Kustomization';
   return listsNamed('images', document).flatMap(({ path, items }) =>
-    entriesOf(items).flatMap((held, position): Use[] => {
+    entriesOf(items).flatMap((held, position): ImageUse[] => {
       const [item, at] = [items[position], [...path, position]];
       if (typeof item === 'string') {
         const override = parseOverride(item);
@@ -73,7 +73,7 @@ function kustomizeUses(document: unknown, wanted: WantedImage): Use[] {
 }
 
 /** Argo CD's Helm parameters, read as the values that they stand for. */
-function parameterUses(document: unknown, wanted: WantedImage): Use[] {
+function parameterUses(document: unknown, wanted: WantedImage): ImageUse[] {
   return listsNamed('parameters', document).flatMap(({ path, items }) => {
     if (path.at(-2) !== 'helm') return [];
     const names = items.map((item) => textOf(valueAt(item, ['name'])));
@@ -120,14 +120,14 @@ export function pathSettings(document: unknown, wanted: WantedImage, path: Path)
   return [{ path, value: partFor(String(path.at(-1)), textOf(valueAt(document, path)), wanted) }];
 }
 
-function valueUses(document: unknown, wanted: WantedImage, path: Path): Use[] {
+function valueUses(document: unknown, wanted: WantedImage, path: Path): ImageUse[] {
   const held = valueAt(document, path);
   if (held === undefined) return [];
   return [{ changes: pathSettings(document, wanted, path), guessed: false, blind: !isUseOf(wanted, textOf(held)) }];
 }
 
 /** `at.path` comes from a tenant, and can replace nothing but an image. */
-function fieldUses(document: unknown, wanted: WantedImage, field: string): Use[] {
+function fieldUses(document: unknown, wanted: WantedImage, field: string): ImageUse[] {
   const [path, tagPath] = [parsePath(field), wanted.at?.tagPath];
   const held = textOf(valueAt(document, path));
   const isImage = isUseOf(wanted, held) || (held !== '' && /image(name|ref)?$/i.test(String(path.at(-1))));
@@ -156,7 +156,7 @@ export function namedKeys({ at }: WantedImage): ImageKeys | undefined {
 }
 
 /** The values that `at.helm` names: in a file of values, or in Flux's HelmRelease. */
-function namedUses(document: unknown, wanted: WantedImage, keys: ImageKeys): Use[] {
+function namedUses(document: unknown, wanted: WantedImage, keys: ImageKeys): ImageUse[] {
   const isRelease = isFluxRelease(document);
   if (!isRelease && (isObject(document) || valueAt(document, ['helm', 'parameters']))) return [];
   const prefix = isRelease ? fluxValues : [];
@@ -170,7 +170,7 @@ function namedUses(document: unknown, wanted: WantedImage, keys: ImageKeys): Use
 }
 
 /** Every place in one document that states the image. */
-export function usesIn(document: unknown, wanted: WantedImage): Use[] {
+export function usesIn(document: unknown, wanted: WantedImage): ImageUse[] {
   if (wanted.value) return valueUses(document, wanted, wanted.value);
   const keys = namedKeys(wanted);
   const named = keys ? namedUses(document, wanted, keys) : [];

@@ -10,7 +10,7 @@ export type Signature =
 
 export type SignatureVerdict = 'valid' | 'otherKey' | 'otherDigest' | 'unsigned';
 
-interface Claim {
+interface SignedClaim {
   signedBytes: Buffer;
   signatures: string[];
   /** The images that it vouches for. */
@@ -36,7 +36,7 @@ export function parsePublicKeys(pem: string): KeyObject[] {
   });
 }
 
-function simpleClaim(payload: Buffer, signature: string): Claim | undefined {
+function simpleClaim(payload: Buffer, signature: string): SignedClaim | undefined {
   const critical = valueAt(parseJson(payload.toString()), ['critical']);
   if (valueAt(critical, ['type']) !== 'cosign container image signature') return undefined;
   const digest = (key: string): unknown => valueAt(critical, ['image', key]);
@@ -45,7 +45,7 @@ function simpleClaim(payload: Buffer, signature: string): Claim | undefined {
   return { signedBytes: payload, signatures: [signature], digests };
 }
 
-function bundleClaim(bundle: Buffer): Claim | undefined {
+function bundleClaim(bundle: Buffer): SignedClaim | undefined {
   const envelope = valueAt(parseJson(bundle.toString()), ['dsseEnvelope']);
   const encoded = valueAt(envelope, ['payload']);
   if (valueAt(envelope, ['payloadType']) !== inToto || typeof encoded !== 'string') return undefined;
@@ -73,7 +73,7 @@ function hashesFor({ asymmetricKeyType, asymmetricKeyDetails }: KeyObject): (str
   return ownHash ? ['sha256', ownHash] : ['sha256'];
 }
 
-function isSignedBy({ signedBytes, signatures }: Claim, key: KeyObject): boolean {
+function isSignedBy({ signedBytes, signatures }: SignedClaim, key: KeyObject): boolean {
   try {
     return signatures.some((signature) =>
       hashesFor(key).some((hash) => verify(hash, signedBytes, key, Buffer.from(signature, 'base64'))),

@@ -1,17 +1,17 @@
 import { invalidArgument } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 
-type Piece = 'any run' | ((character: string) => boolean);
+type GlobToken = 'any run' | ((character: string) => boolean);
 
 const piecePattern = /\*|\?|\[(\^?)((?:\\.|[^\]\\])+)\]|\\(.)|([^[\\])/sy;
 
-function characterSet(members: string, negated: boolean): Piece {
+function characterSet(members: string, negated: boolean): GlobToken {
   const ranges = [...members.matchAll(/\\?(.)(?:-\\?(.))?/gs)].map(([, low = '', high = low]) => ({ low, high }));
   return (character) => ranges.some(({ low, high }) => low <= character && character <= high) !== negated;
 }
 
-function piecesOf(glob: string): Piece[] {
-  const pieces: Piece[] = [];
+function piecesOf(glob: string): GlobToken[] {
+  const pieces: GlobToken[] = [];
   for (piecePattern.lastIndex = 0; piecePattern.lastIndex < glob.length; ) {
     const [piece, negated, members, escaped, literal = escaped] = piecePattern.exec(glob) ?? [];
     if (piece === undefined) {

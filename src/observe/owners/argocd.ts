@@ -5,9 +5,9 @@ import { fieldManager } from '../../clients/kube/api.ts';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
-import { type Claim, type LiveWrite, pointerCovers, titleOf, type WrittenField } from './claim.ts';
+import { type FieldClaim, type LiveWrite, pointerCovers, titleOf, type WrittenField } from './claim.ts';
 
-interface IgnoreRule {
+interface IgnoredDifference {
   group?: string;
   kind?: string;
   name?: string;
@@ -20,7 +20,7 @@ interface IgnoreRule {
 interface ManagingApplication extends KubeObject {
   spec: {
     syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean }; syncOptions?: string[] };
-    ignoreDifferences?: IgnoreRule[];
+    ignoreDifferences?: IgnoredDifference[];
   };
   status?: { resources?: { kind?: string; name?: string; namespace?: string }[] };
 }
@@ -39,7 +39,7 @@ export function jqCovers(expression: string, { path, element }: WrittenField): b
   });
 }
 
-function ignores(rule: IgnoreRule, { resource, object }: LiveWrite, field: WrittenField): boolean {
+function ignores(rule: IgnoredDifference, { resource, object }: LiveWrite, field: WrittenField): boolean {
   const fits = (pattern: string | undefined, value: string): boolean => pattern === '*' || (pattern ?? '') === value;
   const { name, namespace } = object.metadata;
   if (!fits(rule.group, groupOf(resource)) || !fits(rule.kind, resource.kind)) return false;
@@ -97,7 +97,7 @@ function fixFor({ resource, object, fields }: LiveWrite, tracked: string, applic
 /** JSON as one word of a shell command. */
 export const shellQuoted = (value: unknown): string => `'${JSON.stringify(value).replaceAll("'", "'\\''")}'`;
 
-export async function argoCdClaim(write: LiveWrite): Promise<Claim | undefined> {
+export async function argoCdClaim(write: LiveWrite): Promise<FieldClaim | undefined> {
   const { resource, object, fields } = write;
   const { labels, name, namespace } = object.metadata;
   const annotated = trackedBy(write);
@@ -110,7 +110,7 @@ export async function argoCdClaim(write: LiveWrite): Promise<Claim | undefined> 
   );
   if (!annotated && !isListed) return undefined;
   const fix = fixFor(write, tracked, application);
-  const claim = (refuses: boolean, detail: string): Claim => {
+  const claim = (refuses: boolean, detail: string): FieldClaim => {
     const cause = `Argo CD Application ${tracked} manages ${titleOf(write)}${detail}.`;
     return { refuses, problem: { reason: 'WriteWouldBeReverted', cause, fix } };
   };

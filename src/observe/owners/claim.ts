@@ -20,7 +20,7 @@ export interface LiveWrite {
 }
 
 /** Another tool's hold on the fields. One that does not refuse the write is a warning. */
-export interface Claim {
+export interface FieldClaim {
   refuses: boolean;
   problem: Problem;
 }

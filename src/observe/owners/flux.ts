@@ -3,21 +3,25 @@ import { ifAvailable } from '../../base/problem.ts';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
-import { type Claim, type LiveWrite, pointerCovers, titleOf } from './claim.ts';
+import { type FieldClaim, type LiveWrite, pointerCovers, titleOf } from './claim.ts';
 
-interface IgnoreRule {
+interface DriftIgnoreRule {
   paths?: string[];
   target?: { kind?: string; name?: string };
 }
 
 interface FluxObject extends KubeObject {
-  spec: { suspend?: boolean; ignore?: IgnoreRule[]; driftDetection?: { mode?: string; ignore?: IgnoreRule[] } };
+  spec: {
+    suspend?: boolean;
+    ignore?: DriftIgnoreRule[];
+    driftDetection?: { mode?: string; ignore?: DriftIgnoreRule[] };
+  };
 }
 
 const kustomizations = defineResource<FluxObject>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
 const helmReleases = defineResource<FluxObject>('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
 
-function ignoresAll({ resource, object, fields }: LiveWrite, rules: IgnoreRule[] = []): boolean {
+function ignoresAll({ resource, object, fields }: LiveWrite, rules: DriftIgnoreRule[] = []): boolean {
   const fits = (pattern: string | undefined, value: string): boolean => [undefined, '.*', value].includes(pattern);
   const paths = rules
     .filter(({ target }) => fits(target?.kind, resource.kind) && fits(target?.name, object.metadata.name))
@@ -25,7 +29,7 @@ function ignoresAll({ resource, object, fields }: LiveWrite, rules: IgnoreRule[]
   return fields.every((field) => paths.some((pointer) => pointerCovers(pointer, field)));
 }
 
-async function claimOf(write: LiveWrite, resource: Resource<FluxObject>): Promise<Claim | undefined> {
+async function claimOf(write: LiveWrite, resource: Resource<FluxObject>): Promise<FieldClaim | undefined> {
   const { labels = {}, annotations = {} } = write.object.metadata;
   const [prefix] = resource.apiVersion.split('/');
   const [name, namespace] = [labels[`${prefix}/name`], labels[`${prefix}/namespace`]];
@@ -53,6 +57,6 @@ async function claimOf(write: LiveWrite, resource: Resource<FluxObject>): Promis
   };
 }
 
-export async function fluxClaim(write: LiveWrite): Promise<Claim | undefined> {
+export async function fluxClaim(write: LiveWrite): Promise<FieldClaim | undefined> {
   return (await claimOf(write, kustomizations)) ?? claimOf(write, helmReleases);
 }

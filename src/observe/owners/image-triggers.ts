@@ -1,5 +1,5 @@
 import { parseJson, valueAt } from '../../base/json.ts';
-import { type Claim, type LiveWrite, titleOf, type WrittenField } from './claim.ts';
+import { type FieldClaim, type LiveWrite, titleOf, type WrittenField } from './claim.ts';
 
 const annotation = 'image.openshift.io/triggers';
 
@@ -12,7 +12,7 @@ function covers(fieldPath: string, { path, element }: WrittenField): boolean {
 }
 
 /** An image trigger sets the field back to its stream's image as soon as it differs. */
-export function imageTriggerClaim(write: LiveWrite): Claim | undefined {
+export function imageTriggerClaim(write: LiveWrite): FieldClaim | undefined {
   const { annotations, name, namespace } = write.object.metadata;
   const triggers = parseJson(annotations?.[annotation] ?? '');
   const trigger: unknown = (Array.isArray(triggers) ? triggers : []).find(

@@ -3,14 +3,14 @@ import { fieldManager } from '../../clients/kube/api.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { argoCdClaim } from './argocd.ts';
-import { type Claim, type LiveWrite, titleOf } from './claim.ts';
+import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
 import { fluxClaim } from './flux.ts';
 import { imageTriggerClaim } from './image-triggers.ts';
 
 /** These force conflicts when they apply, so a write breaks nothing of theirs. Their own checks judge the rest. */
 const forcingManagers = [fieldManager, 'argocd-controller', 'kustomize-controller', 'helm-controller'];
 
-function operatorClaim(write: LiveWrite): Claim | undefined {
+function operatorClaim(write: LiveWrite): FieldClaim | undefined {
   const owner = controllerOf(write.object);
   if (!owner) return undefined;
   const cause = `${titleOf(write)} is owned by ${owner.kind} ${owner.name}, whose operator would put its own image back.`;
@@ -18,7 +18,7 @@ function operatorClaim(write: LiveWrite): Claim | undefined {
   return { refuses: true, problem: { reason: 'OwnedByOperator', cause, fix } };
 }
 
-function managerClaim(write: LiveWrite): Claim | undefined {
+function managerClaim(write: LiveWrite): FieldClaim | undefined {
   const managers = write.fields.flatMap((field) => field.managers);
   const applier = managers.find(({ manager, applies }) => applies && !forcingManagers.includes(manager))?.manager;
   const release = write.object.metadata.annotations?.['meta.helm.sh/release-name'];

@@ -13,8 +13,8 @@ import type { Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import type { Puller } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
-import { type Demand, obstacleOf, type WantedImage } from '../../prepull/demand.ts';
-import { type Entry, holds, Ledger, type Terms } from '../../prepull/ledger.ts';
+import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/demand.ts';
+import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/ledger.ts';
 import type { Hold, Pass, PrePull } from '../ports.ts';
 import { slotsFedBy } from './sources.ts';
 
@@ -36,7 +36,7 @@ function draining(node: Node, image: string): Problem | undefined {
   return nodeProblem('NodeDraining', name, `Node ${name} is cordoned, so ${image} was not pulled there.`);
 }
 
-async function wantedImage(pass: Pass, move: Move, { namespace, template }: Workload): Promise<WantedImage> {
+async function wantedImage(pass: Pass, move: Move, { namespace, template }: Workload): Promise<ImageToPull> {
   const { digest } = move.version;
   const { serviceAccountName, imagePullSecrets, tolerations } = template.spec;
   // By digest, since moving a node's tag changes running pods at their next restart. Where there is none,
@@ -49,7 +49,7 @@ async function wantedImage(pass: Pass, move: Move, { namespace, template }: Work
   return { name: reference, reference, namespace, digest, content, as, logins: fingerprint(as) };
 }
 
-async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<Demand[]> {
+async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<NodePull[]> {
   const { observation, request } = pass;
   const mode = request.spec.prePull?.nodes;
   const affected = moves
@@ -60,7 +60,7 @@ async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<Demand[]> 
   const byName = new Map(all.map((node) => [node.metadata.name, node]));
   const demands = affected.map(async ({ move, workload }) => {
     const image = await wantedImage(pass, move, workload);
-    return nodesToWarm(mode, workload, all).map((node): Demand => {
+    return nodesToWarm(mode, workload, all).map((node): NodePull => {
       const object = byName.get(node);
       return { image, node, object, obstacle: object && (obstacleOf(image, object) ?? draining(object, image.name)) };
     });
@@ -68,39 +68,40 @@ async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<Demand[]> 
   return (await Promise.all(demands)).flat();
 }
 
-function speakFor([first, ...rest]: readonly Entry[]): Problem[] {
+function speakFor([first, ...rest]: readonly NodePullState[]): Problem[] {
   if (!first?.problem) return [];
-  const others = unique(rest.map(({ demand }) => demand.node)).filter((node) => node !== first.demand.node);
+  const others = unique(rest.map(({ pull }) => pull.node)).filter((node) => node !== first.pull.node);
   const also = others.length > 0 ? ` The same on ${listed(others)}.` : '';
   return [{ ...first.problem, cause: first.problem.cause + also }];
 }
 
 /** An image that cannot be pulled blocks the write. A node that cannot pull only warns. */
-export function judgePrePull(entries: readonly Entry[]): { hold?: Hold; warnings: Problem[] } {
+export function judgePrePull(entries: readonly NodePullState[]): { hold?: Hold; warnings: Problem[] } {
   const failed = entries.filter(({ state }) => state === 'failed');
-  const arrived = new Set(entries.filter(holds).map(({ demand }) => demand.image.name));
-  const awaited = new Set(entries.filter(({ state }) => state === 'pending').map(({ demand }) => demand.image.name));
+  const arrived = new Set(entries.filter(holds).map(({ pull }) => pull.image.name));
+  const awaited = new Set(entries.filter(({ state }) => state === 'pending').map(({ pull }) => pull.image.name));
   // One slow node is that node's fault. An image that no node got in time is not.
-  const blocks = ({ isNodesFault, problem, demand: { image } }: Entry): boolean =>
+  const blocks = ({ isNodesFault, problem, pull: { image } }: NodePullState): boolean =>
     !isNodesFault || (problem?.reason === 'PullTimedOut' && !arrived.has(image.name) && !awaited.has(image.name));
-  const byReason = (some: Entry[]): Problem[] =>
+  const byReason = (some: NodePullState[]): Problem[] =>
     [...groupBy(some, ({ problem }) => problem?.reason).values()].flatMap(speakFor);
   const warnings = byReason(failed.filter((entry) => !blocks(entry)));
   const [problem] = byReason(failed.filter(blocks));
   if (problem) return { warnings, hold: { phase: 'Blocked', stage: 'pre-pull', problem } };
   if (awaited.size === 0) return { warnings };
-  const nodes = [...groupBy(entries, ({ demand }) => demand.node).values()];
+  const nodes = [...groupBy(entries, ({ pull }) => pull.node).values()];
   const cause = `${nodes.filter((held) => held.every(holds)).length} of ${count(nodes.length, 'node')} have the new image.`;
   const waiting: Problem = { reason: 'PrePulling', cause, fix: 'Wait, or skip this stage with --pre-pull none.' };
   return { warnings, hold: { phase: 'Progressing', stage: 'pre-pull', problem: waiting } };
 }
 
-const ledgers = new WeakMap<Puller, LRUCache<string, Ledger>>();
+const ledgers = new WeakMap<Puller, LRUCache<string, PullScheduler>>();
 
 /** Kept in memory only: after a restart the nodes are asked again, and answer at once for what they hold. */
-function ledgersOf(puller: Puller): LRUCache<string, Ledger> {
+function ledgersOf(puller: Puller): LRUCache<string, PullScheduler> {
   const options = { ttl: 2 * minute, ttlAutopurge: true, updateAgeOnGet: true };
-  const known = ledgers.get(puller) ?? new LRUCache<string, Ledger>({ ...options, dispose: (ledger) => ledger.stop() });
+  const known =
+    ledgers.get(puller) ?? new LRUCache<string, PullScheduler>({ ...options, dispose: (ledger) => ledger.stop() });
   ledgers.set(puller, known);
   return known;
 }
@@ -115,13 +116,13 @@ export const prePull: PrePull = async (pass, moves, warnings) => {
   const demands = observation.readOnly ? [] : await demandsOf(pass, moves);
   if (demands.length === 0) return undefined;
   const [known, key] = [ledgersOf(ports.puller), `${request.owner?.uid} ${observation.uid}`];
-  const ledger = known.get(key) ?? new Ledger(ports.puller, observation.cluster);
+  const ledger = known.get(key) ?? new PullScheduler(ports.puller, observation.cluster);
   known.set(key, ledger);
   ledger.want(demands, now);
   const isAtHome =
     observation.cluster.api === ports.cluster.api &&
     demands.every(({ image }) => image.namespace === request.namespace);
-  const terms: Terms = {
+  const terms: PullSettings = {
     ...{ policy: 'IfNotPresent', parallelism, retries: 1, reviveMs: 30 * second, recheckMs: 30 * minute },
     timeoutMs: Math.max(second, parseDuration(timeout)),
     owner: isAtHome ? request.owner : undefined,

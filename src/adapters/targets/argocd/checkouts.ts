@@ -18,7 +18,7 @@ import type { RenderContext } from '../../../render/contract.ts';
 import { treeOf } from '../../writers/git/planning.ts';
 
 /** An Application, with all that reading its sources takes. */
-export interface Scene {
+export interface ApplicationContext {
   app: Application;
   installation: Installation;
   services: Services;
@@ -49,7 +49,7 @@ export function refOf(valueFile: string): { ref: string; path: string } | undefi
   return ref && path ? { ref, path } : undefined;
 }
 
-async function secretFor({ app, installation }: Scene, url: string): Promise<ArgoSecret | undefined> {
+async function secretFor({ app, installation }: ApplicationContext, url: string): Promise<ArgoSecret | undefined> {
   // A chart's dependencies and a kustomization's bases are named by the tenant too.
   if (installation.project && !permitsRepository(installation.project, url)) return undefined;
   const secrets = await installation.secrets();
@@ -57,18 +57,18 @@ async function secretFor({ app, installation }: Scene, url: string): Promise<Arg
 }
 
 /** The host keys and certificate that Argo CD trusts for a repository. */
-export async function trustFor({ installation }: Scene, url: string): Promise<GitCredentials> {
+export async function trustFor({ installation }: ApplicationContext, url: string): Promise<GitCredentials> {
   if (!/^https?:/i.test(url))
     return { knownHosts: (await installation.settings('argocd-ssh-known-hosts-cm')).ssh_known_hosts };
   return { ca: URL.canParse(url) ? (await installation.settings('argocd-tls-certs-cm'))[new URL(url).hostname] : '' };
 }
 
 /** Argo CD's login for a repository of the Application's. */
-export async function argoRemote(scene: Scene, url: string): Promise<Remote> {
-  const [secret, trust] = await Promise.all([secretFor(scene, url), trustFor(scene, url)]);
+export async function argoRemote(appContext: ApplicationContext, url: string): Promise<Remote> {
+  const [secret, trust] = await Promise.all([secretFor(appContext, url), trustFor(appContext, url)]);
   if (!secret) return { url, credentials: trust };
   const { name, fields } = secret;
-  const credentialsFrom = `Secret ${scene.installation.namespace}/${name}`;
+  const credentialsFrom = `Secret ${appContext.installation.namespace}/${name}`;
   const own = credentialsFromKeys((key) => fields[key], credentialsFrom);
   const credentials = { ...own, knownHosts: own.knownHosts ?? trust.knownHosts, ca: own.ca ?? trust.ca };
   return {
@@ -78,12 +78,12 @@ export async function argoRemote(scene: Scene, url: string): Promise<Remote> {
   };
 }
 
-export function renderContext(scene: Scene): RenderContext {
+export function renderContext(appContext: ApplicationContext): RenderContext {
   return {
-    services: scene.services,
-    remoteFor: (url) => argoRemote(scene, url),
+    services: appContext.services,
+    remoteFor: (url) => argoRemote(appContext, url),
     async loginFor(url) {
-      const { username, password } = (await secretFor(scene, url))?.fields ?? {};
+      const { username, password } = (await secretFor(appContext, url))?.fields ?? {};
       return username && password ? { username, password } : undefined;
     },
   };
@@ -93,39 +93,39 @@ export function renderContext(scene: Scene): RenderContext {
 export type Substitute = (source: AppSource) => Tree | undefined;
 
 async function withTree<T>(
-  scene: Scene,
+  appContext: ApplicationContext,
   index: number,
   substitute: Substitute | undefined,
   use: (tree: Tree | undefined, revision?: string) => Promise<T>,
 ): Promise<T> {
-  const source = sourcesOf(scene.app)[index];
+  const source = sourcesOf(appContext.app)[index];
   // What Argo CD compared, and not the branch's tip: an idle pass then asks Git nothing.
-  const compared = comparedRevision(scene.app, index);
+  const compared = comparedRevision(appContext.app, index);
   if (!source || !isInGit(source)) return use(undefined, compared);
   const given = substitute?.(source);
   if (given) return use(given, compared);
-  const [argo, own] = [await argoRemote(scene, source.repoURL), await scene.ownRemote?.()];
+  const [argo, own] = [await argoRemote(appContext, source.repoURL), await appContext.ownRemote?.()];
   const remote = !argo.credentialsFrom && own && sameGitRepository(own.url, source.repoURL) ? own : argo;
-  const repository = openRepository(scene.services, remote);
+  const repository = openRepository(appContext.services, remote);
   const commit = await repository.resolve(compared ?? (source.targetRevision || undefined), 5 * second);
   return repository.withCheckout(commit, (checkout) => use(treeOf(checkout).fork(), commit));
 }
 
 /** Checks out a source and the sources that its value files refer to, for as long as `use` runs. */
 export function withSourceFiles<T>(
-  scene: Scene,
+  appContext: ApplicationContext,
   index: number,
   use: (files: SourceFiles) => Promise<T>,
   substitute?: Substitute,
 ): Promise<T> {
-  const sources = sourcesOf(scene.app);
+  const sources = sourcesOf(appContext.app);
   const { valueFiles = [], fileParameters = [] } = sources[index]?.helm ?? {};
   const named = [...valueFiles, ...fileParameters.map(({ path }) => path)].map((file) => refOf(file)?.ref);
   const referred = [...sources.entries()].filter(([, { ref }]) => ref && named.includes(ref));
   const refs = new Map<string, Tree>();
   const open = ([next, ...rest]: typeof referred): Promise<T> => {
-    if (!next) return withTree(scene, index, substitute, (tree, revision) => use({ tree, refs, revision }));
-    return withTree(scene, next[0], substitute, (tree) => {
+    if (!next) return withTree(appContext, index, substitute, (tree, revision) => use({ tree, refs, revision }));
+    return withTree(appContext, next[0], substitute, (tree) => {
       if (tree) refs.set(next[1].ref ?? '', tree);
       return open(rest);
     });

@@ -8,26 +8,26 @@ import type { WorkloadObject } from '../../../model/api/objects.ts';
 import type { TargetRef } from '../../../model/api/rollout-spec.ts';
 import type { Workload } from '../../../model/diagnose/workload.ts';
 import { jobKind, templateOf, workloadKinds } from '../../../observe/workloads.ts';
-import type { Desired } from './desired.ts';
-import { type Deployed, type ObjectId, objectKey } from './places.ts';
+import type { DesiredSources } from './desired.ts';
+import { type DeployedObject, type ObjectId, objectKey } from './places.ts';
 
 /** Reads the workloads of an object of a custom kind, as that kind's own target does. */
 export type CustomReader = (cluster: Cluster, namespace: string, target: TargetRef) => Promise<Workload[]>;
 
-type Candidate = ObjectId & { apiVersion: string; hook?: WorkloadObject };
+type DeployedObjectRef = ObjectId & { apiVersion: string; hook?: WorkloadObject };
 
-export interface Reading {
-  deployed: Deployed[];
+export interface DeployedReading {
+  deployed: DeployedObject[];
   /** Objects that hold images and cannot be followed to their pods, by `objectKey`. */
   unread: Map<string, Refusal>;
 }
 
-const builtinKind = ({ apiVersion, kind }: Candidate): (typeof workloadKinds)[number] | undefined =>
+const builtinKind = ({ apiVersion, kind }: DeployedObjectRef): (typeof workloadKinds)[number] | undefined =>
   [...workloadKinds, jobKind].find(
     ({ resource }) => resource.kind === kind && groupOf(resource) === groupOf({ apiVersion }),
   );
 
-function candidatesOf({ status, spec }: Application, desired: Desired = []): Candidate[] {
+function candidatesOf({ status, spec }: Application, desired: DesiredSources = []): DeployedObjectRef[] {
   const rendered = desired.flatMap(({ objects }) => (objects instanceof Refusal ? [] : objects));
   const listed = (status?.resources ?? [])
     .filter(({ requiresPruning }) => !requiresPruning)
@@ -36,10 +36,14 @@ function candidatesOf({ status, spec }: Application, desired: Desired = []): Can
       apiVersion: group ? `${group}/${version}` : version,
     }))
     .filter((candidate) => builtinKind(candidate) || candidate.kind === 'Rollout');
-  return uniqueBy<Candidate>([...rendered, ...listed], objectKey);
+  return uniqueBy<DeployedObjectRef>([...rendered, ...listed], objectKey);
 }
 
-async function workloadsOf(candidate: Candidate, cluster: Cluster, readCustom: CustomReader): Promise<Workload[]> {
+async function workloadsOf(
+  candidate: DeployedObjectRef,
+  cluster: Cluster,
+  readCustom: CustomReader,
+): Promise<Workload[]> {
   const { apiVersion, kind, namespace, name, hook } = candidate;
   const builtin = builtinKind(candidate);
   if (!builtin) return readCustom(cluster, namespace, { apiVersion, kind, name });
@@ -52,12 +56,12 @@ async function workloadsOf(candidate: Candidate, cluster: Cluster, readCustom: C
 /** Throws a `Refusal` where the cluster, or a built-in kind in it, cannot be read. */
 export async function readDeployed(
   app: Application,
-  desired: Desired | undefined,
+  desired: DesiredSources | undefined,
   { cluster, admit }: OpenDestination,
   readCustom: CustomReader,
-): Promise<Reading> {
+): Promise<DeployedReading> {
   const unread = new Map<string, Refusal>();
-  const read = async (object: Candidate): Promise<Deployed> => {
+  const read = async (object: DeployedObjectRef): Promise<DeployedObject> => {
     admit(object.namespace);
     const workloads = await orRefusal(workloadsOf(object, cluster, readCustom));
     if (!(workloads instanceof Refusal)) return { object, workloads };

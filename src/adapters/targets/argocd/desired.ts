@@ -8,7 +8,7 @@ import type { Services } from '../../../clients/services.ts';
 import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { Rendered, RenderedImage } from '../../../render/contract.ts';
-import { type Scene, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import { type ApplicationContext, type SourceFiles, withSourceFiles } from './checkouts.ts';
 import type { HelmKeys } from './declared.ts';
 import { type NamedValues, traceNamedValues } from './named-values.ts';
 import { renderView, viewOf } from './source-view.ts';
@@ -33,7 +33,7 @@ export interface DesiredSource {
 }
 
 /** One for each of the Application's sources. */
-export type Desired = DesiredSource[];
+export type DesiredSources = DesiredSource[];
 
 type Cache = LRUCache<string, Promise<DesiredSource>>;
 
@@ -54,29 +54,39 @@ export function desiredObjects({ objects, images }: Rendered, defaultNamespace: 
   });
 }
 
-async function renderSource(scene: Scene, source: AppSource, index: number, keys: HelmKeys[]): Promise<DesiredSource> {
+async function renderSource(
+  appContext: ApplicationContext,
+  source: AppSource,
+  index: number,
+  keys: HelmKeys[],
+): Promise<DesiredSource> {
   const read = async (files: SourceFiles): Promise<DesiredSource> => {
-    const view = viewOf(scene, index, source, files);
+    const view = viewOf(appContext, index, source, files);
     const rendered = await orRefusal(renderView(view));
     if (rendered instanceof Refusal) return { effective: view.source, objects: rendered };
-    const objects = desiredObjects(rendered, scene.app.spec.destination?.namespace ?? '');
+    const objects = desiredObjects(rendered, appContext.app.spec.destination?.namespace ?? '');
     return { effective: view.source, objects, named: await traceNamedValues(view, keys) };
   };
-  const result = await orRefusal(withSourceFiles(scene, index, read));
+  const result = await orRefusal(withSourceFiles(appContext, index, read));
   return result instanceof Refusal ? { objects: result } : result;
 }
 
-async function cachedSource(scene: Scene, source: AppSource, index: number, keys: HelmKeys[]): Promise<DesiredSource> {
+async function cachedSource(
+  appContext: ApplicationContext,
+  source: AppSource,
+  index: number,
+  keys: HelmKeys[],
+): Promise<DesiredSource> {
   // A source that only lends its files to others renders nothing.
   if (source.ref && !source.path && !source.chart) return { objects: [] };
-  const { app, services } = scene;
+  const { app, services } = appContext;
   const cache: Cache = caches.get(services) ?? new LRUCache({ max: 10_000, ttl: hour });
   caches.set(services, cache);
   const revisions = sourcesOf(app).map((_source, position) => comparedRevision(app, position));
   const { sourceType, sourceTypes } = app.status ?? {};
   const key = fingerprint([app.metadata.uid, app.spec, index, revisions, sourceType, sourceTypes, keys], 32);
   const known = cache.get(key);
-  const work = known ?? renderSource(scene, source, index, keys);
+  const work = known ?? renderSource(appContext, source, index, keys);
   if (!known) cache.set(key, work, { ttl: 30 * second });
   const result = await work;
   const fault = result.objects instanceof Refusal ? result.objects : undefined;
@@ -86,7 +96,7 @@ async function cachedSource(scene: Scene, source: AppSource, index: number, keys
 }
 
 /** Renders each source at the revision that Argo CD compared. That is done once for each spec and revision. */
-export function readDesired(scene: Scene, images: readonly ImageSpec[]): Promise<Desired> {
+export function readDesired(appContext: ApplicationContext, images: readonly ImageSpec[]): Promise<DesiredSources> {
   const keys = images.flatMap(({ at }) => at?.helm ?? []);
-  return Promise.all(sourcesOf(scene.app).map((source, index) => cachedSource(scene, source, index, keys)));
+  return Promise.all(sourcesOf(appContext.app).map((source, index) => cachedSource(appContext, source, index, keys)));
 }

@@ -17,8 +17,15 @@ import type { Move } from '../../../ports/target.ts';
 import type { Rendered } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
 import type { FilePlan } from '../../writers/git/types.ts';
-import { isInGit, refOf, renderContext, type Scene, sameGitRepository, withSourceFiles } from './checkouts.ts';
-import { fileHiding, mergedOverrides, type Overrides, overrideFiles } from './overrides.ts';
+import {
+  type ApplicationContext,
+  isInGit,
+  refOf,
+  renderContext,
+  sameGitRepository,
+  withSourceFiles,
+} from './checkouts.ts';
+import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from './overrides.ts';
 import {
   movesBySource,
   noSuchSource,
@@ -30,12 +37,12 @@ import {
 } from './propose.ts';
 import { renderView, type SourceView, viewOf } from './source-view.ts';
 
-interface Edited {
+interface SourceEdits {
   edits: FileEdit[];
   warnings: Problem[];
 }
 
-interface Editing {
+interface SourceEditRequest {
   view: SourceView;
   /** What the source renders before the edit. */
   now: Rendered | Refusal;
@@ -53,15 +60,19 @@ export function holderOf(sources: readonly AppSource[], source: AppSource): AppS
 }
 
 /** The file or folder that `git.file` names, from the repository's root; for a packaged chart, its last value file. */
-function namedFile({ view, git }: Editing): string | undefined {
+function namedFile({ view, git }: SourceEditRequest): string | undefined {
   if (git.file) return posix.join(git.file.startsWith('/') ? '.' : (git.path ?? view.folder), git.file);
   return view.tree ? undefined : view.source.helm?.valueFiles?.map(refOf).findLast(Boolean)?.path;
 }
 
-function writeOverrides({ view, tree }: Editing, overrides: Overrides, named: string | undefined): FileEdit[] {
+function writeOverrides(
+  { view, tree }: SourceEditRequest,
+  overrides: SourceOverrides,
+  named: string | undefined,
+): FileEdit[] {
   const [, own] = overrideFiles(view.source, view.instance);
   const file = named ?? own;
-  const set = (list: Overrides): FileEdit[] => {
+  const set = (list: SourceOverrides): FileEdit[] => {
     if (list.block === 'kustomize') return setImageOverrides(tree, file, list.items);
     const items = list.items.map((item) => ({ forceString: false, ...item, value: `${item.value ?? ''}` }));
     if (list.block === 'helm') return setHelmParameters(tree, file, items);
@@ -76,22 +87,25 @@ function writeOverrides({ view, tree }: Editing, overrides: Overrides, named: st
   return set(isNew ? mergedOverrides(view.source, overrides) : overrides);
 }
 
-async function editManifests({ view, tree, images }: Editing, named: string | undefined): Promise<Edited> {
+async function editManifests(
+  { view, tree, images }: SourceEditRequest,
+  named: string | undefined,
+): Promise<SourceEdits> {
   const file = view.type === 'kustomize' ? (kustomizationIn(tree, named ?? view.folder) ?? named) : named;
   const request = { path: view.folder || '.', file: file && `/${file}`, images };
-  const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.scene));
+  const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.appContext));
   tree.accept(files);
   return { edits, warnings };
 }
 
-async function edit(editing: Editing): Promise<Edited> {
+async function edit(editing: SourceEditRequest): Promise<SourceEdits> {
   const { view, now, images, tree } = editing;
   const named = namedFile(editing);
   const toOverrides = named ? isOverrideFile(named) : view.tree !== undefined;
   if (view.type === 'directory' || (view.type === 'kustomize' && !toOverrides)) return editManifests(editing, named);
   if (!toOverrides && !named) {
     throw invalidArgument(
-      `The chart of ${titleOf(view.scene.app)} is not in Git, and it reads no value file from there.`,
+      `The chart of ${titleOf(view.appContext.app)} is not in Git, and it reads no value file from there.`,
       'Add a source with a ref for its values, or name the file: git.file, or write-back-target: helmvalues:/PATH.',
     );
   }
@@ -102,14 +116,18 @@ async function edit(editing: Editing): Promise<Edited> {
 }
 
 /** Says what hides a file that was edited, as rendering only shows that something does. */
-function whatHides({ view: { source, scene, type } }: Editing, edits: readonly FileEdit[], problem: Problem): Problem {
+function whatHides(
+  { view: { source, appContext, type } }: SourceEditRequest,
+  edits: readonly FileEdit[],
+  problem: Problem,
+): Problem {
   const { helm, kustomize } = source;
   const file = edits[0]?.file ?? 'the file';
   const stronger = [
     helm?.parameters?.some(({ name }) => edits.some(({ path }) => path === name)) && 'helm.parameters',
     kustomize?.images?.length && 'kustomize.images',
   ].find(Boolean);
-  const title = titleOf(scene.app);
+  const title = titleOf(appContext.app);
   if (stronger) {
     const cause = `${stronger} of ${title}, or of its override file, sets the image too, and that beats ${file}.`;
     return {
@@ -122,20 +140,20 @@ function whatHides({ view: { source, scene, type } }: Editing, edits: readonly F
   return { ...problem, cause: `With ${file} edited: ${problem.cause}`, fix: type === 'helm' ? fix : problem.fix };
 }
 
-const foreignRepository = (scene: Scene, url: string): Problem => ({
+const foreignRepository = (appContext: ApplicationContext, url: string): Problem => ({
   reason: 'RenderUnavailable',
-  cause: `${url} is no source of ${titleOf(scene.app)}, so the write is not proved beforehand, only checked on the pods.`,
+  cause: `${url} is no source of ${titleOf(appContext.app)}, so the write is not proved beforehand, only checked on the pods.`,
   fix: 'Nothing, if another Application or an ApplicationSet passes the file on.',
 });
 
 /** Edits the checkout of `url` so that the Application yields the images, and proves it with Argo CD's precedence. */
 export async function planInGit(
-  scene: Scene,
+  appContext: ApplicationContext,
   { url, git }: { url: string; git: GitSpec },
   tree: Tree,
   all: readonly Move[],
 ): Promise<FilePlan> {
-  const { app } = scene;
+  const { app } = appContext;
   const substitute = (source: AppSource): Tree | undefined =>
     sameGitRepository(source.repoURL, url) ? tree : undefined;
   const plan: FilePlan = { files: [], edits: [], warnings: [], evidence: [] };
@@ -143,7 +161,7 @@ export async function planInGit(
     const source = sourcesOf(app)[index];
     if (!source) throw noSuchSource(app);
     const planSource: Parameters<typeof withSourceFiles<void>>[2] = async (files) => {
-      const view = viewOf(scene, index, source, files);
+      const view = viewOf(appContext, index, source, files);
       const now = await orRefusal(renderView(view));
       const images = wantedImages(await outstanding(view, now, moves));
       if (images.length === 0) return;
@@ -152,14 +170,14 @@ export async function planInGit(
       const isRead = [files.tree, ...files.refs.values()].includes(tree);
       const explain = (problem: Problem): Problem => whatHides(editing, edits, problem);
       const proof = isRead
-        ? await proveWritten(now, viewOf(scene, index, source, files), images, explain)
-        : [foreignRepository(scene, url)];
+        ? await proveWritten(now, viewOf(appContext, index, source, files), images, explain)
+        : [foreignRepository(appContext, url)];
       plan.edits.push(...edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })));
       plan.warnings.push(...warnings, ...proof);
       if (isRead && !(now instanceof Refusal))
         plan.evidence?.push(`${titleOf(app)} was rendered with this change, and yields the new images.`);
     };
-    await withSourceFiles(scene, index, planSource, substitute);
+    await withSourceFiles(appContext, index, planSource, substitute);
   }
   return { ...plan, files: tree.changes() };
 }

@@ -17,7 +17,7 @@ import type { Writer } from '../../../ports/writer.ts';
 import { settingsOf } from '../../writers/git/settings.ts';
 import type { GitDestination } from '../../writers/git/types.ts';
 import { gitWriter } from '../../writers/git/writer.ts';
-import { argoRemote, isInGit, type Scene, sameGitRepository, trustFor } from './checkouts.ts';
+import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';
 import { movesBySource } from './propose.ts';
 
@@ -41,12 +41,16 @@ function writtenSource(app: Application, git: GitSpec, moves: readonly Move[]): 
 }
 
 /** The repository as the rollout's own Secret opens it. */
-export async function ownRemote(context: TargetContext, scene: Scene, url?: string): Promise<Remote | undefined> {
+export async function ownRemote(
+  context: TargetContext,
+  appContext: ApplicationContext,
+  url?: string,
+): Promise<Remote | undefined> {
   const { git } = context.spec;
-  const address = url ?? git?.repository ?? sourcesOf(scene.app).find(isInGit)?.repoURL;
+  const address = url ?? git?.repository ?? sourcesOf(appContext.app).find(isInGit)?.repoURL;
   if (!git?.secretRef || !address) return undefined;
   const { credentials, credentialsFrom } = await settingsOf(git, context.cluster, context.namespace);
-  const { knownHosts, ca } = await trustFor(scene, address);
+  const { knownHosts, ca } = await trustFor(appContext, address);
   return {
     ...{ url: address, credentialsFrom },
     credentials: { ...credentials, knownHosts: credentials?.knownHosts ?? knownHosts, ca: credentials?.ca ?? ca },
@@ -55,11 +59,11 @@ export async function ownRemote(context: TargetContext, scene: Scene, url?: stri
 
 async function destinationOf(
   context: TargetContext,
-  scene: Scene,
+  appContext: ApplicationContext,
   git: GitSpec,
   source: AppSource | undefined,
 ): Promise<GitDestination> {
-  const { app, services, installation } = scene;
+  const { app, services, installation } = appContext;
   const url = git.repository ?? source?.repoURL ?? '';
   const tracked = source?.targetRevision?.replace(/^refs\/heads\//, '') || undefined;
   if (!git.branch && /^[0-9a-f]{40}$|^refs\/|[*^~<>]/.test(tracked ?? '')) {
@@ -71,24 +75,28 @@ async function destinationOf(
   }
   // Whoever writes an Application in Argo CD's own namespace can read the Secrets there anyway.
   const mayBorrow = source !== undefined || installation.namespace === app.metadata.namespace;
-  const own = await ownRemote(context, scene, url);
+  const own = await ownRemote(context, appContext, url);
   const settings = await settingsOf(git, context.cluster, context.namespace);
   return {
     ...settings,
-    ...(own ?? (mayBorrow ? await argoRemote(scene, url) : { url })),
+    ...(own ?? (mayBorrow ? await argoRemote(appContext, url) : { url })),
     borrowedCredentials: !own,
     branch: git.branch ?? tracked,
     path: undefined,
     signing: settings.signing ?? (installation.trusted ? services.config.argocd?.signing : undefined),
     planner: {
       key: [app.metadata.uid, app.spec, git, sourcesOf(app).length > 1 && app.status?.sync?.revisions],
-      plan: ({ tree }, moves) => planInGit(scene, { url, git }, tree, moves),
+      plan: ({ tree }, moves) => planInGit(appContext, { url, git }, tree, moves),
     },
   };
 }
 
 /** Commits to the Application's own repository, and has Argo CD look at once. */
-export function applicationGitWriter(context: TargetContext, git: GitSpec, sceneNow: () => Scene): Writer {
+export function applicationGitWriter(
+  context: TargetContext,
+  git: GitSpec,
+  currentAppContext: () => ApplicationContext,
+): Writer {
   const { cluster, namespace, spec, services } = context;
   const named = { namespace, name: spec.target.name };
   let source: AppSource | undefined;
@@ -98,15 +106,15 @@ export function applicationGitWriter(context: TargetContext, git: GitSpec, scene
     images: spec.images,
     interval: spec.interval,
     destination(moves) {
-      source = writtenSource(sceneNow().app, git, moves);
-      return destinationOf(context, sceneNow(), git, source);
+      source = writtenSource(currentAppContext().app, git, moves);
+      return destinationOf(context, currentAppContext(), git, source);
     },
     async afterPush() {
       const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } } };
       await cluster.api.patch(applications, named, body, { type: 'merge' });
     },
     async applied(_attempt, { lag }) {
-      const { app } = sceneNow();
+      const { app } = currentAppContext();
       const revision = source && comparedRevision(app, sourcesOf(app).indexOf(source));
       return lag || !revision ? undefined : { by: `Argo CD ${titleOf(app)}`, revision };
     },

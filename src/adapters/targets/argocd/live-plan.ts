@@ -16,9 +16,9 @@ import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { parseOverride } from '../../../model/edit/kustomization.ts';
 import type { WrittenField } from '../../../observe/owners/claim.ts';
 import type { LivePlan, Move } from '../../../ports/target.ts';
-import { type Scene, type SourceFiles, withSourceFiles } from './checkouts.ts';
-import { fileHiding, mergedOverrides, type Overrides, withOverrides } from './overrides.ts';
-import { movesBySource, noSuchSource, type Proposal, propose, proveWritten, wantedImages } from './propose.ts';
+import { type ApplicationContext, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import { fileHiding, mergedOverrides, type SourceOverrides, withOverrides } from './overrides.ts';
+import { movesBySource, noSuchSource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
 import { checkReverters } from './reverters.ts';
 import { renderView, viewOf } from './source-view.ts';
 
@@ -26,26 +26,31 @@ const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ?
 const textOf = (item: string | NamedValue | undefined): string | undefined =>
   typeof item === 'string' ? item : item?.value;
 
-async function planSource(scene: Scene, index: number, source: AppSource, moves: Move[]): Promise<Proposal> {
+async function planSource(
+  appContext: ApplicationContext,
+  index: number,
+  source: AppSource,
+  moves: Move[],
+): Promise<ProposedOverrides> {
   const images = wantedImages(moves);
   let isCheckedOut = false;
-  const planWith = async (files: SourceFiles, fault?: Refusal): Promise<Proposal> => {
+  const planWith = async (files: SourceFiles, fault?: Refusal): Promise<ProposedOverrides> => {
     isCheckedOut = true;
-    const view = viewOf(scene, index, source, files);
+    const view = viewOf(appContext, index, source, files);
     const now = fault ?? (await orRefusal(renderView(view)));
     const { overrides, warnings } = await propose(view, now, images);
     const hiding = files.tree && fileHiding(source, files.tree, view.instance, overrides);
     if (hiding) {
       throw new Refusal({
         reason: 'WriteHasNoEffect',
-        cause: `${hiding} in Git sets ${overrides.block}.${overrides.list}, and that hides the whole list in ${titleOf(scene.app)}.`,
+        cause: `${hiding} in Git sets ${overrides.block}.${overrides.list}, and that hides the whole list in ${titleOf(appContext.app)}.`,
         fix: 'Write to Git (--git, spec.git, or write-back-method: git), or remove the list from that file.',
       });
     }
-    const written = viewOf(scene, index, withOverrides(source, overrides), files);
+    const written = viewOf(appContext, index, withOverrides(source, overrides), files);
     return { overrides, warnings: [...warnings, ...(await proveWritten(now, written, images))] };
   };
-  const planned = await orRefusal(withSourceFiles(scene, index, planWith));
+  const planned = await orRefusal(withSourceFiles(appContext, index, planWith));
   if (!(planned instanceof Refusal)) return planned;
   if (isCheckedOut) throw planned;
   // Argo CD may reach a repository that Landfall cannot.
@@ -53,7 +58,7 @@ async function planSource(scene: Scene, index: number, source: AppSource, moves:
 }
 
 /** A merge patch replaces a list whole, so with several sources all are sent, as they were read. */
-function specPatch(app: Application, planned: Map<number, Overrides>): Record<string, unknown> {
+function specPatch(app: Application, planned: Map<number, SourceOverrides>): Record<string, unknown> {
   const sources = sourcesOf(app).map((source, index) => {
     const overrides = planned.get(index);
     return overrides ? withOverrides(source, overrides) : source;
@@ -73,19 +78,19 @@ async function withLatestStatus({ api }: Cluster, app: Application): Promise<App
 
 /** Sets the overrides in the Application's own spec. */
 export async function planLive(
-  scene: Scene,
+  appContext: ApplicationContext,
   cluster: Cluster,
   all: readonly Move[],
   force?: boolean,
 ): Promise<LivePlan> {
-  const { app, installation } = scene;
-  const planned = new Map<number, Overrides>();
+  const { app, installation } = appContext;
+  const planned = new Map<number, SourceOverrides>();
   const [edits, fields, warnings]: [EditSummary[], WrittenField[], Problem[]] = [[], [], []];
   const changing = all.filter(({ from, to }) => from !== to);
   for (const [index, moves] of movesBySource(app, changing)) {
     const source = sourcesOf(app)[index];
     if (!source) throw noSuchSource(app);
-    const { overrides, warnings: noticed } = await planSource(scene, index, source, moves);
+    const { overrides, warnings: noticed } = await planSource(appContext, index, source, moves);
     const list = [...sourcePath(app, index), overrides.block, overrides.list];
     const before: (string | NamedValue)[] = mergedOverrides(source, { ...overrides, items: [] }).items;
     const after: (string | NamedValue)[] = mergedOverrides(source, overrides).items;

@@ -6,12 +6,12 @@ import { mergeOverrides } from '../../../model/edit/kustomization.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 
 /** What Landfall sets in a source: items of the one list that its type has for the purpose. */
-export type Overrides =
+export type SourceOverrides =
   | { block: 'helm'; list: 'parameters'; items: NamedValue[] }
   | { block: 'plugin'; list: 'env'; items: NamedValue[] }
   | { block: 'kustomize'; list: 'images'; items: string[] };
 
-type Fields = Record<string, unknown>;
+type SourceFields = Record<string, unknown>;
 
 const knownFields = `helm kustomize plugin directory releaseName namespace kubeVersion apiVersions valueFiles values
   ignoreMissingValueFiles skipSchemaValidation valuesObject parameters fileParameters name value path forceString images
@@ -46,9 +46,9 @@ export function overrideFiles({ path = '' }: AppSource, instance: string): [stri
   return [posix.join(path, '.argocd-source.yaml'), posix.join(path, `.argocd-source-${instance}.yaml`)];
 }
 
-function patchIn(tree: Tree, file: string): Fields {
+function patchIn(tree: Tree, file: string): SourceFields {
   const [document] = tree.kindOf(file) === 'file' ? readYaml(tree, file, 'go') : [];
-  return isRecord(document) ? (respelled(document) as Fields) : {};
+  return isRecord(document) ? (respelled(document) as SourceFields) : {};
 }
 
 /** The source as Argo CD renders it. */
@@ -64,7 +64,7 @@ export function fileHiding(
   source: AppSource,
   tree: Tree,
   instance: string,
-  { block, list }: Pick<Overrides, 'block' | 'list'>,
+  { block, list }: Pick<SourceOverrides, 'block' | 'list'>,
 ): string | undefined {
   return overrideFiles(source, instance).findLast((file) => {
     const fields = patchIn(tree, file)[block];
@@ -78,14 +78,14 @@ function upserted(list: readonly NamedValue[] = [], items: readonly NamedValue[]
 }
 
 /** The source's whole list, with the items in place and all else as it was. */
-export function mergedOverrides(source: AppSource, overrides: Overrides): Overrides {
+export function mergedOverrides(source: AppSource, overrides: SourceOverrides): SourceOverrides {
   if (overrides.block === 'kustomize')
     return { ...overrides, items: mergeOverrides(source.kustomize?.images ?? [], overrides.items) };
   const present = overrides.block === 'helm' ? source.helm?.parameters : source.plugin?.env;
   return { ...overrides, items: upserted(present, overrides.items) };
 }
 
-export function withOverrides(source: AppSource, overrides: Overrides): AppSource {
+export function withOverrides(source: AppSource, overrides: SourceOverrides): AppSource {
   const { block, list, items } = mergedOverrides(source, overrides);
   return { ...source, [block]: { ...source[block], [list]: items } };
 }

@@ -7,7 +7,7 @@ import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagno
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
 import { declaredImage, imageIn, sameName } from './declared.ts';
-import type { Desired, DesiredSource } from './desired.ts';
+import type { DesiredSource, DesiredSources } from './desired.ts';
 import { versionKey } from './named-values.ts';
 import { likelyWriter } from './reverters.ts';
 
@@ -28,12 +28,12 @@ export interface ImagePlace extends Source {
 }
 
 /** An object that the Application deploys, and the workloads that it is or that it makes. */
-export interface Deployed {
+export interface DeployedObject {
   object: ObjectId;
   workloads: Workload[];
 }
 
-interface Found {
+interface FoundImage {
   image: string;
   object?: ObjectId;
   container?: string;
@@ -48,7 +48,7 @@ interface Found {
 export const objectKey = ({ kind, namespace, name }: ObjectId): string => `${namespace} ${kind} ${name}`;
 
 /** `deployment/api:app`. A Job goes without its name, which often changes with the image. */
-export function placeId({ object, container, image, looseKey }: Found, app: Application): string {
+export function placeId({ object, container, image, looseKey }: FoundImage, app: Application): string {
   if (looseKey) return `value:${looseKey}`;
   const { name } = splitReference(image);
   if (!object) return name;
@@ -61,7 +61,7 @@ export function placeId({ object, container, image, looseKey }: Found, app: Appl
 export const isImageOf = ({ image, replaces = '' }: ImageSpec, text: string): boolean =>
   sameName(image, text) || sameName(replaces, text);
 
-function foundIn({ objects, named }: DesiredSource, sourceIndex: number): Found[] {
+function foundIn({ objects, named }: DesiredSource, sourceIndex: number): FoundImage[] {
   return (objects instanceof Refusal ? [] : objects).flatMap((object) =>
     object.images.map(({ id, image, container }) => {
       const fedBy = [...(named?.reach ?? [])].filter(([, ids]) => ids.includes(id)).map(([name]) => name);
@@ -70,14 +70,14 @@ function foundIn({ objects, named }: DesiredSource, sourceIndex: number): Found[
   );
 }
 
-const isInSource = ({ source }: Place = {}, { sourceIndex }: Pick<Found, 'sourceIndex'>): boolean =>
+const isInSource = ({ source }: Place = {}, { sourceIndex }: Pick<FoundImage, 'sourceIndex'>): boolean =>
   source === undefined || sourceIndex === undefined || source === sourceIndex;
 
 /**
  * Where an image's named values lead. Among the uses of its repository they pick some; they move a container to the
  * repository only where none uses it yet. Empty where they lead nowhere, which the plan then explains.
  */
-function reachedBy(spec: ImageSpec, all: readonly Found[]): Found[] {
+function reachedBy(spec: ImageSpec, all: readonly FoundImage[]): FoundImage[] {
   const { helm, plugin } = spec.at ?? {};
   const key = versionKey(helm ?? plugin) ?? '';
   const candidates = all.filter((found) => isInSource(spec.at, found));
@@ -93,7 +93,7 @@ function reachedBy(spec: ImageSpec, all: readonly Found[]): Found[] {
 }
 
 /** A named value that is no container's image: one that an operator is handed in a variable, say. */
-function foundLoose(spec: ImageSpec, desired: Desired, others: readonly Found[]): Found[] {
+function foundLoose(spec: ImageSpec, desired: DesiredSources, others: readonly FoundImage[]): FoundImage[] {
   const { helm, plugin } = spec.at ?? {};
   const [keys, looseKey] = [helm ?? plugin, versionKey(helm ?? plugin)];
   if (!keys || !looseKey || !spec.image || (plugin && others.some(({ image }) => isImageOf(spec, image)))) return [];
@@ -106,7 +106,7 @@ function foundLoose(spec: ImageSpec, desired: Desired, others: readonly Found[])
   return found.length === 1 ? found : [];
 }
 
-function placeOf(found: Found, facts: PlaceFacts, reached: Map<Place | undefined, Found[]>): ImagePlace {
+function placeOf(found: FoundImage, facts: PlaceFacts, reached: Map<Place | undefined, FoundImage[]>): ImagePlace {
   const { app, deployed = [] } = facts;
   const { image, object, container, sourceIndex, looseKey, renderedId } = found;
   const made = deployed.find((entry) => object && objectKey(entry.object) === objectKey(object))?.workloads ?? [];
@@ -131,16 +131,16 @@ function placeOf(found: Found, facts: PlaceFacts, reached: Map<Place | undefined
 export interface PlaceFacts {
   app: Application;
   /** Absent where nothing is to be written, so that nothing was rendered. */
-  desired?: Desired;
+  desired?: DesiredSources;
   /** Absent where the destination cannot be read. */
-  deployed?: Deployed[];
+  deployed?: DeployedObject[];
   images: readonly ImageSpec[];
   /** The rollout writes to Git, where a file may beat what the Application itself states. */
   inGit?: boolean;
 }
 
 /** What no rendering accounts for is taken from the workloads, or else from Argo CD's list of the pods' images. */
-function foundRunning({ app, deployed }: PlaceFacts, rendered: readonly Found[]): Found[] {
+function foundRunning({ app, deployed }: PlaceFacts, rendered: readonly FoundImage[]): FoundImage[] {
   if (!deployed) {
     const images = (app.status?.summary?.images ?? []).toSorted().reverse();
     return images.filter((image) => !rendered.some((one) => sameName(one.image, image))).map((image) => ({ image }));
@@ -162,7 +162,7 @@ export function placesOf(facts: PlaceFacts): ImagePlace[] {
   // Of two sources that render one object, Argo CD applies the later.
   const rendered = (desired ?? []).map(foundIn).reverse().flat();
   const unknown = [...sources.keys()].filter((index) => !desired || desired[index]?.objects instanceof Refusal);
-  const inferred = (unknown.length > 0 ? foundRunning(facts, rendered) : []).map((found): Found => {
+  const inferred = (unknown.length > 0 ? foundRunning(facts, rendered) : []).map((found): FoundImage => {
     const { at } = images.find((spec) => isImageOf(spec, found.image)) ?? {};
     const sourceIndex = unknown.length === 1 ? unknown[0] : unknown.find((index) => index === at?.source);
     const source = desired?.[sourceIndex ?? -1]?.effective ?? (desired && !inGit && sources[sourceIndex ?? -1]);

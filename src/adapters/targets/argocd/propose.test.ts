@@ -68,7 +68,7 @@ test.each([
     gives: 'TargetConflict',
   },
 ])('a chart that cannot be rendered gives $gives when $when', async ({ helm, images, gives }) => {
-  const result = await orRefusal(propose({ type: 'helm', source: { helm }, scene: { app } }, unreadable, images));
+  const result = await orRefusal(propose({ type: 'helm', source: { helm }, appContext: { app } }, unreadable, images));
   expect(result.problem?.reason ?? result.overrides.items.map(({ name, value }) => `${name}=${value}`).join(' ')).toBe(
     gives,
   );

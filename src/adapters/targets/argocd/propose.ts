@@ -15,14 +15,14 @@ import { renderContext } from './checkouts.ts';
 import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
 import { desiredObjects } from './desired.ts';
 import { traceNamedValues } from './named-values.ts';
-import type { Overrides } from './overrides.ts';
+import type { SourceOverrides } from './overrides.ts';
 import { type ImagePlace, placeId } from './places.ts';
 import { chartOf, helmOptions, kustomizeOptions, renderView, type SourceView } from './source-view.ts';
 
 /** Works out what one source needs, wherever that is then written. */
 
-export interface Proposal {
-  overrides: Overrides;
+export interface ProposedOverrides {
+  overrides: SourceOverrides;
   warnings: Problem[];
 }
 
@@ -65,7 +65,7 @@ async function holdsLoose(view: SourceView, { image, at }: WantedImage): Promise
 
 /** The moves that the source does not yield yet. */
 export async function outstanding(view: SourceView, now: Rendered | Refusal, moves: readonly Move[]): Promise<Move[]> {
-  const { app } = view.scene;
+  const { app } = view.appContext;
   if (now instanceof Refusal)
     return moves.filter(({ spec, from, to }) => declaredImage(view.source, spec.at, from) !== to);
   const stated = desiredObjects(now, app.spec.destination?.namespace ?? '').flatMap((object) =>
@@ -91,9 +91,13 @@ function namedValues(images: readonly WantedImage[], valuesOf: (image: WantedIma
   });
 }
 
-async function helmProposal(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
+async function helmProposal(
+  view: SourceView,
+  now: Rendered | Refusal,
+  images: PlacedImage[],
+): Promise<ProposedOverrides> {
   // Without forceString, Helm reads a tag such as 40718265 as a number.
-  const parameters = (items: NamedValue[], warnings: Problem[]): Proposal => ({
+  const parameters = (items: NamedValue[], warnings: Problem[]): ProposedOverrides => ({
     overrides: { block: 'helm', list: 'parameters', items: items.map((item) => ({ ...item, forceString: true })) },
     warnings,
   });
@@ -120,9 +124,13 @@ async function helmProposal(view: SourceView, now: Rendered | Refusal, images: P
   return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...loose], warnings);
 }
 
-async function kustomizeProposal(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
-  const { tree, folder, scene } = view;
-  const proposal = (items: string[], warnings: Problem[]): Proposal => ({
+async function kustomizeProposal(
+  view: SourceView,
+  now: Rendered | Refusal,
+  images: PlacedImage[],
+): Promise<ProposedOverrides> {
+  const { tree, folder, appContext } = view;
+  const proposal = (items: string[], warnings: Problem[]): ProposedOverrides => ({
     overrides: { block: 'kustomize', list: 'images', items },
     warnings,
   });
@@ -131,16 +139,16 @@ async function kustomizeProposal(view: SourceView, now: Rendered | Refusal, imag
       [at?.kustomize?.name ?? replaces ?? [], image].flat().join('=');
     return proposal(images.map(override), now instanceof Refusal ? [unproved(now.problem)] : []);
   }
-  const plan = await planImageOverrides(tree, folder, kustomizeOptions(view), images, renderContext(scene));
+  const plan = await planImageOverrides(tree, folder, kustomizeOptions(view), images, renderContext(appContext));
   return proposal(plan.overrides, plan.warnings);
 }
 
-function pluginProposal({ scene }: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Proposal {
+function pluginProposal({ appContext }: SourceView, now: Rendered | Refusal, images: PlacedImage[]): ProposedOverrides {
   const items = namedValues(images, ({ image, at }) => {
     if (at?.plugin?.image || at?.plugin?.tag) return valuesFor(at.plugin, image);
     throw new Refusal({
       reason: 'WriteHasNoEffect',
-      cause: `A plugin generates the manifests of ${titleOf(scene.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`,
+      cause: `A plugin generates the manifests of ${titleOf(appContext.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`,
       fix: 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.',
     });
   });
@@ -151,8 +159,12 @@ function pluginProposal({ scene }: SourceView, now: Rendered | Refusal, images: 
 }
 
 /** `now` is what the source renders as it stands. */
-export async function propose(view: SourceView, now: Rendered | Refusal, images: PlacedImage[]): Promise<Proposal> {
-  const { type, scene } = view;
+export async function propose(
+  view: SourceView,
+  now: Rendered | Refusal,
+  images: PlacedImage[],
+): Promise<ProposedOverrides> {
+  const { type, appContext } = view;
   // Image Updater lets Helm's names stand for a plugin that wraps Helm and reads the override file.
   if (type === 'helm' || (type === 'plugin' && images.every(({ at }) => at?.helm && !at.plugin)))
     return helmProposal(view, now, images);
@@ -160,7 +172,7 @@ export async function propose(view: SourceView, now: Rendered | Refusal, images:
   if (type === 'plugin') return pluginProposal(view, now, images);
   throw new Refusal({
     reason: 'WriteHasNoEffect',
-    cause: `${titleOf(scene.app)} deploys plain manifests, and no field of an Application overrides their images.`,
+    cause: `${titleOf(appContext.app)} deploys plain manifests, and no field of an Application overrides their images.`,
     fix: 'Write to Git: --git, spec.git, or write-back-method: git.',
   });
 }

@@ -13,7 +13,7 @@ import { fieldManager } from '../../../clients/kube/api.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { controllerOf } from '../../../model/api/objects.ts';
 import { jqCovers, pointersFor, shellQuoted, writeToGit } from '../../../observe/owners/argocd.ts';
-import { type Claim, pointerCovers, type WrittenField } from '../../../observe/owners/claim.ts';
+import { type FieldClaim, pointerCovers, type WrittenField } from '../../../observe/owners/claim.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 
 const neverUpdates = ['create-only', 'create-delete'];
@@ -51,7 +51,7 @@ export function applicationSetClaim(
   set: ApplicationSet,
   fields: readonly WrittenField[],
   controllerPolicy: string | undefined,
-): Claim | undefined {
+): FieldClaim | undefined {
   const { name, namespace } = set.metadata;
   const { ignoreApplicationDifferences: present = [], syncPolicy } = set.spec;
   const rules = present.filter((rule) => !rule.name || rule.name === app.metadata.name);
@@ -65,7 +65,7 @@ export function applicationSetClaim(
   const patch = { spec: { ignoreApplicationDifferences: [...present, { jsonPointers: pointers }] } };
   const fix = `${writeToGit}, or have it ignore the field: kubectl -n ${namespace} patch applicationset ${name} --type merge -p ${shellQuoted(patch)}`;
   const owns = `ApplicationSet ${name} owns ${titleOf(app)}`;
-  const claim = (refuses: boolean, cause: string): Claim => ({
+  const claim = (refuses: boolean, cause: string): FieldClaim => ({
     refuses,
     problem: { reason: 'WriteWouldBeReverted', cause, fix },
   });

@@ -12,8 +12,8 @@ function view(source, files, { namespace = 'argocd', status = {} } = {}) {
   const tree = new Tree(empty);
   for (const [path, text] of Object.entries(files)) tree.write(path, Buffer.from(text));
   const app = { metadata: { name: 'api', namespace }, spec: { destination: { namespace: 'shop' } }, status };
-  const scene = { app, installation: { namespace: 'argocd' } };
-  return viewOf(scene, 0, { repoURL: 'git', path: 'app', ...source }, { tree, refs: new Map([['values', tree]]) });
+  const appContext = { app, installation: { namespace: 'argocd' } };
+  return viewOf(appContext, 0, { repoURL: 'git', path: 'app', ...source }, { tree, refs: new Map([['values', tree]]) });
 }
 
 test.each([

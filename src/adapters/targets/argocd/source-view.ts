@@ -12,7 +12,7 @@ import { renderChart } from '../../../render/helm.ts';
 import { renderedFrom } from '../../../render/images.ts';
 import { buildKustomization } from '../../../render/kustomize.ts';
 import { parseValues, readValues } from '../../../render/values.ts';
-import { refOf, renderContext, type Scene, type SourceFiles } from './checkouts.ts';
+import { type ApplicationContext, refOf, renderContext, type SourceFiles } from './checkouts.ts';
 import { effectiveSource } from './overrides.ts';
 import { withoutEmpties } from './sync.ts';
 
@@ -20,7 +20,7 @@ export type SourceType = 'helm' | 'kustomize' | 'plugin' | 'directory';
 
 /** One source, as Argo CD sees it once the override files are applied. */
 export interface SourceView extends SourceFiles {
-  scene: Scene;
+  appContext: ApplicationContext;
   index: number;
   instance: string;
   type: SourceType;
@@ -43,24 +43,29 @@ function typeIn(tree: Tree | undefined, folder: string): SourceType {
   return kustomizationIn(tree, folder) ? 'kustomize' : 'directory';
 }
 
-export function viewOf(scene: Scene, index: number, declared: AppSource, files: SourceFiles): SourceView {
-  const instance = instanceName(scene.app, scene.installation.namespace);
+export function viewOf(
+  appContext: ApplicationContext,
+  index: number,
+  declared: AppSource,
+  files: SourceFiles,
+): SourceView {
+  const instance = instanceName(appContext.app, appContext.installation.namespace);
   const source = effectiveSource(declared, files.tree, instance);
   const folder = source.path ?? '';
-  const type = statedType(scene.app, index, source) ?? typeIn(files.tree, folder);
-  return { ...files, scene, index, instance, source, folder, type };
+  const type = statedType(appContext.app, index, source) ?? typeIn(files.tree, folder);
+  return { ...files, appContext, index, instance, source, folder, type };
 }
 
-function unavailable({ scene }: Pick<SourceView, 'scene'>, why: string): Refusal {
+function unavailable({ appContext }: Pick<SourceView, 'appContext'>, why: string): Refusal {
   return new Refusal({
     reason: 'RenderUnavailable',
-    cause: `${titleOf(scene.app)} cannot be rendered here: ${why}.`,
+    cause: `${titleOf(appContext.app)} cannot be rendered here: ${why}.`,
     fix: 'Name the values or variables that take the image, with at.helm or at.plugin.',
   });
 }
 
 /** Argo CD's build environment. It replaces a variable that it does not know with nothing. */
-function expand({ scene: { app }, source, instance, revision = '' }: SourceView, text: string): string {
+function expand({ appContext: { app }, source, instance, revision = '' }: SourceView, text: string): string {
   const variables: Record<string, string | undefined> = {
     $: '$',
     ARGOCD_APP_NAME: instance,
@@ -106,7 +111,7 @@ function valuesIn(view: SourceView, name: string): Values[] {
 }
 
 export function helmOptions(view: SourceView): HelmOptions {
-  const { metadata, spec } = view.scene.app;
+  const { metadata, spec } = view.appContext.app;
   const { valueFiles = [], parameters = [], fileParameters = [], ...helm } = view.source.helm ?? {};
   const fromFiles = fileParameters.map(({ name, path: given }) => {
     const { tree, path } = locate(view, given);
@@ -134,14 +139,14 @@ export function helmOptions(view: SourceView): HelmOptions {
   };
 }
 
-export function chartOf({ source, tree, folder, revision, scene }: SourceView): ReturnType<typeof loadChart> {
+export function chartOf({ source, tree, folder, revision, appContext }: SourceView): ReturnType<typeof loadChart> {
   const { repoURL, chart, targetRevision } = source;
   const repository = repoURL.includes('://') ? repoURL.replace(/\/$/, '') : `oci://${repoURL}`;
   // An OCI source without `chart` is the chart itself, and its revision is a digest.
   const remote: ChartSource = chart
     ? { repository, name: chart, version: revision ?? targetRevision }
     : { repository: repository.replace(/\/[^/]*$/, ''), name: posix.basename(repository), version: targetRevision };
-  return loadChart(tree ? { folder } : remote, tree, renderContext(scene));
+  return loadChart(tree ? { folder } : remote, tree, renderContext(appContext));
 }
 
 export function kustomizeOptions({ source }: SourceView): KustomizeOptions {
@@ -163,10 +168,10 @@ function readDirectory(view: SourceView, tree: Tree): Rendered {
 
 /** What Argo CD would apply for the source. */
 export async function renderView(view: SourceView): Promise<Rendered> {
-  const { type, tree, folder, scene } = view;
+  const { type, tree, folder, appContext } = view;
   if (type === 'helm') return renderChart(await chartOf(view), helmOptions(view));
   if (type === 'plugin') throw unavailable(view, 'a plugin generates its manifests');
   if (!tree) throw unavailable(view, 'its manifests are an OCI artifact');
   if (type === 'directory') return readDirectory(view, tree);
-  return buildKustomization(tree, folder, kustomizeOptions(view), renderContext(scene));
+  return buildKustomization(tree, folder, kustomizeOptions(view), renderContext(appContext));
 }

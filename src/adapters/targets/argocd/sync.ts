@@ -5,9 +5,9 @@ import {
   type ManagedResource,
   refreshAnnotation,
   revisionsIn,
-  type Sourced,
   sourcesIn,
   titleOf,
+  type WithSources,
 } from '../../../clients/argocd/application.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 
@@ -19,7 +19,7 @@ export function withoutEmpties(value: unknown): unknown {
   return entries.some(([, item]) => item !== undefined) ? Object.fromEntries(entries) : undefined;
 }
 
-function describesSpec({ spec }: Application, copy: Sourced | undefined): boolean {
+function describesSpec({ spec }: Application, copy: WithSources | undefined): boolean {
   // With a hydrator the status describes the hydrated branch, which the spec does not show.
   if (spec.sourceHydrator) return copy !== undefined;
   return sameJson(withoutEmpties(sourcesIn(spec)), withoutEmpties(sourcesIn(copy)));

@@ -8,14 +8,14 @@ import type { Observation, Target, TargetContext } from '../../../ports/target.t
 import type { Writer } from '../../../ports/writer.ts';
 import { liveWriter } from '../../writers/live.ts';
 import { requireObject } from '../missing.ts';
-import type { Scene } from './checkouts.ts';
-import { type CustomReader, type Reading, readDeployed } from './deployed.ts';
+import type { ApplicationContext } from './checkouts.ts';
+import { type CustomReader, type DeployedReading, readDeployed } from './deployed.ts';
 import { readDesired } from './desired.ts';
 import { applicationGitWriter, ownRemote } from './git-writer.ts';
 import { planLive } from './live-plan.ts';
 import { type ImagePlace, isImageOf, objectKey, placesOf } from './places.ts';
 import { syncLag } from './sync.ts';
-import { checkWayBack } from './way-back.ts';
+import { checkPreviousImages } from './way-back.ts';
 
 function isWanted({ spec }: TargetContext, place: ImagePlace): boolean {
   return spec.images.some(
@@ -24,7 +24,7 @@ function isWanted({ spec }: TargetContext, place: ImagePlace): boolean {
 }
 
 /** An image of the rollout's that cannot be followed to a pod. */
-function blindSpot({ unread }: Reading, wanted: readonly ImagePlace[]): Problem | undefined {
+function blindSpot({ unread }: DeployedReading, wanted: readonly ImagePlace[]): Problem | undefined {
   for (const { object, loose, id } of wanted) {
     if (loose) {
       const cause = `No container has ${id} as its image, so no pod can confirm it.`;
@@ -40,14 +40,16 @@ function blindSpot({ unread }: Reading, wanted: readonly ImagePlace[]): Problem 
 
 async function observe(
   context: TargetContext,
-  scene: Scene,
+  appContext: ApplicationContext,
   home: Cluster,
   readCustom: CustomReader,
 ): Promise<Observation> {
-  const { app } = scene;
+  const { app } = appContext;
   const { images, git } = context.spec;
-  const desired = context.observeOnly ? undefined : await readDesired(scene, images);
-  const destination = await orRefusal(openDestination({ ...scene, home, fresh: home.read !== context.cluster.read }));
+  const desired = context.observeOnly ? undefined : await readDesired(appContext, images);
+  const destination = await orRefusal(
+    openDestination({ ...appContext, home, fresh: home.read !== context.cluster.read }),
+  );
   const reading =
     destination instanceof Refusal ? destination : await orRefusal(readDeployed(app, desired, destination, readCustom));
   const cluster = destination instanceof Refusal ? home : destination.cluster;
@@ -86,8 +88,8 @@ export function applicationTarget(
     const custom = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
     return (await custom.observe(cluster)).workloads;
   };
-  let latest: Scene | undefined;
-  const sceneNow = (): Scene => {
+  let latest: ApplicationContext | undefined;
+  const currentAppContext = (): ApplicationContext => {
     if (!latest) throw new Error('An Application is observed before it is planned.');
     return latest;
   };
@@ -95,22 +97,27 @@ export function applicationTarget(
     async observe(cluster) {
       const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
       const installation = await findInstallation(cluster, services, app);
-      const scene: Scene = { app, installation, services, ownRemote: () => ownRemote(context, scene) };
-      latest = scene;
-      return observe(context, scene, cluster, readCustom);
+      const appContext: ApplicationContext = {
+        app,
+        installation,
+        services,
+        ownRemote: () => ownRemote(context, appContext),
+      };
+      latest = appContext;
+      return observe(context, appContext, cluster, readCustom);
     },
-    planLive: (moves) => planLive(sceneNow(), context.cluster, moves, spec.forceLive),
+    planLive: (moves) => planLive(currentAppContext(), context.cluster, moves, spec.forceLive),
   };
   const inner =
     spec.git && !context.observeOnly
-      ? applicationGitWriter(context, spec.git, sceneNow)
+      ? applicationGitWriter(context, spec.git, currentAppContext)
       : liveWriter(context.cluster.api, target);
   const writer: Writer = {
     follow: inner.follow?.bind(inner),
     async plan(moves, observation) {
       const plan = await inner.plan(moves, observation);
       if (plan.edits.length === 0) return plan;
-      return { ...plan, warnings: [...plan.warnings, ...(await checkWayBack(context, moves, observation))] };
+      return { ...plan, warnings: [...plan.warnings, ...(await checkPreviousImages(context, moves, observation))] };
     },
   };
   return { ...target, writer };

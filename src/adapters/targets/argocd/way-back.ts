@@ -6,7 +6,7 @@ import { shortDigests, tryParseReference } from '../../../model/image/reference.
 import type { Move, Observation, TargetContext } from '../../../ports/target.ts';
 
 /** Warns of each present image that could not be pulled again. That never blocks: the write is its repair. */
-export async function checkWayBack(
+export async function checkPreviousImages(
   { cluster, namespace, services }: TargetContext,
   moves: readonly Move[],
   observation: Observation,

@@ -3,7 +3,7 @@ import { isRecord, valueAt } from '../../../base/json.ts';
 import { parsePath } from '../../../base/path.ts';
 import { pods } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { Lineage } from '../../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../../clients/kube/lineage.ts';
 import { serves } from '../../../clients/kube/served.ts';
 import {
   controllerOf,
@@ -100,10 +100,15 @@ async function declaredWorkloads(cluster: Cluster, preset: TargetPreset, object:
 }
 
 /** Pods of no known kind of workload. Where their owner has no template, each pod stands for itself. */
-async function loosePods(lineage: Lineage, kind: string, object: KubeObject, members: Pod[]): Promise<Workload[]> {
+async function loosePods(
+  ownerChains: OwnerChains,
+  kind: string,
+  object: KubeObject,
+  members: Pod[],
+): Promise<Workload[]> {
   const found: Workload[] = [];
   for (const group of groupBy(members, (pod) => controllerOf(pod)?.uid).values()) {
-    const [owner] = await lineage.ownersOf(group[0]);
+    const [owner] = await ownerChains.ownersOf(group[0]);
     const isBetween = owner?.object && owner.reference.uid !== object.metadata.uid;
     const template = isBetween && owner.reference.kind !== 'ReplicaSet' && templateAt(owner.object, 'spec.template');
     if (template && owner.object) {
@@ -126,11 +131,11 @@ async function ownedOrSelected(
   selector: LabelSelector | undefined,
 ): Promise<Workload[]> {
   const { namespace, uid } = object.metadata;
-  const lineage = new Lineage(cluster.api);
+  const ownerChains = new OwnerChains(cluster.api);
   // A preset that lists its workloads' kinds owns them directly, which spares the requests for a walk.
   const descends = async (child: KubeObject): Promise<boolean> =>
     isOwnedBy(child, object) ||
-    (!preset.workloads && (await lineage.ownersOf(child)).some(({ reference }) => reference.uid === uid));
+    (!preset.workloads && (await ownerChains.ownersOf(child)).some(({ reference }) => reference.uid === uid));
   const found = await declaredWorkloads(cluster, preset, object);
   for (const kind of workloadKinds) {
     for (const child of await cluster.read.list(kind.resource, namespace)) {
@@ -148,7 +153,7 @@ async function ownedOrSelected(
       );
     if (!isBuiltIn && !isFinished(pod) && (selector || (await descends(pod)))) members.push(pod);
   }
-  return [...found, ...(await loosePods(lineage, preset.kind, object, members))];
+  return [...found, ...(await loosePods(ownerChains, preset.kind, object, members))];
 }
 
 /** The workloads that a custom resource owns or selects. */

@@ -3,20 +3,23 @@ import { defineResource } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import type { Applied } from './types.ts';
+import type { AppliedRevision } from './types.ts';
 
-interface Kustomization extends KubeObject {
+interface FluxKustomization extends KubeObject {
   status?: { lastAppliedRevision?: string };
 }
 
-interface Application extends KubeObject {
+interface DeployingApplication extends KubeObject {
   status?: { sync?: { status?: string; revision?: string } };
 }
 
-const kustomizations = defineResource<Kustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-const applications = defineResource<Application>('argoproj.io/v1alpha1', 'Application');
+const kustomizations = defineResource<FluxKustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
+const applications = defineResource<DeployingApplication>('argoproj.io/v1alpha1', 'Application');
 
-async function byFlux({ api }: Cluster, { metadata: { labels = {} } }: KubeObject): Promise<Applied | undefined> {
+async function byFlux(
+  { api }: Cluster,
+  { metadata: { labels = {} } }: KubeObject,
+): Promise<AppliedRevision | undefined> {
   const [name, namespace] = ['name', 'namespace'].map((key) => labels[`kustomize.toolkit.fluxcd.io/${key}`]);
   if (!name) return undefined;
   const owner = await ifAvailable(api.get(kustomizations, { namespace, name }));
@@ -25,7 +28,7 @@ async function byFlux({ api }: Cluster, { metadata: { labels = {} } }: KubeObjec
   return owner && { by: `Flux Kustomization ${namespace}/${name}`, revision };
 }
 
-async function byArgoCd({ api }: Cluster, { metadata }: KubeObject): Promise<Applied | undefined> {
+async function byArgoCd({ api }: Cluster, { metadata }: KubeObject): Promise<AppliedRevision | undefined> {
   const tracked = metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0];
   if (!tracked) return undefined;
   const [name = '', namespace = 'argocd'] = tracked.split('_').reverse();
@@ -37,20 +40,24 @@ async function byArgoCd({ api }: Cluster, { metadata }: KubeObject): Promise<App
 }
 
 /** `kubectl apply` leaves a copy of what it sent. */
-function byKubectl({ metadata }: KubeObject, { changes = [] }: Attempt): Applied | undefined {
+function byKubectl({ metadata }: KubeObject, { changes = [] }: Attempt): AppliedRevision | undefined {
   const sent = metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
   const holdsWrite = sent !== undefined && changes.every(({ to }) => sent.includes(JSON.stringify(to)));
   return holdsWrite ? { by: 'kubectl apply', holdsWrite } : undefined;
 }
 
 /** For a CI job, which leaves no other record. */
-function byAnnotation({ metadata }: KubeObject): Applied | undefined {
+function byAnnotation({ metadata }: KubeObject): AppliedRevision | undefined {
   const revision = metadata.annotations?.['landfall.dev/applied-revision']?.trim();
   return revision ? { by: 'the job that sets landfall.dev/applied-revision', revision } : undefined;
 }
 
 /** What the object's deployer has left on it, or says of itself. The object must have been read whole. */
-export async function appliedTo(cluster: Cluster, object: KubeObject, attempt: Attempt): Promise<Applied | undefined> {
+export async function appliedTo(
+  cluster: Cluster,
+  object: KubeObject,
+  attempt: Attempt,
+): Promise<AppliedRevision | undefined> {
   return (
     (await byFlux(cluster, object)) ??
     (await byArgoCd(cluster, object)) ??

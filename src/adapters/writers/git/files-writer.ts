@@ -18,7 +18,7 @@ import { discoverPreset, servedResource } from '../../targets/custom/served.ts';
 import { canonicalKind, presetFor, targetKinds } from '../../targets/kinds.ts';
 import { appliedTo } from './deployers.ts';
 import { settingsOf } from './settings.ts';
-import type { Applied, FilePlanner } from './types.ts';
+import type { AppliedRevision, FilePlanner } from './types.ts';
 import { gitWriter } from './writer.ts';
 
 async function resourceOf({ services, cluster, spec: { target } }: TargetContext): Promise<Resource | undefined> {
@@ -92,7 +92,7 @@ export async function filesWriter(context: TargetContext, target: Target, git: G
       return { ...settings, planner: plannerOf(context, settings, request) };
     },
 
-    async applied(attempt: Attempt): Promise<Applied | undefined> {
+    async applied(attempt: Attempt): Promise<AppliedRevision | undefined> {
       const object = resource && (await cluster.api.get(whole(resource), subject));
       const applied = object && (await appliedTo(cluster, object, attempt));
       if (!applied) return undefined;

@@ -13,7 +13,7 @@ import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery, Receipt } from '../../../ports/writer.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { closedProblem, mendConflict } from './propose.ts';
-import type { Route } from './route.ts';
+import type { RepositoryBranch } from './route.ts';
 import type { GitWriterOptions } from './types.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);
@@ -52,7 +52,7 @@ export function awaitingMerge(what: string): Obstacle {
 
 /** The branch does not yield the images, though it once did. */
 function undone(
-  { base, repository, options: { subject } }: Route,
+  { base, repository, options: { subject } }: RepositoryBranch,
   attempt: Attempt,
   tip: string,
   plan: ProvedPlan,
@@ -75,9 +75,9 @@ function undone(
 }
 
 /** Git holds the write, and the target does not. */
-async function unapplied(route: Route, attempt: Attempt, observation: Observation): Promise<Obstacle> {
-  const { repository, options, wish, base } = route;
-  const behind = wish.moves.filter(({ source, to }) => !carries(source.image, { to }));
+async function unapplied(branch: RepositoryBranch, attempt: Attempt, observation: Observation): Promise<Obstacle> {
+  const { repository, options, change, base } = branch;
+  const behind = change.moves.filter(({ source, to }) => !carries(source.image, { to }));
   const [has, wanted] = [behind.map(({ source }) => source.image), behind.map(({ to }) => to)].map((all) =>
     listed(unique(all)),
   );
@@ -86,10 +86,10 @@ async function unapplied(route: Route, attempt: Attempt, observation: Observatio
   const { revision = '' } = applied ?? {};
   // By content, not by id: other commits land too, and a merge may squash ours.
   const holds = async (): Promise<boolean> =>
-    (await planAt(repository, await repository.resolve(revision, 0), wish)).files.length === 0;
+    (await planAt(repository, await repository.resolve(revision, 0), change)).files.length === 0;
   if (applied && (applied.holdsWrite || (isCommitId(revision) && (await ifAvailable(holds()))))) {
     const what = applied.holdsWrite ? wanted : `commit ${short(revision)}, which yields ${wanted}`;
-    const fix = `Check that it deploys ${wish.path ?? 'those files'}, and that no patch, parameter, ignore rule or admission webhook sets the image.`;
+    const fix = `Check that it deploys ${change.path ?? 'those files'}, and that no patch, parameter, ignore rule or admission webhook sets the image.`;
     const cause = shortDigests(`${still}, though ${applied.by} has applied ${what}.`);
     return { weight: 'stuck', problem: { reason: 'NotPropagated', cause, fix } };
   }
@@ -105,18 +105,18 @@ async function unapplied(route: Route, attempt: Attempt, observation: Observatio
 
 /** Where the write is on its way from a branch, through a merge and a deployer, to the target. */
 export async function follow(
-  route: Route,
+  branch: RepositoryBranch,
   attempt: Attempt,
   observation: Observation,
   confirm: ConfirmWrite,
 ): Promise<Omit<Delivery, 'wakeAt'>> {
-  const { repository, destination, base, head, wish, pollMs, options } = route;
+  const { repository, destination, base, head, change, pollMs, options } = branch;
   const look = async (maxAgeMs: number): Promise<{ tip: string; plan: ProvedPlan }> => {
     const tip = await repository.tip(base, maxAgeMs);
-    return { tip, plan: await planAt(repository, tip, wish) };
+    return { tip, plan: await planAt(repository, tip, change) };
   };
   // Once the target has the image, a merge is likely, and worth a newer look.
-  const isTaken = wish.moves.every(({ source, to }) => carries(source.image, { to }));
+  const isTaken = change.moves.every(({ source, to }) => carries(source.image, { to }));
   let { tip, plan } = await look(isTaken ? second : pollMs);
   const url = attempt.pullRequest;
   const asked = async (at: string): Promise<{ requests: PullRequests; request: PullRequest }> => {
@@ -129,14 +129,14 @@ export async function follow(
     if (found?.request.state === 'open')
       return {
         obstacle: awaitingMerge(found.request.url),
-        commit: await mendConflict(route, attempt, found, { tip, plan }, confirm),
+        commit: await mendConflict(branch, attempt, found, { tip, plan }, confirm),
       };
     if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
     if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };
     ({ tip, plan } = await look(0));
-    if (plan.files.length > 0) return { obstacle: undone(route, attempt, tip, plan) };
+    if (plan.files.length > 0) return { obstacle: undone(branch, attempt, tip, plan) };
   }
   const commit = request?.mergeCommit ?? attempt.commit ?? tip;
   if (commit !== attempt.commit) await tellDeployer(options, { immediate: false, commit, pullRequest: url });
-  return { commit, obstacle: await unapplied(route, attempt, observation) };
+  return { commit, obstacle: await unapplied(branch, attempt, observation) };
 }

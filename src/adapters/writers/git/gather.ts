@@ -8,7 +8,7 @@ const longestLullMs = 10 * second;
 const expectedWithinMs = 2 * second;
 
 /** Tells when those who were woken together have all arrived, so that they can go in one push. */
-export class Gathering {
+export class ArrivalBarrier {
   #planning = 0;
   #lastArrival = 0;
   /** For each rollout, what it last planned, and until when it is worth waiting for. */

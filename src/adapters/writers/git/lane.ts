@@ -3,37 +3,37 @@ import { getOrCreate } from '../../../base/collections.ts';
 import { backoff, second } from '../../../base/duration.ts';
 import { Refusal, refusedWith } from '../../../base/problem.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
-import type { Repository } from '../../../clients/git/repository.ts';
+import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { ConfirmWrite } from '../../../ports/writer.ts';
-import { Gathering } from './gather.ts';
-import { type ProvedPlan, planAt, planOn, treeOf, type Wish } from './planning.ts';
+import { ArrivalBarrier } from './gather.ts';
+import { type FileChangeRequest, type ProvedPlan, planAt, planOn, treeOf } from './planning.ts';
 
-export interface Job {
+export interface CommitRequest {
   /** Names the rollout. */
   name: string;
-  wish: Wish;
+  change: FileChangeRequest;
   /** Where the branch starts, if it does not exist. */
   base: string;
   commitFor(plan: ProvedPlan): NewCommit;
   confirm: ConfirmWrite;
 }
 
-interface Waiting extends Job {
+interface QueuedCommit extends CommitRequest {
   resolve(commit: string): void;
   reject(error: unknown): void;
 }
 
 export const mostTries = 8;
 
-export function lostEveryRace(repository: Repository, branch: string): Refusal {
+export function lostEveryRace(repository: GitRepository, branch: string): Refusal {
   const cause = `Others pushed to ${branch} of ${repository.url.shown} first, ${mostTries} times in a row.`;
   return new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall tries again.' }, { retryAt: 0 });
 }
 
-function conflict(job: Job, edit: EditSummary, other: { name: string; to?: string }): Refusal {
+function conflict(job: CommitRequest, edit: EditSummary, other: { name: string; to?: string }): Refusal {
   return new Refusal({
     reason: 'TargetConflict',
     cause: shortDigests(`${job.name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
@@ -48,21 +48,21 @@ function mayBeForOneCommit(error: unknown): boolean {
 }
 
 /** The writes to one branch: one push at a time, with a commit for each rollout that has arrived. */
-export class Lane {
-  readonly gathering = new Gathering();
-  #waiting: Waiting[] = [];
+export class BranchQueue {
+  readonly arrivals = new ArrivalBarrier();
+  #waiting: QueuedCommit[] = [];
   #busy = false;
 
   constructor(
-    private readonly repository: Repository,
+    private readonly repository: GitRepository,
     private readonly branch: string,
   ) {}
 
   /** Resolves with a commit that the remote branch has, and that holds the change. */
-  write(job: Job): Promise<string> {
+  write(job: CommitRequest): Promise<string> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ ...job, resolve, reject });
-      this.gathering.arrived(job.name);
+      this.arrivals.arrived(job.name);
       if (!this.#busy) void this.#drain();
     });
   }
@@ -70,7 +70,7 @@ export class Lane {
   async #drain(): Promise<void> {
     this.#busy = true;
     while (this.#waiting.length > 0) {
-      await this.gathering.complete(() => this.#waiting.length);
+      await this.arrivals.complete(() => this.#waiting.length);
       const jobs = this.#waiting.splice(0);
       await this.#settle(jobs, { splits: 2 * Math.ceil(Math.log2(jobs.length)) });
     }
@@ -78,7 +78,7 @@ export class Lane {
   }
 
   /** A server may refuse a push for one commit in it. Halving finds that one, and lets the others through. */
-  async #settle(jobs: Waiting[], budget: { splits: number }): Promise<void> {
+  async #settle(jobs: QueuedCommit[], budget: { splits: number }): Promise<void> {
     const left = new Set(jobs);
     try {
       for (let tries = 1; !(await this.#try(left)); tries++) {
@@ -97,7 +97,7 @@ export class Lane {
   }
 
   /** Resolves with false if someone else pushed first. Jobs that are refused on their own leave the set. */
-  async #try(jobs: Set<Waiting>): Promise<boolean> {
+  async #try(jobs: Set<QueuedCommit>): Promise<boolean> {
     const { repository, branch } = this;
     const [first] = jobs;
     if (!first) return true;
@@ -125,7 +125,7 @@ export class Lane {
   }
 
   /** Jobs that may no longer write leave the set. */
-  async #confirmAll(pushing: readonly Waiting[], jobs: Set<Waiting>): Promise<boolean> {
+  async #confirmAll(pushing: readonly QueuedCommit[], jobs: Set<QueuedCommit>): Promise<boolean> {
     const before = jobs.size;
     await Promise.all(
       pushing.map((job) =>
@@ -138,16 +138,16 @@ export class Lane {
     return jobs.size === before;
   }
 
-  async #planAll(checkout: Checkout, jobs: Set<Waiting>): Promise<{ job: Waiting; commit?: NewCommit }[]> {
-    const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.wish)]));
+  async #planAll(checkout: Checkout, jobs: Set<QueuedCommit>): Promise<{ job: QueuedCommit; commit?: NewCommit }[]> {
+    const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.change)]));
     const tree = treeOf(checkout).fork();
     const touched = new Set<string>();
     const values = new Map<string, { name: string; to?: string }>();
-    const planned: { job: Waiting; commit?: NewCommit }[] = [];
+    const planned: { job: QueuedCommit; commit?: NewCommit }[] = [];
     for (const [job, planning] of alone) {
       try {
         let plan = await planning;
-        if (plan.files.some(({ path }) => touched.has(path))) plan = await planOn(checkout, tree, job.wish);
+        if (plan.files.some(({ path }) => touched.has(path))) plan = await planOn(checkout, tree, job.change);
         for (const edit of plan.edits) {
           const other = values.get(edit.where);
           if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job, edit, other);
@@ -167,10 +167,10 @@ export class Lane {
   }
 }
 
-const lanes = new WeakMap<Repository, Map<string, Lane>>();
+const queues = new WeakMap<GitRepository, Map<string, BranchQueue>>();
 
-export function laneOf(repository: Repository, branch: string): Lane {
-  const known = lanes.get(repository) ?? new Map<string, Lane>();
-  lanes.set(repository, known);
-  return getOrCreate(known, branch, () => new Lane(repository, branch));
+export function queueOf(repository: GitRepository, branch: string): BranchQueue {
+  const known = queues.get(repository) ?? new Map<string, BranchQueue>();
+  queues.set(repository, known);
+  return getOrCreate(known, branch, () => new BranchQueue(repository, branch));
 }

@@ -5,14 +5,14 @@ import { Refusal, refusedWith } from '../../../base/problem.ts';
 import { didYouMean } from '../../../base/text.ts';
 import type { FileToCommit } from '../../../clients/git/commits.ts';
 import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clients/git/names.ts';
-import type { Repository } from '../../../clients/git/repository.ts';
+import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import { Tree } from '../../../model/edit/tree.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { FilePlan, GitDestination } from './types.ts';
 
 /** What one rollout wants of a repository's files. */
-export interface Wish extends Pick<GitDestination, 'planner' | 'path'> {
+export interface FileChangeRequest extends Pick<GitDestination, 'planner' | 'path'> {
   moves: readonly Move[];
 }
 
@@ -47,7 +47,7 @@ function requirePath(checkout: Checkout, tree: Tree, path: string): void {
 export async function planOn(
   checkout: Checkout,
   tree: Tree,
-  { planner, moves, path = '.' }: Wish,
+  { planner, moves, path = '.' }: FileChangeRequest,
 ): Promise<ProvedPlan> {
   const folder = checkPath(path);
   requirePath(checkout, tree, folder);
@@ -83,12 +83,12 @@ const plans = new LRUCache<string, Promise<ProvedPlan>>({
 });
 
 /** The plan for a commit as it is. A rollout that waits asks on each pass, and pays once. */
-export function planAt(repository: Repository, commit: string, wish: Wish): Promise<ProvedPlan> {
-  const moves = wish.moves.map(({ spec, source, from, to }) => [spec, source.id, from, to]);
-  const key = fingerprint([repository.clone.folder, commit, wish.path, wish.planner.key, moves], 40);
+export function planAt(repository: GitRepository, commit: string, change: FileChangeRequest): Promise<ProvedPlan> {
+  const moves = change.moves.map(({ spec, source, from, to }) => [spec, source.id, from, to]);
+  const key = fingerprint([repository.clone.folder, commit, change.path, change.planner.key, moves], 40);
   const known = plans.get(key);
   if (known) return known;
-  const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, treeOf(checkout), wish));
+  const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, treeOf(checkout), change));
   plans.set(key, plan, { size: 1000 });
   plan.then(
     ({ files }) => plans.set(key, plan, { size: files.reduce((sum, { content }) => sum + content.length, 1000) }),

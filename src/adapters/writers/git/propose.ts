@@ -6,10 +6,10 @@ import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.ts';
 import { lostEveryRace, mostTries } from './lane.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
-import type { Route } from './route.ts';
-import { commitOf, markOf, wordingOf } from './wording.ts';
+import type { RepositoryBranch } from './route.ts';
+import { commitOf, markOf, pullRequestTextOf } from './wording.ts';
 
-interface Standing {
+interface BranchPullRequests {
   open?: PullRequest;
   /** Newest first. Asked for only when none is open. */
   ended: PullRequest[];
@@ -24,35 +24,39 @@ export function closedProblem({ url }: PullRequest): Problem {
 }
 
 /** The rollout's requests. Refuses if a person has turned these images down. */
-export async function standingOf(route: Route, requests: PullRequests, maxAgeMs: number): Promise<Standing> {
-  const branches = { head: route.head, base: route.base };
+export async function pullRequestsFor(
+  branch: RepositoryBranch,
+  requests: PullRequests,
+  maxAgeMs: number,
+): Promise<BranchPullRequests> {
+  const branches = { head: branch.head, base: branch.base };
   const open = await requests.openFor(branches, maxAgeMs);
   if (open) return { open, ended: [] };
   // Each rollout has its own list of these, so it is asked for less often.
   const ended = await requests.endedFor(branches, 20 * maxAgeMs);
-  const last = ended.find(({ body }) => body.includes(markOf(route)));
+  const last = ended.find(({ body }) => body.includes(markOf(branch)));
   if (last?.state === 'closed') throw new Refusal(closedProblem(last));
   return { ended };
 }
 
-const ownerOf = ({ name, head, base }: Route): string => `${name} ${head} ${base}`;
+const ownerOf = ({ name, head, base }: RepositoryBranch): string => `${name} ${head} ${base}`;
 
 /** Brings the request's branch up to date, and gives its tip. `undefined`: someone else pushed to it first. */
 async function pushBranch(
-  route: Route,
+  branch: RepositoryBranch,
   { attempt, confirm }: WriteContext,
   baseTip: string,
-  { open, ended }: Standing,
+  { open, ended }: BranchPullRequests,
 ): Promise<string | undefined> {
-  const { repository, head, wish, destination } = route;
-  const owner = ownerOf(route);
+  const { repository, head, change, destination } = branch;
+  const owner = ownerOf(branch);
   const tip = await repository.tipIfAny(head, 0);
   const isOnlyOurs = tip !== undefined && (await repository.commits.isSealedBy(tip, owner));
   // The forge keeps the commits of a request that has ended. A branch that the user named may have other uses.
   const isSpent = !destination.pushBranch && ended.some(({ headCommit }) => headCommit === tip);
   const startsOver = tip === undefined || isOnlyOurs || isSpent;
   if (tip && (open || !isSpent)) {
-    const there = await planAt(repository, tip, wish).catch((error: unknown) => {
+    const there = await planAt(repository, tip, change).catch((error: unknown) => {
       if (!startsOver) throw error;
     });
     if (there?.files.length === 0 && (open || !startsOver || ended.length === 0)) return tip;
@@ -60,7 +64,7 @@ async function pushBranch(
   // A person's commits on the branch stay, and the new one goes on top.
   const parent = startsOver ? baseTip : tip;
   const commit = {
-    ...commitOf(route, attempt, await planAt(repository, parent, wish)),
+    ...commitOf(branch, attempt, await planAt(repository, parent, change)),
     sealFor: startsOver ? owner : undefined,
   };
   const [id = ''] = await repository.commits.make(parent, [commit]);
@@ -79,40 +83,44 @@ async function pushBranch(
  * neighbouring lines. Any other request is left as it is, as a push would void its reviews. Gives the new commit.
  */
 export async function mendConflict(
-  route: Route,
+  branch: RepositoryBranch,
   attempt: Attempt,
   { requests, request }: { requests: PullRequests; request: PullRequest },
   { tip, plan }: { tip: string; plan: ProvedPlan },
   confirm: ConfirmWrite,
 ): Promise<string | undefined> {
-  const { repository, head, pollMs } = route;
+  const { repository, head, pollMs } = branch;
   const expected = await repository.tipIfAny(head, pollMs);
-  if (!expected || !request.body.includes(markOf(route))) return undefined;
+  if (!expected || !request.body.includes(markOf(branch))) return undefined;
   const isAsPlanned = await repository.commits.holds(expected, plan.files);
   if (isAsPlanned || !(await requests.conflicts(request, 4 * pollMs))) return undefined;
-  if (!(await repository.commits.isSealedBy(expected, ownerOf(route)))) return undefined;
+  if (!(await repository.commits.isSealedBy(expected, ownerOf(branch)))) return undefined;
   const [commit = ''] = await repository.commits.make(tip, [
-    { ...commitOf(route, attempt, plan), sealFor: ownerOf(route) },
+    { ...commitOf(branch, attempt, plan), sealFor: ownerOf(branch) },
   ]);
   await confirm();
   return (await repository.push({ commit, branch: head, expected, replaces: true })) === 'pushed' ? commit : undefined;
 }
 
 /** Safe to run again from any point: it makes no second commit and no second request. */
-export async function propose(route: Route, spec: PullRequestSpec, context: WriteContext): Promise<Receipt> {
-  const { repository, head, base, options } = route;
+export async function propose(
+  branch: RepositoryBranch,
+  spec: PullRequestSpec,
+  context: WriteContext,
+): Promise<Receipt> {
+  const { repository, head, base, options } = branch;
   const requests = await pullRequestsOf(repository, spec);
   for (let tries = 1; tries <= mostTries; tries++) {
-    const [standing, baseTip] = await Promise.all([standingOf(route, requests, 0), repository.tip(base, 0)]);
-    const plan = await planAt(repository, baseTip, route.wish);
+    const [existing, baseTip] = await Promise.all([pullRequestsFor(branch, requests, 0), repository.tip(base, 0)]);
+    const plan = await planAt(repository, baseTip, branch.change);
     if (plan.files.length === 0) return { immediate: false, commit: baseTip };
-    const commit = await pushBranch(route, context, baseTip, standing);
+    const commit = await pushBranch(branch, context, baseTip, existing);
     if (!commit) continue;
     await context.confirm();
-    const request = await requests.put({ head, base }, wordingOf(route, context, plan), standing.open);
+    const request = await requests.put({ head, base }, pullRequestTextOf(branch, context, plan), existing.open);
     // It was merged or closed while its branch moved, so the new commit needs another.
     if (request.state !== 'open') continue;
-    if (!standing.open && spec.labels?.length) {
+    if (!existing.open && spec.labels?.length) {
       await requests.forge
         .label(request.number, spec.labels)
         .catch((error: unknown) =>

@@ -3,25 +3,25 @@ import { fingerprint } from '../../../base/json.ts';
 import { invalidArgument } from '../../../base/problem.ts';
 import { checkBranch, checkPath } from '../../../clients/git/names.ts';
 import { openRepository } from '../../../clients/git/repositories.ts';
-import type { Repository } from '../../../clients/git/repository.ts';
+import type { GitRepository } from '../../../clients/git/repository.ts';
 import { webOrigin } from '../../../clients/git/url.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
-import type { Wish } from './planning.ts';
+import type { FileChangeRequest } from './planning.ts';
 import { branchFrom, messageFrom, type TemplateFacts } from './templates.ts';
 import type { GitDestination, GitWriterOptions } from './types.ts';
 
 /** One rollout's way into a repository, for one pass. */
-export interface Route {
+export interface RepositoryBranch {
   options: GitWriterOptions;
   destination: GitDestination;
-  repository: Repository;
+  repository: GitRepository;
   /** Such as `shop/deployment/api`. */
   name: string;
   /** The branch that is deployed. */
   base: string;
   /** The branch that is pushed to. */
   head: string;
-  wish: Wish;
+  change: FileChangeRequest;
   facts: TemplateFacts;
   /** From the template, if there is one. */
   message?: string;
@@ -29,7 +29,7 @@ export interface Route {
   pollMs: number;
 }
 
-function checkApiHost({ pullRequest, borrowedCredentials }: GitDestination, { url }: Repository): void {
+function checkApiHost({ pullRequest, borrowedCredentials }: GitDestination, { url }: GitRepository): void {
   const api = pullRequest?.apiUrl;
   if (!api || !borrowedCredentials) return;
   const origin = webOrigin(url);
@@ -47,11 +47,11 @@ function ownBranch({ subject }: GitWriterOptions, base: string, { path = '.', fi
 }
 
 /** All that is malformed is refused before the server is asked anything. */
-export async function routeOf(
+export async function branchOf(
   options: GitWriterOptions,
   moves: readonly Move[],
   observation: Observation,
-): Promise<Route> {
+): Promise<RepositoryBranch> {
   const { services, subject, interval = '1m' } = options;
   const destination = await options.destination(moves, observation);
   const { branch, pushBranch, pullRequest, planner, path } = destination;
@@ -69,7 +69,7 @@ export async function routeOf(
   return {
     ...{ options, destination, repository, base, head, facts, message },
     name: `${subject.namespace}/${subject.kind.toLowerCase()}/${subject.name}`,
-    wish: { planner, path, moves },
+    change: { planner, path, moves },
     pollMs: Math.max(second, Math.min(15 * second, parseDuration(interval))),
   };
 }

@@ -6,7 +6,7 @@ import { checkBranch } from '../../../clients/git/names.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import { executeTemplate } from './template/execute.ts';
-import { functions, type Value } from './template/functions.ts';
+import { functions, type TemplateValue } from './template/functions.ts';
 import { TemplateError } from './template/parse.ts';
 
 export interface TemplateFacts {
@@ -26,7 +26,7 @@ export function distinctChanges<T extends TemplateFacts['changes'][number]>(chan
 }
 
 /** Image Updater's fields, with its meanings: a name has no registry, and a pinned tag prints as its digest. */
-function dataOf({ subject, changes }: TemplateFacts): Value {
+function dataOf({ subject, changes }: TemplateFacts): TemplateValue {
   const images = distinctChanges(changes).map(({ name: Alias, from, to }) => {
     const [before, after] = [splitReference(from), splitReference(to)];
     const Name = after.name.replace(/^([^/]*[.:][^/]*|localhost)\//, '');

@@ -51,7 +51,7 @@ export interface GitDestination extends Remote {
 }
 
 /** What a deployer says that it has finished applying. */
-export interface Applied {
+export interface AppliedRevision {
   /** Such as `Flux Kustomization flux-system/apps`. */
   by: string;
   /** The commit. The writer finds out whether it holds the write. */
@@ -73,5 +73,5 @@ export interface GitWriterOptions {
   /** Called once the deployed branch has the commit, pushed or merged. A refusal from it is only logged. */
   afterPush?(receipt: Receipt): Promise<void>;
   /** Tells `NotPropagated` from `NotSynced`. Without it, `observation.lag` or `NotSynced` is reported. */
-  applied?(attempt: Attempt, observation: Observation): Promise<Applied | undefined>;
+  applied?(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined>;
 }

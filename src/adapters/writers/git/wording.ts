@@ -2,12 +2,12 @@ import { unique } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { listed, oneLine } from '../../../base/text.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
-import type { Wording } from '../../../clients/git/forges/forge.ts';
+import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { ProvedPlan } from './planning.ts';
-import type { Route } from './route.ts';
+import type { RepositoryBranch } from './route.ts';
 import { distinctChanges } from './templates.ts';
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
@@ -18,7 +18,7 @@ function briefly(image: string): string {
 }
 
 function messageOf(
-  { options: { subject }, facts, message }: Route,
+  { options: { subject }, facts, message }: RepositoryBranch,
   { restores }: Attempt,
   edits: EditSummary[],
 ): string {
@@ -33,19 +33,19 @@ function messageOf(
   return [title, ...why, lines.join('\n')].join('\n\n');
 }
 
-export function commitOf(route: Route, attempt: Attempt, { files, edits }: ProvedPlan): NewCommit {
-  const { author, signing, signOff } = route.destination;
-  return { files, message: messageOf(route, attempt, edits), author, signing, signOff };
+export function commitOf(branch: RepositoryBranch, attempt: Attempt, { files, edits }: ProvedPlan): NewCommit {
+  const { author, signing, signOff } = branch.destination;
+  return { files, message: messageOf(branch, attempt, edits), author, signing, signOff };
 }
 
 /** Ends a request's body, so that a closed one still says which content it was for. */
-export function markOf({ name, wish }: Route): string {
-  const contents = unique(wish.moves.map(({ version }) => version.digest ?? version.image)).sort();
+export function markOf({ name, change }: RepositoryBranch): string {
+  const contents = unique(change.moves.map(({ version }) => version.digest ?? version.image)).sort();
   return `<!-- landfall ${fingerprint([name, contents], 20)} -->`;
 }
 
-function evidenceOf({ wish }: Route, { images }: WriteContext, plan: ProvedPlan): string[] {
-  const ofImages = distinctChanges(wish.moves.map((move) => ({ ...move, name: move.spec.name }))).flatMap(
+function evidenceOf({ change }: RepositoryBranch, { images }: WriteContext, plan: ProvedPlan): string[] {
+  const ofImages = distinctChanges(change.moves.map((move) => ({ ...move, name: move.spec.name }))).flatMap(
     ({ name, version }) => {
       const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
       const shown = code(version.image.split('@')[0]);
@@ -61,21 +61,21 @@ function evidenceOf({ wish }: Route, { images }: WriteContext, plan: ProvedPlan)
   return [...ofImages, ...(plan.evidence ?? [])];
 }
 
-export function wordingOf(route: Route, context: WriteContext, plan: ProvedPlan): Wording {
+export function pullRequestTextOf(branch: RepositoryBranch, context: WriteContext, plan: ProvedPlan): PullRequestText {
   const { attempt, warnings } = context;
-  const [title = '', ...rest] = messageOf(route, attempt, []).split('\n');
+  const [title = '', ...rest] = messageOf(branch, attempt, []).split('\n');
   const rows = plan.edits.map(({ where, from, to }) => `| ${code(where)} | ${code(from)} | ${code(to)} |`);
   const sections = [
     rest.join('\n').trim(),
     ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),
     '### Preflight',
     [
-      ...evidenceOf(route, context, plan).map((line) => `- ${line}`),
+      ...evidenceOf(branch, context, plan).map((line) => `- ${line}`),
       ...warnings.map(({ reason, cause }) => `- **Warning (${reason})**: ${oneLine(cause)}`),
     ].join('\n'),
-    `Once this is merged, Landfall follows it to the pods of ${code(route.name)}. A newer image updates this request. Close it to skip this image.`,
+    `Once this is merged, Landfall follows it to the pods of ${code(branch.name)}. A newer image updates this request. Close it to skip this image.`,
   ];
   // GitLab runs a line that starts with a slash as a command, such as /merge, with Landfall's login.
   const body = sections.filter(Boolean).join('\n\n').replace(/^\//gm, '\\/').slice(0, 60_000);
-  return { title: title.slice(0, 255).trim(), body: `${body}\n\n${markOf(route)}` };
+  return { title: title.slice(0, 255).trim(), body: `${body}\n\n${markOf(branch)}` };
 }

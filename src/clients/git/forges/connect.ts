@@ -3,9 +3,9 @@ import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import type { ForgeName, PullRequestSpec } from '../../../model/api/git.ts';
 import { githubApiOf } from '../github-app.ts';
-import type { Repository } from '../repository.ts';
+import type { GitRepository } from '../repository.ts';
 import { type GitUrl, isHttp, webOrigin } from '../url.ts';
-import type { Call, Forge, ForgeKind } from './forge.ts';
+import type { Forge, ForgeCall, ForgeKind } from './forge.ts';
 import { gitea } from './gitea.ts';
 import { github } from './github.ts';
 import { gitlab } from './gitlab.ts';
@@ -45,7 +45,7 @@ export function providerByName({ host = '' }: GitUrl, apiUrl = ''): ForgeName | 
 }
 
 /** Asks with no login: each answers its own version's path in JSON, if only to refuse. */
-async function providerByAsking({ url, access }: Repository): Promise<ForgeName> {
+async function providerByAsking({ url, access }: GitRepository): Promise<ForgeName> {
   const pages = { gitea: '/version', gitlab: '/version', github: '/meta' };
   for (const [name, page] of Object.entries(pages) as [ForgeName, string][]) {
     const { status, body } = await access.web.send({ url: siteOf(url, name).api + page });
@@ -57,7 +57,7 @@ async function providerByAsking({ url, access }: Repository): Promise<ForgeName>
   );
 }
 
-async function personsToken({ clone, url }: Repository, provider: ForgeName, api: URL): Promise<string | undefined> {
+async function personsToken({ clone, url }: GitRepository, provider: ForgeName, api: URL): Promise<string | undefined> {
   const { env } = process;
   // These are commonly set for github.com or gitlab.com, and must not go to any server that answers like one.
   const isTheirHost =
@@ -83,7 +83,7 @@ function authorizationFor(secret: string, provider: ForgeName): string {
     : `Bearer ${secret}`;
 }
 
-export async function connectForge(repository: Repository, spec: PullRequestSpec): Promise<Forge> {
+export async function connectForge(repository: GitRepository, spec: PullRequestSpec): Promise<Forge> {
   const { url, access, user, remote } = repository;
   if (!url.host || !url.project.includes('/'))
     throw invalidArgument(
@@ -113,7 +113,7 @@ export async function connectForge(repository: Repository, spec: PullRequestSpec
       fix,
     });
   }
-  const call: Call = async (schema, path, method, body) => {
+  const call: ForgeCall = async (schema, path, method, body) => {
     const authorization = authorizationFor(
       access.noteSecret(given ?? own ?? (await access.appToken()) ?? ''),
       provider,

@@ -16,7 +16,7 @@ export interface PullRequest {
   conflicts: boolean;
 }
 
-export interface Wording {
+export interface PullRequestText {
   title: string;
   body: string;
 }
@@ -27,7 +27,12 @@ export interface Branches {
 }
 
 /** One request to the API. `path` is from its root. */
-export type Call = <T>(schema: z.ZodType<T>, path: string, method?: WebRequest['method'], body?: unknown) => Promise<T>;
+export type ForgeCall = <T>(
+  schema: z.ZodType<T>,
+  path: string,
+  method?: WebRequest['method'],
+  body?: unknown,
+) => Promise<T>;
 
 /** The pull requests of one repository. */
 export interface Forge {
@@ -35,8 +40,8 @@ export interface Forge {
   /** Recent ones that are merged or closed. It may give others too. */
   ended(branches: Branches): Promise<PullRequest[]>;
   get(number: number): Promise<PullRequest>;
-  create(branches: Branches, wording: Wording): Promise<PullRequest>;
-  update(number: number, wording: Wording): Promise<PullRequest>;
+  create(branches: Branches, wording: PullRequestText): Promise<PullRequest>;
+  update(number: number, wording: PullRequestText): Promise<PullRequest>;
   label(number: number, labels: string[]): Promise<void>;
 }
 
@@ -45,7 +50,7 @@ export interface ForgeKind {
   apiPath: string;
   /** The variables in which a person may have a token. */
   tokenVariables: string[];
-  open(call: Call, project: string): Forge;
+  open(call: ForgeCall, project: string): Forge;
 }
 
 export const query = (fields: Record<string, string | number>): string =>

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Fresh } from '../fresh.ts';
+import { SharedRead } from '../fresh.ts';
 import { allPages, type ForgeKind, type PullRequest, query } from './forge.ts';
 import { github, pullRequestOf, pullSchema } from './github.ts';
 
@@ -19,7 +19,7 @@ export const gitea: ForgeKind = {
     // The administrator sets the largest page, so only an empty one is known to be the last.
     const list = (fields: Record<string, string>, mostPages?: number): Promise<PullRequest[]> =>
       allPages((page) => call(z.array(one), `${pulls}?${query({ ...fields, limit: 50, page })}`), 1, mostPages);
-    const ended = new Fresh(() => list({ state: 'closed', sort: 'recentupdate' }, endedPages));
+    const ended = new SharedRead(() => list({ state: 'closed', sort: 'recentupdate' }, endedPages));
     return {
       ...github.open(call, project),
       open: () => list({ state: 'open' }),

@@ -1,24 +1,24 @@
 import { LRUCache } from 'lru-cache';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
-import { Fresh } from '../fresh.ts';
-import type { Repository } from '../repository.ts';
+import { SharedRead } from '../fresh.ts';
+import type { GitRepository } from '../repository.ts';
 import { connectForge } from './connect.ts';
-import type { Branches, Forge, PullRequest, Wording } from './forge.ts';
+import type { Branches, Forge, PullRequest, PullRequestText } from './forge.ts';
 
 const isFor = ({ head, base }: Branches, request: PullRequest): boolean =>
   request.head === head && request.base === base;
 
-function shared<T>(cache: LRUCache<string, Fresh<T>>, key: string, read: () => Promise<T>): Fresh<T> {
-  const reading = cache.get(key) ?? new Fresh(read);
+function shared<T>(cache: LRUCache<string, SharedRead<T>>, key: string, read: () => Promise<T>): SharedRead<T> {
+  const reading = cache.get(key) ?? new SharedRead(read);
   cache.set(key, reading);
   return reading;
 }
 
 /** One repository's pull requests. However many rollouts wait, they share one list of the open ones. */
 export class PullRequests {
-  readonly #open = new Fresh(() => this.forge.open());
-  readonly #ended = new LRUCache<string, Fresh<PullRequest[]>>({ max: 2000 });
-  readonly #numbered = new LRUCache<string, Fresh<PullRequest>>({ max: 2000 });
+  readonly #open = new SharedRead(() => this.forge.open());
+  readonly #ended = new LRUCache<string, SharedRead<PullRequest[]>>({ max: 2000 });
+  readonly #numbered = new LRUCache<string, SharedRead<PullRequest>>({ max: 2000 });
 
   constructor(readonly forge: Forge) {}
 
@@ -50,7 +50,7 @@ export class PullRequests {
   }
 
   /** Opens a request, or rewords the open one if that changes it. */
-  async put(branches: Branches, wording: Wording, open: PullRequest | undefined): Promise<PullRequest> {
+  async put(branches: Branches, wording: PullRequestText, open: PullRequest | undefined): Promise<PullRequest> {
     const isSame = open?.title === wording.title && open.body.replaceAll('\r', '').trim() === wording.body.trim();
     if (open && isSame) return open;
     try {
@@ -61,14 +61,14 @@ export class PullRequests {
   }
 }
 
-const known = new WeakMap<Repository, Map<string, Fresh<PullRequests>>>();
+const known = new WeakMap<GitRepository, Map<string, SharedRead<PullRequests>>>();
 
-export async function pullRequestsOf(repository: Repository, spec: PullRequestSpec): Promise<PullRequests> {
-  const connections = known.get(repository) ?? new Map<string, Fresh<PullRequests>>();
+export async function pullRequestsOf(repository: GitRepository, spec: PullRequestSpec): Promise<PullRequests> {
+  const connections = known.get(repository) ?? new Map<string, SharedRead<PullRequests>>();
   known.set(repository, connections);
   const key = `${spec.provider} ${spec.apiUrl}`;
   const connection =
-    connections.get(key) ?? new Fresh(async () => new PullRequests(await connectForge(repository, spec)));
+    connections.get(key) ?? new SharedRead(async () => new PullRequests(await connectForge(repository, spec)));
   connections.set(key, connection);
   return connection.get(Number.POSITIVE_INFINITY).catch((error: unknown) => {
     connection.expire();

@@ -3,10 +3,10 @@ import { HttpsProxyAgent } from 'https-proxy-agent';
 import { second } from '../../../base/duration.ts';
 import { proxyFor } from '../../http/proxy.ts';
 import { parseUserAndPassword } from '../login.ts';
-import type { Issued } from './renewing.ts';
+import type { IssuedCredential } from './renewing.ts';
 
 /** The SDK's own chain finds the identity: variables, a profile, IRSA, Pod Identity or the instance's role. */
-export async function awsLogin(region: string, fips: boolean): Promise<Issued> {
+export async function awsLogin(region: string, fips: boolean): Promise<IssuedCredential> {
   // The SDK would print its notice about Node versions among Landfall's output.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const proxy = proxyFor(new URL(`https://api.ecr.${region}.amazonaws.com`), process.env);

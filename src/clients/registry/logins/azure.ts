@@ -2,7 +2,7 @@ import { DefaultAzureCredential, WorkloadIdentityCredential } from '@azure/ident
 import { hour, second } from '../../../base/duration.ts';
 import { parseJson, valueAt } from '../../../base/json.ts';
 import type { RegistryAccess } from '../login.ts';
-import type { Issued } from './renewing.ts';
+import type { IssuedCredential } from './renewing.ts';
 
 const scope = 'https://containerregistry.azure.net/.default';
 const tokenUser = '00000000-0000-0000-0000-000000000000';
@@ -13,7 +13,7 @@ function expiryOf(jwt: string): number {
 }
 
 /** Trades an Entra token for the registry's own refresh token. */
-export async function azureLogin(registry: string, access: RegistryAccess | undefined): Promise<Issued> {
+export async function azureLogin(registry: string, access: RegistryAccess | undefined): Promise<IssuedCredential> {
   const { AZURE_FEDERATED_TOKEN_FILE, AZURE_TENANT_ID: tenant } = process.env;
   // A pod that was given an identity must not fall back on its node's.
   const identity = AZURE_FEDERATED_TOKEN_FILE

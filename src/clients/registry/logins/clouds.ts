@@ -2,7 +2,7 @@ import { second } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { RegistryAccess } from '../login.ts';
-import type { Issued } from './renewing.ts';
+import type { IssuedCredential } from './renewing.ts';
 
 export type Cloud = 'aws' | 'azure' | 'google';
 
@@ -17,7 +17,7 @@ export function cloudOf(registry: string): Cloud | undefined {
 }
 
 /** Each SDK is loaded on first use, as it costs more than the rest of Landfall. */
-async function issue(cloud: Cloud, registry: string, access: RegistryAccess | undefined): Promise<Issued> {
+async function issue(cloud: Cloud, registry: string, access: RegistryAccess | undefined): Promise<IssuedCredential> {
   if (cloud === 'google') return (await import('./google.ts')).googleLogin();
   if (cloud === 'azure') return (await import('./azure.ts')).azureLogin(registry, access);
   const [, fips, region = ''] = ecrHost.exec(registry) ?? [];
@@ -28,7 +28,7 @@ export async function issueInCloud(
   cloud: Cloud,
   registry: string,
   access: RegistryAccess | undefined,
-): Promise<Issued> {
+): Promise<IssuedCredential> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<never>((_resolve, reject) => {
     timer = setTimeout(() => reject(new Error(`no answer for ${limitMs / second}s`)), limitMs);

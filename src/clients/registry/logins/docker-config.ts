@@ -35,13 +35,13 @@ function helperFor(config: Record<string, unknown>, { registry }: Repository): s
   return typeof helper === 'string' && helper ? helper : undefined;
 }
 
-type Content = { text: string };
-type Parsed = { config: Record<string, unknown>; entries: KeyringEntry[] } | undefined;
+type ConfigText = { text: string };
+type ParsedConfig = { config: Record<string, unknown>; entries: KeyringEntry[] } | undefined;
 
 /** By the read that gave the text, as a check asks once for each container. */
-const parsed = new WeakMap<Content, Map<string, Parsed>>();
+const parsed = new WeakMap<ConfigText, Map<string, ParsedConfig>>();
 
-function parse({ text }: Content, label: string): Parsed {
+function parse({ text }: ConfigText, label: string): ParsedConfig {
   const config = text.trim() === '' ? {} : parseJson(text);
   if (!isRecord(config)) return undefined;
   const auths = Object.entries(isRecord(config.auths) ? config.auths : {});
@@ -51,11 +51,11 @@ function parse({ text }: Content, label: string): Parsed {
 /** The logins that a Docker config has for a repository: its helper's, then its own. */
 export async function dockerConfigLogins(
   issuers: Issuers,
-  content: Content,
+  content: ConfigText,
   label: string,
   repository: Repository,
 ): Promise<Login[]> {
-  const byLabel = parsed.get(content) ?? new Map<string, Parsed>();
+  const byLabel = parsed.get(content) ?? new Map<string, ParsedConfig>();
   parsed.set(content, byLabel);
   const { config, entries = [] } = getOrCreate(byLabel, label, () => parse(content, label)) ?? {};
   if (!config) return [unavailableLogin(label, 'it is not valid JSON')];

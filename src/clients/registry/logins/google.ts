@@ -1,9 +1,9 @@
 import { GoogleAuth } from 'google-auth-library';
 import { minute } from '../../../base/duration.ts';
-import type { Issued } from './renewing.ts';
+import type { IssuedCredential } from './renewing.ts';
 
 /** Application Default Credentials: a key or federation file, gcloud's login, or GKE's metadata server. */
-export async function googleLogin(): Promise<Issued> {
+export async function googleLogin(): Promise<IssuedCredential> {
   // Without a project the library looks for one, by running gcloud and asking other services. A login needs none.
   const auth = new GoogleAuth({ scopes: 'https://www.googleapis.com/auth/cloud-platform', projectId: 'unused' });
   const client = await auth.getClient();

@@ -2,13 +2,13 @@ import { minute, second } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { type Credential, type Login, LoginUnavailable, type RegistryAccess } from '../login.ts';
 
-export interface Issued {
+export interface IssuedCredential {
   credential: Credential | undefined;
   /** When it stops working, if its issuer says. It is renewed before then. */
   expiresAt?: number;
 }
 
-interface Holding extends Issued {
+interface HeldCredential extends IssuedCredential {
   issuedAt: number;
   renewAt: number;
 }
@@ -18,7 +18,7 @@ export interface Renewal {
   label: string;
   /** How long an answer is reused at most. */
   reuseMs?: number;
-  issue(registry?: RegistryAccess): Promise<Issued>;
+  issue(registry?: RegistryAccess): Promise<IssuedCredential>;
 }
 
 const failureMs = 30 * second;
@@ -27,7 +27,7 @@ const benefitOfDoubtMs = 10 * minute;
 
 /** A login that a program or a cloud issues: once for all who ask, and again when it is about to expire. */
 export function renewingLogin({ id, label, reuseMs = Number.POSITIVE_INFINITY, issue }: Renewal): Login {
-  let held: Holding | undefined;
+  let held: HeldCredential | undefined;
   let failure: { error: LoginUnavailable; until: number } | undefined;
   let renewing: Promise<void> | undefined;
 

@@ -14,7 +14,7 @@ import { type Translation, translate } from '../translate.ts';
 import type { Selectors } from './selectors.ts';
 
 /** Keeps one generated rollout for each Application that declares images, and none for any other. */
-export class Generator {
+export class RolloutGenerator {
   /** By Application: why it has no rollout, or one that is out of date. */
   readonly failures = new Map<string, Problem>();
   /** By Application: the notes that have been logged. */

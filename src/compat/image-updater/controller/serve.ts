@@ -10,7 +10,7 @@ import { isGenerated } from '../generated.ts';
 import { imageUpdaters } from '../resource.ts';
 import type { UpdaterSettings } from '../settings.ts';
 import { announcer } from './announce.ts';
-import { Generator } from './applications.ts';
+import { RolloutGenerator } from './applications.ts';
 import { measureAsImageUpdater } from './metrics.ts';
 import { Selectors } from './selectors.ts';
 import { reconcileUpdater } from './updaters.ts';
@@ -55,7 +55,7 @@ export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSetti
   const rollouts = await cache.informer(imageRollouts, namespace);
   const apps = await cache.informer(applications, namespace);
   const selectors = new Selectors();
-  const generator = new Generator(runtime, settings, selectors, rollouts.store);
+  const generator = new RolloutGenerator(runtime, settings, selectors, rollouts.store);
   const refreshStatuses = statusRefresher(runtime, selectors);
   const regenerate = (app: KubeObject): void => queues.get(applications.plural)?.add(keyOf(app.metadata));
   const applicationsIn = async (home: string | undefined): Promise<Application[] | undefined> => {

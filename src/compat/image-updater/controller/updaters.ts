@@ -4,14 +4,14 @@ import type { KubeApi } from '../../../clients/kube/api.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import { isExact } from '../refs.ts';
 import { type ImageUpdater, imageUpdaters, updaterFinalizer } from '../resource.ts';
-import { type Selected, updaterStatus } from '../status.ts';
-import type { Generator } from './applications.ts';
+import { type SelectedApplication, updaterStatus } from '../status.ts';
+import type { RolloutGenerator } from './applications.ts';
 import type { Selectors } from './selectors.ts';
 
 export interface UpdaterContext {
   api: KubeApi;
   selectors: Selectors;
-  generator: Generator;
+  generator: RolloutGenerator;
   /** Those of a namespace that Landfall serves, once their rollouts are in step with the settings. None at start-up. */
   applicationsIn(namespace: string | undefined): Promise<Application[] | undefined>;
 }
@@ -32,7 +32,7 @@ export async function reconcileUpdater(context: UpdaterContext, updater: ImageUp
   if (!apps) return Date.now() + 100;
   const selector = selectors.in(namespace).find((candidate) => candidate.updater.metadata.name === name);
   if (!selector || selector.updater.metadata.generation !== generation) return undefined;
-  const selected = apps.flatMap((app): Selected[] => {
+  const selected = apps.flatMap((app): SelectedApplication[] => {
     const ref = selector.refFor(app);
     if (!ref) return [];
     const rollout = generator.failures.get(keyOf(app.metadata)) ?? generator.rolloutOf(app);

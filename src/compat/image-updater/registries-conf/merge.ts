@@ -45,19 +45,19 @@ const entrySchema = z.object({
   ping: yesOrNo,
 });
 
-type Entry = z.infer<typeof entrySchema>;
+type RegistryEntry = z.infer<typeof entrySchema>;
 
 const fileSchema = z.object({ registries: z.array(entrySchema).nullish() });
 const listOrders = { 'latest-first': 'newest-first', 'latest-last': 'newest-last' } as const;
 const hub = 'docker.io';
 
-const isHub = ({ api_url }: Entry): boolean => /^https:\/\/(registry-1\.|index\.)?docker\.io\/?$/.test(api_url);
+const isHub = ({ api_url }: RegistryEntry): boolean => /^https:\/\/(registry-1\.|index\.)?docker\.io\/?$/.test(api_url);
 
-function hostOf({ prefix = '' }: Entry): string {
+function hostOf({ prefix = '' }: RegistryEntry): string {
   return prefix.replace(/\/+$/, '').replace(/^index\.docker\.io/, hub);
 }
 
-function settingsOf(entry: Entry, host: string, certificates: string): RegistrySettings {
+function settingsOf(entry: RegistryEntry, host: string, certificates: string): RegistrySettings {
   const mounted = join(certificates, new URL(entry.api_url).hostname);
   return {
     host,
@@ -72,7 +72,7 @@ function settingsOf(entry: Entry, host: string, certificates: string): RegistryS
   };
 }
 
-function sourceOf({ name, credentials = '' }: Entry, file: string): CredentialSource {
+function sourceOf({ name, credentials = '' }: RegistryEntry, file: string): CredentialSource {
   try {
     return parseCredentialSource(credentials);
   } catch (error) {
@@ -82,8 +82,8 @@ function sourceOf({ name, credentials = '' }: Entry, file: string): CredentialSo
 }
 
 /** Which entry serves each host. A name with no host is a name on docker.io, to a node as to Landfall. */
-function byHost(entries: Entry[], file: string, notes: string[]): Map<string, Entry> {
-  const hosts = new Map<string, Entry>();
+function byHost(entries: RegistryEntry[], file: string, notes: string[]): Map<string, RegistryEntry> {
+  const hosts = new Map<string, RegistryEntry>();
   for (const entry of entries.filter(({ prefix }) => prefix)) {
     const host = hostOf(entry);
     if (host.includes('://')) notes.push(`${entry.name} is not used: its prefix has a scheme, and no image name does.`);

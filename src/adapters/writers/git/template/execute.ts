@@ -1,13 +1,13 @@
 import { didYouMean } from '../../../../base/text.ts';
-import { bounded, functions, isTrue, printed, type Value } from './functions.ts';
-import { type Node, type Operand, parseTemplate, TemplateError } from './parse.ts';
+import { bounded, functions, isTrue, printed, type TemplateValue } from './functions.ts';
+import { type Operand, parseTemplate, TemplateError, type TemplateNode } from './parse.ts';
 
 /** Variables by name, and the cursor under `.`. */
-type Scope = Map<string, Value>;
+type TemplateScope = Map<string, TemplateValue>;
 
 const mostSteps = 100_000;
 
-function fieldOf(value: Value, field: string): Value {
+function fieldOf(value: TemplateValue, field: string): TemplateValue {
   if (value instanceof Map) return value.get(field) ?? '';
   const struct = typeof value === 'object' && !Array.isArray(value) ? value : {};
   const found = Object.hasOwn(struct, field) ? struct[field] : undefined;
@@ -15,7 +15,7 @@ function fieldOf(value: Value, field: string): Value {
   throw new TemplateError(`there is no field .${field} at that place.${didYouMean(field, Object.keys(struct))}`);
 }
 
-function evaluate(operand: Operand, scope: Scope, args: Value[] = []): Value {
+function evaluate(operand: Operand, scope: TemplateScope, args: TemplateValue[] = []): TemplateValue {
   if (operand.kind === 'function') {
     const result = functions.get(operand.name)?.(...args) ?? '';
     return typeof result === 'string' ? bounded(result) : result;
@@ -27,20 +27,20 @@ function evaluate(operand: Operand, scope: Scope, args: Value[] = []): Value {
     if (root === undefined) throw new TemplateError(`${operand.variable} is not declared`);
     return operand.fields.reduce(fieldOf, root);
   }
-  let piped: Value[] = [];
+  let piped: TemplateValue[] = [];
   for (const [first, ...rest] of operand.commands) {
     if (first) piped = [evaluate(first, scope, [...rest.map((argument) => evaluate(argument, scope)), ...piped])];
   }
   return piped[0] ?? '';
 }
 
-function entriesOf(value: Value): [Value, Value][] {
+function entriesOf(value: TemplateValue): [TemplateValue, TemplateValue][] {
   if (Array.isArray(value)) return [...value.entries()];
   if (value instanceof Map) return [...value].sort(([a], [b]) => (a < b ? -1 : 1));
   throw new TemplateError('range takes a list or a map');
 }
 
-function run(nodes: Node[], outer: Scope, budget: { steps: number }): string {
+function run(nodes: TemplateNode[], outer: TemplateScope, budget: { steps: number }): string {
   const scope = new Map(outer);
   let output = '';
   for (const node of nodes) {
@@ -50,7 +50,11 @@ function run(nodes: Node[], outer: Scope, budget: { steps: number }): string {
   return output;
 }
 
-function runAction(node: Exclude<Node, { kind: 'text' }>, scope: Scope, budget: { steps: number }): string {
+function runAction(
+  node: Exclude<TemplateNode, { kind: 'text' }>,
+  scope: TemplateScope,
+  budget: { steps: number },
+): string {
   const value = evaluate(node.value, scope);
   const [last, first] = [...node.declares].reverse();
   if (node.kind === 'action') {
@@ -68,12 +72,12 @@ function runAction(node: Exclude<Node, { kind: 'text' }>, scope: Scope, budget: 
   }, '');
 }
 
-function fieldNames(value: Value): string[] {
+function fieldNames(value: TemplateValue): string[] {
   if (typeof value !== 'object' || value instanceof Map) return [];
   return [...(Array.isArray(value) ? [] : Object.keys(value)), ...Object.values(value).flatMap(fieldNames)];
 }
 
-function operandsIn(node: Node): Operand[] {
+function operandsIn(node: TemplateNode): Operand[] {
   const within = (operand: Operand): Operand[] =>
     operand.kind === 'pipeline' ? operand.commands.flat().flatMap(within) : [operand];
   if (node.kind === 'text') return [];
@@ -84,7 +88,7 @@ function operandsIn(node: Node): Operand[] {
 }
 
 /** An unknown function or field is refused even in a branch that these data do not take. */
-export function executeTemplate(source: string, data: Value): string {
+export function executeTemplate(source: string, data: TemplateValue): string {
   const nodes = parseTemplate(source);
   const known = [...new Set(fieldNames(data))];
   for (const operand of nodes.flatMap(operandsIn)) {
@@ -94,6 +98,6 @@ export function executeTemplate(source: string, data: Value): string {
     if (field && !known.includes(field))
       throw new TemplateError(`there is no field .${field}.${didYouMean(field, known)}`);
   }
-  const scope: Scope = new Map(['.', '$'].map((name) => [name, data]));
+  const scope: TemplateScope = new Map(['.', '$'].map((name) => [name, data]));
   return run(nodes, scope, { steps: mostSteps });
 }

@@ -1,7 +1,8 @@
 import { TemplateError } from './parse.ts';
 
 /** An object is one of Go's structs, whose fields are fixed. A `Map` has any key. */
-export type Value = string | number | boolean | Value[] | Map<string, string> | { [field: string]: Value };
+export type TemplateValue =
+  string | number | boolean | TemplateValue[] | Map<string, string> | { [field: string]: TemplateValue };
 
 export const longestOutput = 65_536;
 
@@ -10,22 +11,22 @@ export function bounded(text: string): string {
   return text;
 }
 
-export function isTrue(value: Value | undefined): boolean {
+export function isTrue(value: TemplateValue | undefined): boolean {
   return Array.isArray(value) ? value.length > 0 : value instanceof Map ? value.size > 0 : Boolean(value);
 }
 
-export function printed(value: Value | undefined): string {
+export function printed(value: TemplateValue | undefined): string {
   if (typeof value === 'object' || value === undefined) throw new TemplateError('only text and numbers can be printed');
   return String(value);
 }
 
-function compare(a: Value | undefined, b: Value | undefined): number {
+function compare(a: TemplateValue | undefined, b: TemplateValue | undefined): number {
   if (a === undefined || b === undefined || typeof a === 'object' || typeof a !== typeof b)
     throw new TemplateError('it compares values of different types');
   return a === b ? 0 : a < b ? -1 : 1;
 }
 
-function printf(format: Value | undefined, ...values: Value[]): string {
+function printf(format: TemplateValue | undefined, ...values: TemplateValue[]): string {
   const text = printed(format).replace(/%(-?)([1-9][0-9]?)?(?:\.([0-9]+))?(.?)/g, (whole, left, width, most, verb) => {
     if (whole === '%%') return '%';
     const value = values.shift();
@@ -38,27 +39,27 @@ function printf(format: Value | undefined, ...values: Value[]): string {
   return text;
 }
 
-function slice(value: Value | undefined, from: Value = 0, to?: Value): Value {
+function slice(value: TemplateValue | undefined, from: TemplateValue = 0, to?: TemplateValue): TemplateValue {
   if ((typeof value !== 'string' && !Array.isArray(value)) || typeof from !== 'number' || typeof (to ?? 0) !== 'number')
     throw new TemplateError('slice takes a text or a list, and numbers');
   return value.slice(from, to as number | undefined);
 }
 
-function index(value: Value | undefined, key: Value | undefined): Value {
+function index(value: TemplateValue | undefined, key: TemplateValue | undefined): TemplateValue {
   const item =
     value instanceof Map ? (value.get(printed(key)) ?? '') : Array.isArray(value) ? value[Number(key)] : undefined;
   if (item === undefined) throw new TemplateError(`index finds no item ${printed(key)}`);
   return item;
 }
 
-function len(value: Value | undefined): number {
+function len(value: TemplateValue | undefined): number {
   if (typeof value === 'string' || Array.isArray(value)) return value.length;
   if (value instanceof Map) return value.size;
   throw new TemplateError('len takes a text, a list or a map');
 }
 
 /** Go puts a space between two values only where neither is a text. */
-const print = (...values: Value[]): string =>
+const print = (...values: TemplateValue[]): string =>
   values
     .map(
       (value, at) =>
@@ -66,7 +67,7 @@ const print = (...values: Value[]): string =>
     )
     .join('');
 
-export const functions = new Map<string, (...values: Value[]) => Value>([
+export const functions = new Map<string, (...values: TemplateValue[]) => TemplateValue>([
   ['and', (...values) => values.find((value) => !isTrue(value)) ?? values.at(-1) ?? false],
   ['or', (...values) => values.find(isTrue) ?? values.at(-1) ?? false],
   ['not', (value) => !isTrue(value)],

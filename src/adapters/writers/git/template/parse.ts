@@ -9,12 +9,18 @@ export type Operand =
   | { kind: 'function'; name: string }
   | { kind: 'pipeline'; commands: Operand[][] };
 
-export type Node =
+export type TemplateNode =
   | { kind: 'text'; text: string }
   | { kind: 'action'; declares: string[]; value: Operand }
-  | { kind: 'if' | 'with' | 'range'; declares: string[]; value: Operand; body: Node[]; otherwise: Node[] };
+  | {
+      kind: 'if' | 'with' | 'range';
+      declares: string[];
+      value: Operand;
+      body: TemplateNode[];
+      otherwise: TemplateNode[];
+    };
 
-type Piece = string | string[];
+type TextOrAction = string | string[];
 
 const word = /\s*("(?:[^"\\\n]|\\.)*"|`[^`]*`|:=|[|(),]|\$\w*(?:\.\w+)*|(?:\.[A-Za-z_]\w*)+|\.|-?[0-9]+|[A-Za-z_]\w*)/y;
 const closing = /\s+-\}\}\s*|\s*\}\}/y;
@@ -27,8 +33,8 @@ function matchAt(pattern: RegExp, text: string, position: number): RegExpExecArr
 }
 
 /** Texts, and the words of each action. */
-function piecesOf(source: string): Piece[] {
-  const pieces: Piece[] = [];
+function piecesOf(source: string): TextOrAction[] {
+  const pieces: TextOrAction[] = [];
   let position = 0;
   for (let start = source.indexOf('{{'); start >= 0; start = source.indexOf('{{', position)) {
     const trims = /^-\s/.test(source.slice(start + 2, start + 4));
@@ -86,7 +92,7 @@ function headOf(words: string[]): { declares: string[]; value: Operand } {
   return { declares: declared.filter((name) => name !== ','), value: pipelineOf(words) };
 }
 
-function blockOf(kind: 'if' | 'with' | 'range', words: string[], pieces: Piece[], depth: number): Node {
+function blockOf(kind: 'if' | 'with' | 'range', words: string[], pieces: TextOrAction[], depth: number): TemplateNode {
   const head = headOf(words);
   const { nodes: body, ending } = listOf(pieces, depth + 1);
   if (ending?.[0] === 'else' && ending[1] === 'if')
@@ -96,9 +102,9 @@ function blockOf(kind: 'if' | 'with' | 'range', words: string[], pieces: Piece[]
   return { kind, ...head, body, otherwise: rest.nodes };
 }
 
-function listOf(pieces: Piece[], depth: number): { nodes: Node[]; ending?: string[] } {
+function listOf(pieces: TextOrAction[], depth: number): { nodes: TemplateNode[]; ending?: string[] } {
   if (depth > deepest) throw new TemplateError('it is nested too deeply');
-  const nodes: Node[] = [];
+  const nodes: TemplateNode[] = [];
   for (let piece = pieces.shift(); piece !== undefined; piece = pieces.shift()) {
     const [first] = piece;
     if (typeof piece === 'string') nodes.push({ kind: 'text', text: piece });
@@ -110,7 +116,7 @@ function listOf(pieces: Piece[], depth: number): { nodes: Node[]; ending?: strin
   return { nodes };
 }
 
-export function parseTemplate(source: string): Node[] {
+export function parseTemplate(source: string): TemplateNode[] {
   if (source.length > 16_384) throw new TemplateError('it is longer than 16 KiB');
   const { nodes, ending } = listOf(piecesOf(source), 0);
   if (ending) throw new TemplateError(`{{ ${ending[0]} }} closes nothing`);
