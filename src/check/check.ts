@@ -11,8 +11,8 @@ import type { Workload } from '../model/diagnose/workload.ts';
 import { jobKind } from '../observe/workloads.ts';
 import { Audit, type AuditOptions, type CheckItem } from './audit.ts';
 import { type Exclusions, isExcludedImage, isIncluded } from './exclusions.ts';
+import { ignoredImageFields } from './ignored-fields.ts';
 import { takeInventory, workloadOfPods } from './inventory.ts';
-import { ignoredImageFields } from './unheeded.ts';
 
 export interface CheckReport {
   /** Worst first. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isoTime } from '../base/duration.ts';
 import type { PulledImageStatus } from '../model/api/image-pull.ts';
-import type { NodePullState } from './ledger.ts';
+import type { NodePullState } from './scheduler.ts';
 
 type Checkpoint = PulledImageStatus['checkpoint'];
 

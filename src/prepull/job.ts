@@ -8,10 +8,10 @@ import type { OwnerReference } from '../model/api/objects.ts';
 import type { Puller } from '../ports/puller.ts';
 import { restore } from './checkpoint.ts';
 import { choose, type NodeChoice } from './choose.ts';
-import { type ImageToPull, missingNode, type NodePull, obstacleOf } from './demand.ts';
-import { holds, type NodePullState, PullScheduler, type PullSettings } from './ledger.ts';
+import { type ImageToPull, missingNode, type NodePull, obstacleOf } from './node-pull.ts';
 import { reportOn, withConditions, withDisagreements } from './report.ts';
 import { type ResolveContext, Resolver } from './resolver.ts';
+import { holds, type NodePullState, PullScheduler, type PullSettings } from './scheduler.ts';
 
 export interface ImagePullRequest {
   namespace: string;

@@ -3,7 +3,7 @@ import { matchContent } from '../clients/registry/identity.ts';
 import { platformOfNode } from '../model/diagnose/placement.ts';
 import { type Match, parseImageId } from '../model/image/content.ts';
 import { parseReference } from '../model/image/reference.ts';
-import type { NodePull } from './demand.ts';
+import type { NodePull } from './node-pull.ts';
 
 /** Whether what a node reports after a pull is the wanted content. */
 export async function matchPulled({ image, object }: NodePull, imageId: string): Promise<Match> {

@@ -14,7 +14,7 @@ import { platformOfNode } from '../model/diagnose/placement.ts';
 import { parseImageId } from '../model/image/content.ts';
 import { formatPlatform } from '../model/image/platform.ts';
 import { checkpointOf } from './checkpoint.ts';
-import { holds, type NodePullState } from './ledger.ts';
+import { holds, type NodePullState } from './scheduler.ts';
 
 const most = { nodes: 100, failures: 20, warnings: 10 };
 const nodeStates = ['Failed', 'Pulling', 'Waiting', 'Pulled'] as const;

@@ -12,7 +12,7 @@ import type { ImagePullSpec } from '../model/api/image-pull.ts';
 import { createSecretCommand } from '../model/diagnose/pull-error.ts';
 import { joinReference, parseReference, splitReference, tryParseReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
-import type { ImageToPull } from './demand.ts';
+import type { ImageToPull } from './node-pull.ts';
 
 export interface ResolveContext {
   cluster: Cluster;

@@ -6,7 +6,7 @@ import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullStatus } from '../model/api/image-pull.ts';
 import { type ImagePullRequest, PullJob } from './job.ts';
-import type { NodePullState } from './ledger.ts';
+import type { NodePullState } from './scheduler.ts';
 
 export interface PullRunOptions {
   api: KubeApi;

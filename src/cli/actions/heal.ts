@@ -6,7 +6,7 @@ import { count, listed } from '../../base/text.ts';
 import { requireNamespace } from '../../check/check.ts';
 import { pods } from '../../clients/kube/builtin.ts';
 import { type Cluster, directCluster } from '../../clients/kube/cluster.ts';
-import { OwnerChains } from '../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../clients/kube/owner-chains.ts';
 import { failsToPull } from '../../features/heal/decide.ts';
 import { Healer, type HealItem } from '../../features/heal/healer.ts';
 import type { ProofContext } from '../../features/heal/proof.ts';

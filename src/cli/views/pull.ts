@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/duration.ts';
 import { count } from '../../base/text.ts';
 import type { ImagePullStatus } from '../../model/api/image-pull.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import type { NodePullState } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/scheduler.ts';
 import { canRedraw, paint, plain, problemLines } from './print.ts';
 import { table } from './table.ts';
 

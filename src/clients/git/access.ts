@@ -4,10 +4,10 @@ import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
 import { AddressRefused, isLoopbackHost } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { Clone, GitSettings } from './clone.ts';
+import { ForgeHttp } from './forge-http.ts';
 import { AppTokens } from './github-app.ts';
 import type { GitCredentials, GitUser } from './types.ts';
 import { type GitUrl, isHttp, webOrigin } from './url.ts';
-import { ForgeHttp } from './web.ts';
 
 const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;

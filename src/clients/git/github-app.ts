@@ -2,9 +2,9 @@ import { sign } from 'node:crypto';
 import * as z from 'zod';
 import { minute, second } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { ForgeHttp } from './forge-http.ts';
 import type { GitHubApp } from './types.ts';
 import { type GitUrl, webOrigin } from './url.ts';
-import type { ForgeHttp } from './web.ts';
 
 const installationSchema = z.object({ id: z.number() });
 const tokenSchema = z.object({ token: z.string(), expires_at: z.string() });

@@ -9,9 +9,9 @@ import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
 import { failureOf, scrub, wordsOf } from './errors.ts';
 import type { GitResult } from './exec.ts';
-import { SharedRead } from './fresh.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { discard } from './scratch.ts';
+import { SharedRead } from './shared-read.ts';
 import type { Checkout, GitUser, Remote } from './types.ts';
 import type { GitUrl } from './url.ts';
 

@@ -3,7 +3,7 @@ import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { repositoryName, tryParseReference } from '../../model/image/reference.ts';
-import type { NodePullState } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/scheduler.ts';
 import type { NodeImage, TagSpec, TagStatus } from './kinds.ts';
 import { explained, wholeSeconds } from './status.ts';
 

@@ -5,7 +5,7 @@ import type { Informer } from '../../clients/kube/informer.ts';
 import { pullObservers } from '../../features/image-pulls/feature.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, keyOf, type Node } from '../../model/api/objects.ts';
-import type { NodePullState } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/scheduler.ts';
 import type { Queue } from '../../runtime/queue.ts';
 import type { Reconciler, Runtime } from '../../runtime/runtime.ts';
 import type { ImagePullJob, KruiseKinds, NodeImage } from './kinds.ts';

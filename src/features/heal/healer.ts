@@ -5,7 +5,7 @@ import { listed } from '../../base/text.ts';
 import { events, namespaces, pods } from '../../clients/kube/builtin.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
-import { OwnerChains } from '../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../clients/kube/owner-chains.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import { eventsOf, surroundingsOf } from '../../observe/evidence.ts';
 import { failsToPull, imagesMissingSecret, notHealed, secretsMissed, wantsHealing, whyNotReplace } from './decide.ts';

@@ -9,7 +9,7 @@ import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { PullJob } from '../../prepull/job.ts';
-import type { NodePullState } from '../../prepull/ledger.ts';
+import type { NodePullState } from '../../prepull/scheduler.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 

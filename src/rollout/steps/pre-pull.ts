@@ -13,8 +13,8 @@ import type { Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import type { Puller } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
-import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/demand.ts';
-import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/ledger.ts';
+import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/node-pull.ts';
+import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/scheduler.ts';
 import type { Hold, Pass, PrePull } from '../ports.ts';
 import { slotsFedBy } from './sources.ts';
 

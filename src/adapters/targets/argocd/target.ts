@@ -14,8 +14,8 @@ import { readDesired } from './desired.ts';
 import { applicationGitWriter, ownRemote } from './git-writer.ts';
 import { planLive } from './live-plan.ts';
 import { type ImagePlace, isImageOf, objectKey, placesOf } from './places.ts';
+import { checkPreviousImages } from './previous-images.ts';
 import { syncLag } from './sync.ts';
-import { checkPreviousImages } from './way-back.ts';
 
 function isWanted({ spec }: TargetContext, place: ImagePlace): boolean {
   return spec.images.some(

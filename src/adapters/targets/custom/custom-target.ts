@@ -9,9 +9,9 @@ import { sameRepository, shortDigests, tryParseReference } from '../../../model/
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../../ports/target.ts';
 import { requireObject } from '../missing.ts';
-import { fieldsInPlay, isAt, withGivenFields } from './aim.ts';
 import { assignmentsFor, feeds, type ImageField, managersOf, mergePatch, textAt } from './fields.ts';
 import { type Inspection, inspect, laggingSlots } from './inspect.ts';
+import { fieldsInPlay, isAt, withGivenFields } from './select-fields.ts';
 import { servedResource } from './served.ts';
 
 function sourceOf({ object, fields }: Inspection, field: ImageField): Source {

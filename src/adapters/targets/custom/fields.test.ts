@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { digest } from '../../../../test/support/objects.ts';
-import { fieldsInPlay, withGivenFields } from './aim.ts';
 import { appFields } from './app-fields.ts';
 import { assignmentsFor, managersOf, mergePatch, presetFields } from './fields.ts';
 import { givenField } from './given-path.ts';
 import { operatorPresets } from './presets.ts';
 import { customProgress } from './progress.ts';
+import { fieldsInPlay, withGivenFields } from './select-fields.ts';
 
 const [fluid, , , argo] = operatorPresets;
 const pin = digest('a');

@@ -3,7 +3,7 @@ import { isRecord, valueAt } from '../../../base/json.ts';
 import { parsePath } from '../../../base/path.ts';
 import { pods } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { OwnerChains } from '../../../clients/kube/lineage.ts';
+import { OwnerChains } from '../../../clients/kube/owner-chains.ts';
 import { serves } from '../../../clients/kube/served.ts';
 import {
   controllerOf,

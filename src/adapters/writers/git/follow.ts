@@ -11,9 +11,9 @@ import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery, Receipt } from '../../../ports/writer.ts';
+import type { RepositoryBranch } from './branch.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { closedProblem, mendConflict } from './propose.ts';
-import type { RepositoryBranch } from './route.ts';
 import type { GitWriterOptions } from './types.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);

@@ -4,10 +4,10 @@ import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/p
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.ts';
-import { lostEveryRace, mostTries } from './lane.ts';
+import type { RepositoryBranch } from './branch.ts';
+import { lostEveryRace, mostTries } from './branch-queue.ts';
+import { commitOf, markOf, pullRequestTextOf } from './messages.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
-import type { RepositoryBranch } from './route.ts';
-import { commitOf, markOf, pullRequestTextOf } from './wording.ts';
 
 interface BranchPullRequests {
   open?: PullRequest;

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { WebRequest } from '../web.ts';
+import type { WebRequest } from '../forge-http.ts';
 
 export interface PullRequest {
   number: number;

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
-import { SharedRead } from '../fresh.ts';
 import type { GitRepository } from '../repository.ts';
+import { SharedRead } from '../shared-read.ts';
 import { connectForge } from './connect.ts';
 import type { Branches, Forge, PullRequest, PullRequestText } from './forge.ts';
 

@@ -5,7 +5,7 @@ import { digest } from '../../test/support/objects.ts';
 import { problem, wanted } from '../../test/support/pull-objects.ts';
 import { lookupFor } from '../clients/lookups.ts';
 import { createServices } from '../clients/services.ts';
-import { PullScheduler } from './ledger.ts';
+import { PullScheduler } from './scheduler.ts';
 
 const settings = { policy: 'Always', parallelism: 2, timeoutMs: 1000, retries: 1 };
 

@@ -8,7 +8,7 @@ import type { Checkout } from '../../../clients/git/types.ts';
 import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { ConfirmWrite } from '../../../ports/writer.ts';
-import { ArrivalBarrier } from './gather.ts';
+import { ArrivalBarrier } from './arrival-barrier.ts';
 import { type FileChangeRequest, type ProvedPlan, planAt, planOn, treeOf } from './planning.ts';
 
 export interface CommitRequest {

@@ -6,7 +6,7 @@ import type { PullSandbox } from '../model/api/image-pull.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import { joinReference, splitReference } from '../model/image/reference.ts';
 import type { Ended, Puller, PullTask } from '../ports/puller.ts';
-import { type NodePull, tolerationsFor } from './demand.ts';
+import { type NodePull, tolerationsFor } from './node-pull.ts';
 import { matchPulled, staleContent } from './proof.ts';
 
 export interface PullSettings {

@@ -6,8 +6,8 @@ import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
+import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
-import type { RepositoryBranch } from './route.ts';
 import { distinctChanges } from './templates.ts';
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
