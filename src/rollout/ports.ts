@@ -28,7 +28,7 @@ export interface RolloutRequest {
 }
 
 /** An entry of the spec, the version that should run, and where it goes. */
-export interface Want {
+export interface DesiredImage {
   spec: ImageSpec;
   version: ImageVersion;
   sources: Source[];
@@ -65,7 +65,7 @@ export interface Pass {
 
 export interface Gate {
   /** May put an earlier version in place of the newest. Called for each image on each pass that resolves. */
-  choose?(pass: Pass, want: Want): ImageVersion;
+  choose?(pass: Pass, want: DesiredImage): ImageVersion;
   /** Called just before a write that restores nothing, with the moves that change something. */
   check(pass: Pass, moves: readonly Move[]): Promise<Hold | undefined>;
 }

@@ -9,8 +9,8 @@ import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { assemblePorts } from './assemble.ts';
+import { report } from './history.ts';
 import type { RolloutRequest } from './ports.ts';
-import { report } from './record.ts';
 import { step } from './step.ts';
 import { isPassingFault } from './steps/prepare.ts';
 

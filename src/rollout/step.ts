@@ -7,12 +7,12 @@ import type { Poll } from '../clients/registry/lookup.ts';
 import { isTrue } from '../model/api/objects.ts';
 import type { ImageStatus, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { Observation } from '../ports/target.ts';
-import { advance, refuse } from './advance.ts';
+import { type Findings, summarise } from './conditions.ts';
+import { isBeingVerified, report } from './history.ts';
+import { advance, refuse } from './next-move.ts';
 import type { Pass, Ports, RolloutRequest } from './ports.ts';
-import { isBeingVerified, report } from './record.ts';
 import { isPassingFault } from './steps/prepare.ts';
 import { survey } from './steps/survey.ts';
-import { type Findings, summarise } from './summary.ts';
 
 export interface StepResult {
   state: RolloutStatus;

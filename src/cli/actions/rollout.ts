@@ -1,7 +1,7 @@
 import { parseDuration } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
-import { report } from '../../rollout/record.ts';
+import { report } from '../../rollout/history.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { onInterrupt, openSession } from '../session.ts';
 import { printJson, printLines } from '../views/print.ts';

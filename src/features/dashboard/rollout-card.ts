@@ -4,9 +4,9 @@ import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
-import { isDrift } from '../../rollout/drift.ts';
-import { versionsToRestore } from '../../rollout/earlier.ts';
 import { describeState } from '../../rollout/outcome.ts';
+import { versionsToRestore } from '../../rollout/rules/earlier-versions.ts';
+import { isDrift } from '../../rollout/rules/other-writers.ts';
 import type { Card, ImageView, Note, PastAttempt, StageMark, Verb } from './model.ts';
 import { toneOf, worstOf } from './tone.ts';
 

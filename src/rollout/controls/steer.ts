@@ -5,8 +5,8 @@ import { type Controls, controlsOf, type ImageRollout } from '../../model/api/ro
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
-import { isDrift } from '../drift.ts';
-import { versionsToRestore } from '../earlier.ts';
+import { versionsToRestore } from '../rules/earlier-versions.ts';
+import { isDrift } from '../rules/other-writers.ts';
 
 /** What a person's request comes to: the annotations to set, `null` for one to remove, and what will happen. */
 export interface Steering {

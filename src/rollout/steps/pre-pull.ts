@@ -16,7 +16,7 @@ import type { Move } from '../../ports/target.ts';
 import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/node-pull.ts';
 import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/scheduler.ts';
 import type { Hold, Pass, PrePull } from '../ports.ts';
-import { slotsFedBy } from './sources.ts';
+import { slotsFedBy } from '../sources.ts';
 
 /** Past this many spare nodes, warming them all for a few pods costs more than it saves. */
 const mostSpareNodes = 50;

@@ -9,11 +9,11 @@ import type { Content } from '../../model/image/content.ts';
 import { buildFor, formatPlatform } from '../../model/image/platform.ts';
 import { parseReference, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
-import type { Goal } from '../goal.ts';
 import type { Hold, Pass } from '../ports.ts';
+import type { Goal } from '../rules/proposals.ts';
+import { slotsFedBy } from '../sources.ts';
 import { canPull } from './pull-check.ts';
 import { eligibleNodes } from './resolve.ts';
-import { slotsFedBy } from './sources.ts';
 
 /** An image that states no platform is given the benefit of the doubt. */
 function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Node[] {

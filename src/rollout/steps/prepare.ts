@@ -7,10 +7,10 @@ import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
-import type { Goal } from '../goal.ts';
 import type { Hold, Pass } from '../ports.ts';
+import type { Goal } from '../rules/proposals.ts';
+import { changeOf, movesFor } from '../sources.ts';
 import { preflight } from './preflight.ts';
-import { changeOf, movesFor } from './sources.ts';
 import { survey } from './survey.ts';
 
 /** A plan that may be applied, or why there is none. */

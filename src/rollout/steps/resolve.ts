@@ -8,34 +8,38 @@ import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import { readNodes } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
-import type { Pass, Want } from '../ports.ts';
-import { type Aimed, slotsFedBy, tagsInUse } from './sources.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
+import { slotsFedBy, type TrackedImage, tagsInUse } from '../sources.ts';
 
 export async function eligibleNodes({ cluster }: Observation, workload: Workload): Promise<Node[]> {
   return [...(await readNodes(cluster)).values()].filter((node) => isEligible(node, workload.template.spec));
 }
 
 /** Pods of an earlier revision may show the tag that was followed before a bare digest was written. */
-function tagOnPods({ sources }: Aimed, observation: Observation): string | undefined {
+function tagOnPods({ sources }: TrackedImage, observation: Observation): string | undefined {
   return sources
     .flatMap((source) => slotsFedBy(source, observation))
     .flatMap(({ workload, slot }) => workload.pods.map((pod) => splitReference(slotInPod(pod, slot)?.image ?? '').tag))
     .find(Boolean);
 }
 
-function ownTag(aimed: Aimed, observation: Observation): string {
-  const tags = tagsInUse(aimed);
+function ownTag(tracked: TrackedImage, observation: Observation): string {
+  const tags = tagsInUse(tracked);
   if (tags.length === 1 && tags[0]) return tags[0];
   const has = tags.length === 0 ? 'has only a digest for it' : `uses it with the tags ${listed(tags)}`;
   throw new Refusal({
     reason: 'InvalidReference',
-    cause: `${aimed.spec.image} names no tag, and the target ${has}.`,
-    fix: `Name the tag to follow: ${aimed.spec.image}:${tags[0] ?? tagOnPods(aimed, observation) ?? 'TAG'}`,
+    cause: `${tracked.spec.image} names no tag, and the target ${has}.`,
+    fix: `Name the tag to follow: ${tracked.spec.image}:${tags[0] ?? tagOnPods(tracked, observation) ?? 'TAG'}`,
   });
 }
 
-async function findVersion(pass: Pass, aimed: Aimed, lookup: Lookup): Promise<{ tag?: string; digest: string }> {
-  const { spec, sources } = aimed;
+async function findVersion(
+  pass: Pass,
+  tracked: TrackedImage,
+  lookup: Lookup,
+): Promise<{ tag?: string; digest: string }> {
+  const { spec, sources } = tracked;
   const reference = parseReference(spec.image);
   if (reference.digest) {
     if (spec.select)
@@ -49,7 +53,7 @@ async function findVersion(pass: Pass, aimed: Aimed, lookup: Lookup): Promise<{ 
     return { tag: reference.tag, digest: reference.digest };
   }
   if (!spec.select) {
-    const tag = reference.tag ?? ownTag(aimed, pass.observation);
+    const tag = reference.tag ?? ownTag(tracked, pass.observation);
     return { tag, digest: await lookup.digestOf(reference, tag) };
   }
   const workloads = sources.flatMap((source) => slotsFedBy(source, pass.observation)).map(({ workload }) => workload);
@@ -58,7 +62,7 @@ async function findVersion(pass: Pass, aimed: Aimed, lookup: Lookup): Promise<{ 
   const choice = await chooseTag(lookup, {
     repository: reference,
     selection: spec.select,
-    running: tagsInUse(aimed)[0] ?? reference.tag,
+    running: tagsInUse(tracked)[0] ?? reference.tag,
     platforms: async () =>
       platformsOf((await Promise.all(workloads.map((one) => eligibleNodes(pass.observation, one)))).flat()),
   });
@@ -67,18 +71,18 @@ async function findVersion(pass: Pass, aimed: Aimed, lookup: Lookup): Promise<{ 
 }
 
 /** Works out what an entry of the spec means now. */
-export async function resolveImage(pass: Pass, aimed: Aimed): Promise<Want> {
-  const { spec } = aimed;
+export async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<DesiredImage> {
+  const { spec } = tracked;
   const status = pass.imageStatus(spec.name);
   const lookup = pass.lookup(spec);
   const given = splitReference(spec.image);
-  const found = await orRefusal(findVersion(pass, aimed, lookup));
+  const found = await orRefusal(findVersion(pass, tracked, lookup));
   if (found instanceof Refusal) {
     // An image may exist only on the nodes. One that a registry once had is not taken for such.
     const byTagAlone = spec.pin === false && given.tag && !given.digest && !spec.select && !status.wanted?.digest;
     if (!byTagAlone || !refusedWith(found, 'TagNotFound', 'RegistryDenied', 'RegistryUnreachable')) throw found;
     status.wanted = { image: spec.image, tag: given.tag };
-    return { ...aimed, version: status.wanted, unresolved: found.problem };
+    return { ...tracked, version: status.wanted, unresolved: found.problem };
   }
   const { tag, digest } = found;
   const pinned = spec.pin !== false || given.digest !== undefined;
@@ -89,5 +93,5 @@ export async function resolveImage(pass: Pass, aimed: Aimed): Promise<Want> {
   };
   status.wanted = version;
   status.lookupLogin = lookup.loginUsed;
-  return { ...aimed, version };
+  return { ...tracked, version };
 }

@@ -4,7 +4,7 @@ import { nameOf } from '../../model/diagnose/workload.ts';
 import { sameRepository, splitReference, tryParseReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
-import { type Aimed, aim } from './sources.ts';
+import { type TrackedImage, trackImages } from '../sources.ts';
 
 export function streamHome({ ports, request }: Pass): StreamHome {
   return { cluster: ports.cluster, namespace: request.namespace, actor: ports.services.actor };
@@ -23,14 +23,17 @@ async function withStream(home: StreamHome, spec: ImageSpec, sources: readonly S
   return { ...spec, image, replaces: spec.replaces ?? (isOnHub ? given.name : internal) };
 }
 
-/** `aim`, with the name of each OpenShift ImageStream replaced by a reference that nodes can pull. */
-export async function aimThroughStreams(pass: Pass): Promise<Aimed[]> {
+/** `trackImages`, with the name of each OpenShift ImageStream replaced by a reference that nodes can pull. */
+export async function trackThroughStreams(pass: Pass): Promise<TrackedImage[]> {
   const { request, observation } = pass;
   const home = streamHome(pass);
   const images = await Promise.all(request.spec.images.map((spec) => withStream(home, spec, observation.sources)));
-  const aimed = aim(images, observation.sources, nameOf(request.spec.target));
-  if (images.some(({ image }) => image)) return aimed;
+  const tracked = trackImages(images, observation.sources, nameOf(request.spec.target));
+  if (images.some(({ image }) => image)) return tracked;
   return Promise.all(
-    aimed.map(async ({ spec, sources }) => ({ sources, spec: { ...spec, image: await asAdmitted(home, spec.image) } })),
+    tracked.map(async ({ spec, sources }) => ({
+      sources,
+      spec: { ...spec, image: await asAdmitted(home, spec.image) },
+    })),
   );
 }

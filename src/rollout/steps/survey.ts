@@ -10,7 +10,7 @@ import { parseReference } from '../../model/image/reference.ts';
 import { surroundingsOf, whatRuns } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
-import { slotsFedBy } from './sources.ts';
+import { slotsFedBy } from '../sources.ts';
 
 /** Looks at what every pod runs in each slot that the changes feed. `earlierJobs` are no evidence. */
 export async function survey(

@@ -7,12 +7,12 @@ import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
-import { inheritWrite } from '../earlier.ts';
-import type { Goal } from '../goal.ts';
+import { attemptFor, report } from '../history.ts';
 import type { Pass } from '../ports.ts';
-import { attemptFor, report } from '../record.ts';
+import { inheritWrite } from '../rules/earlier-versions.ts';
+import type { Goal } from '../rules/proposals.ts';
+import { changeOf, slotsFedBy } from '../sources.ts';
 import { isPassingFault, type Prepared } from './prepare.ts';
-import { changeOf, slotsFedBy } from './sources.ts';
 
 const mostRejected = 20;
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { workloadOf } from '../../../../test/support/objects.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
-import { findDrift } from '../../../rollout/drift.ts';
+import { findDrift } from '../../../rollout/rules/other-writers.ts';
 import { placesOf } from './places.ts';
 import { movesBySource, propose } from './propose.ts';
 

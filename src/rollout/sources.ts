@@ -1,10 +1,10 @@
-import { groupBy, unique } from '../../base/collections.ts';
-import { Refusal } from '../../base/problem.ts';
-import { didYouMean, listed } from '../../base/text.ts';
-import type { ImageSpec } from '../../model/api/rollout-spec.ts';
-import type { Change, ImageVersion } from '../../model/api/rollout-status.ts';
-import type { Slot, Workload } from '../../model/diagnose/workload.ts';
-import { slotsOf } from '../../model/diagnose/workload.ts';
+import { groupBy, unique } from '../base/collections.ts';
+import { Refusal } from '../base/problem.ts';
+import { didYouMean, listed } from '../base/text.ts';
+import type { ImageSpec } from '../model/api/rollout-spec.ts';
+import type { Change, ImageVersion } from '../model/api/rollout-status.ts';
+import type { Slot, Workload } from '../model/diagnose/workload.ts';
+import { slotsOf } from '../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
@@ -12,11 +12,11 @@ import {
   sameRepository,
   splitReference,
   tryParseReference,
-} from '../../model/image/reference.ts';
-import type { Move, Observation, Source } from '../../ports/target.ts';
-import type { Want } from '../ports.ts';
+} from '../model/image/reference.ts';
+import type { Move, Observation, Source } from '../ports/target.ts';
+import type { DesiredImage } from './ports.ts';
 
-export interface Aimed {
+export interface TrackedImage {
   spec: ImageSpec;
   sources: Source[];
 }
@@ -64,7 +64,7 @@ function sourcesFor(spec: ImageSpec, sources: readonly Source[], target: string)
 }
 
 /** With no image given, each source follows the tag that it has, and one with only a digest keeps it. */
-function ownImages(sources: readonly Source[], defaults: Partial<ImageSpec>): Aimed[] {
+function ownImages(sources: readonly Source[], defaults: Partial<ImageSpec>): TrackedImage[] {
   const followed = ({ image }: Source): string => {
     const { name, tag, digest } = splitReference(image);
     return joinReference(tag || !digest ? { name, tag: tag ?? 'latest' } : { name, digest });
@@ -77,28 +77,28 @@ function ownImages(sources: readonly Source[], defaults: Partial<ImageSpec>): Ai
 }
 
 /** An entry with an empty `image` stands for the target's own images, and lends them its settings. */
-export function aim(images: readonly ImageSpec[], sources: readonly Source[], target: string): Aimed[] {
-  const aimed = (images.length > 0 ? images : [{ name: '', image: '' }]).flatMap((spec) => {
+export function trackImages(images: readonly ImageSpec[], sources: readonly Source[], target: string): TrackedImage[] {
+  const tracked = (images.length > 0 ? images : [{ name: '', image: '' }]).flatMap((spec) => {
     if (spec.image) return [{ spec, sources: sourcesFor(spec, sources, target) }];
     const own = ownImages(sources, spec);
     if (own.length === 0) throw notInTarget({ ...spec, image: 'any image' }, sources, target);
     return own;
   });
-  const claims = aimed.flatMap(({ spec, sources: claimed }) => claimed.map(({ id }) => ({ id, image: spec.image })));
-  for (const [id, rivals] of groupBy(claims, (claim) => claim.id)) {
-    if (rivals.length === 1) continue;
-    const cause = `${listed(rivals.map(({ image }) => image))} are aimed at the same place, ${id} of ${target}.`;
+  const claims = tracked.flatMap(({ spec, sources: claimed }) => claimed.map(({ id }) => ({ id, image: spec.image })));
+  for (const [id, claimants] of groupBy(claims, (claim) => claim.id)) {
+    if (claimants.length === 1) continue;
+    const cause = `${listed(claimants.map(({ image }) => image))} are aimed at the same place, ${id} of ${target}.`;
     throw new Refusal({
       reason: 'TargetConflict',
       cause,
       fix: 'Give each place one image: narrow them with at.containers.',
     });
   }
-  return aimed;
+  return tracked;
 }
 
 /** The tags that the sources have in the image's own repository. */
-export function tagsInUse({ spec, sources }: Aimed): string[] {
+export function tagsInUse({ spec, sources }: TrackedImage): string[] {
   const wanted = parseReference(spec.image);
   const references = sources.flatMap(({ image }) => tryParseReference(image) ?? []);
   const own = references.filter((reference) => sameRepository(reference, wanted));
@@ -113,7 +113,7 @@ export function valueFor(source: Source, { image }: ImageVersion): string {
   return joinReference({ ...wanted, name: keepsName ? has.name : wanted.name });
 }
 
-export function movesFor(wants: readonly Want[]): Move[] {
+export function movesFor(wants: readonly DesiredImage[]): Move[] {
   return wants.flatMap(({ spec, version, sources }) =>
     sources.map((source) => ({ spec, version, source, from: source.image, to: valueFor(source, version) })),
   );

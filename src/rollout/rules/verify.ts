@@ -6,12 +6,12 @@ import { type Assessment, assess } from '../../model/diagnose/rollout.ts';
 import type { Obstacle } from '../../model/diagnose/workload.ts';
 import { withLatestWarning } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
-import { holdsAll } from '../drift.ts';
-import { whyRestored } from '../goal.ts';
+import { conclude, report } from '../history.ts';
 import type { Pass } from '../ports.ts';
-import { conclude, report } from '../record.ts';
-import { survey } from './survey.ts';
-import { noteLanded } from './write.ts';
+import { survey } from '../steps/survey.ts';
+import { noteLanded } from '../steps/write.ts';
+import { holdsAll } from './other-writers.ts';
+import { whyRestored } from './proposals.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;

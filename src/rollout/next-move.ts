@@ -4,17 +4,17 @@ import { type Problem, type Reason, Refusal } from '../base/problem.ts';
 import { uncached } from '../clients/kube/cluster.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Observation } from '../ports/target.ts';
-import { type Drift, findDrift, guardedChanges, isDrift } from './drift.ts';
-import { type Goal, rejectedProblem, restoringGoal, savedGoal, wantedGoal } from './goal.ts';
-import { admittedImages, aimApart, forgetSetAside, reportSetAside, withoutBlocked } from './independent.ts';
+import type { Findings } from './conditions.ts';
+import { attemptFor, conclude, isBeingVerified, report } from './history.ts';
 import type { Pass } from './ports.ts';
-import { attemptFor, conclude, isBeingVerified, report } from './record.ts';
+import { type Drift, findDrift, guardedChanges, isDrift } from './rules/other-writers.ts';
+import { type Goal, rejectedProblem, restoringGoal, savedGoal, wantedGoal } from './rules/proposals.ts';
+import { verify } from './rules/verify.ts';
+import type { TrackedImage } from './sources.ts';
 import { isPassingFault, prepare } from './steps/prepare.ts';
-import type { Aimed } from './steps/sources.ts';
-import { aimThroughStreams } from './steps/streams.ts';
-import { verify } from './steps/verify.ts';
+import { trackThroughStreams } from './steps/streams.ts';
+import { admittedImages, forgetSetAside, reportSetAside, trackApart, withoutBlocked } from './steps/track.ts';
 import { describeAttempt, write } from './steps/write.ts';
-import type { Findings } from './summary.ts';
 
 const nothingEarlier: Problem = {
   reason: 'NothingToUndo',
@@ -112,19 +112,19 @@ function noteHeld(pass: Pass, goal: Goal, why: Problem): void {
 }
 
 /** A goal that comes before the registry's: finishing a saved write, a rollback, or an undo. */
-function pressingGoal(pass: Pass, key: string, aimed: Aimed[]): Goal | undefined {
+function pressingGoal(pass: Pass, key: string, tracked: TrackedImage[]): Goal | undefined {
   const { state, request } = pass;
   const { attempt } = state;
   const undo = request.controls?.undo;
-  if (attempt?.key === key && attempt.writing) return savedGoal(attempt, aimed);
+  if (attempt?.key === key && attempt.writing) return savedGoal(attempt, tracked);
   if (attempt?.key === key && attempt.failure) {
-    const goal = restoringGoal(pass, key, aimed, attempt.failure);
+    const goal = restoringGoal(pass, key, tracked, attempt.failure);
     if (!goal) giveUpRollback(pass, attempt.failure);
     return goal;
   }
   if (undo === undefined || undo === state.handled?.undo) return undefined;
   const undone = rejectedProblem(pass, 'The last rollout was undone on request, and its image is not written again.');
-  const goal = restoringGoal(pass, key, aimed, undone);
+  const goal = restoringGoal(pass, key, tracked, undone);
   if (!goal) giveUpUndo(pass, undo, nothingEarlier);
   return goal && { ...goal, undo };
 }
@@ -150,12 +150,12 @@ async function runStages(pass: Pass, findings: Findings): Promise<void> {
   if (await hasDrifted(pass, key)) return;
 
   const { spec } = request;
-  const aimed = spec.independent ? aimApart(pass, await admittedImages(pass)) : await aimThroughStreams(pass);
-  state.images = aimed.map(({ spec }) => pass.imageStatus(spec.name));
-  const isAttempted = (entry: Aimed): boolean =>
+  const tracked = spec.independent ? trackApart(pass, await admittedImages(pass)) : await trackThroughStreams(pass);
+  state.images = tracked.map(({ spec }) => pass.imageStatus(spec.name));
+  const isAttempted = (entry: TrackedImage): boolean =>
     state.attempt?.images?.some(({ name }) => name === entry.spec.name) ?? true;
-  const pressing = pressingGoal(pass, key, spec.independent ? aimed.filter(isAttempted) : aimed);
-  const goal = pressing ?? (await wantedGoal(pass, key, aimed));
+  const pressing = pressingGoal(pass, key, spec.independent ? tracked.filter(isAttempted) : tracked);
+  const goal = pressing ?? (await wantedGoal(pass, key, tracked));
   if (isPassingFault(goal)) throw goal;
   if (!pressing) findings.resolved = goal instanceof Refusal ? goal.problem : (goal.unresolved ?? true);
 

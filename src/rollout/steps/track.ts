@@ -1,12 +1,12 @@
-import { unique } from '../base/collections.ts';
-import { type Problem, type Reason, Refusal, refusedWith } from '../base/problem.ts';
-import type { ImageSpec } from '../model/api/rollout-spec.ts';
-import { nameOf } from '../model/diagnose/workload.ts';
-import { type Goal, goalOf } from './goal.ts';
-import type { Pass, Want } from './ports.ts';
-import { report } from './record.ts';
-import { prepare } from './steps/prepare.ts';
-import { type Aimed, aim, movesFor } from './steps/sources.ts';
+import { unique } from '../../base/collections.ts';
+import { type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { report } from '../history.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
+import { type Goal, goalOf } from '../rules/proposals.ts';
+import { movesFor, type TrackedImage, trackImages } from '../sources.ts';
+import { prepare } from './prepare.ts';
 
 /** With `spec.independent`, an image that is refused is set aside, and the others go on without it. */
 
@@ -20,18 +20,18 @@ const ownFaults: Reason[] = [
 /** The images that a generator did not refuse. Its findings become the rollout's. */
 export async function admittedImages(pass: Pass): Promise<ImageSpec[]> {
   const { spec, controls } = pass.request;
-  const { refused, notes } = (await import('../model/api/findings.ts')).readFindings(controls?.findings);
+  const { refused, notes } = (await import('../../model/api/findings.ts')).readFindings(controls?.findings);
   for (const note of notes) pass.warn(note);
   pass.setAside.push(...refused.map(({ reason, cause, fix }) => ({ reason, cause, fix })));
   return spec.images.filter(({ name }) => !refused.some((entry) => entry.name === name));
 }
 
-/** Like `aim`, but it throws only when no image is left. */
-export function aimApart(pass: Pass, images: readonly ImageSpec[]): Aimed[] {
+/** Like `trackImages`, but it throws only when no image is left. */
+export function trackApart(pass: Pass, images: readonly ImageSpec[]): TrackedImage[] {
   const { observation, request, setAside } = pass;
-  const tryAim = (some: ImageSpec[]): Aimed[] | Refusal => {
+  const tryAim = (some: ImageSpec[]): TrackedImage[] | Refusal => {
     try {
-      return aim(some, observation.sources, nameOf(request.spec.target));
+      return trackImages(some, observation.sources, nameOf(request.spec.target));
     } catch (error) {
       if (error instanceof Refusal) return error;
       throw error;
@@ -39,16 +39,16 @@ export function aimApart(pass: Pass, images: readonly ImageSpec[]): Aimed[] {
   };
   const unused: Problem[] = [];
   const placed = images.flatMap((image) => {
-    const aimed = tryAim([image]);
-    if (!(aimed instanceof Refusal)) return aimed;
-    if (image.optional && refusedWith(aimed, 'ImageNotInTarget'))
-      unused.push({ ...aimed.problem, fix: 'Correct the image, or stop listing it for this target.' });
-    else setAside.push(aimed.problem);
+    const tracked = tryAim([image]);
+    if (!(tracked instanceof Refusal)) return tracked;
+    if (image.optional && refusedWith(tracked, 'ImageNotInTarget'))
+      unused.push({ ...tracked.problem, fix: 'Correct the image, or stop listing it for this target.' });
+    else setAside.push(tracked.problem);
     return [];
   });
   const alone = placed.filter((entry) => {
-    const rivals = placed.filter(({ sources }) => sources.some((source) => entry.sources.includes(source)));
-    const together = rivals.length > 1 ? tryAim(unique(rivals.map(({ spec }) => spec))) : [];
+    const claimants = placed.filter(({ sources }) => sources.some((source) => entry.sources.includes(source)));
+    const together = claimants.length > 1 ? tryAim(unique(claimants.map(({ spec }) => spec))) : [];
     if (together instanceof Refusal) setAside.push(together.problem);
     return !(together instanceof Refusal);
   });
@@ -62,7 +62,7 @@ export function aimApart(pass: Pass, images: readonly ImageSpec[]): Aimed[] {
 export async function withoutBlocked(pass: Pass, goal: Goal, { reason }: Problem): Promise<Goal | undefined> {
   if (!pass.request.spec.independent || goal.urgent || goal.wants.length < 2 || !ownFaults.includes(reason))
     return undefined;
-  const rest: Want[] = [];
+  const rest: DesiredImage[] = [];
   const problems: Problem[] = [];
   let isWorthIt = false;
   for (const want of goal.wants) {

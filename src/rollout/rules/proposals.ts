@@ -1,21 +1,21 @@
-import { fingerprint } from '../base/json.ts';
-import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
-import { listed } from '../base/text.ts';
-import { ApiError } from '../clients/kube/errors.ts';
-import type { StoredProblem } from '../model/api/fields.ts';
-import type { Attempt, ImageVersion } from '../model/api/rollout-status.ts';
-import { shortDigests } from '../model/image/reference.ts';
-import { commandFor } from './controls/command.ts';
-import { versionsToRestore } from './earlier.ts';
-import type { Pass, Want } from './ports.ts';
-import { resolveImage } from './steps/resolve.ts';
-import type { Aimed } from './steps/sources.ts';
+import { fingerprint } from '../../base/json.ts';
+import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import { ApiError } from '../../clients/kube/errors.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { Attempt, ImageVersion } from '../../model/api/rollout-status.ts';
+import { shortDigests } from '../../model/image/reference.ts';
+import { commandFor } from '../controls/command.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
+import type { TrackedImage } from '../sources.ts';
+import { resolveImage } from '../steps/resolve.ts';
+import { versionsToRestore } from './earlier-versions.ts';
 
 /** What an attempt is for. A goal with another id needs another attempt. */
 export interface Goal {
   id: string;
   key: string;
-  wants: Want[];
+  wants: DesiredImage[];
   /** Why some of the wants are earlier images. */
   restores?: StoredProblem;
   /** A rollback or an undo: it passes no gate. */
@@ -28,7 +28,7 @@ export interface Goal {
   unresolved?: Problem;
 }
 
-export function goalOf(key: string, wants: Want[], rest: Partial<Goal> = {}): Goal {
+export function goalOf(key: string, wants: DesiredImage[], rest: Partial<Goal> = {}): Goal {
   const parts = wants.map(({ spec, version, sources }) => [spec.name, version, sources.map(({ id }) => id).sort()]);
   // A tag that is moved back to the restored image is a new goal, and ends as Verified.
   return { id: fingerprint([key, parts, rest.restores !== undefined]), key, wants, ...rest };
@@ -40,12 +40,12 @@ function versionIn(attempt: Attempt, name: string): ImageVersion | undefined {
 }
 
 /** The goal of an attempt that was saved just before its write. */
-export function savedGoal(attempt: Attempt, aimed: Aimed[]): Goal | undefined {
-  const wants = aimed.flatMap((entry) => {
+export function savedGoal(attempt: Attempt, tracked: TrackedImage[]): Goal | undefined {
+  const wants = tracked.flatMap((entry) => {
     const version = versionIn(attempt, entry.spec.name);
     return version ? [{ ...entry, version }] : [];
   });
-  if (wants.length < aimed.length) return undefined;
+  if (wants.length < tracked.length) return undefined;
   return {
     id: attempt.id,
     key: attempt.key,
@@ -57,17 +57,22 @@ export function savedGoal(attempt: Attempt, aimed: Aimed[]): Goal | undefined {
 }
 
 /** Goes back to what ran before, and rejects the culprit, or else all that it takes back. `undefined` when it cannot. */
-export function restoringGoal(pass: Pass, key: string, aimed: Aimed[], restores: StoredProblem): Goal | undefined {
+export function restoringGoal(
+  pass: Pass,
+  key: string,
+  tracked: TrackedImage[],
+  restores: StoredProblem,
+): Goal | undefined {
   const earlier = versionsToRestore(pass.state);
   if (!earlier) return undefined;
-  const wants = aimed.flatMap((entry) => {
+  const wants = tracked.flatMap((entry) => {
     const version = earlier.get(entry.spec.name) ?? pass.imageStatus(entry.spec.name).written;
     return version ? [{ ...entry, version }] : [];
   });
   const culprit = pass.state.attempt?.culprit;
   const blamed = culprit !== undefined && earlier.has(culprit) ? [culprit] : [...earlier.keys()];
   const rejects = blamed.flatMap((name) => pass.imageStatus(name).written?.digest ?? []);
-  return wants.length === aimed.length ? goalOf(key, wants, { restores, rejects, urgent: true }) : undefined;
+  return wants.length === tracked.length ? goalOf(key, wants, { restores, rejects, urgent: true }) : undefined;
 }
 
 export function rejectedProblem({ request }: Pass, cause: string): Problem {
@@ -88,18 +93,18 @@ export function whyRestored(pass: Pass, { restores, images = [] }: Attempt): Sto
 }
 
 /** Resolves every image. Unless they are independent, one refusal or one rejected digest holds them all. */
-export async function wantedGoal(pass: Pass, key: string, aimed: Aimed[]): Promise<Goal | Refusal> {
+export async function wantedGoal(pass: Pass, key: string, tracked: TrackedImage[]): Promise<Goal | Refusal> {
   const { attempt } = pass.state;
   const resolved = await Promise.all(
-    aimed.map(async (entry) => ({ entry, want: await orRefusal(resolveImage(pass, entry)) })),
+    tracked.map(async (entry) => ({ entry, want: await orRefusal(resolveImage(pass, entry)) })),
   );
   const refusals = resolved.flatMap(({ want }) => (want instanceof Refusal ? want : []));
   const fatal =
-    pass.request.spec.independent && refusals.length < aimed.length
+    pass.request.spec.independent && refusals.length < tracked.length
       ? refusals.find((refusal) => refusal instanceof ApiError && refusal.retryAt !== undefined)
       : refusals[0];
   if (fatal) return fatal;
-  const wants = resolved.flatMap(({ entry, want }): Want[] => {
+  const wants = resolved.flatMap(({ entry, want }): DesiredImage[] => {
     if (want instanceof Refusal) {
       // A failed poll changes nothing for an image that got further.
       const version = attempt?.key === key ? versionIn(attempt, entry.spec.name) : undefined;
@@ -110,15 +115,15 @@ export async function wantedGoal(pass: Pass, key: string, aimed: Aimed[]): Promi
     for (const gate of pass.ports.gates) version = gate.choose?.(pass, { ...want, version }) ?? version;
     return [{ ...want, version }];
   });
-  return { ...goalWithoutRejected(pass, key, aimed, wants), unresolved: refusals[0]?.problem };
+  return { ...goalWithoutRejected(pass, key, tracked, wants), unresolved: refusals[0]?.problem };
 }
 
-function goalWithoutRejected(pass: Pass, key: string, aimed: Aimed[], wants: Want[]): Goal {
+function goalWithoutRejected(pass: Pass, key: string, tracked: TrackedImage[], wants: DesiredImage[]): Goal {
   const { attempt } = pass.state;
   // A rollback whose write was refused is tried again, until there is a mended image.
   const isUnmade = attempt?.key === key && attempt.stage !== 'verify';
   if (isUnmade && wants.some(({ version }) => attempt.rejects?.includes(version.digest ?? '')))
-    return savedGoal(attempt, aimed) ?? goalOf(key, wants);
+    return savedGoal(attempt, tracked) ?? goalOf(key, wants);
   const refused = wants.filter(({ spec, version }) =>
     pass.imageStatus(spec.name).rejected?.includes(version.digest ?? ''),
   );

@@ -1,4 +1,4 @@
-import type { Attempt, Change, ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Attempt, Change, ImageStatus, ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
 
 type Write = Pick<Attempt, 'changes' | 'writtenAt' | 'commit' | 'pullRequest'>;
 

@@ -1,10 +1,10 @@
-import type { Problem } from '../base/problem.ts';
-import type { Change, Phase, RolloutStatus } from '../model/api/rollout-status.ts';
-import { carries } from '../model/diagnose/rollout.ts';
-import { nameOf } from '../model/diagnose/workload.ts';
-import { sameImage, shortDigests } from '../model/image/reference.ts';
-import type { Source } from '../ports/target.ts';
-import type { RolloutRequest } from './ports.ts';
+import type { Problem } from '../../base/problem.ts';
+import type { Change, Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { carries } from '../../model/diagnose/rollout.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { sameImage, shortDigests } from '../../model/image/reference.ts';
+import type { Source } from '../../ports/target.ts';
+import type { RolloutRequest } from '../ports.ts';
 
 export interface Drift {
   phase: Phase;
