@@ -1,4 +1,6 @@
 import { type Log, silentLog } from '../base/log.ts';
+import type { Shared } from '../base/shared.ts';
+import { sharedBy } from '../base/shared.ts';
 import { Signals } from '../base/signals.ts';
 import type { Config } from '../model/api/config.ts';
 import { type AddressGuard, tenantGuard } from './http/address.ts';
@@ -17,6 +19,8 @@ export interface Services {
   ownLogins: OwnLogins;
   /** Set where URLs come from tenants: in a cluster. */
   guard?: AddressGuard;
+  /** Git clones, downloads and the clients of other clusters. */
+  shared: Shared<Services>;
 }
 
 export interface ServiceOptions {
@@ -30,5 +34,16 @@ export function createServices({ actor, config = {}, log = silentLog, inCluster 
   const signals = new Signals();
   const guard = actor === 'controller' && inCluster ? tenantGuard(config.allowAddresses) : undefined;
   const catalog = new Catalog(new Transport(guard, config.registries), signals);
-  return { actor, config, log, signals, guard, catalog, ownLogins: new OwnLogins(config, actor) };
+  const ownLogins = new OwnLogins(config, actor);
+  const services: Services = {
+    actor,
+    config,
+    log,
+    signals,
+    guard,
+    catalog,
+    ownLogins,
+    shared: sharedBy(() => services),
+  };
+  return services;
 }

@@ -10,12 +10,10 @@ import type { Services } from '../clients/services.ts';
 import type { RenderContext } from './contract.ts';
 import { unavailable } from './run.ts';
 
-interface Downloads {
-  http: HttpClient;
-  bodies: LRUCache<string, Promise<Buffer>>;
-}
-
-const downloads = new WeakMap<Services, Downloads>();
+const downloads = ({ guard }: Services) => ({
+  http: new HttpClient({ guard, connections: 8 }),
+  bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: 96 * 2 ** 20 }),
+});
 
 /** Without its login and query, either of which may be a secret. */
 export const shownUrl = (url: string): string => oneLine(url.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, ''), 200);
@@ -54,12 +52,7 @@ async function follow(http: HttpClient, first: URL, login: Credential | undefine
 
 /** Fetches under the rule for tenants' URLs. The login does not follow a redirect to another host. */
 export function download(context: RenderContext, url: string, login?: Credential): Promise<Buffer> {
-  const services = servicesOf(context, url);
-  const own = downloads.get(services) ?? {
-    http: new HttpClient({ guard: services.guard, connections: 8 }),
-    bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: 96 * 2 ** 20 }),
-  };
-  downloads.set(services, own);
+  const own = servicesOf(context, url).shared(downloads);
   const key = fingerprint([url, login], 64);
   const known = own.bodies.get(key);
   if (known) return known;

@@ -6,14 +6,16 @@ import { messageOf, Refusal } from '../base/problem.ts';
 import type { Listener } from '../base/signals.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
+import { directCluster } from '../clients/kube/cluster.ts';
 import { hasStatus } from '../clients/kube/errors.ts';
 import type { Informer } from '../clients/kube/informer.ts';
 import type { Resource } from '../clients/kube/resource.ts';
-import { SecretReader } from '../clients/kube/secrets.ts';
 import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
+import type { ImagePull } from '../model/api/image-pull.ts';
 import { type KubeObject, keyOf } from '../model/api/objects.ts';
 import type { Puller } from '../ports/puller.ts';
+import type { NodePullState } from '../prepull/scheduler.ts';
 import type { OutcomeObserver } from '../rollout/outcome.ts';
 import type { Gate } from '../rollout/ports.ts';
 import { Queue, type Requeue } from './queue.ts';
@@ -23,6 +25,9 @@ import { Queue, type Requeue } from './queue.ts';
  * runs again when the object changes, and when anything that it read through `cluster.read` does.
  */
 export type Reconciler<T> = (object: T, cluster: Cluster) => Promise<Requeue>;
+
+/** Told of each image on each node after each step of an `ImagePull`. */
+export type PullObserver = (pull: ImagePull, entries: readonly NodePullState[]) => void;
 
 export interface Loop<T extends KubeObject> {
   informer: Informer<T>;
@@ -45,12 +50,13 @@ export class Runtime {
   /** Gates that hold every rollout of this controller, after its own. */
   readonly gates: Gate[] = [];
   readonly outcomeObservers: OutcomeObserver[] = [];
+  readonly pullObservers: PullObserver[] = [];
   readonly metrics = new Registry();
   /** `standby` until this replica leads; `running` once every feature has started. */
   state: 'starting' | 'standby' | 'running' | 'stopping' = 'starting';
   /** Who holds the Lease, while this replica stands by. */
   leader: string | undefined;
-  readonly #secrets: SecretReader;
+  readonly #direct: Cluster;
   readonly #closers: (() => Promise<void> | void)[] = [];
 
   constructor(
@@ -63,11 +69,11 @@ export class Runtime {
   ) {
     this.cache = new WatchCache(api, services.signals, namespace ? 'namespace' : 'cluster', { log: services.log });
     this.puller = new PodPuller(services.signals);
-    this.#secrets = new SecretReader(api);
+    this.#direct = directCluster(api);
   }
 
   cluster(listener?: Listener): Cluster {
-    return { api: this.api, read: this.cache.reader(listener), secrets: this.#secrets, listener };
+    return { ...this.#direct, read: this.cache.reader(listener), listener };
   }
 
   /** Resolves once the kind has been listed, and before any object of it is worked on. */

@@ -2,6 +2,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { freePort } from '../../sandbox/exec.ts';
+import { openDestination } from '../../src/clients/argocd/destination.ts';
+import { findInstallation } from '../../src/clients/argocd/installation.ts';
+import { KubeApi } from '../../src/clients/kube/api.ts';
+import { configMaps } from '../../src/clients/kube/builtin.ts';
+import { directCluster } from '../../src/clients/kube/cluster.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { ArgoCd, applicationKind, kustomizeFiles } from '../support/argocd/index.ts';
 import { sandbox, test } from '../support/cluster.ts';
@@ -100,4 +106,25 @@ test("a tenant's Application uses Argo CD's Secrets for its own sources, as far 
     status: { sync: { status: 'Synced', comparedTo: { source } } },
   });
   expect((await tenant.statusOf('other-place', 'Unconfirmed')).cause).toContain('AppProject team does not let');
+});
+
+test("a remote cluster takes no write while the home cluster's Lease is lost", async ({ site }) => {
+  const argo = await ArgoCd.start(site);
+  const app = argo.application('api', {}, { destination: await argo.remote('production') });
+  const services = createServices({ actor: 'controller', config: { argocd: { namespace: site.namespace } } });
+  const home = directCluster(new KubeApi(site.api.connection));
+  app.metadata.namespace = site.namespace;
+  const installation = await findInstallation(home, services, app);
+  const { cluster: remote } = await openDestination({ app, installation, services, home, fresh: true });
+  const write = (name: string) => remote.api.create(configMaps, { metadata: { namespace: site.namespace, name } });
+  expect(remote.api).not.toBe(home.api);
+
+  await write('while-leading');
+  home.api.beforeWrite = () => {
+    throw new Error('no Lease');
+  };
+  await expect(write('after-losing')).rejects.toThrow('no Lease');
+  const names = (await remote.read.list(configMaps, site.namespace)).map(({ metadata }) => metadata.name);
+  expect(names).toContain('while-leading');
+  expect(names).not.toContain('after-losing');
 });

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { RecentReads } from '../../src/base/shared.ts';
 import { lookupFor } from '../../src/clients/lookups.ts';
 import { createServices } from '../../src/clients/services.ts';
 import { configSchema } from '../../src/model/api/config.ts';
@@ -20,7 +21,7 @@ export function lookups(config = {}, { actor = 'controller', inCluster = false }
     },
   };
   // The cluster serves no ImageStreams.
-  const cluster = { secrets: reader, api: { json: async () => ({ resources: [] }) } };
+  const cluster = { secrets: reader, api: { recent: new RecentReads(), json: async () => ({ resources: [] }) } };
   const lookup = ({ namespace = 'shop', ...request } = {}) =>
     lookupFor(services, { maxAgeMs: 0, home: { cluster, namespace }, ...request });
   return { services, secrets, lookup };

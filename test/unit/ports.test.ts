@@ -1,6 +1,8 @@
 // The contract of the ports: a target of two workloads, and a writer whose effect comes late.
+
 import { test as base, expect } from 'vitest';
 import { Refusal } from '../../src/base/problem.ts';
+import { RecentReads } from '../../src/base/shared.ts';
 import { createServices } from '../../src/clients/services.ts';
 import { step } from '../../src/rollout/step.ts';
 import { memoryRegistry } from '../support/memory-registry.ts';
@@ -43,8 +45,14 @@ async function openWorld() {
       return [world.state.phase, world.state.reason].filter(Boolean).join(' ');
     },
   };
-  const api = { json: async () => ({}), get: async () => undefined, list: async () => ({ items: [] }) };
-  const cluster = { api, read: { get: async () => undefined, list: async () => [] } };
+  const api = {
+    recent: new RecentReads(),
+    json: async () => ({}),
+    get: async () => undefined,
+    list: async () => ({ items: [] }),
+  };
+  const read = { get: async () => undefined, list: async () => [] };
+  const cluster = { api, read, fresh: read };
   const ports = {
     cluster,
     gates: [],

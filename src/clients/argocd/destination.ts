@@ -34,18 +34,19 @@ interface RemoteCluster {
 }
 
 const inCluster = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
-const remotes = new WeakMap<Services, Map<string, RemoteCluster>>();
+const remoteClusters = (): Map<string, RemoteCluster> => new Map();
 const bare = (server = ''): string => server.replace(/\/+$/, '');
 
 /** One client and one set of watches for each cluster, made again when its login changes. */
 function remoteCluster(request: DestinationRequest, key: string, version: string, connection: Connection): Cluster {
   const { services, home, fresh } = request;
-  const known = remotes.get(services) ?? new Map<string, RemoteCluster>();
-  remotes.set(services, known);
+  const known = services.shared(remoteClusters);
   let remote = known.get(key);
   if (remote?.version !== version) {
     remote?.cache.stop();
     const api = new KubeApi(connection);
+    // The Lease is at home, and fences the writes to every cluster.
+    api.beforeWrite = (resource) => home.api.beforeWrite(resource);
     const cache = new WatchCache(api, services.signals, services.actor === 'person' ? 'query' : 'namespace');
     remote = { version, cache, direct: directCluster(api) };
     known.set(key, remote);

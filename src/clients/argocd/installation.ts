@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { second } from '../../base/duration.ts';
 import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
 import type { Secret } from '../../model/api/objects.ts';
@@ -32,15 +31,8 @@ export interface Installation {
 }
 
 const typeLabel = 'argocd.argoproj.io/secret-type';
-const reads = new WeakMap<KubeApi, LRUCache<string, Promise<unknown>>>();
-
-/** Neither kind is watched, so a thousand Applications share one read for a while. */
-function shared<T>(api: KubeApi, key: string, read: () => Promise<T>): Promise<T> {
-  const cache = reads.get(api) ?? new LRUCache<string, Promise<unknown>>({ max: 200, ttl: 15 * second });
-  reads.set(api, cache);
-  if (!cache.has(key)) cache.set(key, read());
-  return cache.get(key) as Promise<T>;
-}
+/** Neither Secrets nor ConfigMaps are watched, so a thousand Applications share one read for a while. */
+const maxAgeMs = 15 * second;
 
 function opened(secret: Secret): ArgoSecret {
   const fields = Object.fromEntries(Object.keys(secret.data ?? {}).map((key) => [key, secretValue(secret, key)]));
@@ -50,7 +42,7 @@ function opened(secret: Secret): ArgoSecret {
 function settingsIn(api: KubeApi, namespace: string, name: string): Promise<Record<string, string>> {
   const read = async (): Promise<Record<string, string>> =>
     (await ifAvailable(api.get(configMaps, { namespace, name })))?.data ?? {};
-  return shared(api, `${namespace}/${name}`, read);
+  return api.recent.get(`Argo CD settings ${namespace}/${name}`, maxAgeMs, read);
 }
 
 function installationIn(api: KubeApi, namespace: string, trusted: boolean): Installation {
@@ -59,7 +51,7 @@ function installationIn(api: KubeApi, namespace: string, trusted: boolean): Inst
   return {
     namespace,
     trusted,
-    secrets: () => shared(api, namespace, () => orRefusal(list())),
+    secrets: () => api.recent.get(`Argo CD Secrets ${namespace}`, maxAgeMs, () => orRefusal(list())),
     settings: (name) => settingsIn(api, namespace, name),
   };
 }

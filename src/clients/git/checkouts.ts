@@ -1,6 +1,7 @@
 import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { invalidArgument } from '../../base/problem.ts';
+import { Tree } from '../../model/edit/tree.ts';
 import type { Clone } from './clone.ts';
 import { wordsOf } from './errors.ts';
 import { discard } from './scratch.ts';
@@ -78,6 +79,13 @@ export class Checkouts {
     const links = await Promise.all(withMode('120000').map(async (link) => ({ link, lead: await leadOf(root, link) })));
     await Promise.all(links.filter(({ lead }) => lead !== 'inside').map(({ link }) => rm(join(root, link))));
     const escapingLinks = links.filter(({ lead }) => lead === 'outside').map(({ link }) => link);
-    return { root, commit, escapingLinks, submodules: withMode('160000'), executables: new Set(withMode('100755')) };
+    return {
+      root,
+      tree: new Tree(root),
+      commit,
+      escapingLinks,
+      submodules: withMode('160000'),
+      executables: new Set(withMode('100755')),
+    };
   }
 }

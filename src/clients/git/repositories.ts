@@ -1,8 +1,9 @@
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
+import type { Services } from '../services.ts';
 import { checkTransport } from './access.ts';
 import { GitRepository } from './repository.ts';
-import type { GitUser, Remote } from './types.ts';
+import type { Remote } from './types.ts';
 import { parseGitUrl } from './url.ts';
 
 interface CachedRepository {
@@ -11,11 +12,9 @@ interface CachedRepository {
 }
 
 const idleMs = 60 * minute;
-const caches = new WeakMap<GitUser, Map<string, CachedRepository>>();
 
-function newCache(user: GitUser): Map<string, CachedRepository> {
+function clones(): Map<string, CachedRepository> {
   const cache = new Map<string, CachedRepository>();
-  caches.set(user, cache);
   const sweep = (): void => {
     for (const [key, { repository, usedAt }] of cache) {
       if (Date.now() - usedAt > idleMs && cache.delete(key)) void repository.close();
@@ -26,20 +25,20 @@ function newCache(user: GitUser): Map<string, CachedRepository> {
 }
 
 /** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
-export function openRepository(user: GitUser, remote: Remote): GitRepository {
+export function openRepository(services: Services, remote: Remote): GitRepository {
   const url = parseGitUrl(remote.url);
-  checkTransport(url, user);
+  checkTransport(url, services);
   const credentials = { ...remote.credentials, ...url.login };
   const credentialsFrom = url.login ? 'the URL' : remote.credentialsFrom;
   const key = fingerprint([url.text, credentials, credentialsFrom], 64);
-  const cache = caches.get(user) ?? newCache(user);
+  const cache = services.shared(clones);
   const known = cache.get(key);
   // Work may still be under way in a worn clone, so it is left for the sweep.
   if (known?.repository.isWorn) cache.set(known.repository.clone.folder, known);
   const repository =
     known && !known.repository.isWorn
       ? known.repository
-      : new GitRepository(user, url, { credentials, credentialsFrom });
+      : new GitRepository(services, url, { credentials, credentialsFrom });
   cache.set(key, { repository, usedAt: Date.now() });
   return repository;
 }

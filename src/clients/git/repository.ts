@@ -2,6 +2,8 @@ import { LRUCache } from 'lru-cache';
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
+import type { Shared } from '../../base/shared.ts';
+import { sharedBy } from '../../base/shared.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
@@ -34,6 +36,8 @@ export class GitRepository {
   readonly access: RemoteAccess;
   readonly commits: Commits;
   readonly checkouts: Checkouts;
+  /** Its queues of commits, and its connections to a forge. */
+  readonly shared: Shared<GitRepository> = sharedBy(() => this);
   readonly #heads = new SharedRead(() => this.#list('--heads'));
   readonly #tags = new SharedRead(() => this.#list('--tags'));
   readonly #head = new SharedRead(() => this.#talk(['ls-remote', '--symref', 'landfall', 'HEAD']));

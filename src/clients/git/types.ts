@@ -1,6 +1,7 @@
+import type { Tree } from '../../model/edit/tree.ts';
 import type { AddressGuard } from '../http/address.ts';
 
-/** Who asks. `Services` fits. Clones are shared among all who pass the same object. */
+/** Who asks. `Services` fits. */
 export interface GitUser {
   /** A person's git runs with their own configuration and logins. The controller's has only what it is given. */
   actor: 'person' | 'controller';
@@ -46,6 +47,8 @@ export interface Remote {
 /** The files of one commit, byte for byte. Never write to it. */
 export interface Checkout {
   root: string;
+  /** Shared, as it remembers what it has read. Fork it to make changes. */
+  tree: Tree;
   commit: string;
   /** Symbolic links that lead out of the repository. They are left out of `root`. */
   escapingLinks: readonly string[];

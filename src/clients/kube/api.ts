@@ -4,6 +4,7 @@ import { createSecureContext } from 'node:tls';
 import { createGunzip } from 'node:zlib';
 import { second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
+import { RecentReads } from '../../base/shared.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { isLoopbackHost } from '../http/address.ts';
 import { HttpClient, readBody } from '../http/client.ts';
@@ -77,6 +78,8 @@ const patchTypes = {
 export class KubeApi {
   /** Runs before every write, and throws to forbid it. */
   beforeWrite: (resource: Resource | undefined) => void = () => undefined;
+  /** For what is not watched: discovery, and Argo CD's settings. */
+  readonly recent = new RecentReads();
   readonly #writeObservers = new Set<WriteObserver>();
   #pools: Pools | undefined;
 

@@ -9,16 +9,18 @@ export interface Cluster {
   api: KubeApi;
   /** Cached where the driver has a cache. Reading through it is what makes a change wake the work again. */
   read: Reader;
+  /** Past every cache. */
+  fresh: Reader;
   secrets: SecretReader;
   /** Wakes the work for topics other than objects. Absent in a command that looks once. */
   listener?: Listener;
 }
 
 export function directCluster(api: KubeApi, read: Reader = directReader(api)): Cluster {
-  return { api, read, secrets: new SecretReader(api) };
+  return { api, read, fresh: freshReader(api), secrets: new SecretReader(api) };
 }
 
 /** The same cluster past every cache, for the look that precedes a verdict. */
 export function uncached(cluster: Cluster): Cluster {
-  return { ...cluster, read: freshReader(cluster.api) };
+  return { ...cluster, read: cluster.fresh };
 }

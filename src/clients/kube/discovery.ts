@@ -1,25 +1,58 @@
-import { getOrCreate } from '../../base/collections.ts';
+import { minute } from '../../base/duration.ts';
 import { ifAvailable } from '../../base/problem.ts';
 import type { KubeApi } from './api.ts';
 import { defineResource } from './builtin.ts';
+import { hasStatus } from './errors.ts';
 import type { Resource } from './resource.ts';
 
-interface ResourceList {
-  resources: { name: string; kind: string; namespaced: boolean }[];
+/** A kind, as the API server lists it. */
+export interface ServedKind {
+  apiVersion: string;
+  /** The plural. */
+  name: string;
+  kind: string;
+  namespaced: boolean;
+  shortNames?: string[];
 }
 
-const found = new WeakMap<KubeApi, Map<string, Resource>>();
-
-/** Asks the server how to reach a kind. Gives the same object each time, as caches are keyed by it. */
-export async function discover(api: KubeApi, apiVersion: string, kind: string): Promise<Resource | undefined> {
-  const known = found.get(api) ?? new Map<string, Resource>();
-  found.set(api, known);
-  const key = `${apiVersion} ${kind}`;
-  if (known.has(key) || !/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/.test(apiVersion)) return known.get(key);
+/** Empty for a version that is not served, or may not be read. Any other fault is thrown. */
+async function readKinds(api: KubeApi, apiVersion: string): Promise<ServedKind[]> {
   const path = `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
-  const list = await ifAvailable(api.json<ResourceList>({ verb: 'get', method: 'GET', path }));
-  const entry = list?.resources.find((resource) => resource.kind === kind && !resource.name.includes('/'));
-  if (!entry) return undefined;
-  const { name: plural, namespaced } = entry;
-  return getOrCreate(known, key, () => defineResource(apiVersion, kind, { plural, namespaced }));
+  try {
+    const { resources = [] } = await api.json<{ resources?: ServedKind[] }>({ verb: 'get', method: 'GET', path });
+    return resources.filter(({ name }) => !name.includes('/')).map((served) => ({ ...served, apiVersion }));
+  } catch (error) {
+    if (hasStatus(error, 403, 404)) return [];
+    throw error;
+  }
+}
+
+function kindsIn(api: KubeApi, apiVersion: string, maxAgeMs = minute): Promise<ServedKind[]> {
+  return api.recent.get(`kinds ${apiVersion}`, maxAgeMs, () => readKinds(api, apiVersion));
+}
+
+/** Whether the cluster has an optional kind. A no is remembered too, for a minute, and a fault is never taken for one. */
+export async function serves(api: KubeApi, { apiVersion, plural }: Resource): Promise<boolean> {
+  return (await kindsIn(api, apiVersion)).some(({ name }) => name === plural);
+}
+
+/** How to reach a kind. One that was not there before is asked for again, as it may have been installed since. */
+export async function discover(api: KubeApi, apiVersion: string, kind: string): Promise<Resource | undefined> {
+  if (!/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/.test(apiVersion)) return undefined;
+  const find = async (maxAgeMs: number): Promise<ServedKind | undefined> =>
+    (await ifAvailable(kindsIn(api, apiVersion, maxAgeMs)))?.find((served) => served.kind === kind);
+  const served = (await find(Number.POSITIVE_INFINITY)) ?? (await find(0));
+  return served && defineResource(apiVersion, kind, { plural: served.name, namespaced: served.namespaced });
+}
+
+/** The kinds of one group, or with none named, of every group that is not Kubernetes' own. Read once. */
+export function customKinds(api: KubeApi, group: string): Promise<ServedKind[]> {
+  type Groups = { groups: { name: string; versions: { groupVersion: string }[] }[] };
+  return api.recent.get(`group ${group}`, Number.POSITIVE_INFINITY, async () => {
+    const { groups } = await api.json<Groups>({ verb: 'get', method: 'GET', path: '/apis' });
+    const lists = groups
+      .filter(({ name }) => (group ? name === group : name.includes('.') && !/^(\w+\.)+k8s\.io$/.test(name)))
+      .flatMap(({ versions }) => versions.map(({ groupVersion }) => ifAvailable(kindsIn(api, groupVersion))));
+    return (await Promise.all(lists)).flatMap((kinds) => kinds ?? []);
+  });
 }

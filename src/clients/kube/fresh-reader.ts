@@ -13,9 +13,11 @@ interface Waiter {
 /** Up to this many, selecting on the server is cheaper than sending the whole namespace. */
 const mostApart = 4;
 
-const readers = new WeakMap<KubeApi, Reader>();
-
-function sharingReader(api: KubeApi): Reader {
+/**
+ * Gives nothing that was read before it was asked for. The API server reads a whole namespace to select by label, so
+ * those who ask while it does that share the next listing.
+ */
+export function freshReader(api: KubeApi): Reader {
   const direct = directReader(api);
   const waiting = new Map<Resource, Map<string | undefined, Waiter[]>>();
 
@@ -47,14 +49,4 @@ function sharingReader(api: KubeApi): Reader {
         void enqueue(resource, namespace, { selector, answer: (items) => resolve(items as Promise<T[]>) });
       }),
   };
-}
-
-/**
- * Gives nothing that was read before it was asked for. The API server reads a whole namespace to select by label, so
- * those who ask while it does that share the next listing.
- */
-export function freshReader(api: KubeApi): Reader {
-  const reader = readers.get(api) ?? sharingReader(api);
-  readers.set(api, reader);
-  return reader;
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { digest } from '../../../test/support/objects.ts';
+import { RecentReads } from '../../base/shared.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import { asAdmitted, expandStreamName, streamOfRepository } from './image-streams.ts';
 
@@ -21,7 +22,7 @@ function streamIn(namespace: string, local: boolean) {
 
 /** Every namespace has a stream called api. */
 function home({ actor = 'person', local = false } = {}) {
-  const api = { json: async () => ({ resources: [{ name: 'imagestreams' }] }) };
+  const api = { recent: new RecentReads(), json: async () => ({ resources: [{ name: 'imagestreams' }] }) };
   const get = async (_resource, { namespace, name }) => (name === 'api' ? streamIn(namespace, local) : undefined);
   return { cluster: { api, read: { get } }, namespace: 'shop', actor };
 }

@@ -8,8 +8,8 @@ import {
 } from '../../model/image/reference.ts';
 import { defineResource } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { serves } from '../kube/discovery.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { serves } from '../kube/served.ts';
 
 export interface StreamTag {
   tag: string;

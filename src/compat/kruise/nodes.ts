@@ -2,7 +2,6 @@ import { second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
 import type { Informer } from '../../clients/kube/informer.ts';
-import { pullObservers } from '../../features/image-pulls/feature.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, keyOf, type Node } from '../../model/api/objects.ts';
 import type { NodePullState } from '../../prepull/scheduler.ts';
@@ -23,7 +22,7 @@ export class NodeImages {
   #jobs: Informer<ImagePullJob> | undefined;
 
   constructor(private readonly runtime: Runtime) {
-    pullObservers.set(runtime, (pull, entries) => this.#hear(pull, entries));
+    runtime.pullObservers.push((pull, entries) => this.#hear(pull, entries));
   }
 
   async start(kinds: KruiseKinds, guard: (reconciler: Reconciler<Node>) => Reconciler<Node>): Promise<void> {

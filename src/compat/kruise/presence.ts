@@ -1,7 +1,7 @@
 import { ifAvailable, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { defineResource, deployments } from '../../clients/kube/builtin.ts';
-import { serves } from '../../clients/kube/served.ts';
+import { serves } from '../../clients/kube/discovery.ts';
 import { type KruiseKinds, kruiseKinds, kruiseVersions } from './kinds.ts';
 
 export const kruiseWebhook = 'kruise-mutating-webhook-configuration';

@@ -1,6 +1,6 @@
 import { earliest } from '../../base/duration.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
-import { serves } from '../../clients/kube/served.ts';
+import { serves } from '../../clients/kube/discovery.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isPassingFault } from '../../rollout/steps/prepare.ts';

@@ -4,11 +4,11 @@ import { minute, second } from '../../base/duration.ts';
 import { problemOf } from '../../base/problem.ts';
 import { checkAll } from '../../check/check.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
+import { directCluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imageRollouts } from '../../clients/kube/own.ts';
 import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
-import { SecretReader } from '../../clients/kube/secrets.ts';
 import type { WatchCache } from '../../clients/kube/watch-cache.ts';
 import type { Services } from '../../clients/services.ts';
 import { type KubeObject, keyOf } from '../../model/api/objects.ts';
@@ -90,7 +90,7 @@ export class Sources {
     const { board } = this;
     const { api, cache, services, namespace } = this.context;
     const listener = services.signals.listener(this.#auditAlarm.ring);
-    const cluster = { api, read: cache.reader(listener), secrets: new SecretReader(api), listener };
+    const cluster = { ...directCluster(api, cache.reader(listener)), listener };
     board.report('check', 'loading');
     while (true) {
       // A tag that moves changes nothing in the cluster, so time alone is a reason to look too.

@@ -9,14 +9,8 @@ import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { PullJob } from '../../prepull/job.ts';
-import type { NodePullState } from '../../prepull/scheduler.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-
-/** Told of each image on each node after each step of an `ImagePull`. */
-export type PullObserver = (pull: ImagePull, entries: readonly NodePullState[]) => void;
-
-export const pullObservers = new WeakMap<Runtime, PullObserver>();
 
 interface RunningPull {
   job: PullJob;
@@ -74,7 +68,7 @@ async function reconcilePull(
   if (Date.now() < running.restsUntil) return running.restsUntil;
   const { status, wakeAt } = await running.job.step(cluster);
   running.restsUntil = Date.now() + Math.floor(running.job.entries.length * restMsPerEntry);
-  pullObservers.get(runtime)?.(pull, running.job.entries);
+  for (const observe of runtime.pullObservers) observe(pull, running.job.entries);
   if (sameJson(status, stored)) return wakeAt;
   const isNews = !sameJson(headline(status), headline(stored));
   if (!isNews && Date.now() < running.savedAt + saveEveryMs) return earliest(wakeAt, running.savedAt + saveEveryMs);

@@ -15,7 +15,6 @@ import type { GitCredentials, Remote } from '../../../clients/git/types.ts';
 import type { Services } from '../../../clients/services.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { RenderContext } from '../../../render/contract.ts';
-import { treeOf } from '../../writers/git/planning.ts';
 
 /** An Application, with all that reading its sources takes. */
 export interface ApplicationContext {
@@ -108,7 +107,7 @@ async function withTree<T>(
   const remote = !argo.credentialsFrom && own && sameGitRepository(own.url, source.repoURL) ? own : argo;
   const repository = openRepository(appContext.services, remote);
   const commit = await repository.resolve(compared ?? (source.targetRevision || undefined), 5 * second);
-  return repository.withCheckout(commit, (checkout) => use(treeOf(checkout).fork(), commit));
+  return repository.withCheckout(commit, (checkout) => use(checkout.tree.fork(), commit));
 }
 
 /** Checks out a source and the sources that its value files refer to, for as long as `use` runs. */

@@ -4,7 +4,6 @@ import { fingerprint } from '../../../base/json.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
 import { type AppSource, comparedRevision, sourcesOf } from '../../../clients/argocd/application.ts';
 import { trimWorkload } from '../../../clients/kube/trim.ts';
-import type { Services } from '../../../clients/services.ts';
 import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { Rendered, RenderedImage } from '../../../render/contract.ts';
@@ -35,9 +34,7 @@ export interface DesiredSource {
 /** One for each of the Application's sources. */
 export type DesiredSources = DesiredSource[];
 
-type Cache = LRUCache<string, Promise<DesiredSource>>;
-
-const caches = new WeakMap<Services, Cache>();
+const renderedSources = (): LRUCache<string, Promise<DesiredSource>> => new LRUCache({ max: 10_000, ttl: hour });
 
 export function desiredObjects({ objects, images }: Rendered, defaultNamespace: string): DesiredObject[] {
   return (objects as unknown as WorkloadObject[]).flatMap((object): DesiredObject[] => {
@@ -80,8 +77,7 @@ async function cachedSource(
   // A source that only lends its files to others renders nothing.
   if (source.ref && !source.path && !source.chart) return { objects: [] };
   const { app, services } = appContext;
-  const cache: Cache = caches.get(services) ?? new LRUCache({ max: 10_000, ttl: hour });
-  caches.set(services, cache);
+  const cache = services.shared(renderedSources);
   const revisions = sourcesOf(app).map((_source, position) => comparedRevision(app, position));
   const { sourceType, sourceTypes } = app.status ?? {};
   const key = fingerprint([app.metadata.uid, app.spec, index, revisions, sourceType, sourceTypes, keys], 32);

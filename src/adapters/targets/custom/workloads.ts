@@ -3,8 +3,8 @@ import { isRecord, valueAt } from '../../../base/json.ts';
 import { parsePath } from '../../../base/path.ts';
 import { pods } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { serves } from '../../../clients/kube/discovery.ts';
 import { OwnerChains } from '../../../clients/kube/owner-chains.ts';
-import { serves } from '../../../clients/kube/served.ts';
 import {
   controllerOf,
   type KubeObject,

@@ -9,7 +9,7 @@ import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { ConfirmWrite } from '../../../ports/writer.ts';
 import { ArrivalBarrier } from './arrival-barrier.ts';
-import { type FileChangeRequest, type ProvedPlan, planAt, planOn, treeOf } from './planning.ts';
+import { type FileChangeRequest, type ProvedPlan, planAt, planOn } from './planning.ts';
 
 export interface CommitRequest {
   /** Names the rollout. */
@@ -140,7 +140,7 @@ export class BranchQueue {
 
   async #planAll(checkout: Checkout, jobs: Set<QueuedCommit>): Promise<{ job: QueuedCommit; commit?: NewCommit }[]> {
     const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.change)]));
-    const tree = treeOf(checkout).fork();
+    const tree = checkout.tree.fork();
     const touched = new Set<string>();
     const values = new Map<string, { name: string; to?: string }>();
     const planned: { job: QueuedCommit; commit?: NewCommit }[] = [];
@@ -167,10 +167,8 @@ export class BranchQueue {
   }
 }
 
-const queues = new WeakMap<GitRepository, Map<string, BranchQueue>>();
+const branchQueues = (): Map<string, BranchQueue> => new Map();
 
 export function queueOf(repository: GitRepository, branch: string): BranchQueue {
-  const known = queues.get(repository) ?? new Map<string, BranchQueue>();
-  queues.set(repository, known);
-  return getOrCreate(known, branch, () => new BranchQueue(repository, branch));
+  return getOrCreate(repository.shared(branchQueues), branch, () => new BranchQueue(repository, branch));
 }

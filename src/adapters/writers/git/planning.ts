@@ -7,7 +7,7 @@ import type { FileToCommit } from '../../../clients/git/commits.ts';
 import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
-import { Tree } from '../../../model/edit/tree.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { FilePlan, GitDestination } from './types.ts';
 
@@ -18,15 +18,6 @@ export interface FileChangeRequest extends Pick<GitDestination, 'planner' | 'pat
 
 export interface ProvedPlan extends FilePlan {
   files: FileToCommit[];
-}
-
-const trees = new WeakMap<Checkout, Tree>();
-
-/** Shared, as it remembers what it has read. */
-export function treeOf(checkout: Checkout): Tree {
-  const tree = trees.get(checkout) ?? new Tree(checkout.root);
-  trees.set(checkout, tree);
-  return tree;
 }
 
 function requirePath(checkout: Checkout, tree: Tree, path: string): void {
@@ -88,7 +79,7 @@ export function planAt(repository: GitRepository, commit: string, change: FileCh
   const key = fingerprint([repository.clone.folder, commit, change.path, change.planner.key, moves], 40);
   const known = plans.get(key);
   if (known) return known;
-  const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, treeOf(checkout), change));
+  const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, checkout.tree, change));
   plans.set(key, plan, { size: 1000 });
   plan.then(
     ({ files }) => plans.set(key, plan, { size: files.reduce((sum, { content }) => sum + content.length, 1000) }),

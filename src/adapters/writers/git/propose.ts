@@ -121,8 +121,10 @@ export async function propose(
     // It was merged or closed while its branch moved, so the new commit needs another.
     if (request.state !== 'open') continue;
     if (!existing.open && spec.labels?.length) {
-      await requests.forge
-        .label(request.number, spec.labels)
+      const { labels } = spec;
+      await context
+        .confirm()
+        .then(() => requests.forge.label(request.number, labels))
         .catch((error: unknown) =>
           options.services.log.warn({ url: request.url, error: messageOf(error) }, 'labels not set'),
         );

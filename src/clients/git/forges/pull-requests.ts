@@ -1,4 +1,6 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../../base/collections.ts';
+import { RecentReads } from '../../../base/shared.ts';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { GitRepository } from '../repository.ts';
 import { SharedRead } from '../shared-read.ts';
@@ -9,9 +11,7 @@ const isFor = ({ head, base }: Branches, request: PullRequest): boolean =>
   request.head === head && request.base === base;
 
 function shared<T>(cache: LRUCache<string, SharedRead<T>>, key: string, read: () => Promise<T>): SharedRead<T> {
-  const reading = cache.get(key) ?? new SharedRead(read);
-  cache.set(key, reading);
-  return reading;
+  return getOrCreate(cache, key, () => new SharedRead(read));
 }
 
 /** One repository's pull requests. However many rollouts wait, they share one list of the open ones. */
@@ -61,17 +61,9 @@ export class PullRequests {
   }
 }
 
-const known = new WeakMap<GitRepository, Map<string, SharedRead<PullRequests>>>();
+const forgeConnections = (): RecentReads => new RecentReads();
 
-export async function pullRequestsOf(repository: GitRepository, spec: PullRequestSpec): Promise<PullRequests> {
-  const connections = known.get(repository) ?? new Map<string, SharedRead<PullRequests>>();
-  known.set(repository, connections);
-  const key = `${spec.provider} ${spec.apiUrl}`;
-  const connection =
-    connections.get(key) ?? new SharedRead(async () => new PullRequests(await connectForge(repository, spec)));
-  connections.set(key, connection);
-  return connection.get(Number.POSITIVE_INFINITY).catch((error: unknown) => {
-    connection.expire();
-    throw error;
-  });
+export function pullRequestsOf(repository: GitRepository, spec: PullRequestSpec): Promise<PullRequests> {
+  const connect = async (): Promise<PullRequests> => new PullRequests(await connectForge(repository, spec));
+  return repository.shared(forgeConnections).get(`${spec.provider} ${spec.apiUrl}`, Number.POSITIVE_INFINITY, connect);
 }
