@@ -6,7 +6,7 @@ import { exec, until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
 import { Origin } from '../sandbox/origin.ts';
 import { deployments, namespaces, serviceAccounts } from '../src/clients/kube/builtin.ts';
-import { imageRollouts } from '../src/clients/kube/own.ts';
+import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import type { KubeObject } from '../src/model/api/objects.ts';
 import { forEach, quietControlPlane, upTo } from './support/fleet.ts';
 import { reportCount, reportRatio, secondsFor } from './support/measure.ts';

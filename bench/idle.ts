@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../sandbox/exec.ts';
 import { toolPath } from '../sandbox/tools/install.ts';
 import { pods } from '../src/clients/kube/builtin.ts';
-import { imageRollouts } from '../src/clients/kube/own.ts';
+import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import { type App, addPod, addRollouts, buildFleet, quietControlPlane } from './support/fleet.ts';
 import {
   costOf,

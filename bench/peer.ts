@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
 import { Origin } from '../sandbox/origin.ts';
-import { imageRollouts } from '../src/clients/kube/own.ts';
+import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import { imageUpdaters } from '../src/compat/image-updater/resource.ts';
 import type { KubeObject } from '../src/model/api/objects.ts';
 import { addApplications, filesFor, gitLogin, namespace, prepareArgoCd } from './support/applications.ts';

@@ -9,7 +9,7 @@ import { Pusher, pushImage } from '../sandbox/images/push.ts';
 import { toolPath } from '../sandbox/tools/install.ts';
 import { deployments, pods } from '../src/clients/kube/builtin.ts';
 import { Informer } from '../src/clients/kube/informer.ts';
-import { imageRollouts } from '../src/clients/kube/own.ts';
+import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import type { KubeObject } from '../src/model/api/objects.ts';
 import { costOf, reportRatio, secondsFor, sideBySide } from './support/measure.ts';
 import { Rig } from './support/rig.ts';

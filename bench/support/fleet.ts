@@ -3,7 +3,7 @@ import PQueue from 'p-queue';
 import { dockerConfigFor } from '../../sandbox/cluster/layout.ts';
 import { hostArchitecture, pushImage } from '../../sandbox/images/push.ts';
 import { deployments, namespaces, nodes, pods, secrets, serviceAccounts } from '../../src/clients/kube/builtin.ts';
-import { imageRollouts } from '../../src/clients/kube/own.ts';
+import { imageRollouts } from '../../src/clients/kube/landfall-kinds.ts';
 import type { KubeObject } from '../../src/model/api/objects.ts';
 import type { Rig } from './rig.ts';
 

@@ -4,7 +4,7 @@ import { buildProgram } from '../../src/cli/program.ts';
 import { configSchema } from '../../src/model/api/config.ts';
 import { openApiSchema } from '../../src/model/api/crd.ts';
 import { apiVersion } from '../../src/model/api/fields.ts';
-import { kindDefinitions } from '../../src/model/api/kinds.ts';
+import { kindDefinitions } from '../../src/model/api/rollout-kind.ts';
 import { code, fenced, page, prose, table } from './text.ts';
 
 /** Commander gives the text that follows the help only by printing it. */

@@ -1,11 +1,11 @@
-import { agentRules } from '../../src/agent/rights.ts';
 import { groupBy, unique } from '../../src/base/collections.ts';
 import { features, rulesFor } from '../../src/controller/features.ts';
+import { agentRules } from '../../src/features/agent/rights.ts';
 import { argoCdHomeRules } from '../../src/features/argocd/feature.ts';
 import { webhookFeature } from '../../src/features/receivers/feature.ts';
-import { kindDefinitions } from '../../src/model/api/kinds.ts';
+import { kindDefinitions } from '../../src/model/api/rollout-kind.ts';
 import type { PolicyRule } from '../../src/runtime/feature.ts';
-import { homeRules } from '../../src/runtime/home.ts';
+import { homeRules } from '../../src/runtime/rights.ts';
 
 type Flag = 'enable' | 'compat';
 

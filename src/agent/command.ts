@@ -3,7 +3,7 @@ import { invalidArgument } from '../base/problem.ts';
 import { findRuntime } from '../clients/cri/find.ts';
 import { KubeApi } from '../clients/kube/api.ts';
 import { type ClusterFlags, loadConnection } from '../clients/kube/kubeconfig.ts';
-import { Agent } from './agent.ts';
+import { Agent } from '../features/agent/agent.ts';
 
 export interface AgentFlags extends ClusterFlags {
   node?: string;

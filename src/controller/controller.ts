@@ -9,7 +9,7 @@ import { groupOf } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import { Election } from '../runtime/election.ts';
 import { thisProcess } from '../runtime/holder.ts';
-import { homeOf } from '../runtime/home.ts';
+import { homeOf } from '../runtime/rights.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { chosenFeatures, type Switches } from './features.ts';
 

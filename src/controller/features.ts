@@ -1,21 +1,21 @@
 import { invalidArgument } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import { imageUpdaterFeature } from '../compat/image-updater/feature.ts';
-import { kruiseFeature } from '../compat/kruise/feature.ts';
-import { appsFeature } from '../features/apps/feature.ts';
+import { kruiseFeature } from '../compat/kruise/start.ts';
+import { agentFeature } from '../features/agent/feature.ts';
+import { appsFeature } from '../features/apps/start.ts';
 import { argoCdFeatures } from '../features/argocd/feature.ts';
 import { dashboardFeature } from '../features/dashboard/feature.ts';
-import { healFeature } from '../features/heal/feature.ts';
-import { agentFeature } from '../features/image-pulls/agents.ts';
-import { imagePullFeature } from '../features/image-pulls/feature.ts';
-import { operationsFeature } from '../features/metrics/feature.ts';
-import { notificationFeature } from '../features/notify/feature.ts';
+import { healFeature } from '../features/heal/start.ts';
+import { imagePullFeature } from '../features/image-pulls/start.ts';
+import { operationsFeature } from '../features/metrics/serve.ts';
+import { notificationFeature } from '../features/notify/start.ts';
 import { webhookFeature } from '../features/receivers/feature.ts';
-import { rolloutFeature } from '../features/rollouts/feature.ts';
 import { limitFeature } from '../features/rollouts/limit.ts';
 import { pauseFeature } from '../features/rollouts/pause.ts';
+import { rolloutFeature } from '../features/rollouts/start.ts';
 import type { Feature, PolicyRule } from '../runtime/feature.ts';
-import { homeRules } from '../runtime/home.ts';
+import { homeRules } from '../runtime/rights.ts';
 
 /** In the order that they start. Rollouts come last, so that their gates and observers are in place. */
 export const features: Feature[] = [

@@ -3,9 +3,9 @@ import { invalidArgument } from '../../base/problem.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { createServices } from '../../clients/services.ts';
+import { imageUpdaterFlagIn } from '../../compat/image-updater/flags.ts';
 import { type ControllerOptions, runController } from '../../controller/controller.ts';
 import { keepHeapSmall } from '../../controller/heap.ts';
-import { imageUpdaterFlagIn } from '../commands/image-updater-flags.ts';
 import type { ClusterOptions } from '../define.ts';
 import { loadConfig, onInterrupt } from '../session.ts';
 

@@ -3,7 +3,7 @@ import { didYouMean, listed } from '../../base/text.ts';
 import { imageUpdaterCrds } from '../../compat/image-updater/resource.ts';
 import { kruiseCrds } from '../../compat/kruise/crds.ts';
 import { crdOf } from '../../model/api/crd.ts';
-import { kindDefinitions } from '../../model/api/kinds.ts';
+import { kindDefinitions } from '../../model/api/rollout-kind.ts';
 import { printJson } from '../views/print.ts';
 import { printYaml } from '../views/yaml.ts';
 

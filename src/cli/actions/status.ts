@@ -1,6 +1,6 @@
 import { requireObject } from '../../adapters/targets/missing.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { formatSelector, parseSelector } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';

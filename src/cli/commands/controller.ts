@@ -1,6 +1,6 @@
 import { Option } from 'commander';
+import { withImageUpdaterFlags } from '../../compat/image-updater/flags.ts';
 import { type CommandDefinition, commaSeparated, withClusterFlags, withOutputFlag } from '../define.ts';
-import { withImageUpdaterFlags } from './image-updater-flags.ts';
 import { withAgentFlags } from './pull.ts';
 
 export const crdsCommand: CommandDefinition = {

@@ -1,7 +1,7 @@
 import { KubeApi } from '../../clients/kube/api.ts';
 import { namespaces } from '../../clients/kube/builtin.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
 import { flagIn } from './suggest.ts';

@@ -5,7 +5,7 @@ import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { type Application, applications } from '../../clients/argocd/application.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { serves } from '../../clients/kube/discovery.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Services } from '../../clients/services.ts';
 import { formatFindings } from '../../model/api/findings.ts';
 import { keyOf } from '../../model/api/objects.ts';

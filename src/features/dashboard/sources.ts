@@ -6,7 +6,7 @@ import { checkAll } from '../../check/check.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { imagePulls } from '../../clients/kube/pull-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { WatchCache } from '../../clients/kube/watch-cache.ts';

@@ -1,7 +1,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
 import { version } from '../../base/version.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { faultLabels, firstFew, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';

@@ -1,6 +1,6 @@
 import { invalidArgument } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';

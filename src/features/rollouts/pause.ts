@@ -7,7 +7,7 @@ import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
 import type { Feature } from '../../runtime/feature.ts';
-import { homeOf } from '../../runtime/home.ts';
+import { homeOf } from '../../runtime/rights.ts';
 
 const topic = 'pause switch';
 

@@ -2,7 +2,7 @@ import { sameJson } from '../../base/json.ts';
 import { messageOf } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { crdOf } from './crd.ts';
-import { kindDefinitions } from './kinds.ts';
+import { kindDefinitions } from './rollout-kind.ts';
 
 function undescribed(schema, path) {
   const own = Object.entries(schema.properties ?? {}).flatMap(([name, field]) => [

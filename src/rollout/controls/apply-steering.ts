@@ -2,7 +2,7 @@ import { Refusal } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
 import type { Steering } from './steer.ts';
 

@@ -13,10 +13,10 @@ import { kustomizationIn } from '../../../model/edit/kustomization.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import { setValues } from '../../../model/edit/values.ts';
 import type { FileEdit } from '../../../model/edit/wanted.ts';
+import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { Rendered } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
-import type { FilePlan } from '../../writers/git/types.ts';
 import {
   type ApplicationContext,
   isInGit,

@@ -11,7 +11,7 @@ import { requireObject } from '../missing.ts';
 import type { ApplicationContext } from './checkouts.ts';
 import { type CustomReader, type DeployedReading, readDeployed } from './deployed.ts';
 import { readDesired } from './desired.ts';
-import { applicationGitWriter, ownRemote } from './git-writer.ts';
+import { applicationGitWriter, ownRemote } from './git-options.ts';
 import { planLive } from './live-plan.ts';
 import { type ImagePlace, isImageOf, objectKey, placesOf } from './places.ts';
 import { checkPreviousImages } from './previous-images.ts';

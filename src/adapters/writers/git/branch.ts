@@ -5,10 +5,10 @@ import { checkBranch, checkPath } from '../../../clients/git/names.ts';
 import { openRepository } from '../../../clients/git/repositories.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import { webOrigin } from '../../../clients/git/url.ts';
+import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
 import type { FileChangeRequest } from './planning.ts';
 import { branchFrom, messageFrom, type TemplateFacts } from './templates.ts';
-import type { GitDestination, GitWriterOptions } from './types.ts';
 
 /** One rollout's way into a repository, for one pass. */
 export interface RepositoryBranch {

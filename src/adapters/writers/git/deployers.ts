@@ -3,7 +3,7 @@ import { defineResource } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import type { AppliedRevision } from './types.ts';
+import type { AppliedRevision } from '../../../ports/git.ts';
 
 interface FluxKustomization extends KubeObject {
   status?: { lastAppliedRevision?: string };

@@ -3,6 +3,7 @@ import { unique, uniqueBy } from '../../../base/collections.ts';
 import { sameJson } from '../../../base/json.ts';
 import { invalidArgument } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
+import { settingsOf } from '../../../clients/git/spec.ts';
 import type { FileChange, Remote } from '../../../clients/git/types.ts';
 import { parseGitUrl } from '../../../clients/git/url.ts';
 import { uncached } from '../../../clients/kube/cluster.ts';
@@ -10,6 +11,7 @@ import { type Resource, whole } from '../../../clients/kube/resource.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
+import type { AppliedRevision, FilePlanner } from '../../../ports/git.ts';
 import type { Target, TargetContext } from '../../../ports/target.ts';
 import type { Writer } from '../../../ports/writer.ts';
 import type { FilesRequest } from '../../../render/contract.ts';
@@ -17,8 +19,6 @@ import { planFiles } from '../../../render/plan.ts';
 import { discoverPreset, servedResource } from '../../targets/custom/served.ts';
 import { canonicalKind, presetFor, targetKinds } from '../../targets/kinds.ts';
 import { appliedTo } from './deployers.ts';
-import { settingsOf } from './settings.ts';
-import type { AppliedRevision, FilePlanner } from './types.ts';
 import { gitWriter } from './writer.ts';
 
 async function resourceOf({ services, cluster, spec: { target } }: TargetContext): Promise<Resource | undefined> {

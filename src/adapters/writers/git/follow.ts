@@ -9,12 +9,12 @@ import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
+import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery, Receipt } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { closedProblem, mendConflict } from './propose.ts';
-import type { GitWriterOptions } from './types.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);
 

@@ -8,8 +8,8 @@ import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clie
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
+import type { FilePlan, GitDestination } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
-import type { FilePlan, GitDestination } from './types.ts';
 
 /** What one rollout wants of a repository's files. */
 export interface FileChangeRequest extends Pick<GitDestination, 'planner' | 'path'> {

@@ -1,6 +1,7 @@
 import { second } from '../../../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
+import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
 import { queueOf } from './branch-queue.ts';
@@ -8,7 +9,6 @@ import { awaitingMerge, follow, movesOf, tellDeployer } from './follow.ts';
 import { commitOf, markOf } from './messages.ts';
 import { type ProvedPlan, planAt } from './planning.ts';
 import { propose, pullRequestsFor } from './propose.ts';
-import type { GitWriterOptions } from './types.ts';
 
 interface PlanAtTip {
   tip: string;

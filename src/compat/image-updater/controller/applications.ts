@@ -3,7 +3,7 @@ import { ifAvailable, type Problem, problemOf, Refusal } from '../../../base/pro
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { hasStatus } from '../../../clients/kube/errors.ts';
 import { recordEvent } from '../../../clients/kube/events.ts';
-import { imageRollouts } from '../../../clients/kube/own.ts';
+import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { controllerOf, keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';

@@ -3,7 +3,7 @@ import { sameJson } from '../../../base/json.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
-import { imageRollouts } from '../../../clients/kube/own.ts';
+import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { isGenerated } from '../generated.ts';

@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
-import { digest } from '../../test/support/objects.ts';
-import { newKeyPair } from '../adapters/pullers/sealing.ts';
-import { silentLog } from '../base/log.ts';
-import { CriError } from '../clients/cri/client.ts';
+import { digest } from '../../../test/support/objects.ts';
+import { newKeyPair } from '../../adapters/pullers/sealing.ts';
+import { silentLog } from '../../base/log.ts';
+import { CriError } from '../../clients/cri/client.ts';
 import { carryOut } from './pull.ts';
 import { Worklist } from './worklist.ts';
 

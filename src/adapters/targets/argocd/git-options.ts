@@ -10,12 +10,12 @@ import {
   sourcesOf,
   titleOf,
 } from '../../../clients/argocd/application.ts';
+import { settingsOf } from '../../../clients/git/spec.ts';
 import type { Remote } from '../../../clients/git/types.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
+import type { GitDestination } from '../../../ports/git.ts';
 import type { Move, TargetContext } from '../../../ports/target.ts';
 import type { Writer } from '../../../ports/writer.ts';
-import { settingsOf } from '../../writers/git/settings.ts';
-import type { GitDestination } from '../../writers/git/types.ts';
 import { gitWriter } from '../../writers/git/writer.ts';
 import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';

@@ -1,9 +1,9 @@
-import { second, timerDelay } from '../base/duration.ts';
-import { messageOf } from '../base/problem.ts';
-import { oneLine } from '../base/text.ts';
-import { CriError, type CriImage, type CriPull, type ImageService } from '../clients/cri/client.ts';
-import type { AgentResult, AgentTask } from '../model/api/node-image-set.ts';
-import { splitReference } from '../model/image/reference.ts';
+import { second, timerDelay } from '../../base/duration.ts';
+import { messageOf } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
+import { CriError, type CriImage, type CriPull, type ImageService } from '../../clients/cri/client.ts';
+import type { AgentResult, AgentTask } from '../../model/api/node-image-set.ts';
+import { splitReference } from '../../model/image/reference.ts';
 
 export type ContainerRuntime = Pick<ImageService, 'socket' | 'status' | 'pull'>;
 export type AgentLogin = NonNullable<CriPull['login']>;

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { camelCase, updaterOptions } from '../../compat/image-updater/options.ts';
-import { commaSeparated, withOutputFlag } from '../define.ts';
+import { commaSeparated, withOutputFlag } from '../../cli/define.ts';
+import { camelCase, updaterOptions } from './options.ts';
 
 const shown = ['dry-run', 'once', 'interval', 'registries-conf-path', 'argocd-namespace'];
 const own = ['selector', 'require-use-annotations', 'image-updater-namespace', 'output'];

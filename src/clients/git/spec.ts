@@ -1,12 +1,12 @@
-import { invalidArgument, Refusal } from '../../../base/problem.ts';
-import { listed } from '../../../base/text.ts';
-import { credentialsOf } from '../../../clients/git/credentials.ts';
-import type { Remote, Signing } from '../../../clients/git/types.ts';
-import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { secretValue } from '../../../clients/kube/secrets.ts';
-import type { GitSpec } from '../../../model/api/git.ts';
-import type { Secret } from '../../../model/api/objects.ts';
-import type { GitDestination } from './types.ts';
+import { invalidArgument, Refusal } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { GitSpec } from '../../model/api/git.ts';
+import type { Secret } from '../../model/api/objects.ts';
+import type { GitDestination } from '../../ports/git.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { secretValue } from '../kube/secrets.ts';
+import { credentialsOf } from './credentials.ts';
+import type { Remote, Signing } from './types.ts';
 
 /** A Secret that has just been made or mended counts at once. Rollouts that ask together share one read. */
 async function readSecret(cluster: Cluster, namespace: string, name: string): Promise<Secret> {

@@ -1,4 +1,4 @@
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { assemblePorts } from '../../rollout/assemble.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import { Claims } from './claims.ts';

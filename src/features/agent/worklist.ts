@@ -1,7 +1,7 @@
-import { type KeyPair, unseal } from '../adapters/pullers/sealing.ts';
-import { second } from '../base/duration.ts';
-import type { Log } from '../base/log.ts';
-import type { AgentResult, AgentTask, NodeImageSet } from '../model/api/node-image-set.ts';
+import { type KeyPair, unseal } from '../../adapters/pullers/sealing.ts';
+import { second } from '../../base/duration.ts';
+import type { Log } from '../../base/log.ts';
+import type { AgentResult, AgentTask, NodeImageSet } from '../../model/api/node-image-set.ts';
 import { type AgentLogin, type ContainerRuntime, carryOut } from './pull.ts';
 
 interface TaskState {

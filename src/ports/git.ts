@@ -1,12 +1,12 @@
-import type { Problem } from '../../../base/problem.ts';
-import type { Author, FileChange, Remote, Signing } from '../../../clients/git/types.ts';
-import type { Services } from '../../../clients/services.ts';
-import type { PullRequestSpec } from '../../../model/api/git.ts';
-import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
-import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
-import type { Tree } from '../../../model/edit/tree.ts';
-import type { Move, Observation } from '../../../ports/target.ts';
-import type { Receipt } from '../../../ports/writer.ts';
+import type { Problem } from '../base/problem.ts';
+import type { Author, FileChange, Remote, Signing } from '../clients/git/types.ts';
+import type { Services } from '../clients/services.ts';
+import type { PullRequestSpec } from '../model/api/git.ts';
+import type { ImageSpec } from '../model/api/rollout-spec.ts';
+import type { Attempt, EditSummary } from '../model/api/rollout-status.ts';
+import type { Tree } from '../model/edit/tree.ts';
+import type { Move, Observation } from './target.ts';
+import type { Receipt } from './writer.ts';
 
 export interface FilePlan {
   /** Whole new contents. Empty when the checkout yields the wanted images already. */

@@ -5,7 +5,7 @@ import { ifAvailable, invalidArgument, orRefusal, type Problem, Refusal } from '
 import { HttpClient } from '../../clients/http/client.ts';
 import { events } from '../../clients/kube/builtin.ts';
 import { recordEvent } from '../../clients/kube/events.ts';
-import { imageRollouts } from '../../clients/kube/own.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { type Outcome, outcomeOf } from '../../rollout/outcome.ts';
