@@ -12,15 +12,47 @@ const layers = [
   ['base'],
 ];
 
-const folders = (names) => `^src/(${names.join('|')})/`;
+/** The same holds inside two of the layers. */
+const clientLayers = [
+  ['clients/argocd'],
+  ['clients/lookups'],
+  ['clients/services'],
+  ['clients/logins', 'clients/openshift'],
+  ['clients/registry', 'clients/kube', 'clients/git', 'clients/cri'],
+  ['clients/http'],
+];
+const modelLayers = [['model/select', 'model/gates', 'model/diagnose', 'model/edit'], ['model/api'], ['model/image']];
+
+/** No folder in one of these imports another in it. A file that lies beside those folders is for them all. */
+const families = ['features', 'compat', 'adapters', 'adapters/targets', 'adapters/writers', 'adapters/pullers'];
+
+const folders = (names) => `^src/(${names.join('|')})(/|\\.ts$)`;
+
+const pointDown = (rows) =>
+  rows.slice(1).map((row, above) => ({
+    name: 'imports-point-down',
+    severity: 'error',
+    from: { path: folders(row) },
+    to: { path: folders(rows.slice(0, above + 1).flat()) },
+  }));
 
 module.exports = {
   forbidden: [
-    ...layers.slice(1).map((layer, above) => ({
-      name: 'imports-point-down',
+    ...[layers, clientLayers, modelLayers].flatMap(pointDown),
+    ...families.map((family) => ({
+      name: 'siblings-stay-apart',
       severity: 'error',
-      from: { path: folders(layer) },
-      to: { path: folders(layers.slice(0, above + 1).flat()) },
+      from: { path: `^src/${family}/([^/]+)/` },
+      to: { path: `^src/${family}/[^/]+/`, pathNot: `^src/${family}/$1/` },
+    })),
+    ...[
+      ['features', 'compat'],
+      ['compat', 'features'],
+    ].map(([from, to]) => ({
+      name: 'siblings-stay-apart',
+      severity: 'error',
+      from: { path: folders([from]) },
+      to: { path: folders([to]) },
     })),
     {
       name: 'every-folder-has-a-layer',

@@ -5,7 +5,7 @@ import { until } from '../sandbox/exec.ts';
 import { type PushedImage, pushImage } from '../sandbox/images/push.ts';
 import { silentLog } from '../src/base/log.ts';
 import { nodes, secrets } from '../src/clients/kube/builtin.ts';
-import { imagePulls, nodeImageSets } from '../src/clients/kube/pull-kinds.ts';
+import { imagePulls, nodeImageSets } from '../src/clients/kube/landfall-kinds.ts';
 import { Agent } from '../src/features/agent/agent.ts';
 import type { ContainerRuntime } from '../src/features/agent/pull.ts';
 import { quietControlPlane, upTo } from './support/fleet.ts';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
-import { imagePulls, nodeImageSets } from '../src/clients/kube/pull-kinds.ts';
+import { imagePulls, nodeImageSets } from '../src/clients/kube/landfall-kinds.ts';
 import { upTo } from './support/fleet.ts';
 import { memoryOf, reportRatio } from './support/measure.ts';
 import { Rig } from './support/rig.ts';

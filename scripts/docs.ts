@@ -20,5 +20,10 @@ function settle(files: Record<string, string>): void {
   }
 }
 
-settle({ 'docs/cli.md': cliPage(), 'docs/api.md': apiPage(), 'docs/reasons.md': reasonsPage(), ...chartFiles() });
+settle({
+  'docs/cli.md': await cliPage(),
+  'docs/api.md': apiPage(),
+  'docs/reasons.md': reasonsPage(),
+  ...(await chartFiles()),
+});
 settle(await deployFiles());

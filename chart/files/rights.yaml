@@ -4,69 +4,6 @@ always:
     - apiGroups:
         - landfall.dev
       resources:
-        - imagepulls
-      verbs:
-        - get
-        - list
-        - watch
-        - delete
-    - apiGroups:
-        - landfall.dev
-      resources:
-        - imagepulls/status
-      verbs:
-        - update
-    - apiGroups:
-        - ""
-      resources:
-        - pods
-      verbs:
-        - get
-        - list
-        - watch
-        - create
-        - delete
-    - apiGroups:
-        - ""
-      resources:
-        - serviceaccounts
-      verbs:
-        - get
-        - list
-        - watch
-    - apiGroups:
-        - ""
-      resources:
-        - secrets
-      verbs:
-        - get
-    - apiGroups:
-        - ""
-      resources:
-        - events
-      verbs:
-        - create
-    - apiGroups:
-        - apps
-      resources:
-        - deployments
-        - statefulsets
-        - daemonsets
-      verbs:
-        - get
-        - list
-        - watch
-    - apiGroups:
-        - batch
-      resources:
-        - cronjobs
-      verbs:
-        - get
-        - list
-        - watch
-    - apiGroups:
-        - landfall.dev
-      resources:
         - imagerollouts
       verbs:
         - get
@@ -214,15 +151,70 @@ always:
         - helmreleases
       verbs:
         - get
-  cluster:
     - apiGroups:
-        - ""
+        - landfall.dev
       resources:
-        - nodes
+        - imagepulls
       verbs:
         - get
         - list
         - watch
+        - delete
+    - apiGroups:
+        - landfall.dev
+      resources:
+        - imagepulls/status
+      verbs:
+        - update
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - serviceaccounts
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+    - apiGroups:
+        - apps
+      resources:
+        - deployments
+        - statefulsets
+        - daemonsets
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - batch
+      resources:
+        - cronjobs
+      verbs:
+        - get
+        - list
+        - watch
+  cluster:
     - apiGroups:
         - ""
       resources:
@@ -235,6 +227,14 @@ always:
         - data.fluid.io
       resources:
         - cacheruntimeclasses
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - ""
+      resources:
+        - nodes
       verbs:
         - get
         - list

@@ -3,23 +3,25 @@ import { parseAllDocuments } from 'yaml';
 import manifest from '../../package.json' with { type: 'json' };
 import { exec } from '../../sandbox/exec.ts';
 import { ensureTools, toolPath } from '../../sandbox/tools/install.ts';
-import { compatCrds } from '../../src/cli/actions/crds.ts';
+import { features, ownKinds } from '../../src/controller/features.ts';
 import { agentPolicy } from '../../src/features/agent/rights.ts';
 import { crdOf } from '../../src/model/api/crd.ts';
 import { group } from '../../src/model/api/fields.ts';
-import { kindDefinitions } from '../../src/model/api/rollout-kind.ts';
 import { grafanaDashboard } from './grafana.ts';
 import { chartRights } from './rights.ts';
 import { jsonFile, yamlFile } from './text.ts';
 import { valuesFile, valuesJsonSchema } from './values.ts';
 
+const kindDefinitions = await ownKinds();
 const { name, version, description } = manifest;
 const list = (items: unknown[]): object => ({ apiVersion: 'v1', kind: 'List', items });
 
 /** By path: all of the chart but its templates and alerts. */
-export function chartFiles(): Record<string, string> {
+export async function chartFiles(): Promise<Record<string, string>> {
   const chart = { apiVersion: 'v2', name, description, version, appVersion: version, kubeVersion: '>=1.27.0-0' };
-  const crds = { landfall: () => kindDefinitions.map(crdOf), ...compatCrds };
+  const crds = new Map<string, unknown[]>([['landfall', kindDefinitions.map(crdOf)]]);
+  for (const feature of features)
+    if (feature.switch && feature.foreignCrds) crds.set(feature.switch.name, await feature.foreignCrds());
   const policy = agentPolicy({ name: 'POLICY_NAME', namespace: 'AGENT_NAMESPACE', serviceAccount: 'AGENT_ACCOUNT' });
   return {
     'chart/Chart.yaml': yamlFile(chart),
@@ -28,9 +30,7 @@ export function chartFiles(): Record<string, string> {
     'chart/files/rights.yaml': yamlFile(chartRights()),
     'chart/files/agent-policy.yaml': yamlFile(...policy),
     'chart/files/grafana-dashboard.json': jsonFile(grafanaDashboard()),
-    ...Object.fromEntries(
-      Object.entries(crds).map(([tool, make]) => [`chart/files/crds/${tool}.yaml`, yamlFile(list(make()))]),
-    ),
+    ...Object.fromEntries([...crds].map(([tool, items]) => [`chart/files/crds/${tool}.yaml`, yamlFile(list(items))])),
   };
 }
 

@@ -1,12 +1,13 @@
 import type { Argument, Command, Option } from 'commander';
 import { reasonsByTopic } from '../../src/base/reasons/index.ts';
 import { buildProgram } from '../../src/cli/program.ts';
+import { ownKinds } from '../../src/controller/features.ts';
 import { configSchema } from '../../src/model/api/config.ts';
 import { openApiSchema } from '../../src/model/api/crd.ts';
 import { apiVersion } from '../../src/model/api/fields.ts';
-import { kindDefinitions } from '../../src/model/api/rollout-kind.ts';
 import { code, fenced, page, prose, table } from './text.ts';
 
+const kindDefinitions = await ownKinds();
 /** Commander gives the text that follows the help only by printing it. */
 function examplesOf(command: Command): string {
   let printed = '';
@@ -40,8 +41,8 @@ function commandSection(command: Command): (string | undefined)[] {
   ];
 }
 
-export function cliPage(): string {
-  const { commands } = buildProgram();
+export async function cliPage(): Promise<string> {
+  const { commands } = await buildProgram();
   return page(
     'Command line',
     '`landfall` and `kubectl landfall` are the same program. Results go to stdout and progress to stderr. `NO_COLOR` turns colour off. A command that reports no phase exits 0, 1 on failure, or 2 on a wrong call.',

@@ -1,13 +1,12 @@
-import { groupBy, unique } from '../../src/base/collections.ts';
-import { features, rulesFor } from '../../src/controller/features.ts';
+import { groupBy } from '../../src/base/collections.ts';
+import type { SwitchFlag } from '../../src/controller/features.ts';
+import { ownKinds, rulesFor, switchNames } from '../../src/controller/features.ts';
 import { agentRules } from '../../src/features/agent/rights.ts';
-import { argoCdHomeRules } from '../../src/features/argocd/feature.ts';
 import { webhookFeature } from '../../src/features/receivers/feature.ts';
-import { kindDefinitions } from '../../src/model/api/rollout-kind.ts';
 import type { PolicyRule } from '../../src/runtime/feature.ts';
-import { homeRules } from '../../src/runtime/rights.ts';
+import { argoCdHomeRules, homeRules } from '../../src/runtime/rights.ts';
 
-type Flag = 'enable' | 'compat';
+const kindDefinitions = await ownKinds();
 
 /** Where a rule is granted: in the served namespaces, the release's, Argo CD's, or on what has no namespace. */
 type Scope = 'served' | 'home' | 'argocd' | 'cluster';
@@ -17,9 +16,6 @@ const clusterScoped = [
   ...['nodes', 'namespaces', 'nodeimages', 'mutatingwebhookconfigurations', 'cacheruntimeclasses'],
   ...kindDefinitions.filter(({ namespaced }) => !namespaced).map(({ plural }) => plural),
 ];
-
-export const switchNames = (flag: Flag): string[] =>
-  unique(features.flatMap((feature) => (feature.switch?.flag === flag ? feature.switch.name : [])));
 
 function scopeOf(rule: PolicyRule, resource: string): Scope {
   if (argoCdHomeRules.includes(rule)) return 'argocd';
@@ -39,7 +35,7 @@ function byScope(rules: PolicyRule[]): ScopedRules {
 /** What the chart's templates choose from: the rules that are always needed, and those that each switch adds. */
 export function chartRights(): object {
   const always = rulesFor({});
-  const added = (flag: Flag): Record<string, ScopedRules> =>
+  const added = (flag: SwitchFlag): Record<string, ScopedRules> =>
     Object.fromEntries(
       switchNames(flag).map((name) => [
         name,

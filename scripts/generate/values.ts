@@ -1,7 +1,7 @@
 import { Document, isMap, isScalar } from 'yaml';
 import * as z from 'zod';
+import { switchNames } from '../../src/controller/features.ts';
 import { configSchema } from '../../src/model/api/config.ts';
-import { switchNames } from './rights.ts';
 import { notice } from './text.ts';
 
 const text = (description: string, value = ''): z.ZodType => z.string().describe(description).default(value);

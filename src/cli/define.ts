@@ -10,6 +10,8 @@ export interface CommandDefinition {
   description?: string;
   examples: string[];
   configure(command: Command): void;
+  /** For flags that the features declare, which only this command should pay to load. */
+  addFeatureFlags?(command: Command): Promise<void>;
   load(): Promise<Action>;
 }
 
@@ -24,22 +26,6 @@ export interface ClusterOptions {
 
 export interface OutputOptions {
   output?: 'json' | 'wide';
-}
-
-/** For a flag that may be given many times. */
-export function repeated(value: string, before: string[] = []): string[] {
-  return [...before, value];
-}
-
-/** For a flag that may also hold a list with commas. */
-export function commaSeparated(value: string, before: string[] = []): string[] {
-  return [
-    ...before,
-    ...value
-      .split(',')
-      .map((item) => item.trim())
-      .filter(Boolean),
-  ];
 }
 
 export function withConfigFlag(command: Command): Command {
@@ -57,10 +43,4 @@ export function withListFlags(command: Command): Command {
   return command
     .option('-A, --all-namespaces', 'every namespace')
     .option('-l, --selector <labels>', 'only objects with these labels');
-}
-
-export function withOutputFlag(command: Command, formats = ['json']): Command {
-  return command.addOption(
-    new Option('-o, --output <format>', 'json prints one document, on failure too').choices(formats),
-  );
 }

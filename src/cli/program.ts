@@ -34,19 +34,24 @@ const commands: CommandDefinition[] = [
   completionCommand,
 ];
 
-export function buildProgram(onExit: (code: number) => void = () => undefined): Command {
+/** Given the words of a call, it leaves out the features' flags of commands that they do not name. */
+export async function buildProgram(
+  words?: string[],
+  onExit: (code: number) => void = () => undefined,
+): Promise<Command> {
   const program = new Command('landfall')
     .description('The image you asked for is the one that runs, or Landfall tells you exactly why not.')
     .version(version)
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ outputError: () => undefined });
-  for (const { name, summary, description, examples, configure, load } of commands) {
+  for (const { name, summary, description, examples, configure, addFeatureFlags, load } of commands) {
     const command = program
       .command(name)
       .summary(summary)
       .description(description ?? summary);
     configure(command);
+    if (!words || words.includes(name)) await addFeatureFlags?.(command);
     command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
     command.action(async () => onExit(await (await load())(command.processedArgs as never, command.opts() as never)));
   }
@@ -65,7 +70,7 @@ export async function run(args: string[]): Promise<number> {
   let code = 0;
   const wantsJson = /(^| )(-o[ =]?|--output[ =])json( |$)/.test(args.join(' '));
   try {
-    const program = buildProgram((exit) => {
+    const program = await buildProgram(args, (exit) => {
       code = exit;
     });
     await program.parseAsync(commandFirst(args), { from: 'user' });

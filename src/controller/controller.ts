@@ -8,28 +8,27 @@ import { ApiError } from '../clients/kube/errors.ts';
 import { groupOf } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import { Election } from '../runtime/election.ts';
+import type { ControllerFlags } from '../runtime/feature.ts';
 import { thisProcess } from '../runtime/holder.ts';
-import { homeOf } from '../runtime/rights.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { chosenFeatures, type Switches } from './features.ts';
 
-export interface ControllerOptions extends Switches {
-  /** Serve this namespace alone. */
-  namespace?: string;
-  leaderElect?: boolean;
-  leaseDuration?: string;
-}
+export type ControllerOptions = ControllerFlags & Switches;
 
 /** Leaves time to release the Lease within a pod's usual 30 s. */
 const shutdownMs = 20 * second;
 /** Reviews are sent as writes, and change nothing. */
 const reviewGroups = ['authentication.k8s.io', 'authorization.k8s.io'];
 
+export function homeOf(api: KubeApi, { leaseNamespace, namespace }: ControllerFlags): string {
+  return leaseNamespace ?? namespace ?? api.connection.namespace;
+}
+
 function electionFor(runtime: Runtime, { namespace, leaseDuration = '15s' }: ControllerOptions): Election {
   const durationMs = parseDuration(leaseDuration);
   if (durationMs < second) throw invalidArgument(`--lease-duration ${leaseDuration} is too short.`, 'Give 1s or more.');
   return new Election(new KubeApi(runtime.api.connection), {
-    namespace: homeOf(runtime),
+    namespace: runtime.home,
     name: namespace ? `landfall-${namespace}` : 'landfall',
     durationMs,
     holder: thisProcess(),
@@ -68,9 +67,11 @@ export async function runController(
   options: ControllerOptions,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log } = services;
+  const { log, config } = services;
   const features = chosenFeatures(options);
-  const runtime = new Runtime(api, services, options.namespace, { ...options });
+  // A controller of one namespace takes Argo CD to be there.
+  config.argocd = { ...config.argocd, namespace: config.argocd?.namespace ?? options.namespace };
+  const runtime = new Runtime(api, services, options.namespace, homeOf(api, options));
   const election = options.leaderElect === false ? undefined : electionFor(runtime, options);
   const interrupted = signal.aborted ? Promise.resolve() : once(signal, 'abort');
   const stopRenewing = new AbortController();
@@ -82,15 +83,19 @@ export async function runController(
     runtime.state = 'standby';
     runtime.leader = leader;
   };
+  const runHook = async (hook: 'serve' | 'setUp' | 'start'): Promise<void> => {
+    for (const feature of features) if (runtime.state !== 'stopping') await feature[hook]?.(runtime, options);
+  };
   const lead = async (): Promise<void> => {
-    for (const feature of features) if (!feature.standby && runtime.state !== 'stopping') await feature.start(runtime);
+    await runHook('setUp');
+    await runHook('start');
     if (runtime.state === 'stopping') return;
     runtime.state = 'running';
     log.info({ server: api.connection.server, namespace: options.namespace }, 'controller started');
     await interrupted;
   };
   try {
-    for (const feature of features) if (feature.standby) await feature.start(runtime);
+    await runHook('serve');
     if (!election || (await election.acquire(signal, standBy))) {
       holding = election?.hold(stopRenewing.signal);
       await Promise.race([lead(), interrupted, holding ?? interrupted]);

@@ -1,56 +1,67 @@
 import { invalidArgument } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import { imageUpdaterFeature } from '../compat/image-updater/feature.ts';
-import { kruiseFeature } from '../compat/kruise/start.ts';
+import { kruiseFeature } from '../compat/kruise/feature.ts';
+import { libertyFeature } from '../compat/liberty/feature.ts';
 import { agentFeature } from '../features/agent/feature.ts';
-import { appsFeature } from '../features/apps/start.ts';
-import { argoCdFeatures } from '../features/argocd/feature.ts';
+import { appsFeature } from '../features/apps/feature.ts';
+import { argoCdFeature } from '../features/argocd/feature.ts';
 import { dashboardFeature } from '../features/dashboard/feature.ts';
-import { healFeature } from '../features/heal/start.ts';
-import { imagePullFeature } from '../features/image-pulls/start.ts';
-import { operationsFeature } from '../features/metrics/serve.ts';
-import { notificationFeature } from '../features/notify/start.ts';
+import { healFeature } from '../features/heal/feature.ts';
+import { imagePullFeature } from '../features/image-pulls/feature.ts';
+import { operationsFeature } from '../features/metrics/feature.ts';
+import { notificationFeature } from '../features/notify/feature.ts';
 import { webhookFeature } from '../features/receivers/feature.ts';
-import { limitFeature } from '../features/rollouts/limit.ts';
-import { pauseFeature } from '../features/rollouts/pause.ts';
-import { rolloutFeature } from '../features/rollouts/start.ts';
+import { rolloutFeature } from '../features/rollouts/feature.ts';
+import type { KindDefinition } from '../model/api/crd.ts';
 import type { Feature, PolicyRule } from '../runtime/feature.ts';
 import { homeRules } from '../runtime/rights.ts';
 
-/** In the order that they start. Rollouts come last, so that their gates and observers are in place. */
-export const features: Feature[] = [
+/** A new feature or format is a folder with a descriptor, and a line here. */
+const descriptors = [
+  rolloutFeature,
+  imagePullFeature,
+  agentFeature,
+  appsFeature,
+  healFeature,
+  argoCdFeature,
+  notificationFeature,
   operationsFeature,
   webhookFeature,
   dashboardFeature,
-  pauseFeature,
-  limitFeature,
-  notificationFeature,
-  agentFeature,
   kruiseFeature,
-  imagePullFeature,
-  appsFeature,
-  healFeature,
   imageUpdaterFeature,
-  ...argoCdFeatures,
-  rolloutFeature,
-];
+  libertyFeature,
+] as const;
 
-export type Switches = Partial<Record<'enable' | 'compat', string[]>>;
+export const features: readonly Feature[] = descriptors;
 
+export type SwitchFlag = 'enable' | 'compat';
+type Switch = Extract<(typeof descriptors)[number], { switch: unknown }>['switch'];
+export type Switches = { [Flag in SwitchFlag]?: Extract<Switch, { flag: Flag }>['name'][] };
+
+export function switchNames(flag: SwitchFlag): string[] {
+  return features.flatMap((feature) => (feature.switch?.flag === flag ? feature.switch.name : []));
+}
+
+/** Those that always run, and those that are switched on. Refuses a name that no feature has. */
 export function chosenFeatures(switches: Switches): Feature[] {
+  const given = (flag: SwitchFlag): string[] => switches[flag] ?? [];
   for (const flag of ['enable', 'compat'] as const) {
-    const known = features.flatMap((feature) => (feature.switch?.flag === flag ? feature.switch.name : []));
-    const unknown = switches[flag]?.find((name) => !known.includes(name));
-    if (unknown)
-      throw invalidArgument(
-        `--${flag} does not take "${unknown}".${didYouMean(unknown, known)}`,
-        `It takes ${listed(known, 10)}.`,
-      );
+    const known = switchNames(flag);
+    const unknown = given(flag).find((name) => !known.includes(name));
+    if (!unknown) continue;
+    const cause = `--${flag} does not take "${unknown}".${didYouMean(unknown, known)}`;
+    throw invalidArgument(cause, `It takes ${listed(known, 10)}.`);
   }
-  return features.filter((feature) => !feature.switch || switches[feature.switch.flag]?.includes(feature.switch.name));
+  return features.filter((feature) => !feature.switch || given(feature.switch.flag).includes(feature.switch.name));
 }
 
 /** The least rights with which a controller with these switches works. */
 export function rulesFor(switches: Switches): PolicyRule[] {
-  return [...chosenFeatures(switches).flatMap(({ rules }) => rules), ...homeRules];
+  return [...chosenFeatures(switches).flatMap(({ rules = [] }) => rules), ...homeRules];
+}
+
+export async function ownKinds(): Promise<KindDefinition[]> {
+  return (await Promise.all(features.map((feature) => feature.kinds?.() ?? []))).flat();
 }

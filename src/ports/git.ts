@@ -1,11 +1,12 @@
 import type { Problem } from '../base/problem.ts';
-import type { Author, FileChange, Remote, Signing } from '../clients/git/types.ts';
+import type { GitSpecSettings } from '../clients/git/spec.ts';
+import type { FileChange } from '../clients/git/types.ts';
 import type { Services } from '../clients/services.ts';
-import type { PullRequestSpec } from '../model/api/git.ts';
+import type { GitSpec } from '../model/api/git.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Attempt, EditSummary } from '../model/api/rollout-status.ts';
 import type { Tree } from '../model/edit/tree.ts';
-import type { Move, Observation } from './target.ts';
+import type { Move, Observation, Target } from './target.ts';
 import type { Receipt } from './writer.ts';
 
 export interface FilePlan {
@@ -30,23 +31,10 @@ export interface FilePlanner {
   plan(checkout: PlanningCheckout, moves: readonly Move[]): Promise<FilePlan>;
 }
 
-export interface GitDestination extends Remote {
-  /** The branch that is deployed. Absent or `HEAD`: the default branch. */
-  branch?: string;
-  /** A template. */
-  pushBranch?: string;
-  /** A template. */
-  message?: string;
-  author?: Author;
-  signing?: Signing;
-  signOff?: boolean;
-  pullRequest?: PullRequestSpec;
+export interface GitDestination extends GitSpecSettings {
+  url: string;
   /** The credentials are not the tenant's own, so `pullRequest.apiUrl` cannot send them to another host. */
   borrowedCredentials?: boolean;
-  /** What is deployed, from the root. It is refused if the branch lacks it. */
-  path?: string;
-  /** The files that tell this deployment of `path` from another cluster's. */
-  files?: string[];
   planner: FilePlanner;
 }
 
@@ -58,6 +46,14 @@ export interface AppliedRevision {
   revision?: string;
   /** Set where the deployer's own record shows the wanted images, whatever the commit. */
   holdsWrite?: boolean;
+}
+
+/** What a target may know beyond its own object. */
+export interface GitAwareTarget extends Target {
+  /** For a target that knows the repository that it is deployed from. */
+  gitOptions?(git: GitSpec): GitWriterOptions;
+  /** What to warn of before any write, be it live or to Git. */
+  warnings?(moves: readonly Move[], observation: Observation): Promise<Problem[]>;
 }
 
 export interface GitWriterOptions {

@@ -67,6 +67,8 @@ export interface LivePlan {
 
 /** One target, for one pass. It throws a `Refusal` for whatever it cannot do. */
 export interface Target {
+  /** Its kind, as this cluster serves it. */
+  resource?: Resource;
   observe(cluster: Cluster): Promise<Observation>;
   /** How to make the moves on the live object. Refuses a write that would be undone, unless `forceLive` is set. */
   planLive(moves: readonly Move[], observation: Observation): Promise<LivePlan>;

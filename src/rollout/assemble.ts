@@ -2,8 +2,9 @@ import { openTarget } from '../adapters/targets/kinds.ts';
 import { liveWriter } from '../adapters/writers/live.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Services } from '../clients/services.ts';
+import type { GitAwareTarget } from '../ports/git.ts';
 import type { Puller } from '../ports/puller.ts';
-import type { Target } from '../ports/target.ts';
+import type { TargetContext } from '../ports/target.ts';
 import type { Writer } from '../ports/writer.ts';
 import type { Gate, Ports, RolloutRequest } from './ports.ts';
 import { prePull } from './steps/pre-pull.ts';
@@ -17,6 +18,25 @@ export interface Environment extends Pick<Ports, 'save' | 'rival'> {
   gates?: Gate[];
 }
 
+async function writerFor(context: TargetContext, target: GitAwareTarget): Promise<Writer> {
+  const { git } = context.spec;
+  // To wait for an Application, its own status is enough.
+  if (!git || (target.gitOptions && context.observeOnly)) return liveWriter(context.cluster.api, target);
+  const { filesOptions, gitWriter } = await import('../adapters/writers/git/index.ts');
+  return gitWriter(target.gitOptions?.(git) ?? filesOptions(context, target, git));
+}
+
+function withWarnings(writer: Writer, { warnings }: GitAwareTarget): Writer {
+  return {
+    ...writer,
+    async plan(moves, observation) {
+      const plan = await writer.plan(moves, observation);
+      if (!warnings || plan.edits.length === 0) return plan;
+      return { ...plan, warnings: [...plan.warnings, ...(await warnings(moves, observation))] };
+    },
+  };
+}
+
 /** Chooses the ports that a spec calls for. Cheap: it is done for each pass. */
 export async function assemblePorts(
   { namespace, spec, observeOnly }: RolloutRequest,
@@ -24,16 +44,11 @@ export async function assemblePorts(
 ): Promise<Ports> {
   const { cluster, services } = environment;
   const context = { cluster, namespace, spec, services, observeOnly };
-  // An Application knows its own repository, so it brings its own writer.
-  const target: Target & { writer?: Writer } = await openTarget(context);
+  const target = await openTarget(context);
   return {
     ...environment,
     target,
-    writer:
-      target.writer ??
-      (spec.git
-        ? await (await import('../adapters/writers/git/files-writer.ts')).filesWriter(context, target, spec.git)
-        : liveWriter(cluster.api, target)),
+    writer: withWarnings(await writerFor(context, target), target),
     gates: [
       ...(spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : []),
       ...(environment.gates ?? []),

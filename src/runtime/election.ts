@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { second } from '../base/duration.ts';
 import type { Log } from '../base/log.ts';
+import { leaseLabel } from '../base/names.ts';
 import { ifAvailable, messageOf, Refusal } from '../base/problem.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { ApiError, hasStatus } from '../clients/kube/errors.ts';
+import { type Lease, leases } from '../clients/kube/leases.ts';
 import { pathOf } from '../clients/kube/resource.ts';
-import { type Lease, leaseLabel, leases } from '../clients/kube/switches.ts';
 import type { Holder } from './holder.ts';
 
 export interface ElectionOptions {

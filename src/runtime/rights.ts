@@ -1,6 +1,5 @@
-import { pauseName } from '../clients/kube/switches.ts';
+import { pauseName } from '../base/names.ts';
 import { type PolicyRule, reads, rule } from './feature.ts';
-import type { Runtime } from './runtime.ts';
 
 const pauseRule = { ...rule('', ['configmaps'], reads), resourceNames: [pauseName] };
 
@@ -10,6 +9,15 @@ export const homeRules: PolicyRule[] = [
   pauseRule,
 ];
 
-export function homeOf({ flags, namespace, api }: Runtime): string {
-  return typeof flags.leaseNamespace === 'string' ? flags.leaseNamespace : (namespace ?? api.connection.namespace);
-}
+/** Needed in Argo CD's own namespace alone: its projects, settings, and repository and cluster Secrets. */
+export const argoCdHomeRules: PolicyRule[] = [
+  rule('argoproj.io', ['appprojects'], reads),
+  rule('', ['secrets'], ['list']),
+  rule('', ['configmaps'], ['get']),
+];
+
+export const argoCdRules: PolicyRule[] = [
+  rule('argoproj.io', ['applications'], [...reads, 'patch']),
+  rule('argoproj.io', ['applicationsets'], reads),
+  ...argoCdHomeRules,
+];

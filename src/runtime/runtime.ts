@@ -64,8 +64,8 @@ export class Runtime {
     readonly services: Services,
     /** Set when the controller serves one namespace. */
     readonly namespace: string | undefined,
-    /** The command's flags, by their camel-case names. Each feature reads its own. */
-    readonly flags: Readonly<Record<string, unknown>>,
+    /** The namespace that holds its Lease and its pause switch. */
+    readonly home: string,
   ) {
     this.cache = new WatchCache(api, services.signals, namespace ? 'namespace' : 'cluster', { log: services.log });
     this.puller = new PodPuller(services.signals);

@@ -6,7 +6,7 @@ import { nodeFolder } from '../../sandbox/cluster/node.ts';
 import { KubeApi } from '../../src/clients/kube/api.ts';
 import { secrets } from '../../src/clients/kube/builtin.ts';
 import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
-import { nodeImageSets } from '../../src/clients/kube/pull-kinds.ts';
+import { nodeImageSets } from '../../src/clients/kube/landfall-kinds.ts';
 import { agentPolicy, agentRules } from '../../src/features/agent/rights.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { followsLatest } from '../support/kruise.ts';

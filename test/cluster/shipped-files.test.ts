@@ -3,10 +3,11 @@ import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { exec } from '../../sandbox/exec.ts';
 import { ensureTools, toolPath } from '../../sandbox/tools/install.ts';
-import { switchNames } from '../../scripts/generate/rights.ts';
 import { buildProgram } from '../../src/cli/program.ts';
-import { rulesFor } from '../../src/controller/features.ts';
+import { rulesFor, switchNames } from '../../src/controller/features.ts';
 import { renderChart } from '../support/helm.ts';
+
+const program = await buildProgram();
 
 beforeAll(() => ensureTools(['helm', 'actionlint', 'promtool', 'lua5.1']));
 
@@ -91,7 +92,7 @@ test('the controller takes the flags that the values make, and the Service has t
   });
   const [controller, service] = ['Deployment', 'Service'].map((wanted) => objects.find(({ kind }) => kind === wanted));
   const [{ args, ports }] = controller.spec.template.spec.containers;
-  const command = buildProgram().commands.find((one) => one.name() === args[0]);
+  const command = program.commands.find((one) => one.name() === args[0]);
   expect(command.parseOptions(args.slice(1))).toEqual({ operands: [], unknown: [] });
   expect(command.opts()).toMatchObject({
     ...{ uiAddress: ':7428', uiHost: expect.arrayContaining(['landfall.example.com', 'landfall.home.svc']) },

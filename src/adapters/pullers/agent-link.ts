@@ -3,7 +3,7 @@ import { Alarm } from '../../base/alarm.ts';
 import { second } from '../../base/duration.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
-import { nodeImageSets } from '../../clients/kube/pull-kinds.ts';
+import { nodeImageSets } from '../../clients/kube/landfall-kinds.ts';
 import type { Credential } from '../../clients/registry/login.ts';
 import type { AgentResult, AgentTask, NodeImageSet } from '../../model/api/node-image-set.ts';
 import { seal } from './sealing.ts';

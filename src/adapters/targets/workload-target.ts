@@ -40,6 +40,8 @@ export function workloadTarget(kind: WorkloadKind, context: TargetContext): Targ
   const named = { namespace: context.namespace, name: context.spec.target.name };
   let observed: WorkloadObject | undefined;
   return {
+    resource,
+
     async observe(cluster) {
       const object = await requireObject(cluster, resource, named);
       observed = object;

@@ -1,21 +1,32 @@
 import { pino } from 'pino';
+import { camelCase } from '../../base/flags.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { createServices } from '../../clients/services.ts';
-import { imageUpdaterFlagIn } from '../../compat/image-updater/flags.ts';
-import { type ControllerOptions, runController } from '../../controller/controller.ts';
+import type { UpdaterFlags } from '../../compat/image-updater/settings.ts';
+import { type ControllerOptions, homeOf, runController } from '../../controller/controller.ts';
+import { chosenFeatures, features } from '../../controller/features.ts';
 import { keepHeapSmall } from '../../controller/heap.ts';
-import type { ClusterOptions } from '../define.ts';
+import type { Feature, Launch } from '../../runtime/feature.ts';
+import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { loadConfig, onInterrupt } from '../session.ts';
+
+function refuseStrayFlags(flags: object, chosen: readonly Feature[]): void {
+  for (const feature of features) {
+    const stray = feature.flagsNeedingSwitch?.find((flag) => camelCase(flag) in flags);
+    if (!stray || !feature.switch || chosen.includes(feature)) continue;
+    const { flag, name } = feature.switch;
+    throw invalidArgument(`--${stray} works only with --${flag} ${name}.`, 'Add that, or drop the flag.');
+  }
+}
 
 export async function controller(
   _args: [],
-  flags: ClusterOptions & ControllerOptions & { logLevel: string },
+  flags: ClusterOptions & OutputOptions & ControllerOptions & UpdaterFlags,
 ): Promise<number> {
-  const compat = flags.compat?.includes('image-updater') ? await import('./image-updater.ts') : undefined;
-  const stray = compat ? undefined : imageUpdaterFlagIn(flags);
-  if (stray) throw invalidArgument(`--${stray} works only with --compat image-updater.`, 'Add that, or drop the flag.');
+  const chosen = chosenFeatures(flags);
+  refuseStrayFlags(flags, chosen);
   const signal = onInterrupt();
   const log = pino(
     {
@@ -28,14 +39,16 @@ export async function controller(
   );
   const connection = await loadConnection(flags);
   const api = new KubeApi(connection);
-  const own = await loadConfig(flags.config);
-  const adapted = await compat?.adaptToImageUpdater(api, { ...flags }, own, log);
-  const [config, settings] = [adapted?.config ?? own, adapted?.settings];
-  const options = { ...flags, ...adapted?.flags, imageUpdater: settings };
+  let launch: Launch<object> = { api, log, flags, config: await loadConfig(flags.config) };
+  for (const feature of chosen) launch = (await feature.configure?.(launch)) ?? launch;
+  const options = { ...flags, ...launch.flags };
   log.level = options.logLevel;
-  const services = createServices({ actor: 'controller', config, log, inCluster: connection.inCluster });
-  if (compat && settings && settings.mode !== 'serve')
-    return compat.onePass({ api, services, settings, namespace: flags.namespace, signal }, options);
+  const services = createServices({ actor: 'controller', config: launch.config, log, inCluster: connection.inCluster });
+  const { imageUpdater: settings, namespace } = options;
+  if (settings && settings.mode !== 'serve') {
+    const { onePass } = await import('./image-updater.ts');
+    return onePass({ api, services, settings, namespace, home: homeOf(api, options), signal }, options);
+  }
   keepHeapSmall();
   await runController(api, services, options, signal);
   return 0;

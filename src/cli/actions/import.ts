@@ -2,7 +2,7 @@ import { isRecord } from '../../base/json.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
-import { importers } from '../../compat/importers.ts';
+import { features } from '../../controller/features.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { readDocuments } from '../session.ts';
 import { plain, printJson } from '../views/print.ts';
@@ -18,6 +18,7 @@ export async function importResources([paths]: [string[]], { output }: { output?
   const documents = (await Promise.all(paths.map(readDocuments))).flat();
   if (!documents.every(isObject))
     throw invalidArgument('A document is not a Kubernetes object.', 'Give each one a kind and metadata.');
+  const importers = (await Promise.all(features.map((feature) => feature.importers?.() ?? []))).flat();
   const results = documents.map((document) => {
     const group = groupOf({ apiVersion: String(document.apiVersion) });
     const importer = importers.find((candidate) => candidate.kind === document.kind && candidate.group === group);

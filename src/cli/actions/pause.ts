@@ -1,9 +1,10 @@
 import { unique } from '../../base/collections.ts';
+import { leaseLabel, pauseName } from '../../base/names.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
-import { leaseLabel, leases, pauseName } from '../../clients/kube/switches.ts';
+import { leases } from '../../clients/kube/leases.ts';
 
 export interface PauseResult {
   changed: boolean;

@@ -1,4 +1,5 @@
-import { type CommandDefinition, commaSeparated, withClusterFlags, withListFlags, withOutputFlag } from '../define.ts';
+import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags, withListFlags } from '../define.ts';
 
 export const checkCommand: CommandDefinition = {
   name: 'check',

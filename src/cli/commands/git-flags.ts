@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { repeated } from '../define.ts';
+import { repeated } from '../../base/flags.ts';
 
 export function withGitFlags(command: Command): Command {
   return command

@@ -1,4 +1,5 @@
-import { type CommandDefinition, withOutputFlag } from '../define.ts';
+import { withOutputFlag } from '../../base/flags.ts';
+import type { CommandDefinition } from '../define.ts';
 
 export const importCommand: CommandDefinition = {
   name: 'import',

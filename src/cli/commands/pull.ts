@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type CommandDefinition, commaSeparated, withClusterFlags, withOutputFlag } from '../define.ts';
+import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags } from '../define.ts';
 
 const prePullModes = ['Auto', 'Running', 'Eligible', 'None'];
 
@@ -22,14 +23,6 @@ export function withPrePullFlag(command: Command): Command {
     '--pre-pull <nodes>',
     'warm nodes before the write: auto (where a pull is downtime; the default), running, eligible or none',
     prePullMode,
-  );
-}
-
-export function withAgentFlags(command: Command): Command {
-  return command.option(
-    '--agent-namespaces <names>',
-    "with --enable agent, whose pulls it makes; * is all (default: -n's namespace, else none)",
-    commaSeparated,
   );
 }
 

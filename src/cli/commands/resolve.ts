@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type CommandDefinition, commaSeparated, repeated, withClusterFlags, withOutputFlag } from '../define.ts';
+import { commaSeparated, repeated, withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags } from '../define.ts';
 
 /** The flags that choose a tag. `rollout` and `wait` take them too. */
 export function withSelectionFlags(command: Command): Command {

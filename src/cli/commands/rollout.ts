@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type CommandDefinition, commaSeparated, withClusterFlags, withOutputFlag } from '../define.ts';
+import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags } from '../define.ts';
 import { withCustomFlags } from './custom-flags.ts';
 import { withGitFlags } from './git-flags.ts';
 import { withPrePullFlag } from './pull.ts';

@@ -1,4 +1,5 @@
-import { type CommandDefinition, commaSeparated, repeated, withOutputFlag } from '../define.ts';
+import { commaSeparated, repeated, withOutputFlag } from '../../base/flags.ts';
+import type { CommandDefinition } from '../define.ts';
 
 export const setImageCommand: CommandDefinition = {
   name: 'set-image',

@@ -1,4 +1,5 @@
-import { type CommandDefinition, withClusterFlags, withListFlags, withOutputFlag } from '../define.ts';
+import { withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags, withListFlags } from '../define.ts';
 
 export const statusCommand: CommandDefinition = {
   name: 'status',

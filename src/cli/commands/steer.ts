@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type CommandDefinition, withClusterFlags, withOutputFlag } from '../define.ts';
+import { withOutputFlag } from '../../base/flags.ts';
+import { type CommandDefinition, withClusterFlags } from '../define.ts';
 
 const actions = (): Promise<typeof import('../actions/steer.ts')> => import('../actions/steer.ts');
 

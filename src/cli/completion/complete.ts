@@ -10,7 +10,7 @@ const patienceMs = 3000;
  */
 export async function complete(args: string[]): Promise<number> {
   const [before, typed] = [args.slice(0, -1), args.at(-1) ?? ''];
-  const suggestion = suggest(buildProgram(), before, typed);
+  const suggestion = suggest(await buildProgram(before), before, typed);
   let lines: string[] = [];
   if (suggestion.kind === 'words') {
     lines = suggestion.words.map(({ word, description }) => (description ? `${word}\t${description}` : word));

@@ -2,9 +2,11 @@ import { expect, test } from 'vitest';
 import { buildProgram } from '../program.ts';
 import { flagIn, suggest } from './suggest.ts';
 
+const program = await buildProgram();
+
 function after(line: string) {
   const words = line.split(' ');
-  const suggestion = suggest(buildProgram(), words.slice(0, -1), words.at(-1));
+  const suggestion = suggest(program, words.slice(0, -1), words.at(-1));
   return suggestion.kind === 'words' ? suggestion.words.map(({ word }) => word) : suggestion.kind;
 }
 

@@ -1,9 +1,9 @@
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
-import type { Services } from '../services.ts';
+import type { Shared } from '../../base/shared.ts';
 import { checkTransport } from './access.ts';
 import { GitRepository } from './repository.ts';
-import type { Remote } from './types.ts';
+import type { GitUser, Remote } from './types.ts';
 import { parseGitUrl } from './url.ts';
 
 interface CachedRepository {
@@ -25,7 +25,7 @@ function clones(): Map<string, CachedRepository> {
 }
 
 /** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
-export function openRepository(services: Services, remote: Remote): GitRepository {
+export function openRepository(services: GitUser & { shared: Shared<unknown> }, remote: Remote): GitRepository {
   const url = parseGitUrl(remote.url);
   checkTransport(url, services);
   const credentials = { ...remote.credentials, ...url.login };

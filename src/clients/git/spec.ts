@@ -1,12 +1,28 @@
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import type { GitSpec } from '../../model/api/git.ts';
+import type { GitSpec, PullRequestSpec } from '../../model/api/git.ts';
 import type { Secret } from '../../model/api/objects.ts';
-import type { GitDestination } from '../../ports/git.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretValue } from '../kube/secrets.ts';
 import { credentialsOf } from './credentials.ts';
-import type { Remote, Signing } from './types.ts';
+import type { Author, Remote, Signing } from './types.ts';
+
+export interface GitSpecSettings extends Omit<Remote, 'url'> {
+  /** The branch that is deployed. Absent or `HEAD`: the default branch. */
+  branch?: string;
+  /** A template. */
+  pushBranch?: string;
+  /** A template. */
+  message?: string;
+  author?: Author;
+  signing?: Signing;
+  signOff?: boolean;
+  pullRequest?: PullRequestSpec;
+  /** What is deployed, from the root. It is refused if the branch lacks it. */
+  path?: string;
+  /** The files that tell this deployment of `path` from another cluster's. */
+  files?: string[];
+}
 
 /** A Secret that has just been made or mended counts at once. Rollouts that ask together share one read. */
 async function readSecret(cluster: Cluster, namespace: string, name: string): Promise<Secret> {
@@ -43,16 +59,12 @@ async function signingOf(cluster: Cluster, namespace: string, name: string): Pro
 }
 
 /** What `spec.git` says of a destination, with its Secrets read. */
-export async function settingsOf(
-  git: GitSpec,
-  cluster: Cluster,
-  namespace: string,
-): Promise<Omit<GitDestination, 'planner' | 'url'>> {
-  const { branch, path, pushBranch, message, author, signOff, pullRequest, secretRef } = git;
+export async function settingsOf(git: GitSpec, cluster: Cluster, namespace: string): Promise<GitSpecSettings> {
+  const { repository: _repository, file, helm, secretRef, signing, ...plain } = git;
   return {
-    ...{ branch, path, pushBranch, message, author, signOff, pullRequest },
-    files: [git.file ?? [], git.helm?.valuesFiles ?? []].flat(),
+    ...plain,
+    files: [file ?? [], helm?.valuesFiles ?? []].flat(),
     ...(secretRef && (await loginOf(cluster, namespace, secretRef.name))),
-    ...(git.signing && { signing: await signingOf(cluster, namespace, git.signing.secretRef.name) }),
+    ...(signing && { signing: await signingOf(cluster, namespace, signing.secretRef.name) }),
   };
 }

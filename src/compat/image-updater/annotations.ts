@@ -10,7 +10,7 @@ import {
   type SettingsOrigin,
   type WriteBackField,
 } from './declaration.ts';
-import { updaterGroup } from './resource.ts';
+import { updaterGroup } from './options.ts';
 
 const prefix = `${updaterGroup}/`;
 

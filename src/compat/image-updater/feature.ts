@@ -1,12 +1,11 @@
-import { argoCdRules } from '../../features/argocd/feature.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
-import type { UpdaterSettings } from './settings.ts';
+import { argoCdRules } from '../../runtime/rights.ts';
+import { addUpdaterFlags, updaterFlagNames } from './flags.ts';
+import { updaterGroup } from './options.ts';
+import type { UpdaterFlags } from './settings.ts';
 
-const updaterGroup = 'argocd-image-updater.argoproj.io';
-
-/** The command reads the settings before the controller starts, and hands them over among the flags. */
-export const imageUpdaterFeature: Feature = {
-  switch: { flag: 'compat', name: 'image-updater' },
+export const imageUpdaterFeature = {
+  switch: { flag: 'compat', name: 'image-updater' } as const,
   rules: [
     ...argoCdRules,
     rule(updaterGroup, ['imageupdaters'], [...reads, 'patch']),
@@ -14,9 +13,13 @@ export const imageUpdaterFeature: Feature = {
     rule('landfall.dev', ['imagerollouts'], ['create', 'update', 'delete']),
     { ...rule('', ['configmaps'], ['get']), resourceNames: ['argocd-image-updater-config'] },
   ],
-
-  async start(runtime) {
-    const { serveImageUpdater } = await import('./controller/serve.ts');
-    await serveImageUpdater(runtime, runtime.flags.imageUpdater as UpdaterSettings);
+  addFlags: addUpdaterFlags,
+  flagsNeedingSwitch: updaterFlagNames,
+  foreignCrds: async () => (await import('./resource.ts')).imageUpdaterCrds(),
+  importers: async () => (await import('./importer.ts')).imageUpdaterImporters,
+  configure: async (launch) => (await import('./start-up.ts')).adaptToImageUpdater(launch),
+  // No rollout may act on settings that have changed while no controller ran.
+  async setUp(runtime, { imageUpdater }) {
+    if (imageUpdater) await (await import('./controller/serve.ts')).serveImageUpdater(runtime, imageUpdater);
   },
-};
+} satisfies Feature<UpdaterFlags>;

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import { commaSeparated, withOutputFlag } from '../../cli/define.ts';
-import { camelCase, updaterOptions } from './options.ts';
+import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { updaterOptions } from './options.ts';
 
 const shown = ['dry-run', 'once', 'interval', 'registries-conf-path', 'argocd-namespace'];
 const own = ['selector', 'require-use-annotations', 'image-updater-namespace', 'output'];
 
 /** The flags of `--compat image-updater`. Most of Image Updater's own are left out of the help; its page lists them. */
-export function withImageUpdaterFlags(command: Command): void {
+export function addUpdaterFlags(command: Command): void {
   command
     .optionsGroup('With --compat image-updater, which also takes the other flags of its run command:')
     .option('-l, --selector <labels>', 'only Applications with these labels')
@@ -20,7 +20,4 @@ export function withImageUpdaterFlags(command: Command): void {
   }
 }
 
-/** The first of those flags that was given. */
-export function imageUpdaterFlagIn(flags: object): string | undefined {
-  return [...own, ...updaterOptions.map(({ flag }) => flag)].find((flag) => camelCase(flag) in flags);
-}
+export const updaterFlagNames = [...own, ...updaterOptions.map(({ flag }) => flag)];

@@ -3,9 +3,10 @@ import { type Application, applications } from '../../clients/argocd/application
 import { groupOf } from '../../clients/kube/resource.ts';
 import { apiVersion } from '../../model/api/fields.ts';
 import type { ConfigMap, KubeObject } from '../../model/api/objects.ts';
-import type { Imported, Importer } from '../importer.ts';
+import type { Imported, Importer } from '../../runtime/feature.ts';
+import { updaterGroup } from './options.ts';
 import { isExact, selectorOf, type UpdaterSelector } from './refs.ts';
-import { type ImageUpdater, imageUpdaters, updaterGroup } from './resource.ts';
+import { type ImageUpdater, imageUpdaters } from './resource.ts';
 import { configMapName, settingsFrom, templateKey } from './settings.ts';
 import { translate } from './translate.ts';
 

@@ -1,9 +1,11 @@
 import PQueue from 'p-queue';
 import { canonicalKind } from '../../adapters/targets/kinds.ts';
 import { minute } from '../../base/duration.ts';
+import { pauseName } from '../../base/names.ts';
 import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { type Application, applications } from '../../clients/argocd/application.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
+import { configMaps } from '../../clients/kube/builtin.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Services } from '../../clients/services.ts';
@@ -26,6 +28,8 @@ export interface PassOptions {
   services: Services;
   settings: UpdaterSettings;
   namespace?: string;
+  /** Where the pause switch is. */
+  home: string;
   signal: AbortSignal;
 }
 
@@ -78,6 +82,10 @@ async function runOne(
 
 export async function runOnePass(options: PassOptions): Promise<PassResult> {
   const { api, settings, namespace: scope } = options;
+  if (settings.mode !== 'dry-run' && (await api.get(configMaps, { namespace: options.home, name: pauseName }))) {
+    const fix = `When they may go on: landfall resume --all -n ${options.home}`;
+    throw new Refusal({ reason: 'Paused', cause: 'All rollouts are paused.', fix });
+  }
   const apps = (await api.list(applications, { namespace: scope })).items.filter(settings.serves);
   const updaters = (await serves(api, imageUpdaters))
     ? (await api.list(imageUpdaters, { namespace: scope })).items

@@ -1,5 +1,7 @@
 /** Image Updater's own settings. It imports nothing heavy, so that `--help` stays quick. */
 
+export const updaterGroup = 'argocd-image-updater.argoproj.io';
+
 export interface UpdaterOption {
   /** With no dashes in front. */
   flag: string;
@@ -111,7 +113,3 @@ export const updaterOptions: UpdaterOption[] = [
   unsupported(toggle('argocd-insecure', noApiServer, 'ARGOCD_INSECURE', 'argocd.insecure'), 'false'),
   unsupported(toggle('argocd-plaintext', noApiServer, 'ARGOCD_PLAINTEXT', 'argocd.plaintext'), 'false'),
 ];
-
-/** The name under which the command line hands a flag over. */
-export const camelCase = (flag: string): string =>
-  flag.replace(/-(.)/g, (_all, letter: string) => letter.toUpperCase());

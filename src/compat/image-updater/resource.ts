@@ -3,8 +3,8 @@ import { defineResource } from '../../clients/kube/builtin.ts';
 import { crdOf } from '../../model/api/crd.ts';
 import { conditionsSchema, flag, text, time } from '../../model/api/fields.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import { updaterGroup } from './options.ts';
 
-export const updaterGroup = 'argocd-image-updater.argoproj.io';
 export const updaterFinalizer = `resources-finalizer.${updaterGroup}`;
 
 const texts = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>

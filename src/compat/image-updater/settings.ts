@@ -1,11 +1,14 @@
 import { checkMessageTemplate } from '../../adapters/writers/git/templates.ts';
 import { durationPattern, parseDuration } from '../../base/duration.ts';
+import { camelCase } from '../../base/flags.ts';
+import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { parseSelector, selects } from '../../model/api/selector.ts';
 import { compileGlob } from '../../model/select/glob.ts';
-import { camelCase, updaterOptions } from './options.ts';
+import type { ControllerFlags } from '../../runtime/feature.ts';
+import { updaterOptions } from './options.ts';
 import type { Defaults } from './translate.ts';
 
 export const configMapName = 'argocd-image-updater-config';
@@ -14,9 +17,19 @@ export const templateKey = 'git.commit-message-template';
 
 type Texts = Readonly<Record<string, string | undefined>>;
 
+/** The flags that are read by name. Those of `updaterOptions` are found through that table. */
+export interface UpdaterFlags extends Partial<ControllerFlags> {
+  selector?: string;
+  requireUseAnnotations?: boolean;
+  imageUpdaterNamespace?: string;
+  metricsAddress?: string;
+  healthAddress?: string;
+  /** No flag: what `configure` made of all the sources. */
+  imageUpdater?: UpdaterSettings;
+}
+
 export interface SettingSources {
-  /** By their camel-case names. */
-  flags: Readonly<Record<string, unknown>>;
+  flags: UpdaterFlags;
   env: Texts;
   configMap: Texts;
   /** The commit template, where a file holds one. */
@@ -44,7 +57,7 @@ const defaultMessage = `build: automatic update of {{ .AppName }}
 function find({ flags, env, configMap }: SettingSources, name: string): { value: string; from: string } | undefined {
   const { variable, key, isSwitch } = updaterOptions.find(({ flag }) => flag === name) ?? {};
   const candidates: [unknown, string][] = [
-    [flags[camelCase(name)], `--${name}`],
+    [valueAt(flags, [camelCase(name)]), `--${name}`],
     [variable && env[variable], `${variable}`],
     [key && configMap[key], `the ConfigMap key ${key}`],
   ];
@@ -130,7 +143,7 @@ export function settingsFrom(given: SettingSources): UpdaterSettings {
 }
 
 /** Landfall's own flags, where one of Image Updater's stands for them. Its own win. */
-export function nativeFlags(given: SettingSources): Record<string, unknown> {
+export function nativeFlags(given: SettingSources): UpdaterFlags {
   const { flags } = given;
   const read = (flag: string): string | undefined => readSetting(given, flag);
   const addressIn = (addressFlag: string, portFlag: string): string | undefined => {

@@ -5,7 +5,9 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps, secrets } from '../../clients/kube/builtin.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Config } from '../../model/api/config.ts';
+import type { Launch } from '../../runtime/feature.ts';
 import { mergeRegistriesConf } from './registries-conf/merge.ts';
+import type { UpdaterFlags } from './settings.ts';
 import {
   configMapName,
   nativeFlags,
@@ -14,21 +16,8 @@ import {
   registriesKey,
   type SettingSources,
   settingsFrom,
-  type UpdaterSettings,
 } from './settings.ts';
 import { webhookSettings } from './webhooks.ts';
-
-interface NamespaceFlags extends Record<string, unknown> {
-  namespace?: string;
-  imageUpdaterNamespace?: string;
-}
-
-export interface AdaptedSettings {
-  settings: UpdaterSettings;
-  config: Config;
-  /** To lay over the command's own. */
-  flags: Record<string, unknown>;
-}
 
 /** A file that a flag names must exist. The one at Image Updater's usual path need not. */
 async function readOptional(
@@ -93,12 +82,8 @@ async function webhooksOf(
 }
 
 /** Gathers Image Updater's settings from flags, variables, files and its ConfigMap, and says them in Landfall's terms. */
-export async function adaptToImageUpdater(
-  api: KubeApi,
-  flags: NamespaceFlags,
-  config: Config,
-  log: Log,
-): Promise<AdaptedSettings> {
+export async function adaptToImageUpdater(launch: Launch<UpdaterFlags>): Promise<Launch<UpdaterFlags>> {
+  const { api, flags, config, log } = launch;
   const argoCdNamespace = (given: SettingSources): string =>
     config.argocd?.namespace ?? readSetting(given, 'argocd-namespace') ?? flags.namespace ?? 'argocd';
   const outside: SettingSources = { flags, env: process.env, configMap: {} };
@@ -115,8 +100,8 @@ export async function adaptToImageUpdater(
   const argocd = { ...(key && { signing: { format, key } }), ...config.argocd, namespace: argoCdNamespace(given) };
   const webhooks = await webhooksOf(api, home, given, config, log);
   return {
-    settings,
-    flags: nativeFlags(given),
+    ...launch,
+    flags: { ...flags, ...nativeFlags(given), imageUpdater: settings },
     config: { ...(await withRegistries(config, given, log)), argocd, webhooks },
   };
 }

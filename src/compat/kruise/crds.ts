@@ -4,13 +4,13 @@ import {
   defaults,
   jobSpecSchema,
   jobStatusSchema,
-  kruiseGroup,
   kruiseVersions,
   listSpecSchema,
   listStatusSchema,
   nodeImageSpecSchema,
   nodeImageStatusSchema,
 } from './kinds.ts';
+import { kruiseGroup } from './names.ts';
 
 interface KruiseKindDefinition {
   kind: string;

@@ -4,8 +4,9 @@ import { listed } from '../../base/text.ts';
 import { apiVersion, unknownFields } from '../../model/api/fields.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import type { Imported, Importer } from '../importer.ts';
-import { jobSpecSchema, kruiseGroup, listSpecSchema } from './kinds.ts';
+import type { Imported, Importer } from '../../runtime/feature.ts';
+import { jobSpecSchema, listSpecSchema } from './kinds.ts';
+import { kruiseGroup } from './names.ts';
 import { pullSpecOf } from './translate.ts';
 
 /** Go's clients, and charts with an empty value, write `null` for what is not set. */

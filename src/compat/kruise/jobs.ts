@@ -4,7 +4,7 @@ import { orRefusal, Refusal } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
-import { imagePulls } from '../../clients/kube/pull-kinds.ts';
+import { imagePulls } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';

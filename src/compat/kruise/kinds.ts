@@ -4,8 +4,8 @@ import type { Resource } from '../../clients/kube/resource.ts';
 import { text, time } from '../../model/api/fields.ts';
 import { labelSelectorSchema, sandboxSchema } from '../../model/api/image-pull.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import { kruiseGroup } from './names.ts';
 
-export const kruiseGroup = 'apps.kruise.io';
 /** The first is the stored one. */
 export const kruiseVersions = ['v1beta1', 'v1alpha1'];
 

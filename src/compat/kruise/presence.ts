@@ -3,8 +3,7 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { defineResource, deployments } from '../../clients/kube/builtin.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import { type KruiseKinds, kruiseKinds, kruiseVersions } from './kinds.ts';
-
-export const kruiseWebhook = 'kruise-mutating-webhook-configuration';
+import { kruiseWebhook } from './names.ts';
 
 const webhooks = defineResource('admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', {
   namespaced: false,

@@ -1,12 +1,11 @@
 import { second } from '../../base/duration.ts';
 import { messageOf } from '../../base/problem.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
-import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Reconciler, Runtime } from '../../runtime/runtime.ts';
 import { reconcileJob, reconcileList } from './jobs.ts';
-import { type KruiseKinds, kruiseGroup } from './kinds.ts';
+import type { KruiseKinds } from './kinds.ts';
 import { NodeImages } from './nodes.ts';
-import { kindsToServe, kruiseWebhook } from './presence.ts';
+import { kindsToServe } from './presence.ts';
 
 /** Kruise may be installed or removed while the controller runs. */
 const lookEveryMs = 15 * second;
@@ -29,42 +28,26 @@ async function serve(runtime: Runtime, kinds: KruiseKinds, nodeImages: NodeImage
   );
 }
 
-/** Must start before `ImagePull`s are worked on, to hear of each. */
-export const kruiseFeature: Feature = {
-  switch: { flag: 'compat', name: 'kruise' },
-  rules: [
-    rule(kruiseGroup, ['imagepulljobs'], [...reads, 'create', 'patch', 'delete']),
-    rule(kruiseGroup, ['imagelistpulljobs'], [...reads, 'delete']),
-    rule(kruiseGroup, ['nodeimages'], [...reads, 'create', 'update']),
-    rule(kruiseGroup, ['imagepulljobs/status', 'imagelistpulljobs/status', 'nodeimages/status'], ['update']),
-    rule('landfall.dev', ['imagepulls'], ['create', 'update']),
-    {
-      ...rule('admissionregistration.k8s.io', ['mutatingwebhookconfigurations'], ['get']),
-      resourceNames: [kruiseWebhook],
-    },
-  ],
-
-  async start(runtime) {
-    const { log } = runtime.services;
-    const nodeImages = new NodeImages(runtime);
-    let [state, hasStarted] = ['', false];
-    let timer: NodeJS.Timeout | undefined;
-    const look = async (): Promise<void> => {
-      try {
-        const found = await kindsToServe(runtime.api, runtime.namespace);
-        if (runtime.state === 'stopping') return;
-        const [before, now] = [state, 'reason' in found ? found.reason : 'on'];
-        state = now;
-        if (before !== now && 'reason' in found) log.warn({ ...found }, 'kruise compatibility is off');
-        else if (before !== now) log.info({}, 'kruise compatibility is on');
-        if (!hasStarted && 'jobs' in found) await serve(runtime, found, nodeImages, () => state === 'on');
-        hasStarted ||= 'jobs' in found;
-      } catch (error) {
-        log.warn({ error: messageOf(error) }, 'kruise compatibility could not be checked');
-      }
-      timer = setTimeout(look, lookEveryMs).unref();
-    };
-    runtime.onStop(() => clearTimeout(timer));
-    await look();
-  },
-};
+export async function startKruise(runtime: Runtime): Promise<void> {
+  const { log } = runtime.services;
+  const nodeImages = new NodeImages(runtime);
+  let [state, hasStarted] = ['', false];
+  let timer: NodeJS.Timeout | undefined;
+  const look = async (): Promise<void> => {
+    try {
+      const found = await kindsToServe(runtime.api, runtime.namespace);
+      if (runtime.state === 'stopping') return;
+      const [before, now] = [state, 'reason' in found ? found.reason : 'on'];
+      state = now;
+      if (before !== now && 'reason' in found) log.warn({ ...found }, 'kruise compatibility is off');
+      else if (before !== now) log.info({}, 'kruise compatibility is on');
+      if (!hasStarted && 'jobs' in found) await serve(runtime, found, nodeImages, () => state === 'on');
+      hasStarted ||= 'jobs' in found;
+    } catch (error) {
+      log.warn({ error: messageOf(error) }, 'kruise compatibility could not be checked');
+    }
+    timer = setTimeout(look, lookEveryMs).unref();
+  };
+  runtime.onStop(() => clearTimeout(timer));
+  await look();
+}

@@ -6,7 +6,7 @@ import { listed } from '../../base/text.ts';
 import { apiVersion } from '../../model/api/fields.ts';
 import { type AppSpec, appSpecSchema } from '../../model/api/managed-app.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import type { Imported, Importer } from '../importer.ts';
+import type { Imported, Importer } from '../../runtime/feature.ts';
 
 const map = z.record(z.string(), z.unknown());
 

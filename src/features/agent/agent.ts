@@ -9,7 +9,7 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
-import { nodeImageSets } from '../../clients/kube/pull-kinds.ts';
+import { nodeImageSets } from '../../clients/kube/landfall-kinds.ts';
 import type { NodeImageSet } from '../../model/api/node-image-set.ts';
 import type { ContainerRuntime } from './pull.ts';
 import { Worklist } from './worklist.ts';

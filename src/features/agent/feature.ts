@@ -1,21 +1,15 @@
-import { agentPuller } from '../../adapters/pullers/agent-puller.ts';
-import { nodeImageSets } from '../../clients/kube/pull-kinds.ts';
+import { commaSeparated } from '../../base/flags.ts';
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
 
-/** Must start before anything that pulls. */
-export const agentFeature: Feature = {
-  switch: { flag: 'enable', name: 'agent' },
+export const agentFeature = {
+  switch: { flag: 'enable', name: 'agent' } as const,
   rules: [rule('landfall.dev', ['nodeimagesets'], [...reads, 'patch'])],
-
-  async start(runtime) {
-    const { api, namespace, services } = runtime;
-    const namespaces = (runtime.flags.agentNamespaces as string[] | undefined) ?? (namespace ? [namespace] : []);
-    if (namespaces.length === 0)
-      services.log.warn({ fix: 'Pass --agent-namespaces.' }, 'agents serve no namespace, so pods make every pull');
-    runtime.puller = agentPuller({
-      ...{ api, namespaces, signals: services.signals },
-      sets: await runtime.cache.informer(nodeImageSets),
-      owns: (other) => !namespace || other === namespace,
-    });
-  },
-};
+  addFlags: (command) =>
+    command.option(
+      '--agent-namespaces <names>',
+      "with --enable agent, whose pulls it makes; * is all (default: -n's namespace, else none)",
+      commaSeparated,
+    ),
+  kinds: async () => [(await import('../../model/api/node-image-set.ts')).nodeImageSetKind],
+  setUp: async (runtime, flags) => (await import('./start.ts')).useAgents(runtime, flags.agentNamespaces),
+} satisfies Feature<{ agentNamespaces?: string[] }>;

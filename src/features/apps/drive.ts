@@ -1,6 +1,7 @@
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { serviceAccounts } from '../../clients/kube/builtin.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
+import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import type { WorkloadObject } from '../../model/api/objects.ts';
 import { controlsOf } from '../../model/api/rollout.ts';
@@ -18,7 +19,6 @@ import { imageSpecsFor } from './images.ts';
 import { loginWait } from './login-wait.ts';
 import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
 import { type OwnedObjects, revisionOf } from './owned.ts';
-import { managedApps } from './resources.ts';
 
 export interface AppContext extends Omit<Environment, 'save' | 'rival'> {
   app: ManagedApp;

@@ -4,12 +4,12 @@ import { sentence } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
+import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import { appLabel } from './components.ts';
 import type { DesiredManifest } from './manifests.ts';
-import { managedApps } from './resources.ts';
 
 const revisionAnnotation = 'landfall.dev/revision';
 

@@ -1,6 +1,7 @@
 import { earliest } from '../../base/duration.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { serves } from '../../clients/kube/discovery.ts';
+import { managedAppClasses } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isPassingFault } from '../../rollout/steps/prepare.ts';
@@ -8,7 +9,7 @@ import { type Component, componentsOf } from './components.ts';
 import { type AppContext, driveComponent } from './drive.ts';
 import { exposureManifest, workloadResources } from './manifests.ts';
 import { OwnedObjects } from './owned.ts';
-import { ingresses, managedAppClasses, routes, services } from './resources.ts';
+import { ingresses, routes, services } from './resources.ts';
 import { appStatus, asComponentState } from './status.ts';
 
 export interface AppEnvironment extends Omit<AppContext, 'app' | 'owned' | 'hasRoutes'> {

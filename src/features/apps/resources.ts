@@ -1,16 +1,7 @@
 import { defineResource } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { trimBookkeeping } from '../../clients/kube/trim.ts';
-import type { ManagedApp, ManagedAppClass } from '../../model/api/managed-app.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
-
-const apiVersion = 'landfall.dev/v1alpha1';
-
-export const managedApps = defineResource<ManagedApp>(apiVersion, 'ManagedApp');
-export const managedAppClasses = defineResource<ManagedAppClass>(apiVersion, 'ManagedAppClass', {
-  plural: 'managedappclasses',
-  namespaced: false,
-});
 
 const metadataOnly = (object: KubeObject): KubeObject => ({ metadata: trimBookkeeping(object).metadata });
 

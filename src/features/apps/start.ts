@@ -2,13 +2,12 @@ import { sameJson } from '../../base/json.ts';
 import { ifAvailable } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { recordEvent } from '../../clients/kube/events.ts';
+import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { outcomeOf } from '../../rollout/outcome.ts';
-import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { reconcileApp } from './reconcile.ts';
-import { managedApps } from './resources.ts';
 
 /** One Event for each change of a component's outcome, and for a refusal of the app as a whole. */
 async function announce({ api, services }: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
@@ -44,21 +43,6 @@ async function reconcile(runtime: Runtime, app: ManagedApp, cluster: Cluster): P
   return reconcileApp(app, { cluster, services, puller, gates, save });
 }
 
-const manages = [...reads, 'create', 'patch', 'delete'];
-
-export const appsFeature: Feature = {
-  switch: { flag: 'enable', name: 'apps' },
-  rules: [
-    rule('landfall.dev', ['managedapps', 'managedappclasses'], reads),
-    rule('landfall.dev', ['managedapps/status'], ['update']),
-    rule('apps', ['deployments', 'statefulsets', 'daemonsets'], manages),
-    rule('', ['services'], manages),
-    rule('', ['serviceaccounts'], [...reads, 'create', 'patch']),
-    rule('networking.k8s.io', ['ingresses'], manages),
-    rule('route.openshift.io', ['routes'], manages),
-    rule('route.openshift.io', ['routes/custom-host'], ['create', 'update']),
-  ],
-  async start(runtime) {
-    await runtime.reconcile(managedApps, (app, cluster) => reconcile(runtime, app, cluster));
-  },
-};
+export async function startApps(runtime: Runtime): Promise<void> {
+  await runtime.reconcile(managedApps, (app, cluster) => reconcile(runtime, app, cluster));
+}

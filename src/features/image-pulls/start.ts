@@ -5,11 +5,10 @@ import { ifAvailable } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
-import { imagePulls } from '../../clients/kube/pull-kinds.ts';
+import { imagePulls } from '../../clients/kube/landfall-kinds.ts';
 import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { PullJob } from '../../prepull/job.ts';
-import { type Feature, reads, rule } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 interface RunningPull {
@@ -78,39 +77,29 @@ async function reconcilePull(
   return status.finishedAt ? Date.now() : wakeAt;
 }
 
-export const imagePullFeature: Feature = {
-  rules: [
-    rule('landfall.dev', ['imagepulls'], [...reads, 'delete']),
-    rule('landfall.dev', ['imagepulls/status'], ['update']),
-    rule('', ['pods'], [...reads, 'create', 'delete']),
-    rule('', ['nodes', 'serviceaccounts'], reads),
-    rule('', ['secrets'], ['get']),
-    rule('', ['events'], ['create']),
-    rule('apps', ['deployments', 'statefulsets', 'daemonsets'], reads),
-    rule('batch', ['cronjobs'], reads),
-  ],
+export async function sweepPullPods(runtime: Runtime): Promise<void> {
+  const { api, namespace } = runtime;
+  // This controller has made no pod yet, so any that a resource owns is from before a crash.
+  await sweep(api, namespace, isOwnedByResource);
+  const sweeper = setInterval(() => void sweep(api, namespace), 10 * minute).unref();
+  runtime.onStop(() => clearInterval(sweeper));
+}
 
-  async start(runtime) {
-    const { api, namespace } = runtime;
-    // This controller has made no pod yet, so any that a resource owns is from before a crash.
-    await sweep(api, namespace, isOwnedByResource);
-    const sweeper = setInterval(() => void sweep(api, namespace), 10 * minute).unref();
-    runtime.onStop(() => clearInterval(sweeper));
-    const jobs = new Map<string, RunningPull>();
-    const { informer } = await runtime.reconcile(imagePulls, async (pull, cluster) => {
-      try {
-        return await reconcilePull(runtime, jobs, pull, cluster);
-      } finally {
-        // It may have been deleted during the step, which then started pulls for nobody.
-        if (informer.store.get(keyOf(pull.metadata))?.metadata.uid !== pull.metadata.uid) drop(pull);
-      }
-    });
-    const drop = ({ metadata: { uid = '' } }: ImagePull): void => {
-      jobs.get(uid)?.job.stop();
-      jobs.delete(uid);
-    };
-    informer.onChange((before, after) => {
-      if (before && before.metadata.uid !== after?.metadata.uid) drop(before);
-    });
-  },
-};
+export async function startImagePulls(runtime: Runtime): Promise<void> {
+  const jobs = new Map<string, RunningPull>();
+  const { informer } = await runtime.reconcile(imagePulls, async (pull, cluster) => {
+    try {
+      return await reconcilePull(runtime, jobs, pull, cluster);
+    } finally {
+      // It may have been deleted during the step, which then started pulls for nobody.
+      if (informer.store.get(keyOf(pull.metadata))?.metadata.uid !== pull.metadata.uid) drop(pull);
+    }
+  });
+  const drop = ({ metadata: { uid = '' } }: ImagePull): void => {
+    jobs.get(uid)?.job.stop();
+    jobs.delete(uid);
+  };
+  informer.onChange((before, after) => {
+    if (before && before.metadata.uid !== after?.metadata.uid) drop(before);
+  });
+}

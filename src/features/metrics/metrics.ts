@@ -1,10 +1,10 @@
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
 import { version } from '../../base/version.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { onRegistryRequest } from '../../runtime/registry-metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { faultLabels, firstFew, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
+import { faultLabels, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
 
 type Sample = [labels: Record<string, string>, amount: number];
 
@@ -90,17 +90,7 @@ function measureOutcomes({ metrics, outcomeObservers }: Runtime): void {
   });
 }
 
-interface RegistryRequestRecord {
-  registry: string;
-  method: string;
-  /** 0 where there was no answer. */
-  status: number;
-  durationMs: number;
-}
-
 function measureRegistries(runtime: Runtime): void {
-  const channel = 'landfall:registry-request';
-  const labelFor = firstFew(25);
   const requests = new Counter({
     name: 'landfall_registry_requests_total',
     help: 'Requests to registries. Code 0 is no answer.',
@@ -114,14 +104,10 @@ function measureRegistries(runtime: Runtime): void {
     buckets: [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30],
     registers: [runtime.metrics],
   });
-  const record = (message: unknown): void => {
-    const { registry: host, method, status, durationMs } = message as RegistryRequestRecord;
-    const registry = labelFor(host);
+  onRegistryRequest(runtime, ({ registry, method, status, durationMs }) => {
     requests.inc({ registry, method, code: status });
     durations.observe({ registry }, durationMs / 1000);
-  };
-  subscribe(channel, record);
-  runtime.onStop(() => void unsubscribe(channel, record));
+  });
 }
 
 export function measure(runtime: Runtime): void {

@@ -1,7 +1,6 @@
 import type { RequestListener } from 'node:http';
 import { unique } from '../../base/collections.ts';
 import { messageOf } from '../../base/problem.ts';
-import type { Feature } from '../../runtime/feature.ts';
 import { listenAt } from '../../runtime/listen.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { measure } from './metrics.ts';
@@ -21,32 +20,27 @@ async function answer({ state, metrics }: Runtime, path: string | undefined): Pr
   return { status: 404, body: 'This port serves /metrics, /healthz and /readyz.\n' };
 }
 
-/** Health and metrics, on every replica. Without `--metrics-address` it opens no port and measures nothing. */
-export const operationsFeature: Feature = {
-  rules: [],
-  standby: true,
-
-  async start(runtime) {
-    // Image Updater has its probes at an address of their own.
-    const { metricsAddress, healthAddress } = runtime.flags;
-    const addresses = unique([metricsAddress, healthAddress]).filter((address) => typeof address === 'string');
-    if (addresses.length === 0) return;
-    const { log } = runtime.services;
-    measure(runtime);
-    const handle: RequestListener = (request, response) => {
-      answer(runtime, request.url?.split('?')[0]).then(
-        ({ status, body, type = 'text/plain' }) => response.writeHead(status, { 'content-type': type }).end(body),
-        (error: unknown) => {
-          log.warn({ error: messageOf(error) }, 'metrics not collected');
-          response.writeHead(500).end();
-        },
-      );
-    };
-    for (const address of addresses) {
-      const flag = address === metricsAddress ? '--metrics-address' : '--health-probe-bind-address';
-      const { port, close } = await listenAt(flag, address, handle);
-      runtime.onStop(close);
-      log.info({ port }, 'serving health and metrics');
-    }
-  },
-};
+export async function serveOperations(
+  runtime: Runtime,
+  metricsAddress?: string,
+  healthAddress?: string,
+): Promise<void> {
+  const addresses = unique([metricsAddress, healthAddress]).filter((address) => typeof address === 'string');
+  const { log } = runtime.services;
+  measure(runtime);
+  const handle: RequestListener = (request, response) => {
+    answer(runtime, request.url?.split('?')[0]).then(
+      ({ status, body, type = 'text/plain' }) => response.writeHead(status, { 'content-type': type }).end(body),
+      (error: unknown) => {
+        log.warn({ error: messageOf(error) }, 'metrics not collected');
+        response.writeHead(500).end();
+      },
+    );
+  };
+  for (const address of addresses) {
+    const flag = address === metricsAddress ? '--metrics-address' : '--health-probe-bind-address';
+    const { port, close } = await listenAt(flag, address, handle);
+    runtime.onStop(close);
+    log.info({ port }, 'serving health and metrics');
+  }
+}

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { faultLabels, firstFew, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
+import { firstFew } from '../../runtime/registry-metrics.ts';
+import { faultLabels, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
 
 test.each([
   [{}, { phase: 'Progressing', reason: 'Progressing' }],

@@ -13,15 +13,6 @@ const known = new Set([...phases, ...podVerdicts, ...reasons]);
 /** Phases and reasons are open strings on the wire, and a label must have few values. */
 export const bounded = (value: string): string => (known.has(value) ? value : 'Other');
 
-/** Gives the first values as they are, and `other` for all that come later. */
-export function firstFew(most: number): (value: string) => string {
-  const admitted = new Set<string>();
-  return (value) => {
-    if (admitted.size < most) admitted.add(value);
-    return admitted.has(value) ? value : 'other';
-  };
-}
-
 export function phaseLabels({ phase = 'Progressing', reason = phase }: RolloutStatus): Record<string, string> {
   return { phase: bounded(phase), reason: bounded(reason) };
 }

@@ -9,7 +9,6 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { type Outcome, outcomeOf } from '../../rollout/outcome.ts';
-import type { Feature } from '../../runtime/feature.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { adminChannels, type Channel, channelsFor } from './channels.ts';
 import { noticeOf } from './message.ts';
@@ -86,48 +85,43 @@ async function checkAdminNotifiers({ services }: Runtime): Promise<void> {
   }
 }
 
-/** Tells Slack and webhooks of each change of outcome, off the rollouts' path. It needs no right but theirs. */
-export const notificationFeature: Feature = {
-  rules: [],
-
-  async start(runtime) {
-    await checkAdminNotifiers(runtime);
-    const outbox = new Outbox();
-    const clients = { admin: new HttpClient(), tenant: new HttpClient({ guard: runtime.services.guard }) };
-    const counter = new Counter({
-      name: 'landfall_notifications_total',
-      help: 'Notifications that were sent or given up.',
-      labelNames: ['type', 'result'],
-      registers: [runtime.metrics],
+export async function startNotifying(runtime: Runtime): Promise<void> {
+  await checkAdminNotifiers(runtime);
+  const outbox = new Outbox();
+  const clients = { admin: new HttpClient(), tenant: new HttpClient({ guard: runtime.services.guard }) };
+  const counter = new Counter({
+    name: 'landfall_notifications_total',
+    help: 'Notifications that were sent or given up.',
+    labelNames: ['type', 'result'],
+    registers: [runtime.metrics],
+  });
+  const post = (notification: Notification): void => {
+    const { id, rollout, outcome, channel } = notification;
+    outbox.add(`${rollout.metadata.uid} ${channel.label}`, {
+      async send() {
+        const receiver = await openReceiver(channel);
+        runtime.api.beforeWrite(undefined);
+        await send(channel.trusted ? clients.admin : clients.tenant, receiver, noticeOf(rollout, outcome), id);
+      },
+      async done(failure) {
+        counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
+        await record(runtime, notification, failure);
+      },
     });
-    const post = (notification: Notification): void => {
-      const { id, rollout, outcome, channel } = notification;
-      outbox.add(`${rollout.metadata.uid} ${channel.label}`, {
-        async send() {
-          const receiver = await openReceiver(channel);
-          runtime.api.beforeWrite(undefined);
-          await send(channel.trusted ? clients.admin : clients.tenant, receiver, noticeOf(rollout, outcome), id);
-        },
-        async done(failure) {
-          counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
-          await record(runtime, notification, failure);
-        },
-      });
-    };
-    runtime.onStop(() => outbox.stop());
+  };
+  runtime.onStop(() => outbox.stop());
 
-    const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
-    const rollouts = [...informer.store.all()];
-    // A refused write that is tried each minute comes back to the same outcome, which is no news.
-    const lastTold = new Map(rollouts.map(({ metadata, status }) => [metadata.uid, outcomeOf(status)?.id]));
-    for (const notification of await unsent(runtime, rollouts)) post(notification);
-    // The watch shows an outcome even where the answer to the request that stored it was lost.
-    informer.onChange((before, after) => {
-      if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
-      const outcome = outcomeOf(after?.status);
-      if (!after || !outcome || lastTold.get(after.metadata.uid) === outcome.id) return;
-      lastTold.set(after.metadata.uid, outcome.id);
-      for (const notification of notificationsOf(runtime, after, outcome)) post(notification);
-    });
-  },
-};
+  const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
+  const rollouts = [...informer.store.all()];
+  // A refused write that is tried each minute comes back to the same outcome, which is no news.
+  const lastTold = new Map(rollouts.map(({ metadata, status }) => [metadata.uid, outcomeOf(status)?.id]));
+  for (const notification of await unsent(runtime, rollouts)) post(notification);
+  // The watch shows an outcome even where the answer to the request that stored it was lost.
+  informer.onChange((before, after) => {
+    if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
+    const outcome = outcomeOf(after?.status);
+    if (!after || !outcome || lastTold.get(after.metadata.uid) === outcome.id) return;
+    lastTold.set(after.metadata.uid, outcome.id);
+    for (const notification of notificationsOf(runtime, after, outcome)) post(notification);
+  });
+}

@@ -21,7 +21,7 @@ const hmac = (algorithm: string, key: string, text = body) => createHmac(algorit
 
 async function receiving(receivers, settings = {}) {
   const acted = [];
-  const hooks = { log: silentLog, act: (pushes) => acted.push(...pushes), deputy: () => undefined, onVerdict() {} };
+  const hooks = { log: silentLog, act: (pushes) => acted.push(...pushes), forwarder: () => undefined, onResponse() {} };
   const handler = webhookHandler({ ...hooks, receivers: await Promise.all(receivers.map(openReceiver)) });
   const { port, close } = await listenAt('address', '127.0.0.1:0', webhookServer(settings, handler, silentLog));
   onTestFinished(close);

@@ -4,7 +4,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
-import type { Feature } from '../../runtime/feature.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import { Slots } from './slots.ts';
 
 export function parseLimit(given: unknown): number | undefined {
@@ -31,26 +31,22 @@ export function limitGate(slots: Slots, onAdmit: (key: string) => void): Gate {
 }
 
 /** The limit on rollouts at once. Its gate comes last, so that a slot goes only to one that is ready to write. */
-export const limitFeature: Feature = {
-  rules: [],
-
-  async start(runtime) {
-    const limit = parseLimit(runtime.flags.maxConcurrentRollouts);
-    if (!limit) return;
-    const slots = new Slots(limit);
-    const wakeNext = (): void => {
-      for (const key of slots.next()) runtime.queues.get(imageRollouts.plural)?.add(key);
-    };
-    const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
-    for (const rollout of informer.store.all()) slots.update(undefined, rollout);
-    informer.onChange((before, after) => {
-      if (slots.update(before, after)) wakeNext();
-    });
-    const releaseAfterPass = async (key: string): Promise<void> => {
-      await runtime.queues.get(imageRollouts.plural)?.settled(key);
-      slots.release(key);
-      wakeNext();
-    };
-    runtime.gates.push(limitGate(slots, (key) => void releaseAfterPass(key)));
-  },
-};
+export async function addLimitGate(runtime: Runtime, maxConcurrentRollouts: string | undefined): Promise<void> {
+  const limit = parseLimit(maxConcurrentRollouts);
+  if (!limit) return;
+  const slots = new Slots(limit);
+  const wakeNext = (): void => {
+    for (const key of slots.next()) runtime.queues.get(imageRollouts.plural)?.add(key);
+  };
+  const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
+  for (const rollout of informer.store.all()) slots.update(undefined, rollout);
+  informer.onChange((before, after) => {
+    if (slots.update(before, after)) wakeNext();
+  });
+  const releaseAfterPass = async (key: string): Promise<void> => {
+    await runtime.queues.get(imageRollouts.plural)?.settled(key);
+    slots.release(key);
+    wakeNext();
+  };
+  runtime.gates.push(limitGate(slots, (key) => void releaseAfterPass(key)));
+}

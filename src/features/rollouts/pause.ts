@@ -1,13 +1,12 @@
 import { Gauge } from 'prom-client';
+import { pauseName } from '../../base/names.ts';
 import { sentence } from '../../base/text.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { Informer } from '../../clients/kube/informer.ts';
-import { pauseName } from '../../clients/kube/switches.ts';
 import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
-import type { Feature } from '../../runtime/feature.ts';
-import { homeOf } from '../../runtime/rights.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 
 const topic = 'pause switch';
 
@@ -26,28 +25,24 @@ export function pauseGate(namespace: string, watched: () => ConfigMap | undefine
 }
 
 /** The one switch that holds every rollout. Its right is among the `homeRules`. */
-export const pauseFeature: Feature = {
-  rules: [],
-
-  async start(runtime) {
-    const { log, signals } = runtime.services;
-    const namespace = homeOf(runtime);
-    const scope = { namespace, fieldSelector: `metadata.name=${pauseName}` };
-    const informer = new Informer(runtime.api, configMaps, scope, { log });
-    runtime.onStop(() => informer.stop());
-    await informer.ready;
-    const key = keyOf({ namespace, name: pauseName });
-    const gauge = new Gauge({
-      name: 'landfall_paused',
-      help: '1 while the switch that pauses all rollouts is on.',
-      registers: [runtime.metrics],
-    });
-    gauge.set(informer.store.get(key) ? 1 : 0);
-    informer.onChange((_before, after) => {
-      log.info({ paused: after !== undefined }, 'pause switch changed');
-      gauge.set(after ? 1 : 0);
-      signals.publish(topic);
-    });
-    runtime.gates.push(pauseGate(namespace, () => informer.store.get(key)));
-  },
-};
+export async function addPauseGate(runtime: Runtime): Promise<void> {
+  const { log, signals } = runtime.services;
+  const namespace = runtime.home;
+  const scope = { namespace, fieldSelector: `metadata.name=${pauseName}` };
+  const informer = new Informer(runtime.api, configMaps, scope, { log });
+  runtime.onStop(() => informer.stop());
+  await informer.ready;
+  const key = keyOf({ namespace, name: pauseName });
+  const gauge = new Gauge({
+    name: 'landfall_paused',
+    help: '1 while the switch that pauses all rollouts is on.',
+    registers: [runtime.metrics],
+  });
+  gauge.set(informer.store.get(key) ? 1 : 0);
+  informer.onChange((_before, after) => {
+    log.info({ paused: after !== undefined }, 'pause switch changed');
+    gauge.set(after ? 1 : 0);
+    signals.publish(topic);
+  });
+  runtime.gates.push(pauseGate(namespace, () => informer.store.get(key)));
+}

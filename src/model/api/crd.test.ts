@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { ownKinds } from '../../controller/features.ts';
 import { crdOf } from './crd.ts';
-import { kindDefinitions } from './rollout-kind.ts';
 
+const kindDefinitions = await ownKinds();
 function undescribed(schema, path) {
   const own = Object.entries(schema.properties ?? {}).flatMap(([name, field]) => [
     ...(field.description ? [] : [`${path}.${name}`]),

@@ -1,11 +1,8 @@
 import type { KindDefinition } from './crd.ts';
-import { imagePullKind } from './image-pull.ts';
-import { managedAppKinds } from './managed-app.ts';
-import { nodeImageSetKind } from './node-image-set.ts';
 import { rolloutSpecSchema } from './rollout-spec.ts';
 import { rolloutStatusSchema } from './rollout-status.ts';
 
-const imageRollout: KindDefinition = {
+export const imageRolloutKind: KindDefinition = {
   kind: 'ImageRollout',
   plural: 'imagerollouts',
   shortNames: ['ir'],
@@ -23,6 +20,3 @@ const imageRollout: KindDefinition = {
     { name: 'Cause', jsonPath: '.status.cause', priority: 1 },
   ],
 };
-
-/** Every kind that `landfall crds` prints. */
-export const kindDefinitions: KindDefinition[] = [imageRollout, imagePullKind, nodeImageSetKind, ...managedAppKinds];

@@ -13,10 +13,8 @@ import {
 import { settingsOf } from '../../../clients/git/spec.ts';
 import type { Remote } from '../../../clients/git/types.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
-import type { GitDestination } from '../../../ports/git.ts';
+import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, TargetContext } from '../../../ports/target.ts';
-import type { Writer } from '../../../ports/writer.ts';
-import { gitWriter } from '../../writers/git/writer.ts';
 import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';
 import { movesBySource } from './propose.ts';
@@ -92,15 +90,15 @@ async function destinationOf(
 }
 
 /** Commits to the Application's own repository, and has Argo CD look at once. */
-export function applicationGitWriter(
+export function applicationGitOptions(
   context: TargetContext,
   git: GitSpec,
   currentAppContext: () => ApplicationContext,
-): Writer {
+): GitWriterOptions {
   const { cluster, namespace, spec, services } = context;
   const named = { namespace, name: spec.target.name };
   let source: AppSource | undefined;
-  return gitWriter({
+  return {
     services,
     subject: { ...named, kind: applications.kind },
     images: spec.images,
@@ -118,5 +116,5 @@ export function applicationGitWriter(
       const revision = source && comparedRevision(app, sourcesOf(app).indexOf(source));
       return lag || !revision ? undefined : { by: `Argo CD ${titleOf(app)}`, revision };
     },
-  });
+  };
 }

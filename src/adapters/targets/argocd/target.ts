@@ -4,14 +4,13 @@ import { openDestination } from '../../../clients/argocd/destination.ts';
 import { findInstallation } from '../../../clients/argocd/installation.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
+import type { GitAwareTarget } from '../../../ports/git.ts';
 import type { Observation, Target, TargetContext } from '../../../ports/target.ts';
-import type { Writer } from '../../../ports/writer.ts';
-import { liveWriter } from '../../writers/live.ts';
 import { requireObject } from '../missing.ts';
 import type { ApplicationContext } from './checkouts.ts';
 import { type CustomReader, type DeployedReading, readDeployed } from './deployed.ts';
 import { readDesired } from './desired.ts';
-import { applicationGitWriter, ownRemote } from './git-options.ts';
+import { applicationGitOptions, ownRemote } from './git-options.ts';
 import { planLive } from './live-plan.ts';
 import { type ImagePlace, isImageOf, objectKey, placesOf } from './places.ts';
 import { checkPreviousImages } from './previous-images.ts';
@@ -82,7 +81,7 @@ async function observe(
 export function applicationTarget(
   context: TargetContext,
   openTarget: (context: TargetContext) => Promise<Target>,
-): Target & { writer: Writer } {
+): GitAwareTarget {
   const { namespace, spec, services } = context;
   const readCustom: CustomReader = async (cluster, namespace, target) => {
     const custom = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
@@ -93,7 +92,8 @@ export function applicationTarget(
     if (!latest) throw new Error('An Application is observed before it is planned.');
     return latest;
   };
-  const target: Target = {
+  return {
+    resource: applications,
     async observe(cluster) {
       const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
       const installation = await findInstallation(cluster, services, app);
@@ -107,18 +107,7 @@ export function applicationTarget(
       return observe(context, appContext, cluster, readCustom);
     },
     planLive: (moves) => planLive(currentAppContext(), context.cluster, moves, spec.forceLive),
+    gitOptions: (git) => applicationGitOptions(context, git, currentAppContext),
+    warnings: (moves, observation) => checkPreviousImages(context, moves, observation),
   };
-  const inner =
-    spec.git && !context.observeOnly
-      ? applicationGitWriter(context, spec.git, currentAppContext)
-      : liveWriter(context.cluster.api, target);
-  const writer: Writer = {
-    follow: inner.follow?.bind(inner),
-    async plan(moves, observation) {
-      const plan = await inner.plan(moves, observation);
-      if (plan.edits.length === 0) return plan;
-      return { ...plan, warnings: [...plan.warnings, ...(await checkPreviousImages(context, moves, observation))] };
-    },
-  };
-  return { ...target, writer };
 }

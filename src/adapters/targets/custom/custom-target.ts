@@ -118,6 +118,7 @@ export async function customTarget(preset: TargetPreset, context: TargetContext)
     return withGivenFields(await inspect(cluster, services, preset, object), spec.images);
   };
   return {
+    resource,
     async observe(cluster) {
       const inspection = await look(cluster);
       observed = inspection;

@@ -1,9 +1,8 @@
-import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { Counter, Gauge } from 'prom-client';
 import type { Informer } from '../../../clients/kube/informer.ts';
-import { firstFew } from '../../../features/metrics/tally.ts';
 import { conditionOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import { onRegistryRequest } from '../../../runtime/registry-metrics.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { isGenerated, updatersOf } from '../generated.ts';
 
@@ -23,19 +22,14 @@ function labelsOf(rollout: ImageRollout): Record<string, string | undefined> {
 }
 
 function measureRegistries(runtime: Runtime): void {
-  const channel = 'landfall:registry-request';
-  const labelFor = firstFew(25);
   const counter = (name: string, help: string): Counter =>
     new Counter({ name: prefix + name, help, labelNames: ['registry'], registers: [runtime.metrics] });
   const requests = counter('registry_requests_total', 'Requests to registries.');
   const failed = counter('registry_requests_failed_total', 'Requests that got no answer, a 429 or a 5xx.');
-  const record = (message: unknown): void => {
-    const { registry, status } = message as { registry: string; status: number };
-    requests.inc({ registry: labelFor(registry) });
-    if (status === 0 || status === 429 || status >= 500) failed.inc({ registry: labelFor(registry) });
-  };
-  subscribe(channel, record);
-  runtime.onStop(() => void unsubscribe(channel, record));
+  onRegistryRequest(runtime, ({ registry, status }) => {
+    requests.inc({ registry });
+    if (status === 0 || status === 429 || status >= 500) failed.inc({ registry });
+  });
 }
 
 /** Image Updater's metrics, under its names, so that dashboards and alerts carry on. */

@@ -93,6 +93,5 @@ export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSetti
   });
   runtime.outcomeObservers.push(announcer(runtime, measureAsImageUpdater(runtime, rollouts), settings.events));
   const { queue } = await runtime.reconcile(applications, (app) => generator.reconcile(app));
-  // Rollouts start next, and none may act on settings that have changed while no controller ran.
   await queue.idle();
 }

@@ -7,26 +7,15 @@ import { settingsOf } from '../../../clients/git/spec.ts';
 import type { FileChange, Remote } from '../../../clients/git/types.ts';
 import { parseGitUrl } from '../../../clients/git/url.ts';
 import { uncached } from '../../../clients/kube/cluster.ts';
-import { type Resource, whole } from '../../../clients/kube/resource.ts';
+import { whole } from '../../../clients/kube/resource.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
-import type { AppliedRevision, FilePlanner } from '../../../ports/git.ts';
+import type { AppliedRevision, FilePlanner, GitWriterOptions } from '../../../ports/git.ts';
 import type { Target, TargetContext } from '../../../ports/target.ts';
-import type { Writer } from '../../../ports/writer.ts';
 import type { FilesRequest } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
-import { discoverPreset, servedResource } from '../../targets/custom/served.ts';
-import { canonicalKind, presetFor, targetKinds } from '../../targets/kinds.ts';
 import { appliedTo } from './deployers.ts';
-import { gitWriter } from './writer.ts';
-
-async function resourceOf({ services, cluster, spec: { target } }: TargetContext): Promise<Resource | undefined> {
-  const builtIn = targetKinds.find(({ resource }) => resource.kind.toLowerCase() === canonicalKind(target));
-  if (builtIn) return builtIn.resource;
-  const preset = presetFor(services, target) ?? (await discoverPreset(cluster.api, target));
-  return preset && servedResource(cluster.api, preset);
-}
 
 /** A remote base on the same server is read with the same login. No other server sees it. */
 function remoteLike(own: Remote, url: string): Remote {
@@ -67,11 +56,11 @@ function plannerOf(
 }
 
 /** For a target that does not know its own repository: `spec.git` says which files it is deployed from. */
-export async function filesWriter(context: TargetContext, target: Target, git: GitSpec): Promise<Writer> {
+export function filesOptions(context: TargetContext, target: Target, git: GitSpec): GitWriterOptions {
   const { cluster, namespace, spec, services } = context;
-  const resource = await resourceOf(context);
+  const { resource } = target;
   const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: spec.target.name };
-  return gitWriter({
+  return {
     ...{ services, subject, images: spec.images, interval: spec.interval },
 
     async destination() {
@@ -103,5 +92,5 @@ export async function filesWriter(context: TargetContext, target: Target, git: G
       );
       return isTaken ? undefined : applied;
     },
-  });
+  };
 }

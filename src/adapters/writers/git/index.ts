@@ -1,0 +1,2 @@
+export { filesOptions } from './files-options.ts';
+export { gitWriter } from './writer.ts';

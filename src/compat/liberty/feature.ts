@@ -1,0 +1,5 @@
+import type { Feature } from '../../runtime/feature.ts';
+
+export const libertyFeature = {
+  importers: async () => [(await import('./importer.ts')).libertyImporter],
+} satisfies Feature;
