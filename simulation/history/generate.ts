@@ -1,0 +1,213 @@
+import { Random } from '../random.ts';
+import type { AppSetup, AppTrouble, Event, History, ImageName, Settings, Setup, Step, Trigger } from './history.ts';
+
+const leastEvents = 50;
+
+function appOf(random: Random, name: string, driver: Setup['driver']): AppSetup {
+  const isGated = (probability: number): boolean => driver === 'controller' && random.chance(probability);
+  const follow = random.pick(['stable', 'stable', 'semver']);
+  const b = random.chance(0.35) && follow;
+  const writer = driver === 'command' ? 'live' : random.pick(['live', 'live', 'live', 'commit', 'pullRequest']);
+  return {
+    name,
+    kind: random.pick(['Deployment', 'Deployment', 'Deployment', 'StatefulSet', 'DaemonSet', 'CronJob']),
+    replicas: random.pick([1, 1, 2]),
+    probe: random.chance(0.7),
+    pinned: random.chance(0.6),
+    twin: random.chance(0.1),
+    writer,
+    remote: writer !== 'live' && random.chance(0.3),
+    settings: {
+      a: follow,
+      b,
+      independent: b !== false && random.chance(0.5),
+      interval: random.pick([15, 30, 30, 120]),
+      timeout: random.pick([45, 45, 120]),
+      soak: random.pick([0, 0, 20, 80]),
+      rollBack: random.chance(0.65),
+      minAge: isGated(0.12) ? 40 : 0,
+      approval: isGated(0.2),
+      window: isGated(0.08),
+      signature: isGated(0.06),
+      prePull: random.chance(0.25),
+      suspend: false,
+    },
+  };
+}
+
+function editOf(random: Random, { driver }: Setup): Partial<Settings> {
+  const edits: Partial<Settings>[] = [
+    { timeout: random.pick([45, 60, 120]) },
+    { soak: random.pick([0, 20, 80]) },
+    { rollBack: random.chance(0.7) },
+    { interval: random.pick([15, 30, 120]) },
+    { prePull: random.chance(0.5) },
+    { a: random.pick(['stable', 'stable', 'semver', 'semver', 'digest', 'absent']) },
+    { b: random.pick(['stable', 'semver', 'absent', false, false]) },
+  ];
+  if (driver === 'controller') edits.push({ approval: random.chance(0.3) }, { suspend: random.chance(0.3) });
+  return random.pick(edits);
+}
+
+interface Choice {
+  weight: number;
+  /** Several, where one event is of little use without the next. */
+  make(): Event | Event[];
+}
+
+function appChoices(random: Random, setup: Setup, { name: app, kind, writer, settings }: AppSetup): Choice[] {
+  const image = (): ImageName => (settings.b && random.chance(0.4) ? 'b' : 'a');
+  const back = (): number => random.pick([0, 0, 1, 1, 2]);
+  const [isController, isGit] = [setup.driver === 'controller', writer !== 'live'].map(Number) as [number, number];
+  const trouble = (type: AppTrouble, weight: number): Choice => ({
+    weight,
+    make: () => ({ type, app, seconds: random.pick([5, 20, 60, 160]) }),
+  });
+  const plain = (weight: number, ...events: Event[]): Choice => ({ weight, make: () => events });
+  const push = (): Event => ({
+    ...{ type: 'push', app, image: image() },
+    behaviour: random.pick(['good', 'good', 'good', 'good', 'slow', 'crash', 'crash', 'crashLater', 'neverReady']),
+    flaw: random.chance(settings.signature ? 0.3 : 0.08) ? random.pick(['unsigned', 'wrongPlatform']) : undefined,
+  });
+  return [
+    { weight: 16, make: push },
+    { weight: 1.5, make: () => ({ type: 'moveTag', app, image: image(), back: 1 + back() }) },
+    { weight: 1.5, make: () => ({ type: 'deleteImage', app, image: image(), back: back() }) },
+    { weight: settings.signature ? 2 : 0, make: () => ({ type: 'sign', app, image: image(), back: 0 }) },
+    { weight: 1.2, make: () => ({ type: 'hotfix', app, image: image(), back: back() }) },
+    plain(0.8, { type: 'revert', app }),
+    plain(1.5, { type: 'dropHotfix', app }),
+    plain(2, { type: 'evict', app }),
+    plain(kind === 'CronJob' ? 8 : 0, { type: 'runJob', app }),
+    { weight: 2, make: () => ({ type: 'scale', app, replicas: random.pick([0, 1, 2, 2, 3]) }) },
+    plain(0.7, { type: 'setting', app, missing: true }, { type: 'setting', app, missing: false }),
+    plain(0.5, { type: 'setting', app, missing: false }),
+    trouble('outage', 1.5),
+    trouble('unschedulable', 1.5),
+    trouble('admissionRefuses', 1.5),
+    trouble('admissionRewrites', 0.5),
+    { weight: 4, make: () => ({ type: 'edit', app, settings: editOf(random, setup) }) },
+    plain(2 * isController, { type: 'suspend', app }, { type: 'unsuspend', app }),
+    plain(0.2 * isController, { type: 'suspend', app }),
+    plain(2.5 * isController, { type: 'resume', app }),
+    plain(1.5 * isController, { type: 'retry', app }),
+    plain(1.5 * isController, { type: 'undo', app }),
+    plain((settings.approval ? 8 : 1) * isController, { type: 'approve', app }),
+    {
+      weight: 0.5 * isController,
+      make: () => [
+        { type: 'delete', app, lingers: random.chance(0.5) },
+        { type: 'recreate', app },
+      ],
+    },
+    { weight: 20 * (1 - isController), make: () => ({ type: 'command', app, observeOnly: random.chance(0.25) }) },
+    plain(writer === 'pullRequest' ? 12 : 0, { type: 'merge', app }),
+    plain(writer === 'pullRequest' ? 1.5 : 0, { type: 'close', app }),
+    trouble('deployerLate', 2 * isGit),
+    trouble('deployerIgnores', 0.7 * isGit),
+    trouble('pushQueued', 4 * isGit),
+    trouble('gitDown', isGit),
+    trouble('branchProtected', 0.7 * isGit),
+  ];
+}
+
+function globalChoices(random: Random, { driver }: Setup): Choice[] {
+  const isController = Number(driver === 'controller');
+  const seconds = (): number => random.pick([1, 5, 20, 60]);
+  const crash = (): Event => ({ type: 'crash', seconds: random.pick([0, 0, 2, 15, 60]) });
+  const refuseReads = (): Event => ({
+    type: 'refuseReads',
+    kinds: random.pick([
+      'pods',
+      'pods',
+      'workloads',
+      'workloads',
+      'imagerollouts',
+      'configmaps',
+      'replicasets',
+      'jobs',
+      'nodes',
+    ]),
+    status: random.pick([403, 403, 500]),
+    seconds: seconds(),
+  });
+  const staleCache = (): Event => ({
+    type: 'staleCache',
+    kinds: random.pick([
+      'pods',
+      'pods',
+      'workloads',
+      'workloads',
+      'imagerollouts',
+      'configmaps',
+      'replicasets',
+      'jobs',
+    ]),
+    seconds: seconds(),
+  });
+  const port = (): Event => ({
+    type: 'portThrows',
+    port: random.pick(['observe', 'plan', 'apply', 'prePull']),
+    seconds: seconds(),
+  });
+  return [
+    { weight: 1.5 * isController, make: () => [{ type: 'pause' }, { type: 'unpause' }] },
+    { weight: 3, make: crash },
+    { weight: 2, make: () => ({ type: 'loseAnswer' }) },
+    { weight: 1, make: () => ({ type: 'failRequest' }) },
+    { weight: 1, make: () => ({ type: 'delayAnswer' }) },
+    { weight: 2 * isController, make: () => ({ type: 'loseLease', seconds: seconds() }) },
+    { weight: 2.5, make: () => ({ type: 'registryDown', status: random.pick([429, 503]), seconds: 2 * seconds() }) },
+    { weight: 1.5, make: refuseReads },
+    // A running watch is not refused, so only a new process meets the refusal in all its reads.
+    { weight: 1, make: () => [refuseReads(), { type: 'crash', seconds: 0 }] },
+    { weight: 3, make: staleCache },
+    { weight: 1, make: port },
+  ];
+}
+
+function triggerFor(random: Random, { type }: Event): Trigger | undefined {
+  const effect = random.pick([
+    'read',
+    'read',
+    'lookup',
+    'status',
+    'status',
+    'status',
+    'write',
+    'write',
+    'write',
+    'pull',
+  ]);
+  const skip = effect === 'write' ? 0 : random.pick([0, 0, 0, 1, 1, 2, 3]);
+  if (type === 'loseAnswer' || type === 'delayAnswer') return { side: 'after', effect, skip };
+  if (type === 'failRequest') return { side: 'before', effect, skip };
+  const isTied = type !== 'command' && random.chance(type === 'crash' ? 0.7 : 0.2);
+  return isTied ? { side: random.pick(['before', 'after']), effect, skip } : undefined;
+}
+
+export function generate(seed: number): History {
+  const random = new Random(seed);
+  const driver = random.chance(0.12) ? 'command' : 'controller';
+  const names = driver === 'controller' && random.chance(0.2) ? ['api', 'web'] : ['api'];
+  const limit = names.length > 1 && random.chance(0.75) ? 1 : 0;
+  const watchEveryMs = random.pick([10, 500, 1000, 1500, 1500, 1500]);
+  const setup: Setup = { seed, driver, limit, watchEveryMs, apps: names.map((name) => appOf(random, name, driver)) };
+  const all = [...globalChoices(random, setup), ...setup.apps.flatMap((app) => appChoices(random, setup, app))];
+  // Swarm testing: a history that lacks some kinds of event goes deeper with the others.
+  const choices = all.filter(({ weight }) => weight > 0 && (weight >= 8 || random.chance(0.6)));
+  const waits = random.pick([
+    [0, 0, 1, 2, 5, 10],
+    [0, 0, 1, 3, 10, 20, 45],
+  ]);
+  const steps: Step[] = [];
+  /** The later halves of pairs, which come after a few other events. */
+  const due: Event[] = [];
+  while (steps.length < leastEvents || due.length > 0) {
+    const isDue = due.length > 0 && (steps.length >= leastEvents || random.chance(0.4));
+    const [event, ...later] = isDue ? due.splice(0, 1) : [random.weighted(choices).make()].flat();
+    due.push(...later);
+    if (event) steps.push({ wait: random.pick(waits), event, trigger: isDue ? undefined : triggerFor(random, event) });
+  }
+  return { setup, steps };
+}

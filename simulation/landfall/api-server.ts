@@ -1,0 +1,155 @@
+import { valueAt } from '../../src/base/json.ts';
+import type { ApiRequest } from '../../src/clients/kube/api.ts';
+import { apiError, unreachable } from '../../src/clients/kube/errors.ts';
+import type { Container, KubeObject, Pod } from '../../src/model/api/objects.ts';
+import type { ImageRollout } from '../../src/model/api/rollout.ts';
+import { rolloutStatusSchema } from '../../src/model/api/rollout-status.ts';
+import { parseSelector, selects } from '../../src/model/api/selector.ts';
+import type { Effect } from '../history/history.ts';
+import type { Cluster } from '../world/cluster.ts';
+import type { Change } from '../world/store.ts';
+import type { Effects } from './effects.ts';
+
+const targetPlurals = ['deployments', 'statefulsets', 'daemonsets', 'cronjobs'];
+const kindsOf = (plural: string): string => (targetPlurals.includes(plural) ? 'workloads' : plural);
+
+function nameIn({ path, resource }: ApiRequest): string | undefined {
+  const parts = path.split('/');
+  return parts[parts.lastIndexOf(resource?.plural ?? '') + 1];
+}
+
+function filterOf({ query: { labelSelector, fieldSelector } = {} }: ApiRequest): (object: KubeObject) => boolean {
+  const selector = labelSelector ? parseSelector(labelSelector) : undefined;
+  const name = fieldSelector && /^metadata\.name=(.*)/.exec(fieldSelector)?.[1];
+  return ({ metadata }) => (!name || metadata.name === name) && selects(selector, metadata.labels);
+}
+
+function effectOf({ method, resource, subresource }: ApiRequest): Effect | undefined {
+  if (method === 'GET') return 'read';
+  if (subresource === 'status') return 'status';
+  if (method === 'POST' && resource?.plural === 'pods') return 'pull';
+  return targetPlurals.includes(resource?.plural ?? '') ? 'write' : undefined;
+}
+
+/** Answers the requests of the real `KubeApi` from a cluster of the world. */
+export class ApiServer {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly effects: Effects,
+  ) {}
+
+  send(request: ApiRequest): Promise<unknown> {
+    const { method, verb, resource } = request;
+    const isHome = this.cluster === this.effects.world.home;
+    if (method !== 'GET')
+      this.effects.witness.sends(`${verb} ${resource?.plural}${isHome ? '' : ' in another cluster'}`);
+    return this.effects.perform(
+      effectOf(request),
+      () => (method === 'GET' ? this.#read(request) : this.#write(request)),
+      () => unreachable(this.cluster.server, 'the connection was reset'),
+    );
+  }
+
+  /** The lines of a watch. It lasts until it is aborted, and holds its events back while its kind is stale. */
+  async *watch(request: ApiRequest): AsyncGenerator<string> {
+    const { store, clock } = this.cluster;
+    const [{ life }, plural, matches] = [clock, request.resource?.plural ?? '', filterOf(request)];
+    const { watchEveryMs } = this.effects.world.setup;
+    const lines: string[] = [];
+    let wake: (() => void) | undefined;
+    const deliver = (): void => {
+      if (this.effects.world.troubles.has(`stale ${kindsOf(plural)}`)) clock.inProcess(500, deliver);
+      else wake?.();
+    };
+    const watcher = ({ type, object, plural: changed }: Change): void => {
+      if (clock.life !== life || request.signal?.aborted) store.watchers.delete(watcher);
+      else if (changed === plural && matches(object) && lines.push(JSON.stringify({ type, object })) === 1)
+        clock.inProcess(watchEveryMs - (clock.now % watchEveryMs), deliver);
+    };
+    store.changes.slice(Number(request.query?.resourceVersion)).forEach(watcher);
+    store.watchers.add(watcher);
+    for (;;) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+      if (request.signal?.aborted) return;
+      yield `${lines.splice(0).join('\n')}\n`;
+    }
+  }
+
+  #read(request: ApiRequest): unknown {
+    const { store } = this.cluster;
+    const plural = request.resource?.plural;
+    if (!plural) throw apiError(404, 'the server could not find the requested resource', request);
+    for (const status of [403, 500]) {
+      if (this.effects.world.troubles.has(`refuse ${kindsOf(plural)} ${status}`))
+        throw apiError(
+          status,
+          status === 403 ? `User "landfall" cannot ${request.verb} resource "${plural}"` : 'etcd is unavailable',
+          request,
+        );
+    }
+    if (request.verb === 'list')
+      return {
+        items: store.list(plural).filter(filterOf(request)),
+        metadata: { resourceVersion: String(store.changes.length) },
+      };
+    return this.#existing(request);
+  }
+
+  #existing<T extends KubeObject>(request: ApiRequest): T {
+    const [plural, name] = [request.resource?.plural ?? '', nameIn(request) ?? ''];
+    const object = this.cluster.store.get<T>(plural, name);
+    if (!object) throw apiError(404, `${plural} "${name}" not found`, request);
+    const version = valueAt(request.body, ['metadata', 'resourceVersion']);
+    if (version && version !== object.metadata.resourceVersion)
+      throw apiError(409, 'the object has been modified', request);
+    return object;
+  }
+
+  #write(request: ApiRequest): unknown {
+    const { cluster } = this;
+    const [{ method }, plural] = [request, request.resource?.plural ?? ''];
+    if (plural === 'events') return request.body;
+    if (method === 'DELETE') return cluster.deleteWithPods(plural, this.#existing(request).metadata.name);
+    if (plural === 'imagerollouts') return this.#updateStatus(request);
+    if (targetPlurals.includes(plural)) return this.#patchWorkload(request);
+    if (plural === 'pods') return cluster.runPullPod(request.body as Pod);
+    if (plural === 'jobs')
+      return cluster.keepAnchor(method === 'POST' ? (request.body as KubeObject) : this.#existing(request));
+    throw new Error(`The model API server has no ${request.verb} for ${plural}.`);
+  }
+
+  #updateStatus(request: ApiRequest): ImageRollout {
+    const { world, witness } = this.effects;
+    const rollout = this.#existing<ImageRollout>(request);
+    const app = world.app(rollout.metadata.name);
+    // Through JSON and the CRD's schema, which drops what it does not know.
+    const { data: status, error } = rolloutStatusSchema.safeParse(
+      JSON.parse(JSON.stringify((request.body as ImageRollout).status)),
+    );
+    if (!status) {
+      if (app) witness.malformed(app, error.message);
+      throw apiError(422, error.message, request);
+    }
+    const stored = this.cluster.store.put('imagerollouts', { ...rollout, status });
+    if (app) witness.reported(app, status);
+    return stored;
+  }
+
+  #patchWorkload(request: ApiRequest): KubeObject {
+    const { world, witness } = this.effects;
+    const object = this.#existing(request);
+    const app = world.app(object.metadata.name);
+    if (!app || app.troubles.has('admissionRefuses'))
+      throw apiError(403, 'admission webhook "images.test" denied the request', request);
+    if (request.query?.dryRun) return object;
+    const template = [...(app.setup.kind === 'CronJob' ? ['spec', 'jobTemplate'] : []), 'spec', 'template'];
+    const containers = valueAt(request.body, [...template, 'spec', 'containers']) as Container[];
+    const images = Object.fromEntries(containers.map(({ name, image = '' }) => [name, image]));
+    witness.writes(app, images);
+    app.displaced = undefined;
+    app.setSource(images);
+    return app.workload.object;
+  }
+}

@@ -1,0 +1,94 @@
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { isMainThread, parentPort, Worker } from 'node:worker_threads';
+import { describeSetup } from './history/describe.ts';
+import { generate } from './history/generate.ts';
+import type { History } from './history/history.ts';
+import { run } from './run.ts';
+import { shrink } from './shrink.ts';
+import { addTally, coverageLines, emptyTally, runSeeds, type Tally, violationLines } from './tally.ts';
+
+const options = {
+  histories: { type: 'string', default: '100000' },
+  from: { type: 'string', default: '1' },
+  workers: { type: 'string', default: String(availableParallelism()) },
+  seed: { type: 'string' },
+  replay: { type: 'string' },
+  kind: { type: 'string', default: '' },
+  save: { type: 'string' },
+  whole: { type: 'boolean' },
+  verbose: { type: 'boolean' },
+} as const;
+
+type Flags = ReturnType<typeof parseArgs<{ options: typeof options }>>['values'];
+
+const seedsAtOnce = 50;
+const print = (lines: string[]): void => console.log(lines.join('\n'));
+
+function wholeNumber(flag: string, text: string): number {
+  if (/^[0-9]+$/.test(text)) return Number(text);
+  throw new Error(`--${flag} takes a whole number, not "${text}".`);
+}
+
+/** Each worker is a thread of its own, as a history takes over its thread's clock. */
+async function hunt(flags: Flags): Promise<boolean> {
+  const [tally, startedAt] = [emptyTally(), performance.now()];
+  let next = wholeNumber('from', flags.from);
+  const end = next + wholeNumber('histories', flags.histories);
+  const work = async (): Promise<void> => {
+    const worker = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 96 } });
+    while (next < end) {
+      worker.postMessage([next, Math.min(seedsAtOnce, end - next)]);
+      next += seedsAtOnce;
+      addTally(tally, (await once(worker, 'message'))[0] as Tally);
+      if (process.stderr.isTTY)
+        process.stderr.write(`${tally.histories} histories, ${tally.failed} with a violation\r`);
+    }
+    await worker.terminate();
+  };
+  await Promise.all(Array.from({ length: Math.max(1, wholeNumber('workers', flags.workers)) }, work));
+  const { user, system } = process.cpuUsage();
+  const cost = `${Math.round((performance.now() - startedAt) / 1000)} s, ${((user + system) / 1000 / tally.histories).toFixed(1)} ms of CPU each`;
+  print([
+    ...coverageLines(tally),
+    ...violationLines(tally),
+    `${tally.failed} of ${tally.histories} histories had a violation (${cost}).`,
+  ]);
+  if (tally.failed > 0) print(['To see one: npm run simulate -- --seed SEED --kind WORDS']);
+  return tally.failed === 0;
+}
+
+/** Tells one history. A seed's is shrunk to its first violation whose kind has the given words. */
+async function tell(flags: Flags): Promise<boolean> {
+  const given: History = flags.replay
+    ? JSON.parse(readFileSync(flags.replay, 'utf8'))
+    : generate(wholeNumber('seed', flags.seed ?? ''));
+  const { violations } = await run(given);
+  const kind = [...violations].find((one) => one.includes(flags.kind));
+  const history = kind && !flags.whole && !flags.replay ? await shrink(given, kind) : given;
+  const { story } = await run(history, {
+    story: flags.verbose ? 'verbose' : 'brief',
+    stopAt: flags.whole ? undefined : kind,
+  });
+  if (flags.save) writeFileSync(flags.save, `${JSON.stringify(history, undefined, 2)}\n`);
+  print([
+    ...describeSetup(history.setup),
+    '',
+    ...story,
+    ...(kind ? [] : ['', `No ${flags.kind ? 'such ' : ''}violation.`]),
+  ]);
+  return kind === undefined;
+}
+
+if (isMainThread) {
+  const { values } = parseArgs({ options });
+  process.exitCode = (await (values.seed || values.replay ? tell(values) : hunt(values))) ? 0 : 1;
+} else {
+  // Refusals are thrown by the thousand, and a seed that is replayed has its stacks.
+  Error.stackTraceLimit = 0;
+  parentPort?.on('message', async ([first, count]: [number, number]) =>
+    parentPort?.postMessage(await runSeeds(first, count)),
+  );
+}

@@ -1,0 +1,73 @@
+import type { ImageRollout } from '../../src/model/api/rollout.ts';
+import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
+import type { App, Intent } from '../world/app.ts';
+import type { Images } from '../world/pod.ts';
+import type { World } from '../world/world.ts';
+
+export interface Pass {
+  at: number;
+  /** The same, but for a command, which has many passes: its last one is not known, and is taken to be recent. */
+  lookedFrom: number;
+  rollout: ImageRollout;
+  /** What was asked in the copy of the rollout that the pass works from. */
+  intent: Intent;
+  hasThrown: boolean;
+}
+
+/** One of Landfall's writes, as the world saw it. */
+export interface Write {
+  at: number;
+  /** Only the containers that it changed. */
+  images: Images;
+  before: Images;
+  /** A rollback or an undo. */
+  isRestore: boolean;
+  /** Landfall has said that it runs, or that there is no pod to run it. */
+  isProved: boolean;
+  /** Landfall has said that it soaks. */
+  hasSoaked: boolean;
+  /** It failed by its own fault under `RollBack`, with an earlier image to go back to. */
+  isOwedRollback: boolean;
+}
+
+/** What the oracle remembers of one rollout. */
+export class Dossier {
+  status: RolloutStatus = {};
+  /** When that status was stored, and what was asked then. */
+  statusAt = 0;
+  statusIntent: Intent | undefined;
+  /** Since when the phase has been what it is. */
+  phaseAt = 0;
+  readonly writes: Write[] = [];
+  /** Digests that Landfall has said to run. */
+  readonly proved = new Set<string>();
+  /** The outcomes that have been claimed, so that one that is shown again is told from a new one. */
+  readonly claimed = new Set<string>();
+  /** The version of the rollout that last allowed another writer's value to be replaced. */
+  licence = 0;
+  /** By container, the digests that Landfall has written or verified under that licence. */
+  readonly own = new Map<string, string | undefined>();
+  /** The containers in which another writer has since put something else. */
+  readonly overridden = new Set<string>();
+  /** When people or admission last did something that may stand in a rollback's way. */
+  hinderedAt = 0;
+
+  constructor(
+    readonly world: World,
+    readonly app: App,
+  ) {}
+
+  get lastWrite(): Write | undefined {
+    return this.writes.at(-1);
+  }
+
+  digestOf(reference: string | undefined): string | undefined {
+    return reference === undefined ? undefined : this.world.registry.resolve(reference)?.digest;
+  }
+}
+
+/** The invariant, and which way it was broken. The table of a run counts by this. */
+export type Kind = `${'S1' | 'S2' | 'S3' | 'S4' | 'S5' | 'S6' | 'S7' | 'S8' | 'S9' | 'L1' | 'L2'} ${string}`;
+
+/** Says that a check applied, and whether it held. Both are counted, so a check that never applies shows. */
+export type Expect = (kind: Kind, holds: boolean) => void;

@@ -1,0 +1,86 @@
+import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
+import type { ImageName, Settings } from '../history/history.ts';
+import { type App, imageOf } from '../world/app.ts';
+import type { Images, PodFacts } from '../world/pod.ts';
+import type { JobFacts, Snapshot } from '../world/workload.ts';
+import type { Dossier, Write } from './dossier.ts';
+
+/** Digests by the name of the spec's entry. */
+export type Subject = ReadonlyMap<string, string | undefined>;
+
+export const subjectOf = ({ attempt }: RolloutStatus): Subject =>
+  new Map(attempt?.images?.map(({ name, digest }) => [name, digest]));
+
+export const entriesOf = ({ b }: Settings): ImageName[] => (b ? ['a', 'b'] : ['a']);
+
+export function isAsked(settings: Settings, container: string): boolean {
+  const image = imageOf(container);
+  return image !== undefined && settings[image] !== false;
+}
+
+/** Each state that the workload has been in since then, the one that it was in at that time first. */
+export function statesSince({ workload: { snapshots } }: App, time: number): Snapshot[] {
+  return snapshots.slice(
+    Math.max(
+      0,
+      snapshots.findLastIndex(({ at }) => at < time),
+    ),
+  );
+}
+
+function forSubject(
+  containers: object,
+  subject: Subject,
+  test: (container: string, digest?: string) => boolean,
+): boolean {
+  return Object.keys(containers).every((container) => {
+    const image = imageOf(container) ?? '';
+    return !subject.has(image) || test(container, subject.get(image));
+  });
+}
+
+const podRuns = ({ containers }: PodFacts, subject: Subject): boolean =>
+  forSubject(containers, subject, (container, digest) => containers[container]?.build?.digest === digest);
+
+/** A bare tag is taken to state any digest: only its pods can show which. */
+export const states = (images: Images, subject: Subject): boolean =>
+  forSubject(images, subject, (container, digest) => {
+    const [, pinned = digest] = images[container]?.split('@') ?? [];
+    return pinned === digest;
+  });
+
+export const jobsFor = ({ jobs }: Snapshot, subject: Subject): JobFacts[] =>
+  jobs.filter(({ pod }) => states(pod.revision.images, subject));
+
+/** Every pod that serves is Ready and runs the subject. Of a CronJob: the last Job to end with it succeeded. */
+export function runs({ setup }: App, snapshot: Snapshot, subject: Subject): boolean {
+  if (setup.kind === 'CronJob') {
+    const ended = jobsFor(snapshot, subject).findLast(({ state }) => state !== 'running');
+    return ended?.state === 'succeeded' && podRuns(ended.pod, subject);
+  }
+  const { pods } = snapshot;
+  return pods.length > 0 && pods.every((pod) => pod.readySince !== undefined && podRuns(pod, subject));
+}
+
+/** It runs, and its rollout has finished. */
+export function isWell(app: App, snapshot: Snapshot, subject: Subject): boolean {
+  const { pods, replicas, revision } = snapshot;
+  const isComplete = pods.length === replicas && pods.every((pod) => pod.revision === revision);
+  return isComplete && states(revision.images, subject) && (replicas === 0 || runs(app, snapshot, subject));
+}
+
+/** The pods of the present revision. Of a CronJob: those of Jobs with its present images that had not ended by then. */
+export function witnesses({ setup }: App, { pods, jobs, revision }: Snapshot, since: number): PodFacts[] {
+  if (setup.kind !== 'CronJob') return pods.filter((pod) => pod.revision === revision);
+  const isCurrent = ({ pod }: JobFacts): boolean =>
+    JSON.stringify(pod.revision.images) === JSON.stringify(revision.images);
+  return jobs.filter((job) => isCurrent(job) && (job.endedAt ?? since) >= since).map(({ pod }) => pod);
+}
+
+/** Landfall's last write, if it still stands where it was made and the spec still covers it. */
+export function standingWrite({ lastWrite, app }: Dossier, settings: Settings): Write | undefined {
+  const stands = Object.entries(lastWrite?.images ?? {}).every(
+    ([container, image]) => app.source[container] === image && isAsked(settings, container),
+  );
+  return stands ? lastWrite : undefined;
+}

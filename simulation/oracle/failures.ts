@@ -1,0 +1,79 @@
+import { second } from '../clock.ts';
+import type { PodFacts } from '../world/pod.ts';
+import type { Snapshot } from '../world/workload.ts';
+import { type Claim, isNews, outcomeKey } from './claims.ts';
+import type { Dossier, Write } from './dossier.ts';
+import { isWell, jobsFor, runs, standingWrite, states, statesSince, subjectOf, witnesses } from './facts.ts';
+
+/** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
+export const slackMs = 2 * second;
+
+const crashingIn = ({ containers }: PodFacts): string[] =>
+  Object.keys(containers).filter((name) => containers[name]?.fault === 'crash');
+
+function timeUnwell({ dossier: { app, world }, status }: Claim, since: number): number {
+  const all = statesSince(app, since);
+  const lengths = all.map((state, position) =>
+    isWell(app, state, subjectOf(status)) ? 0 : (all[position + 1]?.at ?? world.clock.now) - Math.max(state.at, since),
+  );
+  return lengths.reduce((sum, length) => sum + length, 0);
+}
+
+function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Write | undefined): void {
+  const subject = subjectOf(status);
+  const hasGoneWrong = (snapshot: Snapshot): boolean =>
+    jobsFor(snapshot, subject).some((job) => {
+      if (job.state === 'running')
+        return !job.pod.isScheduled || Object.values(job.pod.containers).some(({ fault }) => fault);
+      return (job.endedAt ?? 0) >= (write?.at ?? 0) && !runs(app, { ...snapshot, jobs: [job] }, subject);
+    });
+  // Admission may have given a running Job other content.
+  const isRewritten = app.troubles.hadSince('admissionRewrites', 0);
+  expect(
+    'S6 Failed, with no Job that went wrong after the write',
+    isRewritten || seen.some((state) => !states(state.revision.images, subject) || hasGoneWrong(state)),
+  );
+}
+
+function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): void {
+  const { dossier, pass, status, seen, expect } = claim;
+  const { app, world } = dossier;
+  expect('S6 Failed, while all is well', !seen.every((state) => isWell(app, state, subjectOf(status))));
+  if (status.reason === 'CrashLooping')
+    expect('S6 CrashLooping, while no pod of the new revision crashes', crashing.length > 0);
+  if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
+  const timeoutMs = pass.intent.settings.timeout * second - slackMs;
+  expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);
+  if (write.hasSoaked && !world.troubles.hadSince('blind', write.at))
+    expect('S6 the timeout ran during a soak', timeUnwell(claim, write.at) >= timeoutMs);
+}
+
+function hasWayBack(dossier: Dossier, { images, before }: Write): boolean {
+  const isProved = (image = ''): boolean => image.includes('@') && dossier.proved.has(dossier.digestOf(image) ?? '');
+  return Object.keys(images).every((container) => isProved(before[container]) && !isProved(images[container]));
+}
+
+/** S6, for a status that says `Failed` for the first time. */
+export function checkFailure(given: Claim): void {
+  const { dossier, pass, status, expect } = given;
+  if (status.phase !== 'Failed' || !isNews(given) || dossier.claimed.has(outcomeKey(status))) return;
+  const { app } = dossier;
+  const seen = statesSince(app, pass.lookedFrom - slackMs);
+  const claim = { ...given, seen };
+  const write = standingWrite(dossier, pass.intent.settings);
+  if (status.reason === 'WriteReverted') {
+    const isChanged = ({ revision }: Snapshot): boolean =>
+      !states(revision.images, subjectOf(status)) ||
+      revision !== seen[0]?.revision ||
+      Object.values(revision.images).some((image) => !image.includes('@'));
+    if (write && !app.git) expect('S6 WriteReverted, while the write stands', seen.some(isChanged));
+    return;
+  }
+  const crashing = seen.flatMap((state) => witnesses(app, state, write?.at ?? 0)).flatMap(crashingIn);
+  if (app.setup.kind === 'CronJob') checkJobs(claim, write);
+  else checkPods(claim, write, crashing);
+  if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack || status.reason !== 'CrashLooping')
+    return;
+  write.isOwedRollback =
+    crashing.length > 0 && crashing.every((name) => name in write.images) && hasWayBack(dossier, write);
+}

@@ -1,0 +1,109 @@
+import type { ImageName } from '../history/history.ts';
+import { imageOf, isWindowOpen } from '../world/app.ts';
+import type { Build } from '../world/registry.ts';
+import type { Dossier, Expect } from './dossier.ts';
+import { entriesOf, standingWrite, states, subjectOf } from './facts.ts';
+
+/** Whether the world bears out what a rollout says that it waits for. Any other reason passes with the faults. */
+function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
+  const { app, world, status } = dossier;
+  const { settings, controls } = app.intent;
+  // A gate may hold an older build than the newest, for as long as it is not withdrawn.
+  const held = settings.minAge ? entriesOf(settings).flatMap((name) => app.repository(name).builds) : meant;
+  const { pods, revision } = app.workload.latest;
+  const isUnserved = meant.includes(undefined) || held.some((build) => build?.deletedAt);
+  const truths: Record<string, () => boolean | undefined> = {
+    Suspended: () => settings.suspend || controls.suspend === 'true',
+    Paused: () => world.pausedAt !== undefined,
+    OutsideWindow: () => settings.window && !isWindowOpen(world.clock.now),
+    AwaitingApproval: () =>
+      settings.approval && held.some((build) => build && !controls.approve?.includes(build.digest)),
+    SignatureInvalid: () => held.some((build) => build && build.signedAt === undefined),
+    PlatformMissing: () => held.some((build) => build && !build.fitsNodes) || isUnserved,
+    TagNotFound: () => isUnserved,
+    NoTagMatches: () => isUnserved,
+    WouldDowngrade: () => meant.some((build) => build && isDowngrade(dossier, build)),
+    DigestNotFound: () => isUnserved,
+    AwaitingMerge: () => app.git?.openRequest !== undefined,
+    PullRequestClosed: () => app.git?.requests.some(({ state }) => state === 'closed'),
+    Overridden: () => isForeign(dossier),
+    RolloutStuck: () => pods.some((pod) => pod.revision !== revision && pod.readySince === undefined),
+  };
+  // A poll that fails changes only the condition, so the hold of what was resolved before it stays.
+  const isUnresolved = status.conditions?.some(({ type, status }) => type === 'Resolved' && status === 'False');
+  if (status.phase === 'Waiting' && isUnresolved && meant.includes(undefined)) return true;
+  return truths[status.reason ?? '']?.() ?? false;
+}
+
+/** Whether the source differs from what Landfall last put there, or found there. */
+function isForeign({ app, status }: Dossier): boolean {
+  const changes = [...(status.applied?.changes ?? []), ...(status.attempt?.changes ?? [])];
+  return changes.some(({ source, to }) => app.source[source] !== to);
+}
+
+/** Nothing holds back a build that Landfall has never tried. */
+function isNewsDue(dossier: Dossier, meant: (Build | undefined)[]): boolean {
+  const { app, world, status, writes } = dossier;
+  const { settings, controls } = app.intent;
+  const isHeld = settings.suspend || controls.suspend === 'true' || world.pausedAt !== undefined;
+  const isFree = (build: Build | undefined): build is Build =>
+    !!build?.fitsNodes &&
+    (!settings.signature || build.signedAt !== undefined) &&
+    (!settings.approval || !!controls.approve?.includes(build.digest)) &&
+    !status.images?.some(({ rejected }) => rejected?.includes(build.digest));
+  const tried = [app.source, ...writes.map(({ images }) => images)].flatMap((images) => Object.values(images));
+  const isNew = (build: Build): boolean =>
+    !tried.some((image) => image.endsWith(build.digest)) && !isDowngrade(dossier, build);
+  return !isHeld && status.reason !== 'WriteReverted' && meant.every(isFree) && meant.some(isNew);
+}
+
+/** A selection may keep a running version that is higher than any that the registry still lists. */
+function isDowngrade({ app }: Dossier, { path, number }: Build): boolean {
+  const name = path.slice(-1) as ImageName;
+  const running = Object.entries(app.source).flatMap(([container, image]) =>
+    imageOf(container) === name ? Number(/:1\.([0-9]+)/.exec(image)?.[1]) : [],
+  );
+  return app.intent.settings[name] === 'semver' && running.some((version) => version > number);
+}
+
+function checkRollbackMade(dossier: Dossier, expect: Expect): void {
+  const { app, world, hinderedAt } = dossier;
+  const { settings, controls } = app.intent;
+  const write = standingWrite(dossier, settings);
+  const isHeld = settings.suspend || controls.suspend === 'true';
+  if (!write || isHeld || hinderedAt >= write.at) return;
+  const isServed = Object.keys(write.images).every(
+    (name) => !world.registry.resolve(write.before[name] ?? '')?.deletedAt,
+  );
+  const crashes = Object.values(write.images).some((image) => world.registry.resolve(image)?.behaviour === 'crash');
+  if (isServed && crashes && app.workload.replicas > 0)
+    expect('S4 a failed write is never rolled back', !write.isOwedRollback);
+}
+
+/** L1, and the part of S4 that only time can show, once faults have stopped. */
+export function checkAtRest(dossier: Dossier, expect: Expect): void {
+  const { app, status } = dossier;
+  const { rollout, intent } = app;
+  expect('L1 a pull pod is left', app.workload.cluster.pullPods().length === 0);
+  if (!rollout || intent.isDeleted || dossier.world.setup.driver === 'command') return;
+  expect('L1 the spec is never observed', status.observedGeneration === rollout.metadata.generation);
+  const { phase, reason } = status;
+  const meant = entriesOf(intent.settings).map((name) => app.meant(name));
+  if (phase === 'Waiting' || phase === 'Blocked') {
+    expect(`L1 it stays ${phase} with ${reason}, which is over`, isBorneOut(dossier, meant));
+  } else if (phase === 'Verified' || phase === 'NoPods') {
+    const subject = subjectOf(status);
+    const isCurrent = meant.every(
+      (build) => !build || subject.get(build.path.slice(-1)) === build.digest || isDowngrade(dossier, build),
+    );
+    // While one image cannot be resolved, the others are held with it.
+    if (!meant.includes(undefined)) expect('S1 success stays, though another image is asked for', isCurrent);
+    expect('S1 success stays, though the target has another image', states(app.workload.revision.images, subject));
+  } else if (phase === 'Failed' || phase === 'RolledBack') {
+    expect('L1 a newer image is never written', !isNewsDue(dossier, meant));
+    if (reason === 'WriteReverted') expect('L1 it stays Failed with WriteReverted, which is over', isForeign(dossier));
+    checkRollbackMade(dossier, expect);
+  } else {
+    expect(`L1 it stays ${phase} with ${reason}`, false);
+  }
+}

@@ -1,0 +1,194 @@
+import { Refusal } from '../../src/base/problem.ts';
+import type { ImageRollout } from '../../src/model/api/rollout.ts';
+import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
+import { second } from '../clock.ts';
+import type { AppEvent, Event } from '../history/history.ts';
+import type { Journal } from '../journal.ts';
+import { unforeseen } from '../landfall/ports.ts';
+import { type App, imageOf } from '../world/app.ts';
+import type { Images } from '../world/pod.ts';
+import type { Witness, World } from '../world/world.ts';
+import { checkClaim, outcomeKey } from './claims.ts';
+import { Dossier, type Expect, type Kind, type Pass } from './dossier.ts';
+import { statesSince, subjectOf } from './facts.ts';
+import { checkFailure } from './failures.ts';
+import { checkAtRest } from './liveness.ts';
+import { checkWrite } from './writes.ts';
+
+/** Far more than any history needs. */
+const mostPasses = 3000;
+/** A command's last pass, with one slow answer in it. */
+const lastPassMs = 10 * second;
+
+/** Faults in which Landfall may miss what the pods do. */
+const blinding: Event['type'][] = ['crash', 'staleCache', 'refuseReads', 'loseLease', 'portThrows', 'delayAnswer'];
+/** After these a rollback may rightly be given up, or be judged anew. */
+const hindering: Event['type'][] = [
+  'edit',
+  'resume',
+  'retry',
+  'undo',
+  'hotfix',
+  'revert',
+  'dropHotfix',
+  'close',
+  'scale',
+  'setting',
+];
+
+/** Judges all that crosses between Landfall and the world, by what the world knows. */
+export class Oracle implements Witness {
+  readonly #dossiers = new Map<App, Dossier>();
+  /** A pass outlives the dossier of a rollout that is made anew. */
+  readonly #passes = new Map<App, Pass>();
+  #passCount = 0;
+  readonly #expect: Expect = (kind, holds) => this.journal.checked(kind, holds);
+
+  constructor(
+    private readonly world: World,
+    private readonly journal: Journal,
+  ) {
+    for (const app of world.apps) this.#dossiers.set(app, new Dossier(world, app));
+  }
+
+  began(app: App, rollout: ImageRollout): void {
+    const { clock, setup } = this.world;
+    const version = Number(rollout.metadata.resourceVersion);
+    const intent = app.intents.findLast(({ resourceVersion }) => resourceVersion <= version) ?? app.intent;
+    this.#passes.set(app, { at: clock.now, lookedFrom: clock.now, rollout, intent, hasThrown: false });
+    // Each command is a request of its own, and knows nothing of those before it.
+    if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
+    this.journal.count('passes', 'begun');
+    if (++this.#passCount < mostPasses) return;
+    this.#expect('L1 passes never stop', false);
+    clock.halt();
+  }
+
+  ended(app: App, error?: unknown): void {
+    const { status } = this.#dossierOf(app);
+    const pass = this.#passOf(app);
+    if (error)
+      this.journal.note(`${app.name}: the pass throws: ${error instanceof Error ? error.message : error}`, true);
+    // A refusal that escapes is the API server's, and then no status can be stored.
+    if (error instanceof Refusal || !(error || pass.hasThrown)) return;
+    const words = pass.hasThrown ? unforeseen : (error as Error).message;
+    const kind: Kind = pass.hasThrown
+      ? 'L2 an unforeseen error is not in the status'
+      : 'L2 an error of its own escapes';
+    this.#expect(kind, JSON.stringify(status).includes(words));
+  }
+
+  reported(app: App, status: RolloutStatus): void {
+    const [dossier, pass, { now }] = [this.#dossierOf(app), this.#passOf(app), this.world.clock];
+    this.journal.reported(app, status);
+    const claim = { dossier, pass, status, seen: statesSince(app, pass.lookedFrom), expect: this.#expect };
+    checkFailure(claim);
+    checkClaim(claim);
+    if (status.reason === 'InternalError' && !JSON.stringify(status).includes(unforeseen))
+      this.#expect('L2 an error of its own is reported', false);
+    if (status.phase === 'Verified' && dossier.status.phase !== 'Verified') {
+      const subject = subjectOf(status);
+      for (const container of Object.keys(app.source)) {
+        const digest = subject.get(imageOf(container) ?? '');
+        if (digest && app.source[container]?.endsWith(digest)) this.#noteOwn(dossier, pass, container, digest);
+      }
+    }
+    dossier.claimed.add(outcomeKey(status));
+    if (status.phase !== dossier.status.phase) dossier.phaseAt = now;
+    Object.assign(dossier, { status, statusAt: now, statusIntent: pass.intent });
+  }
+
+  writes(app: App, images: Images): void {
+    const [dossier, pass] = [this.#dossierOf(app), this.#passOf(app)];
+    this.journal.wrote(app, images);
+    const write = checkWrite(dossier, pass, images, this.#expect);
+    this.journal.count('writes', `${app.setup.writer}${write.isRestore ? ', going back' : ''}`);
+    if (pass.rollout.metadata.uid !== app.rollout?.metadata.uid || Object.keys(write.images).length === 0) return;
+    dossier.writes.push(write);
+    for (const [container, image] of Object.entries(images))
+      this.#noteOwn(dossier, pass, container, dossier.digestOf(image));
+  }
+
+  sends(what: string): void {
+    this.#expect(`S7 ${what} without the Lease`, !this.world.troubles.has('lease'));
+  }
+
+  threw(app: App): void {
+    this.#passOf(app).hasThrown = true;
+  }
+
+  malformed(app: App, why: string): void {
+    this.journal.note(`${app.name}: the API server refuses the status: ${why}`);
+    this.#expect('L2 the status does not fit its schema', false);
+  }
+
+  happened(event: Event): void {
+    const { troubles } = this.world;
+    if (blinding.includes(event.type)) troubles.begin('blind', ('seconds' in event ? event.seconds : 0) + 30);
+    if (event.type === 'delayAnswer') troubles.begin('slowAnswer', 8);
+    const app = 'app' in event && this.world.app(event.app);
+    if (app) this.#happenedTo(app, event);
+  }
+
+  /** What is still wrong, now that faults have stopped. With `isFinal`, it goes on record. */
+  isAtRest(isFinal: boolean): boolean {
+    let holdsAll = true;
+    for (const dossier of this.#dossiers.values()) {
+      checkAtRest(dossier, (kind, holds) => {
+        holdsAll &&= holds;
+        if (isFinal) this.#expect(kind, holds);
+      });
+    }
+    return holdsAll;
+  }
+
+  #happenedTo(app: App, event: AppEvent): void {
+    const dossier = this.#dossierOf(app);
+    const { now } = this.world.clock;
+    if (hindering.includes(event.type)) dossier.hinderedAt = Math.max(dossier.hinderedAt, now);
+    if (event.type === 'admissionRefuses' || event.type === 'branchProtected')
+      dossier.hinderedAt = Math.max(dossier.hinderedAt, now + event.seconds * second);
+    if (event.type === 'recreate') this.#dossiers.set(app, new Dossier(this.world, app));
+    if (this.#isLicence(app, event)) {
+      dossier.licence = app.intent.resourceVersion;
+      dossier.own.clear();
+      dossier.overridden.clear();
+    }
+    if (['hotfix', 'revert', 'dropHotfix'].includes(event.type)) this.#noteOverrides(dossier);
+  }
+
+  #isLicence({ intents }: App, { type }: AppEvent): boolean {
+    const [before, after] = intents.slice(-2).map(({ settings: { a, b } }) => `${a} ${b}`);
+    return (
+      this.world.setup.driver === 'controller' &&
+      (type === 'resume' || type === 'retry' || (type === 'edit' && before !== after))
+    );
+  }
+
+  #noteOverrides(dossier: Dossier): void {
+    const { app, own, overridden, lastWrite, status } = dossier;
+    // Until Landfall has recorded that its write landed, a revert of it looks like a write that was never made.
+    const isUnrecorded = status.attempt?.writing || this.world.setup.driver === 'command';
+    for (const [container, digest] of own) {
+      const image = app.source[container] ?? '';
+      const looksUnwritten = isUnrecorded && lastWrite?.before[container] === image;
+      if (image.endsWith(digest ?? '') || (looksUnwritten && !overridden.has(container))) overridden.delete(container);
+      else overridden.add(container);
+    }
+  }
+
+  #noteOwn(dossier: Dossier, { rollout }: Pass, container: string, digest: string | undefined): void {
+    dossier.overridden.delete(container);
+    if (Number(rollout.metadata.resourceVersion) >= dossier.licence) dossier.own.set(container, digest);
+  }
+
+  #dossierOf(app: App): Dossier {
+    return this.#dossiers.get(app) as Dossier;
+  }
+
+  #passOf(app: App): Pass {
+    const pass = this.#passes.get(app) as Pass;
+    if (this.world.setup.driver === 'command') pass.lookedFrom = Math.max(pass.at, this.world.clock.now - lastPassMs);
+    return pass;
+  }
+}

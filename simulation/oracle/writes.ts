@@ -1,0 +1,162 @@
+import { second } from '../clock.ts';
+import { type Intent, imageOf, isWindowOpen } from '../world/app.ts';
+import type { Images, PodFacts } from '../world/pod.ts';
+import type { Build } from '../world/registry.ts';
+import type { Dossier, Expect, Pass, Write } from './dossier.ts';
+import { entriesOf, isAsked, standingWrite, statesSince, witnesses } from './facts.ts';
+import { slackMs } from './failures.ts';
+
+/** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
+interface Arrival {
+  dossier: Dossier;
+  pass: Pass;
+  write: Write;
+  builds: Build[];
+  expect: Expect;
+}
+
+/** A few requests lie between the last question and the write. */
+const questionsMs = 200;
+/** The pods' way to an image is tried again when the answer is older than this. */
+const preflightMs = 3 * second;
+
+/** What changed after this is a race that no client can win. */
+function askedAt({ world, statusAt }: Dossier): number {
+  const { now } = world.clock;
+  return world.troubles.hadSince('slowAnswer', now - questionsMs)
+    ? now - 9 * second
+    : Math.max(statusAt, now - questionsMs);
+}
+
+function checkPermission({ dossier, pass, write, expect }: Arrival): void {
+  const { app, world } = dossier;
+  const asked = askedAt(dossier);
+  const intents = app.intents.slice(
+    Math.max(
+      0,
+      app.intents.findLastIndex(({ at }) => at <= asked),
+    ),
+  );
+  const isSuspended = ({ settings, controls }: Intent): boolean => settings.suspend || controls.suspend === 'true';
+  const sincePass = app.intents.slice(app.intents.indexOf(pass.intent));
+  expect('S7 a write while suspended', !intents.every(isSuspended));
+  expect('S7 a write for a deleted rollout', !sincePass.some(({ isDeleted, at }) => isDeleted && at <= asked));
+  if (write.isRestore) return;
+  expect('S7 a write while all are paused', world.pausedAt === undefined || world.pausedAt > asked);
+  if (pass.intent.settings.window)
+    expect('S7 a write outside the window', isWindowOpen(asked) || isWindowOpen(world.clock.now));
+}
+
+function checkGates({ dossier, pass, builds, expect }: Arrival): void {
+  const { app, world, writes, proved } = dossier;
+  const { settings } = pass.intent;
+  const known = [
+    ...writes.map(({ images }) => images),
+    ...app.workload.snapshots.map(({ revision }) => revision.images),
+  ];
+  const hasPassed = ({ digest }: Build): boolean =>
+    proved.has(digest) || known.some((images) => Object.values(images).some((image) => image.endsWith(digest)));
+  for (const build of builds.filter((one) => !hasPassed(one))) {
+    if (settings.approval)
+      expect(
+        'S7 a write that nobody approved',
+        app.intents.some(({ controls }) => controls.approve?.includes(build.digest)),
+      );
+    if (settings.signature) expect('S7 a write of an unsigned image', build.signedAt !== undefined);
+    if (settings.minAge)
+      expect('S7 a write of an image that is too young', build.pushedAt + settings.minAge * second <= world.clock.now);
+  }
+}
+
+function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
+  const { settings } = pass.intent;
+  const after = { ...write.before, ...write.images };
+  expect(
+    'S9 a write to a container that the spec does not cover',
+    Object.keys(write.images).every((name) => isAsked(settings, name)),
+  );
+  if (after.twin && ('a' in write.images || 'twin' in write.images))
+    expect(
+      'S9 a write that parts two containers of one image',
+      dossier.digestOf(after.twin) === dossier.digestOf(after.a),
+    );
+  if (!write.isRestore && !settings.independent && settings.b)
+    expect(
+      'S9 a write, though another image is refused',
+      entriesOf(settings).every((name) => settings[name] !== 'absent'),
+    );
+  const running = Object.values(dossier.app.workload.revision.images);
+  const isPullable = ({ fitsNodes, deletedAt = Number.POSITIVE_INFINITY }: Build): boolean =>
+    fitsNodes && deletedAt > pass.lookedFrom - preflightMs;
+  const isInPlace = ({ digest }: Build): boolean => running.some((image) => image.endsWith(digest));
+  // A running tag that is pinned, or a commit of what runs already, pulls nothing new.
+  expect(
+    'S9 a write of an image that cannot be pulled',
+    builds.every((build) => isPullable(build) || isInPlace(build)),
+  );
+}
+
+function checkRollback({ dossier, pass, write, expect }: Arrival): void {
+  const { app, lastWrite } = dossier;
+  const blamed = Object.keys(write.images).map(imageOf);
+  const isAtFault = ({ containers }: PodFacts): boolean =>
+    Object.entries(containers).some(([name, { fault, build }]) => {
+      const isOtherContent = build && !write.before[name]?.endsWith(build.digest);
+      return blamed.includes(imageOf(name)) && (fault || isOtherContent);
+    });
+  const pods = statesSince(app, pass.lookedFrom - slackMs).flatMap((state) =>
+    witnesses(app, state, lastWrite?.isRestore ? 0 : (lastWrite?.at ?? 0)),
+  );
+  expect('S6 a rollback with no fresh fault of its own containers', pods.some(isAtFault));
+  expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
+  const failed = standingWrite(dossier, pass.intent.settings);
+  if (!failed || failed.isRestore || failed.isProved) return;
+  const isLeft = ([container, image]: [string, string]): boolean => {
+    const digest = dossier.digestOf(image) ?? '';
+    const wasPinOnly = !failed.before[container]?.includes('@') || failed.before[container]?.endsWith(digest);
+    return !(container in write.images) && !wasPinOnly && !dossier.proved.has(digest);
+  };
+  expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));
+}
+
+/** The status says what a write is for, and is believed only if all that it writes was in the target before. */
+function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, builds: Build[]): boolean {
+  if (world.setup.driver === 'command')
+    return (
+      (lastWrite?.at ?? 0) >= pass.at &&
+      builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
+    );
+  const ran = (build: Build): boolean =>
+    app.workload.snapshots.some(
+      ({ pods, revision }) =>
+        Object.values(revision.images).some((image) => image.endsWith(build.digest)) ||
+        pods.some(({ containers }) => Object.values(containers).some((container) => container.build === build)),
+    );
+  return status.attempt?.restores !== undefined && builds.every(ran);
+}
+
+/** S6 to S9, for a patch, a commit or a pull request. Gives the write as the dossier is to keep it. */
+export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: Expect): Write {
+  const { app, world, status } = dossier;
+  const before = app.source;
+  const images = Object.fromEntries(Object.entries(given).filter(([name, image]) => before[name] !== image));
+  const builds = Object.values(images).flatMap((image) => world.registry.resolve(image) ?? []);
+  const write: Write = {
+    ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, builds) },
+    ...{ isProved: false, hasSoaked: false, isOwedRollback: false },
+  };
+  const arrival = { dossier, pass, write, builds, expect };
+  checkPermission(arrival);
+  checkScope(arrival);
+  if (!write.isRestore) checkGates(arrival);
+  else if (status.attempt?.restores?.reason !== 'DigestRejected') checkRollback(arrival);
+  const replacesTheirs = (name: string): boolean =>
+    dossier.overridden.has(name) && dossier.digestOf(before[name]) !== dossier.digestOf(images[name]);
+  // A pull request replaces nothing until a person merges it.
+  if (app.setup.writer !== 'pullRequest')
+    expect(
+      `S8 another writer's value is replaced${app.git ? ' in Git' : ''}`,
+      !Object.keys(images).some(replacesTheirs),
+    );
+  return write;
+}
