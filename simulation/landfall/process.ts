@@ -2,12 +2,9 @@ import { isOwnedByResource, sweep } from '../../src/adapters/pullers/leftovers.t
 import { KubeApi } from '../../src/clients/kube/api.ts';
 import { ApiError } from '../../src/clients/kube/errors.ts';
 import { fixedLogin } from '../../src/clients/kube/login.ts';
-import { imageRollouts } from '../../src/clients/kube/own.ts';
 import { createServices, type Services } from '../../src/clients/services.ts';
-import { Claims } from '../../src/features/rollouts/claims.ts';
-import { limitFeature } from '../../src/features/rollouts/limit.ts';
-import { pauseFeature } from '../../src/features/rollouts/pause.ts';
 import { reconcileRollout } from '../../src/features/rollouts/reconcile.ts';
+import { addGates, startRollouts } from '../../src/features/rollouts/start.ts';
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import { runRollout } from '../../src/rollout/run.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
@@ -88,25 +85,20 @@ export class Process {
     return createServices({ actor: 'controller', config: { argocd: { destinations } } });
   }
 
-  /** Wired as the features of `landfall controller` are, so that its own queue and watches decide when a pass runs. */
+  /** The controller's own queue and watches decide when a pass runs. */
   async #runController(): Promise<void> {
     const { world, witness } = this.effects;
-    const runtime = new Runtime(this.#api(), this.#services(), undefined, { maxConcurrentRollouts: world.setup.limit });
-    const { api, services, puller, gates, outcomeObservers } = runtime;
-    await pauseFeature.start(runtime);
-    await limitFeature.start(runtime);
-    await sweep(api, undefined, isOwnedByResource);
-    setInterval(() => void sweep(api, undefined), 10 * minute);
-    const claims = new Claims();
-    const informer = await runtime.cache.informer(imageRollouts);
-    for (const rollout of informer.store.all()) claims.update(undefined, rollout);
-    informer.onChange((before, after) => claims.update(before, after));
-    const driver = { api, services, puller, gates, outcomeObservers, claims, assemble: assembler(this.effects) };
-    await runtime.reconcile(imageRollouts, async (rollout, cluster) => {
+    const runtime = new Runtime(this.#api(), this.#services(), undefined, namespace);
+    const assemble = assembler(this.effects);
+    await addGates(runtime, String(world.setup.limit));
+    // As the feature for `ImagePull`s does.
+    await sweep(runtime.api, undefined, isOwnedByResource);
+    setInterval(() => void sweep(runtime.api, undefined), 10 * minute);
+    await startRollouts(runtime, async (driver, rollout, cluster) => {
       const app = world.app(rollout.metadata.name) as App;
       witness.began(app, rollout);
       try {
-        const next = await reconcileRollout(driver, rollout, cluster);
+        const next = await reconcileRollout({ ...driver, assemble }, rollout, cluster);
         witness.ended(app);
         return next;
       } catch (error) {

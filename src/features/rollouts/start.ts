@@ -12,7 +12,7 @@ export async function addGates(runtime: Runtime, maxConcurrentRollouts: string |
   await addLimitGate(runtime, maxConcurrentRollouts);
 }
 
-export async function startRollouts(runtime: Runtime): Promise<void> {
+export async function startRollouts(runtime: Runtime, reconcile = reconcileRollout): Promise<void> {
   const claims = new Claims();
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
   for (const rollout of informer.store.all()) claims.update(undefined, rollout);
@@ -21,9 +21,7 @@ export async function startRollouts(runtime: Runtime): Promise<void> {
   });
   const { api, services, puller, gates, outcomeObservers } = runtime;
   const driver = { api, services, puller, gates, outcomeObservers, claims, assemble: assemblePorts };
-  const { queue } = await runtime.reconcile(imageRollouts, (rollout, cluster) =>
-    reconcileRollout(driver, rollout, cluster),
-  );
+  const { queue } = await runtime.reconcile(imageRollouts, (rollout, cluster) => reconcile(driver, rollout, cluster));
   void queue
     .idle()
     .then(() => runtime.services.log.info({ rollouts: informer.store.all().length }, 'rollouts caught up'));
