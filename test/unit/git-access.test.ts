@@ -57,7 +57,7 @@ describe.concurrent('logging in', () => {
   test("trades a GitHub App's key for one token, and pushes with that", async () => {
     using origin = new Origin(files);
     const served = await origin.serve({ login: 'x-access-token:ghs_issued' });
-    const [own, other] = [0, 1].map(() => generateKeyPairSync('rsa', { modulusLength: 1024 }));
+    const [own, other] = [0, 1].map(() => generateKeyPairSync('rsa', { modulusLength: 2048 }));
     served.intercept = ({ url, method, headers }, response) => {
       if (!url.startsWith('/api/v3/')) return false;
       const [head, claims, signature] = headers.authorization.replace('Bearer ', '').split('.');

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { serve } from '../../../test/support/servers.ts';
+import { presign } from './aws-keys.ts';
 import { connectionFromSecret } from './cluster-secret.ts';
-import { presign } from './eks-token.ts';
 
 const server = 'https://abc.gr7.eu-west-1.eks.amazonaws.com';
 const connect = (config) =>
@@ -22,9 +22,9 @@ test('a config that is no JSON object is refused without being shown', () => {
   expect(() => connectionFromSecret(secret)).toThrow(/^Cluster Secret prod needs a URL(?!.*hush)/);
 });
 
-test('a request gets the signature that the AWS SDK gave the same one', () => {
+test('a request gets the signature that the AWS SDK gave the same one', async () => {
   const call = { endpoint: 'https://sts.eu-west-1.amazonaws.com', region: 'eu-west-1' };
-  const url = presign(
+  const url = await presign(
     { ...call, query: { Action: 'GetCallerIdentity' }, headers: { 'x-k8s-aws-id': 'prod' } },
     { accessKeyId: 'AKID', secretAccessKey: 'secret', sessionToken: 'a/b+c=' },
     new Date('2026-01-02T03:04:05Z'),

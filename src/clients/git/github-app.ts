@@ -1,4 +1,4 @@
-import { sign } from 'node:crypto';
+import { createPrivateKey } from 'node:crypto';
 import * as z from 'zod';
 import { minute, second } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
@@ -17,12 +17,15 @@ export function githubApiOf(url: GitUrl): string {
 }
 
 /** Dated a minute back, as GitHub refuses one from its future, and good for less than its limit of ten minutes. */
-export function appJwt({ id, privateKey }: GitHubApp, now: number): string {
-  const part = (value: object): string => Buffer.from(JSON.stringify(value)).toString('base64url');
+async function appJwt({ id, privateKey }: GitHubApp, now: number): Promise<string> {
+  const { SignJWT } = await import('jose/jwt/sign');
   const issued = Math.floor(now / second) - 60;
-  const claims = `${part({ alg: 'RS256', typ: 'JWT' })}.${part({ iat: issued, exp: issued + 540, iss: id })}`;
+  const token = new SignJWT({ iat: issued, exp: issued + 540, iss: id }).setProtectedHeader({
+    alg: 'RS256',
+    typ: 'JWT',
+  });
   try {
-    return `${claims}.${sign('sha256', Buffer.from(claims), privateKey).toString('base64url')}`;
+    return await token.sign(createPrivateKey(privateKey));
   } catch {
     throw invalidArgument(
       `The private key of GitHub App ${id} is not an RSA key in PEM form.`,
@@ -55,7 +58,7 @@ export class AppTokens {
   async #issue(): Promise<string> {
     const { app, url, web } = this;
     const api = app.apiUrl?.replace(/\/+$/, '') ?? githubApiOf(url);
-    const authorization = `Bearer ${appJwt(app, Date.now())}`;
+    const authorization = `Bearer ${await appJwt(app, Date.now())}`;
     const lookup = { url: `${api}/repos/${url.project}/installation`, authorization };
     const installation = app.installationId ?? (await web.json(lookup, installationSchema, fix)).id;
     const path = `/app/installations/${encodeURIComponent(installation)}/access_tokens`;

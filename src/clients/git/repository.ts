@@ -4,6 +4,7 @@ import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
 import type { Shared } from '../../base/shared.ts';
 import { sharedBy } from '../../base/shared.ts';
+import { SharedRead } from '../../base/shared-read.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
@@ -13,7 +14,6 @@ import { failureOf, scrub, wordsOf } from './errors.ts';
 import type { GitResult } from './exec.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { discard } from './scratch.ts';
-import { SharedRead } from './shared-read.ts';
 import type { Checkout, GitUser, Remote } from './types.ts';
 import type { GitUrl } from './url.ts';
 

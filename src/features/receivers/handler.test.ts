@@ -97,7 +97,7 @@ test('a secret file may be replaced, and an empty secret lets nobody in', async 
 });
 
 test("a Pub/Sub push needs a current token of Google's, for this audience and account", async () => {
-  const [own, other] = [1, 2].map(() => generateKeyPairSync('rsa', { modulusLength: 1024 }));
+  const [own, other] = [1, 2].map(() => generateKeyPairSync('rsa', { modulusLength: 2048 }));
   using keys = await serve((_request, response) =>
     response.end(JSON.stringify({ keys: [{ ...own.publicKey.export({ format: 'jwk' }), kid: 'k' }] })),
   );

@@ -1,57 +1,44 @@
-import { createPublicKey, type JsonWebKey, type KeyObject, verify } from 'node:crypto';
-import { hour, minute, second } from '../../base/duration.ts';
-import { isRecord, parseJson, valueAt } from '../../base/json.ts';
+import { createLocalJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { hour, second } from '../../base/duration.ts';
+import { parseJson, valueAt } from '../../base/json.ts';
+import { SharedRead } from '../../base/shared-read.ts';
 import { HttpClient } from '../../clients/http/client.ts';
 import type { Receiver } from '../../model/api/registry-config.ts';
 
-type Expected = NonNullable<Receiver['oidc']>;
-
 const googleKeys = 'https://www.googleapis.com/oauth2/v3/certs';
-const issuers = ['accounts.google.com', 'https://accounts.google.com'];
-const clockSkewMs = minute;
-
-const decode = (part: string): unknown => parseJson(Buffer.from(part, 'base64url').toString());
-
-function claimsHold(claims: unknown, { audience, email }: Expected): boolean {
-  if (!isRecord(claims)) return false;
-  const isCurrent = typeof claims.exp === 'number' && Date.now() < claims.exp * second + clockSkewMs;
-  const isSender = claims.email === email && claims.email_verified === true;
-  return isCurrent && isSender && claims.aud === audience && issuers.includes(String(claims.iss));
-}
+const issuer = ['accounts.google.com', 'https://accounts.google.com'];
 
 /** Checks the token that Google signs for a Pub/Sub push. */
 export class TokenChecker {
   readonly #http = new HttpClient();
-  #keys: { at: number; byId: Promise<Map<unknown, KeyObject>> } | undefined;
+  readonly #keys = new SharedRead(() => this.#fetchKeys());
 
-  constructor(private readonly expected: Expected) {}
+  constructor(private readonly expected: NonNullable<Receiver['oidc']>) {}
 
   /** Throws when the keys cannot be had, so that the sender tries again. */
   async accepts(authorization = ''): Promise<boolean> {
-    const [, head = '', claims = '', signature = ''] =
-      /^bearer +([\w-]+)\.([\w-]+)\.([\w-]+)$/i.exec(authorization) ?? [];
-    if (valueAt(decode(head), ['alg']) !== 'RS256' || !claimsHold(decode(claims), this.expected)) return false;
-    const id = valueAt(decode(head), ['kid']);
+    const { audience, email } = this.expected;
+    const token = /^bearer +(\S+)$/i.exec(authorization)?.[1] ?? '';
     // An unknown key may be a new one, but made-up ones must not each cost a request.
-    const key =
-      (await this.#keysNoOlderThan(hour).catch(() => undefined))?.get(id) ??
-      (await this.#keysNoOlderThan(10 * second)).get(id);
-    return (
-      key !== undefined && verify('sha256', Buffer.from(`${head}.${claims}`), key, Buffer.from(signature, 'base64url'))
-    );
+    const keyFor: JWTVerifyGetKey = (header) => {
+      const find = async (maxAgeMs: number) => (await this.#keys.get(maxAgeMs))(header);
+      return find(hour).catch(() => find(10 * second));
+    };
+    try {
+      const rules = { algorithms: ['RS256'], issuer, audience, requiredClaims: ['exp'], clockTolerance: '1m' };
+      const { payload } = await jwtVerify(token, keyFor, rules);
+      return payload.email === email && payload.email_verified === true;
+    } catch (error) {
+      if (error instanceof errors.JOSEError) return false;
+      throw error;
+    }
   }
 
-  #keysNoOlderThan(ageMs: number): Promise<Map<unknown, KeyObject>> {
-    if (!this.#keys || Date.now() - this.#keys.at >= ageMs) this.#keys = { at: Date.now(), byId: this.#fetchKeys() };
-    return this.#keys.byId;
-  }
-
-  async #fetchKeys(): Promise<Map<unknown, KeyObject>> {
+  async #fetchKeys(): Promise<ReturnType<typeof createLocalJWKSet>> {
     const url = new URL(this.expected.keysUrl ?? googleKeys);
     const { status, body } = await this.#http.send({ url, maxBytes: 2 ** 20, idleMs: 5 * second });
     const keys = valueAt(parseJson(body.toString()), ['keys']);
     if (!Array.isArray(keys)) throw new Error(`${url.host} answered ${status}, with no keys`);
-    const usable: JsonWebKey[] = keys.filter((key) => valueAt(key, ['kty']) === 'RSA');
-    return new Map(usable.map((key) => [key.kid, createPublicKey({ key, format: 'jwk' })]));
+    return createLocalJWKSet({ keys });
   }
 }

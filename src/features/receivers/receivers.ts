@@ -1,7 +1,6 @@
 import { invalidArgument, messageOf } from '../../base/problem.ts';
 import { FileReader } from '../../clients/registry/logins/files.ts';
 import type { Receiver, WebhookSender } from '../../model/api/registry-config.ts';
-import { TokenChecker } from './oidc.ts';
 import { knowsSecret, type WebhookRequest } from './proof.ts';
 
 export interface OpenReceiver extends Pick<Receiver, 'type' | 'hosts'> {
@@ -31,7 +30,7 @@ export async function openReceiver(receiver: Receiver): Promise<OpenReceiver> {
   const { type, name = type, hosts, oidc, unauthenticated } = receiver;
   if (unauthenticated) return { type, name, hosts, admits: async () => true };
   if (oidc) {
-    const checker = new TokenChecker(oidc);
+    const checker = new (await import('./oidc.ts')).TokenChecker(oidc);
     return { type, name, hosts, admits: ({ headers }) => checker.accepts(headers.authorization) };
   }
   const files = new FileReader();

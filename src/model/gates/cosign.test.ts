@@ -1,12 +1,13 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { digest } from '../../../test/support/objects.ts';
-import { judgeSignatures, parsePublicKeys } from './cosign.ts';
+import { judgeSignatures } from './cosign.ts';
+import { parsePublicKeys } from './public-keys.ts';
 
 const [ours, theirs] = [1, 2].map(() => generateKeyPairSync('ec', { namedCurve: 'P-256' }));
 const edwards = generateKeyPairSync('ed25519');
-const signed = (bytes, { privateKey }) =>
-  sign(privateKey.asymmetricKeyType === 'ec' ? 'sha256' : null, Buffer.from(bytes), privateKey).toString('base64');
+const wide = generateKeyPairSync('ec', { namedCurve: 'P-384' });
+const signed = (bytes, { privateKey, hash = null }) => sign(hash, Buffer.from(bytes), privateKey).toString('base64');
 
 function simple(subject, key = ours) {
   const critical = { type: 'cosign container image signature', image: { 'docker-manifest-digest': subject } };
@@ -29,6 +30,8 @@ test.each([
   ['a simple signature', [simple(a)], 'valid'],
   ['a bundle', [bundle(a)], 'valid'],
   ['an Ed25519 key', [bundle(a, { key: edwards })], 'valid'],
+  ['a P-384 key with SHA-256', [bundle(a, { key: wide })], 'valid'],
+  ['a P-384 key with SHA-384', [bundle(a, { key: { ...wide, hash: 'sha384' } })], 'valid'],
   ['a good one among rubbish', [{ form: 'bundle', bundle: Buffer.from('[') }, simple(a, theirs), bundle(a)], 'valid'],
   ['ours for another digest, and theirs for this', [simple(b), bundle(b), simple(a, theirs)], 'otherDigest'],
   ['a payload swapped under its signature', [{ ...simple(a), signature: simple(b).signature }], 'otherKey'],
@@ -37,7 +40,7 @@ test.each([
   ['an attestation', [bundle(a, { predicateType: 'https://spdx.dev/Document' })], 'unsigned'],
   ['nothing', [], 'unsigned'],
 ])('judges %s', (_what, signatures, verdict) => {
-  expect(judgeSignatures(signatures, a, [ours.publicKey, edwards.publicKey])).toBe(verdict);
+  expect(judgeSignatures(signatures, a, [ours.publicKey, edwards.publicKey, wide.publicKey])).toBe(verdict);
 });
 
 const pem = ours.publicKey.export({ type: 'spki', format: 'pem' });

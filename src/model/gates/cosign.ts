@@ -1,4 +1,7 @@
-import { createPublicKey, type KeyObject, verify } from 'node:crypto';
+import { type KeyObject, verify } from 'node:crypto';
+import { toDSSEBundle } from '@sigstore/bundle';
+import { dsse } from '@sigstore/core';
+import { toSignedEntity, Verifier } from '@sigstore/verify';
 import { parseJson, valueAt } from '../../base/json.ts';
 
 /** A signature as a registry holds it. */
@@ -12,7 +15,9 @@ export type SignatureVerdict = 'valid' | 'otherKey' | 'otherDigest' | 'unsigned'
 
 interface SignedClaim {
   signedBytes: Buffer;
-  signatures: string[];
+  signatures: Buffer[];
+  /** Throws, or gives false, unless the key made that signature. */
+  verify(signature: Buffer, key: KeyObject): boolean;
   /** The images that it vouches for. */
   digests: unknown[];
 }
@@ -23,26 +28,29 @@ const curveHashes: Record<string, string> = { secp384r1: 'sha384', secp521r1: 's
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
-/** Every public key in the text. A private key is not one, though Node would derive its public half. */
-export function parsePublicKeys(pem: string): KeyObject[] {
-  const blocks = pem.matchAll(/-----BEGIN ((?:RSA )?PUBLIC KEY)-----([^-]+)-----END \1-----/g);
-  return [...blocks].flatMap(([, label, body = '']) => {
-    try {
-      const type = label === 'PUBLIC KEY' ? 'spki' : 'pkcs1';
-      return [createPublicKey({ key: Buffer.from(body, 'base64'), format: 'der', type })];
-    } catch {
-      return [];
-    }
-  });
-}
-
 function simpleClaim(payload: Buffer, signature: string): SignedClaim | undefined {
   const critical = valueAt(parseJson(payload.toString()), ['critical']);
   if (valueAt(critical, ['type']) !== 'cosign container image signature') return undefined;
   const digest = (key: string): unknown => valueAt(critical, ['image', key]);
   // The specification's example has a capital.
   const digests = [digest('docker-manifest-digest') ?? digest('Docker-manifest-digest')];
-  return { signedBytes: payload, signatures: [signature], digests };
+  return {
+    signedBytes: payload,
+    signatures: [Buffer.from(signature, 'base64')],
+    verify: (bytes, key) => verify(null, payload, key, bytes),
+    digests,
+  };
+}
+
+/** The key is the whole trust, so what else the bundle came with is left out: log entries, timestamps, a certificate. */
+function verifyEnvelope(payload: Buffer, signature: Buffer, publicKey: KeyObject): boolean {
+  const trust = { certificateAuthorities: [], timestampAuthorities: [], tlogs: [], ctlogs: [] };
+  const verifier = new Verifier(
+    { ...trust, publicKey: () => ({ publicKey, validFor: () => true }) },
+    { tlogThreshold: 0, ctlogThreshold: 0, timestampThreshold: 0 },
+  );
+  const bundle = toDSSEBundle({ artifact: payload, artifactType: inToto, signature });
+  return verifier.verify(toSignedEntity(bundle)).key === publicKey;
 }
 
 function bundleClaim(bundle: Buffer): SignedClaim | undefined {
@@ -54,10 +62,11 @@ function bundleClaim(bundle: Buffer): SignedClaim | undefined {
   // An attestation by the same key, such as a scan report, is no signature.
   if (valueAt(statement, ['predicateType']) !== signPredicate) return undefined;
   return {
-    signedBytes: Buffer.concat([Buffer.from(`DSSEv1 ${inToto.length} ${inToto} ${payload.length} `), payload]),
+    signedBytes: dsse.preAuthEncoding(inToto, payload),
     signatures: listOf(valueAt(envelope, ['signatures']))
       .map((entry) => valueAt(entry, ['sig']))
-      .filter((signature) => typeof signature === 'string'),
+      .flatMap((text) => (typeof text === 'string' ? [Buffer.from(text, 'base64')] : [])),
+    verify: (signature, key) => verifyEnvelope(payload, signature, key),
     digests: listOf(valueAt(statement, ['subject'])).flatMap((subject) =>
       Object.entries(valueAt(subject, ['digest']) ?? {}).flatMap(([algorithm, hex]) =>
         typeof hex === 'string' ? `${algorithm}:${hex}` : [],
@@ -66,22 +75,17 @@ function bundleClaim(bundle: Buffer): SignedClaim | undefined {
   };
 }
 
-/** cosign has hashed with SHA-256 for every curve, and with the curve's own size. */
-function hashesFor({ asymmetricKeyType, asymmetricKeyDetails }: KeyObject): (string | null)[] {
-  if (asymmetricKeyType === 'ed25519') return [null];
-  const ownHash = curveHashes[asymmetricKeyDetails?.namedCurve ?? ''];
-  return ownHash ? ['sha256', ownHash] : ['sha256'];
-}
-
-function isSignedBy({ signedBytes, signatures }: SignedClaim, key: KeyObject): boolean {
-  try {
-    return signatures.some((signature) =>
-      hashesFor(key).some((hash) => verify(hash, signedBytes, key, Buffer.from(signature, 'base64'))),
-    );
-  } catch {
-    // A kind of key that cannot sign.
-    return false;
-  }
+function isSignedBy(claim: SignedClaim, key: KeyObject): boolean {
+  // cosign has hashed with SHA-256 for every curve, and with the curve's own size. The library knows only the first.
+  const curveHash = curveHashes[key.asymmetricKeyDetails?.namedCurve ?? ''];
+  return claim.signatures.some((signature) => {
+    try {
+      return (curveHash && verify(curveHash, claim.signedBytes, key, signature)) || claim.verify(signature, key);
+    } catch {
+      // Another key's signature, or a kind of key that cannot sign.
+      return false;
+    }
+  });
 }
 
 /** Needs no transparency log: the key is the whole trust. */

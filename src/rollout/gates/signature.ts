@@ -6,7 +6,8 @@ import { didYouMean, listed } from '../../base/text.ts';
 import { secretValue } from '../../clients/kube/secrets.ts';
 import type { RepositoryClient } from '../../clients/registry/client.ts';
 import type { Gates, SigningKey } from '../../model/api/gates.ts';
-import { judgeSignatures, parsePublicKeys, type Signature, type SignatureVerdict } from '../../model/gates/cosign.ts';
+import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
+import { parsePublicKeys } from '../../model/gates/public-keys.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Gate, Pass } from '../ports.ts';
@@ -31,6 +32,7 @@ async function readKeys({ ports, request }: Pass, { secretRef: { name, key } }: 
 }
 
 async function verdictOf(client: RepositoryClient, digest: string, keys: KeyObject[]): Promise<SignatureVerdict> {
+  const { judgeSignatures } = await import('../../model/gates/cosign.ts');
   const others: Signature[] = [];
   for await (const signature of findSignatures(client, digest)) {
     if (judgeSignatures([signature], digest, keys) === 'valid') return 'valid';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SharedRead } from '../shared-read.ts';
+import { SharedRead } from '../../../base/shared-read.ts';
 import { allPages, type ForgeKind, type PullRequest, query } from './forge.ts';
 import { github, pullRequestOf, pullSchema } from './github.ts';
 

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../../base/collections.ts';
 import { RecentReads } from '../../../base/shared.ts';
+import { SharedRead } from '../../../base/shared-read.ts';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { GitRepository } from '../repository.ts';
-import { SharedRead } from '../shared-read.ts';
 import { connectForge } from './connect.ts';
 import type { Branches, Forge, PullRequest, PullRequestText } from './forge.ts';
 
