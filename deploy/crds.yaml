@@ -594,10 +594,10 @@ spec:
                   properties:
                     image:
                       type: string
-                      description: The wanted images, or those of a rollback, shortened.
+                      description: The images that the phase is about, shortened.
                     pods:
                       type: string
-                      description: Pods that run them, out of all.
+                      description: Pods that run what was last written, out of all.
                   description: The columns of kubectl get.
                 images:
                   type: array
@@ -787,6 +787,29 @@ spec:
                     key:
                       type: string
                       description: Names the spec, the target and the last resume.
+                    scope:
+                      type: string
+                      description: Names which images go where, the target and the last resume.
+                    state:
+                      type: string
+                      description: Its state in the pipeline; docs/architecture.md lists them.
+                    problem:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it is in that state.
                     images:
                       type: array
                       items:
@@ -847,12 +870,18 @@ spec:
                     writing:
                       type: boolean
                       description: Set from just before the write until it is known to have been accepted or refused.
+                    tries:
+                      type: integer
+                      description: How often the write has been sent.
                     retryAt:
                       type: string
                       description: When a refused write is tried again. RFC 3339.
                     landedAt:
                       type: string
                       description: When the target was first seen to hold the write. RFC 3339.
+                    guardedScope:
+                      type: string
+                      description: The latest scope under which the target held it.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -862,6 +891,21 @@ spec:
                     steadySince:
                       type: string
                       description: Since when the same containers have all been Ready. RFC 3339.
+                    steadyUntil:
+                      type: string
+                      description: When the soak ends. RFC 3339.
+                    soakRestarts:
+                      type: integer
+                      description: How often the soak began again.
+                    hasFailed:
+                      type: boolean
+                      description: Its pods were seen to fail.
+                    earlierJobs:
+                      type: array
+                      items:
+                        type: string
+                        description: A UID.
+                      description: Jobs that ended before it, and are no evidence.
                     steadyPods:
                       type: string
                       description: A hash of those pods and their restart counts.
@@ -891,6 +935,9 @@ spec:
                         type: string
                         description: A digest.
                       description: What this rollback or undo keeps out from now on.
+                    undo:
+                      type: string
+                      description: The request to undo that it answers.
                     restores:
                       type: object
                       properties:
@@ -913,7 +960,483 @@ spec:
                     - stage
                     - startedAt
                     - key
-                  description: The latest attempt.
+                  description: The attempt that the phase is about.
+                write:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: Names the spec and the digests that the attempt is for.
+                    stage:
+                      type: string
+                      description: resolve, preflight, gates, pre-pull, write or verify.
+                    changes:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                          source:
+                            type: string
+                            description: The place in the target, such as a container.
+                          from:
+                            type: string
+                            description: What it held.
+                          to:
+                            type: string
+                            description: What it should hold.
+                          digest:
+                            type: string
+                            description: The content that should run.
+                        required:
+                          - name
+                          - source
+                          - from
+                          - to
+                      description: Each place that is to hold a wanted image.
+                    startedAt:
+                      type: string
+                      description: When it began. RFC 3339.
+                    writtenAt:
+                      type: string
+                      description: When the write was accepted. Absent where nothing had to be written. RFC 3339.
+                    finishedAt:
+                      type: string
+                      description: When its outcome became final. RFC 3339.
+                    commit:
+                      type: string
+                      description: The commit that holds the write.
+                    pullRequest:
+                      type: string
+                      description: URL of the pull request that holds it.
+                    key:
+                      type: string
+                      description: Names the spec, the target and the last resume.
+                    scope:
+                      type: string
+                      description: Names which images go where, the target and the last resume.
+                    state:
+                      type: string
+                      description: Its state in the pipeline; docs/architecture.md lists them.
+                    problem:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it is in that state.
+                    images:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          image:
+                            type: string
+                            description: The whole reference, as it is written.
+                          tag:
+                            type: string
+                            description: Its tag.
+                          digest:
+                            type: string
+                            description: The digest that it stands for.
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                        required:
+                          - image
+                          - name
+                      description: The images that it is for.
+                    edits:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          where:
+                            type: string
+                            description: The object or file, and the path in it.
+                          from:
+                            type: string
+                            description: The old value.
+                          to:
+                            type: string
+                            description: The new value.
+                        required:
+                          - where
+                      description: The fields or values that the write changes.
+                    warnings:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                            description: A stable name for what happened; docs/reasons.md lists them.
+                          cause:
+                            type: string
+                            description: What happened, naming the objects.
+                          fix:
+                            type: string
+                            description: What to do about it.
+                        required:
+                          - reason
+                          - cause
+                          - fix
+                      description: What was noticed before the write.
+                    writing:
+                      type: boolean
+                      description: Set from just before the write until it is known to have been accepted or refused.
+                    tries:
+                      type: integer
+                      description: How often the write has been sent.
+                    retryAt:
+                      type: string
+                      description: When a refused write is tried again. RFC 3339.
+                    landedAt:
+                      type: string
+                      description: When the target was first seen to hold the write. RFC 3339.
+                    guardedScope:
+                      type: string
+                      description: The latest scope under which the target held it.
+                    verifyingSince:
+                      type: string
+                      description: When the timeout began to run. RFC 3339.
+                    failingSince:
+                      type: string
+                      description: Since when a fault that may still pass has lasted. RFC 3339.
+                    steadySince:
+                      type: string
+                      description: Since when the same containers have all been Ready. RFC 3339.
+                    steadyUntil:
+                      type: string
+                      description: When the soak ends. RFC 3339.
+                    soakRestarts:
+                      type: integer
+                      description: How often the soak began again.
+                    hasFailed:
+                      type: boolean
+                      description: Its pods were seen to fail.
+                    earlierJobs:
+                      type: array
+                      items:
+                        type: string
+                        description: A UID.
+                      description: Jobs that ended before it, and are no evidence.
+                    steadyPods:
+                      type: string
+                      description: A hash of those pods and their restart counts.
+                    failure:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it failed, while its rollback is prepared.
+                    culprit:
+                      type: string
+                      description: The entry of spec.images whose container failed, while its rollback is prepared.
+                    rejects:
+                      type: array
+                      items:
+                        type: string
+                        description: A digest.
+                      description: What this rollback or undo keeps out from now on.
+                    undo:
+                      type: string
+                      description: The request to undo that it answers.
+                    restores:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it is for an earlier image than the wanted one.
+                  required:
+                    - id
+                    - stage
+                    - startedAt
+                    - key
+                  description: The last write, while the phase is about a newer image.
+                candidate:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: Names the spec and the digests that the attempt is for.
+                    stage:
+                      type: string
+                      description: resolve, preflight, gates, pre-pull, write or verify.
+                    changes:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                          source:
+                            type: string
+                            description: The place in the target, such as a container.
+                          from:
+                            type: string
+                            description: What it held.
+                          to:
+                            type: string
+                            description: What it should hold.
+                          digest:
+                            type: string
+                            description: The content that should run.
+                        required:
+                          - name
+                          - source
+                          - from
+                          - to
+                      description: Each place that is to hold a wanted image.
+                    startedAt:
+                      type: string
+                      description: When it began. RFC 3339.
+                    writtenAt:
+                      type: string
+                      description: When the write was accepted. Absent where nothing had to be written. RFC 3339.
+                    finishedAt:
+                      type: string
+                      description: When its outcome became final. RFC 3339.
+                    commit:
+                      type: string
+                      description: The commit that holds the write.
+                    pullRequest:
+                      type: string
+                      description: URL of the pull request that holds it.
+                    key:
+                      type: string
+                      description: Names the spec, the target and the last resume.
+                    scope:
+                      type: string
+                      description: Names which images go where, the target and the last resume.
+                    state:
+                      type: string
+                      description: Its state in the pipeline; docs/architecture.md lists them.
+                    problem:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it is in that state.
+                    images:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          image:
+                            type: string
+                            description: The whole reference, as it is written.
+                          tag:
+                            type: string
+                            description: Its tag.
+                          digest:
+                            type: string
+                            description: The digest that it stands for.
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                        required:
+                          - image
+                          - name
+                      description: The images that it is for.
+                    edits:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          where:
+                            type: string
+                            description: The object or file, and the path in it.
+                          from:
+                            type: string
+                            description: The old value.
+                          to:
+                            type: string
+                            description: The new value.
+                        required:
+                          - where
+                      description: The fields or values that the write changes.
+                    warnings:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                            description: A stable name for what happened; docs/reasons.md lists them.
+                          cause:
+                            type: string
+                            description: What happened, naming the objects.
+                          fix:
+                            type: string
+                            description: What to do about it.
+                        required:
+                          - reason
+                          - cause
+                          - fix
+                      description: What was noticed before the write.
+                    writing:
+                      type: boolean
+                      description: Set from just before the write until it is known to have been accepted or refused.
+                    tries:
+                      type: integer
+                      description: How often the write has been sent.
+                    retryAt:
+                      type: string
+                      description: When a refused write is tried again. RFC 3339.
+                    landedAt:
+                      type: string
+                      description: When the target was first seen to hold the write. RFC 3339.
+                    guardedScope:
+                      type: string
+                      description: The latest scope under which the target held it.
+                    verifyingSince:
+                      type: string
+                      description: When the timeout began to run. RFC 3339.
+                    failingSince:
+                      type: string
+                      description: Since when a fault that may still pass has lasted. RFC 3339.
+                    steadySince:
+                      type: string
+                      description: Since when the same containers have all been Ready. RFC 3339.
+                    steadyUntil:
+                      type: string
+                      description: When the soak ends. RFC 3339.
+                    soakRestarts:
+                      type: integer
+                      description: How often the soak began again.
+                    hasFailed:
+                      type: boolean
+                      description: Its pods were seen to fail.
+                    earlierJobs:
+                      type: array
+                      items:
+                        type: string
+                        description: A UID.
+                      description: Jobs that ended before it, and are no evidence.
+                    steadyPods:
+                      type: string
+                      description: A hash of those pods and their restart counts.
+                    failure:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it failed, while its rollback is prepared.
+                    culprit:
+                      type: string
+                      description: The entry of spec.images whose container failed, while its rollback is prepared.
+                    rejects:
+                      type: array
+                      items:
+                        type: string
+                        description: A digest.
+                      description: What this rollback or undo keeps out from now on.
+                    undo:
+                      type: string
+                      description: The request to undo that it answers.
+                    restores:
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: A stable name for what happened; docs/reasons.md lists them.
+                        cause:
+                          type: string
+                          description: What happened, naming the objects.
+                        fix:
+                          type: string
+                          description: What to do about it.
+                      required:
+                        - reason
+                        - cause
+                        - fix
+                      description: Why it is for an earlier image than the wanted one.
+                  required:
+                    - id
+                    - stage
+                    - startedAt
+                    - key
+                  description: The next write, while the phase is about the last one.
+                setAside:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                        description: A stable name for what happened; docs/reasons.md lists them.
+                      cause:
+                        type: string
+                        description: What happened, naming the objects.
+                      fix:
+                        type: string
+                        description: What to do about it.
+                      name:
+                        type: string
+                        description: The entry of spec.images.
+                    required:
+                      - reason
+                      - cause
+                      - fix
+                  description: "With independent: the images that are refused, and why."
                 applied:
                   type: object
                   properties:
@@ -1028,7 +1551,7 @@ spec:
                       - id
                       - stage
                       - startedAt
-                  description: The last ten attempts before the latest, newest first.
+                  description: The last ten other attempts, newest first.
                 conditions:
                   type: array
                   items:
@@ -2176,10 +2699,10 @@ spec:
                         properties:
                           image:
                             type: string
-                            description: The wanted images, or those of a rollback, shortened.
+                            description: The images that the phase is about, shortened.
                           pods:
                             type: string
-                            description: Pods that run them, out of all.
+                            description: Pods that run what was last written, out of all.
                         description: The columns of kubectl get.
                       images:
                         type: array
@@ -2369,6 +2892,29 @@ spec:
                           key:
                             type: string
                             description: Names the spec, the target and the last resume.
+                          scope:
+                            type: string
+                            description: Names which images go where, the target and the last resume.
+                          state:
+                            type: string
+                            description: Its state in the pipeline; docs/architecture.md lists them.
+                          problem:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it is in that state.
                           images:
                             type: array
                             items:
@@ -2429,12 +2975,18 @@ spec:
                           writing:
                             type: boolean
                             description: Set from just before the write until it is known to have been accepted or refused.
+                          tries:
+                            type: integer
+                            description: How often the write has been sent.
                           retryAt:
                             type: string
                             description: When a refused write is tried again. RFC 3339.
                           landedAt:
                             type: string
                             description: When the target was first seen to hold the write. RFC 3339.
+                          guardedScope:
+                            type: string
+                            description: The latest scope under which the target held it.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -2444,6 +2996,21 @@ spec:
                           steadySince:
                             type: string
                             description: Since when the same containers have all been Ready. RFC 3339.
+                          steadyUntil:
+                            type: string
+                            description: When the soak ends. RFC 3339.
+                          soakRestarts:
+                            type: integer
+                            description: How often the soak began again.
+                          hasFailed:
+                            type: boolean
+                            description: Its pods were seen to fail.
+                          earlierJobs:
+                            type: array
+                            items:
+                              type: string
+                              description: A UID.
+                            description: Jobs that ended before it, and are no evidence.
                           steadyPods:
                             type: string
                             description: A hash of those pods and their restart counts.
@@ -2473,6 +3040,9 @@ spec:
                               type: string
                               description: A digest.
                             description: What this rollback or undo keeps out from now on.
+                          undo:
+                            type: string
+                            description: The request to undo that it answers.
                           restores:
                             type: object
                             properties:
@@ -2495,7 +3065,483 @@ spec:
                           - stage
                           - startedAt
                           - key
-                        description: The latest attempt.
+                        description: The attempt that the phase is about.
+                      write:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: Names the spec and the digests that the attempt is for.
+                          stage:
+                            type: string
+                            description: resolve, preflight, gates, pre-pull, write or verify.
+                          changes:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                source:
+                                  type: string
+                                  description: The place in the target, such as a container.
+                                from:
+                                  type: string
+                                  description: What it held.
+                                to:
+                                  type: string
+                                  description: What it should hold.
+                                digest:
+                                  type: string
+                                  description: The content that should run.
+                              required:
+                                - name
+                                - source
+                                - from
+                                - to
+                            description: Each place that is to hold a wanted image.
+                          startedAt:
+                            type: string
+                            description: When it began. RFC 3339.
+                          writtenAt:
+                            type: string
+                            description: When the write was accepted. Absent where nothing had to be written. RFC 3339.
+                          finishedAt:
+                            type: string
+                            description: When its outcome became final. RFC 3339.
+                          commit:
+                            type: string
+                            description: The commit that holds the write.
+                          pullRequest:
+                            type: string
+                            description: URL of the pull request that holds it.
+                          key:
+                            type: string
+                            description: Names the spec, the target and the last resume.
+                          scope:
+                            type: string
+                            description: Names which images go where, the target and the last resume.
+                          state:
+                            type: string
+                            description: Its state in the pipeline; docs/architecture.md lists them.
+                          problem:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it is in that state.
+                          images:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                image:
+                                  type: string
+                                  description: The whole reference, as it is written.
+                                tag:
+                                  type: string
+                                  description: Its tag.
+                                digest:
+                                  type: string
+                                  description: The digest that it stands for.
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                              required:
+                                - image
+                                - name
+                            description: The images that it is for.
+                          edits:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                where:
+                                  type: string
+                                  description: The object or file, and the path in it.
+                                from:
+                                  type: string
+                                  description: The old value.
+                                to:
+                                  type: string
+                                  description: The new value.
+                              required:
+                                - where
+                            description: The fields or values that the write changes.
+                          warnings:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                reason:
+                                  type: string
+                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                cause:
+                                  type: string
+                                  description: What happened, naming the objects.
+                                fix:
+                                  type: string
+                                  description: What to do about it.
+                              required:
+                                - reason
+                                - cause
+                                - fix
+                            description: What was noticed before the write.
+                          writing:
+                            type: boolean
+                            description: Set from just before the write until it is known to have been accepted or refused.
+                          tries:
+                            type: integer
+                            description: How often the write has been sent.
+                          retryAt:
+                            type: string
+                            description: When a refused write is tried again. RFC 3339.
+                          landedAt:
+                            type: string
+                            description: When the target was first seen to hold the write. RFC 3339.
+                          guardedScope:
+                            type: string
+                            description: The latest scope under which the target held it.
+                          verifyingSince:
+                            type: string
+                            description: When the timeout began to run. RFC 3339.
+                          failingSince:
+                            type: string
+                            description: Since when a fault that may still pass has lasted. RFC 3339.
+                          steadySince:
+                            type: string
+                            description: Since when the same containers have all been Ready. RFC 3339.
+                          steadyUntil:
+                            type: string
+                            description: When the soak ends. RFC 3339.
+                          soakRestarts:
+                            type: integer
+                            description: How often the soak began again.
+                          hasFailed:
+                            type: boolean
+                            description: Its pods were seen to fail.
+                          earlierJobs:
+                            type: array
+                            items:
+                              type: string
+                              description: A UID.
+                            description: Jobs that ended before it, and are no evidence.
+                          steadyPods:
+                            type: string
+                            description: A hash of those pods and their restart counts.
+                          failure:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it failed, while its rollback is prepared.
+                          culprit:
+                            type: string
+                            description: The entry of spec.images whose container failed, while its rollback is prepared.
+                          rejects:
+                            type: array
+                            items:
+                              type: string
+                              description: A digest.
+                            description: What this rollback or undo keeps out from now on.
+                          undo:
+                            type: string
+                            description: The request to undo that it answers.
+                          restores:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it is for an earlier image than the wanted one.
+                        required:
+                          - id
+                          - stage
+                          - startedAt
+                          - key
+                        description: The last write, while the phase is about a newer image.
+                      candidate:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: Names the spec and the digests that the attempt is for.
+                          stage:
+                            type: string
+                            description: resolve, preflight, gates, pre-pull, write or verify.
+                          changes:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                source:
+                                  type: string
+                                  description: The place in the target, such as a container.
+                                from:
+                                  type: string
+                                  description: What it held.
+                                to:
+                                  type: string
+                                  description: What it should hold.
+                                digest:
+                                  type: string
+                                  description: The content that should run.
+                              required:
+                                - name
+                                - source
+                                - from
+                                - to
+                            description: Each place that is to hold a wanted image.
+                          startedAt:
+                            type: string
+                            description: When it began. RFC 3339.
+                          writtenAt:
+                            type: string
+                            description: When the write was accepted. Absent where nothing had to be written. RFC 3339.
+                          finishedAt:
+                            type: string
+                            description: When its outcome became final. RFC 3339.
+                          commit:
+                            type: string
+                            description: The commit that holds the write.
+                          pullRequest:
+                            type: string
+                            description: URL of the pull request that holds it.
+                          key:
+                            type: string
+                            description: Names the spec, the target and the last resume.
+                          scope:
+                            type: string
+                            description: Names which images go where, the target and the last resume.
+                          state:
+                            type: string
+                            description: Its state in the pipeline; docs/architecture.md lists them.
+                          problem:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it is in that state.
+                          images:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                image:
+                                  type: string
+                                  description: The whole reference, as it is written.
+                                tag:
+                                  type: string
+                                  description: Its tag.
+                                digest:
+                                  type: string
+                                  description: The digest that it stands for.
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                              required:
+                                - image
+                                - name
+                            description: The images that it is for.
+                          edits:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                where:
+                                  type: string
+                                  description: The object or file, and the path in it.
+                                from:
+                                  type: string
+                                  description: The old value.
+                                to:
+                                  type: string
+                                  description: The new value.
+                              required:
+                                - where
+                            description: The fields or values that the write changes.
+                          warnings:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                reason:
+                                  type: string
+                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                cause:
+                                  type: string
+                                  description: What happened, naming the objects.
+                                fix:
+                                  type: string
+                                  description: What to do about it.
+                              required:
+                                - reason
+                                - cause
+                                - fix
+                            description: What was noticed before the write.
+                          writing:
+                            type: boolean
+                            description: Set from just before the write until it is known to have been accepted or refused.
+                          tries:
+                            type: integer
+                            description: How often the write has been sent.
+                          retryAt:
+                            type: string
+                            description: When a refused write is tried again. RFC 3339.
+                          landedAt:
+                            type: string
+                            description: When the target was first seen to hold the write. RFC 3339.
+                          guardedScope:
+                            type: string
+                            description: The latest scope under which the target held it.
+                          verifyingSince:
+                            type: string
+                            description: When the timeout began to run. RFC 3339.
+                          failingSince:
+                            type: string
+                            description: Since when a fault that may still pass has lasted. RFC 3339.
+                          steadySince:
+                            type: string
+                            description: Since when the same containers have all been Ready. RFC 3339.
+                          steadyUntil:
+                            type: string
+                            description: When the soak ends. RFC 3339.
+                          soakRestarts:
+                            type: integer
+                            description: How often the soak began again.
+                          hasFailed:
+                            type: boolean
+                            description: Its pods were seen to fail.
+                          earlierJobs:
+                            type: array
+                            items:
+                              type: string
+                              description: A UID.
+                            description: Jobs that ended before it, and are no evidence.
+                          steadyPods:
+                            type: string
+                            description: A hash of those pods and their restart counts.
+                          failure:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it failed, while its rollback is prepared.
+                          culprit:
+                            type: string
+                            description: The entry of spec.images whose container failed, while its rollback is prepared.
+                          rejects:
+                            type: array
+                            items:
+                              type: string
+                              description: A digest.
+                            description: What this rollback or undo keeps out from now on.
+                          undo:
+                            type: string
+                            description: The request to undo that it answers.
+                          restores:
+                            type: object
+                            properties:
+                              reason:
+                                type: string
+                                description: A stable name for what happened; docs/reasons.md lists them.
+                              cause:
+                                type: string
+                                description: What happened, naming the objects.
+                              fix:
+                                type: string
+                                description: What to do about it.
+                            required:
+                              - reason
+                              - cause
+                              - fix
+                            description: Why it is for an earlier image than the wanted one.
+                        required:
+                          - id
+                          - stage
+                          - startedAt
+                          - key
+                        description: The next write, while the phase is about the last one.
+                      setAside:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            reason:
+                              type: string
+                              description: A stable name for what happened; docs/reasons.md lists them.
+                            cause:
+                              type: string
+                              description: What happened, naming the objects.
+                            fix:
+                              type: string
+                              description: What to do about it.
+                            name:
+                              type: string
+                              description: The entry of spec.images.
+                          required:
+                            - reason
+                            - cause
+                            - fix
+                        description: "With independent: the images that are refused, and why."
                       applied:
                         type: object
                         properties:
@@ -2610,7 +3656,7 @@ spec:
                             - id
                             - stage
                             - startedAt
-                        description: The last ten attempts before the latest, newest first.
+                        description: The last ten other attempts, newest first.
                       conditions:
                         type: array
                         items:

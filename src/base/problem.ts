@@ -43,7 +43,7 @@ export function problemOf(error: unknown): Problem {
   return {
     reason: 'InternalError',
     cause: messageOf(error),
-    fix: 'Run again with LANDFALL_DEBUG=1, and report the output.',
+    fix: "Report it, with the controller's log or a command's output under LANDFALL_DEBUG=1.",
   };
 }
 

@@ -26,6 +26,8 @@ export interface Source {
 export interface Observation {
   /** Changes when the target is deleted and made again. */
   uid: string;
+  /** Names what else the write would change, where it is the whole object. */
+  revision?: string;
   sources: Source[];
   /** Many, or none yet. */
   workloads: Workload[];

@@ -1,4 +1,5 @@
 import type { Problem } from '../base/problem.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, EditSummary, ImageStatus } from '../model/api/rollout-status.ts';
 import type { Obstacle } from '../model/diagnose/workload.ts';
 import type { Move, Observation } from './target.ts';
@@ -16,7 +17,7 @@ export type ConfirmWrite = () => Promise<void>;
 /** What the pipeline knows when it writes. */
 export interface WriteContext {
   attempt: Attempt;
-  warnings: readonly Problem[];
+  warnings: readonly StoredProblem[];
   images: readonly ImageStatus[];
   /** Was asked just now. A writer that waits, or takes several steps, asks again before each change that it makes. */
   confirm: ConfirmWrite;
@@ -39,6 +40,8 @@ export interface Plan {
 export interface Delivery {
   /** Why the target does not hold the write yet. */
   obstacle: Obstacle;
+  /** Git or the forge could not be asked, so the obstacle is a guess. */
+  isUnknown?: boolean;
   /** When to ask again. */
   wakeAt?: number;
   /** The commit, once a pull request has been merged. */

@@ -7,10 +7,9 @@ import type { Puller } from '../ports/puller.ts';
 import type { TargetContext } from '../ports/target.ts';
 import type { Writer } from '../ports/writer.ts';
 import type { Gate, Ports, RolloutRequest } from './ports.ts';
-import { prePull } from './steps/pre-pull.ts';
 
 /** What a driver brings. */
-export interface Environment extends Pick<Ports, 'save' | 'rival'> {
+export interface Environment extends Pick<Ports, 'save' | 'prePull' | 'latestRequest'> {
   cluster: Cluster;
   services: Services;
   puller: Puller;
@@ -53,7 +52,6 @@ export async function assemblePorts(
       ...(spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : []),
       ...(environment.gates ?? []),
     ],
-    prePull,
     now: Date.now,
   };
 }

@@ -6,6 +6,8 @@ export interface Caveat {
   condition?: 'Resolved' | 'Running';
   reason: string;
   cause: string;
+  /** Where one of the status's warnings has it. */
+  fix?: string;
 }
 
 /** What a good phase does not show: a spec not yet seen, a failed poll, or pods that have since gone wrong. */
@@ -14,7 +16,8 @@ export function caveatsOf(status: RolloutStatus | undefined, generation: number 
     return [{ reason: 'NotObserved', cause: 'No controller has seen this spec yet. Is one running?' }];
   return (['Resolved', 'Running'] as const).flatMap((condition) => {
     const { status: holds, reason = '', message = '' } = conditionOf(status?.conditions, condition) ?? {};
-    const isNews = holds === 'False' && reason !== status?.reason && reason !== 'RollingOut';
-    return isNews ? [{ condition, reason, cause: message }] : [];
+    const isNews = holds === 'False' && reason !== status?.reason && !['RollingOut', 'JobRunning'].includes(reason);
+    const fix = status?.warnings?.find(({ cause }) => cause.startsWith(message))?.fix;
+    return isNews ? [{ condition, reason, cause: message, fix }] : [];
   });
 }

@@ -1,21 +1,21 @@
-import { groupBy } from '../base/collections.ts';
+import { groupBy, unique } from '../base/collections.ts';
+import { type Problem, Refusal } from '../base/problem.ts';
+import { listed } from '../base/text.ts';
 import { type ConditionFact, conditionsFrom } from '../model/api/conditions.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import { conditionOf } from '../model/api/objects.ts';
-import type { PodReport, RolloutStatus } from '../model/api/rollout-status.ts';
-import { assess, type ChangedContainer, type Survey } from '../model/diagnose/rollout.ts';
+import type { ImageStatus, PodReport, RolloutStatus } from '../model/api/rollout-status.ts';
+import { type Assessment, assess, type ChangedContainer } from '../model/diagnose/rollout.ts';
 import { judgeContainer, type Verdict, verdicts } from '../model/diagnose/verdict.ts';
 import { isReady } from '../model/diagnose/workload.ts';
-import { splitReference } from '../model/image/reference.ts';
+import { shortDigests, splitReference } from '../model/image/reference.ts';
+import { type Facts, isFailedRead } from './facts.ts';
+import { withRecoveryFix } from './rules/fixes.ts';
+import { resolutionOf } from './rules/proposals.ts';
+import type { RolloutState, Write } from './state.ts';
+import { statusFrom } from './stored-state.ts';
 
 const mostPods = 30;
-
-export interface Findings {
-  /** Of what was last written; absent when nothing was, or when it cannot be seen. */
-  survey?: Survey;
-  /** `undefined` when this pass did not resolve. */
-  resolved?: true | StoredProblem;
-}
 
 const rank = ({ verdict }: PodReport): number => verdicts.indexOf(verdict as Verdict);
 
@@ -33,22 +33,52 @@ function podReports(containers: ChangedContainer[]): PodReport[] {
   return [...groupBy(worstFirst, ({ name }) => name).values()].map(([worst]) => worst);
 }
 
-function runningFact(survey: Survey | undefined): ConditionFact {
+function runningFact(
+  assessment: Assessment | undefined,
+  unread: Problem | undefined,
+  write: Write | undefined,
+): ConditionFact {
   const type = 'Running';
-  if (!survey) return { type, holds: undefined, reason: 'NotObserved' };
-  const assessment = assess(survey);
-  if (assessment.state === 'steady') return { type, holds: true, reason: 'Current' };
+  if (unread) return { type, holds: undefined, reason: unread.reason, message: `${unread.cause} ${unread.fix}` };
+  if (!assessment) return { type, holds: undefined, reason: 'NotObserved' };
   if (assessment.state === 'noPods') return { type, holds: true, reason: 'NoPods' };
+  if (assessment.state === 'steady') {
+    const images = unique(write?.changes?.map(({ to }) => shortDigests(to)) ?? []);
+    return { type, holds: true, reason: 'Current', message: `Every pod runs ${listed(images)}.` };
+  }
   const { reason, cause } = assessment.state === 'obstructed' ? assessment.obstacle.problem : assessment.problem;
   return { type, holds: assessment.state === 'obstructed' ? false : undefined, reason, message: cause };
 }
 
-function resolvedFact({ conditions }: RolloutStatus, resolved: Findings['resolved']): ConditionFact {
+function resolvedFact({ conditions }: RolloutStatus, resolved: Problem | true | undefined): ConditionFact {
   const type = 'Resolved';
   if (resolved === true) return { type, holds: true, reason: 'Resolved' };
   if (resolved) return { type, holds: false, reason: resolved.reason, message: `${resolved.cause} ${resolved.fix}` };
   const { status = 'Unknown', reason = 'NotResolved', message } = conditionOf(conditions, type) ?? {};
   return { type, holds: status === 'Unknown' ? undefined : status === 'True', reason, message };
+}
+
+/** `Ready`, `Reconciling` and `Stalled`, which say no more than the phase does. */
+export function phaseConditions({
+  phase = 'Progressing',
+  reason = phase,
+  cause: message,
+}: RolloutStatus): ConditionFact[] {
+  const when = (type: string, ...phases: string[]): ConditionFact =>
+    phases.includes(phase) ? { type, holds: true, reason, message } : { type, holds: false, reason: phase };
+  return [
+    { type: 'Ready', holds: phase === 'Verified' || phase === 'NoPods', reason, message },
+    when('Reconciling', 'Progressing', 'Waiting'),
+    when('Stalled', 'Blocked', 'Failed', 'RolledBack', 'Unconfirmed'),
+  ];
+}
+
+/** The outcome is final, so a fault that comes after it is a warning, with a fix of its own. */
+function laterFault(state: RolloutState, assessment: Assessment | undefined, { request }: Facts): StoredProblem[] {
+  if (state.write?.progress.state !== 'verified' || assessment?.state !== 'obstructed') return [];
+  const { weight, problem, container } = assessment.obstacle;
+  if (weight === 'slow') return [];
+  return [assessment.own || container ? withRecoveryFix(problem, state, request) : problem];
 }
 
 /** `api:1.4@5c1f0e2a` */
@@ -57,42 +87,47 @@ function shortImage(image: string, digest: string | undefined): string {
   return `${name.split('/').at(-1)}${tag ? `:${tag}` : ''}${digest ? `@${digest.split(':')[1]?.slice(0, 8)}` : ''}`;
 }
 
-/** Fills in all that is derived: each image's pods, the columns and the conditions. */
-export function summarise(
-  state: RolloutStatus,
-  { survey, resolved }: Findings,
-  generation: number | undefined,
-  now: number,
-): void {
-  const current = (pods: PodReport[]): number => pods.filter(({ verdict }) => verdict === 'Current').length;
-  for (const image of state.images ?? []) {
-    const pods = survey && podReports(survey.containers.filter(({ change }) => change.name === image.name));
-    Object.assign(image, {
-      pods: pods?.slice(0, mostPods),
-      podCount: pods?.length,
-      currentCount: pods && current(pods),
-    });
-  }
-  const all = survey && podReports(survey.containers);
-  // After a rollback the pods are counted against the earlier image, so that is the one to show beside them.
-  const shown = (state.images ?? [])
-    .flatMap(({ wanted, written }) => (state.phase === 'RolledBack' ? written : wanted) ?? [])
-    .map(({ image, digest }) => shortImage(image, digest));
-  state.summary = {
+const countCurrent = (pods: PodReport[]): number => pods.filter(({ verdict }) => verdict === 'Current').length;
+
+function withPods(image: ImageStatus, containers: ChangedContainer[] | undefined): ImageStatus {
+  const pods = containers && podReports(containers.filter(({ change }) => change.name === image.name));
+  return { ...image, pods: pods?.slice(0, mostPods), podCount: pods?.length, currentCount: pods && countCurrent(pods) };
+}
+
+/** The whole status: the state, and what this pass has seen of the pods and the registries. */
+export function withObservations(
+  state: RolloutState,
+  facts: Facts,
+  noticed: readonly Problem[],
+  before: RolloutStatus,
+): RolloutStatus {
+  const { request, now } = facts;
+  const { generation } = request;
+  const unread = [facts.target, facts.pods].find((answer) => answer instanceof Refusal)?.problem;
+  // The pods that were seen are about to be replaced.
+  const isWriting = state.candidate?.progress.state === 'saved' && !state.candidate.progress.problem;
+  const pods = facts.pods instanceof Refusal || isWriting || !state.write ? undefined : facts.pods;
+  const isLagging = facts.target && 'lag' in facts.target && facts.target.lag;
+  const assessment = pods && (isLagging ? assess(pods.running) : pods.assessment);
+  const keepsPods = unread && isFailedRead(unread);
+  const images = keepsPods ? state.images : state.images.map((image) => withPods(image, pods?.running.containers));
+  const status = statusFrom({ ...state, images }, [...noticed, ...laterFault(state, assessment, facts)], now);
+  const all = pods && podReports(pods.running.containers);
+  const subjects = status.attempt?.images ?? state.images.flatMap(({ wanted }) => wanted ?? []);
+  const shown = subjects.map(({ image, digest }) => shortImage(image, digest));
+  const summary = {
     image: shown.length > 1 ? `${shown[0]} +${shown.length - 1}` : shown[0],
-    pods: all && `${current(all)}/${all.length}`,
+    pods: keepsPods ? before.summary?.pods : all && `${countCurrent(all)}/${all.length}`,
   };
-  const { phase = 'Progressing' } = state;
-  const why = { reason: state.reason ?? phase, message: state.cause };
-  const when = (type: string, ...phases: string[]): ConditionFact =>
-    phases.includes(phase) ? { type, holds: true, ...why } : { type, holds: false, reason: phase };
-  const facts = [
-    { type: 'Ready', holds: phase === 'Verified' || phase === 'NoPods', ...why },
-    when('Reconciling', 'Progressing', 'Waiting'),
-    when('Stalled', 'Blocked', 'Failed', 'RolledBack', 'Unconfirmed'),
-    runningFact(survey),
-    resolvedFact(state, resolved),
+  const conditions = [
+    ...phaseConditions(status),
+    runningFact(assessment, unread, state.write),
+    resolvedFact(before, resolutionOf(facts)),
   ];
-  state.observedGeneration = generation;
-  state.conditions = conditionsFrom(facts, state.conditions, generation, now);
+  return {
+    observedGeneration: generation,
+    ...status,
+    summary,
+    conditions: conditionsFrom(conditions, before.conditions, generation, now),
+  };
 }

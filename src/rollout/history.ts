@@ -1,7 +1,8 @@
 import { isoTime } from '../base/duration.ts';
-import { oneLine } from '../base/text.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
-import type { Attempt, Phase, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { PastAttempt } from '../model/api/rollout-status.ts';
+import { phaseOfAttempt, stageOf } from './phase.ts';
+import type { Candidate, RolloutState, Write } from './state.ts';
 
 const historyLength = 10;
 
@@ -11,58 +12,37 @@ const superseded: StoredProblem = {
   fix: 'See the next attempt.',
 };
 
-export function report(state: RolloutStatus, phase: Phase, problem?: StoredProblem): void {
-  state.phase = phase;
-  state.reason = problem?.reason;
-  state.cause = problem && oneLine(problem.cause, 2000);
-  state.fix = problem?.fix;
+export function isSameAttempt(a: Pick<PastAttempt, 'id' | 'startedAt'>, b: typeof a | undefined): boolean {
+  return a.id === b?.id && a.startedAt === b.startedAt;
 }
 
-/** The outcome is final: no later pass verifies this attempt again. */
-export function conclude(state: RolloutStatus, now: number, phase: Phase, problem?: StoredProblem): void {
-  report(state, phase, problem);
-  if (!state.attempt) return;
-  const timers = { verifyingSince: undefined, failingSince: undefined, steadySince: undefined, steadyPods: undefined };
-  Object.assign(state.attempt, {
-    ...timers,
-    failure: undefined,
-    culprit: undefined,
-    finishedAt: state.attempt.finishedAt ?? isoTime(now),
-  });
+function recordOf(attempt: Candidate | Write, endedAt: string): PastAttempt {
+  const { id, changes, startedAt, progress } = attempt;
+  const { writtenAt, commit, pullRequest }: Partial<Omit<Write, 'progress'>> = attempt;
+  const { phase, problem } = phaseOfAttempt(attempt);
+  const finishedAt = 'finishedAt' in progress ? progress.finishedAt : endedAt;
+  const record = { id, stage: stageOf(attempt), changes, startedAt, writtenAt, finishedAt, commit, pullRequest };
+  if (progress.state === 'restoring') return { ...record, phase: 'Failed', ...problem };
+  const isUnfinished = phase === 'Progressing' || (phase === 'Waiting' && progress.state !== 'displaced');
+  return { ...record, phase, ...(isUnfinished ? superseded : problem) };
 }
 
-/** Makes the attempt with this id the latest, and moves another one to the history. */
-export function attemptFor(state: RolloutStatus, now: number, { id, key }: Pick<Attempt, 'id' | 'key'>): Attempt {
-  const { attempt, phase, reason, cause, fix } = state;
-  if (attempt?.id === id) return attempt;
-  // One that never resolved did nothing worth a place in the history.
-  if (attempt && attempt.stage !== 'resolve') {
-    const { stage, changes, startedAt, writtenAt, finishedAt = isoTime(now), commit, pullRequest, failure } = attempt;
-    const unfinished = phase === 'Progressing' || (phase === 'Waiting' && reason !== 'Overridden');
-    const outcome = failure
-      ? { phase: 'Failed', ...failure }
-      : { phase, ...(unfinished ? superseded : { reason, cause, fix }) };
-    const record = {
-      id: attempt.id,
-      stage,
-      changes,
-      startedAt,
-      writtenAt,
-      finishedAt,
-      commit,
-      pullRequest,
-      ...outcome,
-    };
-    const history = [record, ...(state.history ?? [])];
-    // The latest write stays however many attempts a gate holds after it, as an undo goes by it.
-    const isLastWrite = history.findIndex((entry) => entry.writtenAt) === historyLength;
-    state.history = history.toSpliced(isLastWrite ? historyLength - 1 : historyLength, 1);
-  }
-  state.attempt = { id, key, stage: 'resolve', startedAt: isoTime(now) };
-  return state.attempt;
+/** An attempt that is there already keeps its place. One that never resolved did nothing worth a place. */
+export function withRecord(history: PastAttempt[], attempt: Candidate | Write | undefined, now: number): PastAttempt[] {
+  if (!attempt || attempt.progress.state === 'unresolved') return history;
+  const position = history.findIndex((record) => isSameAttempt(record, attempt));
+  const record = recordOf(attempt, history[position]?.finishedAt ?? isoTime(now));
+  if (position >= 0) return history.with(position, record);
+  const longer = [record, ...history];
+  // The latest write stays however many attempts a gate holds after it, as an undo goes by it.
+  const isLastWrite = longer.findIndex(({ writtenAt }) => writtenAt) === historyLength;
+  return longer.toSpliced(isLastWrite ? historyLength - 1 : historyLength, 1);
 }
 
-/** Written, or found in place, and not yet judged. */
-export function isBeingVerified(attempt: Attempt | undefined): attempt is Attempt {
-  return attempt?.stage === 'verify' && !attempt.finishedAt;
+export function withoutWrite(state: RolloutState, now: number): RolloutState {
+  return { ...state, write: undefined, history: withRecord(state.history, state.write, now) };
+}
+
+export function withoutCandidate(state: RolloutState, now: number): RolloutState {
+  return { ...state, candidate: undefined, history: withRecord(state.history, state.candidate, now) };
 }

@@ -3,6 +3,9 @@ import { count, listed } from '../base/text.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { shortDigests } from '../model/image/reference.ts';
+import { isSameAttempt } from './history.ts';
+import { phaseOf } from './phase.ts';
+import { stateFrom, storedAttempt } from './stored-state.ts';
 
 /** A change of outcome. Work that is still under way is none. */
 export interface Outcome {
@@ -12,9 +15,11 @@ export interface Outcome {
   reason: string;
   message: string;
   isProblem: boolean;
+  /** The status as it would be if it were about this attempt. */
+  status: RolloutStatus;
 }
 
-/** Told once the outcome is stored. The rollout has its new status. */
+/** Told once the outcome is stored. The rollout has the outcome's status. */
 export type OutcomeObserver = (rollout: ImageRollout, outcome: Outcome) => void;
 
 export function describeState({ phase, cause, attempt, images = [] }: RolloutStatus): string {
@@ -29,14 +34,38 @@ export function describeState({ phase, cause, attempt, images = [] }: RolloutSta
   return `Rolling out ${wanted}.`;
 }
 
-export function outcomeOf(state: RolloutStatus | undefined): Outcome | undefined {
-  if (!state?.phase || state.phase === 'Progressing') return undefined;
-  const { phase, reason = phase, attempt } = state;
+function outcomeOf(status: RolloutStatus): Outcome | undefined {
+  if (!status.phase || status.phase === 'Progressing') return undefined;
+  const { phase, reason = phase, attempt } = status;
   return {
     id: [attempt?.id, attempt?.startedAt, phase, reason].join(' '),
     phase,
     reason,
-    message: describeState(state),
+    message: describeState(status),
     isProblem: ['Blocked', 'Failed', 'RolledBack', 'Unconfirmed'].includes(phase),
+    status,
   };
+}
+
+/** The write's outcome, then the candidate's. The phase shows one of them, and people are told of both. */
+export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
+  const state = stateFrom(status);
+  const { write, candidate } = state;
+  if (!write || !candidate || write.progress.state === 'restoring') return [outcomeOf(status) ?? []].flat();
+  return [write, candidate].flatMap((attempt) => {
+    if (isSameAttempt(attempt, status.attempt)) return outcomeOf(status) ?? [];
+    const { phase, problem } = phaseOf({
+      ...state,
+      write: undefined,
+      candidate: undefined,
+      [attempt === write ? 'write' : 'candidate']: attempt,
+    });
+    const { reason, cause, fix } = problem ?? {};
+    return outcomeOf({ ...status, phase, reason, cause, fix, attempt: storedAttempt(attempt) }) ?? [];
+  });
+}
+
+export function newOutcomes(before: RolloutStatus | undefined, after: RolloutStatus | undefined): Outcome[] {
+  const known = outcomesOf(before).map(({ id }) => id);
+  return outcomesOf(after).filter(({ id }) => !known.includes(id));
 }

@@ -5,10 +5,11 @@ import type { Services } from '../clients/services.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { ImageStatus, ImageVersion, RolloutStatus, Stage } from '../model/api/rollout-status.ts';
+import type { ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { Move, Observation, Source, Target } from '../ports/target.ts';
 import type { Writer } from '../ports/writer.ts';
+import type { Hold } from './state.ts';
 
 export interface RolloutRequest {
   namespace: string;
@@ -25,53 +26,58 @@ export interface RolloutRequest {
   observeOnly?: boolean;
   /** The resource that the rollout is for. It owns the pods that pull. */
   owner?: OwnerReference;
+  /** Why another rollout has the better claim to the target. */
+  conflictingRollout?: Problem;
+  /** Why the driver cannot say which images are wanted. What was written is still verified. */
+  refusal?: Problem;
 }
 
-/** An entry of the spec, the version that should run, and where it goes. */
-export interface DesiredImage {
+/** An entry of the spec, and the places that it goes to. */
+export interface TrackedImage {
   spec: ImageSpec;
-  version: ImageVersion;
   sources: Source[];
+}
+
+/** The same, with the version that should run there. */
+export interface DesiredImage extends TrackedImage {
+  version: ImageVersion;
   /** Why the version has no digest. Only a node can then show that it exists. */
   unresolved?: Problem;
 }
 
-/** Why the write has not been made. */
-export interface Hold {
-  phase: 'Blocked' | 'Waiting' | 'Progressing';
-  stage: Stage;
-  problem?: Problem;
-}
-
-/** What one `step` and its stages work with. */
+/** What the steps of one pass work with. They find facts, and change no attempt. */
 export interface Pass {
   readonly request: RolloutRequest;
   readonly ports: Ports;
   readonly now: number;
   readonly observation: Observation;
-  /** The next state, changed in place. */
-  readonly state: RolloutStatus;
-  /** Why images of an independent rollout are left out of this pass. */
-  readonly setAside: Problem[];
   /** Asks for another pass no later than this. */
   wakeAt(time: number): void;
   /** Shown in the status for as long as each pass repeats it. */
   warn(problem: Problem): void;
-  /** The image's entry in the state. */
-  imageStatus(name: string): ImageStatus;
+  imageStatus(name: string): Readonly<ImageStatus>;
+  /** Keeps what was learnt of an image. */
+  noteImage(name: string, learnt: Pick<ImageStatus, 'wanted' | 'seen' | 'lookupLogin' | 'pullLogin'>): void;
   /** Asks registries as Landfall, for this image. */
   lookup(image: Pick<ImageSpec, 'credentials'>): Lookup;
 }
 
 export interface Gate {
   /** May put an earlier version in place of the newest. Called for each image on each pass that resolves. */
-  choose?(pass: Pass, want: DesiredImage): ImageVersion;
-  /** Called just before a write that restores nothing, with the moves that change something. */
+  choose?(pass: Pass, image: DesiredImage): ImageVersion;
+  /** Called before a write that is no rollback or undo, with the moves that change something. */
   check(pass: Pass, moves: readonly Move[]): Promise<Hold | undefined>;
+  /** For a gate that can close at any time: asked again, past every cache, at the moment of the patch or push. */
+  recheck?(pass: Pass): Promise<Hold | undefined>;
 }
 
-/** Warms nodes before the write. What only warns goes into `warnings`, which the attempt keeps. */
-export type PrePull = (pass: Pass, moves: readonly Move[], warnings: Problem[]) => Promise<Hold | undefined>;
+/** Warms nodes before the write. */
+export interface PrePull {
+  /** What only warns goes into `warnings`, which the attempt keeps. */
+  run(pass: Pass, moves: readonly Move[], warnings: Problem[]): Promise<Hold | undefined>;
+  /** Ends the pulls of a rollout that no longer needs them. */
+  stop(request: RolloutRequest): void;
+}
 
 export interface Ports {
   cluster: Cluster;
@@ -81,9 +87,9 @@ export interface Ports {
   puller: Puller;
   gates: Gate[];
   prePull?: PrePull;
-  /** Names another rollout that has the better claim to the target. */
-  rival?(): Promise<Problem | undefined>;
-  /** Stores the state. The write waits for it, so that a crash leaves a record of what was about to happen. */
-  save(state: RolloutStatus): Promise<void>;
+  /** The controls and generation that the API server has now. `undefined` once the resource is being deleted. */
+  latestRequest?(): Promise<Pick<RolloutRequest, 'controls' | 'generation'> | undefined>;
+  /** Stores the status. The write waits for it, so that a crash leaves a record of what was about to happen. */
+  save(status: RolloutStatus): Promise<void>;
   now(): number;
 }

@@ -4,15 +4,16 @@ import { backoff, second } from '../base/duration.ts';
 import { problemOf } from '../base/problem.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { directCluster } from '../clients/kube/cluster.ts';
-import { hasStatus } from '../clients/kube/errors.ts';
+import { hasStatus, isPassingFault } from '../clients/kube/errors.ts';
 import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { assemblePorts } from './assemble.ts';
-import { report } from './history.ts';
 import type { RolloutRequest } from './ports.ts';
+import { deadlineOf } from './rules/verify.ts';
 import { step } from './step.ts';
-import { isPassingFault } from './steps/prepare.ts';
+import { PrePuller } from './steps/pre-pull.ts';
+import { stateFrom } from './stored-state.ts';
 
 export interface RunOptions {
   api: KubeApi;
@@ -39,7 +40,12 @@ export async function runRollout(
   const cache = new WatchCache(api, services.signals, 'query', { watchAfterMs: second / 4 });
   const cluster = { ...directCluster(api, cache.reader(listener)), listener };
   const puller = new PodPuller(services.signals);
+  const prePull = new PrePuller();
   let state: RolloutStatus = {};
+  const deadline = (): number => {
+    const { write } = stateFrom(state);
+    return write ? deadlineOf(write, request) : request.deadline;
+  };
   const save = async (next: RolloutStatus): Promise<void> => {
     if (signal.aborted) throw new Stopped();
     state = next;
@@ -48,27 +54,24 @@ export async function runRollout(
   signal.addEventListener('abort', alarm.ring);
   try {
     for (let failures = 0; !signal.aborted; ) {
-      const isLast = Date.now() >= request.deadline;
+      const startedAt = Date.now();
       try {
-        const result = await step(request, state, assemblePorts(request, { cluster, services, puller, save }));
+        const result = await step(request, state, assemblePorts(request, { cluster, services, puller, prePull, save }));
         state = result.state;
         onState(state);
         failures = 0;
-        if (isLast || !goOn(state)) break;
-        await alarm.sleep(Math.min(result.wakeAt, request.deadline));
+        if (startedAt >= deadline() || !goOn(state)) break;
+        await alarm.sleep(Math.min(result.wakeAt, deadline()));
       } catch (error) {
         if (error instanceof Stopped) break;
-        const mayHaveWritten = state.attempt?.writing || state.attempt?.writtenAt;
+        const mayHaveWritten = state.attempt?.writing || stateFrom(state).write?.writtenAt;
         if (
           !isPassingFault(error) ||
           !(mayHaveWritten || hasStatus(error, 409) || (request.observeOnly && state.phase))
         )
           throw error;
-        if (isLast) {
-          report(state, 'Unconfirmed', problemOf(error));
-          break;
-        }
-        await alarm.sleep(Math.min(Date.now() + backoff(++failures, 50, 3 * second), request.deadline));
+        if (startedAt >= deadline()) return { ...state, phase: 'Unconfirmed', ...problemOf(error) };
+        await alarm.sleep(Math.min(Date.now() + backoff(++failures, 50, 3 * second), deadline()));
       }
     }
     return state;

@@ -14,12 +14,7 @@ import {
   tryParseReference,
 } from '../model/image/reference.ts';
 import type { Move, Observation, Source } from '../ports/target.ts';
-import type { DesiredImage } from './ports.ts';
-
-export interface TrackedImage {
-  spec: ImageSpec;
-  sources: Source[];
-}
+import type { DesiredImage, TrackedImage } from './ports.ts';
 
 function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string): Refusal {
   const present =

@@ -18,6 +18,7 @@ import type { Puller } from '../ports/puller.ts';
 import type { NodePullState } from '../prepull/scheduler.ts';
 import type { OutcomeObserver } from '../rollout/outcome.ts';
 import type { Gate } from '../rollout/ports.ts';
+import { PrePuller } from '../rollout/steps/pre-pull.ts';
 import { Queue, type Requeue } from './queue.ts';
 
 /**
@@ -45,6 +46,7 @@ function asksForWork(before: KubeObject | undefined, after: KubeObject | undefin
 export class Runtime {
   readonly cache: WatchCache;
   puller: Puller;
+  readonly prePull = new PrePuller();
   /** By the plural of the kind that each serves. */
   readonly queues = new Map<string, Queue>();
   /** Gates that hold every rollout of this controller, after its own. */

@@ -39,6 +39,10 @@ async function openWorld() {
           ...ports,
           services: createServices({ actor: 'controller' }),
         });
+        if (world.isKilled) {
+          world.isKilled = false;
+          throw new Error('killed');
+        }
         world.state = JSON.parse(JSON.stringify(result.state));
         again = result.wakeAt === world.now;
       }
@@ -127,7 +131,7 @@ test('a workload that never takes the value fails at the timeout', async ({ worl
 test('a crash just after the write leaves a saved attempt, and the write is not repeated', async ({ world }) => {
   const next = world.pin('two');
   world.onApply = () => {
-    throw new Error('killed');
+    world.isKilled = true;
   };
   await expect(world.settle()).rejects.toThrow('killed');
   expect(world.state.attempt).toMatchObject({ writing: true, changes: [{ from: world.first, to: next }] });
@@ -216,7 +220,7 @@ async function dieBeforeWrite(world) {
   const next = world.pin('two');
   world.onApply = () => {
     world.committed = world.first;
-    throw new Error('killed');
+    world.isKilled = true;
   };
   await expect(world.settle()).rejects.toThrow('killed');
   world.onApply = () => undefined;

@@ -1,7 +1,6 @@
 import { parseDuration } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
-import { report } from '../../rollout/history.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { onInterrupt, openSession } from '../session.ts';
 import { printJson, printLines } from '../views/print.ts';
@@ -40,7 +39,12 @@ async function drive(
     throw new Refusal({ cause: '', fix: '', ...state, reason: state.reason });
   if (signal.aborted && (state.phase ?? 'Progressing') === 'Progressing') {
     const fix = 'Run the same command again: it carries on from what the cluster holds.';
-    report(state, 'Progressing', { reason: 'Interrupted', cause: `Interrupted. ${whatWasWritten(state)}`, fix });
+    Object.assign(state, {
+      phase: 'Progressing',
+      reason: 'Interrupted',
+      cause: `Interrupted. ${whatWasWritten(state)}`,
+      fix,
+    });
   }
   if (flags.output === 'json') printJson(state);
   else printLines(resultLines(state, observeOnly));

@@ -12,10 +12,15 @@ import { table } from './table.ts';
 
 const urgency = ['Failed', 'RolledBack', 'Blocked', 'Unconfirmed', 'Waiting', 'Progressing'];
 
-function caveats({ metadata, status }: ImageRollout): string[] {
-  return caveatsOf(status, metadata.generation).map(({ condition, reason, cause }) =>
-    plain(shortDigests(condition ? `Not ${condition} (${reason}): ${cause}` : cause)),
-  );
+/** Those with a fix are among the warnings too. */
+function caveats({ metadata, status }: ImageRollout, areWarningsShown = false): string[] {
+  return caveatsOf(status, metadata.generation)
+    .filter(({ fix }) => !(fix && areWarningsShown))
+    .flatMap(({ condition, reason, cause, fix }) => [
+      shortDigests(condition ? `Not ${condition} (${reason}): ${cause}` : cause),
+      ...(fix ? [`fix: ${fix}`] : []),
+    ])
+    .map(plain);
 }
 
 export function problemsFirst(rollouts: readonly ImageRollout[]): ImageRollout[] {
@@ -87,7 +92,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
   return [
     `${paint('bold', keyOf(metadata))} for ${plain(nameOf(spec.target))}: ${phaseOf(rollout)}`,
     ...(status.phase ? resultLines(status, true) : []),
-    ...caveats(rollout),
+    ...caveats(rollout, true),
     ...(status.images ?? []).flatMap(imageLines),
     ...section('Pods', pods),
     ...section('History', historyRows(status, now)),

@@ -26,6 +26,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** A fault on the way to the API server says nothing of the work in hand, which is tried again. */
+export function isPassingFault(error: unknown): boolean {
+  return error instanceof ApiError && error.retryAt !== undefined;
+}
+
 const checkCluster = 'Check that kubectl version works with the same --kubeconfig and --context.';
 
 export function unreachable(server: string, error: unknown): ApiError {

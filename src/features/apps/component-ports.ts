@@ -88,7 +88,7 @@ export class ComponentPorts implements Target, Writer, Gate {
       template: withImages(template, (id) => held.get(id)),
     };
     const workload = running && revisionOf(live) === this.revision ? running : planned;
-    return { uid: `${uid} ${this.revision}`, sources, workloads: [workload], cluster };
+    return { uid: uid ?? '', revision: this.revision, sources, workloads: [workload], cluster };
   }
 
   async planLive(moves: readonly Move[]): ReturnType<Target['planLive']> {
@@ -124,9 +124,8 @@ export class ComponentPorts implements Target, Writer, Gate {
     const kept = this.#moves.filter(({ from, to, version }) => from === to && version.digest);
     for (const move of uniqueBy(kept, ({ to }) => to)) {
       const answer = await canPull(pass, { move, workload, nodes });
-      if (answer.can === 'no' || answer.can === 'trying') {
-        return { phase: answer.can === 'no' ? 'Blocked' : 'Progressing', stage: 'preflight', problem: answer.problem };
-      }
+      if (answer.can === 'no') return { state: 'refused', stage: 'preflight', problem: answer.problem };
+      if (answer.can === 'trying') return { state: 'preflight', problem: answer.problem };
     }
     return undefined;
   }

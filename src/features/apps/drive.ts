@@ -1,5 +1,6 @@
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { serviceAccounts } from '../../clients/kube/builtin.ts';
+import { isPassingFault } from '../../clients/kube/errors.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
@@ -12,7 +13,7 @@ import { templateOf } from '../../observe/workloads.ts';
 import { assemblePorts, type Environment } from '../../rollout/assemble.ts';
 import type { RolloutRequest } from '../../rollout/ports.ts';
 import { type StepResult, step } from '../../rollout/step.ts';
-import { isPassingFault } from '../../rollout/steps/prepare.ts';
+import { stateFrom } from '../../rollout/stored-state.ts';
 import { ComponentPorts, revisionFor, withAccountSecrets } from './component-ports.ts';
 import type { Component } from './components.ts';
 import { imageSpecsFor } from './images.ts';
@@ -20,7 +21,7 @@ import { loginWait } from './login-wait.ts';
 import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
 import { type OwnedObjects, revisionOf } from './owned.ts';
 
-export interface AppContext extends Omit<Environment, 'save' | 'rival'> {
+export interface AppContext extends Omit<Environment, 'save'> {
   app: ManagedApp;
   owned: OwnedObjects;
   /** Whether the cluster has OpenShift's Routes. */
@@ -79,7 +80,7 @@ async function stateToResume(
   { kind, objectName }: Component,
   state: RolloutStatus,
 ): Promise<RolloutStatus> {
-  if (state.attempt?.stage !== 'verify' && !state.applied) return state;
+  if (!stateFrom(state).write) return state;
   const live = await cluster.read.get(workloadResources[kind], { namespace: app.metadata.namespace, name: objectName });
   return live ? state : { images: state.images, history: state.history, handled: state.handled };
 }
@@ -91,13 +92,17 @@ export async function driveComponent(
   before: RolloutStatus,
   save: Environment['save'],
 ): Promise<StepResult> {
-  const { app, owned, cluster, services, puller, gates } = context;
+  const { app, owned, cluster, services, puller, prePull, gates } = context;
   const { namespace = '', generation, annotations } = app.metadata;
   const images = await orRefusal(prepareComponent(context, component, before));
   if (isPassingFault(images)) throw images;
   const { resume, suspend } = controlsOf(annotations);
   const request: RolloutRequest = {
-    ...{ namespace, generation, controls: { resume, suspend }, owner: ownerReference(managedApps, app) },
+    namespace,
+    generation,
+    controls: { resume, suspend },
+    owner: ownerReference(managedApps, app),
+    refusal: images instanceof Refusal ? images.problem : undefined,
     spec: {
       target: { kind: component.kind, name: component.objectName },
       images: images instanceof Refusal ? [] : images,
@@ -112,10 +117,7 @@ export async function driveComponent(
     await withAccountSecrets(cluster, namespace, component),
     revisionFor(component),
   );
-  // The pipeline stops at a rival before it does anything, which is what a refusal here calls for too.
-  const rival = async (): Promise<Refusal['problem'] | undefined> =>
-    images instanceof Refusal ? images.problem : undefined;
-  const ports = assemblePorts(request, { cluster, services, puller, gates, save, rival }).then((usual) =>
+  const ports = assemblePorts(request, { cluster, services, puller, prePull, gates, save }).then((usual) =>
     own.into(usual),
   );
   const { state, wakeAt } = await step(request, await stateToResume(context, component, before), ports);

@@ -1,10 +1,10 @@
 import { earliest } from '../../base/duration.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { serves } from '../../clients/kube/discovery.ts';
+import { isPassingFault } from '../../clients/kube/errors.ts';
 import { managedAppClasses } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
-import { isPassingFault } from '../../rollout/steps/prepare.ts';
 import { type Component, componentsOf } from './components.ts';
 import { type AppContext, driveComponent } from './drive.ts';
 import { exposureManifest, workloadResources } from './manifests.ts';

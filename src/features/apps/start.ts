@@ -5,17 +5,17 @@ import { recordEvent } from '../../clients/kube/events.ts';
 import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import { keyOf } from '../../model/api/objects.ts';
-import { outcomeOf } from '../../rollout/outcome.ts';
+import { newOutcomes } from '../../rollout/outcome.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { reconcileApp } from './reconcile.ts';
 
 /** One Event for each change of a component's outcome, and for a refusal of the app as a whole. */
 async function announce({ api, services }: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
-  const outcomes = Object.entries(after.status?.components ?? {}).flatMap(([name, state]) => {
-    const outcome = outcomeOf(state);
-    const isNew = outcome && outcome.id !== outcomeOf(before.status?.components?.[name])?.id;
-    return isNew ? [{ ...outcome, id: `${name} ${outcome.id}`, message: `${name}: ${outcome.message}` }] : [];
-  });
+  const outcomes = Object.entries(after.status?.components ?? {}).flatMap(([name, state]) =>
+    newOutcomes(before.status?.components?.[name], state).map(({ id, phase, reason, message, isProblem }) => {
+      return { id: `${name} ${id}`, phase, reason, message: `${name}: ${message}`, isProblem };
+    }),
+  );
   const { phase, reason = '', cause = '' } = after.status ?? {};
   const isOwn =
     phase === 'Blocked' && !Object.values(after.status?.components ?? {}).some((state) => state.reason === reason);
@@ -39,8 +39,8 @@ async function reconcile(runtime: Runtime, app: ManagedApp, cluster: Cluster): P
     stored = await runtime.api.replace(managedApps, { ...stored, status }, 'status');
     await announce(runtime, before, stored);
   };
-  const { services, puller, gates } = runtime;
-  return reconcileApp(app, { cluster, services, puller, gates, save });
+  const { services, puller, prePull, gates } = runtime;
+  return reconcileApp(app, { cluster, services, puller, prePull, gates, save });
 }
 
 export async function startApps(runtime: Runtime): Promise<void> {

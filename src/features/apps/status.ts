@@ -1,7 +1,8 @@
-import { type ConditionFact, conditionsFrom } from '../../model/api/conditions.ts';
+import { conditionsFrom } from '../../model/api/conditions.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { phaseConditions } from '../../rollout/conditions.ts';
 
 const worstFirst = ['Failed', 'RolledBack', 'Blocked', 'Waiting', 'Progressing', 'Unconfirmed', 'Verified', 'NoPods'];
 
@@ -49,14 +50,6 @@ export function appStatus(
 ): AppStatus {
   const { generation } = metadata;
   const outcome = refusal ? { phase: 'Blocked', ...refusal } : furthestBehind(components, generation);
-  const { phase, reason = phase, cause: message } = outcome;
-  const when = (type: string, ...phases: string[]): ConditionFact =>
-    phases.includes(phase) ? { type, holds: true, reason, message } : { type, holds: false, reason: phase };
-  const facts = [
-    { type: 'Ready', holds: phase === 'Verified' || phase === 'NoPods', reason, message },
-    when('Reconciling', 'Progressing', 'Waiting'),
-    when('Stalled', 'Blocked', 'Failed', 'RolledBack', 'Unconfirmed'),
-  ];
-  const conditions = conditionsFrom(facts, status?.conditions, generation, now);
+  const conditions = conditionsFrom(phaseConditions(outcome), status?.conditions, generation, now);
   return { observedGeneration: generation, ...outcome, pods: podsColumn(components), components, conditions };
 }

@@ -4,9 +4,11 @@ import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
+import { holdOf } from '../../rollout/controls/steer.ts';
 import { describeState } from '../../rollout/outcome.ts';
 import { versionsToRestore } from '../../rollout/rules/earlier-versions.ts';
 import { isDrift } from '../../rollout/rules/other-writers.ts';
+import { stateFrom } from '../../rollout/stored-state.ts';
 import type { Card, ImageView, Note, PastAttempt, StageMark, Verb } from './model.ts';
 import { toneOf, worstOf } from './tone.ts';
 
@@ -57,7 +59,11 @@ function statusCard(status: RolloutStatus, caveats: Caveat[]): Omit<Card, 'id' |
     state,
     tone: state === 'Progressing' ? 'busy' : worstOf(toneOf(state), ...lesser),
     summary: status.phase ? describeState(status) : '',
-    notes: [noteOf(status) ?? [], caveats.map(({ reason, cause }) => ({ reason, cause })), warnings].flat(),
+    notes: [
+      noteOf(status) ?? [],
+      caveats.flatMap(({ reason, cause, fix }) => (fix ? [] : { reason, cause })),
+      warnings,
+    ].flat(),
     images: images.map(imageView),
     stages: stagesOf(status),
     history: historyOf(status),
@@ -68,12 +74,17 @@ function verbsFor({ metadata, spec, status = {} }: ImageRollout): Verb[] {
   const isSuspended = controlsOf(metadata.annotations).suspend === 'true';
   const mayWrite = !isSuspended && !spec.suspend;
   const offered: Record<Verb, boolean> = {
-    approve: status.reason === 'AwaitingApproval',
+    approve: holdOf(status) === 'AwaitingApproval',
     suspend: mayWrite,
     resume: !spec.suspend && (isSuspended || isDrift(status.reason) || status.phase === 'Failed'),
-    undo: mayWrite && !spec.dryRun && !isDrift(status.reason) && versionsToRestore(status) !== undefined,
+    undo: mayWrite && !spec.dryRun && !isDrift(status.reason) && versionsToRestore(stateFrom(status)) !== undefined,
   };
   return (Object.keys(offered) as Verb[]).filter((verb) => offered[verb]);
+}
+
+/** An approval is for the candidate, also while the phase is about the write. */
+export function shownAttempts({ attempt, candidate }: RolloutStatus = {}): string | undefined {
+  return candidate ? `${attempt?.id} ${candidate.id}` : attempt?.id;
 }
 
 export function rolloutCard(rollout: ImageRollout): Card {
@@ -82,7 +93,7 @@ export function rolloutCard(rollout: ImageRollout): Card {
   return {
     ...{ id: `rollout/${namespace}/${name}`, namespace, name, subject: nameOf(spec.target) },
     ...statusCard(status ?? {}, caveatsOf(status, generation)),
-    steering: { verbs: verbsFor(rollout), attempt: status?.attempt?.id },
+    steering: { verbs: verbsFor(rollout), attempt: shownAttempts(status) },
   };
 }
 

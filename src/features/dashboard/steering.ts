@@ -6,6 +6,7 @@ import type { ImageRollout } from '../../model/api/rollout.ts';
 import { applySteering } from '../../rollout/controls/apply-steering.ts';
 import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { Verb } from './model.ts';
+import { shownAttempts } from './rollout-card.ts';
 import type { DashboardContext } from './sources.ts';
 
 const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]*$/);
@@ -31,7 +32,7 @@ export async function steerFromPage(
   const { namespace, name, verb, attempt } = validate(requestSchema, body, 'The request');
   if (scope && namespace !== scope) throw invalidArgument(`Only namespace ${scope} is served.`, 'landfall ui -A');
   return applySteering(api, { namespace, name }, (rollout) => {
-    if (verb === 'suspend' || attempt === rollout.status?.attempt?.id) return decisions[verb](rollout);
+    if (verb === 'suspend' || attempt === shownAttempts(rollout.status)) return decisions[verb](rollout);
     throw invalidArgument(`${name} has moved on to another attempt, so nothing was changed.`, 'Look again.');
   });
 }

@@ -8,7 +8,7 @@ import { recordEvent } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
-import { type Outcome, outcomeOf } from '../../rollout/outcome.ts';
+import { type Outcome, outcomesOf } from '../../rollout/outcome.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { adminChannels, type Channel, channelsFor } from './channels.ts';
 import { noticeOf } from './message.ts';
@@ -37,17 +37,20 @@ function notificationsOf(runtime: Runtime, rollout: ImageRollout, outcome: Outco
   });
 }
 
-function isRecent({ status: { attempt, conditions } = {} }: ImageRollout): boolean {
-  const times = [attempt?.startedAt, attempt?.finishedAt, conditionOf(conditions, 'Ready')?.lastTransitionTime];
+function isRecent({ status: { attempt, conditions, write } }: Outcome): boolean {
+  const isBehindCandidate = write !== undefined && write.id === attempt?.id;
+  const changedAt = isBehindCandidate ? undefined : conditionOf(conditions, 'Ready')?.lastTransitionTime;
+  const times = [attempt?.startedAt, attempt?.finishedAt, changedAt];
   return times.some((time) => Date.now() - Date.parse(time ?? '') < catchUpMs);
 }
 
 /** What the leader before this one stored as an outcome, and was killed before it could send. */
 async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Notification[]> {
-  const due = rollouts.filter(isRecent).flatMap((rollout) => {
-    const outcome = outcomeOf(rollout.status);
-    return outcome ? notificationsOf(runtime, rollout, outcome) : [];
-  });
+  const due = rollouts.flatMap((rollout) =>
+    outcomesOf(rollout.status)
+      .filter(isRecent)
+      .flatMap((outcome) => notificationsOf(runtime, rollout, outcome)),
+  );
   if (due.length === 0) return [];
   const scope = { namespace: runtime.namespace, fieldSelector: `involvedObject.kind=${imageRollouts.kind}` };
   const record = await ifAvailable(runtime.api.list(events, scope));
@@ -101,7 +104,12 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
       async send() {
         const receiver = await openReceiver(channel);
         runtime.api.beforeWrite(undefined);
-        await send(channel.trusted ? clients.admin : clients.tenant, receiver, noticeOf(rollout, outcome), id);
+        await send(
+          channel.trusted ? clients.admin : clients.tenant,
+          receiver,
+          noticeOf({ ...rollout, status: outcome.status }, outcome),
+          id,
+        );
       },
       async done(failure) {
         counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
@@ -114,14 +122,22 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
   const rollouts = [...informer.store.all()];
   // A refused write that is tried each minute comes back to the same outcome, which is no news.
-  const lastTold = new Map(rollouts.map(({ metadata, status }) => [metadata.uid, outcomeOf(status)?.id]));
+  const lastTold = new Map(
+    rollouts.map(({ metadata, status }) => [metadata.uid, outcomesOf(status).map(({ id }) => id)]),
+  );
   for (const notification of await unsent(runtime, rollouts)) post(notification);
   // The watch shows an outcome even where the answer to the request that stored it was lost.
   informer.onChange((before, after) => {
     if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
-    const outcome = outcomeOf(after?.status);
-    if (!after || !outcome || lastTold.get(after.metadata.uid) === outcome.id) return;
-    lastTold.set(after.metadata.uid, outcome.id);
-    for (const notification of notificationsOf(runtime, after, outcome)) post(notification);
+    if (!after) return;
+    const told = lastTold.get(after.metadata.uid) ?? [];
+    const outcomes = outcomesOf(after.status);
+    const news = outcomes.filter(({ id }) => !told.includes(id));
+    if (news.length > 0)
+      lastTold.set(
+        after.metadata.uid,
+        outcomes.map(({ id }) => id),
+      );
+    for (const notification of news.flatMap((outcome) => notificationsOf(runtime, after, outcome))) post(notification);
   });
 }

@@ -27,7 +27,7 @@ export class Claims {
     return before?.metadata.generation === after?.metadata.generation ? [] : others;
   }
 
-  rivalOf(rollout: ImageRollout): Problem | undefined {
+  conflictOf(rollout: ImageRollout): Problem | undefined {
     const claimants = [...(this.#byTarget.get(targetKey(rollout))?.values() ?? [])];
     const [owner] = claimants.sort((a, b) => isGenerated(a) - isGenerated(b) || oldestFirst(a, b));
     if (!owner || rollout.spec.dryRun || owner.metadata.name === rollout.metadata.name) return undefined;

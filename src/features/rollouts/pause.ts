@@ -6,20 +6,34 @@ import { Informer } from '../../clients/kube/informer.ts';
 import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
+import type { Hold } from '../../rollout/state.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 const topic = 'pause switch';
 
 /** `watched` gives the switch's ConfigMap as a watch has it. */
 export function pauseGate(namespace: string, watched: () => ConfigMap | undefined): Gate {
+  const holdFor = (pause: ConfigMap | undefined): Hold | undefined => {
+    if (!pause) return undefined;
+    const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
+    const fix = `When they may go on: landfall resume --all -n ${namespace}`;
+    return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
+  };
+  let underWay: Promise<unknown> = Promise.resolve();
+  let next: Promise<ConfigMap | undefined> | undefined;
   return {
     async check({ ports, request }) {
       ports.cluster.listener?.follow(topic);
-      const pause = watched();
-      if (!pause || request.spec.dryRun) return undefined;
-      const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
-      const fix = `When they may go on: landfall resume --all -n ${namespace}`;
-      return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
+      return request.spec.dryRun ? undefined : holdFor(watched());
+    },
+    // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.
+    async recheck({ ports }) {
+      next ??= underWay.then(() => {
+        const read = ports.cluster.api.get(configMaps, { namespace, name: pauseName });
+        [next, underWay] = [undefined, read.catch(() => undefined)];
+        return read;
+      });
+      return holdFor(await next);
     },
   };
 }

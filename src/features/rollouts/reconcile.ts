@@ -8,30 +8,30 @@ import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
-import { outcomeOf } from '../../rollout/outcome.ts';
-import type { RolloutRequest } from '../../rollout/ports.ts';
-import { intervalOf, step } from '../../rollout/step.ts';
+import { newOutcomes, type Outcome } from '../../rollout/outcome.ts';
+import { intervalOf } from '../../rollout/pass.ts';
+import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
+import { step } from '../../rollout/step.ts';
 import type { Requeue } from '../../runtime/queue.ts';
 import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
 
-export interface RolloutDriver extends Pick<Runtime, 'api' | 'services' | 'puller' | 'gates' | 'outcomeObservers'> {
+export interface RolloutDriver
+  extends Pick<Runtime, 'api' | 'services' | 'puller' | 'prePull' | 'gates' | 'outcomeObservers'> {
   claims: Claims;
   assemble: typeof assemblePorts;
 }
 
 async function announce(
   { api, services, outcomeObservers }: RolloutDriver,
-  before: ImageRollout,
   after: ImageRollout,
+  outcome: Outcome,
 ): Promise<void> {
-  const outcome = outcomeOf(after.status);
-  if (!outcome || outcome.id === outcomeOf(before.status)?.id) return;
   const { id, phase, reason, message, isProblem } = outcome;
   const fields = { rollout: keyOf(after.metadata), phase, reason, message };
   services.log[isProblem ? 'warn' : 'info'](fields, 'rollout changed');
-  for (const observer of outcomeObservers) observer(after, outcome);
+  for (const observer of outcomeObservers) observer({ ...after, status: outcome.status }, outcome);
   await recordEvent(api, imageRollouts, after, {
     type: isProblem ? 'Warning' : 'Normal',
     reason,
@@ -46,6 +46,7 @@ export async function reconcileRollout(
   rollout: ImageRollout,
   cluster: Cluster,
 ): Promise<Requeue> {
+  const { api, services, puller, prePull, gates, claims, assemble } = driver;
   const { metadata, spec } = rollout;
   if (metadata.deletionTimestamp) return undefined;
   const request: RolloutRequest = {
@@ -54,22 +55,23 @@ export async function reconcileRollout(
     controls: controlsOf(metadata.annotations),
     generation: metadata.generation,
     owner: ownerReference(imageRollouts, rollout),
+    conflictingRollout: claims.conflictOf(rollout),
   };
   let stored = rollout;
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
   const save = async (status: RolloutStatus): Promise<void> => {
     if (sameJson(status, stored.status)) return;
     const before = stored;
-    stored = await driver.api.replace(imageRollouts, { ...stored, status }, 'status');
-    await announce(driver, before, stored);
+    stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
+    for (const outcome of newOutcomes(before.status, status)) await announce(driver, stored, outcome);
   };
-  const { services, puller, gates, claims, assemble } = driver;
-  const rival = async (): Promise<ReturnType<Claims['rivalOf']>> => claims.rivalOf(rollout);
-  const { state, wakeAt, settled } = await step(
-    request,
-    rollout.status ?? {},
-    assemble(request, { cluster, services, puller, gates, save, rival }),
-  );
+  const latestRequest: Ports['latestRequest'] = async () => {
+    const latest = (await api.get(imageRollouts, metadata))?.metadata;
+    if (!latest || latest.uid !== metadata.uid || latest.deletionTimestamp) return undefined;
+    return { controls: controlsOf(latest.annotations), generation: latest.generation };
+  };
+  const ports = assemble(request, { cluster, services, puller, prePull, gates, save, latestRequest });
+  const { state, wakeAt, settled } = await step(request, rollout.status ?? {}, ports);
   await save(state);
   return settled && !cluster.listener?.follows(unwatchedTopic) ? restOn(settled, intervalOf(request)) : wakeAt;
 }

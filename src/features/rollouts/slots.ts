@@ -1,15 +1,31 @@
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { phaseOf } from '../../rollout/phase.ts';
+import { type Candidate, problemOfAttempt } from '../../rollout/state.ts';
+import { stateFrom } from '../../rollout/stored-state.ts';
 
-/** From its pre-pull to its verdict. One that waits for people, or only looks at what is in place, is not. */
-export function isUnderWay({ phase, attempt }: RolloutStatus = {}): boolean {
-  return phase === 'Progressing' && Boolean(attempt?.writing || attempt?.writtenAt || attempt?.stage === 'pre-pull');
+function isWriting(candidate: Candidate | undefined): boolean {
+  const progress = candidate?.progress;
+  // A write that gets no answer time after time asks for a slot again with each try.
+  if (progress?.state === 'saved') return !progress.problem || (progress.tries === 1 && progress.retryAt !== undefined);
+  return progress?.state === 'prePulling';
+}
+
+/** From its pre-pull to its verdict. One that waits for people or a Job, or only looks at what is in place, is not. */
+export function isUnderWay(status: RolloutStatus | undefined): boolean {
+  const state = stateFrom(status);
+  const { phase, problem, subject } = phaseOf(state);
+  const isVerifying =
+    subject === state.write && state.write?.writtenAt !== undefined && problem?.reason !== 'JobRunning';
+  return isWriting(state.candidate) || (phase === 'Progressing' && isVerifying);
 }
 
 /** One that cannot resolve would not come for its slot, and would hold up all behind it. */
-function isInLine({ reason, conditions }: RolloutStatus = {}): boolean {
-  return reason === 'Queued' && conditionOf(conditions, 'Resolved')?.status !== 'False';
+function inLineSince(status: RolloutStatus | undefined): string | undefined {
+  const { candidate } = stateFrom(status);
+  const isQueued = candidate && problemOfAttempt(candidate)?.reason === 'Queued';
+  return isQueued && conditionOf(status?.conditions, 'Resolved')?.status !== 'False' ? candidate.startedAt : undefined;
 }
 
 /** Who may write, when only so many may at once. Worked out from statuses, so a restart forgets nothing. */
@@ -28,7 +44,7 @@ export class Slots {
     const status = after?.metadata.deletionTimestamp ? undefined : after?.status;
     const [wasUnderWay, wasInLine] = [this.#underWay.delete(key), this.#line.delete(key)];
     if (isUnderWay(status)) this.#underWay.add(key);
-    else if (isInLine(status)) this.#line.set(key, `${status?.attempt?.startedAt} ${key}`);
+    else if (inLineSince(status)) this.#line.set(key, `${inLineSince(status)} ${key}`);
     return wasUnderWay !== this.#underWay.has(key) || wasInLine !== this.#line.has(key);
   }
 

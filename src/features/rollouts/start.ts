@@ -19,8 +19,8 @@ export async function startRollouts(runtime: Runtime, reconcile = reconcileRollo
   informer.onChange((before, after) => {
     for (const key of claims.update(before, after)) runtime.queues.get(imageRollouts.plural)?.add(key);
   });
-  const { api, services, puller, gates, outcomeObservers } = runtime;
-  const driver = { api, services, puller, gates, outcomeObservers, claims, assemble: assemblePorts };
+  const { api, services, puller, prePull, gates, outcomeObservers } = runtime;
+  const driver = { api, services, puller, prePull, gates, outcomeObservers, claims, assemble: assemblePorts };
   const { queue } = await runtime.reconcile(imageRollouts, (rollout, cluster) => reconcile(driver, rollout, cluster));
   void queue
     .idle()

@@ -75,6 +75,9 @@ const recordFields = {
 const attemptSchema = z.object({
   ...recordFields,
   key: text('Names the spec, the target and the last resume.'),
+  scope: text('Names which images go where, the target and the last resume.').optional(),
+  state: text('Its state in the pipeline; docs/architecture.md lists them.').optional(),
+  problem: problemSchema.describe('Why it is in that state.').optional(),
   images: z
     .array(versionSchema.extend({ name: text('The entry of spec.images.') }))
     .describe('The images that it is for.')
@@ -82,15 +85,22 @@ const attemptSchema = z.object({
   edits: z.array(editSchema).describe('The fields or values that the write changes.').optional(),
   warnings: z.array(problemSchema).describe('What was noticed before the write.').optional(),
   writing: flag('Set from just before the write until it is known to have been accepted or refused.'),
+  tries: z.int().describe('How often the write has been sent.').optional(),
   retryAt: time('When a refused write is tried again.').optional(),
   landedAt: time('When the target was first seen to hold the write.').optional(),
+  guardedScope: text('The latest scope under which the target held it.').optional(),
   verifyingSince: time('When the timeout began to run.').optional(),
   failingSince: time('Since when a fault that may still pass has lasted.').optional(),
   steadySince: time('Since when the same containers have all been Ready.').optional(),
+  steadyUntil: time('When the soak ends.').optional(),
+  soakRestarts: z.int().describe('How often the soak began again.').optional(),
+  hasFailed: flag('Its pods were seen to fail.'),
+  earlierJobs: z.array(text('A UID.')).describe('Jobs that ended before it, and are no evidence.').optional(),
   steadyPods: text('A hash of those pods and their restart counts.').optional(),
   failure: problemSchema.describe('Why it failed, while its rollback is prepared.').optional(),
   culprit: text('The entry of spec.images whose container failed, while its rollback is prepared.').optional(),
   rejects: z.array(text('A digest.')).describe('What this rollback or undo keeps out from now on.').optional(),
+  undo: text('The request to undo that it answers.').optional(),
   restores: problemSchema.describe('Why it is for an earlier image than the wanted one.').optional(),
 });
 
@@ -100,13 +110,19 @@ export const rolloutStatusSchema = z.object({
   warnings: z.array(problemSchema).describe('What is worth knowing and stops nothing.').optional(),
   summary: z
     .object({
-      image: text('The wanted images, or those of a rollback, shortened.').optional(),
-      pods: text('Pods that run them, out of all.').optional(),
+      image: text('The images that the phase is about, shortened.').optional(),
+      pods: text('Pods that run what was last written, out of all.').optional(),
     })
     .describe('The columns of kubectl get.')
     .optional(),
   images: z.array(imageStatusSchema).describe('One entry for each of spec.images.').optional(),
-  attempt: attemptSchema.describe('The latest attempt.').optional(),
+  attempt: attemptSchema.describe('The attempt that the phase is about.').optional(),
+  write: attemptSchema.describe('The last write, while the phase is about a newer image.').optional(),
+  candidate: attemptSchema.describe('The next write, while the phase is about the last one.').optional(),
+  setAside: z
+    .array(problemSchema.extend({ name: text('The entry of spec.images.').optional() }))
+    .describe('With independent: the images that are refused, and why.')
+    .optional(),
   applied: z
     .object({
       key: text('The key of the attempt that made them.'),
@@ -120,7 +136,7 @@ export const rolloutStatusSchema = z.object({
     .optional(),
   history: z
     .array(z.object({ ...recordFields, ...outcomeFields }))
-    .describe('The last ten attempts before the latest, newest first.')
+    .describe('The last ten other attempts, newest first.')
     .optional(),
   conditions: conditionsSchema.describe('Ready, Reconciling, Stalled, Running and Resolved.').optional(),
 });
@@ -129,6 +145,7 @@ export type RolloutStatus = z.infer<typeof rolloutStatusSchema>;
 export type ImageStatus = z.infer<typeof imageStatusSchema>;
 export type ImageVersion = z.infer<typeof versionSchema>;
 export type Attempt = z.infer<typeof attemptSchema>;
+export type PastAttempt = NonNullable<RolloutStatus['history']>[number];
 export type Change = z.infer<typeof changeSchema>;
 export type EditSummary = z.infer<typeof editSchema>;
 export type PodReport = z.infer<typeof podSchema>;

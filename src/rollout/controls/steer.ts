@@ -7,6 +7,8 @@ import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { isDrift } from '../rules/other-writers.ts';
+import { problemOfAttempt } from '../state.ts';
+import { stateFrom } from '../stored-state.ts';
 
 /** What a person's request comes to: the annotations to set, `null` for one to remove, and what will happen. */
 export interface Steering {
@@ -33,14 +35,20 @@ function suspendedInSpec({ metadata: { name, namespace } }: ImageRollout): Refus
 }
 
 /** The versions that the rollout would write next. While a gate holds an attempt, they are that attempt's. */
-function pendingVersions({ attempt, images = [] }: RolloutStatus): ImageVersion[] {
-  const isHeld = attempt?.images && attempt.stage !== 'verify';
+function pendingVersions(status: RolloutStatus): ImageVersion[] {
+  const { candidate, images } = stateFrom(status);
   const moves = (name: string): boolean =>
-    attempt?.changes?.some((change) => change.name === name && change.from !== change.to) ?? false;
+    candidate?.changes?.some((change) => change.name === name && change.from !== change.to) ?? false;
   return images.flatMap(({ name, wanted, written, rejected }) => {
-    const version = isHeld ? attempt.images?.find((image) => image.name === name && moves(name)) : wanted;
+    const version = candidate?.images ? candidate.images.find((image) => image.name === name && moves(name)) : wanted;
     return version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest) ? version : [];
   });
+}
+
+/** The reason for which the candidate is not written yet, whichever attempt the phase is about. */
+export function holdOf(status: RolloutStatus | undefined): string | undefined {
+  const { candidate } = stateFrom(status);
+  return candidate && problemOfAttempt(candidate)?.reason;
 }
 
 /** A whole digest may be approved before it is seen. A shortened one must name a version that waits. */
@@ -96,7 +104,7 @@ export function approval(rollout: ImageRollout, given: readonly string[]): Steer
     if (lacking.length > 0) return `Nothing is written until ${named(lacking)} is approved too.`;
     if (spec.suspend || suspend === 'true') return 'Nothing is written while the rollout is suspended.';
     if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
-    const isLastGate = !windows?.length && (status.reason === 'AwaitingApproval' || !(minAge || signature));
+    const isLastGate = !windows?.length && (holdOf(status) === 'AwaitingApproval' || !(minAge || signature));
     return isLastGate ? 'It will be rolled out.' : 'It will be rolled out once the other gates allow.';
   };
   return { set: { approve: withApprovals(approve, digests) }, message: `Approved ${what}. ${outlook()}` };
@@ -120,7 +128,7 @@ export function resumption(rollout: ImageRollout, retry: boolean, token: string)
     steps.push({ set: { suspend: null }, message: 'It may write again.' });
   if (isDrift(status.reason))
     steps.push({ set: { resume: token }, message: "It will write its own image in place of the other writer's." });
-  else if (status.phase === 'Failed' || status.reason === 'WriteRejected')
+  else if ((status.phase === 'Failed' && !status.attempt?.failure) || holdOf(status) === 'WriteRejected')
     steps.push({ set: { resume: token }, message: 'It begins a new attempt.' });
   const forgets = retry && rejected.length > 0;
   if (forgets)
@@ -144,7 +152,7 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   if (spec.suspend) throw suspendedInSpec(rollout);
   if (isDrift(status.reason) || status.reason === 'TargetConflict' || status.reason === 'TargetNotFound')
     throw nothing(`The target does not hold a write of ${name}. ${status.cause}`);
-  const versions = versionsToRestore(status);
+  const versions = versionsToRestore(stateFrom(status));
   if (!versions) {
     const cause = `${name} knows no earlier image that ran in every pod and was not taken back since.`;
     throw nothing(

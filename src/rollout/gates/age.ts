@@ -22,8 +22,9 @@ export function ageGate(minAgeMs: number): Gate {
       if (!version.digest) return version;
       const status = pass.imageStatus(spec.name);
       const facts = { now: pass.now, minAgeMs, written: status.written, rejected: status.rejected };
-      status.seen = noteSeen(status.seen ?? [], version, fingerprint([spec.image, spec.select, spec.pin]), facts);
-      const { image, tag, digest } = chooseByAge(status.seen, facts) ?? version;
+      const seen = noteSeen(status.seen ?? [], version, fingerprint([spec.image, spec.select, spec.pin]), facts);
+      pass.noteImage(spec.name, { seen });
+      const { image, tag, digest } = chooseByAge(seen, facts) ?? version;
       return { image, tag, digest };
     },
 
@@ -34,9 +35,16 @@ export function ageGate(minAgeMs: number): Gate {
         const entry = status.seen?.find((seen) => seen.digest === digest);
         if (!entry) throw new Refusal(noDigest(move, 'minAge'));
         if (await isWithdrawn(pass, move)) {
-          status.seen = status.seen?.filter((seen) => seen !== entry);
+          pass.noteImage(move.spec.name, { seen: status.seen?.filter((seen) => seen !== entry) });
           pass.wakeAt(pass.now);
-          return { phase: 'Progressing', stage: 'gates' };
+          return {
+            state: 'preflight',
+            problem: {
+              reason: 'TagNotFound',
+              cause: `${shortDigests(image)} lost its tag while it aged.`,
+              fix: 'Wait for the next image.',
+            },
+          };
         }
         const dueAt = ripeAt(entry, minAgeMs);
         if (dueAt <= pass.now) continue;

@@ -1,10 +1,11 @@
 import type { Problem } from '../../base/problem.ts';
 import type { Move } from '../../ports/target.ts';
-import type { Hold, Pass } from '../ports.ts';
+import type { Pass } from '../ports.ts';
+import type { Hold } from '../state.ts';
 
 export const needsController = 'Apply the file as an ImageRollout: a single command keeps no record for this gate.';
 
-export const waiting = (problem: Problem): Hold => ({ phase: 'Waiting', stage: 'gates', problem });
+export const waiting = (problem: Problem): Hold => ({ state: 'gated', problem });
 
 /** To the second, and the same on each pass, so that a rollout that waits writes no status. */
 export const timeText = (epochMs: number): string =>

@@ -10,8 +10,8 @@ import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
+import { intervalOf } from '../pass.ts';
 import type { Gate, Pass } from '../ports.ts';
-import { intervalOf } from '../step.ts';
 import { findSignatures } from './find-signatures.ts';
 import { noDigest } from './hold.ts';
 

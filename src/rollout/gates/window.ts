@@ -3,7 +3,8 @@ import { stableJson } from '../../base/json.ts';
 import { problemOf } from '../../base/problem.ts';
 import type { TimeWindow } from '../../model/api/gates.ts';
 import { parseWindow, type Window, windowState } from '../../model/gates/windows.ts';
-import type { Gate } from '../ports.ts';
+import type { Gate, Pass } from '../ports.ts';
+import type { Hold } from '../state.ts';
 import { timeText, waiting } from './hold.ts';
 
 /** Checking a time zone is slow, and every pass of every rollout needs its windows. */
@@ -14,6 +15,18 @@ const parsed = new LRUCache<string, Window[], readonly TimeWindow[]>({
 
 export function windowGate(given: readonly TimeWindow[]): Gate {
   const windows = (): Window[] => parsed.memo(stableJson(given), { context: given });
+  const check = async (pass: Pass): Promise<Hold | undefined> => {
+    const state = windowState(windows(), pass.ports.now());
+    if (state.open) return undefined;
+    const { deniedBy, opensAt } = state;
+    const closed = deniedBy ? `The window ${deniedBy} denies writes.` : 'No window is open.';
+    if (opensAt !== undefined) pass.wakeAt(opensAt);
+    return waiting({
+      reason: 'OutsideWindow',
+      cause: `${closed} ${opensAt === undefined ? 'No opening is in sight.' : `The next opening is at ${timeText(opensAt)}.`}`,
+      fix: 'Wait, or change gates.windows.',
+    });
+  };
   return {
     // A typo should show now, not on the day that there is something to write.
     choose(pass, { version }) {
@@ -25,17 +38,7 @@ export function windowGate(given: readonly TimeWindow[]): Gate {
       return version;
     },
 
-    async check(pass) {
-      const state = windowState(windows(), pass.now);
-      if (state.open) return undefined;
-      const { deniedBy, opensAt } = state;
-      const closed = deniedBy ? `The window ${deniedBy} denies writes.` : 'No window is open.';
-      if (opensAt !== undefined) pass.wakeAt(opensAt);
-      return waiting({
-        reason: 'OutsideWindow',
-        cause: `${closed} ${opensAt === undefined ? 'No opening is in sight.' : `The next opening is at ${timeText(opensAt)}.`}`,
-        fix: 'Wait, or change gates.windows.',
-      });
-    },
+    check,
+    recheck: check,
   };
 }

@@ -1,6 +1,11 @@
-import type { Attempt, Change, ImageStatus, ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
-
-type Write = Pick<Attempt, 'changes' | 'writtenAt' | 'commit' | 'pullRequest'>;
+import { unique } from '../../base/collections.ts';
+import type { Change, ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
+import { isReady, statusOf } from '../../model/diagnose/workload.ts';
+import { parseImageId } from '../../model/image/content.ts';
+import { joinReference, splitReference } from '../../model/image/reference.ts';
+import type { Move, Observation } from '../../ports/target.ts';
+import { slotsFedBy } from '../sources.ts';
+import type { RolloutState } from '../state.ts';
 
 /** What to go back to from what is written now. */
 function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
@@ -14,22 +19,18 @@ function isProven({ written, lastVerified, previous }: ImageStatus): boolean {
   return written?.digest === (lastVerified ?? previous)?.digest;
 }
 
-function lastWrite({ attempt, history = [] }: RolloutStatus): Write | undefined {
-  return [attempt, ...history].find((record) => record?.writtenAt);
-}
-
-const isMove = ({ from, to }: Change): boolean => from !== to;
+export const isMove = ({ from, to }: Change): boolean => from !== to;
 
 /**
  * What a rollback or an undo puts back, by image: all that is not proven, else what the latest write moved.
  * `undefined` when one of those has no earlier version, as half of a release must not go back alone.
  */
-export function versionsToRestore(state: RolloutStatus): Map<string, ImageVersion> | undefined {
-  const write = lastWrite(state);
+export function versionsToRestore(state: RolloutState): Map<string, ImageVersion> | undefined {
+  const write = [state.write, ...state.history].find((record) => record?.writtenAt);
   if (!write) return undefined;
   const moves = write.changes?.filter(isMove) ?? [];
   const wasMoved = (image: ImageStatus): boolean => moves.some(({ name }) => name === image.name);
-  const images = state.images?.filter(({ written }) => written) ?? [];
+  const images = state.images.filter(({ written }) => written);
   const unproven = images.filter((image) => !isProven(image) && (wasMoved(image) || earlierVersion(image)));
   // A write that pinned a digest, or gave it another tag, changed no content.
   const hasNewContent = ({ name, written, previous }: ImageStatus): boolean =>
@@ -44,20 +45,17 @@ export function versionsToRestore(state: RolloutStatus): Map<string, ImageVersio
   return versions.size > 0 ? versions : undefined;
 }
 
-/**
- * A change of spec, a resume or a second image begins a new attempt, which finds an unproven write in place. It takes
- * that write over, or a failure would look like somebody else's and would not be rolled back.
- */
-export function inheritWrite(state: RolloutStatus, attempt: Attempt, writesItself: boolean): void {
-  const write = state.history?.find(({ writtenAt }) => writtenAt);
-  for (const change of attempt.changes ?? []) {
-    const earlier = write?.changes?.find(
-      (made) => isMove(made) && made.source === change.source && made.to === change.to,
+/** What all the pods run and are Ready on, before the first write: something to go back to. */
+export function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
+  const [from, other] = unique(moves.map((move) => move.from));
+  const running = moves
+    .flatMap(({ source }) => slotsFedBy(source, observation))
+    .flatMap(({ workload, slot }) =>
+      workload.pods.map((pod) => ({ pod, id: parseImageId(statusOf(pod, slot)?.imageID) })),
     );
-    const image = state.images?.find(({ name }) => name === change.name);
-    if (!write || !earlier || image?.lastVerified?.digest === change.digest) continue;
-    if (!isMove(change)) change.from = earlier.from;
-    if (!writesItself)
-      Object.assign(attempt, { writtenAt: write.writtenAt, commit: write.commit, pullRequest: write.pullRequest });
-  }
+  if (!from || other || running.length === 0 || !running.every(({ pod }) => isReady(pod))) return undefined;
+  const { name, tag, digest: pinned } = splitReference(from);
+  const [reported, ...others] = unique(running.map(({ id }) => id?.repository && id.digest));
+  const digest = pinned ?? (others.length === 0 ? reported : undefined);
+  return digest ? { image: joinReference({ name, tag, digest }), tag, digest } : undefined;
 }

@@ -1,167 +1,214 @@
-import { formatDuration, isoTime, parseDuration, second } from '../../base/duration.ts';
-import type { Problem } from '../../base/problem.ts';
-import { uncached } from '../../clients/kube/cluster.ts';
-import type { Attempt } from '../../model/api/rollout-status.ts';
-import { type Assessment, assess } from '../../model/diagnose/rollout.ts';
-import type { Obstacle } from '../../model/diagnose/workload.ts';
-import { withLatestWarning } from '../../observe/evidence.ts';
-import type { Observation } from '../../ports/target.ts';
-import { conclude, report } from '../history.ts';
-import type { Pass } from '../ports.ts';
-import { survey } from '../steps/survey.ts';
-import { noteLanded } from '../steps/write.ts';
-import { holdsAll } from './other-writers.ts';
-import { whyRestored } from './proposals.ts';
+import { earliest, formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
+import { Refusal } from '../../base/problem.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import { type Assessment, carries } from '../../model/diagnose/rollout.ts';
+import { type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
+import {
+  type Action,
+  changeTo,
+  type Facts,
+  isFailedRead,
+  lookAfresh,
+  type ObservedFacts,
+  type PodFacts,
+  type Rule,
+} from '../facts.ts';
+import { withoutWrite } from '../history.ts';
+import type { RolloutRequest } from '../ports.ts';
+import { isOpen, isRollbackOrUndo, isSaved, type RolloutState, type Write, type WriteProgress } from '../state.ts';
+import { whyRestored, withRecoveryFix } from './fixes.ts';
+import { displace, isDrift, isInScope } from './other-writers.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
 /** How far a node's clock may be from ours before its start times would shorten a soak. */
 const clockSlackMs = 60 * second;
+/** A soak that is broken off starts the timeout again, but pods that keep breaking it must fail in the end. */
+const mostSoakRestarts = 3;
 
 type Obstructed = Extract<Assessment, { state: 'obstructed' }>;
+type Steady = Extract<Assessment, { state: 'steady' }>;
 
-async function look(pass: Pass, attempt: Attempt, observation: Observation): Promise<Assessment> {
-  const changes = attempt.changes ?? [];
-  const holds = holdsAll(changes, observation.sources);
-  const isOnItsWay = !holds || (attempt.pullRequest && !attempt.landedAt);
-  const delivery = isOnItsWay
-    ? await pass.ports.writer.follow?.(attempt, observation, async () => pass.ports.cluster.api.beforeWrite(undefined))
-    : undefined;
-  if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
-  attempt.commit = delivery?.commit ?? attempt.commit;
-  // A target that was given the image by hand loses it at the next sync, until the request is merged.
-  if (!holds || ['AwaitingMerge', 'PullRequestClosed'].includes(delivery?.obstacle.problem.reason ?? '')) {
-    const problem: Problem = {
-      reason: 'NotSynced',
-      cause: 'The target does not hold the write yet.',
-      fix: 'Check whatever deploys it.',
-    };
-    return {
-      state: 'obstructed',
-      own: false,
-      obstacle: delivery?.obstacle ?? observation.lag ?? { weight: 'slow', problem },
-    };
-  }
-  if (!attempt.landedAt) {
-    noteLanded(pass, attempt);
-    // The pods get their full time, however long the write took to arrive.
-    attempt.verifyingSince = undefined;
-  }
-  if (observation.unobservable) {
-    return observation.lag
-      ? { state: 'obstructed', own: false, obstacle: observation.lag }
-      : { state: 'unconfirmed', problem: observation.unobservable };
-  }
-  return assess(await survey(pass, changes, observation), observation.lag);
+const notSynced: Obstacle = {
+  weight: 'slow',
+  problem: { reason: 'NotSynced', cause: 'The target does not hold the write yet.', fix: 'Check whatever deploys it.' },
+};
+
+/** When the time is up. A command's own deadline gives way only to a soak that was asked for. */
+export function deadlineOf({ progress, soakRestarts = 0 }: Write, { spec, deadline }: RolloutRequest): number {
+  const timeoutFrom = (time: string): number => Date.parse(time) + parseDuration(spec.verify?.timeout ?? '10m');
+  const soakEnds = progress.state === 'soaking' ? progress.steadyUntil : undefined;
+  const since = soakEnds ?? ('verifyingSince' in progress ? progress.verifyingSince : undefined);
+  if (deadline === undefined) return since ? timeoutFrom(since) : Number.POSITIVE_INFINITY;
+  if (spec.verify?.soak === undefined || soakRestarts > mostSoakRestarts) return deadline;
+  if (soakEnds) return Math.max(deadline, Date.parse(soakEnds));
+  return since && soakRestarts > 0 ? Math.max(deadline, timeoutFrom(since)) : deadline;
 }
 
-function deadlineOf({ request, now }: Pass, attempt: Attempt): number {
-  attempt.verifyingSince ??= isoTime(now);
-  return request.deadline ?? Date.parse(attempt.verifyingSince) + parseDuration(request.spec.verify?.timeout ?? '10m');
+/** Some obstacles, such as a probe that never passes, grow heavier with time alone. */
+export function nextLookAt(write: Write, { request, now, target }: Facts): number | undefined {
+  const { progress } = write;
+  const ahead = (time: number): number | undefined => (time > now ? time : undefined);
+  if (progress.state === 'soaking') return ahead(Date.parse(progress.steadyUntil)) ?? now + 10 * second;
+  if (progress.state === 'restoring' || progress.state === 'unconfirmed') return now + 10 * second;
+  if (progress.state !== 'verifying' && progress.state !== 'delivering') return undefined;
+  // The cache called for a verdict that the API server did not bear out, and may catch up without an event.
+  const pause = target && 'isFresh' in target && target.isFresh ? second : 10 * second;
+  const graceEnds = Date.parse(progress.failingSince ?? '') + failingGraceMs;
+  return earliest(now + pause, ahead(graceEnds), ahead(deadlineOf(write, request)));
 }
 
-/** When an obstacle becomes a failure, if it lasts. */
-function failsAt(pass: Pass, attempt: Attempt, { weight, problem }: Obstacle): number | undefined {
-  const { request, now } = pass;
+/** A failed read changes nothing until the time is up. A command has no later chance. */
+export function withoutEvidence(write: Write, { request, now }: Facts, problem: StoredProblem): Write {
+  const isTimeUp = request.deadline !== undefined || now >= deadlineOf(write, request);
+  return isFailedRead(problem) && !isTimeUp ? write : { ...write, progress: { state: 'unconfirmed', problem } };
+}
+
+function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, { request, now }: Facts): Write {
+  const { progress } = write;
+  const state = write.landedAt ? 'verifying' : 'delivering';
+  const soakRestarts = progress.state === 'soaking' ? (write.soakRestarts ?? 0) + 1 : write.soakRestarts;
+  const goesOn = progress.state === state || (progress.state === 'soaking' && (soakRestarts ?? 0) > mostSoakRestarts);
+  const clocks: { verifyingSince?: string; failingSince?: string } = goesOn ? progress : {};
+  const isTimed = !hasNoDeadline && !(weight === 'slow' && problem.reason === 'NotSynced');
   // Whoever deploys may yet restart the pods.
-  const patient = request.observeOnly && ['TagMoved', 'MixedDigests'].includes(problem.reason);
-  attempt.failingSince = weight === 'failing' && !patient ? (attempt.failingSince ?? isoTime(now)) : undefined;
-  if (weight === 'fatal') return now;
-  const deadline = deadlineOf(pass, attempt);
-  if (attempt.failingSince) return Math.min(deadline, Date.parse(attempt.failingSince) + failingGraceMs);
-  return weight === 'slow' && (request.deadline || problem.reason === 'NotSynced') ? undefined : deadline;
+  const isPatient = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
+  const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
+  const failingSince = weight === 'failing' && !isPatient ? (clocks.failingSince ?? isoTime(now)) : undefined;
+  return { ...write, soakRestarts, progress: { state, problem, verifyingSince, failingSince } };
 }
 
-async function fail(pass: Pass, attempt: Attempt, { obstacle, own, namespace, culprit }: Obstructed): Promise<void> {
-  const { request, state, now, observation } = pass;
-  const explained = await withLatestWarning(observation.cluster, namespace ?? request.namespace, obstacle);
-  const problem: Problem =
-    obstacle.weight === 'slow'
-      ? { ...explained, reason: 'RolloutStuck', cause: `The time is up. ${explained.cause}` }
-      : explained;
-  if (own && attempt.writtenAt && !attempt.restores && request.spec.verify?.onFailure === 'RollBack') {
-    Object.assign(attempt, { failure: problem, culprit });
-    report(state, 'Progressing', problem);
-    pass.wakeAt(now);
-  } else {
-    const prefix = attempt.restores ? 'The earlier image was put back, and fails too. ' : '';
-    conclude(state, now, 'Failed', { ...problem, cause: `${prefix}${problem.cause}` });
-  }
+function hasFailed(write: Write, { weight }: Obstacle, { request, now }: Facts): boolean {
+  const { progress } = write;
+  if (weight === 'fatal') return true;
+  if (!('failingSince' in progress) || !progress.verifyingSince) return false;
+  if (now >= Date.parse(progress.failingSince ?? '') + failingGraceMs) return true;
+  return now >= deadlineOf(write, request) && !(weight === 'slow' && request.deadline);
 }
 
-function succeed(pass: Pass, attempt: Attempt): void {
-  for (const { name, ...version } of attempt.images ?? []) {
-    const status = pass.imageStatus(name);
-    if (status.lastVerified && status.lastVerified.digest !== version.digest) status.previous = status.lastVerified;
-    status.lastVerified = version;
-  }
-  conclude(pass.state, pass.now, attempt.restores ? 'RolledBack' : 'Verified', whyRestored(pass, attempt));
-}
-
-/** When the pods will have been steady for long enough. Timed on our clock, as a node's may be wrong. */
-function soakedAt({ request, now }: Pass, attempt: Attempt, steady: Extract<Assessment, { state: 'steady' }>): number {
-  const given = request.spec.verify?.soak;
-  const soakMs = given === undefined ? steady.soakMs : parseDuration(given);
-  if (attempt.steadyPods !== steady.pods || !attempt.steadySince)
-    Object.assign(attempt, { steadyPods: steady.pods, steadySince: isoTime(now) });
-  const longRunning = !attempt.writtenAt && steady.youngestStart + clockSlackMs + soakMs <= now;
-  return longRunning || steady.youngestStart === 0 ? now : Date.parse(attempt.steadySince ?? '') + soakMs;
-}
-
-/** Reports what one look shows. Gives back the verdict that it calls for, if any, without making it. */
-async function judge(
-  pass: Pass,
-  attempt: Attempt,
-  observation: Observation,
-): Promise<(() => Promise<void> | void) | undefined> {
-  const { state, now, request } = pass;
-  const assessment = await look(pass, attempt, observation);
-  if (assessment.state !== 'steady') Object.assign(attempt, { steadySince: undefined, steadyPods: undefined });
-  if (assessment.state === 'steady') {
-    attempt.failingSince = undefined;
-    const doneAt = soakedAt(pass, attempt, assessment);
-    const soak = formatDuration(doneAt - Date.parse(attempt.steadySince ?? ''));
-    report(state, 'Progressing', {
-      reason: 'Soaking',
-      cause: `Every pod is Ready, and must stay so for ${soak}.`,
-      fix: 'Wait.',
-    });
-    if (now >= doneAt) return () => succeed(pass, attempt);
-    pass.wakeAt(doneAt);
-    return undefined;
-  }
-  if (assessment.state !== 'obstructed' || assessment.obstacle.weight === 'held') {
-    // No clock runs while there is nothing to wait for but people or a schedule.
-    Object.assign(attempt, { verifyingSince: undefined, failingSince: undefined });
-    if (assessment.state === 'obstructed') report(state, 'Waiting', assessment.obstacle.problem);
-    else if (assessment.state === 'unconfirmed') report(state, 'Unconfirmed', assessment.problem);
-    else return () => report(state, attempt.restores ? 'RolledBack' : 'NoPods', whyRestored(pass, attempt));
-    return undefined;
-  }
-  const { obstacle, namespace = request.namespace } = assessment;
-  const failure = failsAt(pass, attempt, obstacle);
+function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, facts: ObservedFacts): Write {
+  const { request, now, pods } = facts;
+  const { obstacle, own, culprit } = found;
+  if (obstacle.weight === 'held') return { ...before, progress: { state: 'held', problem: obstacle.problem } };
+  const explained = (pods instanceof Refusal || !before.landedAt ? undefined : pods?.explained) ?? obstacle.problem;
   const isLastLook = now >= (request.deadline ?? Number.POSITIVE_INFINITY);
-  report(
-    state,
-    'Progressing',
-    isLastLook ? await withLatestWarning(observation.cluster, namespace, obstacle) : obstacle.problem,
-  );
-  if (failure !== undefined && now >= failure) return () => fail(pass, attempt, assessment);
-  // Some obstacles, such as a probe that never passes, grow heavier with time alone.
-  pass.wakeAt(Math.min(failure ?? Number.POSITIVE_INFINITY, now + 10 * second));
-  return undefined;
+  const write = withClocks(before, isLastLook ? { ...obstacle, problem: explained } : obstacle, facts);
+  if (!hasFailed(write, obstacle, facts)) return write;
+  const isStuck = obstacle.weight === 'slow';
+  const problem = isStuck
+    ? { ...explained, reason: 'RolloutStuck', cause: `The time is up. ${explained.cause}` }
+    : explained;
+  const failed = { ...write, hasFailed: true };
+  if (own && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
+    return { ...failed, progress: { state: 'restoring', problem, culprit } };
+  const cause = isRollbackOrUndo(write)
+    ? `The earlier image was put back, and fails too. ${problem.cause}`
+    : problem.cause;
+  const told = own ? withRecoveryFix({ ...problem, cause }, state, request) : { ...problem, cause };
+  return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: told } };
 }
 
-/** Follows a written attempt to its outcome. A watch may have fallen behind, so a fresh look precedes each verdict. */
-export async function verify(pass: Pass, attempt: Attempt): Promise<void> {
-  const { ports, state } = pass;
-  const phaseBefore = state.phase;
-  let verdict = await judge(pass, attempt, pass.observation);
-  // Having no pods is the one verdict that stays open, and is reached again on each pass.
-  const isRepeat = phaseBefore === state.phase && (phaseBefore === 'NoPods' || phaseBefore === 'RolledBack');
-  if (verdict && !isRepeat) {
-    verdict = await judge(pass, attempt, await ports.target.observe(uncached(ports.cluster)));
-    if (!verdict) pass.wakeAt(pass.now + second);
-  }
-  await verdict?.();
+/** A container that crashes in a loop is Ready between crashes, so it must outlast its last run. */
+function recoveryMs({ running }: PodFacts): number {
+  const runs = running.containers
+    .flatMap(({ sightings }) => sightings.flatMap(({ pod }) => statusesOf(pod)))
+    .map(
+      ({ lastState }) =>
+        Date.parse(lastState?.terminated?.finishedAt ?? '') - Date.parse(lastState?.terminated?.startedAt ?? ''),
+    )
+    .filter((ms) => ms < 10 * minute);
+  return runs.reduce((longest, ms) => Math.max(longest, ms + 10 * second), 0);
 }
+
+/** The soak is timed on our clock, as a node's may be wrong. */
+function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request, now }: Facts): Write {
+  const given = request.spec.verify?.soak;
+  const soakMs = Math.max(
+    given === undefined ? steady.soakMs : parseDuration(given),
+    write.hasFailed ? recoveryMs(pods) : 0,
+  );
+  const soak = write.progress.state === 'soaking' ? write.progress : undefined;
+  const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(now);
+  const until = Date.parse(steadySince) + soakMs;
+  const isLongRunning = !write.writtenAt && steady.youngestStart + clockSlackMs + soakMs <= now;
+  if (now >= until || isLongRunning || steady.youngestStart === 0)
+    return {
+      ...write,
+      progress: { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) },
+    };
+  const cause = `Every pod is Ready, and must stay so for ${formatDuration(soakMs)}.`;
+  const progress: WriteProgress = {
+    state: 'soaking',
+    problem: { reason: 'Soaking', cause, fix: 'Wait.' },
+    verifyingSince: ('verifyingSince' in write.progress && write.progress.verifyingSince) || isoTime(now),
+    steadySince,
+    steadyUntil: isoTime(until),
+    steadyPods: steady.pods,
+  };
+  const isRestart = soak && soak.steadyPods !== steady.pods;
+  return { ...write, soakRestarts: isRestart ? (write.soakRestarts ?? 0) + 1 : write.soakRestarts, progress };
+}
+
+function judgePods(state: RolloutState, write: Write, pods: PodFacts | Refusal, facts: ObservedFacts): Write {
+  if (pods instanceof Refusal) return withoutEvidence(write, facts, pods.problem);
+  const { assessment } = pods;
+  switch (assessment.state) {
+    case 'obstructed':
+      return judgeObstacle(state, write, assessment, facts);
+    case 'steady':
+      return judgeSteadyPods(write, assessment, pods, facts);
+    case 'unconfirmed':
+      return { ...write, progress: assessment };
+    case 'noPods':
+      return { ...write, progress: { state: 'noPods', problem: whyRestored(write, facts.request) } };
+  }
+}
+
+function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
+  const images = state.images.map((status) => {
+    const image = write.images?.find(({ name }) => name === status.name);
+    if (!image) return status;
+    const { name: _, ...version } = image;
+    const isReplaced = status.lastVerified && status.lastVerified.digest !== version.digest;
+    return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
+  });
+  return { ...state, write, images };
+}
+
+function record(state: RolloutState, write: Write, { target }: ObservedFacts): Action | undefined {
+  const tag = write.progress.state;
+  const isVerdict = tag !== state.write?.progress.state && (tag === 'noPods' || !isOpen(write));
+  if (isVerdict && !target.isFresh) return lookAfresh;
+  return changeTo(state, tag === 'verified' ? withVerifiedImages(state, write) : { ...state, write });
+}
+
+/** Follows the write from Git to the target to the pods, and to its outcome. */
+export const verifyWrite: Rule = (state, facts) => {
+  const { target, delivery, pods, now } = facts;
+  if (!state.write || !isOpen(state.write) || (isSaved(state.candidate) && facts.wasMade !== false)) return undefined;
+  const { landedAt, changes = [], pullRequest } = state.write;
+  const isHeld = changes.every((change) => {
+    const source = target.sources.find(({ id }) => id === change.source);
+    return source ? carries(source.image, change) : landedAt;
+  });
+  const isOnItsWay = target.isWrittenIndirectly && (!isHeld || (pullRequest && !landedAt));
+  if (isOnItsWay && !delivery) return { kind: 'follow', write: state.write };
+  const write = { ...state.write, commit: (isOnItsWay && delivery?.commit) || state.write.commit };
+  const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
+  const reason = obstacle?.problem.reason;
+  if (obstacle && isDrift(reason)) {
+    const next = isInScope(write, facts) ? displace(state, write, obstacle.problem, now) : withoutWrite(state, now);
+    return { kind: 'update', state: next };
+  }
+  const obstructed = (by: Obstacle): Write =>
+    judgeObstacle(state, write, { state: 'obstructed', own: false, obstacle: by }, facts);
+  // A target that was given the image by hand loses it at the next sync, until the request is merged.
+  if (!isHeld || reason === 'AwaitingMerge' || reason === 'PullRequestClosed')
+    return record(state, obstructed(obstacle ?? target.lag ?? notSynced), facts);
+  if (!landedAt) return { kind: 'update', state: { ...state, write: { ...write, landedAt: isoTime(now) } } };
+  if (target.unobservable) {
+    const unconfirmed = { state: 'unconfirmed', problem: target.unobservable } as const;
+    return record(state, target.lag ? obstructed(target.lag) : { ...write, progress: unconfirmed }, facts);
+  }
+  return pods ? record(state, judgePods(state, write, pods, facts), facts) : { kind: 'inspectPods', write };
+};

@@ -23,12 +23,12 @@ const failed = (reason: string, isNodesFault: boolean) =>
   entry('n1', 'failed', { problem: problem(reason), isNodesFault });
 
 test.each([
-  { first: failed('PullDenied', false), other: 'pulled', phase: 'Blocked', warned: [] },
+  { first: failed('PullDenied', false), other: 'pulled', state: 'refused', warned: [] },
   { first: failed('NodeFull', true), other: 'pulled', warned: ['NodeFull'] },
-  { first: failed('NodeFull', true), other: 'pending', phase: 'Progressing', warned: ['NodeFull'] },
+  { first: failed('NodeFull', true), other: 'pending', state: 'prePulling', warned: ['NodeFull'] },
   { first: failed('PullTimedOut', true), other: 'pulled', warned: ['PullTimedOut'] },
-  { first: failed('PullTimedOut', true), phase: 'Blocked', warned: [] },
-])('$first.problem.reason beside a node that is $other holds as $phase', ({ first, other, phase, warned }) => {
+  { first: failed('PullTimedOut', true), state: 'refused', warned: [] },
+])('$first.problem.reason beside a node that is $other holds as $state', ({ first, other, state, warned }) => {
   const { hold, warnings } = judgePrePull([first, ...(other ? [entry('n2', other)] : [])]);
-  expect([hold?.phase, warnings.map(({ reason }) => reason)]).toEqual([phase, warned]);
+  expect([hold?.state, warnings.map(({ reason }) => reason)]).toEqual([state, warned]);
 });

@@ -9,14 +9,14 @@ import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Node } from '../../model/api/objects.ts';
 import type { PrePullSpec } from '../../model/api/pre-pull.ts';
 import { isEligible } from '../../model/diagnose/placement.ts';
-import type { Workload } from '../../model/diagnose/workload.ts';
+import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
-import type { Puller } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
 import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/node-pull.ts';
 import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/scheduler.ts';
-import type { Hold, Pass, PrePull } from '../ports.ts';
+import type { Pass, PrePull, RolloutRequest } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
+import type { Hold } from '../state.ts';
 
 /** Past this many spare nodes, warming them all for a few pods costs more than it saves. */
 const mostSpareNodes = 50;
@@ -87,50 +87,60 @@ export function judgePrePull(entries: readonly NodePullState[]): { hold?: Hold; 
     [...groupBy(some, ({ problem }) => problem?.reason).values()].flatMap(speakFor);
   const warnings = byReason(failed.filter((entry) => !blocks(entry)));
   const [problem] = byReason(failed.filter(blocks));
-  if (problem) return { warnings, hold: { phase: 'Blocked', stage: 'pre-pull', problem } };
+  if (problem) return { warnings, hold: { state: 'refused', stage: 'pre-pull', problem } };
   if (awaited.size === 0) return { warnings };
   const nodes = [...groupBy(entries, ({ pull }) => pull.node).values()];
   const cause = `${nodes.filter((held) => held.every(holds)).length} of ${count(nodes.length, 'node')} have the new image.`;
   const waiting: Problem = { reason: 'PrePulling', cause, fix: 'Wait, or skip this stage with --pre-pull none.' };
-  return { warnings, hold: { phase: 'Progressing', stage: 'pre-pull', problem: waiting } };
+  return { warnings, hold: { state: 'prePulling', problem: waiting } };
 }
 
-const ledgers = new WeakMap<Puller, LRUCache<string, PullScheduler>>();
+const keyOf = ({ namespace, owner, spec }: RolloutRequest): string =>
+  `${owner?.uid} ${namespace} ${nameOf(spec.target)}`;
 
 /** Kept in memory only: after a restart the nodes are asked again, and answer at once for what they hold. */
-function ledgersOf(puller: Puller): LRUCache<string, PullScheduler> {
-  const options = { ttl: 2 * minute, ttlAutopurge: true, updateAgeOnGet: true };
-  const known =
-    ledgers.get(puller) ?? new LRUCache<string, PullScheduler>({ ...options, dispose: (ledger) => ledger.stop() });
-  ledgers.set(puller, known);
-  return known;
-}
+export class PrePuller implements PrePull {
+  /** A rollout that is deleted has no last pass, so its pulls expire. */
+  readonly #schedulers = new LRUCache<string, PullScheduler>({
+    ttl: 2 * minute,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: (scheduler) => scheduler.stop(),
+  });
 
-export const prePull: PrePull = async (pass, moves, warnings) => {
-  const { request, ports, observation, now } = pass;
-  const { nodes: mode = 'Auto', parallelism = 20, timeout = '10m' } = request.spec.prePull ?? {};
-  if (observation.readOnly && (mode === 'Running' || mode === 'Eligible')) {
-    const cause = 'Landfall may make no pod where these workloads run, so nothing was pre-pulled.';
-    warnings.push({ reason: 'PullerRefused', cause, fix: 'Set prePull.nodes to None, or use an ImagePull there.' });
+  async run(pass: Pass, moves: readonly Move[], warnings: Problem[]): Promise<Hold | undefined> {
+    const { request, ports, observation, now } = pass;
+    const { nodes: mode = 'Auto', parallelism = 20, timeout = '10m' } = request.spec.prePull ?? {};
+    if (observation.readOnly && (mode === 'Running' || mode === 'Eligible')) {
+      const cause = 'Landfall may make no pod where these workloads run, so nothing was pre-pulled.';
+      warnings.push({ reason: 'PullerRefused', cause, fix: 'Set prePull.nodes to None, or use an ImagePull there.' });
+    }
+    const demands = observation.readOnly ? [] : await demandsOf(pass, moves);
+    if (demands.length === 0) return undefined;
+    const scheduler = this.#schedulers.get(keyOf(request)) ?? new PullScheduler(ports.puller, observation.cluster);
+    this.#schedulers.set(keyOf(request), scheduler);
+    scheduler.want(demands, now);
+    const isAtHome =
+      observation.cluster.api === ports.cluster.api &&
+      demands.every(({ image }) => image.namespace === request.namespace);
+    const settings: PullSettings = {
+      policy: 'IfNotPresent',
+      parallelism,
+      retries: 1,
+      reviveMs: 30 * second,
+      recheckMs: 30 * minute,
+      timeoutMs: Math.max(second, parseDuration(timeout)),
+      owner: isAtHome ? request.owner : undefined,
+    };
+    const dueAt = await scheduler.advance(observation.cluster, settings, now);
+    const { hold, warnings: noticed } = judgePrePull(scheduler.entries);
+    warnings.push(...noticed);
+    if (hold) pass.wakeAt(Math.min(dueAt, now + minute));
+    else scheduler.stop();
+    return hold;
   }
-  const demands = observation.readOnly ? [] : await demandsOf(pass, moves);
-  if (demands.length === 0) return undefined;
-  const [known, key] = [ledgersOf(ports.puller), `${request.owner?.uid} ${observation.uid}`];
-  const ledger = known.get(key) ?? new PullScheduler(ports.puller, observation.cluster);
-  known.set(key, ledger);
-  ledger.want(demands, now);
-  const isAtHome =
-    observation.cluster.api === ports.cluster.api &&
-    demands.every(({ image }) => image.namespace === request.namespace);
-  const terms: PullSettings = {
-    ...{ policy: 'IfNotPresent', parallelism, retries: 1, reviveMs: 30 * second, recheckMs: 30 * minute },
-    timeoutMs: Math.max(second, parseDuration(timeout)),
-    owner: isAtHome ? request.owner : undefined,
-  };
-  const dueAt = await ledger.advance(observation.cluster, terms, now);
-  const { hold, warnings: noticed } = judgePrePull(ledger.entries);
-  warnings.push(...noticed);
-  if (hold) pass.wakeAt(Math.min(dueAt, now + minute));
-  else ledger.stop();
-  return hold;
-};
+
+  stop(request: RolloutRequest): void {
+    this.#schedulers.delete(keyOf(request));
+  }
+}

@@ -9,9 +9,9 @@ import type { Content } from '../../model/image/content.ts';
 import { buildFor, formatPlatform } from '../../model/image/platform.ts';
 import { parseReference, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
-import type { Hold, Pass } from '../ports.ts';
-import type { Goal } from '../rules/proposals.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
+import type { Hold } from '../state.ts';
 import { canPull } from './pull-check.ts';
 import { eligibleNodes } from './resolve.ts';
 
@@ -56,7 +56,7 @@ async function checkPlatforms(pass: Pass, move: Move, workload: Workload, nodes:
 /** Checks what can be known before the write, for each workload that a move would change. */
 export async function preflight(
   pass: Pass,
-  goal: Goal,
+  images: readonly DesiredImage[],
   moves: readonly Move[],
   warnings: Problem[],
 ): Promise<Hold | undefined> {
@@ -70,12 +70,12 @@ export async function preflight(
     const nodes = await eligibleNodes(pass.observation, workload);
     const gap = await checkPlatforms(pass, move, workload, nodes);
     if (gap) warnings.push(gap);
-    const unresolved = goal.wants.find(({ spec }) => spec === move.spec)?.unresolved;
+    const unresolved = images.find(({ spec }) => spec === move.spec)?.unresolved;
     const answer = await canPull(pass, { move, workload, nodes, unresolved });
     if (answer.can === 'no') throw new Refusal(answer.problem);
-    if (answer.can === 'yes') pass.imageStatus(move.spec.name).pullLogin = answer.login;
+    if (answer.can === 'yes') pass.noteImage(move.spec.name, { pullLogin: answer.login });
     else if (answer.can === 'unknown') warnings.push(answer.problem);
-    else hold = { phase: 'Progressing', stage: 'preflight', problem: answer.problem };
+    else hold = { state: 'preflight', problem: answer.problem };
   }
   return hold;
 }

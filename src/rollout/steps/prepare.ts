@@ -1,28 +1,27 @@
-import { ifAvailable, type Problem, Refusal } from '../../base/problem.ts';
+import { ifAvailable, type Problem, type Reason, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { ApiError } from '../../clients/kube/errors.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
-import type { Stage } from '../../model/api/rollout-status.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { Change, Stage } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
-import type { Plan } from '../../ports/writer.ts';
-import type { Hold, Pass } from '../ports.ts';
-import type { Goal } from '../rules/proposals.ts';
+import type { Prepared, Proposal } from '../facts.ts';
+import { suspension } from '../gates/suspension.ts';
+import type { PassInProgress } from '../pass.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
+import { proposalOf } from '../rules/proposals.ts';
 import { changeOf, movesFor } from '../sources.ts';
+import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { preflight } from './preflight.ts';
 import { survey } from './survey.ts';
 
-/** A plan that may be applied, or why there is none. */
-export type Prepared = { moves: Move[]; warnings: Problem[] } & (
-  | { plan: Plan }
-  | { hold: Hold; isUnwritten?: boolean }
-);
-
-/** A fault on the way to the API server says nothing of the rollout. The driver tries again. */
-export function isPassingFault(error: unknown): boolean {
-  return error instanceof ApiError && error.retryAt !== undefined;
-}
+/** What one image can be refused for while another is not. */
+const ownFaults: Reason[] = [
+  ...(['PullDenied', 'PullSecretMissing', 'PlatformMissing', 'SignatureInvalid', 'PrePullFailed'] as const),
+  ...(['NotAManifest', 'DigestNotFound', 'TagNotFound', 'ImageNotInTarget', 'TargetPaused'] as const),
+  ...(['WriteHasNoEffect', 'RenderInvalid'] as const),
+];
 
 /** For someone who only waits, any reference to the wanted content will do. */
 async function namesWantedContent(pass: Pass, { spec, from, version }: Move): Promise<boolean> {
@@ -51,48 +50,74 @@ function awaitDeployer({ request }: Pass, moves: Move[]): Hold {
   const target = nameOf(request.spec.target);
   const has = listed(moves.map(({ from }) => shortDigests(from)));
   const cause = `${target} still has ${has}, not ${listed(moves.map(({ to }) => shortDigests(to)))}.`;
-  return {
-    phase: 'Progressing',
-    stage: 'write',
-    problem: { reason: 'NotSynced', cause, fix: 'Check whatever deploys it.' },
-  };
-}
-
-function suspension({ request }: Pass): Hold | undefined {
-  const inSpec = request.spec.suspend === true;
-  if (!inSpec && request.controls?.suspend !== 'true') return undefined;
-  const fix = inSpec ? 'Unset spec.suspend.' : `landfall resume -n ${request.namespace} ${request.owner?.name}`;
-  return {
-    phase: 'Waiting',
-    stage: 'gates',
-    problem: { reason: 'Suspended', cause: 'The rollout is suspended.', fix },
-  };
+  return { state: 'awaitingDeployer', problem: { reason: 'NotSynced', cause, fix: 'Check whatever deploys it.' } };
 }
 
 /** Runs every stage up to the write. It keeps no state of its own, so it can be run again at any time. */
-export async function prepare(pass: Pass, goal: Goal): Promise<Prepared> {
+async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promise<Prepared> {
   const { ports, request } = pass;
   const warnings: Problem[] = [];
-  const moves = movesFor(goal.wants);
-  for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
-  const changing = moves.filter(({ from, to }) => from !== to);
-  if (request.observeOnly && changing.length > 0) return { moves, warnings, hold: awaitDeployer(pass, changing) };
+  const moves = movesFor(proposal.images);
+  const found = { proposal, moves, warnings, setAside: [] };
   let stage: Stage = 'preflight';
-  let isUnwritten = false;
-  try {
+  const runStages = async (): Promise<Prepared> => {
+    for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
+    const changing = moves.filter(({ from, to }) => from !== to);
+    if (request.observeOnly && changing.length > 0) return { ...found, hold: awaitDeployer(pass, changing) };
     const plan = await ports.writer.plan(moves, pass.observation);
     warnings.push(...plan.warnings);
-    if (plan.edits.length === 0) return { moves, warnings, plan };
-    isUnwritten = true;
-    let hold = suspension(pass) ?? (await preflight(pass, goal, changing, warnings));
+    if (plan.edits.length === 0) return { ...found, plan };
+    let hold = suspension(request) ?? (await preflight(pass, proposal.images, changing, warnings));
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
-    for (const gate of goal.urgent ? [] : ports.gates) hold ??= await gate.check(pass, changing);
+    for (const gate of isRollbackOrUndo(proposal) ? [] : ports.gates) hold ??= await gate.check(pass, changing);
     stage = 'pre-pull';
-    if (!request.spec.dryRun) hold ??= await ports.prePull?.(pass, changing, warnings);
-    return hold ? { moves, warnings, hold, isUnwritten } : { moves, warnings, plan };
-  } catch (error) {
-    if (!(error instanceof Refusal) || isPassingFault(error)) throw error;
-    return { moves, warnings, isUnwritten, hold: { phase: 'Blocked', stage, problem: error.problem } };
+    if (!request.spec.dryRun) hold ??= await ports.prePull?.run(pass, changing, warnings);
+    return hold ? { ...found, hold } : { ...found, plan };
+  };
+  const result = await pass.orRefusal(runStages());
+  return result instanceof Refusal ? { ...found, hold: { state: 'refused', stage, problem: result.problem } } : result;
+}
+
+function refusalIn(prepared: Prepared): StoredProblem | undefined {
+  return 'hold' in prepared && prepared.hold.state === 'refused' ? prepared.hold.problem : undefined;
+}
+
+const changesSomething = (image: DesiredImage): boolean => movesFor([image]).some(({ from, to }) => from !== to);
+
+/** With `spec.independent`, each image that is refused by itself is set aside, and the others go on without it. */
+export async function prepare(pass: PassInProgress, proposal: Proposal): Promise<Prepared> {
+  const together = await prepareTogether(pass, proposal);
+  const isOwnFault = ownFaults.some((reason) => reason === refusalIn(together)?.reason);
+  const isDivisible = pass.request.spec.independent && proposal.images.length > 1 && !isRollbackOrUndo(proposal);
+  if (!isOwnFault || !isDivisible) return together;
+  const rest: DesiredImage[] = [];
+  const setAside: SetAside[] = [];
+  for (const image of proposal.images) {
+    const problem = changesSomething(image) && refusalIn(await prepareTogether(pass, { ...proposal, images: [image] }));
+    if (problem) setAside.push({ name: image.spec.name, ...problem });
+    // What was written of it before stays in the attempt, and so is still guarded and verified.
+    const version = problem ? pass.imageStatus(image.spec.name).written : image.version;
+    if (version && !(problem && changesSomething({ ...image, version }))) rest.push({ ...image, version });
   }
+  const narrowed = proposalOf(proposal, rest, proposal.restores);
+  const isWritten = narrowed.id === pass.state.write?.id;
+  if (setAside.length === 0 || !(isWritten || rest.some(changesSomething))) return together;
+  return isWritten
+    ? { ...together, proposal: narrowed, setAside }
+    : { ...(await prepareTogether(pass, narrowed)), setAside };
+}
+
+/** A write that was made leaves nothing to edit. */
+export async function wasMade(
+  { ports, observation }: Pass,
+  { images }: Proposal,
+  saved: readonly Change[] = [],
+): Promise<boolean> {
+  // A place that was adopted as it stood was not to change.
+  const moves = movesFor(images).map((move) => ({
+    ...move,
+    to: saved.find(({ source }) => source === move.source.id)?.to ?? move.to,
+  }));
+  return (await ports.writer.plan(moves, observation)).edits.length === 0;
 }

@@ -8,8 +8,10 @@ import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import { readNodes } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
-import type { DesiredImage, Pass } from '../ports.ts';
-import { slotsFedBy, type TrackedImage, tagsInUse } from '../sources.ts';
+import type { Facts } from '../facts.ts';
+import type { PassInProgress } from '../pass.ts';
+import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
+import { slotsFedBy, tagsInUse } from '../sources.ts';
 
 export async function eligibleNodes({ cluster }: Observation, workload: Workload): Promise<Node[]> {
   return [...(await readNodes(cluster)).values()].filter((node) => isEligible(node, workload.template.spec));
@@ -71,18 +73,19 @@ async function findVersion(
 }
 
 /** Works out what an entry of the spec means now. */
-export async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<DesiredImage> {
+async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<DesiredImage> {
   const { spec } = tracked;
-  const status = pass.imageStatus(spec.name);
   const lookup = pass.lookup(spec);
   const given = splitReference(spec.image);
   const found = await orRefusal(findVersion(pass, tracked, lookup));
   if (found instanceof Refusal) {
     // An image may exist only on the nodes. One that a registry once had is not taken for such.
-    const byTagAlone = spec.pin === false && given.tag && !given.digest && !spec.select && !status.wanted?.digest;
+    const byTagAlone =
+      spec.pin === false && given.tag && !given.digest && !spec.select && !pass.imageStatus(spec.name).wanted?.digest;
     if (!byTagAlone || !refusedWith(found, 'TagNotFound', 'RegistryDenied', 'RegistryUnreachable')) throw found;
-    status.wanted = { image: spec.image, tag: given.tag };
-    return { ...tracked, version: status.wanted, unresolved: found.problem };
+    const wanted = { image: spec.image, tag: given.tag };
+    pass.noteImage(spec.name, { wanted });
+    return { ...tracked, version: wanted, unresolved: found.problem };
   }
   const { tag, digest } = found;
   const pinned = spec.pin !== false || given.digest !== undefined;
@@ -91,7 +94,19 @@ export async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<D
     tag,
     digest,
   };
-  status.wanted = version;
-  status.lookupLogin = lookup.loginUsed;
+  pass.noteImage(spec.name, { wanted: version, lookupLogin: lookup.loginUsed });
   return { ...tracked, version };
+}
+
+/** The version to roll out for each image, once the gates have had their say. */
+export async function resolveImages(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Facts['resolved']> {
+  const choose = async (tracked: TrackedImage): Promise<Pick<DesiredImage, 'version' | 'unresolved'>> => {
+    const image = await resolveImage(pass, tracked);
+    let { version } = image;
+    for (const gate of pass.ports.gates) version = gate.choose?.(pass, { ...image, version }) ?? version;
+    return { version, unresolved: image.unresolved };
+  };
+  return new Map(
+    await Promise.all(images.map(async (one) => [one.spec.name, await pass.orRefusal(choose(one))] as const)),
+  );
 }

@@ -3,8 +3,8 @@ import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { sameRepository, splitReference, tryParseReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
-import type { Pass } from '../ports.ts';
-import { type TrackedImage, trackImages } from '../sources.ts';
+import type { Pass, TrackedImage } from '../ports.ts';
+import { trackImages } from '../sources.ts';
 
 export function streamHome({ ports, request }: Pass): StreamHome {
   return { cluster: ports.cluster, namespace: request.namespace, actor: ports.services.actor };

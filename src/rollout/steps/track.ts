@@ -1,35 +1,28 @@
 import { unique } from '../../base/collections.ts';
-import { type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
+import { type Problem, Refusal, refusedWith } from '../../base/problem.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import { report } from '../history.ts';
-import type { DesiredImage, Pass } from '../ports.ts';
-import { type Goal, goalOf } from '../rules/proposals.ts';
-import { movesFor, type TrackedImage, trackImages } from '../sources.ts';
-import { prepare } from './prepare.ts';
+import type { PassInProgress } from '../pass.ts';
+import type { Pass, TrackedImage } from '../ports.ts';
+import { trackImages } from '../sources.ts';
+import type { SetAside } from '../state.ts';
+import { trackThroughStreams } from './streams.ts';
 
 /** With `spec.independent`, an image that is refused is set aside, and the others go on without it. */
 
-/** What one image can be refused for while another is not. */
-const ownFaults: Reason[] = [
-  ...(['PullDenied', 'PullSecretMissing', 'PlatformMissing', 'SignatureInvalid', 'PrePullFailed'] as const),
-  ...(['NotAManifest', 'DigestNotFound', 'TagNotFound', 'ImageNotInTarget', 'TargetPaused'] as const),
-  ...(['WriteHasNoEffect', 'RenderInvalid'] as const),
-];
-
 /** The images that a generator did not refuse. Its findings become the rollout's. */
-export async function admittedImages(pass: Pass): Promise<ImageSpec[]> {
+async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSpec[]> {
   const { spec, controls } = pass.request;
   const { refused, notes } = (await import('../../model/api/findings.ts')).readFindings(controls?.findings);
   for (const note of notes) pass.warn(note);
-  pass.setAside.push(...refused.map(({ reason, cause, fix }) => ({ reason, cause, fix })));
+  setAside.push(...refused.map(({ name, reason, cause, fix }) => ({ name, reason, cause, fix })));
   return spec.images.filter(({ name }) => !refused.some((entry) => entry.name === name));
 }
 
 /** Like `trackImages`, but it throws only when no image is left. */
-export function trackApart(pass: Pass, images: readonly ImageSpec[]): TrackedImage[] {
-  const { observation, request, setAside } = pass;
-  const tryAim = (some: ImageSpec[]): TrackedImage[] | Refusal => {
+function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[]): TrackedImage[] {
+  const { observation, request } = pass;
+  const tryTracking = (some: ImageSpec[]): TrackedImage[] | Refusal => {
     try {
       return trackImages(some, observation.sources, nameOf(request.spec.target));
     } catch (error) {
@@ -39,57 +32,35 @@ export function trackApart(pass: Pass, images: readonly ImageSpec[]): TrackedIma
   };
   const unused: Problem[] = [];
   const placed = images.flatMap((image) => {
-    const tracked = tryAim([image]);
+    const tracked = tryTracking([image]);
     if (!(tracked instanceof Refusal)) return tracked;
     if (image.optional && refusedWith(tracked, 'ImageNotInTarget'))
       unused.push({ ...tracked.problem, fix: 'Correct the image, or stop listing it for this target.' });
-    else setAside.push(tracked.problem);
+    else setAside.push({ name: image.name, ...tracked.problem });
     return [];
   });
   const alone = placed.filter((entry) => {
     const claimants = placed.filter(({ sources }) => sources.some((source) => entry.sources.includes(source)));
-    const together = claimants.length > 1 ? tryAim(unique(claimants.map(({ spec }) => spec))) : [];
-    if (together instanceof Refusal) setAside.push(together.problem);
+    const together = claimants.length > 1 ? tryTracking(unique(claimants.map(({ spec }) => spec))) : [];
+    if (together instanceof Refusal) setAside.push({ name: entry.spec.name, ...together.problem });
     return !(together instanceof Refusal);
   });
-  const fatal = alone.length === 0 ? (setAside.shift() ?? unused.shift()) : undefined;
-  for (const problem of unused) pass.warn(problem);
-  if (fatal) throw new Refusal(fatal);
+  const problems = alone.length === 0 ? [...(setAside as Problem[]), ...unused] : unused;
+  for (const problem of problems) pass.warn(problem);
+  if (alone.length === 0 && problems[0]) throw new Refusal(problems[0]);
   return alone;
 }
 
-/** The goal without each image that is blocked by itself. `undefined` when that would change nothing. */
-export async function withoutBlocked(pass: Pass, goal: Goal, { reason }: Problem): Promise<Goal | undefined> {
-  if (!pass.request.spec.independent || goal.urgent || goal.wants.length < 2 || !ownFaults.includes(reason))
-    return undefined;
-  const rest: DesiredImage[] = [];
-  const problems: Problem[] = [];
-  let isWorthIt = false;
-  for (const want of goal.wants) {
-    const changes = movesFor([want]).some(({ from, to }) => from !== to);
-    const prepared = changes ? await prepare(pass, { ...goal, wants: [want] }) : undefined;
-    const hold = prepared && 'hold' in prepared ? prepared.hold : undefined;
-    if (hold?.phase === 'Blocked' && hold.problem) problems.push(hold.problem);
-    else rest.push(want);
-    isWorthIt ||= changes && hold?.phase !== 'Blocked';
-  }
-  const narrowed = goalOf(goal.key, rest, { restores: goal.restores });
-  if (problems.length === 0 || (!isWorthIt && narrowed.id !== pass.state.attempt?.id)) return undefined;
-  pass.setAside.push(...problems);
-  return narrowed;
-}
-
-/** Takes back what `reportSetAside` reported in the last pass: no other attempt that was written is Blocked. */
-export function forgetSetAside({ state }: Pass): void {
-  if (state.phase === 'Blocked' && state.attempt?.stage === 'verify')
-    report(state, state.attempt.finishedAt ? 'Verified' : 'NoPods');
-}
-
-/** The success of the others must not read as the success of all. */
-export function reportSetAside(pass: Pass): void {
-  const { state, setAside } = pass;
-  const isSettled = state.phase === 'Verified' || state.phase === 'NoPods';
-  const first = isSettled ? setAside[0] : undefined;
-  if (first) report(state, 'Blocked', { ...first, cause: `${first.cause} The other images are up to date.` });
-  for (const problem of setAside) if (problem.cause !== (first ?? state).cause) pass.warn(problem);
+/** Finds where each image of the spec goes, and gives each an entry in the status. */
+export async function track(pass: PassInProgress): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
+  const setAside: SetAside[] = [];
+  const images = pass.request.spec.independent
+    ? trackApart(pass, await admittedImages(pass, setAside), setAside)
+    : await trackThroughStreams(pass);
+  // An image that has left the spec is remembered for as long as the write holds it.
+  const names = unique(
+    [...images.map(({ spec }) => spec), ...(pass.state.write?.images ?? [])].map(({ name }) => name),
+  );
+  pass.state = { ...pass.state, images: names.map((name) => pass.imageStatus(name)) };
+  return { images, setAside };
 }

@@ -37,7 +37,7 @@ test('while Git is down, workloads that are not yet synced are no sign that a wr
       ...{ desired: [{ objects: down }], deployed: [{ object: workload, workloads: [workload] }], images: [] },
     });
     const changes = [{ source: sources[0].id, from: 'shop/api:1', to: 'shop/api:2' }];
-    return findDrift(changes, sources, { spec: { target: { kind: 'Application', name: 'shop' } } })?.problem.reason;
+    return findDrift(changes, sources, { spec: { target: { kind: 'Application', name: 'shop' } } })?.reason;
   };
   expect(['OutOfSync', 'Synced'].map(driftWhen)).toEqual([undefined, 'WriteReverted']);
 });

@@ -1,6 +1,7 @@
 import { second } from '../../../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
+import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
@@ -42,12 +43,26 @@ async function requestWarnings(branch: RepositoryBranch, { files }: ProvedPlan):
   return [{ reason: 'Superseded', cause, fix: 'Close it.' }];
 }
 
+/** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
+function requireAsPlanned(head: string, { edits: planned = [] }: Attempt, { edits }: ProvedPlan): void {
+  const changed = edits.find(({ where, from }) => planned.some((edit) => edit.where === where && edit.from !== from));
+  if (!changed) return;
+  const cause = `A commit on ${head} changed ${changed.where} while the write was prepared.`;
+  throw new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall looks again.' }, { retryAt: 0 });
+}
+
 async function apply(branch: RepositoryBranch, context: WriteContext): Promise<Receipt> {
   const { repository, destination, options, name, change, head, base } = branch;
   if (destination.pullRequest) return propose(branch, destination.pullRequest, context);
   const commit = await queueOf(repository, head).write({
-    ...{ name, change, base, confirm: context.confirm },
-    commitFor: (plan) => commitOf(branch, context.attempt, plan),
+    name,
+    change,
+    base,
+    confirm: context.confirm,
+    commitFor(plan) {
+      requireAsPlanned(head, context.attempt, plan);
+      return commitOf(branch, context.attempt, plan);
+    },
   });
   const receipt = { immediate: false, commit };
   if (head === base) await tellDeployer(options, receipt);
@@ -98,6 +113,7 @@ export function gitWriter(options: GitWriterOptions): Writer {
           };
       return {
         wakeAt,
+        isUnknown: true,
         obstacle: { weight, problem: { reason: problem.reason, cause: `${problem.cause} ${unknown}`, fix } },
       };
     },

@@ -1,0 +1,104 @@
+import { sameJson } from '../base/json.ts';
+import type { Problem, Reason, Refusal } from '../base/problem.ts';
+import type { StoredProblem } from '../model/api/fields.ts';
+import type { Assessment, Survey } from '../model/diagnose/rollout.ts';
+import type { Move, Observation } from '../ports/target.ts';
+import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
+import type { DesiredImage, RolloutRequest, TrackedImage } from './ports.ts';
+import type { Candidate, Hold, RolloutState, SetAside, Write } from './state.ts';
+
+/** The images that the next attempt would be for, with the places that they go to now. */
+export interface Proposal extends Pick<Candidate, 'id' | 'key' | 'scope' | 'restores' | 'rejects' | 'undo'> {
+  images: DesiredImage[];
+}
+
+export type Prepared = {
+  /** Narrower than the one that was asked for, where images were set aside. */
+  proposal: Proposal;
+  setAside: SetAside[];
+  moves: Move[];
+  warnings: Problem[];
+} & ({ plan: Plan } | { hold: Hold });
+
+export interface ObservedTarget extends Observation {
+  /** Read past every cache. */
+  isFresh: boolean;
+  /** What an attempt that began now would have. */
+  key: string;
+  scope: string;
+  /** Its writer's effect comes late, as a commit's does. */
+  isWrittenIndirectly: boolean;
+}
+
+export interface PodFacts {
+  running: Survey;
+  assessment: Assessment;
+  /** The obstacle's problem with what Events add, where a verdict may follow. */
+  explained?: Problem;
+}
+
+export type WriteResult =
+  | { outcome: 'accepted'; receipt: Receipt; at: number }
+  /** It was no longer permitted when its moment came. */
+  | { outcome: 'withheld'; hold: Hold }
+  | { outcome: 'refused' | 'unanswered'; problem: Problem; notBefore: number; at: number };
+
+/** What a pass has found out so far. Each is absent until `nextMove` has asked for it. */
+export interface Facts {
+  request: RolloutRequest;
+  /** No status has been stored for this generation of the spec. */
+  isSpecNew: boolean;
+  now: number;
+  target?: ObservedTarget | Refusal;
+  tracked?: { images: TrackedImage[]; setAside: SetAside[] } | Refusal;
+  /** By the name of the spec's entry. */
+  resolved?: Map<string, Pick<DesiredImage, 'version' | 'unresolved'> | Refusal>;
+  /** Whether the write of the saved candidate was made. */
+  wasMade?: boolean | Refusal;
+  /** Both are about the state's write. */
+  delivery?: Delivery;
+  pods?: PodFacts | Refusal;
+  prepared?: { askedFor: string; result: Prepared };
+  written?: WriteResult;
+}
+
+export type ObservedFacts = Facts & { target: ObservedTarget };
+
+/** A request for facts, a change of state, the one effect, or the end of the pass. */
+export type Action =
+  | { kind: 'observe'; fresh: boolean }
+  | { kind: 'track' }
+  | { kind: 'resolve'; images: TrackedImage[] }
+  | { kind: 'checkSaved'; proposal: Proposal }
+  | { kind: 'follow'; write: Write }
+  | { kind: 'inspectPods'; write: Write }
+  | { kind: 'prepare'; proposal: Proposal }
+  | { kind: 'update'; state: RolloutState }
+  | { kind: 'saveAndWrite'; state: RolloutState; candidate: Candidate; plan: Plan }
+  | { kind: 'wait'; until: number | undefined };
+
+/** Gives what to do next, or nothing once its part of the state agrees with the facts. */
+export type Rule = (state: RolloutState, facts: ObservedFacts) => Action | undefined;
+
+/** A watch may have fallen behind, so whatever ends or reopens an attempt follows this. */
+export const lookAfresh: Action = { kind: 'observe', fresh: true };
+
+export function changeTo(state: RolloutState, next: RolloutState): Action | undefined {
+  return sameJson(state, next) ? undefined : { kind: 'update', state: next };
+}
+
+const failedReads: Reason[] = [
+  'Forbidden',
+  'ClusterUnreachable',
+  'RegistryUnreachable',
+  'RegistryDenied',
+  'RateLimited',
+  'GitUnreachable',
+  'GitDenied',
+  'InternalError',
+];
+
+/** It says that something could not be asked, where any other refusal is an answer. */
+export function isFailedRead({ reason }: StoredProblem): boolean {
+  return failedReads.some((failed) => failed === reason);
+}

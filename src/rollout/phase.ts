@@ -1,0 +1,93 @@
+import type { StoredProblem } from '../model/api/fields.ts';
+import type { Phase, Stage } from '../model/api/rollout-status.ts';
+import { type Candidate, isSaved, problemOfAttempt, type RolloutState, type Write } from './state.ts';
+
+export interface PhaseReport {
+  phase: Phase;
+  problem?: StoredProblem;
+  /** The attempt that the phase is about. */
+  subject?: Candidate | Write;
+  /** What is wrong besides, and must not be hidden. */
+  warnings: StoredProblem[];
+}
+
+type Tag = (Candidate | Write)['progress']['state'];
+
+/** How each state shows in the status. */
+export const shownAs: Record<Tag, { phase: Phase; stage: Stage }> = {
+  unresolved: { phase: 'Blocked', stage: 'resolve' },
+  preflight: { phase: 'Progressing', stage: 'preflight' },
+  refused: { phase: 'Blocked', stage: 'preflight' },
+  planned: { phase: 'Planned', stage: 'preflight' },
+  gated: { phase: 'Waiting', stage: 'gates' },
+  prePulling: { phase: 'Progressing', stage: 'pre-pull' },
+  awaitingDeployer: { phase: 'Progressing', stage: 'write' },
+  saved: { phase: 'Progressing', stage: 'write' },
+  savedAndGated: { phase: 'Waiting', stage: 'write' },
+  delivering: { phase: 'Progressing', stage: 'verify' },
+  verifying: { phase: 'Progressing', stage: 'verify' },
+  soaking: { phase: 'Progressing', stage: 'verify' },
+  held: { phase: 'Waiting', stage: 'verify' },
+  unconfirmed: { phase: 'Unconfirmed', stage: 'verify' },
+  noPods: { phase: 'NoPods', stage: 'verify' },
+  restoring: { phase: 'Progressing', stage: 'verify' },
+  verified: { phase: 'Verified', stage: 'verify' },
+  failed: { phase: 'Failed', stage: 'verify' },
+  displaced: { phase: 'Waiting', stage: 'verify' },
+};
+
+const writing: StoredProblem = { reason: 'RollingOut', cause: 'The write is being made.', fix: 'Wait.' };
+
+const isSuccess = (phase: Phase): boolean => phase === 'Verified' || phase === 'NoPods';
+
+export function stageOf({ progress }: Candidate | Write): Stage {
+  return progress.state === 'refused' ? progress.stage : shownAs[progress.state].stage;
+}
+
+/** What one attempt would report if there were no other. */
+export function phaseOfAttempt(attempt: Candidate | Write): Pick<PhaseReport, 'phase' | 'problem'> {
+  const { state } = attempt.progress;
+  const { phase } = shownAs[state];
+  const problem = problemOfAttempt(attempt);
+  if (isSuccess(phase) && problem) return { phase: 'RolledBack', problem };
+  if (state === 'displaced' && problem?.reason === 'WriteReverted') return { phase: 'Failed', problem };
+  return { phase, problem: state === 'saved' ? (problem ?? writing) : problem };
+}
+
+/** A candidate never hides a write that is unproved or has failed, unless it is about to take its place. */
+function subjectOf({ write, candidate }: RolloutState): Candidate | Write | undefined {
+  if (!write || !candidate) return write ?? candidate;
+  switch (write.progress.state) {
+    case 'verified':
+    case 'noPods':
+      return candidate;
+    case 'displaced':
+      return write;
+    case 'failed':
+      return phaseOfAttempt(candidate).phase === 'Progressing' ? candidate : write;
+    case 'restoring':
+      return candidate.progress.state === 'saved' ? candidate : write;
+    default:
+      return isSaved(candidate) ? candidate : write;
+  }
+}
+
+/** The one place that gives the phase. */
+export function phaseOf(state: RolloutState): PhaseReport {
+  const { write, candidate, setAside } = state;
+  const subject = subjectOf(state);
+  if (!subject) return { phase: 'Progressing', warnings: [] };
+  const { phase, problem } = phaseOfAttempt(subject);
+  const hidden = subject === write && candidate ? phaseOfAttempt(candidate) : undefined;
+  const hold = hidden?.phase === 'Progressing' ? undefined : hidden?.problem;
+  if (problem && hold && subject.progress.state === 'restoring') {
+    const cause = `${problem.cause} It is not rolled back yet: ${hold.cause}`;
+    return { phase: 'Failed', problem: { ...problem, cause, fix: hold.fix }, subject, warnings: setAside };
+  }
+  const warnings = hold ? [hold, ...setAside] : setAside;
+  const [first, ...others] = setAside;
+  if (!first || !isSuccess(phase)) return { phase, problem, subject, warnings };
+  // The success of the others must not read as the success of all.
+  const cause = `${first.cause} The other images are up to date.`;
+  return { phase: 'Blocked', problem: { ...first, cause }, subject, warnings: others };
+}

@@ -1,0 +1,76 @@
+import { unique } from '../../base/collections.ts';
+import { isoTime } from '../../base/duration.ts';
+import type { Change, ImageStatus } from '../../model/api/rollout-status.ts';
+import { endedJobs } from '../../model/diagnose/workload.ts';
+import type { Receipt } from '../../ports/writer.ts';
+import type { ObservedFacts } from '../facts.ts';
+import { withoutWrite } from '../history.ts';
+import type { Candidate, RolloutState, Write } from '../state.ts';
+import { isMove } from './earlier-versions.ts';
+import { isInScope, rollingOut } from './other-writers.ts';
+
+const mostRejected = 20;
+
+function withWritten(status: ImageStatus, { images, rejects }: Candidate): ImageStatus {
+  const image = images?.find(({ name }) => name === status.name);
+  if (!image) return status;
+  const { name: _, ...written } = image;
+  const leaving = status.written?.digest;
+  if (!leaving || leaving === written.digest || !rejects?.includes(leaving)) return { ...status, written };
+  return { ...status, written, rejected: unique([...(status.rejected ?? []), leaving]).slice(-mostRejected) };
+}
+
+/** The change by which the earlier write put the same value there, if that has not been proved yet. */
+function unprovedChange({ write, images }: RolloutState, { name, source, to, digest }: Change): Change | undefined {
+  if (!write?.writtenAt || images.find((image) => image.name === name)?.lastVerified?.digest === digest)
+    return undefined;
+  return write.changes?.find((made) => isMove(made) && made.source === source && made.to === to);
+}
+
+/** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
+function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
+  const changes = candidate.changes?.map((change) =>
+    isMove(change) ? change : { ...change, from: unprovedChange(state, change)?.from ?? change.from },
+  );
+  const progress = {
+    state: record.landedAt ? 'verifying' : 'delivering',
+    problem: rollingOut,
+    verifyingSince: isoTime(now),
+  } as const;
+  return {
+    ...withoutWrite(state, now),
+    write: { ...candidate, ...record, undo: undefined, changes, progress },
+    candidate: undefined,
+    images: state.images.map((status) => withWritten(status, candidate)),
+    handled: candidate.undo ? { ...state.handled, undo: candidate.undo } : state.handled,
+  };
+}
+
+export function withAcceptedWrite(
+  state: RolloutState,
+  candidate: Candidate,
+  receipt: Receipt,
+  now: number,
+): RolloutState {
+  const { immediate, commit, pullRequest } = receipt;
+  const writtenAt = isoTime(now);
+  return promote(
+    state,
+    candidate,
+    { writtenAt, landedAt: immediate ? writtenAt : undefined, commit, pullRequest },
+    now,
+  );
+}
+
+/** Nothing has to be written. After a change of spec or a resume, the new attempt takes the earlier write over. */
+export function withValuesInPlace(state: RolloutState, candidate: Candidate, facts: ObservedFacts): RolloutState {
+  const { write } = state;
+  const isSame = write?.changes?.some((made) => candidate.changes?.some(({ to }) => to === made.to));
+  if (!write || !isSame) return promote(state, candidate, {}, facts.now);
+  const { writtenAt, commit, pullRequest, hasFailed } = write;
+  const isRetry = write.progress.state === 'failed' && !isInScope(write, facts);
+  const earlierJobs = isRetry ? endedJobs(facts.target.workloads) : write.earlierJobs;
+  const isUnproved = candidate.changes?.some((change) => unprovedChange(state, change));
+  const inherited = isUnproved ? { writtenAt, commit, pullRequest, hasFailed } : {};
+  return promote(state, candidate, { ...inherited, earlierJobs }, facts.now);
+}

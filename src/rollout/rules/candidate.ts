@@ -1,0 +1,63 @@
+import { isoTime } from '../../base/duration.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import { type Facts, isFailedRead, type Prepared } from '../facts.ts';
+import { withoutCandidate, withoutWrite } from '../history.ts';
+import { stageOf } from '../phase.ts';
+import { changeOf } from '../sources.ts';
+import { type Candidate, type CandidateProgress, isOpen, isSaved, type RolloutState } from '../state.ts';
+import { withoutEvidence } from './verify.ts';
+
+type WithCandidate = RolloutState & { candidate: Candidate };
+
+/** A candidate with another id goes to the history. One that was saved keeps the values that it found then. */
+export function withCandidate(
+  state: RolloutState,
+  { proposal, moves, warnings }: Prepared,
+  progress: CandidateProgress,
+  now: number,
+): WithCandidate {
+  const same = state.candidate?.id === proposal.id ? state.candidate : undefined;
+  if (same && isSaved(same)) return { ...state, candidate: { ...same, progress } };
+  const candidate: Candidate = {
+    ...proposal,
+    startedAt: same?.startedAt ?? isoTime(now),
+    images: proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version })),
+    changes: moves.map(changeOf),
+    warnings: warnings.length > 0 ? warnings : undefined,
+    progress,
+  };
+  return { ...(same ? state : withoutCandidate(state, now)), candidate };
+}
+
+/** Refuses before there are images to name the attempt after. A saved write is settled first. */
+export function withUnresolved(state: RolloutState, problem: StoredProblem, key: string, now: number): RolloutState {
+  const progress = { state: 'unresolved', problem } as const;
+  const same = state.candidate?.id === key ? state.candidate : undefined;
+  const candidate = { id: key, key, startedAt: same?.startedAt ?? isoTime(now), progress };
+  return { ...(same ? state : withoutCandidate(state, now)), candidate };
+}
+
+/** A failed read changes no outcome, but a candidate that cannot go on must give up its slot and its pods. */
+export function afterFailedRead(state: RolloutState, problem: StoredProblem): RolloutState {
+  const { candidate } = state;
+  if (candidate?.progress.state === 'unresolved')
+    return { ...state, candidate: { ...candidate, progress: { state: 'unresolved', problem } } };
+  if (candidate?.progress.state !== 'prePulling' && candidate?.progress.state !== 'preflight') return state;
+  return { ...state, candidate: { ...candidate, progress: { state: 'refused', stage: stageOf(candidate), problem } } };
+}
+
+/** The target is missing, or could not be read. */
+export function withoutTarget(state: RolloutState, facts: Facts, problem: StoredProblem): RolloutState {
+  const { write, candidate } = state;
+  const { now } = facts;
+  const next = write && isOpen(write) ? { ...state, write: withoutEvidence(write, facts, problem) } : state;
+  if (candidate && isSaved(candidate)) {
+    const tries = 'tries' in candidate.progress ? candidate.progress.tries : 1;
+    return { ...next, candidate: { ...candidate, progress: { state: 'saved', tries, problem } } };
+  }
+  if (isFailedRead(problem) && !facts.isSpecNew && (write || candidate)) return afterFailedRead(next, problem);
+  // A write that is under way stays as Unconfirmed, since Blocked would deny it.
+  const isOver =
+    problem.reason === 'TargetNotFound' && !(write?.writtenAt && write.progress.state !== 'noPods' && isOpen(write));
+  return withUnresolved(isOver ? withoutWrite(state, now) : next, problem, 'unobserved', now);
+}

@@ -1,0 +1,51 @@
+import { canonicalKind } from '../../adapters/targets/kinds.ts';
+import { listed } from '../../base/text.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { ImageVersion } from '../../model/api/rollout-status.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { shortDigests } from '../../model/image/reference.ts';
+import { workloadKinds } from '../../observe/workloads.ts';
+import { commandFor } from '../controls/command.ts';
+import type { RolloutRequest } from '../ports.ts';
+import type { RolloutState, Write } from '../state.ts';
+import { versionsToRestore } from './earlier-versions.ts';
+
+export const noCommandMends = 'No command mends this. Push a mended image.';
+
+/** Their own fix only looks into the pods. A refused pull has one that mends it. */
+const isInsidePods = ({ reason }: StoredProblem): boolean => reason === 'CrashLooping' || reason === 'RolloutStuck';
+
+function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, request: RolloutRequest): string {
+  const { namespace, spec, owner, controls } = request;
+  const undo = commandFor(request, controls?.suspend === 'true' ? 'undo --resume' : 'undo');
+  if (undo) return spec.suspend ? `Unset spec.suspend, then: ${undo}` : undo;
+  const images = listed([...versions.values()].map(({ image }) => image));
+  if (owner) return `No command mends this. Push a mended image, or set ${owner.kind} ${owner.name} back to ${images}.`;
+  const isWorkload = workloadKinds.some(({ resource }) => resource.kind.toLowerCase() === canonicalKind(spec.target));
+  if (!isWorkload || spec.git) return `Run the same command with ${images}`;
+  const places = (write?.changes ?? []).flatMap(({ name, source }) =>
+    versions.has(name) ? `${source.split('/').at(-1)}=${versions.get(name)?.image}` : [],
+  );
+  return `landfall rollout -n ${namespace} ${nameOf(spec.target)} ${places.join(' ')}${spec.forceLive ? ' --force-live' : ''}`;
+}
+
+/** For a fault of the written containers: a fix that restores health, or says that none does. */
+export function withRecoveryFix(problem: StoredProblem, state: RolloutState, request: RolloutRequest): StoredProblem {
+  if (!isInsidePods(problem)) return problem;
+  const versions = versionsToRestore(state);
+  if (!versions) return { ...problem, fix: `${noCommandMends} To see why this one fails: ${problem.fix}` };
+  return { ...problem, cause: `${problem.cause} To see why: ${problem.fix}`, fix: wayBack(versions, state, request) };
+}
+
+/** It names no command, as the one that there is would deploy the bad image again. */
+export function rejectedProblem(cause: string, { owner }: RolloutRequest): StoredProblem {
+  const retry = owner?.kind === 'ImageRollout' ? ' If the fault was not in the image, resume with --retry.' : '';
+  return { reason: 'DigestRejected', cause, fix: `The pods need no command. Push a mended image.${retry}` };
+}
+
+/** What a finished rollback says. A fix that looks into the failed pods is of no use once they are gone. */
+export function whyRestored({ restores, images = [] }: Write, request: RolloutRequest): StoredProblem | undefined {
+  if (!restores || restores.reason === 'DigestRejected') return restores;
+  const cause = `${restores.cause} It went back to ${listed(images.map(({ image }) => shortDigests(image)))}.`;
+  return { ...restores, cause, fix: isInsidePods(restores) ? rejectedProblem(cause, request).fix : restores.fix };
+}

@@ -1,0 +1,75 @@
+import { isoTime, second } from '../../base/duration.ts';
+import { Refusal } from '../../base/problem.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposal } from '../facts.ts';
+import { withoutCandidate } from '../history.ts';
+import { isRollbackOrUndo, type RolloutState } from '../state.ts';
+import { noCommandMends, rejectedProblem } from './fixes.ts';
+import { rollingOut } from './other-writers.ts';
+import { restoringProposal } from './proposals.ts';
+
+const nothingEarlier: StoredProblem = {
+  reason: 'NothingToUndo',
+  cause: 'No earlier image is known to have run in every pod, so there is none to go back to.',
+  fix: 'Roll out the wanted image by name.',
+};
+
+/** Ends the rollback that is owed, or else the undo. */
+function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefined, now: number): RolloutState {
+  const dropped = before.candidate && isRollbackOrUndo(before.candidate) ? withoutCandidate(before, now) : before;
+  const state = undo ? { ...dropped, handled: { ...dropped.handled, undo } } : dropped;
+  const { write } = state;
+  if (!write) return state;
+  const { progress } = write;
+  if (progress.state === 'restoring') {
+    const cause = `${progress.problem.cause} It was not rolled back: ${why.cause}`;
+    const problem = { ...progress.problem, cause, fix: noCommandMends };
+    return { ...state, write: { ...write, progress: { state: 'failed', finishedAt: isoTime(now), problem } } };
+  }
+  const warnings = [...(write.warnings ?? []).slice(-9), { ...why, cause: `It was not undone: ${why.cause}` }];
+  // Its fix may have been this very undo.
+  const told =
+    progress.state === 'failed' ? { ...progress, problem: { ...progress.problem, fix: noCommandMends } } : progress;
+  return { ...state, write: { ...write, warnings, progress: told } };
+}
+
+/** A rollback or an undo that can never be made must end, or it would keep every later image out. */
+export function giveUpIfFinal(state: RolloutState, now: number): RolloutState {
+  const { candidate } = state;
+  if (candidate?.progress.state !== 'refused' || !isRollbackOrUndo(candidate)) return state;
+  const { problem, stage } = candidate.progress;
+  const mayPass = stage !== 'write' && (isFailedRead(problem) || problem.reason === 'TargetPaused');
+  return mayPass ? state : giveUp(state, problem, candidate.undo, now);
+}
+
+/** The rollback or the undo that is due, or the action that ends one which cannot be made. */
+export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Proposal | Action | undefined {
+  const { request, now } = facts;
+  const { spec, controls } = request;
+  const failure = state.write?.progress.state === 'restoring' ? state.write.progress : undefined;
+  const undo = controls?.undo === state.handled?.undo ? undefined : controls?.undo;
+  if (!failure && !undo) return undefined;
+  const end = (why: StoredProblem): Action => ({ kind: 'update', state: giveUp(state, why, undo, now) });
+  if (spec.dryRun) return end({ ...nothingEarlier, cause: 'A dry run writes nothing.', fix: 'Unset spec.dryRun.' });
+  if (!undo && spec.verify?.onFailure !== 'RollBack')
+    return end({ ...nothingEarlier, cause: 'verify.onFailure is no longer RollBack.' });
+  const undone = rejectedProblem(
+    'The last rollout was undone on request, and its image is not written again.',
+    request,
+  );
+  const proposal = restoringProposal(state, facts, failure?.problem ?? undone, failure?.culprit);
+  return proposal ? { ...proposal, undo } : end(nothingEarlier);
+}
+
+/** A rollback may have been held for long. It is made only if the pods show their fault now, or a person asks for it. */
+export function confirmFailure(state: RolloutState, { request, target, pods, now }: ObservedFacts): Action | undefined {
+  const { write } = state;
+  const isAskedFor = (request.controls?.undo ?? state.handled?.undo) !== state.handled?.undo;
+  if (write?.progress.state !== 'restoring' || isAskedFor) return undefined;
+  if (!target.isFresh) return lookAfresh;
+  if (!pods) return { kind: 'inspectPods', write };
+  if (pods instanceof Refusal) return { kind: 'wait', until: now + 10 * second };
+  if (pods.assessment.state === 'obstructed' && pods.assessment.own) return undefined;
+  const reopened = { ...write, progress: { state: 'verifying', problem: rollingOut } } as const;
+  return { kind: 'update', state: { ...withoutCandidate(state, now), write: reopened } };
+}

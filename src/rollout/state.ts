@@ -1,0 +1,119 @@
+import type { StoredProblem } from '../model/api/fields.ts';
+import type {
+  Change,
+  EditSummary,
+  ImageStatus,
+  ImageVersion,
+  PastAttempt,
+  Stage,
+} from '../model/api/rollout-status.ts';
+
+/** One try at making a set of images run. It is a candidate until the target or Git accepts it, and a write after. */
+interface AttemptFields {
+  /** Names the key and the images. Other images need another attempt. */
+  id: string;
+  /** Names the spec, the target and the last resume. Under another key, a write is judged again. */
+  key: string;
+  /** The part of the key that says which images go where. Absent in a status of the first release. */
+  scope?: string;
+  startedAt: string;
+  images?: (ImageVersion & { name: string })[];
+  changes?: Change[];
+  edits?: EditSummary[];
+  warnings?: StoredProblem[];
+  /** Why it is for an earlier image than the wanted one. */
+  restores?: StoredProblem;
+  /** Set for a rollback or an undo: the digests that it keeps out from now on. */
+  rejects?: string[];
+  /** The request to undo that it answers. */
+  undo?: string;
+  /** Jobs that had ended before it, and are no evidence. */
+  earlierJobs?: string[];
+}
+
+/** Why a candidate is not written yet. */
+export type Hold =
+  | { state: 'preflight' | 'gated' | 'prePulling' | 'awaitingDeployer'; problem: StoredProblem }
+  | { state: 'refused'; stage: Stage; problem: StoredProblem; retryAt?: string };
+
+export type CandidateProgress =
+  | Hold
+  /** There are no images to name it after. */
+  | { state: 'unresolved'; problem: StoredProblem }
+  /** A dry run that found nothing in the way. */
+  | { state: 'planned' }
+  /** Stored just before the write, which may or may not have been made. `problem`: why that is still open. */
+  | { state: 'saved'; tries: number; problem?: StoredProblem; retryAt?: string }
+  | { state: 'savedAndGated'; tries: number; problem: StoredProblem };
+
+/** What should be written next. */
+export interface Candidate extends AttemptFields {
+  progress: CandidateProgress;
+}
+
+export type WriteProgress =
+  /** `delivering` until the target holds it. No `verifyingSince`: the obstacle has no deadline. */
+  | { state: 'delivering' | 'verifying'; problem: StoredProblem; verifyingSince?: string; failingSince?: string }
+  | {
+      state: 'soaking';
+      problem: StoredProblem;
+      verifyingSince?: string;
+      steadySince: string;
+      steadyUntil: string;
+      steadyPods: string;
+    }
+  /** `held` waits for a person. `unconfirmed` lacks the evidence. No clock runs in either. */
+  | { state: 'held' | 'unconfirmed'; problem: StoredProblem }
+  /** The one verdict that stays open. `problem` is what a rollback or an undo says. */
+  | { state: 'noPods'; problem?: StoredProblem }
+  /** It has failed, and a rollback is owed. */
+  | { state: 'restoring'; problem: StoredProblem; culprit?: string }
+  | { state: 'verified'; finishedAt: string; problem?: StoredProblem }
+  /** `displaced`: another writer's value stands in its place. */
+  | { state: 'failed' | 'displaced'; finishedAt: string; problem: StoredProblem };
+
+/** What was last written, or found in place, and what became of it. */
+export interface Write extends AttemptFields {
+  /** Absent where nothing had to be written. */
+  writtenAt?: string;
+  landedAt?: string;
+  commit?: string;
+  pullRequest?: string;
+  /** The latest scope under which the target still held it. Another writer's value is kept within that scope. */
+  guardedScope?: string;
+  /** Its pods were seen to fail, so a moment of readiness proves nothing. */
+  hasFailed?: boolean;
+  soakRestarts?: number;
+  progress: WriteProgress;
+}
+
+export interface RolloutState {
+  write?: Write;
+  /** Absent while the write is for what is wanted. */
+  candidate?: Candidate;
+  images: ImageStatus[];
+  /** Why images of an independent rollout are in neither. */
+  setAside: SetAside[];
+  /** The requests that have been acted on. */
+  handled?: { undo?: string; retry?: string };
+  history: PastAttempt[];
+}
+
+export type SetAside = StoredProblem & { name?: string };
+
+export function isSaved(candidate: Candidate | undefined): boolean {
+  return candidate?.progress.state === 'saved' || candidate?.progress.state === 'savedAndGated';
+}
+
+/** Its pods are still being judged. */
+export function isOpen({ progress }: Write): boolean {
+  return !('finishedAt' in progress) && progress.state !== 'restoring';
+}
+
+export function isRollbackOrUndo({ rejects }: Pick<AttemptFields, 'rejects'>): boolean {
+  return rejects !== undefined;
+}
+
+export function problemOfAttempt({ progress }: Candidate | Write): StoredProblem | undefined {
+  return 'problem' in progress ? progress.problem : undefined;
+}

@@ -1,0 +1,46 @@
+import { fingerprint } from '../../base/json.ts';
+import { uncached } from '../../clients/kube/cluster.ts';
+import { assess } from '../../model/diagnose/rollout.ts';
+import { withLatestWarning } from '../../observe/evidence.ts';
+import type { ObservedTarget, PodFacts } from '../facts.ts';
+import type { PassInProgress } from '../pass.ts';
+import type { Write } from '../state.ts';
+import { survey } from './survey.ts';
+
+export async function observeTarget(pass: PassInProgress, isFresh: boolean): Promise<ObservedTarget> {
+  const { ports, request } = pass;
+  const { spec, controls: { resume, retry } = {} } = request;
+  // Taken first, so that nothing is believed to have lasted longer than it was seen to.
+  pass.facts.now = ports.now();
+  const observation = await ports.target.observe(isFresh ? uncached(ports.cluster) : ports.cluster);
+  const { uid, revision } = observation;
+  const places = spec.images.map((image) => ({ ...image, credentials: undefined, optional: undefined }));
+  const { repository, branch, path, file } = spec.git ?? {};
+  return {
+    ...observation,
+    // Nodes and accounts change slowly, so even a fresh look takes them from the cache.
+    cluster: isFresh ? pass.observation.cluster : observation.cluster,
+    isFresh,
+    // Suspending, or a new interval, makes no outcome void.
+    key: fingerprint([
+      { ...spec, suspend: undefined, interval: undefined },
+      resume,
+      retry,
+      revision ? `${uid} ${revision}` : uid,
+    ]),
+    scope: fingerprint([places, spec.git && [repository, branch, path, file], resume, retry, uid]),
+    isWrittenIndirectly: ports.writer.follow !== undefined,
+  };
+}
+
+/** What the pods run in the places of the write that the target still has. */
+export async function inspectPods(pass: PassInProgress, { changes = [], earlierJobs }: Write): Promise<PodFacts> {
+  const { observation, request, now } = pass;
+  const present = changes.filter(({ source }) => observation.sources.some(({ id }) => id === source));
+  const running = await survey(pass, present.length > 0 ? present : changes, observation, earlierJobs);
+  const assessment = assess(running, observation.lag);
+  const mayBeLastLook = observation.isFresh || now >= (request.deadline ?? Number.POSITIVE_INFINITY);
+  if (assessment.state !== 'obstructed' || !mayBeLastLook) return { running, assessment };
+  const { obstacle, namespace = request.namespace } = assessment;
+  return { running, assessment, explained: await withLatestWarning(observation.cluster, namespace, obstacle) };
+}
