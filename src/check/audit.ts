@@ -19,7 +19,7 @@ import {
   type Workload,
 } from '../model/diagnose/workload.ts';
 import { parseReference, type Reference } from '../model/image/reference.ts';
-import { readNodes, surroundingsOf, whatRuns } from '../observe/evidence.ts';
+import { readNodes, surroundingsOf, whatRuns, withJobFailure } from '../observe/evidence.ts';
 import { workloadKinds } from '../observe/workloads.ts';
 
 /** One container of one workload. */
@@ -67,7 +67,7 @@ function subjectsOf(workload: Workload): AuditedContainer[] {
   const known = new Set(slots.map(slotId));
   // A container that only an outdated pod has was removed from the template, not injected.
   const extras = workload.pods
-    .filter((pod) => !isFinished(pod) && !isOutdated(pod, workload.template))
+    .filter((pod) => !isFinished(pod) && !isOutdated(pod, workload))
     .flatMap((pod) => slotsOf(pod.spec).flatMap((slot) => (known.has(slotId(slot)) ? [] : [{ pod, slot }])));
   const injected = [...groupBy(extras, ({ slot }) => `${slotId(slot)} ${slot.image}`).values()].map(
     (group): AuditedContainer => ({ workload, slot: group[0].slot, pods: group.map(({ pod }) => pod), injected: true }),
@@ -114,7 +114,10 @@ export class Audit {
   }
 
   async of(workloads: readonly Workload[]): Promise<CheckItem[]> {
-    const subjects = workloads.flatMap(subjectsOf).filter(({ slot }) => !this.options.skipImage?.(slot.image));
+    const explained = await Promise.all(
+      workloads.map((workload) => (workload.kind === 'CronJob' ? withJobFailure(this.cluster, workload) : workload)),
+    );
+    const subjects = explained.flatMap(subjectsOf).filter(({ slot }) => !this.options.skipImage?.(slot.image));
     return Promise.all(subjects.map((subject) => this.#item(subject)));
   }
 

@@ -5,7 +5,7 @@ import { pods, replicaSets } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import { controllerOf, type KubeObject, oldestFirst, type Pod } from '../model/api/objects.ts';
-import { isFinished, slotsOf, type Workload } from '../model/diagnose/workload.ts';
+import { isFinished, isLive, slotsOf, type Workload } from '../model/diagnose/workload.ts';
 import { jobKind, workloadKinds } from '../observe/workloads.ts';
 
 export interface Entry {
@@ -26,7 +26,7 @@ const isPuller = ({ metadata }: KubeObject): boolean => Boolean(metadata.labels?
 export function workloadOfPods(owner: { kind: string; name: string }, members: [Pod, ...Pod[]]): Workload {
   const [{ metadata, spec }] = members;
   const template = { spec: { ...spec, nodeName: undefined } };
-  const live = members.filter((pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp);
+  const live = members.filter(isLive);
   return {
     kind: owner.kind,
     name: owner.name,
@@ -77,14 +77,13 @@ export async function takeInventory(cluster: Cluster, namespace: string | undefi
       const workload = await ifAvailable(kind.read(object, cluster.read));
       // A CronJob speaks for its newest Job, and its finished ones are history.
       const isSpokenFor = (pod: Pod): boolean => claimed.has(pod) || isFinished(pod);
-      if (!workload || (controllerOf(object)?.kind === 'CronJob' && workload.pods.every(isSpokenFor))) continue;
+      const isScheduled = object.metadata.ownerReferences?.some((owner) => owner.kind === 'CronJob');
+      if (!workload || (isScheduled && workload.pods.every(isSpokenFor))) continue;
       inventory.entries.push({ workload, object });
       for (const pod of workload.pods) claimed.add(pod);
     }
   }
-  const unclaimed = allPods.filter(
-    (pod) => !claimed.has(pod) && !isFinished(pod) && !pod.metadata.deletionTimestamp && !isPuller(pod),
-  );
+  const unclaimed = allPods.filter((pod) => !claimed.has(pod) && isLive(pod) && !isPuller(pod));
   inventory.entries.push(...(await strays(cluster, unclaimed)));
   return inventory;
 }

@@ -6,25 +6,22 @@ import { accountSecretNames } from '../clients/logins/pull-secrets.ts';
 import { matchContent, type WantedContent } from '../clients/registry/identity.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import type { Event, Node, Pod } from '../model/api/objects.ts';
+import { failureFromEvents } from '../model/diagnose/job.ts';
 import { platformOfNode } from '../model/diagnose/placement.ts';
 import type { Surroundings } from '../model/diagnose/pod.ts';
 import { isPullFailure } from '../model/diagnose/pull-error.ts';
+import type { Sighting } from '../model/diagnose/verdict.ts';
 import {
   type Obstacle,
+  rewrittenImage,
   type Slot,
   slotInPod,
   statusesOf,
   statusOf,
   type Workload,
 } from '../model/diagnose/workload.ts';
-import { type ImageId, type Match, parseImageId } from '../model/image/content.ts';
-import { splitReference } from '../model/image/reference.ts';
-
-/** What a container runs. It has `notStarted` until its runtime has really started it. */
-export interface Running {
-  match: Match | 'notStarted';
-  id?: ImageId;
-}
+import { type ImageId, parseImageId } from '../model/image/content.ts';
+import { splitReference, tryParseReference } from '../model/image/reference.ts';
 
 /** By name; empty without the right to read nodes. */
 export async function readNodes(cluster: Cluster): Promise<Map<string, Node>> {
@@ -95,11 +92,24 @@ export async function withLatestWarning(
     : problem;
 }
 
+/** Says why a Job failed that has no pod left to show it. */
+export async function withJobFailure(cluster: Cluster, workload: Workload): Promise<Workload> {
+  const { namespace, unfinished } = workload;
+  if (unfinished?.weight !== 'fatal' || unfinished.subject?.kind !== 'Job') return workload;
+  const about = (kind: string, name: string): Promise<Event[]> =>
+    eventsOf(cluster, namespace, { 'involvedObject.kind': kind, 'involvedObject.name': name });
+  const ofJob = await about('Job', unfinished.subject.name);
+  const creation = ofJob.findLast(({ reason }) => reason === 'SuccessfulCreate' || reason === 'FailedCreate');
+  const pod = /Created pod: (\S+)/.exec(creation?.message ?? '')?.[1];
+  return { ...workload, unfinished: failureFromEvents(unfinished, pod ? await about('Pod', pod) : ofJob) };
+}
+
 /** While a container waits, its status may still describe the one before it. */
 function startedFrom(pod: Pod, slot: Slot): { id?: ImageId } | undefined {
   const started = (name: string): boolean => {
     const state = statusesOf(pod).find((status) => status.name === name)?.state;
-    return state?.running !== undefined || state?.terminated?.exitCode === 0;
+    // The sidecars of a pod that succeeded were killed.
+    return state?.running !== undefined || state?.terminated?.exitCode === 0 || pod.status.phase === 'Succeeded';
   };
   if (slot.role !== 'volume')
     return started(slot.name) ? { id: parseImageId(statusOf(pod, slot)?.imageID) } : undefined;
@@ -111,14 +121,30 @@ function startedFrom(pod: Pod, slot: Slot): { id?: ImageId } | undefined {
 }
 
 export interface ContainerAt {
-  workload: Pick<Workload, 'updatesInPlace'>;
+  workload: Workload;
   pod: Pod;
   slot: Slot;
   node: Node | undefined;
 }
 
+/** A mirror that has the wanted content by now is not why a pod lacks it. */
+async function unfaithfulRewrite(
+  lookup: Lookup,
+  { digest }: WantedContent,
+  at: ContainerAt,
+): Promise<string | undefined> {
+  const image = rewrittenImage(at.pod, at.slot, at.workload);
+  const mirror = image ? tryParseReference(image) : undefined;
+  const served = mirror && (mirror.digest ?? (await ifAvailable(lookup.digestOf(mirror, mirror.tag ?? 'latest'))));
+  return served === digest && !at.slot.image.includes('@') ? undefined : image;
+}
+
 /** Without wanted content there is nothing to compare with, and a started container is `unknown`. */
-export async function whatRuns(lookup: Lookup, wanted: WantedContent | undefined, at: ContainerAt): Promise<Running> {
+export async function whatRuns(
+  lookup: Lookup,
+  wanted: WantedContent | undefined,
+  at: ContainerAt,
+): Promise<Pick<Sighting, 'match' | 'id' | 'rewritten'>> {
   const { workload, pod, slot, node } = at;
   const started = startedFrom(pod, slot);
   if (!started) return { match: 'notStarted' };
@@ -129,8 +155,13 @@ export async function whatRuns(lookup: Lookup, wanted: WantedContent | undefined
   const { generation } = pod.metadata;
   if (pinned && (generation === 1 || slot.role === 'volume')) return { match: 'same', id };
   const match = id ? await matchContent(lookup, id, wanted, platformOfNode(node)) : 'unknown';
-  if (!pinned || match === 'same' || match === 'different')
-    return { match: match === 'gone' ? 'different' : match, id };
+  if (match === 'same') return { match, id };
+  if (!pinned || match === 'different')
+    return {
+      match: match === 'gone' ? 'different' : match,
+      id,
+      rewritten: await unfaithfulRewrite(lookup, wanted, at),
+    };
   const mayBeEdited = workload.updatesInPlace || generation !== undefined;
   return { match: mayBeEdited ? 'unknown' : 'same', id };
 }

@@ -4,20 +4,29 @@ import type { Reader } from '../clients/kube/reader.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import {
   controllerOf,
-  isTrue,
+  isOwnedBy,
   oldestFirst,
   type Pod,
   type PodTemplate,
   type WorkloadObject,
 } from '../model/api/objects.ts';
+import { endOf, jobProgress } from '../model/diagnose/job.ts';
 import {
   daemonSetProgress,
   deploymentProgress,
-  jobProgress,
+  isObserved,
   type Progress,
   statefulSetProgress,
 } from '../model/diagnose/progress.ts';
-import { isFinished, slotsOf, type Workload } from '../model/diagnose/workload.ts';
+import {
+  hasImagesOf,
+  isFinished,
+  isLive,
+  type JobRun,
+  type OwnedPods,
+  type Workload,
+} from '../model/diagnose/workload.ts';
+import { deploymentPods } from './replica-sets.ts';
 
 /** A built-in kind that keeps pods running. */
 export interface WorkloadKind {
@@ -32,77 +41,120 @@ export function templateOf({ spec }: WorkloadObject): PodTemplate {
   return spec.template ?? spec.jobTemplate?.spec.template ?? { spec: { containers: [] } };
 }
 
-/** Selectors may overlap, so ownership decides. A ReplicaSet is named after its Deployment and its pods' hash. */
-export function belongsTo(pod: Pod, kind: string, { name, uid }: WorkloadObject['metadata']): boolean {
-  const owner = controllerOf(pod);
-  if (kind !== 'Deployment') return owner !== undefined && owner.uid === uid;
-  const hash = pod.metadata.labels?.['pod-template-hash'] ?? '';
-  return owner?.kind === 'ReplicaSet' && owner.name === `${name.slice(0, 252 - hash.length)}-${hash}`;
-}
+const revisionOf = ({ metadata }: Pod): string | undefined => metadata.labels?.['controller-revision-hash'];
 
-/** For any object with a selector and a template. */
-export async function readWorkload(
-  kind: string,
-  object: WorkloadObject,
-  read: Reader,
-  progress: Progress,
-): Promise<Workload> {
-  const { metadata, spec } = object;
-  const { name, namespace = '' } = metadata;
-  const owned = (await read.list(pods, namespace, spec.selector))
-    .filter((pod) => belongsTo(pod, kind, metadata))
-    .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
-  const counts = (pod: Pod): boolean => !isFinished(pod) || (kind === 'Job' && pod.status.phase === 'Succeeded');
-  const live = owned.filter((pod) => counts(pod) && !pod.metadata.deletionTimestamp);
-  const template = templateOf(object);
-  const hasEnded = ['Complete', 'Failed'].some((type) => isTrue(object.status?.conditions, type));
+/** Selectors may overlap, so ownership decides. */
+const controlledBy = ({ metadata }: WorkloadObject, selected: Pod[]): Pod[] =>
+  selected.filter((pod) => controllerOf(pod) && controllerOf(pod)?.uid === metadata.uid);
+
+function statefulSetPods(object: WorkloadObject, selected: Pod[]): OwnedPods {
   return {
-    ...{ kind, namespace, name, template, pods: live, paused: spec.paused },
-    terminating: owned.filter((pod) => !isFinished(pod) && pod.metadata.deletionTimestamp),
-    unfinished: progress({ kind, object, template, pods: live }),
-    jobs: kind === 'Job' ? [{ uid: metadata.uid ?? '', hasEnded }] : undefined,
-    pullIsDowntime: kind === 'DaemonSet' || kind === 'StatefulSet' || spec.strategy?.type === 'Recreate',
+    owned: controlledBy(object, selected),
+    isCurrent: (pod) => revisionOf(pod) === object.status?.updateRevision,
   };
 }
 
-/** A CronJob is judged by its newest Job, if that was made from the images that it has now. */
-async function readCronJob(object: WorkloadObject, read: Reader): Promise<Workload> {
-  const { name, namespace = '', uid } = object.metadata;
-  const template = templateOf(object);
-  const images = (of: PodTemplate): string =>
-    slotsOf(of.spec)
-      .map(({ image }) => image)
-      .join(' ');
-  const isOurs = ({ metadata }: WorkloadObject): boolean =>
-    metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false;
-  const newest = (await read.list(jobs, namespace))
-    .filter((job) => isOurs(job) && images(templateOf(job)) === images(template))
-    .sort(oldestFirst)
-    .at(-1);
-  const job = newest && (await readWorkload('Job', newest, read, jobProgress));
-  return { pods: [], terminating: [], ...job, kind: 'CronJob', namespace, name, template };
+/** A pod keeps the generation that made it, so one from before an edit that was undone is known only by its hash. */
+function daemonSetPods(object: WorkloadObject, selected: Pod[]): OwnedPods {
+  const owned = controlledBy(object, selected);
+  const generation = object.metadata.annotations?.['deprecated.daemonset.template.generation'];
+  const newest = owned.find(({ metadata }) => metadata.labels?.['pod-template-generation'] === generation);
+  const { updatedNumberScheduled = 0, desiredNumberScheduled = 0 } = object.status ?? {};
+  if (newest) return { owned, isCurrent: (pod) => revisionOf(pod) === revisionOf(newest) };
+  return { owned, isCurrent: () => updatedNumberScheduled >= desiredNumberScheduled };
 }
 
-function templated(resource: Resource<WorkloadObject>, shortNames: string[], progress: Progress): WorkloadKind {
+const byName = (a: Pod, b: Pod): number => a.metadata.name.localeCompare(b.metadata.name);
+const isTerminating = (pod: Pod): boolean => !isFinished(pod) && pod.metadata.deletionTimestamp !== undefined;
+
+function templated(
+  resource: Resource<WorkloadObject>,
+  shortNames: string[],
+  podsOf: (object: WorkloadObject, selected: Pod[], read: Reader) => OwnedPods | Promise<OwnedPods>,
+  progress: Progress,
+): WorkloadKind {
+  const { kind } = resource;
+  const readWorkload = async (object: WorkloadObject, read: Reader): Promise<Workload> => {
+    const { name, namespace = '' } = object.metadata;
+    const { selector, paused, strategy } = object.spec;
+    const { owned, isCurrent } = await podsOf(object, await read.list(pods, namespace, selector), read);
+    const live = owned.filter(isLive).sort(byName);
+    // Until its controller has seen the spec, the status speaks of the template before.
+    const outdated = isObserved(object) ? isCurrent && live.filter((pod) => !isCurrent(pod)) : live;
+    const template = templateOf(object);
+    return {
+      ...{ kind, namespace, name, template, selector, paused, pods: live, outdated },
+      terminating: owned.filter(isTerminating),
+      unfinished: progress({ kind, object, template, pods: live, outdated }),
+      pullIsDowntime: kind !== 'Deployment' || strategy?.type === 'Recreate',
+    };
+  };
+  return { resource, shortNames, templatePath: ['spec', 'template'], read: readWorkload };
+}
+
+async function readJob(job: WorkloadObject, read: Reader): Promise<JobRun['evidence']> {
+  const { selector } = job.spec;
+  const owned = controlledBy(job, await read.list(pods, job.metadata.namespace, selector)).sort(byName);
   return {
-    resource,
-    shortNames,
-    templatePath: ['spec', 'template'],
-    read: (object, read) => readWorkload(resource.kind, object, read, progress),
+    pods: owned.filter(({ metadata, status }) => status.phase !== 'Failed' && !metadata.deletionTimestamp),
+    terminating: owned.filter(isTerminating),
+    unfinished: jobProgress(job, owned),
+    selector,
+  };
+}
+
+/** Admission may have changed a Job's template, so one made since its CronJob's last edit need only have the images. */
+function isOfPresentTemplate(job: WorkloadObject, owner: WorkloadObject): boolean {
+  const { metadata, revision } = job;
+  const isLater = Date.parse(metadata.creationTimestamp ?? '') > Date.parse(owner.editedAt ?? '');
+  const asPod = { metadata, spec: templateOf(job).spec, status: {} };
+  return (revision === owner.revision || isLater) && hasImagesOf(asPod, templateOf(owner));
+}
+
+/** A CronJob or a Job, as the newest of these Jobs shows it. */
+async function readJobs(kind: string, owner: WorkloadObject, all: WorkloadObject[], read: Reader): Promise<Workload> {
+  const { name, namespace = '' } = owner.metadata;
+  const endTime = (job: WorkloadObject): string => endOf(job)?.lastTransitionTime ?? '';
+  const ended = all.filter(endOf).sort((a, b) => endTime(a).localeCompare(endTime(b)) || oldestFirst(a, b));
+  const running = all.filter((job) => !endOf(job)).sort(oldestFirst);
+  const evidence = new Map<WorkloadObject, JobRun['evidence']>();
+  const latest = [ended, running].flatMap((some) => some.findLast((job) => isOfPresentTemplate(job, owner)) ?? []);
+  for (const job of latest.sort(oldestFirst)) evidence.set(job, await readJob(job, read));
+  return {
+    ...{ kind, namespace, name, template: templateOf(owner), pods: [], terminating: [], outdated: [] },
+    ...[...evidence.values()].at(-1),
+    jobs: [...ended, ...running].map((job) => ({
+      uid: job.metadata.uid ?? '',
+      hasEnded: endOf(job) !== undefined,
+      evidence: evidence.get(job),
+    })),
   };
 }
 
 /** The kinds whose template can be changed. */
 export const workloadKinds: WorkloadKind[] = [
-  templated(deployments, ['deploy'], deploymentProgress),
-  templated(statefulSets, ['sts'], statefulSetProgress),
-  templated(daemonSets, ['ds'], daemonSetProgress),
+  templated(deployments, ['deploy'], deploymentPods, deploymentProgress),
+  templated(statefulSets, ['sts'], statefulSetPods, statefulSetProgress),
+  templated(daemonSets, ['ds'], daemonSetPods, daemonSetProgress),
   {
     resource: cronJobs,
     shortNames: ['cj'],
     templatePath: ['spec', 'jobTemplate', 'spec', 'template'],
-    read: readCronJob,
+    async read(cronJob, read) {
+      const all = await read.list(jobs, cronJob.metadata.namespace);
+      return readJobs(
+        'CronJob',
+        cronJob,
+        all.filter((job) => isOwnedBy(job, cronJob)),
+        read,
+      );
+    },
   },
 ];
 
-export const jobKind: WorkloadKind = templated(jobs, [], jobProgress);
+export const jobKind: WorkloadKind = {
+  resource: jobs,
+  shortNames: [],
+  templatePath: ['spec', 'template'],
+  read: (job, read) => readJobs('Job', job, [job], read),
+};

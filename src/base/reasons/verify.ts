@@ -9,6 +9,10 @@ export const verify = {
     meaning: 'Replicas of one container run different content.',
     fix: '`landfall rollout` pins one digest for all.',
   },
+  ImageRewritten: {
+    meaning: 'Admission gave the pods an image of another repository, which holds other content.',
+    fix: 'Copy the image to that mirror, or exempt the pods from the rewrite. Then replace them.',
+  },
   PullSecretNotOnPod: {
     meaning: 'The pod was made before its ServiceAccount had the pull secret, and a pod cannot gain one.',
     fix: 'Delete the pod; its replacement gets the secret.',
@@ -18,8 +22,16 @@ export const verify = {
     fix: "Mend what the node's runtime reported.",
   },
   CrashLooping: {
-    meaning: 'The container keeps exiting, or its Job failed.',
+    meaning: 'The container keeps exiting, or made its Job fail.',
     fix: '`kubectl logs --previous`',
+  },
+  JobFailed: {
+    meaning: 'A Job failed, and nothing shows a container at fault: a deadline, an eviction or a quota.',
+    fix: 'Mend what the cause names, and run the Job again.',
+  },
+  JobRunning: {
+    meaning: 'A Job is judged when it ends. No timeout applies while it runs.',
+    fix: 'Wait. `activeDeadlineSeconds` limits a Job.',
   },
   ManualRollout: {
     meaning: '`OnDelete` or a partition keeps pods on the old image.',

@@ -10,7 +10,7 @@ import type {
 } from '../../model/api/objects.ts';
 import { podShape } from './pod-shape.ts';
 import type { Resource } from './resource.ts';
-import { trimBookkeeping, trimNode, trimPod, trimWorkload } from './trim.ts';
+import { trimBookkeeping, trimJob, trimNode, trimPod, trimReplicaSet, trimWorkload } from './trim.ts';
 
 export function defineResource<T extends KubeObject>(
   apiVersion: string,
@@ -28,12 +28,12 @@ export const configMaps = defineResource<ConfigMap>('v1', 'ConfigMap');
 export const serviceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount');
 export const events = defineResource<Event>('v1', 'Event');
 
-const workload = (apiVersion: string, kind: string): Resource<WorkloadObject> =>
-  defineResource(apiVersion, kind, { trim: trimWorkload });
+const workload = (apiVersion: string, kind: string, trim = trimWorkload): Resource<WorkloadObject> =>
+  defineResource(apiVersion, kind, { trim });
 
 export const deployments = workload('apps/v1', 'Deployment');
 export const statefulSets = workload('apps/v1', 'StatefulSet');
 export const daemonSets = workload('apps/v1', 'DaemonSet');
-export const replicaSets = workload('apps/v1', 'ReplicaSet');
-export const cronJobs = workload('batch/v1', 'CronJob');
-export const jobs = workload('batch/v1', 'Job');
+export const replicaSets = workload('apps/v1', 'ReplicaSet', trimReplicaSet);
+export const cronJobs = workload('batch/v1', 'CronJob', trimJob);
+export const jobs = workload('batch/v1', 'Job', trimJob);

@@ -1,4 +1,4 @@
-import { parseJson, valueAt } from '../../base/json.ts';
+import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
 import type {
   Condition,
   Container,
@@ -159,4 +159,22 @@ export function trimWorkload(object: WorkloadObject): WorkloadObject {
     },
     status: object.status,
   };
+}
+
+/** For a Job or a CronJob. Labels are no part of a revision, as each Job is given some of its own. */
+export function trimJob(object: WorkloadObject): WorkloadObject {
+  const { template, activeDeadlineSeconds } = object.spec.jobTemplate?.spec ?? object.spec;
+  const edits = object.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:jobTemplate']));
+  return {
+    ...trimWorkload(object),
+    revision: fingerprint([template?.spec, template?.metadata?.annotations, activeDeadlineSeconds]),
+    editedAt: edits
+      ?.map(({ time }) => time)
+      .sort()
+      .at(-1),
+  };
+}
+
+export function trimReplicaSet({ metadata, spec }: WorkloadObject): WorkloadObject {
+  return { metadata: trimMeta(metadata, (key) => key.endsWith('/revision')), spec: { selector: spec.selector } };
 }

@@ -8,6 +8,7 @@ export const rolloutFeature = {
     rule('apps', ['deployments', 'statefulsets', 'daemonsets'], [...reads, 'patch']),
     rule('batch', ['cronjobs'], [...reads, 'patch']),
     rule('batch', ['jobs'], reads),
+    rule('apps', ['replicasets'], reads),
     rule('', ['pods'], [...reads, 'create', 'delete']),
     rule('', ['nodes', 'serviceaccounts'], reads),
     rule('', ['secrets'], ['get']),

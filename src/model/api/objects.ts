@@ -163,6 +163,7 @@ export interface Event extends KubeObject {
   type?: string;
   reason?: string;
   message?: string;
+  count?: number;
   lastTimestamp?: string;
 }
 
@@ -179,10 +180,14 @@ export interface ImageManager {
 export interface WorkloadObject extends KubeObject {
   /** Worked out from `managedFields` when the object is trimmed. */
   imageManagers?: ImageManager[];
+  /** Likewise, for a Job or a CronJob: a hash of its whole template, and when that may last have changed. */
+  revision?: string;
+  editedAt?: string;
   spec: {
     selector?: LabelSelector;
     template?: PodTemplate;
-    jobTemplate?: { spec: { template: PodTemplate } };
+    jobTemplate?: { spec: { template: PodTemplate; activeDeadlineSeconds?: number } };
+    activeDeadlineSeconds?: number;
     replicas?: number;
     paused?: boolean;
     suspend?: boolean;
@@ -202,11 +207,16 @@ export interface WorkloadObject extends KubeObject {
     desiredNumberScheduled?: number;
     updatedNumberScheduled?: number;
     numberAvailable?: number;
+    failed?: number;
   };
 }
 
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+export function isOwnedBy(object: KubeObject, { metadata }: KubeObject): boolean {
+  return object.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid) ?? false;
 }
 
 export function conditionOf(conditions: readonly Condition[] | undefined, type: string): Condition | undefined {

@@ -2,14 +2,29 @@ import { second } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { count, listed, sentence } from '../../base/text.ts';
 import { type ContainerStatus, conditionOf, controllerOf, type Node, type Pod, type Probe } from '../api/objects.ts';
+import { formatSelector } from '../api/selector.ts';
+import { shortDigests, splitReference } from '../image/reference.ts';
 import { isDown } from './placement.ts';
 import { diagnosePull, isPullFailure } from './pull-error.ts';
-import { heaviest, isReady, type Obstacle, pullSecretNames, type Slot, slotsOf, statusOf } from './workload.ts';
+import {
+  heaviest,
+  isReady,
+  type Obstacle,
+  pullSecretNames,
+  rewrittenImage,
+  type Slot,
+  slotId,
+  slotsOf,
+  statusesOf,
+  statusOf,
+  type Workload,
+} from './workload.ts';
 
 /** What is known around a pod. Each part may be missing for want of rights. */
 export interface Surroundings {
   now: number;
   node?: Node;
+  workload?: Workload;
   /** The pull secrets that its ServiceAccount lists now. */
   accountSecrets?: readonly string[];
   /** The last failed pull of each image, from Events: older kubelets leave it out of the pod's status. */
@@ -18,7 +33,31 @@ export interface Surroundings {
 
 const kubectl = ({ metadata }: Pod): string => `kubectl -n ${metadata.namespace}`;
 
-function stuck(pod: Pod, cause: string, fix = `${kubectl(pod)} describe pod ${pod.metadata.name}`): Obstacle {
+const isOfJob = (pod: Pod): boolean => controllerOf(pod)?.kind === 'Job';
+
+/** The pod for kubectl: by a selector, unless its successor will have its name. */
+function podArgument(pod: Pod, workload: Workload | undefined): string {
+  const selector = formatSelector(workload?.selector);
+  if (!selector || controllerOf(pod)?.kind === 'StatefulSet') return pod.metadata.name;
+  return /[ !]/.test(selector) ? `-l '${selector}'` : `-l ${selector}`;
+}
+
+export function describeCommand(pod: Pod, workload: Workload | undefined): string {
+  return `${kubectl(pod)} describe pod ${podArgument(pod, workload)}`;
+}
+
+/** How to make a mirror serve the image that admission sends there. */
+export function mirrorFix(image: string, rewritten: string): string {
+  const { name, tag } = splitReference(rewritten);
+  return `Exempt the pods from the rewrite, or have it keep digests and fill the mirror: crane copy ${image} ${tag ? `${name}:${tag}` : name}`;
+}
+
+/** The template's own slot, for one of a pod's. An injected container has none. */
+function templateSlot(slot: Slot, { workload }: Surroundings): Slot | undefined {
+  return workload ? slotsOf(workload.template.spec).find((own) => slotId(own) === slotId(slot)) : slot;
+}
+
+function stuck(pod: Pod, cause: string, fix: string): Obstacle {
   const subject = { kind: 'Pod', name: pod.metadata.name };
   return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause, fix }, subject };
 }
@@ -54,7 +93,13 @@ function pullObstacle(pod: Pod, slot: Slot, stated: string, around: Surroundings
   const missed = mayBeLogin ? missedSecrets(pod, around.accountSecrets) : [];
   if (missed.length > 0) return { weight: 'failing', problem: missedSecretProblem(pod, image, missed), container };
   const cause = sentence(`Pod ${name} on ${pod.spec.nodeName} cannot pull ${image}: ${problem.cause}`);
-  return { weight: permanent ? 'failing' : 'stuck', problem: { ...problem, cause }, container };
+  const weight = permanent ? 'failing' : 'stuck';
+  const asked = templateSlot(volume ?? slot, around);
+  if (!asked || !around.workload || !rewrittenImage(pod, asked, around.workload))
+    return { weight, problem: { ...problem, cause }, container };
+  const rewrite = `${cause} Admission put it in place of ${shortDigests(asked.image)}.`;
+  const fix = problem.reason.endsWith('NotFound') ? mirrorFix(asked.image, image) : problem.fix;
+  return { weight, problem: { reason: problem.reason, cause: rewrite, fix }, container };
 }
 
 /** One crash may be a race with a database, so it takes three in a row to be sure. */
@@ -62,6 +107,7 @@ function crashObstacle(
   pod: Pod,
   slot: Slot,
   { state, lastState, restartCount = 0 }: ContainerStatus,
+  { workload }: Surroundings,
 ): Obstacle | undefined {
   const backingOff = state?.waiting?.reason === 'CrashLoopBackOff' || state?.waiting?.reason === 'RunContainerError';
   const exit = state?.terminated ?? (backingOff ? lastState?.terminated : undefined);
@@ -71,13 +117,15 @@ function crashObstacle(
   const why = exit?.reason === 'StartError' ? exit.message : exit?.reason === 'OOMKilled' ? 'out of memory' : undefined;
   const how = exit ? `exited with code ${exit.exitCode}${why ? ` (${why})` : ''}` : 'keeps exiting';
   const times = restartCount > 0 ? `, after ${count(restartCount, 'restart')}` : '';
+  const pods = podArgument(pod, workload);
+  const options = `${restartCount > 0 ? ' --previous' : ''}${pods.startsWith('-l') ? ' --tail=50 --ignore-errors' : ''}`;
   return {
     weight: restartCount >= 2 && (backingOff || !ranLong) ? 'fatal' : 'stuck',
     container: slot.name,
     problem: {
       reason: 'CrashLooping',
       cause: sentence(`Container ${slot.name} of pod ${pod.metadata.name} ${how}${times}`),
-      fix: `${kubectl(pod)} logs ${pod.metadata.name} -c ${slot.name}${restartCount > 0 ? ' --previous' : ''}`,
+      fix: `${kubectl(pod)} logs ${pods} -c ${slot.name}${options}`,
     },
   };
 }
@@ -93,21 +141,26 @@ export function containerObstacle(pod: Pod, slot: Slot, around: Surroundings): O
   if (!status || pod.status.phase === 'Succeeded') return undefined;
   const { waiting, running } = status.state ?? {};
   if (isPullFailure(waiting?.reason)) return pullObstacle(pod, slot, waiting?.message ?? '', around);
-  const crash = crashObstacle(pod, slot, status);
-  if (crash) return crash;
+  const crash = crashObstacle(pod, slot, status, around);
+  // A Job tries again, and says itself when it gives up. It does not count its sidecars' exits.
+  if (crash) return isOfJob(pod) && slot.role !== 'sidecar' ? undefined : crash;
   const who = `Container ${slot.name} of pod ${pod.metadata.name}`;
   if (waiting?.reason?.endsWith('Error')) {
-    return stuck(pod, sentence(`${who} cannot start: ${waiting.message ?? waiting.reason}`));
+    return stuck(
+      pod,
+      sentence(`${who} cannot start: ${waiting.message ?? waiting.reason}`),
+      describeCommand(pod, around.workload),
+    );
   }
   const budget = probeBudgetMs(slot.container?.startupProbe) + probeBudgetMs(slot.container?.readinessProbe);
-  if (running && !status.ready && budget > 0 && around.now - Date.parse(running.startedAt ?? '') > budget) {
-    return { ...stuck(pod, `${who} runs, but its probe does not pass.`), container: slot.name };
-  }
-  return undefined;
+  const isLate = budget > 0 && around.now - Date.parse(running?.startedAt ?? '') > budget;
+  if (status.ready || !isLate || isOfJob(pod)) return undefined;
+  const cause = `${who} runs, but its probe does not pass.`;
+  return { ...stuck(pod, cause, describeCommand(pod, around.workload)), container: slot.name };
 }
 
 /** What holds a pod back, apart from its containers. */
-export function placementObstacle(pod: Pod, { node, now }: Surroundings): Obstacle | undefined {
+export function placementObstacle(pod: Pod, { node, now, workload }: Surroundings): Obstacle | undefined {
   const { name, deletionTimestamp } = pod.metadata;
   const { nodeName } = pod.spec;
   const repair = `Repair the node, or remove it: kubectl describe node ${nodeName}`;
@@ -124,14 +177,15 @@ export function placementObstacle(pod: Pod, { node, now }: Surroundings): Obstac
     / (no new claims to deallocate,|preemption:).*/,
     '',
   );
-  return stuck(pod, sentence(`Pod ${name} is unschedulable: ${why}`));
+  return stuck(pod, sentence(`Pod ${name} is unschedulable: ${why}`), describeCommand(pod, workload));
 }
 
-/** Why a pod is not Ready, or cannot be believed. `injected` tells the containers that its template lacks. */
-export function podObstacle(pod: Pod, around: Surroundings, injected: (slot: Slot) => boolean): Obstacle | undefined {
+/** Why a pod is not Ready, or cannot be believed. */
+export function podObstacle(pod: Pod, around: Surroundings): Obstacle | undefined {
   const placement = placementObstacle(pod, around);
   if (placement) return placement;
   const slots = slotsOf(pod.spec);
+  const injected = (slot: Slot): boolean => !templateSlot(slot, around);
   const ofContainers = slots.map((slot) => {
     const obstacle = containerObstacle(pod, slot, around);
     if (!obstacle || !injected(slot)) return obstacle;
@@ -139,10 +193,12 @@ export function podObstacle(pod: Pod, around: Surroundings, injected: (slot: Slo
     return { ...obstacle, problem: { ...obstacle.problem, cause } };
   });
   const worst = heaviest(ofContainers);
-  if (worst || isReady(pod)) return worst;
+  // A Job's pod need never be Ready.
+  const hasStarted = statusesOf(pod).some(({ state, lastState }) => !state?.waiting || lastState?.terminated);
+  if (worst || isReady(pod) || (isOfJob(pod) && hasStarted)) return worst;
   const unready = slots.filter((slot) => statusOf(pod, slot)?.ready === false);
   const names = unready.map((slot) => (injected(slot) ? `the injected ${slot.name}` : slot.name));
   const cause = `Pod ${pod.metadata.name} is not Ready yet${names.length > 0 ? `: waiting for ${listed(names)}` : ''}.`;
-  const { problem, subject } = stuck(pod, cause);
+  const { problem, subject } = stuck(pod, cause, describeCommand(pod, around.workload));
   return { weight: 'slow', problem: { ...problem, reason: 'RollingOut' }, subject };
 }

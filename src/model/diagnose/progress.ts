@@ -1,13 +1,14 @@
 import { listed, sentence } from '../../base/text.ts';
-import { conditionOf, isTrue, type Pod, type PodTemplate, type WorkloadObject } from '../api/objects.ts';
+import { conditionOf, type Pod, type PodTemplate, type WorkloadObject } from '../api/objects.ts';
 import { containerObstacle } from './pod.ts';
-import { isOutdated, isReady, nameOf, type Obstacle, slotsOf } from './workload.ts';
+import { hasImagesOf, isOutdated, isReady, nameOf, type Obstacle, slotsOf } from './workload.ts';
 
 export interface ProgressFacts {
   kind: string;
   object: WorkloadObject;
   template: PodTemplate;
   pods: Pod[];
+  outdated?: Pod[];
 }
 
 /** Each gives what keeps a rollout from being finished, or nothing once it is. */
@@ -17,7 +18,13 @@ const kubectl = ({ object }: ProgressFacts): string => `kubectl -n ${object.meta
 const title = ({ kind, object }: ProgressFacts): string => `${kind} ${object.metadata.name}`;
 const ref = ({ kind, object }: ProgressFacts): string => nameOf({ kind, name: object.metadata.name });
 const names = (pods: Pod[]): string[] => pods.map(({ metadata }) => metadata.name).sort();
-const outdatedPods = ({ pods, template }: ProgressFacts): Pod[] => pods.filter((pod) => isOutdated(pod, template));
+const isBroken = (pod: Pod): boolean =>
+  !isReady(pod) && slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
+
+/** A pod of an older revision may stay, if it has the images and works. */
+function outdatedPods(facts: ProgressFacts): Pod[] {
+  return facts.pods.filter((pod) => isOutdated(pod, facts) && (!hasImagesOf(pod, facts.template) || isBroken(pod)));
+}
 
 function rolling(facts: ProgressFacts, detail: string): Obstacle {
   return {
@@ -31,10 +38,12 @@ function rolling(facts: ProgressFacts, detail: string): Obstacle {
   };
 }
 
+export function isObserved({ metadata, status }: WorkloadObject): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
 function unobserved(facts: ProgressFacts): Obstacle | undefined {
-  const { metadata, status } = facts.object;
-  if ((status?.observedGeneration ?? 0) >= (metadata.generation ?? 0)) return undefined;
-  return rolling(facts, 'its controller has not seen the latest spec');
+  return isObserved(facts.object) ? undefined : rolling(facts, 'its controller has not seen the latest spec');
 }
 
 function counted(facts: ProgressFacts, wanted: number, updated: number, available: number): Obstacle | undefined {
@@ -45,7 +54,7 @@ function counted(facts: ProgressFacts, wanted: number, updated: number, availabl
 function onDelete(facts: ProgressFacts): Obstacle | undefined {
   const old = names(outdatedPods(facts));
   if (old.length === 0) return undefined;
-  const cause = `${title(facts)} updates OnDelete, so the old image stays in ${listed(old)} until deleted.`;
+  const cause = `${title(facts)} updates OnDelete, so the old revision stays in ${listed(old)} until deleted.`;
   const fix = `Delete them one at a time, starting with: ${kubectl(facts)} delete pod ${old.at(-1)}`;
   return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
 }
@@ -68,7 +77,8 @@ export const deploymentProgress: Progress = (facts) => {
     return unobserved(facts) ?? counted(facts, wanted, replicas, availableReplicas);
   }
   const oldLeft = replicas > updatedReplicas ? rolling(facts, 'old pods are still to be stopped') : undefined;
-  const pending = counted(facts, wanted, updatedReplicas, availableReplicas) ?? oldLeft;
+  // Pods that the status counts and that were not found must not pass for no pods.
+  const pending = counted(facts, wanted, Math.min(updatedReplicas, facts.pods.length), availableReplicas) ?? oldLeft;
   if (unobserved(facts) || !pending) return unobserved(facts);
   const fix = `${kubectl(facts)} describe ${ref(facts)}`;
   const refused = conditionOf(status.conditions, 'ReplicaFailure');
@@ -84,8 +94,7 @@ export const deploymentProgress: Progress = (facts) => {
 /** With ordered pods, Kubernetes waits for a broken pod to become Ready before it would replace it. */
 function heldByOldRevision(facts: ProgressFacts, old: Pod[]): Obstacle | undefined {
   if (facts.object.spec.podManagementPolicy === 'Parallel') return undefined;
-  const isBroken = (pod: Pod): boolean => slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
-  const blocker = old.find((pod) => !isReady(pod) && isBroken(pod));
+  const blocker = old.find(isBroken);
   if (!blocker) return undefined;
   const { name } = blocker.metadata;
   const cause = `Pod ${name} is on an older revision and does not start, and blocks the rollout until it is deleted.`;
@@ -109,7 +118,7 @@ export const statefulSetProgress: Progress = (facts) => {
   const kept = names(outdatedPods(facts).filter((pod) => position(pod) < partition));
   if (pending || kept.length === 0) return pending;
   const patch = `'{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}'`;
-  const cause = `${title(facts)} has partition ${partition}, which keeps the old image in ${listed(kept)}.`;
+  const cause = `${title(facts)} has partition ${partition}, which keeps the old revision in ${listed(kept)}.`;
   const fix = `${kubectl(facts)} patch ${ref(facts)} -p ${patch}`;
   return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
 };
@@ -122,17 +131,4 @@ export const daemonSetProgress: Progress = (facts) => {
     return counted(facts, desiredNumberScheduled, updatedNumberScheduled, numberAvailable);
   }
   return onDelete(facts) ?? counted(facts, desiredNumberScheduled, facts.pods.length, numberAvailable);
-};
-
-export const jobProgress: Progress = (facts) => {
-  const { metadata, spec, status = {} } = facts.object;
-  const fix = `${kubectl(facts)} logs job/${metadata.name}`;
-  const failed = conditionOf(status.conditions, 'Failed');
-  if (failed?.status === 'True') {
-    const cause = sentence(`Job ${metadata.name} failed: ${failed.message ?? failed.reason}`);
-    return { weight: 'fatal', problem: { reason: 'CrashLooping', cause, fix } };
-  }
-  if (isTrue(status.conditions, 'Complete') || spec.suspend || facts.pods.length > 0) return undefined;
-  const problem = { reason: 'RollingOut', cause: `Job ${metadata.name} has no running pod yet.`, fix } as const;
-  return { weight: 'slow', problem, subject: { kind: 'Job', name: metadata.name } };
 };

@@ -5,7 +5,7 @@ import type { Problem } from '../../base/problem.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
 import type { Change } from '../api/rollout-status.ts';
 import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
-import { placementObstacle, podObstacle, type Surroundings } from './pod.ts';
+import { describeCommand, placementObstacle, podObstacle, type Surroundings } from './pod.ts';
 import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import {
   hasImageOf,
@@ -15,9 +15,7 @@ import {
   nameOf,
   type Obstacle,
   type Slot,
-  slotId,
   slotInPod,
-  slotsOf,
   statusesOf,
   statusOf,
   type Workload,
@@ -66,18 +64,15 @@ function notPropagated({ containers, unfed }: Survey, lag: Obstacle | undefined)
 }
 
 function workloadObstacle(workload: Workload, { surroundings }: Survey): Obstacle | undefined {
-  const { unfinished, template } = workload;
-  const own = new Set(slotsOf(template.spec).map(slotId));
-  const aroundOf = (pod: Pod): Surroundings => surroundings.get(pod) ?? { now: 0 };
+  const { unfinished } = workload;
+  const aroundOf = (pod: Pod): Surroundings => ({ now: 0, ...surroundings.get(pod), workload });
+  // What is wrong inside a pod of an older revision is not the new one's fault.
   const ofPods = workload.pods.map((pod) =>
-    // What is wrong inside a pod of an older revision is not the new image's fault.
-    unfinished && isOutdated(pod, template)
-      ? placementObstacle(pod, aroundOf(pod))
-      : podObstacle(pod, aroundOf(pod), (slot) => !own.has(slotId(slot))),
+    (unfinished && isOutdated(pod, workload) ? placementObstacle : podObstacle)(pod, aroundOf(pod)),
   );
   const ofLeaving = unfinished ? workload.terminating.map((pod) => placementObstacle(pod, aroundOf(pod))) : [];
   const worst = heaviest([...ofPods, ...ofLeaving]);
-  // A pod says more than a count does, and a failed Job's pod may say why.
+  // A pod says more than a count does.
   return unfinished?.weight === 'slow' ? (worst ?? unfinished) : heaviest([worst, unfinished]);
 }
 
@@ -91,17 +86,15 @@ function awaitsRestart(pod: Pod, slot: Slot): boolean {
 /** A pod can be Ready while the container that it is about to replace still runs. */
 function contentObstacle(facts: ChangedContainer): Obstacle | undefined {
   const { slot, sightings, workload } = facts;
-  const lagging = ({ pod, match }: Sighting): boolean =>
+  const lagging = ({ pod, match, rewritten }: Sighting): boolean =>
     match === 'notStarted' ||
     (match !== 'same' &&
+      !rewritten &&
       (!hasImageOf(pod, slot) || awaitsRestart(pod, slot) || (match === 'different' && slot.image.includes('@'))));
-  const behind = sightings.find(lagging)?.pod.metadata.name;
+  const behind = sightings.find(lagging)?.pod;
   if (behind) {
-    const cause = `Pod ${behind} does not run ${shortDigests(slot.image)} yet.`;
-    return {
-      weight: 'slow',
-      problem: { reason: 'RollingOut', cause, fix: `kubectl -n ${workload.namespace} describe pod ${behind}` },
-    };
+    const cause = `Pod ${behind.metadata.name} does not run ${shortDigests(slot.image)} yet.`;
+    return { weight: 'slow', problem: { reason: 'RollingOut', cause, fix: describeCommand(behind, workload) } };
   }
   return sightings.some(({ match }) => match === 'different')
     ? { weight: 'failing', problem: staleProblem(facts) }
@@ -122,15 +115,15 @@ export function assess(survey: Survey, lag?: Obstacle): Assessment {
   const found = unique(containers.map(({ workload }) => workload)).map((workload) => {
     const changed = containers.filter((facts) => facts.workload === workload);
     const obstacle = workloadObstacle(workload, survey) ?? heaviest(changed.map(contentObstacle));
-    const isChanged = changed.some(
-      ({ slot, change }) =>
-        change.from !== change.to && (slot.name === obstacle?.container || obstacle === workload.unfinished),
-    );
+    // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
+    const hasGivenUp = obstacle?.weight === 'fatal' && obstacle === workload.unfinished && !workload.jobs;
     return {
       obstacle,
       namespace: workload.namespace,
       culprit: changed.find(({ slot }) => slot.name === obstacle?.container)?.change.name,
-      own: isChanged && (obstacle?.container !== undefined || obstacle?.weight === 'fatal'),
+      own: changed.some(
+        ({ slot, change }) => change.from !== change.to && (slot.name === obstacle?.container || hasGivenUp),
+      ),
     };
   });
   const obstacle = heaviest(found.map((entry) => entry.obstacle));

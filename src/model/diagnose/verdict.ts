@@ -1,13 +1,24 @@
 import { groupBy, unique } from '../../base/collections.ts';
+import { minute } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
-import type { Pod } from '../api/objects.ts';
+import { conditionOf, type Pod } from '../api/objects.ts';
 import type { ImageId, Match } from '../image/content.ts';
 import { formatPlatform } from '../image/platform.ts';
-import { shortDigests } from '../image/reference.ts';
+import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown, platformOfNode } from './placement.ts';
-import { containerObstacle, podObstacle, type Surroundings } from './pod.ts';
-import { hasImageOf, nameOf, type Slot, slotInPod, statusOf, type Workload } from './workload.ts';
+import { containerObstacle, mirrorFix, podObstacle, type Surroundings } from './pod.ts';
+import {
+  hasImageOf,
+  isOutdated,
+  isReady,
+  nameOf,
+  type Slot,
+  slotInPod,
+  statusesOf,
+  statusOf,
+  type Workload,
+} from './workload.ts';
 
 /** Worst first. */
 export const verdicts = ['Failing', 'Stale', 'Unconfirmed', 'Progressing', 'Current', 'NoPods'] as const;
@@ -19,6 +30,8 @@ export interface Sighting {
   around: Surroundings;
   match: Match | 'notStarted';
   id?: ImageId;
+  /** The image that admission gave it, where that is not known to be the wanted content. */
+  rewritten?: string;
 }
 
 export interface Judgement {
@@ -48,16 +61,27 @@ export function staleProblem({ workload, slot, sightings, digest, remedy }: Cont
   const means = `${shortDigests(slot.image)}${slot.image.includes('@') ? ' is wanted' : ` is now ${shortDigests(digest ?? '')}`}`;
   const mixed = sightings.some(({ match }) => match === 'same') || unique(stale.map(({ id }) => id?.digest)).length > 1;
   const runs = stale.length === 1 ? 'runs' : 'run';
+  const cause = `${means}, but ${podNames(stale)} of ${nameOf(workload)} ${runs} ${old}.`;
+  const rewritten = stale.find((sighting) => sighting.rewritten)?.rewritten;
+  if (!rewritten) return { reason: mixed ? 'MixedDigests' : 'TagMoved', cause, fix: remedy };
+  const wanted = joinReference({ name: splitReference(slot.image).name, digest });
+  const restart = /^(Deployment|StatefulSet|DaemonSet)$/.test(workload.kind)
+    ? `kubectl -n ${workload.namespace} rollout restart ${nameOf(workload)}`
+    : 'replace the pods.';
   return {
-    reason: mixed ? 'MixedDigests' : 'TagMoved',
-    cause: `${means}, but ${podNames(stale)} of ${nameOf(workload)} ${runs} ${old}.`,
-    fix: remedy,
+    reason: 'ImageRewritten',
+    cause: `${cause} Admission rewrote the image to ${shortDigests(rewritten)}, which holds other content.`,
+    fix: `${mirrorFix(wanted, rewritten)} Then: ${slot.image.includes('@') ? restart : remedy}`,
   };
 }
 
-export function unknownProblem({ slot, lookupProblem, remedy }: ContainerFacts, { pod, id }: Sighting): Problem {
+export function unknownProblem(
+  { slot, lookupProblem, remedy }: ContainerFacts,
+  { pod, id, rewritten }: Sighting,
+): Problem {
   const reports = id ? `reports ${shortDigests(id.digest)}, which cannot be compared with` : 'reports no digest for';
-  const cause = `Pod ${pod.metadata.name} ${reports} ${shortDigests(slot.image)}.`;
+  const rewrite = rewritten ? ` Admission rewrote the image to ${shortDigests(rewritten)}.` : '';
+  const cause = `Pod ${pod.metadata.name} ${reports} ${shortDigests(slot.image)}.${rewrite}`;
   return lookupProblem ?? { reason: 'DigestUnknown', cause, fix: remedy };
 }
 
@@ -79,9 +103,29 @@ function disagreement({ workload, slot, sightings, remedy }: ContainerFacts): Pr
   return undefined;
 }
 
+/** Kubernetes' default for a Deployment. Other kinds have none. */
+const progressDeadlineMs = 10 * minute;
+
+/** A container that runs the right content is not `Current` while it keeps its pod from being Ready. */
+function judgeReadiness({ workload, slot }: ContainerFacts, pod: Pod, around: Surroundings): Judgement {
+  const serves = !workload.jobs && (slot.role === 'container' || slot.role === 'sidecar');
+  const isAnotherAtFault = statusOf(pod, slot)?.ready && statusesOf(pod).some(({ ready }) => !ready);
+  if (!serves || isReady(pod) || isAnotherAtFault) return { verdict: 'Current' };
+  const problem = podObstacle(pod, around)?.problem;
+  const unreadyMs = around.now - Date.parse(conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime ?? '');
+  let overdue = unreadyMs > progressDeadlineMs ? 'It has not been Ready for over 10m.' : undefined;
+  if (workload.unfinished?.weight === 'stuck') overdue = workload.unfinished.problem.cause;
+  if (!problem || !overdue) return { verdict: 'Progressing', problem };
+  return {
+    verdict: 'Failing',
+    problem: { reason: 'RolloutStuck', cause: `${problem.cause} ${overdue}`, fix: problem.fix },
+  };
+}
+
 function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   const { workload, slot } = facts;
-  const { pod, around, match } = sighting;
+  const { pod, match, rewritten } = sighting;
+  const around = { ...sighting.around, workload };
   const own = slotInPod(pod, slot);
   const { name } = pod.metadata;
   if (isDown(around.node)) {
@@ -92,18 +136,20 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
     };
   }
   const { unfinished } = workload;
-  if (!own || (!hasImageOf(pod, slot) && match !== 'same' && unfinished)) {
+  if (!own || (!hasImageOf(pod, slot) && match !== 'same' && !rewritten && unfinished)) {
     return { verdict: unfinished?.weight === 'held' ? 'Stale' : 'Progressing', problem: unfinished?.problem };
   }
-  const obstacle = own.role === 'volume' ? podObstacle(pod, around, () => false) : containerObstacle(pod, own, around);
+  if (unfinished?.weight === 'slow' && !isReady(pod) && isOutdated(pod, workload))
+    return { verdict: 'Progressing', problem: unfinished.problem };
+  const obstacle = own.role === 'volume' ? podObstacle(pod, around) : containerObstacle(pod, own, around);
   const isOwn = obstacle?.container === slot.name && obstacle.problem.reason !== 'RolloutStuck';
   // A first exit may be a race at start-up.
   const firstExit = obstacle?.problem.reason === 'CrashLooping' && !statusOf(pod, own)?.restartCount;
   if (isOwn) return { verdict: firstExit ? 'Progressing' : 'Failing', problem: obstacle.problem };
-  if (match === 'same') return { verdict: 'Current' };
+  if (match === 'same') return judgeReadiness(facts, pod, around);
   if (match === 'unknown') return { verdict: 'Unconfirmed', problem: unknownProblem(facts, sighting) };
   if (match !== 'notStarted') return { verdict: 'Stale' };
-  return { verdict: 'Progressing', problem: podObstacle(pod, around, () => false)?.problem };
+  return { verdict: 'Progressing', problem: (podObstacle(pod, around) ?? unfinished)?.problem };
 }
 
 /** Does each pod run what the slot's reference means now? Gives a verdict for each, and the worst for all. */
@@ -117,11 +163,14 @@ export function judgeContainer(facts: ContainerFacts): Judgement & { pods: Verdi
     slot.image.includes('@') && ['DigestNotFound', 'NotAManifest'].includes(lookupProblem?.reason ?? '');
   if (brokenPin) return { verdict: 'Failing', problem: lookupProblem, pods };
   if (worst?.verdict === 'Failing') return { ...worst, pods };
+  const { unfinished } = workload;
+  const hasFailed = unfinished?.weight === 'fatal';
+  if (hasFailed && (unfinished.container ?? slot.name) === slot.name)
+    return { verdict: 'Failing', problem: unfinished.problem, pods };
   if (worst?.verdict === 'Stale') return { verdict: 'Stale', problem: worst.problem ?? staleProblem(facts), pods };
   const mixed = lookupProblem && disagreement(facts);
   if (mixed) return { verdict: 'Stale', problem: mixed, pods };
   if (worst) return { ...worst, pods };
-  const { unfinished } = workload;
-  if (!unfinished) return { verdict: 'NoPods', pods };
-  return { verdict: unfinished.weight === 'fatal' ? 'Failing' : 'Progressing', problem: unfinished.problem, pods };
+  if (!unfinished || hasFailed) return { verdict: 'NoPods', pods };
+  return { verdict: 'Progressing', problem: unfinished.problem, pods };
 }

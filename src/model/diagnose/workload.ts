@@ -4,11 +4,12 @@ import {
   type Container,
   type ContainerStatus,
   isTrue,
+  type LabelSelector,
   type Pod,
   type PodSpec,
   type PodTemplate,
 } from '../api/objects.ts';
-import { splitReference } from '../image/reference.ts';
+import { sameRepository, splitReference, tryParseReference } from '../image/reference.ts';
 
 /** A place in a pod spec that holds an image. */
 export interface Slot {
@@ -47,6 +48,9 @@ export interface Workload {
   /** Terminating, evicted and finished pods do not count, except for the pods that a Job completed. */
   pods: Pod[];
   terminating: Pod[];
+  /** Those of its pods that were made from an earlier template. Absent where only their images tell. */
+  outdated?: Pod[];
+  selector?: LabelSelector;
   /** Absent once its controller has finished rolling out. */
   unfinished?: Obstacle;
   /** It replaces no pod until someone resumes it. */
@@ -62,6 +66,14 @@ export interface Workload {
 export interface JobRun {
   uid: string;
   hasEnded: boolean;
+  /** Read only for two Jobs of the present template: the last to end, and the newest that runs. */
+  evidence?: Pick<Workload, 'pods' | 'terminating' | 'unfinished' | 'selector'>;
+}
+
+export interface OwnedPods {
+  owned: Pod[];
+  /** Whether one was made from the present template. Absent where only its images tell. */
+  isCurrent?(pod: Pod): boolean;
 }
 
 /**
@@ -118,8 +130,23 @@ export function hasImageOf(pod: Pod, slot: Slot): boolean {
   return sameTag && lastSegment(ours.name) === lastSegment(theirs.name);
 }
 
-export function isOutdated(pod: Pod, template: PodTemplate): boolean {
-  return !slotsOf(template.spec).every((slot) => hasImageOf(pod, slot));
+export function hasImagesOf(pod: Pod, template: PodTemplate): boolean {
+  return slotsOf(template.spec).every((slot) => hasImageOf(pod, slot));
+}
+
+export function isOutdated(pod: Pod, { outdated, template }: Pick<Workload, 'outdated' | 'template'>): boolean {
+  return outdated?.includes(pod) ?? !hasImagesOf(pod, template);
+}
+
+/** The image of another repository that a pod of the present template was given in place of the slot's. */
+export function rewrittenImage(pod: Pod, slot: Slot, workload: Workload): string | undefined {
+  const image = slotInPod(pod, slot)?.image;
+  if (!image || image === slot.image || isOutdated(pod, workload)) return undefined;
+  return sameRepository(tryParseReference(image), tryParseReference(slot.image)) ? undefined : image;
+}
+
+export function isLive(pod: Pod): boolean {
+  return !isFinished(pod) && !pod.metadata.deletionTimestamp;
 }
 
 export function isFinished({ status }: Pod): boolean {
@@ -130,10 +157,10 @@ export function isReady(pod: Pod): boolean {
   return pod.status.phase === 'Succeeded' || isTrue(pod.status.conditions, 'Ready');
 }
 
+/** Of two that weigh the same, one that can time out comes first. */
 export function heaviest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
-  return obstacles
-    .filter((obstacle) => obstacle !== undefined)
-    .sort((a, b) => weights.indexOf(b.weight) - weights.indexOf(a.weight))[0];
+  const rank = ({ weight, hasNoDeadline }: Obstacle): number => weights.indexOf(weight) - (hasNoDeadline ? 0.5 : 0);
+  return obstacles.filter((obstacle) => obstacle !== undefined).sort((a, b) => rank(b) - rank(a))[0];
 }
 
 /** `deployment/api`, as kubectl takes it. */

@@ -2,12 +2,13 @@ import { ifAvailable } from '../../base/problem.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
 import type { Pod } from '../../model/api/objects.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
+import { asJudged } from '../../model/diagnose/job.ts';
 import type { Surroundings } from '../../model/diagnose/pod.ts';
 import type { Survey } from '../../model/diagnose/rollout.ts';
 import type { Sighting } from '../../model/diagnose/verdict.ts';
-import { hasImageOf, nameOf } from '../../model/diagnose/workload.ts';
+import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import { surroundingsOf, whatRuns } from '../../observe/evidence.ts';
+import { surroundingsOf, whatRuns, withJobFailure } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
@@ -29,6 +30,7 @@ export async function survey(
     result.surroundings.set(pod, around);
     return around;
   };
+  const judged = new Map<Workload, Workload>();
   for (const change of changes) {
     const { digest } = change;
     const lookup = pass.lookup(request.spec.images.find(({ name }) => name === change.name) ?? {});
@@ -38,13 +40,14 @@ export async function survey(
       observation,
     );
     if (fed.length === 0) result.unfed.push(change);
-    for (const { workload, slot } of fed) {
-      if (earlierJobs.includes(workload.jobs?.at(-1)?.uid ?? '')) continue;
+    for (const { workload: found, slot } of fed) {
+      const workload = judged.get(found) ?? (await withJobFailure(observation.cluster, asJudged(found, earlierJobs)));
+      judged.set(found, workload);
       const sightings: Sighting[] = [];
       for (const pod of workload.pods) {
         const around = await aroundOf(pod);
         // A pod that is being replaced is not worth a request to the registry.
-        const leaving = workload.unfinished && !hasImageOf(pod, slot);
+        const leaving = workload.unfinished && !hasImageOf(pod, slot) && isOutdated(pod, workload);
         const running = await whatRuns(lookup, leaving ? undefined : wanted, {
           workload,
           pod,

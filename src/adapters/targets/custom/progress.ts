@@ -5,6 +5,17 @@ import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { textAt } from './fields.ts';
 import { fillIn } from './presets.ts';
 
+/** Argo Rollouts keeps the number as text, and some kinds do not keep it. */
+const isUnobserved = (object: KubeObject): boolean =>
+  Number(textAt(object, 'status.observedGeneration')) < (object.metadata.generation ?? 0);
+
+/** As far as it tells: like Argo Rollouts, or like a StatefulSet. OpenKruise may label pods with the hash alone. */
+export function isOfEarlierRevision({ metadata: { labels } }: KubeObject, owner: KubeObject): boolean {
+  const revision = textAt(owner, 'status.currentPodHash') ?? textAt(owner, 'status.updateRevision');
+  const label = labels?.['rollouts-pod-template-hash'] ?? labels?.['controller-revision-hash'];
+  return isUnobserved(owner) || Boolean(revision && label && !revision.endsWith(label));
+}
+
 /** What keeps a custom workload's rollout from being finished. What its pods run is judged apart from this. */
 export function customProgress(
   kind: string,
@@ -12,16 +23,14 @@ export function customProgress(
   podCount: number,
   rules?: TargetPreset['progress'],
 ): Obstacle | undefined {
-  const { name, namespace, generation = 0 } = object.metadata;
+  const { name, namespace } = object.metadata;
   const describe = `kubectl -n ${namespace} describe ${nameOf({ kind, name })}`;
   const rolling = (detail: string): Obstacle => ({
     weight: 'slow',
     subject: { kind, name },
     problem: { reason: 'RollingOut', cause: sentence(`${kind} ${name} is rolling out: ${detail}`), fix: describe },
   });
-  // Argo Rollouts keeps the number as text, and some kinds do not keep it.
-  if (Number(textAt(object, 'status.observedGeneration')) < generation)
-    return rolling('its controller has not seen the latest spec');
+  if (isUnobserved(object)) return rolling('its controller has not seen the latest spec');
   if (rules) {
     const phase = textAt(object, rules.phasePath) ?? 'not reported';
     const detail = [phase, textAt(object, rules.messagePath)].filter(Boolean).join(': ');

@@ -7,6 +7,7 @@ import { serves } from '../../../clients/kube/discovery.ts';
 import { OwnerChains } from '../../../clients/kube/owner-chains.ts';
 import {
   controllerOf,
+  isOwnedBy,
   type KubeObject,
   type LabelSelector,
   type Pod,
@@ -14,11 +15,12 @@ import {
 } from '../../../model/api/objects.ts';
 import { parseSelector, selects } from '../../../model/api/selector.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
-import { isFinished, type Workload } from '../../../model/diagnose/workload.ts';
+import { hasImagesOf, isFinished, type Workload } from '../../../model/diagnose/workload.ts';
+import { descendsFrom, selectedReplicaSets } from '../../../observe/replica-sets.ts';
 import { templateOf, workloadKinds } from '../../../observe/workloads.ts';
 import { templateAt } from './fields.ts';
 import { fillIn } from './presets.ts';
-import { customProgress } from './progress.ts';
+import { customProgress, isOfEarlierRevision } from './progress.ts';
 import { resourceOf } from './served.ts';
 
 /** A custom controller may change the images of pods that exist, so only what a runtime reports counts. */
@@ -36,6 +38,7 @@ function customWorkload(
   const live = unfinished.filter(({ metadata }) => !metadata.deletionTimestamp);
   return {
     ...{ kind, namespace, name, template, pods: live, updatesInPlace: true },
+    outdated: live.filter((pod) => !hasImagesOf(pod, template) || isOfEarlierRevision(pod, object)),
     terminating: unfinished.filter(({ metadata }) => metadata.deletionTimestamp),
     unfinished: customProgress(kind, object, live.length, rules),
   };
@@ -56,10 +59,7 @@ function selectorOf({ podLabels, selectorPath }: TargetPreset, object: KubeObjec
   return labels.length > 0 ? { matchLabels: Object.fromEntries(labels) } : selectorAt(object, selectorPath);
 }
 
-const isOwnedBy = (object: KubeObject, { metadata }: KubeObject): boolean =>
-  object.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid) ?? false;
-
-/** Selectors may overlap, so a pod must also be the resource's own, or that of a ReplicaSet named after it. */
+/** Selectors may overlap, so a pod must also be the resource's own, or that of one of its ReplicaSets. */
 async function ownTemplate(
   cluster: Cluster,
   preset: TargetPreset,
@@ -68,13 +68,18 @@ async function ownTemplate(
 ): Promise<Workload> {
   const { name, namespace } = object.metadata;
   const selector = selectorOf(preset, object) ?? { matchLabels: template.metadata?.labels };
-  const members = (await cluster.read.list(pods, namespace, selector)).filter((pod) => {
+  const selected = await cluster.read.list(pods, namespace, selector);
+  const seemsOwn = (pod: Pod): boolean => {
     const owner = controllerOf(pod);
     if (owner?.kind !== 'ReplicaSet')
-      return owner !== undefined && (isOwnedBy(pod, object) || owner.name.startsWith(name));
+      return (
+        owner !== undefined && (isOwnedBy(pod, object) || (owner.kind !== preset.kind && owner.name.startsWith(name)))
+      );
     return owner.name.replace(/-[^-]+$/, '') === name && !pod.metadata.labels?.['pod-template-hash'];
-  });
-  return customWorkload(preset.kind, object, template, members, preset.progress);
+  };
+  const sets = selected.every(seemsOwn) ? [] : await selectedReplicaSets(cluster.read, namespace, selector);
+  const members = selected.filter((pod) => descendsFrom(pod, object, sets) ?? seemsOwn(pod));
+  return { ...customWorkload(preset.kind, object, template, members, preset.progress), selector };
 }
 
 async function declaredWorkloads(cluster: Cluster, preset: TargetPreset, object: KubeObject): Promise<Workload[]> {
@@ -148,6 +153,7 @@ async function ownedOrSelected(
   for (const pod of await cluster.read.list(pods, namespace, selector)) {
     const isBuiltIn =
       pod.metadata.labels?.['pod-template-hash'] ||
+      found.some((workload) => workload.pods.some(({ metadata }) => metadata.uid === pod.metadata.uid)) ||
       /^(apps|batch)\/v1 (StatefulSet|DaemonSet|Job)$/.test(
         `${controllerOf(pod)?.apiVersion} ${controllerOf(pod)?.kind}`,
       );

@@ -1,0 +1,88 @@
+import { count, oneLine, sentence } from '../../base/text.ts';
+import { type Condition, type Event, oldestFirst, type Pod, type WorkloadObject } from '../api/objects.ts';
+import { type Obstacle, slotsOf, statusOf, type Workload } from './workload.ts';
+
+export function endOf({ status }: WorkloadObject): Condition | undefined {
+  return status?.conditions?.find(({ type, status }) => status === 'True' && ['Complete', 'Failed'].includes(type));
+}
+
+/** The container that failed first. Sidecars are killed once the others have ended, and an eviction kills them all. */
+function failedContainer(pod: Pod): { name: string; exitCode: number } | undefined {
+  if (pod.status.reason) return undefined;
+  return slotsOf(pod.spec)
+    .flatMap((slot) => {
+      const exit = slot.role === 'sidecar' ? undefined : statusOf(pod, slot)?.state?.terminated;
+      return exit?.exitCode && exit.reason !== 'ContainerStatusUnknown' ? [{ name: slot.name, ...exit }] : [];
+    })
+    .sort((a, b) => (a.finishedAt ?? '').localeCompare(b.finishedAt ?? ''))[0];
+}
+
+function jobFailure({ metadata: { name, namespace } }: WorkloadObject, end: Condition, pods: Pod[]): Obstacle {
+  const failed = sentence(`Job ${name} failed: ${end.message ?? end.reason}`);
+  // The containers of a deleted pod were killed, whatever their exit codes.
+  const pod = pods
+    .filter(({ metadata, status }) => status.phase === 'Failed' && !metadata.deletionTimestamp)
+    .sort(oldestFirst)
+    .at(-1);
+  const container = pod && failedContainer(pod);
+  if (container) {
+    const cause = `${failed} Container ${container.name} exited with code ${container.exitCode}.`;
+    const fix = `kubectl -n ${namespace} logs -l job-name=${name} -c ${container.name} --tail=50 --ignore-errors`;
+    return { weight: 'fatal', container: container.name, problem: { reason: 'CrashLooping', cause, fix } };
+  }
+  const fix = `kubectl -n ${namespace} describe job ${name}`;
+  if (!pod)
+    return { weight: 'fatal', subject: { kind: 'Job', name }, problem: { reason: 'JobFailed', cause: failed, fix } };
+  const { reason = 'Failed', message = '' } = pod.status;
+  const cause = sentence(`${failed} Pod ${pod.metadata.name} ended as ${reason}. ${message}`);
+  return { weight: 'fatal', problem: { reason: 'JobFailed', cause, fix } };
+}
+
+/** A Job is judged when it ends. `pods` are all that it owns, the failed ones too. */
+export function jobProgress(job: WorkloadObject, pods: Pod[]): Obstacle | undefined {
+  const { name, namespace } = job.metadata;
+  const end = endOf(job);
+  if (end) return end.type === 'Failed' ? jobFailure(job, end, pods) : undefined;
+  const fix = `kubectl -n ${namespace} describe job ${name}`;
+  const failures = job.status?.failed ?? 0;
+  if (pods.length + failures === 0) {
+    const problem = { reason: 'RollingOut', cause: `Job ${name} has no running pod yet.`, fix } as const;
+    return job.spec.suspend ? undefined : { weight: 'slow', problem, subject: { kind: 'Job', name } };
+  }
+  const retries = failures > 0 ? `, after ${count(failures, 'failed pod')}` : '';
+  const cause = `Job ${name} is ${job.spec.suspend ? 'suspended' : 'running'}${retries}, and is judged when it ends.`;
+  return { weight: 'slow', hasNoDeadline: true, problem: { reason: 'JobRunning', cause, fix } };
+}
+
+/**
+ * A Job deletes its pods at its deadline, or when they have restarted too often. Then only Events say why it failed:
+ * those of its last pod, or its own where it could make none. A container that was started again had failed.
+ */
+export function failureFromEvents({ weight, problem }: Obstacle, events: readonly Event[]): Obstacle {
+  const has = (reason: RegExp): boolean => events.some((event) => reason.test(event.reason ?? ''));
+  const restart = events.find(
+    ({ reason, message = '', count = 1 }) =>
+      (reason === 'Started' && count > 1) || message.startsWith('Back-off restarting'),
+  );
+  const container = /\{(.+)\}/.exec(restart?.involvedObject.fieldPath ?? '')?.[1];
+  if (container && !has(/Evict|Preempt|NodeNotReady|SandboxChanged/)) {
+    const cause = `${problem.cause} Container ${container} kept exiting.`;
+    return { weight, container, problem: { ...problem, reason: 'CrashLooping', cause } };
+  }
+  const telling = has(/^Scheduled$/) ? /Evict|Preempt|NodeNotReady|^Failed(?!Scheduling)/ : /^Failed/;
+  const said = events.find(({ reason = '' }) => telling.test(reason));
+  const why = said ? sentence(`${said.reason}: ${oneLine(said.message ?? '')}`) : 'No pod is left to show why.';
+  return { weight, problem: { ...problem, cause: `${problem.cause} ${why}` } };
+}
+
+/**
+ * A CronJob as its last Job to end shows it, or else one that runs, so that Jobs which overlap still give a verdict.
+ * `earlierJobs` do not count, nor does any that ended before one of them.
+ */
+export function asJudged(workload: Workload, earlierJobs: readonly string[]): Workload {
+  const { jobs } = workload;
+  if (!jobs) return workload;
+  const later = jobs.slice(jobs.findLastIndex(({ uid }) => earlierJobs.includes(uid)) + 1);
+  const evidence = later.find((job) => job.evidence)?.evidence;
+  return { ...workload, pods: [], terminating: [], unfinished: undefined, ...evidence };
+}
