@@ -8,13 +8,18 @@ const units: Record<string, number> = { ms: 1, s: second, m: minute, h: hour, d:
 
 export const durationPattern = /^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$/;
 
+/** As good as for ever, and short enough for a date, and for seconds in 32 bits. */
+const longestMs = 50 * 365 * 24 * hour;
+const lastTime = Date.UTC(9999, 11, 31);
+
 /** Reads `90s` or `1h30m` as milliseconds. */
 export function parseDuration(text: string): number {
   if (!durationPattern.test(text)) {
     throw invalidArgument(`"${text}" is not a duration.`, 'Write a number and a unit, such as 90s, 10m or 1h30m.');
   }
   const parts = [...text.matchAll(/([0-9.]+)(ms|s|m|h|d)/g)];
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (units[unit] ?? 0), 0);
+  const ms = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (units[unit] ?? 0), 0);
+  return Math.min(ms, longestMs);
 }
 
 export function formatDuration(ms: number): string {
@@ -28,7 +33,12 @@ export function formatDuration(ms: number): string {
 }
 
 export function isoTime(epochMs: number): string {
-  return new Date(epochMs).toISOString();
+  return new Date(Math.min(epochMs, lastTime)).toISOString();
+}
+
+/** To the second, and the same on each pass, so that a rollout that waits writes no status. */
+export function timeText(epochMs: number): string {
+  return isoTime(Math.ceil(epochMs / second) * second).replace('.000', '');
 }
 
 /** Doubles from `firstMs` up to `maxMs`, less up to a quarter so that retries spread out. */

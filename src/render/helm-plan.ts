@@ -58,7 +58,7 @@ async function attempt(
     return prove(before, after, alongside, target).length === 0;
   };
   const result = await orRefusal(isClean());
-  if (refusedWith(result, 'RenderUnavailable')) throw result;
+  if (refusedWith(result, 'RenderUnavailable', 'TempFolderUnusable')) throw result;
   return result;
 }
 
@@ -130,7 +130,7 @@ async function firstValues(subject: HelmSubject, images: readonly WantedImage[],
     recipe: namedRecipe(subject.values, wanted) ?? guessSettings(subject.values, wanted).flat(),
   }));
   const settings = combine(subject.values, choices);
-  if ((await orRefusal(subject.render(settings))) instanceof Refusal) throw failure;
+  await subject.render(settings).catch((error: unknown) => Promise.reject(error instanceof Rejected ? failure : error));
   return settings;
 }
 

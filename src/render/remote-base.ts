@@ -45,7 +45,7 @@ export async function withRemoteBase<T>(
     return [repository, await repository.resolve(ref, minute)];
   };
   const [repository, commit] = await open().catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof Refusal) || error.problem.reason === 'TempFolderUnusable') throw error;
     const { cause, fix } = error.problem;
     if (cause.includes('the administrator has not allowed'))
       throw sourceRefused(url, 'it leads to a loopback or link-local address');

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, mkdirSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { unique } from '../base/collections.ts';
 import { second } from '../base/duration.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { sentence } from '../base/text.ts';
-import { discard, scratchFolder } from '../clients/git/scratch.ts';
+import { discard, scratchFolder, tempFolderEmptied, tempFolderFull } from '../clients/git/scratch.ts';
 import type { Files } from './files.ts';
 
 export type Program = 'helm' | 'kustomize';
@@ -49,20 +49,15 @@ function find(program: Program): string {
   return path;
 }
 
-function layOut(files: Files): string {
-  let root: string | undefined;
+function layOut(root: string, files: Files): void {
   try {
-    const made = scratchFolder();
-    root = made;
-    for (const folder of unique([...files.keys()].map(dirname))) mkdirSync(join(made, folder), { recursive: true });
-    for (const [path, content] of files) writeFileSync(join(made, path), content);
-    return made;
+    for (const folder of unique([...files.keys()].map(dirname))) mkdirSync(join(root, folder), { recursive: true });
+    for (const [path, content] of files) writeFileSync(join(root, path), content);
   } catch (error) {
-    if (root) void discard(root);
-    throw unavailable(
-      `The files to render cannot be laid out: ${messageOf(error)}`,
-      'Set TMPDIR to a writable folder.',
-      true,
+    // A chart may have a name that is too long, or a file and a folder of one name.
+    throw (
+      tempFolderFull(messageOf(error)) ??
+      unavailable(`The files to render cannot be laid out: ${messageOf(error)}`, 'Mend that path.')
     );
   }
 }
@@ -105,9 +100,13 @@ function execute(program: Program, path: string, args: readonly string[], root: 
 /** Runs a renderer in a folder that holds these files and no others, with none of this process's environment. */
 export async function run(program: Program, args: readonly string[], files: Files): Promise<string> {
   const path = find(program);
-  const root = layOut(files);
+  const root = scratchFolder();
   try {
-    return await execute(program, path, args, root);
+    layOut(root, files);
+    // A renderer that lost its files has neither rendered nor rejected them.
+    return await execute(program, path, args, root).finally(
+      () => existsSync(root) || Promise.reject(tempFolderEmptied()),
+    );
   } finally {
     await discard(root);
   }

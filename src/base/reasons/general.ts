@@ -25,6 +25,10 @@ export const general = {
     meaning: "The command needs Landfall's CRDs, and the cluster lacks them.",
     fix: '`landfall crds | kubectl apply --server-side -f -`',
   },
+  TempFolderUnusable: {
+    meaning: 'The temporary folder, where Git and the renderers work, is full, not writable, or was just emptied.',
+    fix: 'Make room in it, or set `TMPDIR`. The controller then carries on by itself.',
+  },
   Interrupted: {
     meaning: 'The command was stopped. The cause says what was and was not written.',
     fix: 'Run it again: it carries on from what the cluster holds.',

@@ -4,7 +4,7 @@ import { invalidArgument } from '../../base/problem.ts';
 import { Tree } from '../../model/edit/tree.ts';
 import type { Clone } from './clone.ts';
 import { wordsOf } from './errors.ts';
-import { discard } from './scratch.ts';
+import { discard, tempFolderUnwritable } from './scratch.ts';
 import type { Checkout } from './types.ts';
 
 interface Folder {
@@ -42,7 +42,8 @@ export class Checkouts {
         this.#drop(folder);
         throw error;
       });
-      return await work(checkout);
+      // What was read from a folder that has lost files is no answer, whether the work failed or not.
+      return await work(checkout).finally(() => this.clone.fault && Promise.reject(this.clone.fault));
     } finally {
       if (--folder.users === 0 && this.#folders.length > foldersKept) this.#drop(folder);
     }
@@ -62,7 +63,7 @@ export class Checkouts {
   }
 
   async #fill(root: string, commit: string): Promise<Checkout> {
-    await mkdir(root, { recursive: true });
+    await mkdir(root, { recursive: true }).catch((error: unknown) => Promise.reject(tempFolderUnwritable(error)));
     const env = { GIT_WORK_TREE: root, GIT_INDEX_FILE: `${root}.index` };
     const [laidOut, listing] = await Promise.all([
       this.clone.attempt(['read-tree', '--reset', '-u', commit], { env }),
@@ -70,7 +71,7 @@ export class Checkouts {
     ]);
     if (!laidOut.ok) {
       const cause = `Commit ${commit.slice(0, 12)} cannot be checked out: ${wordsOf(laidOut.stderr)}`;
-      throw invalidArgument(cause, 'Mend the path that git names, or make room in TMPDIR.');
+      throw invalidArgument(cause, 'Mend the path that git names.');
     }
     const entries = listing.split('\0');
     const withMode = (mode: string): string[] =>

@@ -1,9 +1,10 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
+import type { Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import { type GitResult, runProgram, type Variables } from './exec.ts';
-import { discard, scratchFolder } from './scratch.ts';
+import { discard, scratchFolder, tempFolderEmptied, tempFolderFull, tempFolderUnwritable } from './scratch.ts';
 import type { GitUser } from './types.ts';
 
 /** Given to git in its environment, so that neither is on a command line. */
@@ -41,14 +42,18 @@ function variablesWhere(keep: (name: string) => boolean): Variables {
 export class Clone {
   readonly folder = scratchFolder();
   readonly #gitDir = join(this.folder, 'git');
+  /** Its oldest file, and never read, so a cleaner that goes by age takes this one first. */
+  readonly #marker = join(this.folder, 'intact');
   readonly #interactive: boolean;
   readonly #env: Variables;
   /** Each pull request has a push of its own, and hundreds may be due at once. */
   readonly #processes = new PQueue({ concurrency: 6 });
   #made: Promise<void> | undefined;
   #format = 'sha1';
+  #fault: Refusal | undefined;
 
   constructor(readonly user: GitUser) {
+    this.#write(this.#marker, '');
     const isPerson = user.actor === 'person';
     this.#interactive = isPerson && process.stdin.isTTY === true && process.stderr.isTTY === true;
     const sealed = { HOME: this.folder, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
@@ -62,7 +67,12 @@ export class Clone {
     };
   }
 
-  /** Resolves even if git fails. */
+  /** Why it cannot be used any more. */
+  get fault(): Refusal | undefined {
+    return this.#fault ?? (existsSync(this.#marker) ? undefined : tempFolderEmptied());
+  }
+
+  /** Resolves even if git fails, unless the folder is why. */
   async attempt(
     args: readonly string[],
     settings: GitSettings & { input?: string | Uint8Array } = {},
@@ -91,7 +101,7 @@ export class Clone {
   async keep(name: string, content: string): Promise<string> {
     const path = join(this.folder, name);
     // OpenSSH refuses a key with CRLF or with no final newline.
-    await writeFile(path, `${content.replace(/^\uFEFF|\r/g, '').trim()}\n`, { mode: 0o600 });
+    this.#write(path, `${content.replace(/^\uFEFF|\r/g, '').trim()}\n`);
     return path;
   }
 
@@ -101,15 +111,30 @@ export class Clone {
     try {
       const { ok, stderr } = await this.#spawn(args, {});
       if (!ok) throw new Error(`git init failed: ${oneLine(stderr)}`);
-      await mkdir(join(this.#gitDir, 'info'), { recursive: true });
-      await writeFile(join(this.#gitDir, 'info', 'attributes'), noConversion);
+      this.#write(join(this.#gitDir, 'info', 'attributes'), noConversion);
     } catch (error) {
       this.#made = undefined;
       throw error;
     }
   }
 
-  #spawn(
+  #write(path: string, content: string): void {
+    try {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      writeFileSync(path, content, { mode: 0o600 });
+    } catch (error) {
+      this.#giveUp(tempFolderUnwritable(error));
+    }
+  }
+
+  /** A write that was cut short leaves files that would only take up room. */
+  #giveUp(fault: Refusal): never {
+    this.#fault ??= fault;
+    void discard(this.folder);
+    throw this.#fault;
+  }
+
+  async #spawn(
     args: readonly string[],
     { config, env, input }: GitSettings & { input?: string | Uint8Array },
   ): Promise<GitResult> {
@@ -121,6 +146,10 @@ export class Clone {
     }
     all.GIT_CONFIG_COUNT = String(count);
     const cwd = env?.GIT_WORK_TREE;
-    return this.#processes.add(() => runProgram('git', args, { env: all, cwd, input, interactive: this.#interactive }));
+    const result = await this.#processes
+      .add(() => runProgram('git', args, { env: all, cwd, input, interactive: this.#interactive }))
+      .catch((error: unknown) => Promise.reject(this.fault ?? error));
+    const fault = result.ok ? undefined : (this.fault ?? tempFolderFull(result.stderr));
+    return fault ? this.#giveUp(fault) : result;
   }
 }

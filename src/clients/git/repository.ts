@@ -58,7 +58,7 @@ export class GitRepository {
   }
 
   get isWorn(): boolean {
-    return this.#transfers > mostTransfers;
+    return this.#transfers > mostTransfers || this.clone.fault !== undefined;
   }
 
   /** The short name of a branch. Nothing, or `HEAD`, is the default one. */

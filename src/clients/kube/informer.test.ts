@@ -60,3 +60,40 @@ test('a watch goes on from its last bookmark, and an older copy never replaces a
   informer.offer(object('new', 9));
   expect(informer.store.get('shop/new').data.version).toBe(10);
 });
+
+/** The second listing waits for `meanwhile`. It is at version 20, and has `kept` alone. */
+async function listAgain(meanwhile) {
+  let [lists, watches] = [0, 0];
+  const server = await serve((request, response) => {
+    if (request.url.includes('watch='))
+      return ++watches === 1 ? response.writeHead(410).end() : response.flushHeaders();
+    if (++lists > 1) meanwhile(informer);
+    const items = lists === 1 ? [object('kept', 1), object('deleted', 2)] : [object('kept', 1)];
+    response.end(JSON.stringify({ items, metadata: { resourceVersion: lists === 1 ? '5' : '20' } }));
+  });
+  const informer = new Informer(new KubeApi({ server: server.url, tls: {}, login: fixedLogin({}) }), configMaps, {});
+  onTestFinished(() => [informer.stop(), server.close()]);
+  await until('the second watch', () => watches === 2, 30_000, 10);
+  return informer;
+}
+
+const versions = ({ store }) =>
+  Object.fromEntries(store.all().map(({ metadata, data }) => [metadata.name, data.version]));
+
+test.each([
+  { when: 'during', write: object('deleted', 10), left: { kept: 1 } },
+  { when: 'after', write: object('deleted', 10), left: { kept: 1 } },
+  { when: 'during', write: object('kept', 21), left: { kept: 21 } },
+  { when: 'during', write: object('made', 21), left: { kept: 1, made: 21 } },
+  { when: 'after', write: object('made', 21), left: { kept: 1, made: 21 } },
+])('a write to $write.metadata.name that is offered $when a listing leaves $left', async ({ when, write, left }) => {
+  const informer = await listAgain((listing) => when === 'during' && listing.offer(write));
+  if (when === 'after') informer.offer(write);
+  expect(versions(informer)).toEqual(left);
+});
+
+test('a write that is offered after the watch saw the deletion does not bring the object back', async () => {
+  const { informer } = await watchThrough((response) => response.end(line('DELETED', object('old', 8))));
+  informer.offer(object('old', 7));
+  expect(versions(informer)).toEqual({ new: 9 });
+});

@@ -25,8 +25,7 @@ interface WatchEvent<T> {
 }
 
 /** Resource versions of one kind are increasing integers. Anything else counts as newer. */
-function isOlder(candidate: KubeObject, known: KubeObject): boolean {
-  const [a = '', b = ''] = [candidate.metadata.resourceVersion, known.metadata.resourceVersion];
+function isOlder(a = '', b = ''): boolean {
   return /^[0-9]+$/.test(a + b) && (a.length < b.length || (a.length === b.length && a < b));
 }
 
@@ -49,6 +48,7 @@ export class Informer<T extends KubeObject> {
   readonly #stop = new AbortController();
   readonly #log: Log;
   readonly #watchMs: number;
+  /** The store has every change up to this one. */
   #version: string | undefined;
 
   constructor(
@@ -71,12 +71,10 @@ export class Informer<T extends KubeObject> {
     this.#handlers.add(handler);
   }
 
-  /** Takes in a copy that is newer than the watch has delivered. */
+  /** Takes in a copy that the watch has yet to deliver. Any other is known, or was deleted since. */
   offer(object: T): void {
-    const known = this.store.get(keyOf(object.metadata));
-    if (known && isOlder(object, known)) return;
-    this.store.set(object);
-    if (!known || !sameButForVersion(known, object)) this.#tell(known, object);
+    const { resourceVersion } = object.metadata;
+    if (resourceVersion !== this.#version && !isOlder(resourceVersion, this.#version)) this.#update(object);
   }
 
   stop(): void {
@@ -85,16 +83,17 @@ export class Informer<T extends KubeObject> {
 
   async #run(): Promise<void> {
     const { signal } = this.#stop;
-    for (let failures = 0; !signal.aborted; ) {
+    for (let failures = 0, mustList = false; !signal.aborted; ) {
       const startedAt = Date.now();
       let pause: number | undefined;
       try {
-        if (this.#version === undefined) await this.#list();
+        if (mustList) await this.#list();
+        mustList = false;
         await this.#watch();
       } catch (error) {
         if (signal.aborted) return;
         // 410: our version is too old. 504: it is newer than the server's, as after a restore.
-        if (hasStatus(error, 403, 404, 410, 504)) this.#version = undefined;
+        if (hasStatus(error, 403, 404, 410, 504)) mustList = true;
         // Someone who may list but not watch is served by polling.
         if (hasStatus(error, 403)) pause = second;
         const level = hasStatus(error, 410) ? 'debug' : 'warn';
@@ -107,15 +106,15 @@ export class Informer<T extends KubeObject> {
   }
 
   async #list(): Promise<void> {
+    const before = new Set(this.store.all());
     const { items, resourceVersion } = await this.api.list(this.resource, this.scope);
+    // A listing is the truth, even where its versions went back, except for what was written after it.
+    const isAhead = (known: T | undefined): boolean =>
+      known !== undefined && !before.has(known) && isOlder(resourceVersion, known.metadata.resourceVersion);
     const present = new Set(items.map((item) => keyOf(item.metadata)));
-    for (const known of this.store.all()) if (!present.has(keyOf(known.metadata))) this.#remove(known);
-    for (const item of items) {
-      // A listing is the truth, even where its versions went back.
-      const known = this.store.get(keyOf(item.metadata));
-      this.store.set(item);
-      if (!known || !sameButForVersion(known, item)) this.#tell(known, item);
-    }
+    for (const known of this.store.all())
+      if (!present.has(keyOf(known.metadata)) && !isAhead(known)) this.#remove(known);
+    for (const item of items) if (!isAhead(this.store.get(keyOf(item.metadata)))) this.#set(item);
     this.#version = resourceVersion;
   }
 
@@ -143,16 +142,27 @@ export class Informer<T extends KubeObject> {
         const { type, object } = JSON.parse(line) as WatchEvent<T>;
         if (type === 'ERROR') throw apiError(object.code ?? 500, object, call);
         if (type === 'DELETED') this.#remove(object);
-        else if (type !== 'BOOKMARK') this.offer(trimmed(resource, object));
+        else if (type !== 'BOOKMARK') this.#update(trimmed(resource, object));
         this.#version = object.metadata.resourceVersion;
       }
     }
   }
 
+  #update(object: T): void {
+    const known = this.store.get(keyOf(object.metadata));
+    if (!isOlder(object.metadata.resourceVersion, known?.metadata.resourceVersion)) this.#set(object);
+  }
+
+  #set(object: T): void {
+    const known = this.store.get(keyOf(object.metadata));
+    this.store.set(object);
+    if (!known || !sameButForVersion(known, object)) this.#tell(known, object);
+  }
+
   #remove(object: T): void {
     const key = keyOf(object.metadata);
     const known = this.store.get(key);
-    if (!known || isOlder(object, known)) return;
+    if (!known || isOlder(object.metadata.resourceVersion, known.metadata.resourceVersion)) return;
     this.store.delete(key);
     this.#tell(known, undefined);
   }

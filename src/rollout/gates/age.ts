@@ -1,11 +1,11 @@
-import { formatDuration } from '../../base/duration.ts';
+import { formatDuration, timeText } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { chooseByAge, noteSeen, ripeAt } from '../../model/gates/age.ts';
 import { parseReference, shortDigests } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Gate, Pass } from '../ports.ts';
-import { needsController, newContent, noDigest, timeText, waiting } from './hold.ts';
+import { needsController, newContent, noDigest, waiting } from './hold.ts';
 
 /** A release whose tag was deleted while it aged has been taken back by its maker. */
 async function isWithdrawn(pass: Pass, { spec, version: { image, tag } }: Move): Promise<boolean> {

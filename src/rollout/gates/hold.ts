@@ -7,10 +7,6 @@ export const needsController = 'Apply the file as an ImageRollout: a single comm
 
 export const waiting = (problem: Problem): Hold => ({ state: 'gated', problem });
 
-/** To the second, and the same on each pass, so that a rollout that waits writes no status. */
-export const timeText = (epochMs: number): string =>
-  new Date(Math.ceil(epochMs / 1000) * 1000).toISOString().replace('.000', '');
-
 /** A digest that is written already has passed, and is only being put back. */
 export function newContent(pass: Pass, moves: readonly Move[]): Move[] {
   return moves.filter(({ spec, version }) => {

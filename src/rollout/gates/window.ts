@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
+import { timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
 import { problemOf } from '../../base/problem.ts';
 import type { TimeWindow } from '../../model/api/gates.ts';
 import { parseWindow, type Window, windowState } from '../../model/gates/windows.ts';
 import type { Gate, Pass } from '../ports.ts';
 import type { Hold } from '../state.ts';
-import { timeText, waiting } from './hold.ts';
+import { waiting } from './hold.ts';
 
 /** Checking a time zone is slow, and every pass of every rollout needs its windows. */
 const parsed = new LRUCache<string, Window[], readonly TimeWindow[]>({
