@@ -44,6 +44,14 @@ always:
         - list
         - watch
     - apiGroups:
+        - apps
+      resources:
+        - replicasets
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
         - ""
       resources:
         - pods

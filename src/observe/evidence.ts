@@ -101,7 +101,10 @@ export async function withJobFailure(cluster: Cluster, workload: Workload): Prom
   const ofJob = await about('Job', unfinished.subject.name);
   const creation = ofJob.findLast(({ reason }) => reason === 'SuccessfulCreate' || reason === 'FailedCreate');
   const pod = /Created pod: (\S+)/.exec(creation?.message ?? '')?.[1];
-  return { ...workload, unfinished: failureFromEvents(unfinished, pod ? await about('Pod', pod) : ofJob) };
+  return {
+    ...workload,
+    unfinished: failureFromEvents(unfinished, [...ofJob, ...(pod ? await about('Pod', pod) : [])]),
+  };
 }
 
 /** While a container waits, its status may still describe the one before it. */

@@ -6,17 +6,30 @@ import { listenOnLoopback, until } from '../../sandbox/exec.ts';
 import { pods } from '../../src/clients/kube/builtin.ts';
 import { whole } from '../../src/clients/kube/resource.ts';
 
-/** A real admission webhook that, as a service mesh does, puts a container first in each pod that is not a Job's. */
-export async function injectSidecar(site, sidecar) {
+/** As a service mesh does, puts a container first in each pod. */
+export function injectSidecar(site, sidecar) {
+  return mutatePods(site, sidecar.image, () => ({ op: 'add', path: '/spec/containers/0', value: sidecar }));
+}
+
+/** As a policy that sends pulls to a mirror does, changes the image of each pod's first container. */
+export function rewriteImages(site, rewrite: (image: string) => string) {
+  const path = '/spec/containers/0/image';
+  return mutatePods(site, site.image('app:1'), ({ spec }) => ({
+    op: 'replace',
+    path,
+    value: rewrite(spec.containers[0].image),
+  }));
+}
+
+/** A real admission webhook for each pod that is not a Job's. It must change a pod that has the trial image. */
+async function mutatePods(site, trialImage: string, operationFor) {
   const { namespace, sandbox } = site;
   const [cert, key] = [files(sandbox.layout.folder).cert, files(sandbox.layout.folder).key].map((path) =>
     readFileSync(path),
   );
-  const patch = Buffer.from(JSON.stringify([{ op: 'add', path: '/spec/containers/0', value: sidecar }])).toString(
-    'base64',
-  );
   const server = createServer({ cert, key }, async (incoming, outgoing) => {
     const { request, ...review } = await json(incoming);
+    const patch = Buffer.from(JSON.stringify([operationFor(request.object)])).toString('base64');
     const response = { uid: request.uid, allowed: true, patchType: 'JSONPatch', patch };
     outgoing.setHeader('content-type', 'application/json').end(JSON.stringify({ ...review, response }));
   });
@@ -41,10 +54,10 @@ export async function injectSidecar(site, sidecar) {
   });
   const trial = {
     metadata: { name: 'trial', namespace },
-    spec: { containers: [{ name: 'trial', image: sidecar.image }] },
+    spec: { containers: [{ name: 'trial', image: trialImage }] },
   };
-  await until(
-    'the webhook to take effect',
-    async () => (await site.api.create(whole(pods), trial, { dryRun: true })).spec.containers.length === 2,
-  );
+  await until('the webhook to take effect', async () => {
+    const { containers } = (await site.api.create(whole(pods), trial, { dryRun: true })).spec;
+    return containers.length > 1 || containers[0].image !== trialImage;
+  });
 }

@@ -40,7 +40,7 @@ test('what was read from a checkout while it was cleaned away is no answer', asy
   const repository = openRepository(createServices({ actor: 'controller' }), { url: (await origin.serve()).url });
   const tip = await repository.tip('main', 0);
   expect(await problemFrom(repository.withCheckout(tip, async () => empty()))).toMatchObject(emptied);
-  expect(await problemFrom(repository.tip('other', 0))).toMatchObject(emptied);
+  expect(await problemFrom(repository.clone.run(['rev-parse', tip]))).toMatchObject(emptied);
 });
 
 test.for([0, 1])('a renderer that loses its files and exits with %i has given no answer', async (code) => {

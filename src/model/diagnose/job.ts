@@ -1,4 +1,4 @@
-import { count, oneLine, sentence } from '../../base/text.ts';
+import { count, sentence } from '../../base/text.ts';
 import { type Condition, type Event, oldestFirst, type Pod, type WorkloadObject } from '../api/objects.ts';
 import { type Obstacle, slotsOf, statusOf, type Workload } from './workload.ts';
 
@@ -56,23 +56,32 @@ export function jobProgress(job: WorkloadObject, pods: Pod[]): Obstacle | undefi
 
 /**
  * A Job deletes its pods at its deadline, or when they have restarted too often. Then only Events say why it failed:
- * those of its last pod, or its own where it could make none. A container that was started again had failed.
+ * its own, and those of its last pod.
  */
 export function failureFromEvents({ weight, problem }: Obstacle, events: readonly Event[]): Obstacle {
-  const has = (reason: RegExp): boolean => events.some((event) => reason.test(event.reason ?? ''));
+  const find = (pattern: RegExp): Event | undefined => events.findLast(({ reason = '' }) => pattern.test(reason));
+  const because = (why: string): Obstacle => ({
+    weight,
+    problem: { ...problem, cause: `${problem.cause} ${sentence(why)}` },
+  });
+  const disruption = find(/^(Evicted|Preempted|NodeNotReady)$/);
+  if (disruption) return because(`${disruption.reason}: ${disruption.message}`);
+  // An eviction through the API leaves no Event of its own.
+  if (find(/^Killing$/) && !find(/^SuccessfulDelete$/)) return because('Its pod was evicted or deleted while it ran');
   const restart = events.find(
     ({ reason, message = '', count = 1 }) =>
       (reason === 'Started' && count > 1) || message.startsWith('Back-off restarting'),
   );
   const container = /\{(.+)\}/.exec(restart?.involvedObject.fieldPath ?? '')?.[1];
-  if (container && !has(/Evict|Preempt|NodeNotReady|SandboxChanged/)) {
+  if (container) {
     const cause = `${problem.cause} Container ${container} kept exiting.`;
     return { weight, container, problem: { ...problem, reason: 'CrashLooping', cause } };
   }
-  const telling = has(/^Scheduled$/) ? /Evict|Preempt|NodeNotReady|^Failed(?!Scheduling)/ : /^Failed/;
-  const said = events.find(({ reason = '' }) => telling.test(reason));
-  const why = said ? sentence(`${said.reason}: ${oneLine(said.message ?? '')}`) : 'No pod is left to show why.';
-  return { weight, problem: { ...problem, cause: `${problem.cause} ${why}` } };
+  const hindrances = find(/^Scheduled$/)
+    ? /^Failed(Mount|AttachVolume|CreatePodSandBox)?$/
+    : /^Failed(Create|Scheduling)$/;
+  const hindrance = events.find(({ reason = '' }) => hindrances.test(reason));
+  return because(hindrance ? `${hindrance.reason}: ${hindrance.message}` : 'No pod is left to show why');
 }
 
 /**
