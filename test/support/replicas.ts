@@ -45,17 +45,21 @@ export const isWrite = ({ method, plural }) => method !== 'GET' && plural !== 'l
  * A controller with its least rights, whose every request passes `around(call, send, replica)`. With `restart`, it
  * is started again whenever it ends, as a kubelet would. `process` is the one that runs now.
  */
-export async function startReplica(site, { args = [], restart = false, around = (_call, send) => send() } = {}) {
+export async function startReplica(
+  site,
+  { enable = [], args = [], restart = false, around = (_call, send) => send() } = {},
+) {
   const replica = { process: undefined, starts: 0 };
   const proxy = await apiProxy(site.sandbox, (call, send) => around(call, send, replica));
-  const kubeconfig = parse(readFileSync(await site.account(rulesFor({}), { everywhere: true }), 'utf8'));
+  const kubeconfig = parse(readFileSync(await site.account(rulesFor({ enable }), { everywhere: true }), 'utf8'));
   kubeconfig.clusters[0].cluster = { server: proxy.url };
   const KUBECONFIG = join(site.folder, `replica-${proxy.port}.kubeconfig`);
   writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));
+  const switches = enable.flatMap((name) => ['--enable', name]);
   let isOpen = true;
   const start = () => {
     replica.starts++;
-    replica.process = site.start(['controller', '-n', site.namespace, ...args], { env: { KUBECONFIG } });
+    replica.process = site.start(['controller', '-n', site.namespace, ...switches, ...args], { env: { KUBECONFIG } });
     void replica.process.done.then(() => restart && isOpen && start());
   };
   start();

@@ -12,6 +12,12 @@ async function doubtsAbout(site, name, { image, digest }) {
   ];
 }
 
+/** The image that a patch sets. One that only asks Argo CD for a refresh has no spec. */
+const imageIn = {
+  deployments: (spec) => spec.template.spec.containers[0].image,
+  applications: (spec) => spec?.source.kustomize.images[0].split('=').at(-1),
+};
+
 /**
  * Watches the requests of controllers for a site's Deployments. A verdict is checked against the cluster while its
  * request is held, so no later state can make a false one look true.
@@ -19,7 +25,7 @@ async function doubtsAbout(site, name, { image, digest }) {
 export function witnessFor(site) {
   const outcomes = new Set();
   const witness = {
-    /** The images that the API server accepted, by Deployment. */
+    /** The images that the API server accepted, by Deployment or Application. */
     writes: {},
     verdicts: [],
     falseVerdicts: [],
@@ -35,8 +41,8 @@ export function witnessFor(site) {
         witness.verdicts.push(`${name} ${outcome.phase} ${claimed.image}`);
         witness.falseVerdicts.push(...doubts.map((doubt) => `${name} is ${outcome.phase}, but ${doubt}`));
       }
-      if (method === 'PATCH' && plural === 'deployments')
-        witness.writes[name] = [...(witness.writes[name] ?? []), body.spec.template.spec.containers[0].image];
+      const written = method === 'PATCH' && imageIn[plural]?.(body.spec);
+      if (written) witness.writes[name] = [...(witness.writes[name] ?? []), written];
       return status;
     },
   };
