@@ -102,7 +102,7 @@ export function apiPage(): string {
   );
   return page(
     'API',
-    `The kinds are in ${code(apiVersion)}. \`kubectl explain\` gives the same text. A duration is written like \`90s\` or \`1h30m\`.`,
+    `The kinds are in ${code(apiVersion)}. \`kubectl explain\` gives the same text. A duration is written like \`90s\` or \`1h30m\`, and counts as 50 years at most.`,
     links.join(' · '),
     ...kindDefinitions.flatMap(({ kind, description, namespaced, shortNames, spec, status }) => [
       `## ${kind}`,

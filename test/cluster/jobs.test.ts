@@ -28,8 +28,8 @@ async function rolledOut(site, script: string, { pod = {}, job = {}, timeout = '
 
 const ended = (site) => site.statusOf('report', ({ phase }) => ['Verified', 'Failed', 'RolledBack'].includes(phase));
 
-realTest('a Job that fails late is not Verified meanwhile, and is rolled back', async ({ site }) => {
-  const { good, image } = await rolledOut(site, 'sleep 12; exit 1');
+realTest('a Job that fails late is neither Verified nor timed out meanwhile, and is rolled back', async ({ site }) => {
+  const { good, image } = await rolledOut(site, 'sleep 20; exit 1', { timeout: '15s' });
   await start(site, 'first');
   await until('the pod to run', async () => (await site.pods('report'))[0]?.status.phase === 'Running');
   await site.statusOf('report', ({ reason }) => reason === 'JobRunning');
@@ -64,14 +64,21 @@ realTest('a Job that succeeds on its second try is Verified, while the next one 
   expect([(await site.get('Job', 'first')).status.succeeded, await image()]).toEqual([1, next]);
 });
 
-realTest('a Job that passes its deadline with no node is Failed, and not rolled back', async ({ site }) => {
-  const options = { pod: { nodeSelector: { disk: 'none' } }, job: { activeDeadlineSeconds: 4 } };
-  const { next, image } = await rolledOut(site, 'exit 0', options);
-  await start(site, 'first');
-  const cause = expect.stringMatching(/Job first failed: .*deadline.*node affinity\/selector/);
-  expect(await ended(site)).toMatchObject({ phase: 'Failed', reason: 'JobFailed', cause });
-  expect(await image()).toBe(next);
-});
+realTest(
+  'a Job that passes its deadline with no node is not rolled back, and does not judge a retry',
+  async ({ site }) => {
+    const options = { pod: { nodeSelector: { disk: 'none' } }, job: { activeDeadlineSeconds: 4 } };
+    const { next, image } = await rolledOut(site, 'exit 0', options);
+    await start(site, 'first');
+    const cause = expect.stringMatching(/Job first failed: .*deadline.*node affinity\/selector/);
+    expect(await ended(site)).toMatchObject({ phase: 'Failed', reason: 'JobFailed', cause });
+    expect(await image()).toBe(next);
+
+    await site.landfall('resume', '--retry', 'report');
+    await site.statusOf('report', 'NoPods');
+    expect([(await site.list('Job')).length, await image()]).toEqual([1, next]);
+  },
+);
 
 realTest('a Job that a quota keeps from making a pod is Failed, and not rolled back', async ({ site }) => {
   const { next, image } = await rolledOut(site, 'exit 0', { job: { activeDeadlineSeconds: 3 } });

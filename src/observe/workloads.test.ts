@@ -1,0 +1,80 @@
+import { expect, test } from 'vitest';
+import { crashing, pod } from '../../test/support/objects.ts';
+import { workloadKinds } from './workloads.ts';
+
+const selector = { matchLabels: { app: 'api' } };
+const ownedBy = (kind, name, uid = name) => [{ kind, name, uid, controller: true }];
+const replicaSet = (name, revision, owner = 'api') => ({
+  metadata: {
+    name,
+    uid: name,
+    ownerReferences: ownedBy('Deployment', owner),
+    annotations: { 'deployment.kubernetes.io/revision': revision },
+  },
+  spec: { selector },
+});
+const podOf = (set, { uid = set, status = {} } = {}) =>
+  pod(uid, 'app:1', {
+    status,
+    metadata: { labels: { 'pod-template-hash': set.split('-')[1] }, ownerReferences: ownedBy('ReplicaSet', set, uid) },
+  });
+const sets = [
+  replicaSet('api-a', '9'),
+  replicaSet('api-b', '10'),
+  replicaSet('legacy', '1'),
+  replicaSet('api-c', '1', 'web'),
+];
+
+test.each([
+  { when: 'is settled', pods: [podOf('api-b')], counts: [1, 1], owned: ['api-b'], reads: false },
+  {
+    when: 'rolls out well',
+    pods: [podOf('api-a'), podOf('api-b')],
+    counts: [2, 1],
+    owned: ['api-a', 'api-b'],
+    reads: false,
+  },
+  {
+    when: 'leaves a crash behind',
+    pods: [podOf('api-a', { status: crashing }), podOf('api-b')],
+    counts: [2, 1],
+    owned: ['api-a', 'api-b'],
+    outdated: ['api-a'],
+  },
+  {
+    when: 'has no new pod yet',
+    pods: [podOf('api-b', { status: crashing })],
+    counts: [1, 0],
+    owned: ['api-b'],
+    outdated: ['api-b'],
+  },
+  {
+    when: 'adopted a ReplicaSet',
+    pods: [podOf('api-b'), podOf('legacy')],
+    counts: [2, 1],
+    owned: ['api-b', 'legacy'],
+    outdated: ['legacy'],
+  },
+  { when: "selects another's pod", pods: [podOf('api-b'), podOf('api-c')], counts: [1, 1], owned: ['api-b'] },
+  {
+    when: 'was deleted and made again',
+    pods: [podOf('api-b'), podOf('api-b', { uid: 'gone' })],
+    counts: [1, 1],
+    owned: ['api-b'],
+  },
+])('finds the pods of a Deployment that $when', async ({ pods, counts, owned, outdated = [], reads = true }) => {
+  const listed = [];
+  const read = { list: async ({ kind }) => listed.push(kind) && (kind === 'Pod' ? pods : sets) };
+  const deployment = {
+    metadata: { name: 'api', uid: 'api' },
+    spec: { selector, template: { spec: pods[0].spec } },
+    status: { replicas: counts[0], updatedReplicas: counts[1] },
+  };
+  const workload = await workloadKinds[0].read(deployment, read);
+  const names = (some = []) => some.map(({ metadata }) => metadata.name);
+  expect([names(workload.pods), names(workload.outdated), listed.includes('ReplicaSet')]).toEqual([
+    owned,
+    outdated,
+    reads,
+  ]);
+});
