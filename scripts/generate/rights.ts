@@ -1,10 +1,10 @@
 import { groupBy } from '../../src/base/collections.ts';
 import type { SwitchFlag } from '../../src/controller/features.ts';
 import { ownKinds, rulesFor, switchNames } from '../../src/controller/features.ts';
-import { agentRules } from '../../src/features/agent/rights.ts';
 import { webhookFeature } from '../../src/features/receivers/feature.ts';
 import type { PolicyRule } from '../../src/runtime/feature.ts';
 import { argoCdHomeRules, homeRules } from '../../src/runtime/rights.ts';
+import { agentRules } from './agent-rights.ts';
 
 const kindDefinitions = await ownKinds();
 

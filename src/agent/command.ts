@@ -1,4 +1,4 @@
-import type { Log } from '../base/log.ts';
+import { jsonLog, logLevels } from '../base/log.ts';
 import { invalidArgument } from '../base/problem.ts';
 import { findRuntime } from '../clients/cri/find.ts';
 import { KubeApi } from '../clients/kube/api.ts';
@@ -13,24 +13,12 @@ export interface AgentFlags extends ClusterFlags {
   logLevel?: string;
 }
 
-const levels = ['debug', 'info', 'warn', 'error'];
-
-/** The same lines as the controller's, without the memory that its logger takes. */
-function jsonLog(least: string): Log {
-  const at = (level: string): Log['info'] =>
-    levels.indexOf(level) < levels.indexOf(least)
-      ? () => undefined
-      : (fields, msg) =>
-          void process.stderr.write(`${JSON.stringify({ level, time: new Date().toISOString(), ...fields, msg })}\n`);
-  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
-}
-
 export async function agent(_args: [], flags: AgentFlags): Promise<number> {
   const { node, maxPulls = '3', logLevel = 'info' } = flags;
   if (!node) throw invalidArgument('The agent does not know its node.', 'Pass --node NAME, or set NODE_NAME.');
   if (!/^[1-9][0-9]*$/.test(maxPulls))
     throw invalidArgument(`--max-pulls does not take "${maxPulls}".`, 'Give a whole number from 1 up.');
-  if (!levels.includes(logLevel))
+  if (!logLevels.includes(logLevel))
     throw invalidArgument(`--log-level does not take "${logLevel}".`, 'Give debug, info, warn or error.');
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM'] as const) process.once(name, () => stop.abort());

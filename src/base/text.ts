@@ -29,3 +29,19 @@ export function didYouMean(typed: string, known: readonly string[]): string {
     .sort((a, b) => a.edits - b.edits);
   return nearest ? ` Did you mean ${nearest.name}?` : '';
 }
+
+/** PowerShell saves UTF-16 when output is redirected. */
+export function decodeText(content: Buffer | string): string {
+  if (typeof content === 'string') return content;
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[content.subarray(0, 2).toString('hex')];
+  return new TextDecoder(encoding).decode(content);
+}
+
+/** Text that is not well encoded stays as it is. */
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

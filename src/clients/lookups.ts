@@ -19,10 +19,8 @@ export interface LookupRequest {
   /** Pods whose pull secrets may be borrowed for looking up. */
   pods?: { cluster: Cluster; namespace: string; identity: PullIdentity }[];
   maxAgeMs: number;
-  /** Told when an answer goes stale. */
-  wakeAt?(time: number): void;
   /** Collects each answer that can change. */
-  polls?: Poll[];
+  polls?: { push(poll: Poll): void };
 }
 
 /** Looks up with the login that was named, else Landfall's own, else the pods', else none. */
@@ -53,7 +51,6 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
     onAsk: (repository) => home?.cluster.listener?.follow(repositoryTopic(repository)),
     onPoll(repository, poll) {
       home?.cluster.listener?.follow(repositoryTopic(repository));
-      request.wakeAt?.(poll.staleAt);
       request.polls?.push(poll);
     },
   };

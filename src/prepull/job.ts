@@ -25,7 +25,8 @@ const graceMs = 5 * second;
 
 function settingsOf({ spec, owner }: ImagePullRequest): PullSettings {
   return {
-    ...{ owner, sandbox: spec.sandbox },
+    owner,
+    sandbox: spec.sandbox,
     policy: spec.imagePullPolicy ?? 'Always',
     parallelism: spec.parallelism ?? 10,
     timeoutMs: Math.max(second, parseDuration(spec.timeout ?? '10m')),

@@ -6,7 +6,7 @@ import { type PullSecrets, readPullSecrets } from '../clients/logins/pull-secret
 import { lookupFor } from '../clients/lookups.ts';
 import { expandStreamName } from '../clients/openshift/image-streams.ts';
 import { loginsFor } from '../clients/registry/keyring.ts';
-import type { Lookup } from '../clients/registry/lookup.ts';
+import type { Lookup, Poll } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullSpec } from '../model/api/image-pull.ts';
 import { createSecretCommand } from '../model/diagnose/pull-error.ts';
@@ -65,11 +65,10 @@ export class Resolver {
     let secrets = await readPullSecrets(cluster, namespace, as, 'cached');
     if (secrets.missing.length + secrets.malformed.length > 0)
       secrets = await readPullSecrets(cluster, namespace, as, 'fresh');
+    const pods = [{ cluster, namespace, identity: as }];
+    const polls = intervalMs ? { push: ({ staleAt }: Poll) => context.wakeAt(staleAt) } : undefined;
     const lookupWithin = (maxAgeMs: number): Lookup =>
-      lookupFor(this.services, {
-        ...{ home: { cluster, namespace }, pods: [{ cluster, namespace, identity: as }], maxAgeMs },
-        wakeAt: intervalMs && maxAgeMs ? context.wakeAt : undefined,
-      });
+      lookupFor(this.services, { home, pods, maxAgeMs, polls: maxAgeMs ? polls : undefined });
     const tag = repository.tag ?? 'latest';
     const lookup = lookupWithin(intervalMs ?? 10 * second);
     const image: ImageToPull = {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { memoryRegistry } from '../../test/support/memory-registry.ts';
 import { digest } from '../../test/support/objects.ts';
-import { problem, wanted } from '../../test/support/pull-objects.ts';
+import { problem, pull, wanted } from '../../test/support/pull-objects.ts';
 import { lookupFor } from '../clients/lookups.ts';
 import { createServices } from '../clients/services.ts';
 import { PullScheduler } from './scheduler.ts';

@@ -14,13 +14,8 @@ interface HelmJob {
   flags: string[];
 }
 
-function alone({
-  chart,
-  name,
-  namespace,
-  values,
-  flags,
-}: Omit<HelmJob, 'chart'> & { chart: { files: Files } }): Promise<string> {
+function alone(job: Omit<HelmJob, 'chart'> & { chart: { files: Files } }): Promise<string> {
+  const { chart, name, namespace, values, flags } = job;
   const args = ['template', '--values=values.json', `--namespace=${namespace}`, ...flags, '--', name, './chart'];
   return run('helm', args, under('chart', chart.files).set('values.json', jsonFile(values)));
 }

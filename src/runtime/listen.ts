@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { invalidArgument, messageOf } from '../base/problem.ts';
@@ -23,11 +24,9 @@ export function parseAddress(flag: string, address: string): { host?: string; po
 export async function listenAt(flag: string, address: string, handle: RequestListener | Server): Promise<Listening> {
   const options = parseAddress(flag, address);
   const server = typeof handle === 'function' ? createServer(handle) : handle;
-  await new Promise<void>((resolve, reject) => server.once('error', reject).listen(options, resolve)).catch(
-    (error: unknown) => {
-      throw invalidArgument(`${flag} ${address} cannot be served: ${messageOf(error)}.`, 'Choose another address.');
-    },
-  );
+  await once(server.listen(options), 'listening').catch((error: unknown) => {
+    throw invalidArgument(`${flag} ${address} cannot be served: ${messageOf(error)}.`, 'Choose another address.');
+  });
   return {
     port: (server.address() as AddressInfo).port,
     close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),

@@ -1,8 +1,8 @@
 import { standingNodeLabel } from '../../sandbox/cluster/layout.ts';
 import { SimulatedNodes } from '../../sandbox/simulated/nodes.ts';
+import { agentRules } from '../../scripts/generate/agent-rights.ts';
 import { nodes } from '../../src/clients/kube/builtin.ts';
 import { Informer } from '../../src/clients/kube/informer.ts';
-import { agentRules } from '../../src/features/agent/rights.ts';
 
 export const standing = { [standingNodeLabel]: 'true' };
 

@@ -47,7 +47,7 @@ function nameable({ group, versions, kind, plural, shortNames = [] }: TargetPres
   return { resource: { apiVersion: `${group}/${versions[0]}`, kind, plural, namespaced: true }, shortNames };
 }
 
-function unknownKind(kinds: readonly Nameable[], { kind, apiVersion }: Omit<TargetRef, 'name'>, more = ''): Refusal {
+function unknownKind(kinds: readonly Nameable[], { kind, apiVersion }: Omit<TargetRef, 'name'>, more: string): Refusal {
   const hint = apiVersion ? '' : didYouMean(kind, kinds.flatMap(namesOf));
   const names = kinds.map(({ resource }) => resource.kind);
   return new Refusal({
@@ -55,13 +55,6 @@ function unknownKind(kinds: readonly Nameable[], { kind, apiVersion }: Omit<Targ
     cause: `"${kind}"${apiVersion ? ` of ${apiVersion}` : ''} is not a kind that can be used here.${hint}`,
     fix: `Use one of ${listed(names, 20)}.${more}`,
   });
-}
-
-/** Takes a kind in any spelling that kubectl does. */
-export function findKind<T extends Nameable>(kinds: readonly T[], target: Omit<TargetRef, 'name'>): T {
-  const found = kinds.find((candidate) => isNamed(candidate, target));
-  if (found) return found;
-  throw unknownKind(kinds, target);
 }
 
 /** The administrator's presets, then the built-in ones that they do not replace. */

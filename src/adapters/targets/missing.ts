@@ -14,13 +14,10 @@ export async function requireObject<T extends KubeObject>(
   if (object) return object;
   const { namespace, name } = named;
   const others = (await ifAvailable(cluster.read.list(resource, namespace))) ?? [];
-  const hint = didYouMean(
-    name,
-    others.map(({ metadata }) => metadata.name),
-  );
+  const names = others.map(({ metadata }) => metadata.name);
   throw new Refusal({
     reason: 'TargetNotFound',
-    cause: `There is no ${resource.kind} ${name} in namespace ${namespace}.${hint}`,
+    cause: `There is no ${resource.kind} ${name} in namespace ${namespace}.${didYouMean(name, names)}`,
     fix: `See what is there: kubectl -n ${namespace} get ${qualifiedName(resource)}`,
   });
 }

@@ -1,5 +1,5 @@
-import { pino } from 'pino';
 import { camelCase } from '../../base/flags.ts';
+import { jsonLog } from '../../base/log.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
@@ -28,21 +28,12 @@ export async function controller(
   const chosen = chosenFeatures(flags);
   refuseStrayFlags(flags, chosen);
   const signal = onInterrupt();
-  const log = pino(
-    {
-      level: flags.logLevel,
-      base: undefined,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
-    },
-    process.stderr,
-  );
   const connection = await loadConnection(flags);
   const api = new KubeApi(connection);
-  let launch: Launch<object> = { api, log, flags, config: await loadConfig(flags.config) };
+  let launch: Launch<object> = { api, log: jsonLog(flags.logLevel), flags, config: await loadConfig(flags.config) };
   for (const feature of chosen) launch = (await feature.configure?.(launch)) ?? launch;
   const options = { ...flags, ...launch.flags };
-  log.level = options.logLevel;
+  const log = jsonLog(options.logLevel);
   const services = createServices({ actor: 'controller', config: launch.config, log, inCluster: connection.inCluster });
   const { imageUpdater: settings, namespace } = options;
   if (settings && settings.mode !== 'serve') {

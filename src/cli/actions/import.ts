@@ -33,14 +33,8 @@ export async function importResources([paths]: [string[]], { output }: { output?
   if (!results.some(({ importer }) => importer)) {
     const cause =
       documents.length > 0 ? `Landfall does not import ${documents[0]?.kind}.` : 'There is nothing to import.';
-    throw new Refusal({
-      reason: 'UnknownKind',
-      cause,
-      fix: `Give it one of ${listed(
-        importers.map(({ kind }) => kind),
-        10,
-      )}.`,
-    });
+    const kinds = importers.map(({ kind }) => kind);
+    throw new Refusal({ reason: 'UnknownKind', cause, fix: `Give it one of ${listed(kinds, 10)}.` });
   }
   const [items, dropped] = [results.flatMap(({ objects }) => objects), results.flatMap((result) => result.dropped)];
   for (const { from, field, why } of dropped)

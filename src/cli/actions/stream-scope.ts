@@ -34,9 +34,6 @@ export async function streamScope(text: string, flags: ClusterOptions): Promise<
   const mayBeName = registry === 'docker.io' && !/^[^/]*\.[^/]*\//.test(text);
   if (!isInternal && !mayBeName) return { image: text };
   const asked = ifAvailable(askCluster(text, flags));
-  return (
-    (await (isInternal ? asked : Promise.race([asked, sleep(patienceMs, undefined, { ref: false })]))) ?? {
-      image: text,
-    }
-  );
+  const answer = isInternal ? asked : Promise.race([asked, sleep(patienceMs, undefined, { ref: false })]);
+  return (await answer) ?? { image: text };
 }

@@ -1,5 +1,6 @@
 import { Option } from 'commander';
 import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { logLevels } from '../../base/log.ts';
 import { type CommandDefinition, withClusterFlags } from '../define.ts';
 
 export const crdsCommand: CommandDefinition = {
@@ -29,11 +30,7 @@ export const controllerCommand: CommandDefinition = {
       .option('--lease-namespace <name>', "where its Lease and its pause switch are (default: -n, else the context's)")
       .option('--lease-duration <duration>', 'how long a silent leader is waited for (default: 15s)')
       .option('--no-leader-elect', 'take no Lease; only for a single replica')
-      .addOption(
-        new Option('--log-level <level>', 'the least level to log')
-          .choices(['debug', 'info', 'warn', 'error'])
-          .default('info'),
-      );
+      .addOption(new Option('--log-level <level>', 'the least level to log').choices(logLevels).default('info'));
   },
   async addFeatureFlags(command) {
     for (const feature of (await import('../../controller/features.ts')).features) feature.addFlags?.(command);

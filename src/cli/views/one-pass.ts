@@ -29,11 +29,11 @@ function itemOf({ namespace, name: application, spec, refused, status }: Applica
   const changes = attempt?.changes?.filter(({ name }) => name === image) ?? [];
   const change = changes.find(({ from, to }) => from !== to);
   const { from, to } = change ?? changes[0] ?? {};
-  const isAimed = images?.some(({ name }) => name === image);
-  if (!isAimed && (images || reason === 'ImageNotInTarget')) {
+  const isTracked = images?.some(({ name }) => name === image);
+  if (!isTracked && (images || reason === 'ImageNotInTarget')) {
     const isOptional = spec?.images.find(({ name }) => name === image)?.optional;
-    const hasRival = problemsOf(status).some((problem) => problem.reason === 'TargetConflict');
-    return { ...item, outcome: isOptional && !hasRival ? 'Unused' : 'Blocked' };
+    const hasConflict = problemsOf(status).some((problem) => problem.reason === 'TargetConflict');
+    return { ...item, outcome: isOptional && !hasConflict ? 'Unused' : 'Blocked' };
   }
   if (!from) return { ...item, outcome: 'Blocked', reason };
   // Blocked after the write is about the images that were set aside.

@@ -42,8 +42,10 @@ async function liveProgress(): Promise<PullProgress> {
   const { stderr } = process;
   const update = createLogUpdate(stderr, { showCursor: true });
   const marks: Record<string, string> = {
-    ...{ Pulled: paint('green', '✓', stderr), Failed: paint('red', '✗', stderr) },
-    ...{ Pulling: paint('cyan', '↓', stderr), Waiting: paint('dim', '·', stderr) },
+    Pulled: paint('green', '✓', stderr),
+    Failed: paint('red', '✗', stderr),
+    Pulling: paint('cyan', '↓', stderr),
+    Waiting: paint('dim', '·', stderr),
   };
   const startedAt = Date.now();
   let status: ImagePullStatus = {};

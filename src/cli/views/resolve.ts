@@ -16,13 +16,8 @@ const mostReasons = 12;
 /** One line for each reason, or with `wide` for each tag. */
 export function skippedLines(skipped: readonly Skipped[], wide: boolean): string[] {
   if (skipped.length === 0) return [];
-  const groups = [...groupBy(skipped, ({ why }) => why)].map(([why, group]) => [
-    why,
-    listed(
-      group.map(({ tag }) => tag),
-      4,
-    ),
-  ]);
+  const tagsOf = (group: Skipped[]): string[] => group.map(({ tag }) => tag);
+  const groups = [...groupBy(skipped, ({ why }) => why)].map(([why, group]) => [why, listed(tagsOf(group), 4)]);
   const rows = wide ? skipped.map(({ tag, why }) => [tag, why]) : groups.slice(0, mostReasons);
   const rest =
     wide || groups.length <= mostReasons

@@ -2,7 +2,8 @@ import { connect as connectHttp2, type IncomingHttpHeaders } from 'node:http2';
 import { connect } from 'node:net';
 import { second } from '../../base/duration.ts';
 import { messageOf } from '../../base/problem.ts';
-import { decode, encode, frame, mapFields, unframe } from './messages.ts';
+import { percentDecoded } from '../../base/text.ts';
+import { decode, encode, frame, mapEntries, unframe } from './messages.ts';
 
 export interface CriImage {
   id: string;
@@ -27,14 +28,8 @@ export class CriError extends Error {
   }
 }
 
-function statusMessage(headers: IncomingHttpHeaders): string {
-  const text = String(headers['grpc-message'] ?? `gRPC status ${headers['grpc-status']}`);
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
+const statusMessage = (headers: IncomingHttpHeaders): string =>
+  percentDecoded(String(headers['grpc-message'] ?? `gRPC status ${headers['grpc-status']}`));
 
 /** CRI's image service on a Unix socket. A gRPC library would cost an idle agent more memory than all else in it. */
 export class ImageService {
@@ -42,33 +37,20 @@ export class ImageService {
 
   /** Succeeds if a CRI runtime answers there. A containerd that serves only Docker does not. */
   async probe(): Promise<void> {
-    await this.#call('ImageFsInfo', encode([]), AbortSignal.timeout(10 * second));
+    await this.#call('ImageFsInfo', encode({}), AbortSignal.timeout(10 * second));
   }
 
   async status(image: string, signal: AbortSignal): Promise<CriImage | undefined> {
-    const [found] = decode(await this.#call('ImageStatus', encode([[1, encode([[1, image]])]]), signal), 1);
+    const [found] = decode(await this.#call('ImageStatus', encode({ 1: encode({ 1: image }) }), signal), 1);
     return found && { id: decode(found, 1).join(''), repoDigests: decode(found, 3).map(String) };
   }
 
   async pull({ image, login, namespace, sandbox }: CriPull, signal: AbortSignal): Promise<void> {
-    const auth =
-      login &&
-      encode([
-        [1, login.username],
-        [2, login.password],
-      ]);
+    const auth = login && encode({ 1: login.username, 2: login.password });
     // CRI-O chooses its signature policy by the namespace.
-    const metadata = encode([
-      [1, 'landfall-pull'],
-      [3, namespace],
-    ]);
-    const config = encode([[1, metadata], ...mapFields(6, sandbox?.labels), ...mapFields(7, sandbox?.annotations)]);
-    const request = encode([
-      [1, encode([[1, image]])],
-      [2, auth],
-      [3, config],
-    ]);
-    await this.#call('PullImage', request, signal);
+    const metadata = encode({ 1: 'landfall-pull', 3: namespace });
+    const config = encode({ 1: metadata, 6: mapEntries(sandbox?.labels), 7: mapEntries(sandbox?.annotations) });
+    await this.#call('PullImage', encode({ 1: encode({ 1: image }), 2: auth, 3: config }), signal);
   }
 
   /** Each call has its own connection, so none is left stale by a runtime that restarts. */
@@ -76,13 +58,9 @@ export class ImageService {
     const session = connectHttp2('http://localhost', { createConnection: () => connect(this.socket) });
     return new Promise<Buffer>((resolve, reject) => {
       const down = (error: unknown): void => reject(new CriError(messageOf(error), !signal.aborted));
-      const stream = session.on('error', down).request(
-        {
-          ...{ ':method': 'POST', ':path': `/runtime.v1.ImageService/${method}` },
-          ...{ 'content-type': 'application/grpc', te: 'trailers' },
-        },
-        { signal },
-      );
+      const route = { ':method': 'POST', ':path': `/runtime.v1.ImageService/${method}` };
+      const headers = { ...route, 'content-type': 'application/grpc', te: 'trailers' };
+      const stream = session.on('error', down).request(headers, { signal });
       const chunks: Buffer[] = [];
       let ending: IncomingHttpHeaders = {};
       // A refusal with no body has its status among the first headers.

@@ -17,7 +17,7 @@ async function hostWith(sockets: Record<string, number>) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     const server = createServer((request, response) => {
       response.addTrailers({ 'grpc-status': status, 'grpc-message': 'unknown%20service' });
-      request.resume().on('end', () => response.end(frame(encode([]))));
+      request.resume().on('end', () => response.end(frame(encode({}))));
     });
     onTestFinished(() => void server.close());
     await once(server.listen(join(root, path)), 'listening');

@@ -1,13 +1,13 @@
 import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 
 /** Every field that the image service needs here is a string or a message, so two functions cover them all. */
-export type ProtobufField = readonly [number: number, value: string | Uint8Array | undefined];
+type Fields = Record<number, string | Uint8Array | Uint8Array[] | undefined>;
 
-export function encode(fields: readonly ProtobufField[]): Uint8Array {
+export function encode(fields: Fields): Uint8Array {
   const writer = new BinaryWriter();
-  for (const [number, value] of fields) {
-    if (value === undefined) continue;
-    writer.tag(number, WireType.LengthDelimited).bytes(typeof value === 'string' ? Buffer.from(value) : value);
+  for (const [number, values = []] of Object.entries(fields)) {
+    for (const value of Array.isArray(values) ? values : [values])
+      writer.tag(Number(number), WireType.LengthDelimited).bytes(Buffer.from(value));
   }
   return writer.finish();
 }
@@ -25,14 +25,8 @@ export function decode(message: Uint8Array, wanted: number): Buffer[] {
 }
 
 /** A map is a repeated message of key and value. */
-export function mapFields(number: number, map: Record<string, string> = {}): ProtobufField[] {
-  return Object.entries(map).map(([key, value]) => [
-    number,
-    encode([
-      [1, key],
-      [2, value],
-    ]),
-  ]);
+export function mapEntries(map: Record<string, string> = {}): Uint8Array[] {
+  return Object.entries(map).map(([key, value]) => encode({ 1: key, 2: value }));
 }
 
 /** A gRPC message follows a flag for compression and its length. */

@@ -11,6 +11,8 @@ import type { GitUser } from './types.ts';
 export interface GitSettings {
   config?: Record<string, string>;
   env?: Variables;
+  /** For its stdin. */
+  input?: string | Uint8Array;
 }
 
 const alwaysSet = {
@@ -73,17 +75,14 @@ export class Clone {
   }
 
   /** Resolves even if git fails, unless the folder is why. */
-  async attempt(
-    args: readonly string[],
-    settings: GitSettings & { input?: string | Uint8Array } = {},
-  ): Promise<GitResult> {
+  async attempt(args: readonly string[], settings: GitSettings = {}): Promise<GitResult> {
     this.#made ??= this.#make();
     await this.#made;
     return this.#spawn(args, { ...settings, env: { ...settings.env, GIT_DIR: this.#gitDir } });
   }
 
   /** For local work, which has no good reason to fail. Gives stdout. */
-  async run(args: readonly string[], settings: GitSettings & { input?: string | Uint8Array } = {}): Promise<string> {
+  async run(args: readonly string[], settings: GitSettings = {}): Promise<string> {
     const { ok, stdout, stderr } = await this.attempt(args, settings);
     if (!ok) throw new Error(`git ${args[0]} failed: ${oneLine(stderr)}`);
     return stdout;
@@ -134,10 +133,7 @@ export class Clone {
     throw this.#fault;
   }
 
-  async #spawn(
-    args: readonly string[],
-    { config, env, input }: GitSettings & { input?: string | Uint8Array },
-  ): Promise<GitResult> {
+  async #spawn(args: readonly string[], { config, env, input }: GitSettings): Promise<GitResult> {
     const all = { ...this.#env, ...env };
     let count = Number(all.GIT_CONFIG_COUNT) || 0;
     for (const [key, value] of Object.entries({ ...alwaysSet, ...config })) {

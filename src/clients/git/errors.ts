@@ -64,10 +64,10 @@ const denied =
   /Authentication failed|could not read (Username|Password)|returned error: 40[134]|HTTP 40[13]|Permission (to .* )?denied|access denied|not (allowed|authorized)|unauthorized|repository .*not found|Cannot find repository|could not be found|does not appear to be a git repository|marked as read.only|does not have write|dubious ownership/i;
 
 /** For a talk with the server that broke off. `retryAt` is set where it may work later, or may have taken effect. */
-export function failureOf(stderr: string, circumstances: GitErrorContext): Refusal {
-  const { url, credentialsFrom, isPerson } = circumstances;
-  if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(circumstances, stderr));
-  if (denied.test(stderr)) return new Refusal(deniedProblem(circumstances, stderr));
+export function failureOf(stderr: string, context: GitErrorContext): Refusal {
+  const { url, credentialsFrom, isPerson } = context;
+  if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(context, stderr));
+  if (denied.test(stderr)) return new Refusal(deniedProblem(context, stderr));
   const unreachable = (fix: string): Problem => ({
     reason: 'GitUnreachable',
     cause: `${url.shown} cannot be reached: ${wordsOf(stderr)}`,

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { invalidArgument, type Refusal } from '../../base/problem.ts';
-import { oneLine } from '../../base/text.ts';
+import { oneLine, percentDecoded } from '../../base/text.ts';
 
 export interface GitUrl {
   /** `other` is whatever else git may know, such as a remote helper. */
@@ -40,14 +40,6 @@ function malformed(text: string, why: string): Refusal {
   );
 }
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
 function parseWithScheme(text: string): GitUrl {
   const [, given, userinfo, host, port, path = ''] = withScheme.exec(text) ?? [];
   if (!given || !host || Number(port ?? 1) > 65535) throw malformed(text, 'its host or path is malformed');
@@ -65,8 +57,17 @@ function parseWithScheme(text: string): GitUrl {
   }
   const shown = `${transport}://${place}`;
   if (rest.length === 0 && !tokenLike.test(user))
-    return { ...parts, shown, text: `${transport}://${user && `${encodeURIComponent(decoded(user))}@`}${place}` };
-  return { ...parts, shown, text: shown, login: { username: decoded(user), password: decoded(rest.join(':')) } };
+    return {
+      ...parts,
+      shown,
+      text: `${transport}://${user && `${encodeURIComponent(percentDecoded(user))}@`}${place}`,
+    };
+  return {
+    ...parts,
+    shown,
+    text: shown,
+    login: { username: percentDecoded(user), password: percentDecoded(rest.join(':')) },
+  };
 }
 
 export function parseGitUrl(given: string): GitUrl {

@@ -55,14 +55,13 @@ export class OwnLogins {
   }
 
   /** The administrator's for this host and namespace, then those that the person has saved. */
-  async configured(loginRequest: LoginRequest): Promise<Login[]> {
+  async configured(request: LoginRequest): Promise<Login[]> {
     const logins: Login[] = [];
-    for (const credential of this.#inReach(loginRequest))
-      logins.push(...(await this.#configured(credential, loginRequest)));
+    for (const credential of this.#inReach(request)) logins.push(...(await this.#configured(credential, request)));
     for (const { path, label } of this.#personal) {
-      const content = await this.#files.read(path, loginRequest.freshness);
+      const content = await this.#files.read(path, request.freshness);
       if ('text' in content)
-        logins.push(...(await dockerConfigLogins(this.#issuers, content, label, loginRequest.repository)));
+        logins.push(...(await dockerConfigLogins(this.#issuers, content, label, request.repository)));
     }
     return logins;
   }
@@ -74,21 +73,16 @@ export class OwnLogins {
   }
 
   /** What a rollout's `credentials` name. Throws for what its author may not use. */
-  async named({ secretRef, name, script, env, expires }: Credentials, loginRequest: LoginRequest): Promise<Login[]> {
+  async named({ secretRef, name, script, env, expires }: Credentials, request: LoginRequest): Promise<Login[]> {
     const logins: Login[] = [];
-    if (secretRef) logins.push(...(await this.#tenantSecret(secretRef, loginRequest)));
-    if (name !== undefined) logins.push(...(await this.#configured(this.#byName(name, loginRequest), loginRequest)));
+    if (secretRef) logins.push(...(await this.#tenantSecret(secretRef, request)));
+    if (name !== undefined) logins.push(...(await this.#configured(this.#byName(name, request), request)));
     if (script !== undefined) {
-      const usual = this.#inReach(loginRequest).find((credential) => credential.expires)?.expires;
-      logins.push(this.#issuers.script(this.#allowedScript(script, loginRequest), reuseMsOf(expires ?? usual)));
+      const usual = this.#inReach(request).find((credential) => credential.expires)?.expires;
+      logins.push(this.#issuers.script(this.#allowedScript(script, request), reuseMsOf(expires ?? usual)));
     }
     if (env !== undefined) {
-      this.#mustAllow(
-        matchesAny(this.config.allowCredentials?.env ?? [], env),
-        `the variable ${env}`,
-        'env',
-        loginRequest,
-      );
+      this.#mustAllow(matchesAny(this.config.allowCredentials?.env ?? [], env), `the variable ${env}`, 'env', request);
       logins.push(variableLogin(`variable ${env}`, env));
     }
     return logins;
@@ -101,52 +95,49 @@ export class OwnLogins {
       : matchesAny(namespaces, namespace);
   }
 
-  #inReach(loginRequest: LoginRequest): AdminCredential[] {
+  #inReach(request: LoginRequest): AdminCredential[] {
     return (this.config.credentials ?? []).filter(
       ({ hosts, namespaces }) =>
-        hosts.some((host) => inScope(host, loginRequest.repository)) && this.#covers(namespaces, loginRequest),
+        hosts.some((host) => inScope(host, request.repository)) && this.#covers(namespaces, request),
     );
   }
 
-  #byName(name: string, loginRequest: LoginRequest): AdminCredential {
-    const credential = this.#inReach(loginRequest).find((candidate) => candidate.name === name);
+  #byName(name: string, request: LoginRequest): AdminCredential {
+    const credential = this.#inReach(request).find((candidate) => candidate.name === name);
     if (credential) return credential;
     throw forbidden(
-      `The administrator has no credential ${name} for ${repositoryName(loginRequest.repository)} in namespace ${loginRequest.namespace}.`,
+      `The administrator has no credential ${name} for ${repositoryName(request.repository)} in namespace ${request.namespace}.`,
       'Correct the name, or ask the administrator to add that host and namespace to it.',
     );
   }
 
-  #allowedScript(script: string, loginRequest: LoginRequest): string {
+  #allowedScript(script: string, request: LoginRequest): string {
     const path = resolve('/', script);
     const places = (this.config.allowCredentials?.scripts ?? []).map((place) => resolve(place));
     const isListed = places.some(
       (place) => path === place || path.startsWith(place.endsWith(sep) ? place : place + sep),
     );
-    this.#mustAllow(isListed, `the script ${path}`, 'scripts', loginRequest);
+    this.#mustAllow(isListed, `the script ${path}`, 'scripts', request);
     return path;
   }
 
-  #mustAllow(isListed: boolean, what: string, field: string, loginRequest: LoginRequest): void {
+  #mustAllow(isListed: boolean, what: string, field: string, request: LoginRequest): void {
     const { namespaces = ['*'], hosts = ['*'] } = this.config.allowCredentials ?? {};
     const lacking = [
       !isListed && `it to allowCredentials.${field}`,
-      !this.#covers(namespaces, loginRequest) && `${loginRequest.namespace} to allowCredentials.namespaces`,
-      !hosts.some((host) => inScope(host, loginRequest.repository)) &&
-        `${loginRequest.repository.registry} to allowCredentials.hosts`,
+      !this.#covers(namespaces, request) && `${request.namespace} to allowCredentials.namespaces`,
+      !hosts.some((host) => inScope(host, request.repository)) &&
+        `${request.repository.registry} to allowCredentials.hosts`,
     ].find(Boolean);
     if (!lacking) return;
     throw forbidden(
-      `The login for ${repositoryName(loginRequest.repository)} is to come from ${what}, which the administrator has not allowed.`,
+      `The login for ${repositoryName(request.repository)} is to come from ${what}, which the administrator has not allowed.`,
       `Use a Secret, or ask the administrator to add ${lacking}.`,
     );
   }
 
-  async #tenantSecret(
-    { name, key }: NonNullable<Credentials['secretRef']>,
-    loginRequest: LoginRequest,
-  ): Promise<Login[]> {
-    const { repository, namespace, secrets, freshness } = loginRequest;
+  async #tenantSecret({ name, key }: NonNullable<Credentials['secretRef']>, request: LoginRequest): Promise<Login[]> {
+    const { repository, namespace, secrets, freshness } = request;
     if (!secrets) return [];
     const read = async (age: Freshness): Promise<Login[] | string> =>
       secretLogins(await secrets.get({ namespace, name }, age), key, repository, this.config);
@@ -164,18 +155,18 @@ export class OwnLogins {
     throw new Refusal({ reason: 'RegistryDenied', ...problem }, { retryAt: 0 });
   }
 
-  async #configured(credential: AdminCredential, loginRequest: LoginRequest): Promise<Login[]> {
+  async #configured(credential: AdminCredential, request: LoginRequest): Promise<Login[]> {
     const label = `credential ${credential.name}`;
-    const logins = await this.#source(credential, label, loginRequest);
+    const logins = await this.#source(credential, label, request);
     return typeof logins === 'string'
       ? [unavailableLogin(label, logins)]
       : logins.map((login) => ({ ...login, label }));
   }
 
   /** The logins, or why there are none. */
-  async #source(credential: AdminCredential, label: string, loginRequest: LoginRequest): Promise<Login[] | string> {
+  async #source(credential: AdminCredential, label: string, request: LoginRequest): Promise<Login[] | string> {
     const { cloud, secretRef, dockerConfig, helper, script, env, file } = credential;
-    const { repository, secrets, freshness } = loginRequest;
+    const { repository, secrets, freshness } = request;
     if (cloud) return this.#issuers.cloud(cloud, repository.registry);
     if (helper) return [this.#issuers.helper(helper, repository.registry, reuseMsOf(credential.expires))];
     if (script) return [this.#issuers.script(resolve(script), reuseMsOf(credential.expires))];

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import type { Signals } from '../../base/signals.ts';
@@ -74,15 +75,8 @@ export class Catalog {
     return settingsFor(this.transport.registries, repository);
   }
 
-  async answer<T>({
-    repository,
-    mirror,
-    login,
-    about,
-    maxAgeMs,
-    isPatient,
-    ask,
-  }: RegistryQuery<T>): Promise<RegistryAnswer<T>> {
+  async answer<T>(query: RegistryQuery<T>): Promise<RegistryAnswer<T>> {
+    const { repository, mirror, login, about, maxAgeMs, isPatient, ask } = query;
     const { changes } = this.#record(repository);
     const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
     let entry = this.#entries.get(key);
@@ -108,11 +102,7 @@ export class Catalog {
 
   #record({ registry, repository }: Repository): { changes: number } {
     const name = repositoryName({ registry, repository });
-    const known = this.#repositories.get(name);
-    if (known) return known;
-    const record = { repository: { registry, repository }, changes: 0 };
-    this.#repositories.set(name, record);
-    return record;
+    return getOrCreate(this.#repositories, name, () => ({ repository: { registry, repository }, changes: 0 }));
   }
 
   #keep(key: string, changes: number, result: Promise<unknown>): CachedAnswer {

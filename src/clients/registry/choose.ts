@@ -7,6 +7,7 @@ import { type Repository, repositoryName } from '../../model/image/reference.ts'
 import { checkSelection, type Ranking, type Skipped } from '../../model/select/rank.ts';
 import type { Lookup } from './lookup.ts';
 import { rankByBuild, rankByListing } from './newest-build.ts';
+import type { Shortlist } from './rankings.ts';
 import { mostInspected, shortlist, wholeRanking } from './rankings.ts';
 
 export interface ChoiceRequest {
@@ -37,10 +38,7 @@ export class NoChoice extends Refusal {
   }
 }
 
-interface TagCandidates {
-  candidates: string[];
-  bestOlder: string | undefined;
-  runningUnlisted: boolean;
+interface TagCandidates extends Shortlist {
   warnings: Problem[];
   whole(): Ranking;
 }
@@ -51,7 +49,7 @@ interface PassedOver extends Skipped {
 
 const checked = new Set<string>();
 
-async function fieldOf(lookup: Lookup, request: ChoiceRequest, tags: string[]): Promise<TagCandidates> {
+async function candidatesOf(lookup: Lookup, request: ChoiceRequest, tags: string[]): Promise<TagCandidates> {
   const { repository, selection, running } = request;
   const byName = shortlist(tags, selection, running);
   const wholeByName = (): Ranking => wholeRanking(tags, selection, running);
@@ -148,7 +146,7 @@ export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<T
     selection.platforms && Promise.resolve(selection.platforms.map(parsePlatform));
   const request = { ...given, platforms: () => (platforms ??= given.platforms()) };
   const tags = await lookup.tagsOf(repository);
-  const field = await fieldOf(lookup, request, tags);
+  const field = await candidatesOf(lookup, request, tags);
   const passedOver: PassedOver[] = [];
   for (const tag of field.candidates.slice(0, mostInspected)) {
     if (tag === running && field.runningUnlisted && field.candidates.length === 1) break;

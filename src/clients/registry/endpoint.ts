@@ -1,5 +1,6 @@
 import { channel } from 'node:diagnostics_channel';
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
 import { minute, parseDuration, second } from '../../base/duration.ts';
 import { type AddressGuard, isLoopbackHost, tenantGuard } from '../http/address.ts';
 import { codeOf, HttpClient, type HttpRequest, type HttpResponse } from '../http/client.ts';
@@ -124,19 +125,14 @@ export class Endpoint {
   #throttleFor({ host }: URL): Throttle {
     const { connections = 16, requestsPerSecond } = this.route.settings ?? {};
     const limits = { connections, requestsPerSecond: host === this.#base.host ? requestsPerSecond : undefined };
-    const throttle = this.#throttles.get(host) ?? new Throttle(limits, Math.min(second, this.#idleMs / 2));
-    this.#throttles.set(host, throttle);
-    return throttle;
+    return getOrCreate(this.#throttles, host, () => new Throttle(limits, Math.min(second, this.#idleMs / 2)));
   }
 
   #clientFor(url: URL): HttpClient {
     const [isOwn, identify] = [url.host === this.#base.host, url.hostname === this.#base.hostname];
-    const key = `${isOwn} ${identify}`;
-    const known = this.#clients.get(key);
-    if (known) return known;
-    const client = new HttpClient({ guard: this.#guardFor(isOwn), tls: trustFor(this.route.settings, { identify }) });
-    this.#clients.set(key, client);
-    return client;
+    const create = (): HttpClient =>
+      new HttpClient({ guard: this.#guardFor(isOwn), tls: trustFor(this.route.settings, { identify }) });
+    return getOrCreate(this.#clients, `${isOwn} ${identify}`, create);
   }
 
   #guardFor(isOwn: boolean): AddressGuard | undefined {

@@ -24,7 +24,10 @@ test('1,000 askers that share 50 tags cost 50 requests an interval, spread out b
   const { lookup } = lookups();
   const wakes = new Set<number>();
   const ask = (at) =>
-    lookup({ maxAgeMs: minute, wakeAt: (time) => wakes.add(time) }).digestOf(registry.repository, `t${at % 50}`);
+    lookup({ maxAgeMs: minute, polls: { push: ({ staleAt }) => wakes.add(staleAt) } }).digestOf(
+      registry.repository,
+      `t${at % 50}`,
+    );
   skipTime(0);
   const start = Date.now();
   await Promise.all(times(1000).map(ask));

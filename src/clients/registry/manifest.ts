@@ -71,7 +71,6 @@ export function parseImageConfig(body: Buffer): ImageConfig {
 export interface Referrer {
   digest: string;
   artifactType?: string;
-  annotations?: Record<string, unknown>;
 }
 
 /** Where a registry without the referrers API keeps the index of what refers to a digest. */
@@ -80,12 +79,8 @@ export const referrersTag = (digest: string): string => digest.replace(/:(.{64})
 export function parseReferrers(index: Buffer): Referrer[] {
   const entries = valueAt(parseJson(index.toString()), ['manifests']);
   return (Array.isArray(entries) ? entries : []).filter(isRecord).flatMap((entry) => {
-    const [digest, { artifactType, annotations }] = [digestOf(entry), entry];
-    if (!digest) return [];
-    return {
-      digest,
-      ...(typeof artifactType === 'string' && { artifactType }),
-      ...(isRecord(annotations) && { annotations }),
-    };
+    const digest = digestOf(entry);
+    const artifactType = typeof entry.artifactType === 'string' ? entry.artifactType : undefined;
+    return digest ? { digest, artifactType } : [];
   });
 }

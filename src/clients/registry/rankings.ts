@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
 import type { Selection } from '../../model/api/selection.ts';
 import { type Ranking, rankTags } from '../../model/select/rank.ts';
 import { rankTop } from '../../model/select/top.ts';
@@ -41,10 +42,6 @@ function makeShortlist(tags: string[], selection: Selection, running?: string): 
 /** Ranks a listing once for all who ask the same of it. */
 export function shortlist(tags: string[], selection: Selection, running?: string): Shortlist {
   const sizeCalculation = ({ candidates }: Shortlist): number => candidates.length + 500;
-  const kept = shortlists.get(tags) ?? new LRUCache<string, Shortlist>({ maxSize: 2e6, sizeCalculation });
-  shortlists.set(tags, kept);
-  const key = JSON.stringify([selection, running]);
-  const list = kept.get(key) ?? makeShortlist(tags, selection, running);
-  kept.set(key, list);
-  return list;
+  const kept = getOrCreate(shortlists, tags, () => new LRUCache<string, Shortlist>({ maxSize: 2e6, sizeCalculation }));
+  return getOrCreate(kept, JSON.stringify([selection, running]), () => makeShortlist(tags, selection, running));
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
 import { backoff, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
@@ -28,12 +29,6 @@ const passingStatuses = new Set([408, 429, 499, 500, 502, 503, 504, 522]);
 const passingErrors = /^(ECONNRESET|EPIPE)$/;
 /** A longer Retry-After is reported, not waited for. */
 const longestWaitMs = 3 * second;
-
-function remembered<T extends object>(cache: LRUCache<string, T>, key: string, create: () => T): T {
-  const value = cache.get(key) ?? create();
-  cache.set(key, value);
-  return value;
-}
 
 async function withOneRetry(send: () => Promise<Reply>): Promise<Reply> {
   let retryAt = 0;
@@ -66,27 +61,19 @@ export class Transport {
     const { repository, mirror, login, method, resource, accept, maxBytes } = request;
     const route = routeTo(this.registries, repository, mirror);
     const address = `${route.settings?.host} ${route.base} ${route.configured}`;
-    const endpoint = remembered(this.#endpoints, address, () => new Endpoint(route, this.guard));
-    const session = remembered(
-      this.#sessions,
-      `${address} ${login.id} ${route.path}`,
-      () =>
-        new RepositorySession(
-          endpoint,
-          route.path,
-          login,
-          remembered(this.#sharedChallenges, `${address} ${login.id}`, () => ({})),
-        ),
-    );
+    const endpoint = getOrCreate(this.#endpoints, address, () => new Endpoint(route, this.guard));
+    const challenges = getOrCreate(this.#sharedChallenges, `${address} ${login.id}`, () => ({}));
+    const newSession = (): RepositorySession => new RepositorySession(endpoint, route.path, login, challenges);
+    const session = getOrCreate(this.#sessions, `${address} ${login.id} ${route.path}`, newSession);
     const url = resource instanceof URL ? resource : endpoint.urlOf(`/v2/${route.path}/${resource}`);
     // As containerd does, so that one mirror can serve several registries.
     if (mirror) url.searchParams.set('ns', repository.registry);
     try {
-      const heeding = this.#heeding(`${route.base} ${login.id}`, repository);
-      const exchange = { url, method, maxBytes, headers: accept ? { accept } : undefined, ...heeding };
+      const retryAfter = this.#retryAfter(`${route.base} ${login.id}`, repository);
+      const exchange = { url, method, maxBytes, headers: accept ? { accept } : undefined, ...retryAfter };
       const reply = await withOneRetry(() => session.send(exchange));
       // It may have come from the token server.
-      heeding.onAnswer?.(reply);
+      retryAfter.onAnswer?.(reply);
       if (reply.status === 200 || reply.status === 404) return reply;
       const message = serverMessage(reply.body);
       throw refusalFor(repository, login.label, reply, (await session.isEchoedIn(message)) ? '' : message);
@@ -97,7 +84,7 @@ export class Transport {
   }
 
   /** Makes a request, and those queued behind it, heed Retry-After. */
-  #heeding(quota: string, repository: Repository): Pick<Exchange, 'beforeSending' | 'onAnswer'> {
+  #retryAfter(quota: string, repository: Repository): Pick<Exchange, 'beforeSending' | 'onAnswer'> {
     return {
       beforeSending: async () => {
         const waitMs = (this.#pausedUntil.get(quota) ?? 0) - Date.now();

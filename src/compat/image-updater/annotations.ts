@@ -132,7 +132,8 @@ function readImage(
   return {
     ...{ alias, imageName, origin, forceUpdate: /^(1|t|true)$/i.test(force ?? '') },
     ...{ updateStrategy: read('updateStrategy'), allowTags: read('allowTags'), pullSecret: read('pullSecret') },
-    ...{ ignoreTags: commaList(read('ignoreTags')), platforms: commaList(read('platforms')) },
+    ignoreTags: commaList(read('ignoreTags')),
+    platforms: commaList(read('platforms')),
     manifestTargets: {
       helm: { name: read('helm.name'), tag: read('helm.tag'), spec: read('helm.spec') },
       kustomize: kustomize ? { name: kustomize } : undefined,

@@ -22,7 +22,8 @@ export function webhookSettings(given: SettingSources, stored: Secret | undefine
   const tlsVersion = (flag: string): '1.2' | '1.3' => readChoice(given, flag, ['1.2', '1.3']) ?? '1.3';
   const tls = read('disable-tls') !== 'true' && {
     ...{ certFile: '/app/config/tls/tls.crt', keyFile: '/app/config/tls/tls.key', selfSigned: true },
-    ...{ minVersion: tlsVersion('tlsminversion'), maxVersion: tlsVersion('tlsmaxversion') },
+    minVersion: tlsVersion('tlsminversion'),
+    maxVersion: tlsVersion('tlsmaxversion'),
     ciphers: read('tlsciphers')?.split(':'),
   };
   return {

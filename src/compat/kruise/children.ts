@@ -24,7 +24,8 @@ function settingsOf({ metadata: { annotations = {} } }: KubeObject): Record<stri
 function meaningOf(job: ImagePullJob): unknown {
   const { parallelism, timeoutSeconds, backoffLimit, imagePullPolicy } = defaults;
   const spec: JobSpec = {
-    ...{ parallelism, imagePullPolicy },
+    parallelism,
+    imagePullPolicy,
     ...job.spec,
     pullPolicy: { timeoutSeconds, backoffLimit, ...job.spec.pullPolicy },
     completionPolicy: { type: 'Always', ...job.spec.completionPolicy },

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
-import { type Column, openApiSchema } from '../../model/api/crd.ts';
+import type { CrdParts } from '../../model/api/crd.ts';
+import { type Column, crdFrom, openApiSchema } from '../../model/api/crd.ts';
 import {
   defaults,
   jobSpecSchema,
@@ -12,12 +13,8 @@ import {
 } from './kinds.ts';
 import { kruiseGroup } from './names.ts';
 
-interface KruiseKindDefinition {
+interface KruiseKindDefinition extends Pick<CrdParts, 'description' | 'namespaced' | 'spec' | 'status'> {
   kind: string;
-  description: string;
-  scope: 'Namespaced' | 'Cluster';
-  spec: Record<string, unknown>;
-  status: z.ZodType;
   /** The field of the status that each column shows. */
   counts: Record<string, string>;
 }
@@ -42,48 +39,26 @@ function jobSpec(schema: z.ZodType): Record<string, unknown> {
   const { properties, ...rest } = openApiSchema(schema) as { properties: Record<string, { description?: string }> };
   // A CRD has its own way to say "a number or a string".
   const parallelism = {
-    ...{ description: properties.parallelism?.description, default: defaults.parallelism },
-    ...{ 'x-kubernetes-int-or-string': true, minimum: 0, pattern: '^[0-9]+$' },
+    description: properties.parallelism?.description,
+    default: defaults.parallelism,
+    'x-kubernetes-int-or-string': true,
+    minimum: 0,
+    pattern: '^[0-9]+$',
   };
   return { ...rest, properties: { ...properties, parallelism }, 'x-kubernetes-validations': jobRules };
 }
 
-function crdOf({ kind, description, scope, spec, status, counts }: KruiseKindDefinition): Record<string, unknown> {
-  const plural = `${kind.toLowerCase()}s`;
+function crdOf({ kind, counts, ...parts }: KruiseKindDefinition): Record<string, unknown> {
   const columns: Column[] = [
     ...Object.entries(counts).map(([name, field]): Column => ({ name, jsonPath: `.status.${field}`, type: 'integer' })),
     { name: 'AGE', jsonPath: '.metadata.creationTimestamp', type: 'date' },
   ];
-  const message = (version: string): Column[] =>
-    kind === 'ImagePullJob'
-      ? [
-          {
-            name: 'MESSAGE',
-            jsonPath: '.status.message',
-            type: 'string',
-            ...(version === 'v1beta1' && { priority: 1 }),
-          },
-        ]
-      : [];
-  const head = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: { type: 'object' } };
-  const openAPIV3Schema = {
-    ...{ type: 'object', description, required: scope === 'Namespaced' ? ['spec'] : undefined },
-    properties: { ...head, spec, status: openApiSchema(status) },
-  };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${kruiseGroup}` },
-    spec: {
-      ...{ group: kruiseGroup, scope },
-      names: { kind, plural, singular: kind.toLowerCase() },
-      versions: kruiseVersions.map((name, position) => ({
-        ...{ name, served: true, storage: position === 0, subresources: { status: {} } },
-        additionalPrinterColumns: [...columns, ...message(name)],
-        schema: { openAPIV3Schema },
-      })),
-    },
-  };
+  const message: Column = { name: 'MESSAGE', jsonPath: '.status.message', type: 'string' };
+  const columnsIn = (version: string): Column[] =>
+    kind === 'ImagePullJob' ? [...columns, { ...message, priority: version === 'v1beta1' ? 1 : undefined }] : columns;
+  const versions = Object.fromEntries(kruiseVersions.map((version) => [version, columnsIn(version)]));
+  const names = { kind, plural: `${kind.toLowerCase()}s` };
+  return crdFrom({ ...parts, group: kruiseGroup, names, required: parts.namespaced ? ['spec'] : undefined, versions });
 }
 
 export function kruiseCrds(): Record<string, unknown>[] {
@@ -91,19 +66,25 @@ export function kruiseCrds(): Record<string, unknown>[] {
     {
       kind: 'ImagePullJob',
       description: "Puts one image on nodes. OpenKruise's kind, served by Landfall.",
-      ...{ scope: 'Namespaced', spec: jobSpec(jobSpecSchema), status: jobStatusSchema },
+      namespaced: true,
+      spec: jobSpec(jobSpecSchema),
+      status: jobStatusSchema,
       counts: { TOTAL: 'desired', ACTIVE: 'active', SUCCEED: 'succeeded', FAILED: 'failed' },
     },
     {
       kind: 'ImageListPullJob',
       description: "Makes an ImagePullJob for each image. OpenKruise's kind, served by Landfall.",
-      ...{ scope: 'Namespaced', spec: jobSpec(listSpecSchema), status: listStatusSchema },
+      namespaced: true,
+      spec: jobSpec(listSpecSchema),
+      status: listStatusSchema,
       counts: { TOTAL: 'desired', SUCCEEDED: 'succeeded', COMPLETED: 'completed' },
     },
     {
       kind: 'NodeImage',
       description: "Shows what jobs have put on one node. OpenKruise's kind, written by Landfall.",
-      ...{ scope: 'Cluster', spec: openApiSchema(nodeImageSpecSchema), status: nodeImageStatusSchema },
+      namespaced: false,
+      spec: openApiSchema(nodeImageSpecSchema),
+      status: nodeImageStatusSchema,
       counts: { DESIRED: 'desired', PULLING: 'pulling', SUCCEED: 'succeeded', FAILED: 'failed' },
     },
   ];

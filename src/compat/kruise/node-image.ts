@@ -36,12 +36,14 @@ export function claimOf(pull: ImagePull, entry: NodePullState): NodeImageReport 
   const held =
     phase === 'Succeeded' && ((state === 'pulled' && nodePull.image.digest) || parseImageId(imageId)?.digest);
   const { apiVersion, kind, name, uid } = job;
+  const owner = { apiVersion, kind, name, uid, namespace: pull.metadata.namespace };
   return {
     repository,
-    owner: { ...{ apiVersion }, kind, name, uid, namespace: pull.metadata.namespace },
+    owner,
     policy: pull.spec.imagePullPolicy,
     status: {
-      ...{ tag: reference.digest ?? reference.tag ?? 'latest', phase },
+      tag: reference.digest ?? reference.tag ?? 'latest',
+      phase,
       progress: phase === 'Succeeded' ? 100 : undefined,
       startTime: startedAt ? wholeSeconds(startedAt) : undefined,
       completionTime: settledAt && state !== 'pending' ? wholeSeconds(settledAt) : undefined,
@@ -86,7 +88,8 @@ export function withClaims(
     spec: images.length > 0 ? { images: Object.fromEntries(images) } : {},
     status: {
       ...{ desired: statuses.length, waiting: amount('Waiting'), pulling: amount('Pulling') },
-      ...{ succeeded: amount('Succeeded'), failed: amount('Failed') },
+      succeeded: amount('Succeeded'),
+      failed: amount('Failed'),
       imageStatuses: images.length > 0 ? Object.fromEntries(imageStatuses) : undefined,
     },
   };

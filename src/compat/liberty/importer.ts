@@ -104,12 +104,10 @@ function specOf(source: LibertyApplication, managesTls: boolean): Record<string,
           tlsSecretName: route.certificateSecretRef,
         }
       : undefined,
-    ...{
-      env: source.env,
-      resources: source.resources,
-      tolerations: source.tolerations,
-      nodeSelector: source.nodeSelector,
-    },
+    env: source.env,
+    resources: source.resources,
+    tolerations: source.tolerations,
+    nodeSelector: source.nodeSelector,
     affinity: affinity && Object.keys(affinity).length > 0 ? affinity : undefined,
     ...probesOf(source, service.targetPort ?? port, managesTls ? 'HTTPS' : 'HTTP'),
   };

@@ -20,11 +20,13 @@ export function pullCard({ metadata, status = {} }: ImagePull): Card {
       ...warnings,
     ],
     meters: images.map(({ image, digest, desired: total, pulled, failed }) => ({
-      ...{ label: image, detail: digest },
+      label: image,
+      detail: digest,
       ...{ done: pulled, failed, total },
     })),
     nodes: nodes.map(({ name: label, state: detail, desired: total, pulled }) => ({
-      ...{ label, detail },
+      label,
+      detail,
       ...{ done: pulled, failed: detail === 'Failed' ? total - pulled : 0, total },
     })),
   };

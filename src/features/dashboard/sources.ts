@@ -49,7 +49,7 @@ export class Sources {
     void this.#follow(imagePulls, (pull) => [pullCard(pull)]);
     void this.#follow(managedApps, appCards);
     void this.#audit();
-    void this.#sound();
+    void this.#watchConnection();
   }
 
   stop(): void {
@@ -114,7 +114,7 @@ export class Sources {
   }
 
   /** Watches retry in silence, and an old green must not pass for a present one. */
-  async #sound(): Promise<void> {
+  async #watchConnection(): Promise<void> {
     while (!this.#stop.signal.aborted) {
       await this.#pause(retryMs);
       if (!this.board.isWatched) continue;

@@ -97,14 +97,12 @@ export class Healer {
       metadata: { name: eventName(owner, secrets), namespace },
       involvedObject: { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid, namespace },
       message: `Replacing the pods, such as ${name}, that were made before their ServiceAccount had the pull secret ${listed(secrets)}.`,
-      ...{
-        type: 'Normal',
-        reason: healedReason,
-        count: 1,
-        firstTimestamp: now,
-        lastTimestamp: now,
-        source: { component: 'landfall' },
-      },
+      type: 'Normal',
+      reason: healedReason,
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
+      source: { component: 'landfall' },
     };
     try {
       const { metadata } = await api.create(events, event);

@@ -28,12 +28,8 @@ interface Notification {
 function notificationsOf(runtime: Runtime, rollout: ImageRollout, outcome: Outcome): Notification[] {
   const admin = runtime.services.config.notify ?? [];
   return channelsFor(rollout, outcome.phase, admin, runtime.cluster().secrets).map((channel) => {
-    return {
-      id: `msg_${fingerprint([rollout.metadata.uid, outcome.id, channel.label], 20)}`,
-      rollout,
-      outcome,
-      channel,
-    };
+    const id = `msg_${fingerprint([rollout.metadata.uid, outcome.id, channel.label], 20)}`;
+    return { id, rollout, outcome, channel };
   });
 }
 

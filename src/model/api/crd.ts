@@ -34,40 +34,44 @@ export function openApiSchema(schema: z.ZodType): Record<string, unknown> {
   });
 }
 
-export function crdOf(definition: KindDefinition): Record<string, unknown> {
-  const { group = ownGroup, kind, plural, shortNames, namespaced, description, spec, status, columns } = definition;
-  const age: Column = { name: 'Age', jsonPath: '.metadata.creationTimestamp', type: 'date' };
-  const properties = {
-    apiVersion: { type: 'string' },
-    kind: { type: 'string' },
-    metadata: { type: 'object' },
-    spec: openApiSchema(spec),
-    ...(status && { status: openApiSchema(status) }),
-  };
+export interface CrdParts {
+  group: string;
+  namespaced: boolean;
+  names: { kind: string; plural: string; shortNames?: string[]; categories?: string[] };
+  description: string;
+  required?: string[];
+  spec: Record<string, unknown>;
+  status?: z.ZodType;
+  /** The columns of each version. The first is the one that is stored. */
+  versions: Record<string, Column[]>;
+}
+
+export function crdFrom(parts: CrdParts): Record<string, unknown> {
+  const { group, namespaced, description, required, spec, status } = parts;
+  const { kind, plural, ...otherNames } = parts.names;
+  const head = { apiVersion: { type: 'string' }, kind: { type: 'string' }, metadata: { type: 'object' } };
+  const properties = { ...head, spec, ...(status && { status: openApiSchema(status) }) };
+  const versions = Object.entries(parts.versions).map(([name, columns], position) => ({
+    name,
+    served: true,
+    storage: position === 0,
+    subresources: status && { status: {} },
+    additionalPrinterColumns: columns,
+    schema: { openAPIV3Schema: { type: 'object', description, required, properties } },
+  }));
+  const names = { kind, plural, singular: kind.toLowerCase(), ...otherNames };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
     metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: namespaced ? 'Namespaced' : 'Cluster',
-      names: {
-        kind,
-        plural,
-        singular: kind.toLowerCase(),
-        shortNames,
-        categories: group === ownGroup ? ['landfall'] : undefined,
-      },
-      versions: [
-        {
-          name: 'v1alpha1',
-          served: true,
-          storage: true,
-          ...(status && { subresources: { status: {} } }),
-          additionalPrinterColumns: [...columns, age].map((column) => ({ type: 'string', ...column })),
-          schema: { openAPIV3Schema: { type: 'object', description, required: ['spec'], properties } },
-        },
-      ],
-    },
+    spec: { group, scope: namespaced ? 'Namespaced' : 'Cluster', names, versions },
   };
+}
+
+export function crdOf(definition: KindDefinition): Record<string, unknown> {
+  const { group = ownGroup, kind, plural, shortNames, spec, columns } = definition;
+  const age: Column = { name: 'Age', jsonPath: '.metadata.creationTimestamp', type: 'date' };
+  const names = { kind, plural, shortNames, categories: group === ownGroup ? ['landfall'] : undefined };
+  const versions = { v1alpha1: [...columns, age].map((column): Column => ({ type: 'string', ...column })) };
+  return crdFrom({ ...definition, group, names, required: ['spec'], spec: openApiSchema(spec), versions });
 }

@@ -13,19 +13,13 @@ import {
 } from 'yaml';
 import { isRecord } from '../../base/json.ts';
 import { invalidArgument, messageOf, type Refusal } from '../../base/problem.ts';
+import { decodeText } from '../../base/text.ts';
 
 /** Far above real use: the largest CRDs nest about 30 levels, and a rendered platform chart is a few MiB. */
 export const yamlLimits = { bytes: 32 * 2 ** 20, depth: 200, aliases: 10_000 };
 
 const largest = `${yamlLimits.bytes / 2 ** 20} MiB`;
 const tooDeep = `it nests deeper than ${yamlLimits.depth} levels`;
-
-/** PowerShell saves UTF-16 when output is redirected. */
-function decode(content: Buffer | string): string {
-  if (typeof content === 'string') return content;
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[content.subarray(0, 2).toString('hex')];
-  return new TextDecoder(encoding).decode(content);
-}
 
 function beyondLimit(name: string, detail: string): Refusal {
   return invalidArgument(`${name} is not read: ${detail}.`, 'Check that it is the right file, or split it.');
@@ -121,7 +115,7 @@ export function parseYaml(content: Buffer | string, name: string): unknown[] {
   };
   const values: unknown[] = [];
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
-  for (const document of composer.compose(tokensOf(decode(content), name, lines))) {
+  for (const document of composer.compose(tokensOf(decodeText(content), name, lines))) {
     const [error] = document.errors;
     if (error) throw invalid(error.message, error.pos[0]);
     const repeated = repeatedKey(document);

@@ -32,14 +32,6 @@ function listAt(root: unknown, ...path: string[]): unknown[] {
   return Array.isArray(list) ? list : [];
 }
 
-export function helmParametersOf(source: unknown): Parameter[] {
-  return listAt(source, 'helm', 'parameters').map((item) => ({
-    name: textOf(field(item, 'name')),
-    value: textOf(field(item, 'value')),
-    forceString: field(item, 'forceString') === true,
-  }));
-}
-
 export const imageOverridesOf = (source: unknown): string[] => listAt(source, 'kustomize', 'images').map(textOf);
 
 function upsert(yaml: YamlFile, list: [string, string], items: readonly Parameter[]): FileEdit[] {

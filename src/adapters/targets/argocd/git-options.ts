@@ -50,7 +50,8 @@ export async function ownRemote(
   const { credentials, credentialsFrom } = await settingsOf(git, context.cluster, context.namespace);
   const { knownHosts, ca } = await trustFor(appContext, address);
   return {
-    ...{ url: address, credentialsFrom },
+    url: address,
+    credentialsFrom,
     credentials: { ...credentials, knownHosts: credentials?.knownHosts ?? knownHosts, ca: credentials?.ca ?? ca },
   };
 }

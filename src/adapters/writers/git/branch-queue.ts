@@ -105,13 +105,8 @@ export class BranchQueue {
     const parent = expected ?? (await repository.tip(first.base, 0));
     const planned = await repository.withCheckout(parent, (checkout) => this.#planAll(checkout, jobs));
     const changing = planned.filter(({ commit }) => commit !== undefined);
-    const ids =
-      changing.length > 0
-        ? await repository.commits.make(
-            parent,
-            changing.flatMap(({ commit }) => commit ?? []),
-          )
-        : [];
+    const commits = changing.flatMap(({ commit }) => commit ?? []);
+    const ids = commits.length > 0 ? await repository.commits.make(parent, commits) : [];
     const commit = ids.at(-1);
     if (commit) {
       const pushing = changing.map(({ job }) => job);

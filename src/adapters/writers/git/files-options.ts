@@ -47,7 +47,8 @@ function plannerOf(
       const { files, edits, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
       if (spec.git?.path === undefined && !provedBy) checkOneFolder(files);
       return {
-        ...{ files, warnings },
+        files,
+        warnings,
         edits: edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })),
         evidence: provedBy ? [`Rendered with ${provedBy}, the edited files yield the wanted reference.`] : [],
       };

@@ -10,10 +10,6 @@ import type { Branches, Forge, PullRequest, PullRequestText } from './forge.ts';
 const isFor = ({ head, base }: Branches, request: PullRequest): boolean =>
   request.head === head && request.base === base;
 
-function shared<T>(cache: LRUCache<string, SharedRead<T>>, key: string, read: () => Promise<T>): SharedRead<T> {
-  return getOrCreate(cache, key, () => new SharedRead(read));
-}
-
 /** One repository's pull requests. However many rollouts wait, they share one list of the open ones. */
 export class PullRequests {
   readonly #open = new SharedRead(() => this.forge.open());
@@ -27,10 +23,8 @@ export class PullRequests {
   }
 
   async endedFor(branches: Branches, maxAgeMs: number): Promise<PullRequest[]> {
-    const all = await shared(this.#ended, `${branches.head} ${branches.base}`, () => this.forge.ended(branches)).get(
-      maxAgeMs,
-    );
-    return all
+    const read = (): SharedRead<PullRequest[]> => new SharedRead(() => this.forge.ended(branches));
+    return (await getOrCreate(this.#ended, `${branches.head} ${branches.base}`, read).get(maxAgeMs))
       .filter((request) => request.state !== 'open' && isFor(branches, request))
       .sort((a, b) => b.number - a.number);
   }
@@ -40,13 +34,14 @@ export class PullRequests {
     const open = (await this.#open.get(maxAgeMs)).find((request) => request.number === number);
     if (open) return open;
     // A merge is final, and a closed request that is reopened shows in the list.
-    const reading = shared(this.#numbered, url, () => this.forge.get(number));
+    const reading = getOrCreate(this.#numbered, url, () => new SharedRead(() => this.forge.get(number)));
     const known = await reading.get(40 * maxAgeMs).catch(() => undefined);
     return known && known.state !== 'open' ? known : reading.get(maxAgeMs);
   }
 
   async conflicts({ url, number }: PullRequest, maxAgeMs: number): Promise<boolean> {
-    return (await shared(this.#numbered, url, () => this.forge.get(number)).get(maxAgeMs)).conflicts;
+    return (await getOrCreate(this.#numbered, url, () => new SharedRead(() => this.forge.get(number))).get(maxAgeMs))
+      .conflicts;
   }
 
   /** Opens a request, or rewords the open one if that changes it. */

@@ -55,8 +55,7 @@ export async function dockerConfigLogins(
   label: string,
   repository: Repository,
 ): Promise<Login[]> {
-  const byLabel = parsed.get(content) ?? new Map<string, ParsedConfig>();
-  parsed.set(content, byLabel);
+  const byLabel = getOrCreate(parsed, content, () => new Map<string, ParsedConfig>());
   const { config, entries = [] } = getOrCreate(byLabel, label, () => parse(content, label)) ?? {};
   if (!config) return [unavailableLogin(label, 'it is not valid JSON')];
   const saved = loginsFor(entries, repository);

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import type { Login } from '../login.ts';
 import { type Cloud, cloudOf, issueInCloud } from './clouds.ts';
@@ -28,8 +29,6 @@ export class Issuers {
 
   #shared(identity: unknown[], renewal: Omit<Renewal, 'id'>): Login {
     const key = identity.join('\n');
-    const login = this.#logins.get(key) ?? renewingLogin({ ...renewal, id: `issued ${fingerprint(key, 32)}` });
-    this.#logins.set(key, login);
-    return login;
+    return getOrCreate(this.#logins, key, () => renewingLogin({ ...renewal, id: `issued ${fingerprint(key, 32)}` }));
   }
 }

@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../model/api/objects.ts';
-import type { PolicyRule } from '../../runtime/feature.ts';
+import type { KubeObject } from '../../src/model/api/objects.ts';
+import type { PolicyRule } from '../../src/runtime/feature.ts';
 
 /** All that the agent may do. RBAC cannot say "its own node", so `agentPolicy` does. */
 export const agentRules: PolicyRule[] = [
