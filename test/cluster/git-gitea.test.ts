@@ -6,6 +6,7 @@ import { realTest, test, until } from '../support/cluster.ts';
 import { sshKey } from '../support/git.ts';
 import { startGitea } from '../support/gitea.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
+import { because, reached, readinessProbe } from '../support/rollouts.ts';
 
 let gitea: Awaited<ReturnType<typeof startGitea>>;
 beforeAll(async () => {
@@ -14,7 +15,6 @@ beforeAll(async () => {
 afterAll(() => gitea?.stop());
 
 const secret = (stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'git' }, stringData });
-const because = (reason: string) => (status) => status.reason === reason;
 const secretRef = { name: 'git' };
 
 realTest('a push to the registry ends, through a pull request and an apply, in verified pods', async ({ site }) => {
@@ -147,4 +147,35 @@ test("a command opens a request with the person's own login, and respects its cl
   await repository.api(`/branches/${head.ref}`, undefined, 'DELETE');
   expect(await run(next)).toEqual([4, 'PullRequestClosed', undefined]);
   expect(await run(newer)).toEqual([5, 'AwaitingMerge', '2']);
+});
+
+realTest('a merged image that crashes is rolled back, though a newer one is held', async ({ site }) => {
+  const image = site.image('api:dev');
+  const good = await site.push(image, 'good');
+  const manifest = stringify(deployment('api', good.pinned, { main: { readinessProbe } }), { lineWidth: 0 });
+  const repository = await gitea.repository(site.namespace, { 'api.yaml': manifest });
+  const apply = () => repository.pull().then(() => site.kubectl('apply', '-f', join(repository.clone, 'api.yaml')));
+  const merge = (number: number) =>
+    until('the merge', () => repository.api(`/pulls/${number}/merge`, { Do: 'squash' }).then(() => true));
+  await apply();
+  const git = { repository: repository.url, secretRef, pullRequest: {} };
+  await site.create(
+    secret({ username: 'shop', password: gitea.token }),
+    imageRollout('api', image, { git, gates: { approval: 'Manual' }, verify: { onFailure: 'RollBack' } }),
+  );
+  await site.controller();
+  await site.statusOf('api', 'Verified');
+
+  const bad = await site.push(image, 'bad', { script: 'exit 1' });
+  await site.landfall('approve', 'api', bad.digest);
+  await site.statusOf('api', because('AwaitingMerge'));
+  const held = await site.push(image, 'held');
+  await site.statusOf('api', ({ warnings }) => warnings?.some(because('AwaitingApproval')));
+  await merge(1);
+  await apply();
+  await merge(2);
+  await apply();
+  const { history } = await site.statusOf('api', reached('Waiting', held.digest));
+  expect([await site.imageOf('api'), await site.versions('api')]).toEqual([good.pinned, ['good']]);
+  expect(history[0]).toMatchObject({ phase: 'RolledBack', reason: 'CrashLooping' });
 });

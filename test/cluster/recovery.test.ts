@@ -1,31 +1,7 @@
 import { expect } from 'vitest';
 import { deleteManifest } from '../../sandbox/images/push.ts';
 import { realTest, until } from '../support/cluster.ts';
-import { deployment, imageRollout } from '../support/manifests.ts';
-
-const reached = (phase, digest) => (status) => status.phase === phase && status.attempt.images[0].digest === digest;
-const failed = (text) => (status) => status.phase === 'Failed' && status.cause.includes(text);
-/** A container that exits may pass any other probe first. */
-const readinessProbe = {
-  exec: { command: ['sh', '-c', 'test $(cat /version) != bad'] },
-  periodSeconds: 1,
-  timeoutSeconds: 30,
-};
-
-/** A Verified Deployment for each name, each with a repository of its own. Gives what they run. */
-async function verified(site, specs) {
-  const good = {};
-  for (const [name, spec] of Object.entries(specs)) {
-    good[name] = await site.push(site.image(`${name}:dev`), 'good');
-    await site.create(
-      deployment(name, good[name].pinned, { main: { readinessProbe } }),
-      imageRollout(name, site.image(`${name}:dev`), spec),
-    );
-  }
-  await site.controller();
-  for (const name of Object.keys(specs)) await site.statusOf(name, 'Verified');
-  return good;
-}
+import { failed, paste, reached, verified } from '../support/rollouts.ts';
 
 realTest('a crash is rolled back where that is asked for and can work, and says why where not', async ({ site }) => {
   const verify = { onFailure: 'RollBack' };
@@ -46,15 +22,15 @@ realTest('a crash is rolled back where that is asked for and can work, and says 
   expect(await site.statusOf('api', ({ summary }) => summary.pods === '1/1')).toMatchObject({
     summary: { image: `api:dev@${good.api.digest.slice(7, 15)}` },
     cause: expect.stringContaining(`It went back to ${site.image('api:dev')}@${good.api.digest.slice(0, 19)}.`),
-    fix: expect.stringContaining('Push a mended image.'),
+    fix: expect.stringMatching(/^The pods need no command. Push a mended image./),
   });
 
-  await site.statusOf('gone', failed('It was not rolled back'));
-  await site.statusOf('held', failed('exited with code 1'));
+  expect((await site.statusOf('gone', failed('It was not rolled back'))).fix).toMatch(/^No command mends this/);
+  const held = await site.statusOf('held', failed('exited with code 1'));
   const { fix } = await site.statusOf('still', failed('It is not rolled back yet: The rollout is suspended.'));
   for (const name of ['gone', 'held', 'still']) expect(await site.imageOf(name)).toBe(bad[name].pinned);
 
-  await Promise.all([site.landfall(...fix.split(' ').slice(1)), site.landfall('undo', 'held')]);
+  await Promise.all([paste(site, fix), paste(site, held.fix)]);
   for (const name of ['still', 'held']) {
     await site.statusOf(name, reached('RolledBack', good[name].digest));
     expect(await site.versions(name)).toEqual(['good']);
@@ -80,6 +56,7 @@ realTest('undo goes back during a pause, and its digest stays out until a retry'
   await site.statusOf('api', reached('RolledBack', good.api.digest));
   expect((await site.get('Deployment', 'api')).metadata.generation).toBe(3);
 
-  await site.landfall(...fix.split('landfall ')[1].split(' '));
+  expect(fix).not.toContain('landfall ');
+  await site.landfall('resume', '--retry', 'api');
   await until('the retry', async () => (await site.imageOf('api')) === next.pinned);
 });

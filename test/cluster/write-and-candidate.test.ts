@@ -1,0 +1,171 @@
+// What was written and what is wanted next live side by side, and neither may hide or cancel the other.
+import { existsSync, writeFileSync } from 'node:fs';
+import { expect } from 'vitest';
+import { stringify } from 'yaml';
+import { deleteManifest } from '../../sandbox/images/push.ts';
+import { realTest, test, until } from '../support/cluster.ts';
+import { Origin } from '../support/git.ts';
+import { deployment, imageRollout } from '../support/manifests.ts';
+import { isDownload, standing } from '../support/pulling.ts';
+import { because, condition, failed, paste, reached, readinessProbe, verified } from '../support/rollouts.ts';
+import { registryProxy } from '../support/servers.ts';
+
+const inPod = async (site, app, command) => {
+  const [pod] = await site.pods(app);
+  return site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', command);
+};
+
+realTest('an image that is verified while a newer one is held is told apart from it', async ({ site }) => {
+  await verified(site, { api: { gates: { approval: 'Manual' }, verify: { soak: '8s' } } });
+  const second = await site.push(site.image('api:dev'), 'two');
+  await site.landfall('approve', 'api', second.digest);
+  await site.statusOf('api', ({ attempt }) => attempt.writtenAt);
+  const third = await site.push(site.image('api:dev'), 'three');
+
+  const waiting = await site.statusOf('api', reached('Waiting', third.digest));
+  expect(await site.versions('api')).toEqual(['two']);
+  expect(waiting).toMatchObject({ reason: 'AwaitingApproval', images: [{ lastVerified: { digest: second.digest } }] });
+  expect(waiting.history[0]).toMatchObject({ phase: 'Verified', changes: [{ digest: second.digest }] });
+  expect(condition(waiting, 'Running').message).toContain(second.digest.slice(0, 19));
+  const told = async (reason, { digest }) =>
+    (await site.list('Event')).some((event) => event.reason === reason && event.message.includes(digest.slice(0, 19)));
+  await until('both Events', async () => (await told('Verified', second)) && told('AwaitingApproval', third));
+  expect(await told('Verified', third)).toBe(false);
+});
+
+realTest('a rollback that admission refuses is Failed, and says why', async ({ site }) => {
+  const good = await verified(site, { api: { verify: { onFailure: 'RollBack' } } });
+  const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: site.namespace }];
+  const rule = { apiGroups: ['apps'], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['deployments'] };
+  const image = (of) => `${of}.spec.template.spec.containers[0].image`;
+  const expression = `${image('object')} == ${image('oldObject')} || ${image('object')} != '${good.api.pinned}'`;
+  await site.create(
+    {
+      ...{ apiVersion, kind: 'ValidatingAdmissionPolicy', metadata },
+      spec: {
+        matchConstraints: {
+          resourceRules: [rule],
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': site.namespace } },
+        },
+        validations: [{ expression, message: 'That image has a known vulnerability.' }],
+      },
+    },
+    {
+      ...{ apiVersion, kind: 'ValidatingAdmissionPolicyBinding', metadata },
+      spec: { policyName: site.namespace, validationActions: ['Deny'] },
+    },
+  );
+  const bad = await site.push(site.image('api:dev'), 'bad', { script: 'exit 1' });
+  const status = await site.statusOf('api', ({ phase }) => phase === 'Failed' || phase === 'Blocked');
+  expect([status.phase, status.reason, await site.imageOf('api')]).toEqual(['Failed', 'CrashLooping', bad.pinned]);
+  expect(status.cause).toMatch(/It was not rolled back: .*known vulnerability/);
+});
+
+realTest('a rollback that was held is not made once the pods have recovered', async ({ site }) => {
+  const image = site.image('api:dev');
+  const good = await site.push(image, 'good');
+  const pod = { volumes: [{ name: 'state', emptyDir: {} }] };
+  const main = { readinessProbe: { ...readinessProbe, exec: { command: ['sh', '-c', 'test ! -e /state/unwell'] } } };
+  const volumeMounts = [{ name: 'state', mountPath: '/state' }];
+  const verify = { onFailure: 'RollBack', timeout: '15s' };
+  await site.run(
+    deployment('api', good.pinned, { pod, main: { ...main, volumeMounts }, strategy: { type: 'Recreate' } }),
+  );
+  await site.create(imageRollout('api', image, { verify: { ...verify, soak: '5s' }, prePull: { nodes: 'None' } }));
+  await site.controller();
+  await site.statusOf('api', 'Verified');
+
+  const next = await site.push(image, 'next');
+  await site.statusOf('api', (status) => status.attempt.writtenAt && status.reason === 'Soaking');
+  await Promise.all([site.landfall('suspend', 'api'), inPod(site, 'api', 'touch /state/unwell')]);
+  const { fix } = await site.statusOf('api', failed('It is not rolled back yet'));
+  await inPod(site, 'api', 'rm /state/unwell');
+  await site.ready('api');
+  await paste(site, fix);
+  const { images } = await site.statusOf('api', ({ phase }) => phase === 'Verified' || phase === 'RolledBack');
+  expect([await site.imageOf('api'), images[0].rejected]).toEqual([next.pinned, undefined]);
+});
+
+realTest('a new replica during a soak that is longer than the timeout fails nothing', async ({ site }) => {
+  await verified(site, { api: {} });
+  const next = await site.push(site.image('api:next'), 'next');
+  const [images, verify] = [[{ name: 'app', image: next.pinned }], { timeout: '25s', soak: '32s' }];
+  await site.patch('ImageRollout', 'api', { spec: { images, verify } });
+  const { attempt } = await site.statusOf('api', because('Soaking'));
+  await until('the timeout to pass', () => Date.now() > Date.parse(attempt.writtenAt) + 26_000);
+  await site.patch('Deployment', 'api', { spec: { replicas: 2 } });
+  const { phase } = await site.statusOf('api', (status) => status.phase !== 'Progressing');
+  expect([phase, await site.versions('api')]).toEqual(['Verified', ['next', 'next']]);
+});
+
+realTest('an image that is deleted during its pre-pull gives up its slot and its pods', async ({ site }) => {
+  const registry = await registryProxy(site);
+  const [old, image] = [await site.push(site.image('db:1'), 'one'), registry.image('db:2')];
+  const [{ digest }, other] = [await site.push(image, site.namespace), await site.push(site.image('api:2'), 'two')];
+  await site.run(deployment('db', old.pinned, { strategy: { type: 'Recreate' }, pod: { nodeSelector: standing } }));
+  registry.fault = isDownload;
+  await site.create(imageRollout('db', { image, at: { containers: ['app'] } }));
+  await site.controller({ args: ['--max-concurrent-rollouts', '1'] });
+  await site.statusOf('db', because('PrePulling'));
+  await site.create(deployment('api', site.image('api:1'), { replicas: 0 }), imageRollout('api', site.image('api:2')));
+  await site.statusOf('api', because('Queued'));
+
+  await deleteManifest(site.image('db'), digest);
+  await until('the other write', async () => (await site.imageOf('api')) === other.pinned);
+  expect([(await site.statusOf('db', 'Blocked')).reason, await site.imageOf('db')]).toEqual([
+    'TagNotFound',
+    old.pinned,
+  ]);
+  await until('the pods that pulled to go', async () => (await site.list('Pod')).length === 1);
+});
+
+test('a rollout that is suspended while its commit waits behind another push commits nothing', async ({ site }) => {
+  const names = ['api', 'web'];
+  const first = await Promise.all(names.map((name) => site.push(site.image(`${name}:dev`), 'one')));
+  const objects = names.map((name, position) => deployment(name, first[position].pinned, { replicas: 0 }));
+  using origin = new Origin(Object.fromEntries(objects.map((one) => [`${one.metadata.name}.yaml`, stringify(one)])));
+  const git = { repository: (await origin.serve()).url };
+  await site.create(...objects, ...names.map((name) => imageRollout(name, site.image(`${name}:dev`), { git })));
+  await site.controller({ env: { TMPDIR: site.folder } });
+  for (const name of names) await site.statusOf(name, 'NoPods');
+
+  const [held, freed] = ['held', 'freed'].map((name) => `${origin.folder}/${name}`);
+  origin.hook('pre-receive', `mkdir ${held} || exit 0; while [ -d ${held} ] && [ ! -e ${freed} ]; do sleep 0.1; done`);
+  await site.push(site.image('api:dev'), 'two');
+  await until('the first push', () => existsSync(held));
+  const next = await site.push(site.image('web:dev'), 'two');
+  await site.statusOf('web', ({ attempt }) => attempt.writing);
+  await site.landfall('suspend', 'web');
+  writeFileSync(freed, '');
+  const { fix } = await site.statusOf('web', because('Suspended'));
+  expect([origin.log().length, origin.read('web.yaml')]).toEqual([2, stringify(objects[1])]);
+
+  await paste(site, fix);
+  await until('the commit', () => origin.read('web.yaml').includes(next.digest));
+});
+
+realTest('a fault that comes after Verified, or ends a command, has a fix that restores health', async ({ site }) => {
+  const good = await verified(site, { api: {} });
+  const script = 'while [ ! -e /tmp/stop ]; do sleep 0.2; done; exit 1';
+  const next = await site.push(site.image('api:dev'), 'next', { script });
+  const [one] = await Promise.all([
+    site.push(site.image('web:1'), 'good'),
+    site.push(site.image('web:2'), 'bad', { script: 'exit 1' }),
+  ]);
+  await site.run(deployment('web', one.pinned, { main: { readinessProbe } }));
+  const command = site.landfall('rollout', 'deploy/web', site.image('web:2'), '-o', 'json');
+
+  await site.statusOf('api', reached('Verified', next.digest));
+  const crash = () => inPod(site, 'api', 'mkdir -p /tmp; touch /tmp/stop').catch(() => undefined);
+  const { fix } = await until('a warning', async () => {
+    await crash();
+    return (await site.get('ImageRollout', 'api')).status.warnings?.find(({ reason }) => reason === 'CrashLooping');
+  });
+  await paste(site, fix);
+  await site.statusOf('api', reached('RolledBack', good.api.digest));
+  expect(await site.versions('api')).toEqual(['good']);
+
+  const { json } = await command;
+  expect([json.phase, (await paste(site, json.fix)).code]).toEqual(['Failed', 0]);
+  expect(await site.versions('web')).toEqual(['good']);
+});
