@@ -53,7 +53,7 @@ function earlierWrite(status: RolloutStatus, attempt: Attempt): Write | undefine
   const { id, startedAt, changes = [], writtenAt, commit, pullRequest } = record;
   const isOnItsWay = !applied && record.reason === 'Superseded';
   // The rollback that it was owed has not been made.
-  const failure = attempt.rejects && !status.handled?.undo && record.phase === 'Failed' ? problemIn(record) : undefined;
+  const failure = attempt.rejects && attempt.restores?.reason !== 'DigestRejected' ? attempt.restores : undefined;
   const isDisplaced = applied && (status.reason === 'Overridden' || status.reason === 'WriteReverted');
   return {
     id,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import { appsFeature } from '../../src/features/apps/start.ts';
+import { appsFeature } from '../../src/features/apps/feature.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, pullSecret } from '../support/manifests.ts';
 import { appClass, appStatus, component, managedApp, simpleApp, versionsOf } from '../support/operators/apps.ts';

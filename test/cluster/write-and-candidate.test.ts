@@ -64,22 +64,20 @@ realTest('a rollback that admission refuses is Failed, and says why', async ({ s
 realTest('a rollback that was held is not made once the pods have recovered', async ({ site }) => {
   const image = site.image('api:dev');
   const good = await site.push(image, 'good');
-  const pod = { volumes: [{ name: 'state', emptyDir: {} }] };
-  const main = { readinessProbe: { ...readinessProbe, exec: { command: ['sh', '-c', 'test ! -e /state/unwell'] } } };
-  const volumeMounts = [{ name: 'state', mountPath: '/state' }];
-  const verify = { onFailure: 'RollBack', timeout: '15s' };
-  await site.run(
-    deployment('api', good.pinned, { pod, main: { ...main, volumeMounts }, strategy: { type: 'Recreate' } }),
-  );
-  await site.create(imageRollout('api', image, { verify: { ...verify, soak: '5s' }, prePull: { nodes: 'None' } }));
+  const env = [{ name: 'SETTING', valueFrom: { configMapKeyRef: { name: 'settings', key: 'value', optional: true } } }];
+  const probe = { ...readinessProbe, exec: { command: ['sh', '-c', 'test $(cat /version)$SETTING != next'] } };
+  await site.run(deployment('api', good.pinned, { main: { env, readinessProbe: probe } }));
+  await site.create(imageRollout('api', image, { verify: { onFailure: 'RollBack' } }));
   await site.controller();
   await site.statusOf('api', 'Verified');
 
-  const next = await site.push(image, 'next');
-  await site.statusOf('api', (status) => status.attempt.writtenAt && status.reason === 'Soaking');
-  await Promise.all([site.landfall('suspend', 'api'), inPod(site, 'api', 'touch /state/unwell')]);
+  const next = await site.push(image, 'next', { script: 'test -n "$SETTING" && sleep 3600' });
+  await site.statusOf('api', ({ attempt }) => attempt.writtenAt);
+  await site.patch('ImageRollout', 'api', { metadata: { annotations: { 'landfall.dev/suspend': 'true' } } });
   const { fix } = await site.statusOf('api', failed('It is not rolled back yet'));
-  await inPod(site, 'api', 'rm /state/unwell');
+  await site.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' }, data: { value: 'set' } });
+  await site.kubectl('delete', 'pods', '-l', 'app=api', '--wait=false');
+  await site.kubectl('rollout', 'status', 'deploy/api');
   await site.ready('api');
   await paste(site, fix);
   const { images } = await site.statusOf('api', ({ phase }) => phase === 'Verified' || phase === 'RolledBack');

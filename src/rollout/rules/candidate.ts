@@ -55,9 +55,10 @@ export function withoutTarget(state: RolloutState, facts: Facts, problem: Stored
     const tries = 'tries' in candidate.progress ? candidate.progress.tries : 1;
     return { ...next, candidate: { ...candidate, progress: { state: 'saved', tries, problem } } };
   }
-  if (isFailedRead(problem) && !facts.isSpecNew && (write || candidate)) return afterFailedRead(next, problem);
   // A write that is under way stays as Unconfirmed, since Blocked would deny it.
-  const isOver =
-    problem.reason === 'TargetNotFound' && !(write?.writtenAt && write.progress.state !== 'noPods' && isOpen(write));
-  return withUnresolved(isOver ? withoutWrite(state, now) : next, problem, 'unobserved', now);
+  if (problem.reason === 'TargetNotFound' && !(write?.writtenAt && isOpen(write)))
+    return withUnresolved(withoutWrite(state, now), problem, 'unobserved', now);
+  const isTold = next.write?.progress.state === 'unconfirmed';
+  const keepsOutcome = isFailedRead(problem) && !facts.isSpecNew && (write || candidate);
+  return isTold || keepsOutcome ? afterFailedRead(next, problem) : withUnresolved(next, problem, 'unobserved', now);
 }
