@@ -147,13 +147,13 @@ function imageManagersOf({ metadata, spec }: WorkloadObject): ImageManager[] {
 }
 
 export function trimWorkload(object: WorkloadObject): WorkloadObject {
-  const { template, jobTemplate, selector, replicas, paused, suspend } = object.spec;
+  const { template, jobTemplate, selector, replicas, paused, suspend, backoffLimit } = object.spec;
   const { podManagementPolicy, ordinals, strategy, updateStrategy } = object.spec;
   return {
     metadata: trimBookkeeping(object).metadata,
     imageManagers: imageManagersOf(object),
     spec: {
-      ...{ selector, replicas, paused, suspend, podManagementPolicy, ordinals, strategy, updateStrategy },
+      ...{ selector, replicas, paused, suspend, backoffLimit, podManagementPolicy, ordinals, strategy, updateStrategy },
       template: template && trimTemplate(template),
       jobTemplate: jobTemplate && { spec: { template: trimTemplate(jobTemplate.spec.template) } },
     },

@@ -188,6 +188,7 @@ export interface WorkloadObject extends KubeObject {
     template?: PodTemplate;
     jobTemplate?: { spec: { template: PodTemplate; activeDeadlineSeconds?: number } };
     activeDeadlineSeconds?: number;
+    backoffLimit?: number;
     replicas?: number;
     paused?: boolean;
     suspend?: boolean;

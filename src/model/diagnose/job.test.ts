@@ -75,8 +75,8 @@ test.each([
   { events: ['Scheduled', 'Started*2', 'Preempted'], says: 'Preempted' },
   { events: ['FailedScheduling', 'SuccessfulDelete'], says: 'FailedScheduling' },
   { events: ['FailedScheduling', 'Scheduled', 'FailedMount', 'SuccessfulDelete'], says: 'FailedMount' },
-  { events: ['FailedScheduling', 'Scheduled', 'Started', 'SuccessfulDelete', 'Killing'], says: 'No pod is left' },
-  { events: [], says: 'No pod is left' },
+  { events: ['FailedScheduling', 'Scheduled', 'Started', 'SuccessfulDelete', 'Killing'], says: 'none shows why' },
+  { events: [], says: 'none shows why' },
 ])('the Events $events say "$says"', ({ events, says, container }) => {
   const given = events
     .map((text) => text.split('*'))
@@ -88,6 +88,23 @@ test.each([
   const obstacle = failureFromEvents(jobProgress(failedJob, []), given);
   expect([obstacle.problem.cause, obstacle.container]).toEqual([expect.stringContaining(says), container]);
 });
+
+test.each([
+  { containers: ['app'], failed: 1, reason: 'BackoffLimitExceeded', blamed: 'app' },
+  { containers: ['app'], failed: 3, reason: 'BackoffLimitExceeded', blamed: undefined },
+  { containers: ['app'], failed: 1, reason: 'DeadlineExceeded', blamed: undefined },
+  { containers: ['app', 'other'], failed: 1, reason: 'BackoffLimitExceeded', blamed: undefined },
+])(
+  'with no pod or Event, $reason after $failed of 2 pods with $containers blames $blamed',
+  ({ containers, failed, reason, blamed }) => {
+    const template = { spec: { restartPolicy: 'OnFailure', containers: containers.map((name) => ({ name })) } };
+    const object = job(
+      { failed, conditions: [{ type: 'Failed', status: 'True', reason }] },
+      { template, backoffLimit: 2 },
+    );
+    expect(failureFromEvents(jobProgress(object, []), []).container).toBe(blamed);
+  },
+);
 
 test.each([
   { earlier: [], judge: ['ended'] },

@@ -17,7 +17,15 @@ function failedContainer(pod: Pod): { name: string; exitCode: number } | undefin
     .sort((a, b) => (a.finishedAt ?? '').localeCompare(b.finishedAt ?? ''))[0];
 }
 
-function jobFailure({ metadata: { name, namespace } }: WorkloadObject, end: Condition, pods: Pod[]): Obstacle {
+/** A Job that gave up before too many pods had failed did so over restarts. With one container, it is clear whose. */
+function restartedContainer({ spec, status }: WorkloadObject, { reason }: Condition): string | undefined {
+  const [only, another] = slotsOf(spec.template?.spec ?? { containers: [] });
+  const hasRestarted = reason === 'BackoffLimitExceeded' && (status?.failed ?? 0) <= (spec.backoffLimit ?? 0);
+  return hasRestarted && !another && spec.template?.spec.restartPolicy === 'OnFailure' ? only?.name : undefined;
+}
+
+function jobFailure(job: WorkloadObject, end: Condition, pods: Pod[]): Obstacle {
+  const { name, namespace } = job.metadata;
   const failed = sentence(`Job ${name} failed: ${end.message ?? end.reason}`);
   // The containers of a deleted pod were killed, whatever their exit codes.
   const pod = pods
@@ -31,8 +39,11 @@ function jobFailure({ metadata: { name, namespace } }: WorkloadObject, end: Cond
     return { weight: 'fatal', container: container.name, problem: { reason: 'CrashLooping', cause, fix } };
   }
   const fix = `kubectl -n ${namespace} describe job ${name}`;
-  if (!pod)
-    return { weight: 'fatal', subject: { kind: 'Job', name }, problem: { reason: 'JobFailed', cause: failed, fix } };
+  const restarted = restartedContainer(job, end);
+  if (!pod || restarted) {
+    const problem = { reason: 'JobFailed', cause: failed, fix } as const;
+    return { weight: 'fatal', subject: { kind: 'Job', name }, container: restarted, problem };
+  }
   const { reason = 'Failed', message = '' } = pod.status;
   const cause = sentence(`${failed} Pod ${pod.metadata.name} ended as ${reason}. ${message}`);
   return { weight: 'fatal', problem: { reason: 'JobFailed', cause, fix } };
@@ -55,24 +66,28 @@ export function jobProgress(job: WorkloadObject, pods: Pod[]): Obstacle | undefi
 }
 
 /**
- * A Job deletes its pods at its deadline, or when they have restarted too often. Then only Events say why it failed:
- * its own, and those of its last pod.
+ * A Job deletes its pods at its deadline, or when they have restarted too often. Then its Events say why it failed, and
+ * those of its last pod. They may be late or lost, so a container that is known to have restarted stays at fault.
  */
-export function failureFromEvents({ weight, problem }: Obstacle, events: readonly Event[]): Obstacle {
+export function failureFromEvents(
+  { weight, problem, container: restarted }: Obstacle,
+  events: readonly Event[],
+): Obstacle {
   const find = (pattern: RegExp): Event | undefined => events.findLast(({ reason = '' }) => pattern.test(reason));
   const because = (why: string): Obstacle => ({
     weight,
     problem: { ...problem, cause: `${problem.cause} ${sentence(why)}` },
   });
   const disruption = find(/^(Evicted|Preempted|NodeNotReady)$/);
-  if (disruption) return because(`${disruption.reason}: ${disruption.message}`);
+  if (disruption && !restarted) return because(`${disruption.reason}: ${disruption.message}`);
   // An eviction through the API leaves no Event of its own.
-  if (find(/^Killing$/) && !find(/^SuccessfulDelete$/)) return because('Its pod was evicted or deleted while it ran');
+  if (find(/^Killing$/) && !find(/^SuccessfulDelete$/) && !restarted)
+    return because('Its pod was evicted or deleted while it ran');
   const restart = events.find(
     ({ reason, message = '', count = 1 }) =>
       (reason === 'Started' && count > 1) || message.startsWith('Back-off restarting'),
   );
-  const container = /\{(.+)\}/.exec(restart?.involvedObject.fieldPath ?? '')?.[1];
+  const container = /\{(.+)\}/.exec(restart?.involvedObject.fieldPath ?? '')?.[1] ?? restarted;
   if (container) {
     const cause = `${problem.cause} Container ${container} kept exiting.`;
     return { weight, container, problem: { ...problem, reason: 'CrashLooping', cause } };
@@ -81,7 +96,9 @@ export function failureFromEvents({ weight, problem }: Obstacle, events: readonl
     ? /^Failed(Mount|AttachVolume|CreatePodSandBox)?$/
     : /^Failed(Create|Scheduling)$/;
   const hindrance = events.find(({ reason = '' }) => hindrances.test(reason));
-  return because(hindrance ? `${hindrance.reason}: ${hindrance.message}` : 'No pod is left to show why');
+  return because(
+    hindrance ? `${hindrance.reason}: ${hindrance.message}` : 'Its pods were evicted or deleted, so none shows why',
+  );
 }
 
 /**
