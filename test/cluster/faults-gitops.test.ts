@@ -8,9 +8,9 @@ import { deployment, imageRollout } from '../support/manifests.ts';
 
 const application = { kind: 'Application', name: 'api' };
 const ways = [
-  { way: "a Deployment's files in Git", inGit: true, writes: ['the push'] },
+  { way: 'Git for a Deployment', inGit: true, writes: ['the push'] },
   {
-    way: "an Application's files in Git",
+    way: 'Git for an Application',
     target: application,
     inGit: true,
     writes: ['the push', 'asking for a refresh'],
@@ -59,15 +59,16 @@ realTest.for(ways)('a write to $way, and its rollback, survive a kill at each po
   expect(crashes.killedAt).toEqual(expect.arrayContaining(bothSidesOf(...way.writes, ...saves)));
 
   // The bad image's push lands with no answer. The kills begin again when it fails.
-  crashes.arm((point) => point === 'before saving the failure' || crashes.killedAt.length > 0);
+  crashes.arm((point) => point.includes('rollback') || crashes.killedAt.length > 0);
   faults.loseAnswer = way.inGit;
   const bad = await site.push(image, 'bad', { script: 'exit 1' });
   const { attempt, images } = await site.statusOf('api', reached('RolledBack', good.digest));
 
   expect([written(), await site.versions('api')]).toEqual([onceEach(good, bad, good), ['two']]);
   expect([images[0].rejected, faults.lostAnswers]).toEqual([[bad.digest], Number(way.inGit)]);
-  expect(attempt.commit).toBe(way.inGit ? origin.tip() : undefined);
-  const rollbackSaves = ['saving the failure', 'saving write Progressing', 'saving verify RolledBack'];
+  // The commit's id may be lost with the controller that pushed it, but no other may be named in its place.
+  expect([undefined, origin.tip()]).toContain(attempt.commit);
+  const rollbackSaves = ['saving rollback write Progressing', 'saving rollback verify RolledBack'];
   expect(crashes.killedAt).toEqual(expect.arrayContaining(bothSidesOf(...way.writes, ...rollbackSaves)));
   expect(crashes.witness).toMatchObject({
     verdicts: [`api Verified ${first.pinned}`, `api Verified ${good.pinned}`, `api RolledBack ${good.pinned}`],

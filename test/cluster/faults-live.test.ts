@@ -76,7 +76,7 @@ realTest('a controller that is killed at every stage of a rollback makes it once
     verdicts: ['Verified', 'RolledBack'].map((phase) => `api ${phase} ${first.pinned}`),
     falseVerdicts: [],
   });
-  const saves = ['the failure', 'write Progressing', 'verify RolledBack'];
+  const saves = ['rollback write Progressing', 'rollback verify RolledBack'];
   const points = bothSidesOf('PATCH deployments', ...saves.map((save) => `saving ${save}`));
   expect(crashes.killedAt).toEqual(expect.arrayContaining(points));
 });

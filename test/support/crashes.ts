@@ -16,8 +16,8 @@ export const readinessProbe = {
 function pointOf({ method, plural, body }) {
   if (plural === 'applications') return body.spec ? 'PATCH applications' : 'asking for a refresh';
   if (plural !== 'imagerollouts') return `${method} ${plural}`;
-  const { phase, attempt } = body.status;
-  return `saving ${attempt.failure ? 'the failure' : `${attempt.stage} ${phase}`}`;
+  const { phase, attempt = {} } = body.status;
+  return `saving ${attempt.restores || attempt.failure ? 'rollback ' : ''}${attempt.stage} ${phase}`;
 }
 
 /** A controller that, once armed, is killed at each point that it has not been killed at yet, and started again. */

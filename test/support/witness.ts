@@ -1,5 +1,3 @@
-import { outcomeOf } from '../../src/rollout/outcome.ts';
-
 /** What keeps a Deployment from running that image in every pod, by the API server's own account. */
 async function doubtsAbout(site, name, { image, digest }) {
   const [{ spec }, pods] = await Promise.all([site.get('Deployment', name), site.pods(name)]);
@@ -30,16 +28,16 @@ export function witnessFor(site) {
     verdicts: [],
     falseVerdicts: [],
     async pass({ method, plural, name, body }, send) {
-      const outcome = plural === 'imagerollouts' && outcomeOf(body?.status);
-      const isVerdict = ['Verified', 'RolledBack'].includes(outcome?.phase) && !outcomes.has(`${name} ${outcome.id}`);
-      const claimed = isVerdict && body.status.attempt.images[0];
+      const { phase, attempt } = (plural === 'imagerollouts' && body?.status) || {};
+      const outcome = `${name} ${attempt?.id} ${attempt?.startedAt} ${phase}`;
+      const claimed = ['Verified', 'RolledBack'].includes(phase) && !outcomes.has(outcome) && attempt.images[0];
       const doubts = claimed ? await doubtsAbout(site, name, claimed) : [];
       const status = await send();
       if (status >= 300) return status;
       if (claimed) {
-        outcomes.add(`${name} ${outcome.id}`);
-        witness.verdicts.push(`${name} ${outcome.phase} ${claimed.image}`);
-        witness.falseVerdicts.push(...doubts.map((doubt) => `${name} is ${outcome.phase}, but ${doubt}`));
+        outcomes.add(outcome);
+        witness.verdicts.push(`${name} ${phase} ${claimed.image}`);
+        witness.falseVerdicts.push(...doubts.map((doubt) => `${name} is ${phase}, but ${doubt}`));
       }
       const written = method === 'PATCH' && imageIn[plural]?.(body.spec);
       if (written) witness.writes[name] = [...(witness.writes[name] ?? []), written];
