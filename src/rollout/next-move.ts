@@ -4,7 +4,8 @@ import { type Action, changeTo, type Facts, type Rule } from './facts.ts';
 import { withoutWrite } from './history.ts';
 import { withoutTarget, withUnresolved } from './rules/candidate.ts';
 import { keepOtherWritersValue } from './rules/other-writers.ts';
-import { prepareAndWrite, recordWrite, settleSavedWrite } from './rules/prepare-and-write.ts';
+import { prepareAndWrite } from './rules/prepare-and-write.ts';
+import { recordWrite, settleSavedWrite } from './rules/saved-write.ts';
 import { nextLookAt, verifyWrite } from './rules/verify.ts';
 import type { RolloutState } from './state.ts';
 

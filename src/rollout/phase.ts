@@ -1,6 +1,6 @@
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Phase, Stage } from '../model/api/rollout-status.ts';
-import { type Candidate, isSaved, problemOfAttempt, type RolloutState, type Write } from './state.ts';
+import { type Candidate, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 
 export interface PhaseReport {
   phase: Phase;
@@ -68,7 +68,7 @@ function subjectOf({ write, candidate }: RolloutState): Candidate | Write | unde
     case 'restoring':
       return candidate.progress.state === 'saved' ? candidate : write;
     default:
-      return isSaved(candidate) ? candidate : write;
+      return 'tries' in candidate.progress ? candidate : write;
   }
 }
 

@@ -108,10 +108,14 @@ export function valueFor(source: Source, { image }: ImageVersion): string {
   return joinReference({ ...wanted, name: keepsName ? has.name : wanted.name });
 }
 
-export function movesFor(wants: readonly DesiredImage[]): Move[] {
-  return wants.flatMap(({ spec, version, sources }) =>
+export function movesFor(images: readonly DesiredImage[]): Move[] {
+  return images.flatMap(({ spec, version, sources }) =>
     sources.map((source) => ({ spec, version, source, from: source.image, to: valueFor(source, version) })),
   );
+}
+
+export function changesSomething(image: DesiredImage): boolean {
+  return movesFor([image]).some(({ from, to }) => from !== to);
 }
 
 export function changeOf({ spec, source, from, to, version }: Move): Change {

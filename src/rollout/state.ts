@@ -101,8 +101,10 @@ export interface RolloutState {
 
 export type SetAside = StoredProblem & { name?: string };
 
-export function isSaved(candidate: Candidate | undefined): boolean {
-  return candidate?.progress.state === 'saved' || candidate?.progress.state === 'savedAndGated';
+export type SavedCandidate = Candidate & { progress: { state: 'saved' | 'savedAndGated' } };
+
+export function savedCandidate({ candidate }: RolloutState): SavedCandidate | undefined {
+  return candidate && 'tries' in candidate.progress ? { ...candidate, progress: candidate.progress } : undefined;
 }
 
 /** Its pods are still being judged. */
@@ -116,4 +118,9 @@ export function isRollbackOrUndo({ rejects }: Pick<AttemptFields, 'rejects'>): b
 
 export function problemOfAttempt({ progress }: Candidate | Write): StoredProblem | undefined {
   return 'problem' in progress ? progress.problem : undefined;
+}
+
+export function versionIn(attempt: Candidate | Write | undefined, entry: string): ImageVersion | undefined {
+  const found = attempt?.images?.find(({ name }) => name === entry);
+  return found && { image: found.image, tag: found.tag, digest: found.digest };
 }

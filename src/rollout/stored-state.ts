@@ -5,7 +5,7 @@ import type { Attempt, RolloutStatus } from '../model/api/rollout-status.ts';
 import { attemptsOfFirstRelease } from './first-release.ts';
 import { isSameAttempt, withRecord } from './history.ts';
 import { phaseOf, shownAs, stageOf } from './phase.ts';
-import { type Candidate, isSaved, type RolloutState, type Write } from './state.ts';
+import type { Candidate, RolloutState, Write } from './state.ts';
 
 const ifAny = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
@@ -16,7 +16,7 @@ export function storedAttempt(attempt: Candidate | Write): Attempt {
     ...fields,
     ...progress,
     stage: stageOf(attempt),
-    writing: isSaved(attempt as Candidate) || undefined,
+    writing: 'tries' in progress || undefined,
     failure,
   };
 }

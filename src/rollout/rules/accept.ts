@@ -5,18 +5,17 @@ import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
-import type { Candidate, RolloutState, Write } from '../state.ts';
+import { type Candidate, type RolloutState, versionIn, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
 
 const mostRejected = 20;
 
-function withWritten(status: ImageStatus, { images, rejects }: Candidate): ImageStatus {
-  const image = images?.find(({ name }) => name === status.name);
-  if (!image) return status;
-  const { name: _, ...written } = image;
+function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
+  const written = versionIn(candidate, status.name);
+  if (!written) return status;
   const leaving = status.written?.digest;
-  if (!leaving || leaving === written.digest || !rejects?.includes(leaving)) return { ...status, written };
+  if (!leaving || leaving === written.digest || !candidate.rejects?.includes(leaving)) return { ...status, written };
   return { ...status, written, rejected: unique([...(status.rejected ?? []), leaving]).slice(-mostRejected) };
 }
 

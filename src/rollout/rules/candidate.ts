@@ -4,10 +4,33 @@ import { type Facts, isFailedRead, type Prepared } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import { stageOf } from '../phase.ts';
 import { changeOf } from '../sources.ts';
-import { type Candidate, type CandidateProgress, isOpen, isSaved, type RolloutState } from '../state.ts';
+import {
+  type Candidate,
+  type CandidateProgress,
+  type Hold,
+  isOpen,
+  type RolloutState,
+  type SavedCandidate,
+  savedCandidate,
+} from '../state.ts';
 import { withoutEvidence } from './verify.ts';
 
 type WithCandidate = RolloutState & { candidate: Candidate };
+
+export function withProgress(state: RolloutState, progress: CandidateProgress): RolloutState {
+  return { ...state, candidate: state.candidate && { ...state.candidate, progress } };
+}
+
+export function isRetryAhead({ candidate }: RolloutState, id: string, now: number): boolean {
+  return candidate?.id === id && 'retryAt' in candidate.progress && Date.parse(candidate.progress.retryAt ?? '') > now;
+}
+
+/** A write with no answer stays saved while it is held, as it may yet arrive. A refusal would keep later images out. */
+export function whileHeld(saved: SavedCandidate | undefined, hold: Hold): CandidateProgress {
+  if (!saved || (hold.state === 'refused' && !isFailedRead(hold.problem))) return hold;
+  const state = hold.state === 'gated' ? 'savedAndGated' : 'saved';
+  return { state, tries: saved.progress.tries, problem: hold.problem };
+}
 
 /** A candidate with another id goes to the history. One that was saved keeps the values that it found then. */
 export function withCandidate(
@@ -17,7 +40,7 @@ export function withCandidate(
   now: number,
 ): WithCandidate {
   const same = state.candidate?.id === proposal.id ? state.candidate : undefined;
-  if (same && isSaved(same)) return { ...state, candidate: { ...same, progress } };
+  if (same && savedCandidate(state)) return { ...state, candidate: { ...same, progress } };
   const candidate: Candidate = {
     ...proposal,
     startedAt: same?.startedAt ?? isoTime(now),
@@ -29,7 +52,7 @@ export function withCandidate(
   return { ...(same ? state : withoutCandidate(state, now)), candidate };
 }
 
-/** Refuses before there are images to name the attempt after. A saved write is settled first. */
+/** Refuses before there are images to name the attempt after. */
 export function withUnresolved(state: RolloutState, problem: StoredProblem, key: string, now: number): RolloutState {
   const progress = { state: 'unresolved', problem } as const;
   const same = state.candidate?.id === key ? state.candidate : undefined;
@@ -40,10 +63,9 @@ export function withUnresolved(state: RolloutState, problem: StoredProblem, key:
 /** A failed read changes no outcome, but a candidate that cannot go on must give up its slot and its pods. */
 export function afterFailedRead(state: RolloutState, problem: StoredProblem): RolloutState {
   const { candidate } = state;
-  if (candidate?.progress.state === 'unresolved')
-    return { ...state, candidate: { ...candidate, progress: { state: 'unresolved', problem } } };
+  if (candidate?.progress.state === 'unresolved') return withProgress(state, { state: 'unresolved', problem });
   if (candidate?.progress.state !== 'prePulling' && candidate?.progress.state !== 'preflight') return state;
-  return { ...state, candidate: { ...candidate, progress: { state: 'refused', stage: stageOf(candidate), problem } } };
+  return withProgress(state, { state: 'refused', stage: stageOf(candidate), problem });
 }
 
 /** The target is missing, or could not be read. */
@@ -51,10 +73,8 @@ export function withoutTarget(state: RolloutState, facts: Facts, problem: Stored
   const { write, candidate } = state;
   const { now } = facts;
   const next = write && isOpen(write) ? { ...state, write: withoutEvidence(write, facts, problem) } : state;
-  if (candidate && isSaved(candidate)) {
-    const tries = 'tries' in candidate.progress ? candidate.progress.tries : 1;
-    return { ...next, candidate: { ...candidate, progress: { state: 'saved', tries, problem } } };
-  }
+  const saved = savedCandidate(state);
+  if (saved) return withProgress(next, { state: 'saved', tries: saved.progress.tries, problem });
   // A write that is under way stays as Unconfirmed, since Blocked would deny it.
   if (problem.reason === 'TargetNotFound' && !(write?.writtenAt && isOpen(write)))
     return withUnresolved(withoutWrite(state, now), problem, 'unobserved', now);

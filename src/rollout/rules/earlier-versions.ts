@@ -1,5 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import type { Change, ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
+import { asJudged } from '../../model/diagnose/job.ts';
 import { isReady, statusOf } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
@@ -51,7 +52,7 @@ export function runningVersion(observation: Observation, moves: Move[]): ImageVe
   const running = moves
     .flatMap(({ source }) => slotsFedBy(source, observation))
     .flatMap(({ workload, slot }) =>
-      workload.pods.map((pod) => ({ pod, id: parseImageId(statusOf(pod, slot)?.imageID) })),
+      asJudged(workload, []).pods.map((pod) => ({ pod, id: parseImageId(statusOf(pod, slot)?.imageID) })),
     );
   if (!from || other || running.length === 0 || !running.every(({ pod }) => isReady(pod))) return undefined;
   const { name, tag, digest: pinned } = splitReference(from);

@@ -1,4 +1,5 @@
 import { isoTime } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, EditSummary } from '../../model/api/rollout-status.ts';
@@ -9,9 +10,11 @@ import type { Source } from '../../ports/target.ts';
 import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { type Candidate, isSaved, type RolloutState, type Write } from '../state.ts';
+import { type Candidate, type RolloutState, savedCandidate, type Write } from '../state.ts';
 
 export const rollingOut: StoredProblem = { reason: 'RollingOut', cause: 'The pods are to be checked.', fix: 'Wait.' };
+
+export const verifyingAgain = { state: 'verifying', problem: rollingOut } as const;
 
 export function isDrift(reason: string | undefined): boolean {
   return reason === 'WriteReverted' || reason === 'Overridden';
@@ -52,7 +55,7 @@ export function findDrift(
 /** Never fight: say who did it, and write no more. */
 export function displace(state: RolloutState, write: Write, problem: StoredProblem, now: number): RolloutState {
   const finishedAt = write.progress.state === 'displaced' ? write.progress.finishedAt : isoTime(now);
-  const rest = isSaved(state.candidate) ? state : withoutCandidate(state, now);
+  const rest = savedCandidate(state) ? state : withoutCandidate(state, now);
   return { ...rest, write: { ...write, progress: { state: 'displaced', finishedAt, problem } } };
 }
 
@@ -71,19 +74,31 @@ function reinstate(state: RolloutState, write: Write, facts: ObservedFacts): Act
   return { kind: 'update', state: { ...state, write: { ...write, progress } } };
 }
 
+/** Ends the write. Where the target still holds a part of it, that part is guarded, judged and rolled back as before. */
+function keepingIntactPlaces(state: RolloutState, write: Write, { target, now }: ObservedFacts): RolloutState {
+  const changes = write.changes?.filter((change) =>
+    target.sources.some(({ id, image }) => id === change.source && carries(image, change)),
+  );
+  const ended = withoutWrite(state, now);
+  if (!changes?.length || changes.length === write.changes?.length) return ended;
+  const images = write.images?.filter(({ name }) => changes.some((change) => change.name === name));
+  const progress = write.progress.state === 'displaced' ? verifyingAgain : write.progress;
+  return { ...ended, write: { ...write, id: fingerprint([write.id, changes]), changes, images, progress } };
+}
+
 /** Once the scope has changed, another writer's value may be replaced, and the write that it displaced is over. */
 export const keepOtherWritersValue: Rule = (state, facts) => {
-  const { write, candidate } = state;
+  const { write } = state;
   const { target, request, now } = facts;
   if (!write) return undefined;
   const changes = write.changes ?? [];
-  const unanswered = isSaved(candidate) ? candidate?.changes : undefined;
+  const unanswered = savedCandidate(state)?.changes;
   const drift = write.landedAt ? findDrift(changes, target.sources, request, unanswered) : undefined;
   const isDisplaced = write.progress.state === 'displaced';
   const isGuarded = isInScope(write, facts) || write.guardedScope === target.scope;
   const isGone = !changes.some(({ source }) => target.sources.some(({ id }) => id === source));
   if (isGuarded ? isGone && write.landedAt : isGone || drift || isDisplaced)
-    return target.isFresh ? { kind: 'update', state: withoutWrite(state, now) } : lookAfresh;
+    return target.isFresh ? { kind: 'update', state: keepingIntactPlaces(state, write, facts) } : lookAfresh;
   // A resume or a change of images replaces what stood there at the time, and not a value that comes later.
   if (!isGuarded) return { kind: 'update', state: { ...state, write: { ...write, guardedScope: target.scope } } };
   if (!write.scope && write.key === target.key)

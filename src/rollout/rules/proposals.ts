@@ -6,7 +6,8 @@ import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, TrackedImage } from '../ports.ts';
-import type { Candidate, RolloutState, SetAside, Write } from '../state.ts';
+import { changesSomething } from '../sources.ts';
+import { type Candidate, type RolloutState, type SetAside, versionIn, type Write } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
@@ -95,6 +96,7 @@ export function wantedProposal(
   tracked: readonly TrackedImage[],
 ): { proposal: Proposal; setAside: SetAside[] } | Refusal {
   const { request, target, resolved } = facts;
+  const { write, candidate } = state;
   const refusals = tracked.map(({ spec }) => resolved?.get(spec.name)).filter((answer) => answer instanceof Refusal);
   if (refusals[0] && (!request.spec.independent || refusals.length === tracked.length)) return refusals[0];
   const setAside: SetAside[] = [];
@@ -103,13 +105,15 @@ export function wantedProposal(
     const answer = resolved?.get(name);
     if (!(answer instanceof Refusal)) return answer ? [{ ...image, ...answer }] : [];
     // A failed poll changes nothing for an image that got further, or that was refused before.
-    const known = [isFailedRead(answer.problem) ? state.candidate : undefined, state.write]
-      .flatMap((attempt) => (attempt?.key === target.key ? imagesOf(attempt, facts) : []))
-      .find(({ spec }) => spec.name === name);
+    const held = isFailedRead(answer.problem) && candidate?.key === target.key ? versionIn(candidate, name) : undefined;
+    const written = versionIn(write, name);
+    const version = held ?? written;
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
+    const isAsAsked = held !== undefined || (written !== undefined && write?.key === target.key);
     if (earlier && isFailedRead(answer.problem)) setAside.push(earlier);
-    else if (earlier || !known) setAside.push({ name, ...answer.problem });
-    return known ? [{ ...image, version: known.version }] : [];
+    else if (earlier || !isAsAsked) setAside.push({ name, ...answer.problem });
+    // What was written of it stays in the attempt, and so is still guarded and verified.
+    return version && (isAsAsked || !changesSomething({ ...image, version })) ? [{ ...image, version }] : [];
   });
   return { proposal: withoutRejected(state, facts, images), setAside };
 }

@@ -5,7 +5,7 @@ import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposa
 import { withoutCandidate } from '../history.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
 import { noCommandMends, rejectedProblem } from './fixes.ts';
-import { rollingOut } from './other-writers.ts';
+import { verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
 
 const nothingEarlier: StoredProblem = {
@@ -57,7 +57,7 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
     'The last rollout was undone on request, and its image is not written again.',
     request,
   );
-  const proposal = restoringProposal(state, facts, failure?.problem ?? undone, failure?.culprit);
+  const proposal = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
   return proposal ? { ...proposal, undo } : end(nothingEarlier);
 }
 
@@ -70,6 +70,5 @@ export function confirmFailure(state: RolloutState, { request, target, pods, now
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal) return { kind: 'wait', until: now + 10 * second };
   if (pods.assessment.state === 'obstructed' && pods.assessment.own) return undefined;
-  const reopened = { ...write, progress: { state: 'verifying', problem: rollingOut } } as const;
-  return { kind: 'update', state: { ...withoutCandidate(state, now), write: reopened } };
+  return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
 }

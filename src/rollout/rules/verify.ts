@@ -15,7 +15,15 @@ import {
 } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { isOpen, isRollbackOrUndo, isSaved, type RolloutState, type Write, type WriteProgress } from '../state.ts';
+import {
+  isOpen,
+  isRollbackOrUndo,
+  type RolloutState,
+  savedCandidate,
+  versionIn,
+  type Write,
+  type WriteProgress,
+} from '../state.ts';
 import { whyRestored, withRecoveryFix } from './fixes.ts';
 import { displace, isDrift, isInScope } from './other-writers.ts';
 
@@ -166,9 +174,8 @@ function judgePods(state: RolloutState, write: Write, pods: PodFacts | Refusal, 
 
 function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
   const images = state.images.map((status) => {
-    const image = write.images?.find(({ name }) => name === status.name);
-    if (!image) return status;
-    const { name: _, ...version } = image;
+    const version = versionIn(write, status.name);
+    if (!version) return status;
     const isReplaced = status.lastVerified && status.lastVerified.digest !== version.digest;
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
@@ -185,7 +192,7 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
 /** Follows the write from Git to the target to the pods, and to its outcome. */
 export const verifyWrite: Rule = (state, facts) => {
   const { target, delivery, pods, now } = facts;
-  if (!state.write || !isOpen(state.write) || (isSaved(state.candidate) && facts.wasMade !== false)) return undefined;
+  if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
   const { landedAt, changes = [], pullRequest } = state.write;
   const isHeld = changes.every((change) => {
     const source = target.sources.find(({ id }) => id === change.source);

@@ -10,9 +10,10 @@ import { survey } from './survey.ts';
 export async function observeTarget(pass: PassInProgress, isFresh: boolean): Promise<ObservedTarget> {
   const { ports, request } = pass;
   const { spec, controls: { resume, retry } = {} } = request;
-  // Taken first, so that nothing is believed to have lasted longer than it was seen to.
   pass.facts.now = ports.now();
   const observation = await ports.target.observe(isFresh ? uncached(ports.cluster) : ports.cluster);
+  // A cache is as of its answer. A read from the API server is only known to be no older than its request.
+  if (!isFresh) pass.facts.now = ports.now();
   const { uid, revision } = observation;
   const places = spec.images.map((image) => ({ ...image, credentials: undefined, optional: undefined }));
   const { repository, branch, path, file } = spec.git ?? {};

@@ -11,7 +11,7 @@ import { suspension } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { proposalOf } from '../rules/proposals.ts';
-import { changeOf, movesFor } from '../sources.ts';
+import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { preflight } from './preflight.ts';
 import { survey } from './survey.ts';
@@ -82,8 +82,6 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
 function refusalIn(prepared: Prepared): StoredProblem | undefined {
   return 'hold' in prepared && prepared.hold.state === 'refused' ? prepared.hold.problem : undefined;
 }
-
-const changesSomething = (image: DesiredImage): boolean => movesFor([image]).some(({ from, to }) => from !== to);
 
 /** With `spec.independent`, each image that is refused by itself is set aside, and the others go on without it. */
 export async function prepare(pass: PassInProgress, proposal: Proposal): Promise<Prepared> {

@@ -1,0 +1,55 @@
+import { isoTime, minute, second } from '../../base/duration.ts';
+import { Refusal } from '../../base/problem.ts';
+import { changeTo, isFailedRead, lookAfresh, type ObservedFacts, type Rule, type WriteResult } from '../facts.ts';
+import { withoutCandidate } from '../history.ts';
+import { type RolloutState, type SavedCandidate, savedCandidate } from '../state.ts';
+import { withAcceptedWrite } from './accept.ts';
+import { isRetryAhead, whileHeld, withProgress } from './candidate.ts';
+import { driftUnderSaved, isInScope } from './other-writers.ts';
+import { savedProposal } from './proposals.ts';
+import { giveUpIfFinal } from './rollback.ts';
+
+function afterWrite(state: RolloutState, saved: SavedCandidate, result: WriteResult): RolloutState {
+  const { tries } = saved.progress;
+  if (result.outcome === 'accepted') return withAcceptedWrite(state, saved, result.receipt, result.at);
+  // An earlier try may still arrive.
+  if (result.outcome === 'withheld')
+    return withProgress(state, tries > 1 ? whileHeld(saved, result.hold) : result.hold);
+  const { outcome, problem, notBefore, at } = result;
+  const pause = outcome === 'refused' ? minute : Math.min(minute, 5 * second * tries);
+  const retryAt = isoTime(Math.max(notBefore, at + pause));
+  if (outcome === 'unanswered') return withProgress(state, { state: 'saved', tries, problem, retryAt });
+  return giveUpIfFinal(withProgress(state, { state: 'refused', stage: 'write', problem, retryAt }), at);
+}
+
+/** Takes in the answer to this pass's write. What was observed is from before it, so an accepted one ends the pass. */
+export const recordWrite: Rule = (state, { written, now }) => {
+  const saved = savedCandidate(state);
+  if (written && saved && !saved.progress.problem) return changeTo(state, afterWrite(state, saved, written));
+  return written?.outcome === 'accepted' ? { kind: 'wait', until: now } : undefined;
+};
+
+/** Whether the saved write is known not to have been made. Until it is, nothing else is judged or written. */
+export function isKnownUnmade({ wasMade }: ObservedFacts): boolean {
+  return wasMade === false || (wasMade instanceof Refusal && !isFailedRead(wasMade.problem));
+}
+
+/** After a crash or a lost answer, finds out whether the write was made. */
+export const settleSavedWrite: Rule = (state, facts) => {
+  const { target, wasMade, now } = facts;
+  const saved = savedCandidate(state);
+  if (!saved || facts.written || isRetryAhead(state, saved.id, now)) return undefined;
+  if (!target.isFresh) return lookAfresh;
+  const proposal = savedProposal(saved, facts);
+  if (!proposal) return changeTo(state, withoutCandidate(state, now));
+  if (wasMade === undefined) return { kind: 'checkSaved', proposal };
+  if (wasMade === true) return changeTo(state, withAcceptedWrite(state, saved, { immediate: false }, now));
+  if (wasMade && !isKnownUnmade(facts))
+    return changeTo(
+      state,
+      withProgress(state, { state: 'saved', tries: saved.progress.tries, problem: wasMade.problem }),
+    );
+  if (!isInScope(saved, facts)) return changeTo(state, withoutCandidate(state, now));
+  const drift = driftUnderSaved(state, saved, facts);
+  return drift && changeTo(state, withProgress(state, whileHeld(saved, { state: 'gated', problem: drift })));
+};
