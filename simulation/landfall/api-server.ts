@@ -33,21 +33,26 @@ function effectOf({ method, resource, subresource }: ApiRequest): Effect | undef
 
 /** Answers the requests of the real `KubeApi` from a cluster of the world. */
 export class ApiServer {
+  /** Statuses that a process has had as answers. Its cache has them, so their echo in a watch would only cost time. */
+  readonly #answeredIn = new WeakMap<KubeObject, number>();
+
   constructor(
     private readonly cluster: Cluster,
     private readonly effects: Effects,
   ) {}
 
-  send(request: ApiRequest): Promise<unknown> {
+  async send(request: ApiRequest): Promise<unknown> {
     const { method, verb, resource } = request;
     const isHome = this.cluster === this.effects.world.home;
     if (method !== 'GET')
       this.effects.witness.sends(`${verb} ${resource?.plural}${isHome ? '' : ' in another cluster'}`);
-    return this.effects.perform(
+    const answer = await this.effects.perform(
       effectOf(request),
       () => (method === 'GET' ? this.#read(request) : this.#write(request)),
       () => unreachable(this.cluster.server, 'the connection was reset'),
     );
+    if (request.subresource === 'status') this.#answeredIn.set(answer as KubeObject, this.cluster.clock.life);
+    return answer;
   }
 
   /** The lines of a watch. It lasts until it is aborted, and holds its events back while its kind is stale. */
@@ -55,16 +60,20 @@ export class ApiServer {
     const { store, clock } = this.cluster;
     const [{ life }, plural, matches] = [clock, request.resource?.plural ?? '', filterOf(request)];
     const { watchEveryMs } = this.effects.world.setup;
-    const lines: string[] = [];
+    /** By uid. Landfall looks only between batches, so each object's last change is all that it could see. */
+    const batch = new Map<string | undefined, Change>();
     let wake: (() => void) | undefined;
     const deliver = (): void => {
       if (this.effects.world.troubles.has(`stale ${kindsOf(plural)}`)) clock.inProcess(500, deliver);
       else wake?.();
     };
-    const watcher = ({ type, object, plural: changed }: Change): void => {
+    const watcher = (change: Change): void => {
       if (clock.life !== life || request.signal?.aborted) store.watchers.delete(watcher);
-      else if (changed === plural && matches(object) && lines.push(JSON.stringify({ type, object })) === 1)
-        clock.inProcess(watchEveryMs - (clock.now % watchEveryMs), deliver);
+      else if (change.plural === plural && matches(change.object)) {
+        if (batch.size === 0) clock.inProcess(watchEveryMs - (clock.now % watchEveryMs), deliver);
+        batch.delete(change.object.metadata.uid);
+        batch.set(change.object.metadata.uid, change);
+      }
     };
     store.changes.slice(Number(request.query?.resourceVersion)).forEach(watcher);
     store.watchers.add(watcher);
@@ -73,7 +82,9 @@ export class ApiServer {
         wake = resolve;
       });
       if (request.signal?.aborted) return;
-      yield `${lines.splice(0).join('\n')}\n`;
+      const news = [...batch.values()].filter(({ object }) => this.#answeredIn.get(object) !== life);
+      batch.clear();
+      yield news.map((change) => `${JSON.stringify(change)}\n`).join('');
     }
   }
 
