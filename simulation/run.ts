@@ -35,7 +35,7 @@ class Run {
   async play(): Promise<void> {
     const { clock, setup } = this.#world;
     // The first pods are Ready before Landfall starts, and Landfall has had a look before the first event.
-    await clock.advance(15 * second);
+    await clock.advance(19 * second);
     if (setup.driver === 'controller') this.#process.startController(0);
     await clock.advance(second);
     for (const { wait, event, trigger } of this.history.steps) {

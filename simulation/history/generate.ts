@@ -3,7 +3,7 @@ import type { AppSetup, AppTrouble, Event, History, ImageName, Settings, Setup, 
 
 const leastEvents = 50;
 
-function appOf(random: Random, name: string, driver: Setup['driver']): AppSetup {
+function appOf(random: Random, name: string, driver: Setup['driver'], limit: number): AppSetup {
   const isGated = (probability: number): boolean => driver === 'controller' && random.chance(probability);
   const follow = random.pick(['stable', 'stable', 'semver']);
   const b = random.chance(0.35) && follow;
@@ -29,7 +29,7 @@ function appOf(random: Random, name: string, driver: Setup['driver']): AppSetup 
       approval: isGated(0.2),
       window: isGated(0.08),
       signature: isGated(0.06),
-      prePull: random.chance(0.25),
+      prePull: random.chance(limit ? 0.7 : 0.2),
       suspend: false,
     },
   };
@@ -73,6 +73,12 @@ function appChoices(random: Random, setup: Setup, { name: app, kind, writer, set
     { weight: 16, make: push },
     { weight: 1.5, make: () => ({ type: 'moveTag', app, image: image(), back: 1 + back() }) },
     { weight: 1.5, make: () => ({ type: 'deleteImage', app, image: image(), back: back() }) },
+    // Withdrawn while its pull is under way.
+    plain(
+      setup.limit * 2,
+      { type: 'push', app, image: 'a', behaviour: 'slow' },
+      { type: 'deleteImage', app, image: 'a', back: 0 },
+    ),
     { weight: settings.signature ? 2 : 0, make: () => ({ type: 'sign', app, image: image(), back: 0 }) },
     { weight: 1.2, make: () => ({ type: 'hotfix', app, image: image(), back: back() }) },
     plain(0.8, { type: 'revert', app }),
@@ -192,7 +198,13 @@ export function generate(seed: number): History {
   const names = driver === 'controller' && random.chance(0.2) ? ['api', 'web'] : ['api'];
   const limit = names.length > 1 && random.chance(0.75) ? 1 : 0;
   const watchEveryMs = random.pick([10, 500, 1000, 1500, 1500, 1500]);
-  const setup: Setup = { seed, driver, limit, watchEveryMs, apps: names.map((name) => appOf(random, name, driver)) };
+  const setup: Setup = {
+    seed,
+    driver,
+    limit,
+    watchEveryMs,
+    apps: names.map((name) => appOf(random, name, driver, limit)),
+  };
   const all = [...globalChoices(random, setup), ...setup.apps.flatMap((app) => appChoices(random, setup, app))];
   // Swarm testing: a history that lacks some kinds of event goes deeper with the others.
   const choices = all.filter(({ weight }) => weight > 0 && (weight >= 8 || random.chance(0.6)));

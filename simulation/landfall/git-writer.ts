@@ -29,6 +29,14 @@ function checkStanding(git: Git, wanted: Images): void {
   if (!git.openRequest && last?.state === 'closed') throw new Refusal(closed(last));
 }
 
+/** A value that came since the plan may be a hotfix. */
+function checkAsPlanned({ images }: Commit, { edits = [] }: Attempt): void {
+  if (edits.some(({ where, from, to }) => images[where] !== from && images[where] !== to))
+    throw new Refusal(problem('WriteRejected', 'A commit changed the value while the write was prepared.'), {
+      retryAt: 0,
+    });
+}
+
 function deliveryOf({ workload }: App, git: Git, attempt: Attempt): Delivery {
   const wanted = Object.fromEntries((attempt.changes ?? []).map(({ source, to }) => [source, to]));
   const missing = editsAt(git.tip, wanted);
@@ -90,6 +98,7 @@ export function modelGitWriter(effects: Effects, app: App, git: Git): Writer {
         return git.tip;
       });
       if (editsAt(tip, wanted).length === 0) return { immediate: false, commit: tip.id };
+      if (!isProposing) checkAsPlanned(tip, context.attempt);
       await context.confirm();
       effects.witness.sends('push to Git');
       // When someone else pushed first, it is planned again on the new tip.
@@ -113,7 +122,11 @@ export function modelGitWriter(effects: Effects, app: App, git: Git): Writer {
       const delivery = await orRefusal(ask('read', () => deliveryOf(app, git, attempt)));
       const wakeAt = Date.now() + 15 * second;
       if (!(delivery instanceof Refusal)) return { ...delivery, wakeAt };
-      return { wakeAt, obstacle: attempt.pullRequest ? awaitingMerge(attempt.pullRequest) : notSynced };
+      return {
+        wakeAt,
+        isUnknown: true,
+        obstacle: attempt.pullRequest ? awaitingMerge(attempt.pullRequest) : notSynced,
+      };
     },
   };
 }

@@ -4,7 +4,6 @@ import { type Build, publicKey, type Registry, registryHost } from './registry.t
 import { Store } from './store.ts';
 
 export const nodeNames = ['n1', 'n2', 'n3'];
-const pullMs = 6 * second;
 
 export const notFound = (image: string): string => `failed to resolve reference "${image}": ${image}: not found`;
 
@@ -44,9 +43,10 @@ export class Cluster {
 
   runPullPod(given: Pod): Pod {
     const pod = this.store.put('pods', { ...given, status: { phase: 'Pending' } });
-    this.clock.after(pullMs, () => {
+    const image = pod.spec.containers[0]?.image ?? '';
+    const isLarge = this.registry.resolve(image)?.behaviour === 'slow';
+    this.clock.after((isLarge ? 40 : 4) * second, () => {
       if (!this.store.get('pods', pod.metadata.name)) return;
-      const image = pod.spec.containers[0]?.image ?? '';
       const build = this.pull(pod.spec.nodeName ?? '', image);
       const status = build
         ? { imageID: `${registryHost}/${build.path}@${build.digest}`, state: { terminated: { exitCode: 128 } } }

@@ -49,7 +49,7 @@ interface Container extends ContainerFacts {
 
 const readyAfter: Partial<Record<Behaviour, number>> = { good: 2, slow: 35, crashLater: 2 };
 const exitsAfter: Partial<Record<Behaviour, number>> = { crash: 1, crashLater: 40 };
-const succeedsAfter: Partial<Record<Behaviour, number>> = { good: 8, slow: 70 };
+const succeedsAfter: Partial<Record<Behaviour, number>> = { good: 14, slow: 70 };
 
 /** A pod, with the scheduler and the kubelet that drive it. */
 export class ModelPod {
