@@ -38,6 +38,7 @@ function podsText({ pods, jobs }: Snapshot): string {
 export class Journal {
   readonly violations = new Set<string>();
   readonly story: string[] = [];
+  passes = 0;
   readonly #lastSaid = new Map<App, string>();
 
   constructor(

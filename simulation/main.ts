@@ -18,6 +18,7 @@ const options = {
   replay: { type: 'string' },
   kind: { type: 'string', default: '' },
   save: { type: 'string' },
+  shrink: { type: 'boolean' },
   whole: { type: 'boolean' },
   verbose: { type: 'boolean' },
 } as const;
@@ -56,8 +57,15 @@ async function hunt(flags: Flags): Promise<boolean> {
     ...violationLines(tally),
     `${tally.failed} of ${tally.histories} histories had a violation (${cost}).`,
   ]);
-  if (tally.failed > 0) print(['To see one: npm run simulate -- --seed SEED --kind WORDS']);
+  for (const [kind, { seed }] of flags.shrink ? Object.entries(tally.violations) : [])
+    print(['', `Seed ${seed}: ${kind}`, ...(await storyLines(await shrink(generate(seed), kind), kind, flags))]);
+  if (tally.failed > 0 && !flags.shrink) print(['To see one: npm run simulate -- --seed SEED --kind WORDS']);
   return tally.failed === 0;
+}
+
+async function storyLines(history: History, stopAt: string | undefined, { verbose }: Flags): Promise<string[]> {
+  const { story } = await run(history, { story: verbose ? 'verbose' : 'brief', stopAt });
+  return [...describeSetup(history.setup), '', ...story, ''];
 }
 
 /** Tells one history. A seed's is shrunk to its first violation whose kind has the given words. */
@@ -67,18 +75,11 @@ async function tell(flags: Flags): Promise<boolean> {
     : generate(wholeNumber('seed', flags.seed ?? ''));
   const { violations } = await run(given);
   const kind = [...violations].find((one) => one.includes(flags.kind));
-  const history = kind && !flags.whole && !flags.replay ? await shrink(given, kind) : given;
-  const { story } = await run(history, {
-    story: flags.verbose ? 'verbose' : 'brief',
-    stopAt: flags.whole ? undefined : kind,
-  });
+  const isShrunk = kind !== undefined && !flags.whole && !flags.replay;
+  const history = isShrunk ? await shrink(given, kind) : given;
   if (flags.save) writeFileSync(flags.save, `${JSON.stringify(history, undefined, 2)}\n`);
-  print([
-    ...describeSetup(history.setup),
-    '',
-    ...story,
-    ...(kind ? [] : ['', `No ${flags.kind ? 'such ' : ''}violation.`]),
-  ]);
+  if (isShrunk || flags.whole || flags.replay) print(await storyLines(history, isShrunk ? kind : undefined, flags));
+  if (!kind) print([`No ${flags.kind ? 'such ' : ''}violation.`]);
   return kind === undefined;
 }
 

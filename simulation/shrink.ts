@@ -1,6 +1,9 @@
 import type { AppSetup, History, Settings, Step } from './history/history.ts';
 import { run } from './run.ts';
 
+/** Bounds the work in passes and not in time, so that a seed always shrinks to the same history. */
+const mostPasses = 25_000;
+
 const plainApp: Partial<AppSetup> = {
   kind: 'Deployment',
   replicas: 1,
@@ -46,10 +49,12 @@ function simplerApps(app: AppSetup): AppSetup[] {
 
 /** Tries ever simpler histories, and keeps each that still shows a violation of this kind. */
 export async function shrink(history: History, kind: string): Promise<History> {
-  let best = history;
+  let [best, passes] = [history, 0];
   const adopts = async (candidate: History): Promise<boolean> => {
-    if (JSON.stringify(candidate) === JSON.stringify(best) || !(await run(candidate, { stopAt: kind })).isOver)
-      return false;
+    if (passes > mostPasses || JSON.stringify(candidate) === JSON.stringify(best)) return false;
+    const journal = await run(candidate, { stopAt: kind });
+    passes += journal.passes;
+    if (!journal.isOver) return false;
     best = candidate;
     return true;
   };

@@ -2,7 +2,7 @@ import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import { second } from '../clock.ts';
 import type { Snapshot } from '../world/workload.ts';
 import type { Dossier, Expect, Pass } from './dossier.ts';
-import { entriesOf, runs, type Subject, standingWrite, states, statesSince, subjectOf, witnesses } from './facts.ts';
+import { entriesOf, isIdle, runs, type Subject, standingWrite, states, statesSince, subjectOf } from './facts.ts';
 
 /** A status that Landfall stores, or with which a command ends. The dossier still has the one before. */
 export interface Claim {
@@ -44,9 +44,10 @@ function checkSuccess(claim: Claim): void {
   if (!isNews(claim) && status.summary?.image === dossier.status.summary?.image) return;
   const again = dossier.claimed.has(outcomeKey(status)) && isNews(claim) ? ' again' : '';
   if (status.phase === 'NoPods') {
-    const isIdle = (state: Snapshot): boolean =>
-      app.setup.kind === 'CronJob' ? witnesses(app, state, world.clock.now).length === 0 : state.pods.length === 0;
-    expect(`S2 NoPods${again}, while pods run`, seen.some(isIdle));
+    expect(
+      `S2 NoPods${again}, while pods run`,
+      seen.some((state) => isIdle(app, state)),
+    );
     expect(
       `S2 NoPods${again}, for an image that the target lacks`,
       seen.some(({ revision }) => states(revision.images, subject)),
@@ -79,13 +80,17 @@ function checkRecords({ dossier, status, seen, expect }: Claim): void {
   }
 }
 
-function noteProof({ dossier, status }: Claim): void {
+function noteProof({ dossier, status, seen }: Claim): void {
   const isGood = (phase = ''): boolean => [...successes, 'RolledBack'].includes(phase);
   const recorded = status.history?.filter(({ phase }) => isGood(phase)).slice(0, 1) ?? [];
   const verified = status.images?.flatMap(({ lastVerified }) => lastVerified?.digest ?? []) ?? [];
+  // An image that is set aside shows as Blocked in place of the others' NoPods.
+  const isNoPods =
+    status.phase === 'Blocked' &&
+    seen.some((state) => isIdle(dossier.app, state) && states(state.revision.images, subjectOf(status)));
   const digests = new Set([
     ...verified,
-    ...(isGood(status.phase) ? subjectOf(status).values() : []),
+    ...(isGood(status.phase) || isNoPods ? subjectOf(status).values() : []),
     ...recorded.flatMap(({ changes = [] }) => changes.map(({ digest }) => digest)),
   ]);
   for (const digest of verified) dossier.proved.add(digest);

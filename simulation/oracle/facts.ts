@@ -62,6 +62,12 @@ export function runs({ setup }: App, snapshot: Snapshot, subject: Subject): bool
   return pods.length > 0 && pods.every((pod) => pod.readySince !== undefined && podRuns(pod, subject));
 }
 
+/** Nothing runs from the present spec. */
+export function isIdle({ setup }: App, { pods, jobs, revision }: Snapshot): boolean {
+  if (setup.kind !== 'CronJob') return pods.length === 0;
+  return !jobs.some(({ state, pod }) => state === 'running' && pod.revision === revision);
+}
+
 /** It runs, and its rollout has finished. */
 export function isWell(app: App, snapshot: Snapshot, subject: Subject): boolean {
   const { pods, replicas, revision } = snapshot;

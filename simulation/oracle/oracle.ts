@@ -16,7 +16,7 @@ import { checkAtRest } from './liveness.ts';
 import { checkWrite } from './writes.ts';
 
 /** Far more than any history needs. */
-const mostPasses = 3000;
+const mostPasses = 2000;
 /** A command's last pass, with one slow answer in it. */
 const lastPassMs = 10 * second;
 
@@ -41,7 +41,7 @@ export class Oracle implements Witness {
   readonly #dossiers = new Map<App, Dossier>();
   /** A pass outlives the dossier of a rollout that is made anew. */
   readonly #passes = new Map<App, Pass>();
-  #passCount = 0;
+
   readonly #expect: Expect = (kind, holds) => this.journal.checked(kind, holds);
 
   constructor(
@@ -59,7 +59,7 @@ export class Oracle implements Witness {
     // Each command is a request of its own, and knows nothing of those before it.
     if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
     this.journal.count('passes', 'begun');
-    if (++this.#passCount < mostPasses) return;
+    if (++this.journal.passes < mostPasses) return;
     this.#expect('L1 passes never stop', false);
     clock.halt();
   }
