@@ -14,7 +14,7 @@ export interface JournalOptions {
   coverage?: Coverage;
   /** Only violations of this kind count, and the history ends at the first. */
   stopAt?: string;
-  /** `verbose` adds each status whole, and the errors that end passes. */
+  /** `verbose` adds each status whole, and each pass and the error that ends it. */
   story?: 'brief' | 'verbose';
 }
 

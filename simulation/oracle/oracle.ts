@@ -59,6 +59,7 @@ export class Oracle implements Witness {
     // Each command is a request of its own, and knows nothing of those before it.
     if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
     this.journal.count('passes', 'begun');
+    this.journal.note(`${app.name}: a pass begins.`, true);
     if (++this.journal.passes < mostPasses) return;
     this.#expect('L1 passes never stop', false);
     clock.halt();

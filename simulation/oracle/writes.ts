@@ -20,7 +20,7 @@ const questionsMs = 200;
 /** The pods' way to an image is tried again when the answer is older than this. */
 const preflightMs = 3 * second;
 
-/** What changed after this is a race that no client can win. */
+/** What changed after this is a race that no client can win. A status is saved with a precondition, so it asks too. */
 function askedAt({ world, statusAt }: Dossier): number {
   const { now } = world.clock;
   return world.troubles.hadSince('slowAnswer', now - questionsMs)
@@ -34,13 +34,13 @@ function checkPermission({ dossier, pass, write, expect }: Arrival): void {
   const intents = app.intents.slice(
     Math.max(
       0,
-      app.intents.findLastIndex(({ at }) => at <= asked),
+      app.intents.findLastIndex(({ at }) => at < asked),
     ),
   );
   const isSuspended = ({ settings, controls }: Intent): boolean => settings.suspend || controls.suspend === 'true';
   const sincePass = app.intents.slice(app.intents.indexOf(pass.intent));
   expect('S7 a write while suspended', !intents.every(isSuspended));
-  expect('S7 a write for a deleted rollout', !sincePass.some(({ isDeleted, at }) => isDeleted && at <= asked));
+  expect('S7 a write for a deleted rollout', !sincePass.some(({ isDeleted, at }) => isDeleted && at < asked));
   if (write.isRestore) return;
   expect('S7 a write while all are paused', world.pausedAt === undefined || world.pausedAt > asked);
   if (pass.intent.settings.window)
@@ -149,7 +149,8 @@ export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: 
   checkPermission(arrival);
   checkScope(arrival);
   if (!write.isRestore) checkGates(arrival);
-  else if (status.attempt?.restores?.reason !== 'DigestRejected') checkRollback(arrival);
+  else if (status.attempt?.restores?.reason !== 'DigestRejected' && pass.intent.controls.undo === status.handled?.undo)
+    checkRollback(arrival);
   const replacesTheirs = (name: string): boolean =>
     dossier.overridden.has(name) && dossier.digestOf(before[name]) !== dossier.digestOf(images[name]);
   // A pull request replaces nothing until a person merges it.
