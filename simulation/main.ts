@@ -12,6 +12,7 @@ import { addTally, coverageLines, emptyTally, runSeeds, type Tally, violationLin
 
 const options = {
   histories: { type: 'string', default: '100000' },
+  seconds: { type: 'string' },
   from: { type: 'string', default: '1' },
   workers: { type: 'string', default: String(availableParallelism()) },
   seed: { type: 'string' },
@@ -25,7 +26,7 @@ const options = {
 
 type Flags = ReturnType<typeof parseArgs<{ options: typeof options }>>['values'];
 
-const seedsAtOnce = 50;
+const seedsAtOnce = 20;
 const print = (lines: string[]): void => console.log(lines.join('\n'));
 
 function wholeNumber(flag: string, text: string): number {
@@ -38,9 +39,14 @@ async function hunt(flags: Flags): Promise<boolean> {
   const [tally, startedAt] = [emptyTally(), performance.now()];
   let next = wholeNumber('from', flags.from);
   const end = next + wholeNumber('histories', flags.histories);
+  const stopAt = flags.seconds ? startedAt + 1000 * wholeNumber('seconds', flags.seconds) : Number.POSITIVE_INFINITY;
+  // Ctrl-C ends the run with what it has so far.
+  process.once('SIGINT', () => {
+    next = end;
+  });
   const work = async (): Promise<void> => {
     const worker = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 96 } });
-    while (next < end) {
+    while (next < end && performance.now() < stopAt) {
       worker.postMessage([next, Math.min(seedsAtOnce, end - next)]);
       next += seedsAtOnce;
       addTally(tally, (await once(worker, 'message'))[0] as Tally);
