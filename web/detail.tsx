@@ -1,5 +1,5 @@
 import { Fragment, type JSX } from 'preact';
-import type { Card, ImageView, Meter, PastAttempt } from '../src/features/dashboard/model.ts';
+import type { Card, ImageView, Meter, PastAttemptView } from '../src/features/dashboard/model.ts';
 import { ago, digestColours, shortDigests, webLink } from './format.ts';
 import { Bar, Dot, Fix, Stages, State } from './parts.tsx';
 import { Steering } from './steering.tsx';
@@ -61,7 +61,7 @@ function Meters({ title, meters }: { title: string; meters: Meter[] }): JSX.Elem
   );
 }
 
-function History({ history }: { history: PastAttempt[] }): JSX.Element {
+function History({ history }: { history: PastAttemptView[] }): JSX.Element {
   return (
     <section>
       <h3>History</h3>

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 
 /** Takes the arguments and flags that its command declares, and resolves with the exit code. */
-export type Action = (args: never, flags: never) => Promise<number>;
+export type CommandAction = (args: never, flags: never) => Promise<number>;
 
 /** A command's surface. It imports nothing heavy, so that `--help` is quick. */
 export interface CommandDefinition {
@@ -12,7 +12,7 @@ export interface CommandDefinition {
   configure(command: Command): void;
   /** For flags that the features declare, which only this command should pay to load. */
   addFeatureFlags?(command: Command): Promise<void>;
-  load(): Promise<Action>;
+  load(): Promise<CommandAction>;
 }
 
 export interface ClusterOptions {

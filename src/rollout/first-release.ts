@@ -4,17 +4,17 @@ import type { CandidateProgress, RolloutState, Write, WriteProgress } from './st
 
 /** The first release kept one attempt, with no tag. Its state is read from its phase, and its write from the history. */
 
-type Outcome = Pick<PastAttempt, 'phase' | 'reason' | 'cause' | 'fix'>;
+type RecordedOutcome = Pick<PastAttempt, 'phase' | 'reason' | 'cause' | 'fix'>;
 
 function problemIn({
   reason = 'RollingOut',
   cause = 'It is being rolled out.',
   fix = 'Wait.',
-}: Outcome): StoredProblem {
+}: RecordedOutcome): StoredProblem {
   return { reason, cause, fix };
 }
 
-function writeProgress(outcome: Outcome, attempt: Partial<Attempt> & { startedAt: string }): WriteProgress {
+function writeProgress(outcome: RecordedOutcome, attempt: Partial<Attempt> & { startedAt: string }): WriteProgress {
   const { finishedAt, failure, culprit, verifyingSince, failingSince, steadySince, steadyPods } = attempt;
   const problem = problemIn(outcome);
   const endedAt = finishedAt ?? attempt.startedAt;
@@ -34,7 +34,7 @@ function writeProgress(outcome: Outcome, attempt: Partial<Attempt> & { startedAt
   return { state: attempt.landedAt ? 'verifying' : 'delivering', problem, verifyingSince, failingSince };
 }
 
-function candidateProgress(outcome: Outcome, { stage, writing, retryAt }: Attempt): CandidateProgress {
+function candidateProgress(outcome: RecordedOutcome, { stage, writing, retryAt }: Attempt): CandidateProgress {
   const problem = problemIn(outcome);
   if (writing) return { state: 'saved', tries: 1, retryAt };
   if (outcome.phase === 'Planned') return { state: 'planned' };

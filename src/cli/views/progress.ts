@@ -6,7 +6,7 @@ import { joinReference, shortDigests, splitReference } from '../../model/image/r
 import { canRedraw, paint, paintOutcome, plain } from './print.ts';
 import { editLines, podsOf } from './rollout.ts';
 
-export interface Progress {
+export interface RolloutProgress {
   show(state: RolloutStatus): void;
   end(): void;
 }
@@ -50,7 +50,7 @@ function stageLines(state: RolloutStatus, observeOnly: boolean): StageLine[] {
 const lineText = ({ stage, text }: StageLine): string => `${stage.padEnd(9)} ${plain(shortDigests(text))}`;
 
 /** For logs: each thing is said once, when it becomes true. */
-function plainProgress(observeOnly: boolean): Progress {
+function plainProgress(observeOnly: boolean): RolloutProgress {
   let said = new Set<string>();
   return {
     show(state) {
@@ -72,7 +72,7 @@ function plainProgress(observeOnly: boolean): Progress {
   };
 }
 
-async function liveProgress(observeOnly: boolean): Promise<Progress> {
+async function liveProgress(observeOnly: boolean): Promise<RolloutProgress> {
   const { createLogUpdate } = await import('log-update');
   const { stderr } = process;
   const update = createLogUpdate(stderr, { showCursor: true });
@@ -120,6 +120,6 @@ async function liveProgress(observeOnly: boolean): Promise<Progress> {
 }
 
 /** Progress goes to stderr: redrawn in place on a terminal, plain lines elsewhere. */
-export async function openProgress(observeOnly: boolean): Promise<Progress> {
+export async function openProgress(observeOnly: boolean): Promise<RolloutProgress> {
   return canRedraw() ? liveProgress(observeOnly) : plainProgress(observeOnly);
 }

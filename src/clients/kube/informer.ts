@@ -9,7 +9,7 @@ import { apiError, hasStatus } from './errors.ts';
 import { pathOf, type Resource } from './resource.ts';
 import { Store } from './store.ts';
 
-export type Change<T> = (before: T | undefined, after: T | undefined) => void;
+export type ChangeListener<T> = (before: T | undefined, after: T | undefined) => void;
 
 export interface InformerOptions {
   log?: Log;
@@ -44,7 +44,7 @@ export class Informer<T extends KubeObject> {
   readonly store = new Store<T>();
   /** Settles with the first listing. If that fails, the informer has stopped. */
   readonly ready: Promise<void>;
-  readonly #handlers = new Set<Change<T>>();
+  readonly #handlers = new Set<ChangeListener<T>>();
   readonly #stop = new AbortController();
   readonly #log: Log;
   readonly #watchMs: number;
@@ -67,7 +67,7 @@ export class Informer<T extends KubeObject> {
   }
 
   /** Not called for a change to nothing but trimmed fields. */
-  onChange(handler: Change<T>): void {
+  onChange(handler: ChangeListener<T>): void {
     this.#handlers.add(handler);
   }
 

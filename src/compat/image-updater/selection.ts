@@ -14,11 +14,10 @@ import { compileFilter } from '../../model/select/filter.ts';
 import { compileGlob } from '../../model/select/glob.ts';
 import { parseRange } from '../../model/select/range.ts';
 import { checked, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
+import type { Strategy } from './registries-conf/strategy.ts';
 import { orderOfStrategy, patternOfAllowTags } from './registries-conf/strategy.ts';
 
 /** Turns an image's name, strategy and filters into what a rollout follows. */
-
-type Strategy = NonNullable<Selection['order']> | 'digest';
 
 export interface ImageConstraint {
   name: string;

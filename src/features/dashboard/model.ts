@@ -42,7 +42,7 @@ export interface Meter {
   total: number;
 }
 
-export interface PastAttempt {
+export interface PastAttemptView {
   at: string;
   state: string;
   tone: Tone;
@@ -73,7 +73,7 @@ export interface Card {
   meters?: Meter[];
   nodes?: Meter[];
   /** The latest attempt first. */
-  history?: PastAttempt[];
+  history?: PastAttemptView[];
   /** What may be asked of it, and of which attempt. */
   steering?: { verbs: Verb[]; attempt?: string };
 }

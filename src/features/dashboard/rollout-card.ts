@@ -9,7 +9,7 @@ import { describeState } from '../../rollout/outcome.ts';
 import { versionsToRestore } from '../../rollout/rules/earlier-versions.ts';
 import { isDrift } from '../../rollout/rules/other-writers.ts';
 import { stateFrom } from '../../rollout/stored-state.ts';
-import type { Card, ImageView, Note, PastAttempt, StageMark, Verb } from './model.ts';
+import type { Card, ImageView, Note, PastAttemptView, StageMark, Verb } from './model.ts';
 import { toneOf, worstOf } from './tone.ts';
 
 const shownStages = ['resolve', 'preflight', 'pre-pull', 'write', 'verify'];
@@ -42,7 +42,7 @@ function imageView(status: ImageStatus): ImageView {
   };
 }
 
-function historyOf(status: RolloutStatus): PastAttempt[] {
+function historyOf(status: RolloutStatus): PastAttemptView[] {
   const { attempt, history = [], phase, reason, cause, fix } = status;
   return [...(attempt ? [{ ...attempt, phase, reason, cause, fix }] : []), ...history].map((record) => {
     const { startedAt: at, phase: state = 'Progressing', changes = [], commit, pullRequest } = record;

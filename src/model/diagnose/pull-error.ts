@@ -17,7 +17,7 @@ export interface PullDiagnosis {
   permanent: boolean;
 }
 
-type Rule = [pattern: RegExp, reason: Reason, permanent: boolean, cause: string, fix: string];
+type PullErrorRule = [pattern: RegExp, reason: Reason, permanent: boolean, cause: string, fix: string];
 
 const useResolve = 'Roll out a tag or digest that exists; landfall resolve prints one.';
 
@@ -25,7 +25,7 @@ const useResolve = 'Roll out a tag or digest that exists; landfall resolve print
  * The kubelet tries each login and joins the errors, so the last is often a mere anonymous refusal. The attempt
  * that got furthest is the one that matters, and comes first here.
  */
-const rules: Rule[] = [
+const rules: PullErrorRule[] = [
   [
     /no space left on device|disk quota exceeded/,
     'ImagePullFailing',

@@ -3,12 +3,11 @@ import { sameJson } from '../../../base/json.ts';
 import { formatPath, parsePath } from '../../../base/path.ts';
 import { Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
+import type { Place } from '../../../model/api/place.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { ImageField } from './fields.ts';
 import { givenField, imagePaths } from './given-path.ts';
 import type { Inspection } from './inspect.ts';
-
-type Place = NonNullable<ImageSpec['at']>;
 
 /** A field with separate halves goes by the path of its repository, and by that of the map that holds both. */
 function hasPath({ id, path, tagPath }: ImageField, text: string): boolean {

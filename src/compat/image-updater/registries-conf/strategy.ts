@@ -2,7 +2,7 @@ import { invalidArgument } from '../../../base/problem.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Selection } from '../../../model/api/selection.ts';
 
-type Strategy = NonNullable<Selection['order']> | 'digest';
+export type Strategy = NonNullable<Selection['order']> | 'digest';
 
 const strategies = new Map<string, Strategy>([
   ['semver', 'semver'],
