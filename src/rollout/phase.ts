@@ -65,10 +65,8 @@ function subjectOf({ write, candidate }: RolloutState): Candidate | Write | unde
       return write;
     case 'failed':
       return phaseOfAttempt(candidate).phase === 'Progressing' ? candidate : write;
-    case 'restoring':
-      return candidate.progress.state === 'saved' ? candidate : write;
     default:
-      return 'tries' in candidate.progress ? candidate : write;
+      return candidate.progress.state === 'saved' ? candidate : write;
   }
 }
 

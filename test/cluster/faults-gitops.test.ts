@@ -66,8 +66,7 @@ realTest.for(ways)('a write to $way, and its rollback, survive a kill at each po
 
   expect([written(), await site.versions('api')]).toEqual([onceEach(good, bad, good), ['two']]);
   expect([images[0].rejected, faults.lostAnswers]).toEqual([[bad.digest], Number(way.inGit)]);
-  // The commit's id may be lost with the controller that pushed it, but no other may be named in its place.
-  expect([undefined, origin.tip()]).toContain(attempt.commit);
+  expect(attempt.commit).toBe(way.inGit ? origin.tip() : undefined);
   const rollbackSaves = ['saving rollback write Progressing', 'saving rollback verify RolledBack'];
   expect(crashes.killedAt).toEqual(expect.arrayContaining(bothSidesOf(...way.writes, ...rollbackSaves)));
   expect(crashes.witness).toMatchObject({

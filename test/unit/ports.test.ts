@@ -88,7 +88,7 @@ async function openWorld() {
       }),
     },
   };
-  return world;
+  return Object.assign(world, { ports });
 }
 
 const test = base.extend({
@@ -248,3 +248,20 @@ test('a saved write whose image has been deleted since gives way to the next ima
   await world.settle();
   expect(world.committed).toBe(mended);
 });
+
+test.for(['target.observe', 'writer.plan'])(
+  'an error that nobody foresaw in %s reaches the status, and the rollout goes on once it has passed',
+  async (where, { world }) => {
+    await world.settle();
+    const next = world.pin('two');
+    const [port, method] = where.split('.');
+    const working = world.ports[port][method];
+    world.ports[port][method] = async () => JSON.parse('{');
+    await world.settle();
+    const told = world.state.conditions.filter(({ reason }) => reason === 'InternalError');
+    expect(told[0].message).toContain('JSON');
+    world.ports[port][method] = working;
+    await world.settle();
+    expect(world.committed).toBe(next);
+  },
+);

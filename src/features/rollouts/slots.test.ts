@@ -29,6 +29,11 @@ test('an admission counts before its status is stored, and once after', () => {
   expect(['shop/c', 'shop/d', 'shop/a'].map((key) => slots.admit(key))).toEqual([true, false, true]);
 });
 
+test('a pass that asks twice is admitted twice', () => {
+  const slots = new Slots(1);
+  expect(['shop/a', 'shop/a', 'shop/b'].map((key) => slots.admit(key))).toEqual([true, true, false]);
+});
+
 test('a freed slot goes to the longest waiting that can use it, and not to a newcomer', () => {
   const slots = new Slots(1);
   const all = [

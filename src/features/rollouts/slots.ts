@@ -7,8 +7,11 @@ import { stateFrom } from '../../rollout/stored-state.ts';
 
 function isWriting(candidate: Candidate | undefined): boolean {
   const progress = candidate?.progress;
-  // A write that gets no answer time after time asks for a slot again with each try.
-  if (progress?.state === 'saved') return !progress.problem || (progress.tries === 1 && progress.retryAt !== undefined);
+  if (progress?.state === 'saved') {
+    const { problem, tries, retryAt } = progress;
+    // A write that gets no answer time after time asks for a slot again with each try.
+    return !problem || problem.reason === 'PrePulling' || (tries === 1 && retryAt !== undefined);
+  }
   return progress?.state === 'prePulling';
 }
 
@@ -61,7 +64,7 @@ export class Slots {
 
   /** An admission counts until it is released. */
   admit(key: string): boolean {
-    const next = this.#underWay.has(key) ? [key] : this.next();
+    const next = this.#underWay.has(key) || this.#admitted.has(key) ? [key] : this.next();
     if (!next.includes(key) && next.length >= this.#free()) return false;
     this.#admitted.add(key);
     return true;

@@ -193,14 +193,16 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
 export const verifyWrite: Rule = (state, facts) => {
   const { target, delivery, pods, now } = facts;
   if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
-  const { landedAt, changes = [], pullRequest } = state.write;
+  const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
   const isHeld = changes.every((change) => {
     const source = target.sources.find(({ id }) => id === change.source);
     return source ? carries(source.image, change) : landedAt;
   });
-  const isOnItsWay = target.isWrittenIndirectly && (!isHeld || (pullRequest && !landedAt));
+  // A pull request may not be merged yet, and a push that got no answer left no commit to name.
+  const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
+  const isOnItsWay = target.isWrittenIndirectly && (!isHeld || isUntraced);
   if (isOnItsWay && !delivery) return { kind: 'follow', write: state.write };
-  const write = { ...state.write, commit: (isOnItsWay && delivery?.commit) || state.write.commit };
+  const write = { ...state.write, commit: (isOnItsWay && delivery?.commit) || commit };
   const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
   const reason = obstacle?.problem.reason;
   if (obstacle && isDrift(reason)) {

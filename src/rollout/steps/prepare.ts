@@ -100,7 +100,7 @@ export async function prepare(pass: PassInProgress, proposal: Proposal): Promise
   }
   const narrowed = proposalOf(proposal, rest, proposal.restores);
   const isWritten = narrowed.id === pass.state.write?.id;
-  if (setAside.length === 0 || !(isWritten || rest.some(changesSomething))) return together;
+  if (setAside.length === 0 || !(isWritten || rest.some(changesSomething))) return { ...together, setAside };
   return isWritten
     ? { ...together, proposal: narrowed, setAside }
     : { ...(await prepareTogether(pass, narrowed)), setAside };
