@@ -24,6 +24,9 @@ export interface Write {
   isRestore: boolean;
   /** Landfall has said that it runs, or that there is no pod to run it. */
   isProved: boolean;
+  /** Another writer has replaced it, and a person has let it be replaced. With both it is over, even if its value comes back. */
+  wasDisplaced?: boolean;
+  wasReleased?: boolean;
   /** Landfall has said that it soaks. */
   hasSoaked: boolean;
   /** It failed by its own fault under `RollBack`, with an earlier image to go back to. */

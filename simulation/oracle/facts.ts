@@ -88,5 +88,5 @@ export function standingWrite({ lastWrite, app }: Dossier, settings: Settings): 
   const stands = Object.entries(lastWrite?.images ?? {}).every(
     ([container, image]) => app.source[container] === image && isAsked(settings, container),
   );
-  return stands ? lastWrite : undefined;
+  return stands && !(lastWrite?.wasDisplaced && lastWrite.wasReleased) ? lastWrite : undefined;
 }

@@ -38,7 +38,12 @@ function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Wri
 function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): void {
   const { dossier, pass, status, seen, expect } = claim;
   const { app, world } = dossier;
-  expect('S6 Failed, while all is well', !seen.every((state) => isWell(app, state, subjectOf(status))));
+  const isDeployed = ({ revision }: Snapshot): boolean =>
+    JSON.stringify(revision.images) === JSON.stringify(app.source);
+  expect(
+    'S6 Failed, while all is well',
+    !seen.every((state) => isDeployed(state) && isWell(app, state, subjectOf(status))),
+  );
   if (status.reason === 'CrashLooping')
     expect('S6 CrashLooping, while no pod of the new revision crashes', crashing.length > 0);
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;

@@ -10,7 +10,7 @@ import type { Images } from '../world/pod.ts';
 import type { Witness, World } from '../world/world.ts';
 import { checkClaim, outcomeKey } from './claims.ts';
 import { Dossier, type Expect, type Kind, type Pass } from './dossier.ts';
-import { statesSince, subjectOf } from './facts.ts';
+import { standingWrite, statesSince, subjectOf } from './facts.ts';
 import { checkFailure } from './failures.ts';
 import { checkAtRest } from './liveness.ts';
 import { checkWrite } from './writes.ts';
@@ -35,6 +35,9 @@ const hindering: Event['type'][] = [
   'scale',
   'setting',
 ];
+
+const isSameContent = (dossier: Dossier, a: string | undefined, b: string): boolean =>
+  a === b || dossier.digestOf(a) === dossier.digestOf(b);
 
 /** Judges all that crosses between Landfall and the world, by what the world knows. */
 export class Oracle implements Witness {
@@ -153,6 +156,7 @@ export class Oracle implements Witness {
     if (this.#isLicence(app, event)) {
       dossier.licence = app.intent.resourceVersion;
       dossier.own.clear();
+      if (dossier.lastWrite) dossier.lastWrite.wasReleased = true;
       dossier.overridden.clear();
     }
     if (['hotfix', 'revert', 'dropHotfix'].includes(event.type)) this.#noteOverrides(dossier);
@@ -168,11 +172,12 @@ export class Oracle implements Witness {
 
   #noteOverrides(dossier: Dossier): void {
     const { app, own, overridden, lastWrite, status } = dossier;
+    if (lastWrite && !standingWrite(dossier, app.intent.settings)) lastWrite.wasDisplaced = true;
     // Until Landfall has recorded that its write landed, a revert of it looks like a write that was never made.
     const isUnrecorded = status.attempt?.writing || this.world.setup.driver === 'command';
     for (const [container, digest] of own) {
       const image = app.source[container] ?? '';
-      const looksUnwritten = isUnrecorded && lastWrite?.before[container] === image;
+      const looksUnwritten = isUnrecorded && isSameContent(dossier, lastWrite?.before[container], image);
       if (image.endsWith(digest ?? '') || (looksUnwritten && !overridden.has(container))) overridden.delete(container);
       else overridden.add(container);
     }

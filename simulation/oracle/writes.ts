@@ -71,9 +71,11 @@ function checkGates({ dossier, pass, builds, expect }: Arrival): void {
 function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
   const { settings } = pass.intent;
   const after = { ...write.before, ...write.images };
+  // A write stays Landfall's to take back, though its image has left the spec.
+  const takesBack = (name: string): boolean => write.isRestore && dossier.writes.some(({ images }) => name in images);
   expect(
     'S9 a write to a container that the spec does not cover',
-    Object.keys(write.images).every((name) => isAsked(settings, name)),
+    Object.keys(write.images).every((name) => isAsked(settings, name) || takesBack(name)),
   );
   if (after.twin && ('a' in write.images || 'twin' in write.images))
     expect(
@@ -97,16 +99,18 @@ function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
 }
 
 function checkRollback({ dossier, pass, write, expect }: Arrival): void {
-  const { app, lastWrite } = dossier;
+  const { app, writes } = dossier;
+  // A pull request that is open has changed nothing yet.
+  const undone = writes.findLast(({ images }) =>
+    Object.keys(write.images).some((name) => images[name] === write.before[name]),
+  );
   const blamed = Object.keys(write.images).map(imageOf);
   const isAtFault = ({ containers }: PodFacts): boolean =>
     Object.entries(containers).some(([name, { fault, build }]) => {
       const isOtherContent = build && !write.before[name]?.endsWith(build.digest);
       return blamed.includes(imageOf(name)) && (fault || isOtherContent);
     });
-  const pods = statesSince(app, pass.lookedFrom - slackMs).flatMap((state) =>
-    witnesses(app, state, lastWrite?.isRestore ? 0 : (lastWrite?.at ?? 0)),
-  );
+  const pods = statesSince(app, pass.lookedFrom - slackMs).flatMap((state) => witnesses(app, state, undone?.at ?? 0));
   expect('S6 a rollback with no fresh fault of its own containers', pods.some(isAtFault));
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   const failed = standingWrite(dossier, pass.intent.settings);
