@@ -37,7 +37,11 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
 
 /** Whether the source differs from what Landfall last put there, or found there. */
 function isForeign({ app, status }: Dossier): boolean {
-  const changes = [...(status.applied?.changes ?? []), ...(status.attempt?.changes ?? [])];
+  const changes = [
+    ...(status.applied?.changes ?? []),
+    ...(status.attempt?.changes ?? []),
+    ...(status.candidate?.changes ?? []),
+  ];
   return changes.some(({ source, to }) => app.source[source] !== to);
 }
 
@@ -54,7 +58,11 @@ function isNewsDue(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   const tried = [app.source, ...writes.map(({ images }) => images)].flatMap((images) => Object.values(images));
   const isNew = (build: Build): boolean =>
     !tried.some((image) => image.endsWith(build.digest)) && !isDowngrade(dossier, build);
-  return !isHeld && status.reason !== 'WriteReverted' && meant.every(isFree) && meant.some(isNew);
+  // Behind a failed write, another writer's value holds the next one in a warning.
+  const isDisplaced = [status, ...(status.warnings ?? [])].some(
+    ({ reason }) => reason === 'WriteReverted' || reason === 'Overridden',
+  );
+  return !isHeld && !(isDisplaced && isForeign(dossier)) && meant.every(isFree) && meant.some(isNew);
 }
 
 /** A selection may keep a running version that is higher than any that the registry still lists. */
