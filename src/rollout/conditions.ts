@@ -78,7 +78,7 @@ function laterFault(state: RolloutState, assessment: Assessment | undefined, { r
   if (state.write?.progress.state !== 'verified' || assessment?.state !== 'obstructed') return [];
   const { weight, problem, container } = assessment.obstacle;
   if (weight === 'slow') return [];
-  return [assessment.own || container ? withRecoveryFix(problem, state, request) : problem];
+  return [assessment.isOwnFault || container ? withRecoveryFix(problem, state, request) : problem];
 }
 
 /** `api:1.4@5c1f0e2a` */

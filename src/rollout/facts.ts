@@ -1,7 +1,7 @@
 import { sameJson } from '../base/json.ts';
 import type { Problem, Reason, Refusal } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
-import type { Assessment, Survey } from '../model/diagnose/rollout.ts';
+import type { Assessment, RunningImages } from '../model/diagnose/rollout.ts';
 import type { Move, Observation } from '../ports/target.ts';
 import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from './ports.ts';
@@ -31,7 +31,7 @@ export interface ObservedTarget extends Observation {
 }
 
 export interface PodFacts {
-  running: Survey;
+  running: RunningImages;
   assessment: Assessment;
   /** The obstacle's problem with what Events add, where a verdict may follow. */
   explained?: Problem;

@@ -120,7 +120,7 @@ export function problemOfAttempt({ progress }: Candidate | Write): StoredProblem
   return 'problem' in progress ? progress.problem : undefined;
 }
 
-export function versionIn(attempt: Candidate | Write | undefined, entry: string): ImageVersion | undefined {
+export function versionFor(attempt: Candidate | Write | undefined, entry: string): ImageVersion | undefined {
   const found = attempt?.images?.find(({ name }) => name === entry);
   return found && { image: found.image, tag: found.tag, digest: found.digest };
 }

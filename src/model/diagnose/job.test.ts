@@ -27,8 +27,8 @@ function assessed(object, pods) {
     sightings: [],
     change: { from: 'app:1', to: 'app:2' },
   };
-  const { obstacle, own } = assess({ containers: [facts], unfed: [], surroundings: new Map() });
-  return { reason: obstacle.problem.reason, own, isTimed: !obstacle.hasNoDeadline };
+  const { obstacle, isOwnFault } = assess({ containers: [facts], unfed: [], surroundings: new Map() });
+  return { reason: obstacle.problem.reason, isOwnFault, isTimed: !obstacle.hasNoDeadline };
 }
 
 const waiting = (reason, message = '') => ({ ready: false, state: { waiting: { reason, message } } });
@@ -46,23 +46,31 @@ test.each([
 });
 
 test.each([
-  { when: 'the changed container failed', last: failedPod([exited('app', 1)]), own: true },
-  { when: 'another container failed', last: failedPod([exited('app', 0), exited('other', 1)]), own: false },
+  { when: 'the changed container failed', last: failedPod([exited('app', 1)]), isOwnFault: true },
+  { when: 'another container failed', last: failedPod([exited('app', 0), exited('other', 1)]), isOwnFault: false },
   {
     when: 'another container failed first',
     last: failedPod([exited('app', 1, { finishedAt: '2' }), exited('other', 1, { finishedAt: '1' })]),
-    own: false,
+    isOwnFault: false,
   },
   {
     when: 'its sidecar was killed after it',
     last: failedPod([exited('proxy', 143), exited('app', 1, { finishedAt: '2' })]),
-    own: true,
+    isOwnFault: true,
   },
-  { when: 'its pod was evicted', last: failedPod([exited('app', 137)], { reason: 'Evicted' }), own: false },
-  { when: 'its pod was deleted', last: failedPod([exited('app', 137)], {}, { deletionTimestamp: '1' }), own: false },
-  { when: 'its node lost it', last: failedPod([exited('app', 137, { reason: 'ContainerStatusUnknown' })]), own: false },
-])('where $when, going back helps a failed Job: $own', ({ last, own }) => {
-  expect(assessed(failedJob, [last]).own).toBe(own);
+  { when: 'its pod was evicted', last: failedPod([exited('app', 137)], { reason: 'Evicted' }), isOwnFault: false },
+  {
+    when: 'its pod was deleted',
+    last: failedPod([exited('app', 137)], {}, { deletionTimestamp: '1' }),
+    isOwnFault: false,
+  },
+  {
+    when: 'its node lost it',
+    last: failedPod([exited('app', 137, { reason: 'ContainerStatusUnknown' })]),
+    isOwnFault: false,
+  },
+])('where $when, going back helps a failed Job: $isOwnFault', ({ last, isOwnFault }) => {
+  expect(assessed(failedJob, [last]).isOwnFault).toBe(isOwnFault);
 });
 
 test.each([

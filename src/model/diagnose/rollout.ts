@@ -24,7 +24,7 @@ import {
 export type ChangedContainer = ContainerFacts & { change: Change };
 
 /** What the pods run, in each slot that an attempt's changes feed. */
-export interface Survey {
+export interface RunningImages {
   containers: ChangedContainer[];
   /** Changes that feed no slot of any workload. */
   unfed: Change[];
@@ -32,8 +32,8 @@ export interface Survey {
 }
 
 export type Assessment =
-  /** `own`: a container that the attempt changed is at fault, so going back would help. `culprit` names its image. */
-  | { state: 'obstructed'; obstacle: Obstacle; own: boolean; namespace?: string; culprit?: string }
+  /** `isOwnFault`: a container that the attempt changed is at fault, so going back would help. `culprit` names its image. */
+  | { state: 'obstructed'; obstacle: Obstacle; isOwnFault: boolean; namespace?: string; culprit?: string }
   | { state: 'unconfirmed'; problem: Problem }
   | { state: 'noPods' }
   /** Every pod is Ready and runs the wanted content. `pods` changes when one is replaced, restarts or was not Ready for a while. */
@@ -47,7 +47,7 @@ export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
   return sameImage(image, to) || (wanted !== undefined && splitReference(image).digest === wanted);
 }
 
-function notPropagated({ containers, unfed }: Survey, lag: Obstacle | undefined): Obstacle | undefined {
+function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {
   const behind = containers.find(({ slot, change }) => !carries(slot.image, change));
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;
@@ -63,7 +63,7 @@ function notPropagated({ containers, unfed }: Survey, lag: Obstacle | undefined)
   );
 }
 
-function workloadObstacle(workload: Workload, { surroundings }: Survey): Obstacle | undefined {
+function workloadObstacle(workload: Workload, { surroundings }: RunningImages): Obstacle | undefined {
   const { unfinished } = workload;
   const aroundOf = (pod: Pod): Surroundings => ({ now: 0, ...surroundings.get(pod), workload });
   // What is wrong inside a pod of an older revision is not the new one's fault.
@@ -108,27 +108,27 @@ function lacksProbe(pod: Pod, slot: Slot): boolean {
 }
 
 /** Decides from one look whether the changes run. Time is left to the caller. */
-export function assess(survey: Survey, lag?: Obstacle): Assessment {
-  const { containers } = survey;
-  const behind = notPropagated(survey, lag);
-  if (behind) return { state: 'obstructed', obstacle: behind, own: false };
+export function assess(running: RunningImages, lag?: Obstacle): Assessment {
+  const { containers } = running;
+  const behind = notPropagated(running, lag);
+  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: false };
   const found = unique(containers.map(({ workload }) => workload)).map((workload) => {
     const changed = containers.filter((facts) => facts.workload === workload);
-    const obstacle = workloadObstacle(workload, survey) ?? heaviest(changed.map(contentObstacle));
+    const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
     const hasGivenUp = obstacle?.weight === 'fatal' && obstacle === workload.unfinished && !workload.jobs;
     return {
       obstacle,
       namespace: workload.namespace,
       culprit: changed.find(({ slot }) => slot.name === obstacle?.container)?.change.name,
-      own: changed.some(
+      isOwnFault: changed.some(
         ({ slot, change }) => change.from !== change.to && (slot.name === obstacle?.container || hasGivenUp),
       ),
     };
   });
   const obstacle = heaviest(found.map((entry) => entry.obstacle));
   if (obstacle)
-    return { own: false, ...found.find((entry) => entry.obstacle === obstacle), state: 'obstructed', obstacle };
+    return { isOwnFault: false, ...found.find((entry) => entry.obstacle === obstacle), state: 'obstructed', obstacle };
   const all = containers.flatMap((facts) => facts.sightings.map((sighting) => ({ facts, ...sighting })));
   const unknown = all.find(({ match }) => match !== 'same');
   if (unknown) return { state: 'unconfirmed', problem: unknownProblem(unknown.facts, unknown) };

@@ -5,14 +5,14 @@ import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
-import { type Candidate, type RolloutState, versionIn, type Write } from '../state.ts';
+import { type Candidate, type RolloutState, versionFor, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
 
 const mostRejected = 20;
 
 function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
-  const written = versionIn(candidate, status.name);
+  const written = versionFor(candidate, status.name);
   if (!written) return status;
   const leaving = status.written?.digest;
   if (!leaving || leaving === written.digest || !candidate.rejects?.includes(leaving)) return { ...status, written };

@@ -7,7 +7,7 @@ import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, TrackedImage } from '../ports.ts';
 import { changesSomething } from '../sources.ts';
-import { type Candidate, type RolloutState, type SetAside, versionIn, type Write } from '../state.ts';
+import { type Candidate, type RolloutState, type SetAside, versionFor, type Write } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
@@ -21,7 +21,7 @@ export function proposalOf(
   return { id: fingerprint([key, parts, restores !== undefined]), key, scope, images, restores };
 }
 
-const statusOf = ({ images }: RolloutState, name: string): ImageStatus | undefined =>
+const imageStatus = ({ images }: RolloutState, name: string): ImageStatus | undefined =>
   images.find((image) => image.name === name);
 
 /** An attempt's images in those of its places that are left. It needs no registry, and outlives an edit of the spec. */
@@ -61,19 +61,19 @@ export function restoringProposal(
   }));
   if (!images.some(({ spec }) => earlier.has(spec.name))) return undefined;
   const blamed = culprit !== undefined && earlier.has(culprit) ? [culprit] : [...earlier.keys()];
-  const rejects = blamed.flatMap((name) => statusOf(state, name)?.written?.digest ?? []);
+  const rejects = blamed.flatMap((name) => imageStatus(state, name)?.written?.digest ?? []);
   return { ...proposalOf(facts.target, images, restores), rejects };
 }
 
 /** Unless the images are independent, one rejected digest holds them all. */
 function withoutRejected(state: RolloutState, { request, target }: ObservedFacts, images: DesiredImage[]): Proposal {
   const rejected = images.filter(({ spec, version }) =>
-    statusOf(state, spec.name)?.rejected?.includes(version.digest ?? ''),
+    imageStatus(state, spec.name)?.rejected?.includes(version.digest ?? ''),
   );
   if (rejected.length === 0) return proposalOf(target, images);
   const kept = images.map((image) => {
     const isKept = !request.spec.independent || rejected.includes(image);
-    return { ...image, version: (isKept && statusOf(state, image.spec.name)?.written) || image.version };
+    return { ...image, version: (isKept && imageStatus(state, image.spec.name)?.written) || image.version };
   });
   const names = listed(rejected.map(({ version }) => shortDigests(version.image)));
   return proposalOf(
@@ -105,8 +105,9 @@ export function wantedProposal(
     const answer = resolved?.get(name);
     if (!(answer instanceof Refusal)) return answer ? [{ ...image, ...answer }] : [];
     // A failed poll changes nothing for an image that got further, or that was refused before.
-    const held = isFailedRead(answer.problem) && candidate?.key === target.key ? versionIn(candidate, name) : undefined;
-    const written = versionIn(write, name);
+    const held =
+      isFailedRead(answer.problem) && candidate?.key === target.key ? versionFor(candidate, name) : undefined;
+    const written = versionFor(write, name);
     const version = held ?? written;
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
     const isAsAsked = held !== undefined || (written !== undefined && write?.key === target.key);

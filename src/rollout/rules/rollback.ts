@@ -69,6 +69,6 @@ export function confirmFailure(state: RolloutState, { request, target, pods, now
   if (!target.isFresh) return lookAfresh;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal) return { kind: 'wait', until: now + 10 * second };
-  if (pods.assessment.state === 'obstructed' && pods.assessment.own) return undefined;
+  if (pods.assessment.state === 'obstructed' && pods.assessment.isOwnFault) return undefined;
   return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
 }

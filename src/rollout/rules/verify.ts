@@ -20,7 +20,7 @@ import {
   isRollbackOrUndo,
   type RolloutState,
   savedCandidate,
-  versionIn,
+  versionFor,
   type Write,
   type WriteProgress,
 } from '../state.ts';
@@ -80,9 +80,9 @@ function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, 
   const clocks: { verifyingSince?: string; failingSince?: string } = goesOn ? progress : {};
   const isTimed = !hasNoDeadline && !(weight === 'slow' && problem.reason === 'NotSynced');
   // Whoever deploys may yet restart the pods.
-  const isPatient = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
+  const mayYetBeRestarted = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
   const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
-  const failingSince = weight === 'failing' && !isPatient ? (clocks.failingSince ?? isoTime(now)) : undefined;
+  const failingSince = weight === 'failing' && !mayYetBeRestarted ? (clocks.failingSince ?? isoTime(now)) : undefined;
   return { ...write, soakRestarts, progress: { state, problem, verifyingSince, failingSince } };
 }
 
@@ -96,7 +96,7 @@ function hasFailed(write: Write, { weight }: Obstacle, { request, now }: Facts):
 
 function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, facts: ObservedFacts): Write {
   const { request, now, pods } = facts;
-  const { obstacle, own, culprit } = found;
+  const { obstacle, isOwnFault, culprit } = found;
   if (obstacle.weight === 'held') return { ...before, progress: { state: 'held', problem: obstacle.problem } };
   const explained = (pods instanceof Refusal || !before.landedAt ? undefined : pods?.explained) ?? obstacle.problem;
   const isLastLook = now >= (request.deadline ?? Number.POSITIVE_INFINITY);
@@ -107,12 +107,12 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
     ? { ...explained, reason: 'RolloutStuck', cause: `The time is up. ${explained.cause}` }
     : explained;
   const failed = { ...write, hasFailed: true };
-  if (own && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
+  if (isOwnFault && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
     return { ...failed, progress: { state: 'restoring', problem, culprit } };
   const cause = isRollbackOrUndo(write)
     ? `The earlier image was put back, and fails too. ${problem.cause}`
     : problem.cause;
-  const told = own ? withRecoveryFix({ ...problem, cause }, state, request) : { ...problem, cause };
+  const told = isOwnFault ? withRecoveryFix({ ...problem, cause }, state, request) : { ...problem, cause };
   return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: told } };
 }
 
@@ -174,7 +174,7 @@ function judgePods(state: RolloutState, write: Write, pods: PodFacts | Refusal, 
 
 function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
   const images = state.images.map((status) => {
-    const version = versionIn(write, status.name);
+    const version = versionFor(write, status.name);
     if (!version) return status;
     const isReplaced = status.lastVerified && status.lastVerified.digest !== version.digest;
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
@@ -194,13 +194,13 @@ export const verifyWrite: Rule = (state, facts) => {
   const { target, delivery, pods, now } = facts;
   if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
   const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
-  const isHeld = changes.every((change) => {
+  const targetHasIt = changes.every((change) => {
     const source = target.sources.find(({ id }) => id === change.source);
     return source ? carries(source.image, change) : landedAt;
   });
   // A pull request may not be merged yet, and a push that got no answer left no commit to name.
   const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
-  const isOnItsWay = target.isWrittenIndirectly && (!isHeld || isUntraced);
+  const isOnItsWay = target.isWrittenIndirectly && (!targetHasIt || isUntraced);
   if (isOnItsWay && !delivery) return { kind: 'follow', write: state.write };
   const write = { ...state.write, commit: (isOnItsWay && delivery?.commit) || commit };
   const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
@@ -210,9 +210,9 @@ export const verifyWrite: Rule = (state, facts) => {
     return { kind: 'update', state: next };
   }
   const obstructed = (by: Obstacle): Write =>
-    judgeObstacle(state, write, { state: 'obstructed', own: false, obstacle: by }, facts);
+    judgeObstacle(state, write, { state: 'obstructed', isOwnFault: false, obstacle: by }, facts);
   // A target that was given the image by hand loses it at the next sync, until the request is merged.
-  if (!isHeld || reason === 'AwaitingMerge' || reason === 'PullRequestClosed')
+  if (!targetHasIt || reason === 'AwaitingMerge' || reason === 'PullRequestClosed')
     return record(state, obstructed(obstacle ?? target.lag ?? notSynced), facts);
   if (!landedAt) return { kind: 'update', state: { ...state, write: { ...write, landedAt: isoTime(now) } } };
   if (target.unobservable) {

@@ -5,7 +5,7 @@ import { withLatestWarning } from '../../observe/evidence.ts';
 import type { ObservedTarget, PodFacts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Write } from '../state.ts';
-import { survey } from './survey.ts';
+import { findRunningImages } from './running-images.ts';
 
 export async function observeTarget(pass: PassInProgress, isFresh: boolean): Promise<ObservedTarget> {
   const { ports, request } = pass;
@@ -38,7 +38,7 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
 export async function inspectPods(pass: PassInProgress, { changes = [], earlierJobs }: Write): Promise<PodFacts> {
   const { observation, request, now } = pass;
   const present = changes.filter(({ source }) => observation.sources.some(({ id }) => id === source));
-  const running = await survey(pass, present.length > 0 ? present : changes, observation, earlierJobs);
+  const running = await findRunningImages(pass, present.length > 0 ? present : changes, observation, earlierJobs);
   const assessment = assess(running, observation.lag);
   const mayBeLastLook = observation.isFresh || now >= (request.deadline ?? Number.POSITIVE_INFINITY);
   if (assessment.state !== 'obstructed' || !mayBeLastLook) return { running, assessment };

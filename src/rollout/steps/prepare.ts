@@ -7,14 +7,14 @@ import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Prepared, Proposal } from '../facts.ts';
-import { suspension } from '../gates/suspension.ts';
+import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { preflight } from './preflight.ts';
-import { survey } from './survey.ts';
+import { findRunningImages } from './running-images.ts';
 
 /** What one image can be refused for while another is not. */
 const ownFaults: Reason[] = [
@@ -40,7 +40,7 @@ async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
   if (!move.spec.adopt || !has || !sameRepository(has, wanted) || (has.tag ?? 'latest') !== move.version.tag)
     return false;
   if (has.digest) return has.digest === move.version.digest;
-  const { containers } = await survey(pass, [{ ...changeOf(move), to: move.from }]);
+  const { containers } = await findRunningImages(pass, [{ ...changeOf(move), to: move.from }]);
   // With no pod to look at, nothing shows what the tag stands for there, and a later push would never be written.
   const seen = containers.flatMap(({ sightings }) => sightings);
   return seen.length > 0 && seen.every(({ match }) => match !== 'different');
@@ -67,7 +67,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const plan = await ports.writer.plan(moves, pass.observation);
     warnings.push(...plan.warnings);
     if (plan.edits.length === 0) return { ...found, plan };
-    let hold = suspension(request) ?? (await preflight(pass, proposal.images, changing, warnings));
+    let hold = suspendedHold(request) ?? (await preflight(pass, proposal.images, changing, warnings));
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
     for (const gate of isRollbackOrUndo(proposal) ? [] : ports.gates) hold ??= await gate.check(pass, changing);

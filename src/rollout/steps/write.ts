@@ -3,7 +3,7 @@ import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Delivery, Plan } from '../../ports/writer.ts';
 import type { WriteResult } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
-import { suspension } from '../gates/suspension.ts';
+import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
 import { type Candidate, type Hold, isRollbackOrUndo, type Write } from '../state.ts';
@@ -15,7 +15,7 @@ class WriteWithheld extends Refusal {
   }
 }
 
-const superseded = waiting({
+const changedMeanwhile = waiting({
   reason: 'Superseded',
   cause: 'The rollout was changed or deleted while its write waited.',
   fix: 'See the next attempt.',
@@ -36,7 +36,7 @@ async function confirmWrite(pass: Pass, attempt: Candidate | Write): Promise<voi
     confirmGates(pass, attempt),
   ]);
   const isCurrent = latest !== undefined && latest.generation === request.generation;
-  const hold = isCurrent ? suspension({ ...request, controls: latest.controls }) : superseded;
+  const hold = isCurrent ? suspendedHold({ ...request, controls: latest.controls }) : changedMeanwhile;
   if (hold) throw new WriteWithheld(hold);
   ports.cluster.api.beforeWrite(undefined);
 }

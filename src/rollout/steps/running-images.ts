@@ -4,7 +4,7 @@ import type { Pod } from '../../model/api/objects.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
 import type { Surroundings } from '../../model/diagnose/pod.ts';
-import type { Survey } from '../../model/diagnose/rollout.ts';
+import type { RunningImages } from '../../model/diagnose/rollout.ts';
 import type { Sighting } from '../../model/diagnose/verdict.ts';
 import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
@@ -14,14 +14,14 @@ import type { Pass } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
 
 /** Looks at what every pod runs in each slot that the changes feed. `earlierJobs` are no evidence. */
-export async function survey(
+export async function findRunningImages(
   pass: Pass,
   changes: readonly Change[],
   observation: Observation = pass.observation,
   earlierJobs: readonly string[] = [],
-): Promise<Survey> {
+): Promise<RunningImages> {
   const { request, now } = pass;
-  const result: Survey = { containers: [], unfed: [], surroundings: new Map() };
+  const result: RunningImages = { containers: [], unfed: [], surroundings: new Map() };
   const aroundOf = async (pod: Pod): Promise<Surroundings> => {
     const { nodeName: name } = pod.spec;
     // Nodes change slowly, so even a fresh look takes them from the cache.
