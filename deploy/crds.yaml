@@ -1472,7 +1472,7 @@ spec:
                   required:
                     - key
                     - changes
-                  description: The values that the target was last seen to take. Any other value is a revert or an override.
+                  description: The values of the last write, once the target was seen to take them.
                 handled:
                   type: object
                   properties:
@@ -3577,7 +3577,7 @@ spec:
                         required:
                           - key
                           - changes
-                        description: The values that the target was last seen to take. Any other value is a revert or an override.
+                        description: The values of the last write, once the target was seen to take them.
                       handled:
                         type: object
                         properties:

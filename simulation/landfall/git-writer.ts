@@ -115,7 +115,9 @@ export function modelGitWriter(effects: Effects, app: App, git: Git): Writer {
         if (isProposing && needed.length > 0) checkStanding(git, wanted);
         return needed;
       });
-      return { edits, warnings: [], apply: (context) => apply(wanted, context) };
+      const open = git.openRequest && editsAt(git.openRequest, wanted).length === 0 ? git.openRequest : undefined;
+      const proposed = open && { immediate: false, pullRequest: open.url };
+      return { edits, warnings: [], proposed, apply: (context) => apply(wanted, context) };
     },
 
     async follow(attempt) {

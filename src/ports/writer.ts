@@ -28,6 +28,8 @@ export interface Plan {
   /** Empty when there is nothing to write. */
   edits: EditSummary[];
   warnings: Problem[];
+  /** Set where an open pull request holds these edits already. */
+  proposed?: Receipt;
   /** For a dry run: has the server check the write without making it. */
   rehearse?(): Promise<void>;
   /**

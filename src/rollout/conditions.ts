@@ -105,7 +105,7 @@ export function withObservations(
   const { generation } = request;
   const unread = [facts.target, facts.pods].find((answer) => answer instanceof Refusal)?.problem;
   // The pods that were seen are about to be replaced.
-  const isWriting = state.candidate?.progress.state === 'saved' && !state.candidate.progress.problem;
+  const isWriting = state.candidate?.progress.state === 'saved';
   const pods = facts.pods instanceof Refusal || isWriting || !state.write ? undefined : facts.pods;
   const isLagging = facts.target && 'lag' in facts.target && facts.target.lag;
   const assessment = pods && (isLagging ? assess(pods.running) : pods.assessment);

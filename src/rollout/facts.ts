@@ -53,8 +53,8 @@ export interface Facts {
   tracked?: { images: TrackedImage[]; setAside: SetAside[] } | Refusal;
   /** By the name of the spec's entry. */
   resolved?: Map<string, Pick<DesiredImage, 'version' | 'unresolved'> | Refusal>;
-  /** Whether the write of the saved candidate was made. */
-  wasMade?: boolean | Refusal;
+  /** The receipt that the saved candidate's write would have given, if it was made. */
+  wasMade?: Receipt | false | Refusal;
   /** Both are about the state's write. */
   delivery?: Delivery;
   pods?: PodFacts | Refusal;

@@ -1,5 +1,6 @@
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, PastAttempt, RolloutStatus, Stage } from '../model/api/rollout-status.ts';
+import { displacedBy, isDrift } from './rules/other-writers.ts';
 import type { CandidateProgress, RolloutState, Write, WriteProgress } from './state.ts';
 
 /** The first release kept one attempt, with no tag. Its state is read from its phase, and its write from the history. */
@@ -18,8 +19,7 @@ function writeProgress(outcome: RecordedOutcome, attempt: Partial<Attempt> & { s
   const { finishedAt, failure, culprit, verifyingSince, failingSince, steadySince, steadyPods } = attempt;
   const problem = problemIn(outcome);
   const endedAt = finishedAt ?? attempt.startedAt;
-  if (problem.reason === 'Overridden' || problem.reason === 'WriteReverted')
-    return { state: 'displaced', finishedAt: endedAt, problem };
+  if (isDrift(problem.reason)) return displacedBy(problem, endedAt);
   if (failure) return { state: 'restoring', problem: failure, culprit };
   if (outcome.phase === 'Failed') return { state: 'failed', finishedAt: endedAt, problem };
   if (outcome.phase === 'Unconfirmed') return { state: 'unconfirmed', problem };
@@ -36,7 +36,7 @@ function writeProgress(outcome: RecordedOutcome, attempt: Partial<Attempt> & { s
 
 function candidateProgress(outcome: RecordedOutcome, { stage, writing, retryAt }: Attempt): CandidateProgress {
   const problem = problemIn(outcome);
-  if (writing) return { state: 'saved', tries: 1, retryAt };
+  if (writing) return retryAt ? { state: 'unanswered', tries: 1, problem, retryAt } : { state: 'saved', tries: 1 };
   if (outcome.phase === 'Planned') return { state: 'planned' };
   if (stage === 'resolve') return { state: 'unresolved', problem };
   if (outcome.phase === 'Blocked') return { state: 'refused', stage: stage as Stage, problem, retryAt };
@@ -54,7 +54,6 @@ function earlierWrite(status: RolloutStatus, attempt: Attempt): Write | undefine
   const isOnItsWay = !applied && record.reason === 'Superseded';
   // The rollback that it was owed has not been made.
   const failure = attempt.rejects && attempt.restores?.reason !== 'DigestRejected' ? attempt.restores : undefined;
-  const isDisplaced = applied && (status.reason === 'Overridden' || status.reason === 'WriteReverted');
   return {
     id,
     key: applied?.key ?? '',
@@ -63,11 +62,12 @@ function earlierWrite(status: RolloutStatus, attempt: Attempt): Write | undefine
     images: images.flatMap(({ name, written }) =>
       written && changes.some((change) => change.name === name) ? { name, ...written } : [],
     ),
+    restores: record.phase === 'RolledBack' ? problemIn(record) : undefined,
     writtenAt,
     landedAt: isOnItsWay ? undefined : (writtenAt ?? startedAt),
     commit,
     pullRequest,
-    progress: writeProgress(isDisplaced ? status : record, { ...record, failure }),
+    progress: writeProgress(applied && isDrift(status.reason) ? status : record, { ...record, failure }),
   };
 }
 

@@ -23,7 +23,7 @@ function recordOf(attempt: Candidate | Write, endedAt: string): PastAttempt {
   const finishedAt = 'finishedAt' in progress ? progress.finishedAt : endedAt;
   const record = { id, stage: stageOf(attempt), changes, startedAt, writtenAt, finishedAt, commit, pullRequest };
   if (progress.state === 'restoring') return { ...record, phase: 'Failed', ...problem };
-  const isUnfinished = phase === 'Progressing' || (phase === 'Waiting' && progress.state !== 'displaced');
+  const isUnfinished = phase === 'Progressing' || (phase === 'Waiting' && progress.state !== 'overridden');
   return { ...record, phase, ...(isUnfinished ? superseded : problem) };
 }
 

@@ -1,18 +1,25 @@
 import { earliest, second } from '../base/duration.ts';
 import { Refusal } from '../base/problem.ts';
-import { type Action, changeTo, type Facts, type Rule } from './facts.ts';
-import { withoutWrite } from './history.ts';
+import { type Action, changeTo, type Facts, lookAfresh, type Rule } from './facts.ts';
+import { intervalOf } from './interval.ts';
 import { withoutTarget, withUnresolved } from './rules/candidate.ts';
-import { keepOtherWritersValue } from './rules/other-writers.ts';
+import { driftFrom, followChangeOfScope, keepingIntactImages, keepOtherWritersValue } from './rules/other-writers.ts';
 import { prepareAndWrite } from './rules/prepare-and-write.ts';
 import { recordWrite, settleSavedWrite } from './rules/saved-write.ts';
 import { nextLookAt, verifyWrite } from './rules/verify.ts';
-import type { RolloutState } from './state.ts';
+import { isDisplaced, isOpen, type RolloutState } from './state.ts';
 
 /** The other rollout writes the target from now on, so its values are no drift when this one takes over again. */
-const yieldToConflictingRollout: Rule = (state, { request, target, now }) => {
-  if (!request.conflictingRollout) return undefined;
-  const yielded = withUnresolved(withoutWrite(state, now), request.conflictingRollout, target.key, now);
+const yieldToConflictingRollout: Rule = (state, facts) => {
+  const { request, target, now } = facts;
+  const { conflictingRollout: problem } = request;
+  const { write } = state;
+  if (!problem) return undefined;
+  if (write && !isDisplaced(write) && driftFrom(state, write, facts))
+    return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
+  const isUnproved = write && isOpen(write) && write.progress.state !== 'noPods';
+  const kept = isUnproved ? { ...write, progress: { state: 'unconfirmed', problem } as const } : write;
+  const yielded = withUnresolved({ ...state, write: kept }, problem, target.key, now);
   return changeTo(state, yielded) ?? { kind: 'wait', until: undefined };
 };
 
@@ -25,13 +32,14 @@ const forgetRejectedOnRetry: Rule = (state, { request }) => {
 
 /** The `Running` condition is about now, whatever the outcome was. */
 const reportPods: Rule = ({ write }, { target, pods }) =>
-  write && !pods && !target.unobservable ? { kind: 'inspectPods', write } : undefined;
+  write?.landedAt && !pods && !target.unobservable ? { kind: 'inspectPods', write } : undefined;
 
 /** In order of precedence. The write is judged before the candidate moves, and whatever holds the candidate. */
 const rules: Rule[] = [
   yieldToConflictingRollout,
   forgetRejectedOnRetry,
   recordWrite,
+  followChangeOfScope,
   keepOtherWritersValue,
   settleSavedWrite,
   verifyWrite,
@@ -52,7 +60,7 @@ function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): n
   return earliest(
     write && nextLookAt(write, facts),
     retryAt > facts.now ? retryAt : undefined,
-    isRefused ? facts.now + 10 * second : undefined,
+    isRefused ? facts.now + Math.min(10 * second, intervalOf(facts.request)) : undefined,
   );
 }
 

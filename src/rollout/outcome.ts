@@ -61,7 +61,8 @@ export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
       [attempt === write ? 'write' : 'candidate']: attempt,
     });
     const { reason, cause, fix } = problem ?? {};
-    return outcomeOf({ ...status, phase, reason, cause, fix, attempt: storedAttempt(attempt) }) ?? [];
+    const history = status.history?.filter((record) => !isSameAttempt(record, attempt));
+    return outcomeOf({ ...status, phase, reason, cause, fix, history, attempt: storedAttempt(attempt) }) ?? [];
   });
 }
 

@@ -1,4 +1,3 @@
-import { parseDuration, second } from '../base/duration.ts';
 import { type Problem, problemOf, Refusal } from '../base/problem.ts';
 import { isPassingFault } from '../clients/kube/errors.ts';
 import { lookupFor } from '../clients/lookups.ts';
@@ -7,13 +6,10 @@ import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { ImageStatus, RolloutStatus } from '../model/api/rollout-status.ts';
 import { withObservations } from './conditions.ts';
 import type { Facts, ObservedTarget } from './facts.ts';
+import { intervalOf } from './interval.ts';
 import type { Pass, Ports, RolloutRequest } from './ports.ts';
 import type { RolloutState } from './state.ts';
 import { stateFrom } from './stored-state.ts';
-
-export function intervalOf({ spec }: RolloutRequest): number {
-  return Math.max(second, parseDuration(spec.interval ?? '1m'));
-}
 
 /** All that changes during one `step`. The steps see it as a `Pass`. */
 export class PassInProgress implements Pass {
@@ -82,9 +78,9 @@ export class PassInProgress implements Pass {
     return withObservations(this.state, this.facts, this.#warnings, this.stored);
   }
 
-  async save(): Promise<void> {
+  async save(): Promise<Problem | undefined> {
     this.stored = this.status();
-    await this.ports.save(this.stored).catch((error: unknown) => {
+    return this.ports.save(this.stored).catch((error: unknown) => {
       this.#saveError = error;
       throw error;
     });

@@ -15,8 +15,8 @@ const writes = {
   rolledBack: { state: 'verified', finishedAt: at, problem: problem('CrashLooping') },
   restoring: { state: 'restoring', problem: problem('CrashLooping'), culprit: 'app' },
   failed: { state: 'failed', finishedAt: at, problem: problem('CrashLooping') },
-  overridden: { state: 'displaced', finishedAt: at, problem: problem('Overridden') },
-  reverted: { state: 'displaced', finishedAt: at, problem: problem('WriteReverted') },
+  overridden: { state: 'overridden', finishedAt: at, problem: problem('Overridden') },
+  reverted: { state: 'reverted', finishedAt: at, problem: problem('WriteReverted') },
 };
 const candidates = {
   none: undefined,
@@ -24,12 +24,13 @@ const candidates = {
   gated: { state: 'gated', problem: problem('AwaitingApproval') },
   prePulling: { state: 'prePulling', problem: problem('PrePulling') },
   saved: { state: 'saved', tries: 1 },
-  savedAndGated: { state: 'savedAndGated', tries: 2, problem: problem('Queued') },
+  unansweredAndGated: { state: 'unansweredAndGated', tries: 2, problem: problem('Queued') },
 };
 
 function stateOf(write, candidate, setAside = []) {
   const attempt = (id, progress) => progress && { id, key: 'key', startedAt: at, progress };
   const attempts = { write: attempt('old', writes[write]), candidate: attempt('new', candidates[candidate]) };
+  if (write === 'rolledBack') attempts.write.restores = problem('CrashLooping');
   return { ...attempts, images: [], setAside, history: [] };
 }
 
@@ -39,7 +40,7 @@ test.each([
   ['noPods', 'refused', 'Blocked SignatureInvalid', 'new', []],
   ['rolledBack', 'none', 'RolledBack CrashLooping', 'old', []],
   ['verifying', 'gated', 'Progressing RollingOut', 'old', ['AwaitingApproval']],
-  ['verifying', 'savedAndGated', 'Progressing RollingOut', 'old', ['Queued']],
+  ['verifying', 'unansweredAndGated', 'Progressing RollingOut', 'old', ['Queued']],
   ['verifying', 'saved', 'Progressing RollingOut', 'new', []],
   ['held', 'refused', 'Waiting AwaitingMerge', 'old', ['SignatureInvalid']],
   ['unconfirmed', 'refused', 'Unconfirmed DigestUnknown', 'old', ['SignatureInvalid']],

@@ -1,6 +1,6 @@
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Phase, Stage } from '../model/api/rollout-status.ts';
-import { type Candidate, problemOfAttempt, type RolloutState, type Write } from './state.ts';
+import { type Candidate, isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 
 export interface PhaseReport {
   phase: Phase;
@@ -23,7 +23,8 @@ export const shownAs: Record<Tag, { phase: Phase; stage: Stage }> = {
   prePulling: { phase: 'Progressing', stage: 'pre-pull' },
   awaitingDeployer: { phase: 'Progressing', stage: 'write' },
   saved: { phase: 'Progressing', stage: 'write' },
-  savedAndGated: { phase: 'Waiting', stage: 'write' },
+  unanswered: { phase: 'Progressing', stage: 'write' },
+  unansweredAndGated: { phase: 'Waiting', stage: 'write' },
   delivering: { phase: 'Progressing', stage: 'verify' },
   verifying: { phase: 'Progressing', stage: 'verify' },
   soaking: { phase: 'Progressing', stage: 'verify' },
@@ -33,7 +34,8 @@ export const shownAs: Record<Tag, { phase: Phase; stage: Stage }> = {
   restoring: { phase: 'Progressing', stage: 'verify' },
   verified: { phase: 'Verified', stage: 'verify' },
   failed: { phase: 'Failed', stage: 'verify' },
-  displaced: { phase: 'Waiting', stage: 'verify' },
+  overridden: { phase: 'Waiting', stage: 'verify' },
+  reverted: { phase: 'Failed', stage: 'verify' },
 };
 
 const writing: StoredProblem = { reason: 'RollingOut', cause: 'The write is being made.', fix: 'Wait.' };
@@ -49,25 +51,17 @@ export function phaseOfAttempt(attempt: Candidate | Write): Pick<PhaseReport, 'p
   const { state } = attempt.progress;
   const { phase } = shownAs[state];
   const problem = problemOfAttempt(attempt);
-  if (isSuccess(phase) && problem) return { phase: 'RolledBack', problem };
-  if (state === 'displaced' && problem?.reason === 'WriteReverted') return { phase: 'Failed', problem };
-  return { phase, problem: state === 'saved' ? (problem ?? writing) : problem };
+  if (isSuccess(phase) && attempt.restores) return { phase: 'RolledBack', problem };
+  return { phase, problem: state === 'saved' ? writing : problem };
 }
 
 /** A candidate never hides a write that is unproved or has failed, unless it is about to take its place. */
 function subjectOf({ write, candidate }: RolloutState): Candidate | Write | undefined {
   if (!write || !candidate) return write ?? candidate;
-  switch (write.progress.state) {
-    case 'verified':
-    case 'noPods':
-      return candidate;
-    case 'displaced':
-      return write;
-    case 'failed':
-      return phaseOfAttempt(candidate).phase === 'Progressing' ? candidate : write;
-    default:
-      return candidate.progress.state === 'saved' ? candidate : write;
-  }
+  if (isDisplaced(write)) return write;
+  if (isSuccess(shownAs[write.progress.state].phase) || candidate.progress.state === 'planned') return candidate;
+  if (write.progress.state === 'failed') return phaseOfAttempt(candidate).phase === 'Progressing' ? candidate : write;
+  return candidate.progress.state === 'saved' || candidate.progress.state === 'unanswered' ? candidate : write;
 }
 
 /** The one place that gives the phase. */
@@ -80,7 +74,8 @@ export function phaseOf(state: RolloutState): PhaseReport {
   const hold = hidden?.phase === 'Progressing' ? undefined : hidden?.problem;
   if (problem && hold && subject.progress.state === 'restoring') {
     const cause = `${problem.cause} It is not rolled back yet: ${hold.cause}`;
-    return { phase: 'Failed', problem: { ...problem, cause, fix: hold.fix }, subject, warnings: setAside };
+    const fix = hidden?.phase === 'Blocked' ? `${hold.fix} Or resume, which gives the rollback up.` : hold.fix;
+    return { phase: 'Failed', problem: { ...problem, cause, fix }, subject, warnings: setAside };
   }
   const warnings = hold ? [hold, ...setAside] : setAside;
   const [first, ...others] = setAside;

@@ -89,7 +89,7 @@ export interface Ports {
   prePull?: PrePull;
   /** The controls and generation that the API server has now. `undefined` once the resource is being deleted. */
   latestRequest?(): Promise<Pick<RolloutRequest, 'controls' | 'generation'> | undefined>;
-  /** Stores the status. The write waits for it, so that a crash leaves a record of what was about to happen. */
-  save(status: RolloutStatus): Promise<void>;
+  /** The write waits for this, so that a crash leaves a record of it. Gives a problem where a part was not stored. */
+  save(status: RolloutStatus): Promise<Problem | undefined>;
   now(): number;
 }

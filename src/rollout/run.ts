@@ -46,7 +46,7 @@ export async function runRollout(
     const { write } = stateFrom(state);
     return write ? deadlineOf(write, request) : request.deadline;
   };
-  const save = async (next: RolloutStatus): Promise<void> => {
+  const save = async (next: RolloutStatus): Promise<undefined> => {
     if (signal.aborted) throw new Stopped();
     state = next;
     onState(state);

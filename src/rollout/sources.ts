@@ -3,6 +3,7 @@ import { Refusal } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Change, ImageVersion } from '../model/api/rollout-status.ts';
+import { carries } from '../model/diagnose/rollout.ts';
 import type { Slot, Workload } from '../model/diagnose/workload.ts';
 import { slotsOf } from '../model/diagnose/workload.ts';
 import {
@@ -120,6 +121,15 @@ export function changesSomething(image: DesiredImage): boolean {
 
 export function changeOf({ spec, source, from, to, version }: Move): Change {
   return { name: spec.name, source: source.id, from, to, digest: version.digest };
+}
+
+export function holds(sources: readonly Source[], change: Change): boolean {
+  return sources.some(({ id, image }) => id === change.source && carries(image, change));
+}
+
+/** A place of the attempt that the target does not show. It may be gone for good, or for one sync. */
+export function missingPlace({ changes }: { changes?: Change[] }, sources: readonly Source[]): string | undefined {
+  return changes?.find(({ source }) => !sources.some(({ id }) => id === source))?.source;
 }
 
 /** The slots that get their image from a source. */

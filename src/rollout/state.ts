@@ -42,9 +42,10 @@ export type CandidateProgress =
   | { state: 'unresolved'; problem: StoredProblem }
   /** A dry run that found nothing in the way. */
   | { state: 'planned' }
-  /** Stored just before the write, which may or may not have been made. `problem`: why that is still open. */
-  | { state: 'saved'; tries: number; problem?: StoredProblem; retryAt?: string }
-  | { state: 'savedAndGated'; tries: number; problem: StoredProblem };
+  /** Stored just before the write. A pass that finds it so cannot tell whether the write was made. */
+  | { state: 'saved'; tries: number }
+  /** The write was sent, or may have been. It is asked for again, and sent again unless it was made or a gate holds it. */
+  | { state: 'unanswered' | 'unansweredAndGated'; tries: number; problem: StoredProblem; retryAt?: string };
 
 /** What should be written next. */
 export interface Candidate extends AttemptFields {
@@ -69,8 +70,8 @@ export type WriteProgress =
   /** It has failed, and a rollback is owed. */
   | { state: 'restoring'; problem: StoredProblem; culprit?: string }
   | { state: 'verified'; finishedAt: string; problem?: StoredProblem }
-  /** `displaced`: another writer's value stands in its place. */
-  | { state: 'failed' | 'displaced'; finishedAt: string; problem: StoredProblem };
+  /** After `overridden` or `reverted`, another writer's value stands in its place. */
+  | { state: 'failed' | 'overridden' | 'reverted'; finishedAt: string; problem: StoredProblem };
 
 /** What was last written, or found in place, and what became of it. */
 export interface Write extends AttemptFields {
@@ -101,15 +102,30 @@ export interface RolloutState {
 
 export type SetAside = StoredProblem & { name?: string };
 
-export type SavedCandidate = Candidate & { progress: { state: 'saved' | 'savedAndGated' } };
+const savedStates = ['saved', 'unanswered', 'unansweredAndGated'] as const;
+const finalStates = ['verified', 'failed', 'overridden', 'reverted'];
+
+export type SavedCandidate = Candidate & { progress: { state: (typeof savedStates)[number] } };
+
+export const isSavedState = (state: string): boolean => savedStates.some((saved) => saved === state);
+export const isFinalState = (state: string): boolean => finalStates.includes(state);
 
 export function savedCandidate({ candidate }: RolloutState): SavedCandidate | undefined {
-  return candidate && 'tries' in candidate.progress ? { ...candidate, progress: candidate.progress } : undefined;
+  return candidate && isSavedState(candidate.progress.state) ? (candidate as SavedCandidate) : undefined;
 }
 
 /** Its pods are still being judged. */
 export function isOpen({ progress }: Write): boolean {
-  return !('finishedAt' in progress) && progress.state !== 'restoring';
+  return !isFinalState(progress.state) && progress.state !== 'restoring';
+}
+
+/** It is on its way to a verdict, and waits for nobody. */
+export function isUnderVerification({ progress: { state } }: Write): boolean {
+  return state === 'delivering' || state === 'verifying' || state === 'soaking';
+}
+
+export function isDisplaced(write: Write | undefined): boolean {
+  return write?.progress.state === 'overridden' || write?.progress.state === 'reverted';
 }
 
 export function isRollbackOrUndo({ rejects }: Pick<AttemptFields, 'rejects'>): boolean {

@@ -3,14 +3,15 @@ import type { Poll } from '../clients/registry/lookup.ts';
 import { isTrue } from '../model/api/objects.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import type { Action, Facts } from './facts.ts';
+import { intervalOf } from './interval.ts';
 import { nextMove } from './next-move.ts';
-import { intervalOf, PassInProgress } from './pass.ts';
+import { PassInProgress } from './pass.ts';
 import type { Ports, RolloutRequest } from './ports.ts';
 import { inspectPods, observeTarget } from './steps/observe.ts';
 import { prepare, wasMade } from './steps/prepare.ts';
 import { resolveImages } from './steps/resolve.ts';
 import { track } from './steps/track.ts';
-import { followWrite, write } from './steps/write.ts';
+import { followWrite, saveAndWrite } from './steps/write.ts';
 
 export interface StepResult {
   state: RolloutStatus;
@@ -55,8 +56,7 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
     }
     case 'saveAndWrite':
       pass.state = action.state;
-      await pass.save();
-      return { written: await write(pass, action.candidate, action.plan) };
+      return { written: await saveAndWrite(pass, action.candidate, action.plan) };
   }
 }
 
@@ -87,8 +87,7 @@ export async function step(
   pass.stopNeedlessPulls();
   const { polls, dueAt, now } = pass;
   const state = pass.status();
-  const fallback = state.phase === 'Blocked' ? intervalOf(request) : 2 * intervalOf(request);
-  const wakeAt = Math.min(dueAt, now + fallback, ...polls.map(({ staleAt }) => staleAt));
+  const wakeAt = Math.min(dueAt, now + 2 * intervalOf(request), ...polls.map(({ staleAt }) => staleAt));
   const isWell = ['Ready', 'Running', 'Resolved'].every((type) => isTrue(state.conditions, type));
   const isSettled = isWell && polls.length > 0 && pass.observation.cluster.api === pass.ports.cluster.api;
   return { state, wakeAt, settled: isSettled ? { polls, dueAt } : undefined };

@@ -5,7 +5,7 @@ import type { Attempt, RolloutStatus } from '../model/api/rollout-status.ts';
 import { attemptsOfFirstRelease } from './first-release.ts';
 import { isSameAttempt, withRecord } from './history.ts';
 import { phaseOf, shownAs, stageOf } from './phase.ts';
-import type { Candidate, RolloutState, Write } from './state.ts';
+import { type Candidate, isFinalState, isSavedState, type RolloutState, type Write } from './state.ts';
 
 const ifAny = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
@@ -16,7 +16,7 @@ export function storedAttempt(attempt: Candidate | Write): Attempt {
     ...fields,
     ...progress,
     stage: stageOf(attempt),
-    writing: 'tries' in progress || undefined,
+    writing: isSavedState(progress.state) || undefined,
     failure,
   };
 }
@@ -37,9 +37,9 @@ function isTagged({ state = '', stage, writing, finishedAt, failure }: Attempt):
   return (
     Object.hasOwn(shownAs, state) &&
     (shownAs[state as keyof typeof shownAs].stage === 'verify') === (stage === 'verify') &&
-    state.startsWith('saved') === (writing === true) &&
+    isSavedState(state) === (writing === true) &&
     (state === 'restoring') === (failure !== undefined) &&
-    ['verified', 'failed', 'displaced'].includes(state) === (finishedAt !== undefined)
+    isFinalState(state) === (finishedAt !== undefined)
   );
 }
 

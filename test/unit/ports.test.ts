@@ -22,6 +22,7 @@ async function openWorld() {
     running: { web: pod('web-1', first), jobs: pod('jobs-1', first) },
     log: [],
     state: {},
+    request: {},
     // Behind the real clock, which the registry's cache goes by.
     now: Date.now() - 86_400_000,
     spec: { target: { kind: 'Application', name: 'shop' }, images: [{ name: 'api', image: `${registry.name}:dev` }] },
@@ -35,7 +36,7 @@ async function openWorld() {
     /** Steps until the pipeline has nothing more to do at once. Each step has caches of its own, as after a restart. */
     async settle() {
       for (let again = true; again; ) {
-        const result = await step({ namespace: 'shop', spec: world.spec }, world.state, {
+        const result = await step({ namespace: 'shop', spec: world.spec, ...world.request }, world.state, {
           ...ports,
           services: createServices({ actor: 'controller' }),
         });
@@ -69,7 +70,9 @@ async function openWorld() {
       observe: async () => ({
         uid: '1',
         cluster,
-        sources: [{ id: 'image', image: world.value, isAt: () => undefined, feeds: () => true }],
+        sources: world.isSourceMissing
+          ? []
+          : [{ id: 'image', image: world.value, isAt: () => undefined, feeds: () => true }],
         workloads: Object.entries(world.running).map(([name, one]) =>
           workloadOf(name, one.spec.containers[0].image, [one]),
         ),
@@ -265,3 +268,72 @@ test.for(['target.observe', 'writer.plan'])(
     expect(world.committed).toBe(next);
   },
 );
+
+/** The second image is written and deployed under `RollBack`, and its pods are not Ready yet. */
+async function underWay(world) {
+  world.spec.verify = { onFailure: 'RollBack', soak: '1m' };
+  await world.settle();
+  world.now += 61_000;
+  await world.settle();
+  world.pin('two');
+  await world.settle();
+  world.sync();
+  world.deploy(both);
+  expect(await world.settle()).toBe('Progressing Soaking');
+}
+
+const interruptions = {
+  'a source that is missing': (world, isOn) => Object.assign(world, { isSourceMissing: isOn }),
+  'a rollout with a better claim': (world, isOn) => {
+    world.request.conflictingRollout = isOn ? { reason: 'TargetConflict', cause: 'Another.', fix: 'Pick.' } : undefined;
+  },
+};
+
+test.for(Object.keys(interruptions))('%s for a while loses no rollback', async (kind, { world }) => {
+  await underWay(world);
+  interruptions[kind](world, true);
+  world.now += 61_000;
+  expect(await world.settle()).toMatch(/^Unconfirmed/);
+  interruptions[kind](world, false);
+  world.deploy(both, crashing);
+  await world.settle();
+  expect(world.committed).toBe(world.first);
+});
+
+test.for(Object.keys(interruptions))('%s for a while loses no hotfix', async (kind, { world }) => {
+  await underWay(world);
+  world.committed = `${world.registry.name}:hotfix`;
+  world.sync();
+  for (const isOn of [false, true, false]) {
+    interruptions[kind](world, isOn);
+    expect([await world.settle(), world.committed]).toEqual(['Waiting Overridden', world.value]);
+  }
+});
+
+test('a rollback that stays refused gives way to a mended image at a resume', async ({ world }) => {
+  await underWay(world);
+  world.registry.fault = ({ url }, response) =>
+    url.endsWith(world.first.split('@')[1]) && response.writeHead(503).end();
+  world.deploy(both, crashing);
+  const mended = world.pin('three');
+  expect([await world.settle(), world.state.fix]).toEqual(['Failed CrashLooping', expect.stringContaining('resume')]);
+  world.request.controls = { resume: '1' };
+  await world.settle();
+  expect(world.committed).toBe(mended);
+});
+
+test('the next pull request waits for the verdict on the image that was merged', async ({ world }) => {
+  world.spec.git = { pullRequest: {} };
+  await underWay(world);
+  world.pin('three');
+  expect([await world.settle(), world.state.warnings[0].reason]).toEqual(['Progressing Soaking', 'AwaitingVerdict']);
+  world.deploy(both, crashing);
+  await world.settle();
+  expect(world.committed).toBe(world.first);
+});
+
+test('nothing is written while the status cannot be stored whole', async ({ world }) => {
+  world.pin('two');
+  world.ports.save = async () => ({ reason: 'NotInstalled', cause: 'The CRD is old.', fix: 'Apply it.' });
+  expect([await world.settle(), world.committed]).toEqual(['Progressing NotInstalled', world.first]);
+});

@@ -1475,7 +1475,7 @@ items:
                       required:
                         - key
                         - changes
-                      description: The values that the target was last seen to take. Any other value is a revert or an override.
+                      description: The values of the last write, once the target was seen to take them.
                     handled:
                       type: object
                       properties:
@@ -3576,7 +3576,7 @@ items:
                             required:
                               - key
                               - changes
-                            description: The values that the target was last seen to take. Any other value is a revert or an override.
+                            description: The values of the last write, once the target was seen to take them.
                           handled:
                             type: object
                             properties:

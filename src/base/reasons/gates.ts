@@ -33,6 +33,10 @@ export const gates = {
     meaning: "The controller's pause switch is on, so no rollout begins a write.",
     fix: '`landfall resume --all`',
   },
+  AwaitingVerdict: {
+    meaning: 'The next pull request waits until the image that was merged before is verified or has failed.',
+    fix: 'Wait.',
+  },
   Queued: {
     meaning: 'As many rollouts are under way as `--max-concurrent-rollouts` allows.',
     fix: 'Wait, or raise the limit.',

@@ -13,7 +13,7 @@ import { ingresses, routes, services } from './resources.ts';
 import { appStatus, asComponentState } from './status.ts';
 
 export interface AppEnvironment extends Omit<AppContext, 'app' | 'owned' | 'hasRoutes'> {
-  save(status: AppStatus): Promise<void>;
+  save(status: AppStatus): Promise<undefined>;
 }
 
 /** A workload that changes kind stays until its successor runs, and a component with a problem is left as it is. */

@@ -33,7 +33,7 @@ async function reconcile(runtime: Runtime, app: ManagedApp, cluster: Cluster): P
   if (app.metadata.deletionTimestamp) return undefined;
   let stored = app;
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
-  const save = async (status: AppStatus): Promise<void> => {
+  const save = async (status: AppStatus): Promise<undefined> => {
     if (sameJson(status, stored.status)) return;
     const before = stored;
     stored = await runtime.api.replace(managedApps, { ...stored, status }, 'status');

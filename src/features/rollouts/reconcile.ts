@@ -1,4 +1,5 @@
 import { sameJson } from '../../base/json.ts';
+import type { Problem } from '../../base/problem.ts';
 import { messageOf } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
@@ -8,8 +9,8 @@ import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
+import { intervalOf } from '../../rollout/interval.ts';
 import { newOutcomes, type Outcome } from '../../rollout/outcome.ts';
-import { intervalOf } from '../../rollout/pass.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';
 import type { Requeue } from '../../runtime/queue.ts';
@@ -22,6 +23,12 @@ export interface RolloutDriver
   claims: Claims;
   assemble: typeof assemblePorts;
 }
+
+const outdatedCrd: Problem = {
+  reason: 'NotInstalled',
+  cause: 'The CRD of ImageRollout is older than the controller, and drops a part of the status, so nothing is written.',
+  fix: 'landfall crds | kubectl apply --server-side -f -',
+};
 
 async function announce(
   { api, services, outcomeObservers }: RolloutDriver,
@@ -59,11 +66,12 @@ export async function reconcileRollout(
   };
   let stored = rollout;
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
-  const save = async (status: RolloutStatus): Promise<void> => {
-    if (sameJson(status, stored.status)) return;
+  const save = async (status: RolloutStatus): Promise<Problem | undefined> => {
+    if (sameJson(status, stored.status)) return undefined;
     const before = stored;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
-    for (const outcome of newOutcomes(before.status, status)) await announce(driver, stored, outcome);
+    for (const outcome of newOutcomes(before.status, stored.status)) await announce(driver, stored, outcome);
+    return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
   };
   const latestRequest: Ports['latestRequest'] = async () => {
     const latest = (await api.get(imageRollouts, metadata))?.metadata;

@@ -1,27 +1,22 @@
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
-import { phaseOf } from '../../rollout/phase.ts';
-import { type Candidate, problemOfAttempt } from '../../rollout/state.ts';
+import { type Candidate, isUnderVerification, problemOfAttempt } from '../../rollout/state.ts';
 import { stateFrom } from '../../rollout/stored-state.ts';
 
-function isWriting(candidate: Candidate | undefined): boolean {
-  const progress = candidate?.progress;
-  if (progress?.state === 'saved') {
-    const { problem, tries, retryAt } = progress;
-    // A write that gets no answer time after time asks for a slot again with each try.
-    return !problem || problem.reason === 'PrePulling' || (tries === 1 && retryAt !== undefined);
-  }
-  return progress?.state === 'prePulling';
+function isWriting({ progress }: Candidate): boolean {
+  if (progress.state !== 'unanswered') return progress.state === 'prePulling' || progress.state === 'saved';
+  // A write that gets no answer time after time asks for a slot again with each try.
+  return progress.problem.reason === 'PrePulling' || (progress.tries === 1 && progress.retryAt !== undefined);
 }
 
 /** From its pre-pull to its verdict. One that waits for people or a Job, or only looks at what is in place, is not. */
 export function isUnderWay(status: RolloutStatus | undefined): boolean {
-  const state = stateFrom(status);
-  const { phase, problem, subject } = phaseOf(state);
-  const isVerifying =
-    subject === state.write && state.write?.writtenAt !== undefined && problem?.reason !== 'JobRunning';
-  return isWriting(state.candidate) || (phase === 'Progressing' && isVerifying);
+  const { write, candidate } = stateFrom(status);
+  if (candidate && isWriting(candidate)) return true;
+  return (
+    write?.writtenAt !== undefined && isUnderVerification(write) && problemOfAttempt(write)?.reason !== 'JobRunning'
+  );
 }
 
 /** One that cannot resolve would not come for its slot, and would hold up all behind it. */

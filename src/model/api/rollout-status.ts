@@ -128,7 +128,7 @@ export const rolloutStatusSchema = z.object({
       key: text('The key of the attempt that made them.'),
       changes: z.array(changeSchema).describe('The places and their values.'),
     })
-    .describe('The values that the target was last seen to take. Any other value is a revert or an override.')
+    .describe('The values of the last write, once the target was seen to take them.')
     .optional(),
   handled: z
     .object({ undo: text('The last undo.').optional(), retry: text('The last retry.').optional() })

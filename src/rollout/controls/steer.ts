@@ -7,7 +7,7 @@ import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { isDrift } from '../rules/other-writers.ts';
-import { problemOfAttempt } from '../state.ts';
+import { isDisplaced, problemOfAttempt } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
 
 /** What a person's request comes to: the annotations to set, `null` for one to remove, and what will happen. */
@@ -126,9 +126,12 @@ export function resumption(rollout: ImageRollout, retry: boolean, token: string)
   const steps: Steering[] = [];
   if (controlsOf(metadata.annotations).suspend === 'true')
     steps.push({ set: { suspend: null }, message: 'It may write again.' });
-  if (isDrift(status.reason))
+  const { write } = stateFrom(status);
+  const hasFailed =
+    write?.progress.state === 'failed' || (write?.progress.state === 'restoring' && holdOf(status) !== 'Suspended');
+  if (isDisplaced(write) || isDrift(holdOf(status)))
     steps.push({ set: { resume: token }, message: "It will write its own image in place of the other writer's." });
-  else if ((status.phase === 'Failed' && !status.attempt?.failure) || holdOf(status) === 'WriteRejected')
+  else if (hasFailed || holdOf(status) === 'WriteRejected')
     steps.push({ set: { resume: token }, message: 'It begins a new attempt.' });
   const forgets = retry && rejected.length > 0;
   if (forgets)

@@ -10,7 +10,7 @@ import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
-import { intervalOf } from '../pass.ts';
+import { intervalOf } from '../interval.ts';
 import type { Gate, Pass } from '../ports.ts';
 import { findSignatures } from './find-signatures.ts';
 import { noDigest } from './hold.ts';

@@ -1,6 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import { isoTime } from '../../base/duration.ts';
-import type { Change, ImageStatus } from '../../model/api/rollout-status.ts';
+import type { Change, ImageStatus, PastAttempt } from '../../model/api/rollout-status.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
@@ -19,18 +19,21 @@ function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
   return { ...status, written, rejected: unique([...(status.rejected ?? []), leaving]).slice(-mostRejected) };
 }
 
-/** The change by which the earlier write put the same value there, if that has not been proved yet. */
-function unprovedChange({ write, images }: RolloutState, { name, source, to, digest }: Change): Change | undefined {
-  if (!write?.writtenAt || images.find((image) => image.name === name)?.lastVerified?.digest === digest)
-    return undefined;
-  return write.changes?.find((made) => isMove(made) && made.source === source && made.to === to);
+/** The attempt that last wrote to a place, if it put this same value there and that has not been proved since. */
+function unprovedWrite(state: RolloutState, { name, source, to, digest }: Change): Write | PastAttempt | undefined {
+  if (state.images.find((image) => image.name === name)?.lastVerified?.digest === digest) return undefined;
+  const writes = [state.write ?? [], state.history.filter(({ stage }) => stage === 'verify')].flat();
+  const last = writes.find(({ changes }) => changes?.some((made) => made.source === source));
+  const isSame = last?.changes?.some((made) => made.source === source && made.to === to && isMove(made));
+  return last?.writtenAt && isSame ? last : undefined;
 }
 
 /** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
 function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
-  const changes = candidate.changes?.map((change) =>
-    isMove(change) ? change : { ...change, from: unprovedChange(state, change)?.from ?? change.from },
-  );
+  const changes = candidate.changes?.map((change) => {
+    const earlier = isMove(change) ? undefined : unprovedWrite(state, change);
+    return { ...change, from: earlier?.changes?.find(({ source }) => source === change.source)?.from ?? change.from };
+  });
   const progress = {
     state: record.landedAt ? 'verifying' : 'delivering',
     problem: rollingOut,
@@ -64,12 +67,10 @@ export function withAcceptedWrite(
 /** Nothing has to be written. After a change of spec or a resume, the new attempt takes the earlier write over. */
 export function withValuesInPlace(state: RolloutState, candidate: Candidate, facts: ObservedFacts): RolloutState {
   const { write } = state;
-  const isSame = write?.changes?.some((made) => candidate.changes?.some(({ to }) => to === made.to));
-  if (!write || !isSame) return promote(state, candidate, {}, facts.now);
-  const { writtenAt, commit, pullRequest, hasFailed } = write;
-  const isRetry = write.progress.state === 'failed' && !isInScope(write, facts);
-  const earlierJobs = isRetry ? endedJobs(facts.target.workloads) : write.earlierJobs;
-  const isUnproved = candidate.changes?.some((change) => unprovedChange(state, change));
-  const inherited = isUnproved ? { writtenAt, commit, pullRequest, hasFailed } : {};
-  return promote(state, candidate, { ...inherited, earlierJobs }, facts.now);
+  const isRetry = write?.progress.state === 'failed' && !isInScope(write, facts);
+  const earlierJobs = isRetry ? endedJobs(facts.target.workloads) : write?.earlierJobs;
+  const unproved = candidate.changes?.map((change) => unprovedWrite(state, change)).find(Boolean);
+  const { writtenAt, commit, pullRequest } = unproved ?? {};
+  const hasFailed = unproved && write?.hasFailed;
+  return promote(state, candidate, { writtenAt, commit, pullRequest, hasFailed, earlierJobs }, facts.now);
 }

@@ -28,7 +28,7 @@ export function isRetryAhead({ candidate }: RolloutState, id: string, now: numbe
 /** A write with no answer stays saved while it is held, as it may yet arrive. A refusal would keep later images out. */
 export function whileHeld(saved: SavedCandidate | undefined, hold: Hold): CandidateProgress {
   if (!saved || (hold.state === 'refused' && !isFailedRead(hold.problem))) return hold;
-  const state = hold.state === 'gated' ? 'savedAndGated' : 'saved';
+  const state = hold.state === 'gated' ? 'unansweredAndGated' : 'unanswered';
   return { state, tries: saved.progress.tries, problem: hold.problem };
 }
 
@@ -74,11 +74,13 @@ export function withoutTarget(state: RolloutState, facts: Facts, problem: Stored
   const { now } = facts;
   const next = write && isOpen(write) ? { ...state, write: withoutEvidence(write, facts, problem) } : state;
   const saved = savedCandidate(state);
-  if (saved) return withProgress(next, { state: 'saved', tries: saved.progress.tries, problem });
+  if (saved) return withProgress(next, { state: 'unanswered', tries: saved.progress.tries, problem });
   // A write that is under way stays as Unconfirmed, since Blocked would deny it.
   if (problem.reason === 'TargetNotFound' && !(write?.writtenAt && isOpen(write)))
     return withUnresolved(withoutWrite(state, now), problem, 'unobserved', now);
-  const isTold = next.write?.progress.state === 'unconfirmed';
+  const isReportedByWrite = next.write?.progress.state === 'unconfirmed';
   const keepsOutcome = isFailedRead(problem) && !facts.isSpecNew && (write || candidate);
-  return isTold || keepsOutcome ? afterFailedRead(next, problem) : withUnresolved(next, problem, 'unobserved', now);
+  return isReportedByWrite || keepsOutcome
+    ? afterFailedRead(next, problem)
+    : withUnresolved(next, problem, 'unobserved', now);
 }

@@ -10,7 +10,15 @@ import type { Source } from '../../ports/target.ts';
 import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { type Candidate, type RolloutState, savedCandidate, type Write } from '../state.ts';
+import { holds, missingPlace } from '../sources.ts';
+import {
+  type Candidate,
+  isDisplaced,
+  type RolloutState,
+  savedCandidate,
+  type Write,
+  type WriteProgress,
+} from '../state.ts';
 
 export const rollingOut: StoredProblem = { reason: 'RollingOut', cause: 'The pods are to be checked.', fix: 'Wait.' };
 
@@ -52,60 +60,67 @@ export function findDrift(
   return undefined;
 }
 
-/** Never fight: say who did it, and write no more. */
-export function displace(state: RolloutState, write: Write, problem: StoredProblem, now: number): RolloutState {
-  const finishedAt = write.progress.state === 'displaced' ? write.progress.finishedAt : isoTime(now);
-  const rest = savedCandidate(state) ? state : withoutCandidate(state, now);
-  return { ...rest, write: { ...write, progress: { state: 'displaced', finishedAt, problem } } };
+export function displacedBy(problem: StoredProblem, finishedAt: string): WriteProgress {
+  return { state: problem.reason === 'WriteReverted' ? 'reverted' : 'overridden', finishedAt, problem };
 }
 
-/** The target holds the write again. Git must too, before the pods are judged anew. */
-function reinstate(state: RolloutState, write: Write, facts: ObservedFacts): Action | undefined {
-  const { target, delivery, now } = facts;
+/** Never fight: say who did it, and write no more. */
+export function displace(state: RolloutState, write: Write, problem: StoredProblem, now: number): RolloutState {
+  const since = isDisplaced(write) && 'finishedAt' in write.progress ? write.progress.finishedAt : isoTime(now);
+  const rest = savedCandidate(state) ? state : withoutCandidate(state, now);
+  return { ...rest, write: { ...write, progress: displacedBy(problem, since) } };
+}
+
+/** Ends the write. The images that the target still holds are guarded, judged and rolled back as before. */
+export function keepingIntactImages(state: RolloutState, write: Write, { target, now }: ObservedFacts): RolloutState {
+  const lost = write.changes?.filter((change) => !holds(target.sources, change)).map(({ name }) => name) ?? [];
+  const changes = write.changes?.filter(({ name }) => !lost.includes(name)) ?? [];
+  const ended = withoutWrite(state, now);
+  if (changes.length === 0 || lost.length === 0) return ended;
+  const images = write.images?.filter(({ name }) => !lost.includes(name));
+  const progress = isDisplaced(write) ? verifyingAgain : write.progress;
+  return { ...ended, write: { ...write, id: fingerprint([write.id, changes]), changes, images, progress } };
+}
+
+/** What a saved write would leave in a place is no other writer's. */
+export function driftFrom(state: RolloutState, write: Write, { target, request }: ObservedFacts): Problem | undefined {
+  const changes = write.landedAt ? write.changes : undefined;
+  return changes && findDrift(changes, target.sources, request, savedCandidate(state)?.changes);
+}
+
+/** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */
+export const followChangeOfScope: Rule = (state, facts) => {
+  const { write } = state;
+  const { target } = facts;
+  if (!write || write.guardedScope === target.scope) return undefined;
+  if (isInScope(write, facts))
+    return write.scope || facts.request.refusal
+      ? undefined
+      : changeTo(state, { ...state, write: { ...write, scope: target.scope } });
+  const isIntact = !isDisplaced(write) && !driftFrom(state, write, facts) && !missingPlace(write, target.sources);
+  if (isIntact) return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
+  return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
+};
+
+/** Once the other value has gone, from the target and from Git, the pods are judged anew. */
+function reinstate(state: RolloutState, write: Write, { target, delivery, now }: ObservedFacts): Action | undefined {
+  if (missingPlace(write, target.sources) || target.sources.some(({ guessed }) => guessed)) return undefined;
   if (target.isWrittenIndirectly) {
     if (!delivery) return { kind: 'follow', write };
     const { problem } = delivery.obstacle;
     if (isDrift(problem.reason)) return changeTo(state, displace(state, write, problem, now));
     if (delivery.isUnknown) return undefined;
   }
-  if (target.sources.some(({ guessed }) => guessed)) return undefined;
-  if (!target.isFresh) return lookAfresh;
-  const progress = { state: write.landedAt ? 'verifying' : 'delivering', problem: rollingOut } as const;
-  return { kind: 'update', state: { ...state, write: { ...write, progress } } };
+  return target.isFresh ? changeTo(state, { ...state, write: { ...write, progress: verifyingAgain } }) : lookAfresh;
 }
 
-/** Ends the write. Where the target still holds a part of it, that part is guarded, judged and rolled back as before. */
-function keepingIntactPlaces(state: RolloutState, write: Write, { target, now }: ObservedFacts): RolloutState {
-  const changes = write.changes?.filter((change) =>
-    target.sources.some(({ id, image }) => id === change.source && carries(image, change)),
-  );
-  const ended = withoutWrite(state, now);
-  if (!changes?.length || changes.length === write.changes?.length) return ended;
-  const images = write.images?.filter(({ name }) => changes.some((change) => change.name === name));
-  const progress = write.progress.state === 'displaced' ? verifyingAgain : write.progress;
-  return { ...ended, write: { ...write, id: fingerprint([write.id, changes]), changes, images, progress } };
-}
-
-/** Once the scope has changed, another writer's value may be replaced, and the write that it displaced is over. */
 export const keepOtherWritersValue: Rule = (state, facts) => {
   const { write } = state;
-  const { target, request, now } = facts;
   if (!write) return undefined;
-  const changes = write.changes ?? [];
-  const unanswered = savedCandidate(state)?.changes;
-  const drift = write.landedAt ? findDrift(changes, target.sources, request, unanswered) : undefined;
-  const isDisplaced = write.progress.state === 'displaced';
-  const isGuarded = isInScope(write, facts) || write.guardedScope === target.scope;
-  const isGone = !changes.some(({ source }) => target.sources.some(({ id }) => id === source));
-  if (isGuarded ? isGone && write.landedAt : isGone || drift || isDisplaced)
-    return target.isFresh ? { kind: 'update', state: keepingIntactPlaces(state, write, facts) } : lookAfresh;
-  // A resume or a change of images replaces what stood there at the time, and not a value that comes later.
-  if (!isGuarded) return { kind: 'update', state: { ...state, write: { ...write, guardedScope: target.scope } } };
-  if (!write.scope && write.key === target.key)
-    return { kind: 'update', state: { ...state, write: { ...write, scope: target.scope } } };
-  if (!drift) return isDisplaced ? reinstate(state, write, facts) : undefined;
-  const action = changeTo(state, displace(state, write, drift, now));
-  return action && !target.isFresh ? lookAfresh : action;
+  const drift = driftFrom(state, write, facts);
+  if (!drift) return isDisplaced(write) ? reinstate(state, write, facts) : undefined;
+  const action = changeTo(state, displace(state, write, drift, facts.now));
+  return action && !facts.target.isFresh ? lookAfresh : action;
 };
 
 /** While a write has no answer, a place may still hold what it did, or the write before it, which may come late. */

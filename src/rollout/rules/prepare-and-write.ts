@@ -1,3 +1,5 @@
+import { unique } from '../../base/collections.ts';
+import { sameJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
@@ -12,7 +14,8 @@ import {
   type Rule,
 } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
-import { type Hold, type RolloutState, type SetAside, savedCandidate } from '../state.ts';
+import type { TrackedImage } from '../ports.ts';
+import { type Hold, isDisplaced, type RolloutState, type SetAside, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
 import { runningVersion } from './earlier-versions.ts';
@@ -85,6 +88,19 @@ function withoutResolution(state: RolloutState, { target, now }: ObservedFacts, 
   return write?.key === target.key && !candidate ? state : withUnresolved(state, problem, target.key, now);
 }
 
+/** Each tracked image has an entry. Any other keeps its own for as long as the spec or the write names it. */
+function withImageEntries(
+  state: RolloutState,
+  tracked: TrackedImage[],
+  { request }: ObservedFacts,
+): RolloutState | undefined {
+  const named = [...request.spec.images, ...(state.write?.images ?? [])];
+  const kept = state.images.filter((image) => named.some(({ name }) => name === image.name));
+  const names = unique([...tracked.map(({ spec }) => spec), ...kept].map(({ name }) => name));
+  const images = names.map((name) => state.images.find((image) => image.name === name) ?? { name });
+  return sameJson(images, state.images) ? undefined : { ...state, images };
+}
+
 function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | undefined {
   const { target, tracked, resolved, now } = facts;
   if (!tracked) return { kind: 'track' };
@@ -92,6 +108,8 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
     if (isFailedRead(tracked.problem)) return changeTo(state, withoutResolution(state, facts, tracked.problem));
     return changeTo(state, withUnresolved(state, tracked.problem, target.key, now));
   }
+  const remembered = withImageEntries(state, tracked.images, facts);
+  if (remembered) return { kind: 'update', state: remembered };
   if (tracked.images.some(({ spec }) => !resolved?.has(spec.name))) return { kind: 'resolve', images: tracked.images };
   const wanted = wantedProposal(state, facts, tracked.images);
   if (wanted instanceof Refusal) return changeTo(state, withoutResolution(state, facts, wanted.problem));
@@ -102,7 +120,7 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
 export const prepareAndWrite: Rule = (state, facts) => {
   const { request, target, now } = facts;
   const saved = savedCandidate(state);
-  if (facts.written || state.write?.progress.state === 'displaced') return undefined;
+  if (facts.written || isDisplaced(state.write)) return undefined;
   if (saved && (!isKnownUnmade(facts) || driftUnderSaved(state, saved, facts))) return undefined;
   if (request.refusal) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   const urgent = rollbackOrUndo(state, facts);

@@ -5,9 +5,16 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
-import type { DesiredImage, TrackedImage } from '../ports.ts';
-import { changesSomething } from '../sources.ts';
-import { type Candidate, type RolloutState, type SetAside, versionFor, type Write } from '../state.ts';
+import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
+import {
+  type Candidate,
+  type Hold,
+  isUnderVerification,
+  type RolloutState,
+  type SetAside,
+  versionFor,
+  type Write,
+} from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
@@ -89,6 +96,22 @@ export function resolutionOf({ target, tracked, resolved }: Facts): Problem | tr
   return refusal?.problem ?? (resolved && true);
 }
 
+/** What was written of an image that is set aside stays in the attempt, and so is still guarded and verified. */
+export function asWritten(write: Write | undefined, { spec, sources }: TrackedImage): DesiredImage[] {
+  const version = versionFor(write, spec.name);
+  const isCovered = sources.every(({ id }) =>
+    write?.changes?.some(({ name, source }) => name === spec.name && source === id),
+  );
+  return version && isCovered ? [{ spec, sources, version }] : [];
+}
+
+/** A request for review replaces nothing until it is merged, so it must not end the verification of what runs. */
+export function holdForVerdict({ write }: RolloutState, { spec: { git } }: RolloutRequest): Hold | undefined {
+  if (!(git?.pullRequest || git?.pushBranch) || !write?.writtenAt || !isUnderVerification(write)) return undefined;
+  const cause = 'The image that was merged before is still being verified.';
+  return { state: 'gated', problem: { reason: 'AwaitingVerdict', cause, fix: 'Wait for its outcome.' } };
+}
+
 /** What the registries ask for. Unless the images are independent, one refusal holds them all. */
 export function wantedProposal(
   state: RolloutState,
@@ -107,14 +130,12 @@ export function wantedProposal(
     // A failed poll changes nothing for an image that got further, or that was refused before.
     const held =
       isFailedRead(answer.problem) && candidate?.key === target.key ? versionFor(candidate, name) : undefined;
-    const written = versionFor(write, name);
-    const version = held ?? written;
+    const kept = held ? [{ ...image, version: held }] : asWritten(write, image);
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
-    const isAsAsked = held !== undefined || (written !== undefined && write?.key === target.key);
+    const isAsAsked = held !== undefined || (kept.length > 0 && write?.key === target.key);
     if (earlier && isFailedRead(answer.problem)) setAside.push(earlier);
     else if (earlier || !isAsAsked) setAside.push({ name, ...answer.problem });
-    // What was written of it stays in the attempt, and so is still guarded and verified.
-    return version && (isAsAsked || !changesSomething({ ...image, version })) ? [{ ...image, version }] : [];
+    return kept;
   });
   return { proposal: withoutRejected(state, facts, images), setAside };
 }

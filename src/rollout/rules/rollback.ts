@@ -5,7 +5,7 @@ import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposa
 import { withoutCandidate } from '../history.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
 import { noCommandMends, rejectedProblem } from './fixes.ts';
-import { verifyingAgain } from './other-writers.ts';
+import { isInScope, verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
 
 const nothingEarlier: StoredProblem = {
@@ -53,6 +53,10 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   if (spec.dryRun) return end({ ...nothingEarlier, cause: 'A dry run writes nothing.', fix: 'Unset spec.dryRun.' });
   if (!undo && spec.verify?.onFailure !== 'RollBack')
     return end({ ...nothingEarlier, cause: 'verify.onFailure is no longer RollBack.' });
+  // What refuses it may never pass, so a resume or a change of images ends the wait.
+  const { candidate } = state;
+  if (candidate?.progress.state === 'refused' && isRollbackOrUndo(candidate) && !isInScope(candidate, facts))
+    return end(candidate.progress.problem);
   const undone = rejectedProblem(
     'The last rollout was undone on request, and its image is not written again.',
     request,
@@ -68,7 +72,7 @@ export function confirmFailure(state: RolloutState, { request, target, pods, now
   if (write?.progress.state !== 'restoring' || isAskedFor) return undefined;
   if (!target.isFresh) return lookAfresh;
   if (!pods) return { kind: 'inspectPods', write };
-  if (pods instanceof Refusal) return { kind: 'wait', until: now + 10 * second };
+  if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };
   if (pods.assessment.state === 'obstructed' && pods.assessment.isOwnFault) return undefined;
   return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
 }

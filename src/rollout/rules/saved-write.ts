@@ -18,14 +18,14 @@ function afterWrite(state: RolloutState, saved: SavedCandidate, result: WriteRes
   const { outcome, problem, notBefore, at } = result;
   const pause = outcome === 'refused' ? minute : Math.min(minute, 5 * second * tries);
   const retryAt = isoTime(Math.max(notBefore, at + pause));
-  if (outcome === 'unanswered') return withProgress(state, { state: 'saved', tries, problem, retryAt });
+  if (outcome === 'unanswered') return withProgress(state, { state: 'unanswered', tries, problem, retryAt });
   return giveUpIfFinal(withProgress(state, { state: 'refused', stage: 'write', problem, retryAt }), at);
 }
 
 /** Takes in the answer to this pass's write. What was observed is from before it, so an accepted one ends the pass. */
 export const recordWrite: Rule = (state, { written, now }) => {
   const saved = savedCandidate(state);
-  if (written && saved && !saved.progress.problem) return changeTo(state, afterWrite(state, saved, written));
+  if (written && saved?.progress.state === 'saved') return changeTo(state, afterWrite(state, saved, written));
   return written?.outcome === 'accepted' ? { kind: 'wait', until: now } : undefined;
 };
 
@@ -43,11 +43,11 @@ export const settleSavedWrite: Rule = (state, facts) => {
   const proposal = savedProposal(saved, facts);
   if (!proposal) return changeTo(state, withoutCandidate(state, now));
   if (wasMade === undefined) return { kind: 'checkSaved', proposal };
-  if (wasMade === true) return changeTo(state, withAcceptedWrite(state, saved, { immediate: false }, now));
+  if (wasMade && !(wasMade instanceof Refusal)) return changeTo(state, withAcceptedWrite(state, saved, wasMade, now));
   if (wasMade && !isKnownUnmade(facts))
     return changeTo(
       state,
-      withProgress(state, { state: 'saved', tries: saved.progress.tries, problem: wasMade.problem }),
+      withProgress(state, { state: 'unanswered', tries: saved.progress.tries, problem: wasMade.problem }),
     );
   if (!isInScope(saved, facts)) return changeTo(state, withoutCandidate(state, now));
   const drift = driftUnderSaved(state, saved, facts);

@@ -1,8 +1,8 @@
 import { earliest, formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import { type Assessment, carries } from '../../model/diagnose/rollout.ts';
-import { type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
+import type { Assessment } from '../../model/diagnose/rollout.ts';
+import { nameOf, type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
 import {
   type Action,
   changeTo,
@@ -15,6 +15,7 @@ import {
 } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
+import { holds, missingPlace } from '../sources.ts';
 import {
   isOpen,
   isRollbackOrUndo,
@@ -109,9 +110,10 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   const failed = { ...write, hasFailed: true };
   if (isOwnFault && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
     return { ...failed, progress: { state: 'restoring', problem, culprit } };
-  const cause = isRollbackOrUndo(write)
-    ? `The earlier image was put back, and fails too. ${problem.cause}`
-    : problem.cause;
+  const cause =
+    isOwnFault && isRollbackOrUndo(write)
+      ? `The earlier image was put back, and fails too. ${problem.cause}`
+      : problem.cause;
   const told = isOwnFault ? withRecoveryFix({ ...problem, cause }, state, request) : { ...problem, cause };
   return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: told } };
 }
@@ -191,13 +193,16 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
 
 /** Follows the write from Git to the target to the pods, and to its outcome. */
 export const verifyWrite: Rule = (state, facts) => {
-  const { target, delivery, pods, now } = facts;
+  const { request, target, delivery, pods, now } = facts;
   if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
   const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
-  const targetHasIt = changes.every((change) => {
-    const source = target.sources.find(({ id }) => id === change.source);
-    return source ? carries(source.image, change) : landedAt;
-  });
+  const missing = landedAt && missingPlace(state.write, target.sources);
+  if (missing) {
+    const cause = `${nameOf(request.spec.target)} no longer has ${missing}, so what was written there cannot be verified.`;
+    const problem = { reason: 'ImageNotInTarget', cause, fix: 'Put it back, or take its image out of the spec.' };
+    return record(state, { ...state.write, progress: { state: 'unconfirmed', problem } }, facts);
+  }
+  const targetHasIt = changes.every((change) => holds(target.sources, change));
   // A pull request may not be merged yet, and a push that got no answer left no commit to name.
   const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
   const isOnItsWay = target.isWrittenIndirectly && (!targetHasIt || isUntraced);

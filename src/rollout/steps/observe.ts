@@ -1,9 +1,11 @@
 import { fingerprint } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
 import { uncached } from '../../clients/kube/cluster.ts';
 import { assess } from '../../model/diagnose/rollout.ts';
 import { withLatestWarning } from '../../observe/evidence.ts';
 import type { ObservedTarget, PodFacts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
+import { missingPlace } from '../sources.ts';
 import type { Write } from '../state.ts';
 import { findRunningImages } from './running-images.ts';
 
@@ -16,8 +18,8 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
   if (!isFresh) pass.facts.now = ports.now();
   const { uid, revision } = observation;
   const places = spec.images.map((image) => ({ ...image, credentials: undefined, optional: undefined }));
-  const { repository, branch, path, file } = spec.git ?? {};
-  return {
+  const { repository, branch, path, file, pushBranch, pullRequest } = spec.git ?? {};
+  const target: ObservedTarget = {
     ...observation,
     // Nodes and accounts change slowly, so even a fresh look takes them from the cache.
     cluster: isFresh ? pass.observation.cluster : observation.cluster,
@@ -29,16 +31,26 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
       retry,
       revision ? `${uid} ${revision}` : uid,
     ]),
-    scope: fingerprint([places, spec.git && [repository, branch, path, file], resume, retry, uid]),
+    scope: fingerprint([
+      places,
+      spec.git && [repository, branch, path, file, pushBranch, !pullRequest],
+      resume,
+      retry,
+      uid,
+    ]),
     isWrittenIndirectly: ports.writer.follow !== undefined,
   };
+  // Places that are only guessed while the workloads cannot be read must not pass for other places.
+  const { write } = pass.state;
+  if (target.unobservable && write?.scope === target.scope && missingPlace(write, target.sources))
+    throw new Refusal(target.unobservable);
+  return target;
 }
 
-/** What the pods run in the places of the write that the target still has. */
+/** What the pods run in the places of the write. */
 export async function inspectPods(pass: PassInProgress, { changes = [], earlierJobs }: Write): Promise<PodFacts> {
   const { observation, request, now } = pass;
-  const present = changes.filter(({ source }) => observation.sources.some(({ id }) => id === source));
-  const running = await findRunningImages(pass, present.length > 0 ? present : changes, observation, earlierJobs);
+  const running = await findRunningImages(pass, changes, observation, earlierJobs);
   const assessment = assess(running, observation.lag);
   const mayBeLastLook = observation.isFresh || now >= (request.deadline ?? Number.POSITIVE_INFINITY);
   if (assessment.state !== 'obstructed' || !mayBeLastLook) return { running, assessment };

@@ -6,11 +6,12 @@ import type { Change, Stage } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
+import type { Receipt } from '../../ports/writer.ts';
 import type { Prepared, Proposal } from '../facts.ts';
 import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
-import { proposalOf } from '../rules/proposals.ts';
+import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { preflight } from './preflight.ts';
@@ -70,7 +71,10 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     let hold = suspendedHold(request) ?? (await preflight(pass, proposal.images, changing, warnings));
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
-    for (const gate of isRollbackOrUndo(proposal) ? [] : ports.gates) hold ??= await gate.check(pass, changing);
+    if (!isRollbackOrUndo(proposal)) {
+      hold ??= holdForVerdict(pass.state, request);
+      for (const gate of ports.gates) hold ??= await gate.check(pass, changing);
+    }
     stage = 'pre-pull';
     if (!request.spec.dryRun) hold ??= await ports.prePull?.run(pass, changing, warnings);
     return hold ? { ...found, hold } : { ...found, plan };
@@ -89,33 +93,33 @@ export async function prepare(pass: PassInProgress, proposal: Proposal): Promise
   const isOwnFault = ownFaults.some((reason) => reason === refusalIn(together)?.reason);
   const isDivisible = pass.request.spec.independent && proposal.images.length > 1 && !isRollbackOrUndo(proposal);
   if (!isOwnFault || !isDivisible) return together;
+  const { write } = pass.state;
   const rest: DesiredImage[] = [];
   const setAside: SetAside[] = [];
   for (const image of proposal.images) {
     const problem = changesSomething(image) && refusalIn(await prepareTogether(pass, { ...proposal, images: [image] }));
     if (problem) setAside.push({ name: image.spec.name, ...problem });
-    // What was written of it before stays in the attempt, and so is still guarded and verified.
-    const version = problem ? pass.imageStatus(image.spec.name).written : image.version;
-    if (version && !(problem && changesSomething({ ...image, version }))) rest.push({ ...image, version });
+    rest.push(...(problem ? asWritten(write, image) : [image]));
   }
   const narrowed = proposalOf(proposal, rest, proposal.restores);
-  const isWritten = narrowed.id === pass.state.write?.id;
+  const isWritten = narrowed.id === write?.id;
   if (setAside.length === 0 || !(isWritten || rest.some(changesSomething))) return { ...together, setAside };
   return isWritten
     ? { ...together, proposal: narrowed, setAside }
     : { ...(await prepareTogether(pass, narrowed)), setAside };
 }
 
-/** A write that was made leaves nothing to edit. */
+/** A write that was made leaves nothing to edit, or an open pull request. */
 export async function wasMade(
   { ports, observation }: Pass,
   { images }: Proposal,
   saved: readonly Change[] = [],
-): Promise<boolean> {
+): Promise<Receipt | false> {
   // A place that was adopted as it stood was not to change.
   const moves = movesFor(images).map((move) => ({
     ...move,
     to: saved.find(({ source }) => source === move.source.id)?.to ?? move.to,
   }));
-  return (await ports.writer.plan(moves, observation)).edits.length === 0;
+  const { edits, proposed } = await ports.writer.plan(moves, observation);
+  return edits.length === 0 ? { immediate: false } : (proposed ?? false);
 }

@@ -2,7 +2,6 @@ import { unique } from '../../base/collections.ts';
 import { type Problem, Refusal, refusedWith } from '../../base/problem.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { trackImages } from '../sources.ts';
 import type { SetAside } from '../state.ts';
@@ -51,16 +50,11 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
   return alone;
 }
 
-/** Finds where each image of the spec goes, and gives each an entry in the status. */
-export async function track(pass: PassInProgress): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
+/** Finds where each image of the spec goes. */
+export async function track(pass: Pass): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
   const setAside: SetAside[] = [];
   const images = pass.request.spec.independent
     ? trackApart(pass, await admittedImages(pass, setAside), setAside)
     : await trackThroughStreams(pass);
-  // An image that has left the spec is remembered for as long as the write holds it.
-  const names = unique(
-    [...images.map(({ spec }) => spec), ...(pass.state.write?.images ?? [])].map(({ name }) => name),
-  );
-  pass.state = { ...pass.state, images: names.map((name) => pass.imageStatus(name)) };
   return { images, setAside };
 }

@@ -35,16 +35,18 @@ async function confirmWrite(pass: Pass, attempt: Candidate | Write): Promise<voi
     ports.latestRequest ? ports.latestRequest() : request,
     confirmGates(pass, attempt),
   ]);
-  const isCurrent = latest !== undefined && latest.generation === request.generation;
+  const isCurrent = latest !== undefined && latest.generation === request.generation && !request.spec.dryRun;
   const hold = isCurrent ? suspendedHold({ ...request, controls: latest.controls }) : changedMeanwhile;
   if (hold) throw new WriteWithheld(hold);
   ports.cluster.api.beforeWrite(undefined);
 }
 
-/** The status was saved just now for the version of the resource that was read, so its controls are known to stand. */
-export async function write(pass: PassInProgress, candidate: Candidate, plan: Plan): Promise<WriteResult> {
+/** The save holds only for the version of the resource that was read, so it shows that the controls still stand. */
+export async function saveAndWrite(pass: PassInProgress, candidate: Candidate, plan: Plan): Promise<WriteResult> {
   const { ports, state } = pass;
   const confirm = (): Promise<void> => confirmWrite(pass, candidate);
+  const unsaved = await pass.save();
+  if (unsaved) return { outcome: 'unanswered', problem: unsaved, notBefore: 0, at: ports.now() };
   try {
     await confirmGates(pass, candidate);
     const context = {

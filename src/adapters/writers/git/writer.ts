@@ -1,5 +1,5 @@
 import { second } from '../../../base/duration.ts';
-import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { ifAvailable, orRefusal, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
@@ -33,14 +33,19 @@ async function currentPlan(branch: RepositoryBranch): Promise<PlanAtTip> {
 }
 
 /** Checks the forge and its token before anything is pushed. */
-async function requestWarnings(branch: RepositoryBranch, { files }: ProvedPlan): Promise<Problem[]> {
-  if (!branch.destination.pullRequest) return [];
+async function checkRequests(branch: RepositoryBranch, plan: ProvedPlan): Promise<Pick<Plan, 'warnings' | 'proposed'>> {
+  const { files, warnings } = plan;
+  if (!branch.destination.pullRequest) return { warnings };
   const requests = await pullRequestsOf(branch.repository, branch.destination.pullRequest);
-  if (files.length > 0) return pullRequestsFor(branch, requests, branch.pollMs).then(() => []);
-  const open = await orRefusal(requests.openFor(branch, branch.pollMs));
-  if (!open || open instanceof Refusal || open.body.includes(markOf(branch))) return [];
+  const open =
+    files.length > 0
+      ? (await pullRequestsFor(branch, requests, branch.pollMs)).open
+      : await ifAvailable(requests.openFor(branch, branch.pollMs));
+  if (open?.body.includes(markOf(branch)))
+    return { warnings, proposed: { immediate: false, commit: open.headCommit, pullRequest: open.url } };
+  if (!open || files.length > 0) return { warnings };
   const cause = `${open.url} is for an image that is no longer wanted: ${branch.base} has the wanted one.`;
-  return [{ reason: 'Superseded', cause, fix: 'Close it.' }];
+  return { warnings: [...warnings, { reason: 'Superseded', cause, fix: 'Close it.' }] };
 }
 
 /** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
@@ -81,11 +86,11 @@ async function rehearse(branch: RepositoryBranch, { tip, plan }: PlanAtTip): Pro
 async function planOf(branch: RepositoryBranch): Promise<Plan> {
   const { arrivals } = queueOf(branch.repository, branch.head);
   const look = await arrivals.whilePlanning(() => currentPlan(branch));
-  const { edits, warnings } = look.plan;
+  const { edits } = look.plan;
   if (edits.length > 0) arrivals.expect(branch.name, markOf(branch));
   return {
     edits,
-    warnings: [...warnings, ...(await requestWarnings(branch, look.plan))],
+    ...(await checkRequests(branch, look.plan)),
     rehearse: () => rehearse(branch, look),
     apply: (context) => apply(branch, context),
   };
