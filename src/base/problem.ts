@@ -57,6 +57,16 @@ export async function orRefusal<T>(work: Promise<T>): Promise<T | Refusal> {
   }
 }
 
+/** As `orRefusal`, for work that does not wait. */
+export function tried<T>(work: () => T): T | Refusal {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
 /** For facts that are good to have: a refusal becomes `undefined`. */
 export async function ifAvailable<T>(work: Promise<T>): Promise<T | undefined> {
   const result = await orRefusal(work);

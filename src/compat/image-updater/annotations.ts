@@ -1,3 +1,4 @@
+import { commaSeparated } from '../../base/flags.ts';
 import { jsonPointer } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
@@ -45,10 +46,7 @@ type AnnotationValues = ReadonlyMap<string, string>;
 const keyOfField: Partial<Record<string, string>> = { ...sharedKeys, ...imageKeys };
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 const commaList = (text: string | undefined): string[] | undefined =>
-  text
-    ?.split(',')
-    .map((item) => item.trim())
-    .filter(Boolean);
+  text === undefined ? text : commaSeparated(text);
 
 function valuesOf({ metadata }: KubeObject): AnnotationValues {
   const own = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith(prefix));
@@ -81,6 +79,19 @@ function changeCommand(app: KubeObject, changes: [key: string, value: string | n
 const nameOfKey = ({ metadata }: KubeObject, key: string): string =>
   `The annotation ${key} of Application ${metadata.name}`;
 
+function originIn<Field extends string>(app: KubeObject, keyOf: (field: Field) => string): SettingsOrigin<Field> {
+  return {
+    name: (field) => nameOfKey(app, keyOf(field)),
+    change(values) {
+      const pairs = Object.entries(values) as [Field, string | null][];
+      return changeCommand(
+        app,
+        pairs.map(([field, value]) => [keyOf(field), value]),
+      );
+    },
+  };
+}
+
 /** What follows a comma and starts as a comparison does is the rest of a range, and stays with its image. */
 function entriesIn(list: string): string[] {
   return list
@@ -111,17 +122,13 @@ function readImage(
   };
   const read = (field: AnnotationField): string | undefined =>
     alias !== undefined || field in sharedKeys ? values.get(keyOf(field))?.trim() : undefined;
+  const { name, change } = originIn<DeclaredImageField>(app, keyOf);
+  // An image's name is one entry of a list, which is written whole.
+  const listWith = (text: string): string =>
+    entries.with(index, alias === undefined ? text : `${alias}=${text}`).join(',');
   const origin: SettingsOrigin<DeclaredImageField> = {
-    name: (field) => nameOfKey(app, keyOf(field)),
-    change(changes) {
-      const listWith = (text: string | null): string =>
-        entries.with(index, `${alias === undefined ? '' : `${alias}=`}${text}`).join(',');
-      const pairs = Object.entries(changes) as [DeclaredImageField, string | null][];
-      return changeCommand(
-        app,
-        pairs.map(([field, value]) => [keyOf(field), field === 'imageName' ? listWith(value) : value]),
-      );
-    },
+    name,
+    change: (changes) => change(changes.imageName ? { ...changes, imageName: listWith(changes.imageName) } : changes),
   };
   const force = read('forceUpdate');
   if (force && !/^(1|0|t|f|true|false)$/i.test(force)) {
@@ -179,16 +186,7 @@ export function readAnnotations(app: KubeObject): Declaration {
       method: read('method'),
       gitConfig: { repository: read('repository'), branch: read('branch'), writeBackTarget: read('writeBackTarget') },
     },
-    origin: {
-      name: (field) => nameOfKey(app, keyOf(field)),
-      change(changes) {
-        const pairs = Object.entries(changes) as [WriteBackField, string | null][];
-        return changeCommand(
-          app,
-          pairs.map(([field, value]) => [keyOf(field), value]),
-        );
-      },
-    },
+    origin: originIn(app, keyOf),
     notes: [...notes, ...unreadKeys(app, values, aliases)],
   };
 }

@@ -1,4 +1,4 @@
-import { type Problem, type Reason, Refusal } from '../../base/problem.ts';
+import { type Problem, type Reason, Refusal, tried } from '../../base/problem.ts';
 import type { ManifestTargets, UpdateSettings, Verification, WriteBack } from './resource.ts';
 
 /** Annotations and `ImageUpdater`s say the same things in two ways. Both are read into these types. */
@@ -38,16 +38,6 @@ export const ignored = (cause: string, fix: string): Problem => ({ reason: 'Sett
 
 export function invalid(cause: string, fix: string, reason: Reason = 'InvalidSetting'): Refusal {
   return new Refusal({ reason, cause, fix });
-}
-
-/** Gives a refusal back as a value. Bugs are still thrown. */
-export function tried<T>(work: () => T): T | Refusal {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof Refusal) return error;
-    throw error;
-  }
 }
 
 /** Runs a check that knows nothing of where its input came from, and says that in its refusal. */

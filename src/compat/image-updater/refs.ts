@@ -1,10 +1,10 @@
-import { type Problem, Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import { validate } from '../../model/api/fields.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { selects } from '../../model/api/selector.ts';
 import { compileGlob } from '../../model/select/glob.ts';
 import { hasImageList, readAnnotations } from './annotations.ts';
-import { type Declaration, ignored, invalid, type SettingsOrigin, tried } from './declaration.ts';
+import { type Declaration, ignored, invalid, type SettingsOrigin } from './declaration.ts';
 import { type ApplicationRef, type ImageUpdater, updaterSpecSchema } from './resource.ts';
 
 /** An `ImageUpdater`, checked once for all the Applications that it is held against. */

@@ -1,4 +1,4 @@
-import { type Problem, Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { Selection } from '../../model/api/selection.ts';
@@ -13,9 +13,8 @@ import {
 import { compileFilter } from '../../model/select/filter.ts';
 import { compileGlob } from '../../model/select/glob.ts';
 import { parseRange } from '../../model/select/range.ts';
-import { checked, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
-import type { Strategy } from './registries-conf/strategy.ts';
-import { orderOfStrategy, patternOfAllowTags } from './registries-conf/strategy.ts';
+import { checked, type DeclaredImage, ignored, invalid } from './declaration.ts';
+import { orderOfStrategy, patternOfAllowTags, type Strategy } from './registries-conf/strategy.ts';
 
 /** Turns an image's name, strategy and filters into what a rollout follows. */
 

@@ -2,7 +2,7 @@ import { checkMessageTemplate } from '../../adapters/writers/git/templates.ts';
 import { durationPattern, parseDuration } from '../../base/duration.ts';
 import { camelCase } from '../../base/flags.ts';
 import { valueAt } from '../../base/json.ts';
-import { invalidArgument } from '../../base/problem.ts';
+import { invalidArgument, type Refusal } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { parseSelector, selects } from '../../model/api/selector.ts';
@@ -42,8 +42,6 @@ export interface UpdaterSettings {
   events: boolean;
   /** Whether the selectors hand this Application to Landfall. */
   serves(app: KubeObject): boolean;
-  /** A flag, else its variable, else its ConfigMap key. */
-  read(flag: string): string | undefined;
   /** What was set and has no effect. */
   unsupported: { setting: string; why: string }[];
 }
@@ -54,6 +52,10 @@ const defaultMessage = `build: automatic update of {{ .AppName }}
 {{ range .AppChanges }}{{ .Image }}: {{ .OldTag }} -> {{ .NewTag }}
 {{ end }}`;
 
+const noValue = (value: string, from: string | undefined, fix: string): Refusal =>
+  invalidArgument(`"${oneLine(value, 50)}" is no value for ${from}.`, fix);
+
+/** A flag, else its variable, else its ConfigMap key. */
 function find({ flags, env, configMap }: SettingSources, name: string): { value: string; from: string } | undefined {
   const { variable, key, isSwitch } = updaterOptions.find(({ flag }) => flag === name) ?? {};
   const candidates: [unknown, string][] = [
@@ -66,7 +68,7 @@ function find({ flags, env, configMap }: SettingSources, name: string): { value:
   const value = `${given}`.trim();
   if (!isSwitch) return { value, from };
   if (/^(true|false)$/i.test(value)) return { value: value.toLowerCase(), from };
-  throw invalidArgument(`"${oneLine(value, 50)}" is no value for ${from}.`, 'Write true or false.');
+  throw noValue(value, from, 'Write true or false.');
 }
 
 export const readSetting = (given: SettingSources, flag: string): string | undefined => find(given, flag)?.value;
@@ -80,16 +82,13 @@ export function readChoice<T extends string>(
   const found = find(given, flag);
   const choice = choices.find((candidate) => candidate === found?.value.toLowerCase());
   if (!found || choice) return choice;
-  throw invalidArgument(
-    `"${oneLine(found.value, 50)}" is no value for ${found.from}.`,
-    `Write one of ${choices.join(', ')}.`,
-  );
+  throw noValue(found.value, found.from, `Write one of ${choices.join(', ')}.`);
 }
 
 function intervalOf(given: SettingSources): string {
   const { value = '2m', from } = find(given, 'interval') ?? {};
   if (durationPattern.test(value)) return value;
-  throw invalidArgument(`"${oneLine(value, 50)}" is no value for ${from}.`, 'Write a duration, such as 90s or 2m.');
+  throw noValue(value, from, 'Write a duration, such as 90s or 2m.');
 }
 
 function servedBy(given: SettingSources): UpdaterSettings['serves'] {
@@ -137,7 +136,6 @@ export function settingsFrom(given: SettingSources): UpdaterSettings {
     },
     events: !isOn('disable-kube-events'),
     serves: servedBy(given),
-    read,
     unsupported: unsupportedIn(given),
   };
 }

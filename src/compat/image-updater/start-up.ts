@@ -1,13 +1,10 @@
 import { readFile } from 'node:fs/promises';
-import type { Log } from '../../base/log.ts';
 import { invalidArgument, messageOf } from '../../base/problem.ts';
-import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps, secrets } from '../../clients/kube/builtin.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Config } from '../../model/api/config.ts';
 import type { Launch } from '../../runtime/feature.ts';
 import { mergeRegistriesConf } from './registries-conf/merge.ts';
-import type { UpdaterFlags } from './settings.ts';
 import {
   configMapName,
   nativeFlags,
@@ -16,8 +13,11 @@ import {
   registriesKey,
   type SettingSources,
   settingsFrom,
+  type UpdaterFlags,
 } from './settings.ts';
 import { webhookSettings } from './webhooks.ts';
+
+type UpdaterLaunch = Launch<UpdaterFlags>;
 
 /** A file that a flag names must exist. The one at Image Updater's usual path need not. */
 async function readOptional(
@@ -36,12 +36,8 @@ async function readOptional(
 }
 
 /** It can name programs, so it is read only where the administrator says that Argo CD or Image Updater is. */
-async function readConfigMap(
-  api: KubeApi,
-  namespace: string,
-  isNamed: boolean,
-  log: Log,
-): Promise<SettingSources['configMap']> {
+async function readConfigMap({ api, flags, log }: UpdaterLaunch, namespace: string): Promise<Record<string, string>> {
+  const isNamed = flags.imageUpdaterNamespace !== undefined;
   const configMap = await api.get(configMaps, { namespace, name: configMapName }).catch((error: unknown) => {
     if (isNamed || !hasStatus(error, 403)) throw error;
     log.warn({ namespace, name: configMapName, error: messageOf(error) }, 'settings not read');
@@ -56,7 +52,7 @@ async function readConfigMap(
   return configMap?.data ?? {};
 }
 
-async function withRegistries(config: Config, given: SettingSources, log: Log): Promise<Config> {
+async function withRegistries({ config, log }: UpdaterLaunch, given: SettingSources): Promise<Config> {
   const file = await readOptional(given, 'registries-conf-path', '/app/config/registries.conf');
   const merged = mergeRegistriesConf(config, file?.text ?? given.configMap[registriesKey] ?? '', file?.path);
   for (const why of merged.notes) log.warn({ setting: registriesKey, why }, 'setting has no effect');
@@ -64,17 +60,16 @@ async function withRegistries(config: Config, given: SettingSources, log: Log): 
 }
 
 async function webhooksOf(
-  api: KubeApi,
+  launch: UpdaterLaunch,
   namespace: string,
   given: SettingSources,
-  { webhooks }: Config,
-  log: Log,
 ): Promise<Config['webhooks']> {
-  if (readSetting(given, 'enable-webhook') !== 'true') return webhooks;
+  const { api, log, config } = launch;
+  if (readSetting(given, 'enable-webhook') !== 'true') return config.webhooks;
   const ignore = (why: string): void => log.warn({ setting: 'enable-webhook', why }, 'setting has no effect');
-  if (webhooks) {
+  if (config.webhooks) {
     ignore("Landfall's configuration has a webhooks section of its own");
-    return webhooks;
+    return config.webhooks;
   }
   const settings = webhookSettings(given, await api.get(secrets, { namespace, name: 'argocd-image-updater-secret' }));
   if (settings.receivers.length === 0) ignore('no sender has a secret, and webhook-require-secret is on');
@@ -82,26 +77,26 @@ async function webhooksOf(
 }
 
 /** Gathers Image Updater's settings from flags, variables, files and its ConfigMap, and says them in Landfall's terms. */
-export async function adaptToImageUpdater(launch: Launch<UpdaterFlags>): Promise<Launch<UpdaterFlags>> {
-  const { api, flags, config, log } = launch;
+export async function adaptToImageUpdater(launch: UpdaterLaunch): Promise<UpdaterLaunch> {
+  const { flags, config, log } = launch;
   const argoCdNamespace = (given: SettingSources): string =>
     config.argocd?.namespace ?? readSetting(given, 'argocd-namespace') ?? flags.namespace ?? 'argocd';
   const outside: SettingSources = { flags, env: process.env, configMap: {} };
   const home = flags.imageUpdaterNamespace ?? argoCdNamespace(outside);
   const given: SettingSources = {
     ...outside,
-    configMap: await readConfigMap(api, home, flags.imageUpdaterNamespace !== undefined, log),
+    configMap: await readConfigMap(launch, home),
     template: (await readOptional(outside, 'git-commit-message-path', '/app/config/commit.template'))?.text,
   };
   const settings = settingsFrom(given);
   for (const entry of settings.unsupported) log.warn(entry, 'setting has no effect');
-  const key = settings.read('git-commit-signing-key');
+  const key = readSetting(given, 'git-commit-signing-key');
   const format = readChoice(given, 'git-commit-signing-method', ['openpgp', 'ssh']) ?? 'openpgp';
   const argocd = { ...(key && { signing: { format, key } }), ...config.argocd, namespace: argoCdNamespace(given) };
-  const webhooks = await webhooksOf(api, home, given, config, log);
+  const webhooks = await webhooksOf(launch, home, given);
   return {
     ...launch,
     flags: { ...flags, ...nativeFlags(given), imageUpdater: settings },
-    config: { ...(await withRegistries(config, given, log)), argocd, webhooks },
+    config: { ...(await withRegistries(launch, given)), argocd, webhooks },
   };
 }

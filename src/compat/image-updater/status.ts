@@ -29,12 +29,8 @@ const mostRecent = 20;
 function updatesIn({ phase = '', stage, writtenAt, changes = [] }: AttemptRecord): Change[] {
   // Blocked after a write means that only the images which were set aside are missing.
   const hasArrived = stage === 'verify' && writtenAt && ['Verified', 'NoPods', 'Blocked'].includes(phase);
-  return hasArrived
-    ? uniqueBy(
-        changes.filter(({ from, to }) => from !== to),
-        ({ name }) => name,
-      )
-    : [];
+  const moved = hasArrived ? changes.filter(({ from, to }) => from !== to) : [];
+  return uniqueBy(moved, ({ name }) => name);
 }
 
 /** Those of the latest attempt, less any that it took over from an earlier one which had delivered them already. */

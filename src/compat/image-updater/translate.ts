@@ -1,6 +1,6 @@
 import { groupBy, uniqueBy } from '../../base/collections.ts';
 import { sameJson, stableJson } from '../../base/json.ts';
-import { type Problem, Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import { type Application, sourcesOf } from '../../clients/argocd/application.ts';
 import { validate } from '../../model/api/fields.ts';
 import type { TranslationFindings } from '../../model/api/findings.ts';
@@ -9,7 +9,7 @@ import type { GitSpec } from '../../model/api/git.ts';
 import { oldestFirst } from '../../model/api/objects.ts';
 import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
 import { hasAnnotations, readAnnotations } from './annotations.ts';
-import { checked, type Declaration, type DeclaredImage, ignored, invalid, tried } from './declaration.ts';
+import { checked, type Declaration, type DeclaredImage, ignored, invalid } from './declaration.ts';
 import { placeOf } from './places.ts';
 import { readRef, type UpdaterSelector } from './refs.ts';
 import { credentialsFromSource } from './registries-conf/source.ts';

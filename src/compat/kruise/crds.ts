@@ -1,6 +1,5 @@
 import type * as z from 'zod';
-import type { CrdParts } from '../../model/api/crd.ts';
-import { type Column, crdFrom, openApiSchema } from '../../model/api/crd.ts';
+import { type Column, type CrdParts, crdFrom, openApiSchema } from '../../model/api/crd.ts';
 import {
   defaults,
   jobSpecSchema,

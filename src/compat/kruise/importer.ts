@@ -1,17 +1,12 @@
-import { formatPath } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
 import { apiVersion, unknownFields } from '../../model/api/fields.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { Imported, Importer } from '../../runtime/feature.ts';
+import { parseSpec, withoutNulls } from '../foreign-spec.ts';
 import { jobSpecSchema, listSpecSchema } from './kinds.ts';
 import { kruiseGroup } from './names.ts';
 import { pullSpecOf } from './translate.ts';
-
-/** Go's clients, and charts with an empty value, write `null` for what is not set. */
-const withoutNulls = (value: unknown): unknown =>
-  JSON.parse(JSON.stringify(value ?? {}), (_key, item: unknown) => item ?? undefined);
 
 function convert(object: KubeObject & Record<string, unknown>, all: readonly KubeObject[]): Imported {
   const { name, generateName, namespace, labels, annotations } = object.metadata as KubeObject['metadata'] & {
@@ -24,17 +19,15 @@ function convert(object: KubeObject & Record<string, unknown>, all: readonly Kub
   );
   if (owner?.kind === 'ImageListPullJob' && isInList) return { objects: [], dropped: [] };
   const given = withoutNulls(object.spec);
-  const parsed = (object.kind === 'ImagePullJob' ? jobSpecSchema : listSpecSchema).safeParse(given);
-  if (!parsed.success) {
-    const faults = parsed.error.issues.map(
-      ({ path, message }) => `${formatPath(['spec', ...path] as string[])}: ${message}`,
-    );
-    throw invalidArgument(`${object.kind} ${name} is not valid: ${listed(faults, 5)}.`, 'Correct those fields.');
-  }
-  const images = 'images' in parsed.data ? parsed.data.images : [parsed.data.image];
+  const verdict = `${object.kind} ${name} is not valid`;
+  const job =
+    object.kind === 'ImagePullJob'
+      ? parseSpec(jobSpecSchema, given, verdict)
+      : parseSpec(listSpecSchema, given, verdict);
+  const images = 'images' in job ? job.images : [job.image];
   for (const image of images) parseReference(image);
-  const spec = pullSpecOf(images, parsed.data, annotations);
-  const dropped = unknownFields(given, parsed.data, ['spec']).map((field) => ({
+  const spec = pullSpecOf(images, job, annotations);
+  const dropped = unknownFields(given, job, ['spec']).map((field) => ({
     field,
     why: 'Kruise has no such field',
   }));
@@ -43,7 +36,7 @@ function convert(object: KubeObject & Record<string, unknown>, all: readonly Kub
     dropped.push({ field: 'spec.parallelism', why });
   }
   for (const field of ['activeDeadlineSeconds', 'ttlSecondsAfterFinished'] as const) {
-    if (spec.keepFresh && parsed.data.completionPolicy?.[field] !== undefined)
+    if (spec.keepFresh && job.completionPolicy?.[field] !== undefined)
       dropped.push({ field: `spec.completionPolicy.${field}`, why: 'a job of type Never does not finish' });
   }
   const pull = { apiVersion, kind: 'ImagePull', metadata: { name, generateName, namespace, labels }, spec };

@@ -7,7 +7,8 @@ import { ownerReference } from '../../clients/kube/events.ts';
 import { imagePulls } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
-import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
+import { controllerOf } from '../../model/api/objects.ts';
+import { removeFinalizer } from '../finalizer.ts';
 import { childJobsOf, childName } from './children.ts';
 import type { ImageListPullJob, ImagePullJob, KruiseKinds } from './kinds.ts';
 import { explained, jobStatusOf, listStatusOf, refusedJobStatus } from './status.ts';
@@ -17,13 +18,6 @@ type KruiseJob = ImagePullJob | ImageListPullJob;
 
 /** Kruise puts it on each job, and with Kruise gone nobody else would take it off. */
 const kruiseFinalizer = 'apps.kruise.io/deletion-protection';
-
-async function letGo(api: KubeApi, resource: Resource, { metadata }: KubeObject): Promise<undefined> {
-  if (!metadata.finalizers?.includes(kruiseFinalizer)) return;
-  const finalizers = metadata.finalizers.filter((name) => name !== kruiseFinalizer);
-  const patch = { metadata: { finalizers, resourceVersion: metadata.resourceVersion } };
-  await api.patch(resource, metadata, patch, { type: 'merge' });
-}
 
 /** Gives the time when it is due, if that is still to come. */
 async function expire(
@@ -67,7 +61,7 @@ export async function reconcileJob(
   cluster: Cluster,
 ): Promise<number | undefined> {
   const { api, read } = cluster;
-  if (job.metadata.deletionTimestamp) return letGo(api, kinds.jobs, job);
+  if (job.metadata.deletionTimestamp) return removeFinalizer(api, kinds.jobs, job, kruiseFinalizer);
   const known = await read.get(imagePulls, { namespace: job.metadata.namespace, name: childName(job) });
   // What Kruise has finished is not run again.
   if (!known && job.status?.completionTime) return expire(api, kinds.jobs, job);

@@ -69,14 +69,8 @@ export function withClaims(
     const tags = names.flatMap((tag) => {
       const spec = known?.tags?.find((entry) => entry.tag === tag);
       const status = before?.status?.imageStatuses?.[name]?.tags?.find((entry) => entry.tag === tag);
-      return (
-        tagOf(
-          tag,
-          { spec, status },
-          claimed.filter((claim) => claim.status.tag === tag),
-          stands,
-        ) ?? []
-      );
+      const own = claimed.filter((claim) => claim.status.tag === tag);
+      return tagOf(tag, { spec, status }, own, stands) ?? [];
     });
     return tags.length > 0 ? [{ name, known, tags }] : [];
   });

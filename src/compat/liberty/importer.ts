@@ -1,12 +1,13 @@
 import * as z from 'zod';
+import { commaSeparated } from '../../base/flags.ts';
 import { isRecord, valueAt } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
 import { apiVersion } from '../../model/api/fields.ts';
 import { type AppSpec, appSpecSchema } from '../../model/api/managed-app.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { Imported, Importer } from '../../runtime/feature.ts';
+import { parseSpec, withoutNulls } from '../foreign-spec.ts';
 
 const map = z.record(z.string(), z.unknown());
 
@@ -62,11 +63,6 @@ function notCarried(given: unknown, kept: unknown, path: string[]): Dropped {
   });
 }
 
-/** The API server drops a field that is null, as one with nothing after its colon is. */
-function withoutNulls(value: unknown): unknown {
-  return JSON.parse(JSON.stringify(value ?? {}), (_key, item: unknown) => item ?? undefined);
-}
-
 /** The operator fills in a probe that names no action with Liberty's health endpoint. */
 function probesOf({ probes = {} }: LibertyApplication, port: number, scheme: string): Partial<AppSpec> {
   const filled = (probe: Record<string, unknown> | undefined, path: string): Record<string, unknown> | undefined =>
@@ -83,10 +79,7 @@ function probesOf({ probes = {} }: LibertyApplication, port: number, scheme: str
 function specOf(source: LibertyApplication, managesTls: boolean): Record<string, unknown> {
   const { route = {}, service = {}, affinity } = source;
   const port = service.port ?? (managesTls ? 9443 : 9080);
-  const secrets = source.pullSecret
-    ?.split(',')
-    .map((name) => name.trim())
-    .filter(Boolean);
+  const secrets = commaSeparated(source.pullSecret ?? '');
   const termination = route.termination ?? (managesTls ? 'passthrough' : undefined);
   return {
     image: source.applicationImage,
@@ -94,7 +87,7 @@ function specOf(source: LibertyApplication, managesTls: boolean): Record<string,
     replicas: source.replicas,
     // The newer block hides the older field even where it names no account.
     serviceAccountName: (source.serviceAccount ? source.serviceAccount.name : source.serviceAccountName) || undefined,
-    imagePullSecrets: secrets?.length ? secrets.map((name) => ({ name })) : undefined,
+    imagePullSecrets: secrets.length > 0 ? secrets.map((name) => ({ name })) : undefined,
     service: { ...service, port },
     expose: source.expose
       ? {
@@ -130,15 +123,6 @@ function remarksOn(source: LibertyApplication, managesTls: boolean): Dropped {
   return remarks.flatMap(([applies, field, why]) => (applies ? [{ field: `spec.${field}`, why }] : []));
 }
 
-function parsed<T>(schema: z.ZodType<T>, value: unknown, title: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(
-    ({ path, message }) => `${formatPath(['spec', ...(path as string[])])}: ${message}`,
-  );
-  throw invalidArgument(`${title} cannot be imported: ${listed(faults, 5)}.`, 'Correct those fields.');
-}
-
 export const libertyImporter: Importer = {
   group: 'apps.openliberty.io',
   kind: 'OpenLibertyApplication',
@@ -150,11 +134,11 @@ export const libertyImporter: Importer = {
     if (version !== 'v1' && version !== 'v1beta2')
       throw invalidArgument(`${title} is of version ${version}.`, 'Give it as v1 or v1beta2.');
     const given = withoutNulls(object.spec);
-    const source = parsed(sourceSchema, given, title);
+    const source = parseSpec(sourceSchema, given, `${title} cannot be imported`);
     parseReference(source.applicationImage);
     // TLS is on by default from v1. The releases that v1beta2 was written for served plain HTTP.
     const managesTls = source.manageTLS ?? version === 'v1';
-    const spec = withoutNulls(parsed(appSpecSchema, specOf(source, managesTls), title));
+    const spec = withoutNulls(parseSpec(appSpecSchema, specOf(source, managesTls), `${title} cannot be imported`));
     const ownAnnotations = Object.keys(annotations ?? {}).filter((key) => !key.startsWith('kubectl.kubernetes.io/'));
     const app = {
       apiVersion,

@@ -2,6 +2,7 @@ import { sameJson } from '../../../base/json.ts';
 import type { Application } from '../../../clients/argocd/application.ts';
 import type { KubeApi } from '../../../clients/kube/api.ts';
 import { keyOf } from '../../../model/api/objects.ts';
+import { removeFinalizer } from '../../finalizer.ts';
 import { isExact } from '../refs.ts';
 import { type ImageUpdater, imageUpdaters, updaterFinalizer } from '../resource.ts';
 import { type SelectedApplication, updaterStatus } from '../status.ts';
@@ -16,18 +17,11 @@ export interface UpdaterContext {
   applicationsIn(namespace: string | undefined): Promise<Application[] | undefined>;
 }
 
-/** Image Updater's finalizer only cleared its metrics, and would hold the resource for ever now that it is gone. */
-async function release(api: KubeApi, { metadata }: ImageUpdater): Promise<void> {
-  const { finalizers = [], resourceVersion } = metadata;
-  if (!finalizers.includes(updaterFinalizer)) return;
-  const body = { metadata: { resourceVersion, finalizers: finalizers.filter((name) => name !== updaterFinalizer) } };
-  await api.patch(imageUpdaters, metadata, body, { type: 'merge' });
-}
-
 export async function reconcileUpdater(context: UpdaterContext, updater: ImageUpdater): Promise<number | undefined> {
   const { api, selectors, generator } = context;
   const { name, namespace, generation, deletionTimestamp } = updater.metadata;
-  if (deletionTimestamp) return void (await release(api, updater));
+  // Image Updater's finalizer only cleared its metrics.
+  if (deletionTimestamp) return removeFinalizer(api, imageUpdaters, updater, updaterFinalizer);
   const apps = await context.applicationsIn(namespace);
   if (!apps) return Date.now() + 100;
   const selector = selectors.in(namespace).find((candidate) => candidate.updater.metadata.name === name);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { durationPattern } from '../../../base/duration.ts';
-import { invalidArgument, Refusal } from '../../../base/problem.ts';
+import { invalidArgument, Refusal, tried } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import type { Config } from '../../../model/api/config.ts';
 import { parseYaml } from '../../../model/api/documents.ts';
@@ -73,12 +73,9 @@ function settingsOf(entry: RegistryEntry, host: string, certificates: string): R
 }
 
 function sourceOf({ name, credentials = '' }: RegistryEntry, file: string): CredentialSource {
-  try {
-    return parseCredentialSource(credentials);
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    throw invalidArgument(`${file}, registry ${name}: ${error.problem.cause}`, error.problem.fix);
-  }
+  const source = tried(() => parseCredentialSource(credentials));
+  if (!(source instanceof Refusal)) return source;
+  throw invalidArgument(`${file}, registry ${name}: ${source.problem.cause}`, source.problem.fix);
 }
 
 /** Which entry serves each host. A name with no host is a name on docker.io, to a node as to Landfall. */
