@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { RE2JS } from 're2js';
+import { getOrCreate } from '../base/collections.ts';
 import { refusedWith } from '../base/problem.ts';
 import { isOverrideFile } from '../model/edit/argocd-source.ts';
 import type { Tree } from '../model/edit/tree.ts';
@@ -42,8 +43,7 @@ const rulesByFile = new WeakMap<Buffer, Ignores>();
 /** The files of a chart's folder. Links are followed, as far as they stay in the tree. */
 export function chartFiles(tree: Tree, folder: string, budget: Budget): Files {
   const rules = tree.read(posix.join(folder, '.helmignore')) ?? Buffer.alloc(0);
-  const ignores = rulesByFile.get(rules) ?? ignoreRules(rules.toString());
-  rulesByFile.set(rules, ignores);
+  const ignores = getOrCreate(rulesByFile, rules, () => ignoreRules(rules.toString()));
   const files: Files = new Map();
   const kindOf = (path: string, name: string): string | undefined => {
     try {

@@ -7,7 +7,7 @@ import { YamlFile } from '../model/edit/file.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import { fluxValues, isFluxRelease } from '../model/edit/uses.ts';
 import { guessSettings } from '../model/edit/values.ts';
-import type { Setting, WantedImage } from '../model/edit/wanted.ts';
+import type { FileEdit, Setting, WantedImage } from '../model/edit/wanted.ts';
 import { loadChart } from './chart.ts';
 import type { FilesPlan, FilesRequest, HelmOptions, RenderContext, Values } from './contract.ts';
 import { helmSubject, renderChart } from './helm.ts';
@@ -23,6 +23,11 @@ export interface ChartRelease {
   edited: string;
 }
 
+interface ChartRequest extends FilesRequest {
+  tree: Tree;
+  release: ChartRelease;
+}
+
 /** A file of values, or the values in a file's HelmRelease. */
 function valuesIn(tree: Tree, file: string): Values | undefined {
   const release = readYaml(tree, file, 'go').find(isFluxRelease);
@@ -31,38 +36,20 @@ function valuesIn(tree: Tree, file: string): Values | undefined {
   return isRecord(values) ? values : {};
 }
 
-function layersOf(tree: Tree, { valuesFiles, edited }: ChartRelease, inline: Values = {}): Values[] {
+function layersOf({ tree, release: { valuesFiles, edited }, helm }: ChartRequest): Values[] {
   const layers = valuesFiles.map((file) => {
     const values = valuesIn(tree, file);
     if (values || file === edited) return values ?? {};
     throw invalidArgument(`The values file ${file} does not exist.`, 'Correct its name.');
   });
-  return [...layers, inline];
-}
-
-function write(
-  tree: Tree,
-  { edited }: ChartRelease,
-  settings: readonly Setting[],
-): Omit<FilesPlan, 'warnings'> & { fork: Tree } {
-  requireLists(
-    settings.map(({ path }) => path),
-    valuesIn(tree, edited) ?? {},
-    edited,
-  );
-  const fork = tree.fork();
-  const yaml = new YamlFile(fork, edited);
-  const document = yaml.documents.findIndex(isFluxRelease);
-  const inRelease = settings.map(({ path, value }) => ({ path: [...fluxValues, ...path], value, document }));
-  const edits = yaml.apply(document < 0 ? settings : inRelease);
-  return { fork, edits, files: fork.changes() };
+  return [...layers, helm?.values ?? {}];
 }
 
 /** Refuses a value that a stronger file, or an inline value, would hide. */
-function requireVisible(tree: Tree, release: ChartRelease, request: FilesRequest, settings: readonly Setting[]): void {
-  const { valuesFiles, edited } = release;
+function requireVisible(request: ChartRequest, settings: readonly Setting[]): void {
+  const { valuesFiles, edited } = request.release;
   const names = [...valuesFiles, 'the inline values'];
-  const layers = layersOf(tree, release, request.helm?.values);
+  const layers = layersOf(request);
   for (const { path, value } of settings) {
     const last = layers.findLastIndex((layer) => valueAt(layer, path) !== undefined);
     if (last <= valuesFiles.lastIndexOf(edited) || valueAt(layers[last], path) === value) continue;
@@ -74,37 +61,38 @@ function requireVisible(tree: Tree, release: ChartRelease, request: FilesRequest
   }
 }
 
-async function provedPlan(
-  tree: Tree,
-  release: ChartRelease,
-  request: FilesRequest,
-  context: RenderContext,
-): Promise<FilesPlan> {
-  const { helm = {}, images, target } = request;
+/** Sets the values in a fork of the tree. */
+function write(request: ChartRequest, settings: readonly Setting[]): { fork: Tree; edits: FileEdit[] } {
+  const { edited } = request.release;
+  const fork = request.tree.fork();
+  requireVisible(request, settings);
+  requireLists(settings, valuesIn(fork, edited) ?? {}, edited);
+  const yaml = new YamlFile(fork, edited);
+  const document = yaml.documents.findIndex(isFluxRelease);
+  const inRelease = settings.map(({ path, value }) => ({ path: [...fluxValues, ...path], value, document }));
+  return { fork, edits: yaml.apply(document < 0 ? settings : inRelease) };
+}
+
+async function provedPlan(request: ChartRequest, context: RenderContext): Promise<FilesPlan> {
+  const { tree, release, helm = {}, images, target } = request;
   const optionsIn = (files: Tree): HelmOptions => ({
     releaseName: helm.releaseName ?? target?.name,
     namespace: helm.namespace,
-    values: layersOf(files, release, helm.values),
+    values: layersOf({ ...request, tree: files }),
   });
   const chart = await loadChart({ folder: release.folder }, tree, context);
-  const renderWritten = async (settings: readonly Setting[]): ReturnType<typeof renderChart> => {
-    requireVisible(tree, release, request, settings);
-    const { fork } = write(tree, release, settings);
-    // An anchor can carry the edit to other values, so the edited file is what is rendered.
-    return renderChart(chart, optionsIn(fork));
-  };
-  const { settings, warnings } = await planHelmValues(
-    { ...helmSubject(chart, optionsIn(tree)), renderWritten },
-    images,
-    target,
-  );
-  const { files, edits } = write(tree, release, settings);
-  return { files, edits, warnings, provedBy: 'helm' };
+  const subject = helmSubject(chart, optionsIn(tree));
+  // An anchor can carry the edit to other values, so the edited file is what is rendered.
+  subject.renderWritten = async (settings) => renderChart(chart, optionsIn(write(request, settings).fork));
+  const { settings, warnings } = await planHelmValues(subject, images, target);
+  const { fork, edits } = write(request, settings);
+  return { files: fork.changes(), edits, warnings, provedBy: 'helm' };
 }
 
-function unprovedPlan(tree: Tree, release: ChartRelease, request: FilesRequest, why: Refusal): FilesPlan {
+function unprovedPlan(request: ChartRequest, why: Refusal): FilesPlan {
+  const { tree, release, images } = request;
   const defaults = readValues(tree, posix.join(release.folder, 'values.yaml')) ?? {};
-  const values = mergeValues(defaults, ...layersOf(tree, release, request.helm?.values));
+  const values = mergeValues(defaults, ...layersOf(request));
   const recipeFor = (wanted: WantedImage): Setting[] => {
     // A server that is down for a moment is no ground for a guess.
     const recipe =
@@ -114,23 +102,14 @@ function unprovedPlan(tree: Tree, release: ChartRelease, request: FilesRequest, 
     const fix = `${why.problem.fix} Or name the values, with at.helm or --path.`;
     throw new Refusal({ reason: 'RenderUnavailable', cause, fix }, { retryAt: why.retryAt });
   };
-  const settings = combine(
-    values,
-    request.images.map((wanted) => ({ wanted, recipe: recipeFor(wanted) })),
-  );
-  requireVisible(tree, release, request, settings);
-  const { files, edits } = write(tree, release, settings);
+  const { fork, edits } = write(request, combine(values, images, recipeFor));
+  const files = fork.changes();
   return { files, edits, warnings: files.length > 0 ? [unproved(why.problem)] : [] };
 }
 
-export async function planChart(
-  tree: Tree,
-  release: ChartRelease,
-  request: FilesRequest,
-  context: RenderContext,
-): Promise<FilesPlan> {
-  return provedPlan(tree, release, request, context).catch((error: unknown) => {
-    if (refusedWith(error, 'RenderUnavailable')) return unprovedPlan(tree, release, request, error);
+export async function planChart(request: ChartRequest, context: RenderContext): Promise<FilesPlan> {
+  return provedPlan(request, context).catch((error: unknown) => {
+    if (refusedWith(error, 'RenderUnavailable')) return unprovedPlan(request, error);
     throw error;
   });
 }

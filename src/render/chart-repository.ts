@@ -1,8 +1,8 @@
+import { getOrCreate } from '../base/collections.ts';
 import { minute } from '../base/duration.ts';
 import { parseJson, valueAt } from '../base/json.ts';
 import { Refusal } from '../base/problem.ts';
 import { didYouMean } from '../base/text.ts';
-import { AddressRefused } from '../clients/http/address.ts';
 import type { RepositoryClient } from '../clients/registry/client.ts';
 import { anonymous, fixedLogin } from '../clients/registry/login.ts';
 import { parseYaml } from '../model/edit/document.ts';
@@ -11,7 +11,7 @@ import { isDigest, parseReference } from '../model/image/reference.ts';
 import { satisfies } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
 import type { RenderContext } from './contract.ts';
-import { download, servicesOf, shownUrl, sourceRefused } from './fetch.ts';
+import { download, notFetched, servicesOf, shownUrl } from './fetch.ts';
 import { hashOf } from './files.ts';
 import { unavailable } from './run.ts';
 
@@ -38,14 +38,10 @@ export function releasesIn(index: string, name: string): unknown[] {
   if (!entries) return [valueAt(parseJson(index) ?? parseYaml(index, 'index.yaml')[0], ['entries', name]) ?? []].flat();
   const rest = index.slice(entries.index);
   const keys = [...rest.matchAll(new RegExp(`^(?:${entries[1]})?["']?([\\w.][\\w.-]*)["']?:`, 'gm'))].slice(1);
-  const position = keys.findIndex(([, key]) => key === name);
-  if (position < 0) {
-    const hint = didYouMean(
-      name,
-      keys.map(([, key = '']) => key),
-    );
-    throw unavailable(`The chart repository has no chart ${name}.${hint}`, 'Correct the name.');
-  }
+  const names = keys.map(([, key = '']) => key);
+  const position = names.indexOf(name);
+  if (position < 0)
+    throw unavailable(`The chart repository has no chart ${name}.${didYouMean(name, names)}`, 'Correct the name.');
   const block = rest.slice(keys[position]?.index, keys[position + 1]?.index);
   return [valueAt(parseYaml(block, 'index.yaml')[0], [name]) ?? []].flat();
 }
@@ -56,9 +52,8 @@ async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Bu
   const base = `${chart.repository.replace(/\/+$/, '')}/`;
   const login = await context.loginFor?.(chart.repository);
   const index = await download(context, `${base}index.yaml`, login);
-  const known = listings.get(index) ?? new Map<string, unknown[]>();
-  const releases = known.get(chart.name) ?? releasesIn(index.toString(), chart.name);
-  listings.set(index, known.set(chart.name, releases));
+  const byChart = getOrCreate(listings, index, () => new Map<string, unknown[]>());
+  const releases = getOrCreate(byChart, chart.name, () => releasesIn(index.toString(), chart.name));
   const versions = releases.map((release) => textOf(valueAt(release, ['version'])));
   const release = releases[versions.indexOf(best(versions, chart))];
   const link = textOf(valueAt(release, ['urls', 0]));
@@ -86,24 +81,15 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
     read: (client: RepositoryClient) => Promise<T>,
   ): Promise<T> => {
     const { result } = await catalog.answer({ repository, login, about: `chart ${about}`, maxAgeMs, ask: read });
-    if (!(result instanceof Refusal)) return result;
-    const { cause } = result.problem;
-    const refused = result.cause instanceof AddressRefused || cause.includes('the administrator has not allowed');
-    if (refused) throw sourceRefused(address, 'it leads to a loopback or link-local address');
-    throw unavailable(
-      `The chart ${address} cannot be fetched: ${cause}`,
-      result.problem.fix,
-      result.retryAt !== undefined,
-    );
+    if (result instanceof Refusal) throw notFetched('chart', address, result);
+    return result;
   };
   const { version = '' } = chart;
   const isExact = isDigest(version) || /^v?[0-9]+\.[0-9]+\.[0-9]+([-+][\w.+-]+)?$/.test(version);
   // A tag cannot hold a +, so Helm writes _.
   const listed = isExact ? [version] : await ask('tags', 3 * minute, (client) => client.tags());
-  const tag = best(
-    listed.map((text) => text.replace('_', '+')),
-    chart,
-  ).replace('+', '_');
+  const versions = listed.map((text) => text.replace('_', '+'));
+  const tag = best(versions, chart).replace('+', '_');
   const manifest = await ask(tag, 3 * minute, (client) => client.rawManifest(tag));
   const layers = [valueAt(parseJson(manifest?.toString() ?? ''), ['layers']) ?? []].flat();
   const layer = layers.find((item) =>

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { uniqueBy } from '../base/collections.ts';
-import { isRecord, type Path, parseJson, valueAt } from '../base/json.ts';
-import { decode } from '../model/edit/encoding.ts';
+import { isRecord, type Path, parseJson } from '../base/json.ts';
 import { leavesRoot, type Tree } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
 import { satisfies } from '../model/select/range.ts';
@@ -33,12 +32,13 @@ interface LoadContext {
 /** Where `file://` dependencies are looked for. */
 type ChartLocation = { tree: Tree; folder: string } | undefined;
 
+type Subchart = { key: string; chart: Chart };
+
 const deepest = 10;
-const field = (value: unknown, key: string): string => textOf(valueAt(value, [key]));
 
 function valuesIn(files: Files, name: string): Values {
   const content = files.get(name);
-  return content ? parseValues(decode(content).text, name) : {};
+  return content ? parseValues(content, name) : {};
 }
 
 function dependenciesIn(files: Files, ...names: string[]): Values[] {
@@ -59,8 +59,8 @@ function refersOutside(schema: unknown): boolean {
 const essential = /^(templates\/|(Chart|values|requirements)\.yaml$|values\.schema\.json$)/;
 
 /** Other files, such as each environment's values, change often, and count only where something reads `.Files`. */
-function ownFiles(files: Files, subcharts: readonly Chart[]): Files {
-  const all = [files, ...subcharts.map((chart) => chart.files)].flatMap((some) => [...some.values()]);
+function ownFiles(files: Files, subcharts: readonly Subchart[]): Files {
+  const all = [files, ...subcharts.map(({ chart }) => chart.files)].flatMap((some) => [...some.values()]);
   const readsFiles = all.some((content) => content.includes('.Files'));
   const isOwn = (path: string): boolean => !path.startsWith('charts/') && path !== '.helmignore';
   const own = new Map([...files].filter(([path]) => essential.test(path) || (readsFiles && isOwn(path))));
@@ -96,9 +96,9 @@ async function obtain(
   loading: LoadContext,
 ): Promise<Chart> {
   const [name, repository, range] = [
-    field(dependency, 'name'),
-    field(dependency, 'repository'),
-    field(dependency, 'version'),
+    textOf(dependency.name),
+    textOf(dependency.repository),
+    textOf(dependency.version),
   ];
   if (repository.startsWith('file://') && origin) {
     const path = repository.slice('file://'.length);
@@ -107,7 +107,7 @@ async function obtain(
   }
   if (repository === '' || repository.startsWith('file://'))
     throw unavailable(`The chart depends on ${name}, which is not under charts/`, 'Run helm dependency build.');
-  const versions = locked.filter((entry) => entry.name === name).map((entry) => field(entry, 'version'));
+  const versions = locked.filter((entry) => entry.name === name).map((entry) => textOf(entry.version));
   const version = versions.find((text) => satisfies(text, range || '*')) ?? range;
   return load({ repository, name, version }, undefined, loading);
 }
@@ -119,21 +119,18 @@ async function assemble(files: Files, origin: ChartLocation, outer: LoadContext)
     throw unavailable(`${origin?.folder ?? 'The archive'} has no Chart.yaml`, "Name the chart's folder.");
   const present = await vendored(files, loading);
   const locked = dependenciesIn(files, 'Chart.lock', 'requirements.lock');
-  const subcharts: { key: string; chart: Chart }[] = [];
+  const subcharts: Subchart[] = [];
   for (const dependency of dependenciesIn(files, 'Chart.yaml', 'requirements.yaml')) {
-    const [name, range] = [field(dependency, 'name'), field(dependency, 'version')];
+    const [name, range] = [textOf(dependency.name), textOf(dependency.version)];
     const named = present.filter((chart) => chart.name === name);
     const fitting = named.find(({ version }) => !range || version === range || satisfies(version, range));
     // Like Helm, it takes what lies under charts/, even if that is out of date.
     const chart = fitting ?? named[0] ?? (await obtain(dependency, locked, origin, loading));
-    subcharts.push({ key: field(dependency, 'alias') || name, chart });
+    subcharts.push({ key: textOf(dependency.alias) || name, chart });
   }
   const unlisted = present.filter((chart) => !subcharts.some((sub) => sub.chart.name === chart.name));
   subcharts.push(...unlisted.map((chart) => ({ key: chart.name, chart })));
-  const own = ownFiles(
-    files,
-    subcharts.map(({ chart }) => chart),
-  );
+  const own = ownFiles(files, subcharts);
   const inner = uniqueBy(subcharts, ({ chart }) => chart.digest).flatMap(({ chart }, position) => [
     ...under(`charts/${position}`, chart.files),
   ]);
@@ -143,8 +140,8 @@ async function assemble(files: Files, origin: ChartLocation, outer: LoadContext)
   );
   const metadata = valuesIn(files, 'Chart.yaml');
   return {
-    name: field(metadata, 'name'),
-    version: field(metadata, 'version'),
+    name: textOf(metadata.name),
+    version: textOf(metadata.version),
     files: all,
     digest: digestOf(all),
     defaults: mergeValues(

@@ -54,18 +54,18 @@ export interface HelmSubject {
   /** All values, merged, with the defaults of the chart and its subcharts. */
   values: Values;
   /** Equal for equal charts. What was discovered is remembered by it. */
-  key?: string;
+  key: string;
   /** Paths that the templates read, which may have no default. */
-  mentioned?: Setting['path'][];
+  mentioned: Setting['path'][];
   /** Renders with these values set above all others. */
   render(settings: readonly Setting[]): Promise<Rendered>;
-  /** Renders with them set where they will be written, so that whatever hides them shows. Default: `render`. */
-  renderWritten?(settings: readonly Setting[]): Promise<Rendered>;
+  /** Renders with them set where they will be written, so that whatever hides them shows. */
+  renderWritten(settings: readonly Setting[]): Promise<Rendered>;
 }
 
 export interface ValuesPlan {
   /** Only those that change. */
-  settings: (Setting & { from: string })[];
+  settings: Setting[];
   warnings: Problem[];
 }
 

@@ -40,7 +40,7 @@ function leavesOf(value: unknown, path: Path = []): Path[] {
 }
 
 /** Values that hold a piece of one of the images, and empty ones whose name suggests that they could. */
-function suspects({ values, mentioned = [] }: HelmSubject, images: readonly string[]): Path[] {
+function suspects({ values, mentioned }: HelmSubject, images: readonly RenderedImage[]): Path[] {
   const isInner = (path: Path): boolean =>
     mentioned.some((other) => other.length > path.length && path.every((step, depth) => step === other[depth]));
   return uniqueBy([...leavesOf(values), ...mentioned], formatPath).filter((path) => {
@@ -50,7 +50,7 @@ function suspects({ values, mentioned = [] }: HelmSubject, images: readonly stri
     const [text, isNamed] = [textOf(held), imageKey.test(String(path.at(-1)))];
     if (text === '' || text.includes('{{')) return isNamed && !isInner(path);
     if (isNamed && /(tag|digest)$/i.test(String(path.at(-1)))) return true;
-    const isPiece = (image: string): boolean =>
+    const isPiece = ({ image }: RenderedImage): boolean =>
       image.includes(text) && (isNamed || typeof held === 'string' || image.endsWith(`:${text}`));
     return images.some(isPiece);
   });
@@ -119,14 +119,11 @@ export function discover(
   subject: HelmSubject,
   before: Rendered,
   targeted: readonly RenderedImage[],
-  shared = false,
+  shared: boolean,
 ): Promise<Feed[][]> {
-  const paths = suspects(
-    subject,
-    targeted.map(({ image }) => image),
-  );
+  const paths = suspects(subject, targeted);
   const probes = paths.map((path, position) => probeFor(subject.values, path, position));
-  if (!shared || !subject.key) return trace(subject, before, targeted, probes);
+  if (!shared) return trace(subject, before, targeted, probes);
   const shape = paths.map((path) => [path, textOf(valueAt(subject.values, path)) === '']);
   const key = fingerprint([subject.key, shape, targeted.map(({ object }) => object.kind)], 40);
   const feeds = discovered.get(key) ?? trace(subject, before, targeted, probes);

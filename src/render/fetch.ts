@@ -26,6 +26,14 @@ export function sourceRefused(url: string, why: string): Refusal {
   });
 }
 
+/** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */
+export function notFetched(what: 'chart' | 'base', url: string, refusal: Refusal): Refusal {
+  const { cause, fix } = refusal.problem;
+  if (refusal.cause instanceof AddressRefused || cause.includes('the administrator has not allowed'))
+    return sourceRefused(url, 'it leads to a loopback or link-local address');
+  return unavailable(`The ${what} ${shownUrl(url)} cannot be fetched: ${cause}`, fix, refusal.retryAt !== undefined);
+}
+
 export function servicesOf({ services }: RenderContext, url: string): Services {
   if (services) return services;
   throw unavailable(`It needs ${shownUrl(url)}, and nothing is fetched here`, 'Keep a copy in the repository.');

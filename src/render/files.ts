@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { extract } from 'tar-stream';
+import { getOrCreate } from '../base/collections.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { oneLine } from '../base/text.ts';
 
@@ -13,9 +14,7 @@ export const most = { bytes: 100 * 2 ** 20, files: 20_000 };
 const hashes = new WeakMap<Buffer, string>();
 
 export function hashOf(content: Buffer): string {
-  const hash = hashes.get(content) ?? createHash('sha256').update(content).digest('hex');
-  hashes.set(content, hash);
-  return hash;
+  return getOrCreate(hashes, content, () => createHash('sha256').update(content).digest('hex'));
 }
 
 export function digestOf(files: Files): string {

@@ -4,12 +4,12 @@ import { formatPath } from '../base/path.ts';
 import { orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import { namedKeys, pathSettings } from '../model/edit/uses.ts';
-import { guessSettings, referenceIn, settingsFor, textOf } from '../model/edit/values.ts';
+import { guessSettings, referenceIn, settingsFor } from '../model/edit/values.ts';
 import { type ObjectName, respell, type WantedImage } from '../model/edit/wanted.ts';
 import { shortDigests } from '../model/image/reference.ts';
-import type { HelmSubject, Rendered, Values, ValuesPlan } from './contract.ts';
+import type { HelmSubject, Rendered, RenderedImage, Values, ValuesPlan } from './contract.ts';
 import { discover } from './discovery.ts';
-import { aimedAt, conflict, isSettled, nothingRendered, notRendered, placeOf, prove, renderedAfter } from './proof.ts';
+import { aimedAt, conflict, isSettled, notRendered, placeOf, prove, renderedAfter } from './proof.ts';
 import { type Recipe, recipesFor } from './recipes.ts';
 import { Rejected } from './run.ts';
 
@@ -32,15 +32,15 @@ export function namedRecipe(values: Values, wanted: WantedImage): Recipe | undef
 }
 
 /** One set of values for all the images. */
-export function combine(values: Values, choices: readonly { wanted: WantedImage; recipe: Recipe }[]): Recipe {
-  const all = choices.flatMap(({ wanted, recipe }) => recipe.map((setting) => ({ ...setting, wanted })));
+export function combine(
+  values: Values,
+  images: readonly WantedImage[],
+  recipeFor: (wanted: WantedImage) => Recipe,
+): Recipe {
+  const all = images.flatMap((wanted) => recipeFor(wanted).map((setting) => ({ ...setting, image: wanted.image })));
   const agreed = [...groupBy(all, ({ path }) => formatPath(path))].map(([name, rivals]) => {
     const [{ path, value }] = rivals;
-    if (rivals.some((rival) => rival.value !== value))
-      throw conflict(
-        rivals.map(({ wanted }) => wanted),
-        name,
-      );
+    if (rivals.some((rival) => rival.value !== value)) throw conflict(rivals, name);
     return { path, value };
   });
   return changing(values, agreed);
@@ -62,12 +62,8 @@ async function attempt(
   return result;
 }
 
-function fixedInTemplate(
-  { before, target }: ValuesPlanContext,
-  wanted: WantedImage,
-  feeds: readonly string[],
-): Refusal {
-  const places = listed(aimedAt(before, wanted, target).map(placeOf));
+function fixedInTemplate(wanted: WantedImage, targeted: readonly RenderedImage[], feeds: readonly string[]): Refusal {
+  const places = listed(targeted.map(placeOf));
   const known = feeds.length > 0 ? `The values that feed it are ${listed(feeds, 6)}.` : 'No value feeds it.';
   return new Refusal({
     reason: 'WriteHasNoEffect',
@@ -100,7 +96,7 @@ async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise
   const invalid = outcomes.find(({ result }) => refusedWith(result, 'RenderInvalid'));
   // A value that two of the images share is a conflict, which shows once they are put together.
   if (invalid && planning.images.length > 1) return invalid.recipe;
-  throw invalid?.result ?? fixedInTemplate(planning, wanted, names);
+  throw invalid?.result ?? fixedInTemplate(wanted, targeted, names);
 }
 
 async function choose(planning: ValuesPlanContext, wanted: WantedImage): Promise<Recipe> {
@@ -125,13 +121,25 @@ async function choose(planning: ValuesPlanContext, wanted: WantedImage): Promise
 
 /** For a chart that renders only once it has an image, as `required` makes it. */
 async function firstValues(subject: HelmSubject, images: readonly WantedImage[], failure: Rejected): Promise<Recipe> {
-  const choices = images.map((wanted) => ({
-    wanted,
-    recipe: namedRecipe(subject.values, wanted) ?? guessSettings(subject.values, wanted).flat(),
-  }));
-  const settings = combine(subject.values, choices);
+  const { values } = subject;
+  const settings = combine(
+    values,
+    images,
+    (wanted) => namedRecipe(values, wanted) ?? guessSettings(values, wanted).flat(),
+  );
   await subject.render(settings).catch((error: unknown) => Promise.reject(error instanceof Rejected ? failure : error));
   return settings;
+}
+
+/** Proves the settings above all other values, and then where they will be written. */
+async function proved({ subject, before, images, target }: ValuesPlanContext, settings: Recipe): Promise<ValuesPlan> {
+  const after = await renderedAfter(subject.render(settings), images);
+  const open = images.filter((wanted) => !isSettled(before, wanted, target));
+  const disturbed = images.find((wanted) => !open.includes(wanted) && !isSettled(after, wanted, target));
+  if (disturbed) throw conflict([...open, disturbed], listed(namesOf(settings)));
+  prove(before, after, images, target);
+  const written = await renderedAfter(subject.renderWritten(settings), images);
+  return { settings, warnings: prove(before, written, images, target) };
 }
 
 /** The values that make the chart yield the images, proved by rendering. */
@@ -140,24 +148,17 @@ export async function planHelmValues(
   images: readonly WantedImage[],
   target?: ObjectName,
 ): Promise<ValuesPlan> {
-  const { values, render, renderWritten = render } = subject;
-  const first = await orRefusal(render([]));
-  if (first instanceof Refusal && !(first instanceof Rejected)) throw first;
-  const before = first instanceof Refusal ? nothingRendered : first;
-  const choices: { wanted: WantedImage; recipe: Recipe }[] = [];
-  for (const wanted of first instanceof Refusal ? [] : images) {
-    if (!isSettled(before, wanted, target))
-      choices.push({ wanted, recipe: await choose({ subject, before, images, target }, wanted) });
+  const before = await orRefusal(subject.render([]));
+  if (before instanceof Rejected) {
+    const settings = await firstValues(subject, images, before);
+    return proved({ subject, before: { objects: [], images: [] }, images, target }, settings);
   }
-  const settings = first instanceof Refusal ? await firstValues(subject, images, first) : combine(values, choices);
-  if (settings.length === 0 && choices.length === 0 && before === first) return { settings: [], warnings: [] };
-  const after = await renderedAfter(render(settings), images);
-  const disturbed = images.find((wanted) => isSettled(before, wanted, target) && !isSettled(after, wanted, target));
-  if (disturbed) throw conflict([...choices.map(({ wanted }) => wanted), disturbed], listed(namesOf(settings)));
-  prove(before, after, images, target);
-  const warnings = prove(before, await renderedAfter(renderWritten(settings), images), images, target);
-  return {
-    settings: settings.map((setting) => ({ ...setting, from: textOf(valueAt(values, setting.path)) })),
-    warnings,
-  };
+  if (before instanceof Refusal) throw before;
+  const planning = { subject, before, images, target };
+  const open = images.filter((wanted) => !isSettled(before, wanted, target));
+  if (open.length === 0) return { settings: [], warnings: [] };
+  const recipes = new Map<WantedImage, Recipe>();
+  for (const wanted of open) recipes.set(wanted, await choose(planning, wanted));
+  const settings = combine(subject.values, open, (wanted) => recipes.get(wanted) ?? []);
+  return proved(planning, settings);
 }

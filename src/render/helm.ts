@@ -9,8 +9,6 @@ import { helmRuns } from './helm-runs.ts';
 import { parseRendered } from './images.ts';
 import { listOn, mergeValues, requireLists, withValue } from './values.ts';
 
-export { parseValues, readValues } from './values.ts';
-
 /** A path as `--set` takes it. */
 export function parameterName(path: Path): string {
   const steps = path.map((step) =>
@@ -82,11 +80,7 @@ export function helmSubject(chart: Chart, options: HelmOptions = {}): HelmSubjec
     mentioned: chart.mentioned,
     render,
     async renderWritten(settings) {
-      requireLists(
-        settings.map(({ path }) => path),
-        given,
-        'the values that are given to the chart',
-      );
+      requireLists(settings, given, 'the values that are given to the chart');
       return render(settings);
     },
   };

@@ -1,3 +1,4 @@
+import { getOrCreate } from '../base/collections.ts';
 import { isRecord, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { refusedWith } from '../base/problem.ts';
@@ -36,19 +37,13 @@ function findImages(object: Values): RenderedImage[] {
 // Parsed documents are shared, and most are the same before and after an edit.
 const found = new WeakMap<Values, RenderedImage[]>();
 
-function imagesIn(object: Values): RenderedImage[] {
-  const images = found.get(object) ?? findImages(object);
-  found.set(object, images);
-  return images;
-}
-
 export function renderedFrom(documents: readonly Values[]): Rendered {
   const objects = documents.flatMap((document) =>
     String(document.kind).endsWith('List') && Array.isArray(document.items)
       ? document.items.filter(isRecord)
       : [document],
   );
-  return { objects, images: objects.flatMap(imagesIn) };
+  return { objects, images: objects.flatMap((object) => getOrCreate(found, object, () => findImages(object))) };
 }
 
 export function parseRendered(output: string, program: Program): Rendered {

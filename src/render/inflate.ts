@@ -1,5 +1,4 @@
 import { isRecord, valueAt } from '../base/json.ts';
-import { decode } from '../model/edit/encoding.ts';
 import { leavesRoot, type Tree } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
 import { loadChart } from './chart.ts';
@@ -39,8 +38,7 @@ export async function inflate(
   if (unknown)
     throw unavailable(`The kustomization uses ${unknown}`, 'Run kustomize edit fix, which turns it into helmCharts.');
   const home = textOf(valueAt(kustomization, ['helmGlobals', 'chartHome'])) || 'charts';
-  const valuesAt = async (path: unknown): Promise<Values> =>
-    parseValues(decode(await read(textOf(path))).text, textOf(path));
+  const valuesAt = async (path: unknown): Promise<Values> => parseValues(await read(textOf(path)), textOf(path));
   const outputs: string[] = [];
   for (const entry of listOf(kustomization.helmCharts).filter(isRecord)) {
     const chart = await loadChart(sourceOf(place, home, entry), place.tree, context);

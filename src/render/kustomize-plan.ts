@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { groupBy, unique } from '../base/collections.ts';
 import { isRecord, sameJson, valueAt } from '../base/json.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../base/problem.ts';
+import { orRefusal, type Problem, Refusal, refusedWith, tried } from '../base/problem.ts';
 import { readYaml } from '../model/edit/document.ts';
 import {
   entriesOf,
@@ -43,14 +43,11 @@ function entriesFor(
       (name) => !own.some((entry) => [entry.name, entry.newName].includes(name)),
     );
     if (own.length + fresh.length === 0) throw notRendered(seen, wanted);
-    return [...own, ...fresh.map((name) => ({ name }))].map((entry) => ({ wanted, entry: entryFor(wanted, entry) }));
+    return [...own, ...fresh.map((name) => ({ name }))].map((entry) => ({ ...wanted, entry: entryFor(wanted, entry) }));
   });
   return [...groupBy(all, ({ entry }) => entry.name)].map(([name, rivals]) => {
     if (rivals.every(({ entry }) => sameJson(entry, rivals[0].entry))) return rivals[0].entry;
-    throw conflict(
-      rivals.map(({ wanted }) => wanted),
-      `the images entry ${name}`,
-    );
+    throw conflict(rivals, `the images entry ${name}`);
   });
 }
 
@@ -107,15 +104,16 @@ function ownFiles(tree: Tree, folder: string): string[] {
 
 type Edit = (fork: Tree) => FileEdit[];
 
-/** The ways to write, the usual one first. `file` is from the tree's root. */
-function editsFor(
-  tree: Tree,
-  folder: string,
-  file: string | undefined,
-  seen: Rendered,
-  images: WantedImage[],
-  target?: ObjectName,
-): Edit[] {
+/** A kustomization, and what is wanted of it. */
+interface KustomizeRequest extends Pick<FilesRequest, 'images' | 'target'> {
+  tree: Tree;
+  folder: string;
+  /** From the tree's root. */
+  file?: string;
+}
+
+/** The ways to write, the usual one first. */
+function editsFor({ tree, folder, file, target }: KustomizeRequest, seen: Rendered, images: WantedImage[]): Edit[] {
   const inFiles: Edit = (fork) => setInManifests(fork, file ?? folder, images, target, ownFiles(tree, folder)).edits;
   const kustomization = file ?? kustomizationIn(tree, folder) ?? '';
   if (!kustomizationNames.includes(posix.basename(kustomization)) || images.some(({ value }) => value)) {
@@ -130,28 +128,21 @@ function editsFor(
   return isNarrow && entriesIn(tree, kustomization).length === 0 ? [inFiles, inEntries] : [inEntries, inFiles, inBoth];
 }
 
-function unprovedPlan(
-  tree: Tree,
-  folder: string,
-  file: string | undefined,
-  { images, target }: FilesRequest,
-  why: Refusal,
-): FilesPlan {
+function unprovedPlan(request: KustomizeRequest, why: Refusal): FilesPlan {
+  const { tree, folder, images, target } = request;
   const seen = { objects: [], images: statedImages(tree, folder) };
   const held = entriesIn(tree, kustomizationIn(tree, folder));
   const open = images.filter(
     (wanted) => !isSettled(seen, wanted, target) || held.some((entry) => isEntryFor(wanted, entry)),
   );
   let refusal: Refusal | undefined;
-  for (const edit of editsFor(tree, folder, file, seen, open, target)) {
-    try {
-      const fork = tree.fork();
-      const edits = edit(fork);
+  for (const edit of editsFor(request, seen, open)) {
+    const fork = tree.fork();
+    const edits = tried(() => edit(fork));
+    if (!(edits instanceof Refusal))
       return { files: fork.changes(), edits, warnings: edits.length > 0 ? [unproved(why.problem)] : [] };
-    } catch (error) {
-      if (!refusedWith(error, 'ImageNotInTarget')) throw error;
-      refusal ??= error;
-    }
+    if (edits.problem.reason !== 'ImageNotInTarget') throw edits;
+    refusal ??= edits;
   }
   const cause = `${refusal?.problem.cause.replace('Nothing that is rendered', 'No local resource')} The kustomization cannot be built to look further. ${why.problem.cause}`;
   const fix = `${why.problem.fix} Or add an images entry for it.`;
@@ -161,16 +152,10 @@ function unprovedPlan(
   );
 }
 
-export async function planKustomization(
-  tree: Tree,
-  folder: string,
-  file: string | undefined,
-  request: FilesRequest,
-  context: RenderContext,
-): Promise<FilesPlan> {
-  const { images, target } = request;
+export async function planKustomization(request: KustomizeRequest, context: RenderContext): Promise<FilesPlan> {
+  const { tree, folder, images, target } = request;
   const before = await orRefusal(buildKustomization(tree, folder, {}, context));
-  if (refusedWith(before, 'RenderUnavailable')) return unprovedPlan(tree, folder, file, request, before);
+  if (refusedWith(before, 'RenderUnavailable')) return unprovedPlan(request, before);
   if (before instanceof Refusal) throw before;
   const open = images.filter((wanted) => !isSettled(before, wanted, target));
   if (open.length === 0) return { files: [], edits: [], warnings: [], provedBy: 'kustomize' };
@@ -181,7 +166,7 @@ export async function planKustomization(
     return { files: fork.changes(), edits, warnings: prove(before, after, images, target), provedBy: 'kustomize' };
   };
   const refusals: Refusal[] = [];
-  for (const edit of editsFor(tree, folder, file, before, open, target)) {
+  for (const edit of editsFor(request, before, open)) {
     const plan = await orRefusal(attempt(edit));
     if (!(plan instanceof Refusal)) return plan;
     if (!refusedWith(plan, 'WriteHasNoEffect', 'ImageNotInTarget', 'RenderInvalid')) throw plan;

@@ -1,14 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { unique } from '../base/collections.ts';
 import { Batches } from './batches.ts';
-import { type Files, jsonFile, under } from './files.ts';
+import { remembered } from './cache.ts';
+import { digestOf, type Files, jsonFile, under } from './files.ts';
 import { run } from './run.ts';
-import { folded } from './stage.ts';
 
 interface KustomizeJob {
   files: Files;
   folder: string;
 }
+
+/** Go reads field names in any case, by Unicode's rules. */
+export const folded = (key: string): string => key.toUpperCase().toLowerCase();
 
 function uses(files: Files, fields: readonly string[]): boolean {
   const kustomizations = [...files].filter(([path]) => path.endsWith('/kustomization.yaml'));
@@ -61,4 +64,8 @@ async function together(jobs: readonly KustomizeJob[]): Promise<(string | undefi
 }
 
 // Kustomize compares each object with every other, so a larger run is slower for each job.
-export const kustomizeRuns = new Batches<KustomizeJob>({ most: 24, familyOf, alone, together });
+const runs = new Batches<KustomizeJob>({ most: 24, familyOf, alone, together });
+
+export function build(files: Files, folder: string): Promise<string> {
+  return remembered(`${digestOf(files)} ${folder}`, () => runs.render({ files: new Map(files), folder }));
+}

@@ -3,15 +3,11 @@ import { isRecord, stableJson } from '../base/json.ts';
 import { entriesOf, withOverrides } from '../model/edit/kustomization.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import { isDigest, isTag, joinReference, splitReference } from '../model/image/reference.ts';
-import { remembered } from './cache.ts';
 import type { KustomizeOptions, RenderContext, Rendered, Values } from './contract.ts';
-import { digestOf, type Files } from './files.ts';
+import type { Files } from './files.ts';
 import { parseRendered } from './images.ts';
-import { hasVariables, kustomizeRuns } from './kustomize-runs.ts';
-import { type BuildFolder, folded, StagingArea } from './stage.ts';
-
-const build: BuildFolder = (files, folder) =>
-  remembered(`${digestOf(files)} ${folder}`, () => kustomizeRuns.render({ files: new Map(files), folder }));
+import { build, folded, hasVariables } from './kustomize-runs.ts';
+import { StagingArea } from './stage.ts';
 
 /** What Argo CD's `kustomize edit` commands leave: lists are added to, and all else is replaced. */
 function adjusted(held: Values, { images = [], overrides = {} }: KustomizeOptions): Values {
@@ -64,7 +60,7 @@ export async function buildKustomization(
   options: KustomizeOptions = {},
   context: RenderContext = {},
 ): Promise<Rendered> {
-  const stage = new StagingArea(context, build);
+  const stage = new StagingArea(context);
   const top = await stage.add(tree, folder, (held) => adjusted(held, options));
   return parseRendered(await buildWithBlanks(stage.files, top), 'kustomize');
 }

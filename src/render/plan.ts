@@ -91,6 +91,6 @@ export async function planFiles(tree: Tree, request: FilesRequest, context: Rend
   // A bare value is no image, so a render has nothing to look for.
   if (request.images.some(isBareValue))
     return planManifests(tree, file ?? release?.edited ?? kustomizationIn(tree, folder) ?? path, request);
-  if (isKustomized) return planKustomization(tree, folder, file, request, context);
-  return release ? planChart(tree, release, request, context) : planManifests(tree, file ?? path, request);
+  if (isKustomized) return planKustomization({ ...request, tree, folder, file }, context);
+  return release ? planChart({ ...request, tree, release }, context) : planManifests(tree, file ?? path, request);
 }

@@ -7,8 +7,6 @@ import type { Rendered, RenderedImage } from './contract.ts';
 import { Rejected } from './run.ts';
 import { newFaults } from './validity.ts';
 
-export const nothingRendered: Rendered = { objects: [], images: [] };
-
 export const nameIn = (image: string): string => splitReference(image).name;
 
 export function placeOf({ object, container }: RenderedImage): string {
@@ -66,7 +64,7 @@ export function notRendered({ images }: Rendered, wanted: WantedImage): Refusal 
   });
 }
 
-export function conflict(images: readonly WantedImage[], where: string): Refusal {
+export function conflict(images: readonly { image: string }[], where: string): Refusal {
   return new Refusal({
     reason: 'TargetConflict',
     cause: `${listed(unique(images.map(({ image }) => shortDigests(image))))} are targeted at one value, ${where}.`,
@@ -118,15 +116,11 @@ function requireEffect(
   return pairs.flatMap(({ now }) => now ?? []);
 }
 
-/** Images that an edit moves although nobody asked for that. */
-export function bystanders(
-  before: Rendered,
-  after: Rendered,
-  moved: readonly RenderedImage[],
-): { from: RenderedImage; to: RenderedImage }[] {
+/** What becomes of the images that an edit moves although nobody asked for that. */
+function bystanders(before: Rendered, after: Rendered, moved: readonly RenderedImage[]): RenderedImage[] {
   return before.images.flatMap((from) => {
     const to = counterpart(from, before, after);
-    return to && to.image !== from.image && !moved.includes(to) ? { from, to } : [];
+    return to && to.image !== from.image && !moved.includes(to) ? to : [];
   });
 }
 
@@ -140,7 +134,7 @@ export function prove(
   const moved = images.flatMap((wanted) => requireEffect(before, after, wanted, images, target));
   const [fault, ...more] = newFaults(before, after);
   if (fault) throw invalid(more.length > 0 ? `${fault} (and ${more.length} more like it)` : fault, images);
-  const others = bystanders(before, after, moved).map(({ to }) => to);
+  const others = bystanders(before, after, moved);
   for (const other of others) {
     const { digest } = splitReference(other.image);
     const owners = images.filter(({ image }) => digest && splitReference(image).digest === digest);

@@ -3,8 +3,7 @@ import { Refusal } from '../base/problem.ts';
 import { openRepository } from '../clients/git/repositories.ts';
 import { Tree } from '../model/edit/tree.ts';
 import type { RenderContext } from './contract.ts';
-import { servicesOf, shownUrl, sourceRefused } from './fetch.ts';
-import { unavailable } from './run.ts';
+import { notFetched, servicesOf, sourceRefused } from './fetch.ts';
 
 export interface RemoteBase {
   url: string;
@@ -46,10 +45,7 @@ export async function withRemoteBase<T>(
   };
   const [repository, commit] = await open().catch((error: unknown) => {
     if (!(error instanceof Refusal) || error.problem.reason === 'TempFolderUnusable') throw error;
-    const { cause, fix } = error.problem;
-    if (cause.includes('the administrator has not allowed'))
-      throw sourceRefused(url, 'it leads to a loopback or link-local address');
-    throw unavailable(`The base ${shownUrl(url)} cannot be fetched: ${cause}`, fix, error.retryAt !== undefined);
+    throw notFetched('base', url, error);
   });
   return repository.withCheckout(commit, ({ root }) => use(new Tree(root), commit));
 }

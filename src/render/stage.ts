@@ -9,6 +9,7 @@ import type { RenderContext, Values } from './contract.ts';
 import { download, shownUrl } from './fetch.ts';
 import { Budget, type Files, hashOf, jsonFile } from './files.ts';
 import { inflate } from './inflate.ts';
+import { build, folded } from './kustomize-runs.ts';
 import { parseRemoteBase, withRemoteBase } from './remote-base.ts';
 import { unavailable } from './run.ts';
 
@@ -26,15 +27,10 @@ interface MountedFolder {
   above: string[];
 }
 
-export type BuildFolder = (files: Files, folder: string) => Promise<string>;
-
 const deepest = 30;
 const isUrl = (text: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(text);
 const isInline = (text: string): boolean => /\n|^\s*[{[]|: /.test(text);
 const stagedAt = ({ mount, folder }: MountedFolder): string => posix.join(mount, folder);
-
-/** Go reads field names in any case, by Unicode's rules. */
-export const folded = (key: string): string => key.toUpperCase().toLowerCase();
 
 type Rewrite = (value: unknown) => Promise<unknown>;
 
@@ -68,10 +64,7 @@ export class StagingArea {
   readonly files: Files = new Map();
   readonly #budget = new Budget();
 
-  constructor(
-    private readonly context: RenderContext,
-    private readonly build: BuildFolder,
-  ) {}
+  constructor(private readonly context: RenderContext) {}
 
   /** Gives the folder to build. `adjust` changes the kustomization itself, and not its bases. */
   add(tree: Tree, folder: string, adjust?: (kustomization: Values) => Values): Promise<string> {
@@ -164,28 +157,28 @@ export class StagingArea {
     return this.#from(site, staged);
   }
 
-  async #folderOrFile(site: MountedFolder, path: string): Promise<{ folder: string } | undefined> {
+  /** Where the kustomization that a path names is staged. Nothing for a file. */
+  async #base(site: MountedFolder, path: string): Promise<string | undefined> {
     const remote = parseRemoteBase(path);
     if (remote && (isUrl(path) || !site.tree.kindOf(`${site.folder}/${path.replaceAll('.git', '')}`))) {
-      const folder = await withRemoteBase(remote, this.context, (tree, commit) =>
+      return withRemoteBase(remote, this.context, (tree, commit) =>
         this.#kustomization({ ...site, tree, mount: `remote/${commit}`, folder: tree.resolve(remote.folder) }),
       );
-      return { folder };
     }
     if (isUrl(path) || site.tree.kindOf(this.#locate(site, path)) !== 'folder') return undefined;
-    return { folder: await this.#kustomization({ ...site, folder: this.#locate(site, path) }) };
+    return this.#kustomization({ ...site, folder: this.#locate(site, path) });
   }
 
   async #resource(site: MountedFolder, path: string): Promise<string> {
-    const found = await this.#folderOrFile(site, path);
-    return found ? this.#from(site, found.folder) : this.#file(site, path);
+    const base = await this.#base(site, path);
+    return base ? this.#from(site, base) : this.#file(site, path);
   }
 
   /** A plugin's configuration names files too, and may itself be the output of a kustomization. */
   async #plugins(site: MountedFolder, item: string): Promise<string> {
-    const found = isInline(item) ? undefined : await this.#folderOrFile(site, item);
+    const base = isInline(item) ? undefined : await this.#base(site, item);
     const read = async (): Promise<string> => (isInline(item) ? item : decode(await this.#read(site, item)).text);
-    const source = found ? await this.build(this.files, found.folder) : await read();
+    const source = base ? await build(this.files, base) : await read();
     const configurations: string[] = [];
     for (const configuration of parseYaml(source, `A plugin of ${site.folder || '.'}`, 'go').filter(isRecord)) {
       const kind = textOf(configuration.kind);

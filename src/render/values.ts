@@ -4,6 +4,7 @@ import { Refusal } from '../base/problem.ts';
 import { parseYaml } from '../model/edit/document.ts';
 import { decode } from '../model/edit/encoding.ts';
 import type { Tree } from '../model/edit/tree.ts';
+import type { Setting } from '../model/edit/wanted.ts';
 import type { Values } from './contract.ts';
 
 /** As Helm merges values files: maps key by key, and all else whole. Weakest first. */
@@ -16,15 +17,15 @@ export function mergeValues(...layers: readonly Values[]): Values {
   return Object.fromEntries(merged);
 }
 
-export function parseValues(text: string, name: string): Values {
-  const documents = parseYaml(text, name, 'go');
+export function parseValues(content: Buffer | string, name: string): Values {
+  const documents = parseYaml(typeof content === 'string' ? content : decode(content).text, name, 'go');
   if (documents.every(isRecord)) return mergeValues(...documents);
   throw new Refusal({ reason: 'FileInvalid', cause: `${name} is not a map of values.`, fix: 'Correct the file.' });
 }
 
 export function readValues(tree: Tree, file: string): Values | undefined {
   const content = tree.read(file);
-  return content && parseValues(decode(content).text, file);
+  return content && parseValues(content, file);
 }
 
 const longestList = 65_536;
@@ -46,8 +47,8 @@ export function listOn(path: Path): Path | undefined {
 }
 
 /** Helm replaces a list whole, so one item's value can be set only where the whole list is. */
-export function requireLists(paths: readonly Path[], values: Values, where: string): void {
-  for (const path of paths) {
+export function requireLists(settings: readonly Setting[], values: Values, where: string): void {
+  for (const { path } of settings) {
     const list = listOn(path);
     if (!list || Array.isArray(valueAt(values, list))) continue;
     throw new Refusal({
