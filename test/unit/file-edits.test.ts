@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setHelmParameters, setImageOverrides } from '../../src/model/edit/argocd-source.ts';
+import { setImageOverrides, setNamedValues } from '../../src/model/edit/argocd-source.ts';
 import { api, deploymentText, digest, folderOf, problemFrom, web, written } from '../support/files.ts';
 
 const manifest = deploymentText('api', `${api}:OLD`);
@@ -148,7 +148,12 @@ test('an override file keeps its other entries and keys', () => {
   setImageOverrides(tree, 'o.yaml', [`${web}:5.1.0`]);
   expect(String(tree.read('o.yaml'))).toBe(folder.read('o.yaml').replace('5.0.0', '5.1.0'));
   expect(setImageOverrides(tree, 'o.yaml', [`${web}:5.1.0`])).toEqual([]);
-  setHelmParameters(tree, 'new.yaml', [{ name: 'image.tag', value: '40718265' }]);
+  setNamedValues(
+    tree,
+    'new.yaml',
+    ['helm', 'parameters'],
+    [{ name: 'image.tag', value: '40718265', forceString: true }],
+  );
   expect(String(tree.read('new.yaml'))).toBe(
     'helm:\n  parameters:\n    - name: image.tag\n      value: "40718265"\n      forceString: true\n',
   );

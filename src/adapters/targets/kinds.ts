@@ -2,7 +2,7 @@ import { uniqueBy } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { applications } from '../../clients/argocd/application.ts';
-import { groupOf, type Resource } from '../../clients/kube/resource.ts';
+import { groupOf } from '../../clients/kube/resource.ts';
 import type { Services } from '../../clients/services.ts';
 import type { TargetRef } from '../../model/api/rollout-spec.ts';
 import type { TargetPreset } from '../../model/api/target-preset.ts';
@@ -11,25 +11,16 @@ import type { Target, TargetContext, TargetKind } from '../../ports/target.ts';
 import { managedAppPreset, operatorPresets } from './custom/presets.ts';
 import { workloadTarget } from './workload-target.ts';
 
-export const targetKinds: TargetKind[] = [
-  ...workloadKinds.map(
-    (kind): TargetKind => ({
-      resource: kind.resource,
-      shortNames: kind.shortNames,
-      open: (context) => workloadTarget(kind, context),
-    }),
-  ),
+type Nameable = Pick<TargetKind, 'resource' | 'shortNames'>;
+
+const targetKinds: TargetKind[] = [
+  ...workloadKinds.map((kind): TargetKind => ({ ...kind, open: (context) => workloadTarget(kind, context) })),
   {
     resource: applications,
     shortNames: ['app', 'apps'],
     open: async (context) => (await import('./argocd/target.ts')).applicationTarget(context, openTarget),
   },
 ];
-
-interface Nameable {
-  resource: Resource;
-  shortNames: string[];
-}
 
 function namesOf({ resource, shortNames }: Nameable): string[] {
   const names = [resource.kind.toLowerCase(), resource.plural, ...shortNames];

@@ -94,17 +94,11 @@ export interface Application extends KubeObject {
   };
 }
 
-export interface ApplicationSetIgnoreRule {
-  name?: string;
-  jsonPointers?: string[];
-  jqPathExpressions?: string[];
-}
-
 export interface ApplicationSet extends KubeObject {
   spec: {
     template?: { spec?: WithSources };
     syncPolicy?: { applicationsSync?: string };
-    ignoreApplicationDifferences?: ApplicationSetIgnoreRule[];
+    ignoreApplicationDifferences?: { name?: string; jsonPointers?: string[]; jqPathExpressions?: string[] }[];
   };
 }
 

@@ -39,20 +39,16 @@ function opened(secret: Secret): ArgoSecret {
   return { name: secret.metadata.name, type: secret.metadata.labels?.[typeLabel] ?? '', fields };
 }
 
-function settingsIn(api: KubeApi, namespace: string, name: string): Promise<Record<string, string>> {
-  const read = async (): Promise<Record<string, string>> =>
-    (await ifAvailable(api.get(configMaps, { namespace, name })))?.data ?? {};
-  return api.recent.get(`Argo CD settings ${namespace}/${name}`, maxAgeMs, read);
-}
-
 function installationIn(api: KubeApi, namespace: string, trusted: boolean): Installation {
   const list = async (): Promise<ArgoSecret[]> =>
     (await api.list(secrets, { namespace, labelSelector: typeLabel })).items.map(opened);
+  const read = async (name: string): Promise<Record<string, string>> =>
+    (await ifAvailable(api.get(configMaps, { namespace, name })))?.data ?? {};
   return {
     namespace,
     trusted,
     secrets: () => api.recent.get(`Argo CD Secrets ${namespace}`, maxAgeMs, () => orRefusal(list())),
-    settings: (name) => settingsIn(api, namespace, name),
+    settings: (name) => api.recent.get(`Argo CD settings ${namespace}/${name}`, maxAgeMs, () => read(name)),
   };
 }
 

@@ -32,9 +32,14 @@ function listAt(root: unknown, ...path: string[]): unknown[] {
   return Array.isArray(list) ? list : [];
 }
 
-export const imageOverridesOf = (source: unknown): string[] => listAt(source, 'kustomize', 'images').map(textOf);
-
-function upsert(yaml: YamlFile, list: [string, string], items: readonly Parameter[]): FileEdit[] {
+/** Sets items of `helm.parameters` or `plugin.env`. */
+export function setNamedValues(
+  tree: Tree,
+  file: string,
+  list: [string, string],
+  items: readonly Parameter[],
+): FileEdit[] {
+  const yaml = new YamlFile(tree, file);
   const names = listAt(yaml.value, ...list).map((item) => field(item, 'name'));
   const at = (...path: Path): Path => spelled(yaml.value, [...list, ...path]);
   const changes = items.flatMap(({ name, value, forceString }): ValueChange[] => {
@@ -50,19 +55,9 @@ function upsert(yaml: YamlFile, list: [string, string], items: readonly Paramete
   return yaml.apply(changes);
 }
 
-/** Parameters are text unless they say otherwise, so that an all-digit tag stays what it is. */
-export function setHelmParameters(tree: Tree, file: string, parameters: readonly Parameter[]): FileEdit[] {
-  const asText = parameters.map(({ name, value, forceString = true }) => ({ name, value, forceString }));
-  return upsert(new YamlFile(tree, file), ['helm', 'parameters'], asText);
-}
-
-export function setPluginEnv(tree: Tree, file: string, env: readonly { name: string; value: string }[]): FileEdit[] {
-  return upsert(new YamlFile(tree, file), ['plugin', 'env'], env);
-}
-
 export function setImageOverrides(tree: Tree, file: string, overrides: readonly string[]): FileEdit[] {
   const yaml = new YamlFile(tree, file);
-  const names = imageOverridesOf(yaml.value).map((text) => parseOverride(text).name);
+  const names = listAt(yaml.value, 'kustomize', 'images').map((item) => parseOverride(textOf(item)).name);
   const changes = overrides.map((value) => {
     const { name } = parseOverride(value);
     const position = names.includes(name) ? names.lastIndexOf(name) : names.push(name) - 1;

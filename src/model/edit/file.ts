@@ -51,10 +51,6 @@ export class YamlFile {
     return this.#parts.flatMap((part, position) => (words.some((word) => part.includes(word)) ? position : []));
   }
 
-  textAt(path: Path, document = this.#main): string | undefined {
-    return textAt(this.#parts[document] ?? '', path);
-  }
-
   /** Makes all of the changes in the tree, or none. */
   apply(changes: readonly ValueChange[]): FileEdit[] {
     const parts = [...this.#parts];

@@ -38,9 +38,7 @@ const texts = new WeakMap<Buffer, string>();
 
 function textIn(tree: Tree, file: string): string {
   const content = tree.read(file) ?? Buffer.alloc(0);
-  const text = texts.get(content) ?? decode(content).text;
-  texts.set(content, text);
-  return text;
+  return getOrCreate(texts, content, () => decode(content).text);
 }
 
 /** A broken file stops the edit only if it names the image, since it might then be the one that counts. */

@@ -1,19 +1,12 @@
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import { joinReference, splitReference } from '../image/reference.ts';
-import { YamlFile } from './file.ts';
-import type { Tree } from './tree.ts';
-import { type FileEdit, isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
+import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
 export const roles = ['registry', 'repository', 'tag', 'digest', 'image'] as const;
 export type Role = (typeof roles)[number];
 
 /** The values that make up one image. `image` takes a whole reference. */
 export type ImageKeys = Partial<Record<Role, Path>>;
-
-/** Sets a chart's values, and makes the keys, or the file, where they are missing. */
-export function setValues(tree: Tree, file: string, settings: readonly Setting[]): FileEdit[] {
-  return new YamlFile(tree, file).apply(settings);
-}
 
 export function textOf(value: unknown): string {
   return typeof value === 'string' || typeof value === 'number' ? String(value) : '';

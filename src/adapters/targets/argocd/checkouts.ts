@@ -25,6 +25,13 @@ export interface ApplicationContext {
   ownRemote?(): Promise<Remote | undefined>;
 }
 
+/** One of an Application's sources, as its spec declares it. */
+export interface DeclaredSource {
+  appContext: ApplicationContext;
+  index: number;
+  declared: AppSource;
+}
+
 /** The files that one source is rendered from. */
 export interface SourceFiles {
   /** Absent for a chart from a Helm repository or a registry. */
@@ -62,6 +69,11 @@ export async function trustFor({ installation }: ApplicationContext, url: string
   return { ca: URL.canParse(url) ? (await installation.settings('argocd-tls-certs-cm'))[new URL(url).hostname] : '' };
 }
 
+/** A login's own host keys and certificate come first. */
+export function trusting(trust: GitCredentials, own: GitCredentials = {}): GitCredentials {
+  return { ...own, knownHosts: own.knownHosts ?? trust.knownHosts, ca: own.ca ?? trust.ca };
+}
+
 /** Argo CD's login for a repository of the Application's. */
 export async function argoRemote(appContext: ApplicationContext, url: string): Promise<Remote> {
   const [secret, trust] = await Promise.all([secretFor(appContext, url), trustFor(appContext, url)]);
@@ -69,12 +81,8 @@ export async function argoRemote(appContext: ApplicationContext, url: string): P
   const { name, fields } = secret;
   const credentialsFrom = `Secret ${appContext.installation.namespace}/${name}`;
   const own = credentialsFromKeys((key) => fields[key], credentialsFrom);
-  const credentials = { ...own, knownHosts: own.knownHosts ?? trust.knownHosts, ca: own.ca ?? trust.ca };
-  return {
-    url,
-    credentials: { ...credentials, insecure: fields.insecure === 'true', proxy: fields.proxy },
-    credentialsFrom,
-  };
+  const credentials = { ...trusting(trust, own), insecure: fields.insecure === 'true', proxy: fields.proxy };
+  return { url, credentials, credentialsFrom };
 }
 
 export function renderContext(appContext: ApplicationContext): RenderContext {
@@ -112,18 +120,20 @@ async function withTree<T>(
 
 /** Checks out a source and the sources that its value files refer to, for as long as `use` runs. */
 export function withSourceFiles<T>(
-  appContext: ApplicationContext,
-  index: number,
-  use: (files: SourceFiles) => Promise<T>,
+  { appContext, index, declared }: DeclaredSource,
+  use: (checkedOut: DeclaredSource & SourceFiles) => Promise<T>,
   substitute?: Substitute,
 ): Promise<T> {
   const sources = sourcesOf(appContext.app);
-  const { valueFiles = [], fileParameters = [] } = sources[index]?.helm ?? {};
+  const { valueFiles = [], fileParameters = [] } = declared.helm ?? {};
   const named = [...valueFiles, ...fileParameters.map(({ path }) => path)].map((file) => refOf(file)?.ref);
   const referred = [...sources.entries()].filter(([, { ref }]) => ref && named.includes(ref));
   const refs = new Map<string, Tree>();
   const open = ([next, ...rest]: typeof referred): Promise<T> => {
-    if (!next) return withTree(appContext, index, substitute, (tree, revision) => use({ tree, refs, revision }));
+    if (!next)
+      return withTree(appContext, index, substitute, (tree, revision) =>
+        use({ appContext, index, declared, tree, refs, revision }),
+      );
     return withTree(appContext, next[0], substitute, (tree) => {
       if (tree) refs.set(next[1].ref ?? '', tree);
       return open(rest);

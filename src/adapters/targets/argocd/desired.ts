@@ -7,10 +7,10 @@ import { trimWorkload } from '../../../clients/kube/trim.ts';
 import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { Rendered, RenderedImage } from '../../../render/contract.ts';
-import { type ApplicationContext, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
 import type { HelmKeys } from './declared.ts';
 import { type NamedValues, traceNamedValues } from './named-values.ts';
-import { renderView, viewOf } from './source-view.ts';
+import { renderView, type SourceView, viewOf } from './source-view.ts';
 
 /** An object that a source renders, and that holds images. */
 export interface DesiredObject {
@@ -51,38 +51,28 @@ export function desiredObjects({ objects, images }: Rendered, defaultNamespace: 
   });
 }
 
-async function renderSource(
-  appContext: ApplicationContext,
-  source: AppSource,
-  index: number,
-  keys: HelmKeys[],
-): Promise<DesiredSource> {
-  const read = async (files: SourceFiles): Promise<DesiredSource> => {
-    const view = viewOf(appContext, index, source, files);
+async function renderSource(source: DeclaredSource, keys: HelmKeys[]): Promise<DesiredSource> {
+  const read = async (view: SourceView): Promise<DesiredSource> => {
     const rendered = await orRefusal(renderView(view));
     if (rendered instanceof Refusal) return { effective: view.source, objects: rendered };
-    const objects = desiredObjects(rendered, appContext.app.spec.destination?.namespace ?? '');
+    const objects = desiredObjects(rendered, view.appContext.app.spec.destination?.namespace ?? '');
     return { effective: view.source, objects, named: await traceNamedValues(view, keys) };
   };
-  const result = await orRefusal(withSourceFiles(appContext, index, read));
+  const result = await orRefusal(withSourceFiles(source, (files) => read(viewOf(files))));
   return result instanceof Refusal ? { objects: result } : result;
 }
 
-async function cachedSource(
-  appContext: ApplicationContext,
-  source: AppSource,
-  index: number,
-  keys: HelmKeys[],
-): Promise<DesiredSource> {
+async function cachedSource(source: DeclaredSource, keys: HelmKeys[]): Promise<DesiredSource> {
+  const { appContext, index, declared } = source;
   // A source that only lends its files to others renders nothing.
-  if (source.ref && !source.path && !source.chart) return { objects: [] };
+  if (declared.ref && !declared.path && !declared.chart) return { objects: [] };
   const { app, services } = appContext;
   const cache = services.shared(renderedSources);
   const revisions = sourcesOf(app).map((_source, position) => comparedRevision(app, position));
   const { sourceType, sourceTypes } = app.status ?? {};
   const key = fingerprint([app.metadata.uid, app.spec, index, revisions, sourceType, sourceTypes, keys], 32);
   const known = cache.get(key);
-  const work = known ?? renderSource(appContext, source, index, keys);
+  const work = known ?? renderSource(source, keys);
   if (!known) cache.set(key, work, { ttl: 30 * second });
   const result = await work;
   const fault = result.objects instanceof Refusal ? result.objects : undefined;
@@ -94,5 +84,7 @@ async function cachedSource(
 /** Renders each source at the revision that Argo CD compared. That is done once for each spec and revision. */
 export function readDesired(appContext: ApplicationContext, images: readonly ImageSpec[]): Promise<DesiredSources> {
   const keys = images.flatMap(({ at }) => at?.helm ?? []);
-  return Promise.all(sourcesOf(appContext.app).map((source, index) => cachedSource(appContext, source, index, keys)));
+  return Promise.all(
+    sourcesOf(appContext.app).map((declared, index) => cachedSource({ appContext, index, declared }, keys)),
+  );
 }

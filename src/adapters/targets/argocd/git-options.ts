@@ -2,7 +2,6 @@ import { uniqueBy } from '../../../base/collections.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import {
-  type Application,
   type AppSource,
   applications,
   comparedRevision,
@@ -15,16 +14,17 @@ import type { Remote } from '../../../clients/git/types.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, TargetContext } from '../../../ports/target.ts';
-import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor } from './checkouts.ts';
+import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor, trusting } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';
 import { movesBySource } from './propose.ts';
 
 /** The source whose repository and branch take the commit. Absent where `git.repository` is none of them. */
-function writtenSource(app: Application, git: GitSpec, moves: readonly Move[]): AppSource | undefined {
+function writtenSource(appContext: ApplicationContext, git: GitSpec, moves: readonly Move[]): AppSource | undefined {
+  const { app } = appContext;
   const sources = sourcesOf(app);
   const changing = moves.filter(({ from, to }) => from !== to);
-  const indexes = [...movesBySource(app, changing.length > 0 ? changing : moves).keys()];
-  const holders = indexes.flatMap((index) => (sources[index] && holderOf(sources, sources[index])) ?? []);
+  const moved = [...movesBySource(appContext, changing.length > 0 ? changing : moves).keys()];
+  const holders = moved.flatMap(({ declared }) => holderOf(sources, declared) ?? []);
   const { repository } = git;
   if (repository)
     return [...holders, ...sources].find((source) => isInGit(source) && sameGitRepository(source.repoURL, repository));
@@ -48,12 +48,7 @@ export async function ownRemote(
   const address = url ?? git?.repository ?? sourcesOf(appContext.app).find(isInGit)?.repoURL;
   if (!git?.secretRef || !address) return undefined;
   const { credentials, credentialsFrom } = await settingsOf(git, context.cluster, context.namespace);
-  const { knownHosts, ca } = await trustFor(appContext, address);
-  return {
-    url: address,
-    credentialsFrom,
-    credentials: { ...credentials, knownHosts: credentials?.knownHosts ?? knownHosts, ca: credentials?.ca ?? ca },
-  };
+  return { url: address, credentialsFrom, credentials: trusting(await trustFor(appContext, address), credentials) };
 }
 
 async function destinationOf(
@@ -105,7 +100,7 @@ export function applicationGitOptions(
     images: spec.images,
     interval: spec.interval,
     destination(moves) {
-      source = writtenSource(currentAppContext().app, git, moves);
+      source = writtenSource(currentAppContext(), git, moves);
       return destinationOf(context, currentAppContext(), git, source);
     },
     async afterPush() {

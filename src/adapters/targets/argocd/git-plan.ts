@@ -1,21 +1,16 @@
 import { posix } from 'node:path';
 import { parsePath } from '../../../base/path.ts';
 import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
-import { type AppSource, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
+import { type AppSource, titleOf } from '../../../clients/argocd/application.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
-import {
-  isOverrideFile,
-  setHelmParameters,
-  setImageOverrides,
-  setPluginEnv,
-} from '../../../model/edit/argocd-source.ts';
+import { isOverrideFile, setImageOverrides, setNamedValues } from '../../../model/edit/argocd-source.ts';
+import { YamlFile } from '../../../model/edit/file.ts';
 import { kustomizationIn } from '../../../model/edit/kustomization.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
-import { setValues } from '../../../model/edit/values.ts';
 import type { FileEdit } from '../../../model/edit/wanted.ts';
 import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
-import type { Rendered } from '../../../render/contract.ts';
+import type { FilesPlan } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
 import {
   type ApplicationContext,
@@ -26,27 +21,12 @@ import {
   withSourceFiles,
 } from './checkouts.ts';
 import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from './overrides.ts';
-import {
-  movesBySource,
-  noSuchSource,
-  outstanding,
-  type PlacedImage,
-  propose,
-  proveWritten,
-  wantedImages,
-} from './propose.ts';
+import { movesBySource, outstanding, propose, proveWritten, type SourceRequest, wantedImages } from './propose.ts';
 import { renderView, type SourceView, viewOf } from './source-view.ts';
 
-interface SourceEdits {
-  edits: FileEdit[];
-  warnings: Problem[];
-}
+type SourceEdits = Pick<FilesPlan, 'edits' | 'warnings'>;
 
-interface SourceEditRequest {
-  view: SourceView;
-  /** What the source renders before the edit. */
-  now: Rendered | Refusal;
-  images: PlacedImage[];
+interface SourceEditRequest extends SourceRequest {
   /** Of the repository that is written. */
   tree: Tree;
   git: GitSpec;
@@ -72,19 +52,16 @@ function writeOverrides(
 ): FileEdit[] {
   const [, own] = overrideFiles(view.source, view.instance);
   const file = named ?? own;
-  const set = (list: SourceOverrides): FileEdit[] => {
-    if (list.block === 'kustomize') return setImageOverrides(tree, file, list.items);
-    const items = list.items.map((item) => ({ forceString: false, ...item, value: `${item.value ?? ''}` }));
-    if (list.block === 'helm') return setHelmParameters(tree, file, items);
-    return setPluginEnv(
-      tree,
-      file,
-      items.map(({ name, value }) => ({ name, value })),
-    );
-  };
   // A list in the file hides the Application's whole list, so a new one starts as a copy of that.
   const isNew = fileHiding(view.source, tree, view.instance, overrides) !== file;
-  return set(isNew ? mergedOverrides(view.source, overrides) : overrides);
+  const { block, list, items } = isNew ? mergedOverrides(view.source, overrides) : overrides;
+  if (block === 'kustomize') return setImageOverrides(tree, file, items);
+  const asText = items.map(({ name, value, forceString }) => ({
+    name,
+    value: `${value ?? ''}`,
+    forceString: block === 'helm' && forceString,
+  }));
+  return setNamedValues(tree, file, [block, list], asText);
 }
 
 async function editManifests(
@@ -99,7 +76,7 @@ async function editManifests(
 }
 
 async function edit(editing: SourceEditRequest): Promise<SourceEdits> {
-  const { view, now, images, tree } = editing;
+  const { view, tree } = editing;
   const named = namedFile(editing);
   const toOverrides = named ? isOverrideFile(named) : view.tree !== undefined;
   if (view.type === 'directory' || (view.type === 'kustomize' && !toOverrides)) return editManifests(editing, named);
@@ -109,10 +86,10 @@ async function edit(editing: SourceEditRequest): Promise<SourceEdits> {
       'Add a source with a ref for its values, or name the file: git.file, or write-back-target: helmvalues:/PATH.',
     );
   }
-  const { overrides, warnings } = await propose(view, now, images);
+  const { overrides, warnings } = await propose(editing);
   if (toOverrides || overrides.block !== 'helm') return { warnings, edits: writeOverrides(editing, overrides, named) };
   const settings = overrides.items.map(({ name, value = '' }) => ({ path: parsePath(name), value }));
-  return { warnings, edits: setValues(tree, named ?? '', settings) };
+  return { warnings, edits: new YamlFile(tree, named ?? '').apply(settings) };
 }
 
 /** Says what hides a file that was edited, as rendering only shows that something does. */
@@ -157,27 +134,22 @@ export async function planInGit(
   const substitute = (source: AppSource): Tree | undefined =>
     sameGitRepository(source.repoURL, url) ? tree : undefined;
   const plan: FilePlan = { files: [], edits: [], warnings: [], evidence: [] };
-  for (const [index, moves] of movesBySource(app, all)) {
-    const source = sourcesOf(app)[index];
-    if (!source) throw noSuchSource(app);
-    const planSource: Parameters<typeof withSourceFiles<void>>[2] = async (files) => {
-      const view = viewOf(appContext, index, source, files);
+  for (const [source, moves] of movesBySource(appContext, all)) {
+    const planSource = async (view: SourceView): Promise<void> => {
       const now = await orRefusal(renderView(view));
       const images = wantedImages(await outstanding(view, now, moves));
       if (images.length === 0) return;
       const editing = { view, now, images, tree, git };
       const { edits, warnings } = await edit(editing);
-      const isRead = [files.tree, ...files.refs.values()].includes(tree);
+      const isRead = [view.tree, ...view.refs.values()].includes(tree);
       const explain = (problem: Problem): Problem => whatHides(editing, edits, problem);
-      const proof = isRead
-        ? await proveWritten(now, viewOf(appContext, index, source, files), images, explain)
-        : [foreignRepository(appContext, url)];
+      const proof = isRead ? await proveWritten(editing, viewOf(view), explain) : [foreignRepository(appContext, url)];
       plan.edits.push(...edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })));
       plan.warnings.push(...warnings, ...proof);
       if (isRead && !(now instanceof Refusal))
         plan.evidence?.push(`${titleOf(app)} was rendered with this change, and yields the new images.`);
     };
-    await withSourceFiles(appContext, index, planSource, substitute);
+    await withSourceFiles(source, (files) => planSource(viewOf(files)), substitute);
   }
   return { ...plan, files: tree.changes() };
 }

@@ -3,7 +3,6 @@ import { formatPath } from '../../../base/path.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import {
   type Application,
-  type AppSource,
   applications,
   type NamedValue,
   refreshAnnotation,
@@ -16,9 +15,9 @@ import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { parseOverride } from '../../../model/edit/kustomization.ts';
 import type { WrittenField } from '../../../observe/owners/claim.ts';
 import type { LivePlan, Move } from '../../../ports/target.ts';
-import { type ApplicationContext, type SourceFiles, withSourceFiles } from './checkouts.ts';
+import { type ApplicationContext, type DeclaredSource, type SourceFiles, withSourceFiles } from './checkouts.ts';
 import { fileHiding, mergedOverrides, type SourceOverrides, withOverrides } from './overrides.ts';
-import { movesBySource, noSuchSource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
+import { movesBySource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
 import { checkReverters } from './reverters.ts';
 import { renderView, viewOf } from './source-view.ts';
 
@@ -26,20 +25,15 @@ const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ?
 const textOf = (item: string | NamedValue | undefined): string | undefined =>
   typeof item === 'string' ? item : item?.value;
 
-async function planSource(
-  appContext: ApplicationContext,
-  index: number,
-  source: AppSource,
-  moves: Move[],
-): Promise<ProposedOverrides> {
-  const images = wantedImages(moves);
+async function planSource(source: DeclaredSource, moves: Move[]): Promise<ProposedOverrides> {
+  const { appContext, declared } = source;
   let isCheckedOut = false;
-  const planWith = async (files: SourceFiles, fault?: Refusal): Promise<ProposedOverrides> => {
+  const planWith = async (files: DeclaredSource & SourceFiles, fault?: Refusal): Promise<ProposedOverrides> => {
     isCheckedOut = true;
-    const view = viewOf(appContext, index, source, files);
-    const now = fault ?? (await orRefusal(renderView(view)));
-    const { overrides, warnings } = await propose(view, now, images);
-    const hiding = files.tree && fileHiding(source, files.tree, view.instance, overrides);
+    const view = viewOf(files);
+    const request = { view, now: fault ?? (await orRefusal(renderView(view))), images: wantedImages(moves) };
+    const { overrides, warnings } = await propose(request);
+    const hiding = view.tree && fileHiding(declared, view.tree, view.instance, overrides);
     if (hiding) {
       throw new Refusal({
         reason: 'WriteHasNoEffect',
@@ -47,14 +41,14 @@ async function planSource(
         fix: 'Write to Git (--git, spec.git, or write-back-method: git), or remove the list from that file.',
       });
     }
-    const written = viewOf(appContext, index, withOverrides(source, overrides), files);
-    return { overrides, warnings: [...warnings, ...(await proveWritten(now, written, images))] };
+    const written = viewOf({ ...files, declared: withOverrides(declared, overrides) });
+    return { overrides, warnings: [...warnings, ...(await proveWritten(request, written))] };
   };
-  const planned = await orRefusal(withSourceFiles(appContext, index, planWith));
+  const planned = await orRefusal(withSourceFiles(source, planWith));
   if (!(planned instanceof Refusal)) return planned;
   if (isCheckedOut) throw planned;
   // Argo CD may reach a repository that Landfall cannot.
-  return planWith({ refs: new Map() }, planned);
+  return planWith({ ...source, refs: new Map() }, planned);
 }
 
 /** A merge patch replaces a list whole, so with several sources all are sent, as they were read. */
@@ -87,13 +81,12 @@ export async function planLive(
   const planned = new Map<number, SourceOverrides>();
   const [edits, fields, warnings]: [EditSummary[], WrittenField[], Problem[]] = [[], [], []];
   const changing = all.filter(({ from, to }) => from !== to);
-  for (const [index, moves] of movesBySource(app, changing)) {
-    const source = sourcesOf(app)[index];
-    if (!source) throw noSuchSource(app);
-    const { overrides, warnings: noticed } = await planSource(appContext, index, source, moves);
+  for (const [source, moves] of movesBySource(appContext, changing)) {
+    const { index, declared } = source;
+    const { overrides, warnings: noticed } = await planSource(source, moves);
     const list = [...sourcePath(app, index), overrides.block, overrides.list];
-    const before: (string | NamedValue)[] = mergedOverrides(source, { ...overrides, items: [] }).items;
-    const after: (string | NamedValue)[] = mergedOverrides(source, overrides).items;
+    const before: (string | NamedValue)[] = mergedOverrides(declared, { ...overrides, items: [] }).items;
+    const after: (string | NamedValue)[] = mergedOverrides(declared, overrides).items;
     for (const item of overrides.items) {
       const element = keyOf(item);
       const from = textOf(before.findLast((old) => keyOf(old) === element));

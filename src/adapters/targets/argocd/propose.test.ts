@@ -11,7 +11,7 @@ const app = {
   spec: { sources: [{ repoURL: 'a' }, { repoURL: 'b' }], destination: { namespace: 'shop' } },
 };
 
-test('F29: where no rendering shows which source is meant, none is chosen unless it is named', () => {
+test('where no rendering shows which source is meant, none is chosen unless it is named', () => {
   const workload = workloadOf('api', 'shop/api:1', []);
   const indexes = (at) => {
     const spec = { image: 'shop/api:2', at };
@@ -22,7 +22,7 @@ test('F29: where no rendering shows which source is meant, none is chosen unless
       deployed: [{ object: workload, workloads: [workload] }],
       images: [spec],
     });
-    return [...movesBySource(app, [{ spec, source }]).keys()];
+    return [...movesBySource({ app }, [{ spec, source }]).keys()].map(({ index }) => index);
   };
   expect(() => indexes(undefined)).toThrow('cannot tell which of them deploys shop/api');
   expect(indexes({ source: 1 })).toEqual([1]);
@@ -68,7 +68,8 @@ test.each([
     gives: 'TargetConflict',
   },
 ])('a chart that cannot be rendered gives $gives when $when', async ({ helm, images, gives }) => {
-  const result = await orRefusal(propose({ type: 'helm', source: { helm }, appContext: { app } }, unreadable, images));
+  const view = { type: 'helm', source: { helm }, appContext: { app } };
+  const result = await orRefusal(propose({ view, now: unreadable, images }));
   expect(result.problem?.reason ?? result.overrides.items.map(({ name, value }) => `${name}=${value}`).join(' ')).toBe(
     gives,
   );

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../base/collections.ts';
-import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
-import { type Application, type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
+import { type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
 import { namedKeys } from '../../../model/edit/uses.ts';
 import type { WantedImage } from '../../../model/edit/wanted.ts';
 import { splitReference } from '../../../model/image/reference.ts';
@@ -11,7 +11,7 @@ import { helmSubject, parameterName } from '../../../render/helm.ts';
 import { planHelmValues } from '../../../render/helm-plan.ts';
 import { planImageOverrides } from '../../../render/kustomize-plan.ts';
 import { prove, unproved } from '../../../render/proof.ts';
-import { renderContext } from './checkouts.ts';
+import { type ApplicationContext, type DeclaredSource, renderContext } from './checkouts.ts';
 import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
 import { desiredObjects } from './desired.ts';
 import { traceNamedValues } from './named-values.ts';
@@ -26,12 +26,22 @@ export interface ProposedOverrides {
   warnings: Problem[];
 }
 
+/** A source, and the images that it should yield. */
+export interface SourceRequest {
+  view: SourceView;
+  /** What the source renders as it stands. */
+  now: Rendered | Refusal;
+  images: PlacedImage[];
+}
+
 /** Which source each move belongs to. It is never guessed. */
-export function movesBySource(app: Application, moves: readonly Move[]): Map<number, Move[]> {
-  const count = sourcesOf(app).length;
+export function movesBySource(appContext: ApplicationContext, moves: readonly Move[]): Map<DeclaredSource, Move[]> {
+  const { app } = appContext;
+  const sources = sourcesOf(app).map((declared, index) => ({ appContext, index, declared }));
+  const count = sources.length;
   return groupBy(moves, ({ spec, source }) => {
-    const index = (source as ImagePlace).sourceIndex ?? spec.at?.source ?? (count === 1 ? 0 : undefined);
-    if (index !== undefined && index < count) return index;
+    const index = (source as ImagePlace).sourceIndex ?? spec.at?.source ?? (count === 1 ? 0 : -1);
+    if (sources[index]) return sources[index];
     throw new Refusal({
       reason: 'ImageNotInTarget',
       cause: `${titleOf(app)} has ${count} sources, and Landfall cannot tell which of them deploys ${splitReference(spec.image).name}.`,
@@ -91,11 +101,7 @@ function namedValues(images: readonly WantedImage[], valuesOf: (image: WantedIma
   });
 }
 
-async function helmProposal(
-  view: SourceView,
-  now: Rendered | Refusal,
-  images: PlacedImage[],
-): Promise<ProposedOverrides> {
+async function helmProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
   // Without forceString, Helm reads a tag such as 40718265 as a number.
   const parameters = (items: NamedValue[], warnings: Problem[]): ProposedOverrides => ({
     overrides: { block: 'helm', list: 'parameters', items: items.map((item) => ({ ...item, forceString: true })) },
@@ -113,22 +119,13 @@ async function helmProposal(
     return parameters(items, [unproved(now.problem)]);
   }
   const subject = helmSubject(await chartOf(view), helmOptions(view));
-  const { settings, warnings } = await planHelmValues(
-    subject,
-    images.filter(({ loose }) => !loose),
-  );
-  const loose = namedValues(
-    images.filter(({ loose }) => loose),
-    ({ image, at }) => valuesFor(at?.helm ?? {}, image),
-  );
-  return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...loose], warnings);
+  const [rendered, loose] = [images.filter((image) => !image.loose), images.filter((image) => image.loose)];
+  const { settings, warnings } = await planHelmValues(subject, rendered);
+  const named = namedValues(loose, ({ image, at }) => valuesFor(at?.helm ?? {}, image));
+  return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...named], warnings);
 }
 
-async function kustomizeProposal(
-  view: SourceView,
-  now: Rendered | Refusal,
-  images: PlacedImage[],
-): Promise<ProposedOverrides> {
+async function kustomizeProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
   const { tree, folder, appContext } = view;
   const proposal = (items: string[], warnings: Problem[]): ProposedOverrides => ({
     overrides: { block: 'kustomize', list: 'images', items },
@@ -143,7 +140,7 @@ async function kustomizeProposal(
   return proposal(plan.overrides, plan.warnings);
 }
 
-function pluginProposal({ appContext }: SourceView, now: Rendered | Refusal, images: PlacedImage[]): ProposedOverrides {
+function pluginProposal({ view: { appContext }, now, images }: SourceRequest): ProposedOverrides {
   const items = namedValues(images, ({ image, at }) => {
     if (at?.plugin?.image || at?.plugin?.tag) return valuesFor(at.plugin, image);
     throw new Refusal({
@@ -158,18 +155,13 @@ function pluginProposal({ appContext }: SourceView, now: Rendered | Refusal, ima
   };
 }
 
-/** `now` is what the source renders as it stands. */
-export async function propose(
-  view: SourceView,
-  now: Rendered | Refusal,
-  images: PlacedImage[],
-): Promise<ProposedOverrides> {
-  const { type, appContext } = view;
+export async function propose(request: SourceRequest): Promise<ProposedOverrides> {
+  const { type, appContext } = request.view;
   // Image Updater lets Helm's names stand for a plugin that wraps Helm and reads the override file.
-  if (type === 'helm' || (type === 'plugin' && images.every(({ at }) => at?.helm && !at.plugin)))
-    return helmProposal(view, now, images);
-  if (type === 'kustomize') return kustomizeProposal(view, now, images);
-  if (type === 'plugin') return pluginProposal(view, now, images);
+  if (type === 'helm' || (type === 'plugin' && request.images.every(({ at }) => at?.helm && !at.plugin)))
+    return helmProposal(request);
+  if (type === 'kustomize') return kustomizeProposal(request);
+  if (type === 'plugin') return pluginProposal(request);
   throw new Refusal({
     reason: 'WriteHasNoEffect',
     cause: `${titleOf(appContext.app)} deploys plain manifests, and no field of an Application overrides their images.`,
@@ -179,9 +171,8 @@ export async function propose(
 
 /** Renders the source with the write in its real place, where something stronger may hide it. */
 export async function proveWritten(
-  now: Rendered | Refusal,
+  { now, images }: SourceRequest,
   written: SourceView,
-  images: PlacedImage[],
   explain: (problem: Problem) => Problem = (problem) => problem,
 ): Promise<Problem[]> {
   if (now instanceof Refusal) return [];
@@ -194,8 +185,4 @@ export async function proveWritten(
   const warnings = await orRefusal(renderView(written).then((after) => prove(now, after, rendered)));
   if (!(warnings instanceof Refusal)) return warnings;
   throw warnings.problem.reason === 'WriteHasNoEffect' ? new Refusal(explain(warnings.problem)) : warnings;
-}
-
-export function noSuchSource(app: Application): Refusal {
-  return invalidArgument(`${titleOf(app)} has no source.`, 'Give it spec.source or spec.sources.');
 }

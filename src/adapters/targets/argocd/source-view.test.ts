@@ -13,7 +13,8 @@ function view(source, files, { namespace = 'argocd', status = {} } = {}) {
   for (const [path, text] of Object.entries(files)) tree.write(path, Buffer.from(text));
   const app = { metadata: { name: 'api', namespace }, spec: { destination: { namespace: 'shop' } }, status };
   const appContext = { app, installation: { namespace: 'argocd' } };
-  return viewOf(appContext, 0, { repoURL: 'git', path: 'app', ...source }, { tree, refs: new Map([['values', tree]]) });
+  const declared = { repoURL: 'git', path: 'app', ...source };
+  return viewOf({ appContext, index: 0, declared, tree, refs: new Map([['values', tree]]) });
 }
 
 test.each([

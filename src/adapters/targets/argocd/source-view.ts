@@ -12,16 +12,14 @@ import { renderChart } from '../../../render/helm.ts';
 import { renderedFrom } from '../../../render/images.ts';
 import { buildKustomization } from '../../../render/kustomize.ts';
 import { parseValues, readValues } from '../../../render/values.ts';
-import { type ApplicationContext, refOf, renderContext, type SourceFiles } from './checkouts.ts';
+import { type DeclaredSource, refOf, renderContext, type SourceFiles } from './checkouts.ts';
 import { effectiveSource } from './overrides.ts';
 import { withoutEmpties } from './sync.ts';
 
 export type SourceType = 'helm' | 'kustomize' | 'plugin' | 'directory';
 
 /** One source, as Argo CD sees it once the override files are applied. */
-export interface SourceView extends SourceFiles {
-  appContext: ApplicationContext;
-  index: number;
+export interface SourceView extends DeclaredSource, SourceFiles {
   instance: string;
   type: SourceType;
   source: AppSource;
@@ -43,17 +41,14 @@ function typeIn(tree: Tree | undefined, folder: string): SourceType {
   return kustomizationIn(tree, folder) ? 'kustomize' : 'directory';
 }
 
-export function viewOf(
-  appContext: ApplicationContext,
-  index: number,
-  declared: AppSource,
-  files: SourceFiles,
-): SourceView {
+/** Reads the override files as they are now, so after an edit it is called again. */
+export function viewOf(checkedOut: DeclaredSource & SourceFiles): SourceView {
+  const { appContext, index, declared, tree } = checkedOut;
   const instance = instanceName(appContext.app, appContext.installation.namespace);
-  const source = effectiveSource(declared, files.tree, instance);
+  const source = effectiveSource(declared, tree, instance);
   const folder = source.path ?? '';
-  const type = statedType(appContext.app, index, source) ?? typeIn(files.tree, folder);
-  return { ...files, appContext, index, instance, source, folder, type };
+  const type = statedType(appContext.app, index, source) ?? typeIn(tree, folder);
+  return { ...checkedOut, instance, source, folder, type };
 }
 
 function unavailable({ appContext }: Pick<SourceView, 'appContext'>, why: string): Refusal {

@@ -41,12 +41,8 @@ function halvesOf(object: KubeObject, path: Path, tagPath: Path | undefined): [P
   const value = valueAt(object, path);
   if (tagPath || !isRecord(value)) return [path, tagPath];
   const [repository, tag] = [repositoryKeys, tagKeys].map((keys) => keys.find((key) => textAt(value, [key])));
-  return repository && tag
-    ? [
-        [...path, repository],
-        [...path, tag],
-      ]
-    : [path, undefined];
+  const within = (key: string): Path => [...path, key];
+  return repository && tag ? [within(repository), within(tag)] : [path, undefined];
 }
 
 /** The field at a path that a user gave. Refuses one that holds anything but an image. */

@@ -91,14 +91,8 @@ async function declaredWorkloads(cluster: Cluster, preset: TargetPreset, object:
       const template = isOwnedBy(child, object) && templateAt(child, 'spec.template');
       if (!template) continue;
       const selected = await cluster.read.list(pods, namespace, selectorAt(child, 'spec.selector'));
-      found.push(
-        customWorkload(
-          resource.kind,
-          child,
-          template,
-          selected.filter((pod) => isOwnedBy(pod, child)),
-        ),
-      );
+      const members = selected.filter((pod) => isOwnedBy(pod, child));
+      found.push(customWorkload(resource.kind, child, template, members));
     }
   }
   return found;
