@@ -7,7 +7,6 @@ import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Attempt, EditSummary } from '../model/api/rollout-status.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import type { Move, Observation, Target } from './target.ts';
-import type { Receipt } from './writer.ts';
 
 export interface FilePlan {
   /** Whole new contents. Empty when the checkout yields the wanted images already. */
@@ -18,17 +17,14 @@ export interface FilePlan {
   evidence?: string[];
 }
 
-export interface PlanningCheckout {
-  /** The planner's own fork. It shows the changes that come before this one in the same push, which the disk does not. */
-  tree: Tree;
-  commit: string;
-}
-
 export interface FilePlanner {
   /** As JSON, all that a plan depends on apart from the checkout and the moves. Plans are cached by it. */
   key: unknown;
-  /** Called again when the branch has moved, when changes that go in one push share a file, and to follow the write. */
-  plan(checkout: PlanningCheckout, moves: readonly Move[]): Promise<FilePlan>;
+  /**
+   * Called again when the branch has moved, when changes that go in one push share a file, and to follow the write.
+   * `tree` is its own fork, with the changes that come before this one in the same push, which the disk lacks.
+   */
+  plan(tree: Tree, moves: readonly Move[]): Promise<FilePlan>;
 }
 
 export interface GitDestination extends GitSpecSettings {
@@ -65,9 +61,9 @@ export interface GitWriterOptions {
   /** `spec.interval`. Git is asked that often while the write is on its way, and at least every 15 s. */
   interval?: string;
   /** Asked on each `plan` and `follow`. */
-  destination(moves: readonly Move[], observation: Observation): Promise<GitDestination>;
+  destination(moves: readonly Move[]): Promise<GitDestination>;
   /** Called once the deployed branch has the commit, pushed or merged. A refusal from it is only logged. */
-  afterPush?(receipt: Receipt): Promise<void>;
+  afterPush?(): Promise<void>;
   /** Tells `NotPropagated` from `NotSynced`. Without it, `observation.lag` or `NotSynced` is reported. */
   applied?(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined>;
 }

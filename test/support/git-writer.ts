@@ -4,7 +4,7 @@ import { createServices } from '../../src/clients/services.ts';
 /** A file's first line is its image, so that these tests are about Git alone. */
 const plannerFor = (path: string) => ({
   key: path,
-  async plan({ tree }, [{ to }]) {
+  async plan(tree, [{ to }]) {
     const [from, ...rest] = tree.read(path)?.toString().split('\n') ?? [];
     return { files: [{ path, content: [to, ...rest].join('\n') }], edits: [{ where: path, from, to }], warnings: [] };
   },

@@ -80,7 +80,7 @@ async function destinationOf(
     signing: settings.signing ?? (installation.trusted ? services.config.argocd?.signing : undefined),
     planner: {
       key: [app.metadata.uid, app.spec, git, sourcesOf(app).length > 1 && app.status?.sync?.revisions],
-      plan: ({ tree }, moves) => planInGit(appContext, { url, git }, tree, moves),
+      plan: (tree, moves) => planInGit(appContext, { url, git }, tree, moves),
     },
   };
 }

@@ -7,21 +7,15 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
-import type { ConfirmWrite } from '../../../ports/writer.ts';
+import type { WriteContext } from '../../../ports/writer.ts';
 import { ArrivalBarrier } from './arrival-barrier.ts';
-import { type FileChangeRequest, type ProvedPlan, planAt, planOn } from './planning.ts';
+import type { RepositoryBranch } from './branch.ts';
+import { commitOf } from './messages.ts';
+import { type ProvedPlan, planAt, planOn } from './planning.ts';
 
-export interface CommitRequest {
-  /** Names the rollout. */
-  name: string;
-  change: FileChangeRequest;
-  /** Where the branch starts, if it does not exist. */
-  base: string;
-  commitFor(plan: ProvedPlan): NewCommit;
-  confirm: ConfirmWrite;
-}
-
-interface QueuedCommit extends CommitRequest {
+interface QueuedCommit {
+  rollout: RepositoryBranch;
+  context: WriteContext;
   resolve(commit: string): void;
   reject(error: unknown): void;
 }
@@ -33,12 +27,22 @@ export function lostEveryRace(repository: GitRepository, branch: string): Refusa
   return new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall tries again.' }, { retryAt: 0 });
 }
 
-function conflict(job: CommitRequest, edit: EditSummary, other: { name: string; to?: string }): Refusal {
+function conflict(name: string, edit: EditSummary, other: { name: string; to?: string }): Refusal {
   return new Refusal({
     reason: 'TargetConflict',
-    cause: shortDigests(`${job.name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
+    cause: shortDigests(`${name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
     fix: 'Give each a value of its own, or the same image.',
   });
+}
+
+/** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
+function commitFor({ rollout, context: { attempt } }: QueuedCommit, plan: ProvedPlan): NewCommit {
+  const changed = plan.edits.find(({ where, from }) =>
+    attempt.edits?.some((edit) => edit.where === where && edit.from !== from),
+  );
+  if (!changed) return commitOf(rollout, attempt, plan);
+  const cause = `A commit on ${rollout.head} changed ${changed.where} while the write was prepared.`;
+  throw new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall looks again.' }, { retryAt: 0 });
 }
 
 /** A protected branch, or a login that may only read, refuses every commit alike. */
@@ -59,10 +63,10 @@ export class BranchQueue {
   ) {}
 
   /** Resolves with a commit that the remote branch has, and that holds the change. */
-  write(job: CommitRequest): Promise<string> {
+  write(rollout: RepositoryBranch, context: WriteContext): Promise<string> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ ...job, resolve, reject });
-      this.arrivals.arrived(job.name);
+      this.#waiting.push({ rollout, context, resolve, reject });
+      this.arrivals.arrived(rollout.name);
       if (!this.#busy) void this.#drain();
     });
   }
@@ -102,7 +106,7 @@ export class BranchQueue {
     const [first] = jobs;
     if (!first) return true;
     const expected = await repository.tipIfAny(branch, 0);
-    const parent = expected ?? (await repository.tip(first.base, 0));
+    const parent = expected ?? (await repository.tip(first.rollout.base, 0));
     const planned = await repository.withCheckout(parent, (checkout) => this.#planAll(checkout, jobs));
     const changing = planned.filter(({ commit }) => commit !== undefined);
     const commits = changing.flatMap(({ commit }) => commit ?? []);
@@ -124,7 +128,7 @@ export class BranchQueue {
     const before = jobs.size;
     await Promise.all(
       pushing.map((job) =>
-        job.confirm().catch((error: unknown) => {
+        job.context.confirm().catch((error: unknown) => {
           jobs.delete(job);
           job.reject(error);
         }),
@@ -134,7 +138,7 @@ export class BranchQueue {
   }
 
   async #planAll(checkout: Checkout, jobs: Set<QueuedCommit>): Promise<{ job: QueuedCommit; commit?: NewCommit }[]> {
-    const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.change)]));
+    const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.rollout.change)]));
     const tree = checkout.tree.fork();
     const touched = new Set<string>();
     const values = new Map<string, { name: string; to?: string }>();
@@ -142,13 +146,13 @@ export class BranchQueue {
     for (const [job, planning] of alone) {
       try {
         let plan = await planning;
-        if (plan.files.some(({ path }) => touched.has(path))) plan = await planOn(checkout, tree, job.change);
+        if (plan.files.some(({ path }) => touched.has(path))) plan = await planOn(checkout, tree, job.rollout.change);
         for (const edit of plan.edits) {
           const other = values.get(edit.where);
-          if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job, edit, other);
+          if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job.rollout.name, edit, other);
         }
-        planned.push({ job, commit: plan.files.length > 0 ? job.commitFor(plan) : undefined });
-        for (const { where, to } of plan.edits) values.set(where, { name: job.name, to });
+        planned.push({ job, commit: plan.files.length > 0 ? commitFor(job, plan) : undefined });
+        for (const { where, to } of plan.edits) values.set(where, { name: job.rollout.name, to });
         for (const { path, content } of plan.files) {
           touched.add(path);
           tree.write(path, Buffer.from(content));

@@ -6,7 +6,7 @@ import { openRepository } from '../../../clients/git/repositories.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import { webOrigin } from '../../../clients/git/url.ts';
 import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
-import type { Move, Observation } from '../../../ports/target.ts';
+import type { Move } from '../../../ports/target.ts';
 import type { FileChangeRequest } from './planning.ts';
 import { branchFrom, messageFrom, type TemplateFacts } from './templates.ts';
 
@@ -47,13 +47,9 @@ function ownBranch({ subject }: GitWriterOptions, base: string, { path = '.', fi
 }
 
 /** All that is malformed is refused before the server is asked anything. */
-export async function branchOf(
-  options: GitWriterOptions,
-  moves: readonly Move[],
-  observation: Observation,
-): Promise<RepositoryBranch> {
+export async function branchOf(options: GitWriterOptions, moves: readonly Move[]): Promise<RepositoryBranch> {
   const { services, subject, interval = '1m' } = options;
-  const destination = await options.destination(moves, observation);
+  const destination = await options.destination(moves);
   const { branch, pushBranch, pullRequest, planner, path } = destination;
   const facts = { subject, changes: moves.map(({ spec, from, to }) => ({ name: spec.name, from, to })) };
   const message = destination.message ? messageFrom(destination.message, facts) : undefined;

@@ -1,4 +1,5 @@
 import { ifAvailable } from '../../../base/problem.ts';
+import { applications } from '../../../clients/argocd/application.ts';
 import { defineResource } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
@@ -9,12 +10,7 @@ interface FluxKustomization extends KubeObject {
   status?: { lastAppliedRevision?: string };
 }
 
-interface DeployingApplication extends KubeObject {
-  status?: { sync?: { status?: string; revision?: string } };
-}
-
 const kustomizations = defineResource<FluxKustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-const applications = defineResource<DeployingApplication>('argoproj.io/v1alpha1', 'Application');
 
 async function byFlux(
   { api }: Cluster,

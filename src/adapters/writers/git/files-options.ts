@@ -41,7 +41,7 @@ function plannerOf(
   const context = { services, remoteFor: async (url: string) => remoteLike(remote, url) };
   return {
     key: [request, spec.git?.path],
-    async plan({ tree }, moves) {
+    async plan(tree, moves) {
       const wanted = moves.map(({ spec: { replaces, at }, to }) => ({ image: to, replaces, at }));
       const images = uniqueBy(wanted, (image) => JSON.stringify(image));
       const { files, edits, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
@@ -73,12 +73,7 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
       const object = resource && (await cluster.read.get(resource, subject));
       const releaseName = object?.metadata.annotations?.['meta.helm.sh/release-name'];
       const helm = { namespace, releaseName, ...git.helm };
-      const request = {
-        path: git.path ?? '.',
-        file: git.file,
-        helm,
-        target: { kind: subject.kind, name: subject.name },
-      };
+      const request = { path: git.path ?? '.', file: git.file, helm, target: subject };
       return { ...settings, planner: plannerOf(context, settings, request) };
     },
 

@@ -1,6 +1,6 @@
 import { unique } from '../../../base/collections.ts';
 import { second } from '../../../base/duration.ts';
-import { ifAvailable, messageOf, type Problem } from '../../../base/problem.ts';
+import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import type { PullRequest } from '../../../clients/git/forges/forge.ts';
 import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
@@ -11,9 +11,9 @@ import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
-import type { ConfirmWrite, Delivery, Receipt } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
-import { type ProvedPlan, planAt } from './planning.ts';
+import { type PlanAtTip, planAt } from './planning.ts';
 import { closedProblem, mendConflict } from './propose.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);
@@ -35,28 +35,17 @@ export function movesOf({ images }: GitWriterOptions, attempt: Attempt, { source
   }));
 }
 
-export async function tellDeployer({ afterPush, services }: GitWriterOptions, receipt: Receipt): Promise<void> {
-  await afterPush?.(receipt).catch((error: unknown) =>
-    services.log.warn({ error: messageOf(error) }, 'deployer not told'),
-  );
+export async function tellDeployer({ afterPush, services }: GitWriterOptions): Promise<void> {
+  await afterPush?.().catch((error: unknown) => services.log.warn({ error: messageOf(error) }, 'deployer not told'));
 }
 
 export function awaitingMerge(what: string): Obstacle {
-  const problem: Problem = {
-    reason: 'AwaitingMerge',
-    cause: `The write waits for the merge of ${what}`,
-    fix: 'Review and merge it.',
-  };
-  return { weight: 'held', problem };
+  const cause = `The write waits for the merge of ${what}`;
+  return { weight: 'held', problem: { reason: 'AwaitingMerge', cause, fix: 'Review and merge it.' } };
 }
 
 /** The branch does not yield the images, though it once did. */
-function undone(
-  { base, repository, options: { subject } }: RepositoryBranch,
-  attempt: Attempt,
-  tip: string,
-  plan: ProvedPlan,
-): Obstacle {
+function undone({ base, repository, options }: RepositoryBranch, attempt: Attempt, { tip, plan }: PlanAtTip): Obstacle {
   const wentBack = plan.edits.every(({ where, from }) =>
     attempt.edits?.some((made) => made.where === where && made.from === from),
   );
@@ -67,7 +56,7 @@ function undone(
   const cause = shortDigests(
     `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${values}.`,
   );
-  const fix = `See git log. To write it again: landfall resume -n ${subject.namespace} ROLLOUT, or run the command again.`;
+  const fix = `See git log. To write it again: landfall resume -n ${options.subject.namespace} ROLLOUT, or run the command again.`;
   return {
     weight: wentBack ? 'fatal' : 'held',
     problem: { reason: wentBack ? 'WriteReverted' : 'Overridden', cause, fix },
@@ -111,7 +100,7 @@ export async function follow(
   confirm: ConfirmWrite,
 ): Promise<Omit<Delivery, 'wakeAt'>> {
   const { repository, destination, base, head, change, pollMs, options } = branch;
-  const look = async (maxAgeMs: number): Promise<{ tip: string; plan: ProvedPlan }> => {
+  const look = async (maxAgeMs: number): Promise<PlanAtTip> => {
     const tip = await repository.tip(base, maxAgeMs);
     return { tip, plan: await planAt(repository, tip, change) };
   };
@@ -134,9 +123,9 @@ export async function follow(
     if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
     if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };
     ({ tip, plan } = await look(0));
-    if (plan.files.length > 0) return { obstacle: undone(branch, attempt, tip, plan) };
+    if (plan.files.length > 0) return { obstacle: undone(branch, attempt, { tip, plan }) };
   }
   const commit = request?.mergeCommit ?? attempt.commit ?? tip;
-  if (commit !== attempt.commit) await tellDeployer(options, { immediate: false, commit, pullRequest: url });
+  if (commit !== attempt.commit) await tellDeployer(options);
   return { commit, obstacle: await unapplied(branch, attempt, observation) };
 }

@@ -20,6 +20,11 @@ export interface ProvedPlan extends FilePlan {
   files: FileToCommit[];
 }
 
+export interface PlanAtTip {
+  tip: string;
+  plan: ProvedPlan;
+}
+
 function requirePath(checkout: Checkout, tree: Tree, path: string): void {
   checkReachable(checkout, tree.resolve(path));
   if (tree.kindOf(path)) return;
@@ -42,7 +47,7 @@ export async function planOn(
 ): Promise<ProvedPlan> {
   const folder = checkPath(path);
   requirePath(checkout, tree, folder);
-  const plan = await planner.plan({ tree: tree.fork(), commit: checkout.commit }, moves).catch((error: unknown) => {
+  const plan = await planner.plan(tree.fork(), moves).catch((error: unknown) => {
     // The planner cannot see the link that it misses.
     const link = checkout.escapingLinks.find((candidate) => isWithin(candidate, folder));
     throw link && refusedWith(error, 'ImageNotInTarget', 'InvalidArgument', 'RenderUnavailable')

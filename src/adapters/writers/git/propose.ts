@@ -7,7 +7,7 @@ import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.
 import type { RepositoryBranch } from './branch.ts';
 import { lostEveryRace, mostTries } from './branch-queue.ts';
 import { commitOf, markOf, pullRequestTextOf } from './messages.ts';
-import { type ProvedPlan, planAt } from './planning.ts';
+import { type PlanAtTip, planAt } from './planning.ts';
 
 interface BranchPullRequests {
   open?: PullRequest;
@@ -69,13 +69,8 @@ async function pushBranch(
   };
   const [id = ''] = await repository.commits.make(parent, [commit]);
   await confirm();
-  const outcome = await repository.push({
-    commit: id,
-    branch: head,
-    expected: tip,
-    replaces: startsOver && tip !== undefined,
-  });
-  return outcome === 'pushed' ? id : undefined;
+  const replaces = startsOver && tip !== undefined;
+  return (await repository.push({ commit: id, branch: head, expected: tip, replaces })) === 'pushed' ? id : undefined;
 }
 
 /**
@@ -86,7 +81,7 @@ export async function mendConflict(
   branch: RepositoryBranch,
   attempt: Attempt,
   { requests, request }: { requests: PullRequests; request: PullRequest },
-  { tip, plan }: { tip: string; plan: ProvedPlan },
+  { tip, plan }: PlanAtTip,
   confirm: ConfirmWrite,
 ): Promise<string | undefined> {
   const { repository, head, pollMs } = branch;

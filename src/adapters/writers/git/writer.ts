@@ -1,20 +1,14 @@
 import { second } from '../../../base/duration.ts';
 import { ifAvailable, orRefusal, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
-import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
 import { queueOf } from './branch-queue.ts';
 import { awaitingMerge, follow, movesOf, tellDeployer } from './follow.ts';
-import { commitOf, markOf } from './messages.ts';
-import { type ProvedPlan, planAt } from './planning.ts';
+import { markOf } from './messages.ts';
+import { type PlanAtTip, type ProvedPlan, planAt } from './planning.ts';
 import { propose, pullRequestsFor } from './propose.ts';
-
-interface PlanAtTip {
-  tip: string;
-  plan: ProvedPlan;
-}
 
 async function planAtTip(
   { repository, destination, head, base, change }: RepositoryBranch,
@@ -48,30 +42,12 @@ async function checkRequests(branch: RepositoryBranch, plan: ProvedPlan): Promis
   return { warnings: [...warnings, { reason: 'Superseded', cause, fix: 'Close it.' }] };
 }
 
-/** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
-function requireAsPlanned(head: string, { edits: planned = [] }: Attempt, { edits }: ProvedPlan): void {
-  const changed = edits.find(({ where, from }) => planned.some((edit) => edit.where === where && edit.from !== from));
-  if (!changed) return;
-  const cause = `A commit on ${head} changed ${changed.where} while the write was prepared.`;
-  throw new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall looks again.' }, { retryAt: 0 });
-}
-
 async function apply(branch: RepositoryBranch, context: WriteContext): Promise<Receipt> {
-  const { repository, destination, options, name, change, head, base } = branch;
+  const { repository, destination, options, head, base } = branch;
   if (destination.pullRequest) return propose(branch, destination.pullRequest, context);
-  const commit = await queueOf(repository, head).write({
-    name,
-    change,
-    base,
-    confirm: context.confirm,
-    commitFor(plan) {
-      requireAsPlanned(head, context.attempt, plan);
-      return commitOf(branch, context.attempt, plan);
-    },
-  });
-  const receipt = { immediate: false, commit };
-  if (head === base) await tellDeployer(options, receipt);
-  return receipt;
+  const commit = await queueOf(repository, head).write(branch, context);
+  if (head === base) await tellDeployer(options);
+  return { immediate: false, commit };
 }
 
 /** Shows that the commit can be signed and that the login may push. A server runs no hook for it. */
@@ -96,13 +72,18 @@ async function planOf(branch: RepositoryBranch): Promise<Plan> {
   };
 }
 
+const notYetSynced = {
+  weight: 'slow',
+  problem: { reason: 'NotSynced', cause: 'The target does not hold the write yet.' },
+} as const;
+
 /** Writes by a commit or a pull request, and follows it until the target holds it. */
 export function gitWriter(options: GitWriterOptions): Writer {
   return {
-    plan: async (moves, observation) => planOf(await branchOf(options, moves, observation)),
+    plan: async (moves) => planOf(await branchOf(options, moves)),
 
     async follow(attempt, observation, confirm) {
-      const branch = await orRefusal(branchOf(options, movesOf(options, attempt, observation), observation));
+      const branch = await orRefusal(branchOf(options, movesOf(options, attempt, observation)));
       const wakeAt = Date.now() + (branch instanceof Refusal ? 15 * second : branch.pollMs);
       const delivery =
         branch instanceof Refusal ? branch : await orRefusal(follow(branch, attempt, observation, confirm));
@@ -110,17 +91,9 @@ export function gitWriter(options: GitWriterOptions): Writer {
       // The write has been made, so a fault in following it is no verdict on it.
       const { reason, cause, fix } = delivery.problem;
       const unknown = `Where the write is now cannot be told (${reason}): ${cause}`;
-      const { weight, problem } = attempt.pullRequest
-        ? awaitingMerge(attempt.pullRequest)
-        : {
-            weight: 'slow' as const,
-            problem: { reason: 'NotSynced' as const, cause: 'The target does not hold the write yet.' },
-          };
-      return {
-        wakeAt,
-        isUnknown: true,
-        obstacle: { weight, problem: { reason: problem.reason, cause: `${problem.cause} ${unknown}`, fix } },
-      };
+      const { weight, problem } = attempt.pullRequest ? awaitingMerge(attempt.pullRequest) : notYetSynced;
+      const obstacle = { weight, problem: { reason: problem.reason, cause: `${problem.cause} ${unknown}`, fix } };
+      return { wakeAt, isUnknown: true, obstacle };
     },
   };
 }
