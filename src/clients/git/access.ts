@@ -1,5 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
+import { getOrCreate } from '../../base/collections.ts';
 import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
 import { AddressRefused, isLoopbackHost } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
@@ -25,7 +26,7 @@ export class RemoteAccess {
   readonly web: ForgeHttp;
   readonly #app: AppTokens | undefined;
   readonly #tokens: string[] = [];
-  #files: Promise<Record<string, string | undefined>> | undefined;
+  readonly #files = new Map<string, string>();
 
   constructor(
     private readonly clone: Clone,
@@ -66,15 +67,10 @@ export class RemoteAccess {
     };
   }
 
-  #keptFiles(): Promise<Record<string, string | undefined>> {
-    const names = ['sshPrivateKey', 'knownHosts', 'ca', 'tlsClientCert', 'tlsClientKey'] as const;
-    this.#files ??= Promise.all(
-      names.map(async (name) => [
-        name,
-        this.credentials[name] && (await this.clone.keep(name, this.credentials[name])),
-      ]),
-    ).then(Object.fromEntries);
-    return this.#files;
+  /** The path of a credential that git takes only as a file. */
+  #fileOf(name: 'sshPrivateKey' | 'knownHosts' | 'ca' | 'tlsClientCert' | 'tlsClientKey'): string | undefined {
+    const content = this.credentials[name];
+    return content && getOrCreate(this.#files, name, () => this.clone.keep(name, content));
   }
 
   /** The addresses to dial, once the guard has passed them, so that the name cannot resolve again in another way. */
@@ -116,7 +112,8 @@ export class RemoteAccess {
     const proxy = given ?? (isLoopbackHost(origin.hostname) ? undefined : proxyFor(origin, process.env));
     if (given && URL.canParse(given)) await this.#pinned(new URL(given).hostname);
     const addresses = await this.#pinned(origin.hostname, !proxy);
-    const [authorization, files] = await Promise.all([this.#authorization(), this.#keptFiles()]);
+    const authorization = await this.#authorization();
+    const [ca, cert, key] = [this.#fileOf('ca'), this.#fileOf('tlsClientCert'), this.#fileOf('tlsClientKey')];
     const port = origin.port || (origin.protocol === 'https:' ? '443' : '80');
     const dial = addresses?.map((address) => (isIP(address) === 6 ? `[${address}]` : address)).join(',');
     return {
@@ -130,15 +127,15 @@ export class RemoteAccess {
         ...(proxy && (given || actor === 'controller') && { 'http.proxy': proxy }),
       },
       env: {
-        ...(files.ca && { GIT_SSL_CAINFO: files.ca }),
-        ...(files.tlsClientCert && { GIT_SSL_CERT: files.tlsClientCert, GIT_SSL_KEY: files.tlsClientKey }),
+        ...(ca && { GIT_SSL_CAINFO: ca }),
+        ...(cert && { GIT_SSL_CERT: cert, GIT_SSL_KEY: key }),
         ...(insecure && { GIT_SSL_NO_VERIFY: '1' }),
       },
     };
   }
 
   async #ssh(): Promise<GitSettings> {
-    const { sshPrivateKey, knownHosts } = await this.#keptFiles();
+    const [sshPrivateKey, knownHosts] = [this.#fileOf('sshPrivateKey'), this.#fileOf('knownHosts')];
     const isPerson = this.clone.user.actor === 'person';
     if (isPerson && !sshPrivateKey && !knownHosts) return {};
     const { host = '', port } = this.url;

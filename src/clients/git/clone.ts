@@ -97,7 +97,7 @@ export class Clone {
   }
 
   /** Writes a file that only this user can read, and gives its path. */
-  async keep(name: string, content: string): Promise<string> {
+  keep(name: string, content: string): string {
     const path = join(this.folder, name);
     // OpenSSH refuses a key with CRLF or with no final newline.
     this.#write(path, `${content.replace(/^\uFEFF|\r/g, '').trim()}\n`);

@@ -1,6 +1,4 @@
 import { invalidArgument } from '../../base/problem.ts';
-import type { Secret } from '../../model/api/objects.ts';
-import { secretValue } from '../kube/secrets.ts';
 import type { GitCredentials } from './types.ts';
 
 /** Reads the keys that Argo CD, Flux and Kubernetes' own Secret types use. */
@@ -25,8 +23,4 @@ export function credentialsFromKeys(textOf: (key: string) => string | undefined,
     tlsClientCert: read('tlsClientCertData', 'tls.crt'),
     tlsClientKey: read('tlsClientCertKey', 'tls.key'),
   };
-}
-
-export function credentialsOf(secret: Secret): GitCredentials {
-  return credentialsFromKeys((key) => secretValue(secret, key), `Secret ${secret.metadata.name}`);
 }

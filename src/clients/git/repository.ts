@@ -2,15 +2,14 @@ import { LRUCache } from 'lru-cache';
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
-import type { Shared } from '../../base/shared.ts';
-import { sharedBy } from '../../base/shared.ts';
+import { type Shared, sharedBy } from '../../base/shared.ts';
 import { SharedRead } from '../../base/shared-read.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
 import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
-import { failureOf, scrub, wordsOf } from './errors.ts';
+import { failureOf, type GitErrorContext, scrub, wordsOf } from './errors.ts';
 import type { GitResult } from './exec.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { discard } from './scratch.ts';
@@ -35,16 +34,17 @@ export class GitRepository {
   readonly clone: Clone;
   readonly access: RemoteAccess;
   readonly commits: Commits;
-  readonly checkouts: Checkouts;
+  readonly #checkouts: Checkouts;
   /** Its queues of commits, and its connections to a forge. */
   readonly shared: Shared<GitRepository> = sharedBy(() => this);
   readonly #heads = new SharedRead(() => this.#list('--heads'));
   readonly #tags = new SharedRead(() => this.#list('--tags'));
-  readonly #head = new SharedRead(() => this.#talk(['ls-remote', '--symref', 'landfall', 'HEAD']));
+  readonly #head = new SharedRead(() => this.#talk('ls-remote', '--symref', 'landfall', 'HEAD'));
   /** By the id that the remote listed. A branch may have moved on by the time that it is fetched. */
   readonly #fetched = new LRUCache<string, Promise<string>>({ max: 5000 });
   #lastFetch: Promise<unknown> = Promise.resolve();
   #transfers = 0;
+  readonly #caller: GitErrorContext;
 
   constructor(
     readonly user: GitUser,
@@ -54,7 +54,8 @@ export class GitRepository {
     this.clone = new Clone(user);
     this.access = new RemoteAccess(this.clone, url, remote.credentials ?? {});
     this.commits = new Commits(this.clone);
-    this.checkouts = new Checkouts(this.clone);
+    this.#checkouts = new Checkouts(this.clone);
+    this.#caller = { url, credentialsFrom: remote.credentialsFrom, isPerson: user.actor === 'person' };
   }
 
   get isWorn(): boolean {
@@ -96,7 +97,7 @@ export class GitRepository {
 
   /** The commit must have come from this object. */
   withCheckout<T>(commit: string, work: (checkout: Checkout) => Promise<T>): Promise<T> {
-    return this.checkouts.use(commit, work);
+    return this.#checkouts.use(commit, work);
   }
 
   /** `lost`: someone else pushed first. A refusal with `retryAt` leaves it open whether the push was taken. */
@@ -104,13 +105,13 @@ export class GitRepository {
     const ref = `refs/heads/${checkBranch(branch)}`;
     const options = [...(replaces ? [`--force-with-lease=${ref}:${expected}`] : []), ...(dryRun ? ['--dry-run'] : [])];
     this.#transfers++;
-    const { ok, stdout, stderr } = await this.#attempt([
+    const { ok, stdout, stderr } = await this.#attempt(
       'push',
       '--porcelain',
       ...options,
       'landfall',
       `${commit}:${ref}`,
-    ]);
+    );
     if (ok && dryRun) return 'pushed';
     this.#heads.expire();
     const listing = ok ? undefined : await ifAvailable(this.#heads.get(0));
@@ -120,7 +121,7 @@ export class GitRepository {
       return 'pushed';
     }
     const [, remotely, why] = /^!\t\S+\t\[(remote )?rejected\] \((.*)\)/m.exec(stdout) ?? [];
-    if (why === undefined) throw this.#failure(stderr, true);
+    if (why === undefined) throw failureOf(stderr, { ...this.#caller, pushing: true });
     if (!remotely || (listing && listing.get(ref) !== expected)) return 'lost';
     const said = stderr.split('\n').filter((line) => line.startsWith('remote:') && line.slice(7).trim());
     const words = said.length > 0 ? `${wordsOf(said.join('\n'))} (${oneLine(why)})` : wordsOf(why);
@@ -131,11 +132,6 @@ export class GitRepository {
         ? 'Name the repository that this one is a clone of: git remote get-url origin'
         : 'Mend what the server reported. For a protected branch, use --pull-request, or git.pullRequest: {}.',
     });
-  }
-
-  /** For when a branch is known to have moved, such as by a merge. */
-  expire(): void {
-    this.#heads.expire();
   }
 
   close(): Promise<void> {
@@ -151,7 +147,7 @@ export class GitRepository {
   }
 
   async #list(kind: '--heads' | '--tags'): Promise<Map<string, string>> {
-    const answer = await this.#talk(['ls-remote', kind, '--refs', 'landfall']);
+    const answer = await this.#talk('ls-remote', kind, '--refs', 'landfall');
     return new Map([...answer.matchAll(/^([0-9a-f]+)\t(\S+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
   }
 
@@ -162,17 +158,10 @@ export class GitRepository {
     const fetched = this.#lastFetch.then(async () => {
       const local = `refs/landfall/${fingerprint(source)}`;
       if (this.#transfers++ === 0 || source !== id) this.clone.expectIdsLike(id);
-      const ran = await this.#attempt([
-        'fetch',
-        '--quiet',
-        '--depth=1',
-        '--no-tags',
-        'landfall',
-        `+${source}:${local}`,
-      ]);
+      const ran = await this.#attempt('fetch', '--quiet', '--depth=1', '--no-tags', 'landfall', `+${source}:${local}`);
       if (/not our ref|couldn't find remote ref|unadvertised object/.test(ran.stderr))
         throw await this.#notFound(`no ${source === id ? `commit ${id}` : source}`);
-      if (!ran.ok) throw this.#failure(ran.stderr);
+      if (!ran.ok) throw failureOf(ran.stderr, this.#caller);
       const commit = (await this.clone.run(['rev-parse', '--verify', `${local}^{commit}`])).trim();
       if (commit !== id && source.startsWith('refs/heads/')) {
         this.#fetched.delete(id);
@@ -186,25 +175,15 @@ export class GitRepository {
     return fetched;
   }
 
-  async #attempt(args: string[]): Promise<GitResult> {
+  async #attempt(...args: string[]): Promise<GitResult> {
     const { ok, stdout, stderr } = await this.clone.attempt(args, await this.access.settings());
     const clean = (text: string): string => scrub(text, this.access.secrets());
     return { ok, stdout: stdout.replace(/(?<=rejected\] ).*/g, clean), stderr: clean(stderr) };
   }
 
-  async #talk(args: string[]): Promise<string> {
-    const { ok, stdout, stderr } = await this.#attempt(args);
-    if (!ok) throw this.#failure(stderr);
+  async #talk(...args: string[]): Promise<string> {
+    const { ok, stdout, stderr } = await this.#attempt(...args);
+    if (!ok) throw failureOf(stderr, this.#caller);
     return stdout;
-  }
-
-  #failure(stderr: string, pushing = false): Refusal {
-    const { url, remote, user } = this;
-    return failureOf(stderr, {
-      url,
-      credentialsFrom: remote.credentialsFrom,
-      isPerson: user.actor === 'person',
-      pushing,
-    });
   }
 }

@@ -44,7 +44,7 @@ export async function withSigner<T>(
     return work({ config: using(signing.format, signing.key), env: { GNUPGHOME, HOME } });
   }
   if (signing.privateKey.includes('BEGIN PGP')) return withOpenPgpKey(signing.privateKey, work);
-  const path = await clone.keep(`signing-${crypto.randomUUID()}`, signing.privateKey);
+  const path = clone.keep(`signing-${crypto.randomUUID()}`, signing.privateKey);
   try {
     return await work({ config: using('ssh', path) });
   } finally {

@@ -1,23 +1,16 @@
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import type { GitSpec, PullRequestSpec } from '../../model/api/git.ts';
+import type { GitSpec } from '../../model/api/git.ts';
 import type { Secret } from '../../model/api/objects.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretValue } from '../kube/secrets.ts';
-import { credentialsOf } from './credentials.ts';
-import type { Author, Remote, Signing } from './types.ts';
+import { credentialsFromKeys } from './credentials.ts';
+import type { Remote, Signing } from './types.ts';
 
-export interface GitSpecSettings extends Omit<Remote, 'url'> {
-  /** The branch that is deployed. Absent or `HEAD`: the default branch. */
-  branch?: string;
-  /** A template. */
-  pushBranch?: string;
-  /** A template. */
-  message?: string;
-  author?: Author;
+type PlainSettings = Pick<GitSpec, 'branch' | 'pushBranch' | 'message' | 'author' | 'signOff' | 'pullRequest'>;
+
+export interface GitSpecSettings extends PlainSettings, Omit<Remote, 'url'> {
   signing?: Signing;
-  signOff?: boolean;
-  pullRequest?: PullRequestSpec;
   /** What is deployed, from the root. It is refused if the branch lacks it. */
   path?: string;
   /** The files that tell this deployment of `path` from another cluster's. */
@@ -39,7 +32,7 @@ const keysOf = ({ data = {} }: Secret): string => listed(Object.keys(data), 6) |
 
 async function loginOf(cluster: Cluster, namespace: string, name: string): Promise<Omit<Remote, 'url'>> {
   const secret = await readSecret(cluster, namespace, name);
-  const credentials = credentialsOf(secret);
+  const credentials = credentialsFromKeys((key) => secretValue(secret, key), `Secret ${name}`);
   if (Object.values(credentials).some(Boolean)) return { credentials, credentialsFrom: `Secret ${namespace}/${name}` };
   throw new Refusal({
     reason: 'GitDenied',

@@ -56,18 +56,10 @@ function parseWithScheme(text: string): GitUrl {
     return { ...parts, text: whole, shown: whole };
   }
   const shown = `${transport}://${place}`;
+  const username = percentDecoded(user);
   if (rest.length === 0 && !tokenLike.test(user))
-    return {
-      ...parts,
-      shown,
-      text: `${transport}://${user && `${encodeURIComponent(percentDecoded(user))}@`}${place}`,
-    };
-  return {
-    ...parts,
-    shown,
-    text: shown,
-    login: { username: percentDecoded(user), password: percentDecoded(rest.join(':')) },
-  };
+    return { ...parts, shown, text: `${transport}://${user && `${encodeURIComponent(username)}@`}${place}` };
+  return { ...parts, shown, text: shown, login: { username, password: percentDecoded(rest.join(':')) } };
 }
 
 export function parseGitUrl(given: string): GitUrl {

@@ -53,9 +53,6 @@ export interface ForgeKind {
   open(call: ForgeCall, project: string): Forge;
 }
 
-export const query = (fields: Record<string, string | number>): string =>
-  new URLSearchParams(Object.entries(fields).map(([name, value]): [string, string] => [name, `${value}`])).toString();
-
 /** A server may give fewer than it is asked for, so only a page that is shorter than `full` is the last. */
 export async function allPages<T>(page: (number: number) => Promise<T[]>, full: number, mostPages = 100): Promise<T[]> {
   const items: T[] = [];

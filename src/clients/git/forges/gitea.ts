@@ -1,6 +1,7 @@
+import { stringify } from 'node:querystring';
 import * as z from 'zod';
 import { SharedRead } from '../../../base/shared-read.ts';
-import { allPages, type ForgeKind, type PullRequest, query } from './forge.ts';
+import { allPages, type ForgeKind, type PullRequest } from './forge.ts';
 import { github, pullRequestOf, pullSchema } from './github.ts';
 
 // Once its branch has been deleted, a request's ref is refs/pull/N/head, and only its label keeps the name.
@@ -18,7 +19,7 @@ export const gitea: ForgeKind = {
     const pulls = `/repos/${project}/pulls`;
     // The administrator sets the largest page, so only an empty one is known to be the last.
     const list = (fields: Record<string, string>, mostPages?: number): Promise<PullRequest[]> =>
-      allPages((page) => call(z.array(one), `${pulls}?${query({ ...fields, limit: 50, page })}`), 1, mostPages);
+      allPages((page) => call(z.array(one), `${pulls}?${stringify({ ...fields, limit: 50, page })}`), 1, mostPages);
     const ended = new SharedRead(() => list({ state: 'closed', sort: 'recentupdate' }, endedPages));
     return {
       ...github.open(call, project),

@@ -1,5 +1,6 @@
+import { stringify } from 'node:querystring';
 import * as z from 'zod';
-import { allPages, type ForgeKind, type PullRequest, query } from './forge.ts';
+import { allPages, type ForgeKind, type PullRequest } from './forge.ts';
 
 const side = z.object({
   ref: z.string(),
@@ -47,7 +48,7 @@ export const github: ForgeKind = {
   open(call, project) {
     const pulls = `/repos/${project}/pulls`;
     const list = (fields: Record<string, string | number>): Promise<PullRequest[]> =>
-      call(z.array(one), `${pulls}?${query({ ...fields, per_page: 100 })}`);
+      call(z.array(one), `${pulls}?${stringify({ ...fields, per_page: 100 })}`);
     return {
       open: () => allPages((page) => list({ state: 'open', page }), 100),
       // Without its owner, a head is ignored.

@@ -1,5 +1,6 @@
+import { stringify } from 'node:querystring';
 import * as z from 'zod';
-import { allPages, type ForgeKind, type PullRequest, query } from './forge.ts';
+import { allPages, type ForgeKind, type PullRequest } from './forge.ts';
 
 const one = z
   .object({
@@ -42,7 +43,7 @@ export const gitlab: ForgeKind = {
   open(call, project) {
     const requests = `/projects/${encodeURIComponent(project)}/merge_requests`;
     const list = (fields: Record<string, string | number>): Promise<PullRequest[]> =>
-      call(z.array(one), `${requests}?${query({ ...fields, per_page: 100 })}`);
+      call(z.array(one), `${requests}?${stringify({ ...fields, per_page: 100 })}`);
     return {
       open: () => allPages((page) => list({ state: 'opened', page }), 100),
       ended: ({ head, base }) => list({ state: 'all', source_branch: head, target_branch: base }),
