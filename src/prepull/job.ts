@@ -83,14 +83,7 @@ export class PullJob {
       wake = Math.min(wake, time);
     };
     const intervalMs = keepFresh ? Math.max(second, parseDuration(spec.interval ?? '1m')) : undefined;
-    const context = {
-      cluster,
-      namespace,
-      spec,
-      intervalMs,
-      wakeAt,
-      warn: (problem: Problem) => warnings.push(problem),
-    };
+    const context = { cluster, namespace, spec, intervalMs, wakeAt, warnings };
 
     const choice = await orRefusal(choose(cluster.read, namespace, spec));
     if (choice instanceof Refusal && choice.retryAt !== undefined) throw choice;

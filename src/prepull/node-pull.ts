@@ -2,11 +2,13 @@ import { nodeProblem } from '../adapters/pullers/problems.ts';
 import { unique } from '../base/collections.ts';
 import type { Problem } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
+import { matchContent } from '../clients/registry/identity.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import { isTrue, type Node, type Toleration } from '../model/api/objects.ts';
 import { isDown, platformOfNode } from '../model/diagnose/placement.ts';
-import type { Content } from '../model/image/content.ts';
+import { type Content, type Match, parseImageId } from '../model/image/content.ts';
 import { buildFor, formatPlatform } from '../model/image/platform.ts';
+import { parseReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
 
 /** An image, as one identity would pull it. */
@@ -69,4 +71,23 @@ export function tolerationsFor({ image, object }: NodePull): Toleration[] | unde
   const evicting = (object?.spec.taints ?? []).filter(({ effect }) => effect === 'NoExecute');
   if (evicting.length === 0) return image.as.tolerations;
   return [...(image.as.tolerations ?? []), ...evicting.map(({ key, effect }) => ({ key, effect, operator: 'Exists' }))];
+}
+
+/** Whether what a node reports after a pull is the wanted content. */
+export async function matchPulled({ image, object }: NodePull, imageId: string): Promise<Match> {
+  const { digest, lookup } = image;
+  const repository = parseReference(image.reference);
+  // A runtime checks a pull by digest itself. With no digest to compare, nodes can only be compared with each other.
+  if (repository.digest || !digest || !lookup) return 'same';
+  const id = parseImageId(imageId);
+  return id ? matchContent(lookup, id, { repository, digest }, platformOfNode(object)) : 'unknown';
+}
+
+export function staleContent({ image, node }: NodePull, imageId: string): Problem {
+  const held = parseImageId(imageId)?.digest ?? imageId;
+  return {
+    reason: 'StaleMirror',
+    cause: `Node ${node} pulled ${image.name} and got ${held}, while the registry serves ${image.digest}. A mirror or cache between them holds old content.`,
+    fix: `Purge the tag from the mirror that ${node} uses, or pull by digest: ${image.reference}@${image.digest}`,
+  };
 }

@@ -1,5 +1,5 @@
 import { second } from '../base/duration.ts';
-import { ifAvailable, orRefusal, type Problem, problemOf, Refusal, refusedWith } from '../base/problem.ts';
+import { ifAvailable, orRefusal, type Problem, Refusal, refusedWith, tried } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { type PullSecrets, readPullSecrets } from '../clients/logins/pull-secrets.ts';
@@ -10,7 +10,7 @@ import type { Lookup, Poll } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullSpec } from '../model/api/image-pull.ts';
 import { createSecretCommand } from '../model/diagnose/pull-error.ts';
-import { joinReference, parseReference, splitReference, tryParseReference } from '../model/image/reference.ts';
+import { joinReference, parseReference, splitReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
 import type { ImageToPull } from './node-pull.ts';
 
@@ -21,7 +21,8 @@ export interface ResolveContext {
   /** How often to ask the registry. Absent: once. */
   intervalMs?: number;
   wakeAt(time: number): void;
-  warn(problem: Problem): void;
+  /** Those of this step, to add to. */
+  warnings: Problem[];
 }
 
 /** A Secret that the spec names must be there. One that a workload or an account lists is skipped, as by the kubelet. */
@@ -35,14 +36,6 @@ function secretProblem({ spec, namespace }: ResolveContext, secrets: PullSecrets
   if (!missing) return undefined;
   const cause = `The pull secret ${listed(secrets.missing)} for ${image} does not exist in ${namespace}.`;
   return { reason: 'PullSecretMissing', cause, fix: createSecretCommand(namespace, missing, image) };
-}
-
-function unreadable(name: string): Problem | undefined {
-  try {
-    return void parseReference(name);
-  } catch (error) {
-    return problemOf(error);
-  }
 }
 
 /** Says which content each image of one `ImagePull` stands for, and remembers it. */
@@ -60,8 +53,8 @@ export class Resolver {
     const home = { cluster, namespace, actor: this.services.actor };
     const stream = spec.images?.includes(name) ? await expandStreamName(home, name) : undefined;
     const full = stream?.image ?? name;
-    const repository = tryParseReference(full);
-    if (!repository) return { name, reference: name, namespace, as, problem: unreadable(name) };
+    const repository = tried(() => parseReference(full));
+    if (repository instanceof Refusal) return { name, reference: name, namespace, as, problem: repository.problem };
     let secrets = await readPullSecrets(cluster, namespace, as, 'cached');
     if (secrets.missing.length + secrets.malformed.length > 0)
       secrets = await readPullSecrets(cluster, namespace, as, 'fresh');
@@ -97,7 +90,7 @@ export class Resolver {
       if (!(answer instanceof Refusal)) this.digests.set(name, answer);
       else if (refusedWith(answer, 'TagNotFound', 'NotAManifest') && spec.imagePullPolicy !== 'IfNotPresent')
         image.problem = answer.problem;
-      else context.warn(unchecked(name, image.digest, (answer as Refusal).problem));
+      else context.warnings.push(unchecked(name, image.digest, (answer as Refusal).problem));
       image.digest = this.digests.get(name);
     }
     if (image.digest) image.content = await ifAvailable(lookup.contentOf(repository, image.digest));

@@ -1,4 +1,4 @@
-import { PodPuller } from '../adapters/pullers/pod-puller.ts';
+import { podPuller } from '../adapters/pullers/pod-puller.ts';
 import { Alarm } from '../base/alarm.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { directCluster } from '../clients/kube/cluster.ts';
@@ -22,7 +22,7 @@ export async function runPull(request: ImagePullRequest, options: PullRunOptions
   const listener = services.signals.listener(alarm.ring);
   const cache = new WatchCache(api, services.signals, 'query');
   const cluster = { ...directCluster(api, cache.reader(listener)), listener };
-  const puller = new PodPuller(services.signals);
+  const puller = podPuller(services.signals);
   const job = new PullJob(request, services, puller);
   signal.addEventListener('abort', alarm.ring);
   try {

@@ -6,8 +6,7 @@ import type { PullSandbox } from '../model/api/image-pull.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import { joinReference, splitReference } from '../model/image/reference.ts';
 import type { Ended, Puller, PullTask } from '../ports/puller.ts';
-import { type NodePull, tolerationsFor } from './node-pull.ts';
-import { matchPulled, staleContent } from './proof.ts';
+import { matchPulled, type NodePull, staleContent, tolerationsFor } from './node-pull.ts';
 
 export interface PullSettings {
   policy: PullTask['policy'];
@@ -42,6 +41,9 @@ export interface NodePullState {
   /** The image ID that the tag gave, while a pull by digest shows whether that is the wanted content. */
   doubted?: string;
 }
+
+/** One call of `advance`. */
+type Round = { cluster: Cluster; settings: PullSettings; now: number };
 
 const never = Number.POSITIVE_INFINITY;
 const finalReasons: Reason[] = [
@@ -91,9 +93,10 @@ export class PullScheduler {
 
   /** Takes in the pulls that have ended and starts more. Gives the time when more is due, if no pull ends first. */
   async advance(cluster: Cluster, settings: PullSettings, now: number): Promise<number> {
+    const round = { cluster, settings, now };
     const entries = this.entries;
     const running = entries.filter(({ task }) => task);
-    await Promise.all(running.map((entry) => this.#collect(cluster, entry, settings, now)));
+    await Promise.all(running.map((entry) => this.#collect(round, entry)));
     const busy = new Set(running.flatMap(({ task }) => task?.node ?? []));
     const due = entries.filter(({ task, dueAt, pull }) => !task && dueAt <= now && !busy.has(pull.node));
     const starting = new Set<string>();
@@ -106,7 +109,7 @@ export class PullScheduler {
       // Asking a node what it holds costs the registry nothing, but shows nothing where the digest is unknown.
       const policy = holds(entry) && entry.pull.image.digest ? 'IfNotPresent' : settings.policy;
       entry.startedAt = now;
-      this.#start(cluster, entry, settings, entry.pull.image.reference, policy);
+      this.#start(round, entry, entry.pull.image.reference, policy);
     }
     return entries.reduce((next, { task, dueAt }) => (task || dueAt <= now ? next : Math.min(next, dueAt)), never);
   }
@@ -131,13 +134,7 @@ export class PullScheduler {
     entry.task = undefined;
   }
 
-  #start(
-    cluster: Cluster,
-    entry: NodePullState,
-    settings: PullSettings,
-    image: string,
-    policy: PullTask['policy'],
-  ): void {
+  #start({ cluster, settings }: Round, entry: NodePullState, image: string, policy: PullTask['policy']): void {
     const { pull } = entry;
     const { namespace, digest, as } = pull.image;
     const { timeoutMs, sandbox, owner } = settings;
@@ -150,29 +147,30 @@ export class PullScheduler {
     this.puller.pull(cluster, entry.task);
   }
 
-  async #collect(cluster: Cluster, entry: NodePullState, settings: PullSettings, now: number): Promise<void> {
+  async #collect(round: Round, entry: NodePullState): Promise<void> {
+    const { cluster, settings, now } = round;
     const { task, pull, doubted } = entry;
     const outcome = task && this.puller.pull(cluster, task);
     if (!task || !outcome || outcome.state === 'pulling') return;
     this.#drop(entry);
     entry.doubted = undefined;
-    if (outcome.state !== 'pulled') return fail(entry, outcome, settings, now);
+    if (outcome.state !== 'pulled') return fail(entry, outcome, round);
     const imageId = doubted ?? outcome.imageId;
     // A runtime gives one ID to one content, whatever name it is asked by.
     const match = doubted === undefined ? await matchPulled(pull, imageId) : doubted === outcome.imageId && 'same';
-    if (match === 'same') return settle(entry, 'pulled', imageId, settings, now);
+    if (match === 'same') return settle(entry, 'pulled', imageId, round);
     if (settings.policy === 'IfNotPresent' && match !== 'gone' && match !== 'unknown')
-      return settle(entry, 'kept', imageId, settings, now);
+      return settle(entry, 'kept', imageId, round);
     Object.assign(entry, { imageId, state: entry.state === 'failed' ? 'failed' : 'pending' });
     if (match === 'gone' || match === 'unknown') {
       entry.doubted = imageId;
       const pinned = joinReference({ name: splitReference(task.image).name, digest: pull.image.digest });
-      return this.#start(cluster, entry, settings, pinned, 'IfNotPresent');
+      return this.#start(round, entry, pinned, 'IfNotPresent');
     }
     // Someone else moved the node's tag, or the registry's has moved since it was looked up.
     if (task.policy === 'IfNotPresent' && doubted === undefined) entry.dueAt = now;
     else if (await pull.image.hasMoved?.()) entry.dueAt = now + 1;
-    else fail(entry, { state: 'failed', problem: staleContent(pull, imageId) }, settings, now);
+    else fail(entry, { state: 'failed', problem: staleContent(pull, imageId) }, round);
   }
 }
 
@@ -192,23 +190,12 @@ function isStillTrue(entry: NodePullState, { image, obstacle }: NodePull, now: n
   );
 }
 
-function settle(
-  entry: NodePullState,
-  state: 'pulled' | 'kept',
-  imageId: string,
-  settings: PullSettings,
-  now: number,
-): void {
+function settle(entry: NodePullState, state: 'pulled' | 'kept', imageId: string, { settings, now }: Round): void {
   const dueAt = now + (settings.recheckMs ?? never);
   Object.assign(entry, { state, imageId, dueAt, settledAt: now, failures: 0, problem: undefined });
 }
 
-function fail(
-  entry: NodePullState,
-  outcome: Exclude<Ended, { state: 'pulled' }>,
-  settings: PullSettings,
-  now: number,
-): void {
+function fail(entry: NodePullState, outcome: Exclude<Ended, { state: 'pulled' }>, { settings, now }: Round): void {
   const { problem } = outcome;
   Object.assign(entry, { problem, isNodesFault: outcome.state === 'untried', failures: entry.failures + 1 });
   if (entry.state !== 'failed' && entry.failures <= settings.retries && !finalReasons.includes(problem.reason)) {

@@ -1,4 +1,4 @@
-import { PodPuller } from '../adapters/pullers/pod-puller.ts';
+import { podPuller } from '../adapters/pullers/pod-puller.ts';
 import { Alarm } from '../base/alarm.ts';
 import { backoff, second } from '../base/duration.ts';
 import { problemOf } from '../base/problem.ts';
@@ -39,7 +39,7 @@ export async function runRollout(
   // Each watch costs a TLS handshake, which need not come before the write.
   const cache = new WatchCache(api, services.signals, 'query', { watchAfterMs: second / 4 });
   const cluster = { ...directCluster(api, cache.reader(listener)), listener };
-  const puller = new PodPuller(services.signals);
+  const puller = podPuller(services.signals);
   const prePull = new PrePuller();
   let state: RolloutStatus = {};
   const deadline = (): number => {

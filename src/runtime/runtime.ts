@@ -1,5 +1,5 @@
 import { Registry } from 'prom-client';
-import { PodPuller } from '../adapters/pullers/pod-puller.ts';
+import { podPuller } from '../adapters/pullers/pod-puller.ts';
 import { getOrCreate } from '../base/collections.ts';
 import { sameJson } from '../base/json.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
@@ -70,7 +70,7 @@ export class Runtime {
     readonly home: string,
   ) {
     this.cache = new WatchCache(api, services.signals, namespace ? 'namespace' : 'cluster', { log: services.log });
-    this.puller = new PodPuller(services.signals);
+    this.puller = podPuller(services.signals);
     this.#direct = directCluster(api);
   }
 

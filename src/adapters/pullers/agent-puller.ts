@@ -10,9 +10,9 @@ import type { NodeImageSet } from '../../model/api/node-image-set.ts';
 import { formatReference, parseReference } from '../../model/image/reference.ts';
 import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
 import { AgentLink, type LinkSettings } from './agent-link.ts';
-import { PodPuller } from './pod-puller.ts';
+import { PullPods } from './pod-puller.ts';
 import { failedPull, runtimeDown, timedOut } from './problems.ts';
-import { PullRuns } from './runs.ts';
+import { PullRuns, type RunPull } from './runs.ts';
 
 export interface AgentPullerSettings extends LinkSettings {
   signals: Signals;
@@ -22,12 +22,10 @@ export interface AgentPullerSettings extends LinkSettings {
 }
 
 class Agents {
-  readonly #pods: PodPuller;
   readonly #links = new Map<string, AgentLink>();
 
   constructor(private readonly settings: AgentPullerSettings) {
-    const { signals, sets } = settings;
-    this.#pods = new PodPuller(signals);
+    const { sets } = settings;
     sets.onChange((before, after) => {
       const name = (after ?? before)?.metadata.name ?? '';
       this.#links.get(name)?.changed();
@@ -37,17 +35,12 @@ class Agents {
     for (const { metadata, spec } of sets.store.all()) if (spec.tasks) void this.#link(metadata.name).write();
   }
 
-  /** One pull, from start to end. */
-  async run(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended> {
-    return (await this.#askAgent(cluster, task, signal)) ?? this.#pods.run(cluster.api, task, signal);
-  }
-
   #link(node: string): AgentLink {
     return getOrCreate(this.#links, node, () => new AgentLink(this.settings, () => this.settings.sets.store.get(node)));
   }
 
   /** `undefined` leaves the task to a pod. */
-  async #askAgent(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended | undefined> {
+  async ask(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended | undefined> {
     const { api, sets, namespaces } = this.settings;
     const { namespace, node, digest, policy, sandbox } = task;
     const isServed = cluster.api === api && (namespaces.includes('*') || namespaces.includes(namespace));
@@ -82,6 +75,8 @@ class Agents {
 
 /** Pulls through each node's agent, and with a pod wherever the agent cannot. */
 export function agentPuller(settings: AgentPullerSettings): Puller {
-  const agents = new Agents(settings);
-  return new PullRuns(settings.signals, (cluster, task, signal) => agents.run(cluster, task, signal));
+  const [agents, pods] = [new Agents(settings), new PullPods()];
+  const run: RunPull = async (cluster, task, signal) =>
+    (await agents.ask(cluster, task, signal)) ?? pods.run(cluster.api, task, signal);
+  return new PullRuns(settings.signals, run);
 }

@@ -6,10 +6,9 @@ import { ifAvailable, orRefusal, problemOf, Refusal } from '../../base/problem.t
 import type { Signals } from '../../base/signals.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { pods } from '../../clients/kube/builtin.ts';
-import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
-import type { Ended, Puller, PullOutcome, PullTask } from '../../ports/puller.ts';
+import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
 import { PullPodOwner, sweep } from './leftovers.ts';
 import { refusedPod, timedOut, untried } from './problems.ts';
 import { outcomeOf, pullPod, refit, smallestFit } from './pull-pod.ts';
@@ -53,29 +52,25 @@ async function followPod(api: KubeApi, name: string, task: PullTask, signal: Abo
   }
 }
 
-/** Pulls with short-lived pods, and so with the kubelet's own credentials. */
-export class PodPuller implements Puller {
-  readonly #runs: PullRuns;
+async function runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
+  const { namespace } = task;
+  const name = `landfall-pull-${randomBytes(5).toString('hex')}`;
+  try {
+    await createPod(api, name, task);
+    return await followPod(api, name, task, signal);
+  } catch (error) {
+    return refusedPod(task, name, problemOf(error));
+  } finally {
+    await ifAvailable(api.delete(pods, { namespace, name }, 0));
+  }
+}
+
+/** Gives each pulling pod its turn on its node, and an owner. */
+export class PullPods {
   /** The last task of each batch on each node. */
   readonly #lanes = new Map<string, Promise<unknown>>();
   /** By cluster and namespace, for as long as pods there need one. */
   readonly #podOwners = new Map<string, { podOwner: PullPodOwner; swept: Promise<void>; users: number }>();
-
-  constructor(signals: Signals) {
-    this.#runs = new PullRuns(signals, ({ api }, task, signal) => this.run(api, task, signal));
-  }
-
-  pull(cluster: Cluster, task: PullTask): PullOutcome {
-    return this.#runs.pull(cluster, task);
-  }
-
-  forget(cluster: Cluster, task: PullTask): void {
-    this.#runs.forget(cluster, task);
-  }
-
-  close(): Promise<void> {
-    return this.#runs.close();
-  }
 
   /** One pull, from start to end. The pod is gone when it resolves. */
   run(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
@@ -91,7 +86,7 @@ export class PodPuller implements Puller {
 
   async #runOwned(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
     signal.throwIfAborted();
-    if (task.owner) return this.#runPod(api, task, signal);
+    if (task.owner) return runPod(api, task, signal);
     const place = `${api.connection.server} ${task.namespace}`;
     if (this.#podOwners.get(place)?.podOwner.isLost) this.#podOwners.delete(place);
     const held = getOrCreate(this.#podOwners, place, () => ({
@@ -101,7 +96,7 @@ export class PodPuller implements Puller {
     }));
     held.users++;
     try {
-      return await this.#runPod(api, { ...task, owner: await held.podOwner.owner }, signal);
+      return await runPod(api, { ...task, owner: await held.podOwner.owner }, signal);
     } finally {
       if (--held.users === 0) {
         if (this.#podOwners.get(place) === held) this.#podOwners.delete(place);
@@ -109,17 +104,10 @@ export class PodPuller implements Puller {
       }
     }
   }
+}
 
-  async #runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
-    const { namespace } = task;
-    const name = `landfall-pull-${randomBytes(5).toString('hex')}`;
-    try {
-      await createPod(api, name, task);
-      return await followPod(api, name, task, signal);
-    } catch (error) {
-      return refusedPod(task, name, problemOf(error));
-    } finally {
-      await ifAvailable(api.delete(pods, { namespace, name }, 0));
-    }
-  }
+/** Pulls with short-lived pods, and so with the kubelet's own credentials. */
+export function podPuller(signals: Signals): Puller {
+  const pullPods = new PullPods();
+  return new PullRuns(signals, ({ api }, task, signal) => pullPods.run(api, task, signal));
 }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
 import { minute, second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { problemOf } from '../../base/problem.ts';
@@ -77,8 +78,6 @@ export class PullRuns implements Puller {
   }
 
   #keyOf({ api }: Cluster, task: PullTask): string {
-    const key = this.#keys.get(task) ?? `pull ${fingerprint([api.connection.server, task], 24)}`;
-    this.#keys.set(task, key);
-    return key;
+    return getOrCreate(this.#keys, task, () => `pull ${fingerprint([api.connection.server, task], 24)}`);
   }
 }

@@ -1,4 +1,4 @@
-import { PodPuller } from '../../adapters/pullers/pod-puller.ts';
+import { podPuller } from '../../adapters/pullers/pod-puller.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { requireNamespace } from '../../check/check.ts';
@@ -35,7 +35,7 @@ export async function heal(
   const all = await cluster.read.list(pods, scope, selector);
   if (all.length === 0 && scope) await requireNamespace(cluster, scope);
   const failing = (target ? await podsOf(cluster, all, target) : all).filter(failsToPull);
-  const puller = flags.dryRun ? undefined : new PodPuller(services.signals);
+  const puller = flags.dryRun ? undefined : podPuller(services.signals);
   const healer = new Healer({ byDefault: true, dryRun: flags.dryRun });
   const work = Promise.all(failing.map((pod) => healOne(healer, { cluster, services, puller }, pod, signal)));
   const items = (await work.finally(() => puller?.close())).flat();
