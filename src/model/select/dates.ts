@@ -15,12 +15,16 @@ export interface DateRules {
   now: number;
 }
 
-function equalDates(name: string, newest: Ranked<number>, tied: string[]): Problem {
-  return {
-    reason: 'BuildDatesEqual',
-    cause: `The tags ${listed(tied)} of ${name} hold different images with one build date, ${isoTime(newest.value)}, so the date did not choose ${newest.tag}.`,
-    fix: 'Reproducible builds fix the date. Put a version or a build number in the tag, and order by that.',
-  };
+type Build = Ranked<number> & { digest: string };
+
+/** `entries` are newest first. */
+function equalDates(name: string, entries: readonly Build[]): Problem[] {
+  const [newest] = entries;
+  const tied = entries.filter(({ value }) => value === newest?.value);
+  if (!newest || tied.every(({ digest }) => digest === newest.digest)) return [];
+  const cause = `The tags ${listed(tied.map(({ tag }) => tag))} of ${name} hold different images with one build date, ${isoTime(newest.value)}, so the date did not choose ${newest.tag}.`;
+  const fix = 'Reproducible builds fix the date. Put a version or a build number in the tag, and order by that.';
+  return [{ reason: 'BuildDatesEqual', cause, fix }];
 }
 
 export function rankByDate(
@@ -29,7 +33,7 @@ export function rankByDate(
   { running, runningBuiltAt, allowDowngrade, now }: DateRules,
 ): Ranking & { warnings: Problem[] } {
   const skipped: Skipped[] = [];
-  const entries: (Ranked<number> & { digest: string })[] = [];
+  const entries: Build[] = [];
   for (const entry of tags) {
     if ('why' in entry) skipped.push(entry);
     // One build with a wrong clock would win for ever.
@@ -40,17 +44,5 @@ export function rankByDate(
   const prefer = (a: Ranked<number>, b: Ranked<number>): number =>
     Number(b.tag === 'latest') - Number(a.tag === 'latest');
   const ranking = arrange(entries, { compare, prefer }, { running, floor });
-  const [newest] = entries;
-  const tied = entries.filter(({ value }) => value === newest?.value);
-  const isAmbiguous = newest && tied.some(({ digest }) => digest !== newest.digest);
-  const warnings = isAmbiguous
-    ? [
-        equalDates(
-          name,
-          newest,
-          tied.map(({ tag }) => tag),
-        ),
-      ]
-    : [];
-  return { ...ranking, skipped, warnings };
+  return { ...ranking, skipped, warnings: equalDates(name, entries) };
 }

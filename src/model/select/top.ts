@@ -3,12 +3,8 @@ import { parseRange } from './range.ts';
 import { type Ranking, rankTags } from './rank.ts';
 import { withDottedDate } from './tag-version.ts';
 
-const [zero, dot, dash, letterV] = ['0', '.', '-', 'v'].map((character) => character.charCodeAt(0)) as [
-  number,
-  number,
-  number,
-  number,
-];
+const codeOf = (character: string): number => character.charCodeAt(0);
+const [zero, dot, dash, letterV] = [codeOf('0'), codeOf('.'), codeOf('-'), codeOf('v')];
 const [span, largestMajor] = [2 ** 16, 2 ** 52];
 const noVersion = -1;
 
