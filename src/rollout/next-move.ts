@@ -1,6 +1,6 @@
 import { earliest, second } from '../base/duration.ts';
 import { Refusal } from '../base/problem.ts';
-import { type Action, changeTo, type Facts, lookAfresh, type Rule } from './facts.ts';
+import { type Action, changeTo, type Facts, lookAfresh, type ObservedFacts, type Rule } from './facts.ts';
 import { intervalOf } from './interval.ts';
 import { withoutTarget, withUnresolved } from './rules/candidate.ts';
 import { driftFrom, followChangeOfScope, keepingIntactImages, keepOtherWritersValue } from './rules/other-writers.ts';
@@ -47,6 +47,14 @@ const rules: Rule[] = [
   reportPods,
 ];
 
+function firstAction(state: RolloutState, facts: ObservedFacts): Action | undefined {
+  for (const rule of rules) {
+    const action = rule(state, facts);
+    if (action) return action;
+  }
+  return undefined;
+}
+
 function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): number | undefined {
   const progress = candidate?.progress;
   const retryAt = progress && 'retryAt' in progress && progress.retryAt ? Date.parse(progress.retryAt) : 0;
@@ -68,8 +76,9 @@ function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): n
 export function nextMove(state: RolloutState, facts: Facts): Action {
   const { target } = facts;
   if (!target) return { kind: 'observe', fresh: false };
-  let action: Action | undefined;
-  if (target instanceof Refusal) action = changeTo(state, withoutTarget(state, facts, target.problem));
-  else for (const rule of rules) action ??= rule(state, { ...facts, target });
+  const action =
+    target instanceof Refusal
+      ? changeTo(state, withoutTarget(state, facts, target.problem))
+      : firstAction(state, { ...facts, target });
   return action ?? { kind: 'wait', until: wakeTime(state, facts) };
 }

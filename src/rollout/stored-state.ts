@@ -21,15 +21,23 @@ export function storedAttempt(attempt: Candidate | Write): Attempt {
   };
 }
 
-/** The fields of `progress` are stored beside the others, and its tag says which of them are there. */
+/** Stored beside the attempt's other fields. Its tag says which of them are there. */
+const progressFields = new Set([
+  ...['state', 'problem', 'retryAt', 'tries', 'culprit', 'finishedAt'],
+  ...['verifyingSince', 'failingSince', 'steadySince', 'steadyUntil', 'steadyPods'],
+]);
+/** They say again what the tag says, for programs that read the first release's fields. */
+const derivedFields = new Set(['stage', 'writing', 'failure']);
+
 function attemptFrom<T extends Candidate | Write>(stored: Attempt | undefined): T | undefined {
   if (!stored) return undefined;
-  const { state, stage, problem, retryAt, tries, culprit, finishedAt, writing: _, failure: __, ...rest } = stored;
-  const { verifyingSince, failingSince, steadySince, steadyUntil, steadyPods, ...fields } = rest;
-  const clocks = { verifyingSince, failingSince, steadySince, steadyUntil, steadyPods };
-  const all = { state, stage: state === 'refused' ? stage : undefined, problem, retryAt, tries, culprit, finishedAt };
-  const progress = Object.fromEntries(Object.entries({ ...all, ...clocks }).filter(([, value]) => value !== undefined));
-  return { ...fields, progress } as T;
+  const progress: Record<string, unknown> = stored.state === 'refused' ? { stage: stored.stage } : {};
+  const attempt: Record<string, unknown> = { progress };
+  for (const [field, value] of Object.entries(stored)) {
+    if (progressFields.has(field)) progress[field] = value;
+    else if (!derivedFields.has(field)) attempt[field] = value;
+  }
+  return attempt as T;
 }
 
 /** The first release stores no tag. After a downgrade, it carries on with an attempt and leaves the tag as it was. */
