@@ -51,7 +51,7 @@ function withFaults({ world, witness }: Effects, app: App, ports: Ports): Ports 
     ...ports,
     target: { ...target, observe: faulty('observe', target.observe) },
     writer: { ...writer, plan: faulty('plan', plan) },
-    prePull: prePull && { run: faulty('prePull', prePull.run.bind(prePull)), stop: prePull.stop.bind(prePull) },
+    prePull: prePull && { run: faulty('prePull', prePull.run.bind(prePull)), endPass: prePull.endPass.bind(prePull) },
   };
 }
 

@@ -1,5 +1,6 @@
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import { second } from '../clock.ts';
+import type { Images } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import type { Dossier, Expect, Pass } from './dossier.ts';
 import { entriesOf, isIdle, runs, type Subject, standingWrite, states, statesSince, subjectOf } from './facts.ts';
@@ -97,6 +98,12 @@ function noteProof({ dossier, status, seen }: Claim): void {
   const write = dossier.lastWrite;
   if (!write) return;
   write.isProved ||= Object.values(write.images).every((image) => digests.has(dossier.digestOf(image)));
+  // Landfall closes no pull request. One that it has turned away from is the write of whoever merges it.
+  const isUnmerged = Object.entries(write.images).some(([container, image]) => dossier.app.source[container] !== image);
+  const followed = (status.attempt?.stage === 'verify' ? status.attempt : status.write)?.changes?.map(({ to }) => to);
+  const isAbandoned =
+    !status.attempt?.writing && followed && !Object.values(write.images).every((image) => followed.includes(image));
+  if (dossier.app.setup.writer === 'pullRequest' && isUnmerged && isAbandoned) write.isProved = true;
   write.hasSoaked ||= status.reason === 'Soaking';
 }
 
@@ -127,7 +134,10 @@ function isUndisturbed({ dossier, pass }: Claim): boolean {
       app.repository(name).changedAt + 1.1 * settings.interval * second < pass.at
     );
   });
-  const isStill = statesSince(app, phaseAt).every(({ revision }) => states(revision.images, subjectOf(status)));
+  const isPinned = (images: Images): boolean => entriesOf(settings).every((name) => images[name]?.includes('@'));
+  const isStill = statesSince(app, phaseAt).every(
+    ({ revision: { images } }) => isPinned(images) && states(images, subjectOf(status)),
+  );
   return pass.intent === statusIntent && isHandled && isKnown && isStill && states(app.source, subjectOf(status));
 }
 

@@ -62,7 +62,9 @@ function isNewsDue(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   const isDisplaced = [status, ...(status.warnings ?? [])].some(
     ({ reason }) => reason === 'WriteReverted' || reason === 'Overridden',
   );
-  return !isHeld && !(isDisplaced && isForeign(dossier)) && meant.every(isFree) && meant.some(isNew);
+  // An image whose selection would downgrade is refused, and holds the others.
+  const isRefused = meant.some((build) => build && isDowngrade(dossier, build));
+  return !isHeld && !isRefused && !(isDisplaced && isForeign(dossier)) && meant.every(isFree) && meant.some(isNew);
 }
 
 /** A selection may keep a running version that is higher than any that the registry still lists. */

@@ -178,7 +178,14 @@ export class Oracle implements Witness {
     for (const [container, digest] of own) {
       const image = app.source[container] ?? '';
       const looksUnwritten = isUnrecorded && isSameContent(dossier, lastWrite?.before[container], image);
-      if (image.endsWith(digest ?? '') || (looksUnwritten && !overridden.has(container))) overridden.delete(container);
+      // Nor can it tell its own write from another of the same content.
+      const looksWritten = [status.attempt, status.candidate].some(
+        (attempt) =>
+          attempt?.writing &&
+          attempt.changes?.some(({ source, digest = '?' }) => source === container && image.endsWith(digest)),
+      );
+      if (image.endsWith(digest ?? '') || looksWritten || (looksUnwritten && !overridden.has(container)))
+        overridden.delete(container);
       else overridden.add(container);
     }
   }

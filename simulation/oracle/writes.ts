@@ -124,10 +124,11 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
 }
 
 /** The status says what a write is for, and is believed only if all that it writes was in the target before. */
-function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, builds: Build[]): boolean {
+function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, images: Images, builds: Build[]): boolean {
   if (world.setup.driver === 'command')
     return (
       (lastWrite?.at ?? 0) >= pass.at &&
+      Object.keys(images).every((container) => lastWrite?.images[container]) &&
       builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
     );
   const ran = (build: Build): boolean =>
@@ -146,7 +147,7 @@ export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: 
   const images = Object.fromEntries(Object.entries(given).filter(([name, image]) => before[name] !== image));
   const builds = Object.values(images).flatMap((image) => world.registry.resolve(image) ?? []);
   const write: Write = {
-    ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, builds) },
+    ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, images, builds) },
     ...{ isProved: false, hasSoaked: false, isOwedRollback: false },
   };
   const arrival = { dossier, pass, write, builds, expect };

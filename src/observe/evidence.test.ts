@@ -24,12 +24,12 @@ const [sameOnAmd, oldIndex] = [
 const pinned = `${name}:2@${index}`;
 
 test.each([
-  { when: 'F14: it reports the index', id: `${name}@${index}`, match: 'same' },
-  { when: "F14: it reports its platform's manifest", id: `${name}@${amd.digest}`, match: 'same' },
+  { when: 'it reports the index', id: `${name}@${index}`, match: 'same' },
+  { when: "it reports its platform's manifest", id: `${name}@${amd.digest}`, match: 'same' },
   { when: "it reports another platform's manifest", id: `${name}@${arm.digest}`, match: 'different' },
-  { when: 'F31: it reports the bare config', id: amd.config, match: 'same' },
-  { when: "F31: it reports another platform's config", id: arm.config, match: 'unknown' },
-  { when: 'F31: it reports a bare ID that nobody knows', id: digest('c'), match: 'unknown' },
+  { when: 'it reports the bare config', id: amd.config, match: 'same' },
+  { when: "it reports another platform's config", id: arm.config, match: 'unknown' },
+  { when: 'it reports a bare ID that nobody knows', id: digest('c'), match: 'unknown' },
   { when: 'CRI-O reports bare hex', id: amd.config.slice(7), match: 'same' },
   { when: 'cri-dockerd adds a scheme', id: `docker-pullable://${name}@${index}`, match: 'same' },
   { when: 'it reports another repository', id: `mirror.invalid/api@${index}`, match: 'same' },

@@ -6,7 +6,7 @@ import { withoutTarget, withUnresolved } from './rules/candidate.ts';
 import { driftFrom, followChangeOfScope, keepingIntactImages, keepOtherWritersValue } from './rules/other-writers.ts';
 import { prepareAndWrite } from './rules/prepare-and-write.ts';
 import { recordWrite, settleSavedWrite } from './rules/saved-write.ts';
-import { nextLookAt, verifyWrite } from './rules/verify.ts';
+import { judgedAgainIfUncovered, nextLookAt, verifyWrite } from './rules/verify.ts';
 import { isDisplaced, isOpen, type RolloutState } from './state.ts';
 
 /** The other rollout writes the target from now on, so its values are no drift when this one takes over again. */
@@ -50,6 +50,8 @@ const rules: Rule[] = [
 function firstAction(state: RolloutState, facts: ObservedFacts): Action | undefined {
   for (const rule of rules) {
     const action = rule(state, facts);
+    if (action?.kind === 'update')
+      return { kind: 'update', state: judgedAgainIfUncovered(state, action.state, facts.now) };
     if (action) return action;
   }
   return undefined;

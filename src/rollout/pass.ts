@@ -107,10 +107,7 @@ export class PassInProgress implements Pass {
     }
   }
 
-  stopNeedlessPulls(): void {
-    const result = this.facts.prepared?.result;
-    const hold = result && 'hold' in result ? result.hold : undefined;
-    const isAtPrePull = hold?.state === 'prePulling' || (hold?.state === 'refused' && hold.stage === 'pre-pull');
-    if (!isAtPrePull && !result?.setAside.length) this.#ports?.prePull?.stop(this.request);
+  end(): void {
+    this.#ports?.prePull?.endPass(this.request);
   }
 }

@@ -75,8 +75,8 @@ export interface Gate {
 export interface PrePull {
   /** What only warns goes into `warnings`, which the attempt keeps. */
   run(pass: Pass, moves: readonly Move[], warnings: Problem[]): Promise<Hold | undefined>;
-  /** Ends the pulls of a rollout that no longer needs them. */
-  stop(request: RolloutRequest): void;
+  /** Ends the pulls that the rollout's pass did not ask for again. */
+  endPass(request: RolloutRequest): void;
 }
 
 export interface Ports {

@@ -84,7 +84,7 @@ export async function step(
     pass.facts.target = failure;
     await runActions(pass);
   }
-  pass.stopNeedlessPulls();
+  pass.end();
   const { polls, dueAt, now } = pass;
   const state = pass.status();
   const wakeAt = Math.min(dueAt, now + 2 * intervalOf(request), ...polls.map(({ staleAt }) => staleAt));

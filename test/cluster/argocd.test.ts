@@ -14,37 +14,34 @@ import { deployment } from '../support/manifests.ts';
 
 const idle = { replicas: 0 };
 
-realTest(
-  'F9: an all-digit tag reaches the pods as text, whatever ails the rest of the Application',
-  async ({ site }) => {
-    const [argo, repository] = [await ArgoCd.start(site), site.image('api')];
-    await Promise.all([site.push(`${repository}:1`, 'old'), site.push(`${repository}:40718265`, 'new')]);
-    const { source } = await argo.repository({
-      ...usualChart('api', 'api', repository, '1'),
-      ...manifestFiles('api/templates', [deployment('broken', site.image('absent:1'))]),
-    });
-    const other = { name: 'replicas', value: '3' };
-    const app = argo.application('api', source('api', { helm: { releaseName: 'shop', parameters: [other] } }));
-    await argo.deploy(app);
-    await site.ready('api');
+realTest('an all-digit tag reaches the pods as text, whatever ails the rest of the Application', async ({ site }) => {
+  const [argo, repository] = [await ArgoCd.start(site), site.image('api')];
+  await Promise.all([site.push(`${repository}:1`, 'old'), site.push(`${repository}:40718265`, 'new')]);
+  const { source } = await argo.repository({
+    ...usualChart('api', 'api', repository, '1'),
+    ...manifestFiles('api/templates', [deployment('broken', site.image('absent:1'))]),
+  });
+  const other = { name: 'replicas', value: '3' };
+  const app = argo.application('api', source('api', { helm: { releaseName: 'shop', parameters: [other] } }));
+  await argo.deploy(app);
+  await site.ready('api');
 
-    const waiting = site.start(['wait', 'app/api', `${repository}:40718265`]);
-    const rollout = () => site.landfall('rollout', 'app/api', `${repository}:40718265`, '--no-pin', '-o', 'json');
-    expect((await rollout()).json).toMatchObject({ phase: 'Verified' });
-    expect(await site.versions('api')).toEqual(['new']);
-    app.spec.source.helm.parameters.push({ name: 'image.tag', value: '40718265', forceString: true });
-    expect((await argo.get('api')).spec).toEqual(app.spec);
-    expect((await waiting.done).code).toBe(0);
+  const waiting = site.start(['wait', 'app/api', `${repository}:40718265`]);
+  const rollout = () => site.landfall('rollout', 'app/api', `${repository}:40718265`, '--no-pin', '-o', 'json');
+  expect((await rollout()).json).toMatchObject({ phase: 'Verified' });
+  expect(await site.versions('api')).toEqual(['new']);
+  app.spec.source.helm.parameters.push({ name: 'image.tag', value: '40718265', forceString: true });
+  expect((await argo.get('api')).spec).toEqual(app.spec);
+  expect((await waiting.done).code).toBe(0);
 
-    const [again, check] = await Promise.all([rollout(), site.landfall('check', 'app/api', '-o', 'json')]);
-    expect(again.json).toMatchObject({ phase: 'Verified' });
-    expect(again.json.attempt.writtenAt).toBeUndefined();
-    expect(check.json.items.find(({ name }) => name === 'api').verdict).toBe('Current');
-    expect(check.json.items.find(({ name }) => name === 'broken').verdict).not.toBe('Current');
-  },
-);
+  const [again, check] = await Promise.all([rollout(), site.landfall('check', 'app/api', '-o', 'json')]);
+  expect(again.json).toMatchObject({ phase: 'Verified' });
+  expect(again.json.attempt.writtenAt).toBeUndefined();
+  expect(check.json.items.find(({ name }) => name === 'api').verdict).toBe('Current');
+  expect(check.json.items.find(({ name }) => name === 'broken').verdict).not.toBe('Current');
+});
 
-test('F29: in an Application with a source of each type, each image changes its own source alone', async ({ site }) => {
+test('in an Application with a source of each type, each image changes its own source alone', async ({ site }) => {
   const argo = await ArgoCd.start(site);
   const names = ['api', 'kust', 'plug', 'repo', 'oci'];
   const pushed = await Promise.all(names.map((name) => site.push(site.image(`${name}:2`), name)));

@@ -163,7 +163,7 @@ realTest('it finds a pin that is gone or is a blob, and a pod that missed its se
   expect((await site.landfall('check', 'deploy/early')).code).toBe(0);
 });
 
-realTest('F14, F30: other digests and tags for the same content raise no alarm', async ({ site }) => {
+realTest('other digests and tags for the same content raise no alarm', async ({ site }) => {
   const name = site.image('api');
   const native = await pushImage(name, { version: 'native' });
   const [foreign, rebuilt] = await Promise.all(

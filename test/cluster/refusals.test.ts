@@ -74,7 +74,7 @@ test('rollout -f runs a file once, and refuses a field that does not exist', asy
 });
 
 realTest.for(['basic', 'bearer'])(
-  "F22: on a %s registry, the pods' logins decide, not Landfall's own",
+  "on a %s registry, the pods' logins decide, not Landfall's own",
   async (registry, { site }) => {
     const [open, guarded, host] = [
       site.image('api:1'),

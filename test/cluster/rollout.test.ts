@@ -24,7 +24,7 @@ realTest(
   },
 );
 
-realTest('F28: an init container, a sidecar and a container move in one write', async ({ site }) => {
+realTest('an init container, a sidecar and a container move in one write', async ({ site }) => {
   const [old, next, other] = ['api:1.0.0', 'api:1.1.0', 'other:1'].map((name) => site.image(name));
   await Promise.all([site.push(old, '1.0.0'), site.push(other, 'other')]);
   const { pinned } = await site.push(next, '1.1.0');

@@ -79,7 +79,7 @@ realTest.for([
   },
 );
 
-realTest('F32: a pod left from a mistyped image is named, and the new image is not blamed', async ({ site }) => {
+realTest('a pod left from a mistyped image is named, and the new image is not blamed', async ({ site }) => {
   const { old, next } = await twoVersions(site);
   await site.run(workload('StatefulSet', 'db', old, { replicas: 1 }));
   await site.kubectl('set', 'image', 'sts/db', `app=${site.image('app:1x')}`);

@@ -59,7 +59,7 @@ async function takeUp(sample, status = sample.rollout.status) {
     ...{ namespace, generation, spec: rollout.spec, controls: controlsOf(annotations) },
     owner: { kind: 'ImageRollout', name, uid },
   };
-  const prePull = { run: async () => stillPulling(sample), stop: () => undefined };
+  const prePull = { run: async () => stillPulling(sample), endPass: () => undefined };
   const environment = { cluster, services, prePull, save: async () => undefined };
   const ports = await assemblePorts({ ...request, spec: { ...rollout.spec, git: undefined } }, environment);
   const writer = rollout.spec.git ? lateWriter(sample, written) : ports.writer;

@@ -14,11 +14,13 @@ import { holds, missingPlace } from '../sources.ts';
 import {
   type Candidate,
   isDisplaced,
+  isOpen,
   type RolloutState,
   savedCandidate,
   type Write,
   type WriteProgress,
 } from '../state.ts';
+import { isMove } from './earlier-versions.ts';
 
 export const rollingOut: StoredProblem = { reason: 'RollingOut', cause: 'The pods are to be checked.', fix: 'Wait.' };
 
@@ -78,27 +80,36 @@ export function keepingIntactImages(state: RolloutState, write: Write, { target,
   const ended = withoutWrite(state, now);
   if (changes.length === 0 || lost.length === 0) return ended;
   const images = write.images?.filter(({ name }) => !lost.includes(name));
-  const progress = isDisplaced(write) ? verifyingAgain : write.progress;
+  // What made it fail may have left with the other images.
+  const progress = isOpen(write) || write.progress.state === 'verified' ? write.progress : verifyingAgain;
   return { ...ended, write: { ...write, id: fingerprint([write.id, changes]), changes, images, progress } };
 }
 
-/** What a saved write would leave in a place is no other writer's. */
+/** A saved write is made whole or not at all. Where all of it is there, it is no other writer's. */
 export function driftFrom(state: RolloutState, write: Write, { target, request }: ObservedFacts): Problem | undefined {
-  const changes = write.landedAt ? write.changes : undefined;
-  return changes && findDrift(changes, target.sources, request, savedCandidate(state)?.changes);
+  const saved = savedCandidate(state);
+  if (!write.landedAt || (saved && hasArrived(saved, target.sources))) return undefined;
+  return findDrift(write.changes ?? [], target.sources, request);
+}
+
+export function hasArrived({ changes = [] }: Candidate, sources: readonly Source[]): boolean {
+  return changes.some(isMove) && changes.every((change) => holds(sources, change));
 }
 
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */
 export const followChangeOfScope: Rule = (state, facts) => {
   const { write } = state;
-  const { target } = facts;
+  const { target, delivery } = facts;
   if (!write || write.guardedScope === target.scope) return undefined;
   if (isInScope(write, facts))
     return write.scope || facts.request.refusal
       ? undefined
       : changeTo(state, { ...state, write: { ...write, scope: target.scope } });
-  const isIntact = !isDisplaced(write) && !driftFrom(state, write, facts) && !missingPlace(write, target.sources);
-  if (isIntact) return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
+  const mayBeInGit = isDisplaced(write) && target.isWrittenIndirectly;
+  if (mayBeInGit && !delivery) return { kind: 'follow', write };
+  const isLostInGit = mayBeInGit && (delivery?.isUnknown || isDrift(delivery?.obstacle.problem.reason));
+  if (!isLostInGit && !driftFrom(state, write, facts) && !missingPlace(write, target.sources))
+    return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
   return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
 };
 

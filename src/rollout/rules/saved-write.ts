@@ -5,7 +5,7 @@ import { withoutCandidate } from '../history.ts';
 import { type RolloutState, type SavedCandidate, savedCandidate } from '../state.ts';
 import { withAcceptedWrite } from './accept.ts';
 import { isRetryAhead, whileHeld, withProgress } from './candidate.ts';
-import { driftUnderSaved, isInScope } from './other-writers.ts';
+import { driftUnderSaved, hasArrived, isInScope } from './other-writers.ts';
 import { savedProposal } from './proposals.ts';
 import { giveUpIfFinal } from './rollback.ts';
 
@@ -42,6 +42,8 @@ export const settleSavedWrite: Rule = (state, facts) => {
   if (!target.isFresh) return lookAfresh;
   const proposal = savedProposal(saved, facts);
   if (!proposal) return changeTo(state, withoutCandidate(state, now));
+  if (!target.isWrittenIndirectly && hasArrived(saved, target.sources))
+    return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
   if (wasMade === undefined) return { kind: 'checkSaved', proposal };
   if (wasMade && !(wasMade instanceof Refusal)) return changeTo(state, withAcceptedWrite(state, saved, wasMade, now));
   if (wasMade && !isKnownUnmade(facts))

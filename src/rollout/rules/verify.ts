@@ -26,7 +26,7 @@ import {
   type WriteProgress,
 } from '../state.ts';
 import { whyRestored, withRecoveryFix } from './fixes.ts';
-import { displace, isDrift, isInScope } from './other-writers.ts';
+import { displace, isDrift, isInScope, verifyingAgain } from './other-writers.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
@@ -189,6 +189,15 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
   const isVerdict = tag !== state.write?.progress.state && (tag === 'noPods' || !isOpen(write));
   if (isVerdict && !target.isFresh) return lookAfresh;
   return changeTo(state, tag === 'verified' ? withVerifiedImages(state, write) : { ...state, write });
+}
+
+/** An earlier verdict does not come back by itself when what stood in front of it goes: the pods may have changed. */
+export function judgedAgainIfUncovered(before: RolloutState, after: RolloutState, now: number): RolloutState {
+  const { write } = after;
+  const isCovered = ({ candidate, setAside }: RolloutState): boolean => candidate !== undefined || setAside.length > 0;
+  if (write?.progress.state !== 'verified' || !isCovered(before) || isCovered(after)) return after;
+  const again = { ...write, startedAt: isoTime(now), writtenAt: undefined, progress: verifyingAgain };
+  return { ...withoutWrite(after, now), write: again };
 }
 
 /** Follows the write from Git to the target to the pods, and to its outcome. */

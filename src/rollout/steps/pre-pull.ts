@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { nodeProblem } from '../../adapters/pullers/problems.ts';
-import { groupBy, unique } from '../../base/collections.ts';
+import { getOrCreate, groupBy, unique } from '../../base/collections.ts';
 import { minute, parseDuration, second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, type Problem } from '../../base/problem.ts';
@@ -98,14 +98,23 @@ export function judgePrePull(entries: readonly NodePullState[]): { hold?: Hold; 
 const keyOf = ({ namespace, owner, spec }: RolloutRequest): string =>
   `${owner?.uid} ${namespace} ${nameOf(spec.target)}`;
 
+/** One for each set of images, as the images of an independent rollout are also tried one by one. */
+interface Schedulers {
+  byImages: Map<string, PullScheduler>;
+  /** In the pass that is under way. */
+  used: Set<string>;
+}
+
 /** Kept in memory only: after a restart the nodes are asked again, and answer at once for what they hold. */
 export class PrePuller implements PrePull {
   /** A rollout that is deleted has no last pass, so its pulls expire. */
-  readonly #schedulers = new LRUCache<string, PullScheduler>({
+  readonly #rollouts = new LRUCache<string, Schedulers>({
     ttl: 2 * minute,
     ttlAutopurge: true,
     updateAgeOnGet: true,
-    dispose: (scheduler) => scheduler.stop(),
+    dispose: ({ byImages }) => {
+      for (const scheduler of byImages.values()) scheduler.stop();
+    },
   });
 
   async run(pass: Pass, moves: readonly Move[], warnings: Problem[]): Promise<Hold | undefined> {
@@ -117,8 +126,15 @@ export class PrePuller implements PrePull {
     }
     const demands = observation.readOnly ? [] : await demandsOf(pass, moves);
     if (demands.length === 0) return undefined;
-    const scheduler = this.#schedulers.get(keyOf(request)) ?? new PullScheduler(ports.puller, observation.cluster);
-    this.#schedulers.set(keyOf(request), scheduler);
+    const schedulers = this.#rollouts.get(keyOf(request)) ?? { byImages: new Map(), used: new Set() };
+    this.#rollouts.set(keyOf(request), schedulers);
+    const images = moves.map(({ to }) => to).join(' ');
+    const scheduler = getOrCreate(
+      schedulers.byImages,
+      images,
+      () => new PullScheduler(ports.puller, observation.cluster),
+    );
+    schedulers.used.add(images);
     scheduler.want(demands, now);
     const isAtHome =
       observation.cluster.api === ports.cluster.api &&
@@ -140,7 +156,12 @@ export class PrePuller implements PrePull {
     return hold;
   }
 
-  stop(request: RolloutRequest): void {
-    this.#schedulers.delete(keyOf(request));
+  endPass(request: RolloutRequest): void {
+    const schedulers = this.#rollouts.peek(keyOf(request));
+    for (const [images, scheduler] of schedulers?.byImages ?? []) {
+      if (schedulers?.used.delete(images)) continue;
+      scheduler.stop();
+      schedulers?.byImages.delete(images);
+    }
   }
 }

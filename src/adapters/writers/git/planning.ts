@@ -87,7 +87,11 @@ export function planAt(repository: GitRepository, commit: string, change: FileCh
   const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, checkout.tree, change));
   plans.set(key, plan, { size: 1000 });
   plan.then(
-    ({ files }) => plans.set(key, plan, { size: files.reduce((sum, { content }) => sum + content.length, 1000) }),
+    // A new promise, as the cache does not measure a value that it holds again.
+    (made) =>
+      plans.set(key, Promise.resolve(made), {
+        size: made.files.reduce((sum, { content }) => sum + content.length, 1000),
+      }),
     () => plans.set(key, plan, { size: 1000, ttl: 30 * second }),
   );
   return plan;
