@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { chartFiles, deployFiles } from './generate/chart.ts';
-import { apiPage, cliPage, reasonsPage } from './generate/reference.ts';
+import { apiPage, cliPage } from './generate/reference.ts';
 
 const checking = process.argv.includes('--check');
 
@@ -23,7 +23,6 @@ function settle(files: Record<string, string>): void {
 settle({
   'docs/cli.md': await cliPage(),
   'docs/api.md': apiPage(),
-  'docs/reasons.md': reasonsPage(),
   ...(await chartFiles()),
 });
 settle(await deployFiles());

@@ -1,5 +1,4 @@
 import type { Argument, Command, Option } from 'commander';
-import { reasonsByTopic } from '../../src/base/reasons/index.ts';
 import { buildProgram } from '../../src/cli/program.ts';
 import { ownKinds } from '../../src/controller/features.ts';
 import { configSchema } from '../../src/model/api/config.ts';
@@ -113,19 +112,5 @@ export function apiPage(): string {
     '## Configuration',
     "The administrator's file: `--config`, `LANDFALL_CONFIG`, or `config` in the chart's values.",
     fieldTable(configSchema, ''),
-  );
-}
-
-export function reasonsPage(): string {
-  return page(
-    'Reasons',
-    'Whatever does not happen has a `reason` from this list, a `cause` that names the objects, and a `fix` for that case. A later release may add reasons.',
-    ...Object.entries(reasonsByTopic).flatMap(([topic, reasons]) => [
-      `## ${topic}`,
-      table(
-        ['Reason', 'Meaning', 'Usual fix'],
-        Object.entries(reasons).map(([reason, { meaning, fix }]) => [code(reason), meaning, fix]),
-      ),
-    ]),
   );
 }

@@ -1,4 +1,4 @@
-import type { Reason } from './reasons/index.ts';
+import type { Reason } from './reasons.ts';
 
 export type { Reason };
 

@@ -1,4 +1,4 @@
-import { reasonsByTopic } from '../../base/reasons/index.ts';
+import { reasons } from '../../base/reasons.ts';
 import { conditionOf } from '../../model/api/objects.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
 
@@ -7,8 +7,7 @@ const phases = [
   ...['Blocked', 'Unconfirmed', 'Failed', 'RolledBack'],
 ];
 const podVerdicts = ['Current', 'Stale', 'Failing', 'Progressing', 'Unconfirmed'];
-const reasons = Object.values(reasonsByTopic).flatMap(Object.keys);
-const known = new Set([...phases, ...podVerdicts, ...reasons]);
+const known = new Set<string>([...phases, ...podVerdicts, ...reasons]);
 
 /** Phases and reasons are open strings on the wire, and a label must have few values. */
 export const bounded = (value: string): string => (known.has(value) ? value : 'Other');
