@@ -30,8 +30,8 @@ function checkStanding(git: Git, wanted: Images): void {
 }
 
 /** A value that came since the plan may be a hotfix. */
-function checkAsPlanned({ images }: Commit, { edits = [] }: Attempt): void {
-  if (edits.some(({ where, from, to }) => images[where] !== from && images[where] !== to))
+function checkAsPlanned(needed: EditSummary[], { edits = [] }: Attempt): void {
+  if (needed.some(({ where, from }) => edits.every((edit) => edit.where !== where || edit.from !== from)))
     throw new Refusal(problem('WriteRejected', 'A commit changed the value while the write was prepared.'), {
       retryAt: 0,
     });
@@ -98,7 +98,7 @@ export function modelGitWriter(effects: Effects, app: App, git: Git): Writer {
         return git.tip;
       });
       if (editsAt(tip, wanted).length === 0) return { immediate: false, commit: tip.id };
-      if (!isProposing) checkAsPlanned(tip, context.attempt);
+      checkAsPlanned(editsAt(tip, wanted), context.attempt);
       await context.confirm();
       effects.witness.sends('push to Git');
       // When someone else pushed first, it is planned again on the new tip.

@@ -50,6 +50,8 @@ export class Dossier {
   licence = 0;
   /** By container, the digests that Landfall has written or verified under that licence. */
   readonly own = new Map<string, string | undefined>();
+  /** The attempt whose pods Landfall last began to judge. */
+  takenUp: string | undefined;
   /** The containers in which another writer has since put something else. */
   readonly overridden = new Set<string>();
   /** When people or admission last did something that may stand in a rollback's way. */

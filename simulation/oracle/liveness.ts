@@ -23,7 +23,8 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
     TagNotFound: () => isUnserved,
     NoTagMatches: () => isUnserved,
     WouldDowngrade: () => meant.some((build) => build && isDowngrade(dossier, build)),
-    DigestNotFound: () => isUnserved,
+    DigestNotFound: () =>
+      isUnserved || status.attempt?.images?.some(({ image }) => world.registry.resolve(image)?.deletedAt),
     AwaitingMerge: () => app.git?.openRequest !== undefined,
     PullRequestClosed: () => app.git?.requests.some(({ state }) => state === 'closed'),
     Overridden: () => isForeign(dossier),

@@ -75,6 +75,7 @@ export class Oracle implements Witness {
       this.journal.note(`${app.name}: the pass throws: ${error instanceof Error ? error.message : error}`, true);
     // A refusal that escapes is the API server's, and then no status can be stored.
     if (error instanceof Refusal || !(error || pass.hasThrown)) return;
+    if (pass.rollout.metadata.uid !== app.rollout?.metadata.uid) return;
     const words = pass.hasThrown ? unforeseen : (error as Error).message;
     const kind: Kind = pass.hasThrown
       ? 'L2 an unforeseen error is not in the status'
@@ -87,10 +88,19 @@ export class Oracle implements Witness {
     this.journal.reported(app, status);
     const claim = { dossier, pass, status, seen: statesSince(app, pass.lookedFrom), expect: this.#expect };
     checkFailure(claim);
+    // A verdict that a newer attempt covers is judged when it is made, not when it comes to show.
+    if (status.write?.state === 'failed') {
+      const covered = { ...status, phase: 'Failed', reason: status.write.problem?.reason, attempt: status.write };
+      checkFailure({ ...claim, status: covered });
+      dossier.claimed.add(outcomeKey(covered));
+    }
     checkClaim(claim);
     if (status.reason === 'InternalError' && !JSON.stringify(status).includes(unforeseen))
       this.#expect('L2 an error of its own is reported', false);
-    if (status.phase === 'Verified' && dossier.status.phase !== 'Verified') {
+    // A value that another writer put there first is Landfall's own, if it is the very one that it meant to write.
+    const isTakenUp = status.attempt?.stage === 'verify' && status.attempt.id !== dossier.takenUp;
+    if (isTakenUp) dossier.takenUp = status.attempt?.id;
+    if (isTakenUp || (status.phase === 'Verified' && dossier.status.phase !== 'Verified')) {
       const subject = subjectOf(status);
       for (const container of Object.keys(app.source)) {
         const digest = subject.get(imageOf(container) ?? '');

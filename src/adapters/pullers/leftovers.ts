@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { minute, second } from '../../base/duration.ts';
+import { backoff, minute, second } from '../../base/duration.ts';
 import { ifAvailable, orRefusal } from '../../base/problem.ts';
-import type { KubeApi } from '../../clients/kube/api.ts';
+import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { defineResource, jobs, pods } from '../../clients/kube/builtin.ts';
-import { hasStatus } from '../../clients/kube/errors.ts';
+import { hasStatus, isPassingFault } from '../../clients/kube/errors.ts';
 import { controllerOf, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import type { PullTask } from '../../ports/puller.ts';
 import { pullerLabel, pullPod } from './pull-pod.ts';
@@ -71,6 +71,12 @@ export function isAbandoned({ metadata, spec, status }: WholePod, now: number): 
 
 export const isOwnedByResource = (pod: Pod): boolean =>
   controllerOf(pod)?.apiVersion.startsWith('landfall.dev/') ?? false;
+
+/** The sweep would find it only after its deadline, so a delete that gets no answer is tried again. */
+export async function deletePullPod(api: KubeApi, named: Named, failures = 0): Promise<void> {
+  if (!isPassingFault(await orRefusal(api.delete(pods, named, 0))) || failures >= 15) return;
+  setTimeout(() => void deletePullPod(api, named, failures + 1), backoff(failures + 1, second, minute)).unref();
+}
 
 /** Deletes the pulling pods that a crash left, and any others that `isLeft` names. */
 export async function sweep(

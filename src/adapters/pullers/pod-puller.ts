@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { Alarm } from '../../base/alarm.ts';
 import { getOrCreate } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
-import { ifAvailable, orRefusal, problemOf, Refusal } from '../../base/problem.ts';
+import { orRefusal, problemOf, Refusal } from '../../base/problem.ts';
 import type { Signals } from '../../base/signals.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { pods } from '../../clients/kube/builtin.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
-import { PullPodOwner, sweep } from './leftovers.ts';
+import { deletePullPod, PullPodOwner, sweep } from './leftovers.ts';
 import { refusedPod, timedOut, untried } from './problems.ts';
 import { outcomeOf, pullPod, refit, smallestFit } from './pull-pod.ts';
 import { PullRuns } from './runs.ts';
@@ -61,7 +61,7 @@ async function runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promis
   } catch (error) {
     return refusedPod(task, name, problemOf(error));
   } finally {
-    await ifAvailable(api.delete(pods, { namespace, name }, 0));
+    await deletePullPod(api, { namespace, name });
   }
 }
 

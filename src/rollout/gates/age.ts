@@ -21,7 +21,8 @@ export function ageGate(minAgeMs: number): Gate {
     choose(pass, { spec, version }) {
       if (!version.digest) return version;
       const status = pass.imageStatus(spec.name);
-      const facts = { now: pass.now, minAgeMs, written: status.written, rejected: status.rejected };
+      // The registry's answer may be later than the start of the pass.
+      const facts = { now: pass.ports.now(), minAgeMs, written: status.written, rejected: status.rejected };
       const seen = noteSeen(status.seen ?? [], version, fingerprint([spec.image, spec.select, spec.pin]), facts);
       pass.noteImage(spec.name, { seen });
       const { image, tag, digest } = chooseByAge(seen, facts) ?? version;

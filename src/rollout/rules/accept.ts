@@ -5,7 +5,7 @@ import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
-import { type Candidate, type RolloutState, versionFor, type Write } from '../state.ts';
+import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
 
@@ -28,12 +28,19 @@ function unprovedWrite(state: RolloutState, { name, source, to, digest }: Change
   return last?.writtenAt && isSame ? last : undefined;
 }
 
+/** A target that holds the value already may have it from an unproved write, or lack a commit that is on its way. */
+function replacedValue(state: RolloutState, change: Change, isNewWrite: boolean): string {
+  if (isMove(change)) return change.from;
+  const inPlace = (attempt?: Write | PastAttempt): Change | undefined =>
+    attempt?.changes?.find(({ source }) => source === change.source);
+  const onItsWay = isNewWrite && state.write?.progress.state === 'delivering' ? state.write : undefined;
+  return inPlace(unprovedWrite(state, change))?.from ?? inPlace(onItsWay)?.to ?? change.from;
+}
+
 /** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
 function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
-  const changes = candidate.changes?.map((change) => {
-    const earlier = isMove(change) ? undefined : unprovedWrite(state, change);
-    return { ...change, from: earlier?.changes?.find(({ source }) => source === change.source)?.from ?? change.from };
-  });
+  const isNewWrite = savedCandidate(state) !== undefined;
+  const changes = candidate.changes?.map((change) => ({ ...change, from: replacedValue(state, change, isNewWrite) }));
   const progress = {
     state: record.landedAt ? 'verifying' : 'delivering',
     problem: rollingOut,

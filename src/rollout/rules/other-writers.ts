@@ -99,24 +99,22 @@ export function hasArrived({ changes = [] }: Candidate, sources: readonly Source
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */
 export const followChangeOfScope: Rule = (state, facts) => {
   const { write } = state;
-  const { target, delivery } = facts;
+  const { target } = facts;
   if (!write || write.guardedScope === target.scope) return undefined;
   if (isInScope(write, facts))
     return write.scope || facts.request.refusal
       ? undefined
       : changeTo(state, { ...state, write: { ...write, scope: target.scope } });
-  const mayBeInGit = isDisplaced(write) && target.isWrittenIndirectly;
-  if (mayBeInGit && !delivery) return { kind: 'follow', write };
-  const isLostInGit = mayBeInGit && (delivery?.isUnknown || isDrift(delivery?.obstacle.problem.reason));
-  if (!isLostInGit && !driftFrom(state, write, facts) && !missingPlace(write, target.sources))
+  if (!driftFrom(state, write, facts) && !missingPlace(write, target.sources))
     return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
   return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
 };
 
 /** Once the other value has gone, from the target and from Git, the pods are judged anew. */
-function reinstate(state: RolloutState, write: Write, { target, delivery, now }: ObservedFacts): Action | undefined {
+function reinstate(state: RolloutState, write: Write, facts: ObservedFacts): Action | undefined {
+  const { target, delivery, now } = facts;
   if (missingPlace(write, target.sources) || target.sources.some(({ guessed }) => guessed)) return undefined;
-  if (target.isWrittenIndirectly) {
+  if (target.isWrittenIndirectly && isInScope(write, facts)) {
     if (!delivery) return { kind: 'follow', write };
     const { problem } = delivery.obstacle;
     if (isDrift(problem.reason)) return changeTo(state, displace(state, write, problem, now));

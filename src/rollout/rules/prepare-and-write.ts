@@ -15,7 +15,14 @@ import {
 } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
 import type { TrackedImage } from '../ports.ts';
-import { type Hold, isDisplaced, type RolloutState, type SetAside, savedCandidate } from '../state.ts';
+import {
+  type Hold,
+  isDisplaced,
+  isRollbackOrUndo,
+  type RolloutState,
+  type SetAside,
+  savedCandidate,
+} from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
 import { runningVersion } from './earlier-versions.ts';
@@ -120,11 +127,13 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
 export const prepareAndWrite: Rule = (state, facts) => {
   const { request, target, now } = facts;
   const saved = savedCandidate(state);
-  if (facts.written || isDisplaced(state.write)) return undefined;
+  if ((facts.written && state.candidate) || isDisplaced(state.write)) return undefined;
   if (saved && (!isKnownUnmade(facts) || driftUnderSaved(state, saved, facts))) return undefined;
   if (request.refusal) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   const urgent = rollbackOrUndo(state, facts);
   if (urgent && 'kind' in urgent) return urgent;
+  // A rollback or an undo that is no longer due is not sent again.
+  if (saved && !urgent && isRollbackOrUndo(saved)) return changeTo(state, withoutCandidate(state, now));
   const proposal = urgent ?? (saved && savedProposal(saved, facts));
   return proposal ? advance(state, facts, proposal) : advanceWanted(state, facts);
 };

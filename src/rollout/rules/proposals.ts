@@ -131,11 +131,13 @@ export function wantedProposal(
     const held =
       isFailedRead(answer.problem) && candidate?.key === target.key ? versionFor(candidate, name) : undefined;
     const kept = held ? [{ ...image, version: held }] : asWritten(write, image);
+    const { wanted, rejected } = imageStatus(state, name) ?? {};
+    const isStillRejected = !held && write?.restores && rejected?.includes(wanted?.digest ?? '');
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
     const isAsAsked = held !== undefined || (kept.length > 0 && write?.key === target.key);
     if (earlier && isFailedRead(answer.problem)) setAside.push(earlier);
     else if (earlier || !isAsAsked) setAside.push({ name, ...answer.problem });
-    return kept;
+    return isStillRejected && wanted ? kept.map((one) => ({ ...one, version: wanted })) : kept;
   });
   return { proposal: withoutRejected(state, facts, images), setAside };
 }

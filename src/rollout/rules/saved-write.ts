@@ -2,7 +2,7 @@ import { isoTime, minute, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import { changeTo, isFailedRead, lookAfresh, type ObservedFacts, type Rule, type WriteResult } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
-import { type RolloutState, type SavedCandidate, savedCandidate } from '../state.ts';
+import { isDisplaced, problemOfAttempt, type RolloutState, type SavedCandidate, savedCandidate } from '../state.ts';
 import { withAcceptedWrite } from './accept.ts';
 import { isRetryAhead, whileHeld, withProgress } from './candidate.ts';
 import { driftUnderSaved, hasArrived, isInScope } from './other-writers.ts';
@@ -52,6 +52,7 @@ export const settleSavedWrite: Rule = (state, facts) => {
       withProgress(state, { state: 'unanswered', tries: saved.progress.tries, problem: wasMade.problem }),
     );
   if (!isInScope(saved, facts)) return changeTo(state, withoutCandidate(state, now));
-  const drift = driftUnderSaved(state, saved, facts);
+  const displaced = state.write && isDisplaced(state.write) ? problemOfAttempt(state.write) : undefined;
+  const drift = driftUnderSaved(state, saved, facts) ?? displaced;
   return drift && changeTo(state, withProgress(state, whileHeld(saved, { state: 'gated', problem: drift })));
 };

@@ -26,7 +26,7 @@ import {
   type WriteProgress,
 } from '../state.ts';
 import { whyRestored, withRecoveryFix } from './fixes.ts';
-import { displace, isDrift, isInScope, verifyingAgain } from './other-writers.ts';
+import { displace, isDrift, isInScope, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
@@ -220,8 +220,8 @@ export const verifyWrite: Rule = (state, facts) => {
   const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
   const reason = obstacle?.problem.reason;
   if (obstacle && isDrift(reason)) {
-    const next = isInScope(write, facts) ? displace(state, write, obstacle.problem, now) : withoutWrite(state, now);
-    return { kind: 'update', state: next };
+    if (!isInScope(write, facts)) return { kind: 'update', state: keepingIntactImages(state, write, facts) };
+    return { kind: 'update', state: displace(state, write, obstacle.problem, now) };
   }
   const obstructed = (by: Obstacle): Write =>
     judgeObstacle(state, write, { state: 'obstructed', isOwnFault: false, obstacle: by }, facts);

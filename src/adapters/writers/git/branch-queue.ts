@@ -11,7 +11,7 @@ import type { WriteContext } from '../../../ports/writer.ts';
 import { ArrivalBarrier } from './arrival-barrier.ts';
 import type { RepositoryBranch } from './branch.ts';
 import { commitOf } from './messages.ts';
-import { type ProvedPlan, planAt, planOn } from './planning.ts';
+import { checkAsPlanned, planAt, planOn } from './planning.ts';
 
 interface QueuedCommit {
   rollout: RepositoryBranch;
@@ -33,16 +33,6 @@ function conflict(name: string, edit: EditSummary, other: { name: string; to?: s
     cause: shortDigests(`${name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
     fix: 'Give each a value of its own, or the same image.',
   });
-}
-
-/** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
-function commitFor({ rollout, context: { attempt } }: QueuedCommit, plan: ProvedPlan): NewCommit {
-  const changed = plan.edits.find(({ where, from }) =>
-    attempt.edits?.some((edit) => edit.where === where && edit.from !== from),
-  );
-  if (!changed) return commitOf(rollout, attempt, plan);
-  const cause = `A commit on ${rollout.head} changed ${changed.where} while the write was prepared.`;
-  throw new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall looks again.' }, { retryAt: 0 });
 }
 
 /** A protected branch, or a login that may only read, refuses every commit alike. */
@@ -151,7 +141,11 @@ export class BranchQueue {
           const other = values.get(edit.where);
           if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job.rollout.name, edit, other);
         }
-        planned.push({ job, commit: plan.files.length > 0 ? commitFor(job, plan) : undefined });
+        checkAsPlanned(job.context.attempt, plan);
+        planned.push({
+          job,
+          commit: plan.files.length > 0 ? commitOf(job.rollout, job.context.attempt, plan) : undefined,
+        });
         for (const { where, to } of plan.edits) values.set(where, { name: job.rollout.name, to });
         for (const { path, content } of plan.files) {
           touched.add(path);

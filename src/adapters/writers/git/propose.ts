@@ -7,7 +7,7 @@ import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.
 import type { RepositoryBranch } from './branch.ts';
 import { lostEveryRace, mostTries } from './branch-queue.ts';
 import { commitOf, markOf, pullRequestTextOf } from './messages.ts';
-import { type PlanAtTip, planAt } from './planning.ts';
+import { checkAsPlanned, type PlanAtTip, planAt } from './planning.ts';
 
 interface BranchPullRequests {
   open?: PullRequest;
@@ -109,6 +109,7 @@ export async function propose(
     const [existing, baseTip] = await Promise.all([pullRequestsFor(branch, requests, 0), repository.tip(base, 0)]);
     const plan = await planAt(repository, baseTip, branch.change);
     if (plan.files.length === 0) return { immediate: false, commit: baseTip };
+    checkAsPlanned(context.attempt, plan);
     const commit = await pushBranch(branch, context, baseTip, existing);
     if (!commit) continue;
     await context.confirm();
