@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
 import { describeSetup } from './history/describe.ts';
@@ -74,6 +75,12 @@ async function storyLines(history: History, stopAt: string | undefined, { verbos
   return [...describeSetup(history.setup), '', ...story, ''];
 }
 
+/** A line for each event. */
+function asText({ setup, steps }: History): string {
+  const events = steps.map((step) => `  ${JSON.stringify(step)}`).join(',\n');
+  return `{"setup": ${JSON.stringify(setup)},\n"steps": [\n${events}\n]}\n`;
+}
+
 /** Tells one history. A seed's is shrunk to its first violation whose kind has the given words. */
 async function tell(flags: Flags): Promise<boolean> {
   const given: History = flags.replay
@@ -83,15 +90,32 @@ async function tell(flags: Flags): Promise<boolean> {
   const kind = [...violations].find((one) => one.includes(flags.kind));
   const isShrunk = kind !== undefined && !flags.whole && !flags.replay;
   const history = isShrunk ? await shrink(given, kind) : given;
-  if (flags.save) writeFileSync(flags.save, `${JSON.stringify(history, undefined, 2)}\n`);
+  if (flags.save) writeFileSync(flags.save, asText(history));
   if (isShrunk || flags.whole || flags.replay) print(await storyLines(history, isShrunk ? kind : undefined, flags));
   if (!kind) print([`No ${flags.kind ? 'such ' : ''}violation.`]);
   return kind === undefined;
 }
 
+/** Plays each history of a folder, and names those with a violation. */
+async function replayAll(folder: string): Promise<boolean> {
+  const files = readdirSync(folder);
+  const lines: string[] = [];
+  for (const file of files) {
+    const { violations } = await run(JSON.parse(readFileSync(join(folder, file), 'utf8')));
+    if (violations.size > 0) lines.push(`${file}: ${[...violations].join('; ')}`);
+  }
+  print([...lines, `${lines.length} of ${files.length} histories had a violation.`]);
+  return lines.length === 0;
+}
+
+function start(flags: Flags): Promise<boolean> {
+  if (flags.replay && statSync(flags.replay).isDirectory()) return replayAll(flags.replay);
+  return flags.seed || flags.replay ? tell(flags) : hunt(flags);
+}
+
 if (isMainThread) {
   const { values } = parseArgs({ options });
-  process.exitCode = (await (values.seed || values.replay ? tell(values) : hunt(values))) ? 0 : 1;
+  process.exitCode = (await start(values)) ? 0 : 1;
 } else {
   // Refusals are thrown by the thousand, and a seed that is replayed has its stacks.
   Error.stackTraceLimit = 0;

@@ -1,4 +1,5 @@
 import { second } from '../clock.ts';
+import type { App } from '../world/app.ts';
 import type { PodFacts } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
@@ -10,6 +11,9 @@ export const slackMs = 2 * second;
 
 const crashingIn = ({ containers }: PodFacts): string[] =>
   Object.keys(containers).filter((name) => containers[name]?.fault === 'crash');
+
+const isDeployed = ({ source }: App, { revision }: Snapshot): boolean =>
+  JSON.stringify(revision.images) === JSON.stringify(source);
 
 function timeUnwell({ dossier: { app, world }, status }: Claim, since: number): number {
   const all = statesSince(app, since);
@@ -31,18 +35,17 @@ function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Wri
   const isRewritten = app.troubles.hadSince('admissionRewrites', 0);
   expect(
     'S6 Failed, with no Job that went wrong after the write',
-    isRewritten || seen.some((state) => !states(state.revision.images, subject) || hasGoneWrong(state)),
+    isRewritten ||
+      seen.some((state) => !isDeployed(app, state) || !states(state.revision.images, subject) || hasGoneWrong(state)),
   );
 }
 
 function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): void {
   const { dossier, pass, status, seen, expect } = claim;
   const { app, world } = dossier;
-  const isDeployed = ({ revision }: Snapshot): boolean =>
-    JSON.stringify(revision.images) === JSON.stringify(app.source);
   expect(
     'S6 Failed, while all is well',
-    !seen.every((state) => isDeployed(state) && isWell(app, state, subjectOf(status))),
+    !seen.every((state) => isDeployed(app, state) && isWell(app, state, subjectOf(status))),
   );
   if (status.reason === 'CrashLooping')
     expect('S6 CrashLooping, while no pod of the new revision crashes', crashing.length > 0);

@@ -19,7 +19,10 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
     AwaitingApproval: () =>
       settings.approval && held.some((build) => build && !controls.approve?.includes(build.digest)),
     SignatureInvalid: () => held.some((build) => build && build.signedAt === undefined),
-    PlatformMissing: () => held.some((build) => build && !build.fitsNodes) || isUnserved,
+    PlatformMissing: () =>
+      held.some((build) => build && !build.fitsNodes) ||
+      isUnserved ||
+      meant.some((build) => build && isDowngrade(dossier, build)),
     TagNotFound: () => isUnserved,
     NoTagMatches: () => isUnserved,
     WouldDowngrade: () => meant.some((build) => build && isDowngrade(dossier, build)),

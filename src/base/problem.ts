@@ -72,3 +72,16 @@ export async function ifAvailable<T>(work: Promise<T>): Promise<T | undefined> {
   const result = await orRefusal(work);
   return result instanceof Refusal ? undefined : result;
 }
+
+/** Gives a lasting refusal back as a value, and throws one that may pass. */
+export async function orLastingRefusal<T>(work: Promise<T>): Promise<T | Refusal> {
+  const result = await orRefusal(work);
+  if (result instanceof Refusal && result.retryAt !== undefined) throw result;
+  return result;
+}
+
+/** As `ifAvailable`, for facts that a check rests on: a fault that may pass must not waive the check. */
+export async function ifEverAvailable<T>(work: Promise<T>): Promise<T | undefined> {
+  const result = await orLastingRefusal(work);
+  return result instanceof Refusal ? undefined : result;
+}

@@ -1,6 +1,6 @@
 import { getOrCreate, groupBy } from '../base/collections.ts';
 import { isoTime, parseDuration, second } from '../base/duration.ts';
-import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
+import { orLastingRefusal, type Problem, Refusal } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullSpec, ImagePullStatus } from '../model/api/image-pull.ts';
@@ -85,8 +85,7 @@ export class PullJob {
     const intervalMs = keepFresh ? Math.max(second, parseDuration(spec.interval ?? '1m')) : undefined;
     const context = { cluster, namespace, spec, intervalMs, wakeAt, warnings };
 
-    const choice = await orRefusal(choose(cluster.read, namespace, spec));
-    if (choice instanceof Refusal && choice.retryAt !== undefined) throw choice;
+    const choice = await orLastingRefusal(choose(cluster.read, namespace, spec));
     if (!(choice instanceof Refusal)) warnings.push(...choice.warnings);
     scheduler.want(choice instanceof Refusal ? [] : await this.#nodePulls(context, choice), now);
     this.#takeOver(scheduler, settings);

@@ -52,6 +52,18 @@ describe.concurrent('pushing', () => {
     expect([origin.read('api.txt'), origin.read('web.txt'), served.pushes()]).toEqual(['api:2', 'web:3', 3]);
   });
 
+  test.for([
+    ['a value that has changed since the plan', (edits) => edits],
+    ['a value that the plan had no need to edit', () => []],
+  ])('leaves %s alone', async ([_what, planned]) => {
+    using origin = new Origin(files);
+    const { edits, apply } = await rolloutTo({ url: origin.path }).plan('api:2');
+    origin.commit({ 'api.txt': 'api:hotfix' });
+    const problem = await problemFrom(apply(writeContext({ attempt: { edits: planned(edits) } })));
+    expect(problem).toMatchObject({ reason: 'WriteRejected', mayPass: true });
+    expect(origin.read('api.txt')).toBe('api:hotfix');
+  });
+
   test('makes no second commit when the answer to a push is lost', async () => {
     using origin = new Origin(files);
     const served = await origin.serve();

@@ -11,11 +11,16 @@ function simulate(...flags: string[]): Promise<{ failed: boolean; output: string
 }
 
 test('the first histories keep every invariant', { timeout: 300_000 }, async () => {
-  const { failed, output } = await simulate('--histories', '60', '--workers', '1');
+  const { failed, output } = await simulate('--histories', '150', '--workers', '1');
   expect(failed, output.slice(Math.max(0, output.indexOf('first seed')))).toBe(false);
   // A world in which nothing is written would keep them too.
   for (const reached of ['Verified', 'RolledBack CrashLooping', 'Waiting Overridden', 'live, going back'])
     expect(output).toContain(reached);
+});
+
+test('each history that once showed a fault keeps every invariant', { timeout: 300_000 }, async () => {
+  const { output } = await simulate('--replay', 'test/fixtures/histories');
+  expect(output).toMatch(/^0 of [1-9][0-9]+ histories had a violation/);
 });
 
 test('a seed always gives the same history', async () => {

@@ -1,6 +1,6 @@
 import { minute, second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { orRefusal, Refusal } from '../../base/problem.ts';
+import { orLastingRefusal, Refusal } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
@@ -36,13 +36,6 @@ async function save<T extends KruiseJob>(api: KubeApi, resource: Resource<T>, jo
   return sameJson(status, job.status) ? job : api.replace(resource, { ...job, status }, 'status');
 }
 
-/** Gives a lasting refusal back, and throws one that may pass. */
-async function unlessRefused<T>(work: Promise<T>): Promise<T | Refusal> {
-  const result = await orRefusal(work);
-  if (result instanceof Refusal && result.retryAt !== undefined) throw result;
-  return result;
-}
-
 async function pullFor(api: KubeApi, kinds: KruiseKinds, job: ImagePullJob, pull?: ImagePull): Promise<ImagePull> {
   const { namespace, annotations } = job.metadata;
   const spec = { ...pullSpecOf([job.spec.image], job.spec, annotations), ttlAfterFinished: undefined };
@@ -65,7 +58,7 @@ export async function reconcileJob(
   const known = await read.get(imagePulls, { namespace: job.metadata.namespace, name: childName(job) });
   // What Kruise has finished is not run again.
   if (!known && job.status?.completionTime) return expire(api, kinds.jobs, job);
-  const pull = await unlessRefused(pullFor(api, kinds, job, known));
+  const pull = await orLastingRefusal(pullFor(api, kinds, job, known));
   if (!(pull instanceof Refusal))
     return expire(api, kinds.jobs, await save(api, kinds.jobs, job, jobStatusOf(job, pull, Date.now())));
   // It would go on with what the job no longer says.
@@ -95,7 +88,7 @@ export async function reconcileList(
     missing
       .filter((job) => !outdated.some((old) => old.metadata.name === job.metadata.name))
       .map(async (job) => {
-        const made = await unlessRefused(
+        const made = await orLastingRefusal(
           api.create(kinds.jobs, { ...job, metadata: { ...job.metadata, ownerReferences } }),
         );
         return made instanceof Refusal ? [{ name: job.spec.image, message: explained(made.problem) }] : [];

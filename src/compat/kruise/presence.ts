@@ -1,4 +1,4 @@
-import { ifAvailable, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
+import { ifAvailable, ifEverAvailable, type Problem } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { defineResource, deployments } from '../../clients/kube/builtin.ts';
 import { serves } from '../../clients/kube/discovery.ts';
@@ -11,9 +11,8 @@ const webhooks = defineResource('admissionregistration.k8s.io/v1', 'MutatingWebh
 
 /** Names what shows that Kruise runs. A fault of the API server is thrown, and never taken for its absence. */
 async function signOfKruise(api: KubeApi, namespace: string | undefined): Promise<string | undefined> {
-  const webhook = await orRefusal(api.get(webhooks, { name: kruiseWebhook }));
-  if (webhook instanceof Refusal && webhook.retryAt !== undefined) throw webhook;
-  if (webhook && !(webhook instanceof Refusal)) return `MutatingWebhookConfiguration ${kruiseWebhook}`;
+  const webhook = await ifEverAvailable(api.get(webhooks, { name: kruiseWebhook }));
+  if (webhook) return `MutatingWebhookConfiguration ${kruiseWebhook}`;
   const fieldSelector = 'metadata.name=kruise-controller-manager';
   for (const scope of namespace ? [namespace, 'kruise-system'] : [undefined]) {
     const listing = await ifAvailable(api.list(deployments, { namespace: scope, fieldSelector }));

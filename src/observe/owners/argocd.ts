@@ -1,6 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import { jsonPointer } from '../../base/json.ts';
-import { ifAvailable } from '../../base/problem.ts';
+import { ifEverAvailable } from '../../base/problem.ts';
 import { fieldManager } from '../../clients/kube/api.ts';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
@@ -61,9 +61,9 @@ async function findApplication(write: LiveWrite, tracked: string): Promise<Manag
   const { cluster, resource, object } = write;
   const usual = resource.kind === applications.kind ? object.metadata.namespace : 'argocd';
   const [name = '', namespace] = tracked.split('_').reverse();
-  const guess = await ifAvailable(cluster.api.get(applications, { namespace: namespace ?? usual, name }));
+  const guess = await ifEverAvailable(cluster.api.get(applications, { namespace: namespace ?? usual, name }));
   if (guess || namespace) return guess;
-  return (await ifAvailable(cluster.api.list(applications, { fieldSelector: `metadata.name=${name}` })))?.items[0];
+  return (await ifEverAvailable(cluster.api.list(applications, { fieldSelector: `metadata.name=${name}` })))?.items[0];
 }
 
 const respect = 'RespectIgnoreDifferences=true';

@@ -1,5 +1,5 @@
 import { jsonPointer } from '../../base/json.ts';
-import { ifAvailable } from '../../base/problem.ts';
+import { ifEverAvailable } from '../../base/problem.ts';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
@@ -37,7 +37,7 @@ async function claimOf(write: LiveWrite, resource: Resource<FluxObject>): Promis
     (annotations[`${prefix}/${key}`] ?? labels[`${prefix}/${key}`] ?? '').toLowerCase();
   if (!name || setting('reconcile') === 'disabled' || ['ignore', 'ifnotpresent'].includes(setting('ssa')))
     return undefined;
-  const owner = await ifAvailable(write.cluster.api.get(resource, { namespace, name }));
+  const owner = await ifEverAvailable(write.cluster.api.get(resource, { namespace, name }));
   const isHelm = resource === helmReleases;
   const ignored = ignoresAll(write, isHelm ? owner?.spec.driftDetection?.ignore : owner?.spec.ignore);
   if (ignored && !isHelm) return undefined;

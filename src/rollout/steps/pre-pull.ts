@@ -3,7 +3,7 @@ import { nodeProblem } from '../../adapters/pullers/problems.ts';
 import { getOrCreate, groupBy, unique } from '../../base/collections.ts';
 import { minute, parseDuration, second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
-import { ifAvailable, type Problem } from '../../base/problem.ts';
+import { ifAvailable, ifEverAvailable, type Problem } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Node } from '../../model/api/objects.ts';
@@ -56,7 +56,7 @@ async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<NodePull[]
     .flatMap((move) => slotsFedBy(move.source, observation).map(({ workload }) => ({ move, workload })))
     .filter(({ workload }) => mode === 'Eligible' || nodesToWarm(mode, workload, []).length > 0);
   if (affected.length === 0) return [];
-  const all = (await ifAvailable(observation.cluster.read.list(nodeKind))) ?? [];
+  const all = (await ifEverAvailable(observation.cluster.read.list(nodeKind))) ?? [];
   const byName = new Map(all.map((node) => [node.metadata.name, node]));
   const demands = affected.map(async ({ move, workload }) => {
     const image = await wantedImage(pass, move, workload);

@@ -1,5 +1,5 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
-import { ifAvailable, type Problem, Refusal } from '../../base/problem.ts';
+import { ifEverAvailable, type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Node } from '../../model/api/objects.ts';
 import { platformOfNode, platformsOf } from '../../model/diagnose/placement.ts';
@@ -27,15 +27,15 @@ function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Nod
 async function contentInPlace(pass: Pass, { spec, from }: Move): Promise<Content | undefined> {
   const [lookup, reference] = [pass.lookup(spec), tryParseReference(from)];
   const digest =
-    reference && (reference.digest ?? (await ifAvailable(lookup.digestOf(reference, reference.tag ?? 'latest'))));
-  return reference && digest ? ifAvailable(lookup.contentOf(reference, digest)) : undefined;
+    reference && (reference.digest ?? (await ifEverAvailable(lookup.digestOf(reference, reference.tag ?? 'latest'))));
+  return reference && digest ? ifEverAvailable(lookup.contentOf(reference, digest)) : undefined;
 }
 
 /** Refuses a lost platform. A gap that the present image has too, on nodes where no pod runs, only warns. */
 async function checkPlatforms(pass: Pass, move: Move, workload: Workload, nodes: Node[]): Promise<Problem | undefined> {
   const { digest } = move.version;
   if (!digest || nodes.length === 0) return undefined;
-  const content = await ifAvailable(pass.lookup(move.spec).contentOf(parseReference(move.to), digest));
+  const content = await ifEverAvailable(pass.lookup(move.spec).contentOf(parseReference(move.to), digest));
   const lacking = nodesLacking(content, nodes);
   if (!content || lacking.length === 0) return undefined;
   const has = listed(unique(content.builds.map(({ platform }) => formatPlatform(platform))), 6);

@@ -1,20 +1,22 @@
-import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { ifEverAvailable, invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
+import { nodes } from '../../clients/kube/builtin.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { isEligible, platformsOf } from '../../model/diagnose/placement.ts';
 import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
-import { readNodes } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
 import type { Facts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
 import { slotsFedBy, tagsInUse } from '../sources.ts';
 
+/** None without the right to read nodes. */
 export async function eligibleNodes({ cluster }: Observation, workload: Workload): Promise<Node[]> {
-  return [...(await readNodes(cluster)).values()].filter((node) => isEligible(node, workload.template.spec));
+  const all = (await ifEverAvailable(cluster.read.list(nodes))) ?? [];
+  return all.filter((node) => isEligible(node, workload.template.spec));
 }
 
 /** Pods of an earlier revision may show the tag that was followed before a bare digest was written. */

@@ -1,5 +1,5 @@
 import { valueAt } from '../../../base/json.ts';
-import { ifAvailable, type Problem, Refusal } from '../../../base/problem.ts';
+import { ifEverAvailable, type Problem, Refusal } from '../../../base/problem.ts';
 import {
   type Application,
   type ApplicationSet,
@@ -85,7 +85,7 @@ export async function checkReverters(
   const name = applicationSetOf(app);
   if (!name) return checkOwners({ cluster, resource: applications, object: app, fields }, force);
   const metadata = { name, namespace: app.metadata.namespace };
-  const set: ApplicationSet = (await ifAvailable(cluster.read.get(applicationSets, metadata))) ?? {
+  const set: ApplicationSet = (await ifEverAvailable(cluster.read.get(applicationSets, metadata))) ?? {
     metadata,
     spec: {},
   };
