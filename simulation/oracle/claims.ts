@@ -81,7 +81,7 @@ function checkRecords({ dossier, status, seen, expect }: Claim): void {
   }
 }
 
-function noteProof({ dossier, status, seen }: Claim): void {
+function noteProof({ dossier, pass, status, seen }: Claim): void {
   const isGood = (phase = ''): boolean => [...successes, 'RolledBack'].includes(phase);
   const recorded = status.history?.filter(({ phase }) => isGood(phase)).slice(0, 1) ?? [];
   const verified = status.images?.flatMap(({ lastVerified }) => lastVerified?.digest ?? []) ?? [];
@@ -99,7 +99,7 @@ function noteProof({ dossier, status, seen }: Claim): void {
   if (!write) return;
   write.isProved ||= Object.values(write.images).every((image) => digests.has(dossier.digestOf(image)));
   // Landfall closes no pull request. One that it has turned away from is the write of whoever merges it.
-  const isUnmerged = Object.entries(write.images).some(([container, image]) => dossier.app.source[container] !== image);
+  const isUnmerged = Object.entries(write.images).some(([container, image]) => pass.source[container] !== image);
   const followed = (status.attempt?.stage === 'verify' ? status.attempt : status.write)?.changes?.map(({ to }) => to);
   const isAbandoned =
     !status.attempt?.writing && followed && !Object.values(write.images).every((image) => followed.includes(image));
@@ -138,7 +138,9 @@ function isUndisturbed({ dossier, pass }: Claim): boolean {
   const isStill = statesSince(app, phaseAt).every(
     ({ revision: { images } }) => isPinned(images) && states(images, subjectOf(status)),
   );
-  return pass.intent === statusIntent && isHandled && isKnown && isStill && states(app.source, subjectOf(status));
+  // A candidate behind a failed write is an edit or an image that has yet to be acted on.
+  const isActedOn = pass.intent === statusIntent && !status.candidate;
+  return isActedOn && isHandled && isKnown && isStill && states(app.source, subjectOf(status));
 }
 
 function checkFinality(claim: Claim): void {

@@ -11,6 +11,8 @@ export interface Pass {
   rollout: ImageRollout;
   /** What was asked in the copy of the rollout that the pass works from. */
   intent: Intent;
+  /** What the target or Git held when it began. */
+  source: Images;
   hasThrown: boolean;
 }
 

@@ -58,7 +58,14 @@ export class Oracle implements Witness {
     const { clock, setup } = this.world;
     const version = Number(rollout.metadata.resourceVersion);
     const intent = app.intents.findLast(({ resourceVersion }) => resourceVersion <= version) ?? app.intent;
-    this.#passes.set(app, { at: clock.now, lookedFrom: clock.now, rollout, intent, hasThrown: false });
+    this.#passes.set(app, {
+      at: clock.now,
+      lookedFrom: clock.now,
+      rollout,
+      intent,
+      source: app.source,
+      hasThrown: false,
+    });
     // Each command is a request of its own, and knows nothing of those before it.
     if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
     this.journal.count('passes', 'begun');

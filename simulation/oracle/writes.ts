@@ -88,8 +88,10 @@ function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
       entriesOf(settings).every((name) => settings[name] !== 'absent'),
     );
   const running = Object.values(dossier.app.workload.revision.images);
+  // Without the right to read nodes, their platforms are not known.
+  const isBlind = dossier.world.troubles.hadSince('refuse nodes 403', pass.lookedFrom - preflightMs);
   const isPullable = ({ fitsNodes, deletedAt = Number.POSITIVE_INFINITY }: Build): boolean =>
-    fitsNodes && deletedAt > pass.lookedFrom - preflightMs;
+    (fitsNodes || isBlind) && deletedAt > pass.lookedFrom - preflightMs;
   const isInPlace = ({ digest }: Build): boolean => running.some((image) => image.endsWith(digest));
   // A running tag that is pinned, or a commit of what runs already, pulls nothing new.
   expect(
@@ -118,7 +120,8 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
   const isLeft = ([container, image]: [string, string]): boolean => {
     const digest = dossier.digestOf(image) ?? '';
     const wasPinOnly = !failed.before[container]?.includes('@') || failed.before[container]?.endsWith(digest);
-    return !(container in write.images) && !wasPinOnly && !dossier.proved.has(digest);
+    const wasRestored = writes.some(({ isRestore, images }) => isRestore && images[container] === image);
+    return !(container in write.images) && !wasPinOnly && !wasRestored && !dossier.proved.has(digest);
   };
   expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));
 }
