@@ -19,6 +19,8 @@ interface Arrival {
 const questionsMs = 200;
 /** The pods' way to an image is tried again when the answer is older than this. */
 const preflightMs = 3 * second;
+/** A refused watch is not tried again at once. */
+const refusalKeptMs = 11 * second;
 
 /** What changed after this is a race that no client can win. A status is saved with a precondition, so it asks too. */
 function askedAt({ world, statusAt }: Dossier): number {
@@ -89,7 +91,7 @@ function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
     );
   const running = Object.values(dossier.app.workload.revision.images);
   // Without the right to read nodes, their platforms are not known.
-  const isBlind = dossier.world.troubles.hadSince('refuse nodes 403', pass.lookedFrom - preflightMs);
+  const isBlind = dossier.world.troubles.hadSince('refuse nodes 403', pass.lookedFrom - refusalKeptMs);
   const isPullable = ({ fitsNodes, deletedAt = Number.POSITIVE_INFINITY }: Build): boolean =>
     (fitsNodes || isBlind) && deletedAt > pass.lookedFrom - preflightMs;
   const isInPlace = ({ digest }: Build): boolean => running.some((image) => image.endsWith(digest));
