@@ -14,7 +14,7 @@ const plainApp: Partial<AppSetup> = {
 };
 const plainSettings: Settings = {
   ...{ a: 'stable', b: false, independent: false, interval: 15, timeout: 45, soak: 0, rollBack: false, minAge: 0 },
-  ...{ approval: false, window: false, signature: false, prePull: false, suspend: false },
+  ...{ approval: false, window: false, signature: false, prePull: false, suspend: false, dryRun: false },
 };
 
 /** Without some steps. With `keepsTime`, those after them happen when they did. */

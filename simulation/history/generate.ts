@@ -64,6 +64,7 @@ function appChoices(random: Random, setup: Setup, { name: app, kind, writer, set
     make: () => ({ type, app, seconds: random.pick([5, 20, 60, 160]) }),
   });
   const plain = (weight: number, ...events: Event[]): Choice => ({ weight, make: () => events });
+  const setsDryRun = (dryRun: boolean): Event => ({ type: 'edit', app, settings: { dryRun } });
   const push = (): Event => ({
     ...{ type: 'push', app, image: image() },
     behaviour: random.pick(['good', 'good', 'good', 'good', 'slow', 'crash', 'crash', 'crashLater', 'neverReady']),
@@ -95,6 +96,8 @@ function appChoices(random: Random, setup: Setup, { name: app, kind, writer, set
     { weight: 4, make: () => ({ type: 'edit', app, settings: editOf(random, setup) }) },
     plain(2 * isController, { type: 'suspend', app }, { type: 'unsuspend', app }),
     plain(0.2 * isController, { type: 'suspend', app }),
+    plain(0.6 * isController, setsDryRun(true), setsDryRun(false)),
+    plain(0.1 * isController, setsDryRun(true)),
     plain(2.5 * isController, { type: 'resume', app }),
     plain(1.5 * isController, { type: 'retry', app }),
     plain(1.5 * isController, { type: 'undo', app }),

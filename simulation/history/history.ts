@@ -26,6 +26,7 @@ export interface Settings {
   signature: boolean;
   prePull: boolean;
   suspend: boolean;
+  dryRun?: boolean;
 }
 
 /** A workload and its rollout. */

@@ -118,6 +118,7 @@ function checkHolds({ dossier, pass, status, expect }: Claim): void {
   }
   if (!write) return;
   if (status.phase === 'Blocked') expect('S3 Blocked over a failed or unproved write', write.isProved);
+  if (status.phase === 'Planned') expect('S3 Planned over a failed or unproved write', write.isProved);
   if (status.phase === 'Waiting' && gateReasons.includes(status.reason ?? ''))
     expect('S4 a held image hides a failed or unproved write', write.isProved);
 }

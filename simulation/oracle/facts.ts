@@ -1,6 +1,6 @@
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import type { ImageName, Settings } from '../history/history.ts';
-import { type App, imageOf } from '../world/app.ts';
+import { type App, type Intent, imageOf } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
 import type { JobFacts, Snapshot } from '../world/workload.ts';
 import type { Dossier, Write } from './dossier.ts';
@@ -12,6 +12,9 @@ export const subjectOf = ({ attempt }: RolloutStatus): Subject =>
   new Map(attempt?.images?.map(({ name, digest }) => [name, digest]));
 
 export const entriesOf = ({ b }: Settings): ImageName[] => (b ? ['a', 'b'] : ['a']);
+
+export const mayNotWrite = ({ settings, controls }: Intent): boolean =>
+  settings.suspend || settings.dryRun === true || controls.suspend === 'true';
 
 export function isAsked(settings: Settings, container: string): boolean {
   const image = imageOf(container);

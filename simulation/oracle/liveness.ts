@@ -2,7 +2,7 @@ import type { ImageName } from '../history/history.ts';
 import { imageOf, isWindowOpen } from '../world/app.ts';
 import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect } from './dossier.ts';
-import { entriesOf, standingWrite, states, subjectOf } from './facts.ts';
+import { entriesOf, mayNotWrite, standingWrite, states, subjectOf } from './facts.ts';
 
 /** Whether the world bears out what a rollout says that it waits for. Any other reason passes with the faults. */
 function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
@@ -13,7 +13,7 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   const { pods, revision } = app.workload.latest;
   const isUnserved = meant.includes(undefined) || held.some((build) => build?.deletedAt);
   const truths: Record<string, () => boolean | undefined> = {
-    Suspended: () => settings.suspend || controls.suspend === 'true',
+    Suspended: () => mayNotWrite(app.intent),
     Paused: () => world.pausedAt !== undefined,
     OutsideWindow: () => settings.window && !isWindowOpen(world.clock.now),
     AwaitingApproval: () =>
@@ -53,7 +53,7 @@ function isForeign({ app, status }: Dossier): boolean {
 function isNewsDue(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   const { app, world, status, writes } = dossier;
   const { settings, controls } = app.intent;
-  const isHeld = settings.suspend || controls.suspend === 'true' || world.pausedAt !== undefined;
+  const isHeld = mayNotWrite(app.intent) || world.pausedAt !== undefined;
   const isFree = (build: Build | undefined): build is Build =>
     !!build?.fitsNodes &&
     (!settings.signature || build.signedAt !== undefined) &&
@@ -82,10 +82,9 @@ function isDowngrade({ app }: Dossier, { path, number }: Build): boolean {
 
 function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const { app, world, hinderedAt } = dossier;
-  const { settings, controls } = app.intent;
+  const { settings } = app.intent;
   const write = standingWrite(dossier, settings);
-  const isHeld = settings.suspend || controls.suspend === 'true';
-  if (!write || isHeld || hinderedAt >= write.at) return;
+  if (!write || mayNotWrite(app.intent) || hinderedAt >= write.at) return;
   const isServed = Object.keys(write.images).every(
     (name) => !world.registry.resolve(write.before[name] ?? '')?.deletedAt,
   );
@@ -118,6 +117,6 @@ export function checkAtRest(dossier: Dossier, expect: Expect): void {
     if (reason === 'WriteReverted') expect('L1 it stays Failed with WriteReverted, which is over', isForeign(dossier));
     checkRollbackMade(dossier, expect);
   } else {
-    expect(`L1 it stays ${phase} with ${reason}`, false);
+    expect(`L1 it stays ${phase} with ${reason}`, phase === 'Planned' && intent.settings.dryRun === true);
   }
 }

@@ -1,9 +1,9 @@
 import { second } from '../clock.ts';
-import { type Intent, imageOf, isWindowOpen } from '../world/app.ts';
+import { imageOf, isWindowOpen } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
 import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect, Pass, Write } from './dossier.ts';
-import { entriesOf, isAsked, standingWrite, statesSince, witnesses } from './facts.ts';
+import { entriesOf, isAsked, mayNotWrite, standingWrite, statesSince, witnesses } from './facts.ts';
 import { slackMs } from './failures.ts';
 
 /** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
@@ -39,9 +39,8 @@ function checkPermission({ dossier, pass, write, expect }: Arrival): void {
       app.intents.findLastIndex(({ at }) => at < asked),
     ),
   );
-  const isSuspended = ({ settings, controls }: Intent): boolean => settings.suspend || controls.suspend === 'true';
   const sincePass = app.intents.slice(app.intents.indexOf(pass.intent));
-  expect('S7 a write while suspended', !intents.every(isSuspended));
+  expect('S7 a write while suspended', !intents.every(mayNotWrite));
   expect('S7 a write for a deleted rollout', !sincePass.some(({ isDeleted, at }) => isDeleted && at < asked));
   if (write.isRestore) return;
   expect('S7 a write while all are paused', world.pausedAt === undefined || world.pausedAt > asked);

@@ -149,6 +149,7 @@ export class App {
       ...(Object.keys(gates).length > 0 && { gates }),
       ...(settings.prePull && { prePull: { nodes: 'Running' } }),
       ...(settings.suspend && { suspend: true }),
+      ...(settings.dryRun && { dryRun: true }),
       ...(writer !== 'live' && { git: { repository, ...(writer === 'pullRequest' && { pullRequest: {} }) } }),
     };
   }

@@ -12,7 +12,7 @@ import { shortDigests, splitReference } from '../model/image/reference.ts';
 import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
 import { resolutionOf } from './rules/proposals.ts';
-import type { RolloutState, Write } from './state.ts';
+import { isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 import { statusFrom } from './stored-state.ts';
 
 const mostPods = 30;
@@ -40,6 +40,8 @@ function runningFact(
 ): ConditionFact {
   const type = 'Running';
   if (unread) return { type, holds: undefined, reason: unread.reason, message: `${unread.cause} ${unread.fix}` };
+  const displaced = write && isDisplaced(write) ? problemOfAttempt(write) : undefined;
+  if (displaced) return { type, holds: false, reason: displaced.reason, message: displaced.cause };
   if (!assessment) return { type, holds: undefined, reason: 'NotObserved' };
   if (assessment.state === 'noPods') return { type, holds: true, reason: 'NoPods' };
   if (assessment.state === 'steady') {

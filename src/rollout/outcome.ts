@@ -37,12 +37,14 @@ export function describeState({ phase, cause, attempt, images = [] }: RolloutSta
 function outcomeOf(status: RolloutStatus): Outcome | undefined {
   if (!status.phase || status.phase === 'Progressing') return undefined;
   const { phase, reason = phase, attempt } = status;
+  const isHeldRollback = attempt?.state === 'held' && attempt.rejects !== undefined;
   return {
     id: [attempt?.id, attempt?.startedAt, phase, reason].join(' '),
     phase,
     reason,
     message: describeState(status),
-    isProblem: ['Blocked', 'Failed', 'RolledBack', 'Unconfirmed'].includes(phase),
+    // While a rollback waits, the failed image may still serve.
+    isProblem: ['Blocked', 'Failed', 'RolledBack', 'Unconfirmed'].includes(phase) || isHeldRollback,
     status,
   };
 }

@@ -80,3 +80,10 @@ test('people are told of both attempts, whichever the phase is about', () => {
     ['AwaitingApproval'],
   ]);
 });
+
+test('a rollback that waits for a person names the failure, and is a problem', () => {
+  const state = stateOf('held', 'none');
+  Object.assign(state.write, { restores: problem('CrashLooping'), rejects: ['sha256:bad'] });
+  const [{ message, isProblem }] = outcomesOf(statusFrom(state, [], 0));
+  expect([message, isProblem]).toEqual(['AwaitingMerge. This is a rollback: CrashLooping.', true]);
+});

@@ -1,6 +1,13 @@
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Phase, Stage } from '../model/api/rollout-status.ts';
-import { type Candidate, isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
+import {
+  type Candidate,
+  isDisplaced,
+  isRollbackOrUndo,
+  problemOfAttempt,
+  type RolloutState,
+  type Write,
+} from './state.ts';
 
 export interface PhaseReport {
   phase: Phase;
@@ -52,6 +59,8 @@ export function phaseOfAttempt(attempt: Candidate | Write): Pick<PhaseReport, 'p
   const { phase } = shownAs[state];
   const problem = problemOfAttempt(attempt);
   if (isSuccess(phase) && attempt.restores) return { phase: 'RolledBack', problem };
+  if (problem && state === 'held' && attempt.restores && isRollbackOrUndo(attempt))
+    return { phase, problem: { ...problem, cause: `${problem.cause} This is a rollback: ${attempt.restores.cause}` } };
   return { phase, problem: state === 'saved' ? writing : problem };
 }
 
@@ -59,7 +68,7 @@ export function phaseOfAttempt(attempt: Candidate | Write): Pick<PhaseReport, 'p
 function subjectOf({ write, candidate }: RolloutState): Candidate | Write | undefined {
   if (!write || !candidate) return write ?? candidate;
   if (isDisplaced(write)) return write;
-  if (isSuccess(shownAs[write.progress.state].phase) || candidate.progress.state === 'planned') return candidate;
+  if (isSuccess(shownAs[write.progress.state].phase)) return candidate;
   if (write.progress.state === 'failed') return phaseOfAttempt(candidate).phase === 'Progressing' ? candidate : write;
   return candidate.progress.state === 'saved' || candidate.progress.state === 'unanswered' ? candidate : write;
 }
@@ -73,9 +82,9 @@ export function phaseOf(state: RolloutState): PhaseReport {
   const hidden = subject === write && candidate ? phaseOfAttempt(candidate) : undefined;
   const hold = hidden?.phase === 'Progressing' ? undefined : hidden?.problem;
   if (problem && hold && subject.progress.state === 'restoring') {
-    const cause = `${problem.cause} It is not rolled back yet: ${hold.cause}`;
-    const fix = hidden?.phase === 'Blocked' ? `${hold.fix} Or resume, which gives the rollback up.` : hold.fix;
-    return { phase: 'Failed', problem: { ...problem, cause, fix }, subject, warnings: setAside };
+    const wayOut = hidden?.phase === 'Blocked' ? ' A resume gives the rollback up.' : '';
+    const cause = `${problem.cause} It is not rolled back yet: ${hold.cause}${wayOut}`;
+    return { phase: 'Failed', problem: { ...problem, cause, fix: hold.fix }, subject, warnings: setAside };
   }
   const warnings = hold ? [hold, ...setAside] : setAside;
   const [first, ...others] = setAside;

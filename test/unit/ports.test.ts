@@ -316,10 +316,59 @@ test('a rollback that stays refused gives way to a mended image at a resume', as
     url.endsWith(world.first.split('@')[1]) && response.writeHead(503).end();
   world.deploy(both, crashing);
   const mended = world.pin('three');
-  expect([await world.settle(), world.state.fix]).toEqual(['Failed CrashLooping', expect.stringContaining('resume')]);
+  expect([await world.settle(), world.state.cause]).toEqual(['Failed CrashLooping', expect.stringContaining('resume')]);
   world.request.controls = { resume: '1' };
   await world.settle();
   expect(world.committed).toBe(mended);
+});
+
+test('a rollback whose pull is denied is made once the login works again', async ({ world }) => {
+  await underWay(world);
+  world.registry.fault = ({ url }, response) =>
+    url.endsWith(world.first.split('@')[1]) && response.writeHead(403).end();
+  world.deploy(both, crashing);
+  expect(await world.settle()).toBe('Failed CrashLooping');
+  expect(world.state.cause).toContain('not rolled back yet');
+  world.registry.fault = undefined;
+  world.now += 61_000;
+  await world.settle();
+  expect(world.committed).toBe(world.first);
+});
+
+test('a dry run that is set in mid-rollout hides no crash, and only holds the rollback', async ({ world }) => {
+  await underWay(world);
+  const bad = world.committed;
+  world.spec.dryRun = true;
+  expect(await world.settle()).toBe('Progressing Soaking');
+  world.deploy(both, crashing);
+  expect(await world.settle()).toBe('Failed CrashLooping');
+  expect([world.state.fix, world.committed]).toEqual(['Unset spec.dryRun.', bad]);
+  world.spec.dryRun = undefined;
+  await world.settle();
+  expect(world.committed).toBe(world.first);
+});
+
+test("under another writer's value, Running names that writer and not a chart", async ({ world }) => {
+  await underWay(world);
+  world.committed = `${world.registry.name}:hotfix`;
+  world.sync();
+  await world.settle();
+  expect(world.state.conditions).toContainEqual(
+    expect.objectContaining({ type: 'Running', status: 'False', reason: 'Overridden' }),
+  );
+});
+
+test('the fix for a moved tag under the controller is an edit, as a command would be an override', async ({
+  world,
+}) => {
+  world.request.owner = { kind: 'ImageRollout', name: 'shop' };
+  world.spec.images[0].pin = false;
+  world.committed = `${world.registry.name}:dev`;
+  world.sync();
+  for (const name of both) world.running[name] = pod(name, world.value, { imageID: world.first.replace(':dev', '') });
+  world.pin('two');
+  expect(await world.settle()).toMatch(/TagMoved/);
+  expect(world.state.fix).toContain('set pin: true in ImageRollout shop');
 });
 
 test('the next pull request waits for the verdict on the image that was merged', async ({ world }) => {

@@ -1,7 +1,8 @@
 import { listed, sentence } from '../../base/text.ts';
 import { conditionOf, type Pod, type PodTemplate, type WorkloadObject } from '../api/objects.ts';
+import { splitReference } from '../image/reference.ts';
 import { containerObstacle } from './pod.ts';
-import { hasImagesOf, isOutdated, isReady, nameOf, type Obstacle, slotsOf } from './workload.ts';
+import { hasImageOf, isOutdated, isReady, nameOf, type Obstacle, type Slot, slotsOf, statusOf } from './workload.ts';
 
 export interface ProgressFacts {
   kind: string;
@@ -21,9 +22,18 @@ const names = (pods: Pod[]): string[] => pods.map(({ metadata }) => metadata.nam
 const isBroken = (pod: Pod): boolean =>
   !isReady(pod) && slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
 
+/** A pod that was made from a bare tag may run the very digest that is pinned now. */
+function runsImageOf(pod: Pod, slot: Slot): boolean {
+  const { digest } = splitReference(slot.image);
+  return (
+    hasImageOf(pod, slot) || (digest !== undefined && statusOf(pod, slot)?.imageID?.endsWith(`@${digest}`) === true)
+  );
+}
+
 /** A pod of an older revision may stay, if it has the images and works. */
 function outdatedPods(facts: ProgressFacts): Pod[] {
-  return facts.pods.filter((pod) => isOutdated(pod, facts) && (!hasImagesOf(pod, facts.template) || isBroken(pod)));
+  const runsImages = (pod: Pod): boolean => slotsOf(facts.template.spec).every((slot) => runsImageOf(pod, slot));
+  return facts.pods.filter((pod) => isOutdated(pod, facts) && (!runsImages(pod) || isBroken(pod)));
 }
 
 function rolling(facts: ProgressFacts, detail: string): Obstacle {
@@ -52,10 +62,13 @@ function counted(facts: ProgressFacts, wanted: number, updated: number, availabl
 }
 
 function onDelete(facts: ProgressFacts): Obstacle | undefined {
-  const old = names(outdatedPods(facts));
+  const outdated = outdatedPods(facts);
+  const old = names(outdated);
   if (old.length === 0) return undefined;
+  // Deleting a pod that serves, while another is down, could leave none.
+  const first = names(outdated.filter((pod) => !isReady(pod))).at(-1) ?? old.at(-1);
   const cause = `${title(facts)} updates OnDelete, so the old revision stays in ${listed(old)} until deleted.`;
-  const fix = `Delete them one at a time, starting with: ${kubectl(facts)} delete pod ${old.at(-1)}`;
+  const fix = `Delete them one at a time, starting with: ${kubectl(facts)} delete pod ${first}`;
   return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
 }
 

@@ -1,6 +1,13 @@
+import type { Problem } from '../../base/problem.ts';
 import type { RolloutRequest } from '../ports.ts';
 import type { Hold } from '../state.ts';
 import { waiting } from './hold.ts';
+
+export const dryRunProblem: Problem = {
+  reason: 'Suspended',
+  cause: 'A dry run writes nothing.',
+  fix: 'Unset spec.dryRun.',
+};
 
 /** Unlike the gates, it holds a rollback and an undo too. */
 export function suspendedHold({ spec, controls, namespace, owner }: RolloutRequest): Hold | undefined {

@@ -10,7 +10,7 @@ import type { RolloutRequest } from '../ports.ts';
 import type { RolloutState, Write } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
 
-export const noCommandMends = 'No command mends this. Push a mended image.';
+const noCommandMends = 'No command mends this. Push a mended image.';
 
 /** Their own fix only looks into the pods. A refused pull has one that mends it. */
 const isInsidePods = ({ reason }: StoredProblem): boolean => reason === 'CrashLooping' || reason === 'RolloutStuck';
@@ -35,6 +35,10 @@ export function withRecoveryFix(problem: StoredProblem, state: RolloutState, req
   const versions = versionsToRestore(state);
   if (!versions) return { ...problem, fix: `${noCommandMends} To see why this one fails: ${problem.fix}` };
   return { ...problem, cause: `${problem.cause} To see why: ${problem.fix}`, fix: wayBack(versions, state, request) };
+}
+
+export function withoutWayBack(problem: StoredProblem): StoredProblem {
+  return isInsidePods(problem) ? { ...problem, fix: noCommandMends } : problem;
 }
 
 /** It names no command, as the one that there is would deploy the bad image again. */

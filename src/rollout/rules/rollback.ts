@@ -2,9 +2,10 @@ import { isoTime, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposal } from '../facts.ts';
+import { dryRunProblem } from '../gates/suspension.ts';
 import { withoutCandidate } from '../history.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
-import { noCommandMends, rejectedProblem } from './fixes.ts';
+import { rejectedProblem, withoutWayBack } from './fixes.ts';
 import { isInScope, verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
 
@@ -13,6 +14,9 @@ const nothingEarlier: StoredProblem = {
   cause: 'No earlier image is known to have run in every pod, so there is none to go back to.',
   fix: 'Roll out the wanted image by name.',
 };
+
+/** Refusals that a person can end without touching the rollout. */
+const mendedByOthers = ['TargetPaused', 'PullDenied', 'PullSecretMissing'];
 
 /** Ends the rollback that is owed, or else the undo. */
 function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefined, now: number): RolloutState {
@@ -23,13 +27,12 @@ function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefin
   const { progress } = write;
   if (progress.state === 'restoring') {
     const cause = `${progress.problem.cause} It was not rolled back: ${why.cause}`;
-    const problem = { ...progress.problem, cause, fix: noCommandMends };
+    const problem = withoutWayBack({ ...progress.problem, cause });
     return { ...state, write: { ...write, progress: { state: 'failed', finishedAt: isoTime(now), problem } } };
   }
   const warnings = [...(write.warnings ?? []).slice(-9), { ...why, cause: `It was not undone: ${why.cause}` }];
   // Its fix may have been this very undo.
-  const told =
-    progress.state === 'failed' ? { ...progress, problem: { ...progress.problem, fix: noCommandMends } } : progress;
+  const told = progress.state === 'failed' ? { ...progress, problem: withoutWayBack(progress.problem) } : progress;
   return { ...state, write: { ...write, warnings, progress: told } };
 }
 
@@ -38,7 +41,7 @@ export function giveUpIfFinal(state: RolloutState, now: number): RolloutState {
   const { candidate } = state;
   if (candidate?.progress.state !== 'refused' || !isRollbackOrUndo(candidate)) return state;
   const { problem, stage } = candidate.progress;
-  const mayPass = stage !== 'write' && (isFailedRead(problem) || problem.reason === 'TargetPaused');
+  const mayPass = stage !== 'write' && (isFailedRead(problem) || mendedByOthers.includes(problem.reason));
   return mayPass ? state : giveUp(state, problem, candidate.undo, now);
 }
 
@@ -50,7 +53,7 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   const undo = controls?.undo === state.handled?.undo ? undefined : controls?.undo;
   if (!failure && !undo) return undefined;
   const end = (why: StoredProblem): Action => ({ kind: 'update', state: giveUp(state, why, undo, now) });
-  if (spec.dryRun) return end({ ...nothingEarlier, cause: 'A dry run writes nothing.', fix: 'Unset spec.dryRun.' });
+  if (spec.dryRun && !failure) return end(dryRunProblem);
   if (!undo && spec.verify?.onFailure !== 'RollBack')
     return end({ ...nothingEarlier, cause: 'verify.onFailure is no longer RollBack.' });
   // What refuses it may never pass, so a resume or a change of images ends the wait.

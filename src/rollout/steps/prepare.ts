@@ -8,7 +8,8 @@ import { parseReference, sameRepository, shortDigests, tryParseReference } from 
 import type { Move } from '../../ports/target.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { Prepared, Proposal } from '../facts.ts';
-import { suspendedHold } from '../gates/suspension.ts';
+import { waiting } from '../gates/hold.ts';
+import { dryRunProblem, suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
@@ -65,6 +66,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
     const changing = moves.filter(({ from, to }) => from !== to);
     if (request.observeOnly && changing.length > 0) return { ...found, hold: awaitDeployer(pass, changing) };
+    if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
     const plan = await ports.writer.plan(moves, pass.observation);
     warnings.push(...plan.warnings);
     if (plan.edits.length === 0) return { ...found, plan };

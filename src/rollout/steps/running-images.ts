@@ -10,8 +10,16 @@ import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagn
 import { parseReference } from '../../model/image/reference.ts';
 import { surroundingsOf, whatRuns, withJobFailure } from '../../observe/evidence.ts';
 import type { Observation } from '../../ports/target.ts';
-import type { Pass } from '../ports.ts';
+import type { Pass, RolloutRequest } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
+
+/** Under the controller, a command would count as another writer. */
+function howToPin({ namespace, spec, owner }: RolloutRequest): string {
+  const how = owner
+    ? `set pin: true in ${owner.kind} ${owner.name}.`
+    : `landfall rollout -n ${namespace} ${nameOf(spec.target)}`;
+  return `Pin the digest, so that the pods are replaced: ${how}`;
+}
 
 /** Looks at what every pod runs in each slot that the changes feed. `earlierJobs` are no evidence. */
 export async function findRunningImages(
@@ -57,8 +65,7 @@ export async function findRunningImages(
         sightings.push({ pod, around, ...running });
       }
       for (const pod of workload.terminating) await aroundOf(pod);
-      const remedy = `Pin the digest, so that the pods are replaced: landfall rollout -n ${request.namespace} ${nameOf(request.spec.target)}`;
-      result.containers.push({ change, workload, slot, sightings, digest, remedy });
+      result.containers.push({ change, workload, slot, sightings, digest, remedy: howToPin(request) });
     }
   }
   return result;
