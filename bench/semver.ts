@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { registryCommand } from '../sandbox/cluster/registries.ts';
 import { freePort, listenOnLoopback, until } from '../sandbox/exec.ts';
 import { pushImage } from '../sandbox/images/push.ts';
+import { ensureTools } from '../sandbox/tools/install.ts';
 import { HttpClient } from '../src/clients/http/client.ts';
 import { lookupFor } from '../src/clients/lookups.ts';
 import { chooseTag } from '../src/clients/registry/choose.ts';
@@ -78,6 +79,7 @@ async function compare(work: string, registry: string, newest: string): Promise<
 
 /** Choosing a version among 50,000 tags, beside fetching their pages alone, both in this process. */
 export async function run(scale = 1): Promise<void> {
+  await ensureTools(['docker-registry'], console.error);
   const { tags, newest } = tagsOf(5000 * scale);
   const [folder, host] = [mkdtempSync(join(tmpdir(), 'landfall-bench-')), `127.0.0.1:${await freePort()}`];
   const [program = '', ...args] = registryCommand(folder, 'registry', host);

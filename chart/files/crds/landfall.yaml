@@ -1586,6 +1586,7 @@ items:
                         - type
                       description: Ready, Reconciling, Stalled, Running and Resolved.
                   description: What runs, or why not.
+                  x-kubernetes-map-type: atomic
   - apiVersion: apiextensions.k8s.io/v1
     kind: CustomResourceDefinition
     metadata:

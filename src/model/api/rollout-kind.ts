@@ -9,7 +9,8 @@ export const imageRolloutKind: KindDefinition = {
   namespaced: true,
   description: 'Keeps a target on the wanted images, and proves that its pods run them.',
   spec: rolloutSpecSchema.describe('Which images should run where.'),
-  status: rolloutStatusSchema.describe('What runs, or why not.'),
+  // It has one writer. Tracking an owner for each of its fields would cost the API server a third of each save.
+  status: rolloutStatusSchema.describe('What runs, or why not.').meta({ 'x-kubernetes-map-type': 'atomic' }),
   columns: [
     { name: 'Kind', jsonPath: '.spec.target.kind', priority: 1 },
     { name: 'Target', jsonPath: '.spec.target.name' },
