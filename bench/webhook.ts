@@ -51,7 +51,7 @@ async function measure(rig: Rig, repository: string, watch: Pick<Informer<KubeOb
     await until('old pods to go', async () => (await api.list(pods)).items.length <= 4);
     const pushed = await pushImage(name, { version: `${++builds}` });
     // Out of step with the kubelet, and past the rest that follows the look at this push.
-    await sleep(2200 + Math.random() * 1000);
+    await sleep(3200 + Math.random() * 1000);
     return pushed;
   };
   for (const name of ['pushed', 'floor']) {

@@ -5,7 +5,7 @@ import type { Attempt, RolloutStatus } from '../model/api/rollout-status.ts';
 import { attemptsOfFirstRelease } from './first-release.ts';
 import { isSameAttempt, withRecord } from './history.ts';
 import { phaseOf, shownAs, stageOf } from './phase.ts';
-import { type Candidate, isFinalState, isSavedState, type RolloutState, type Write } from './state.ts';
+import { type Candidate, isFinalState, isSavedState, type RolloutState, savedCandidate, type Write } from './state.ts';
 
 const ifAny = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
@@ -80,7 +80,8 @@ export function statusFrom(state: RolloutState, noticed: readonly StoredProblem[
     write: write && subject !== write ? storedAttempt(write) : undefined,
     candidate: candidate && subject !== candidate ? storedAttempt(candidate) : undefined,
     setAside: ifAny(state.setAside),
-    applied: write?.landedAt ? { key: write.key, changes: write.changes ?? [] } : undefined,
+    // The first release would take a saved write that has arrived for another writer's value.
+    applied: write?.landedAt && !savedCandidate(state) ? { key: write.key, changes: write.changes ?? [] } : undefined,
     handled: state.handled,
     history: ifAny(history.filter((record) => !isSameAttempt(record, subject))),
   };

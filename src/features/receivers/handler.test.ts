@@ -165,5 +165,5 @@ test('a burst causes one look at once and one after it, and the parts of an inde
   vi.advanceTimersByTime(300);
   push('index', true);
   vi.advanceTimersByTime(60_000);
-  expect(looks).toEqual(['busy at 0', 'index at 300', 'busy at 1000', 'signed at 1000']);
+  expect(looks).toEqual(['busy at 0', 'index at 300', 'busy at 1000', 'signed at 1000', 'index at 1300']);
 });

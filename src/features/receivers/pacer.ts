@@ -11,7 +11,7 @@ interface RepositoryPace {
 /** How long an untagged push waits for the tagged one that usually follows it. */
 const tagPatienceMs = second;
 
-/** Looks at a repository at the first push, and once more for all that come in the rest that follows. */
+/** Looks at a repository at the first push, and once more after a rest, for it and for all that came meanwhile. */
 export class Pacer {
   readonly #turns = new Map<string, RepositoryPace>();
 
@@ -22,7 +22,8 @@ export class Pacer {
 
   request(repository: Repository, { isTagged }: { isTagged: boolean }): void {
     const turn = this.#turns.get(repositoryName(repository));
-    if (isTagged && !turn?.isResting) this.#lookNow(repository);
+    // Distribution announces a manifest before it sets the tag, so the first look can come too early.
+    if (isTagged && !turn?.isResting) this.#lookNow(repository, { isWanted: true });
     else if (turn) turn.isWanted = true;
     else this.#wait(repository, tagPatienceMs, { isResting: false, isWanted: true });
   }
@@ -32,8 +33,8 @@ export class Pacer {
     this.#turns.clear();
   }
 
-  #lookNow(repository: Repository): void {
-    this.#wait(repository, this.restMs, { isResting: true, isWanted: false });
+  #lookNow(repository: Repository, { isWanted } = { isWanted: false }): void {
+    this.#wait(repository, this.restMs, { isResting: true, isWanted });
     this.look(repository);
   }
 
