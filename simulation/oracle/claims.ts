@@ -40,7 +40,7 @@ function checkSuccess(claim: Claim): void {
   if (status.observedGeneration === pass.rollout.metadata.generation || world.setup.driver === 'command')
     expect(
       'S1 success that leaves out an image of the spec',
-      entriesOf(pass.intent.settings).every((name) => subject.has(name)),
+      entriesOf(pass.intent.settings).every((name) => subject.has(name) && pass.intent.settings[name] !== 'absent'),
     );
   if (!isNews(claim) && status.summary?.image === dossier.status.summary?.image) return;
   const again = dossier.claimed.has(outcomeKey(status)) && isNews(claim) ? ' again' : '';

@@ -55,11 +55,16 @@ export const states = (images: Images, subject: Subject): boolean =>
 export const jobsFor = ({ jobs }: Snapshot, subject: Subject): JobFacts[] =>
   jobs.filter(({ pod }) => states(pod.revision.images, subject));
 
+const hasImagesOf = ({ revision }: Snapshot, { pod }: JobFacts): boolean =>
+  JSON.stringify(pod.revision.images) === JSON.stringify(revision.images);
+
 /** Every pod that serves is Ready and runs the subject. Of a CronJob: the last Job to end with it succeeded. */
 export function runs({ setup }: App, snapshot: Snapshot, subject: Subject): boolean {
   if (setup.kind === 'CronJob') {
-    const ended = jobsFor(snapshot, subject).findLast(({ state }) => state !== 'running');
-    return ended?.state === 'succeeded' && podRuns(ended.pod, subject);
+    const ended = jobsFor(snapshot, subject).filter(({ state }) => state !== 'running');
+    // A later Job may have failed by another image, which the spec no longer has.
+    const last = [ended.at(-1), ended.findLast((job) => hasImagesOf(snapshot, job))];
+    return last.some((job) => job?.state === 'succeeded' && podRuns(job.pod, subject));
   }
   const { pods } = snapshot;
   return pods.length > 0 && pods.every((pod) => pod.readySince !== undefined && podRuns(pod, subject));
@@ -79,11 +84,10 @@ export function isWell(app: App, snapshot: Snapshot, subject: Subject): boolean 
 }
 
 /** The pods of the present revision. Of a CronJob: those of Jobs with its present images that had not ended by then. */
-export function witnesses({ setup }: App, { pods, jobs, revision }: Snapshot, since: number): PodFacts[] {
+export function witnesses({ setup }: App, snapshot: Snapshot, since: number): PodFacts[] {
+  const { pods, jobs, revision } = snapshot;
   if (setup.kind !== 'CronJob') return pods.filter((pod) => pod.revision === revision);
-  const isCurrent = ({ pod }: JobFacts): boolean =>
-    JSON.stringify(pod.revision.images) === JSON.stringify(revision.images);
-  return jobs.filter((job) => isCurrent(job) && (job.endedAt ?? since) >= since).map(({ pod }) => pod);
+  return jobs.filter((job) => hasImagesOf(snapshot, job) && (job.endedAt ?? since) >= since).map(({ pod }) => pod);
 }
 
 /** Landfall's last write, if it still stands where it was made and the spec still covers it. */

@@ -5,6 +5,7 @@ import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
 import type { Dossier, Write } from './dossier.ts';
 import { isWell, jobsFor, runs, standingWrite, states, statesSince, subjectOf, witnesses } from './facts.ts';
+import { checkRollbackMade } from './liveness.ts';
 
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
@@ -84,4 +85,5 @@ export function checkFailure(given: Claim): void {
     return;
   write.isOwedRollback =
     crashing.length > 0 && crashing.every((name) => name in write.images) && hasWayBack(dossier, write);
+  if (status.attempt?.finishedAt) checkRollbackMade(dossier, expect);
 }

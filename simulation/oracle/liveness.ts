@@ -80,7 +80,7 @@ function isDowngrade({ app }: Dossier, { path, number }: Build): boolean {
   return app.intent.settings[name] === 'semver' && running.some((version) => version > number);
 }
 
-function checkRollbackMade(dossier: Dossier, expect: Expect): void {
+export function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const { app, world, hinderedAt } = dossier;
   const { settings } = app.intent;
   const write = standingWrite(dossier, settings);
