@@ -64,7 +64,7 @@ async function hunt(flags: Flags): Promise<boolean> {
     ...violationLines(tally),
     `${tally.failed} of ${tally.histories} histories had a violation (${cost}).`,
   ]);
-  for (const [kind, { seed }] of flags.shrink ? Object.entries(tally.violations) : [])
+  for (const [kind, [seed = 0]] of flags.shrink ? Object.entries(tally.violations) : [])
     print(['', `Seed ${seed}: ${kind}`, ...(await storyLines(await shrink(generate(seed), kind), kind, flags))]);
   if (tally.failed > 0 && !flags.shrink) print(['To see one: npm run simulate -- --seed SEED --kind WORDS']);
   return tally.failed === 0;

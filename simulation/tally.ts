@@ -6,16 +6,15 @@ import { run } from './run.ts';
 export interface Tally {
   histories: number;
   failed: number;
-  /** By kind: how many histories showed it, and the lowest seed of those. */
-  violations: Record<string, { count: number; seed: number }>;
+  /** By kind: the seeds that showed it, lowest first. */
+  violations: Record<string, number[]>;
   coverage: Coverage;
 }
 
 export const emptyTally = (): Tally => ({ histories: 0, failed: 0, violations: {}, coverage: {} });
 
-function addViolation({ violations }: Tally, kind: string, count: number, seed: number): void {
-  const known = violations[kind] ?? { count: 0, seed };
-  violations[kind] = { count: known.count + count, seed: Math.min(known.seed, seed) };
+function addViolation({ violations }: Tally, kind: string, seeds: number[]): void {
+  violations[kind] = [...(violations[kind] ?? []), ...seeds].sort((a, b) => a - b);
 }
 
 export async function runSeeds(first: number, count: number): Promise<Tally> {
@@ -26,7 +25,7 @@ export async function runSeeds(first: number, count: number): Promise<Tally> {
     });
     tally.histories++;
     tally.failed += Number(violations.size > 0);
-    for (const kind of violations) addViolation(tally, kind, 1, seed);
+    for (const kind of violations) addViolation(tally, kind, [seed]);
   }
   return tally;
 }
@@ -34,7 +33,7 @@ export async function runSeeds(first: number, count: number): Promise<Tally> {
 export function addTally(sum: Tally, part: Tally): void {
   sum.histories += part.histories;
   sum.failed += part.failed;
-  for (const [kind, { count, seed }] of Object.entries(part.violations)) addViolation(sum, kind, count, seed);
+  for (const [kind, seeds] of Object.entries(part.violations)) addViolation(sum, kind, seeds);
   for (const [group, counts] of Object.entries(part.coverage)) {
     sum.coverage[group] ??= {};
     for (const [name, count] of Object.entries(counts))
@@ -55,6 +54,8 @@ export function coverageLines({ coverage }: Tally): string[] {
 }
 
 export function violationLines({ violations }: Tally): string[] {
-  const rows = sorted(violations).map(([kind, { count, seed }]) => `${column(count)} ${column(seed)}  ${kind}`);
-  return rows.length > 0 ? [`${column('histories')} ${column('first seed')}  violation`, ...rows, ''] : [];
+  const rows = sorted(violations).map(
+    ([kind, seeds]) => `${column(seeds.length)}  ${kind}: ${seeds.slice(0, 5).join(', ')}`,
+  );
+  return rows.length > 0 ? [`${column('histories')}  violation: first seeds`, ...rows, ''] : [];
 }
