@@ -106,11 +106,10 @@ export function checkAtRest(dossier: Dossier, expect: Expect): void {
     expect(`L1 it stays ${phase} with ${reason}, which is over`, isBorneOut(dossier, meant));
   } else if (phase === 'Verified' || phase === 'NoPods') {
     const subject = subjectOf(status);
-    const isCurrent = meant.every(
-      (build) => !build || subject.get(build.path.slice(-1)) === build.digest || isDowngrade(dossier, build),
-    );
+    const isResolved = meant.every((build) => build && !isDowngrade(dossier, build));
+    const isCurrent = meant.every((build) => !build || subject.get(build.path.slice(-1)) === build.digest);
     // While one image cannot be resolved, the others are held with it.
-    if (!meant.includes(undefined)) expect('S1 success stays, though another image is asked for', isCurrent);
+    if (isResolved) expect('S1 success stays, though another image is asked for', isCurrent);
     expect('S1 success stays, though the target has another image', states(app.workload.revision.images, subject));
   } else if (phase === 'Failed' || phase === 'RolledBack') {
     expect('L1 a newer image is never written', !isNewsDue(dossier, meant));

@@ -201,8 +201,7 @@ export class Oracle implements Witness {
           attempt?.writing &&
           attempt.changes?.some(({ source, digest = '?' }) => source === container && image.endsWith(digest)),
       );
-      if (image.endsWith(digest ?? '') || looksWritten || (looksUnwritten && !overridden.has(container)))
-        overridden.delete(container);
+      if (image.endsWith(digest ?? '') || looksWritten || looksUnwritten) overridden.delete(container);
       else overridden.add(container);
     }
   }
