@@ -85,8 +85,9 @@ export function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const { settings } = app.intent;
   const write = standingWrite(dossier, settings);
   if (!write || mayNotWrite(app.intent) || hinderedAt >= write.at) return;
-  const isServed = Object.keys(write.images).every(
-    (name) => !world.registry.resolve(write.before[name] ?? '')?.deletedAt,
+  // A write answers for the unproved ones before it, and they go back together.
+  const isServed = [write, ...dossier.writes.filter(({ isProved }) => !isProved)].every(({ images, before }) =>
+    Object.keys(images).every((name) => !world.registry.resolve(before[name] ?? '')?.deletedAt),
   );
   const crashes = Object.values(write.images).some((image) => world.registry.resolve(image)?.behaviour === 'crash');
   if (isServed && crashes && app.workload.replicas > 0)
