@@ -116,7 +116,9 @@ export class Oracle implements Witness {
     }
     dossier.claimed.add(outcomeKey(status));
     if (status.phase !== dossier.status.phase) dossier.phaseAt = now;
-    Object.assign(dossier, { status, statusAt: now, statusIntent: pass.intent });
+    // A pass that could not look has not acted on what was asked.
+    const hasLooked = !status.conditions?.some(({ type, status }) => type === 'Resolved' && status === 'False');
+    Object.assign(dossier, { status, statusAt: now }, hasLooked && { statusIntent: pass.intent });
   }
 
   writes(app: App, images: Images): void {

@@ -3,7 +3,7 @@ import { imageOf, isWindowOpen } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
 import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect, Pass, Write } from './dossier.ts';
-import { entriesOf, isAsked, mayNotWrite, standingWrite, statesSince, witnesses } from './facts.ts';
+import { entriesOf, isAsked, mayNotWrite, runs, standingWrite, statesSince, witnesses } from './facts.ts';
 import { slackMs } from './failures.ts';
 
 /** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
@@ -122,7 +122,11 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
     const digest = dossier.digestOf(image) ?? '';
     const wasPinOnly = !failed.before[container]?.includes('@') || failed.before[container]?.endsWith(digest);
     const wasRestored = writes.some(({ isRestore, images }) => isRestore && images[container] === image);
-    return !(container in write.images) && !wasPinOnly && !wasRestored && !dossier.proved.has(digest);
+    const subject = new Map([[imageOf(container) ?? '', digest]]);
+    const ranAtFirst = statesSince(app, writes[0]?.at ?? 0)
+      .slice(0, 1)
+      .some((state) => runs(app, state, subject));
+    return !(container in write.images || wasPinOnly || wasRestored || ranAtFirst || dossier.proved.has(digest));
   };
   expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));
 }

@@ -1,6 +1,7 @@
 import { sameJson } from '../base/json.ts';
 import type { Problem, Reason, Refusal } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
+import type { EditSummary } from '../model/api/rollout-status.ts';
 import type { Assessment, RunningImages } from '../model/diagnose/rollout.ts';
 import type { Move, Observation } from '../ports/target.ts';
 import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
@@ -55,6 +56,8 @@ export interface Facts {
   resolved?: Map<string, Pick<DesiredImage, 'version' | 'unresolved'> | Refusal>;
   /** The receipt that the saved candidate's write would have given, if it was made. */
   wasMade?: Receipt | false | Refusal;
+  /** What sending it again would change. */
+  editsLeft?: EditSummary[];
   /** Both are about the state's write. */
   delivery?: Delivery;
   pods?: PodFacts | Refusal;

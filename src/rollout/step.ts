@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Refusal } from '../base/problem.ts';
 import type { Poll } from '../clients/registry/lookup.ts';
 import { isTrue } from '../model/api/objects.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
@@ -8,7 +9,7 @@ import { nextMove } from './next-move.ts';
 import { PassInProgress } from './pass.ts';
 import type { Ports, RolloutRequest } from './ports.ts';
 import { inspectPods, observeTarget } from './steps/observe.ts';
-import { prepare, wasMade } from './steps/prepare.ts';
+import { checkSaved, prepare } from './steps/prepare.ts';
 import { resolveImages } from './steps/resolve.ts';
 import { track } from './steps/track.ts';
 import { followWrite, saveAndWrite } from './steps/write.ts';
@@ -39,8 +40,10 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
       return { tracked: await pass.orRefusal(track(pass)) };
     case 'resolve':
       return { resolved: await resolveImages(pass, action.images) };
-    case 'checkSaved':
-      return { wasMade: await pass.orRefusal(wasMade(pass, action.proposal, pass.state.candidate?.changes)) };
+    case 'checkSaved': {
+      const found = await pass.orRefusal(checkSaved(pass, action.proposal, pass.state.candidate?.changes));
+      return found instanceof Refusal ? { wasMade: found } : found;
+    }
     case 'follow':
       return { delivery: await followWrite(pass, action.write) };
     case 'inspectPods':

@@ -16,8 +16,9 @@ function earlierVersion({ written, lastVerified, previous, rejected }: ImageStat
 }
 
 /** Whether what is written was seen to run in every pod, be it before the first write, which only pinned it. */
-function isProven({ written, lastVerified, previous }: ImageStatus): boolean {
-  return written?.digest === (lastVerified ?? previous)?.digest;
+function isProven({ written, lastVerified, previous, rejected }: ImageStatus): boolean {
+  const isUndone = rejected?.includes(lastVerified?.digest ?? '');
+  return written?.digest === (isUndone ? previous : (lastVerified ?? previous))?.digest;
 }
 
 export const isMove = ({ from, to }: Change): boolean => from !== to;

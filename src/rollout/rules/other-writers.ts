@@ -35,6 +35,14 @@ export function isInScope({ scope, key }: Candidate | Write, { target, request }
   return request.refusal !== undefined || (scope ? scope === target.scope : key === target.key);
 }
 
+const tryAgain = ({ owner, namespace }: RolloutRequest): string =>
+  owner ? `landfall resume -n ${namespace} ${owner.name}` : 'run the command again.';
+
+function overridden(what: string, request: RolloutRequest): Problem {
+  const fix = `When it may be replaced: ${tryAgain(request)}`;
+  return { reason: 'Overridden', cause: `${what} Landfall leaves it alone.`, fix };
+}
+
 /** Another writer's value in a place that held ours. A place that is gone is no drift, and nor is an `expected` value. */
 export function findDrift(
   changes: readonly Change[],
@@ -49,15 +57,14 @@ export function findDrift(
     const who = source.writtenBy ?? 'Another writer';
     const place = `${source.id} of ${nameOf(request.spec.target)}`;
     const [theirs, ours] = [shortDigests(source.image), shortDigests(change.to)];
-    const again = request.owner
-      ? `landfall resume -n ${request.namespace} ${request.owner.name}`
-      : 'run the command again.';
-    if (!sameImage(source.image, change.from)) {
-      const cause = `${who} set ${place} to ${theirs}, in place of ${ours}. Landfall leaves it alone.`;
-      return { reason: 'Overridden', cause, fix: `When it may be replaced: ${again}` };
-    }
+    if (!sameImage(source.image, change.from))
+      return overridden(`${who} set ${place} to ${theirs}, in place of ${ours}.`, request);
     const cause = `${who} put ${place} back to ${theirs} after Landfall wrote ${ours}.`;
-    return { reason: 'WriteReverted', cause, fix: `Stop that writer, or write to its source. Then: ${again}` };
+    return {
+      reason: 'WriteReverted',
+      cause,
+      fix: `Stop that writer, or write to its source. Then: ${tryAgain(request)}`,
+    };
   }
   return undefined;
 }
@@ -132,14 +139,22 @@ export const keepOtherWritersValue: Rule = (state, facts) => {
   return action && !facts.target.isFresh ? lookAfresh : action;
 };
 
+/** A commit that got no answer may have been made, and then replaced by one that has not reached the target yet. */
+function driftInGit({ write }: RolloutState, saved: Candidate, facts: ObservedFacts): Problem | undefined {
+  const { request, target, editsLeft = [] } = facts;
+  if (!target.isWrittenIndirectly || request.spec.git?.pullRequest) return undefined;
+  const changed = editsLeft.find(({ where, from }) => {
+    const [meant, earlier] = [saved, write].map((attempt) => attempt?.edits?.find((edit) => edit.where === where));
+    return meant && from !== undefined && from !== meant.from && from !== earlier?.to;
+  });
+  return changed && overridden(`Another writer set ${changed.where} to ${shortDigests(changed.from ?? '')}.`, request);
+}
+
 /** While a write has no answer, a place may still hold what it did, or the write before it, which may come late. */
-export function driftUnderSaved(
-  { write }: RolloutState,
-  { changes = [] }: Candidate,
-  facts: ObservedFacts,
-): Problem | undefined {
-  const before = changes.map(({ source, from }) => ({ source, to: from }));
-  return findDrift(changes, facts.target.sources, facts.request, [...before, ...(write?.changes ?? [])]);
+export function driftUnderSaved(state: RolloutState, saved: Candidate, facts: ObservedFacts): Problem | undefined {
+  const { changes = [] } = saved;
+  const expected = [...changes.map(({ source, from }) => ({ source, to: from })), ...(state.write?.changes ?? [])];
+  return findDrift(changes, facts.target.sources, facts.request, expected) ?? driftInGit(state, saved, facts);
 }
 
 /** Whether a plan would replace a value that the write did not leave there. Only then is Git worth asking. */

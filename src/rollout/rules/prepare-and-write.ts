@@ -14,6 +14,7 @@ import {
   type Rule,
 } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
+import { phaseOf } from '../phase.ts';
 import type { TrackedImage } from '../ports.ts';
 import {
   type Hold,
@@ -56,7 +57,12 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
   const { write } = state;
   if (prepared.proposal.id === write?.id) return withoutCandidate(state, now);
   if (isRetryAhead(state, prepared.proposal.id, now)) return state;
-  if ('hold' in prepared) return withHold(state, prepared, prepared.hold, now);
+  if ('hold' in prepared) {
+    const held = withHold(state, prepared, prepared.hold, now);
+    // A rollback that is held shows its failure, which may be from before a restart.
+    const turnsFailed = phaseOf(state).phase === 'Progressing' && phaseOf(held).phase === 'Failed';
+    return (turnsFailed && confirmFailure(state, facts)) || held;
+  }
   const { edits } = prepared.plan;
   const planned = withCandidate(state, prepared, { state: 'planned' }, now);
   if (request.spec.dryRun) return { ...planned, candidate: { ...planned.candidate, edits } };

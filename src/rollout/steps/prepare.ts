@@ -6,8 +6,7 @@ import type { Change, Stage } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
-import type { Receipt } from '../../ports/writer.ts';
-import type { Prepared, Proposal } from '../facts.ts';
+import type { Facts, Prepared, Proposal } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
 import { dryRunProblem, suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -112,16 +111,16 @@ export async function prepare(pass: PassInProgress, proposal: Proposal): Promise
 }
 
 /** A write that was made leaves nothing to edit, or an open pull request. */
-export async function wasMade(
+export async function checkSaved(
   { ports, observation }: Pass,
   { images }: Proposal,
   saved: readonly Change[] = [],
-): Promise<Receipt | false> {
+): Promise<Pick<Facts, 'wasMade' | 'editsLeft'>> {
   // A place that was adopted as it stood was not to change.
   const moves = movesFor(images).map((move) => ({
     ...move,
     to: saved.find(({ source }) => source === move.source.id)?.to ?? move.to,
   }));
   const { edits, proposed } = await ports.writer.plan(moves, observation);
-  return edits.length === 0 ? { immediate: false } : (proposed ?? false);
+  return { wasMade: edits.length === 0 ? { immediate: false } : (proposed ?? false), editsLeft: edits };
 }
