@@ -8,8 +8,11 @@ import { entriesOf, mayNotWrite, standingWrite, states, subjectOf } from './fact
 function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   const { app, world, status } = dossier;
   const { settings, controls } = app.intent;
-  // A gate may hold an older build than the newest, for as long as it is not withdrawn.
-  const held = settings.minAge ? entriesOf(settings).flatMap((name) => app.repository(name).builds) : meant;
+  // A gate may hold an older build than the newest, for as long as it is not withdrawn, or its write has no answer.
+  const held =
+    settings.minAge || status.attempt?.writing
+      ? entriesOf(settings).flatMap((name) => app.repository(name).builds)
+      : meant;
   const { pods, revision } = app.workload.latest;
   const isUnserved = meant.includes(undefined) || held.some((build) => build?.deletedAt);
   const truths: Record<string, () => boolean | undefined> = {

@@ -127,7 +127,7 @@ export class Oracle implements Witness {
     const write = checkWrite(dossier, pass, images, this.#expect);
     this.journal.count('writes', `${app.setup.writer}${write.isRestore ? ', going back' : ''}`);
     if (pass.rollout.metadata.uid !== app.rollout?.metadata.uid || Object.keys(write.images).length === 0) return;
-    dossier.writes.push(write);
+    dossier.writes.push({ ...write, wasReleased: Number(pass.rollout.metadata.resourceVersion) < dossier.licence });
     for (const [container, image] of Object.entries(images))
       this.#noteOwn(dossier, pass, container, dossier.digestOf(image));
   }
@@ -191,7 +191,11 @@ export class Oracle implements Witness {
 
   #noteOverrides(dossier: Dossier): void {
     const { app, own, overridden, lastWrite, status } = dossier;
-    if (lastWrite && !standingWrite(dossier, app.intent.settings)) lastWrite.wasDisplaced = true;
+    // A commit that has not reached the target stands or falls as a whole.
+    const isOnItsWay = Object.entries(lastWrite?.images ?? {}).some(
+      ([container, image]) => app.workload.revision.images[container] !== image,
+    );
+    if (lastWrite && (isOnItsWay || !standingWrite(dossier, app.intent.settings))) lastWrite.wasDisplaced = true;
     // Until Landfall has recorded that its write landed, a revert of it looks like a write that was never made.
     const isUnrecorded = status.attempt?.writing || this.world.setup.driver === 'command';
     for (const [container, digest] of own) {

@@ -61,13 +61,14 @@ export function restoringProposal(
   culprit?: string,
 ): Proposal | undefined {
   const earlier = versionsToRestore(state);
-  if (!earlier || !state.write) return undefined;
+  // Taking back the other images would not help the one that failed.
+  if (!earlier || !state.write || (culprit !== undefined && !earlier.has(culprit))) return undefined;
   const images = imagesOf(state.write, facts).map((one) => ({
     ...one,
     version: earlier.get(one.spec.name) ?? one.version,
   }));
   if (!images.some(({ spec }) => earlier.has(spec.name))) return undefined;
-  const blamed = culprit !== undefined && earlier.has(culprit) ? [culprit] : [...earlier.keys()];
+  const blamed = culprit === undefined ? [...earlier.keys()] : [culprit];
   const rejects = blamed.flatMap((name) => imageStatus(state, name)?.written?.digest ?? []);
   return { ...proposalOf(facts.target, images, restores), rejects };
 }

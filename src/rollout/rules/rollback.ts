@@ -64,7 +64,8 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
     'The last rollout was undone on request, and its image is not written again.',
     request,
   );
-  const proposal = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
+  const toRestore = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
+  const proposal = toRestore ?? (undo ? restoringProposal(state, facts, undone) : undefined);
   return proposal ? { ...proposal, undo } : end(nothingEarlier);
 }
 
