@@ -141,6 +141,8 @@ function isUndisturbed({ dossier, pass }: Claim): boolean {
   );
   // A candidate behind a failed write is an edit or an image that has yet to be acted on.
   const isActedOn = pass.intent === statusIntent && !status.candidate;
+  // Without the right to read nodes, a build for another platform is not passed over.
+  if (dossier.world.troubles.hadSince('refuse nodes 403', phaseAt)) return false;
   return isActedOn && isHandled && isKnown && isStill && states(app.source, subjectOf(status));
 }
 
