@@ -119,6 +119,9 @@ export function checkAtRest(dossier: Dossier, expect: Expect): void {
     expect('L1 a newer image is never written', !isNewsDue(dossier, meant));
     if (reason === 'WriteReverted') expect('L1 it stays Failed with WriteReverted, which is over', isForeign(dossier));
     checkRollbackMade(dossier, expect);
+  } else if (phase === 'Unconfirmed' && reason === 'DigestUnknown') {
+    const isGone = status.attempt?.images?.some(({ image }) => dossier.world.registry.resolve(image)?.deletedAt);
+    expect('L1 it stays Unconfirmed, though the registry has the image', isGone === true);
   } else {
     expect(`L1 it stays ${phase} with ${reason}`, phase === 'Planned' && intent.settings.dryRun === true);
   }

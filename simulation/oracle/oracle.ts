@@ -207,6 +207,7 @@ export class Oracle implements Witness {
           attempt?.writing &&
           attempt.changes?.some(({ source, digest = '?' }) => source === container && image.endsWith(digest)),
       );
+      if (looksWritten) own.set(container, dossier.digestOf(image));
       if (image.endsWith(digest ?? '') || looksWritten || looksUnwritten) overridden.delete(container);
       else overridden.add(container);
     }

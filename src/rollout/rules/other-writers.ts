@@ -100,7 +100,7 @@ export function driftFrom(state: RolloutState, write: Write, { target, request }
 }
 
 export function hasArrived({ changes = [] }: Candidate, sources: readonly Source[]): boolean {
-  return changes.some(isMove) && changes.every((change) => holds(sources, change));
+  return changes.some(isMove) && changes.filter(isMove).every((change) => holds(sources, change));
 }
 
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */

@@ -9,6 +9,7 @@ import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import {
   type Candidate,
   type Hold,
+  isRollbackOrUndo,
   isUnderVerification,
   type RolloutState,
   type SetAside,
@@ -135,7 +136,9 @@ export function wantedProposal(
     const { wanted, rejected } = imageStatus(state, name) ?? {};
     const isStillRejected = !held && write?.restores && rejected?.includes(wanted?.digest ?? '');
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
-    const isAsAsked = held !== undefined || (kept.length > 0 && write?.key === target.key);
+    // A rollback takes on the present spec without asking the registry what that means.
+    const wasResolved = write?.key === target.key && (!isRollbackOrUndo(write) || isFailedRead(answer.problem));
+    const isAsAsked = held !== undefined || (kept.length > 0 && wasResolved);
     if (earlier && isFailedRead(answer.problem)) setAside.push(earlier);
     else if (earlier || !isAsAsked) setAside.push({ name, ...answer.problem });
     return isStillRejected && wanted ? kept.map((one) => ({ ...one, version: wanted })) : kept;

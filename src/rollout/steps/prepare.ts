@@ -69,7 +69,11 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const plan = await ports.writer.plan(moves, pass.observation);
     warnings.push(...plan.warnings);
     if (plan.edits.length === 0) return { ...found, plan };
-    let hold = suspendedHold(request) ?? (await preflight(pass, proposal.images, changing, warnings));
+    // What the target holds now may be replaced by a commit that is on its way, and then be pulled again.
+    const isReplaced = ({ source, version }: Move): boolean =>
+      pass.state.write?.changes?.some((made) => made.source === source.id && made.digest !== version.digest) === true;
+    const toPull = moves.filter((move) => changing.includes(move) || isReplaced(move));
+    let hold = suspendedHold(request) ?? (await preflight(pass, proposal.images, toPull, warnings));
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
     if (!isRollbackOrUndo(proposal)) {
