@@ -78,7 +78,9 @@ export function checkFailure(given: Claim): void {
     if (write && !app.git) expect('S6 WriteReverted, while the write stands', seen.some(isChanged));
     return;
   }
-  const crashing = seen.flatMap((state) => witnesses(app, state, write?.at ?? 0)).flatMap(crashingIn);
+  // A rollback that is held names the failure that called for it, while the pods may fail otherwise by now.
+  const evidence = status.attempt?.failure && write ? statesSince(app, write.at) : seen;
+  const crashing = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0)).flatMap(crashingIn);
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);
   if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack || status.reason !== 'CrashLooping')

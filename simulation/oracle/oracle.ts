@@ -207,7 +207,10 @@ export class Oracle implements Witness {
           attempt?.writing &&
           attempt.changes?.some(({ source, digest = '?' }) => source === container && image.endsWith(digest)),
       );
-      if (looksWritten) own.set(container, dossier.digestOf(image));
+      const isWhole = status.attempt?.changes?.every(({ source, digest = '?' }) =>
+        app.source[source]?.endsWith(digest),
+      );
+      if (looksWritten && isWhole) own.set(container, dossier.digestOf(image));
       if (image.endsWith(digest ?? '') || looksWritten || looksUnwritten) overridden.delete(container);
       else overridden.add(container);
     }
