@@ -41,6 +41,8 @@ export class Dossier {
   /** When that status was stored, and what was asked then. */
   statusAt = 0;
   statusIntent: Intent | undefined;
+  /** When the last pass ended, if it worked from an older status and stored none. */
+  outdatedPassAt: number | undefined;
   /** Since when the phase has been what it is. */
   phaseAt = 0;
   readonly writes: Write[] = [];

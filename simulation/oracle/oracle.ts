@@ -1,3 +1,4 @@
+import { sameJson } from '../../src/base/json.ts';
 import { Refusal } from '../../src/base/problem.ts';
 import type { ImageRollout } from '../../src/model/api/rollout.ts';
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
@@ -19,9 +20,13 @@ import { checkWrite } from './writes.ts';
 const mostPasses = 2000;
 /** A command's last pass, with one slow answer in it. */
 const lastPassMs = 10 * second;
+/** Longer than a sound watch takes to deliver. */
+const catchUpMs = 3 * second;
 
+/** Faults in which a watch may deliver late. */
+const cuttingOff: Event['type'][] = ['crash', 'staleCache', 'refuseReads'];
 /** Faults in which Landfall may miss what the pods do. */
-const blinding: Event['type'][] = ['crash', 'staleCache', 'refuseReads', 'loseLease', 'portThrows', 'delayAnswer'];
+const blinding: Event['type'][] = [...cuttingOff, 'loseLease', 'portThrows', 'delayAnswer'];
 /** After these a rollback may rightly be given up, or be judged anew. */
 const hindering: Event['type'][] = [
   'edit',
@@ -68,6 +73,7 @@ export class Oracle implements Witness {
     });
     // Each command is a request of its own, and knows nothing of those before it.
     if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
+    this.#checkCaughtUp(this.#dossierOf(app));
     this.journal.count('passes', 'begun');
     this.journal.note(`${app.name}: a pass begins.`, true);
     if (++this.journal.passes < mostPasses) return;
@@ -76,8 +82,14 @@ export class Oracle implements Witness {
   }
 
   ended(app: App, error?: unknown): void {
-    const { status } = this.#dossierOf(app);
+    const dossier = this.#dossierOf(app);
     const pass = this.#passOf(app);
+    // From an outdated copy, a pass may find nothing to store. The next one answers for it.
+    const isOutdated = dossier.statusAt <= pass.at && !sameJson(pass.rollout.status ?? {}, dossier.status);
+    if (isOutdated && !error && this.world.setup.driver === 'controller') {
+      dossier.outdatedPassAt = this.world.clock.now;
+      return;
+    }
     if (error)
       this.journal.note(`${app.name}: the pass throws: ${error instanceof Error ? error.message : error}`, true);
     // A refusal that escapes is the API server's, and then no status can be stored.
@@ -87,7 +99,7 @@ export class Oracle implements Witness {
     const kind: Kind = pass.hasThrown
       ? 'L2 an unforeseen error is not in the status'
       : 'L2 an error of its own escapes';
-    this.#expect(kind, JSON.stringify(status).includes(words));
+    this.#expect(kind, JSON.stringify(dossier.status).includes(words));
   }
 
   reported(app: App, status: RolloutStatus): void {
@@ -147,7 +159,9 @@ export class Oracle implements Witness {
 
   happened(event: Event): void {
     const { troubles } = this.world;
-    if (blinding.includes(event.type)) troubles.begin('blind', ('seconds' in event ? event.seconds : 0) + 30);
+    const seconds = ('seconds' in event ? event.seconds : 0) + 30;
+    if (blinding.includes(event.type)) troubles.begin('blind', seconds);
+    if (cuttingOff.includes(event.type)) troubles.begin('cutOff', seconds);
     if (event.type === 'delayAnswer') troubles.begin('slowAnswer', 8);
     const app = 'app' in event && this.world.app(event.app);
     if (app) this.#happenedTo(app, event);
@@ -163,6 +177,14 @@ export class Oracle implements Witness {
       });
     }
     return holdsAll;
+  }
+
+  #checkCaughtUp(dossier: Dossier): void {
+    const { clock, troubles } = this.world;
+    const since = dossier.outdatedPassAt;
+    dossier.outdatedPassAt = undefined;
+    if (since !== undefined && !troubles.hadSince('cutOff', since))
+      this.#expect('L1 a status that the last pass missed stands until the next poll', clock.now - since < catchUpMs);
   }
 
   #happenedTo(app: App, event: AppEvent): void {
@@ -200,7 +222,9 @@ export class Oracle implements Witness {
     const isUnrecorded = status.attempt?.writing || this.world.setup.driver === 'command';
     for (const [container, digest] of own) {
       const image = app.source[container] ?? '';
-      const looksUnwritten = isUnrecorded && isSameContent(dossier, lastWrite?.before[container], image);
+      const found = status.attempt?.writing && status.attempt.changes?.find(({ source }) => source === container);
+      const earlier = [lastWrite?.before[container], found ? found.from : undefined];
+      const looksUnwritten = isUnrecorded && earlier.some((one) => isSameContent(dossier, one, image));
       // Nor can it tell its own write from another of the same content.
       const looksWritten = [status.attempt, status.candidate].some(
         (attempt) =>

@@ -82,6 +82,8 @@ export class Runtime {
   async reconcile<T extends KubeObject>(resource: Resource<T>, reconciler: Reconciler<T>): Promise<Loop<T>> {
     const informer = await this.cache.informer(resource, this.namespace);
     const listeners = new Map<string, Listener>();
+    // A run that failed may have stored a status all the same, which its retry has not seen.
+    const failed = new Set<string>();
     const queue: Queue = new Queue(
       async (key) => {
         const listener = getOrCreate(listeners, key, () => this.services.signals.listener(() => queue.add(key)));
@@ -89,9 +91,11 @@ export class Runtime {
         const object = informer.store.get(key);
         if (object) return reconciler(object, this.cluster(listener));
         listeners.delete(key);
+        failed.delete(key);
         return undefined;
       },
       (key, error) => {
+        failed.add(key);
         const stack = error instanceof Refusal ? undefined : (error as Error).stack;
         const level = hasStatus(error, 404, 409) ? 'debug' : stack ? 'error' : 'warn';
         this.services.log[level]({ kind: resource.kind, key, error: messageOf(error), stack }, 'reconcile failed');
@@ -100,7 +104,8 @@ export class Runtime {
     this.queues.set(resource.plural, queue);
     informer.onChange((before, after) => {
       const object = after ?? before;
-      if (object && asksForWork(before, after)) queue.add(keyOf(object.metadata));
+      const key = object && keyOf(object.metadata);
+      if (key && (failed.delete(key) || asksForWork(before, after))) queue.add(key);
     });
     for (const object of informer.store.all()) queue.add(keyOf(object.metadata));
     return { informer, queue };
