@@ -28,19 +28,28 @@ function unprovedWrite(state: RolloutState, { name, source, to, digest }: Change
   return last?.writtenAt && isSame ? last : undefined;
 }
 
+/** A commit for a value that the target held ahead of Git takes the place of what was last written. */
+function replacedInGit({ images, candidate }: RolloutState, { name, to, digest }: Change): string | undefined {
+  const written = images.find((image) => image.name === name)?.written;
+  const isEdited = candidate?.edits?.some((edit) => edit.to !== undefined && to.includes(edit.to));
+  return isEdited && written?.digest !== digest ? written?.image : undefined;
+}
+
 /** A target that holds the value already may have it from an unproved write, or lack a commit that is on its way. */
-function replacedValue(state: RolloutState, change: Change, isNewWrite: boolean): string {
+function replacedValue(state: RolloutState, change: Change, record: Partial<Write>): string {
   if (isMove(change)) return change.from;
   const inPlace = (attempt?: Write | PastAttempt): Change | undefined =>
     attempt?.changes?.find(({ source }) => source === change.source);
+  const isNewWrite = savedCandidate(state) !== undefined;
+  const isCommit = isNewWrite && !record.landedAt;
   const onItsWay = isNewWrite && state.write?.progress.state === 'delivering' ? state.write : undefined;
-  return inPlace(unprovedWrite(state, change))?.from ?? inPlace(onItsWay)?.to ?? change.from;
+  const replaced = inPlace(unprovedWrite(state, change))?.from ?? inPlace(onItsWay)?.to;
+  return replaced ?? (isCommit ? replacedInGit(state, change) : undefined) ?? change.from;
 }
 
 /** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
 function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
-  const isNewWrite = savedCandidate(state) !== undefined;
-  const changes = candidate.changes?.map((change) => ({ ...change, from: replacedValue(state, change, isNewWrite) }));
+  const changes = candidate.changes?.map((change) => ({ ...change, from: replacedValue(state, change, record) }));
   const progress = {
     state: record.landedAt ? 'verifying' : 'delivering',
     problem: rollingOut,

@@ -1,5 +1,6 @@
 import { isoTime, minute, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
+import type { EditSummary } from '../../model/api/rollout-status.ts';
 import { changeTo, isFailedRead, lookAfresh, type ObservedFacts, type Rule, type WriteResult } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
 import { isDisplaced, problemOfAttempt, type RolloutState, type SavedCandidate, savedCandidate } from '../state.ts';
@@ -34,6 +35,13 @@ export function isKnownUnmade({ wasMade }: ObservedFacts): boolean {
   return wasMade === false || (wasMade instanceof Refusal && !isFailedRead(wasMade.problem));
 }
 
+/** Git has all of its edits. Any that are left are for an image that it did not move, and another writer did. */
+function isCommitted({ edits = [] }: SavedCandidate, { editsLeft = [] }: ObservedFacts): boolean {
+  const isLeft = ({ where, to }: EditSummary): boolean =>
+    editsLeft.some((left) => left.where === where || left.to === to);
+  return edits.length > 0 && !edits.some(isLeft);
+}
+
 /** After a crash or a lost answer, finds out whether the write was made. */
 export const settleSavedWrite: Rule = (state, facts) => {
   const { target, wasMade, now } = facts;
@@ -46,6 +54,8 @@ export const settleSavedWrite: Rule = (state, facts) => {
     return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
   if (wasMade === undefined) return { kind: 'checkSaved', proposal };
   if (wasMade && !(wasMade instanceof Refusal)) return changeTo(state, withAcceptedWrite(state, saved, wasMade, now));
+  if (target.isWrittenIndirectly && !wasMade && isCommitted(saved, facts))
+    return changeTo(state, withAcceptedWrite(state, saved, { immediate: false }, now));
   if (wasMade && !isKnownUnmade(facts))
     return changeTo(
       state,

@@ -220,8 +220,9 @@ export const verifyWrite: Rule = (state, facts) => {
   const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
   const reason = obstacle?.problem.reason;
   if (obstacle && isDrift(reason)) {
-    if (!isInScope(write, facts)) return { kind: 'update', state: keepingIntactImages(state, write, facts) };
-    return { kind: 'update', state: displace(state, write, obstacle.problem, now) };
+    if (isInScope(write, facts)) return { kind: 'update', state: displace(state, write, obstacle.problem, now) };
+    // After a resume, Git's other value may be replaced. What the target holds of ours is still to be judged.
+    if (!targetHasIt) return { kind: 'update', state: keepingIntactImages(state, write, facts) };
   }
   const obstructed = (by: Obstacle): Write =>
     judgeObstacle(state, write, { state: 'obstructed', isOwnFault: false, obstacle: by }, facts);
