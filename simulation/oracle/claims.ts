@@ -3,7 +3,17 @@ import { second } from '../clock.ts';
 import type { Images } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import type { Dossier, Expect, Pass } from './dossier.ts';
-import { entriesOf, isIdle, runs, type Subject, standingWrite, states, statesSince, subjectOf } from './facts.ts';
+import {
+  entriesOf,
+  isAsked,
+  isIdle,
+  runs,
+  type Subject,
+  standingWrite,
+  states,
+  statesSince,
+  subjectOf,
+} from './facts.ts';
 
 /** A status that Landfall stores, or with which a command ends. The dossier still has the one before. */
 export interface Claim {
@@ -104,6 +114,10 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
   const isAbandoned =
     !status.attempt?.writing && followed && !Object.values(write.images).every((image) => followed.includes(image));
   if (dossier.app.setup.writer === 'pullRequest' && isUnmerged && isAbandoned) write.isProved = true;
+  // An image that has left the spec may be let go, and its write does not come back with it.
+  const isLetGo = ([container, image]: [string, string]): boolean =>
+    !isAsked(pass.intent.settings, container) && !followed?.includes(image);
+  write.isProved ||= Object.entries(write.images).every(isLetGo);
   write.hasSoaked ||= status.reason === 'Soaking';
 }
 
