@@ -1,6 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
@@ -34,7 +34,8 @@ realTest('a temporary folder that is full is named, and one with room again or e
   const committed = ({ digest }) => until('the commit', () => origin.git('log', '-p').includes(digest), 120_000, 300);
   rmSync(join(folder, 'filler'));
   await committed(second);
-  for (const name of readdirSync(folder)) rmSync(join(folder, name), { recursive: true, maxRetries: 5 });
+  // Git may still be writing in its clone, so a folder can gain a file while it is removed.
+  await until('an empty folder', () => spawnSync('find', [folder, '-mindepth', '1', '-delete']).status === 0);
   await committed(await site.push(image, 'three'));
 });
 
