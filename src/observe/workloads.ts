@@ -142,12 +142,8 @@ export const workloadKinds: WorkloadKind[] = [
     templatePath: ['spec', 'jobTemplate', 'spec', 'template'],
     async read(cronJob, read) {
       const all = await read.list(jobs, cronJob.metadata.namespace);
-      return readJobs(
-        'CronJob',
-        cronJob,
-        all.filter((job) => isOwnedBy(job, cronJob)),
-        read,
-      );
+      const owned = all.filter((job) => isOwnedBy(job, cronJob));
+      return readJobs('CronJob', cronJob, owned, read);
     },
   },
 ];

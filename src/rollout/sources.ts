@@ -4,8 +4,7 @@ import { didYouMean, listed } from '../base/text.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Change, ImageVersion } from '../model/api/rollout-status.ts';
 import { carries } from '../model/diagnose/rollout.ts';
-import type { Slot, Workload } from '../model/diagnose/workload.ts';
-import { slotsOf } from '../model/diagnose/workload.ts';
+import { type Slot, slotsOf, type Workload } from '../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
@@ -18,29 +17,17 @@ import type { Move, Observation, Source } from '../ports/target.ts';
 import type { DesiredImage, TrackedImage } from './ports.ts';
 
 function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string): Refusal {
-  const present =
-    listed(
-      sources.map(({ id, image }) => `${id} (${splitReference(image).name})`),
-      5,
-    ) || 'none';
+  const ids = sources.map(({ id }) => id);
+  const repositories = sources.map(({ image }) => splitReference(image).name);
+  const present = ids.map((id, position) => `${id} (${repositories[position]})`);
   const { name } = splitReference(spec.image);
-  const named =
-    spec.at &&
-    Object.values(spec.at)
-      .flat()
-      .filter((value) => typeof value === 'string');
-  const hint = named?.length
-    ? didYouMean(
-        named[0] ?? '',
-        sources.map(({ id }) => id),
-      )
-    : didYouMean(
-        name,
-        sources.map(({ image }) => splitReference(image).name),
-      );
+  const places = Object.values(spec.at ?? {}).flat();
+  const named = places.filter((value) => typeof value === 'string');
+  const lack = named.length > 0 ? `has nothing at ${listed(named)}` : `does not use ${name}`;
+  const hint = named.length > 0 ? didYouMean(named[0] ?? '', ids) : didYouMean(name, repositories);
   return new Refusal({
     reason: 'ImageNotInTarget',
-    cause: `${target} ${named?.length ? `has nothing at ${listed(named)}` : `does not use ${name}`}. It has ${present}.${hint}`,
+    cause: `${target} ${lack}. It has ${listed(present, 5) || 'none'}.${hint}`,
     fix: 'Correct the image. To change a repository, name the container with --container, or set at.containers or replaces.',
   });
 }

@@ -1,6 +1,5 @@
 import { sameJson } from '../../base/json.ts';
-import type { Problem } from '../../base/problem.ts';
-import { messageOf } from '../../base/problem.ts';
+import { messageOf, type Problem } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';

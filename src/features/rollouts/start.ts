@@ -4,7 +4,6 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import { Claims } from './claims.ts';
 import { addLimitGate } from './limit.ts';
 import { addPauseGate } from './pause.ts';
-
 import { reconcileRollout } from './reconcile.ts';
 
 export async function addGates(runtime: Runtime, maxConcurrentRollouts: string | undefined): Promise<void> {

@@ -76,19 +76,15 @@ function digestMeant(rollout: ImageRollout, given: string, pending: ImageVersion
 
 export function approval(rollout: ImageRollout, given: readonly string[]): Steering {
   const { metadata, spec, status = {} } = rollout;
+  const nothing = (cause: string, fix: string): Refusal => refusal('NothingToApprove', cause, fix);
   if (spec.gates?.approval !== 'Manual')
-    throw refusal(
-      'NothingToApprove',
-      `${metadata.name} needs no approval.`,
-      'To require one, set gates.approval: Manual.',
-    );
+    throw nothing(`${metadata.name} needs no approval.`, 'To require one, set gates.approval: Manual.');
   const pending = pendingVersions(status);
   const digests =
     given.length > 0
       ? given.map((one) => digestMeant(rollout, one, pending))
       : pending.flatMap(({ digest }) => digest ?? []);
-  if (digests.length === 0)
-    throw refusal('NothingToApprove', `${metadata.name} has no new image waiting.`, command(rollout, 'status'));
+  if (digests.length === 0) throw nothing(`${metadata.name} has no new image waiting.`, command(rollout, 'status'));
   const { approve, suspend } = controlsOf(metadata.annotations);
   const isApproved = (digest = ''): boolean => digests.includes(digest) || approvedDigests(approve).includes(digest);
   const what = listed(
@@ -158,10 +154,8 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const versions = versionsToRestore(stateFrom(status));
   if (!versions) {
     const cause = `${name} knows no earlier image that ran in every pod and was not taken back since.`;
-    throw nothing(
-      cause,
-      `Name the wanted image in its spec: kubectl -n ${metadata.namespace} edit imagerollout ${name}`,
-    );
+    const edit = `kubectl -n ${metadata.namespace} edit imagerollout ${name}`;
+    throw nothing(cause, `Name the wanted image in its spec: ${edit}`);
   }
   if (suspend === 'true' && !resume)
     throw refusal('Suspended', `${name} is suspended, so it writes nothing.`, command(rollout, 'undo --resume'));

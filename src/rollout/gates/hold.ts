@@ -9,9 +9,9 @@ export const waiting = (problem: Problem): Hold => ({ state: 'gated', problem })
 
 /** A digest that is written already has passed, and is only being put back. */
 export function newContent(pass: Pass, moves: readonly Move[]): Move[] {
-  return moves.filter(({ spec, version }) => {
-    return version.digest === undefined || version.digest !== pass.imageStatus(spec.name).written?.digest;
-  });
+  return moves.filter(
+    ({ spec, version: { digest } }) => !digest || digest !== pass.imageStatus(spec.name).written?.digest,
+  );
 }
 
 /** For an image that only the nodes have: its content cannot be named. */

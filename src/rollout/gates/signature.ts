@@ -49,10 +49,8 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
   const keys = read.flatMap((result) => (result instanceof Refusal ? [] : result));
   const unusable = read.find((result) => result instanceof Refusal);
   if (unusable && keys.length === 0) throw unusable;
-  const about = `signature ${digest} ${fingerprint(
-    keys.map((key) => key.export({ type: 'spki', format: 'pem' })),
-    64,
-  )}`;
+  const pems = keys.map((key) => key.export({ type: 'spki', format: 'pem' }));
+  const about = `signature ${digest} ${fingerprint(pems, 64)}`;
   const verdict = await pass
     .lookup(move.spec)
     .ask(parseReference(repository ?? image), about, intervalOf(pass.request), (client) =>

@@ -43,10 +43,8 @@ export async function findRunningImages(
     const { digest } = change;
     const lookup = pass.lookup(request.spec.images.find(({ name }) => name === change.name) ?? {});
     const wanted = digest ? { repository: parseReference(change.to), digest } : undefined;
-    const fed = slotsFedBy(
-      observation.sources.find(({ id }) => id === change.source),
-      observation,
-    );
+    const source = observation.sources.find(({ id }) => id === change.source);
+    const fed = slotsFedBy(source, observation);
     if (fed.length === 0) result.unfed.push(change);
     for (const { workload: found, slot } of fed) {
       const workload = judged.get(found) ?? (await withJobFailure(observation.cluster, asJudged(found, earlierJobs)));
@@ -56,12 +54,8 @@ export async function findRunningImages(
         const around = await aroundOf(pod);
         // A pod that is being replaced is not worth a request to the registry.
         const leaving = workload.unfinished && !hasImageOf(pod, slot) && isOutdated(pod, workload);
-        const running = await whatRuns(lookup, leaving ? undefined : wanted, {
-          workload,
-          pod,
-          slot,
-          node: around.node,
-        });
+        const container = { workload, pod, slot, node: around.node };
+        const running = await whatRuns(lookup, leaving ? undefined : wanted, container);
         sightings.push({ pod, around, ...running });
       }
       for (const pod of workload.terminating) await aroundOf(pod);

@@ -1,13 +1,11 @@
 import { unique } from '../../base/collections.ts';
-import { type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { type Problem, Refusal, refusedWith, tried } from '../../base/problem.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { trackImages } from '../sources.ts';
 import type { SetAside } from '../state.ts';
 import { trackThroughStreams } from './streams.ts';
-
-/** With `spec.independent`, an image that is refused is set aside, and the others go on without it. */
 
 /** The images that a generator did not refuse. Its findings become the rollout's. */
 async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSpec[]> {
@@ -21,14 +19,8 @@ async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSp
 /** Like `trackImages`, but it throws only when no image is left. */
 function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[]): TrackedImage[] {
   const { observation, request } = pass;
-  const tryTracking = (some: ImageSpec[]): TrackedImage[] | Refusal => {
-    try {
-      return trackImages(some, observation.sources, nameOf(request.spec.target));
-    } catch (error) {
-      if (error instanceof Refusal) return error;
-      throw error;
-    }
-  };
+  const tryTracking = (some: ImageSpec[]): TrackedImage[] | Refusal =>
+    tried(() => trackImages(some, observation.sources, nameOf(request.spec.target)));
   const unused: Problem[] = [];
   const placed = images.flatMap((image) => {
     const tracked = tryTracking([image]);
@@ -50,7 +42,7 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
   return alone;
 }
 
-/** Finds where each image of the spec goes. */
+/** Finds where each image of the spec goes. With `spec.independent`, one that is refused is set aside. */
 export async function track(pass: Pass): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
   const setAside: SetAside[] = [];
   const images = pass.request.spec.independent
