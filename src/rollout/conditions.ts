@@ -8,7 +8,7 @@ import type { ImageStatus, PodReport, RolloutStatus } from '../model/api/rollout
 import { type Assessment, assess, type ChangedContainer } from '../model/diagnose/rollout.ts';
 import { judgeContainer, type Verdict, verdicts } from '../model/diagnose/verdict.ts';
 import { isReady } from '../model/diagnose/workload.ts';
-import { shortDigests, splitReference } from '../model/image/reference.ts';
+import { shortDigests, shortImage } from '../model/image/reference.ts';
 import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
 import { resolutionOf } from './rules/proposals.ts';
@@ -81,12 +81,6 @@ function laterFault(state: RolloutState, assessment: Assessment | undefined, { r
   const { weight, problem, container } = assessment.obstacle;
   if (weight === 'slow') return [];
   return [assessment.isOwnFault || container ? withRecoveryFix(problem, state, request) : problem];
-}
-
-/** `api:1.4@5c1f0e2a` */
-function shortImage(image: string, digest: string | undefined): string {
-  const { name, tag } = splitReference(image);
-  return `${name.split('/').at(-1)}${tag ? `:${tag}` : ''}${digest ? `@${digest.split(':')[1]?.slice(0, 8)}` : ''}`;
 }
 
 const countCurrent = (pods: PodReport[]): number => pods.filter(({ verdict }) => verdict === 'Current').length;

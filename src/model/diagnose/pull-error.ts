@@ -1,6 +1,6 @@
 import type { Problem, Reason } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { splitReference } from '../image/reference.ts';
+import { splitHost, splitReference } from '../image/reference.ts';
 
 export interface PullFailure {
   image: string;
@@ -93,8 +93,7 @@ const rules: PullErrorRule[] = [
 ];
 
 export function createSecretCommand(namespace: string, name: string, image: string): string {
-  const [host = ''] = splitReference(image).name.split('/');
-  const server = /[.:]|^localhost$/.test(host) && image.includes('/') ? host : 'docker.io';
+  const server = splitHost(splitReference(image).name).host || 'docker.io';
   const login = `--docker-server=${server} --docker-username=USER --docker-password=PASSWORD`;
   return `kubectl -n ${namespace} create secret docker-registry ${name} ${login}`;
 }

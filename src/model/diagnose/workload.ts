@@ -9,7 +9,7 @@ import {
   type PodSpec,
   type PodTemplate,
 } from '../api/objects.ts';
-import { sameRepository, splitReference, tryParseReference } from '../image/reference.ts';
+import { sameRepository, splitReference } from '../image/reference.ts';
 
 /** A place in a pod spec that holds an image. */
 export interface Slot {
@@ -142,7 +142,7 @@ export function isOutdated(pod: Pod, { outdated, template }: Pick<Workload, 'out
 export function rewrittenImage(pod: Pod, slot: Slot, workload: Workload): string | undefined {
   const image = slotInPod(pod, slot)?.image;
   if (!image || image === slot.image || isOutdated(pod, workload)) return undefined;
-  return sameRepository(tryParseReference(image), tryParseReference(slot.image)) ? undefined : image;
+  return sameRepository(image, slot.image) ? undefined : image;
 }
 
 export function isLive(pod: Pod): boolean {

@@ -1,5 +1,5 @@
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
-import { joinReference, splitReference } from '../image/reference.ts';
+import { joinReference, splitHost, splitReference } from '../image/reference.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
 export const roles = ['registry', 'repository', 'tag', 'digest', 'image'] as const;
@@ -24,7 +24,7 @@ export function referenceIn(values: unknown, keys: ImageKeys): string {
 export function settingsFor(keys: ImageKeys, reference: string, values: unknown): Setting[] {
   const { name, tag, digest } = splitReference(reference);
   const held = (role: Role): string => textOf(keys[role] && valueAt(values, keys[role]));
-  const [, host = '', rest = name] = /^(localhost|[^/]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];
+  const { host, path: rest } = splitHost(name);
   const keepsName = splitReference(referenceIn(values, keys)).name === name;
   const apart = keys.digest && !held('tag').includes('@');
   const parts: Record<Role, string | undefined> = {

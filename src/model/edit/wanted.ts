@@ -1,6 +1,6 @@
 import type { Path } from '../../base/json.ts';
 import type { Place } from '../api/place.ts';
-import { joinReference, sameRepository, splitReference, tryParseReference } from '../image/reference.ts';
+import { joinReference, sameName, splitReference } from '../image/reference.ts';
 
 /** An image that the files should yield. */
 export interface WantedImage {
@@ -35,18 +35,14 @@ export interface FileEdit {
   to: string;
 }
 
-const repositoryOf = (text: string): ReturnType<typeof tryParseReference> =>
-  tryParseReference(splitReference(text.trim()).name);
-
 /** Whether a text names the wanted repository, or the one that it replaces. Its tag may be a placeholder. */
 export function isUseOf({ image, replaces }: WantedImage, text: string): boolean {
-  const found = repositoryOf(text);
-  return [image, replaces].some((name) => name !== undefined && sameRepository(repositoryOf(name), found));
+  return [image, replaces].some((name) => name !== undefined && sameName(name.trim(), text.trim()));
 }
 
 /** The wanted reference, in the spelling that `current` has for its repository. */
 export function respell({ image }: WantedImage, current: string): string {
-  if (!sameRepository(repositoryOf(image), repositoryOf(current))) return image;
+  if (!sameName(image.trim(), current.trim())) return image;
   return joinReference({ ...splitReference(image), name: splitReference(current.trim()).name });
 }
 

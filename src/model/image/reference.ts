@@ -34,6 +34,12 @@ export function joinReference({ name, tag, digest }: { name: string; tag?: strin
   return `${name}${tag ? `:${tag}` : ''}${digest ? `@${digest}` : ''}`;
 }
 
+/** The registry that a name spells out, which may be empty, and the rest. */
+export function splitHost(name: string): { host: string; path: string } {
+  const [, host = '', path = name] = /^(localhost|[^/]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];
+  return { host, path };
+}
+
 function splitName(name: string): Repository {
   const slash = name.indexOf('/');
   const first = name.slice(0, Math.max(0, slash));
@@ -90,10 +96,16 @@ export function formatReference(reference: Reference): string {
   return joinReference({ name: repositoryName(reference), tag: reference.tag, digest: reference.digest });
 }
 
-export function sameRepository(a: Repository | undefined, b: Repository | undefined): boolean {
-  if (!a || !b) return false;
-  return a.repository === b.repository && a.registry.toLowerCase() === b.registry.toLowerCase();
+/** A text that is no reference is in no repository. */
+export function sameRepository(a: Repository | string | undefined, b: Repository | string | undefined): boolean {
+  const [first, second] = [a, b].map((given) => (typeof given === 'string' ? tryParseReference(given) : given));
+  if (!first || !second) return false;
+  return first.repository === second.repository && first.registry.toLowerCase() === second.registry.toLowerCase();
 }
+
+/** As `sameRepository`, for texts whose tag may be a placeholder. */
+export const sameName = (a: string, b: string): boolean =>
+  sameRepository(splitReference(a).name, splitReference(b).name);
 
 /** Whether two texts name the same thing, however each is spelled. Where there is a digest, it alone decides. */
 export function sameImage(a: string, b: string): boolean {
@@ -102,6 +114,12 @@ export function sameImage(a: string, b: string): boolean {
   if (!first || !second || !sameRepository(first, second)) return false;
   if (first.digest || second.digest) return first.digest === second.digest;
   return (first.tag ?? 'latest') === (second.tag ?? 'latest');
+}
+
+/** `api:1.4@5c1f0e2a` */
+export function shortImage(image: string, digest: string | undefined): string {
+  const { name, tag } = splitReference(image);
+  return joinReference({ name: name.split('/').at(-1) ?? '', tag, digest: digest?.split(':')[1]?.slice(0, 8) });
 }
 
 /** Cuts every digest in a text to 12 digits, for people to read. */

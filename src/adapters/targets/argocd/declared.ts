@@ -1,14 +1,11 @@
 import type { AppSource, NamedValue } from '../../../clients/argocd/application.ts';
 import type { Place } from '../../../model/api/place.ts';
 import { parseOverride } from '../../../model/edit/kustomization.ts';
-import { joinReference, sameRepository, splitReference, tryParseReference } from '../../../model/image/reference.ts';
+import { joinReference, sameName, splitHost, splitReference } from '../../../model/image/reference.ts';
 
 /** Reading and setting an image through named values, for a source that cannot be rendered. */
 
 export type HelmKeys = NonNullable<Place['helm']>;
-
-export const sameName = (a: string, b: string): boolean =>
-  sameRepository(tryParseReference(splitReference(a).name), tryParseReference(splitReference(b).name));
 
 const valueIn = (list: readonly NamedValue[] = [], name: string | undefined): string | undefined =>
   list.findLast((item) => item.name === name)?.value;
@@ -22,11 +19,10 @@ export function helmKeys({ helm }: AppSource, at: Place | undefined, image: stri
 export function valuesFor(keys: HelmKeys, image: string): NamedValue[] {
   if (keys.image) return [{ name: keys.image, value: image }];
   const { name, tag, digest } = splitReference(image);
-  const [host = '', ...path] = name.split('/');
-  const hasHost = keys.registry !== undefined && path.length > 0 && /[.:]|^localhost$/.test(host);
+  const { host, path } = splitHost(name);
   const pairs: [string | undefined, string][] = [
-    [keys.registry, hasHost ? host : 'docker.io'],
-    [keys.repository, hasHost ? path.join('/') : name],
+    [keys.registry, host || 'docker.io'],
+    [keys.repository, keys.registry === undefined ? name : path],
     [keys.tag, `${tag ?? 'latest'}${digest && !keys.digest ? `@${digest}` : ''}`],
     [keys.digest, digest ?? ''],
   ];

@@ -4,9 +4,9 @@ import { type Application, sourcesOf } from '../../../clients/argocd/application
 import type { Place } from '../../../model/api/place.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
-import { splitReference } from '../../../model/image/reference.ts';
+import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
-import { declaredImage, imageIn, sameName } from './declared.ts';
+import { declaredImage, imageIn } from './declared.ts';
 import type { DesiredSource, DesiredSources } from './desired.ts';
 import { versionKey } from './named-values.ts';
 import { likelyWriter } from './reverters.ts';

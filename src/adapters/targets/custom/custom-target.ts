@@ -5,7 +5,7 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
-import { sameRepository, shortDigests, tryParseReference } from '../../../model/image/reference.ts';
+import { sameRepository, shortDigests } from '../../../model/image/reference.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../../ports/target.ts';
 import { requireObject } from '../missing.ts';
@@ -63,7 +63,7 @@ function lagOf(inspection: Inspection, inPlay: readonly ImageField[]): Obstacle 
 /** An image that is named with no place is meant for every component that uses it. */
 function leftBehind({ preset, object, fields }: Inspection, moves: readonly Move[]): Problem[] {
   const isMoved = ({ image }: ImageField): boolean =>
-    moves.some(({ spec, to }) => !spec.at && sameRepository(tryParseReference(to), tryParseReference(image)));
+    moves.some(({ spec, to }) => !spec.at && sameRepository(to, image));
   return fields
     .filter((field) => field.creationOnly && isMoved(field) && !moves.some(({ source }) => source.id === field.id))
     .map(({ id, image }) => ({

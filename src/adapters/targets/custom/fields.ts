@@ -5,13 +5,7 @@ import type { KubeObject, PodTemplate } from '../../../model/api/objects.ts';
 import type { PresetImage, TargetPreset } from '../../../model/api/target-preset.ts';
 import { type Slot, slotId, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
 import { completeVersion } from '../../../model/image/partial-version.ts';
-import {
-  joinReference,
-  sameImage,
-  sameRepository,
-  splitReference,
-  tryParseReference,
-} from '../../../model/image/reference.ts';
+import { joinReference, sameImage, sameRepository, splitReference } from '../../../model/image/reference.ts';
 import { fillIn } from './presets.ts';
 
 /** One place in a custom resource that states an image. */
@@ -79,7 +73,7 @@ export function feeds(field: ImageField, all: readonly ImageField[], workload: W
   if (field.container) return slotId(slot) === field.container;
   if (sameImage(field.image, slot.image)) return true;
   const isAnothers = all.some((other) => other !== field && sameImage(other.image, slot.image));
-  return !isAnothers && sameRepository(tryParseReference(field.image), tryParseReference(slot.image));
+  return !isAnothers && sameRepository(field.image, slot.image);
 }
 
 /** The values that make the field state an image. Both halves are written, as an operator may ignore one alone. */

@@ -22,10 +22,8 @@ function holdsImage(path: Path, image: string, workloads: readonly Workload[]): 
   const reference = tryParseReference(image);
   if (!reference || path[0] !== 'spec') return false;
   if (isNamedAsImage(path) || reference.digest) return true;
-  const inUse = workloads
-    .flatMap(({ template }) => slotsOf(template.spec))
-    .map((slot) => tryParseReference(slot.image));
-  return /[/:]/.test(image) && inUse.some((used) => sameRepository(used, reference));
+  const slots = workloads.flatMap(({ template }) => slotsOf(template.spec));
+  return /[/:]/.test(image) && slots.some((slot) => sameRepository(slot.image, reference));
 }
 
 /** The paths that `--path` would take, to suggest. */

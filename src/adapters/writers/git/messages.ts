@@ -4,18 +4,13 @@ import { listed, oneLine } from '../../../base/text.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
 import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
-import { splitReference } from '../../../model/image/reference.ts';
+import { shortImage, splitReference } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
 import { distinctChanges } from './templates.ts';
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
-
-function briefly(image: string): string {
-  const { name, tag, digest } = splitReference(image);
-  return `${name.split('/').at(-1)}${tag ? `:${tag}` : ''}${digest ? `@${digest.split(':')[1]?.slice(0, 8)}` : ''}`;
-}
 
 function messageOf(
   { options: { subject }, facts, message }: RepositoryBranch,
@@ -25,7 +20,7 @@ function messageOf(
   const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
   if (message) return [message, ...why].join('\n\n');
   const images = listed(
-    distinctChanges(facts.changes).map(({ to }) => briefly(to)),
+    distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest)),
     1,
   );
   const lines = edits.map(({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${to || '(unset)'}`);

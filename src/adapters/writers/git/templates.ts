@@ -4,7 +4,7 @@ import { invalidArgument } from '../../../base/problem.ts';
 import { sentence } from '../../../base/text.ts';
 import { checkBranch } from '../../../clients/git/names.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
-import { splitReference } from '../../../model/image/reference.ts';
+import { splitHost, splitReference } from '../../../model/image/reference.ts';
 import { executeTemplate } from './template/execute.ts';
 import { functions, type TemplateValue } from './template/functions.ts';
 import { TemplateError } from './template/parse.ts';
@@ -29,7 +29,7 @@ export function distinctChanges<T extends TemplateFacts['changes'][number]>(chan
 function dataOf({ subject, changes }: TemplateFacts): TemplateValue {
   const images = distinctChanges(changes).map(({ name: Alias, from, to }) => {
     const [before, after] = [splitReference(from), splitReference(to)];
-    const Name = after.name.replace(/^([^/]*[.:][^/]*|localhost)\//, '');
+    const Name = splitHost(after.name).path;
     const [OldTag, NewTag] = [before.digest ?? before.tag ?? '', after.digest ?? after.tag ?? ''];
     return { Name, Image: Name, Alias, OldTag, NewTag, Tag: after.tag ?? '', From: from, To: to, Labels: new Map() };
   });
