@@ -12,7 +12,7 @@ import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
 import { AgentLink, type LinkSettings } from './agent-link.ts';
 import { PullPods } from './pod-puller.ts';
 import { failedPull, runtimeDown, timedOut } from './problems.ts';
-import { PullRuns, type RunPull } from './runs.ts';
+import { PullRuns } from './runs.ts';
 
 export interface AgentPullerSettings extends LinkSettings {
   signals: Signals;
@@ -21,62 +21,57 @@ export interface AgentPullerSettings extends LinkSettings {
   namespaces: readonly string[];
 }
 
-class Agents {
-  readonly #links = new Map<string, AgentLink>();
-
-  constructor(private readonly settings: AgentPullerSettings) {
-    const { sets } = settings;
-    sets.onChange((before, after) => {
-      const name = (after ?? before)?.metadata.name ?? '';
-      this.#links.get(name)?.changed();
-      if (!after) this.#links.delete(name);
-    });
-    // Withdraws what an earlier controller asked for and did not live to see.
-    for (const { metadata, spec } of sets.store.all()) if (spec.tasks) void this.#link(metadata.name).write();
-  }
-
-  #link(node: string): AgentLink {
-    return getOrCreate(this.#links, node, () => new AgentLink(this.settings, () => this.settings.sets.store.get(node)));
-  }
-
-  /** `undefined` leaves the task to a pod. */
-  async ask(cluster: Cluster, task: PullTask, signal: AbortSignal): Promise<Ended | undefined> {
-    const { api, sets, namespaces } = this.settings;
-    const { namespace, node, digest, policy, sandbox } = task;
-    const isServed = cluster.api === api && (namespaces.includes('*') || namespaces.includes(namespace));
-    // A task in no batch is preflight's question whether a pod could pull, which only a pod can answer.
-    if (!isServed || !task.batch || !sets.store.get(node) || !this.#link(node).hasAgent) return undefined;
-    const secrets = await readPullSecrets(cluster, namespace, task.as, 'fresh');
-    if (secrets.incomplete || secrets.malformed.length > 0) return undefined;
-    const reference = parseReference(task.image);
-    const credentials = await Promise.all(loginsFor(secrets.entries, reference).map((login) => login.credential()));
-    const request = {
-      ...{ namespace, digest, policy, sandbox },
-      // In full, as CRI-O has its own ideas of short names.
-      image: formatReference({ ...reference, tag: reference.digest ? undefined : (reference.tag ?? 'latest') }),
-      timeoutSeconds: Math.ceil(task.timeoutMs / second),
-      batch: fingerprint([namespace, task.batch]),
-    };
-    const logins = credentials.flatMap((login) =>
-      login ? { username: login.username, password: login.password } : [],
-    );
-    const result = await this.#link(node).ask(request, logins, signal);
-    if (!result) return undefined;
-    const { state, imageId = '', message = '' } = result;
-    if (state === 'Pulled') return { state: 'pulled', imageId };
-    if (state === 'TimedOut') return timedOut(task);
-    if (state === 'RuntimeDown') return runtimeDown(task, message);
-    const outcome = failedPull(task, message, secrets.names);
-    // The kubelet may have a login that the runtime lacks, and some registries answer 404 to a stranger.
-    const mayNeedLogin = ['PullDenied', 'PullSecretMissing', 'TagNotFound', 'DigestNotFound'];
-    return outcome.state === 'failed' && mayNeedLogin.includes(outcome.problem.reason) ? undefined : outcome;
-  }
+/** `undefined` leaves the task to a pod. */
+async function askAgent(
+  link: AgentLink,
+  cluster: Cluster,
+  task: PullTask,
+  signal: AbortSignal,
+): Promise<Ended | undefined> {
+  const { namespace, digest, policy, sandbox } = task;
+  const secrets = await readPullSecrets(cluster, namespace, task.as, 'fresh');
+  if (secrets.incomplete || secrets.malformed.length > 0) return undefined;
+  const reference = parseReference(task.image);
+  const credentials = await Promise.all(loginsFor(secrets.entries, reference).map((login) => login.credential()));
+  const request = {
+    ...{ namespace, digest, policy, sandbox },
+    // In full, as CRI-O has its own ideas of short names.
+    image: formatReference({ ...reference, tag: reference.digest ? undefined : (reference.tag ?? 'latest') }),
+    timeoutSeconds: Math.ceil(task.timeoutMs / second),
+    batch: fingerprint([namespace, task.batch]),
+  };
+  const logins = credentials.flatMap((login) => (login ? { username: login.username, password: login.password } : []));
+  const result = await link.ask(request, logins, signal);
+  if (!result) return undefined;
+  const { state, imageId = '', message = '' } = result;
+  if (state === 'Pulled') return { state: 'pulled', imageId };
+  if (state === 'TimedOut') return timedOut(task);
+  if (state === 'RuntimeDown') return runtimeDown(task, message);
+  const outcome = failedPull(task, message, secrets.names);
+  // The kubelet may have a login that the runtime lacks, and some registries answer 404 to a stranger.
+  const mayNeedLogin = ['PullDenied', 'PullSecretMissing', 'TagNotFound', 'DigestNotFound'];
+  return outcome.state === 'failed' && mayNeedLogin.includes(outcome.problem.reason) ? undefined : outcome;
 }
 
 /** Pulls through each node's agent, and with a pod wherever the agent cannot. */
 export function agentPuller(settings: AgentPullerSettings): Puller {
-  const [agents, pods] = [new Agents(settings), new PullPods()];
-  const run: RunPull = async (cluster, task, signal) =>
-    (await agents.ask(cluster, task, signal)) ?? pods.run(cluster.api, task, signal);
-  return new PullRuns(settings.signals, run);
+  const { api, sets, namespaces, signals } = settings;
+  const links = new Map<string, AgentLink>();
+  const linkTo = (node: string): AgentLink =>
+    getOrCreate(links, node, () => new AgentLink(settings, () => sets.store.get(node)));
+  sets.onChange((before, after) => {
+    const name = (after ?? before)?.metadata.name ?? '';
+    links.get(name)?.changed();
+    if (!after) links.delete(name);
+  });
+  // Withdraws what an earlier controller asked for and did not live to see.
+  for (const { metadata, spec } of sets.store.all()) if (spec.tasks) void linkTo(metadata.name).write();
+  const pods = new PullPods();
+  return new PullRuns(signals, async (cluster, task, signal) => {
+    const isServed = cluster.api === api && (namespaces.includes('*') || namespaces.includes(task.namespace));
+    // A task in no batch is preflight's question whether a pod could pull, which only a pod can answer.
+    const link = isServed && task.batch && sets.store.get(task.node) ? linkTo(task.node) : undefined;
+    const answer = link?.hasAgent ? await askAgent(link, cluster, task, signal) : undefined;
+    return answer ?? pods.run(cluster.api, task, signal);
+  });
 }

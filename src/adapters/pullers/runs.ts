@@ -8,7 +8,7 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import type { Ended, Puller, PullOutcome, PullTask } from '../../ports/puller.ts';
 
 /** Makes one pull, and cleans up after it. What it gives once it has been aborted is ignored. */
-export type RunPull = (cluster: Cluster, task: PullTask, signal: AbortSignal) => Promise<Ended>;
+type RunPull = (cluster: Cluster, task: PullTask, signal: AbortSignal) => Promise<Ended>;
 
 interface RememberedOutcome {
   outcome: Ended;
