@@ -97,19 +97,16 @@ export class BranchQueue {
     if (!first) return true;
     const expected = await repository.tipIfAny(branch, 0);
     const parent = expected ?? (await repository.tip(first.rollout.base, 0));
-    const planned = await repository.withCheckout(parent, (checkout) => this.#planAll(checkout, jobs));
-    const changing = planned.filter(({ commit }) => commit !== undefined);
-    const commits = changing.flatMap(({ commit }) => commit ?? []);
-    const ids = commits.length > 0 ? await repository.commits.make(parent, commits) : [];
+    const commits = await repository.withCheckout(parent, (checkout) => this.#planAll(checkout, jobs));
+    const pushing = [...commits.keys()];
+    const ids = commits.size > 0 ? await repository.commits.make(parent, [...commits.values()]) : [];
     const commit = ids.at(-1);
     if (commit) {
-      const pushing = changing.map(({ job }) => job);
       // The commits build on each other, so those that are still permitted are made again.
       if (!(await this.#confirmAll(pushing, jobs))) return this.#try(jobs);
       if ((await repository.push({ commit, branch, expected })) === 'lost') return false;
     }
-    const own = new Map(changing.map(({ job }, position) => [job, ids[position]]));
-    for (const { job } of planned) job.resolve(own.get(job) ?? commit ?? parent);
+    for (const job of jobs) job.resolve(ids[pushing.indexOf(job)] ?? commit ?? parent);
     return true;
   }
 
@@ -127,12 +124,13 @@ export class BranchQueue {
     return jobs.size === before;
   }
 
-  async #planAll(checkout: Checkout, jobs: Set<QueuedCommit>): Promise<{ job: QueuedCommit; commit?: NewCommit }[]> {
+  /** A commit for each job that changes a file. */
+  async #planAll(checkout: Checkout, jobs: Set<QueuedCommit>): Promise<Map<QueuedCommit, NewCommit>> {
     const alone = new Map([...jobs].map((job) => [job, planAt(this.repository, checkout.commit, job.rollout.change)]));
     const tree = checkout.tree.fork();
     const touched = new Set<string>();
     const values = new Map<string, { name: string; to?: string }>();
-    const planned: { job: QueuedCommit; commit?: NewCommit }[] = [];
+    const commits = new Map<QueuedCommit, NewCommit>();
     for (const [job, planning] of alone) {
       try {
         let plan = await planning;
@@ -142,10 +140,7 @@ export class BranchQueue {
           if (other && other.to === edit.from && other.to !== edit.to) throw conflict(job.rollout.name, edit, other);
         }
         checkAsPlanned(job.context.attempt, plan);
-        planned.push({
-          job,
-          commit: plan.files.length > 0 ? commitOf(job.rollout, job.context.attempt, plan) : undefined,
-        });
+        if (plan.files.length > 0) commits.set(job, commitOf(job.rollout, job.context.attempt, plan));
         for (const { where, to } of plan.edits) values.set(where, { name: job.rollout.name, to });
         for (const { path, content } of plan.files) {
           touched.add(path);
@@ -156,7 +151,7 @@ export class BranchQueue {
         job.reject(error);
       }
     }
-    return planned;
+    return commits;
   }
 }
 
