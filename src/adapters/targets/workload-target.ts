@@ -26,10 +26,8 @@ function imagePatch(podSpecPath: Path, changes: { slot: Slot; to: string }[]): R
   const podSpec: Record<string, unknown[]> = {};
   for (const { slot, to } of changes) {
     const list = String(slot.path[0]);
-    podSpec[list] = [
-      ...(podSpec[list] ?? []),
-      { name: slot.name, image: slot.role === 'volume' ? { reference: to } : to },
-    ];
+    podSpec[list] ??= [];
+    podSpec[list].push({ name: slot.name, image: slot.role === 'volume' ? { reference: to } : to });
   }
   return podSpecPath.reduceRight<Record<string, unknown>>((inner, key) => ({ [key]: inner }), podSpec);
 }

@@ -4,17 +4,16 @@ import type { Application } from '../../../clients/argocd/application.ts';
 import type { OpenDestination } from '../../../clients/argocd/destination.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { groupOf } from '../../../clients/kube/resource.ts';
-import type { WorkloadObject } from '../../../model/api/objects.ts';
 import type { TargetRef } from '../../../model/api/rollout-spec.ts';
 import type { Workload } from '../../../model/diagnose/workload.ts';
 import { jobKind, templateOf, workloadKinds } from '../../../observe/workloads.ts';
-import type { DesiredSources } from './desired.ts';
-import { type DeployedObject, type ObjectId, objectKey } from './places.ts';
+import type { DesiredObject, DesiredSources } from './desired.ts';
+import { type DeployedObject, objectKey } from './places.ts';
 
 /** Reads the workloads of an object of a custom kind, as that kind's own target does. */
 export type CustomReader = (cluster: Cluster, namespace: string, target: TargetRef) => Promise<Workload[]>;
 
-type DeployedObjectRef = ObjectId & { apiVersion: string; hook?: WorkloadObject };
+type DeployedObjectRef = Omit<DesiredObject, 'images'>;
 
 export interface DeployedReading {
   deployed: DeployedObject[];

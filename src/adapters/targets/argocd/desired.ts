@@ -12,12 +12,15 @@ import type { HelmKeys } from './declared.ts';
 import { type NamedValues, traceNamedValues } from './named-values.ts';
 import { renderView, type SourceView, viewOf } from './source-view.ts';
 
-/** An object that a source renders, and that holds images. */
-export interface DesiredObject {
-  apiVersion: string;
+export interface ObjectId {
   kind: string;
   namespace: string;
   name: string;
+}
+
+/** An object that a source renders, and that holds images. */
+export interface DesiredObject extends ObjectId {
+  apiVersion: string;
   images: RenderedImage[];
   /** Set for a Job that exists only during a sync. */
   hook?: WorkloadObject;
@@ -72,12 +75,12 @@ async function cachedSource(source: DeclaredSource, keys: HelmKeys[]): Promise<D
   const { sourceType, sourceTypes } = app.status ?? {};
   const key = fingerprint([app.metadata.uid, app.spec, index, revisions, sourceType, sourceTypes, keys], 32);
   const known = cache.get(key);
-  const work = known ?? renderSource(source, keys);
-  if (!known) cache.set(key, work, { ttl: 30 * second });
+  if (known) return known;
+  const work = renderSource(source, keys);
+  cache.set(key, work, { ttl: 30 * second });
   const result = await work;
-  const fault = result.objects instanceof Refusal ? result.objects : undefined;
   // A fault may be mended, and a branch may move, with no change to the Application.
-  if (!known && !fault && revisions.every(Boolean)) cache.set(key, Promise.resolve(result));
+  if (!(result.objects instanceof Refusal) && revisions.every(Boolean)) cache.set(key, Promise.resolve(result));
   return result;
 }
 

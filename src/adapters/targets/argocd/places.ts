@@ -7,22 +7,12 @@ import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagno
 import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
 import { declaredImage, imageIn } from './declared.ts';
-import type { DesiredSource, DesiredSources } from './desired.ts';
+import type { DesiredSource, DesiredSources, ObjectId } from './desired.ts';
 import { versionKey } from './named-values.ts';
 import { likelyWriter } from './reverters.ts';
 
-export interface ObjectId {
-  kind: string;
-  namespace: string;
-  name: string;
-}
-
 /** One image of one object that the Application deploys. */
-export interface ImagePlace extends Source {
-  /** Which of the Application's sources it comes from, where that is known. */
-  sourceIndex?: number;
-  object?: ObjectId;
-  renderedId?: string;
+export interface ImagePlace extends Source, Pick<FoundImage, 'sourceIndex' | 'object' | 'renderedId'> {
   /** It is a named value that no container takes as its image, so no pod can confirm it. */
   loose?: boolean;
 }
@@ -38,6 +28,7 @@ interface FoundImage {
   object?: ObjectId;
   container?: string;
   renderedId?: string;
+  /** Which of the Application's sources it comes from, where that is known. */
   sourceIndex?: number;
   /** The named values that its version comes from. */
   fedBy?: string[];

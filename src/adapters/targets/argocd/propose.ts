@@ -101,6 +101,8 @@ function namedValues(images: readonly WantedImage[], valuesOf: (image: WantedIma
   });
 }
 
+const unprovedIf = (now: Rendered | Refusal): Problem[] => (now instanceof Refusal ? [unproved(now.problem)] : []);
+
 async function helmProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
   // Without forceString, Helm reads a tag such as 40718265 as a number.
   const parameters = (items: NamedValue[], warnings: Problem[]): ProposedOverrides => ({
@@ -127,17 +129,14 @@ async function helmProposal({ view, now, images }: SourceRequest): Promise<Propo
 
 async function kustomizeProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
   const { tree, folder, appContext } = view;
-  const proposal = (items: string[], warnings: Problem[]): ProposedOverrides => ({
-    overrides: { block: 'kustomize', list: 'images', items },
-    warnings,
-  });
+  const where = { block: 'kustomize', list: 'images' } as const;
   if (now instanceof Refusal || !tree) {
     const override = ({ image, at, replaces }: WantedImage): string =>
       [at?.kustomize?.name ?? replaces ?? [], image].flat().join('=');
-    return proposal(images.map(override), now instanceof Refusal ? [unproved(now.problem)] : []);
+    return { overrides: { ...where, items: images.map(override) }, warnings: unprovedIf(now) };
   }
   const plan = await planImageOverrides(tree, folder, kustomizeOptions(view), images, renderContext(appContext));
-  return proposal(plan.overrides, plan.warnings);
+  return { overrides: { ...where, items: plan.overrides }, warnings: plan.warnings };
 }
 
 function pluginProposal({ view: { appContext }, now, images }: SourceRequest): ProposedOverrides {
@@ -149,10 +148,7 @@ function pluginProposal({ view: { appContext }, now, images }: SourceRequest): P
       fix: 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.',
     });
   });
-  return {
-    overrides: { block: 'plugin', list: 'env', items },
-    warnings: now instanceof Refusal ? [unproved(now.problem)] : [],
-  };
+  return { overrides: { block: 'plugin', list: 'env', items }, warnings: unprovedIf(now) };
 }
 
 export async function propose(request: SourceRequest): Promise<ProposedOverrides> {
