@@ -1,8 +1,7 @@
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
-import type { PrePullSpec } from '../../model/api/pre-pull.ts';
-import type { ImageSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
+import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import { type PlaceOptions, placeOf } from '../commands/custom-flags.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';

@@ -1,9 +1,36 @@
 import * as z from 'zod';
-import { argoCdConfigSchema } from './argocd-config.ts';
-import { text } from './fields.ts';
+import { flag, text } from './fields.ts';
 import { adminNotifySchema } from './notify.ts';
 import { registrySections } from './registry-config.ts';
 import { targetKindsSchema } from './target-preset.ts';
+
+const destinationSchema = z.object({
+  cluster: text("The server or the name in an Application's destination."),
+  kubeconfig: text('A kubeconfig that may read it. Default: the usual one.').optional(),
+  context: text('Its context. Default: the current one.').optional(),
+  allowPods: flag('Allow trial pulls and pre-pulls there.'),
+});
+
+const argoCdConfigSchema = z
+  .object({
+    namespace: text("Argo CD's own namespace. Default: the controller's -n, else argocd.").optional(),
+    destinations: z
+      .array(destinationSchema)
+      .describe("Ways to reach remote clusters, used in place of Argo CD's cluster Secrets.")
+      .optional(),
+    execCommands: z
+      .array(text('A command, exactly as a cluster Secret names it.'))
+      .describe('Login programs that cluster Secrets may run.')
+      .optional(),
+    signing: z
+      .object({
+        format: z.enum(['ssh', 'openpgp']).describe('The kind of key.'),
+        key: text("The path of an SSH key, or the id of a key in Landfall's GnuPG home."),
+      })
+      .describe('Signs the commits made for Applications that name no key of their own.')
+      .optional(),
+  })
+  .describe('Settings for Application targets.');
 
 /** The administrator's configuration file. Nothing that a tenant writes can reach these settings. */
 export const configSchema = z.object({

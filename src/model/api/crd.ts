@@ -34,14 +34,11 @@ export function openApiSchema(schema: z.ZodType): Record<string, unknown> {
   });
 }
 
-export interface CrdParts {
+export interface CrdParts extends Pick<KindDefinition, 'namespaced' | 'description' | 'status'> {
   group: string;
-  namespaced: boolean;
   names: { kind: string; plural: string; shortNames?: string[]; categories?: string[] };
-  description: string;
   required?: string[];
   spec: Record<string, unknown>;
-  status?: z.ZodType;
   /** The columns of each version. The first is the one that is stored. */
   versions: Record<string, Column[]>;
 }

@@ -1,3 +1,6 @@
+import type * as z from 'zod';
+import type { conditionsSchema } from './fields.ts';
+
 /** The parts of Kubernetes' own objects that Landfall reads. Caches keep nothing else. */
 
 export type Labels = Record<string, string>;
@@ -40,14 +43,7 @@ export interface KubeObject {
   metadata: ObjectMeta;
 }
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastTransitionTime?: string;
-  observedGeneration?: number;
-}
+export type Condition = z.infer<typeof conditionsSchema>[number];
 
 export interface Requirement {
   key: string;

@@ -5,7 +5,6 @@ import { gatesSchema } from './gates.ts';
 import { gitSchema } from './git.ts';
 import { notifySchema } from './notify.ts';
 import { placeSchema } from './place.ts';
-import { prePullSchema } from './pre-pull.ts';
 import { selectionSchema } from './selection.ts';
 
 const targetSchema = z.object({
@@ -25,6 +24,19 @@ const imageSchema = z.object({
   credentials: credentialsSchema.optional(),
   at: placeSchema.describe('Where the image goes. Default: wherever the target uses its repository.').optional(),
 });
+
+const prePullSchema = z
+  .object({
+    nodes: z
+      .enum(['Auto', 'Running', 'Eligible', 'None'])
+      .describe(
+        'Running: where its pods are. Eligible: wherever they could be. Auto, the default: only where a pull would be downtime.',
+      )
+      .optional(),
+    parallelism: z.int().min(1).describe('Pulls at once. Default 20.').optional(),
+    timeout: duration('How long one pull may take. Default 10m.'),
+  })
+  .describe('Which nodes get the image before the write.');
 
 export const rolloutSpecSchema = z.object({
   target: targetSchema
@@ -60,4 +72,5 @@ export const rolloutSpecSchema = z.object({
 
 export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;
 export type ImageSpec = z.infer<typeof imageSchema>;
+export type PrePullSpec = z.infer<typeof prePullSchema>;
 export type TargetRef = z.infer<typeof targetSchema>;

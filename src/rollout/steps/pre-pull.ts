@@ -7,7 +7,7 @@ import { ifAvailable, ifEverAvailable, type Problem } from '../../base/problem.t
 import { count, listed } from '../../base/text.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Node } from '../../model/api/objects.ts';
-import type { PrePullSpec } from '../../model/api/pre-pull.ts';
+import type { PrePullSpec } from '../../model/api/rollout-spec.ts';
 import { isEligible } from '../../model/diagnose/placement.ts';
 import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
