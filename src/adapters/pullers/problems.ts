@@ -19,11 +19,8 @@ export function timedOut({ node, image, timeoutMs }: PullTask): Ended {
 }
 
 export function runtimeDown({ node, image }: PullTask, message: string): Ended {
-  return untried(
-    'RuntimeUnavailable',
-    node,
-    sentence(`The runtime of ${node} went away with ${image} to pull: ${message}`),
-  );
+  const cause = sentence(`The runtime of ${node} went away with ${image} to pull: ${message}`);
+  return untried('RuntimeUnavailable', node, cause);
 }
 
 function admissionFix(namespace: string, cause: string): string {

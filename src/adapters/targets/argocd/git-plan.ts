@@ -45,11 +45,7 @@ function namedFile({ view, git }: SourceEditRequest): string | undefined {
   return view.tree ? undefined : view.source.helm?.valueFiles?.map(refOf).findLast(Boolean)?.path;
 }
 
-function writeOverrides(
-  { view, tree }: SourceEditRequest,
-  overrides: SourceOverrides,
-  named: string | undefined,
-): FileEdit[] {
+function writeOverrides({ view, tree }: SourceEditRequest, overrides: SourceOverrides, named?: string): FileEdit[] {
   const [, own] = overrideFiles(view.source, view.instance);
   const file = named ?? own;
   // A list in the file hides the Application's whole list, so a new one starts as a copy of that.
@@ -64,10 +60,7 @@ function writeOverrides(
   return setNamedValues(tree, file, [block, list], asText);
 }
 
-async function editManifests(
-  { view, tree, images }: SourceEditRequest,
-  named: string | undefined,
-): Promise<SourceEdits> {
+async function editManifests({ view, tree, images }: SourceEditRequest, named?: string): Promise<SourceEdits> {
   const file = view.type === 'kustomize' ? (kustomizationIn(tree, named ?? view.folder) ?? named) : named;
   const request = { path: view.folder || '.', file: file && `/${file}`, images };
   const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.appContext));
@@ -93,11 +86,7 @@ async function edit(editing: SourceEditRequest): Promise<SourceEdits> {
 }
 
 /** Says what hides a file that was edited, as rendering only shows that something does. */
-function whatHides(
-  { view: { source, appContext, type } }: SourceEditRequest,
-  edits: readonly FileEdit[],
-  problem: Problem,
-): Problem {
+function whatHides({ source, appContext, type }: SourceView, edits: readonly FileEdit[], problem: Problem): Problem {
   const { helm, kustomize } = source;
   const file = edits[0]?.file ?? 'the file';
   const stronger = [
@@ -107,11 +96,8 @@ function whatHides(
   const title = titleOf(appContext.app);
   if (stronger) {
     const cause = `${stronger} of ${title}, or of its override file, sets the image too, and that beats ${file}.`;
-    return {
-      ...problem,
-      cause,
-      fix: `Remove the image from ${stronger}, or write to the override file (the default).`,
-    };
+    const fix = `Remove the image from ${stronger}, or write to the override file (the default).`;
+    return { ...problem, cause, fix };
   }
   const fix = `List ${file} last in helm.valueFiles of ${title}, and keep the image out of its inline values.`;
   return { ...problem, cause: `With ${file} edited: ${problem.cause}`, fix: type === 'helm' ? fix : problem.fix };
@@ -142,7 +128,7 @@ export async function planInGit(
       const editing = { view, now, images, tree, git };
       const { edits, warnings } = await edit(editing);
       const isRead = [view.tree, ...view.refs.values()].includes(tree);
-      const explain = (problem: Problem): Problem => whatHides(editing, edits, problem);
+      const explain = (problem: Problem): Problem => whatHides(view, edits, problem);
       const proof = isRead ? await proveWritten(editing, viewOf(view), explain) : [foreignRepository(appContext, url)];
       plan.edits.push(...edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })));
       plan.warnings.push(...warnings, ...proof);

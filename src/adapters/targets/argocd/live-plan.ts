@@ -99,9 +99,6 @@ export async function planLive(
   if (edits.length === 0) return { edits, warnings };
   warnings.push(...(await checkReverters({ cluster, installation, app }, fields, force)));
   const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } }, spec: specPatch(app, planned) };
-  return {
-    edits,
-    warnings,
-    patch: { resource: applications, object: await withLatestStatus(cluster, app), type: 'merge', body },
-  };
+  const object = await withLatestStatus(cluster, app);
+  return { edits, warnings, patch: { resource: applications, object, type: 'merge', body } };
 }

@@ -85,10 +85,8 @@ export async function checkReverters(
   const name = applicationSetOf(app);
   if (!name) return checkOwners({ cluster, resource: applications, object: app, fields }, force);
   const metadata = { name, namespace: app.metadata.namespace };
-  const set: ApplicationSet = (await ifEverAvailable(cluster.read.get(applicationSets, metadata))) ?? {
-    metadata,
-    spec: {},
-  };
+  const found = await ifEverAvailable(cluster.read.get(applicationSets, metadata));
+  const set: ApplicationSet = found ?? { metadata, spec: {} };
   const parameters = await installation.settings('argocd-cmd-params-cm');
   const mayOverride = parameters['applicationsetcontroller.enable.policy.override'] === 'true';
   const isOverridden = mayOverride && set.spec.syncPolicy?.applicationsSync;

@@ -46,9 +46,8 @@ async function observe(
   const { app } = appContext;
   const { images, git } = context.spec;
   const desired = context.observeOnly ? undefined : await readDesired(appContext, images);
-  const destination = await orRefusal(
-    openDestination({ ...appContext, home, fresh: home.read !== context.cluster.read }),
-  );
+  const fresh = home.read !== context.cluster.read;
+  const destination = await orRefusal(openDestination({ ...appContext, home, fresh }));
   const reading =
     destination instanceof Refusal ? destination : await orRefusal(readDeployed(app, desired, destination, readCustom));
   const cluster = destination instanceof Refusal ? home : destination.cluster;
@@ -57,9 +56,8 @@ async function observe(
   const deployed = reading instanceof Refusal ? undefined : reading.deployed;
   const sources = placesOf({ app, desired, deployed, images, inGit: git !== undefined });
   if (sources.length === 0 && images.length > 0) {
-    const fault = [reading, ...(desired ?? []).map(({ objects }) => objects)].find(
-      (result) => result instanceof Refusal,
-    );
+    const results = [reading, ...(desired ?? []).map(({ objects }) => objects)];
+    const fault = results.find((result) => result instanceof Refusal);
     if (fault) throw fault;
   }
   const wanted = sources.filter((place) => isWanted(context, place));

@@ -7,30 +7,18 @@ import { type ImageField, textAt } from './fields.ts';
  * over the class's. A write goes to the component's, so that it changes no other.
  */
 export function appFields({ metadata, spec }: ManagedApp, itsClass: ManagedAppClass | undefined): ImageField[] {
-  const classImages = itsClass
-    ? Object.entries(itsClass.spec.components).map(([name, { template }]) => [
-        name,
-        textAt(template, 'spec.containers[0].image'),
-      ])
-    : [['main', spec.image]];
-  return classImages.map(([component = '', classImage = '']): ImageField => {
+  const fieldOf = (component: string, classImage = ''): ImageField => {
     const version = { ...spec.version, ...spec.components?.[component]?.version };
     const workload = itsClass ? `${metadata.name}-${component}` : metadata.name;
-    const field = {
-      id: component,
-      component,
-      workload,
-      container: '#0',
-      image: classImage,
-      states: 'nothing',
-    } as const;
-    if (!itsClass && !version.image && !version.imageTag) return { ...field, path: ['spec', 'image'] };
+    const feeding = { id: component, component, workload, container: '#0' };
+    const field: ImageField = { ...feeding, path: ['spec', 'image'], image: classImage, states: 'nothing' };
+    if (!itsClass && !version.image && !version.imageTag) return field;
     const place = ['spec', 'components', component, 'version'];
-    return {
-      ...field,
-      path: [...place, 'image'],
-      tagPath: [...place, 'imageTag'],
-      ...completeVersion(version, classImage),
-    };
-  });
+    const halves = { path: [...place, 'image'], tagPath: [...place, 'imageTag'] };
+    return { ...field, ...halves, ...completeVersion(version, classImage) };
+  };
+  if (!itsClass) return [fieldOf('main', spec.image)];
+  return Object.entries(itsClass.spec.components).map(([name, { template }]) =>
+    fieldOf(name, textAt(template, 'spec.containers[0].image')),
+  );
 }

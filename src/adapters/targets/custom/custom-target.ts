@@ -39,11 +39,8 @@ export function notPassedOn(inspection: Inspection, field: ImageField): Problem 
     return { reason: 'NotPropagated', cause, fix };
   }
   const fix = `Make the ${preset.kind} again, or set the image on the workload too: landfall rollout -n ${namespace} ${workload} -c ${lagging.slot.name} ${field.image} --force-live`;
-  return {
-    reason: 'NotPropagated',
-    cause: `${cause} The operator reads that field only when it creates the workload.`,
-    fix,
-  };
+  const why = 'The operator reads that field only when it creates the workload.';
+  return { reason: 'NotPropagated', cause: `${cause} ${why}`, fix };
 }
 
 /** The observation has one lag for all sources, so it is given only where it cannot be about another. */
@@ -74,7 +71,7 @@ function leftBehind({ preset, object, fields }: Inspection, moves: readonly Move
 }
 
 async function planWrite(
-  context: TargetContext,
+  { cluster, spec }: TargetContext,
   resource: Resource,
   inspection: Inspection,
   moves: readonly Move[],
@@ -88,13 +85,10 @@ async function planWrite(
   const changed = assignments.filter(({ path, value }) => valueAt(object, path) !== value);
   if (changed.length === 0) return { edits: [], warnings: [] };
   const written = changed.map(({ path, element }) => ({ path, element, managers: managersOf(object, path) }));
-  const claims = await checkOwners(
-    { cluster: context.cluster, resource, object, fields: written },
-    context.spec.forceLive,
-  );
+  const claims = await checkOwners({ cluster, resource, object, fields: written }, spec.forceLive);
   const title = nameOf({ kind: resource.kind, name: object.metadata.name });
   return {
-    warnings: [...claims, ...(context.spec.images.some(({ image }) => image) ? leftBehind(inspection, moves) : [])],
+    warnings: [...claims, ...(spec.images.some(({ image }) => image) ? leftBehind(inspection, moves) : [])],
     patch: { resource, object, type: 'merge', body: mergePatch(object, assignments) },
     edits: changed.map(({ path, value }) => ({
       where: `${title} ${formatPath(path)}`,

@@ -57,12 +57,10 @@ export function givenField(
   const fault =
     valueAt(object, faulty) === undefined ? 'is not set' : `does not hold an image${faulty === path ? '' : "'s tag"}`;
   const found = imagePaths(object, workloads);
-  throw new Refusal({
-    reason: 'NotAnImageField',
-    cause: `${formatPath(faulty)} of ${object.metadata.name} ${fault}, and a path can only replace an image.`,
-    fix:
-      found.length > 0
-        ? `Its images are at ${listed(found, 5)}.`
-        : 'Set the image in its spec first, then give that path.',
-  });
+  const cause = `${formatPath(faulty)} of ${object.metadata.name} ${fault}, and a path can only replace an image.`;
+  const fix =
+    found.length > 0
+      ? `Its images are at ${listed(found, 5)}.`
+      : 'Set the image in its spec first, then give that path.';
+  throw new Refusal({ reason: 'NotAnImageField', cause, fix });
 }

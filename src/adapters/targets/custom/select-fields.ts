@@ -27,12 +27,9 @@ export function isAt(field: ImageField, { component, path, containers }: Place):
 function noImageField({ preset, object, workloads }: Inspection): Refusal {
   const title = `${preset.kind} ${object.metadata.name}`;
   if (preset.templatePath) {
+    const cause = `${title} has no ${preset.templatePath} of its own.`;
     const fix = 'Change the workload that it refers to, then check this resource with landfall check.';
-    return new Refusal({
-      reason: 'ImageNotInTarget',
-      cause: `${title} has no ${preset.templatePath} of its own.`,
-      fix,
-    });
+    return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
   }
   const found = imagePaths(object, workloads);
   return new Refusal({
@@ -57,14 +54,11 @@ export function withGivenFields(inspection: Inspection, images: readonly ImageSp
  * ones count with the first, so that the choice stays the same once it has been written.
  */
 function bareChoice(fields: readonly ImageField[]): ImageField[] {
-  const choices = [
-    fields.filter(
-      ({ states, image, tagPath }) => !tagPath || states === 'half' || (states === 'all' && image.includes('@')),
-    ),
-    fields.filter(({ states }) => states === 'all'),
-    [...fields],
-  ];
-  return choices.find((choice) => choice.length > 0) ?? [];
+  const halfOrPinned = fields.filter(
+    ({ states, image, tagPath }) => !tagPath || states === 'half' || (states === 'all' && image.includes('@')),
+  );
+  const stating = fields.filter(({ states }) => states === 'all');
+  return [halfOrPinned, stating].find((choice) => choice.length > 0) ?? [...fields];
 }
 
 /** The fields that a rollout may write. One that its operator would not pass on must be asked for. */

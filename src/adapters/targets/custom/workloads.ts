@@ -52,10 +52,8 @@ function selectorAt(object: KubeObject, path: string | undefined): LabelSelector
 }
 
 function selectorOf({ podLabels, selectorPath }: TargetPreset, object: KubeObject): LabelSelector | undefined {
-  const labels = Object.entries(podLabels ?? {}).map(([key, value]) => [
-    key,
-    fillIn(value, { name: object.metadata.name }),
-  ]);
+  const { name } = object.metadata;
+  const labels = Object.entries(podLabels ?? {}).map(([key, value]) => [key, fillIn(value, { name })]);
   return labels.length > 0 ? { matchLabels: Object.fromEntries(labels) } : selectorAt(object, selectorPath);
 }
 
@@ -71,10 +69,9 @@ async function ownTemplate(
   const selected = await cluster.read.list(pods, namespace, selector);
   const seemsOwn = (pod: Pod): boolean => {
     const owner = controllerOf(pod);
-    if (owner?.kind !== 'ReplicaSet')
-      return (
-        owner !== undefined && (isOwnedBy(pod, object) || (owner.kind !== preset.kind && owner.name.startsWith(name)))
-      );
+    if (!owner) return false;
+    if (owner.kind !== 'ReplicaSet')
+      return isOwnedBy(pod, object) || (owner.kind !== preset.kind && owner.name.startsWith(name));
     return owner.name.replace(/-[^-]+$/, '') === name && !pod.metadata.labels?.['pod-template-hash'];
   };
   const sets = selected.every(seemsOwn) ? [] : await selectedReplicaSets(cluster.read, namespace, selector);
@@ -145,12 +142,11 @@ async function ownedOrSelected(
   if (preset.workloads) return found;
   const members: Pod[] = [];
   for (const pod of await cluster.read.list(pods, namespace, selector)) {
+    const owner = controllerOf(pod);
     const isBuiltIn =
       pod.metadata.labels?.['pod-template-hash'] ||
       found.some((workload) => workload.pods.some(({ metadata }) => metadata.uid === pod.metadata.uid)) ||
-      /^(apps|batch)\/v1 (StatefulSet|DaemonSet|Job)$/.test(
-        `${controllerOf(pod)?.apiVersion} ${controllerOf(pod)?.kind}`,
-      );
+      /^(apps|batch)\/v1 (StatefulSet|DaemonSet|Job)$/.test(`${owner?.apiVersion} ${owner?.kind}`);
     if (!isBuiltIn && !isFinished(pod) && (selector || (await descends(pod)))) members.push(pod);
   }
   return [...found, ...(await loosePods(ownerChains, preset.kind, object, members))];

@@ -12,11 +12,8 @@ interface FluxKustomization extends KubeObject {
 
 const kustomizations = defineResource<FluxKustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
 
-async function byFlux(
-  { api }: Cluster,
-  { metadata: { labels = {} } }: KubeObject,
-): Promise<AppliedRevision | undefined> {
-  const [name, namespace] = ['name', 'namespace'].map((key) => labels[`kustomize.toolkit.fluxcd.io/${key}`]);
+async function byFlux({ api }: Cluster, { metadata }: KubeObject): Promise<AppliedRevision | undefined> {
+  const [name, namespace] = ['name', 'namespace'].map((key) => metadata.labels?.[`kustomize.toolkit.fluxcd.io/${key}`]);
   if (!name) return undefined;
   const owner = await ifAvailable(api.get(kustomizations, { namespace, name }));
   // Such as main@sha1:0123….
@@ -30,9 +27,8 @@ async function byArgoCd({ api }: Cluster, { metadata }: KubeObject): Promise<App
   const [name = '', namespace = 'argocd'] = tracked.split('_').reverse();
   const sync = (await ifAvailable(api.get(applications, { namespace, name })))?.status?.sync;
   // While it is out of sync, the revision is only the one that it has compared.
-  return (
-    sync && { by: `Argo CD Application ${tracked}`, revision: sync.status === 'Synced' ? sync.revision : undefined }
-  );
+  const revision = sync?.status === 'Synced' ? sync.revision : undefined;
+  return sync && { by: `Argo CD Application ${tracked}`, revision };
 }
 
 /** `kubectl apply` leaves a copy of what it sent. */

@@ -49,12 +49,9 @@ function undone({ base, repository, options }: RepositoryBranch, attempt: Attemp
   const wentBack = plan.edits.every(({ where, from }) =>
     attempt.edits?.some((made) => made.where === where && made.from === from),
   );
-  const values = listed(
-    plan.edits.map(({ where, from, to }) => `${where} is ${from || 'unset'}, not ${to || 'unset'}`),
-    2,
-  );
+  const values = plan.edits.map(({ where, from, to }) => `${where} is ${from || 'unset'}, not ${to || 'unset'}`);
   const cause = shortDigests(
-    `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${values}.`,
+    `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${listed(values, 2)}.`,
   );
   const fix = `See git log. To write it again: landfall resume -n ${options.subject.namespace} ROLLOUT, or run the command again.`;
   return {
@@ -67,9 +64,8 @@ function undone({ base, repository, options }: RepositoryBranch, attempt: Attemp
 async function unapplied(branch: RepositoryBranch, attempt: Attempt, observation: Observation): Promise<Obstacle> {
   const { repository, options, change, base } = branch;
   const behind = change.moves.filter(({ source, to }) => !carries(source.image, { to }));
-  const [has, wanted] = [behind.map(({ source }) => source.image), behind.map(({ to }) => to)].map((all) =>
-    listed(unique(all)),
-  );
+  const has = listed(unique(behind.map(({ source }) => source.image)));
+  const wanted = listed(unique(behind.map(({ to }) => to)));
   const still = `${nameOf(options.subject)} still has ${has}`;
   const applied = await ifAvailable(options.applied?.(attempt, observation) ?? Promise.resolve(undefined));
   const { revision = '' } = applied ?? {};
@@ -115,11 +111,10 @@ export async function follow(
   const found = url ? await (plan.files.length > 0 ? asked(url) : ifAvailable(asked(url))) : undefined;
   const request = found?.request;
   if (plan.files.length > 0) {
-    if (found?.request.state === 'open')
-      return {
-        obstacle: awaitingMerge(found.request.url),
-        commit: await mendConflict(branch, attempt, found, { tip, plan }, confirm),
-      };
+    if (found?.request.state === 'open') {
+      const commit = await mendConflict(branch, attempt, found, { tip, plan }, confirm);
+      return { obstacle: awaitingMerge(found.request.url), commit };
+    }
     if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
     if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };
     ({ tip, plan } = await look(0));

@@ -19,12 +19,9 @@ function messageOf(
 ): string {
   const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
   if (message) return [message, ...why].join('\n\n');
-  const images = listed(
-    distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest)),
-    1,
-  );
+  const images = distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest));
   const lines = edits.map(({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${to || '(unset)'}`);
-  const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${images}`;
+  const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${listed(images, 1)}`;
   return [title, ...why, lines.join('\n')].join('\n\n');
 }
 
@@ -40,19 +37,18 @@ export function markOf({ name, change }: RepositoryBranch): string {
 }
 
 function evidenceOf({ change }: RepositoryBranch, { images }: WriteContext, plan: ProvedPlan): string[] {
-  const ofImages = distinctChanges(change.moves.map((move) => ({ ...move, name: move.spec.name }))).flatMap(
-    ({ name, version }) => {
-      const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
-      const shown = code(version.image.split('@')[0]);
-      const asked = lookupLogin ? ` (login: ${lookupLogin})` : '';
-      return [
-        version.digest
-          ? `The registry has ${shown} as ${code(version.digest)}${asked}.`
-          : `${shown} has no known digest.`,
-        ...(pullLogin ? [`The pods can pull it (login: ${pullLogin}).`] : []),
-      ];
-    },
-  );
+  const moves = distinctChanges(change.moves.map((move) => ({ ...move, name: move.spec.name })));
+  const ofImages = moves.flatMap(({ name, version }) => {
+    const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
+    const shown = code(version.image.split('@')[0]);
+    const asked = lookupLogin ? ` (login: ${lookupLogin})` : '';
+    return [
+      version.digest
+        ? `The registry has ${shown} as ${code(version.digest)}${asked}.`
+        : `${shown} has no known digest.`,
+      ...(pullLogin ? [`The pods can pull it (login: ${pullLogin}).`] : []),
+    ];
+  });
   return [...ofImages, ...(plan.evidence ?? [])];
 }
 

@@ -60,12 +60,10 @@ export async function planOn(
     checkReachable(checkout, real);
     const parents = real.split('/').map((_part, at, parts) => parts.slice(0, at).join('/'));
     // Git would replace whatever is in the way.
-    if (tree.kindOf(real) === 'folder' || parents.some((parent) => tree.kindOf(parent) === 'file'))
-      throw new Refusal({
-        reason: 'FileInvalid',
-        cause: `${real} cannot be a file in this repository.`,
-        fix: 'Name another.',
-      });
+    if (tree.kindOf(real) === 'folder' || parents.some((parent) => tree.kindOf(parent) === 'file')) {
+      const cause = `${real} cannot be a file in this repository.`;
+      throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Name another.' });
+    }
     const isSame = tree.read(real)?.equals(Buffer.from(content));
     return isSame ? [] : { path: real, content, executable: checkout.executables.has(real) };
   });
@@ -79,6 +77,8 @@ const plans = new LRUCache<string, Promise<ProvedPlan>>({
   ttl: 5 * minute,
 });
 
+const sizeOf = ({ files }: ProvedPlan): number => files.reduce((sum, { content }) => sum + content.length, 1000);
+
 /** The plan for a commit as it is. A rollout that waits asks on each pass, and pays once. */
 export function planAt(repository: GitRepository, commit: string, change: FileChangeRequest): Promise<ProvedPlan> {
   const moves = change.moves.map(({ spec, source, from, to }) => [spec, source.id, from, to]);
@@ -89,10 +89,7 @@ export function planAt(repository: GitRepository, commit: string, change: FileCh
   plans.set(key, plan, { size: 1000 });
   plan.then(
     // A new promise, as the cache does not measure a value that it holds again.
-    (made) =>
-      plans.set(key, Promise.resolve(made), {
-        size: made.files.reduce((sum, { content }) => sum + content.length, 1000),
-      }),
+    (made) => plans.set(key, Promise.resolve(made), { size: sizeOf(made) }),
     () => plans.set(key, plan, { size: 1000, ttl: 30 * second }),
   );
   return plan;

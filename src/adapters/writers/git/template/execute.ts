@@ -81,10 +81,8 @@ function operandsIn(node: TemplateNode): Operand[] {
   const within = (operand: Operand): Operand[] =>
     operand.kind === 'pipeline' ? operand.commands.flat().flatMap(within) : [operand];
   if (node.kind === 'text') return [];
-  return [
-    ...within(node.value),
-    ...(node.kind === 'action' ? [] : [...node.body, ...node.otherwise].flatMap(operandsIn)),
-  ];
+  const nested = node.kind === 'action' ? [] : [...node.body, ...node.otherwise];
+  return [...within(node.value), ...nested.flatMap(operandsIn)];
 }
 
 /** An unknown function or field is refused even in a branch that these data do not take. */

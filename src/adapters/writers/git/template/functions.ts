@@ -59,13 +59,11 @@ function len(value: TemplateValue | undefined): number {
 }
 
 /** Go puts a space between two values only where neither is a text. */
-const print = (...values: TemplateValue[]): string =>
-  values
-    .map(
-      (value, at) =>
-        (at > 0 && typeof value !== 'string' && typeof values[at - 1] !== 'string' ? ' ' : '') + printed(value),
-    )
-    .join('');
+function print(...values: TemplateValue[]): string {
+  const isSpaced = (at: number): boolean =>
+    at > 0 && typeof values[at] !== 'string' && typeof values[at - 1] !== 'string';
+  return values.map((value, at) => (isSpaced(at) ? ' ' : '') + printed(value)).join('');
+}
 
 export const functions = new Map<string, (...values: TemplateValue[]) => TemplateValue>([
   ['and', (...values) => values.find((value) => !isTrue(value)) ?? values.at(-1) ?? false],
