@@ -10,10 +10,8 @@ export function platformOfNode(node: Node | undefined): Platform | undefined {
 }
 
 export function platformsOf(nodes: readonly Node[]): Platform[] {
-  return uniqueBy(
-    nodes.flatMap((node) => platformOfNode(node) ?? []),
-    formatPlatform,
-  );
+  const platforms = nodes.flatMap((node) => platformOfNode(node) ?? []);
+  return uniqueBy(platforms, formatPlatform);
 }
 
 /** Only a node that says so: one that has not reported yet may be fine. */

@@ -146,11 +146,8 @@ export function containerObstacle(pod: Pod, slot: Slot, around: Surroundings): O
   if (crash) return isOfJob(pod) && slot.role !== 'sidecar' ? undefined : crash;
   const who = `Container ${slot.name} of pod ${pod.metadata.name}`;
   if (waiting?.reason?.endsWith('Error')) {
-    return stuck(
-      pod,
-      sentence(`${who} cannot start: ${waiting.message ?? waiting.reason}`),
-      describeCommand(pod, around.workload),
-    );
+    const cause = sentence(`${who} cannot start: ${waiting.message ?? waiting.reason}`);
+    return stuck(pod, cause, describeCommand(pod, around.workload));
   }
   const budget = probeBudgetMs(slot.container?.startupProbe) + probeBudgetMs(slot.container?.readinessProbe);
   const isLate = budget > 0 && around.now - Date.parse(running?.startedAt ?? '') > budget;
@@ -172,11 +169,9 @@ export function placementObstacle(pod: Pod, { node, now, workload }: Surrounding
   }
   const scheduled = conditionOf(pod.status.conditions, 'PodScheduled');
   if (scheduled?.status !== 'False') return undefined;
+  const stated = scheduled.message ?? scheduled.reason ?? '';
   // The scheduler appends what preemption would do, which never helps here.
-  const why = (scheduled.message ?? scheduled.reason ?? '').replace(
-    / (no new claims to deallocate,|preemption:).*/,
-    '',
-  );
+  const why = stated.replace(/ (no new claims to deallocate,|preemption:).*/, '');
   return stuck(pod, sentence(`Pod ${name} is unschedulable: ${why}`), describeCommand(pod, workload));
 }
 

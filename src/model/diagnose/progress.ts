@@ -37,15 +37,10 @@ function outdatedPods(facts: ProgressFacts): Pod[] {
 }
 
 function rolling(facts: ProgressFacts, detail: string): Obstacle {
-  return {
-    weight: 'slow',
-    subject: { kind: facts.kind, name: facts.object.metadata.name },
-    problem: {
-      reason: 'RollingOut',
-      cause: `${title(facts)} is rolling out: ${detail}.`,
-      fix: `${kubectl(facts)} rollout status ${ref(facts)}`,
-    },
-  };
+  const subject = { kind: facts.kind, name: facts.object.metadata.name };
+  const cause = `${title(facts)} is rolling out: ${detail}.`;
+  const fix = `${kubectl(facts)} rollout status ${ref(facts)}`;
+  return { weight: 'slow', subject, problem: { reason: 'RollingOut', cause, fix } };
 }
 
 export function isObserved({ metadata, status }: WorkloadObject): boolean {

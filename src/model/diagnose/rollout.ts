@@ -1,4 +1,4 @@
-import { unique } from '../../base/collections.ts';
+import { groupBy, unique } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
@@ -55,12 +55,8 @@ function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | und
     ? `${nameOf(behind.workload)} still has ${shortDigests(behind.slot.image)}`
     : 'no workload has taken it';
   const cause = `${change.source} holds ${shortDigests(change.to)}, but ${has}.`;
-  return (
-    lag ?? {
-      weight: 'stuck',
-      problem: { reason: 'NotPropagated', cause, fix: 'Check the chart or operator that should pass it on.' },
-    }
-  );
+  const fix = 'Check the chart or operator that should pass it on.';
+  return lag ?? { weight: 'stuck', problem: { reason: 'NotPropagated', cause, fix } };
 }
 
 function workloadObstacle(workload: Workload, { surroundings }: RunningImages): Obstacle | undefined {
@@ -112,8 +108,7 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
   const behind = notPropagated(running, lag);
   if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: false };
-  const found = unique(containers.map(({ workload }) => workload)).map((workload) => {
-    const changed = containers.filter((facts) => facts.workload === workload);
+  const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
     const hasGivenUp = obstacle?.weight === 'fatal' && obstacle === workload.unfinished && !workload.jobs;
@@ -137,19 +132,16 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const starts = all.flatMap(({ pod, facts }) =>
     statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
   );
+  const lives = pods.map((pod) => [
+    pod.metadata.uid,
+    conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
+    statusesOf(pod).map(({ restartCount }) => restartCount),
+  ]);
+  const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
   return {
     state: 'steady',
-    pods: fingerprint(
-      pods.map((pod) => [
-        pod.metadata.uid,
-        conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
-        statusesOf(pod).map(({ restartCount }) => restartCount),
-      ]),
-    ),
+    pods: fingerprint(lives),
     soakMs: all.some(({ pod, facts }) => lacksProbe(pod, facts.slot)) ? defaultSoakMs : 0,
-    youngestStart: starts.reduce(
-      (latest, status) => Math.max(latest, Date.parse(status?.state?.running?.startedAt ?? '') || 0),
-      0,
-    ),
+    youngestStart: startTimes.reduce((latest, time) => Math.max(latest, time), 0),
   };
 }

@@ -116,10 +116,8 @@ function judgeReadiness({ workload, slot }: ContainerFacts, pod: Pod, around: Su
   let overdue = unreadyMs > progressDeadlineMs ? 'It has not been Ready for over 10m.' : undefined;
   if (workload.unfinished?.weight === 'stuck') overdue = workload.unfinished.problem.cause;
   if (!problem || !overdue) return { verdict: 'Progressing', problem };
-  return {
-    verdict: 'Failing',
-    problem: { reason: 'RolloutStuck', cause: `${problem.cause} ${overdue}`, fix: problem.fix },
-  };
+  const cause = `${problem.cause} ${overdue}`;
+  return { verdict: 'Failing', problem: { reason: 'RolloutStuck', cause, fix: problem.fix } };
 }
 
 function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
@@ -130,10 +128,8 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   const { name } = pod.metadata;
   if (isDown(around.node)) {
     const cause = `Pod ${name} is on node ${pod.spec.nodeName}, which is not Ready, so its status cannot be believed.`;
-    return {
-      verdict: 'Unconfirmed',
-      problem: { reason: 'NodeNotReady', cause, fix: `kubectl describe node ${pod.spec.nodeName}` },
-    };
+    const fix = `kubectl describe node ${pod.spec.nodeName}`;
+    return { verdict: 'Unconfirmed', problem: { reason: 'NodeNotReady', cause, fix } };
   }
   const { unfinished } = workload;
   if (!own || (!hasImageOf(pod, slot) && match !== 'same' && !rewritten && unfinished)) {

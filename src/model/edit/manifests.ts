@@ -56,17 +56,14 @@ function open(tree: Tree, file: string, images: readonly WantedImage[]): YamlFil
   }
 }
 
+const statedImage = /\b(?:image|repository|newName)"?:[ \t]*["']?(\w[\w./:@-]*)/g;
+
 function notFound(tree: Tree, files: readonly string[], wanted: WantedImage, where: string): Refusal {
   const { name } = splitReference(wanted.image);
   const containers = wanted.at?.containers;
   const path = wanted.value ? formatPath(wanted.value) : wanted.at?.path;
-  const present = unique(
-    files.flatMap((file) =>
-      [...textIn(tree, file).matchAll(/\b(?:image|repository|newName)"?:[ \t]*["']?(\w[\w./:@-]*)/g)].map(
-        ([, text = '']) => splitReference(text).name,
-      ),
-    ),
-  );
+  const stated = files.flatMap((file) => [...textIn(tree, file).matchAll(statedImage)]);
+  const present = unique(stated.map(([, text = '']) => splitReference(text).name));
   const lack = containers ? `has no container ${listed(containers)}` : `does not use ${name}`;
   const others = present.length > 0 ? ` It has ${listed(present, 5)}.${didYouMean(name, present)}` : '';
   return new Refusal({

@@ -43,10 +43,7 @@ export function saveFiles(root: string, files: readonly ChangedFile[]): void {
   } catch (error) {
     for (const draft of drafts.values()) rmSync(draft, { force: true });
     const cause = `${path} cannot be saved: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`;
-    throw new Refusal({
-      reason: 'FileInvalid',
-      cause,
-      fix: 'Make it and its folder writable, and run the command again.',
-    });
+    const fix = 'Make it and its folder writable, and run the command again.';
+    throw new Refusal({ reason: 'FileInvalid', cause, fix });
   }
 }

@@ -37,14 +37,11 @@ export function spellBlock(value: Literal, layout: Layout): string[] {
   if (Array.isArray(value)) {
     return value.flatMap((item) => spellBlock(item, layout).map((line, row) => (row === 0 ? '- ' : '  ') + line));
   }
-  return Object.entries(value).flatMap(([key, item]) =>
-    typeof item === 'object'
-      ? [
-          `${spellScalar(key)}:`,
-          ...indented(spellBlock(item, layout), Array.isArray(item) ? layout.listIndent : layout.indent),
-        ]
-      : [`${spellScalar(key)}: ${spellScalar(item)}`],
-  );
+  return Object.entries(value).flatMap(([key, item]) => {
+    if (typeof item !== 'object') return [`${spellScalar(key)}: ${spellScalar(item)}`];
+    const spaces = Array.isArray(item) ? layout.listIndent : layout.indent;
+    return [`${spellScalar(key)}:`, ...indented(spellBlock(item, layout), spaces)];
+  });
 }
 
 /** How a text indents, judged by its first nested map and list. */

@@ -73,8 +73,7 @@ function replaceScalar(text: string, node: Scalar, value: string | boolean): str
 function extend(text: string, at: Location, node: Collection, addition: Literal): string {
   const last = node.items.at(-1);
   if (!node.flow) {
-    const column = columnOf(text, startOf(isMap(node) ? node.items[0] : node));
-    const margin = isMap(node) ? anchoredColumn(text, startOf(node.items[0]), column) : column;
+    const margin = isMap(node) ? anchoredColumn(text, startOf(node.items[0])) : columnOf(text, startOf(node));
     return addLines(text, endOf(text, node), indented(spellBlock(addition, layoutOf(text)), margin));
   }
   if (last === undefined && at.pair && !inFlow(at) && !node.anchor) return fill(text, at, addition);
@@ -86,8 +85,8 @@ function extend(text: string, at: Location, node: Collection, addition: Literal)
 }
 
 /** A key's anchor or tag stands before it, and it is there that the map's column lies. */
-function anchoredColumn(text: string, key: number, column: number): number {
-  return text.slice(key - column, key).replace(/(?:[&!]\S* +)+$/, '').length;
+function anchoredColumn(text: string, key: number): number {
+  return text.slice(lineStart(text, key), key).replace(/(?:[&!]\S* +)+$/, '').length;
 }
 
 /** Puts a collection where there was nothing, `{}` or `[]`. */

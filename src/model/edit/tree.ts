@@ -38,12 +38,11 @@ interface Disk {
  */
 export class Tree {
   readonly #disk: Disk;
-  readonly #written: Map<string, Buffer>;
+  readonly #written = new Map<string, Buffer>();
   readonly #parent: Tree | undefined;
 
   constructor(root: string | Tree) {
     this.#parent = typeof root === 'string' ? undefined : root;
-    this.#written = new Map();
     this.#disk =
       typeof root === 'string'
         ? { root: realpathSync(root), stats: new Map(), contents: new Map(), names: new Map(), resolved: new Map() }

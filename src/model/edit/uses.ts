@@ -40,9 +40,8 @@ function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
     const aimed = containers && container !== undefined ? containers.includes(container) : isUseOf(wanted, current);
     if (!aimed) return [];
     const guessed = !isObject(document) || (keys.image ?? keys.repository ?? []).includes('values');
-    return [
-      { changes: settingsFor(keys, respell(wanted, current), document), guessed, blind: !isUseOf(wanted, current) },
-    ];
+    const changes = settingsFor(keys, respell(wanted, current), document);
+    return [{ changes, guessed, blind: !isUseOf(wanted, current) }];
   });
 }
 

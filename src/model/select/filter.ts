@@ -24,10 +24,8 @@ function compilePattern(pattern: string): RE2JS {
     if (compiled.programSize() > largestProgram) throw new Error('it repeats too much');
     return compiled;
   } catch (error) {
-    throw invalidArgument(
-      `"${oneLine(pattern, 100)}" is not a usable pattern: ${oneLine(messageOf(error), 200)}.`,
-      fix,
-    );
+    const cause = `"${oneLine(pattern, 100)}" is not a usable pattern: ${oneLine(messageOf(error), 200)}.`;
+    throw invalidArgument(cause, fix);
   }
 }
 

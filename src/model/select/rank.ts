@@ -67,10 +67,9 @@ function versionOrder(rules: VersionRules, running: string | undefined): Order<T
 /** Text that sorts as the number does, at any size. */
 function sortableNumber(key: string): string | undefined {
   const [, whole, fraction = ''] = /^([0-9]+)(?:\.([0-9]+))?$/.exec(key) ?? [];
-  const digits = whole?.replace(/^0+/, '');
-  return digits === undefined
-    ? undefined
-    : `${String(digits.length).padStart(5, '0')}${digits}.${fraction.replace(/0+$/, '')}`;
+  if (whole === undefined) return undefined;
+  const digits = whole.replace(/^0+/, '');
+  return `${String(digits.length).padStart(5, '0')}${digits}.${fraction.replace(/0+$/, '')}`;
 }
 
 /** Reads each tag into a value, or sets it aside with the reason. */
