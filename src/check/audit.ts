@@ -1,6 +1,6 @@
 import { groupBy } from '../base/collections.ts';
 import { hour } from '../base/duration.ts';
-import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
+import { orRefusal, type Problem, Refusal, tried } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { lookupFor } from '../clients/lookups.ts';
 import { asAdmitted } from '../clients/openshift/image-streams.ts';
@@ -21,6 +21,7 @@ import {
 import { parseReference, type Reference } from '../model/image/reference.ts';
 import { readNodes, surroundingsOf, whatRuns, withJobFailure } from '../observe/evidence.ts';
 import { workloadKinds } from '../observe/workloads.ts';
+import { type Exclusions, isExcludedImage } from './exclusions.ts';
 
 /** One container of one workload. */
 export interface CheckItem extends Partial<Problem> {
@@ -42,10 +43,12 @@ export interface CheckItem extends Partial<Problem> {
   pods: PodReport[];
 }
 
-export interface AuditOptions {
+export interface CheckRequest {
+  cluster: Cluster;
+  services: Services;
+  exclusions?: Exclusions;
   /** How old a registry's answer may be. Default: one for the whole run. */
   maxAgeMs?: number;
-  skipImage?(image: string): boolean;
 }
 
 interface AuditedContainer {
@@ -76,7 +79,7 @@ function subjectsOf(workload: Workload): AuditedContainer[] {
 }
 
 async function meaningOf(lookup: Lookup, image: string): Promise<ResolvedReference> {
-  const reference = await orRefusal((async () => parseReference(image))());
+  const reference = tried(() => parseReference(image));
   if (reference instanceof Refusal) return { lookupProblem: reference.problem };
   const { tag, digest: pinned } = reference;
   const tagged = tag || !pinned ? await orRefusal(lookup.digestOf(reference, tag ?? 'latest')) : undefined;
@@ -101,72 +104,57 @@ function remedyFor({ workload, injected }: AuditedContainer): string {
   return `Pin the digest in ${nameOf(workload)}, so that its pods are replaced.`;
 }
 
+async function judge(
+  request: CheckRequest,
+  nodesRead: Promise<Map<string, Node>>,
+  subject: AuditedContainer,
+): Promise<CheckItem> {
+  const { cluster, services, maxAgeMs = hour } = request;
+  const { workload, slot, injected } = subject;
+  const { namespace, kind, name } = workload;
+  const place = { namespace, kind, name, container: slot.name, role: slot.role, injected, image: slot.image };
+  const identities = [workload.template.spec, ...subject.pods.slice(0, 1).map(({ spec }) => spec)];
+  const lookup = lookupFor(services, {
+    home: { cluster, namespace },
+    pods: identities.map((identity) => ({ cluster, namespace, identity })),
+    maxAgeMs,
+  });
+  const admitted = await asAdmitted({ cluster, namespace, actor: services.actor }, slot.image);
+  const { reference, digest, newerDigest, lookupProblem } = await meaningOf(lookup, admitted);
+  const wanted = reference && digest ? { repository: reference, digest } : undefined;
+  const nodes = await nodesRead;
+  const sightings: Sighting[] = [];
+  for (const pod of subject.pods) {
+    const node = nodes.get(pod.spec.nodeName ?? '');
+    const running = await whatRuns(lookup, wanted, { workload, pod, slot, node });
+    // What a Job ran before its tag moved is history, not a fault.
+    if (isFinished(pod) && running.match !== 'same') continue;
+    sightings.push({ pod, ...running, around: await surroundingsOf(cluster, pod, node, Date.now()) });
+  }
+  const isOver = kind === 'Job' && workload.pods.every(isFinished) && workload.unfinished?.weight !== 'slow';
+  const facts: ContainerFacts = { workload, slot, sightings, digest, lookupProblem, remedy: remedyFor(subject) };
+  const { verdict, problem, pods } = judgeContainer(
+    isOver ? { ...facts, lookupProblem: undefined, workload: { ...workload, unfinished: undefined } } : facts,
+  );
+  return {
+    ...place,
+    ...{ digest, newerDigest, verdict, ...problem, lookupLogin: lookup.loginUsed },
+    pods: sightings.map(({ pod, id }, position) => ({
+      name: pod.metadata.name,
+      node: pod.spec.nodeName,
+      digest: id?.digest,
+      verdict: pods[position] ?? verdict,
+    })),
+  };
+}
+
 /** Read-only: does each container run what its reference means now? */
-export class Audit {
-  readonly #nodes: Promise<Map<string, Node>>;
-
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly services: Services,
-    private readonly options: AuditOptions = {},
-  ) {
-    this.#nodes = readNodes(cluster);
-  }
-
-  async of(workloads: readonly Workload[]): Promise<CheckItem[]> {
-    const explained = await Promise.all(
-      workloads.map((workload) => (workload.kind === 'CronJob' ? withJobFailure(this.cluster, workload) : workload)),
-    );
-    const subjects = explained.flatMap(subjectsOf).filter(({ slot }) => !this.options.skipImage?.(slot.image));
-    return Promise.all(subjects.map((subject) => this.#item(subject)));
-  }
-
-  async #item(subject: AuditedContainer): Promise<CheckItem> {
-    const { cluster, services, options } = this;
-    const { workload, slot, injected } = subject;
-    const { namespace, kind, name } = workload;
-    const identities = [workload.template.spec, ...subject.pods.slice(0, 1).map(({ spec }) => spec)];
-    const lookup = lookupFor(services, {
-      home: { cluster, namespace },
-      pods: identities.map((identity) => ({ cluster, namespace, identity })),
-      maxAgeMs: options.maxAgeMs ?? hour,
-    });
-    const admitted = await asAdmitted({ cluster, namespace, actor: services.actor }, slot.image);
-    const { reference, digest, newerDigest, lookupProblem } = await meaningOf(lookup, admitted);
-    const wanted = reference && digest ? { repository: reference, digest } : undefined;
-    const nodes = await this.#nodes;
-    const sightings: Sighting[] = [];
-    for (const pod of subject.pods) {
-      const node = nodes.get(pod.spec.nodeName ?? '');
-      const running = await whatRuns(lookup, wanted, { workload, pod, slot, node });
-      // What a Job ran before its tag moved is history, not a fault.
-      if (isFinished(pod) && running.match !== 'same') continue;
-      sightings.push({ pod, ...running, around: await surroundingsOf(cluster, pod, node, Date.now()) });
-    }
-    const isOver = kind === 'Job' && workload.pods.every(isFinished) && workload.unfinished?.weight !== 'slow';
-    const facts: ContainerFacts = { workload, slot, sightings, digest, lookupProblem, remedy: remedyFor(subject) };
-    const { verdict, problem, pods } = judgeContainer(
-      isOver ? { ...facts, lookupProblem: undefined, workload: { ...workload, unfinished: undefined } } : facts,
-    );
-    return {
-      ...{
-        namespace,
-        kind,
-        name,
-        container: slot.name,
-        role: slot.role,
-        injected,
-        image: slot.image,
-        digest,
-        newerDigest,
-      },
-      ...{ verdict, ...problem, lookupLogin: lookup.loginUsed },
-      pods: sightings.map(({ pod, id }, position) => ({
-        name: pod.metadata.name,
-        node: pod.spec.nodeName,
-        digest: id?.digest,
-        verdict: pods[position] ?? verdict,
-      })),
-    };
-  }
+export async function audit(request: CheckRequest, workloads: readonly Workload[]): Promise<CheckItem[]> {
+  const { cluster, exclusions = {} } = request;
+  const nodes = readNodes(cluster);
+  const explained = await Promise.all(
+    workloads.map((workload) => (workload.kind === 'CronJob' ? withJobFailure(cluster, workload) : workload)),
+  );
+  const subjects = explained.flatMap(subjectsOf).filter(({ slot }) => !isExcludedImage(slot.image, exclusions));
+  return Promise.all(subjects.map((subject) => judge(request, nodes, subject)));
 }

@@ -4,13 +4,12 @@ import { ifAvailable, Refusal } from '../base/problem.ts';
 import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
-import type { Services } from '../clients/services.ts';
 import type { TargetRef } from '../model/api/rollout-spec.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';
 import { jobKind } from '../observe/workloads.ts';
-import { Audit, type AuditOptions, type CheckItem } from './audit.ts';
-import { type Exclusions, isExcludedImage, isIncluded } from './exclusions.ts';
+import { audit, type CheckItem, type CheckRequest } from './audit.ts';
+import { isIncluded } from './exclusions.ts';
 import { ignoredImageFields } from './ignored-fields.ts';
 import { takeInventory, workloadOfPods } from './inventory.ts';
 
@@ -21,21 +20,13 @@ export interface CheckReport {
   notes: string[];
 }
 
-export interface CheckRequest extends Pick<AuditOptions, 'maxAgeMs'> {
-  cluster: Cluster;
-  services: Services;
-  exclusions?: Exclusions;
-}
-
-async function audit(
-  { cluster, services, exclusions = {}, maxAgeMs }: CheckRequest,
+async function auditWorstFirst(
+  request: CheckRequest,
   workloads: Workload[],
   more: CheckItem[] = [],
 ): Promise<CheckItem[]> {
-  const skipImage = (image: string): boolean => isExcludedImage(image, exclusions);
-  const items = await new Audit(cluster, services, { skipImage, maxAgeMs }).of(workloads);
   const place = ({ namespace, kind, name }: CheckItem): string => `${namespace} ${kind} ${name}`;
-  return [...more, ...items].sort(
+  return [...more, ...(await audit(request, workloads))].sort(
     (a, b) =>
       verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict) ||
       (place(a) < place(b) ? -1 : Number(place(a) > place(b))),
@@ -67,7 +58,7 @@ export async function checkAll(request: CheckRequest, namespace: string | undefi
     unlisted.length > 0
       ? [`No right to list ${unlisted.map(qualifiedName).join(', ')}: their pods are checked without their templates.`]
       : [];
-  return { items: await audit(request, workloads, unheeded.items), notes: [...notes, ...unheeded.notes] };
+  return { items: await auditWorstFirst(request, workloads, unheeded.items), notes: [...notes, ...unheeded.notes] };
 }
 
 export async function checkTarget(request: CheckRequest, namespace: string, target: TargetRef): Promise<CheckReport> {
@@ -75,18 +66,18 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const named = { namespace, name: target.name };
   if (/^po(ds?)?$/i.test(target.kind)) {
     const pod = await requireObject(cluster, pods, named);
-    return { items: await audit(request, [workloadOfPods({ kind: 'Pod', ...named }, [pod])]), notes: [] };
+    return { items: await auditWorstFirst(request, [workloadOfPods({ kind: 'Pod', ...named }, [pod])]), notes: [] };
   }
   if (/^jobs?(\.batch)?$/i.test(target.kind)) {
     const job = await requireObject(cluster, jobKind.resource, named);
-    return { items: await audit(request, [await jobKind.read(job, cluster.read)]), notes: [] };
+    return { items: await auditWorstFirst(request, [await jobKind.read(job, cluster.read)]), notes: [] };
   }
   const opened = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
   const observation = await opened.observe(cluster);
   const { unobservable, sources, workloads } = observation;
   if (!unobservable) {
     const { items, notes } = await ignoredImageFields(request, namespace, target);
-    return { items: await audit({ ...request, cluster: observation.cluster }, workloads, items), notes };
+    return { items: await auditWorstFirst({ ...request, cluster: observation.cluster }, workloads, items), notes };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;
   const places = sources.length > 0 ? sources : [{ id: '', image: '' }];

@@ -1,10 +1,10 @@
 import { canonicalKind } from '../adapters/targets/kinds.ts';
-import type { LabelSelector } from '../model/api/objects.ts';
+import type { KubeObject, LabelSelector } from '../model/api/objects.ts';
 import { selects } from '../model/api/selector.ts';
+import type { Workload } from '../model/diagnose/workload.ts';
 import { formatReference, splitReference, tryParseReference } from '../model/image/reference.ts';
-import type { Entry } from './inventory.ts';
 
-export const ignoreAnnotation = 'landfall.dev/ignore';
+const ignoreAnnotation = 'landfall.dev/ignore';
 
 export interface Exclusions {
   selector?: LabelSelector;
@@ -19,7 +19,7 @@ function matches(pattern: string, text: string): boolean {
 }
 
 export function isIncluded(
-  { workload, object }: Entry,
+  { workload, object }: { workload: Pick<Workload, 'kind' | 'name' | 'namespace' | 'template'>; object: KubeObject },
   { selector, workloads = [], namespaces = [] }: Exclusions,
 ): boolean {
   const { labels, annotations } = object.metadata;

@@ -5,20 +5,13 @@ import { servedResource } from '../adapters/targets/custom/served.ts';
 import { presetFor, presetsOf } from '../adapters/targets/kinds.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
-import type { Services } from '../clients/services.ts';
 import type { KubeObject } from '../model/api/objects.ts';
 import type { TargetRef } from '../model/api/rollout-spec.ts';
 import type { TargetPreset } from '../model/api/target-preset.ts';
 import { nameOf, statusOf } from '../model/diagnose/workload.ts';
 import { parseImageId } from '../model/image/content.ts';
-import type { CheckItem } from './audit.ts';
-import { type Exclusions, isExcludedImage, isIncluded } from './exclusions.ts';
-
-interface Request {
-  cluster: Cluster;
-  services: Services;
-  exclusions?: Exclusions;
-}
+import type { CheckItem, CheckRequest } from './audit.ts';
+import { isExcludedImage, isIncluded } from './exclusions.ts';
 
 function ignoredHalf({ preset, object }: Inspection, field: ImageField, has: string): Problem {
   const { name, namespace } = object.metadata;
@@ -65,7 +58,7 @@ async function objectsOf(
  * target, every kind with a preset is read. `notes` says what could not be.
  */
 export async function ignoredImageFields(
-  { cluster, services, exclusions = {} }: Request,
+  { cluster, services, exclusions = {} }: CheckRequest,
   namespace: string | undefined,
   target?: TargetRef,
 ): Promise<{ items: CheckItem[]; notes: string[] }> {
@@ -79,14 +72,7 @@ export async function ignoredImageFields(
       return void report.notes.push(`${preset.plural} were not checked: ${objects.problem.cause}`);
     for (const object of objects) {
       const { name, namespace = '' } = object.metadata;
-      const workload = {
-        kind: preset.kind,
-        name,
-        namespace,
-        template: { spec: { containers: [] } },
-        pods: [],
-        terminating: [],
-      };
+      const workload = { kind: preset.kind, name, namespace, template: { spec: { containers: [] } } };
       if (!target && !isIncluded({ workload, object }, exclusions)) continue;
       const inspection = await orRefusal(inspect(cluster, services, preset, object));
       if (inspection instanceof Refusal)

@@ -23,18 +23,10 @@ export interface Inventory {
 const isPuller = ({ metadata }: KubeObject): boolean => Boolean(metadata.labels?.[pullerLabel]);
 
 /** Pods with no known template. They count as replicas only where they ask for the same images. */
-export function workloadOfPods(owner: { kind: string; name: string }, members: [Pod, ...Pod[]]): Workload {
+export function workloadOfPods({ kind, name }: { kind: string; name: string }, members: [Pod, ...Pod[]]): Workload {
   const [{ metadata, spec }] = members;
   const template = { spec: { ...spec, nodeName: undefined } };
-  const live = members.filter(isLive);
-  return {
-    kind: owner.kind,
-    name: owner.name,
-    namespace: metadata.namespace ?? '',
-    template,
-    pods: live,
-    terminating: [],
-  };
+  return { kind, name, namespace: metadata.namespace ?? '', template, pods: members.filter(isLive), terminating: [] };
 }
 
 async function topOwner(cluster: Cluster, pod: Pod): Promise<{ kind: string; name: string }> {
