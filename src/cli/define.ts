@@ -28,12 +28,9 @@ export interface OutputOptions {
   output?: 'json' | 'wide';
 }
 
-export function withConfigFlag(command: Command): Command {
-  return command.addOption(new Option('--config <file>', "the administrator's configuration").env('LANDFALL_CONFIG'));
-}
-
 export function withClusterFlags(command: Command, namespaceHelp = "default: the context's namespace"): Command {
-  return withConfigFlag(command)
+  return command
+    .addOption(new Option('--config <file>', "the administrator's configuration").env('LANDFALL_CONFIG'))
     .option('-n, --namespace <name>', namespaceHelp)
     .option('--context <name>', 'the kubeconfig context')
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, else ~/.kube/config');

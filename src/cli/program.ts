@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { invalidArgument } from '../base/problem.ts';
+import { invalidArgument, problemOf, type Reason, Refusal } from '../base/problem.ts';
 import { version } from '../base/version.ts';
 import { checkCommand } from './commands/check.ts';
 import { completionCommand } from './commands/completion.ts';
@@ -14,7 +14,7 @@ import { statusCommand } from './commands/status.ts';
 import { steeringCommands } from './commands/steer.ts';
 import { uiCommand } from './commands/ui.ts';
 import type { CommandDefinition } from './define.ts';
-import { reportFailure } from './failure.ts';
+import { printJson, problemLines } from './views/print.ts';
 
 const commands: CommandDefinition[] = [
   checkCommand,
@@ -63,6 +63,17 @@ function commandFirst(args: string[]): string[] {
   const takesValue = /^(-[nlo]|--(namespace|selector|output|context|kubeconfig))$/;
   const position = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue.test(args[index - 1] ?? ''));
   return position > 0 ? [args[position] ?? '', ...args.toSpliced(position, 1)] : args;
+}
+
+const wrongCalls: Reason[] = ['InvalidArgument', 'InvalidReference', 'UnknownKind', 'ClusterUnreachable'];
+
+/** Says why a command could not do its job, and gives its exit code. */
+function reportFailure(error: unknown, json: boolean): number {
+  const problem = problemOf(error);
+  if (json) printJson(problem);
+  process.stderr.write(`${problemLines(problem, process.stderr).join('\n')}\n`);
+  if (process.env.LANDFALL_DEBUG && !(error instanceof Refusal)) console.error(error);
+  return wrongCalls.includes(problem.reason) ? 2 : 1;
 }
 
 /** Resolves with the exit code. */

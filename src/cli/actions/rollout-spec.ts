@@ -1,16 +1,22 @@
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import { type PlaceOptions, placeOf } from '../commands/custom-flags.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { parseTarget, readDocuments } from '../session.ts';
-import { type GitOptions, gitOf } from './git-spec.ts';
-import { type SelectionOptions, selectionOf } from './selection.ts';
+import type { GitOptions } from './git-spec.ts';
+import { gitOf } from './git-spec.ts';
+import type { SelectionOptions } from './selection.ts';
+import { selectionOf } from './selection.ts';
 
-export interface RolloutOptions extends ClusterOptions, OutputOptions, SelectionOptions, PlaceOptions, GitOptions {
+export interface RolloutOptions extends ClusterOptions, OutputOptions, SelectionOptions, GitOptions {
   filename?: string;
+  container?: string[];
+  component?: string;
+  path?: string;
+  tagPath?: string;
   timeout?: string;
   soak?: string;
   dryRun?: boolean;
@@ -25,6 +31,13 @@ export interface GivenSpec {
   spec: RolloutSpec;
   /** From the file, if it names one. */
   namespace?: string;
+}
+
+function placeOf({ container: containers, component, path, tagPath }: RolloutOptions): Place | undefined {
+  if (tagPath && !path)
+    throw invalidArgument('--tag-path needs --path.', 'Name the field that holds the repository too.');
+  const given = Object.entries({ containers, component, path, tagPath }).filter(([, value]) => value !== undefined);
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
 async function imagesOf(references: string[], flags: RolloutOptions): Promise<ImageSpec[]> {

@@ -1,14 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
 import { type CommandDefinition, withClusterFlags } from '../define.ts';
-
-const prePullModes = ['Auto', 'Running', 'Eligible', 'None'];
-
-function prePullMode(value: string): string {
-  const mode = prePullModes.find((known) => known.toLowerCase() === value.toLowerCase());
-  if (!mode) throw new InvalidArgumentError('It takes auto, running, eligible or none.');
-  return mode;
-}
 
 function atLeast(least: number): (value: string) => number {
   return (value) => {
@@ -16,14 +8,6 @@ function atLeast(least: number): (value: string) => number {
       throw new InvalidArgumentError(`It takes a whole number from ${least} up.`);
     return Number(value);
   };
-}
-
-export function withPrePullFlag(command: Command): Command {
-  return command.option(
-    '--pre-pull <nodes>',
-    'warm nodes before the write: auto (where a pull is downtime; the default), running, eligible or none',
-    prePullMode,
-  );
 }
 
 export const pullCommand: CommandDefinition = {

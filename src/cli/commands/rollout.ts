@@ -1,16 +1,47 @@
-import { type Command, Option } from 'commander';
-import { commaSeparated, withOutputFlag } from '../../base/flags.ts';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { commaSeparated, repeated, withOutputFlag } from '../../base/flags.ts';
 import { type CommandDefinition, withClusterFlags } from '../define.ts';
-import { withCustomFlags } from './custom-flags.ts';
-import { withGitFlags } from './git-flags.ts';
-import { withPrePullFlag } from './pull.ts';
 import { withSelectionFlags } from './resolve.ts';
 
 const exitCodes =
   'Exits 0 Verified, NoPods or Planned; 1 Failed or RolledBack; 2 a wrong call; 3 Unconfirmed or Progressing; 4 Blocked; 5 Waiting.';
 
+const prePullModes = ['Auto', 'Running', 'Eligible', 'None'];
+
+function prePullMode(value: string): string {
+  const mode = prePullModes.find((known) => known.toLowerCase() === value.toLowerCase());
+  if (!mode) throw new InvalidArgumentError('It takes auto, running, eligible or none.');
+  return mode;
+}
+
+function withGitFlags(command: Command): Command {
+  return command
+    .option('--git-repository <url>', 'commit to this repository, with your own Git login, and follow it to the pods')
+    .option('--git-branch <name>', "the branch that is deployed (default: the repository's)")
+    .option('--git-path <path>', 'the manifests, chart or kustomization that is deployed (default: the root)')
+    .option('--git-file <file>', 'the file to edit, from that path')
+    .option('--git-chart <path>', "the chart's folder, where the path holds only its values")
+    .option('--git-release <name>', 'the name of the Helm release')
+    .option('--git-values <file>', 'a values file that the chart is deployed with; the last is edited', repeated)
+    .option('--git-message <template>', 'the commit message')
+    .option('--git', "for an Argo CD Application: commit to its own source's repository")
+    .option('--pull-request', 'open a pull request, or update the open one, in place of a push')
+    .addOption(
+      new Option('--git-provider <name>', 'the forge, where its host does not show it').choices([
+        'github',
+        'gitlab',
+        'gitea',
+      ]),
+    )
+    .option('--git-api-url <url>', "the forge's API, where its host does not show it");
+}
+
 function withSharedFlags(command: Command): Command {
-  return withSelectionFlags(withCustomFlags(withOutputFlag(withClusterFlags(command))))
+  withOutputFlag(withClusterFlags(command))
+    .option('--component <name>', 'only this component of a custom resource, such as worker')
+    .option('--path <path>', 'the field of a custom resource that holds the image, such as spec.image')
+    .option('--tag-path <path>', 'the field that holds the tag, where --path holds only the repository');
+  return withSelectionFlags(command)
     .option('-c, --container <names>', 'only these containers, whatever repository they use now', commaSeparated)
     .option('--timeout <duration>', 'how long to wait (default: 10m)')
     .option('--soak <duration>', 'how long pods must stay Ready (default: 10s with no readiness probe, else 0)');
@@ -28,7 +59,12 @@ export const rolloutCommand: CommandDefinition = {
     'landfall rollout -f rollout.yaml',
   ],
   configure(command) {
-    withPrePullFlag(withSharedFlags(command))
+    withSharedFlags(command)
+      .option(
+        '--pre-pull <nodes>',
+        'warm nodes before the write: auto (where a pull is downtime; the default), running, eligible or none',
+        prePullMode,
+      )
       .argument('[KIND/NAME]', 'the target')
       .argument('[IMAGE...]', 'IMAGE or CONTAINER=IMAGE; default: the tags that the target has')
       .option('-f, --filename <file>', 'an ImageRollout to run once; - is stdin')

@@ -6,56 +6,53 @@ const actions = (): Promise<typeof import('../actions/steer.ts')> => import('../
 
 const withFlags = (command: Command): Command => withOutputFlag(withClusterFlags(command));
 
-export const approveCommand: CommandDefinition = {
-  name: 'approve',
-  summary: 'Approve the exact digest that an ImageRollout waits for',
-  examples: ['landfall approve -n shop api', 'landfall approve -n shop api 5c1f0e2a'],
-  configure(command) {
-    withFlags(command)
-      .argument('<NAME>', 'the rollout')
-      .argument('[DIGEST...]', 'whole, or its first digits; default: what waits now');
+export const steeringCommands: CommandDefinition[] = [
+  {
+    name: 'approve',
+    summary: 'Approve the exact digest that an ImageRollout waits for',
+    examples: ['landfall approve -n shop api', 'landfall approve -n shop api 5c1f0e2a'],
+    configure(command) {
+      withFlags(command)
+        .argument('<NAME>', 'the rollout')
+        .argument('[DIGEST...]', 'whole, or its first digits; default: what waits now');
+    },
+    load: async () => (await actions()).approve,
   },
-  load: async () => (await actions()).approve,
-};
-
-export const suspendCommand: CommandDefinition = {
-  name: 'suspend',
-  summary: 'Stop an ImageRollout, or all of them, from writing',
-  examples: ['landfall suspend -n shop api', 'landfall suspend --all -n landfall-system --reason "Incident 42"'],
-  configure(command) {
-    withFlags(command)
-      .argument('[NAME]', 'the rollout')
-      .option('--all', 'pause every rollout of the controller that runs in this namespace')
-      .option('--reason <text>', 'with --all: shown by each rollout that is held');
+  {
+    name: 'suspend',
+    summary: 'Stop an ImageRollout, or all of them, from writing',
+    examples: ['landfall suspend -n shop api', 'landfall suspend --all -n landfall-system --reason "Incident 42"'],
+    configure(command) {
+      withFlags(command)
+        .argument('[NAME]', 'the rollout')
+        .option('--all', 'pause every rollout of the controller that runs in this namespace')
+        .option('--reason <text>', 'with --all: shown by each rollout that is held');
+    },
+    load: async () => (await actions()).suspend,
   },
-  load: async () => (await actions()).suspend,
-};
-
-export const resumeCommand: CommandDefinition = {
-  name: 'resume',
-  summary: 'Let an ImageRollout write again, after a suspension, an override or a failure',
-  examples: [
-    'landfall resume -n shop api',
-    'landfall resume -n shop api --retry',
-    'landfall resume --all -n landfall-system',
-  ],
-  configure(command) {
-    withFlags(command)
-      .argument('[NAME]', 'the rollout')
-      .option('--retry', 'forget the digests that were rolled back or undone')
-      .option('--all', 'end the pause of the controller that runs in this namespace');
+  {
+    name: 'resume',
+    summary: 'Let an ImageRollout write again, after a suspension, an override or a failure',
+    examples: [
+      'landfall resume -n shop api',
+      'landfall resume -n shop api --retry',
+      'landfall resume --all -n landfall-system',
+    ],
+    configure(command) {
+      withFlags(command)
+        .argument('[NAME]', 'the rollout')
+        .option('--retry', 'forget the digests that were rolled back or undone')
+        .option('--all', 'end the pause of the controller that runs in this namespace');
+    },
+    load: async () => (await actions()).resume,
   },
-  load: async () => (await actions()).resume,
-};
-
-export const undoCommand: CommandDefinition = {
-  name: 'undo',
-  summary: 'Take an ImageRollout back to the image before, and keep the present one out',
-  examples: ['landfall undo -n shop api'],
-  configure(command) {
-    withFlags(command).argument('<NAME>', 'the rollout').option('--resume', 'end a suspension too');
+  {
+    name: 'undo',
+    summary: 'Take an ImageRollout back to the image before, and keep the present one out',
+    examples: ['landfall undo -n shop api'],
+    configure(command) {
+      withFlags(command).argument('<NAME>', 'the rollout').option('--resume', 'end a suspension too');
+    },
+    load: async () => (await actions()).undo,
   },
-  load: async () => (await actions()).undo,
-};
-
-export const steeringCommands: CommandDefinition[] = [approveCommand, suspendCommand, resumeCommand, undoCommand];
+];
