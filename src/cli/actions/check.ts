@@ -8,7 +8,7 @@ import type { Verdict } from '../../model/diagnose/verdict.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession, parseTarget } from '../session.ts';
 import { checkLines } from '../views/check.ts';
-import { printJson, printLines } from '../views/print.ts';
+import { printResult } from '../views/print.ts';
 
 interface CheckOptions extends ClusterOptions, OutputOptions {
   failOn?: string[];
@@ -51,7 +51,8 @@ export async function check([argument]: [string?], flags: CheckOptions): Promise
   const report = target
     ? await checkTarget({ cluster: directCluster(api), services, exclusions }, namespace, target)
     : await checkAll({ cluster: directCluster(api, snapshotReader(api, scope)), services, exclusions }, scope);
-  if (flags.output === 'json') printJson(report);
-  else printLines(checkLines(report, { wide: flags.output === 'wide' || target !== undefined, scope }));
+  printResult(flags, report, () =>
+    checkLines(report, { wide: flags.output === 'wide' || target !== undefined, scope }),
+  );
   return failing.find(([verdict]) => report.items.some((item) => item.verdict === verdict))?.[1] ?? 0;
 }

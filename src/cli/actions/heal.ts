@@ -15,7 +15,7 @@ import type { TargetRef } from '../../model/api/rollout-spec.ts';
 import { parseSelector } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { onInterrupt, openSession, parseTarget } from '../session.ts';
-import { plain, printJson, printLines, problemLines } from '../views/print.ts';
+import { plain, printResult, problemLines } from '../views/print.ts';
 
 /** Those of the pods that belong to the target. */
 async function podsOf(cluster: Cluster, all: Pod[], target: TargetRef): Promise<Pod[]> {
@@ -79,14 +79,10 @@ export async function heal(
   const work = Promise.all(failing.map((pod) => healOne(healer, { cluster, services, puller }, pod, signal)));
   const items = (await work.finally(() => puller?.close())).flat();
   const others = failing.length - items.length;
-  if (flags.output === 'json') printJson({ items });
-  else {
-    printLines(items.flatMap((item) => itemLines(item, !scope)));
-    if (items.length === 0) printLines([`No pod in ${scope ? `namespace ${scope}` : 'the cluster'} is to be healed.`]);
-    if (others > 0)
-      printLines([
-        `${count(others, 'pod')} cannot pull for another reason, or opted out. See why: landfall check ${scope ? `-n ${scope}` : '-A'}`,
-      ]);
-  }
+  const lines = items.flatMap((item) => itemLines(item, !scope));
+  if (items.length === 0) lines.push(`No pod in ${scope ? `namespace ${scope}` : 'the cluster'} is to be healed.`);
+  const check = `landfall check ${scope ? `-n ${scope}` : '-A'}`;
+  if (others > 0) lines.push(`${count(others, 'pod')} cannot pull for another reason, or opted out. See why: ${check}`);
+  printResult(flags, { items }, () => lines);
   return items.some(({ outcome }) => outcome === 'Left' || outcome === 'Trying') ? 1 : 0;
 }

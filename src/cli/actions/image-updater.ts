@@ -1,7 +1,7 @@
 import { type PassOptions, runOnePass } from '../../compat/image-updater/one-pass.ts';
 import type { OutputOptions } from '../define.ts';
 import { passDocument, passLines } from '../views/one-pass.ts';
-import { printJson, printLines } from '../views/print.ts';
+import { printResult } from '../views/print.ts';
 
 const troubles = ['Blocked', 'Failed', 'Unconfirmed', 'Progressing'];
 
@@ -10,8 +10,7 @@ export async function onePass(options: PassOptions, flags: OutputOptions): Promi
   const isDryRun = options.settings.mode === 'dry-run';
   const pass = await runOnePass(options);
   const document = passDocument(pass);
-  if (flags.output === 'json') printJson(document);
-  else printLines(passLines(pass, isDryRun));
+  printResult(flags, document, () => passLines(pass, isDryRun));
   const hasTrouble = pass.faults.length > 0 || document.items.some(({ outcome }) => troubles.includes(outcome));
   return Number(!isDryRun && hasTrouble);
 }

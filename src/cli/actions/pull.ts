@@ -7,7 +7,7 @@ import { parseReference } from '../../model/image/reference.ts';
 import { runPull } from '../../prepull/run.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { onInterrupt, openSession, parseTarget } from '../session.ts';
-import { printJson, printLines } from '../views/print.ts';
+import { printResult } from '../views/print.ts';
 import { openPullProgress, pullResultLines } from '../views/pull.ts';
 
 interface PullOptions extends ClusterOptions, OutputOptions {
@@ -63,7 +63,6 @@ export async function pull([images]: [string[]], flags: PullOptions): Promise<nu
     const cause = `Interrupted, with ${status.succeeded} of ${count(status.desired ?? 0, 'node')} done.`;
     status = { ...status, reason: 'Interrupted', cause, fix: 'Run it again: nodes keep the layers that they have.' };
   }
-  if (flags.output === 'json') printJson(status);
-  else printLines(pullResultLines(status));
+  printResult(flags, status, () => pullResultLines(status));
   return status.phase === 'Succeeded' ? 0 : 1;
 }

@@ -19,7 +19,7 @@ import {
 } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { loadConfig } from '../session.ts';
-import { printJson, printLines, problemLines } from '../views/print.ts';
+import { printJson, printResult, problemLines } from '../views/print.ts';
 import { resolutionLines, skippedLines } from '../views/resolve.ts';
 import { configForTest, nativeFlags, type TestOptions, traceRequests } from './image-updater-test.ts';
 import { choosesTag, type SelectionOptions, selectionOf } from './selection.ts';
@@ -81,8 +81,7 @@ export async function resolve([argument]: [string], flags: ResolveOptions): Prom
       ...{ lookupLogin: lookup.loginUsed, warnings, skipped: found.skipped() },
     };
     for (const warning of warnings) process.stderr.write(`${problemLines(warning, process.stderr).join('\n')}\n`);
-    if (flags.output === 'json') printJson(resolution);
-    else printLines(resolutionLines(resolution, flags.output === 'wide'));
+    printResult(flags, resolution, () => resolutionLines(resolution, flags.output === 'wide'));
     return 0;
   } catch (error) {
     if (error instanceof NoChoice) return reportNoChoice(error, flags);

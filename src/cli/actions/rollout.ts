@@ -3,7 +3,7 @@ import { Refusal } from '../../base/problem.ts';
 import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { onInterrupt, openSession } from '../session.ts';
-import { printJson, printLines } from '../views/print.ts';
+import { printResult } from '../views/print.ts';
 import { openProgress } from '../views/progress.ts';
 import { resultLines, whatWasWritten } from '../views/rollout.ts';
 import { type RolloutOptions, specOf } from './rollout-spec.ts';
@@ -46,8 +46,7 @@ async function drive(
       fix,
     });
   }
-  if (flags.output === 'json') printJson(state);
-  else printLines(resultLines(state, observeOnly));
+  printResult(flags, state, () => resultLines(state, observeOnly));
   return exitCodes[state.phase as Phase];
 }
 

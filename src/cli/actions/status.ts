@@ -4,7 +4,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { formatSelector, parseSelector } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
-import { printJson, printLines } from '../views/print.ts';
+import { printResult } from '../views/print.ts';
 import { problemsFirst, rolloutLines, rolloutsLines } from '../views/status.ts';
 
 export async function status([argument]: [string?], flags: ClusterOptions & OutputOptions): Promise<number> {
@@ -16,9 +16,7 @@ export async function status([argument]: [string?], flags: ClusterOptions & Outp
   const { items } = await api.list(imageRollouts, query);
   if (name) {
     const rollout = items[0] ?? (await requireObject(directCluster(api), imageRollouts, { namespace, name }));
-    if (flags.output === 'json') printJson(rollout);
-    else printLines(rolloutLines(rollout, Date.now()));
-  } else if (flags.output === 'json') printJson({ items: problemsFirst(items) });
-  else printLines(rolloutsLines(problemsFirst(items), scope));
+    printResult(flags, rollout, () => rolloutLines(rollout, Date.now()));
+  } else printResult(flags, { items: problemsFirst(items) }, () => rolloutsLines(problemsFirst(items), scope));
   return 0;
 }

@@ -5,7 +5,7 @@ import { applySteering } from '../../rollout/controls/apply-steering.ts';
 import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
-import { plain, printJson, printLines } from '../views/print.ts';
+import { plain, printResult } from '../views/print.ts';
 import { type PauseResult, pauseAll, resumeAll } from './pause.ts';
 
 interface SteerOptions extends ClusterOptions, OutputOptions {
@@ -16,8 +16,7 @@ interface SteerOptions extends ClusterOptions, OutputOptions {
 }
 
 function print(flags: SteerOptions, done: PauseResult & { namespace: string; name?: string }): number {
-  if (flags.output === 'json') printJson(done);
-  else printLines([plain(done.message)]);
+  printResult(flags, done, () => [plain(done.message)]);
   return 0;
 }
 

@@ -40,7 +40,13 @@ export function printLines(lines: readonly string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
+/** A command's result: the document with `-o json`, else lines for people. */
+export function printResult({ output }: { output?: string }, document: unknown, lines: () => string[]): void {
+  if (output === 'json') printJson(document);
+  else printLines(lines());
+}
+
 /** A terminal that reports no size, as in some CI jobs, would be shown nothing at all. */
-export function canRedraw({ isTTY, rows }: { isTTY?: boolean; rows?: number } = process.stderr): boolean {
-  return isTTY === true && Boolean(rows) && process.env.TERM !== 'dumb';
+export function canRedraw(): boolean {
+  return process.stderr.isTTY && Boolean(process.stderr.rows) && process.env.TERM !== 'dumb';
 }
