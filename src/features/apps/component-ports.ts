@@ -33,12 +33,8 @@ export async function withAccountSecrets(
 
 /** Names all that a workload is made from but its images, which the pipeline compares by itself. */
 export function revisionFor(component: Component): string {
-  return fingerprint(
-    workloadManifest(
-      component,
-      withImages(component.template, () => ''),
-    ).spec,
-  );
+  const withoutImages = withImages(component.template, () => '');
+  return fingerprint(workloadManifest(component, withoutImages).spec);
 }
 
 /** A component as the pipeline sees it. Its one write is the whole workload, so images and settings change together. */

@@ -16,11 +16,13 @@ import { completeVersion } from '../../model/image/partial-version.ts';
 export const appLabel = 'landfall.dev/app';
 const componentLabel = 'landfall.dev/component';
 
-export type AppContainer = Container & {
+type AppContainer = Container & {
   env?: Record<string, unknown>[];
   resources?: unknown;
   ports?: { name?: string; containerPort: number; protocol?: string }[];
 };
+
+type AppPodSpec = PodSpec & { containers: AppContainer[] };
 
 /** A class's component with an app's overrides in place. Its template has the images as they were asked for. */
 export interface Component
@@ -31,20 +33,14 @@ export interface Component
   objectName: string;
   kind: NonNullable<ClassComponent['kind']>;
   selector: Labels;
-  template: PodTemplate & { spec: { containers: AppContainer[] } };
+  template: PodTemplate & { spec: AppPodSpec };
   /** Why nothing of it may be written. */
   problem?: Problem;
 }
 
 /** An app with only an image is an app of this class. */
-function implicitClass({
-  image,
-  serviceAccountName,
-  readinessProbe,
-  livenessProbe,
-  startupProbe,
-  service,
-}: AppSpec): Record<string, ClassComponent> {
+function implicitClass(spec: AppSpec): Record<string, ClassComponent> {
+  const { image, serviceAccountName, readinessProbe, livenessProbe, startupProbe, service } = spec;
   const ports = [{ name: 'http', containerPort: service?.targetPort ?? service?.port ?? 8080 }];
   const containers = [{ name: 'app', image, ports, readinessProbe, livenessProbe, startupProbe }];
   return { main: { template: { spec: { serviceAccountName, containers } } } };
@@ -70,11 +66,7 @@ function mergeEnv(all: Record<string, unknown>[]): Record<string, unknown>[] {
 }
 
 /** Only these fields are taken from an app, so that it cannot change a class's security settings. */
-function overridden(
-  spec: Component['template']['spec'],
-  overrides: ComponentOverrides,
-  image: string | undefined,
-): Component['template']['spec'] {
+function overridden(spec: AppPodSpec, overrides: ComponentOverrides, image: string | undefined): AppPodSpec {
   const [first, ...others] = spec.containers as [AppContainer, ...AppContainer[]];
   const main: AppContainer = {
     ...first,

@@ -1,5 +1,6 @@
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { serviceAccounts } from '../../clients/kube/builtin.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { managedApps } from '../../clients/kube/landfall-kinds.ts';
@@ -14,6 +15,7 @@ import { assemblePorts, type Environment } from '../../rollout/assemble.ts';
 import type { RolloutRequest } from '../../rollout/ports.ts';
 import { type StepResult, step } from '../../rollout/step.ts';
 import { stateFrom } from '../../rollout/stored-state.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import { ComponentPorts, revisionFor, withAccountSecrets } from './component-ports.ts';
 import type { Component } from './components.ts';
 import { imageSpecsFor } from './images.ts';
@@ -21,7 +23,9 @@ import { loginWait } from './login-wait.ts';
 import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
 import { type OwnedObjects, revisionOf } from './owned.ts';
 
-export interface AppContext extends Omit<Environment, 'save'> {
+export interface AppContext {
+  runtime: Runtime;
+  cluster: Cluster;
   app: ManagedApp;
   owned: OwnedObjects;
   /** Whether the cluster has OpenShift's Routes. */
@@ -54,7 +58,7 @@ async function scaleDown(
 
 /** Makes all that comes before the workload, in order, and gives the images to ask the pipeline for. */
 async function prepareComponent(context: AppContext, component: Component, state: RolloutStatus): Promise<ImageSpec[]> {
-  const { app, owned, cluster, services, hasRoutes } = context;
+  const { app, owned, cluster, runtime, hasRoutes } = context;
   if (component.problem) throw new Refusal(component.problem);
   const live = await owned.read(workloadResources[component.kind], component.objectName);
   const exposure = exposureManifest(component, hasRoutes);
@@ -64,14 +68,8 @@ async function prepareComponent(context: AppContext, component: Component, state
   if (revisionOf(live) !== revisionFor(component)) await scaleDown(context, component, live);
   const namespace = app.metadata.namespace ?? '';
   const slots = live ? slotsOf(templateOf(live).spec) : [];
-  return imageSpecsFor({
-    cluster,
-    services,
-    namespace,
-    state,
-    live: slots,
-    component: await withAccountSecrets(cluster, namespace, component),
-  });
+  const withSecrets = await withAccountSecrets(cluster, namespace, component);
+  return imageSpecsFor({ cluster, services: runtime.services, namespace, state, live: slots, component: withSecrets });
 }
 
 /** A workload that is gone is made again, with the digests that it had. */
@@ -92,7 +90,8 @@ export async function driveComponent(
   before: RolloutStatus,
   save: Environment['save'],
 ): Promise<StepResult> {
-  const { app, owned, cluster, services, puller, prePull, gates } = context;
+  const { app, owned, cluster } = context;
+  const { services, puller, prePull, gates } = context.runtime;
   const { namespace = '', generation, annotations } = app.metadata;
   const images = await orRefusal(prepareComponent(context, component, before));
   if (isPassingFault(images)) throw images;
@@ -110,13 +109,9 @@ export async function driveComponent(
       verify: app.spec.verify,
     },
   };
+  const withSecrets = await withAccountSecrets(cluster, namespace, component);
   // The revision leaves the account's secrets out, so that an edit of the account restarts nothing.
-  const own = new ComponentPorts(
-    app,
-    owned,
-    await withAccountSecrets(cluster, namespace, component),
-    revisionFor(component),
-  );
+  const own = new ComponentPorts(app, owned, withSecrets, revisionFor(component));
   const ports = assemblePorts(request, { cluster, services, puller, prePull, gates, save }).then((usual) =>
     own.into(usual),
   );

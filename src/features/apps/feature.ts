@@ -15,5 +15,5 @@ export const appsFeature = {
     rule('route.openshift.io', ['routes/custom-host'], ['create', 'update']),
   ],
   kinds: async () => (await import('../../model/api/managed-app.ts')).managedAppKinds,
-  start: async (runtime) => (await import('./start.ts')).startApps(runtime),
+  start: async (runtime) => (await import('./reconcile.ts')).startApps(runtime),
 } satisfies Feature;

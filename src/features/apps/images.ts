@@ -50,36 +50,22 @@ async function loginProblem({ cluster, namespace, component }: ImageContext, ima
   const refused = loginsFor(entries, reference).map(({ label }) => label);
   const repository = repositoryName(reference);
   const create = createSecretCommand(namespace, missing[0] ?? malformed[0] ?? 'registry-login', image);
-  if (malformed.length > 0) {
-    return {
-      reason: 'PullDenied',
-      cause: `The pull secret ${listed(malformed)} is malformed.`,
-      fix: `Delete it, then: ${create}`,
-    };
-  }
-  if (refused.length > 0 && missing.length === 0) {
-    const cause = `${repository} does not exist, or refuses every login that the pods would have: ${listed(refused)}.`;
-    return {
-      reason: 'PullDenied',
-      cause,
-      fix: 'Check the name. Then renew that Secret, or give its account pull access.',
-    };
-  }
-  const lack =
-    missing.length > 0
-      ? `the pull secret ${listed(missing)} does not exist`
-      : names.length > 0
-        ? `the pull secret ${listed(names)} holds none for it`
-        : `neither the app nor ServiceAccount ${spec.serviceAccountName} lists a pull secret`;
-  const fix =
-    missing.length > 0
-      ? create
-      : `Add a Secret to spec.imagePullSecrets: ${create} (where only nodes hold the login, set pin: false)`;
-  return {
+  const denied = (cause: string, fix: string): Problem => ({ reason: 'PullDenied', cause, fix });
+  const lacking = (lack: string, fix: string): Problem => ({
     reason: 'PullSecretMissing',
     cause: `${repository} wants a login, and ${lack}. No pod is made until one works.`,
     fix,
-  };
+  });
+  if (malformed.length > 0)
+    return denied(`The pull secret ${listed(malformed)} is malformed.`, `Delete it, then: ${create}`);
+  if (missing.length > 0) return lacking(`the pull secret ${listed(missing)} does not exist`, create);
+  if (refused.length > 0) {
+    const cause = `${repository} does not exist, or refuses every login that the pods would have: ${listed(refused)}.`;
+    return denied(cause, 'Check the name. Then renew that Secret, or give its account pull access.');
+  }
+  const addOne = `Add a Secret to spec.imagePullSecrets: ${create} (where only nodes hold the login, set pin: false)`;
+  if (names.length > 0) return lacking(`the pull secret ${listed(names)} holds none for it`, addOne);
+  return lacking(`neither the app nor ServiceAccount ${spec.serviceAccountName} lists a pull secret`, addOne);
 }
 
 async function imageSpecFor(context: ImageContext, slot: Slot, isMain: boolean): Promise<ImageSpec> {

@@ -1,10 +1,10 @@
 import { invalidArgument } from '../../base/problem.ts';
-import { daemonSets, deployments, statefulSets } from '../../clients/kube/builtin.ts';
+import { daemonSets, defineResource, deployments, statefulSets } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
-import type { PodTemplate } from '../../model/api/objects.ts';
+import { trimBookkeeping } from '../../clients/kube/trim.ts';
+import type { KubeObject, PodTemplate } from '../../model/api/objects.ts';
 import { slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import type { Component } from './components.ts';
-import { ingresses, routes, services } from './resources.ts';
 
 /** An object that an app wants, without the metadata that all of its objects share. */
 export interface DesiredManifest {
@@ -15,6 +15,17 @@ export interface DesiredManifest {
 }
 
 export const workloadResources = { Deployment: deployments, StatefulSet: statefulSets, DaemonSet: daemonSets };
+
+const metadataOnly = (object: KubeObject): KubeObject => ({ metadata: trimBookkeeping(object).metadata });
+
+export const services = defineResource<KubeObject & { spec?: { clusterIP?: string } }>('v1', 'Service', {
+  trim: (service) => ({ ...metadataOnly(service), spec: { clusterIP: service.spec?.clusterIP } }),
+});
+export const ingresses: Resource = defineResource('networking.k8s.io/v1', 'Ingress', {
+  plural: 'ingresses',
+  trim: metadataOnly,
+});
+export const routes: Resource = defineResource('route.openshift.io/v1', 'Route', { trim: metadataOnly });
 
 /** A copy of the template with other images, by the id of each slot. */
 export function withImages<T extends PodTemplate>(template: T, imageOf: (id: string) => string | undefined): T {

@@ -1,20 +1,21 @@
 import { earliest } from '../../base/duration.ts';
-import { orRefusal, Refusal } from '../../base/problem.ts';
+import { sameJson } from '../../base/json.ts';
+import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
-import { managedAppClasses } from '../../clients/kube/landfall-kinds.ts';
+import { recordEvent } from '../../clients/kube/events.ts';
+import { managedAppClasses, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
+import { keyOf } from '../../model/api/objects.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { newOutcomes } from '../../rollout/outcome.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import { type Component, componentsOf } from './components.ts';
 import { type AppContext, driveComponent } from './drive.ts';
-import { exposureManifest, workloadResources } from './manifests.ts';
+import { exposureManifest, ingresses, routes, services, workloadResources } from './manifests.ts';
 import { OwnedObjects } from './owned.ts';
-import { ingresses, routes, services } from './resources.ts';
 import { appStatus, asComponentState } from './status.ts';
-
-export interface AppEnvironment extends Omit<AppContext, 'app' | 'owned' | 'hasRoutes'> {
-  save(status: AppStatus): Promise<undefined>;
-}
 
 /** A workload that changes kind stays until its successor runs, and a component with a problem is left as it is. */
 async function prune(
@@ -42,16 +43,44 @@ async function prune(
   }
 }
 
-async function readComponents({ cluster }: AppEnvironment, app: ManagedApp): Promise<Component[]> {
+async function readComponents(cluster: Cluster, app: ManagedApp): Promise<Component[]> {
   const { className: name } = app.spec;
   return componentsOf(app, name ? await cluster.read.get(managedAppClasses, { name }) : undefined);
 }
 
+/** One Event for each change of a component's outcome, and for a refusal of the app as a whole. */
+async function announce({ api, services }: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
+  const outcomes = Object.entries(after.status?.components ?? {}).flatMap(([name, state]) =>
+    newOutcomes(before.status?.components?.[name], state).map(({ id, phase, reason, message, isProblem }) => {
+      return { id: `${name} ${id}`, phase, reason, message: `${name}: ${message}`, isProblem };
+    }),
+  );
+  const { phase, reason = '', cause = '' } = after.status ?? {};
+  const isOwn =
+    phase === 'Blocked' && !Object.values(after.status?.components ?? {}).some((state) => state.reason === reason);
+  if (isOwn && cause !== before.status?.cause)
+    outcomes.push({ id: cause, phase, reason, message: cause, isProblem: true });
+  for (const { id, isProblem, ...fields } of outcomes) {
+    services.log[isProblem ? 'warn' : 'info']({ app: keyOf(after.metadata), ...fields }, 'app changed');
+    await ifAvailable(
+      recordEvent(api, managedApps, after, { ...fields, type: isProblem ? 'Warning' : 'Normal', change: id }),
+    );
+  }
+}
+
 /** Brings an app's objects and status up to date. Resolves with when to run again. */
-export async function reconcileApp(app: ManagedApp, environment: AppEnvironment): Promise<number | undefined> {
-  const { cluster, save } = environment;
+async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster): Promise<number | undefined> {
+  if (app.metadata.deletionTimestamp) return undefined;
+  let stored = app;
+  // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
+  const save = async (status: AppStatus): Promise<undefined> => {
+    if (sameJson(status, stored.status)) return;
+    const before = stored;
+    stored = await runtime.api.replace(managedApps, { ...stored, status }, 'status');
+    await announce(runtime, before, stored);
+  };
   const before = app.status?.components ?? {};
-  const components = await orRefusal(readComponents(environment, app));
+  const components = await orRefusal(readComponents(cluster, app));
   if (isPassingFault(components)) throw components;
   if (components instanceof Refusal) {
     // What runs is left running: a class that was deleted by mistake must take no app with it.
@@ -59,7 +88,8 @@ export async function reconcileApp(app: ManagedApp, environment: AppEnvironment)
     return undefined;
   }
   const context = {
-    ...environment,
+    runtime,
+    cluster,
     app,
     owned: new OwnedObjects(cluster, app),
     hasRoutes: await serves(cluster.api, routes),
@@ -76,4 +106,8 @@ export async function reconcileApp(app: ManagedApp, environment: AppEnvironment)
   await save(appStatus(app, states, Date.now()));
   await prune(context, components, states);
   return wake;
+}
+
+export async function startApps(runtime: Runtime): Promise<void> {
+  await runtime.reconcile(managedApps, (app, cluster) => reconcileApp(runtime, app, cluster));
 }

@@ -31,9 +31,8 @@ function furthestBehind(
         ? { phase, reason, cause: cause && `${name}: ${cause}`, fix }
         : { phase: 'Progressing' },
   );
-  return (
-    outcomes.sort((a, b) => worstFirst.indexOf(a.phase) - worstFirst.indexOf(b.phase))[0] ?? { phase: 'Progressing' }
-  );
+  const [worst] = outcomes.sort((a, b) => worstFirst.indexOf(a.phase) - worstFirst.indexOf(b.phase));
+  return worst ?? { phase: 'Progressing' };
 }
 
 function podsColumn(components: Record<string, RolloutStatus>): string {
