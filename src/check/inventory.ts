@@ -1,4 +1,4 @@
-import { pullerLabel } from '../adapters/pullers/pull-pod.ts';
+import { isPuller } from '../adapters/pullers/pull-pod.ts';
 import { groupBy } from '../base/collections.ts';
 import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { pods, replicaSets } from '../clients/kube/builtin.ts';
@@ -19,8 +19,6 @@ export interface Inventory {
   /** Kinds that may not be listed. Their pods are still checked, under their owner's name. */
   unlisted: Resource[];
 }
-
-const isPuller = ({ metadata }: KubeObject): boolean => Boolean(metadata.labels?.[pullerLabel]);
 
 /** Pods with no known template. They count as replicas only where they ask for the same images. */
 export function workloadOfPods({ kind, name }: { kind: string; name: string }, members: [Pod, ...Pod[]]): Workload {

@@ -1,4 +1,4 @@
-import { pullerLabel } from '../adapters/pullers/pull-pod.ts';
+import { isPuller } from '../adapters/pullers/pull-pod.ts';
 import { unique } from '../base/collections.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { count, listed } from '../base/text.ts';
@@ -8,7 +8,7 @@ import type { ImagePullSpec, WorkloadChoice } from '../model/api/image-pull.ts';
 import { type LabelSelector, type Node, oldestFirst, type PodSpec } from '../model/api/objects.ts';
 import { formatSelector, selects } from '../model/api/selector.ts';
 import { isEligible } from '../model/diagnose/placement.ts';
-import { isFinished, slotsOf } from '../model/diagnose/workload.ts';
+import { isLive, slotsOf } from '../model/diagnose/workload.ts';
 import { templateOf, workloadKinds } from '../observe/workloads.ts';
 import type { PullTask } from '../ports/puller.ts';
 
@@ -61,9 +61,7 @@ async function templatesOf(read: Reader, namespace: string, choice: WorkloadChoi
 }
 
 async function nodesWithPods(read: Reader, namespace: string, selector: LabelSelector): Promise<Set<string>> {
-  const live = (await read.list(pods, namespace, selector)).filter(
-    (pod) => !isFinished(pod) && !pod.metadata.deletionTimestamp && !pod.metadata.labels?.[pullerLabel],
-  );
+  const live = (await read.list(pods, namespace, selector)).filter((pod) => isLive(pod) && !isPuller(pod));
   return new Set(live.flatMap(({ spec }) => spec.nodeName ?? []));
 }
 

@@ -7,6 +7,7 @@ import type { PullOutcome, PullTask } from '../../ports/puller.ts';
 import { failedPull, isDiskFull, untried } from './problems.ts';
 
 export const pullerLabel = 'landfall.dev/puller';
+export const isPuller = ({ metadata }: KubeObject): boolean => Boolean(metadata.labels?.[pullerLabel]);
 
 /** What a namespace's admission may want otherwise. */
 export interface AdmissionOverrides {

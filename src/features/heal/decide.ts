@@ -1,21 +1,16 @@
-import { pullerLabel } from '../../adapters/pullers/pull-pod.ts';
+import { isPuller } from '../../adapters/pullers/pull-pod.ts';
 import { valueAt } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { controllerOf, type KubeObject, type Pod, type PodSpec } from '../../model/api/objects.ts';
 import { containerObstacle, missedSecrets, type Surroundings } from '../../model/diagnose/pod.ts';
 import { isPullFailure } from '../../model/diagnose/pull-error.ts';
-import { isFinished, pullSecretNames, slotsOf, statusesOf } from '../../model/diagnose/workload.ts';
+import { isLive, pullSecretNames, slotsOf, statusesOf } from '../../model/diagnose/workload.ts';
 
-export const healKey = 'landfall.dev/heal';
+const healKey = 'landfall.dev/heal';
 
 export function failsToPull(pod: Pod): boolean {
-  const isOver = pod.metadata.deletionTimestamp !== undefined || isFinished(pod);
-  return (
-    !isOver &&
-    !pod.metadata.labels?.[pullerLabel] &&
-    statusesOf(pod).some(({ state }) => isPullFailure(state?.waiting?.reason))
-  );
+  return isLive(pod) && !isPuller(pod) && statusesOf(pod).some(({ state }) => isPullFailure(state?.waiting?.reason));
 }
 
 /** The images that the pod cannot pull, where a secret that only its ServiceAccount has may be why. */

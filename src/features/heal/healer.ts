@@ -6,7 +6,7 @@ import { events, namespaces, pods } from '../../clients/kube/builtin.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { OwnerChains } from '../../clients/kube/owner-chains.ts';
-import { controllerOf, type KubeObject, type OwnerReference, type Pod } from '../../model/api/objects.ts';
+import { controllerOf, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import { eventsOf, surroundingsOf } from '../../observe/evidence.ts';
 import { failsToPull, imagesMissingSecret, notHealed, secretsMissed, wantsHealing, whyNotReplace } from './decide.ts';
 import { type ProofContext, proveSecrets } from './proof.ts';
@@ -27,8 +27,6 @@ export interface HealItem extends Partial<Problem> {
   /** `Trying` while a trial pull is under way. */
   outcome: 'Replaced' | 'WouldReplace' | 'Left' | 'Trying';
 }
-
-const healedReason = 'PodHealed';
 
 /** Replaces pods that were made before their ServiceAccount had its pull secret. */
 export class Healer {
@@ -62,8 +60,8 @@ export class Healer {
     if (refusal || !controller) return { ...item, outcome: 'Left', ...refusal };
     for (const image of images) {
       const proof = await proveSecrets(context, pod, image);
-      if (proof.state === 'fails') return { ...item, outcome: 'Left', ...proof.problem };
-      if (proof.state === 'trying') return { ...item, outcome: 'Trying' };
+      if (proof === 'trying') return { ...item, outcome: 'Trying' };
+      if (proof !== 'works') return { ...item, outcome: 'Left', ...proof };
     }
     if (this.options.dryRun) return { ...item, outcome: 'WouldReplace' };
     // The proof took time, in which the pod may have started.
@@ -78,9 +76,9 @@ export class Healer {
   /** A pod that was made after its owner's first healing, and still lacks the same secrets, shows that healing does not help. */
   async #wouldLoop(cluster: Cluster, pod: Pod, owner: OwnerReference, secrets: string[]): Promise<Problem | undefined> {
     const name = eventName(owner, secrets);
-    const recorded = async (): Promise<KubeObject | undefined> =>
-      (await eventsOf(cluster, pod.metadata.namespace, { 'metadata.name': name }))[0];
-    const since = this.#firstHealed.get(name) ?? (await recorded())?.metadata.creationTimestamp;
+    const since =
+      this.#firstHealed.get(name) ??
+      (await eventsOf(cluster, pod.metadata.namespace, { 'metadata.name': name }))[0]?.metadata.creationTimestamp;
     if (!since) return undefined;
     this.#firstHealed.set(name, since);
     // Both times are the API server's.
@@ -98,7 +96,7 @@ export class Healer {
       involvedObject: { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid, namespace },
       message: `Replacing the pods, such as ${name}, that were made before their ServiceAccount had the pull secret ${listed(secrets)}.`,
       type: 'Normal',
-      reason: healedReason,
+      reason: 'PodHealed',
       count: 1,
       firstTimestamp: now,
       lastTimestamp: now,

@@ -1,5 +1,5 @@
 import { minute, second } from '../../base/duration.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { orRefusal, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { readPullSecrets } from '../../clients/logins/pull-secrets.ts';
@@ -18,54 +18,42 @@ export interface ProofContext {
   puller?: Puller;
 }
 
-export type Proof = { state: 'works' } | { state: 'trying' } | { state: 'fails'; problem: Problem };
-
 /** Would a new pod get the image with its ServiceAccount's secrets? Landfall's own logins have no say in this. */
 export async function proveSecrets(
   { cluster, services, puller }: ProofContext,
   pod: Pod,
   image: string,
-): Promise<Proof> {
+): Promise<'works' | 'trying' | Problem> {
   const { name, namespace = '' } = pod.metadata;
   const { serviceAccountName, nodeName: node, tolerations } = pod.spec;
   const reference = parseReference(image);
   const secrets = await readPullSecrets(cluster, namespace, { serviceAccountName }, 'fresh');
   const logins = loginsFor(secrets.entries, reference);
-  const fails = (reason: Problem['reason'], why: string, fix: string): Proof => ({
-    state: 'fails',
-    problem: { reason, cause: `Pod ${name} missed its pull secret, but a new pod would fail too: ${why}`, fix },
+  const fails = (reason: Reason, why: string, fix: string): Problem => ({
+    reason,
+    cause: `Pod ${name} missed its pull secret, but a new pod would fail too: ${why}`,
+    fix,
   });
+  const repository = repositoryName(reference);
   const create = createSecretCommand(namespace, secrets.missing[0] ?? secrets.malformed[0] ?? 'registry-login', image);
   if (secrets.malformed.length > 0)
     return fails('PullDenied', `Secret ${listed(secrets.malformed)} is malformed.`, `Delete it, then: ${create}`);
-  if (logins.length === 0 && !secrets.incomplete) {
-    return fails(
-      'PullSecretMissing',
-      `there is no login for ${repositoryName(reference)} in ${listed(secrets.names)}.`,
-      create,
-    );
-  }
+  if (logins.length === 0 && !secrets.incomplete)
+    return fails('PullSecretMissing', `there is no login for ${repository} in ${listed(secrets.names)}.`, create);
   const lookup = new Lookup(services.catalog, { logins: async () => logins, maxAgeMs: 5 * second });
   const answer = await orRefusal<unknown>(
     reference.digest
       ? lookup.confirm(reference, reference.digest)
       : lookup.digestOf(reference, reference.tag ?? 'latest'),
   );
-  if (!(answer instanceof Refusal)) return { state: 'works' };
+  if (!(answer instanceof Refusal)) return 'works';
   // Where Landfall has no route to the registry, or may not read the secrets, the pod's node can still tell.
   if (puller && node && (secrets.incomplete || refusedWith(answer, 'RegistryUnreachable'))) {
     const round = [...secrets.names, ...logins.map(({ id }) => id)].join(' ');
-    const trial = puller.pull(cluster, {
-      namespace,
-      node,
-      image,
-      policy: 'Always',
-      as: { serviceAccountName, tolerations },
-      timeoutMs: 5 * minute,
-      round,
-    });
+    const as = { serviceAccountName, tolerations };
+    const trial = puller.pull(cluster, { namespace, node, image, policy: 'Always', as, timeoutMs: 5 * minute, round });
     if ('problem' in trial) return fails(trial.problem.reason, trial.problem.cause, trial.problem.fix);
-    return { state: trial.state === 'pulled' ? 'works' : 'trying' };
+    return trial.state === 'pulled' ? 'works' : 'trying';
   }
   if (secrets.incomplete)
     return fails('Forbidden', 'for all that is known, as the secrets may not be read.', 'Grant get on secrets.');
@@ -74,7 +62,7 @@ export async function proveSecrets(
   const refused = listed(logins.map(({ label }) => label));
   return fails(
     'PullDenied',
-    `${repositoryName(reference)} refuses ${refused}.`,
+    `${repository} refuses ${refused}.`,
     'Renew that Secret, or give its account pull access.',
   );
 }

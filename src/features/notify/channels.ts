@@ -35,7 +35,7 @@ function tenantChannel({ type, secretRef: { name } }: Notifier, namespace: strin
   };
 }
 
-function adminChannel({ type, name, urlFile, secretFile }: AdminNotifier): Channel {
+export function adminChannel({ type, name, urlFile, secretFile }: AdminNotifier): Channel {
   return {
     type,
     label: `${type} (notifier ${name})`,
@@ -45,10 +45,6 @@ function adminChannel({ type, name, urlFile, secretFile }: AdminNotifier): Chann
       return file ? readFile(file, 'utf8').catch(() => undefined) : undefined;
     },
   };
-}
-
-export function adminChannels(admin: readonly AdminNotifier[]): Channel[] {
-  return admin.map(adminChannel);
 }
 
 /** Those who want to hear that this rollout has reached that phase. */
@@ -61,7 +57,9 @@ export function channelsFor(
   const wants = ({ phases }: Pick<Notifier, 'phases'>): boolean => phases?.some((one) => one === phase) ?? true;
   const channels = [
     ...(spec.notify ?? []).filter(wants).map((notifier) => tenantChannel(notifier, namespace, secrets)),
-    ...adminChannels(admin.filter((notifier) => wants(notifier) && (notifier.namespaces?.includes(namespace) ?? true))),
+    ...admin
+      .filter((notifier) => wants(notifier) && (notifier.namespaces?.includes(namespace) ?? true))
+      .map(adminChannel),
   ];
   return uniqueBy(channels, ({ label }) => label);
 }

@@ -10,10 +10,9 @@ import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { type Outcome, outcomesOf } from '../../rollout/outcome.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { adminChannels, type Channel, channelsFor } from './channels.ts';
-import { noticeOf } from './message.ts';
+import { adminChannel, type Channel, channelsFor } from './channels.ts';
 import { Outbox } from './outbox.ts';
-import { openReceiver, send } from './send.ts';
+import { noticeOf, openReceiver, send } from './send.ts';
 
 /** Half the hour for which an API server keeps Events, which are the record of what was sent. */
 const catchUpMs = 30 * minute;
@@ -61,20 +60,19 @@ async function record(
 ): Promise<void> {
   const { id, rollout, outcome, channel } = notification;
   const what = `${outcome.phase} to ${channel.label} as ${id}.`;
-  const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: failure?.cause };
-  if (failure) services.log.warn(fields, 'notification failed');
-  const report = failure
-    ? ({
-        type: 'Warning',
-        reason: 'NotificationFailed',
-        message: `Could not send ${what} ${failure.cause} ${failure.fix}`,
-      } as const)
-    : ({ type: 'Normal', reason: 'Notified', message: `Sent ${what}` } as const);
-  await ifAvailable(recordEvent(api, imageRollouts, rollout, { ...report, change: [id, report.reason] }));
+  const tell = (type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> =>
+    ifAvailable(recordEvent(api, imageRollouts, rollout, { type, reason, message, change: [id, reason] }));
+  if (!failure) return tell('Normal', 'Notified', `Sent ${what}`);
+  const { cause, fix } = failure;
+  services.log.warn(
+    { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: cause },
+    'notification failed',
+  );
+  await tell('Warning', 'NotificationFailed', `Could not send ${what} ${cause} ${fix}`);
 }
 
 async function checkAdminNotifiers({ services }: Runtime): Promise<void> {
-  for (const channel of adminChannels(services.config.notify ?? [])) {
+  for (const channel of (services.config.notify ?? []).map(adminChannel)) {
     const receiver = await orRefusal(openReceiver(channel));
     if (receiver instanceof Refusal)
       throw invalidArgument(
@@ -100,12 +98,8 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
       async send() {
         const receiver = await openReceiver(channel);
         runtime.api.beforeWrite(undefined);
-        await send(
-          channel.trusted ? clients.admin : clients.tenant,
-          receiver,
-          noticeOf({ ...rollout, status: outcome.status }, outcome),
-          id,
-        );
+        const http = channel.trusted ? clients.admin : clients.tenant;
+        await send(http, receiver, noticeOf(rollout, outcome), id);
       },
       async done(failure) {
         counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
@@ -116,24 +110,18 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
   runtime.onStop(() => outbox.stop());
 
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
-  const rollouts = [...informer.store.all()];
+  const rollouts = informer.store.all();
+  const idsOf = ({ status }: ImageRollout): string[] => outcomesOf(status).map(({ id }) => id);
   // A refused write that is tried each minute comes back to the same outcome, which is no news.
-  const lastTold = new Map(
-    rollouts.map(({ metadata, status }) => [metadata.uid, outcomesOf(status).map(({ id }) => id)]),
-  );
+  const lastTold = new Map(rollouts.map((rollout) => [rollout.metadata.uid, idsOf(rollout)]));
   for (const notification of await unsent(runtime, rollouts)) post(notification);
   // The watch shows an outcome even where the answer to the request that stored it was lost.
   informer.onChange((before, after) => {
     if (before && before.metadata.uid !== after?.metadata.uid) lastTold.delete(before.metadata.uid);
     if (!after) return;
     const told = lastTold.get(after.metadata.uid) ?? [];
-    const outcomes = outcomesOf(after.status);
-    const news = outcomes.filter(({ id }) => !told.includes(id));
-    if (news.length > 0)
-      lastTold.set(
-        after.metadata.uid,
-        outcomes.map(({ id }) => id),
-      );
+    const news = outcomesOf(after.status).filter(({ id }) => !told.includes(id));
+    if (news.length > 0) lastTold.set(after.metadata.uid, idsOf(after));
     for (const notification of news.flatMap((outcome) => notificationsOf(runtime, after, outcome))) post(notification);
   });
 }

@@ -1,7 +1,7 @@
 import { Counter } from 'prom-client';
 import { hour } from '../../base/duration.ts';
 import type { WebhookSettings } from '../../model/api/registry-config.ts';
-import { repositoryName } from '../../model/image/reference.ts';
+import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { listenAt } from '../../runtime/listen.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { toLeader } from './forward.ts';
@@ -14,13 +14,11 @@ import { usesTls, webhookServer } from './server.ts';
 export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings): Promise<void> {
   const { catalog, config, log } = runtime.services;
   const { address = ':8082', pushesPerHour } = settings;
-  const pacer = new Pacer(
-    (repository) => {
-      log.info({ repository: repositoryName(repository) }, 'looking after a push');
-      catalog.markChanged(repository);
-    },
-    pushesPerHour && hour / pushesPerHour,
-  );
+  const look = (repository: Repository): void => {
+    log.info({ repository: repositoryName(repository) }, 'looking after a push');
+    catalog.markChanged(repository);
+  };
+  const pacer = new Pacer(look, pushesPerHour && hour / pushesPerHour);
   const deliveries = new Counter({
     name: 'landfall_webhooks_total',
     help: 'Push notifications, by receiver and result.',
@@ -46,11 +44,8 @@ export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings)
       log.debug({ receiver, result }, 'webhook answered');
     },
   };
-  const { port, close } = await listenAt(
-    'webhooks.address',
-    address,
-    webhookServer(settings, webhookHandler(hooks), log),
-  );
+  const server = webhookServer(settings, webhookHandler(hooks), log);
+  const { port, close } = await listenAt('webhooks.address', address, server);
   const forward = toLeader(runtime, { port, isSecure: usesTls(settings) });
   runtime.onStop(() => pacer.stop());
   runtime.onStop(close);
