@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Gauge } from 'prom-client';
 import { parseDuration, second } from '../base/duration.ts';
 import { invalidArgument } from '../base/problem.ts';
 import { KubeApi } from '../clients/kube/api.ts';
@@ -10,6 +9,7 @@ import type { Services } from '../clients/services.ts';
 import { Election } from '../runtime/election.ts';
 import type { ControllerFlags } from '../runtime/feature.ts';
 import { thisProcess } from '../runtime/holder.ts';
+import { gauge } from '../runtime/metrics.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { chosenFeatures, type Switches } from './features.ts';
 
@@ -43,14 +43,7 @@ function fence({ api, metrics }: Runtime, mayWrite: () => boolean): void {
     const cause = 'This replica holds no fresh Lease, so it writes nothing.';
     throw new ApiError(0, cause, { reason: 'LeaseLost', cause, fix: 'Wait for it to renew, or for another to lead.' });
   };
-  new Gauge({
-    name: 'landfall_leader',
-    help: '1 while this replica leads and may write.',
-    registers: [metrics],
-    collect() {
-      this.set(Number(mayWrite()));
-    },
-  });
+  gauge(metrics, 'landfall_leader', '1 while this replica leads and may write.', [], () => [[{}, Number(mayWrite())]]);
 }
 
 /** All state is in the cluster, so work that will not end can be left to the next leader. */

@@ -1,39 +1,19 @@
-import { Counter, collectDefaultMetrics, Gauge, Histogram, type Registry } from 'prom-client';
+import { collectDefaultMetrics, Histogram } from 'prom-client';
 import { version } from '../../base/version.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { counter, gauge } from '../../runtime/metrics.ts';
 import { onRegistryRequest } from '../../runtime/registry-metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { faultLabels, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
-
-type Sample = [labels: Record<string, string>, amount: number];
-
-/** Worked out at each scrape, so that a series ends with its cause. Samples with the same labels add up. */
-function gauge(
-  registry: Registry,
-  { name, help, labelNames = [] }: { name: string; help: string; labelNames?: string[] },
-  samples: () => Sample[] | Promise<Sample[]>,
-): void {
-  new Gauge({
-    name,
-    help,
-    labelNames,
-    registers: [registry],
-    async collect() {
-      const current = await samples();
-      this.reset();
-      for (const [labels, amount] of current) this.inc(labels, amount);
-    },
-  });
-}
 
 function measureProcess(runtime: Runtime): void {
   const { metrics, queues } = runtime;
   collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 100 });
   // These are gauges that are named like counters, which promtool refuses.
   for (const name of ['handles', 'requests', 'resources']) metrics.removeSingleMetric(`nodejs_active_${name}_total`);
-  gauge(metrics, { name: 'landfall_build_info', help: 'Always 1.', labelNames: ['version'] }, () => [[{ version }, 1]]);
-  gauge(metrics, { name: 'landfall_queue_depth', help: 'Objects being worked on.', labelNames: ['queue'] }, () =>
+  gauge(metrics, 'landfall_build_info', 'Always 1.', ['version'], () => [[{ version }, 1]]);
+  gauge(metrics, 'landfall_queue_depth', 'Objects being worked on.', ['queue'], () =>
     [...queues].map(([queue, { depth }]) => [{ queue }, depth]),
   );
 }
@@ -46,37 +26,24 @@ function measureRollouts(runtime: Runtime): void {
     const { store } = await runtime.cache.informer(imageRollouts, runtime.namespace);
     return store.all().map(({ status = {} }) => status);
   };
-  gauge(
-    metrics,
-    { name: 'landfall_rollouts', help: 'ImageRollouts, by their latest attempt.', labelNames: ['phase', 'reason'] },
-    async () => (await statuses()).map((status) => [phaseLabels(status), 1]),
+  gauge(metrics, 'landfall_rollouts', 'ImageRollouts, by their latest attempt.', ['phase', 'reason'], async () =>
+    (await statuses()).map((status) => [phaseLabels(status), 1]),
   );
   gauge(
     metrics,
-    {
-      name: 'landfall_rollout_faults',
-      help: 'ImageRollouts whose Running or Resolved condition is false.',
-      labelNames: ['condition', 'reason'],
-    },
+    'landfall_rollout_faults',
+    'ImageRollouts whose Running or Resolved condition is false.',
+    ['condition', 'reason'],
     async () => (await statuses()).flatMap(faultLabels).map((labels) => [labels, 1]),
   );
-  gauge(
-    metrics,
-    { name: 'landfall_pods', help: 'Pods of targets, judged against what was written.', labelNames: ['verdict'] },
-    async () => {
-      const counts = podsByVerdict((await statuses()).flatMap(({ images = [] }) => images));
-      return [...counts].map(([verdict, amount]) => [{ verdict }, amount]);
-    },
-  );
+  gauge(metrics, 'landfall_pods', 'Pods of targets, judged against what was written.', ['verdict'], async () => {
+    const counts = podsByVerdict((await statuses()).flatMap(({ images = [] }) => images));
+    return [...counts].map(([verdict, amount]) => [{ verdict }, amount]);
+  });
 }
 
 function measureOutcomes({ metrics, outcomeObservers }: Runtime): void {
-  const outcomes = new Counter({
-    name: 'landfall_rollout_outcomes_total',
-    help: 'Changes of outcome.',
-    labelNames: ['phase', 'reason'],
-    registers: [metrics],
-  });
+  const outcomes = counter(metrics, 'landfall_rollout_outcomes_total', 'Changes of outcome.', ['phase', 'reason']);
   const pushToRunning = new Histogram({
     name: 'landfall_push_to_running_seconds',
     help: 'From first seeing a digest to every pod running it, gates included.',
@@ -91,12 +58,12 @@ function measureOutcomes({ metrics, outcomeObservers }: Runtime): void {
 }
 
 function measureRegistries(runtime: Runtime): void {
-  const requests = new Counter({
-    name: 'landfall_registry_requests_total',
-    help: 'Requests to registries. Code 0 is no answer.',
-    labelNames: ['registry', 'method', 'code'],
-    registers: [runtime.metrics],
-  });
+  const requests = counter(
+    runtime.metrics,
+    'landfall_registry_requests_total',
+    'Requests to registries. Code 0 is no answer.',
+    ['registry', 'method', 'code'],
+  );
   const durations = new Histogram({
     name: 'landfall_registry_request_duration_seconds',
     help: 'How long registries take to answer.',

@@ -1,4 +1,3 @@
-import { Counter } from 'prom-client';
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, invalidArgument, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
@@ -9,6 +8,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { type Outcome, outcomesOf } from '../../rollout/outcome.ts';
+import { counter } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { adminChannel, type Channel, channelsFor } from './channels.ts';
 import { Outbox } from './outbox.ts';
@@ -86,12 +86,12 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
   await checkAdminNotifiers(runtime);
   const outbox = new Outbox();
   const clients = { admin: new HttpClient(), tenant: new HttpClient({ guard: runtime.services.guard }) };
-  const counter = new Counter({
-    name: 'landfall_notifications_total',
-    help: 'Notifications that were sent or given up.',
-    labelNames: ['type', 'result'],
-    registers: [runtime.metrics],
-  });
+  const results = counter(
+    runtime.metrics,
+    'landfall_notifications_total',
+    'Notifications that were sent or given up.',
+    ['type', 'result'],
+  );
   const post = (notification: Notification): void => {
     const { id, rollout, outcome, channel } = notification;
     outbox.add(`${rollout.metadata.uid} ${channel.label}`, {
@@ -102,7 +102,7 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
         await send(http, receiver, noticeOf(rollout, outcome), id);
       },
       async done(failure) {
-        counter.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
+        results.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
         await record(runtime, notification, failure);
       },
     });

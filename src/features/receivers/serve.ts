@@ -1,8 +1,8 @@
-import { Counter } from 'prom-client';
 import { hour } from '../../base/duration.ts';
 import type { WebhookSettings } from '../../model/api/registry-config.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { listenAt } from '../../runtime/listen.ts';
+import { counter } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { toLeader } from './forward.ts';
 import { type HandlerOptions, webhookHandler } from './handler.ts';
@@ -19,12 +19,12 @@ export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings)
     catalog.markChanged(repository);
   };
   const pacer = new Pacer(look, pushesPerHour && hour / pushesPerHour);
-  const deliveries = new Counter({
-    name: 'landfall_webhooks_total',
-    help: 'Push notifications, by receiver and result.',
-    labelNames: ['receiver', 'result'],
-    registers: [runtime.metrics],
-  });
+  const deliveries = counter(
+    runtime.metrics,
+    'landfall_webhooks_total',
+    'Push notifications, by receiver and result.',
+    ['receiver', 'result'],
+  );
   const hooks: HandlerOptions = {
     receivers: await Promise.all(settings.receivers.map(openReceiver)),
     log,

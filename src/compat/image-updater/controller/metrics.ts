@@ -1,7 +1,8 @@
-import { Counter, Gauge } from 'prom-client';
+import type { Counter } from 'prom-client';
 import type { Informer } from '../../../clients/kube/informer.ts';
 import { conditionOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import { counter, gauge } from '../../../runtime/metrics.ts';
 import { onRegistryRequest } from '../../../runtime/registry-metrics.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { isGenerated, updatersOf } from '../generated.ts';
@@ -21,39 +22,22 @@ function labelsOf(rollout: ImageRollout): Record<string, string | undefined> {
   return { image_updater_cr_name: updater, image_updater_cr_namespace: rollout.metadata.namespace };
 }
 
-function measureRegistries(runtime: Runtime): void {
-  const counter = (name: string, help: string): Counter =>
-    new Counter({ name: prefix + name, help, labelNames: ['registry'], registers: [runtime.metrics] });
-  const requests = counter('registry_requests_total', 'Requests to registries.');
-  const failed = counter('registry_requests_failed_total', 'Requests that got no answer, a 429 or a 5xx.');
-  onRegistryRequest(runtime, ({ registry, status }) => {
-    requests.inc({ registry });
-    if (status === 0 || status === 429 || status >= 500) failed.inc({ registry });
-  });
-}
-
 /** Image Updater's metrics, under its names, so that dashboards and alerts carry on. */
 export function measureAsImageUpdater(runtime: Runtime, rollouts: Informer<ImageRollout>): Counters {
-  const registers = [runtime.metrics];
-  const gauge = (name: string, help: string, add: (gauge: Gauge, rollout: ImageRollout) => void): Gauge =>
-    new Gauge({
-      ...{ name: prefix + name, help, labelNames, registers },
-      collect() {
-        this.reset();
-        for (const rollout of rollouts.store.all().filter(isGenerated)) add(this, rollout);
-      },
-    });
-  gauge('applications_watched_total', 'Applications with a generated rollout.', (applications, rollout) => {
-    const { application: _byName, ...byResource } = labelsOf(rollout);
-    applications.inc(byResource);
-  });
-  gauge('images_watched_total', 'Images that are tracked.', (images, rollout) =>
-    images.inc(labelsOf(rollout), rollout.spec.dryRun ? 0 : rollout.spec.images.length),
+  const { metrics } = runtime;
+  const generated = (): ImageRollout[] => rollouts.store.all().filter(isGenerated);
+  gauge(metrics, `${prefix}applications_watched_total`, 'Applications with a generated rollout.', labelNames, () =>
+    generated()
+      .map(labelsOf)
+      .map(({ application: _byName, ...byResource }) => [byResource, 1]),
   );
-  const counter = (name: string, help: string): Counter =>
-    new Counter({ name: prefix + name, help, labelNames, registers });
-  const updated = counter('images_updated_total', 'Images that were written, and then seen to arrive.');
-  const errors = counter('images_errors_total', 'Times that a rollout came to a problem, or its polls began to fail.');
+  gauge(metrics, `${prefix}images_watched_total`, 'Images that are tracked.', labelNames, () =>
+    generated().map((rollout) => [labelsOf(rollout), rollout.spec.dryRun ? 0 : rollout.spec.images.length]),
+  );
+  const count = (name: string, help: string, labels = labelNames): Counter =>
+    counter(metrics, prefix + name, help, labels);
+  const updated = count('images_updated_total', 'Images that were written, and then seen to arrive.');
+  const errors = count('images_errors_total', 'Times that a rollout came to a problem, or its polls began to fail.');
   // A series that starts at 1 shows no increase, so each starts at 0.
   const track = (before: ImageRollout | undefined, after: ImageRollout | undefined): void => {
     if (!after || !isGenerated(after)) return;
@@ -63,7 +47,12 @@ export function measureAsImageUpdater(runtime: Runtime, rollouts: Informer<Image
   };
   for (const rollout of rollouts.store.all()) track(undefined, rollout);
   rollouts.onChange(track);
-  measureRegistries(runtime);
+  const requests = count('registry_requests_total', 'Requests to registries.', ['registry']);
+  const failed = count('registry_requests_failed_total', 'Requests that got no answer, a 429 or a 5xx.', ['registry']);
+  onRegistryRequest(runtime, ({ registry, status }) => {
+    requests.inc({ registry });
+    if (status === 0 || status === 429 || status >= 500) failed.inc({ registry });
+  });
   return {
     updated: (rollout, images) => updated.inc(labelsOf(rollout), images),
     failed: (rollout) => errors.inc(labelsOf(rollout)),
