@@ -41,6 +41,7 @@ const writeBackKeys: Partial<Record<WriteBackField, string>> = {
 };
 
 type AnnotationField = keyof typeof sharedKeys | keyof typeof imageKeys;
+type AnnotationChange = [key: string, value: string | null];
 type AnnotationValues = ReadonlyMap<string, string>;
 
 const keyOfField: Partial<Record<string, string>> = { ...sharedKeys, ...imageKeys };
@@ -57,7 +58,7 @@ export const hasAnnotations = (app: KubeObject): boolean => valuesOf(app).size >
 export const hasImageList = (app: KubeObject): boolean => Boolean(commaList(valuesOf(app).get('image-list'))?.length);
 
 /** An ApplicationSet would undo a change to the Application. The test keeps a value with variables from being lost. */
-function changeCommand(app: KubeObject, changes: [key: string, value: string | null][]): string {
+function changeCommand(app: KubeObject, changes: AnnotationChange[]): string {
   const { name, namespace, annotations } = app.metadata;
   const kubectl = namespace ? `kubectl -n ${namespace}` : 'kubectl';
   const owner = controllerOf(app);
@@ -84,10 +85,8 @@ function originIn<Field extends string>(app: KubeObject, keyOf: (field: Field) =
     name: (field) => nameOfKey(app, keyOf(field)),
     change(values) {
       const pairs = Object.entries(values) as [Field, string | null][];
-      return changeCommand(
-        app,
-        pairs.map(([field, value]) => [keyOf(field), value]),
-      );
+      const changes = pairs.map(([field, value]): AnnotationChange => [keyOf(field), value]);
+      return changeCommand(app, changes);
     },
   };
 }
@@ -161,15 +160,11 @@ function unreadKeys(app: KubeObject, values: AnnotationValues, aliases: string[]
     const alias = key.slice(0, -suffix.length - 1);
     return `image-list has no alias ${alias}.${didYouMean(alias, aliases)}`;
   };
-  return [...values.keys()]
-    .filter((key) => !known.includes(key))
-    .sort()
-    .map((key) =>
-      ignored(
-        `${nameOfKey(app, key)} has no effect: ${whyNot(key)}`,
-        `Correct it, or remove it: ${changeCommand(app, [[key, null]])}`,
-      ),
-    );
+  const unread = [...values.keys()].filter((key) => !known.includes(key)).sort();
+  return unread.map((key) => {
+    const cause = `${nameOfKey(app, key)} has no effect: ${whyNot(key)}`;
+    return ignored(cause, `Correct it, or remove it: ${changeCommand(app, [[key, null]])}`);
+  });
 }
 
 export function readAnnotations(app: KubeObject): Declaration {

@@ -45,9 +45,6 @@ export function checked<T, Field extends string>(origin: SettingsOrigin<Field>, 
   const result = tried(check);
   if (!(result instanceof Refusal)) return result;
   const { reason, cause, fix } = result.problem;
-  throw invalid(
-    `${origin.name(field)} cannot be used. ${cause}`,
-    fix,
-    reason === 'InvalidArgument' ? undefined : reason,
-  );
+  const located = `${origin.name(field)} cannot be used. ${cause}`;
+  throw invalid(located, fix, reason === 'InvalidArgument' ? undefined : reason);
 }

@@ -18,22 +18,17 @@ import { orderOfStrategy, patternOfAllowTags, type Strategy } from './registries
 
 /** Turns an image's name, strategy and filters into what a rollout follows. */
 
-export interface ImageConstraint {
-  name: string;
-  constraint?: string;
-}
-
 const strategies = ['semver', 'newest-build', 'alphabetical', 'digest'];
 
 /** A range holds no slash and no colon, so it splits off as a tag does. */
-export function splitImageName(imageName: string): ImageConstraint & { digest?: string } {
+export function splitImageName(imageName: string): { name: string; constraint?: string; digest?: string } {
   const { name, tag, digest } = splitReference(imageName.trim());
   return { name: name.trim(), constraint: tag?.trim() || undefined, digest };
 }
 
 function strategyOf({ updateStrategy, origin }: DeclaredImage, notes: Problem[]): Strategy {
   const strategy = updateStrategy ? tried(() => orderOfStrategy(updateStrategy)) : 'semver';
-  if (strategy && !(strategy instanceof Refusal)) return strategy;
+  if (!(strategy instanceof Refusal)) return strategy;
   const cause = `${origin.name('updateStrategy')} is "${oneLine(updateStrategy ?? '', 50)}", which is no strategy, so semver is used.`;
   notes.push(ignored(cause + didYouMean(updateStrategy ?? '', strategies), `Write one of ${listed(strategies)}.`));
   return 'semver';
@@ -48,11 +43,10 @@ function filtersOf({ allowTags, ignoreTags = [], origin }: DeclaredImage, notes:
   checked(origin, 'allowTags', () => compileFilter({ allow }));
   const ignore = ignoreTags.filter((glob) => {
     const fault = tried(() => compileGlob(glob));
-    if (fault instanceof Refusal)
-      notes.push(
-        ignored(`${origin.name('ignoreTags')} has an entry that matches no tag: ${fault.message}`, fault.problem.fix),
-      );
-    return !(fault instanceof Refusal);
+    if (!(fault instanceof Refusal)) return true;
+    const { cause, fix } = fault.problem;
+    notes.push(ignored(`${origin.name('ignoreTags')} has an entry that matches no tag: ${cause}`, fix));
+    return false;
   });
   return { allow, ignore: ignore.length > 0 ? ignore : undefined };
 }
@@ -74,19 +68,12 @@ function missingTag({ origin }: DeclaredImage, name: string, running: readonly s
   });
   const cause = `${origin.name('imageName')} gives ${name} no tag, and the digest strategy needs one to follow.`;
   const advice = tags[0] ? `Add :${tags[0]}, the tag that is running` : 'Add the tag to follow';
-  return invalid(
-    cause,
-    `${advice}: ${origin.change({ imageName: `${name}:${tags[0] ?? 'TAG'}` })}`,
-    'InvalidReference',
-  );
+  const change = origin.change({ imageName: `${name}:${tags[0] ?? 'TAG'}` });
+  return invalid(cause, `${advice}: ${change}`, 'InvalidReference');
 }
 
-function followedTag(
-  image: DeclaredImage,
-  { name, constraint }: ImageConstraint,
-  filters: Selection,
-  running: readonly string[],
-): string {
+function followedTag(image: DeclaredImage, filters: Selection, running: readonly string[]): string {
+  const { name, constraint } = splitImageName(image.imageName);
   if (!constraint) throw missingTag(image, name, running);
   const { origin } = image;
   if (!isTag(constraint)) {
@@ -100,7 +87,8 @@ function followedTag(
   throw invalid(cause, `Remove it: ${origin.change({ [field]: null })}`, 'NoTagMatches');
 }
 
-function rangeOf({ origin }: DeclaredImage, { name, constraint }: ImageConstraint): string | undefined {
+function rangeOf({ imageName, origin }: DeclaredImage): string | undefined {
+  const { name, constraint } = splitImageName(imageName);
   if (constraint && isTag(constraint) && tried(() => parseRange(constraint)) instanceof Refusal) {
     const cause = `${origin.name('imageName')} gives ${name} the tag ${constraint}, and the semver strategy takes a version range there.`;
     throw invalid(cause, `To follow that tag: ${origin.change({ updateStrategy: 'digest' })}`);
@@ -116,8 +104,7 @@ export function versionChoice(
   notes: Problem[],
 ): Pick<ImageSpec, 'image' | 'select' | 'pin'> {
   const { origin } = image;
-  const tracked = splitImageName(image.imageName);
-  const { name, constraint, digest } = tracked;
+  const { name, constraint, digest } = splitImageName(image.imageName);
   checked(origin, 'imageName', () => parseReference(name));
   const dropped = (what: string, kept: string): void =>
     void notes.push(
@@ -127,8 +114,8 @@ export function versionChoice(
   const order = strategyOf(image, notes);
   const filters = filtersOf(image, notes);
   const platforms = platformsOf(image, notes);
-  if (order === 'digest') return { image: `${name}:${followedTag(image, tracked, filters, running)}` };
+  if (order === 'digest') return { image: `${name}:${followedTag(image, filters, running)}` };
   if (order !== 'semver' && constraint) dropped(`"${constraint}", which the ${order} strategy does not read`, name);
-  const semver = order === 'semver' ? rangeOf(image, tracked) : undefined;
+  const semver = order === 'semver' ? rangeOf(image) : undefined;
   return { image: name, select: { order, semver, ...filters, platforms }, pin: false };
 }

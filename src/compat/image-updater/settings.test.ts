@@ -2,8 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { messageFrom } from '../../adapters/writers/git/templates.ts';
 import { updaterOptions } from './options.ts';
-import { nativeFlags, settingsFrom } from './settings.ts';
-import { webhookSettings } from './webhooks.ts';
+import { nativeFlags, settingsFrom, webhookSettings } from './settings.ts';
 
 const given = (parts = {}) => ({ flags: {}, env: {}, configMap: {}, ...parts });
 

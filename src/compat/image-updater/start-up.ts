@@ -14,8 +14,8 @@ import {
   type SettingSources,
   settingsFrom,
   type UpdaterFlags,
+  webhookSettings,
 } from './settings.ts';
-import { webhookSettings } from './webhooks.ts';
 
 type UpdaterLaunch = Launch<UpdaterFlags>;
 
@@ -43,12 +43,9 @@ async function readConfigMap({ api, flags, log }: UpdaterLaunch, namespace: stri
     log.warn({ namespace, name: configMapName, error: messageOf(error) }, 'settings not read');
     return undefined;
   });
+  const absent = `Namespace ${namespace} has no ConfigMap ${configMapName}.`;
   if (configMap) log.info({ namespace, name: configMapName }, 'settings read');
-  else if (isNamed)
-    throw invalidArgument(
-      `Namespace ${namespace} has no ConfigMap ${configMapName}.`,
-      'Check --image-updater-namespace.',
-    );
+  else if (isNamed) throw invalidArgument(absent, 'Check --image-updater-namespace.');
   return configMap?.data ?? {};
 }
 

@@ -49,15 +49,9 @@ export function versionIn(image: string): string {
 function stateOf({ rollout, byPattern }: SelectedApplication): ApplicationState {
   if (!rollout) return 'underWay';
   if ('reason' in rollout) return rollout;
-  const {
-    phase = 'Progressing',
-    reason = phase,
-    cause = '',
-    conditions,
-    observedGeneration,
-    attempt,
-  } = rollout.status ?? {};
-  if (observedGeneration !== rollout.metadata.generation || phase === 'Progressing') return 'underWay';
+  const { status = {} } = rollout;
+  const { phase = 'Progressing', reason = phase, cause = '', conditions, attempt } = status;
+  if (status.observedGeneration !== rollout.metadata.generation || phase === 'Progressing') return 'underWay';
   const isUnused = reason === 'ImageNotInTarget' && attempt?.stage === 'resolve';
   if (byPattern && isUnused && rollout.spec.images.every(({ optional }) => optional)) return 'unused';
   if (!['Verified', 'NoPods', 'Waiting'].includes(phase)) return { reason, cause };

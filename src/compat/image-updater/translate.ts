@@ -66,35 +66,25 @@ function knownImages(app: Application): string[] {
   return [...(app.status?.summary?.images ?? []), ...overrides.map((override) => override.replace(/^[^=]*=/, ''))];
 }
 
-function signingKeyOf({
-  imagesVerification: verification,
-  origin,
-}: DeclaredImage): SigningKey['secretRef'] | undefined {
-  if (!verification || verification.enabled === false) return undefined;
-  if (verification.cosignKey) return { name: verification.cosignKey.secretName, key: verification.cosignKey.key };
+function signingKeyOf({ imagesVerification, origin }: DeclaredImage): SigningKey['secretRef'] | undefined {
+  if (!imagesVerification || imagesVerification.enabled === false) return undefined;
+  const { cosignKey } = imagesVerification;
+  if (cosignKey) return { name: cosignKey.secretName, key: cosignKey.key };
   throw invalid(`${origin.name('imagesVerification')} names no key.`, 'Give it a cosignKey, or set enabled to false.');
 }
 
 function imageOf(app: Application, name: string, declared: DeclaredImage, notes: Problem[]): TranslatedImage['result'] {
   const { pullSecret, forceUpdate, origin } = declared;
-  const { namespace = '' } = app.metadata;
-  const choice = tried(() => versionChoice(declared, knownImages(app), notes));
-  if (choice instanceof Refusal) return choice;
-  const allowDowngrade = app.metadata.annotations?.[downgradeAnnotation] === 'true' || undefined;
-  return tried(() => ({
-    key: signingKeyOf(declared),
-    image: {
-      name,
-      ...choice,
-      select: choice.select && { ...choice.select, allowDowngrade },
-      adopt: true,
-      optional: !forceUpdate || undefined,
-      credentials: pullSecret
-        ? checked(origin, 'pullSecret', () => credentialsFromSource(pullSecret, namespace))
-        : undefined,
-      at: placeOf(declared),
-    },
-  }));
+  const { namespace = '', annotations } = app.metadata;
+  const choice = versionChoice(declared, knownImages(app), notes);
+  const allowDowngrade = annotations?.[downgradeAnnotation] === 'true' || undefined;
+  const select = choice.select && { ...choice.select, allowDowngrade };
+  const key = signingKeyOf(declared);
+  const credentials = pullSecret
+    ? checked(origin, 'pullSecret', () => credentialsFromSource(pullSecret, namespace))
+    : undefined;
+  const optional = !forceUpdate || undefined;
+  return { key, image: { name, ...choice, select, adopt: true, optional, credentials, at: placeOf(declared) } };
 }
 
 /** The alias, else the repository's last part, with a number where that is taken. */
@@ -130,7 +120,7 @@ function entriesOf(
     const fault = git instanceof Refusal ? git : differs;
     for (const declared of declaration.images) {
       const name = nameFor(declared, entries);
-      entries.push({ name, declared, result: fault || imageOf(app, name, declared, notes) });
+      entries.push({ name, declared, result: fault || tried(() => imageOf(app, name, declared, notes)) });
     }
   }
   return { entries, git: first?.git };
@@ -161,19 +151,13 @@ export function translate(app: Application, selectors: readonly UpdaterSelector[
   const entries = withoutRepeats(all);
   const images = entries.flatMap(({ result }) => (result instanceof Refusal ? [] : result.image));
   const refused = entries.flatMap(({ name, result }) => (result instanceof Refusal ? { name, ...result.problem } : []));
-  const findings = {
-    updaters: declarations.flatMap(({ updater }) => updater ?? []),
-    refused,
-    notes: uniqueBy(notes, ({ cause }) => cause),
-  };
+  const updaters = declarations.flatMap(({ updater }) => updater ?? []);
+  const findings = { updaters, refused, notes: uniqueBy(notes, ({ cause }) => cause) };
   const [first] = entries;
   if (!first) return findings;
   const keys = signingKeys(entries);
-  const base = {
-    target: { kind: 'Application', name: app.metadata.name },
-    independent: true,
-    interval: defaults.interval,
-  };
+  const target = { kind: 'Application', name: app.metadata.name };
+  const base = { target, independent: true, interval: defaults.interval };
   const wanted = { ...base, images, git, gates: keys.length > 0 ? { signature: { keys } } : undefined };
   const spec = images.length > 0 && tried(() => validate(rolloutSpecSchema, wanted, 'The rollout for these settings'));
   if (spec && !(spec instanceof Refusal)) return { ...findings, spec };

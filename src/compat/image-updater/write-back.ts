@@ -11,10 +11,8 @@ export type CommitDefaults = Pick<GitSpec, 'author' | 'message' | 'signOff'>;
 
 const mostLabels = 20;
 
-function secretOf(
-  { writeBack: { method = '' }, origin }: Declaration,
-  namespace: string | undefined,
-): GitSpec['secretRef'] {
+function secretOf({ writeBack, origin }: Declaration, namespace: string | undefined): GitSpec['secretRef'] {
+  const { method = '' } = writeBack;
   if (method === 'git' || method === 'git:repocreds') return undefined;
   const [, home = namespace, name] = /^git:secret:(?:([^/:]+)\/)?([^/:]+)$/.exec(method) ?? [];
   if (!name) {
@@ -85,10 +83,8 @@ export function gitOf(
   const { writeBack, origin } = declaration;
   const { method = 'argocd', gitConfig = {} } = writeBack;
   if (method === 'argocd') {
-    const unread = (['repository', 'branch', 'writeBackTarget', 'pullRequest'] as const).filter(
-      (field) => gitConfig[field],
-    );
-    for (const field of unread) {
+    for (const field of ['repository', 'branch', 'writeBackTarget', 'pullRequest'] as const) {
+      if (!gitConfig[field]) continue;
       const cause = `${origin.name(field)} has no effect, as the method is argocd.`;
       notes.push(ignored(cause, `To write to Git: ${origin.change({ method: 'git' })}`));
     }

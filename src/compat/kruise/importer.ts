@@ -4,7 +4,7 @@ import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { Imported, Importer } from '../../runtime/feature.ts';
 import { parseSpec, withoutNulls } from '../foreign-spec.ts';
-import { jobSpecSchema, listSpecSchema } from './kinds.ts';
+import { type ImageListPullJob, type JobSpec, jobSpecSchema, listSpecSchema } from './kinds.ts';
 import { kruiseGroup } from './names.ts';
 import { pullSpecOf } from './translate.ts';
 
@@ -19,18 +19,12 @@ function convert(object: KubeObject & Record<string, unknown>, all: readonly Kub
   );
   if (owner?.kind === 'ImageListPullJob' && isInList) return { objects: [], dropped: [] };
   const given = withoutNulls(object.spec);
-  const verdict = `${object.kind} ${name} is not valid`;
-  const job =
-    object.kind === 'ImagePullJob'
-      ? parseSpec(jobSpecSchema, given, verdict)
-      : parseSpec(listSpecSchema, given, verdict);
+  const schema = object.kind === 'ImagePullJob' ? jobSpecSchema : listSpecSchema;
+  const job = parseSpec<JobSpec | ImageListPullJob['spec']>(schema, given, `${object.kind} ${name} is not valid`);
   const images = 'images' in job ? job.images : [job.image];
   for (const image of images) parseReference(image);
   const spec = pullSpecOf(images, job, annotations);
-  const dropped = unknownFields(given, job, ['spec']).map((field) => ({
-    field,
-    why: 'Kruise has no such field',
-  }));
+  const dropped = unknownFields(given, job, ['spec']).map((field) => ({ field, why: 'Kruise has no such field' }));
   if (images.length > 1 && spec.parallelism) {
     const why = `${spec.parallelism} was for each image, and is now the total; ${spec.parallelism * images.length} would allow as many pulls`;
     dropped.push({ field: 'spec.parallelism', why });

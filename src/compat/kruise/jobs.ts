@@ -10,7 +10,7 @@ import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { childJobsOf, childName } from './children.ts';
-import type { ImageListPullJob, ImagePullJob, KruiseKinds } from './kinds.ts';
+import type { ImageListPullJob, ImagePullJob, KruiseKinds, ListStatus } from './kinds.ts';
 import { explained, jobStatusOf, listStatusOf, refusedJobStatus } from './status.ts';
 import { pullSpecOf } from './translate.ts';
 
@@ -20,14 +20,11 @@ type KruiseJob = ImagePullJob | ImageListPullJob;
 const kruiseFinalizer = 'apps.kruise.io/deletion-protection';
 
 /** Gives the time when it is due, if that is still to come. */
-async function expire(
-  api: KubeApi,
-  resource: Resource,
-  { metadata, spec, status }: KruiseJob,
-): Promise<number | undefined> {
+async function expire(api: KubeApi, resource: Resource, job: KruiseJob): Promise<number | undefined> {
+  const { metadata, spec, status } = job;
   const ttl = spec.completionPolicy?.ttlSecondsAfterFinished;
   // A list's jobs go with the list, or it would make them again.
-  if (ttl === undefined || !status?.completionTime || controllerOf({ metadata })?.kind === 'ImageListPullJob') return;
+  if (ttl === undefined || !status?.completionTime || controllerOf(job)?.kind === 'ImageListPullJob') return;
   const dueAt = Date.parse(status.completionTime) + ttl * second;
   return Date.now() < dueAt ? dueAt : void (await api.delete(resource, metadata));
 }
@@ -40,10 +37,8 @@ async function pullFor(api: KubeApi, kinds: KruiseKinds, job: ImagePullJob, pull
   const { namespace, annotations } = job.metadata;
   const spec = { ...pullSpecOf([job.spec.image], job.spec, annotations), ttlAfterFinished: undefined };
   if (pull) return sameJson(pull.spec, spec) ? pull : api.replace(imagePulls, { ...pull, spec });
-  const wanted = {
-    metadata: { namespace, name: childName(job), ownerReferences: [ownerReference(kinds.jobs, job)] },
-    spec,
-  };
+  const ownerReferences = [ownerReference(kinds.jobs, job)];
+  const wanted = { metadata: { namespace, name: childName(job), ownerReferences }, spec };
   return api.create(imagePulls, wanted);
 }
 
@@ -83,19 +78,15 @@ export async function reconcileList(
   if (before?.completionTime && isUnedited) return expire(api, kinds.lists, list);
 
   const ownerReferences = [ownerReference(kinds.lists, list)];
-  const refusals = await Promise.all(
-    // A job that was edited still has the name that its replacement needs.
-    missing
-      .filter((job) => !outdated.some((old) => old.metadata.name === job.metadata.name))
-      .map(async (job) => {
-        const made = await orLastingRefusal(
-          api.create(kinds.jobs, { ...job, metadata: { ...job.metadata, ownerReferences } }),
-        );
-        return made instanceof Refusal ? [{ name: job.spec.image, message: explained(made.problem) }] : [];
-      }),
-  );
+  const create = async (job: ImagePullJob): Promise<NonNullable<ListStatus['failedImageStatuses']>> => {
+    const owned = { ...job, metadata: { ...job.metadata, ownerReferences } };
+    const made = await orLastingRefusal(api.create(kinds.jobs, owned));
+    return made instanceof Refusal ? [{ name: job.spec.image, message: explained(made.problem) }] : [];
+  };
+  // A job that was edited still has the name that its replacement needs.
+  const free = missing.filter((job) => !outdated.some((old) => old.metadata.name === job.metadata.name));
+  const refused = (await Promise.all(free.map(create))).flat();
   const status = listStatusOf(list, kept, Date.now());
-  const refused = refusals.flat();
   if (refused.length > 0) status.failedImageStatuses = [...(status.failedImageStatuses ?? []), ...refused];
   const saved = await save(api, kinds.lists, list, status);
   // Last, as they are what shows that a finished list has been edited.

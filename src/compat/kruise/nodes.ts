@@ -6,7 +6,7 @@ import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf, keyOf, type Node } from '../../model/api/objects.ts';
 import type { NodePullState } from '../../prepull/scheduler.ts';
 import type { Queue } from '../../runtime/queue.ts';
-import type { Reconciler, Runtime } from '../../runtime/runtime.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import type { ImagePullJob, KruiseKinds, NodeImage } from './kinds.ts';
 import { claimOf, type NodeImageReport, withClaims } from './node-image.ts';
 
@@ -25,13 +25,10 @@ export class NodeImages {
     runtime.pullObservers.push((pull, entries) => this.#hear(pull, entries));
   }
 
-  async start(kinds: KruiseKinds, guard: (reconciler: Reconciler<Node>) => Reconciler<Node>): Promise<void> {
+  async start(kinds: KruiseKinds, reconcile: Runtime['reconcile']): Promise<void> {
     const { cache, namespace } = this.runtime;
     const [shown, jobs] = [await cache.informer(kinds.nodeImages), await cache.informer(kinds.jobs, namespace)];
-    const { queue, informer } = await this.runtime.reconcile(
-      nodes,
-      guard((node) => this.#show(node, shown, jobs)),
-    );
+    const { queue, informer } = await reconcile(nodes, (node) => this.#show(node, shown, jobs));
     [this.#queue, this.#jobs] = [queue, jobs];
     informer.onChange((before, after) => {
       if (before && !after) this.#writtenAt.delete(before.metadata.name);
@@ -76,11 +73,9 @@ export class NodeImages {
       .flatMap((byNode) => byNode.get(name) ?? [])
       .filter(({ owner }) => exists(owner));
     const before = shown.store.get(name);
-    const { spec, status } = withClaims(
-      before,
-      claims,
-      (owner) => (!!served && owner.namespace !== served) || (exists(owner) && !this.#claims.has(owner.uid ?? '')),
-    );
+    const stands = (owner: NodeImageReport['owner']): boolean =>
+      (!!served && owner.namespace !== served) || (exists(owner) && !this.#claims.has(owner.uid ?? ''));
+    const { spec, status } = withClaims(before, claims, stands);
     const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid }];
     const wanted = { metadata: { name, ownerReferences, ...before?.metadata, labels }, spec };
     let stored = before ?? (await api.create(shown.resource, wanted));

@@ -52,30 +52,24 @@ export function jobStatusOf(job: ImagePullJob, pull: ImagePull, now: number): Jo
 
 /** Unlike in Kruise, a job that found no node has not succeeded. */
 export function listStatusOf(list: ImageListPullJob, children: readonly ImagePullJob[], now: number): ListStatus {
-  const states = children.map(({ metadata, spec, status = {} }) => {
-    const { desired = 0, active = 0, succeeded = 0, failed = 0, message = noProgress, completionTime } = status;
-    const failure = {
-      imagePullJob: metadata.name,
-      name: spec.image,
-      message: oneLine(message.replace(/^[^;]*; /, '')),
-    };
-    return {
-      isActive: active > 0,
-      isComplete: completionTime !== undefined || (desired > 0 && succeeded + failed === desired),
-      hasSucceeded: desired > 0 && succeeded === desired,
-      failure: failed > 0 || (desired === 0 && message !== noProgress) ? failure : undefined,
-    };
+  const failures = children.flatMap(({ metadata, spec, status = {} }) => {
+    const { desired = 0, failed = 0, message = noProgress } = status;
+    if (failed === 0 && (desired > 0 || message === noProgress)) return [];
+    return { imagePullJob: metadata.name, name: spec.image, message: oneLine(message.replace(/^[^;]*; /, '')) };
   });
+  const amount = (test: (status: JobStatus) => boolean): number =>
+    children.filter(({ status = {} }) => test(status)).length;
+  const isComplete = ({ desired = 0, succeeded = 0, failed = 0, completionTime }: JobStatus): boolean =>
+    completionTime !== undefined || (desired > 0 && succeeded + failed === desired);
   const desired = list.spec.images.length;
-  const failures = states.flatMap(({ failure }) => failure ?? []);
   const ends = children.flatMap(({ status }) => status?.completionTime ?? []).sort();
   return {
     startTime: list.status?.startTime ?? wholeSeconds(now),
     completionTime: ends.length === desired ? ends.at(-1) : undefined,
     desired,
-    active: states.filter(({ isActive }) => isActive).length,
-    completed: states.filter(({ isComplete }) => isComplete).length,
-    succeeded: states.filter(({ hasSucceeded }) => hasSucceeded).length,
+    active: amount(({ active = 0 }) => active > 0),
+    completed: amount(isComplete),
+    succeeded: amount(({ desired = 0, succeeded }) => desired > 0 && succeeded === desired),
     failedImageStatuses: failures.length > 0 ? failures : undefined,
   };
 }

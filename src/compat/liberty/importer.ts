@@ -39,18 +39,14 @@ type LibertyApplication = z.infer<typeof sourceSchema>;
 type Dropped = Imported['dropped'];
 
 const inClass = 'an app cannot set it; put it in the template of a ManagedAppClass';
+const classFields = ['securityContext', 'volumes', 'volumeMounts', 'envFrom', 'initContainers', 'sidecarContainers'];
 const whyDropped: Record<string, string> = {
   autoscaling: 'make a HorizontalPodAutoscaler for the Deployment, and leave replicas unset',
   statefulSet: 'the app makes a Deployment; a ManagedAppClass can make a StatefulSet',
   createKnativeService: 'the app makes a Deployment and a Service',
   networkPolicy: 'the app makes no NetworkPolicy',
   monitoring: 'the app makes no ServiceMonitor',
-  ...Object.fromEntries(
-    ['securityContext', 'volumes', 'volumeMounts', 'envFrom', 'initContainers', 'sidecarContainers'].map((field) => [
-      field,
-      inClass,
-    ]),
-  ),
+  ...Object.fromEntries(classFields.map((field) => [field, inClass])),
 };
 
 function notCarried(given: unknown, kept: unknown, path: string[]): Dropped {
@@ -107,20 +103,17 @@ function specOf(source: LibertyApplication, managesTls: boolean): Record<string,
 }
 
 function remarksOn(source: LibertyApplication, managesTls: boolean): Dropped {
-  const remarks: [unknown, string, string][] = [
-    [
-      managesTls,
+  const remarks: Dropped = [];
+  const remark = (field: string, why: string): void => void remarks.push({ field: `spec.${field}`, why });
+  if (managesTls)
+    remark(
       'manageTLS',
       'no certificate is issued, so the server presents its own; set service.port to 9080 for plain HTTP',
-    ],
-    [source.route && !source.expose, 'route', 'expose is not true, so it had no effect'],
-    [
-      source.serviceAccount && source.serviceAccountName,
-      'serviceAccountName',
-      'serviceAccount hides it, so it had no effect',
-    ],
-  ];
-  return remarks.flatMap(([applies, field, why]) => (applies ? [{ field: `spec.${field}`, why }] : []));
+    );
+  if (source.route && !source.expose) remark('route', 'expose is not true, so it had no effect');
+  if (source.serviceAccount && source.serviceAccountName)
+    remark('serviceAccountName', 'serviceAccount hides it, so it had no effect');
+  return remarks;
 }
 
 export const libertyImporter: Importer = {
@@ -140,12 +133,8 @@ export const libertyImporter: Importer = {
     const managesTls = source.manageTLS ?? version === 'v1';
     const spec = withoutNulls(parseSpec(appSpecSchema, specOf(source, managesTls), `${title} cannot be imported`));
     const ownAnnotations = Object.keys(annotations ?? {}).filter((key) => !key.startsWith('kubectl.kubernetes.io/'));
-    const app = {
-      apiVersion,
-      kind: 'ManagedApp',
-      metadata: { name, ...(namespace && { namespace }), ...(labels && { labels }) },
-      spec,
-    };
+    const metadata = { name, ...(namespace && { namespace }), ...(labels && { labels }) };
+    const app = { apiVersion, kind: 'ManagedApp', metadata, spec };
     return {
       objects: [app],
       dropped: [

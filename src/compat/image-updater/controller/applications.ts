@@ -22,8 +22,8 @@ export class RolloutGenerator {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly settings: UpdaterSettings,
-    private readonly selectors: Selectors,
+    readonly settings: UpdaterSettings,
+    readonly selectors: Selectors,
     private readonly rollouts: Store<ImageRollout>,
   ) {}
 

@@ -3,17 +3,21 @@ import { sameJson } from '../../../base/json.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
+import type { ChangeListener } from '../../../clients/kube/informer.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
+import type { Store } from '../../../clients/kube/store.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
+import { removeFinalizer } from '../../finalizer.ts';
 import { isGenerated } from '../generated.ts';
-import { imageUpdaters } from '../resource.ts';
+import { isExact } from '../refs.ts';
+import { type ImageUpdater, imageUpdaters, updaterFinalizer } from '../resource.ts';
 import type { UpdaterSettings } from '../settings.ts';
+import { type SelectedApplication, updaterStatus } from '../status.ts';
 import { announcer } from './announce.ts';
 import { RolloutGenerator } from './applications.ts';
 import { measureAsImageUpdater } from './metrics.ts';
 import { Selectors } from './selectors.ts';
-import { reconcileUpdater } from './updaters.ts';
 
 /** A tag that moves under a thousand Applications changes a status a few times, and not thousands. */
 const gatherMs = second / 2;
@@ -50,32 +54,53 @@ async function onceServed(runtime: Runtime, begin: () => Promise<void>): Promise
   await look();
 }
 
+async function reconcileUpdater(
+  { api, queues }: Runtime,
+  apps: Store<Application>,
+  generator: RolloutGenerator,
+  updater: ImageUpdater,
+): Promise<number | undefined> {
+  const { settings, selectors } = generator;
+  const { name, namespace, generation, deletionTimestamp } = updater.metadata;
+  // Image Updater's finalizer only cleared its metrics.
+  if (deletionTimestamp) return removeFinalizer(api, imageUpdaters, updater, updaterFinalizer);
+  // The rollouts must first be in step with the settings. At start-up, their loop has yet to begin.
+  const queue = queues.get(applications.plural);
+  if (!queue) return Date.now() + 100;
+  await queue.idle();
+  const served = apps.select(namespace).items.filter(settings.serves);
+  const selector = selectors.in(namespace).find((candidate) => candidate.updater.metadata.name === name);
+  if (!selector || selector.updater.metadata.generation !== generation) return undefined;
+  const selected = served.flatMap((app): SelectedApplication[] => {
+    const ref = selector.refFor(app);
+    if (!ref) return [];
+    const rollout = generator.failures.get(keyOf(app.metadata)) ?? generator.rolloutOf(app);
+    return [{ application: app.metadata.name, byPattern: !isExact(ref) && !ref.useAnnotations, rollout }];
+  });
+  const status = updaterStatus({ ...selector, updater }, selected, Date.now());
+  if (!sameJson(status, updater.status)) await api.replace(imageUpdaters, { ...updater, status }, 'status');
+  return undefined;
+}
+
 export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSettings): Promise<void> {
-  const { api, cache, namespace, queues } = runtime;
+  const { cache, namespace, queues } = runtime;
   const rollouts = await cache.informer(imageRollouts, namespace);
   const apps = await cache.informer(applications, namespace);
   const selectors = new Selectors();
   const generator = new RolloutGenerator(runtime, settings, selectors, rollouts.store);
   const refreshStatuses = statusRefresher(runtime, selectors);
   const regenerate = (app: KubeObject): void => queues.get(applications.plural)?.add(keyOf(app.metadata));
-  const applicationsIn = async (home: string | undefined): Promise<Application[] | undefined> => {
-    const queue = queues.get(applications.plural);
-    await queue?.idle();
-    return queue && apps.store.select(home).items.filter(settings.serves);
-  };
 
   // Before any Application is translated, or its annotations would be followed for a moment in their place.
   await onceServed(runtime, async () => {
     const updaters = await cache.informer(imageUpdaters, namespace);
-    const take: Selectors['update'] = (before, after) => {
-      const isNew = selectors.update(before, after);
-      if (isNew) apps.store.select((after ?? before)?.metadata.namespace).items.forEach(regenerate);
-      return isNew;
+    const take: ChangeListener<ImageUpdater> = (before, after) => {
+      if (selectors.update(before, after))
+        apps.store.select((after ?? before)?.metadata.namespace).items.forEach(regenerate);
     };
     for (const updater of updaters.store.all()) take(undefined, updater);
     updaters.onChange(take);
-    const context = { api, selectors, generator, applicationsIn };
-    await runtime.reconcile(imageUpdaters, (updater) => reconcileUpdater(context, updater));
+    await runtime.reconcile(imageUpdaters, (updater) => reconcileUpdater(runtime, apps.store, generator, updater));
   });
 
   apps.onChange((before, after) => {
