@@ -35,10 +35,7 @@ const commands: CommandDefinition[] = [
 ];
 
 /** Given the words of a call, it leaves out the features' flags of commands that they do not name. */
-export async function buildProgram(
-  words?: string[],
-  onExit: (code: number) => void = () => undefined,
-): Promise<Command> {
+export async function buildProgram(words?: string[]): Promise<Command> {
   const program = new Command('landfall')
     .description('The image you asked for is the one that runs, or Landfall tells you exactly why not.')
     .version(version)
@@ -53,7 +50,9 @@ export async function buildProgram(
     configure(command);
     if (!words || words.includes(name)) await addFeatureFlags?.(command);
     command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
-    command.action(async () => onExit(await (await load())(command.processedArgs as never, command.opts() as never)));
+    command.action(async () => {
+      process.exitCode = await (await load())(command.processedArgs as never, command.opts() as never);
+    });
   }
   return program;
 }
@@ -78,14 +77,11 @@ function reportFailure(error: unknown, json: boolean): number {
 
 /** Resolves with the exit code. */
 export async function run(args: string[]): Promise<number> {
-  let code = 0;
   const wantsJson = /(^| )(-o[ =]?|--output[ =])json( |$)/.test(args.join(' '));
   try {
-    const program = await buildProgram(args, (exit) => {
-      code = exit;
-    });
+    const program = await buildProgram(args);
     await program.parseAsync(commandFirst(args), { from: 'user' });
-    return code;
+    return Number(process.exitCode ?? 0);
   } catch (error) {
     if (!(error instanceof CommanderError)) return reportFailure(error, wantsJson);
     if (error.exitCode === 0 || error.code === 'commander.help') return error.exitCode === 0 ? 0 : 2;
@@ -94,9 +90,7 @@ export async function run(args: string[]): Promise<number> {
       .replace(/\n\((.*)\)$/, '. $1');
     const [name] = commandFirst(args);
     const topic = commands.some((command) => command.name === name) ? `${name} ` : '';
-    return reportFailure(
-      invalidArgument(/[.?]$/.test(message) ? message : `${message}.`, `landfall ${topic}--help`),
-      wantsJson,
-    );
+    const cause = /[.?]$/.test(message) ? message : `${message}.`;
+    return reportFailure(invalidArgument(cause, `landfall ${topic}--help`), wantsJson);
   }
 }

@@ -142,13 +142,8 @@ export class PullJob {
     const lost = this.entries.filter(
       (entry) => !holds(entry) && !existing.has(entry.pull.node) && !unknownNames.includes(entry.pull.node),
     );
-    return [
-      ...pulls,
-      ...lost.map(({ pull: { image, node } }) => ({
-        image,
-        node,
-        obstacle: missingNode(node, image.name, 'was deleted'),
-      })),
-    ];
+    for (const { image, node } of lost.map(({ pull }) => pull))
+      pulls.push({ image, node, obstacle: missingNode(node, image.name, 'was deleted') });
+    return pulls;
   }
 }

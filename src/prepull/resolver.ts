@@ -45,7 +45,7 @@ export class Resolver {
   constructor(
     private readonly services: Services,
     /** By image, as it is spelled. */
-    private readonly digests = new Map<string, string>(),
+    private readonly digests: Map<string, string>,
   ) {}
 
   async resolve(context: ResolveContext, name: string, as: PullTask['as']): Promise<ImageToPull> {
@@ -64,12 +64,10 @@ export class Resolver {
       lookupFor(this.services, { home, pods, maxAgeMs, polls: maxAgeMs ? polls : undefined });
     const tag = repository.tag ?? 'latest';
     const lookup = lookupWithin(intervalMs ?? 10 * second);
+    const version = repository.digest ? { digest: repository.digest } : { tag };
     const image: ImageToPull = {
       ...{ name, namespace, as, lookup },
-      reference: joinReference({
-        name: splitReference(full).name,
-        ...(repository.digest ? { digest: repository.digest } : { tag }),
-      }),
+      reference: joinReference({ name: splitReference(full).name, ...version }),
       digest: repository.digest ?? this.digests.get(name),
       logins: loginsFor(secrets.entries, repository)
         .map(({ id }) => id)

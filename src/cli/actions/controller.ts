@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { camelCase } from '../../base/flags.ts';
 import { jsonLog } from '../../base/log.ts';
 import { invalidArgument } from '../../base/problem.ts';
@@ -7,7 +8,6 @@ import { createServices } from '../../clients/services.ts';
 import type { UpdaterFlags } from '../../compat/image-updater/settings.ts';
 import { type ControllerOptions, homeOf, runController } from '../../controller/controller.ts';
 import { chosenFeatures, features } from '../../controller/features.ts';
-import { keepHeapSmall } from '../../controller/heap.ts';
 import type { Feature, Launch } from '../../runtime/feature.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { loadConfig, onInterrupt } from '../session.ts';
@@ -19,6 +19,15 @@ function refuseStrayFlags(flags: object, chosen: readonly Feature[]): void {
     const { flag, name } = feature.switch;
     throw invalidArgument(`--${stray} works only with --${flag} ${name}.`, 'Add that, or drop the flag.');
   }
+}
+
+/**
+ * V8 sizes its heap by the machine, and on a large one lets garbage grow to three times what is live. A controller's
+ * caches are steady, so collecting sooner costs it little. Both flags are read at each collection.
+ */
+function keepHeapSmall(): void {
+  setFlagsFromString('--heap-growing-percent=40');
+  setFlagsFromString('--semi-space-growth-factor=1');
 }
 
 export async function controller(

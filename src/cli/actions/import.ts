@@ -24,11 +24,8 @@ export async function importResources([paths]: [string[]], { output }: { output?
     const importer = importers.find((candidate) => candidate.kind === document.kind && candidate.group === group);
     const passedOver = { objects: [], dropped: [{ field: 'all', why: 'this kind is not imported' }] };
     const { objects, dropped } = importer?.convert(document, documents) ?? passedOver;
-    return {
-      importer,
-      objects,
-      dropped: dropped.map((entry) => ({ from: `${document.kind} ${document.metadata.name}`, ...entry })),
-    };
+    const from = `${document.kind} ${document.metadata.name}`;
+    return { importer, objects, dropped: dropped.map((entry) => ({ from, ...entry })) };
   });
   if (!results.some(({ importer }) => importer)) {
     const cause =

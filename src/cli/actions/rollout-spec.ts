@@ -1,15 +1,29 @@
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import type { ForgeName, GitSpec } from '../../model/api/git.ts';
 import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { parseTarget, readDocuments } from '../session.ts';
-import type { GitOptions } from './git-spec.ts';
-import { gitOf } from './git-spec.ts';
 import type { SelectionOptions } from './selection.ts';
 import { selectionOf } from './selection.ts';
+
+interface GitOptions {
+  git?: boolean;
+  gitRepository?: string;
+  gitBranch?: string;
+  gitPath?: string;
+  gitFile?: string;
+  gitChart?: string;
+  gitRelease?: string;
+  gitValues?: string[];
+  gitMessage?: string;
+  pullRequest?: boolean;
+  gitProvider?: ForgeName;
+  gitApiUrl?: string;
+}
 
 export interface RolloutOptions extends ClusterOptions, OutputOptions, SelectionOptions, GitOptions {
   filename?: string;
@@ -33,11 +47,37 @@ export interface GivenSpec {
   namespace?: string;
 }
 
+function setOnly<T extends object>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}
+
+/** Lays the flags over a file's `spec.git`. Any one of them means Git, so that none is ignored for a live write. */
+function gitOf(flags: GitOptions, inFile: GitSpec | undefined): GitSpec | undefined {
+  const forge = setOnly({ provider: flags.gitProvider, apiUrl: flags.gitApiUrl });
+  const isRequest = flags.pullRequest || inFile?.pullRequest;
+  if (!isRequest && Object.keys(forge).length > 0)
+    throw invalidArgument('--git-provider and --git-api-url are for a pull request.', 'Add --pull-request.');
+  // An unset variable in a script must not turn into the default branch, or the whole repository.
+  if (flags.gitBranch === '') throw invalidArgument('--git-branch is empty.', 'Name a branch, or drop the flag.');
+  if (flags.gitPath === '') throw invalidArgument('--git-path is empty.', 'Name a folder, or drop the flag.');
+  const helm = setOnly({ chart: flags.gitChart, releaseName: flags.gitRelease, valuesFiles: flags.gitValues });
+  const given = setOnly({
+    repository: flags.gitRepository,
+    branch: flags.gitBranch,
+    path: flags.gitPath,
+    file: flags.gitFile,
+    message: flags.gitMessage,
+    helm: Object.keys(helm).length > 0 ? { ...inFile?.helm, ...helm } : undefined,
+    pullRequest: isRequest ? { ...inFile?.pullRequest, ...forge } : undefined,
+  });
+  return flags.git || inFile || Object.keys(given).length > 0 ? { ...inFile, ...given } : undefined;
+}
+
 function placeOf({ container: containers, component, path, tagPath }: RolloutOptions): Place | undefined {
   if (tagPath && !path)
     throw invalidArgument('--tag-path needs --path.', 'Name the field that holds the repository too.');
-  const given = Object.entries({ containers, component, path, tagPath }).filter(([, value]) => value !== undefined);
-  return given.length > 0 ? Object.fromEntries(given) : undefined;
+  const given = setOnly({ containers, component, path, tagPath });
+  return Object.keys(given).length > 0 ? given : undefined;
 }
 
 async function imagesOf(references: string[], flags: RolloutOptions): Promise<ImageSpec[]> {
@@ -101,14 +141,6 @@ export async function specOf(target: string | undefined, images: string[], flags
     soak: flags.soak ?? spec.verify?.soak,
     onFailure: onFailure || spec.verify?.onFailure,
   };
-  return {
-    namespace,
-    spec: {
-      ...spec,
-      verify,
-      git: gitOf(flags, spec.git),
-      dryRun: flags.dryRun ?? spec.dryRun,
-      forceLive: flags.forceLive ?? spec.forceLive,
-    },
-  };
+  const { dryRun = spec.dryRun, forceLive = spec.forceLive } = flags;
+  return { namespace, spec: { ...spec, verify, git: gitOf(flags, spec.git), dryRun, forceLive } };
 }

@@ -8,17 +8,14 @@ import { openProgress } from '../views/progress.ts';
 import { resultLines, whatWasWritten } from '../views/rollout.ts';
 import { type RolloutOptions, specOf } from './rollout-spec.ts';
 
+type Arguments = [target: string | undefined, images: string[]];
+
 const exitCodes: Record<Phase, number> = {
   ...{ Verified: 0, NoPods: 0, Planned: 0, Failed: 1, RolledBack: 1 },
   ...{ Unconfirmed: 3, Progressing: 3, Blocked: 4, Waiting: 5 },
 };
 
-async function drive(
-  target: string | undefined,
-  images: string[],
-  flags: RolloutOptions,
-  observeOnly: boolean,
-): Promise<number> {
+async function drive([target, images]: Arguments, flags: RolloutOptions, observeOnly: boolean): Promise<number> {
   const signal = onInterrupt(
     'Finishing the request that is under way. Ctrl-C again to leave without knowing its outcome.',
   );
@@ -39,21 +36,12 @@ async function drive(
     throw new Refusal({ cause: '', fix: '', ...state, reason: state.reason });
   if (signal.aborted && (state.phase ?? 'Progressing') === 'Progressing') {
     const fix = 'Run the same command again: it carries on from what the cluster holds.';
-    Object.assign(state, {
-      phase: 'Progressing',
-      reason: 'Interrupted',
-      cause: `Interrupted. ${whatWasWritten(state)}`,
-      fix,
-    });
+    const cause = `Interrupted. ${whatWasWritten(state)}`;
+    Object.assign(state, { phase: 'Progressing', reason: 'Interrupted', cause, fix });
   }
   printResult(flags, state, () => resultLines(state, observeOnly));
   return exitCodes[state.phase as Phase];
 }
 
-export function rollout([target, images]: [string | undefined, string[]], flags: RolloutOptions): Promise<number> {
-  return drive(target, images, flags, false);
-}
-
-export function wait([target, images]: [string, string[]], flags: RolloutOptions): Promise<number> {
-  return drive(target, images, flags, true);
-}
+export const rollout = (args: Arguments, flags: RolloutOptions): Promise<number> => drive(args, flags, false);
+export const wait = (args: Arguments, flags: RolloutOptions): Promise<number> => drive(args, flags, true);

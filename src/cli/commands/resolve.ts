@@ -17,6 +17,7 @@ export function withSelectionFlags(command: Command): Command {
 }
 
 function withImageUpdaterFlags(command: Command): Command {
+  const levels = ['trace', 'debug', 'info', 'warn', 'error'];
   const alias = (flags: string, native: string, what = `as --${native}`): Option =>
     new Option(flags, what).conflicts(native);
   return command
@@ -29,15 +30,7 @@ function withImageUpdaterFlags(command: Command): Command {
     .option('--credentials <source>', 'secret:NS/NAME#KEY, pullsecret:NS/NAME, env:VARIABLE or ext:/PATH')
     .option('--registries-conf-path <file>', 'a registries.conf')
     .option('--rate-limit <count>', 'requests a second')
-    .addOption(
-      new Option('--loglevel <level>', 'debug and trace print each request').choices([
-        'trace',
-        'debug',
-        'info',
-        'warn',
-        'error',
-      ]),
-    );
+    .addOption(new Option('--loglevel <level>', 'debug and trace print each request').choices(levels));
 }
 
 export const resolveCommand: CommandDefinition = {

@@ -6,6 +6,8 @@ import { withSelectionFlags } from './resolve.ts';
 const exitCodes =
   'Exits 0 Verified, NoPods or Planned; 1 Failed or RolledBack; 2 a wrong call; 3 Unconfirmed or Progressing; 4 Blocked; 5 Waiting.';
 
+const forges = ['github', 'gitlab', 'gitea'];
+const failureActions = ['hold', 'rollback', 'Hold', 'RollBack'];
 const prePullModes = ['Auto', 'Running', 'Eligible', 'None'];
 
 function prePullMode(value: string): string {
@@ -26,13 +28,7 @@ function withGitFlags(command: Command): Command {
     .option('--git-message <template>', 'the commit message')
     .option('--git', "for an Argo CD Application: commit to its own source's repository")
     .option('--pull-request', 'open a pull request, or update the open one, in place of a push')
-    .addOption(
-      new Option('--git-provider <name>', 'the forge, where its host does not show it').choices([
-        'github',
-        'gitlab',
-        'gitea',
-      ]),
-    )
+    .addOption(new Option('--git-provider <name>', 'the forge, where its host does not show it').choices(forges))
     .option('--git-api-url <url>', "the forge's API, where its host does not show it");
 }
 
@@ -71,14 +67,7 @@ export const rolloutCommand: CommandDefinition = {
       .option('--dry-run', 'resolve and preflight only: write nothing and make no pod')
       .option('--no-wait', 'stop after the write')
       .option('--no-pin', 'write the tag without its digest')
-      .addOption(
-        new Option('--on-failure <action>', 'when the new pods fail (default: hold)').choices([
-          'hold',
-          'rollback',
-          'Hold',
-          'RollBack',
-        ]),
-      )
+      .addOption(new Option('--on-failure <action>', 'when the new pods fail (default: hold)').choices(failureActions))
       .option('--force-live', 'write even where another tool owns the field');
     withGitFlags(command);
   },

@@ -4,7 +4,7 @@ import type { ApplicationResult, PassResult } from '../../compat/image-updater/o
 import type { StoredProblem } from '../../model/api/fields.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { shortDigests, splitReference } from '../../model/image/reference.ts';
-import { paint, paintOutcome, plain, problemLines } from './print.ts';
+import { paintOutcome, plain, problemLines, section } from './print.ts';
 import { table } from './table.ts';
 
 /** One image of one Application. */
@@ -39,13 +39,8 @@ function itemOf({ namespace, name: application, spec, refused, status }: Applica
   // Blocked after the write is about the images that were set aside.
   const own = phase === 'Blocked' && attempt?.stage === 'verify' ? (attempt.finishedAt ? 'Verified' : 'NoPods') : phase;
   if (!change && own !== 'Failed') return { ...item, from, outcome: 'UpToDate' };
-  return {
-    ...item,
-    from,
-    to,
-    outcome: own === 'Planned' ? 'WouldUpdate' : own,
-    reason: own === phase ? reason : undefined,
-  };
+  const outcome = own === 'Planned' ? 'WouldUpdate' : own;
+  return { ...item, from, to, outcome, reason: own === phase ? reason : undefined };
 }
 
 function problemsOf({ reason, cause = '', fix = '', warnings = [] }: ApplicationResult['status']): StoredProblem[] {
@@ -76,14 +71,10 @@ export function passLines(pass: PassResult, isDryRun: boolean): string[] {
     ...[title(namespace, application), plain(image), versionOf(from), versionOf(to), method],
     ...[paintOutcome(outcome), reason],
   ]);
-  const explain = (heading: string, problems: readonly StoredProblem[]): string[] =>
-    problems.length === 0
-      ? []
-      : [
-          '',
-          paint('bold', heading),
-          ...problems.flatMap((problem) => problemLines(problem, process.stdout)).map((line) => `  ${line}`),
-        ];
+  const explain = (heading: string, problems: readonly StoredProblem[]): string[] => {
+    const lines = problems.flatMap((problem) => problemLines(problem, process.stdout));
+    return section(heading, lines);
+  };
   const tally = [...groupBy(items, ({ outcome }) => outcome)].map(([outcome, { length }]) => `${length} ${outcome}`);
   const scope = `${count(items.length, 'image')} in ${count(pass.results.filter(({ spec }) => spec).length, 'Application')}`;
   return [

@@ -32,6 +32,11 @@ export function problemLines(
   return [`${paint('red', reason ?? '', stream)}: ${plain(shortDigests(cause ?? ''))}`, `  fix: ${plain(fix ?? '')}`];
 }
 
+/** Indented lines under a heading, or nothing where there are none. */
+export function section(heading: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? ['', paint('bold', heading), ...lines.map((line) => `  ${line}`)] : [];
+}
+
 export function printJson(document: unknown): void {
   process.stdout.write(`${JSON.stringify(document, null, 2)}\n`);
 }

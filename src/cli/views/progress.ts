@@ -56,14 +56,12 @@ function plainProgress(observeOnly: boolean): RolloutProgress {
     show(state) {
       const pods = podsOf(state)
         .filter(({ node }) => node)
-        .map(({ name, node, verdict }) => `${'pod'.padEnd(9)} ${name}${node ? ` on ${node}` : ''}: ${verdict}`);
+        .map(({ name, node, verdict }) => `${'pod'.padEnd(9)} ${name} on ${node}: ${verdict}`);
       // The pods' own lines tell of an ordinary rollout, so only a cause beyond that is said.
       const cause = state.reason === 'RollingOut' && state.attempt?.stage === 'verify' ? undefined : state.cause;
       const stages = stageLines({ ...state, cause, summary: undefined }, observeOnly).filter(({ text }) => text);
-      const [past, present] = [
-        stages.filter(({ stage }) => stage !== 'verify'),
-        stages.filter(({ stage }) => stage === 'verify'),
-      ];
+      const past = stages.filter(({ stage }) => stage !== 'verify');
+      const present = stages.filter(({ stage }) => stage === 'verify');
       const lines = [...past.map(lineText), ...pods, ...present.map(lineText)];
       for (const line of lines) if (!said.has(line)) process.stderr.write(`${line}\n`);
       said = new Set(lines);
@@ -90,20 +88,13 @@ async function liveProgress(observeOnly: boolean): Promise<RolloutProgress> {
       ? stageLines(state, observeOnly)
       : [{ stage: 'resolve', mark: 'active', text: '' } as const];
     const pods = podsOf(state);
-    const podLines = pods
-      .slice(0, mostPodsShown)
-      .map(
-        ({ name, node, digest, verdict }) =>
-          `    ${paintOutcome(verdict, stderr, verdict.padEnd(11))} ${name}  ${paint('dim', `${node ?? ''}  ${shortDigests(digest ?? '')}`, stderr)}`,
-      );
+    const podLines = pods.slice(0, mostPodsShown).map(({ name, node = '', digest = '', verdict }) => {
+      const where = paint('dim', `${node}  ${shortDigests(digest)}`, stderr);
+      return `    ${paintOutcome(verdict, stderr, verdict.padEnd(11))} ${name}  ${where}`;
+    });
     const more = pods.length > mostPodsShown ? ['    …'] : [];
-    update(
-      [
-        ...stages.map((line) => `${marks[line.mark]} ${lineText(line)}${line.mark === 'active' ? elapsed : ''}`),
-        ...podLines,
-        ...more,
-      ].join('\n'),
-    );
+    const lines = stages.map((line) => `${marks[line.mark]} ${lineText(line)}${line.mark === 'active' ? elapsed : ''}`);
+    update([...lines, ...podLines, ...more].join('\n'));
   };
   const timer = setInterval(draw, 100);
   return {

@@ -6,7 +6,7 @@ import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
-import { paint, paintOutcome, plain } from './print.ts';
+import { paint, paintOutcome, plain, section } from './print.ts';
 import { podsOf, resultLines } from './rollout.ts';
 import { table } from './table.ts';
 
@@ -41,14 +41,8 @@ export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string |
   const title = ({ metadata }: ImageRollout): string => (scope ? metadata.name : keyOf(metadata));
   const rows = rollouts.map((rollout) => {
     const { summary, reason = '' } = rollout.status ?? {};
-    return [
-      title(rollout),
-      plain(nameOf(rollout.spec.target)),
-      plain(summary?.image ?? '-'),
-      summary?.pods ?? '-',
-      phaseOf(rollout),
-      reason,
-    ];
+    const [target, image] = [plain(nameOf(rollout.spec.target)), plain(summary?.image ?? '-')];
+    return [title(rollout), target, image, summary?.pods ?? '-', phaseOf(rollout), reason];
   });
   const explained = rollouts.flatMap((rollout) => {
     const { phase = '', cause, fix = '' } = rollout.status ?? {};
@@ -56,7 +50,7 @@ export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string |
       ...(cause && phase !== 'Progressing' ? [shortDigests(cause), `fix: ${fix}`].map(plain) : []),
       ...caveats(rollout),
     ];
-    return lines.length > 0 ? ['', paint('bold', title(rollout)), ...lines.map((line) => `  ${line}`)] : [];
+    return section(title(rollout), lines);
   });
   return [...table([['NAME', 'TARGET', 'IMAGE', 'PODS', 'PHASE', 'REASON'], ...rows]), ...explained];
 }
@@ -81,8 +75,6 @@ function historyRows({ history = [] }: RolloutStatus, now: number): string[][] {
 
 export function rolloutLines(rollout: ImageRollout, now: number): string[] {
   const { metadata, spec, status = {} } = rollout;
-  const section = (heading: string, rows: string[][]): string[] =>
-    rows.length > 0 ? ['', paint('bold', heading), ...table(rows, '  ')] : [];
   const pods = podsOf(status).map(({ name, node = '', digest = '', verdict }) => [
     name,
     node,
@@ -94,7 +86,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
     ...(status.phase ? resultLines(status, true) : []),
     ...caveats(rollout, true),
     ...(status.images ?? []).flatMap(imageLines),
-    ...section('Pods', pods),
-    ...section('History', historyRows(status, now)),
+    ...section('Pods', table(pods)),
+    ...section('History', table(historyRows(status, now))),
   ];
 }

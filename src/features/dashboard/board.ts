@@ -1,3 +1,4 @@
+import { unique } from '../../base/collections.ts';
 import type { About, Card, Update } from './model.ts';
 
 /** A burst of changes goes out as one update. */
@@ -48,11 +49,8 @@ export class Board {
   }
 
   #about(): About {
-    return {
-      ...this.fixed,
-      notices: [...new Set([...this.#notices.values()].flat())],
-      loading: this.#loading.size > 0,
-    };
+    const notices = unique([...this.#notices.values()].flat());
+    return { ...this.fixed, notices, loading: this.#loading.size > 0 };
   }
 
   #change(id: string, card: Card | undefined): void {

@@ -11,12 +11,9 @@ export const dashboardFeature = {
   async serve(runtime, { uiAddress, uiHost = [] }) {
     if (uiAddress === undefined) return;
     const { serveDashboard } = await import('./serve.ts');
-    const { api, cache, services, namespace } = runtime;
-    const { port, close } = await serveDashboard(
-      { api, cache, services, namespace },
-      { flag: '--ui-address', address: uiAddress, hosts: uiHost, readOnly: true },
-    );
+    const options = { flag: '--ui-address', address: uiAddress, hosts: uiHost, readOnly: true };
+    const { port, close } = await serveDashboard(runtime, options);
     runtime.onStop(close);
-    services.log.info({ port }, 'serving the dashboard');
+    runtime.services.log.info({ port }, 'serving the dashboard');
   },
 } satisfies Feature<{ uiAddress?: string; uiHost?: string[] }>;

@@ -52,11 +52,8 @@ function streamUpdates(board: Board, response: ServerResponse): void {
 
 export async function serveDashboard(context: DashboardContext, options: DashboardOptions): Promise<Listening> {
   const { flag, address, hosts, readOnly } = options;
-  const board = new Board({
-    server: new URL(context.api.connection.server).host,
-    namespace: context.namespace,
-    readOnly,
-  });
+  const { api, namespace } = context;
+  const board = new Board({ server: new URL(api.connection.server).host, namespace, readOnly });
   const sources = new Sources(context, board);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

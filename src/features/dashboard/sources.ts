@@ -3,14 +3,12 @@ import { Alarm } from '../../base/alarm.ts';
 import { minute, second } from '../../base/duration.ts';
 import { problemOf } from '../../base/problem.ts';
 import { checkAll } from '../../check/check.ts';
-import type { KubeApi } from '../../clients/kube/api.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imagePulls, imageRollouts, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
-import type { WatchCache } from '../../clients/kube/watch-cache.ts';
-import type { Services } from '../../clients/services.ts';
 import { type KubeObject, keyOf } from '../../model/api/objects.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 import type { Board } from './board.ts';
 import type { Card } from './model.ts';
 import { pullCard } from './pull-card.ts';
@@ -18,13 +16,7 @@ import { appCards, rolloutCard } from './rollout-card.ts';
 import { workloadCards } from './workload-cards.ts';
 
 /** Where the dashboard looks. */
-export interface DashboardContext {
-  api: KubeApi;
-  cache: WatchCache;
-  services: Services;
-  /** Absent: every namespace. */
-  namespace: string | undefined;
-}
+export type DashboardContext = Pick<Runtime, 'api' | 'cache' | 'services' | 'namespace'>;
 
 const retryMs = 10 * second;
 const nothingInstalled = 'Landfall is not installed in this cluster, so this is what landfall check finds.';
