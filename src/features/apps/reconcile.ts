@@ -75,9 +75,9 @@ async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster)
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
   const save = async (status: AppStatus): Promise<undefined> => {
     if (sameJson(status, stored.status)) return;
-    const before = stored;
+    const previous = stored;
     stored = await runtime.api.replace(managedApps, { ...stored, status }, 'status');
-    await announce(runtime, before, stored);
+    await announce(runtime, previous, stored);
   };
   const before = app.status?.components ?? {};
   const components = await orRefusal(readComponents(cluster, app));

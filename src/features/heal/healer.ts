@@ -6,7 +6,7 @@ import { events, namespaces, pods } from '../../clients/kube/builtin.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { OwnerChains } from '../../clients/kube/owner-chains.ts';
-import { controllerOf, type OwnerReference, type Pod } from '../../model/api/objects.ts';
+import { controllerOf, type KubeObject, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import { eventsOf, surroundingsOf } from '../../observe/evidence.ts';
 import { failsToPull, imagesMissingSecret, notHealed, secretsMissed, wantsHealing, whyNotReplace } from './decide.ts';
 import { type ProofContext, proveSecrets } from './proof.ts';
@@ -76,9 +76,9 @@ export class Healer {
   /** A pod that was made after its owner's first healing, and still lacks the same secrets, shows that healing does not help. */
   async #wouldLoop(cluster: Cluster, pod: Pod, owner: OwnerReference, secrets: string[]): Promise<Problem | undefined> {
     const name = eventName(owner, secrets);
-    const since =
-      this.#firstHealed.get(name) ??
-      (await eventsOf(cluster, pod.metadata.namespace, { 'metadata.name': name }))[0]?.metadata.creationTimestamp;
+    const recorded = async (): Promise<KubeObject | undefined> =>
+      (await eventsOf(cluster, pod.metadata.namespace, { 'metadata.name': name }))[0];
+    const since = this.#firstHealed.get(name) ?? (await recorded())?.metadata.creationTimestamp;
     if (!since) return undefined;
     this.#firstHealed.set(name, since);
     // Both times are the API server's.
