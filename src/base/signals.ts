@@ -32,11 +32,6 @@ export class Signals {
     const listeners = this.#listeners.get(topic);
     if (listeners) for (const listener of [...listeners]) listener.wake();
   }
-
-  /** The topics that someone follows. */
-  topics(): string[] {
-    return [...this.#listeners.keys()];
-  }
 }
 
 export interface Listener {

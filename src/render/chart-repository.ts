@@ -33,7 +33,7 @@ function best(versions: readonly string[], { repository, name, version: wanted }
 }
 
 /** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
-export function releasesIn(index: string, name: string): unknown[] {
+function releasesIn(index: string, name: string): unknown[] {
   const entries = /^entries:[ \t]*\r?\n( +)/m.exec(index);
   if (!entries) return [valueAt(parseJson(index) ?? parseYaml(index, 'index.yaml')[0], ['entries', name]) ?? []].flat();
   const rest = index.slice(entries.index);

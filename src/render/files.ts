@@ -9,7 +9,7 @@ import { oneLine } from '../base/text.ts';
 /** Contents by relative path. No path holds `..`, and none is a link. */
 export type Files = Map<string, Buffer>;
 
-export const most = { bytes: 100 * 2 ** 20, files: 20_000 };
+const most = { bytes: 100 * 2 ** 20, files: 20_000 };
 
 const hashes = new WeakMap<Buffer, string>();
 

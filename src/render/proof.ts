@@ -14,7 +14,7 @@ export function placeOf({ object, container }: RenderedImage): string {
 }
 
 /** A chart may drop the tag where there is a digest, but may not put another beside it. */
-export function yields({ image: wanted }: WantedImage, { image }: RenderedImage): boolean {
+function yields({ image: wanted }: WantedImage, { image }: RenderedImage): boolean {
   const [want, got] = [splitReference(wanted), splitReference(image)];
   return sameImage(wanted, image) && (!want.tag || !got.tag || want.tag === got.tag);
 }

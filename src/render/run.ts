@@ -12,9 +12,6 @@ export type Program = 'helm' | 'kustomize';
 
 const limits = { seconds: 60, memoryKiB: 2 ** 20, outputBytes: 64 * 2 ** 20 };
 
-/** How often each program has been started. */
-export const started: Record<Program, number> = { helm: 0, kustomize: 0 };
-
 /** `transient`: the same call may work later. */
 export function unavailable(cause: string, fix: string, transient = false): Refusal {
   return new Refusal({ reason: 'RenderUnavailable', cause: sentence(cause), fix }, transient ? { retryAt: 0 } : {});
@@ -88,7 +85,6 @@ function execute(program: Program, path: string, args: readonly string[], root: 
   // With no PATH to speak of, kustomize finds neither git nor a plugin. A short run gains little from collecting garbage.
   const env = { HOME: join(root, '.home'), PATH: join(root, '.home'), GOGC: '400', GOMEMLIMIT: '512MiB' };
   const options = { cwd: root, env, timeout: limits.seconds * second, maxBuffer: limits.outputBytes };
-  started[program]++;
   return new Promise((resolve, reject) => {
     execFile(command, rest, { ...options, killSignal: 'SIGKILL' }, (error, output, errors) => {
       if (error) reject(failure(program, error, errors.replaceAll(`${root}/`, '')));

@@ -6,11 +6,11 @@ import { pathWithTools } from '../../sandbox/tools/install.ts';
 import { loadChart } from '../../src/render/chart.ts';
 import { renderChart, templateChart } from '../../src/render/helm.ts';
 import { helmRuns } from '../../src/render/helm-runs.ts';
-import { started } from '../../src/render/run.ts';
 import { refusals, tagAsLabel } from '../support/chart-refusals.ts';
 import { shapes } from '../support/chart-shapes.ts';
 import { test as siteTest } from '../support/cluster.ts';
 import { api, chartOf, deploymentText, digest, folderOf, inFolder, problemFrom, written } from '../support/files.ts';
+import { timesStarted } from '../support/renderers.ts';
 
 beforeAll(() => {
   process.env.PATH = pathWithTools();
@@ -52,13 +52,13 @@ test('the chart of helm create takes one line, in a new values file, and two ren
   using folder = folderOf({});
   const chart = join(folder.root, 'app');
   await exec('helm', ['create', chart]);
-  const before = started.helm;
+  const before = timesStarted('helm');
   const plan = await folder.plan({
     path: 'app',
     file: '/envs/prod.yaml',
     images: [`docker.io/library/nginx:1.10@${digest}`],
   });
-  expect(started.helm - before).toBe(2);
+  expect(timesStarted('helm') - before).toBe(2);
   folder.save(plan);
   expect(folder.read('envs/prod.yaml')).toBe(`image:\n  tag: 1.10@${digest}\n`);
   expect(await imageFrom(chart, '-f', join(folder.root, 'envs/prod.yaml'))).toBe(`nginx:1.10@${digest}`);
@@ -144,9 +144,9 @@ test('releases that share a run of helm come out as they do alone, and a broken 
       side: { enabled: n % 2 === 0, image: `${api}:{{ .Release.Name }}` },
     },
   }));
-  const before = started.helm;
+  const before = timesStarted('helm');
   const together = await Promise.all(releases.map((release) => helmRuns.render(release)));
-  expect(started.helm - before).toBeLessThanOrEqual(5);
+  expect(timesStarted('helm') - before).toBeLessThanOrEqual(5);
   const documents = (text: string) =>
     text
       .split(/^---$/m)

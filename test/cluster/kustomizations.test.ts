@@ -5,7 +5,6 @@ import { pathWithTools } from '../../sandbox/tools/install.ts';
 import { parseRendered } from '../../src/render/images.ts';
 import { buildKustomization } from '../../src/render/kustomize.ts';
 import { planImageOverrides } from '../../src/render/kustomize-plan.ts';
-import { started } from '../../src/render/run.ts';
 import {
   api,
   chartOf,
@@ -17,6 +16,7 @@ import {
   problemFrom,
   web,
 } from '../support/files.ts';
+import { timesStarted } from '../support/renderers.ts';
 
 beforeAll(() => {
   process.env.PATH = pathWithTools();
@@ -204,10 +204,10 @@ test('many kustomizations share runs, come out as they do alone, and need none f
     ...Object.fromEntries(names.map((name) => [`${name}/kustomization.yaml`, kustomization(name)])),
   });
   const update = async (image: string) => {
-    const before = started.kustomize;
+    const before = timesStarted('kustomize');
     for (const plan of await Promise.all(names.map((path) => folder.plan({ path, images: [image] }))))
       folder.save(plan);
-    return started.kustomize - before;
+    return timesStarted('kustomize') - before;
   };
   expect(await update(`${api}:2@${digest}`)).toBeLessThanOrEqual(5);
   expect(await update(`${api}:3`)).toBe(0);
@@ -229,13 +229,13 @@ test('a kustomization with a plugin is edited without proof, and the plugin is n
     ...overlay('generators: [plugin.yaml]\n'),
     'prod/plugin.yaml': plugin,
   });
-  const before = started.kustomize;
+  const before = timesStarted('kustomize');
   const plan = await folder.plan({ path: 'prod', images: [`${api}:v2`] });
   expect(String(plan.files[0].content)).toContain(`- name: ${api}\n  newTag: v2\n`);
   expect(plan.warnings).toMatchObject([
     { reason: 'RenderUnavailable', cause: expect.stringContaining('plugin Decrypt') },
   ]);
-  expect([plan.provedBy, started.kustomize]).toEqual([undefined, before]);
+  expect([plan.provedBy, timesStarted('kustomize')]).toEqual([undefined, before]);
 });
 
 test.for([

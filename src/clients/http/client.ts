@@ -47,14 +47,8 @@ export interface HttpResponse {
 }
 
 export class BodyTooLarge extends Error {
-  constructor(readonly limit: number) {
+  constructor(limit: number) {
     super(`the answer is larger than ${limit % 2 ** 20 === 0 ? `${limit / 2 ** 20} MiB` : `${limit} bytes`}`);
-  }
-}
-
-export class IdleTimeout extends Error {
-  constructor(ms: number) {
-    super(`no answer for ${ms / second}s`);
   }
 }
 
@@ -101,7 +95,7 @@ export class HttpClient {
         answer = response;
         resolve(response);
       });
-      outgoing.on('timeout', () => (answer ?? outgoing).destroy(new IdleTimeout(idleMs)));
+      outgoing.on('timeout', () => (answer ?? outgoing).destroy(new Error(`no answer for ${idleMs / second}s`)));
       if (limitMs) {
         const late = (): unknown =>
           (answer ?? outgoing).destroy(new Error(`its answer took more than ${limitMs / second}s`));
@@ -112,7 +106,7 @@ export class HttpClient {
         // Until a proxy has opened its tunnel there is no socket, and so neither a timeout nor an abort.
         const timer = setTimeout(() => {
           outgoing.destroy();
-          reject(new Error('the proxy does not answer', { cause: new IdleTimeout(idleMs) }));
+          reject(new Error('the proxy does not answer'));
         }, idleMs).unref();
         outgoing.once('socket', () => clearTimeout(timer)).once('error', () => clearTimeout(timer));
       }

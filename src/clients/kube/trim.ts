@@ -72,7 +72,7 @@ function trimPodSpec(spec: PodSpec): PodSpec {
   };
 }
 
-export function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
+function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
   const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
   const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
   return { metadata: { labels: metadata?.labels }, spec: { ...trimPodSpec(spec), ...placement } };

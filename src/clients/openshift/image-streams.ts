@@ -71,7 +71,7 @@ export function currentItem({ status }: ImageStream, tag: string): NonNullable<S
 }
 
 /** A reference that nodes can pull, for a stream's name. A digest that was given stays. */
-export function pullableReference(stream: ImageStream, text: string): string | undefined {
+function pullableReference(stream: ImageStream, text: string): string | undefined {
   const { tag, digest } = splitReference(text);
   const internal = stream.status?.dockerImageRepository;
   const item = digest

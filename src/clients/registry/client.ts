@@ -16,7 +16,7 @@ import { listTags, nextPage } from './pages.ts';
 import type { Transport } from './transport.ts';
 
 /** For a manifest, a config or a signature. containerd stops at half of this. */
-export const largestDocument = 8 * 2 ** 20;
+const largestDocument = 8 * 2 ** 20;
 /** Some registries send every tag on one page, and Google's with details of each image. */
 const largestPage = 64 * 2 ** 20;
 const mostReferrerPages = 20;

@@ -58,7 +58,7 @@ export function secretEntries(secret: Secret): KeyringEntry[] | undefined {
   return parsed.get(secret);
 }
 
-export function keyMatches(key: string, { registry, repository }: Repository): boolean {
+function keyMatches(key: string, { registry, repository }: Repository): boolean {
   const slash = key.includes('/') ? key.indexOf('/') : key.length;
   return hostMatches(key.slice(0, slash), registry) && `/${repository}`.startsWith(key.slice(slash));
 }

@@ -10,7 +10,7 @@ import { gitea } from './gitea.ts';
 import { github } from './github.ts';
 import { gitlab } from './gitlab.ts';
 
-export const forgeKinds: Record<ForgeName, ForgeKind> = { github, gitlab, gitea };
+const forgeKinds: Record<ForgeName, ForgeKind> = { github, gitlab, gitea };
 
 export interface ForgeSite {
   api: string;

@@ -39,8 +39,8 @@ async function run(
 const failed = (program: string, code: number | null): Error =>
   new Error(`${program} ${code === null ? 'was killed' : `exited with ${code}`}`);
 
-export async function runScript(path: string, limitMs = 10 * second): Promise<Credential> {
-  const { code, output } = await run(path, [], '', limitMs);
+export async function runScript(path: string): Promise<Credential> {
+  const { code, output } = await run(path, [], '', 10 * second);
   if (code !== 0) throw failed(path, code);
   return parseUserAndPassword(output);
 }
