@@ -1,7 +1,8 @@
 import { minute } from '../../base/duration.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
-import { type KubeLogin, renewingLogin } from '../kube/login.ts';
+import { expiringLogin } from '../http/expiring-login.ts';
+import type { KubeLogin } from '../kube/login.ts';
 
 export interface AwsAuth {
   clusterName?: string;
@@ -15,7 +16,7 @@ export function eksLogin({ clusterName = '', roleARN, profile }: AwsAuth, server
   const region = /\.([a-z]{2}(?:-[a-z]+)+-\d)\.eks\./.exec(server)?.[1] ?? AWS_REGION ?? 'us-east-1';
   const domain = region.startsWith('cn-') ? 'amazonaws.com.cn' : 'amazonaws.com';
   const sts = { region, endpoint: AWS_ENDPOINT_URL_STS ?? `https://sts.${region}.${domain}` };
-  return renewingLogin(async () => {
+  return expiringLogin(async () => {
     try {
       const { assumeRole, ownAwsKeys, presign } = await import('./aws-keys.ts');
       const own = await ownAwsKeys(region, profile);

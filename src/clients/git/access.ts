@@ -6,7 +6,7 @@ import { AddressRefused, isLoopbackHost } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { ForgeHttp } from './forge-http.ts';
-import { AppTokens } from './github-app.ts';
+import { appLogin } from './github-app.ts';
 import type { GitCredentials, GitUser } from './types.ts';
 import { type GitUrl, isHttp, webOrigin } from './url.ts';
 
@@ -24,7 +24,7 @@ export function checkTransport(url: GitUrl, { actor, guard }: GitUser): void {
 /** How git reaches one remote as one identity. */
 export class RemoteAccess {
   readonly web: ForgeHttp;
-  readonly #app: AppTokens | undefined;
+  readonly #app: ReturnType<typeof appLogin> | undefined;
   readonly #tokens: string[] = [];
   readonly #files = new Map<string, string>();
 
@@ -34,7 +34,7 @@ export class RemoteAccess {
     readonly credentials: GitCredentials,
   ) {
     this.web = new ForgeHttp(credentials, clone.user, () => this.secrets());
-    this.#app = credentials.githubApp && new AppTokens(credentials.githubApp, url, this.web);
+    this.#app = credentials.githubApp && appLogin(credentials.githubApp, url, this.web);
   }
 
   /** What must be kept out of messages, should a server repeat it. */
@@ -47,7 +47,7 @@ export class RemoteAccess {
   }
 
   async appToken(): Promise<string | undefined> {
-    return this.noteSecret(await this.#app?.get());
+    return this.noteSecret((await this.#app?.credential())?.token);
   }
 
   noteSecret<T extends string | undefined>(secret: T): T {

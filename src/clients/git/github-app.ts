@@ -2,6 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import * as z from 'zod';
 import { minute, second } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import { type ExpiringLogin, expiringLogin } from '../http/expiring-login.ts';
 import type { ForgeHttp } from './forge-http.ts';
 import type { GitHubApp } from './types.ts';
 import { type GitUrl, webOrigin } from './url.ts';
@@ -35,35 +36,14 @@ async function appJwt({ id, privateKey }: GitHubApp, now: number): Promise<strin
 }
 
 /** An installation's token, shared until shortly before it ends. */
-export class AppTokens {
-  #token: Promise<string> | undefined;
-  #renewAt = 0;
-
-  constructor(
-    private readonly app: GitHubApp,
-    private readonly url: GitUrl,
-    private readonly web: ForgeHttp,
-  ) {}
-
-  get(): Promise<string> {
-    if (this.#token && Date.now() < this.#renewAt) return this.#token;
-    this.#renewAt = Number.POSITIVE_INFINITY;
-    this.#token = this.#issue().catch((error: unknown) => {
-      this.#renewAt = 0;
-      throw error;
-    });
-    return this.#token;
-  }
-
-  async #issue(): Promise<string> {
-    const { app, url, web } = this;
+export function appLogin(app: GitHubApp, url: GitUrl, web: ForgeHttp): ExpiringLogin<{ token: string }> {
+  return expiringLogin(async () => {
     const api = app.apiUrl?.replace(/\/+$/, '') ?? githubApiOf(url);
     const authorization = `Bearer ${await appJwt(app, Date.now())}`;
     const lookup = { url: `${api}/repos/${url.project}/installation`, authorization };
     const installation = app.installationId ?? (await web.json(lookup, installationSchema, fix)).id;
     const path = `/app/installations/${encodeURIComponent(installation)}/access_tokens`;
     const issued = await web.json({ url: api + path, method: 'POST', authorization }, tokenSchema, fix);
-    this.#renewAt = Date.parse(issued.expires_at) - 5 * minute;
-    return issued.token;
-  }
+    return { token: issued.token, expiresAt: Date.parse(issued.expires_at) - 5 * minute };
+  });
 }

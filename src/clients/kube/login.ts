@@ -4,6 +4,7 @@ import { minute, second } from '../../base/duration.ts';
 import { parseJson, valueAt } from '../../base/json.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
+import { type ExpiringLogin, expiringLogin } from '../http/expiring-login.ts';
 
 export interface KubeCredential {
   authorization?: string;
@@ -13,11 +14,7 @@ export interface KubeCredential {
   expiresAt?: number;
 }
 
-export interface KubeLogin {
-  credential(): Promise<KubeCredential>;
-  /** Forgets a credential that the server refused. */
-  drop(refused: KubeCredential): void;
-}
+export type KubeLogin = ExpiringLogin<KubeCredential>;
 
 export interface ExecConfig {
   command: string;
@@ -33,32 +30,13 @@ export function fixedLogin(credential: KubeCredential): KubeLogin {
   return { credential: async () => credential, drop: () => undefined };
 }
 
-/** Fetches once for all who ask, and again when the credential expires or is refused. */
-export function renewingLogin(fetchCredential: () => Promise<KubeCredential>): KubeLogin {
-  let current: KubeCredential | undefined;
-  let pending: Promise<KubeCredential> | undefined;
-  return {
-    async credential() {
-      if (current && Date.now() < (current.expiresAt ?? Number.POSITIVE_INFINITY)) return current;
-      pending ??= fetchCredential().finally(() => {
-        pending = undefined;
-      });
-      current = await pending;
-      return current;
-    },
-    drop(refused) {
-      if (current === refused) current = undefined;
-    },
-  };
-}
-
 function loginFailed(cause: string, fix = 'Log in again, so that kubectl works with this context.'): Refusal {
   return new Refusal({ reason: 'ClusterUnreachable', cause, fix });
 }
 
 /** The kubelet rotates the file, so it is read again each minute. */
 export function tokenFileLogin(path: string, base: KubeCredential = {}): KubeLogin {
-  return renewingLogin(async () => {
+  return expiringLogin<KubeCredential>(async () => {
     const token = await readFile(path, 'utf8').catch((error: unknown) => {
       throw loginFailed(`The token file cannot be read: ${messageOf(error)}.`);
     });
@@ -106,7 +84,7 @@ export function execLogin(
   cluster: { server: string; ca?: string },
   base: KubeCredential = {},
 ): KubeLogin {
-  return renewingLogin(async () => {
+  return expiringLogin<KubeCredential>(async () => {
     const reply = parseJson(await runPlugin(exec, cluster));
     const field = (name: string): string | undefined => {
       const value = valueAt(reply, ['status', name]);
