@@ -1,7 +1,7 @@
-import { LRUCache } from 'lru-cache';
 import { uniqueBy } from '../base/collections.ts';
 import { fingerprint, isRecord, type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
+import { RecentReads } from '../base/shared.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, splitReference } from '../model/image/reference.ts';
 import type { HelmSubject, Rendered, RenderedImage } from './contract.ts';
@@ -112,7 +112,7 @@ async function trace(
   return feeds;
 }
 
-const discovered = new LRUCache<string, Promise<Feed[][]>>({ max: 2000 });
+const discovered = new RecentReads();
 
 /** With `shared`, what was found for like values of the same chart will do. That is only a hint, until it is proved. */
 export function discover(
@@ -126,8 +126,5 @@ export function discover(
   if (!shared) return trace(subject, before, targeted, probes);
   const shape = paths.map((path) => [path, textOf(valueAt(subject.values, path)) === '']);
   const key = fingerprint([subject.key, shape, targeted.map(({ object }) => object.kind)], 40);
-  const feeds = discovered.get(key) ?? trace(subject, before, targeted, probes);
-  discovered.set(key, feeds);
-  feeds.catch(() => discovered.delete(key));
-  return feeds;
+  return discovered.get(key, Number.POSITIVE_INFINITY, () => trace(subject, before, targeted, probes));
 }

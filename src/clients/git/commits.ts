@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { LRUCache } from 'lru-cache';
 import { fingerprint } from '../../base/json.ts';
+import { RecentReads } from '../../base/shared.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { signingFailed, withSigner } from './signing.ts';
 import type { Author, FileChange, Signing } from './types.ts';
@@ -44,7 +44,7 @@ function data(content: string | Uint8Array): Buffer[] {
 /** Makes commits without a work tree or an index, and moves no branch. */
 export class Commits {
   #identity: Promise<Identity> | undefined;
-  readonly #listings = new LRUCache<string, string>({ max: 2000 });
+  readonly #listings = new RecentReads();
 
   constructor(private readonly clone: Clone) {}
 
@@ -93,8 +93,7 @@ export class Commits {
   /** Whether the commit has these very files. It is asked on each poll, so it takes no checkout. */
   async holds(commit: string, files: readonly FileChange[]): Promise<boolean> {
     const args = ['--literal-pathspecs', 'ls-tree', '-z', commit, '--', ...files.map(({ path }) => path)];
-    const listing = this.#listings.get(args.join()) ?? (await this.clone.run(args));
-    this.#listings.set(args.join(), listing);
+    const listing = await this.#listings.get(args.join(), Number.POSITIVE_INFINITY, () => this.clone.run(args));
     return files.every(({ path, content }) => {
       const blob = createHash(commit.length === 64 ? 'sha256' : 'sha1').update(`blob ${Buffer.byteLength(content)}\0`);
       return listing.includes(` ${blob.update(content).digest('hex')}\t${path}\0`);

@@ -1,4 +1,5 @@
-import { minute } from '../../base/duration.ts';
+import { LRUCache } from 'lru-cache';
+import { hour } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import type { Shared } from '../../base/shared.ts';
 import { checkTransport } from './access.ts';
@@ -6,22 +7,9 @@ import { GitRepository } from './repository.ts';
 import type { GitUser, Remote } from './types.ts';
 import { parseGitUrl } from './url.ts';
 
-interface CachedRepository {
-  repository: GitRepository;
-  usedAt: number;
-}
-
-const idleMs = 60 * minute;
-
-function clones(): Map<string, CachedRepository> {
-  const cache = new Map<string, CachedRepository>();
-  const sweep = (): void => {
-    for (const [key, { repository, usedAt }] of cache) {
-      if (Date.now() - usedAt > idleMs && cache.delete(key)) void repository.close();
-    }
-  };
-  setInterval(sweep, 10 * minute).unref();
-  return cache;
+function clones(): LRUCache<string, GitRepository> {
+  const dispose = (idle: GitRepository): void => void idle.close();
+  return new LRUCache({ ttl: hour, ttlAutopurge: true, noDisposeOnSet: true, dispose });
 }
 
 /** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
@@ -33,12 +21,10 @@ export function openRepository(services: GitUser & { shared: Shared<unknown> }, 
   const key = fingerprint([url.text, credentials, credentialsFrom], 64);
   const cache = services.shared(clones);
   const known = cache.get(key);
-  // Work may still be under way in a worn clone, so it is left for the sweep.
-  if (known?.repository.isWorn) cache.set(known.repository.clone.folder, known);
+  // Work may still be under way in a worn clone, so it is left to expire.
+  if (known?.isWorn) cache.set(known.clone.folder, known);
   const repository =
-    known && !known.repository.isWorn
-      ? known.repository
-      : new GitRepository(services, url, { credentials, credentialsFrom });
-  cache.set(key, { repository, usedAt: Date.now() });
+    known && !known.isWorn ? known : new GitRepository(services, url, { credentials, credentialsFrom });
+  cache.set(key, repository);
   return repository;
 }

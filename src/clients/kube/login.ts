@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
 import { minute, second } from '../../base/duration.ts';
 import { parseJson, valueAt } from '../../base/json.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
@@ -44,7 +46,7 @@ export function tokenFileLogin(path: string, base: KubeCredential = {}): KubeLog
   });
 }
 
-function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: string }): Promise<string> {
+async function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: string }): Promise<string> {
   const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
   const clusterInfo = {
     server: cluster.server,
@@ -56,27 +58,19 @@ function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: string }): 
     ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
   };
-  return new Promise((resolve, reject) => {
-    const plugin = spawn(exec.command, exec.args ?? [], {
-      env,
-      stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
-      // A person may be logging in with a browser.
-      timeout: interactive ? 5 * minute : minute,
-    });
-    const output = { stdout: '', stderr: '' };
-    for (const stream of ['stdout', 'stderr'] as const) {
-      plugin[stream]?.on('data', (chunk: Buffer) => {
-        output[stream] += chunk.toString();
-      });
-    }
-    plugin.on('error', (error) => {
-      reject(loginFailed(`The login plugin cannot be run: ${messageOf(error)}.`, exec.installHint));
-    });
-    plugin.on('close', (code) => {
-      if (code === 0) resolve(output.stdout);
-      else reject(loginFailed(`The login plugin ${exec.command} failed: ${oneLine(output.stderr) || `exit ${code}`}`));
-    });
+  const plugin = spawn(exec.command, exec.args ?? [], {
+    env,
+    stdio: interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+    // A person may be logging in with a browser.
+    timeout: interactive ? 5 * minute : minute,
   });
+  const ended = once(plugin, 'close').catch((error: unknown) => {
+    throw loginFailed(`The login plugin cannot be run: ${messageOf(error)}.`, exec.installHint);
+  });
+  const printed = [plugin.stdout, plugin.stderr].map((stream) => (stream ? text(stream) : ''));
+  const [[code], stdout = '', stderr = ''] = await Promise.all([ended, ...printed]);
+  if (code === 0) return stdout;
+  throw loginFailed(`The login plugin ${exec.command} failed: ${oneLine(stderr) || `exit ${code}`}`);
 }
 
 export function execLogin(

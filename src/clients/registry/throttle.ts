@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
 import { second } from '../../base/duration.ts';
 import { BodyTooLarge, codeOf } from '../http/client.ts';
 
@@ -16,8 +17,7 @@ const isAnswerOfSorts = (error: unknown): boolean =>
 
 /** Paces the requests to one host. When it falls silent, all who wait fail together, not one timeout after another. */
 export class Throttle {
-  readonly #waiting: (() => void)[] = [];
-  #running = 0;
+  readonly #turns: PQueue;
   #nextStartAt = 0;
   #answers = 0;
   #outage: { error: unknown; until: number } | undefined;
@@ -25,22 +25,18 @@ export class Throttle {
   constructor(
     private readonly limits: Limits,
     /** A failure that takes this long is too dear to let each request find out for itself. */
-    private readonly slowMs = second,
-  ) {}
+    private readonly slowMs: number,
+  ) {
+    this.#turns = new PQueue({ concurrency: limits.connections });
+  }
 
-  async run<T>(send: () => Promise<T>, beforeSending?: () => Promise<void>): Promise<T> {
-    if (this.#running < this.limits.connections) this.#running++;
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
-    try {
+  run<T>(send: () => Promise<T>, beforeSending?: () => Promise<void>): Promise<T> {
+    return this.#turns.add(async () => {
       if (this.#outage && Date.now() < this.#outage.until) throw this.#outage.error;
       await beforeSending?.();
       if (this.limits.requestsPerSecond) await this.#pace(second / this.limits.requestsPerSecond);
-      return await this.#watched(send);
-    } finally {
-      const next = this.#waiting.shift();
-      if (next) next();
-      else this.#running--;
-    }
+      return this.#watched(send);
+    });
   }
 
   async #pace(gapMs: number): Promise<void> {

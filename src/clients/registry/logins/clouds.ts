@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { second } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { oneLine } from '../../../base/text.ts';
@@ -29,18 +30,12 @@ export async function issueInCloud(
   registry: string,
   access: RegistryAccess | undefined,
 ): Promise<IssuedCredential> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer for ${limitMs / second}s`)), limitMs);
+  const late = sleep(limitMs, undefined, { ref: false }).then(() => {
+    throw new Error(`no answer for ${limitMs / second}s`);
   });
-  try {
-    return await Promise.race([issue(cloud, registry, access), late]);
-  } catch (error) {
+  return Promise.race([issue(cloud, registry, access), late]).catch((error: unknown) => {
     // A token service may quote the token that it turns down.
-    throw new Error(
-      oneLine(messageOf(error).replace(/[\w+=-]{40,}[\w+/=.-]*|eyJ[\w.-]+/g, '…'), 240).replace(/\.$/, ''),
-    );
-  } finally {
-    clearTimeout(timer);
-  }
+    const withoutTokens = messageOf(error).replace(/[\w+=-]{40,}[\w+/=.-]*|eyJ[\w.-]+/g, '…');
+    throw new Error(oneLine(withoutTokens, 240).replace(/\.$/, ''));
+  });
 }
