@@ -1,6 +1,5 @@
 import { type Log, silentLog } from '../base/log.ts';
-import type { Shared } from '../base/shared.ts';
-import { sharedBy } from '../base/shared.ts';
+import { type Shared, sharedBy } from '../base/shared.ts';
 import { Signals } from '../base/signals.ts';
 import type { Config } from '../model/api/config.ts';
 import { type AddressGuard, tenantGuard } from './http/address.ts';

@@ -10,16 +10,10 @@ import { textOf } from '../model/edit/values.ts';
 import { isDigest, parseReference } from '../model/image/reference.ts';
 import { satisfies } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
-import type { RenderContext } from './contract.ts';
+import type { RemoteChart, RenderContext } from './contract.ts';
 import { download, notFetched, servicesOf, shownUrl } from './fetch.ts';
 import { hashOf } from './files.ts';
 import { unavailable } from './run.ts';
-
-export interface RemoteChart {
-  repository: string;
-  name: string;
-  version?: string;
-}
 
 function best(versions: readonly string[], { repository, name, version: wanted }: RemoteChart): string {
   if (wanted && versions.includes(wanted)) return wanted;

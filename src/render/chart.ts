@@ -6,7 +6,7 @@ import { textOf } from '../model/edit/values.ts';
 import { satisfies } from '../model/select/range.ts';
 import { chartFiles } from './chart-files.ts';
 import { fetchChart } from './chart-repository.ts';
-import type { ChartSource, RenderContext, Values } from './contract.ts';
+import type { ChartSource, RenderContext, TreeFolder, Values } from './contract.ts';
 import { Budget, digestOf, type Files, hashOf, under, unpack, within } from './files.ts';
 import { unavailable } from './run.ts';
 import { mergeValues, parseValues } from './values.ts';
@@ -28,9 +28,6 @@ interface LoadContext {
   budget: Budget;
   depth: number;
 }
-
-/** Where `file://` dependencies are looked for. */
-type ChartLocation = { tree: Tree; folder: string } | undefined;
 
 type Subchart = { key: string; chart: Chart };
 
@@ -84,22 +81,15 @@ async function vendored(files: Files, loading: LoadContext): Promise<Chart[]> {
     const [, folder, archive] = /^(charts\/[^/_.][^/]*)(?:\/Chart\.yaml|(\.tgz))$/.exec(path) ?? [];
     if (!folder) continue;
     const inner = archive ? await unpack(content, path, loading.budget) : within(folder, files);
-    charts.push(await assemble(inner, undefined, loading));
+    charts.push(await assemble(inner, loading));
   }
   return charts;
 }
 
-async function obtain(
-  dependency: Values,
-  locked: Values[],
-  origin: ChartLocation,
-  loading: LoadContext,
-): Promise<Chart> {
-  const [name, repository, range] = [
-    textOf(dependency.name),
-    textOf(dependency.repository),
-    textOf(dependency.version),
-  ];
+async function obtain(dependency: Values, locked: Values[], loading: LoadContext, origin?: TreeFolder): Promise<Chart> {
+  const name = textOf(dependency.name);
+  const repository = textOf(dependency.repository);
+  const range = textOf(dependency.version);
   if (repository.startsWith('file://') && origin) {
     const path = repository.slice('file://'.length);
     if (path.startsWith('/')) throw leavesRoot(repository);
@@ -112,7 +102,8 @@ async function obtain(
   return load({ repository, name, version }, undefined, loading);
 }
 
-async function assemble(files: Files, origin: ChartLocation, outer: LoadContext): Promise<Chart> {
+/** `origin` is where `file://` dependencies are looked for. */
+async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): Promise<Chart> {
   const loading = { ...outer, depth: outer.depth + 1 };
   if (loading.depth > deepest) throw unavailable('The dependencies of the chart form a circle', 'Break the circle.');
   if (!files.has('Chart.yaml'))
@@ -125,7 +116,7 @@ async function assemble(files: Files, origin: ChartLocation, outer: LoadContext)
     const named = present.filter((chart) => chart.name === name);
     const fitting = named.find(({ version }) => !range || version === range || satisfies(version, range));
     // Like Helm, it takes what lies under charts/, even if that is out of date.
-    const chart = fitting ?? named[0] ?? (await obtain(dependency, locked, origin, loading));
+    const chart = fitting ?? named[0] ?? (await obtain(dependency, locked, loading, origin));
     subcharts.push({ key: textOf(dependency.alias) || name, chart });
   }
   const unlisted = present.filter((chart) => !subcharts.some((sub) => sub.chart.name === chart.name));
@@ -163,10 +154,7 @@ async function load(source: ChartSource, tree: Tree | undefined, loading: LoadCo
     const known = charts.get(hashOf(archive));
     if (known) return known;
     // A packaged chart holds its dependencies, so nothing in it can be a tenant's own.
-    const chart = await assemble(await unpack(archive, source.name, loading.budget), undefined, {
-      ...loading,
-      context: {},
-    });
+    const chart = await assemble(await unpack(archive, source.name, loading.budget), { ...loading, context: {} });
     charts.set(hashOf(archive), chart);
     return chart;
   }
@@ -176,7 +164,7 @@ async function load(source: ChartSource, tree: Tree | undefined, loading: LoadCo
   const key = digestOf(files);
   const known = charts.get(key);
   if (known) return known;
-  const chart = await assemble(files, { tree, folder }, loading);
+  const chart = await assemble(files, loading, { tree, folder });
   // What a dependency resolves to is not settled by these files.
   if (dependenciesIn(files, 'Chart.yaml', 'requirements.yaml').length === 0) charts.set(key, chart);
   return chart;

@@ -1,10 +1,17 @@
 import type { Problem } from '../base/problem.ts';
 import type { Remote } from '../clients/git/types.ts';
 import type { Services } from '../clients/services.ts';
-import type { ChangedFile } from '../model/edit/tree.ts';
+import type { GitSpec } from '../model/api/git.ts';
+import type { ChangedFile, Tree } from '../model/edit/tree.ts';
 import type { FileEdit, ObjectName, Setting, WantedImage } from '../model/edit/wanted.ts';
 
 export type Values = Record<string, unknown>;
+
+export interface TreeFolder {
+  tree: Tree;
+  /** From the tree's root. */
+  folder: string;
+}
 
 export interface RenderContext {
   /** Without it nothing is fetched, and what needs a remote chart or base cannot be rendered. */
@@ -32,10 +39,9 @@ export interface Rendered {
   images: RenderedImage[];
 }
 
-export type ChartSource =
-  | { folder: string }
-  /** `repository` is `https://…` or `oci://…`, and `version` may be a range. */
-  | { repository: string; name: string; version?: string };
+/** `repository` is `https://…` or `oci://…`, and `version` may be a range. */
+export type RemoteChart = { repository: string; name: string; version?: string };
+export type ChartSource = { folder: string } | RemoteChart;
 
 export interface HelmOptions {
   releaseName?: string;
@@ -81,16 +87,8 @@ export interface FilesRequest {
   path: string;
   /** The file to edit: from `path`, or from the root with a leading `/`. A chart's values file may be new. */
   file?: string;
-  helm?: {
-    /** A folder, from the tree's root. Default: `path`. */
-    chart?: string;
-    /** Named as `file` is, weakest first. The last is edited, unless `file` names another. */
-    valuesFiles?: string[];
-    releaseName?: string;
-    namespace?: string;
-    /** Inline values, above the files. */
-    values?: Values;
-  };
+  /** As in a rollout's `git.helm`. `values` are inline values, above the files. */
+  helm?: GitSpec['helm'] & { values?: Values };
   images: WantedImage[];
   target?: ObjectName;
 }

@@ -1,16 +1,11 @@
 import { isRecord, valueAt } from '../base/json.ts';
-import { leavesRoot, type Tree } from '../model/edit/tree.ts';
+import { leavesRoot } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
 import { loadChart } from './chart.ts';
-import type { ChartSource, RenderContext, Values } from './contract.ts';
+import type { ChartSource, RenderContext, TreeFolder, Values } from './contract.ts';
 import { templateChart } from './helm.ts';
 import { unavailable } from './run.ts';
 import { parseValues } from './values.ts';
-
-interface TreeFolder {
-  tree: Tree;
-  folder: string;
-}
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 

@@ -18,7 +18,7 @@ import {
 import { isYamlName, setInManifests } from '../model/edit/manifests.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import type { FileEdit, ObjectName, WantedImage } from '../model/edit/wanted.ts';
-import type { FilesPlan, FilesRequest, KustomizeOptions, RenderContext, Rendered } from './contract.ts';
+import type { FilesPlan, FilesRequest, KustomizeOptions, RenderContext, Rendered, TreeFolder } from './contract.ts';
 import { renderedFrom } from './images.ts';
 import { buildKustomization } from './kustomize.ts';
 import { aimedAt, conflict, isSettled, nameIn, notRendered, prove, renderedAfter, unproved } from './proof.ts';
@@ -105,9 +105,7 @@ function ownFiles(tree: Tree, folder: string): string[] {
 type Edit = (fork: Tree) => FileEdit[];
 
 /** A kustomization, and what is wanted of it. */
-interface KustomizeRequest extends Pick<FilesRequest, 'images' | 'target'> {
-  tree: Tree;
-  folder: string;
+interface KustomizeRequest extends TreeFolder, Pick<FilesRequest, 'images' | 'target'> {
   /** From the tree's root. */
   file?: string;
 }

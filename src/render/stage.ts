@@ -5,7 +5,7 @@ import { decode } from '../model/edit/encoding.ts';
 import { kustomizationIn } from '../model/edit/kustomization.ts';
 import { leavesRoot, type Tree } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
-import type { RenderContext, Values } from './contract.ts';
+import type { RenderContext, TreeFolder, Values } from './contract.ts';
 import { download, shownUrl } from './fetch.ts';
 import { Budget, type Files, hashOf, jsonFile } from './files.ts';
 import { inflate } from './inflate.ts';
@@ -19,10 +19,8 @@ import { unavailable } from './run.ts';
  */
 
 /** A folder of a tree. Its files are laid out under `mount`. */
-interface MountedFolder {
-  tree: Tree;
+interface MountedFolder extends TreeFolder {
   mount: string;
-  folder: string;
   /** The kustomizations that lead here. */
   above: string[];
 }

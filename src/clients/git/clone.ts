@@ -3,14 +3,14 @@ import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
 import type { Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { type GitResult, runProgram, type Variables } from './exec.ts';
+import { type GitResult, runProgram } from './exec.ts';
 import { discard, scratchFolder, tempFolderEmptied, tempFolderFull, tempFolderUnwritable } from './scratch.ts';
 import type { GitUser } from './types.ts';
 
 /** Given to git in its environment, so that neither is on a command line. */
 export interface GitSettings {
   config?: Record<string, string>;
-  env?: Variables;
+  env?: NodeJS.ProcessEnv;
   /** For its stdin. */
   input?: string | Uint8Array;
 }
@@ -36,7 +36,7 @@ const ofAnotherRepository =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|SHALLOW_FILE|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
 const lentToController = /^(PATH|TMPDIR|GIT_EXEC_PATH|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|LD_LIBRARY_PATH)$/;
 
-function variablesWhere(keep: (name: string) => boolean): Variables {
+function variablesWhere(keep: (name: string) => boolean): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => keep(name)));
 }
 
@@ -47,7 +47,7 @@ export class Clone {
   /** Its oldest file, and never read, so a cleaner that goes by age takes this one first. */
   readonly #marker = join(this.folder, 'intact');
   readonly #interactive: boolean;
-  readonly #env: Variables;
+  readonly #env: NodeJS.ProcessEnv;
   /** Each pull request has a push of its own, and hundreds may be due at once. */
   readonly #processes = new PQueue({ concurrency: 6 });
   #made: Promise<void> | undefined;

@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
 import { fingerprint } from '../../base/json.ts';
 import { RecentReads } from '../../base/shared.ts';
+import type { GitSpec } from '../../model/api/git.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { signingFailed, withSigner } from './signing.ts';
-import type { Author, FileChange, Signing } from './types.ts';
+import type { FileChange, Signing } from './types.ts';
+
+type Author = NonNullable<GitSpec['author']>;
 
 export interface FileToCommit extends FileChange {
   executable: boolean;

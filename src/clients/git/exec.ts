@@ -2,10 +2,8 @@ import { spawn } from 'node:child_process';
 import { formatDuration, minute } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
 
-export type Variables = Record<string, string | undefined>;
-
 export interface GitRunOptions {
-  env: Variables;
+  env: NodeJS.ProcessEnv;
   cwd?: string;
   input?: string | Uint8Array;
   /** It may ask the person for a passphrase. */

@@ -63,11 +63,6 @@ export interface FileChange {
   content: string | Uint8Array;
 }
 
-export interface Author {
-  name: string;
-  email: string;
-}
-
 export type Signing =
   /** An SSH or OpenPGP private key. */
   | { privateKey: string }

@@ -56,12 +56,9 @@ export const codeOf = (error: unknown): string | undefined => (error as NodeJS.E
 
 /** Pooled connections on Node's own HTTP stack, which costs no start-up time. It follows no redirect. */
 export class HttpClient {
-  readonly #settings: HttpSettings;
   readonly #agents = new Map<string, Promise<Agent>>();
 
-  constructor(settings: HttpSettings = {}) {
-    this.#settings = settings;
-  }
+  constructor(private readonly settings: HttpSettings = {}) {}
 
   async send(request: HttpRequest & { maxBytes: number }): Promise<HttpResponse> {
     const response = await this.open(request);
@@ -72,10 +69,10 @@ export class HttpClient {
   /** Resolves with the headers. The caller must read or destroy the body. */
   async open(request: HttpRequest): Promise<IncomingMessage> {
     const { url, method = 'GET', headers, body, idleMs = 20 * second, limitMs, signal } = request;
-    const { tls = {}, guard } = this.#settings;
+    const { tls = {}, guard } = this.settings;
     if (url.protocol !== 'https:' && url.protocol !== 'http:') throw new Error(`${url.protocol} is not HTTP`);
     guard?.(url.hostname);
-    const proxy = this.#settings.proxy ?? (isLoopbackHost(url.hostname) ? undefined : proxyFor(url, process.env));
+    const proxy = this.settings.proxy ?? (isLoopbackHost(url.hostname) ? undefined : proxyFor(url, process.env));
     const agent = await getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () => this.#agent(url, proxy));
     const { insecure, ...trust } = tls;
     return new Promise((resolve, reject) => {
@@ -126,7 +123,7 @@ export class HttpClient {
   }
 
   async #agent(url: URL, proxy: string | undefined): Promise<Agent> {
-    const options = { keepAlive: true, maxSockets: this.#settings.connections, timeout: 60 * second };
+    const options = { keepAlive: true, maxSockets: this.settings.connections, timeout: 60 * second };
     const secure = url.protocol === 'https:';
     if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
     return (await import('./proxy-agent.ts')).proxyAgent(proxy, secure, options);

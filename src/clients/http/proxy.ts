@@ -1,7 +1,5 @@
 import { inRange } from './address.ts';
 
-type ProxyVariables = Record<string, string | undefined>;
-
 function bypasses(entry: string, url: URL): boolean {
   if (entry === '*' || inRange(url.hostname, entry)) return true;
   const [, name = entry, port] = /^(.*?)(?::([0-9]+))?$/.exec(entry) ?? [];
@@ -11,7 +9,7 @@ function bypasses(entry: string, url: URL): boolean {
 }
 
 /** The proxy that the usual variables name for a URL. `NO_PROXY` takes hosts, domains and CIDR ranges, as in Go. */
-export function proxyFor(url: URL, variables: ProxyVariables): string | undefined {
+export function proxyFor(url: URL, variables: NodeJS.ProcessEnv): string | undefined {
   const read = (name: string): string | undefined => variables[name] || variables[name.toLowerCase()];
   const proxy = read(url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
   if (!proxy) return undefined;

@@ -30,10 +30,7 @@ export class OwnerChains {
     return owners;
   }
 
-  async #read(
-    { apiVersion, kind, name, uid }: OwnerReference,
-    namespace: string | undefined,
-  ): Promise<KubeObject | undefined> {
+  async #read({ apiVersion, kind, name, uid }: OwnerReference, namespace?: string): Promise<KubeObject | undefined> {
     const resource = await discover(this.api, apiVersion, kind);
     try {
       const object = resource && (await this.api.get(resource, { namespace, name }));

@@ -16,10 +16,10 @@ import type { Resource } from './resource.ts';
  */
 export type Breadth = 'cluster' | 'namespace' | 'query';
 
-interface Watch {
+interface Watch<T extends KubeObject = KubeObject> {
   /** Starts the topics of its changes. */
   id: number;
-  informer: Informer<KubeObject>;
+  informer: Informer<T>;
 }
 
 /** A missing right is not asked about again for each object. */
@@ -94,10 +94,7 @@ export class WatchCache {
     return { namespace, ...(this.breadth === 'query' && query) };
   }
 
-  async #watch<T extends KubeObject>(
-    resource: Resource<T>,
-    scope: Scope,
-  ): Promise<{ id: number; informer: Informer<T> }> {
+  async #watch<T extends KubeObject>(resource: Resource<T>, scope: Scope): Promise<Watch<T>> {
     const watches = getOrCreate(this.#watches, resource, () => new Map<string, Watch>());
     const key = `${scope.namespace ?? ''} ${scope.fieldSelector ?? ''} ${scope.labelSelector ?? ''}`;
     const { id, informer } = getOrCreate(watches, key, () => {

@@ -1,12 +1,10 @@
 import type * as z from 'zod';
 import type { WebRequest } from '../forge-http.ts';
 
-export interface PullRequest {
+export interface PullRequest extends PullRequestText {
   number: number;
   url: string;
   state: 'open' | 'merged' | 'closed';
-  title: string;
-  body: string;
   /** Absent for a request from a fork, which is never Landfall's, whatever its branch is called. */
   head?: string;
   base: string;
