@@ -4,8 +4,8 @@ import type { Log } from '../base/log.ts';
 import { leaseLabel } from '../base/names.ts';
 import { ifAvailable, messageOf, Refusal } from '../base/problem.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
+import { type Lease, leases } from '../clients/kube/builtin.ts';
 import { ApiError, hasStatus } from '../clients/kube/errors.ts';
-import { type Lease, leases } from '../clients/kube/leases.ts';
 import { pathOf } from '../clients/kube/resource.ts';
 import type { Holder } from './holder.ts';
 

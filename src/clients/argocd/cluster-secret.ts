@@ -1,6 +1,6 @@
 import { isRecord, parseJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
-import type { Connection } from '../kube/connection.ts';
+import type { Connection } from '../kube/api.ts';
 import { execLogin, fixedLogin, type KubeLogin } from '../kube/login.ts';
 import { type AwsAuth, eksLogin } from './eks-token.ts';
 import type { ArgoSecret } from './installation.ts';

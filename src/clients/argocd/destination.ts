@@ -1,8 +1,7 @@
 import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
-import { KubeApi } from '../kube/api.ts';
+import { type Connection, KubeApi } from '../kube/api.ts';
 import { type Cluster, directCluster } from '../kube/cluster.ts';
-import type { Connection } from '../kube/connection.ts';
 import { loadConnection } from '../kube/kubeconfig.ts';
 import { WatchCache } from '../kube/watch-cache.ts';
 import type { Services } from '../services.ts';

@@ -126,7 +126,8 @@ export class HttpClient {
     const options = { keepAlive: true, maxSockets: this.settings.connections, timeout: 60 * second };
     const secure = url.protocol === 'https:';
     if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
-    return (await import('./proxy-agent.ts')).proxyAgent(proxy, secure, options);
+    const { HttpProxyAgent, HttpsProxyAgent } = await import('./proxy-agent.ts');
+    return secure ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options);
   }
 }
 

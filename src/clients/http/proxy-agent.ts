@@ -1,7 +1,3 @@
-import type { Agent, AgentOptions } from 'node:http';
-import { HttpProxyAgent } from 'http-proxy-agent';
-import { HttpsProxyAgent } from 'https-proxy-agent';
-
-export function proxyAgent(proxy: string, secure: boolean, options: AgentOptions): Agent {
-  return secure ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options);
-}
+// Loaded on first use. Once bundled, a CommonJS package keeps its named exports only through a file like this.
+export { HttpProxyAgent } from 'http-proxy-agent';
+export { HttpsProxyAgent } from 'https-proxy-agent';

@@ -7,12 +7,23 @@ import { parseJson } from '../../base/json.ts';
 import { RecentReads } from '../../base/shared.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { isLoopbackHost } from '../http/address.ts';
-import { HttpClient, readBody } from '../http/client.ts';
-import type { Connection } from './connection.ts';
+import { HttpClient, readBody, type TlsSettings } from '../http/client.ts';
 import { type ApiCall, apiError, hasStatus, unreachable } from './errors.ts';
-import type { KubeCredential } from './login.ts';
+import type { KubeCredential, KubeLogin } from './login.ts';
 import { decodeObject, listShape, protobufType, type Shape, statusShape } from './protobuf.ts';
 import { pathOf, type Resource } from './resource.ts';
+
+/** All that is needed to talk to one API server. */
+export interface Connection {
+  server: string;
+  /** The namespace to use when none is given. */
+  namespace: string;
+  /** Whether this process is a pod of that cluster. */
+  inCluster: boolean;
+  tls: TlsSettings;
+  proxy?: string;
+  login: KubeLogin;
+}
 
 export interface Scope {
   /** Absent: every namespace. */

@@ -37,3 +37,15 @@ export const daemonSets = workload('apps/v1', 'DaemonSet');
 export const replicaSets = workload('apps/v1', 'ReplicaSet', trimReplicaSet);
 export const cronJobs = workload('batch/v1', 'CronJob', trimJob);
 export const jobs = workload('batch/v1', 'Job', trimJob);
+
+export interface Lease extends KubeObject {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export const leases = defineResource<Lease>('coordination.k8s.io/v1', 'Lease');

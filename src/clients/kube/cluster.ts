@@ -1,7 +1,6 @@
 import type { Listener } from '../../base/signals.ts';
 import type { KubeApi } from './api.ts';
-import { freshReader } from './fresh-reader.ts';
-import { directReader, type Reader } from './reader.ts';
+import { directReader, freshReader, type Reader } from './reader.ts';
 import { SecretReader } from './secrets.ts';
 
 /** One cluster, as one pass of work sees it. */

@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { isRecord, parseJson } from '../../base/json.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
-import type { Connection } from './connection.ts';
+import type { Connection } from './api.ts';
 import { type ExecConfig, execLogin, fixedLogin, type KubeLogin, tokenFileLogin } from './login.ts';
 
 export interface ClusterFlags {
@@ -34,9 +34,11 @@ async function readKubeconfig(path: string): Promise<Record<string, unknown>> {
   const content = readText(path);
   let document = parseJson(content);
   if (document === undefined) {
-    const parsed = (await import('./kubeconfig-yaml.ts')).parseKubeconfigYaml(content);
-    if ('badLine' in parsed) throw unusable(`The kubeconfig ${path} is not valid YAML, at line ${parsed.badLine}.`);
-    document = parsed.document;
+    const parsed = (await import('./kubeconfig-yaml.ts')).parseDocument(content, { uniqueKeys: false, merge: true });
+    const [error] = parsed.errors;
+    // Only its line is given: the parser's own message quotes it, and it may hold a token.
+    if (error) throw unusable(`The kubeconfig ${path} is not valid YAML, at line ${error.linePos?.[0].line ?? 1}.`);
+    document = parsed.toJS() ?? {};
   }
   if (!isRecord(document)) throw unusable(`${path} is not a kubeconfig.`);
   return document;

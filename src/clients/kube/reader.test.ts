@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pods } from './builtin.ts';
-import { freshReader } from './fresh-reader.ts';
+import { freshReader } from './reader.ts';
 
 /** Each listing holds ten pods, whose version says which listing it was. */
 function server() {
