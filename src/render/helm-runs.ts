@@ -14,10 +14,9 @@ interface HelmJob {
   flags: string[];
 }
 
-function alone(job: Omit<HelmJob, 'chart'> & { chart: { files: Files } }): Promise<string> {
-  const { chart, name, namespace, values, flags } = job;
+function template(files: Files, { name, namespace, values, flags }: Omit<HelmJob, 'chart'>): Promise<string> {
   const args = ['template', '--values=values.json', `--namespace=${namespace}`, ...flags, '--', name, './chart'];
-  return run('helm', args, under('chart', chart.files).set('values.json', jsonFile(values)));
+  return run('helm', args, under('chart', files).set('values.json', jsonFile(values)));
 }
 
 const isTemplate = (path: string): boolean => /^(charts\/[0-9]+\/)*templates\//.test(path);
@@ -83,17 +82,13 @@ async function together(releases: readonly HelmJob[]): Promise<string[]> {
   }
   const dependencies = Object.keys(values).map((name) => ({ name, version: '0.0.0' }));
   files.set('Chart.yaml', metadata('all', dependencies));
-  const output = await alone({
-    chart: { files },
-    name: 'all',
-    namespace: 'all',
-    values,
-    flags: releases[0]?.flags ?? [],
-  });
+  const output = await template(files, { name: 'all', namespace: 'all', values, flags: releases[0]?.flags ?? [] });
   const outputs = releases.map(() => '');
   const [, ...parts] = output.split(new RegExp(`^---\\n# Source: all/charts/${mark}([0-9]+)/charts/`, 'm'));
   for (let at = 0; at < parts.length; at += 2) outputs[Number(parts[at])] += `---\n# Source: ${parts[at + 1]}`;
   return outputs;
 }
+
+const alone = (job: HelmJob): Promise<string> => template(job.chart.files, job);
 
 export const helmRuns = new Batches<HelmJob>({ most: 48, familyOf, alone, together });

@@ -2,7 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { getOrCreate } from '../../base/collections.ts';
 import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
-import { AddressRefused, isLoopbackHost } from '../http/address.ts';
+import { AddressRefused } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { ForgeHttp } from './forge-http.ts';
@@ -109,7 +109,7 @@ export class RemoteAccess {
     // The parser turns 0x7f.1 and the like into the address that curl would dial.
     const origin = new URL(webOrigin(this.url));
     const { proxy: given, insecure } = this.credentials;
-    const proxy = given ?? (isLoopbackHost(origin.hostname) ? undefined : proxyFor(origin, process.env));
+    const proxy = given ?? proxyFor(origin);
     if (given && URL.canParse(given)) await this.#pinned(new URL(given).hostname);
     const addresses = await this.#pinned(origin.hostname, !proxy);
     const authorization = await this.#authorization();

@@ -39,11 +39,8 @@ function hostKeyProblem({ url, credentialsFrom, isPerson }: GitErrorContext, std
 }
 
 function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorContext, stderr: string): Problem {
-  const login = credentialsFrom
-    ? `the login in ${credentialsFrom}`
-    : isPerson
-      ? 'your Git login'
-      : 'a visitor with no login';
+  const ownLogin = isPerson ? 'your Git login' : 'a visitor with no login';
+  const login = credentialsFrom ? `the login in ${credentialsFrom}` : ownLogin;
   const access = pushing ? 'write' : 'read';
   const ownFix = `Get \`git ${pushing ? 'push' : 'ls-remote'} ${url.shown}\` to work without a prompt.`;
   const keys = url.transport === 'ssh' ? 'an sshPrivateKey with no passphrase' : 'a username and password';

@@ -4,7 +4,7 @@ import type { SecureContext } from 'node:tls';
 import { getOrCreate } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { version } from '../../base/version.ts';
-import { type AddressGuard, guardedLookup, isLoopbackHost } from './address.ts';
+import { type AddressGuard, guardedLookup } from './address.ts';
 import { proxyFor } from './proxy.ts';
 
 export interface TlsSettings {
@@ -72,7 +72,7 @@ export class HttpClient {
     const { tls = {}, guard } = this.settings;
     if (url.protocol !== 'https:' && url.protocol !== 'http:') throw new Error(`${url.protocol} is not HTTP`);
     guard?.(url.hostname);
-    const proxy = this.settings.proxy ?? (isLoopbackHost(url.hostname) ? undefined : proxyFor(url, process.env));
+    const proxy = this.settings.proxy ?? proxyFor(url);
     const agent = await getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () => this.#agent(url, proxy));
     const { insecure, ...trust } = tls;
     return new Promise((resolve, reject) => {

@@ -1,4 +1,4 @@
-import { inRange } from './address.ts';
+import { inRange, isLoopbackHost } from './address.ts';
 
 function bypasses(entry: string, url: URL): boolean {
   if (entry === '*' || inRange(url.hostname, entry)) return true;
@@ -9,10 +9,10 @@ function bypasses(entry: string, url: URL): boolean {
 }
 
 /** The proxy that the usual variables name for a URL. `NO_PROXY` takes hosts, domains and CIDR ranges, as in Go. */
-export function proxyFor(url: URL, variables: NodeJS.ProcessEnv): string | undefined {
+export function proxyFor(url: URL, variables: NodeJS.ProcessEnv = process.env): string | undefined {
   const read = (name: string): string | undefined => variables[name] || variables[name.toLowerCase()];
   const proxy = read(url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
-  if (!proxy) return undefined;
+  if (!proxy || isLoopbackHost(url.hostname)) return undefined;
   const exceptions = (read('NO_PROXY') ?? '').toLowerCase().split(/[\s,]+/);
   if (exceptions.some((entry) => entry !== '' && bypasses(entry, url))) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;

@@ -125,11 +125,11 @@ export class Lookup {
   }
 
   async #firstAnswer<T>(mirrors: readonly string[], query: Query<T>): Promise<Answered<T>> {
-    let answer: Answered<T> | undefined;
-    for (const mirror of [...mirrors, undefined]) {
-      if (!answer || answer.result instanceof Refusal) answer = await this.#askWithLogins({ ...query, mirror });
+    for (const mirror of mirrors) {
+      const answer = await this.#askWithLogins({ ...query, mirror });
+      if (!(answer.result instanceof Refusal)) return answer;
     }
-    return answer as Answered<T>;
+    return this.#askWithLogins(query);
   }
 
   async #logins({ repository, mirror }: Query<unknown>, freshness: Freshness): Promise<Login[]> {

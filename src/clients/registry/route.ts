@@ -45,12 +45,8 @@ export function atMirror(mirror: string, { repository }: Repository): Repository
 export function routeTo(all: readonly RegistrySettings[], repository: Repository, mirror?: string): RegistryRoute {
   if (mirror) {
     const there = atMirror(mirror, repository);
-    return {
-      settings: settingsFor(all, there),
-      base: new URL(mirror).origin,
-      path: there.repository,
-      configured: true,
-    };
+    const { origin } = new URL(mirror);
+    return { settings: settingsFor(all, there), base: origin, path: there.repository, configured: true };
   }
   const settings = settingsFor(all, repository);
   const host = repository.registry === 'docker.io' ? 'registry-1.docker.io' : repository.registry;

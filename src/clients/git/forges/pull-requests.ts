@@ -40,8 +40,8 @@ export class PullRequests {
   }
 
   async conflicts({ url, number }: PullRequest, maxAgeMs: number): Promise<boolean> {
-    return (await getOrCreate(this.#numbered, url, () => new SharedRead(() => this.forge.get(number))).get(maxAgeMs))
-      .conflicts;
+    const reading = getOrCreate(this.#numbered, url, () => new SharedRead(() => this.forge.get(number)));
+    return (await reading.get(maxAgeMs)).conflicts;
   }
 
   /** Opens a request, or rewords the open one if that changes it. */

@@ -9,7 +9,7 @@ import type { IssuedCredential } from './renewing.ts';
 export async function awsLogin(region: string, fips: boolean): Promise<IssuedCredential> {
   // The SDK would print its notice about Node versions among Landfall's output.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-  const proxy = proxyFor(new URL(`https://api.ecr.${region}.amazonaws.com`), process.env);
+  const proxy = proxyFor(new URL(`https://api.ecr.${region}.amazonaws.com`));
   const client = new ECRClient({
     region,
     useFipsEndpoint: fips || undefined,
