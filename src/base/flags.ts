@@ -7,19 +7,13 @@ export function repeated(value: string, before: string[] = []): string[] {
 
 /** For a flag that may also hold a list with commas. */
 export function commaSeparated(value: string, before: string[] = []): string[] {
-  return [
-    ...before,
-    ...value
-      .split(',')
-      .map((item) => item.trim())
-      .filter(Boolean),
-  ];
+  const items = value.split(',').map((item) => item.trim());
+  return [...before, ...items.filter(Boolean)];
 }
 
 export function withOutputFlag(command: Command, formats = ['json']): Command {
-  return command.addOption(
-    new Option('-o, --output <format>', 'json prints one document, on failure too').choices(formats),
-  );
+  const output = new Option('-o, --output <format>', 'json prints one document, on failure too');
+  return command.addOption(output.choices(formats));
 }
 
 /** The name under which the command line hands a flag over. */

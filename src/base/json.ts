@@ -34,10 +34,8 @@ export function sameJson(a: unknown, b: unknown): boolean {
 
 /** A short, stable name for a value. */
 export function fingerprint(value: unknown, length = 12): string {
-  return createHash('sha256')
-    .update(stableJson(value ?? null))
-    .digest('hex')
-    .slice(0, length);
+  const json = stableJson(value ?? null);
+  return createHash('sha256').update(json).digest('hex').slice(0, length);
 }
 
 export type Path = readonly (string | number)[];

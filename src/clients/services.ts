@@ -34,15 +34,7 @@ export function createServices({ actor, config = {}, log = silentLog, inCluster 
   const guard = actor === 'controller' && inCluster ? tenantGuard(config.allowAddresses) : undefined;
   const catalog = new Catalog(new Transport(guard, config.registries), signals);
   const ownLogins = new OwnLogins(config, actor);
-  const services: Services = {
-    actor,
-    config,
-    log,
-    signals,
-    guard,
-    catalog,
-    ownLogins,
-    shared: sharedBy(() => services),
-  };
+  const shared: Shared<Services> = sharedBy(() => services);
+  const services: Services = { actor, config, log, signals, guard, catalog, ownLogins, shared };
   return services;
 }

@@ -129,16 +129,14 @@ async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): 
   const mentioned = subcharts.flatMap(({ key, chart }) =>
     chart.mentioned.map((path) => (path[0] === 'global' ? path : [key, ...path])),
   );
+  const subchartDefaults = subcharts.map(({ key, chart }) => ({ [key]: chart.defaults }));
   const metadata = valuesIn(files, 'Chart.yaml');
   return {
     name: textOf(metadata.name),
     version: textOf(metadata.version),
     files: all,
     digest: digestOf(all),
-    defaults: mergeValues(
-      ...subcharts.map(({ key, chart }) => ({ [key]: chart.defaults })),
-      valuesIn(files, 'values.yaml'),
-    ),
+    defaults: mergeValues(...subchartDefaults, valuesIn(files, 'values.yaml')),
     mentioned: uniqueBy([...mentionedIn(own), ...mentioned], (path) => path.join('.')),
   };
 }

@@ -122,11 +122,8 @@ async function choose(planning: ValuesPlanContext, wanted: WantedImage): Promise
 /** For a chart that renders only once it has an image, as `required` makes it. */
 async function firstValues(subject: HelmSubject, images: readonly WantedImage[], failure: Rejected): Promise<Recipe> {
   const { values } = subject;
-  const settings = combine(
-    values,
-    images,
-    (wanted) => namedRecipe(values, wanted) ?? guessSettings(values, wanted).flat(),
-  );
+  const guess = (wanted: WantedImage): Recipe => namedRecipe(values, wanted) ?? guessSettings(values, wanted).flat();
+  const settings = combine(values, images, guess);
   await subject.render(settings).catch((error: unknown) => Promise.reject(error instanceof Rejected ? failure : error));
   return settings;
 }

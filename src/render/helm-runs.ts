@@ -38,9 +38,8 @@ function chartFamily({ files, name }: Chart): string | undefined {
   const rivals = [...groupBy(defined, ({ named }) => named).values()].some(
     (all) => unique(all.map(({ hash }) => hash)).length > 1,
   );
-  return isSmall && !tellsRoot && !tellsParent && !rivals && isDnsLabel(name)
-    ? digestOf(new Map(templates))
-    : undefined;
+  const canShare = isSmall && !tellsRoot && !tellsParent && !rivals && isDnsLabel(name);
+  return canShare ? digestOf(new Map(templates)) : undefined;
 }
 
 const families = new WeakMap<Chart, string | undefined>();

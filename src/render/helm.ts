@@ -20,11 +20,8 @@ export function parameterName(path: Path): string {
 const isInteger = (text: string): boolean => /^(0|-?[1-9][0-9]{0,17})$/.test(text);
 
 function typed(text: string, forceString: boolean): unknown {
-  if (/^\{.*\}$/s.test(text))
-    return text
-      .slice(1, -1)
-      .split(',')
-      .map((item) => typed(item, forceString));
+  const items = /^\{(.*)\}$/s.exec(text)?.[1]?.split(',');
+  if (items) return items.map((item) => typed(item, forceString));
   if (forceString) return text;
   return isInteger(text) || /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : text;
 }

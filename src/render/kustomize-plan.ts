@@ -144,10 +144,8 @@ function unprovedPlan(request: KustomizeRequest, why: Refusal): FilesPlan {
   }
   const cause = `${refusal?.problem.cause.replace('Nothing that is rendered', 'No local resource')} The kustomization cannot be built to look further. ${why.problem.cause}`;
   const fix = `${why.problem.fix} Or add an images entry for it.`;
-  throw new Refusal(
-    { reason: why.retryAt === undefined ? 'ImageNotInTarget' : 'RenderUnavailable', cause, fix },
-    { retryAt: why.retryAt },
-  );
+  const reason = why.retryAt === undefined ? 'ImageNotInTarget' : 'RenderUnavailable';
+  throw new Refusal({ reason, cause, fix }, { retryAt: why.retryAt });
 }
 
 export async function planKustomization(request: KustomizeRequest, context: RenderContext): Promise<FilesPlan> {

@@ -33,11 +33,8 @@ function familyOf({ files }: KustomizeJob): string | undefined {
   const isSmall = contents.reduce((sum, { length }) => sum + length, 0) < 32 * 2 ** 10;
   if (!isSmall || uses(files, ['vars', 'openapi', 'crds', 'configurations', 'sortoptions', 'buildmetadata']))
     return undefined;
-  return contents.some((content) =>
-    /kind"?: *"?(Namespace|CustomResourceDefinition|APIService)\b/.test(String(content)),
-  )
-    ? undefined
-    : '';
+  const takesNoSuffix = /kind"?: *"?(Namespace|CustomResourceDefinition|APIService)\b/;
+  return contents.some((content) => takesNoSuffix.test(String(content))) ? undefined : '';
 }
 
 /** Builds each job as a base, under a suffix that tells its objects from the others' and is then taken off. */
@@ -45,11 +42,10 @@ async function together(jobs: readonly KustomizeJob[]): Promise<(string | undefi
   const mark = `-${randomBytes(8).toString('hex')}-`;
   const suffixes = new RegExp(`${mark}([0-9]+)x`, 'g');
   const files: Files = new Map(jobs.flatMap((job, position) => [...under(`${position}`, job.files)]));
-  for (const [position, { folder }] of jobs.entries())
-    files.set(
-      `${position}/kustomization.yaml`,
-      jsonFile({ resources: [`./${folder}`], nameSuffix: `${mark}${position}x` }),
-    );
+  for (const [position, { folder }] of jobs.entries()) {
+    const nameSuffix = `${mark}${position}x`;
+    files.set(`${position}/kustomization.yaml`, jsonFile({ resources: [`./${folder}`], nameSuffix }));
+  }
   files.set('kustomization.yaml', jsonFile({ resources: jobs.map((_job, position) => `./${position}`) }));
   const documents = (await alone({ files, folder: '' })).split(/^---\n/m).map((text) => ({
     owners: unique([...text.matchAll(suffixes)].map(([, position]) => Number(position))),

@@ -16,11 +16,8 @@ import { unproved } from './proof.ts';
 
 function requirePresent(tree: Tree, path: string): void {
   if (tree.kindOf(path)) return;
-  const hint = didYouMean(
-    path,
-    tree.list(posix.dirname(path)).filter((other) => other !== path),
-  );
-  throw invalidArgument(`There is no file or folder ${path}.${hint}`, 'Correct the path.');
+  const siblings = tree.list(posix.dirname(path)).filter((other) => other !== path);
+  throw invalidArgument(`There is no file or folder ${path}.${didYouMean(path, siblings)}`, 'Correct the path.');
 }
 
 function planManifests(tree: Tree, path: string, { images, target }: FilesRequest): FilesPlan {
@@ -28,10 +25,8 @@ function planManifests(tree: Tree, path: string, { images, target }: FilesReques
   const fork = tree.fork();
   const { edits, guessed } = setInManifests(fork, path, images, target);
   const cause = `The values in ${listed(guessed)} were chosen by their names alone.`;
-  const warnings =
-    guessed.length > 0
-      ? [unproved({ cause, fix: 'Name the chart, with --chart, or for a rollout --git-chart or git.helm.chart.' })]
-      : [];
+  const fix = 'Name the chart, with --chart, or for a rollout --git-chart or git.helm.chart.';
+  const warnings = guessed.length > 0 ? [unproved({ cause, fix })] : [];
   return { files: fork.changes(), edits, warnings };
 }
 

@@ -52,10 +52,8 @@ function layOut(root: string, files: Files): void {
     for (const [path, content] of files) writeFileSync(join(root, path), content);
   } catch (error) {
     // A chart may have a name that is too long, or a file and a folder of one name.
-    throw (
-      tempFolderFull(messageOf(error)) ??
-      unavailable(`The files to render cannot be laid out: ${messageOf(error)}`, 'Mend that path.')
-    );
+    const said = messageOf(error);
+    throw tempFolderFull(said) ?? unavailable(`The files to render cannot be laid out: ${said}`, 'Mend that path.');
   }
 }
 

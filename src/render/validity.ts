@@ -78,10 +78,7 @@ export function newFaults(before: Rendered, after: Rendered): string[] {
   };
   const [gone, come] = [without(before.objects, after.objects), without(after.objects, before.objects)];
   const known = new Set([...gone.flatMap((object) => faultsIn(object)), ...brokenImages(before)].map(({ key }) => key));
-  const faults = [
-    ...come.flatMap((object) => faultsIn(object)),
-    ...changedSelectors(gone, come),
-    ...brokenImages(after),
-  ];
+  const malformed = come.flatMap((object) => faultsIn(object));
+  const faults = [...malformed, ...changedSelectors(gone, come), ...brokenImages(after)];
   return faults.filter(({ key }) => !known.has(key)).map(({ text }) => text);
 }

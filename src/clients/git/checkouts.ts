@@ -80,13 +80,7 @@ export class Checkouts {
     const links = await Promise.all(withMode('120000').map(async (link) => ({ link, lead: await leadOf(root, link) })));
     await Promise.all(links.filter(({ lead }) => lead !== 'inside').map(({ link }) => rm(join(root, link))));
     const escapingLinks = links.filter(({ lead }) => lead === 'outside').map(({ link }) => link);
-    return {
-      root,
-      tree: new Tree(root),
-      commit,
-      escapingLinks,
-      submodules: withMode('160000'),
-      executables: new Set(withMode('100755')),
-    };
+    const executables = new Set(withMode('100755'));
+    return { root, tree: new Tree(root), commit, escapingLinks, submodules: withMode('160000'), executables };
   }
 }

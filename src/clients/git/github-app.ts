@@ -21,12 +21,9 @@ export function githubApiOf(url: GitUrl): string {
 async function appJwt({ id, privateKey }: GitHubApp, now: number): Promise<string> {
   const { SignJWT } = await import('jose/jwt/sign');
   const issued = Math.floor(now / second) - 60;
-  const token = new SignJWT({ iat: issued, exp: issued + 540, iss: id }).setProtectedHeader({
-    alg: 'RS256',
-    typ: 'JWT',
-  });
+  const token = new SignJWT({ iat: issued, exp: issued + 540, iss: id });
   try {
-    return await token.sign(createPrivateKey(privateKey));
+    return await token.setProtectedHeader({ alg: 'RS256', typ: 'JWT' }).sign(createPrivateKey(privateKey));
   } catch {
     throw invalidArgument(
       `The private key of GitHub App ${id} is not an RSA key in PEM form.`,

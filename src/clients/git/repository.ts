@@ -103,15 +103,10 @@ export class GitRepository {
   /** `lost`: someone else pushed first. A refusal with `retryAt` leaves it open whether the push was taken. */
   async push({ commit, branch, expected, replaces, dryRun }: PushRequest): Promise<'pushed' | 'lost'> {
     const ref = `refs/heads/${checkBranch(branch)}`;
+    const refspec = `${commit}:${ref}`;
     const options = [...(replaces ? [`--force-with-lease=${ref}:${expected}`] : []), ...(dryRun ? ['--dry-run'] : [])];
     this.#transfers++;
-    const { ok, stdout, stderr } = await this.#attempt(
-      'push',
-      '--porcelain',
-      ...options,
-      'landfall',
-      `${commit}:${ref}`,
-    );
+    const { ok, stdout, stderr } = await this.#attempt('push', '--porcelain', ...options, 'landfall', refspec);
     if (ok && dryRun) return 'pushed';
     this.#heads.expire();
     const listing = ok ? undefined : await ifAvailable(this.#heads.get(0));

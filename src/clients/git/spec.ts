@@ -45,10 +45,8 @@ async function signingOf(cluster: Cluster, namespace: string, name: string): Pro
   const secret = await readSecret(cluster, namespace, name);
   const privateKey = secretValue(secret, 'signingKey') ?? secretValue(secret, 'git.asc');
   if (privateKey) return { privateKey };
-  throw invalidArgument(
-    `Secret ${namespace}/${name} has ${keysOf(secret)}, and no signingKey.`,
-    'Put the private key there.',
-  );
+  const cause = `Secret ${namespace}/${name} has ${keysOf(secret)}, and no signingKey.`;
+  throw invalidArgument(cause, 'Put the private key there.');
 }
 
 /** What `spec.git` says of a destination, with its Secrets read. */

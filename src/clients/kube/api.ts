@@ -229,11 +229,8 @@ export class KubeApi {
     const { server, proxy, tls: { ca, ...tls } = {} } = this.connection;
     try {
       const settings = { proxy, tls: { ...tls, secureContext: createSecureContext({ ca, cert, key }) } };
-      this.#pools = {
-        cert,
-        calls: new HttpClient({ ...settings, connections: 16 }),
-        streams: new HttpClient(settings),
-      };
+      const calls = new HttpClient({ ...settings, connections: 16 });
+      this.#pools = { cert, calls, streams: new HttpClient(settings) };
       return this.#pools;
     } catch (error) {
       throw unreachable(server, error);

@@ -22,12 +22,9 @@ export async function recordEvent(
   { type, reason, message, change, annotations }: EventReport,
 ): Promise<void> {
   const now = new Date().toISOString();
+  const eventName = `${name.slice(0, 200)}.${fingerprint([uid, change], 16)}`;
   const event = {
-    metadata: {
-      name: `${name.slice(0, 200)}.${fingerprint([uid, change], 16)}`,
-      namespace: namespace ?? 'default',
-      annotations,
-    },
+    metadata: { name: eventName, namespace: namespace ?? 'default', annotations },
     involvedObject: { apiVersion, kind, name, namespace, uid },
     ...{ type, reason, message: oneLine(message, 1000), count: 1, firstTimestamp: now, lastTimestamp: now },
     source: { component: 'landfall' },

@@ -82,11 +82,8 @@ function loginOf(user: KubeconfigEntry, cluster: KubeconfigEntry): KubeLogin {
   if (isRecord(user.exec) && text(user.exec.command)) {
     const exec = user.exec as unknown as ExecConfig;
     const command = /[\\/]/.test(exec.command) ? resolve(user.folder, exec.command) : exec.command;
-    return execLogin(
-      { ...exec, command },
-      { server: String(cluster.server), ca: pem(cluster, 'certificate-authority') },
-      certificate,
-    );
+    const clusterInfo = { server: String(cluster.server), ca: pem(cluster, 'certificate-authority') };
+    return execLogin({ ...exec, command }, clusterInfo, certificate);
   }
   const basic = text(user.username) && Buffer.from(`${user.username}:${user.password}`).toString('base64');
   return fixedLogin({ ...certificate, authorization: basic && `Basic ${basic}` });

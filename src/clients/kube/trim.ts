@@ -165,14 +165,9 @@ export function trimWorkload(object: WorkloadObject): WorkloadObject {
 export function trimJob(object: WorkloadObject): WorkloadObject {
   const { template, activeDeadlineSeconds } = object.spec.jobTemplate?.spec ?? object.spec;
   const edits = object.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:jobTemplate']));
-  return {
-    ...trimWorkload(object),
-    revision: fingerprint([template?.spec, template?.metadata?.annotations, activeDeadlineSeconds]),
-    editedAt: edits
-      ?.map(({ time }) => time)
-      .sort()
-      .at(-1),
-  };
+  const editTimes = edits?.map(({ time }) => time);
+  const revision = fingerprint([template?.spec, template?.metadata?.annotations, activeDeadlineSeconds]);
+  return { ...trimWorkload(object), revision, editedAt: editTimes?.sort().at(-1) };
 }
 
 export function trimReplicaSet({ metadata, spec }: WorkloadObject): WorkloadObject {

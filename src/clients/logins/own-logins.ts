@@ -148,11 +148,9 @@ export class OwnLogins {
     const wanted = key
       ? `with user:password under ${key}`
       : `of type kubernetes.io/dockerconfigjson, with a login for ${repository.registry}`;
-    const problem = {
-      cause: `Secret ${name} gives no login: ${logins}.`,
-      fix: `Make it a Secret in ${namespace}, ${wanted}.`,
-    };
-    throw new Refusal({ reason: 'RegistryDenied', ...problem }, { retryAt: 0 });
+    const cause = `Secret ${name} gives no login: ${logins}.`;
+    const fix = `Make it a Secret in ${namespace}, ${wanted}.`;
+    throw new Refusal({ reason: 'RegistryDenied', cause, fix }, { retryAt: 0 });
   }
 
   async #configured(credential: AdminCredential, request: LoginRequest): Promise<Login[]> {

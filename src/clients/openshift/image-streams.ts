@@ -58,11 +58,8 @@ export async function streamOfRepository(home: StreamHome, repository: Repositor
   if (repository.registry === 'docker.io' || !repository.repository.includes('/')) return undefined;
   const stream = await readStream(home, repository.repository);
   const { dockerImageRepository = '', publicDockerImageRepository = '' } = stream?.status ?? {};
-  const names = [
-    dockerImageRepository,
-    dockerImageRepository.replace('.svc:', '.svc.cluster.local:'),
-    publicDockerImageRepository,
-  ];
+  const fullyQualified = dockerImageRepository.replace('.svc:', '.svc.cluster.local:');
+  const names = [dockerImageRepository, fullyQualified, publicDockerImageRepository];
   return names.some((name) => sameRepository(tryParseReference(name), repository)) ? stream : undefined;
 }
 

@@ -103,15 +103,12 @@ export class Endpoint {
 
   #send(exchange: Exchange): Promise<HttpResponse & { url: URL }> {
     const { url, method = 'GET' } = exchange;
+    const timeouts = { idleMs: this.#idleMs, limitMs: 6 * this.#idleMs };
     return this.#throttleFor(url).run(async () => {
       const startedAt = performance.now();
       let status = 0;
       try {
-        const response = await this.#clientFor(url).send({
-          ...exchange,
-          idleMs: this.#idleMs,
-          limitMs: 6 * this.#idleMs,
-        });
+        const response = await this.#clientFor(url).send({ ...exchange, ...timeouts });
         status = response.status;
         exchange.onAnswer?.(response);
         return { ...response, url };

@@ -114,11 +114,8 @@ export function refusalFor(repository: Repository, login: string, response: Http
   if (status === 429) return rateLimited(repository, retryTime(response) ?? 0);
   // Harbor answers 412 for an image that its policy forbids.
   if (status === 401 || status === 403 || status === 412) {
-    return new LoginRefused(
-      repository,
-      login,
-      status === 401 ? '' : words || (status === 412 ? 'forbidden by policy' : ''),
-    );
+    const detail = words || (status === 412 ? 'forbidden by policy' : '');
+    return new LoginRefused(repository, login, status === 401 ? '' : detail);
   }
   const { problem } = unreachable(repository, `it answered ${status}${words && `, ${words}`}`);
   return new UnexpectedStatus(problem, status, retryTime(response));

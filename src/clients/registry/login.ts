@@ -36,11 +36,8 @@ export function fixedLogin(label: string, credential: Credential): Login {
 
 /** Stands in for a login that could not be read, so that a refusal can say why. */
 export function unavailableLogin(label: string, why: string): Login {
-  return {
-    id: `unavailable ${fingerprint([label, why])}`,
-    label,
-    credential: () => Promise.reject(new LoginUnavailable(why)),
-  };
+  const id = `unavailable ${fingerprint([label, why])}`;
+  return { id, label, credential: () => Promise.reject(new LoginUnavailable(why)) };
 }
 
 /** Reads `user:password`. Other text is described, never quoted: it may be a secret. */

@@ -57,13 +57,9 @@ export interface ImageConfig {
 
 export function parseImageConfig(body: Buffer): ImageConfig {
   const config = parseJson(body.toString());
-  const stated = [
-    valueAt(config, ['created']),
-    valueAt(config, ['config', 'Labels', 'org.opencontainers.image.created']),
-  ];
-  const times = stated
-    .map((text) => (typeof text === 'string' ? Date.parse(text) : Number.NaN))
-    .filter(Number.isFinite);
+  const label = valueAt(config, ['config', 'Labels', 'org.opencontainers.image.created']);
+  const stated = [valueAt(config, ['created']), label].filter((text) => typeof text === 'string');
+  const times = stated.map(Date.parse).filter(Number.isFinite);
   // Reproducible builds say 1970 or 1980, and some give the true date in the label.
   return { platform: platformOf(config), builtAt: times.find((time) => time > Date.UTC(1981, 0)) ?? times[0] };
 }

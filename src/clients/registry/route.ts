@@ -35,11 +35,8 @@ export function pathAtRegistry(all: readonly RegistrySettings[], repository: Rep
 /** What a repository is called at a mirror, whose own settings and logins apply there. */
 export function atMirror(mirror: string, { repository }: Repository): Repository {
   const { host, pathname } = new URL(mirror);
-  const prefix = pathname
-    .replace(/^\/v2(?=\/|$)/, '')
-    .split('/')
-    .filter(Boolean);
-  return { registry: host, repository: [...prefix, repository].join('/') };
+  const steps = pathname.replace(/^\/v2(?=\/|$)/, '').split('/');
+  return { registry: host, repository: [...steps.filter(Boolean), repository].join('/') };
 }
 
 export function routeTo(all: readonly RegistrySettings[], repository: Repository, mirror?: string): RegistryRoute {

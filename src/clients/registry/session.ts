@@ -130,9 +130,7 @@ export class RepositorySession {
   }
 
   #fetch(exchange: Exchange, authorization: string | undefined): Promise<Reply> {
-    return this.endpoint.fetch({
-      ...exchange,
-      headers: { ...exchange.headers, ...(authorization && { authorization }) },
-    });
+    const headers = { ...exchange.headers, ...(authorization && { authorization }) };
+    return this.endpoint.fetch({ ...exchange, headers });
   }
 }

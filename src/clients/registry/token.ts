@@ -66,11 +66,8 @@ async function askForToken(
   if (service) url.searchParams.set('service', service);
   for (const scope of scopes) url.searchParams.append('scope', scope);
   const authorization = basicHeader(credential);
-  const response = await endpoint.fetch({
-    url,
-    headers: authorization ? { authorization } : {},
-    maxBytes: largestReply,
-  });
+  const headers = authorization ? { authorization } : undefined;
+  const response = await endpoint.fetch({ url, headers, maxBytes: largestReply });
   if (!credential || (response.status !== 404 && response.status !== 405)) return response;
   return post({ grant_type: 'password', username: credential.username, password: credential.password });
 }

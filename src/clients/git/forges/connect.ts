@@ -114,10 +114,8 @@ export async function connectForge(repository: GitRepository, spec: PullRequestS
     });
   }
   const call: ForgeCall = async (schema, path, method, body) => {
-    const authorization = authorizationFor(
-      access.noteSecret(given ?? own ?? (await access.appToken()) ?? ''),
-      provider,
-    );
+    const secret = access.noteSecret(given ?? own ?? (await access.appToken()) ?? '');
+    const authorization = authorizationFor(secret, provider);
     access.noteSecret(authorization.split(' ')[1]);
     return access.web.json({ url: api + path, method, body, authorization }, schema, fix);
   };

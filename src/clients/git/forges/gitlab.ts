@@ -18,8 +18,10 @@ const one = z
     merge_commit_sha: z.string().nullish(),
     squash_commit_sha: z.string().nullish(),
   })
-  .transform(
-    (request): PullRequest => ({
+  .transform((request): PullRequest => {
+    // A fast-forward has neither of the first two.
+    const landed = request.merge_commit_sha ?? request.squash_commit_sha ?? request.sha;
+    return {
       number: request.iid,
       url: request.web_url,
       // `locked` is the moment of the merge.
@@ -30,12 +32,9 @@ const one = z
       base: request.target_branch,
       headCommit: request.sha ?? undefined,
       conflicts: request.has_conflicts === true,
-      // A fast-forward has neither of the first two.
-      mergeCommit:
-        (request.state === 'merged' && (request.merge_commit_sha ?? request.squash_commit_sha ?? request.sha)) ||
-        undefined,
-    }),
-  );
+      mergeCommit: (request.state === 'merged' && landed) || undefined,
+    };
+  });
 
 export const gitlab: ForgeKind = {
   apiPath: '/api/v4',

@@ -28,9 +28,8 @@ function entryOf(key: string, entry: unknown, label: string): KeyringEntry[] {
 
 function helperFor(config: Record<string, unknown>, { registry }: Repository): string | undefined {
   const hosts = registry === 'docker.io' ? [registry, 'index.docker.io'] : [registry];
-  const named = Object.entries(isRecord(config.credHelpers) ? config.credHelpers : {}).find(([key]) =>
-    hosts.includes(cleanKey(key)),
-  );
+  const helpers = isRecord(config.credHelpers) ? config.credHelpers : {};
+  const named = Object.entries(helpers).find(([key]) => hosts.includes(cleanKey(key)));
   const helper = named?.[1] ?? config.credsStore;
   return typeof helper === 'string' && helper ? helper : undefined;
 }
