@@ -8,7 +8,7 @@ import { RecentReads } from '../../base/shared.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { isLoopbackHost } from '../http/address.ts';
 import { HttpClient, readBody, type TlsSettings } from '../http/client.ts';
-import { type ApiCall, apiError, hasStatus, unreachable } from './errors.ts';
+import { type ApiCall, apiError, unlessStatus, unreachable } from './errors.ts';
 import type { KubeCredential, KubeLogin } from './login.ts';
 import { decodeObject, listShape, protobufType, type Shape, statusShape } from './protobuf.ts';
 import { pathOf, type Resource } from './resource.ts';
@@ -100,12 +100,8 @@ export class KubeApi {
     // The API server would take such a name for another path.
     if (/^\.{0,2}$|\//.test(name)) return undefined;
     const path = pathOf(resource, namespace, name);
-    try {
-      return trimmed(resource, await this.json<T>({ verb: 'get', method: 'GET', resource, namespace, path }));
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+    const object = await unlessStatus(this.json<T>({ verb: 'get', method: 'GET', resource, namespace, path }), 404);
+    return object && trimmed(resource, object);
   }
 
   /** Trims page by page, so that no more than one page is ever held whole. */
@@ -151,11 +147,7 @@ export class KubeApi {
     const { namespace, name, uid } = named;
     const body = { gracePeriodSeconds, propagationPolicy: 'Background', preconditions: uid ? { uid } : undefined };
     const path = pathOf(resource, namespace, name);
-    try {
-      await this.json({ verb: 'delete', method: 'DELETE', resource, namespace, path, body });
-    } catch (error) {
-      if (!hasStatus(error, 404, 409)) throw error;
-    }
+    await unlessStatus(this.json({ verb: 'delete', method: 'DELETE', resource, namespace, path, body }), 404, 409);
   }
 
   /** Lets caches see this process's own writes before their watches do. */

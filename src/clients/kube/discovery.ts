@@ -2,7 +2,7 @@ import { minute } from '../../base/duration.ts';
 import { ifAvailable } from '../../base/problem.ts';
 import type { KubeApi } from './api.ts';
 import { defineResource } from './builtin.ts';
-import { hasStatus } from './errors.ts';
+import { unlessStatus } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 /** A kind, as the API server lists it. */
@@ -18,13 +18,9 @@ export interface ServedKind {
 /** Empty for a version that is not served, or may not be read. Any other fault is thrown. */
 async function readKinds(api: KubeApi, apiVersion: string): Promise<ServedKind[]> {
   const path = `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
-  try {
-    const { resources = [] } = await api.json<{ resources?: ServedKind[] }>({ verb: 'get', method: 'GET', path });
-    return resources.filter(({ name }) => !name.includes('/')).map((served) => ({ ...served, apiVersion }));
-  } catch (error) {
-    if (hasStatus(error, 403, 404)) return [];
-    throw error;
-  }
+  const reading = api.json<{ resources?: ServedKind[] }>({ verb: 'get', method: 'GET', path });
+  const { resources = [] } = (await unlessStatus(reading, 403, 404)) ?? {};
+  return resources.filter(({ name }) => !name.includes('/')).map((served) => ({ ...served, apiVersion }));
 }
 
 function kindsIn(api: KubeApi, apiVersion: string, maxAgeMs = minute): Promise<ServedKind[]> {

@@ -26,6 +26,14 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** Gives `undefined` where the API server answers with one of these statuses. */
+export function unlessStatus<T>(work: Promise<T>, ...statuses: number[]): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  });
+}
+
 /** A fault on the way to the API server says nothing of the work in hand, which is tried again. */
 export function isPassingFault(error: unknown): boolean {
   return error instanceof ApiError && error.retryAt !== undefined;

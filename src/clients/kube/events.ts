@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.ts';
 import type { KubeObject, Labels, OwnerReference } from '../../model/api/objects.ts';
 import type { KubeApi } from './api.ts';
 import { events } from './builtin.ts';
-import { hasStatus } from './errors.ts';
+import { unlessStatus } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 export interface EventReport {
@@ -30,11 +30,7 @@ export async function recordEvent(
     source: { component: 'landfall' },
     reportingComponent: 'landfall',
   };
-  try {
-    await api.create(events, event);
-  } catch (error) {
-    if (!hasStatus(error, 409)) throw error;
-  }
+  await unlessStatus(api.create(events, event), 409);
 }
 
 export function ownerReference({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {

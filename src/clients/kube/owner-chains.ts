@@ -2,7 +2,7 @@ import { getOrCreate } from '../../base/collections.ts';
 import { controllerOf, type KubeObject, type OwnerReference } from '../../model/api/objects.ts';
 import type { KubeApi } from './api.ts';
 import { discover } from './discovery.ts';
-import { hasStatus } from './errors.ts';
+import { unlessStatus } from './errors.ts';
 
 export interface Owner {
   reference: OwnerReference;
@@ -32,12 +32,7 @@ export class OwnerChains {
 
   async #read({ apiVersion, kind, name, uid }: OwnerReference, namespace?: string): Promise<KubeObject | undefined> {
     const resource = await discover(this.api, apiVersion, kind);
-    try {
-      const object = resource && (await this.api.get(resource, { namespace, name }));
-      return object?.metadata.uid === uid ? object : undefined;
-    } catch (error) {
-      if (hasStatus(error, 403)) return undefined;
-      throw error;
-    }
+    const object = resource && (await unlessStatus(this.api.get(resource, { namespace, name }), 403));
+    return object?.metadata.uid === uid ? object : undefined;
   }
 }

@@ -2,7 +2,7 @@ import { getOrCreate } from '../../base/collections.ts';
 import { type KubeObject, keyOf, type LabelSelector } from '../../model/api/objects.ts';
 import { formatSelector } from '../../model/api/selector.ts';
 import type { KubeApi, Named } from './api.ts';
-import { hasStatus } from './errors.ts';
+import { unlessStatus } from './errors.ts';
 import type { Resource } from './resource.ts';
 import { Store } from './store.ts';
 
@@ -32,12 +32,8 @@ export function snapshotReader(api: KubeApi, scope: string | undefined): Reader 
   return {
     async get(resource, named) {
       if (!covers(resource, named.namespace)) return direct.get(resource, named);
-      try {
-        return (await storeOf(resource)).get(keyOf(named));
-      } catch (error) {
-        if (hasStatus(error, 403, 404)) return direct.get(resource, named);
-        throw error;
-      }
+      const store = await unlessStatus(storeOf(resource), 403, 404);
+      return store ? store.get(keyOf(named)) : direct.get(resource, named);
     },
     async list(resource, namespace, selector) {
       if (!covers(resource, namespace)) return direct.list(resource, namespace, selector);

@@ -5,7 +5,7 @@ import type { Listener, Signals } from '../../base/signals.ts';
 import { type KubeObject, keyOf, type LabelSelector } from '../../model/api/objects.ts';
 import { formatSelector } from '../../model/api/selector.ts';
 import { type KubeApi, type Named, type Scope, trimmed } from './api.ts';
-import { type ApiError, hasStatus } from './errors.ts';
+import { type ApiError, hasStatus, unlessStatus } from './errors.ts';
 import { Informer, type InformerOptions } from './informer.ts';
 import type { Reader } from './reader.ts';
 import type { Resource } from './resource.ts';
@@ -48,15 +48,9 @@ export class WatchCache {
     return {
       get: async (resource, named) => {
         const scope = this.#scope(resource, named.namespace, { fieldSelector: `metadata.name=${named.name}` });
-        try {
-          const { id, informer } = await this.#watch(resource, scope);
-          listener?.follow(`${id} object ${keyOf(named)}`);
-          return informer.store.get(keyOf(named));
-        } catch (error) {
-          if (!hasStatus(error, 403, 404)) throw error;
-          listener?.follow(unwatchedTopic);
-          return this.#getUnwatched(resource, named);
-        }
+        const watch = await unlessStatus(this.#watch(resource, scope), 403, 404);
+        listener?.follow(watch ? `${watch.id} object ${keyOf(named)}` : unwatchedTopic);
+        return watch ? watch.informer.store.get(keyOf(named)) : this.#getUnwatched(resource, named);
       },
       list: async (resource, namespace, selector?: LabelSelector) => {
         const scope = this.#scope(resource, namespace, { labelSelector: formatSelector(selector) });

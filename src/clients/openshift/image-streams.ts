@@ -9,7 +9,7 @@ import {
 import { defineResource } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { serves } from '../kube/discovery.ts';
-import { hasStatus } from '../kube/errors.ts';
+import { unlessStatus } from '../kube/errors.ts';
 
 export interface StreamTag {
   tag: string;
@@ -45,12 +45,7 @@ async function readStream(
   // The controller's rights are not the tenant's. Another namespace's images are asked of the registry, with the pods' login.
   const mayRead = actor === 'person' || namespace === own || namespace === sharedNamespace;
   if (!name || !mayRead || !(await serves(cluster.api, imageStreams))) return undefined;
-  try {
-    return await cluster.read.get(imageStreams, { namespace, name });
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
+  return unlessStatus(cluster.read.get(imageStreams, { namespace, name }), 403);
 }
 
 /** The stream that is this very repository. A like-named one in another registry is not. */
