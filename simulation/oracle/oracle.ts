@@ -117,10 +117,11 @@ export class Oracle implements Witness {
     if (status.reason === 'InternalError' && !JSON.stringify(status).includes(unforeseen))
       this.#expect('L2 an error of its own is reported', false);
     // A value that another writer put there first is Landfall's own, if it is the very one that it meant to write.
-    const isTakenUp = status.attempt?.stage === 'verify' && status.attempt.id !== dossier.takenUp;
-    if (isTakenUp) dossier.takenUp = status.attempt?.id;
+    const judged = status.attempt?.stage === 'verify' ? status.attempt : status.write;
+    const isTakenUp = judged !== undefined && judged.id !== dossier.takenUp;
+    if (isTakenUp) dossier.takenUp = judged.id;
     if (isTakenUp || (status.phase === 'Verified' && dossier.status.phase !== 'Verified')) {
-      const subject = subjectOf(status);
+      const subject = subjectOf({ attempt: judged });
       for (const container of Object.keys(app.source)) {
         const digest = subject.get(imageOf(container) ?? '');
         if (digest && app.source[container]?.endsWith(digest)) this.#noteOwn(dossier, pass, container, digest);

@@ -136,6 +136,7 @@ function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, image
   if (world.setup.driver === 'command')
     return (
       (lastWrite?.at ?? 0) >= pass.at &&
+      !lastWrite?.isRestore &&
       Object.keys(images).every((container) => lastWrite?.images[container]) &&
       builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
     );

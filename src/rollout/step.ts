@@ -3,7 +3,7 @@ import { Refusal } from '../base/problem.ts';
 import type { Poll } from '../clients/registry/lookup.ts';
 import { isTrue } from '../model/api/objects.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
-import type { Action, Facts } from './facts.ts';
+import type { Action, Facts, Prepared } from './facts.ts';
 import { intervalOf } from './interval.ts';
 import { nextMove } from './next-move.ts';
 import { PassInProgress } from './pass.ts';
@@ -25,6 +25,8 @@ export interface StepResult {
 /** Far more than a pass needs. Rules that undo each other must not hold the event loop. */
 const mostActions = 100;
 
+const hasEdits = (prepared: Prepared): boolean => 'plan' in prepared && prepared.plan.edits.length > 0;
+
 /** Carries out one action, and gives the facts that it brings. */
 async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInProgress): Promise<Partial<Facts>> {
   const { facts } = pass;
@@ -32,8 +34,7 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
     case 'observe': {
       const target = await pass.orRefusal(observeTarget(pass, action.fresh));
       // A plan with edits holds for the version of the target that it was made from.
-      const result = facts.prepared?.result;
-      const prepared = result && 'plan' in result && result.plan.edits.length > 0 ? undefined : facts.prepared;
+      const prepared = facts.prepared && hasEdits(facts.prepared.result) ? undefined : facts.prepared;
       return { target, prepared, tracked: undefined, delivery: undefined, pods: undefined };
     }
     case 'track':
@@ -50,8 +51,12 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
       // Passes that waited for one answer go on one by one, so that each one's garbage dies young.
       await nextTurn();
       return { pods: await pass.orRefusal(inspectPods(pass, action.write)) };
-    case 'prepare':
-      return { prepared: { askedFor: action.proposal.id, result: await prepare(pass, action.proposal) } };
+    case 'prepare': {
+      const result = await prepare(pass, action.proposal);
+      // The plan may have met a commit that came after the write was followed.
+      const delivery = hasEdits(result) ? undefined : facts.delivery;
+      return { prepared: { askedFor: action.proposal.id, result }, delivery };
+    }
     case 'update': {
       const isSameWrite = action.state.write?.id === pass.state.write?.id;
       pass.state = action.state;

@@ -74,7 +74,8 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
     if (isDrift(problem.reason)) return displace(state, write, problem, now);
     if (delivery.isUnknown) return withHold(state, prepared, { state: 'refused', stage: 'preflight', problem }, now);
   }
-  return confirmFailure(state, facts) ?? saveAndWrite(state, prepared, prepared.plan, facts);
+  const isAskedFor = prepared.proposal.undo !== undefined;
+  return (!isAskedFor && confirmFailure(state, facts)) || saveAndWrite(state, prepared, prepared.plan, facts);
 }
 
 /** Takes a proposal as far as it goes. `setAside` is given where it says what is wanted of every image. */

@@ -69,11 +69,10 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   return proposal ? { ...proposal, undo } : end(nothingEarlier);
 }
 
-/** A rollback may have been held for long. It is made only if the pods show their fault now, or a person asks for it. */
-export function confirmFailure(state: RolloutState, { request, target, pods, now }: ObservedFacts): Action | undefined {
+/** A rollback may have been held for long. Its failure counts only if the pods show their fault now. */
+export function confirmFailure(state: RolloutState, { target, pods, now }: ObservedFacts): Action | undefined {
   const { write } = state;
-  const isAskedFor = (request.controls?.undo ?? state.handled?.undo) !== state.handled?.undo;
-  if (write?.progress.state !== 'restoring' || isAskedFor) return undefined;
+  if (write?.progress.state !== 'restoring') return undefined;
   if (!target.isFresh) return lookAfresh;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };

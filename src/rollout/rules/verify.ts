@@ -83,7 +83,10 @@ function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, 
   // Whoever deploys may yet restart the pods.
   const mayYetBeRestarted = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
   const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
-  const failingSince = weight === 'failing' && !mayYetBeRestarted ? (clocks.failingSince ?? isoTime(now)) : undefined;
+  // The time ran out while nobody looked, so what is in the way now may have only just begun.
+  const isOverdue = goesOn && !request.deadline && now >= deadlineOf(write, request) + failingGraceMs;
+  const hasGrace = (weight === 'failing' && !mayYetBeRestarted) || (weight === 'slow' && isOverdue);
+  const failingSince = hasGrace ? (clocks.failingSince ?? isoTime(now)) : undefined;
   return { ...write, soakRestarts, progress: { state, problem, verifyingSince, failingSince } };
 }
 
@@ -92,7 +95,7 @@ function hasFailed(write: Write, { weight }: Obstacle, { request, now }: Facts):
   if (weight === 'fatal') return true;
   if (!('failingSince' in progress) || !progress.verifyingSince) return false;
   if (now >= Date.parse(progress.failingSince ?? '') + failingGraceMs) return true;
-  return now >= deadlineOf(write, request) && !(weight === 'slow' && request.deadline);
+  return now >= deadlineOf(write, request) && !(weight === 'slow' && (request.deadline || progress.failingSince));
 }
 
 function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, facts: ObservedFacts): Write {
