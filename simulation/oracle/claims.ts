@@ -107,7 +107,6 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
   for (const digest of verified) dossier.proved.add(digest);
   const write = dossier.lastWrite;
   if (!write) return;
-  write.isProved ||= Object.values(write.images).every((image) => digests.has(dossier.digestOf(image)));
   // Landfall closes no pull request. One that it has turned away from is the write of whoever merges it.
   const isUnmerged = Object.entries(write.images).some(([container, image]) => pass.source[container] !== image);
   const followed = (status.attempt?.stage === 'verify' ? status.attempt : status.write)?.changes?.map(({ to }) => to);
@@ -115,9 +114,12 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
     !status.attempt?.writing && followed && !Object.values(write.images).every((image) => followed.includes(image));
   if (dossier.app.setup.writer === 'pullRequest' && isUnmerged && isAbandoned) write.isProved = true;
   // An image that has left the spec may be let go, and its write does not come back with it.
-  const isLetGo = ([container, image]: [string, string]): boolean =>
-    !isAsked(pass.intent.settings, container) && !followed?.includes(image);
-  write.isProved ||= Object.entries(write.images).every(isLetGo);
+  const written = Object.entries(write.images);
+  for (const [container, image] of written)
+    if (!isAsked(pass.intent.settings, container) && !followed?.includes(image)) write.letGo.add(container);
+  write.isProved ||= written.every(
+    ([container, image]) => write.letGo.has(container) || digests.has(dossier.digestOf(image)),
+  );
   write.hasSoaked ||= status.reason === 'Soaking';
 }
 

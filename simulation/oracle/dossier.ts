@@ -26,6 +26,8 @@ export interface Write {
   isRestore: boolean;
   /** Landfall has said that it runs, or that there is no pod to run it. */
   isProved: boolean;
+  /** The containers whose image has left the spec, and that Landfall has stopped following. */
+  letGo: Set<string>;
   /** Another writer has replaced it, and a person has let it be replaced. With both it is over, even if its value comes back. */
   wasDisplaced?: boolean;
   wasReleased?: boolean;

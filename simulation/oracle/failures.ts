@@ -10,6 +10,9 @@ import { checkRollbackMade } from './liveness.ts';
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
 
+/** As the manual promises: only so many soaks that are broken off start the timeout again. */
+const mostSoakRestarts = 3;
+
 const crashingIn = ({ containers }: PodFacts): string[] =>
   Object.keys(containers).filter((name) => containers[name]?.fault === 'crash');
 
@@ -53,7 +56,10 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
   const timeoutMs = pass.intent.settings.timeout * second - slackMs;
   expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);
-  if (write.hasSoaked && !world.troubles.hadSince('blind', write.at))
+  const soaks = statesSince(app, write.at)
+    .filter((state) => isWell(app, state, subjectOf(status)))
+    .map(({ pods }) => pods.map(({ readySince }) => readySince).join());
+  if (write.hasSoaked && new Set(soaks).size <= mostSoakRestarts && !world.troubles.hadSince('blind', write.at))
     expect('S6 the timeout ran during a soak', timeUnwell(claim, write.at) >= timeoutMs);
 }
 

@@ -220,18 +220,15 @@ export class Oracle implements Witness {
     );
     if (lastWrite && (isOnItsWay || !standingWrite(dossier, app.intent.settings))) lastWrite.wasDisplaced = true;
     // Until Landfall has recorded that its write landed, a revert of it looks like a write that was never made.
-    const isUnrecorded = status.attempt?.writing || this.world.setup.driver === 'command';
+    const saved = [status.attempt, status.candidate].find((attempt) => attempt?.writing);
+    const isUnrecorded = saved !== undefined || this.world.setup.driver === 'command';
     for (const [container, digest] of own) {
       const image = app.source[container] ?? '';
-      const found = status.attempt?.writing && status.attempt.changes?.find(({ source }) => source === container);
-      const earlier = [lastWrite?.before[container], found ? found.from : undefined];
+      const change = saved?.changes?.find(({ source }) => source === container);
+      const earlier = [lastWrite?.before[container], change?.from];
       const looksUnwritten = isUnrecorded && earlier.some((one) => isSameContent(dossier, one, image));
       // Nor can it tell its own write from another of the same content.
-      const looksWritten = [status.attempt, status.candidate].some(
-        (attempt) =>
-          attempt?.writing &&
-          attempt.changes?.some(({ source, digest = '?' }) => source === container && image.endsWith(digest)),
-      );
+      const looksWritten = image.endsWith(change?.digest ?? '?');
       const isWhole = status.attempt?.changes?.every(({ source, digest = '?' }) =>
         app.source[source]?.endsWith(digest),
       );

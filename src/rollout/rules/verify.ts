@@ -106,10 +106,10 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   const isLastLook = now >= (request.deadline ?? Number.POSITIVE_INFINITY);
   const write = withClocks(before, isLastLook ? { ...obstacle, problem: explained } : obstacle, facts);
   if (!hasFailed(write, obstacle, facts)) return write;
-  const isStuck = obstacle.weight === 'slow';
-  const problem = isStuck
-    ? { ...explained, reason: 'RolloutStuck', cause: `The time is up. ${explained.cause}` }
-    : explained;
+  const { soakRestarts = 0 } = write;
+  const broken = soakRestarts > mostSoakRestarts ? `, and the soak was broken off ${soakRestarts} times` : '';
+  const stuck = { ...explained, reason: 'RolloutStuck', cause: `The time is up${broken}. ${explained.cause}` };
+  const problem = obstacle.weight === 'slow' ? stuck : explained;
   const failed = { ...write, hasFailed: true };
   if (isOwnFault && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
     return { ...failed, progress: { state: 'restoring', problem, culprit } };
