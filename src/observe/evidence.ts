@@ -138,7 +138,7 @@ async function unfaithfulRewrite(
 ): Promise<string | undefined> {
   const image = rewrittenImage(at.pod, at.slot, at.workload);
   const mirror = image ? tryParseReference(image) : undefined;
-  const served = mirror && (mirror.digest ?? (await ifAvailable(lookup.digestOf(mirror, mirror.tag ?? 'latest'))));
+  const served = mirror && (await ifAvailable(lookup.resolve(mirror)));
   return served === digest && !at.slot.image.includes('@') ? undefined : image;
 }
 

@@ -1,6 +1,6 @@
 import { uniqueBy } from '../base/collections.ts';
-import { refusedWith } from '../base/problem.ts';
 import { pods, replicaSets } from '../clients/kube/builtin.ts';
+import { unlessStatus } from '../clients/kube/errors.ts';
 import type { Reader } from '../clients/kube/reader.ts';
 import {
   conditionOf,
@@ -15,15 +15,12 @@ import { podObstacle } from '../model/diagnose/pod.ts';
 import { isLive, type OwnedPods } from '../model/diagnose/workload.ts';
 
 /** None without the right to list them. */
-export function selectedReplicaSets(
+export async function selectedReplicaSets(
   read: Reader,
   namespace: string | undefined,
   selector: LabelSelector | undefined,
 ): Promise<WorkloadObject[]> {
-  return read.list(replicaSets, namespace, selector).catch((error: unknown) => {
-    if (refusedWith(error, 'Forbidden')) return [];
-    throw error;
-  });
+  return (await unlessStatus(read.list(replicaSets, namespace, selector), 403)) ?? [];
 }
 
 /** Whether the pod's ReplicaSet belongs to the owner, if it is one of these. */

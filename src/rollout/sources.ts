@@ -34,8 +34,7 @@ function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string
 
 function sourcesFor(spec: ImageSpec, sources: readonly Source[], target: string): Source[] {
   const repositories = [spec.image, ...(spec.replaces ? [spec.replaces] : [])].map(parseReference);
-  const uses = ({ image }: Source): boolean =>
-    repositories.some((wanted) => sameRepository(wanted, tryParseReference(image)));
+  const uses = ({ image }: Source): boolean => repositories.some((wanted) => sameRepository(wanted, image));
   const matched = sources.filter((source) => (spec.at && source.isAt(spec.at)) ?? uses(source));
   // One mistyped name among several must not pass for success.
   const absent = spec.at?.containers?.find(
@@ -92,7 +91,7 @@ export function tagsInUse({ spec, sources }: TrackedImage): string[] {
 export function valueFor(source: Source, { image }: ImageVersion): string {
   const [has, wanted] = [splitReference(source.image), splitReference(image)];
   if (sameImage(source.image, image) && (!has.tag || !wanted.tag || has.tag === wanted.tag)) return source.image;
-  const keepsName = sameRepository(tryParseReference(source.image), tryParseReference(image));
+  const keepsName = sameRepository(source.image, image);
   return joinReference({ ...wanted, name: keepsName ? has.name : wanted.name });
 }
 

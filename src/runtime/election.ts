@@ -5,7 +5,7 @@ import { leaseLabel } from '../base/names.ts';
 import { ifAvailable, messageOf, Refusal } from '../base/problem.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { type Lease, leases } from '../clients/kube/builtin.ts';
-import { ApiError, hasStatus } from '../clients/kube/errors.ts';
+import { ApiError, hasStatus, unlessStatus } from '../clients/kube/errors.ts';
 import { pathOf } from '../clients/kube/resource.ts';
 import type { Holder } from './holder.ts';
 
@@ -105,13 +105,8 @@ export class Election {
     return holder.knowsEnded(holderIdentity) || performance.now() - this.#seen.at >= leaseDurationSeconds * second;
   }
 
-  async #read(): Promise<Lease | undefined> {
-    try {
-      return await this.#send('get');
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+  #read(): Promise<Lease | undefined> {
+    return unlessStatus(this.#send('get'), 404);
   }
 
   /** Fails with 409 unless the Lease is still as it was read. */

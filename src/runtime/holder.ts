@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { fingerprint } from '../base/json.ts';
+import { hasEnded } from '../base/processes.ts';
 
 /** A process that may hold a Lease. */
 export interface Holder {
@@ -20,14 +21,6 @@ function pidSpace(): string | undefined {
   }
 }
 
-function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
-  }
-}
-
 /** Its identity lets a successor see that it was killed, and spares that one the wait for the Lease to run out. */
 export function thisProcess(): Holder {
   const space = pidSpace();
@@ -35,8 +28,7 @@ export function thisProcess(): Holder {
     identity: [hostname(), space ?? 'unknown', process.pid, randomBytes(4).toString('hex')].join('_'),
     knowsEnded(identity) {
       const [, theirSpace, pid] = /_([0-9a-f]+)_([1-9][0-9]*)_[0-9a-f]+$/.exec(identity) ?? [];
-      // A restarted container has its predecessor's process ID.
-      return space !== undefined && theirSpace === space && (Number(pid) === process.pid || !exists(Number(pid)));
+      return space !== undefined && theirSpace === space && hasEnded(Number(pid));
     },
   };
 }

@@ -101,12 +101,10 @@ export class Runtime {
       },
     );
     this.queues.set(resource.plural, queue);
-    informer.onChange((before, after) => {
-      const object = after ?? before;
-      const key = object && keyOf(object.metadata);
-      if (key && (failed.delete(key) || asksForWork(before, after))) queue.add(key);
+    informer.follow((before, after, { metadata }) => {
+      const key = keyOf(metadata);
+      if (failed.delete(key) || asksForWork(before, after)) queue.add(key);
     });
-    for (const object of informer.store.all()) queue.add(keyOf(object.metadata));
     return { informer, queue };
   }
 

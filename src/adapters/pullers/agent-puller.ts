@@ -59,8 +59,7 @@ export function agentPuller(settings: AgentPullerSettings): Puller {
   const links = new Map<string, AgentLink>();
   const linkTo = (node: string): AgentLink =>
     getOrCreate(links, node, () => new AgentLink(settings, () => sets.store.get(node)));
-  sets.onChange((before, after) => {
-    const name = (after ?? before)?.metadata.name ?? '';
+  sets.onChange((_before, after, { metadata: { name } }) => {
     links.get(name)?.changed();
     if (!after) links.delete(name);
   });

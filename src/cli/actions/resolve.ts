@@ -74,7 +74,7 @@ function secretsOnDemand(flags: ClusterOptions): Pick<SecretReader, 'get'> {
 
 async function follow(lookup: Lookup, reference: Reference, platforms: string[] = []): Promise<ResolvedTag> {
   const tag = reference.tag ?? (reference.digest ? undefined : 'latest');
-  const digest = reference.digest ?? (await lookup.digestOf(reference, tag ?? 'latest'));
+  const digest = await lookup.resolve(reference);
   const missing = await missingPlatforms(lookup, reference, digest, platforms.map(parsePlatform));
   if (missing.length === 0) return { tag, digest, warnings: [], skipped: () => [] };
   const cause = `${formatReference({ ...reference, tag })} has no build for ${listed(missing)}.`;

@@ -3,19 +3,10 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, Refusal } from '../../base/problem.ts';
+import { hasEnded } from '../../base/processes.ts';
 import { oneLine } from '../../base/text.ts';
 
 let root: string | undefined;
-
-function isGone(pid: number): boolean {
-  // A restarted container has the same id as the process before it.
-  if (pid === process.pid) return true;
-  try {
-    return !process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ESRCH';
-  }
-}
 
 export function discard(path: string): Promise<void> {
   return rm(path, { recursive: true, force: true }).catch(() => undefined);
@@ -25,7 +16,7 @@ function makeRoot(): string {
   const parent = realpathSync(tmpdir());
   for (const name of readdirSync(parent)) {
     const pid = /^landfall-git-([0-9]+)-/.exec(name)?.[1];
-    if (pid && isGone(Number(pid))) void discard(join(parent, name));
+    if (pid && hasEnded(Number(pid))) void discard(join(parent, name));
   }
   const made = mkdtempSync(join(parent, `landfall-git-${process.pid}-`));
   if (!root) process.once('exit', () => root && rmSync(root, { recursive: true, force: true, maxRetries: 3 }));

@@ -9,7 +9,8 @@ import { apiError, hasStatus } from './errors.ts';
 import { pathOf, type Resource } from './resource.ts';
 import { Store } from './store.ts';
 
-export type ChangeListener<T> = (before: T | undefined, after: T | undefined) => void;
+/** `latest` is the object after the change, or before it for a deletion. */
+export type ChangeListener<T> = (before: T | undefined, after: T | undefined, latest: T) => void;
 
 export interface InformerOptions {
   log?: Log;
@@ -69,6 +70,12 @@ export class Informer<T extends KubeObject> {
   /** Not called for a change to nothing but trimmed fields. */
   onChange(handler: ChangeListener<T>): void {
     this.#handlers.add(handler);
+  }
+
+  /** As `onChange`, after a call for each object that is there already. */
+  follow(handler: ChangeListener<T>): void {
+    for (const object of this.store.all()) handler(undefined, object, object);
+    this.onChange(handler);
   }
 
   /** Takes in a copy that the watch has yet to deliver. Any other is known, or was deleted since. */
@@ -156,7 +163,7 @@ export class Informer<T extends KubeObject> {
   #set(object: T): void {
     const known = this.store.get(keyOf(object.metadata));
     this.store.set(object);
-    if (!known || !sameButForVersion(known, object)) this.#tell(known, object);
+    if (!known || !sameButForVersion(known, object)) this.#tell(known, object, object);
   }
 
   #remove(object: T): void {
@@ -164,13 +171,13 @@ export class Informer<T extends KubeObject> {
     const known = this.store.get(key);
     if (!known || isOlder(object.metadata.resourceVersion, known.metadata.resourceVersion)) return;
     this.store.delete(key);
-    this.#tell(known, undefined);
+    this.#tell(known, undefined, known);
   }
 
-  #tell(before: T | undefined, after: T | undefined): void {
+  #tell(...change: Parameters<ChangeListener<T>>): void {
     for (const handler of this.#handlers) {
       try {
-        handler(before, after);
+        handler(...change);
       } catch (error) {
         this.#log.error({ resource: this.resource.plural, error: messageOf(error) }, 'change handler failed');
       }

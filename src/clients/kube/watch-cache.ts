@@ -94,7 +94,7 @@ export class WatchCache {
     const { id, informer } = getOrCreate(watches, key, () => {
       const watch = { id: ++watchesMade, informer: new Informer<KubeObject>(this.api, resource, scope, this.options) };
       watch.informer.ready.then(
-        () => watch.informer.onChange((before, after) => this.#publish(watch.id, before, after)),
+        () => watch.informer.onChange((before, _after, latest) => this.#publish(watch.id, before, latest)),
         (error: unknown) => {
           if (hasStatus(error, 403)) setTimeout(() => watches.delete(key), forbiddenForMs).unref();
           else watches.delete(key);
@@ -106,11 +106,9 @@ export class WatchCache {
     return { id, informer: informer as unknown as Informer<T> };
   }
 
-  #publish(id: number, before: KubeObject | undefined, after: KubeObject | undefined): void {
-    const metadata = (after ?? before)?.metadata;
-    if (!metadata) return;
+  #publish(id: number, before: KubeObject | undefined, { metadata }: KubeObject): void {
     const topics = new Set([`object ${keyOf(metadata)}`, 'in ', `in ${metadata.namespace ?? ''}`]);
-    for (const labels of [before?.metadata.labels, after?.metadata.labels]) {
+    for (const labels of [before?.metadata.labels, metadata.labels]) {
       for (const key in labels) topics.add(`label ${metadata.namespace}/${key}=${labels[key]}`);
     }
     for (const topic of topics) this.signals.publish(`${id} ${topic}`);

@@ -1,11 +1,5 @@
 import type { KubeObject } from '../../model/api/objects.ts';
-import {
-  joinReference,
-  type Repository,
-  sameRepository,
-  splitReference,
-  tryParseReference,
-} from '../../model/image/reference.ts';
+import { joinReference, type Repository, sameRepository, splitReference } from '../../model/image/reference.ts';
 import { defineResource } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { serves } from '../kube/discovery.ts';
@@ -55,7 +49,7 @@ export async function streamOfRepository(home: StreamHome, repository: Repositor
   const { dockerImageRepository = '', publicDockerImageRepository = '' } = stream?.status ?? {};
   const fullyQualified = dockerImageRepository.replace('.svc:', '.svc.cluster.local:');
   const names = [dockerImageRepository, fullyQualified, publicDockerImageRepository];
-  return names.some((name) => sameRepository(tryParseReference(name), repository)) ? stream : undefined;
+  return names.some((name) => sameRepository(name, repository)) ? stream : undefined;
 }
 
 export function currentItem({ status }: ImageStream, tag: string): NonNullable<StreamTag['items']>[number] | undefined {

@@ -16,8 +16,6 @@ export interface ChoiceRequest {
   running?: string;
   /** The platforms of the nodes that would run it. */
   platforms(): Promise<Platform[]>;
-  /** Why an image may not be chosen, if it may not. The next best is then tried. */
-  exclude?(tag: string, digest: string): string | undefined;
 }
 
 export interface TagChoice {
@@ -121,8 +119,6 @@ export async function missingPlatforms(
 async function inspect(lookup: Lookup, request: ChoiceRequest, tag: string): Promise<string | PassedOver> {
   const { repository, selection, running } = request;
   const digest = await lookup.digestOf(repository, tag);
-  const excluded = request.exclude?.(tag, digest);
-  if (excluded) return { tag, why: excluded };
   // An idle poll ends here. Preflight still checks a running tag that has moved.
   if (tag === running && !selection.platforms) return digest;
   const manifest = await lookup.manifestOf(repository, digest);

@@ -3,7 +3,7 @@ import { earliest } from '../../base/duration.ts';
 import { Refusal, refusedWith } from '../../base/problem.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Build, Content } from '../../model/image/content.ts';
-import type { Repository } from '../../model/image/reference.ts';
+import type { Reference, Repository } from '../../model/image/reference.ts';
 import type { Catalog, RegistryAnswer, RegistryQuery } from './catalog.ts';
 import { denied, LoginRefused, unreachable } from './errors.ts';
 import { anonymous, type Login } from './login.ts';
@@ -71,6 +71,16 @@ export class Lookup {
   /** Succeeds while the registry still serves that digest as a manifest. */
   confirm(repository: Repository, digest: string): Promise<void> {
     return this.ask(repository, `confirm ${digest}`, this.options.maxAgeMs, (client) => client.confirm(digest));
+  }
+
+  /** The digest that a reference means now. */
+  async resolve(reference: Reference): Promise<string> {
+    return reference.digest ?? this.digestOf(reference, reference.tag ?? 'latest');
+  }
+
+  /** Succeeds while the registry serves what a reference names. */
+  async confirmReference(reference: Reference): Promise<void> {
+    await (reference.digest ? this.confirm(reference, reference.digest) : this.resolve(reference));
   }
 
   /** An image that states no platform has no builds. */

@@ -1,15 +1,14 @@
 import { earliest } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
+import { orRefusal, Refusal } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
-import { recordEvent } from '../../clients/kube/events.ts';
 import { managedAppClasses, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
-import { keyOf } from '../../model/api/objects.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { newOutcomes } from '../../rollout/outcome.ts';
+import { reporterFor } from '../../runtime/report.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { type Component, componentsOf } from './components.ts';
 import { type AppContext, driveComponent } from './drive.ts';
@@ -49,7 +48,7 @@ async function readComponents(cluster: Cluster, app: ManagedApp): Promise<Compon
 }
 
 /** One Event for each change of a component's outcome, and for a refusal of the app as a whole. */
-async function announce({ api, services }: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
+async function announce(runtime: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
   const outcomes = Object.entries(after.status?.components ?? {}).flatMap(([name, state]) =>
     newOutcomes(before.status?.components?.[name], state).map(({ id, phase, reason, message, isProblem }) => {
       return { id: `${name} ${id}`, phase, reason, message: `${name}: ${message}`, isProblem };
@@ -60,12 +59,7 @@ async function announce({ api, services }: Runtime, before: ManagedApp, after: M
     phase === 'Blocked' && !Object.values(after.status?.components ?? {}).some((state) => state.reason === reason);
   if (isOwn && cause !== before.status?.cause)
     outcomes.push({ id: cause, phase, reason, message: cause, isProblem: true });
-  for (const { id, isProblem, ...fields } of outcomes) {
-    services.log[isProblem ? 'warn' : 'info']({ app: keyOf(after.metadata), ...fields }, 'app changed');
-    await ifAvailable(
-      recordEvent(api, managedApps, after, { ...fields, type: isProblem ? 'Warning' : 'Normal', change: id }),
-    );
-  }
+  for (const outcome of outcomes) await reporterFor(managedApps, 'app')(runtime, after, outcome);
 }
 
 /** Brings an app's objects and status up to date. Resolves with when to run again. */

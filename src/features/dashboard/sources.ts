@@ -61,12 +61,9 @@ export class Sources {
     while (!this.#stop.signal.aborted) {
       try {
         const informer = await context.cache.informer(resource, context.namespace);
-        const show = (before: T | undefined, after: T | undefined): void => {
-          const metadata = (after ?? before)?.metadata;
-          if (metadata) board.put(`${kind} ${keyOf(metadata)}`, after ? cardsOf(after) : []);
-        };
-        informer.onChange(show);
-        for (const object of informer.store.all()) show(undefined, object);
+        informer.follow((_before, after, { metadata }) =>
+          board.put(`${kind} ${keyOf(metadata)}`, after ? cardsOf(after) : []),
+        );
         return board.report(kind, []);
       } catch (error) {
         const isOptional = kind !== imageRollouts.kind && hasStatus(error, 403, 404);

@@ -41,11 +41,7 @@ export async function proveSecrets(
   if (logins.length === 0 && !secrets.incomplete)
     return fails('PullSecretMissing', `there is no login for ${repository} in ${listed(secrets.names)}.`, create);
   const lookup = new Lookup(services.catalog, { logins: async () => logins, maxAgeMs: 5 * second });
-  const answer = await orRefusal<unknown>(
-    reference.digest
-      ? lookup.confirm(reference, reference.digest)
-      : lookup.digestOf(reference, reference.tag ?? 'latest'),
-  );
+  const answer = await orRefusal(lookup.confirmReference(reference));
   if (!(answer instanceof Refusal)) return 'works';
   // Where Landfall has no route to the registry, or may not read the secrets, the pod's node can still tell.
   if (puller && node && (secrets.incomplete || refusedWith(answer, 'RegistryUnreachable'))) {

@@ -1,14 +1,14 @@
 import { isOwnedByResource, sweep } from '../../adapters/pullers/leftovers.ts';
 import { earliest, minute, parseDuration, second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { ifAvailable } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
+import { ownerReference } from '../../clients/kube/events.ts';
 import { imagePulls } from '../../clients/kube/landfall-kinds.ts';
 import type { ImagePull, ImagePullStatus } from '../../model/api/image-pull.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { PullJob } from '../../prepull/job.ts';
+import { reporterFor } from '../../runtime/report.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 interface RunningPull {
@@ -27,14 +27,12 @@ const headline = ({ phase, reason, observedGeneration, images }: ImagePullStatus
   images?.map(({ digest }) => digest),
 ];
 
-async function announce({ api, services }: Runtime, pull: ImagePull, status: ImagePullStatus): Promise<void> {
+async function announce(runtime: Runtime, pull: ImagePull, status: ImagePullStatus): Promise<void> {
   const { phase, reason = 'Pulled', cause, desired = 0 } = status;
   if (phase !== 'Succeeded' && phase !== 'Failed') return;
   const message = cause ?? `Every image is on ${count(desired, 'node')}.`;
-  const isProblem = phase === 'Failed';
-  services.log[isProblem ? 'warn' : 'info']({ pull: keyOf(pull.metadata), phase, reason, message }, 'pull changed');
-  const type = isProblem ? 'Warning' : 'Normal';
-  await ifAvailable(recordEvent(api, imagePulls, pull, { type, reason, message, change: headline(status) }));
+  const change = { id: headline(status), phase, reason, message, isProblem: phase === 'Failed' };
+  await reporterFor(imagePulls, 'pull')(runtime, pull, change);
 }
 
 async function expire({ api }: Runtime, { metadata, spec, status }: ImagePull): Promise<number | undefined> {

@@ -39,8 +39,7 @@ export async function addLimitGate(runtime: Runtime, maxConcurrentRollouts: stri
     for (const key of slots.next()) runtime.queues.get(imageRollouts.plural)?.add(key);
   };
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
-  for (const rollout of informer.store.all()) slots.update(undefined, rollout);
-  informer.onChange((before, after) => {
+  informer.follow((before, after) => {
     if (slots.update(before, after)) wakeNext();
   });
   const releaseAfterPass = async (key: string): Promise<void> => {

@@ -1,5 +1,5 @@
-import { Gauge } from 'prom-client';
 import { pauseName } from '../../base/names.ts';
+import { SharedRead } from '../../base/shared-read.ts';
 import { sentence } from '../../base/text.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { Informer } from '../../clients/kube/informer.ts';
@@ -7,34 +7,27 @@ import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
 import type { Hold } from '../../rollout/state.ts';
+import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 const topic = 'pause switch';
 
 /** `watched` gives the switch's ConfigMap as a watch has it. */
-export function pauseGate(namespace: string, watched: () => ConfigMap | undefined): Gate {
+function pauseGate({ api, home: namespace }: Runtime, watched: () => ConfigMap | undefined): Gate {
   const holdFor = (pause: ConfigMap | undefined): Hold | undefined => {
     if (!pause) return undefined;
     const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
     const fix = `When they may go on: landfall resume --all -n ${namespace}`;
     return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
   };
-  let underWay: Promise<unknown> = Promise.resolve();
-  let next: Promise<ConfigMap | undefined> | undefined;
+  // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.
+  const fresh = new SharedRead(() => api.get(configMaps, { namespace, name: pauseName }));
   return {
     async check({ ports, request }) {
       ports.cluster.listener?.follow(topic);
       return request.spec.dryRun ? undefined : holdFor(watched());
     },
-    // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.
-    async recheck({ ports }) {
-      next ??= underWay.then(() => {
-        const read = ports.cluster.api.get(configMaps, { namespace, name: pauseName });
-        [next, underWay] = [undefined, read.catch(() => undefined)];
-        return read;
-      });
-      return holdFor(await next);
-    },
+    recheck: async () => holdFor(await fresh.get(0)),
   };
 }
 
@@ -47,16 +40,11 @@ export async function addPauseGate(runtime: Runtime): Promise<void> {
   runtime.onStop(() => informer.stop());
   await informer.ready;
   const key = keyOf({ namespace, name: pauseName });
-  const gauge = new Gauge({
-    name: 'landfall_paused',
-    help: '1 while the switch that pauses all rollouts is on.',
-    registers: [runtime.metrics],
-  });
-  gauge.set(informer.store.get(key) ? 1 : 0);
+  const help = '1 while the switch that pauses all rollouts is on.';
+  gauge(runtime.metrics, 'landfall_paused', help, [], () => [[{}, informer.store.get(key) ? 1 : 0]]);
   informer.onChange((_before, after) => {
     log.info({ paused: after !== undefined }, 'pause switch changed');
-    gauge.set(after ? 1 : 0);
     signals.publish(topic);
   });
-  runtime.gates.push(pauseGate(namespace, () => informer.store.get(key)));
+  runtime.gates.push(pauseGate(runtime, () => informer.store.get(key)));
 }

@@ -1,18 +1,18 @@
 import { sameJson } from '../../base/json.ts';
-import { messageOf, type Problem } from '../../base/problem.ts';
+import type { Problem } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { ownerReference, recordEvent } from '../../clients/kube/events.ts';
+import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
-import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
 import { intervalOf } from '../../rollout/interval.ts';
-import { newOutcomes, type Outcome } from '../../rollout/outcome.ts';
+import { newOutcomes } from '../../rollout/outcome.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';
 import type { Requeue } from '../../runtime/queue.ts';
+import { reporterFor } from '../../runtime/report.ts';
 import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
@@ -29,22 +29,7 @@ const outdatedCrd: Problem = {
   fix: 'landfall crds | kubectl apply --server-side -f -',
 };
 
-async function announce(
-  { api, services, outcomeObservers }: RolloutDriver,
-  after: ImageRollout,
-  outcome: Outcome,
-): Promise<void> {
-  const { id, phase, reason, message, isProblem } = outcome;
-  const fields = { rollout: keyOf(after.metadata), phase, reason, message };
-  services.log[isProblem ? 'warn' : 'info'](fields, 'rollout changed');
-  for (const observer of outcomeObservers) observer({ ...after, status: outcome.status }, outcome);
-  await recordEvent(api, imageRollouts, after, {
-    type: isProblem ? 'Warning' : 'Normal',
-    reason,
-    message,
-    change: id,
-  }).catch((error: unknown) => services.log.warn({ ...fields, error: messageOf(error) }, 'event not recorded'));
-}
+const report = reporterFor(imageRollouts, 'rollout');
 
 /** The driver for `ImageRollout`s: the state is the resource's status. */
 export async function reconcileRollout(
@@ -69,7 +54,10 @@ export async function reconcileRollout(
     if (sameJson(status, stored.status)) return undefined;
     const before = stored;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
-    for (const outcome of newOutcomes(before.status, stored.status)) await announce(driver, stored, outcome);
+    for (const outcome of newOutcomes(before.status, stored.status)) {
+      for (const observer of driver.outcomeObservers) observer({ ...stored, status: outcome.status }, outcome);
+      await report(driver, stored, outcome);
+    }
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
   };
   const latestRequest: Ports['latestRequest'] = async () => {

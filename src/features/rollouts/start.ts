@@ -14,8 +14,7 @@ export async function addGates(runtime: Runtime, maxConcurrentRollouts: string |
 export async function startRollouts(runtime: Runtime, reconcile = reconcileRollout): Promise<void> {
   const claims = new Claims();
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
-  for (const rollout of informer.store.all()) claims.update(undefined, rollout);
-  informer.onChange((before, after) => {
+  informer.follow((before, after) => {
     for (const key of claims.update(before, after)) runtime.queues.get(imageRollouts.plural)?.add(key);
   });
   const { api, services, puller, prePull, gates, outcomeObservers } = runtime;

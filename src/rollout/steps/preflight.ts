@@ -26,8 +26,7 @@ function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Nod
 
 async function contentInPlace(pass: Pass, { spec, from }: Move): Promise<Content | undefined> {
   const [lookup, reference] = [pass.lookup(spec), tryParseReference(from)];
-  const digest =
-    reference && (reference.digest ?? (await ifEverAvailable(lookup.digestOf(reference, reference.tag ?? 'latest'))));
+  const digest = reference && (await ifEverAvailable(lookup.resolve(reference)));
   return reference && digest ? ifEverAvailable(lookup.contentOf(reference, digest)) : undefined;
 }
 

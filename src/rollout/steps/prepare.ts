@@ -28,11 +28,9 @@ const ownFaults: Reason[] = [
 async function namesWantedContent(pass: Pass, { spec, from, version }: Move): Promise<boolean> {
   const [has, wanted, lookup] = [tryParseReference(from), parseReference(version.image), pass.lookup(spec)];
   if (!has || !version.digest || !sameRepository(has, wanted)) return false;
-  const digest = has.digest ?? (await ifAvailable(lookup.digestOf(has, has.tag ?? 'latest')));
-  if (!digest) return false;
-  return (
-    (await matchContent(lookup, { digest, repository: has }, { repository: wanted, digest: version.digest })) === 'same'
-  );
+  const digest = await ifAvailable(lookup.resolve(has));
+  const content = { repository: wanted, digest: version.digest };
+  return digest !== undefined && (await matchContent(lookup, { digest, repository: has }, content)) === 'same';
 }
 
 async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {

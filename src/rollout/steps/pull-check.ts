@@ -17,7 +17,6 @@ import {
   repositoryName,
   sameRepository,
   splitReference,
-  tryParseReference,
 } from '../../model/image/reference.ts';
 import { eventsOf } from '../../observe/evidence.ts';
 import type { PullOutcome } from '../../ports/puller.ts';
@@ -67,7 +66,7 @@ async function pulledWithNodeLogin(pass: Pass, { namespace, pods }: Workload, re
   return (await eventsOf(pass.observation.cluster, namespace, { reason: 'Pulled' })).some((event) => {
     const image = /^Successfully pulled image "([^"]+)"/.exec(event.message ?? '')?.[1] ?? '';
     const recent = pass.now - Date.parse(event.lastTimestamp ?? '') < hour;
-    return recent && bare.has(event.involvedObject.uid) && sameRepository(tryParseReference(image), reference);
+    return recent && bare.has(event.involvedObject.uid) && sameRepository(image, reference);
   });
 }
 
@@ -157,8 +156,7 @@ export async function canPull(pass: Pass, question: PullQuestion): Promise<PullA
       problem: { ...outOfReach, cause, fix: 'Nothing to do: the pods are verified after the write.' },
     };
   }
-  const runsIt =
-    workload.pods.length > 0 && sameRepository(tryParseReference(move.from), reference) && secrets.names.length === 0;
+  const runsIt = workload.pods.length > 0 && sameRepository(move.from, reference) && secrets.names.length === 0;
   if (secrets.incomplete && !unresolved) {
     const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
     return {

@@ -1,7 +1,7 @@
 import { asAdmitted, expandStreamName, type StreamHome } from '../../clients/openshift/image-streams.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import { sameRepository, splitReference, tryParseReference } from '../../model/image/reference.ts';
+import { sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { trackImages } from '../sources.ts';
@@ -14,7 +14,7 @@ async function withStream(home: StreamHome, spec: ImageSpec, sources: readonly S
   const found = await expandStreamName(home, spec.image);
   if (!found) return spec;
   const given = splitReference(spec.image);
-  const isOnHub = sources.some(({ image }) => sameRepository(tryParseReference(image), tryParseReference(spec.image)));
+  const isOnHub = sources.some(({ image }) => sameRepository(image, spec.image));
   // The target's pods pull that name from Docker Hub, so that is what it means here.
   if (isOnHub && !found.stream.spec?.lookupPolicy?.local) return spec;
   const internal = found.stream.status?.dockerImageRepository;

@@ -20,10 +20,7 @@ export async function checkPreviousImages(
     const reference = tryParseReference(from);
     if (!reference) return [];
     const lookup = lookupFor(services, { home: { cluster, namespace }, credentials, pods, maxAgeMs: minute });
-    const { tag = 'latest', digest } = reference;
-    const answer = await orRefusal<unknown>(
-      digest ? lookup.confirm(reference, digest) : lookup.digestOf(reference, tag),
-    );
+    const answer = await orRefusal(lookup.confirmReference(reference));
     if (!refusedWith(answer, 'NotAManifest', 'DigestNotFound', 'TagNotFound')) return [];
     const cause = `The previous image, ${shortDigests(from)}, cannot be pulled, so whatever restores it breaks the pods. ${answer.problem.cause}`;
     return [{ ...answer.problem, cause, fix: 'Remove it from wherever it is still written, such as Git.' }];

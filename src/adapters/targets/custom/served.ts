@@ -3,7 +3,7 @@ import { invalidArgument } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import type { KubeApi } from '../../../clients/kube/api.ts';
 import { customKinds, serves } from '../../../clients/kube/discovery.ts';
-import { hasStatus } from '../../../clients/kube/errors.ts';
+import { unlessStatus } from '../../../clients/kube/errors.ts';
 import { groupOf, type Resource } from '../../../clients/kube/resource.ts';
 import type { TargetRef } from '../../../model/api/rollout-spec.ts';
 import type { RelatedKind, TargetPreset } from '../../../model/api/target-preset.ts';
@@ -29,10 +29,7 @@ export async function servedResource(api: KubeApi, preset: TargetPreset): Promis
 export async function discoverPreset(api: KubeApi, target: TargetRef): Promise<TargetPreset | undefined> {
   const [spelled = '', ...rest] = target.kind.toLowerCase().split('.');
   const group = target.apiVersion ? groupOf({ apiVersion: target.apiVersion }) : rest.join('.');
-  const served = await customKinds(api, group).catch((error: unknown) => {
-    if (hasStatus(error, 403)) return [];
-    throw error;
-  });
+  const served = (await unlessStatus(customKinds(api, group), 403)) ?? [];
   const [first, ...others] = served
     .filter(({ apiVersion, namespaced }) => namespaced && (!target.apiVersion || apiVersion === target.apiVersion))
     .filter(({ name, kind, shortNames = [] }) => [name, kind.toLowerCase(), ...shortNames].includes(spelled))

@@ -39,14 +39,12 @@ export function measureAsImageUpdater(runtime: Runtime, rollouts: Informer<Image
   const updated = count('images_updated_total', 'Images that were written, and then seen to arrive.');
   const errors = count('images_errors_total', 'Times that a rollout came to a problem, or its polls began to fail.');
   // A series that starts at 1 shows no increase, so each starts at 0.
-  const track = (before: ImageRollout | undefined, after: ImageRollout | undefined): void => {
+  rollouts.follow((before, after) => {
     if (!after || !isGenerated(after)) return;
     const [was, is] = [before, after].map((one) => conditionOf(one?.status?.conditions, 'Resolved')?.status);
     updated.inc(labelsOf(after), 0);
     errors.inc(labelsOf(after), Number(was === 'True' && is === 'False' && after.status?.phase !== 'Blocked'));
-  };
-  for (const rollout of rollouts.store.all()) track(undefined, rollout);
-  rollouts.onChange(track);
+  });
   const requests = count('registry_requests_total', 'Requests to registries.', ['registry']);
   const failed = count('registry_requests_failed_total', 'Requests that got no answer, a 429 or a 5xx.', ['registry']);
   onRegistryRequest(runtime, ({ registry, status }) => {

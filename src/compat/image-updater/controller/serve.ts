@@ -3,7 +3,6 @@ import { sameJson } from '../../../base/json.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
-import type { ChangeListener } from '../../../clients/kube/informer.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
@@ -94,24 +93,19 @@ export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSetti
   // Before any Application is translated, or its annotations would be followed for a moment in their place.
   await onceServed(runtime, async () => {
     const updaters = await cache.informer(imageUpdaters, namespace);
-    const take: ChangeListener<ImageUpdater> = (before, after) => {
-      if (selectors.update(before, after))
-        apps.store.select((after ?? before)?.metadata.namespace).items.forEach(regenerate);
-    };
-    for (const updater of updaters.store.all()) take(undefined, updater);
-    updaters.onChange(take);
+    updaters.follow((before, after, { metadata }) => {
+      if (selectors.update(before, after)) apps.store.select(metadata.namespace).items.forEach(regenerate);
+    });
     await runtime.reconcile(imageUpdaters, (updater) => reconcileUpdater(runtime, apps.store, generator, updater));
   });
 
-  apps.onChange((before, after) => {
-    if (before && !after) generator.forget(before);
-    const app = after ?? before;
+  apps.onChange((before, after, app) => {
+    if (!after) generator.forget(app);
     const [old, next] = [before, after].map((one) => one && [one.metadata.labels, one.metadata.annotations]);
-    if (app && !sameJson(old, next)) refreshStatuses(app);
+    if (!sameJson(old, next)) refreshStatuses(app);
   });
-  rollouts.onChange((before, after) => {
-    const rollout = after ?? before;
-    if (!rollout || !isGenerated(rollout)) return;
+  rollouts.onChange((before, after, rollout) => {
+    if (!isGenerated(rollout)) return;
     refreshStatuses(rollout);
     const [old, next] = [before, after].map((one) => one && { ...one.metadata, resourceVersion: undefined });
     if (!sameJson(old, next)) regenerate({ metadata: { ...rollout.metadata, name: rollout.spec.target.name } });
