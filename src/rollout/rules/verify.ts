@@ -84,7 +84,7 @@ function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, 
   const mayYetBeRestarted = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
   const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
   // The time ran out while nobody looked, so what is in the way now may have only just begun.
-  const isOverdue = goesOn && !request.deadline && now >= deadlineOf(write, request) + failingGraceMs;
+  const isOverdue = goesOn && !request.deadline && now > deadlineOf(write, request) + second;
   const hasGrace = (weight === 'failing' && !mayYetBeRestarted) || (weight === 'slow' && isOverdue);
   const failingSince = hasGrace ? (clocks.failingSince ?? isoTime(now)) : undefined;
   return { ...write, soakRestarts, progress: { state, problem, verifyingSince, failingSince } };
@@ -198,7 +198,9 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
 export function judgedAgainIfUncovered(before: RolloutState, after: RolloutState, now: number): RolloutState {
   const { write } = after;
   const isCovered = ({ candidate, setAside }: RolloutState): boolean => candidate !== undefined || setAside.length > 0;
-  if (write?.progress.state !== 'verified' || !isCovered(before) || isCovered(after)) return after;
+  if (!isCovered(before) || isCovered(after)) return after;
+  if (write?.progress.state === 'noPods') return { ...after, write: { ...write, progress: verifyingAgain } };
+  if (write?.progress.state !== 'verified') return after;
   const again = { ...write, startedAt: isoTime(now), writtenAt: undefined, progress: verifyingAgain };
   return { ...withoutWrite(after, now), write: again };
 }
