@@ -40,11 +40,9 @@ export function messageOf(error: unknown): string {
 
 export function problemOf(error: unknown): Problem {
   if (error instanceof Refusal) return error.problem;
-  return {
-    reason: 'InternalError',
-    cause: messageOf(error),
-    fix: "Report it, with the controller's log or a command's output under LANDFALL_DEBUG=1.",
-  };
+  const cause = messageOf(error);
+  const fix = "Report it, with the controller's log or a command's output under LANDFALL_DEBUG=1.";
+  return { reason: 'InternalError', cause, fix };
 }
 
 /** Gives a refusal back as a value. Bugs are still thrown. */

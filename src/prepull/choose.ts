@@ -67,11 +67,8 @@ async function nodesWithPods(read: Reader, namespace: string, selector: LabelSel
 
 function taintWarning(left: Node[]): Problem {
   const taints = unique(left.flatMap(({ spec }) => spec.taints ?? []).map(({ key }) => key));
-  return {
-    reason: 'NodesTainted',
-    cause: `Left out ${count(left.length, 'node')} with the taint ${listed(taints)}: ${listed(left.map(({ metadata }) => metadata.name))}.`,
-    fix: 'To pull there too, add tolerations (--tolerate) or name the nodes.',
-  };
+  const cause = `Left out ${count(left.length, 'node')} with the taint ${listed(taints)}: ${listed(left.map(({ metadata }) => metadata.name))}.`;
+  return { reason: 'NodesTainted', cause, fix: 'To pull there too, add tolerations (--tolerate) or name the nodes.' };
 }
 
 function noMatch(spec: ImagePullSpec, namespace: string, [tainted]: Problem[]): Problem {

@@ -51,19 +51,14 @@ export function obstacleOf({ name: image, content, problem }: ImageToPull, node:
   const platform = platformOfNode(node);
   if (!platform || !content?.builds.length || buildFor(platform, content.builds)) return undefined;
   const has = listed(unique(content.builds.map((build) => formatPlatform(build.platform))), 6);
-  return {
-    reason: 'PlatformMissing',
-    cause: `Node ${name} is ${formatPlatform(platform)}, and ${image} is built for ${has}.`,
-    fix: `Build it for ${formatPlatform(platform)}, or leave that node out with a selector.`,
-  };
+  const cause = `Node ${name} is ${formatPlatform(platform)}, and ${image} is built for ${has}.`;
+  const fix = `Build it for ${formatPlatform(platform)}, or leave that node out with a selector.`;
+  return { reason: 'PlatformMissing', cause, fix };
 }
 
 export function missingNode(name: string, image: string, how: string): Problem {
-  return {
-    reason: 'NodeNotFound',
-    cause: `Node ${name} ${how}, so it does not hold ${image}.`,
-    fix: 'kubectl get nodes',
-  };
+  const cause = `Node ${name} ${how}, so it does not hold ${image}.`;
+  return { reason: 'NodeNotFound', cause, fix: 'kubectl get nodes' };
 }
 
 /** A pod that names its node passes every taint but these, which would delete it. */
@@ -85,9 +80,7 @@ export async function matchPulled({ image, object }: NodePull, imageId: string):
 
 export function staleContent({ image, node }: NodePull, imageId: string): Problem {
   const held = parseImageId(imageId)?.digest ?? imageId;
-  return {
-    reason: 'StaleMirror',
-    cause: `Node ${node} pulled ${image.name} and got ${held}, while the registry serves ${image.digest}. A mirror or cache between them holds old content.`,
-    fix: `Purge the tag from the mirror that ${node} uses, or pull by digest: ${image.reference}@${image.digest}`,
-  };
+  const cause = `Node ${node} pulled ${image.name} and got ${held}, while the registry serves ${image.digest}. A mirror or cache between them holds old content.`;
+  const fix = `Purge the tag from the mirror that ${node} uses, or pull by digest: ${image.reference}@${image.digest}`;
+  return { reason: 'StaleMirror', cause, fix };
 }

@@ -53,11 +53,9 @@ function requireVisible(request: ChartRequest, settings: readonly Setting[]): vo
   for (const { path, value } of settings) {
     const last = layers.findLastIndex((layer) => valueAt(layer, path) !== undefined);
     if (last <= valuesFiles.lastIndexOf(edited) || valueAt(layers[last], path) === value) continue;
-    throw new Refusal({
-      reason: 'WriteHasNoEffect',
-      cause: `${formatPath(path)} is also set in ${names[last]}, which overrides ${edited}.`,
-      fix: `Write to ${names[last]}, or remove ${formatPath(path)} there.`,
-    });
+    const cause = `${formatPath(path)} is also set in ${names[last]}, which overrides ${edited}.`;
+    const fix = `Write to ${names[last]}, or remove ${formatPath(path)} there.`;
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   }
 }
 

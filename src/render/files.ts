@@ -42,11 +42,9 @@ export class Budget {
   spend(bytes: number): void {
     this.#bytes += bytes;
     if (++this.#files <= most.files && this.#bytes <= most.bytes) return;
-    throw new Refusal({
-      reason: 'RenderUnavailable',
-      cause: 'It takes more than 100 MiB or 20,000 files to render.',
-      fix: 'Name a narrower path, or list what the chart does not need in .helmignore.',
-    });
+    const cause = 'It takes more than 100 MiB or 20,000 files to render.';
+    const fix = 'Name a narrower path, or list what the chart does not need in .helmignore.';
+    throw new Refusal({ reason: 'RenderUnavailable', cause, fix });
   }
 }
 

@@ -65,11 +65,9 @@ async function attempt(
 function fixedInTemplate(wanted: WantedImage, targeted: readonly RenderedImage[], feeds: readonly string[]): Refusal {
   const places = listed(targeted.map(placeOf));
   const known = feeds.length > 0 ? `The values that feed it are ${listed(feeds, 6)}.` : 'No value feeds it.';
-  return new Refusal({
-    reason: 'WriteHasNoEffect',
-    cause: `No value of the chart gives ${shortDigests(wanted.image)} to ${places}. ${known}`,
-    fix: 'Make the template read the image from a value, such as image.tag.',
-  });
+  const cause = `No value of the chart gives ${shortDigests(wanted.image)} to ${places}. ${known}`;
+  const fix = 'Make the template read the image from a value, such as image.tag.';
+  return new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
 }
 
 /** Tries what the values' names suggest, which mostly saves the probing, then what rendering finds. */

@@ -57,19 +57,15 @@ export function notRendered({ images }: Rendered, wanted: WantedImage): Refusal 
   const present = unique(images.flatMap(({ container, image }) => (containers ? (container ?? []) : nameIn(image))));
   const [sought = ''] = containers ?? [nameIn(wanted.image)];
   const others = present.length > 0 ? ` There ${present.length > 1 ? 'are' : 'is'} ${listed(present, 5)}.` : '';
-  return new Refusal({
-    reason: 'ImageNotInTarget',
-    cause: `Nothing that is rendered ${containers ? `has a container ${listed(containers)}` : `uses ${sought}`}.${others}${didYouMean(sought, present)}`,
-    fix: 'Correct the image or the path, or name the values files that turn its workload on.',
-  });
+  const cause = `Nothing that is rendered ${containers ? `has a container ${listed(containers)}` : `uses ${sought}`}.${others}${didYouMean(sought, present)}`;
+  const fix = 'Correct the image or the path, or name the values files that turn its workload on.';
+  return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
 export function conflict(images: readonly { image: string }[], where: string): Refusal {
-  return new Refusal({
-    reason: 'TargetConflict',
-    cause: `${listed(unique(images.map(({ image }) => shortDigests(image))))} are targeted at one value, ${where}.`,
-    fix: 'Give each image a value of its own, or ask for the same tag with pin: false.',
-  });
+  const cause = `${listed(unique(images.map(({ image }) => shortDigests(image))))} are targeted at one value, ${where}.`;
+  const fix = 'Give each image a value of its own, or ask for the same tag with pin: false.';
+  return new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
 const pinFix = 'Give the chart a value for the digest, or write the tag alone: pin: false, or --no-pin.';
@@ -107,11 +103,9 @@ function requireEffect(
     const result = now
       ? `would ${now.image === use.image ? 'still ' : ''}have ${shortDigests(now.image)}`
       : 'would be gone';
-    throw new Refusal({
-      reason: 'WriteHasNoEffect',
-      cause: `After the edit, ${placeOf(use)} ${result}, and not ${shortDigests(wanted.image)}.`,
-      fix: 'Write where the image is set last, or remove what overrides it.',
-    });
+    const cause = `After the edit, ${placeOf(use)} ${result}, and not ${shortDigests(wanted.image)}.`;
+    const fix = 'Write where the image is set last, or remove what overrides it.';
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   }
   return pairs.flatMap(({ now }) => now ?? []);
 }

@@ -139,10 +139,8 @@ export class StagingArea {
   async #read(site: MountedFolder, path: string): Promise<Buffer> {
     const content = isUrl(path) ? await download(this.context, path) : site.tree.read(this.#locate(site, path));
     if (content) return content;
-    throw unavailable(
-      `The kustomization ${site.folder || '.'} names ${shownUrl(path)}, which does not exist`,
-      'Add it, or correct the name.',
-    );
+    const cause = `The kustomization ${site.folder || '.'} names ${shownUrl(path)}, which does not exist`;
+    throw unavailable(cause, 'Add it, or correct the name.');
   }
 
   async #file(site: MountedFolder, path: string): Promise<string> {

@@ -51,10 +51,8 @@ export function requireLists(settings: readonly Setting[], values: Values, where
   for (const { path } of settings) {
     const list = listOn(path);
     if (!list || Array.isArray(valueAt(values, list))) continue;
-    throw new Refusal({
-      reason: 'WriteHasNoEffect',
-      cause: `${formatPath(path)} feeds the image, but Helm replaces lists whole, and ${formatPath(list)} is not in ${where}.`,
-      fix: `Copy the whole list ${formatPath(list)} into ${where}.`,
-    });
+    const cause = `${formatPath(path)} feeds the image, but Helm replaces lists whole, and ${formatPath(list)} is not in ${where}.`;
+    const fix = `Copy the whole list ${formatPath(list)} into ${where}.`;
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   }
 }

@@ -70,11 +70,8 @@ export function trackImages(images: readonly ImageSpec[], sources: readonly Sour
   for (const [id, claimants] of groupBy(claims, (claim) => claim.id)) {
     if (claimants.length === 1) continue;
     const cause = `${listed(claimants.map(({ image }) => image))} are aimed at the same place, ${id} of ${target}.`;
-    throw new Refusal({
-      reason: 'TargetConflict',
-      cause,
-      fix: 'Give each place one image: narrow them with at.containers.',
-    });
+    const fix = 'Give each place one image: narrow them with at.containers.';
+    throw new Refusal({ reason: 'TargetConflict', cause, fix });
   }
   return tracked;
 }

@@ -81,11 +81,8 @@ export class Election {
     }
     if (signal.aborted) return;
     this.#sinceRenewal = undefined;
-    throw new Refusal({
-      reason: 'LeaseLost',
-      cause: `Lease ${namespace}/${name} has passed to ${this.#seen?.lease.spec?.holderIdentity || 'another replica'}.`,
-      fix: 'Start this replica again, and it will stand by.',
-    });
+    const cause = `Lease ${namespace}/${name} has passed to ${this.#seen?.lease.spec?.holderIdentity || 'another replica'}.`;
+    throw new Refusal({ reason: 'LeaseLost', cause, fix: 'Start this replica again, and it will stand by.' });
   }
 
   /** Ends the writes, then lets a standby take over at once. */

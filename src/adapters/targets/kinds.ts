@@ -41,11 +41,8 @@ function nameable({ group, versions, kind, plural, shortNames = [] }: TargetPres
 function unknownKind(kinds: readonly Nameable[], { kind, apiVersion }: Omit<TargetRef, 'name'>, more: string): Refusal {
   const hint = apiVersion ? '' : didYouMean(kind, kinds.flatMap(namesOf));
   const names = kinds.map(({ resource }) => resource.kind);
-  return new Refusal({
-    reason: 'UnknownKind',
-    cause: `"${kind}"${apiVersion ? ` of ${apiVersion}` : ''} is not a kind that can be used here.${hint}`,
-    fix: `Use one of ${listed(names, 20)}.${more}`,
-  });
+  const cause = `"${kind}"${apiVersion ? ` of ${apiVersion}` : ''} is not a kind that can be used here.${hint}`;
+  return new Refusal({ reason: 'UnknownKind', cause, fix: `Use one of ${listed(names, 20)}.${more}` });
 }
 
 /** The administrator's presets, then the built-in ones that they do not replace. */

@@ -15,9 +15,7 @@ export async function requireObject<T extends KubeObject>(
   const { namespace, name } = named;
   const others = (await ifAvailable(cluster.read.list(resource, namespace))) ?? [];
   const names = others.map(({ metadata }) => metadata.name);
-  throw new Refusal({
-    reason: 'TargetNotFound',
-    cause: `There is no ${resource.kind} ${name} in namespace ${namespace}.${didYouMean(name, names)}`,
-    fix: `See what is there: kubectl -n ${namespace} get ${qualifiedName(resource)}`,
-  });
+  const cause = `There is no ${resource.kind} ${name} in namespace ${namespace}.${didYouMean(name, names)}`;
+  const fix = `See what is there: kubectl -n ${namespace} get ${qualifiedName(resource)}`;
+  throw new Refusal({ reason: 'TargetNotFound', cause, fix });
 }

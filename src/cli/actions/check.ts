@@ -29,10 +29,8 @@ function failingVerdicts(failOn: string[] | undefined): [Verdict, number][] {
   const given = failOn?.map((name) => name.toLowerCase()) ?? known;
   const unknown = given.find((name) => !known.includes(name));
   if (unknown) {
-    throw invalidArgument(
-      `--fail-on does not take "${unknown}".${didYouMean(unknown, known)}`,
-      'Use failing, stale, unconfirmed, progressing or none.',
-    );
+    const cause = `--fail-on does not take "${unknown}".${didYouMean(unknown, known)}`;
+    throw invalidArgument(cause, 'Use failing, stale, unconfirmed, progressing or none.');
   }
   return exitCodes.filter(([verdict]) => given.includes(verdict.toLowerCase()));
 }

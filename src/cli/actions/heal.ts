@@ -33,11 +33,8 @@ async function podsOf(cluster: Cluster, all: Pod[], target: TargetRef): Promise<
       found.push(pod);
   }
   if (found.length > 0) return found;
-  throw new Refusal({
-    reason: 'TargetNotFound',
-    cause: `No pod belongs to ${target.kind}/${target.name}.`,
-    fix: 'Check the name and the namespace.',
-  });
+  const cause = `No pod belongs to ${target.kind}/${target.name}.`;
+  throw new Refusal({ reason: 'TargetNotFound', cause, fix: 'Check the name and the namespace.' });
 }
 
 /** Waits for the trial pull, where one is needed. */

@@ -116,10 +116,8 @@ async function baseSpec(target: string | undefined, images: string[], flags: Rol
     return { spec: { target: parseTarget(target), images: await imagesOf(images, flags) } };
   }
   if (target || placeOf(flags) || (await selectionOf(flags))) {
-    throw invalidArgument(
-      'The file names the target and the images.',
-      'Pass either -f FILE, or a target with its flags.',
-    );
+    const cause = 'The file names the target and the images.';
+    throw invalidArgument(cause, 'Pass either -f FILE, or a target with its flags.');
   }
   const given = await specInFile(flags.filename);
   if (given.namespace && flags.namespace && given.namespace !== flags.namespace) {

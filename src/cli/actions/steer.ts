@@ -30,11 +30,9 @@ async function requireController(api: KubeApi, namespace: string, verb: string):
   if ((await api.list(leases, { namespace, labelSelector })).items.length > 0) return;
   const elsewhere = (await ifAvailable(api.list(leases, { labelSelector })))?.items ?? [];
   const homes = unique(elsewhere.flatMap(({ metadata }) => metadata.namespace ?? []));
-  throw new Refusal({
-    reason: 'ControllerNotFound',
-    cause: `No controller keeps its Lease in namespace ${namespace}.${homes.length > 0 ? ` Look in ${listed(homes)}.` : ''}`,
-    fix: `landfall ${verb} --all -n ${homes.length === 1 ? homes[0] : 'NAMESPACE_OF_THE_CONTROLLER'}`,
-  });
+  const cause = `No controller keeps its Lease in namespace ${namespace}.${homes.length > 0 ? ` Look in ${listed(homes)}.` : ''}`;
+  const fix = `landfall ${verb} --all -n ${homes.length === 1 ? homes[0] : 'NAMESPACE_OF_THE_CONTROLLER'}`;
+  throw new Refusal({ reason: 'ControllerNotFound', cause, fix });
 }
 
 async function pauseAll(api: KubeApi, namespace: string, reason: string | undefined): Promise<Steered> {

@@ -32,11 +32,9 @@ function loginOf(secret: ArgoSecret, config: ClusterConfig, execCommands: readon
   const aws = awsAuthOf(config);
   if (aws) return eksLogin(aws, server);
   if (exec && !execCommands.includes(exec.command)) {
-    throw new Refusal({
-      reason: 'Forbidden',
-      cause: `Cluster Secret ${secret.name} logs in by running ${exec.command}, which the administrator has not allowed.`,
-      fix: `In Landfall's configuration: argocd: {execCommands: [${JSON.stringify(exec.command)}]}`,
-    });
+    const cause = `Cluster Secret ${secret.name} logs in by running ${exec.command}, which the administrator has not allowed.`;
+    const fix = `In Landfall's configuration: argocd: {execCommands: [${JSON.stringify(exec.command)}]}`;
+    throw new Refusal({ reason: 'Forbidden', cause, fix });
   }
   if (exec) {
     const env = Object.entries(exec.env ?? {}).map(([name, value]) => ({ name, value }));
@@ -50,11 +48,8 @@ export function connectionFromSecret(secret: ArgoSecret, execCommands: readonly 
   const { server = '', config: text = '{}' } = secret.fields;
   const parsed = parseJson(text);
   if (!isRecord(parsed) || !URL.canParse(server)) {
-    throw new Refusal({
-      reason: 'ClusterUnreachable',
-      cause: `Cluster Secret ${secret.name} needs a URL in server and a JSON object in config.`,
-      fix: 'Correct the Secret.',
-    });
+    const cause = `Cluster Secret ${secret.name} needs a URL in server and a JSON object in config.`;
+    throw new Refusal({ reason: 'ClusterUnreachable', cause, fix: 'Correct the Secret.' });
   }
   const config: ClusterConfig = parsed;
   const { caData, serverName, insecure } = config.tlsClientConfig ?? {};

@@ -111,9 +111,7 @@ export async function openDestination(request: DestinationRequest): Promise<Open
     secrets instanceof Refusal
       ? `Argo CD's Secrets cannot be listed. ${secrets.problem.cause}`
       : `namespace ${installation.namespace} has no cluster Secret for it.`;
-  throw new Refusal({
-    reason: 'ClusterUnreachable',
-    cause: `${titleOf(app)} deploys to ${cluster}, and ${why}`,
-    fix: `Give Landfall a read-only way in, with --config: argocd: {destinations: [{cluster: "${cluster}", kubeconfig: FILE}]}`,
-  });
+  const cause = `${titleOf(app)} deploys to ${cluster}, and ${why}`;
+  const fix = `Give Landfall a read-only way in, with --config: argocd: {destinations: [{cluster: "${cluster}", kubeconfig: FILE}]}`;
+  throw new Refusal({ reason: 'ClusterUnreachable', cause, fix });
 }

@@ -25,11 +25,9 @@ export function eksLogin({ clusterName = '', roleARN, profile }: AwsAuth, server
       const token = Buffer.from(await presign(call, keys, new Date())).toString('base64url');
       return { authorization: `Bearer k8s-aws-v1.${token}`, expiresAt: Date.now() + 10 * minute };
     } catch (error) {
-      throw new Refusal({
-        reason: 'ClusterUnreachable',
-        cause: `There is no AWS login for cluster ${clusterName}: ${sentence(messageOf(error))}`,
-        fix: "Give Landfall's ServiceAccount an IAM role that may read that cluster.",
-      });
+      const cause = `There is no AWS login for cluster ${clusterName}: ${sentence(messageOf(error))}`;
+      const fix = "Give Landfall's ServiceAccount an IAM role that may read that cluster.";
+      throw new Refusal({ reason: 'ClusterUnreachable', cause, fix });
     }
   });
 }

@@ -84,11 +84,9 @@ export async function findInstallation(cluster: Cluster, services: Services, app
   const project = withScoped(stated, all instanceof Refusal ? [] : all);
   const foreign = sourcesOf(app).find(({ repoURL }) => !permitsRepository(project, repoURL));
   if (!foreign) return { ...installation, project };
-  throw new Refusal({
-    reason: 'Forbidden',
-    cause: `AppProject ${name} does not let ${titleOf(app)} use ${foreign.repoURL}.`,
-    fix: `Add it to sourceRepos: kubectl -n ${namespace} edit appproject ${name}`,
-  });
+  const cause = `AppProject ${name} does not let ${titleOf(app)} use ${foreign.repoURL}.`;
+  const fix = `Add it to sourceRepos: kubectl -n ${namespace} edit appproject ${name}`;
+  throw new Refusal({ reason: 'Forbidden', cause, fix });
 }
 
 const loginKeys = ['username', 'password', 'bearerToken', 'sshPrivateKey', 'githubAppPrivateKey', 'tlsClientCertData'];

@@ -26,9 +26,7 @@ export async function findRuntime(given: string | undefined, hostRoot = ''): Pro
       faults.push(`${path} does not serve CRI: ${messageOf(error)}.`);
     }
   }
-  throw new Refusal({
-    reason: 'RuntimeUnavailable',
-    cause: faults.join(' ') || `There is no socket at ${paths.join(', ')}.`,
-    fix: "Pass the kubelet's containerRuntimeEndpoint as --cri-socket, mount its folder, and run as root.",
-  });
+  const cause = faults.join(' ') || `There is no socket at ${paths.join(', ')}.`;
+  const fix = "Pass the kubelet's containerRuntimeEndpoint as --cri-socket, mount its folder, and run as root.";
+  throw new Refusal({ reason: 'RuntimeUnavailable', cause, fix });
 }

@@ -31,11 +31,9 @@ function hostKeyProblem({ url, credentialsFrom, isPerson }: GitErrorContext, std
   const scan = `ssh-keyscan ${url.port ? `-p ${url.port} ` : ''}${url.host}`;
   const where =
     isPerson && !credentialsFrom ? '~/.ssh/known_hosts' : `the knownHosts of ${credentialsFrom ?? 'git.secretRef'}`;
-  return {
-    reason: 'HostKeyUnknown',
-    cause: `The SSH host key of ${url.host} ${changed ? 'differs from the known one' : 'is not known'}, so Landfall did not log in.`,
-    fix: `Check the key that \`${scan}\` prints against the one that the server's owner publishes, then put it in ${where}.`,
-  };
+  const cause = `The SSH host key of ${url.host} ${changed ? 'differs from the known one' : 'is not known'}, so Landfall did not log in.`;
+  const fix = `Check the key that \`${scan}\` prints against the one that the server's owner publishes, then put it in ${where}.`;
+  return { reason: 'HostKeyUnknown', cause, fix };
 }
 
 function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorContext, stderr: string): Problem {

@@ -25,10 +25,8 @@ async function appJwt({ id, privateKey }: GitHubApp, now: number): Promise<strin
   try {
     return await token.setProtectedHeader({ alg: 'RS256', typ: 'JWT' }).sign(createPrivateKey(privateKey));
   } catch {
-    throw invalidArgument(
-      `The private key of GitHub App ${id} is not an RSA key in PEM form.`,
-      'Put the .pem file that GitHub gave in githubAppPrivateKey.',
-    );
+    const cause = `The private key of GitHub App ${id} is not an RSA key in PEM form.`;
+    throw invalidArgument(cause, 'Put the .pem file that GitHub gave in githubAppPrivateKey.');
   }
 }
 

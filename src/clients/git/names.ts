@@ -12,10 +12,8 @@ export const isCommitId = (text: string): boolean => /^([0-9a-f]{40}|[0-9a-f]{64
 export function checkBranch(given: string): string {
   const name = given.replace(/^refs\/heads\//, '');
   if (!forbiddenInRef.test(name) && name !== 'HEAD') return name;
-  throw invalidArgument(
-    `"${oneLine(given, 200)}" is not a branch name${name.startsWith('-') ? ': it looks like an option' : ''}.`,
-    'Name a branch, such as main.',
-  );
+  const cause = `"${oneLine(given, 200)}" is not a branch name${name.startsWith('-') ? ': it looks like an option' : ''}.`;
+  throw invalidArgument(cause, 'Name a branch, such as main.');
 }
 
 function outside(path: string, why: string): Refusal {

@@ -6,11 +6,9 @@ import { discard, scratchFolder } from './scratch.ts';
 import type { Signing } from './types.ts';
 
 export function signingFailed(stderr: string): Refusal {
-  return new Refusal({
-    reason: 'SigningFailed',
-    cause: `The commit could not be signed: ${wordsOf(stderr)}`,
-    fix: 'Give an SSH or armored OpenPGP private key that has no passphrase.',
-  });
+  const cause = `The commit could not be signed: ${wordsOf(stderr)}`;
+  const fix = 'Give an SSH or armored OpenPGP private key that has no passphrase.';
+  return new Refusal({ reason: 'SigningFailed', cause, fix });
 }
 
 const using = (format: string, key: string): Record<string, string> => ({

@@ -21,11 +21,9 @@ export interface GitSpecSettings extends PlainSettings, Omit<Remote, 'url'> {
 async function readSecret(cluster: Cluster, namespace: string, name: string): Promise<Secret> {
   const secret = await cluster.secrets.get({ namespace, name }, 'fresh');
   if (secret) return secret;
-  throw new Refusal({
-    reason: 'GitDenied',
-    cause: `Secret ${namespace}/${name}, which git names, does not exist.`,
-    fix: `kubectl create secret generic -n ${namespace} ${name} --from-literal=username=USER --from-literal=password=TOKEN`,
-  });
+  const cause = `Secret ${namespace}/${name}, which git names, does not exist.`;
+  const fix = `kubectl create secret generic -n ${namespace} ${name} --from-literal=username=USER --from-literal=password=TOKEN`;
+  throw new Refusal({ reason: 'GitDenied', cause, fix });
 }
 
 const keysOf = ({ data = {} }: Secret): string => listed(Object.keys(data), 6) || 'no keys';
@@ -34,11 +32,9 @@ async function loginOf(cluster: Cluster, namespace: string, name: string): Promi
   const secret = await readSecret(cluster, namespace, name);
   const credentials = credentialsFromKeys((key) => secretValue(secret, key), `Secret ${name}`);
   if (Object.values(credentials).some(Boolean)) return { credentials, credentialsFrom: `Secret ${namespace}/${name}` };
-  throw new Refusal({
-    reason: 'GitDenied',
-    cause: `Secret ${namespace}/${name} holds no Git login. It has ${keysOf(secret)}.`,
-    fix: 'Give it username and password, or sshPrivateKey and knownHosts, or githubAppID and githubAppPrivateKey.',
-  });
+  const cause = `Secret ${namespace}/${name} holds no Git login. It has ${keysOf(secret)}.`;
+  const fix = 'Give it username and password, or sshPrivateKey and knownHosts, or githubAppID and githubAppPrivateKey.';
+  throw new Refusal({ reason: 'GitDenied', cause, fix });
 }
 
 async function signingOf(cluster: Cluster, namespace: string, name: string): Promise<Signing> {

@@ -34,10 +34,8 @@ export function withoutLogins(text: string): string {
 }
 
 function malformed(text: string, why: string): Refusal {
-  return invalidArgument(
-    `"${oneLine(withoutLogins(text), 200)}" is not a Git repository's URL: ${why}.`,
-    'Write it like https://git.example.com/shop/deploy.git or git@git.example.com:shop/deploy.git.',
-  );
+  const fix = 'Write it like https://git.example.com/shop/deploy.git or git@git.example.com:shop/deploy.git.';
+  return invalidArgument(`"${oneLine(withoutLogins(text), 200)}" is not a Git repository's URL: ${why}.`, fix);
 }
 
 function parseWithScheme(text: string): GitUrl {

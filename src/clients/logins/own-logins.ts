@@ -105,10 +105,8 @@ export class OwnLogins {
   #byName(name: string, request: LoginRequest): AdminCredential {
     const credential = this.#inReach(request).find((candidate) => candidate.name === name);
     if (credential) return credential;
-    throw forbidden(
-      `The administrator has no credential ${name} for ${repositoryName(request.repository)} in namespace ${request.namespace}.`,
-      'Correct the name, or ask the administrator to add that host and namespace to it.',
-    );
+    const cause = `The administrator has no credential ${name} for ${repositoryName(request.repository)} in namespace ${request.namespace}.`;
+    throw forbidden(cause, 'Correct the name, or ask the administrator to add that host and namespace to it.');
   }
 
   #allowedScript(script: string, request: LoginRequest): string {
@@ -130,10 +128,8 @@ export class OwnLogins {
         `${request.repository.registry} to allowCredentials.hosts`,
     ].find(Boolean);
     if (!lacking) return;
-    throw forbidden(
-      `The login for ${repositoryName(request.repository)} is to come from ${what}, which the administrator has not allowed.`,
-      `Use a Secret, or ask the administrator to add ${lacking}.`,
-    );
+    const cause = `The login for ${repositoryName(request.repository)} is to come from ${what}, which the administrator has not allowed.`;
+    throw forbidden(cause, `Use a Secret, or ask the administrator to add ${lacking}.`);
   }
 
   async #tenantSecret({ name, key }: NonNullable<Credentials['secretRef']>, request: LoginRequest): Promise<Login[]> {

@@ -38,11 +38,9 @@ function tagNotFound(stream: ImageStream, tag: string): Refusal {
     ?.find((entry) => entry.tag === tag)
     ?.conditions?.find(({ status }) => status === 'False');
   const why = failure?.message ? ` Its import failed: ${sentence(failure.message)}` : didYouMean(tag, tagsIn(stream));
-  return new Refusal({
-    reason: 'TagNotFound',
-    cause: `ImageStream ${name} in namespace ${namespace} has no image under the tag ${tag}.${why}`,
-    fix: `Push or import it. To see its tags: kubectl -n ${namespace} get imagestream ${name}`,
-  });
+  const cause = `ImageStream ${name} in namespace ${namespace} has no image under the tag ${tag}.${why}`;
+  const fix = `Push or import it. To see its tags: kubectl -n ${namespace} get imagestream ${name}`;
+  return new Refusal({ reason: 'TagNotFound', cause, fix });
 }
 
 /** Answers for the repositories of OpenShift's own registry from the cluster's API, so that it needs no route. */

@@ -140,11 +140,9 @@ function explain(field: TagCandidates, passedOver: Skipped[], running: string | 
 }
 
 function lackOfPlatform(name: string, lacking: PassedOver[], outcome: string): Problem {
-  return {
-    reason: 'PlatformMissing',
-    cause: `${name}:${lacking[0]?.tag} has ${lacking[0]?.why}${outcome}.`,
-    fix: 'Build it for that platform, keep the pods off those nodes, or set select.platforms.',
-  };
+  const cause = `${name}:${lacking[0]?.tag} has ${lacking[0]?.why}${outcome}.`;
+  const fix = 'Build it for that platform, keep the pods off those nodes, or set select.platforms.';
+  return { reason: 'PlatformMissing', cause, fix };
 }
 
 function whyNone(request: ChoiceRequest, field: TagCandidates, passedOver: PassedOver[], tagCount: number): Problem {

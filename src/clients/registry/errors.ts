@@ -59,21 +59,17 @@ export function unreachable({ registry }: Repository, error: unknown): Refusal {
 }
 
 export function denied(repository: Repository, tried: readonly string[]): Refusal {
-  return new Refusal({
-    reason: 'RegistryDenied',
-    cause: `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`,
-    fix: `Check the name. Then run docker login ${repository.registry}, or name a Secret in the rollout's credentials.`,
-  });
+  const cause = `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`;
+  const fix = `Check the name. Then run docker login ${repository.registry}, or name a Secret in the rollout's credentials.`;
+  return new Refusal({ reason: 'RegistryDenied', cause, fix });
 }
 
 export function tagNotFound(repository: Repository, tag: string | undefined): Refusal {
   const name = repositoryName(repository);
   if (!tag) return new Refusal({ reason: 'TagNotFound', cause: `${name} does not exist.`, fix: 'Check its name.' });
-  return new Refusal({
-    reason: 'TagNotFound',
-    cause: `${name} has no tag ${tag}.`,
-    fix: `Push it, or correct the name. To see the versions that it has: landfall resolve ${name} --semver '*'`,
-  });
+  const cause = `${name} has no tag ${tag}.`;
+  const fix = `Push it, or correct the name. To see the versions that it has: landfall resolve ${name} --semver '*'`;
+  return new Refusal({ reason: 'TagNotFound', cause, fix });
 }
 
 export function noSuchManifest(repository: Repository, digest: string, isBlob: boolean): Refusal {

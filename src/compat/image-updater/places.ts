@@ -21,11 +21,9 @@ function checkHelmNames({ manifestTargets, origin }: DeclaredImage): void {
   if (mistakes.length === 0) return;
   const held = mistakes.map(({ field, value, look }) => `${origin.name(field)} holds ${look}, ${oneLine(value, 200)}.`);
   const removal = origin.change(Object.fromEntries(mistakes.map(({ field }) => [field, null])));
-  throw invalid(
-    `${held.join(' ')} What belongs there is the name of a value of the chart, such as image.repository or image.tag.`,
-    `Landfall finds the values by rendering the chart, so remove ${mistakes.length > 1 ? 'them' : 'it'}: ${removal}`,
-    'WriteHasNoEffect',
-  );
+  const cause = `${held.join(' ')} What belongs there is the name of a value of the chart, such as image.repository or image.tag.`;
+  const fix = `Landfall finds the values by rendering the chart, so remove ${mistakes.length > 1 ? 'them' : 'it'}: ${removal}`;
+  throw invalid(cause, fix, 'WriteHasNoEffect');
 }
 
 function keysOf({ name, tag, spec }: NonNullable<ManifestTargets['helm']> = {}): PluginKeys | undefined {

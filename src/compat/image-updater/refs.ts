@@ -41,10 +41,8 @@ function compile(updater: ImageUpdater, notes: Problem[]): UpdaterSelector['refF
   if (strict instanceof Refusal && !updaterSpecSchema.safeParse(spec).success) throw strict;
   if (strict instanceof Refusal) notes.push(ignored(strict.message, `Remove those fields: ${editCommand(updater)}`));
   if (spec.namespace && metadata.namespace && spec.namespace !== metadata.namespace) {
-    throw invalid(
-      `Its spec.namespace is ${spec.namespace}, and it can select Applications only in its own, ${metadata.namespace}.`,
-      `Move it to namespace ${spec.namespace}, or remove the field.`,
-    );
+    const cause = `Its spec.namespace is ${spec.namespace}, and it can select Applications only in its own, ${metadata.namespace}.`;
+    throw invalid(cause, `Move it to namespace ${spec.namespace}, or remove the field.`);
   }
   const unknown = spec.applicationRefs
     .flatMap(({ labelSelectors }) => labelSelectors?.matchExpressions ?? [])

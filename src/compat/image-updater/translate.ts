@@ -96,11 +96,9 @@ function nameFor({ alias, imageName }: DeclaredImage, taken: readonly Translated
 }
 
 function otherWriteBack({ updater }: Declaration, first: Declaration): Refusal {
-  return invalid(
-    `ImageUpdaters ${first.updater} and ${updater} both select this Application, and write back in different ways.`,
-    `Give them the same writeBackConfig, or move the images of ${updater} into ${first.updater}.`,
-    'TargetConflict',
-  );
+  const cause = `ImageUpdaters ${first.updater} and ${updater} both select this Application, and write back in different ways.`;
+  const fix = `Give them the same writeBackConfig, or move the images of ${updater} into ${first.updater}.`;
+  return invalid(cause, fix, 'TargetConflict');
 }
 
 /** One rollout has one way to write. The oldest declaration with a usable one sets it. */

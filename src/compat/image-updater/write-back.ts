@@ -54,10 +54,8 @@ function fileOf({ writeBack, origin }: Declaration): string | undefined {
   }
   if (/\.ya?ml$/.test(target) && !target.includes(':')) return posix.join('/', target);
   const hint = didYouMean(target.split(':')[0] ?? '', ['helmvalues', 'kustomization']);
-  throw invalid(
-    `${origin.name('writeBackTarget')} is "${oneLine(target, 100)}", which is no target.${hint}`,
-    'Write helmvalues[:FILE], kustomization[:FOLDER], or the path of a YAML file.',
-  );
+  const fix = 'Write helmvalues[:FILE], kustomization[:FOLDER], or the path of a YAML file.';
+  throw invalid(`${origin.name('writeBackTarget')} is "${oneLine(target, 100)}", which is no target.${hint}`, fix);
 }
 
 function pullRequestOf({ writeBack, origin }: Declaration, notes: Problem[]): GitSpec['pullRequest'] {

@@ -160,10 +160,8 @@ export function componentsOf(app: ManagedApp, itsClass: ManagedAppClass | undefi
     throw invalidArgument(cause, 'Correct the name, or remove that entry.');
   }
   if (spec.expose && names.length > 1) {
-    throw invalidArgument(
-      `spec.expose does not say which of ${listed(names, 10)} it is for.`,
-      'Move it to spec.components.NAME.expose.',
-    );
+    const fix = 'Move it to spec.components.NAME.expose.';
+    throw invalidArgument(`spec.expose does not say which of ${listed(names, 10)} it is for.`, fix);
   }
   return names.map((name) => componentOf(app, name, given[name] as ClassComponent));
 }

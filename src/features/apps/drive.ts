@@ -38,11 +38,9 @@ async function ensureAccount({ app, cluster, owned }: AppContext, { template }: 
   if (name === app.metadata.name && name !== app.spec.serviceAccountName)
     return owned.ensure({ resource: serviceAccounts, name });
   if (await cluster.read.get(serviceAccounts, { namespace, name })) return;
-  throw new Refusal({
-    reason: 'ServiceAccountMissing',
-    cause: `Its pods would run as ServiceAccount ${name}, which does not exist. No pod is made until it does.`,
-    fix: `kubectl -n ${namespace} create serviceaccount ${name}`,
-  });
+  const cause = `Its pods would run as ServiceAccount ${name}, which does not exist. No pod is made until it does.`;
+  const fix = `kubectl -n ${namespace} create serviceaccount ${name}`;
+  throw new Refusal({ reason: 'ServiceAccountMissing', cause, fix });
 }
 
 /** Fewer pods need no image, so a registry that is down must not stand in the way. */

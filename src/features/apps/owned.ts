@@ -37,11 +37,9 @@ export class OwnedObjects {
     const object = await this.cluster.read.get(resource, { namespace, name });
     if (!object || this.#owns(object)) return object;
     const owner = controllerOf(object);
-    throw new Refusal({
-      reason: 'TargetConflict',
-      cause: `${resource.kind} ${name} exists${owner ? `, belongs to ${owner.kind} ${owner.name}` : ''} and was not made by this app, which adopts nothing.`,
-      fix: `Give the app another name, or remove it: kubectl -n ${namespace} delete ${qualifiedName(resource)} ${name}`,
-    });
+    const cause = `${resource.kind} ${name} exists${owner ? `, belongs to ${owner.kind} ${owner.name}` : ''} and was not made by this app, which adopts nothing.`;
+    const fix = `Give the app another name, or remove it: kubectl -n ${namespace} delete ${qualifiedName(resource)} ${name}`;
+    throw new Refusal({ reason: 'TargetConflict', cause, fix });
   }
 
   /** `live` is the object as it was read. The write fails if another has taken its name since. */

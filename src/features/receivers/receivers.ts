@@ -35,10 +35,8 @@ export async function openReceiver(receiver: Receiver): Promise<OpenReceiver> {
   }
   const files = new FileReader();
   await secretOf(receiver, files).catch((error: unknown) => {
-    throw invalidArgument(
-      `The webhook receiver ${name} has no secret: ${messageOf(error)}.`,
-      'Provide it, or remove the receiver.',
-    );
+    const cause = `The webhook receiver ${name} has no secret: ${messageOf(error)}.`;
+    throw invalidArgument(cause, 'Provide it, or remove the receiver.');
   });
   return {
     type,

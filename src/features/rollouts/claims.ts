@@ -32,10 +32,8 @@ export class Claims {
     const [owner] = claimants.sort((a, b) => isGenerated(a) - isGenerated(b) || oldestFirst(a, b));
     if (!owner || rollout.spec.dryRun || owner.metadata.name === rollout.metadata.name) return undefined;
     const { name, namespace } = owner.metadata;
-    return {
-      reason: 'TargetConflict',
-      cause: `ImageRollout ${name} already owns ${nameOf(rollout.spec.target)}.`,
-      fix: `Move these images into it, or delete one of the two: kubectl -n ${namespace} edit imagerollout ${name}`,
-    };
+    const cause = `ImageRollout ${name} already owns ${nameOf(rollout.spec.target)}.`;
+    const fix = `Move these images into it, or delete one of the two: kubectl -n ${namespace} edit imagerollout ${name}`;
+    return { reason: 'TargetConflict', cause, fix };
   }
 }

@@ -75,11 +75,9 @@ function missedSecretProblem(pod: Pod, image: string, missed: string[]): Problem
   const { name } = pod.metadata;
   const account = pod.spec.serviceAccountName ?? 'default';
   const remove = `${kubectl(pod)} delete pod ${name}`;
-  return {
-    reason: 'PullSecretNotOnPod',
-    cause: `Pod ${name} cannot pull ${image}: it was made before ServiceAccount ${account} had the pull secret ${listed(missed)}.`,
-    fix: controllerOf(pod) ? remove : `Nothing will replace this pod, so create it again after: ${remove}`,
-  };
+  const cause = `Pod ${name} cannot pull ${image}: it was made before ServiceAccount ${account} had the pull secret ${listed(missed)}.`;
+  const fix = controllerOf(pod) ? remove : `Nothing will replace this pod, so create it again after: ${remove}`;
+  return { reason: 'PullSecretNotOnPod', cause, fix };
 }
 
 function pullObstacle(pod: Pod, slot: Slot, stated: string, around: Surroundings): Obstacle {

@@ -68,11 +68,8 @@ function onDelete(facts: ProgressFacts): Obstacle | undefined {
 }
 
 export function pausedProblem(workload: { kind: string; name: string; namespace?: string }): Obstacle['problem'] {
-  return {
-    reason: 'TargetPaused',
-    cause: `${workload.kind} ${workload.name} is paused, so it replaces no pod.`,
-    fix: `kubectl -n ${workload.namespace} rollout resume ${nameOf(workload)}`,
-  };
+  const cause = `${workload.kind} ${workload.name} is paused, so it replaces no pod.`;
+  return { reason: 'TargetPaused', cause, fix: `kubectl -n ${workload.namespace} rollout resume ${nameOf(workload)}` };
 }
 
 export const deploymentProgress: Progress = (facts) => {

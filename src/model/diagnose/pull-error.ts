@@ -100,17 +100,13 @@ export function createSecretCommand(namespace: string, name: string, image: stri
 
 function refusedLogin({ image, secrets, namespace }: PullFailure): Problem {
   if (secrets.length === 0) {
-    return {
-      reason: 'PullSecretMissing',
-      cause: 'the registry wants a login, or has no such repository, and the pod has no pull secret',
-      fix: `Create one and list it in imagePullSecrets: ${createSecretCommand(namespace, 'registry-login', image)}`,
-    };
+    const cause = 'the registry wants a login, or has no such repository, and the pod has no pull secret';
+    const fix = `Create one and list it in imagePullSecrets: ${createSecretCommand(namespace, 'registry-login', image)}`;
+    return { reason: 'PullSecretMissing', cause, fix };
   }
-  return {
-    reason: 'PullDenied',
-    cause: `the registry refused the credentials (pull secrets: ${secrets.join(', ')})`,
-    fix: `Check that ${secrets.join(' or ')} exists in ${namespace} and holds a working login for that registry.`,
-  };
+  const cause = `the registry refused the credentials (pull secrets: ${secrets.join(', ')})`;
+  const fix = `Check that ${secrets.join(' or ')} exists in ${namespace} and holds a working login for that registry.`;
+  return { reason: 'PullDenied', cause, fix };
 }
 
 /** The cause is a clause, for the caller to say whose pull failed. */

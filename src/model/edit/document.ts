@@ -128,11 +128,8 @@ export function valuesOfParts(parts: readonly string[], name: string, dialect?: 
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
       const line = (parts.slice(0, position).join('') + part.slice(0, error.offset)).split('\n').length;
-      throw new Refusal({
-        reason: 'FileInvalid',
-        cause: `${name} cannot be read as YAML, at line ${line}: ${oneLine(error.message, 200)}.`,
-        fix: `${mendingFor(part)} The file was left as it is.`,
-      });
+      const cause = `${name} cannot be read as YAML, at line ${line}: ${oneLine(error.message, 200)}.`;
+      throw new Refusal({ reason: 'FileInvalid', cause, fix: `${mendingFor(part)} The file was left as it is.` });
     }
   });
 }

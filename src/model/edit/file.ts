@@ -69,11 +69,9 @@ export class YamlFile {
     for (const { path, value, document = this.#main } of changes) {
       const held = textAt(parts[document] ?? '', path);
       if (typeof value !== 'string' || held === value) continue;
-      throw new Refusal({
-        reason: 'TargetConflict',
-        cause: `${value} and ${held} are aimed at one value, ${formatPath(path)} in ${this.name}.`,
-        fix: 'Give each image a value of its own. Values that share an anchor are one value.',
-      });
+      const cause = `${value} and ${held} are aimed at one value, ${formatPath(path)} in ${this.name}.`;
+      const fix = 'Give each image a value of its own. Values that share an anchor are one value.';
+      throw new Refusal({ reason: 'TargetConflict', cause, fix });
     }
     if (edits.length > 0) this.tree.write(this.name, this.#decoded.encode(parts.join('')));
     return edits;
@@ -87,11 +85,8 @@ export class YamlFile {
   #requireUnsealed(document: number): void {
     const sops = valueAt(this.documents[document], ['sops']);
     if (!valueAt(sops, ['mac']) || valueAt(sops, ['mac_only_encrypted'])) return;
-    throw new Refusal({
-      reason: 'FileInvalid',
-      cause: `${this.name} is sealed with SOPS, and could not be decrypted after an edit.`,
-      fix: 'Keep the image in a file that is not encrypted.',
-    });
+    const cause = `${this.name} is sealed with SOPS, and could not be decrypted after an edit.`;
+    throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Keep the image in a file that is not encrypted.' });
   }
 
   #changed(text: string, path: Path, value: Literal | undefined): string {
@@ -99,11 +94,9 @@ export class YamlFile {
       return value === undefined ? removeKey(text, path) : setValue(text, path, value);
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
-      throw new Refusal({
-        reason: 'FileInvalid',
-        cause: `${formatPath(path)} cannot be set in ${this.name}: ${error.message}.`,
-        fix: 'Check the path, or write that value into the file as a plain key. The file was left as it is.',
-      });
+      const cause = `${formatPath(path)} cannot be set in ${this.name}: ${error.message}.`;
+      const fix = 'Check the path, or write that value into the file as a plain key. The file was left as it is.';
+      throw new Refusal({ reason: 'FileInvalid', cause, fix });
     }
   }
 }

@@ -88,11 +88,9 @@ function certain(uses: FoundUse[], wanted: WantedImage): FoundUse[] {
   const places = unique((known.length > 0 ? known : uses).map(({ file, document }) => file.documents[document]));
   if (known.length > 0 || places.length === 1)
     return uses.filter(({ file, document }) => places.includes(file.documents[document]));
-  throw new Refusal({
-    reason: 'TargetConflict',
-    cause: `${places.length} documents, in ${listed(unique(uses.map(({ file }) => file.name)))}, have such a place, and nothing says which is meant for ${wanted.image}.`,
-    fix: 'Name one file, or the repository that is replaced: --replaces, or replaces.',
-  });
+  const cause = `${places.length} documents, in ${listed(unique(uses.map(({ file }) => file.name)))}, have such a place, and nothing says which is meant for ${wanted.image}.`;
+  const fix = 'Name one file, or the repository that is replaced: --replaces, or replaces.';
+  throw new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
 export interface ManifestEdits {

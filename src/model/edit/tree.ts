@@ -16,11 +16,9 @@ export interface ChangedFile {
 }
 
 export function leavesRoot(path: string): Refusal {
-  return new Refusal({
-    reason: 'SourceRefused',
-    cause: `${oneLine(path, 200)} leads out of the repository, or into its .git folder.`,
-    fix: 'Use a path, and links, that stay among the files of the repository.',
-  });
+  const cause = `${oneLine(path, 200)} leads out of the repository, or into its .git folder.`;
+  const fix = 'Use a path, and links, that stay among the files of the repository.';
+  return new Refusal({ reason: 'SourceRefused', cause, fix });
 }
 
 /** What has been read from the disk. Reads are synchronous: they are small, local and many. */

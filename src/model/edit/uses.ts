@@ -143,11 +143,9 @@ export function namedKeys({ at }: WantedImage): ImageKeys | undefined {
     if (!text) return [];
     // A value typed where its name belongs would make a junk key, and change nothing.
     if (/^v?[0-9]|^[^"'[\\]*[/:@]/.test(text)) {
-      throw new Refusal({
-        reason: 'WriteHasNoEffect',
-        cause: `at.helm.${role} is "${text}", which looks like a ${role} and not like the name of a chart's value.`,
-        fix: `Give the value's name, such as image.${role === 'image' ? 'ref' : role}, or leave at.helm out to have it found.`,
-      });
+      const cause = `at.helm.${role} is "${text}", which looks like a ${role} and not like the name of a chart's value.`;
+      const fix = `Give the value's name, such as image.${role === 'image' ? 'ref' : role}, or leave at.helm out to have it found.`;
+      throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
     }
     return [[role, parsePath(text)]];
   });

@@ -75,11 +75,9 @@ function read(text: string): Reference | string {
 export function parseReference(text: string): Reference {
   const reference = read(text);
   if (typeof reference !== 'string') return reference;
-  throw new Refusal({
-    reason: 'InvalidReference',
-    cause: `"${oneLine(text, 200)}" is not an image reference: ${reference}.`,
-    fix: 'Write [registry/]repository[:tag][@digest], such as registry.example.com/shop/api:1.4.',
-  });
+  const cause = `"${oneLine(text, 200)}" is not an image reference: ${reference}.`;
+  const fix = 'Write [registry/]repository[:tag][@digest], such as registry.example.com/shop/api:1.4.';
+  throw new Refusal({ reason: 'InvalidReference', cause, fix });
 }
 
 /** For text from the cluster, which may hold anything. */

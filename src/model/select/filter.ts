@@ -36,10 +36,8 @@ function compileExtract(template: string, pattern: RE2JS | undefined): TagFilter
   const named = [...template.matchAll(groupReference)].flatMap(([, braced, bare]) => braced ?? bare ?? []);
   if (named.length === 0 || named.some((name) => !groups.has(name))) {
     const known = [...groups.keys()].map((name) => `$${name}`);
-    throw invalidArgument(
-      `extract, "${oneLine(template, 100)}", must name groups of allow, which has ${listed(known, 10)}.`,
-      'Name one of those. In a shell, put it in single quotes.',
-    );
+    const cause = `extract, "${oneLine(template, 100)}", must name groups of allow, which has ${listed(known, 10)}.`;
+    throw invalidArgument(cause, 'Name one of those. In a shell, put it in single quotes.');
   }
   return (tag) => {
     const match = pattern.matcher(tag);

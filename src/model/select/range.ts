@@ -95,10 +95,8 @@ export function parseRange(text: string): Range {
   const groups = text.split('||').map((group) => {
     const comparators = text.length <= 1024 ? parseComparators(group) : undefined;
     if (!comparators) {
-      throw invalidArgument(
-        `"${oneLine(text, 100)}" is not a version range.`,
-        'Write it like ^1.4, 1.x or ">=1.2, <2".',
-      );
+      const cause = `"${oneLine(text, 100)}" is not a version range.`;
+      throw invalidArgument(cause, 'Write it like ^1.4, 1.x or ">=1.2, <2".');
     }
     // A prerelease anywhere in a group admits all prereleases to that group.
     return { comparators, prereleases: comparators.some(({ bound }) => bound.prerelease.length > 0) };

@@ -15,11 +15,8 @@ async function requireRollout(api: KubeApi, namespace: string, name: string): Pr
   const { items } = await api.list(imageRollouts, { namespace });
   const ofTarget = items.find(({ spec }) => spec.target.name === name.split('/').at(-1))?.metadata.name;
   const names = items.map(({ metadata }) => metadata.name);
-  throw new Refusal({
-    reason: 'RolloutNotFound',
-    cause: `There is no ImageRollout ${name} in namespace ${namespace}.${ofTarget ? ` Did you mean ${ofTarget}?` : didYouMean(name, names)}`,
-    fix: 'See which there are: landfall status -A',
-  });
+  const cause = `There is no ImageRollout ${name} in namespace ${namespace}.${ofTarget ? ` Did you mean ${ofTarget}?` : didYouMean(name, names)}`;
+  throw new Refusal({ reason: 'RolloutNotFound', cause, fix: 'See which there are: landfall status -A' });
 }
 
 /** The annotations hold only for the state that the message describes, so a rollout that has moved on is judged anew. */

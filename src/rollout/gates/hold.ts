@@ -16,9 +16,7 @@ export function newContent(pass: Pass, moves: readonly Move[]): Move[] {
 
 /** For an image that only the nodes have: its content cannot be named. */
 export function noDigest({ version }: Move, gate: string): Problem {
-  return {
-    reason: 'DigestUnknown',
-    cause: `No registry gives a digest for ${version.image}, and gates.${gate} needs one.`,
-    fix: 'Push the image to a registry that Landfall can read, or remove the gate.',
-  };
+  const cause = `No registry gives a digest for ${version.image}, and gates.${gate} needs one.`;
+  const fix = 'Push the image to a registry that Landfall can read, or remove the gate.';
+  return { reason: 'DigestUnknown', cause, fix };
 }

@@ -24,11 +24,9 @@ async function readKeys({ ports, request }: Pass, { secretRef: { name, key } }: 
   const keys = entries.flatMap((entry) => parsePublicKeys((secret && secretValue(secret, entry)) ?? ''));
   if (keys.length > 0) return keys;
   const fault = secret ? `holds no public key in PEM under ${key ?? 'a name that ends in .pub'}` : 'does not exist';
-  throw new Refusal({
-    reason: 'SignatureInvalid',
-    cause: `No signature can be checked, as Secret ${name} ${fault}.`,
-    fix: `${secret ? 'Set secretRef.key, or make it anew: ' : ''}kubectl -n ${namespace} create secret generic ${name} --from-file=${key ? `${key}=` : ''}cosign.pub`,
-  });
+  const cause = `No signature can be checked, as Secret ${name} ${fault}.`;
+  const fix = `${secret ? 'Set secretRef.key, or make it anew: ' : ''}kubectl -n ${namespace} create secret generic ${name} --from-file=${key ? `${key}=` : ''}cosign.pub`;
+  throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 
 async function verdictOf(client: RepositoryClient, digest: string, keys: KeyObject[]): Promise<SignatureVerdict> {
@@ -64,11 +62,9 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
     otherKey: `is signed, but by no key in ${secrets}`,
     otherDigest: `has a signature by a key in ${secrets}, but it was made for another digest`,
   };
-  throw new Refusal({
-    reason: 'SignatureInvalid',
-    cause: `${shortDigests(image)} ${faults[verdict]}.`,
-    fix: `If the image is yours: ${repository ? `COSIGN_REPOSITORY=${repository} ` : ''}cosign sign --key KEY ${splitReference(image).name}@${digest}`,
-  });
+  const cause = `${shortDigests(image)} ${faults[verdict]}.`;
+  const fix = `If the image is yours: ${repository ? `COSIGN_REPOSITORY=${repository} ` : ''}cosign sign --key KEY ${splitReference(image).name}@${digest}`;
+  throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 
 export function signatureGate({ keys, repository }: Policy): Gate {

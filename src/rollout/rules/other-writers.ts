@@ -60,11 +60,8 @@ export function findDrift(
     if (!sameImage(source.image, change.from))
       return overridden(`${who} set ${place} to ${theirs}, in place of ${ours}.`, request);
     const cause = `${who} put ${place} back to ${theirs} after Landfall wrote ${ours}.`;
-    return {
-      reason: 'WriteReverted',
-      cause,
-      fix: `Stop that writer, or write to its source. Then: ${tryAgain(request)}`,
-    };
+    const fix = `Stop that writer, or write to its source. Then: ${tryAgain(request)}`;
+    return { reason: 'WriteReverted', cause, fix };
   }
   return undefined;
 }

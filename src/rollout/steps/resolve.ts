@@ -31,11 +31,9 @@ function ownTag(tracked: TrackedImage, observation: Observation): string {
   const tags = tagsInUse(tracked);
   if (tags.length === 1 && tags[0]) return tags[0];
   const has = tags.length === 0 ? 'has only a digest for it' : `uses it with the tags ${listed(tags)}`;
-  throw new Refusal({
-    reason: 'InvalidReference',
-    cause: `${tracked.spec.image} names no tag, and the target ${has}.`,
-    fix: `Name the tag to follow: ${tracked.spec.image}:${tags[0] ?? tagOnPods(tracked, observation) ?? 'TAG'}`,
-  });
+  const cause = `${tracked.spec.image} names no tag, and the target ${has}.`;
+  const fix = `Name the tag to follow: ${tracked.spec.image}:${tags[0] ?? tagOnPods(tracked, observation) ?? 'TAG'}`;
+  throw new Refusal({ reason: 'InvalidReference', cause, fix });
 }
 
 async function findVersion(

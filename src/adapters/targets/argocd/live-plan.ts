@@ -35,11 +35,9 @@ async function planSource(source: DeclaredSource, moves: Move[]): Promise<Propos
     const { overrides, warnings } = await propose(request);
     const hiding = view.tree && fileHiding(declared, view.tree, view.instance, overrides);
     if (hiding) {
-      throw new Refusal({
-        reason: 'WriteHasNoEffect',
-        cause: `${hiding} in Git sets ${overrides.block}.${overrides.list}, and that hides the whole list in ${titleOf(appContext.app)}.`,
-        fix: 'Write to Git (--git, spec.git, or write-back-method: git), or remove the list from that file.',
-      });
+      const cause = `${hiding} in Git sets ${overrides.block}.${overrides.list}, and that hides the whole list in ${titleOf(appContext.app)}.`;
+      const fix = 'Write to Git (--git, spec.git, or write-back-method: git), or remove the list from that file.';
+      throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
     }
     const written = viewOf({ ...files, declared: withOverrides(declared, overrides) });
     return { overrides, warnings: [...warnings, ...(await proveWritten(request, written))] };

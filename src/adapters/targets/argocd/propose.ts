@@ -42,11 +42,8 @@ export function movesBySource(appContext: ApplicationContext, moves: readonly Mo
   return groupBy(moves, ({ spec, source }) => {
     const index = (source as ImagePlace).sourceIndex ?? spec.at?.source ?? (count === 1 ? 0 : -1);
     if (sources[index]) return sources[index];
-    throw new Refusal({
-      reason: 'ImageNotInTarget',
-      cause: `${titleOf(app)} has ${count} sources, and Landfall cannot tell which of them deploys ${splitReference(spec.image).name}.`,
-      fix: `Name it with at.source, from 0 to ${count - 1}.`,
-    });
+    const cause = `${titleOf(app)} has ${count} sources, and Landfall cannot tell which of them deploys ${splitReference(spec.image).name}.`;
+    throw new Refusal({ reason: 'ImageNotInTarget', cause, fix: `Name it with at.source, from 0 to ${count - 1}.` });
   });
 }
 
@@ -142,11 +139,9 @@ async function kustomizeProposal({ view, now, images }: SourceRequest): Promise<
 function pluginProposal({ view: { appContext }, now, images }: SourceRequest): ProposedOverrides {
   const items = namedValues(images, ({ image, at }) => {
     if (at?.plugin?.image || at?.plugin?.tag) return valuesFor(at.plugin, image);
-    throw new Refusal({
-      reason: 'WriteHasNoEffect',
-      cause: `A plugin generates the manifests of ${titleOf(appContext.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`,
-      fix: 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.',
-    });
+    const cause = `A plugin generates the manifests of ${titleOf(appContext.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`;
+    const fix = 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.';
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   });
   return { overrides: { block: 'plugin', list: 'env', items }, warnings: unprovedIf(now) };
 }
@@ -158,11 +153,9 @@ export async function propose(request: SourceRequest): Promise<ProposedOverrides
     return helmProposal(request);
   if (type === 'kustomize') return kustomizeProposal(request);
   if (type === 'plugin') return pluginProposal(request);
-  throw new Refusal({
-    reason: 'WriteHasNoEffect',
-    cause: `${titleOf(appContext.app)} deploys plain manifests, and no field of an Application overrides their images.`,
-    fix: 'Write to Git: --git, spec.git, or write-back-method: git.',
-  });
+  const cause = `${titleOf(appContext.app)} deploys plain manifests, and no field of an Application overrides their images.`;
+  const fix = 'Write to Git: --git, spec.git, or write-back-method: git.';
+  throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
 }
 
 /** Renders the source with the write in its real place, where something stronger may hide it. */

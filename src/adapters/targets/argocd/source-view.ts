@@ -52,11 +52,9 @@ export function viewOf(checkedOut: DeclaredSource & SourceFiles): SourceView {
 }
 
 function unavailable({ appContext }: Pick<SourceView, 'appContext'>, why: string): Refusal {
-  return new Refusal({
-    reason: 'RenderUnavailable',
-    cause: `${titleOf(appContext.app)} cannot be rendered here: ${why}.`,
-    fix: 'Name the values or variables that take the image, with at.helm or at.plugin.',
-  });
+  const cause = `${titleOf(appContext.app)} cannot be rendered here: ${why}.`;
+  const fix = 'Name the values or variables that take the image, with at.helm or at.plugin.';
+  return new Refusal({ reason: 'RenderUnavailable', cause, fix });
 }
 
 /** Argo CD's build environment. It replaces a variable that it does not know with nothing. */

@@ -26,11 +26,9 @@ async function classOf(cluster: Cluster, preset: TargetPreset, object: KubeObjec
   if (!preset.class || !name) return undefined;
   const found = await cluster.read.get(resourceOf(preset.class, false), { name });
   if (found) return found;
-  throw new Refusal({
-    reason: 'ClassNotFound',
-    cause: `${preset.kind} ${object.metadata.name} names ${preset.class.kind} ${name}, which does not exist.`,
-    fix: `See which do: kubectl get ${preset.class.plural}.${preset.class.group}`,
-  });
+  const cause = `${preset.kind} ${object.metadata.name} names ${preset.class.kind} ${name}, which does not exist.`;
+  const fix = `See which do: kubectl get ${preset.class.plural}.${preset.class.group}`;
+  throw new Refusal({ reason: 'ClassNotFound', cause, fix });
 }
 
 export async function inspect(

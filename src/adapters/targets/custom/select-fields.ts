@@ -73,9 +73,7 @@ export function fieldsInPlay({ preset, object, fields }: Inspection, images: rea
   if (!broken?.problem) return chosen;
   const { name, namespace } = object.metadata;
   const place = broken.component ? `--component ${broken.component}` : `--path ${formatPath(broken.path)}`;
-  throw new Refusal({
-    reason: broken.problem.reason,
-    cause: `${broken.id} of ${preset.kind} ${name}: ${broken.problem.cause}`,
-    fix: `Name the whole image: landfall rollout -n ${namespace} ${preset.kind.toLowerCase()}/${name} ${place} REPOSITORY:TAG`,
-  });
+  const cause = `${broken.id} of ${preset.kind} ${name}: ${broken.problem.cause}`;
+  const fix = `Name the whole image: landfall rollout -n ${namespace} ${preset.kind.toLowerCase()}/${name} ${place} REPOSITORY:TAG`;
+  throw new Refusal({ reason: broken.problem.reason, cause, fix });
 }

@@ -28,11 +28,8 @@ export function lostEveryRace(repository: GitRepository, branch: string): Refusa
 }
 
 function conflict(name: string, edit: EditSummary, other: { name: string; to?: string }): Refusal {
-  return new Refusal({
-    reason: 'TargetConflict',
-    cause: shortDigests(`${name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`),
-    fix: 'Give each a value of its own, or the same image.',
-  });
+  const cause = shortDigests(`${name} wants ${edit.to} in ${edit.where}, and ${other.name} wants ${other.to} there.`);
+  return new Refusal({ reason: 'TargetConflict', cause, fix: 'Give each a value of its own, or the same image.' });
 }
 
 /** A protected branch, or a login that may only read, refuses every commit alike. */

@@ -34,10 +34,8 @@ function checkApiHost({ pullRequest, borrowedCredentials }: GitDestination, { ur
   if (!api || !borrowedCredentials) return;
   const origin = webOrigin(url);
   if ([origin, origin.replace('//', '//api.')].some((allowed) => `${api}/`.startsWith(`${allowed}/`))) return;
-  throw invalidArgument(
-    `git.pullRequest.apiUrl is not at ${origin}, and the repository's login is sent nowhere else.`,
-    'Drop apiUrl, or give the rollout a login of its own with git.secretRef.',
-  );
+  const cause = `git.pullRequest.apiUrl is not at ${origin}, and the repository's login is sent nowhere else.`;
+  throw invalidArgument(cause, 'Drop apiUrl, or give the rollout a login of its own with git.secretRef.');
 }
 
 /** The same for each image, so that one request is updated in place. The hash tells clusters that share a repository apart. */

@@ -27,10 +27,8 @@ function remoteLike(own: Remote, url: string): Remote {
 function checkOneFolder(files: readonly FileChange[]): void {
   const folders = unique(files.map(({ path }) => posix.dirname(path)));
   if (folders.length < 2) return;
-  throw invalidArgument(
-    `The image is in ${listed(folders, 5)}, and nothing says which of them is deployed here.`,
-    'Name the folder with --git-path, or git.path. To edit them all, give the path ".".',
-  );
+  const cause = `The image is in ${listed(folders, 5)}, and nothing says which of them is deployed here.`;
+  throw invalidArgument(cause, 'Name the folder with --git-path, or git.path. To edit them all, give the path ".".');
 }
 
 function plannerOf(

@@ -33,11 +33,9 @@ function requirePath(checkout: Checkout, tree: Tree, path: string): void {
   const known = parts.findIndex((_part, at) => !tree.kindOf(parts.slice(0, at + 1).join('/')));
   const folder = parts.slice(0, known).join('/');
   const hint = didYouMean(parts.slice(0, known + 1).join('/'), tree.list(folder));
-  throw new Refusal({
-    reason: 'PathNotFound',
-    cause: `The repository has no ${path} at commit ${checkout.commit.slice(0, 12)}.${hint}`,
-    fix: "Give the path from the repository's root, and check the branch.",
-  });
+  const cause = `The repository has no ${path} at commit ${checkout.commit.slice(0, 12)}.${hint}`;
+  const fix = "Give the path from the repository's root, and check the branch.";
+  throw new Refusal({ reason: 'PathNotFound', cause, fix });
 }
 
 /** Plans on a tree, and holds the planner to files that a commit can take. */

@@ -16,11 +16,8 @@ interface BranchPullRequests {
 }
 
 export function closedProblem({ url }: PullRequest): Problem {
-  return {
-    reason: 'PullRequestClosed',
-    cause: `${url} was closed without a merge, so Landfall opens no other request for the same image.`,
-    fix: 'Reopen it, or push a newer image.',
-  };
+  const cause = `${url} was closed without a merge, so Landfall opens no other request for the same image.`;
+  return { reason: 'PullRequestClosed', cause, fix: 'Reopen it, or push a newer image.' };
 }
 
 /** The rollout's requests. Refuses if a person has turned these images down. */

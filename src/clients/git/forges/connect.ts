@@ -51,10 +51,8 @@ async function providerByAsking({ url, access }: GitRepository): Promise<ForgeNa
     const { status, body } = await access.web.send({ url: siteOf(url, name).api + page });
     if ([200, 401, 403].includes(status) && parseJson(body.toString()) !== undefined) return name;
   }
-  throw invalidArgument(
-    `${webOrigin(url)} does not answer like GitHub, GitLab or Gitea.`,
-    'Set git.pullRequest.provider and apiUrl, or pass --git-provider and --git-api-url.',
-  );
+  const cause = `${webOrigin(url)} does not answer like GitHub, GitLab or Gitea.`;
+  throw invalidArgument(cause, 'Set git.pullRequest.provider and apiUrl, or pass --git-provider and --git-api-url.');
 }
 
 async function personsToken({ clone, url }: GitRepository, provider: ForgeName, api: URL): Promise<string | undefined> {
@@ -107,11 +105,8 @@ export async function connectForge(repository: GitRepository, spec: PullRequestS
   if (!given && !own && !githubApp) {
     const tried = listed(['LANDFALL_GIT_TOKEN', ...forgeKinds[provider].tokenVariables, "git's credential helpers"]);
     const where = user.actor === 'person' ? ` Landfall looked in ${tried}.` : '';
-    throw new Refusal({
-      reason: 'GitDenied',
-      cause: `There is no token for ${api}, which a pull request needs.${where}`,
-      fix,
-    });
+    const cause = `There is no token for ${api}, which a pull request needs.${where}`;
+    throw new Refusal({ reason: 'GitDenied', cause, fix });
   }
   const call: ForgeCall = async (schema, path, method, body) => {
     const secret = access.noteSecret(given ?? own ?? (await access.appToken()) ?? '');

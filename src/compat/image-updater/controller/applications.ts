@@ -65,11 +65,9 @@ export class RolloutGenerator {
       return void (await api.create(imageRollouts, generatedRollout(app, { ...translation, spec })));
     if (!isGenerated(present)) {
       const { name, namespace } = present.metadata;
-      throw new Refusal({
-        reason: 'TargetConflict',
-        cause: `ImageRollout ${name} exists, and was not generated for Application ${app.metadata.name}.`,
-        fix: `Give it another name, or remove it: kubectl -n ${namespace} delete imagerollout ${name}`,
-      });
+      const cause = `ImageRollout ${name} exists, and was not generated for Application ${app.metadata.name}.`;
+      const fix = `Give it another name, or remove it: kubectl -n ${namespace} delete imagerollout ${name}`;
+      throw new Refusal({ reason: 'TargetConflict', cause, fix });
     }
     const wanted = generatedRollout(app, { ...translation, spec }, present);
     if (!sameJson(wanted, present)) await api.replace(imageRollouts, wanted);

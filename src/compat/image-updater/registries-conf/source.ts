@@ -24,9 +24,7 @@ export function credentialsFromSource(text: string, namespace: string): Credenti
   if (!secretRef) return others;
   const { namespace: home, ...named } = secretRef;
   if (home === namespace) return { secretRef: named };
-  throw new Refusal({
-    reason: 'Forbidden',
-    cause: `The pull-secret setting names Secret ${home}/${named.name}, outside namespace ${namespace}.`,
-    fix: `Copy the Secret to ${namespace}, or name it in registries.conf, which only the administrator writes.`,
-  });
+  const cause = `The pull-secret setting names Secret ${home}/${named.name}, outside namespace ${namespace}.`;
+  const fix = `Copy the Secret to ${namespace}, or name it in registries.conf, which only the administrator writes.`;
+  throw new Refusal({ reason: 'Forbidden', cause, fix });
 }

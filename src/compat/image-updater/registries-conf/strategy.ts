@@ -26,8 +26,6 @@ export function patternOfAllowTags(text: string): string | undefined {
   if (/^\s*(any)?\s*$/i.test(text)) return undefined;
   const [, pattern] = /^\s*regexp:(.*)$/is.exec(text) ?? [];
   if (pattern !== undefined) return pattern.trim() || undefined;
-  throw invalidArgument(
-    `allow-tags, "${oneLine(text, 100)}", is neither "any" nor a pattern.`,
-    'Put "regexp:" before the pattern.',
-  );
+  const cause = `allow-tags, "${oneLine(text, 100)}", is neither "any" nor a pattern.`;
+  throw invalidArgument(cause, 'Put "regexp:" before the pattern.');
 }
