@@ -9,15 +9,8 @@ import type { Services } from '../clients/services.ts';
 import type { Node, Pod } from '../model/api/objects.ts';
 import type { PodReport } from '../model/api/rollout-status.ts';
 import { type ContainerFacts, judgeContainer, type Sighting, type Verdict } from '../model/diagnose/verdict.ts';
-import {
-  isFinished,
-  isOutdated,
-  nameOf,
-  type Slot,
-  slotId,
-  slotsOf,
-  type Workload,
-} from '../model/diagnose/workload.ts';
+import type { Slot, Workload } from '../model/diagnose/workload.ts';
+import { isFinished, isOutdated, nameOf, slotId, slotsOf } from '../model/diagnose/workload.ts';
 import { parseReference, type Reference } from '../model/image/reference.ts';
 import { readNodes, surroundingsOf, whatRuns, withJobFailure } from '../observe/evidence.ts';
 import { workloadKinds } from '../observe/workloads.ts';

@@ -11,15 +11,8 @@ import { platformOfNode } from '../model/diagnose/placement.ts';
 import type { Surroundings } from '../model/diagnose/pod.ts';
 import { isPullFailure } from '../model/diagnose/pull-error.ts';
 import type { Sighting } from '../model/diagnose/verdict.ts';
-import {
-  type Obstacle,
-  rewrittenImage,
-  type Slot,
-  slotInPod,
-  statusesOf,
-  statusOf,
-  type Workload,
-} from '../model/diagnose/workload.ts';
+import type { Obstacle, Slot, Workload } from '../model/diagnose/workload.ts';
+import { rewrittenImage, slotInPod, statusesOf, statusOf } from '../model/diagnose/workload.ts';
 import { type ImageId, parseImageId } from '../model/image/content.ts';
 import { splitReference, tryParseReference } from '../model/image/reference.ts';
 

@@ -2,14 +2,8 @@ import { uniqueBy } from '../base/collections.ts';
 import { pods, replicaSets } from '../clients/kube/builtin.ts';
 import { unlessStatus } from '../clients/kube/errors.ts';
 import type { Reader } from '../clients/kube/reader.ts';
-import {
-  conditionOf,
-  controllerOf,
-  type KubeObject,
-  type LabelSelector,
-  type Pod,
-  type WorkloadObject,
-} from '../model/api/objects.ts';
+import type { KubeObject, LabelSelector, Pod, WorkloadObject } from '../model/api/objects.ts';
+import { conditionOf, controllerOf } from '../model/api/objects.ts';
 import { selects } from '../model/api/selector.ts';
 import { podObstacle } from '../model/diagnose/pod.ts';
 import { isLive, type OwnedPods } from '../model/diagnose/workload.ts';

@@ -2,30 +2,13 @@ import type { Path } from '../base/json.ts';
 import { cronJobs, daemonSets, deployments, jobs, pods, statefulSets } from '../clients/kube/builtin.ts';
 import type { Reader } from '../clients/kube/reader.ts';
 import type { Resource } from '../clients/kube/resource.ts';
-import {
-  controllerOf,
-  isOwnedBy,
-  oldestFirst,
-  type Pod,
-  type PodTemplate,
-  type WorkloadObject,
-} from '../model/api/objects.ts';
+import type { Pod, PodTemplate, WorkloadObject } from '../model/api/objects.ts';
+import { controllerOf, isOwnedBy, oldestFirst } from '../model/api/objects.ts';
 import { endOf, jobProgress } from '../model/diagnose/job.ts';
-import {
-  daemonSetProgress,
-  deploymentProgress,
-  isObserved,
-  type Progress,
-  statefulSetProgress,
-} from '../model/diagnose/progress.ts';
-import {
-  hasImagesOf,
-  isFinished,
-  isLive,
-  type JobRun,
-  type OwnedPods,
-  type Workload,
-} from '../model/diagnose/workload.ts';
+import type { Progress } from '../model/diagnose/progress.ts';
+import { daemonSetProgress, deploymentProgress, isObserved, statefulSetProgress } from '../model/diagnose/progress.ts';
+import type { JobRun, OwnedPods, Workload } from '../model/diagnose/workload.ts';
+import { hasImagesOf, isFinished, isLive } from '../model/diagnose/workload.ts';
 import { deploymentPods } from './replica-sets.ts';
 
 /** A built-in kind that keeps pods running. */

@@ -1,13 +1,7 @@
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Phase, Stage } from '../model/api/rollout-status.ts';
-import {
-  type Candidate,
-  isDisplaced,
-  isRollbackOrUndo,
-  problemOfAttempt,
-  type RolloutState,
-  type Write,
-} from './state.ts';
+import type { Candidate, RolloutState, Write } from './state.ts';
+import { isDisplaced, isRollbackOrUndo, problemOfAttempt } from './state.ts';
 
 export interface PhaseReport {
   phase: Phase;

@@ -14,13 +14,8 @@ import type { Lookup } from '../../clients/registry/lookup.ts';
 import { createServices } from '../../clients/services.ts';
 import type { Selection } from '../../model/api/selection.ts';
 import { formatPlatform, parsePlatform } from '../../model/image/platform.ts';
-import {
-  formatReference,
-  joinReference,
-  parseReference,
-  type Reference,
-  splitReference,
-} from '../../model/image/reference.ts';
+import type { Reference } from '../../model/image/reference.ts';
+import { formatReference, joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { loadConfig } from '../session.ts';
 import { printJson, printResult, problemLines } from '../views/print.ts';

@@ -4,14 +4,8 @@ import { isDigest, type Repository } from '../../model/image/reference.ts';
 import type { Reply } from './endpoint.ts';
 import { noSuchManifest, tagNotFound, UnexpectedStatus, unreachable } from './errors.ts';
 import type { Login } from './login.ts';
-import {
-  type Manifest,
-  manifestTypes,
-  parseManifest,
-  parseReferrers,
-  type Referrer,
-  referrersTag,
-} from './manifest.ts';
+import type { Manifest, Referrer } from './manifest.ts';
+import { manifestTypes, parseManifest, parseReferrers, referrersTag } from './manifest.ts';
 import { listTags, nextPage } from './pages.ts';
 import type { Transport } from './transport.ts';
 

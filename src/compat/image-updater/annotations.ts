@@ -3,14 +3,8 @@ import { jsonPointer } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
-import {
-  type Declaration,
-  type DeclaredImage,
-  type DeclaredImageField,
-  ignored,
-  type SettingsOrigin,
-  type WriteBackField,
-} from './declaration.ts';
+import type { Declaration, DeclaredImage, DeclaredImageField, SettingsOrigin, WriteBackField } from './declaration.ts';
+import { ignored } from './declaration.ts';
 import { updaterGroup } from './options.ts';
 
 const prefix = `${updaterGroup}/`;

@@ -1,16 +1,5 @@
-import {
-  Composer,
-  type CST,
-  type Document,
-  isAlias,
-  isCollection,
-  isPair,
-  isScalar,
-  Lexer,
-  LineCounter,
-  Parser,
-  visit,
-} from 'yaml';
+import type { CST, Document } from 'yaml';
+import { Composer, isAlias, isCollection, isPair, isScalar, Lexer, LineCounter, Parser, visit } from 'yaml';
 import { isRecord } from '../../base/json.ts';
 import { invalidArgument, messageOf, type Refusal } from '../../base/problem.ts';
 import { decodeText } from '../../base/text.ts';

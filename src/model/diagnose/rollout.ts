@@ -7,19 +7,8 @@ import type { Change } from '../api/rollout-status.ts';
 import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
 import { describeCommand, placementObstacle, podObstacle, type Surroundings } from './pod.ts';
 import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
-import {
-  hasImageOf,
-  heaviest,
-  isFinished,
-  isOutdated,
-  nameOf,
-  type Obstacle,
-  type Slot,
-  slotInPod,
-  statusesOf,
-  statusOf,
-  type Workload,
-} from './workload.ts';
+import type { Obstacle, Slot, Workload } from './workload.ts';
+import { hasImageOf, heaviest, isFinished, isOutdated, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
 
 export type ChangedContainer = ContainerFacts & { change: Change };
 

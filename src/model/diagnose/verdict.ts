@@ -8,17 +8,8 @@ import { formatPlatform } from '../image/platform.ts';
 import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown, platformOfNode } from './placement.ts';
 import { containerObstacle, mirrorFix, podObstacle, type Surroundings } from './pod.ts';
-import {
-  hasImageOf,
-  isOutdated,
-  isReady,
-  nameOf,
-  type Slot,
-  slotInPod,
-  statusesOf,
-  statusOf,
-  type Workload,
-} from './workload.ts';
+import type { Slot, Workload } from './workload.ts';
+import { hasImageOf, isOutdated, isReady, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
 
 /** Worst first. */
 export const verdicts = ['Failing', 'Stale', 'Unconfirmed', 'Progressing', 'Current', 'NoPods'] as const;

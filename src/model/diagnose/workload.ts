@@ -1,14 +1,7 @@
 import type { Path } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
-import {
-  type Container,
-  type ContainerStatus,
-  isTrue,
-  type LabelSelector,
-  type Pod,
-  type PodSpec,
-  type PodTemplate,
-} from '../api/objects.ts';
+import type { Container, ContainerStatus, LabelSelector, Pod, PodSpec, PodTemplate } from '../api/objects.ts';
+import { isTrue } from '../api/objects.ts';
 import { sameRepository, splitReference } from '../image/reference.ts';
 
 /** A place in a pod spec that holds an image. */

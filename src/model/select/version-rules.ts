@@ -1,16 +1,8 @@
 import type { Selection } from '../api/selection.ts';
 import { compileGlob } from './glob.ts';
 import { type Bound, parseRange } from './range.ts';
-import {
-  flavourOfName,
-  isWellKnownFlavour,
-  readTag,
-  type Scheme,
-  schemeOf,
-  splitSuffix,
-  type TagVersion,
-  withoutCounter,
-} from './tag-version.ts';
+import type { Scheme, TagVersion } from './tag-version.ts';
+import { flavourOfName, isWellKnownFlavour, readTag, schemeOf, splitSuffix, withoutCounter } from './tag-version.ts';
 import type { Version } from './version.ts';
 
 export interface VersionRules {

@@ -4,15 +4,8 @@ import { type Facts, isFailedRead, type Prepared } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import { stageOf } from '../phase.ts';
 import { changeOf } from '../sources.ts';
-import {
-  type Candidate,
-  type CandidateProgress,
-  type Hold,
-  isOpen,
-  type RolloutState,
-  type SavedCandidate,
-  savedCandidate,
-} from '../state.ts';
+import type { Candidate, CandidateProgress, Hold, RolloutState, SavedCandidate } from '../state.ts';
+import { isOpen, savedCandidate } from '../state.ts';
 import { withoutEvidence } from './verify.ts';
 
 type WithCandidate = RolloutState & { candidate: Candidate };

@@ -11,15 +11,8 @@ import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
-import {
-  type Candidate,
-  isDisplaced,
-  isOpen,
-  type RolloutState,
-  savedCandidate,
-  type Write,
-  type WriteProgress,
-} from '../state.ts';
+import type { Candidate, RolloutState, Write, WriteProgress } from '../state.ts';
+import { isDisplaced, isOpen, savedCandidate } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 
 export const rollingOut: StoredProblem = { reason: 'RollingOut', cause: 'The pods are to be checked.', fix: 'Wait.' };

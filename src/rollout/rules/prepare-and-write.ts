@@ -4,26 +4,13 @@ import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Plan } from '../../ports/writer.ts';
-import {
-  type Action,
-  changeTo,
-  isFailedRead,
-  type ObservedFacts,
-  type Prepared,
-  type Proposal,
-  type Rule,
-} from '../facts.ts';
+import type { Action, ObservedFacts, Prepared, Proposal, Rule } from '../facts.ts';
+import { changeTo, isFailedRead } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
 import { phaseOf } from '../phase.ts';
 import type { TrackedImage } from '../ports.ts';
-import {
-  type Hold,
-  isDisplaced,
-  isRollbackOrUndo,
-  type RolloutState,
-  type SetAside,
-  savedCandidate,
-} from '../state.ts';
+import type { Hold, RolloutState, SetAside } from '../state.ts';
+import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
 import { runningVersion } from './earlier-versions.ts';

@@ -6,16 +6,8 @@ import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
-import {
-  type Candidate,
-  type Hold,
-  isRollbackOrUndo,
-  isUnderVerification,
-  type RolloutState,
-  type SetAside,
-  versionFor,
-  type Write,
-} from '../state.ts';
+import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
+import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 

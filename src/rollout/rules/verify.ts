@@ -3,28 +3,13 @@ import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Assessment } from '../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
-import {
-  type Action,
-  changeTo,
-  type Facts,
-  isFailedRead,
-  lookAfresh,
-  type ObservedFacts,
-  type PodFacts,
-  type Rule,
-} from '../facts.ts';
+import type { Action, Facts, ObservedFacts, PodFacts, Rule } from '../facts.ts';
+import { changeTo, isFailedRead, lookAfresh } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
-import {
-  isOpen,
-  isRollbackOrUndo,
-  type RolloutState,
-  savedCandidate,
-  versionFor,
-  type Write,
-  type WriteProgress,
-} from '../state.ts';
+import type { RolloutState, Write, WriteProgress } from '../state.ts';
+import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
 import { whyRestored, withRecoveryFix } from './fixes.ts';
 import { displace, isDrift, isInScope, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 

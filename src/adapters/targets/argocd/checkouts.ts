@@ -1,12 +1,7 @@
 import { second } from '../../../base/duration.ts';
 import { Refusal } from '../../../base/problem.ts';
-import {
-  type Application,
-  type AppSource,
-  comparedRevision,
-  normalUrl,
-  sourcesOf,
-} from '../../../clients/argocd/application.ts';
+import type { Application, AppSource } from '../../../clients/argocd/application.ts';
+import { comparedRevision, normalUrl, sourcesOf } from '../../../clients/argocd/application.ts';
 import { type ArgoSecret, type Installation, repositorySecret } from '../../../clients/argocd/installation.ts';
 import { permitsRepository } from '../../../clients/argocd/project.ts';
 import { credentialsFromKeys } from '../../../clients/git/credentials.ts';

@@ -12,14 +12,8 @@ import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { FilesPlan } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
-import {
-  type ApplicationContext,
-  isInGit,
-  refOf,
-  renderContext,
-  sameGitRepository,
-  withSourceFiles,
-} from './checkouts.ts';
+import type { ApplicationContext } from './checkouts.ts';
+import { isInGit, refOf, renderContext, sameGitRepository, withSourceFiles } from './checkouts.ts';
 import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from './overrides.ts';
 import { movesBySource, outstanding, propose, proveWritten, type SourceRequest, wantedImages } from './propose.ts';
 import { renderView, type SourceView, viewOf } from './source-view.ts';

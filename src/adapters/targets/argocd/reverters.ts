@@ -1,13 +1,7 @@
 import { valueAt } from '../../../base/json.ts';
 import { ifEverAvailable, type Problem, Refusal } from '../../../base/problem.ts';
-import {
-  type Application,
-  type ApplicationSet,
-  applicationSets,
-  applications,
-  comparedRevision,
-  titleOf,
-} from '../../../clients/argocd/application.ts';
+import type { Application, ApplicationSet } from '../../../clients/argocd/application.ts';
+import { applicationSets, applications, comparedRevision, titleOf } from '../../../clients/argocd/application.ts';
 import type { Installation } from '../../../clients/argocd/installation.ts';
 import { fieldManager } from '../../../clients/kube/api.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';

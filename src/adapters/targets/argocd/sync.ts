@@ -1,14 +1,7 @@
 import { isRecord, sameJson } from '../../../base/json.ts';
 import { listed, sentence } from '../../../base/text.ts';
-import {
-  type Application,
-  type ManagedResource,
-  refreshAnnotation,
-  revisionsIn,
-  sourcesIn,
-  titleOf,
-  type WithSources,
-} from '../../../clients/argocd/application.ts';
+import type { Application, ManagedResource, WithSources } from '../../../clients/argocd/application.ts';
+import { refreshAnnotation, revisionsIn, sourcesIn, titleOf } from '../../../clients/argocd/application.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 
 /** Argo CD leaves out what is empty or false when it copies a source into the status. */

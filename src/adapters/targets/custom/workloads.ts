@@ -5,14 +5,8 @@ import { pods } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
 import { OwnerChains } from '../../../clients/kube/owner-chains.ts';
-import {
-  controllerOf,
-  isOwnedBy,
-  type KubeObject,
-  type LabelSelector,
-  type Pod,
-  type PodTemplate,
-} from '../../../model/api/objects.ts';
+import type { KubeObject, LabelSelector, Pod, PodTemplate } from '../../../model/api/objects.ts';
+import { controllerOf, isOwnedBy } from '../../../model/api/objects.ts';
 import { parseSelector, selects } from '../../../model/api/selector.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { hasImagesOf, isFinished, type Workload } from '../../../model/diagnose/workload.ts';
