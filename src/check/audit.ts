@@ -81,12 +81,8 @@ async function meaningOf(lookup: Lookup, image: string): Promise<ResolvedReferen
   if (tagged === pinned) return { reference, digest: pinned };
   const served = await orRefusal(lookup.confirm(reference, pinned));
   const newerDigest = tagged instanceof Refusal ? undefined : tagged;
-  return {
-    reference,
-    digest: pinned,
-    newerDigest,
-    lookupProblem: served instanceof Refusal ? served.problem : undefined,
-  };
+  const lookupProblem = served instanceof Refusal ? served.problem : undefined;
+  return { reference, digest: pinned, newerDigest, lookupProblem };
 }
 
 function remedyFor({ workload, injected }: AuditedContainer): string {
@@ -107,11 +103,8 @@ async function judge(
   const { namespace, kind, name } = workload;
   const place = { namespace, kind, name, container: slot.name, role: slot.role, injected, image: slot.image };
   const identities = [workload.template.spec, ...subject.pods.slice(0, 1).map(({ spec }) => spec)];
-  const lookup = lookupFor(services, {
-    home: { cluster, namespace },
-    pods: identities.map((identity) => ({ cluster, namespace, identity })),
-    maxAgeMs,
-  });
+  const borrowed = identities.map((identity) => ({ cluster, namespace, identity }));
+  const lookup = lookupFor(services, { home: { cluster, namespace }, pods: borrowed, maxAgeMs });
   const admitted = await asAdmitted({ cluster, namespace, actor: services.actor }, slot.image);
   const { reference, digest, newerDigest, lookupProblem } = await meaningOf(lookup, admitted);
   const wanted = reference && digest ? { repository: reference, digest } : undefined;

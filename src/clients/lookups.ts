@@ -26,15 +26,10 @@ export interface LookupRequest {
 /** Looks up with the login that was named, else Landfall's own, else the pods', else none. */
 export function lookupFor({ catalog, ownLogins, actor }: Services, request: LookupRequest): Lookup {
   const { home, credentials, pods = [], maxAgeMs, secrets = home?.cluster.secrets } = request;
-  const loginRequest = (repository: Repository, freshness: Freshness): LoginRequest => ({
-    repository,
-    freshness,
-    secrets,
-    namespace: home?.namespace,
-  });
+  const asker = { secrets, namespace: home?.namespace };
 
   async function unnamed(repository: Repository, freshness: Freshness): Promise<Login[]> {
-    const logins = await ownLogins.configured(loginRequest(repository, freshness));
+    const logins = await ownLogins.configured({ ...asker, repository, freshness });
     for (const { cluster, namespace, identity } of pods) {
       logins.push(...loginsFor((await readPullSecrets(cluster, namespace, identity, freshness)).entries, repository));
     }
@@ -44,7 +39,7 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
   const options: LookupOptions = {
     maxAgeMs,
     logins: async (repository, freshness) => [
-      ...(credentials ? await ownLogins.named(credentials, loginRequest(repository, freshness)) : []),
+      ...(credentials ? await ownLogins.named(credentials, { ...asker, repository, freshness }) : []),
       ...(await unnamed(repository, freshness)),
     ],
     mirrorLogins: unnamed,

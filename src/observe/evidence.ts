@@ -1,4 +1,4 @@
-import { ifAvailable, Refusal } from '../base/problem.ts';
+import { ifAvailable, type Problem, Refusal } from '../base/problem.ts';
 import { sentence } from '../base/text.ts';
 import { events, nodes } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
@@ -36,16 +36,13 @@ export async function eventsOf(
 }
 
 async function pullErrorsOf(cluster: Cluster, { metadata }: Pod): Promise<Map<string, string>> {
-  const failures = await eventsOf(cluster, metadata.namespace, {
-    'involvedObject.uid': metadata.uid ?? '',
-    reason: 'Failed',
-  });
-  return new Map(
-    failures.flatMap(({ message = '' }): [string, string][] => {
-      const image = /^Failed to pull image "([^"]+)"/.exec(message)?.[1];
-      return image ? [[image, message]] : [];
-    }),
-  );
+  const fields = { 'involvedObject.uid': metadata.uid ?? '', reason: 'Failed' };
+  const errors = new Map<string, string>();
+  for (const { message = '' } of await eventsOf(cluster, metadata.namespace, fields)) {
+    const image = /^Failed to pull image "([^"]+)"/.exec(message)?.[1];
+    if (image) errors.set(image, message);
+  }
+  return errors;
 }
 
 /** Reads further only for a pod that cannot pull. */
@@ -70,11 +67,8 @@ export async function surroundingsOf(
 }
 
 /** Adds the latest warning about the obstacle's subject: a failed mount or a quota shows nowhere else. */
-export async function withLatestWarning(
-  cluster: Cluster,
-  namespace: string,
-  { problem, subject }: Obstacle,
-): Promise<Obstacle['problem']> {
+export async function withLatestWarning(cluster: Cluster, namespace: string, obstacle: Obstacle): Promise<Problem> {
+  const { problem, subject } = obstacle;
   if (!subject) return problem;
   const fields = { 'involvedObject.kind': subject.kind, 'involvedObject.name': subject.name, type: 'Warning' };
   const latest = (await eventsOf(cluster, namespace, fields))
@@ -94,10 +88,8 @@ export async function withJobFailure(cluster: Cluster, workload: Workload): Prom
   const ofJob = await about('Job', unfinished.subject.name);
   const creation = ofJob.findLast(({ reason }) => reason === 'SuccessfulCreate' || reason === 'FailedCreate');
   const pod = /Created pod: (\S+)/.exec(creation?.message ?? '')?.[1];
-  return {
-    ...workload,
-    unfinished: failureFromEvents(unfinished, [...ofJob, ...(pod ? await about('Pod', pod) : [])]),
-  };
+  const ofPod = pod ? await about('Pod', pod) : [];
+  return { ...workload, unfinished: failureFromEvents(unfinished, [...ofJob, ...ofPod]) };
 }
 
 /** While a container waits, its status may still describe the one before it. */
@@ -124,11 +116,7 @@ export interface ContainerAt {
 }
 
 /** A mirror that has the wanted content by now is not why a pod lacks it. */
-async function unfaithfulRewrite(
-  lookup: Lookup,
-  { digest }: WantedContent,
-  at: ContainerAt,
-): Promise<string | undefined> {
+async function unfaithfulRewrite(lookup: Lookup, digest: string, at: ContainerAt): Promise<string | undefined> {
   const image = rewrittenImage(at.pod, at.slot, at.workload);
   const mirror = image ? tryParseReference(image) : undefined;
   const served = mirror && (await ifAvailable(lookup.resolve(mirror)));
@@ -152,12 +140,10 @@ export async function whatRuns(
   if (pinned && (generation === 1 || slot.role === 'volume')) return { match: 'same', id };
   const match = id ? await matchContent(lookup, id, wanted, platformOfNode(node)) : 'unknown';
   if (match === 'same') return { match, id };
-  if (!pinned || match === 'different')
-    return {
-      match: match === 'gone' ? 'different' : match,
-      id,
-      rewritten: await unfaithfulRewrite(lookup, wanted, at),
-    };
+  if (!pinned || match === 'different') {
+    const rewritten = await unfaithfulRewrite(lookup, wanted.digest, at);
+    return { match: match === 'gone' ? 'different' : match, id, rewritten };
+  }
   const mayBeEdited = workload.updatesInPlace || generation !== undefined;
   return { match: mayBeEdited ? 'unknown' : 'same', id };
 }

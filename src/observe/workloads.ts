@@ -20,6 +20,10 @@ export interface WorkloadKind {
   read(object: WorkloadObject, read: Reader): Promise<Workload>;
 }
 
+export function spellingsOf({ resource, shortNames }: WorkloadKind): string[] {
+  return [...shortNames, resource.kind.toLowerCase(), resource.plural];
+}
+
 export function templateOf({ spec }: WorkloadObject): PodTemplate {
   return spec.template ?? spec.jobTemplate?.spec.template ?? { spec: { containers: [] } };
 }
@@ -31,10 +35,8 @@ const controlledBy = ({ metadata }: WorkloadObject, selected: Pod[]): Pod[] =>
   selected.filter((pod) => controllerOf(pod) && controllerOf(pod)?.uid === metadata.uid);
 
 function statefulSetPods(object: WorkloadObject, selected: Pod[]): OwnedPods {
-  return {
-    owned: controlledBy(object, selected),
-    isCurrent: (pod) => revisionOf(pod) === object.status?.updateRevision,
-  };
+  const owned = controlledBy(object, selected);
+  return { owned, isCurrent: (pod) => revisionOf(pod) === object.status?.updateRevision };
 }
 
 /** A pod keeps the generation that made it, so one from before an edit that was undone is known only by its hash. */

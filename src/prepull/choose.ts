@@ -9,7 +9,7 @@ import { type LabelSelector, type Node, oldestFirst, type PodSpec } from '../mod
 import { formatSelector, selects } from '../model/api/selector.ts';
 import { isEligible } from '../model/diagnose/placement.ts';
 import { isLive, slotsOf } from '../model/diagnose/workload.ts';
-import { templateOf, workloadKinds } from '../observe/workloads.ts';
+import { spellingsOf, templateOf, workloadKinds } from '../observe/workloads.ts';
 import type { PullTask } from '../ports/puller.ts';
 
 /** Images that go to the same nodes with the same identity. */
@@ -40,10 +40,7 @@ export function selectorOf(given: LabelSelector | undefined): LabelSelector | un
 
 async function templatesOf(read: Reader, namespace: string, choice: WorkloadChoice): Promise<PodSpec[]> {
   const spelled = choice.kind?.toLowerCase();
-  const kinds = workloadKinds.filter(
-    ({ resource, shortNames }) =>
-      !spelled || [resource.kind.toLowerCase(), resource.plural, ...shortNames].includes(spelled),
-  );
+  const kinds = workloadKinds.filter((kind) => !spelled || spellingsOf(kind).includes(spelled));
   if (kinds.length === 0) {
     const fix = `Name one of ${listed(workloadKinds.map(({ resource }) => resource.kind))}.`;
     throw new Refusal({ reason: 'UnknownKind', cause: `Images cannot be taken from a ${choice.kind}.`, fix });

@@ -24,10 +24,9 @@ function ignoreRules(text: string): Ignores {
       return { foldersOnly: line.endsWith('/'), whole: glob.includes('/'), pattern: compile(pattern) };
     });
   return (path, isFolder) =>
-    rules.some(
-      ({ foldersOnly, whole, pattern }) =>
-        (isFolder || !foldersOnly) && pattern?.matches(whole ? path : posix.basename(path)),
-    );
+    rules
+      .filter(({ foldersOnly }) => isFolder || !foldersOnly)
+      .some(({ whole, pattern }) => pattern?.matches(whole ? path : posix.basename(path)));
 }
 
 function compile(pattern: string): RE2JS | undefined {

@@ -3,7 +3,7 @@ import { minute } from '../base/duration.ts';
 import { parseJson, valueAt } from '../base/json.ts';
 import { Refusal } from '../base/problem.ts';
 import { didYouMean } from '../base/text.ts';
-import type { RepositoryClient } from '../clients/registry/client.ts';
+import type { RegistryQuery } from '../clients/registry/catalog.ts';
 import { anonymous, fixedLogin } from '../clients/registry/login.ts';
 import { parseYaml } from '../model/edit/document.ts';
 import { textOf } from '../model/edit/values.ts';
@@ -69,11 +69,7 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
   const repository = parseReference(address.slice('oci://'.length));
   const credential = await context.loginFor?.(chart.repository);
   const login = credential ? fixedLogin("the chart repository's login", credential) : anonymous;
-  const ask = async <T>(
-    about: string,
-    maxAgeMs: number,
-    read: (client: RepositoryClient) => Promise<T>,
-  ): Promise<T> => {
+  const ask = async <T>(about: string, maxAgeMs: number, read: RegistryQuery<T>['ask']): Promise<T> => {
     const { result } = await catalog.answer({ repository, login, about: `chart ${about}`, maxAgeMs, ask: read });
     if (result instanceof Refusal) throw notFetched('chart', address, result);
     return result;

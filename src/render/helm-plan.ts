@@ -47,11 +47,8 @@ export function combine(
 }
 
 /** Whether the recipe moves nothing else; or why it does not work. */
-async function attempt(
-  { subject, before, images, target }: ValuesPlanContext,
-  wanted: WantedImage,
-  recipe: Recipe,
-): Promise<boolean | Refusal> {
+async function attempt(planning: ValuesPlanContext, wanted: WantedImage, recipe: Recipe): Promise<boolean | Refusal> {
+  const { subject, before, images, target } = planning;
   const isClean = async (): Promise<boolean> => {
     const after = await renderedAfter(subject.render(changing(subject.values, recipe)), [wanted]);
     const alongside = images.filter((other) => other === wanted || isSettled(after, other, target));

@@ -132,11 +132,8 @@ export function prove(
   for (const other of others) {
     const { digest } = splitReference(other.image);
     const owners = images.filter(({ image }) => digest && splitReference(image).digest === digest);
-    if (owners.length > 0 && !owners.some((owner) => isUseOf(owner, other.image)))
-      throw invalid(
-        `${placeOf(other)} would get ${shortDigests(other.image)}, whose digest is another image's`,
-        images,
-      );
+    if (owners.length === 0 || owners.some((owner) => isUseOf(owner, other.image))) continue;
+    throw invalid(`${placeOf(other)} would get ${shortDigests(other.image)}, whose digest is another image's`, images);
   }
   const named = others
     .filter(({ isTest }) => !isTest)

@@ -60,10 +60,8 @@ function layOut(root: string, files: Files): void {
 /** Kustomize quotes literals, patches and whole objects, and a schema quotes a value. Any of them may be a secret. */
 function withoutValues(program: Program, said: string): string {
   if (program === 'helm') return said.replace(/(at '[^']*': )'.*' (?=does not match|is not valid)/g, '$1the value ');
-  return said.replace(
-    /(literal sources|env source files|patch from|patch:|in object|in config|builtin \w+ config:).*/s,
-    '$1 …',
-  );
+  const quotation = /(literal sources|env source files|patch from|patch:|in object|in config|builtin \w+ config:).*/s;
+  return said.replace(quotation, '$1 …');
 }
 
 function failure(program: Program, error: { killed?: boolean; code?: unknown }, errors: string): Refusal {

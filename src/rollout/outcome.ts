@@ -56,12 +56,9 @@ export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
   if (!write || !candidate || write.progress.state === 'restoring') return [outcomeOf(status) ?? []].flat();
   return [write, candidate].flatMap((attempt) => {
     if (isSameAttempt(attempt, status.attempt)) return outcomeOf(status) ?? [];
-    const { phase, problem } = phaseOf({
-      ...state,
-      write: undefined,
-      candidate: undefined,
-      [attempt === write ? 'write' : 'candidate']: attempt,
-    });
+    const { phase, problem } = phaseOf(
+      attempt === write ? { ...state, candidate: undefined } : { ...state, write: undefined },
+    );
     const { reason, cause, fix } = problem ?? {};
     const history = status.history?.filter((record) => !isSameAttempt(record, attempt));
     return outcomeOf({ ...status, phase, reason, cause, fix, history, attempt: storedAttempt(attempt) }) ?? [];

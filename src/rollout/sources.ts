@@ -4,7 +4,7 @@ import { didYouMean, listed } from '../base/text.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Change, ImageVersion } from '../model/api/rollout-status.ts';
 import { carries } from '../model/diagnose/rollout.ts';
-import { type Slot, slotsOf, type Workload } from '../model/diagnose/workload.ts';
+import { slotsOf, type WorkloadSlot } from '../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
@@ -116,10 +116,7 @@ export function missingPlace({ changes }: { changes?: Change[] }, sources: reado
 }
 
 /** The slots that get their image from a source. */
-export function slotsFedBy(
-  source: Source | undefined,
-  { workloads }: Observation,
-): { workload: Workload; slot: Slot }[] {
+export function slotsFedBy(source: Source | undefined, { workloads }: Observation): WorkloadSlot[] {
   return workloads.flatMap((workload) =>
     slotsOf(workload.template.spec).flatMap((slot) => (source?.feeds(workload, slot) ? [{ workload, slot }] : [])),
   );

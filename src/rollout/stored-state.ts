@@ -12,13 +12,8 @@ const ifAny = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : un
 export function storedAttempt(attempt: Candidate | Write): Attempt {
   const { progress, ...fields } = attempt;
   const failure = progress.state === 'restoring' ? progress.problem : undefined;
-  return {
-    ...fields,
-    ...progress,
-    stage: stageOf(attempt),
-    writing: isSavedState(progress.state) || undefined,
-    failure,
-  };
+  const writing = isSavedState(progress.state) || undefined;
+  return { ...fields, ...progress, stage: stageOf(attempt), writing, failure };
 }
 
 /** Stored beside the attempt's other fields. Its tag says which of them are there. */

@@ -115,12 +115,8 @@ export class Election {
       ...(lease?.spec?.holderIdentity === holder.identity ? lease.spec : takeover),
       ...{ holderIdentity: holder.identity, leaseDurationSeconds: Math.ceil(durationMs / second), renewTime },
     };
-    const metadata = {
-      namespace,
-      name,
-      ...lease?.metadata,
-      labels: { ...lease?.metadata.labels, [leaseLabel]: 'true' },
-    };
+    const labels = { ...lease?.metadata.labels, [leaseLabel]: 'true' };
+    const metadata = { namespace, name, ...lease?.metadata, labels };
     const sinceSent = stopwatch();
     await this.#send(lease ? 'update' : 'create', { apiVersion: leases.apiVersion, kind: leases.kind, metadata, spec });
     this.#sinceRenewal = sinceSent;

@@ -30,10 +30,9 @@ function keepHeapSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
 }
 
-export async function controller(
-  _args: [],
-  flags: ClusterOptions & OutputOptions & ControllerOptions & UpdaterFlags,
-): Promise<number> {
+type Flags = ClusterOptions & OutputOptions & ControllerOptions & UpdaterFlags;
+
+export async function controller(_args: [], flags: Flags): Promise<number> {
   const chosen = chosenFeatures(flags);
   refuseStrayFlags(flags, chosen);
   const signal = onInterrupt();

@@ -58,10 +58,9 @@ function itemLines(item: HealItem, showsNamespace: boolean): string[] {
   ];
 }
 
-export async function heal(
-  [argument]: [string?],
-  flags: ClusterOptions & OutputOptions & { dryRun?: boolean },
-): Promise<number> {
+type HealFlags = ClusterOptions & OutputOptions & { dryRun?: boolean };
+
+export async function heal([argument]: [string?], flags: HealFlags): Promise<number> {
   const target = argument === undefined ? undefined : parseTarget(argument);
   if (target && flags.allNamespaces) throw invalidArgument('A name needs one namespace, not -A.', 'Pass -n NAMESPACE.');
   const selector = flags.selector ? parseSelector(flags.selector) : undefined;

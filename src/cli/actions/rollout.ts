@@ -28,10 +28,8 @@ async function drive([target, images]: Arguments, flags: RolloutOptions, observe
     return phase === 'Progressing' && (flags.wait !== false || !attempt?.writtenAt);
   };
   const progress = await openProgress(observeOnly);
-  const state = await runRollout(
-    { namespace, spec, deadline, observeOnly },
-    { api, services, signal, goOn, onState: progress.show },
-  ).finally(progress.end);
+  const options = { api, services, signal, goOn, onState: progress.show };
+  const state = await runRollout({ namespace, spec, deadline, observeOnly }, options).finally(progress.end);
   if (state.reason === 'UnknownKind' || state.reason === 'InvalidArgument')
     throw new Refusal({ cause: '', fix: '', ...state, reason: state.reason });
   if (signal.aborted && (state.phase ?? 'Progressing') === 'Progressing') {

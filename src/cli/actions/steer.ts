@@ -5,17 +5,18 @@ import { ifAvailable, invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps, leases } from '../../clients/kube/builtin.ts';
-import type { ImageRollout } from '../../model/api/rollout.ts';
-import { applySteering } from '../../rollout/controls/apply-steering.ts';
-import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
+import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
+import {
+  approval,
+  type Decision,
+  resumption,
+  type Steering,
+  suspension,
+  undoing,
+} from '../../rollout/controls/steer.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
 import { plain, printResult } from '../views/print.ts';
-
-interface Steered {
-  changed: boolean;
-  message: string;
-}
 
 interface SteerOptions extends ClusterOptions, OutputOptions {
   all?: boolean;
@@ -54,10 +55,8 @@ async function resumeAll(api: KubeApi, namespace: string): Promise<Steered> {
     return { changed: false, message: 'Rollouts are not paused. Nothing was changed.' };
   }
   await api.delete(configMaps, named);
-  return {
-    changed: true,
-    message: `Ended the pause in ${namespace}. Rollouts that were suspended one by one stay so.`,
-  };
+  const message = `Ended the pause in ${namespace}. Rollouts that were suspended one by one stay so.`;
+  return { changed: true, message };
 }
 
 function print(flags: SteerOptions, done: Steered & { namespace: string; name?: string }): number {
@@ -65,11 +64,7 @@ function print(flags: SteerOptions, done: Steered & { namespace: string; name?: 
   return 0;
 }
 
-async function steer(
-  argument: string,
-  flags: SteerOptions,
-  decide: (rollout: ImageRollout) => Steering,
-): Promise<number> {
+async function steer(argument: string, flags: SteerOptions, decide: Decision): Promise<number> {
   const { api, namespace } = await openSession(flags);
   const name = argument.replace(/^(ir|imagerollouts?)(\.landfall\.dev)?\//, '');
   if (!name) throw invalidArgument("The rollout's name is empty.", 'See which there are: landfall status -A');

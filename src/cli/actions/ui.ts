@@ -36,10 +36,8 @@ export async function ui(_args: [], flags: UiOptions): Promise<number> {
   const namespace = await chooseScope(api, flags, ofContext);
   const cache = new WatchCache(api, services.signals, namespace ? 'namespace' : 'cluster');
   const interrupted = once(onInterrupt(), 'abort');
-  const { port, close } = await serveDashboard(
-    { api, cache, services, namespace },
-    { flag: '--port', address: `127.0.0.1:${asked}`, hosts: [], readOnly },
-  );
+  const options = { flag: '--port', address: `127.0.0.1:${asked}`, hosts: [], readOnly };
+  const { port, close } = await serveDashboard({ api, cache, services, namespace }, options);
   printLines([`http://127.0.0.1:${port}/`]);
   process.stderr.write(`Showing ${namespace ? `namespace ${namespace}` : 'every namespace'}. Ctrl-C ends it.\n`);
   await interrupted;

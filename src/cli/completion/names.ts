@@ -3,7 +3,7 @@ import { namespaces } from '../../clients/kube/builtin.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
-import { workloadKinds } from '../../observe/workloads.ts';
+import { spellingsOf, workloadKinds } from '../../observe/workloads.ts';
 import { flagIn } from './suggest.ts';
 
 /** Names from the cluster and namespace that the words so far select. */
@@ -12,19 +12,18 @@ export async function namesOf(
   before: readonly string[],
   typed: string,
 ): Promise<string[]> {
-  const connection = await loadConnection({
-    kubeconfig: flagIn(before, '--kubeconfig'),
-    context: flagIn(before, '--context'),
-  });
+  const flags = { kubeconfig: flagIn(before, '--kubeconfig'), context: flagIn(before, '--context') };
+  const connection = await loadConnection(flags);
   const api = new KubeApi(connection);
   const namespace = flagIn(before, '-n', '--namespace') ?? connection.namespace;
   const list = async (resource: Resource, prefix = ''): Promise<string[]> =>
     (await api.list(resource, { namespace })).items.map(({ metadata }) => prefix + metadata.name);
   if (kind !== 'targets') return list(kind === 'namespaces' ? namespaces : imageRollouts);
-  const lists = workloadKinds.map(({ resource, shortNames }) => {
-    const spellings = [...shortNames, resource.kind.toLowerCase(), resource.plural];
-    const spelling = spellings.find((name) => `${name}/`.startsWith(typed) || typed.startsWith(`${name}/`));
-    return spelling ? list(resource as Resource, `${spelling}/`).catch(() => []) : [];
+  const lists = workloadKinds.map((workloadKind) => {
+    const spelling = spellingsOf(workloadKind).find(
+      (name) => `${name}/`.startsWith(typed) || typed.startsWith(`${name}/`),
+    );
+    return spelling ? list(workloadKind.resource as Resource, `${spelling}/`).catch(() => []) : [];
   });
   return (await Promise.all(lists)).flat();
 }

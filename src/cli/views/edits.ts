@@ -20,10 +20,8 @@ const textOf = (content: Buffer): string => (content[0] === 0xef ? content.toStr
 /** A unified diff that `patch -p0` takes. */
 export function diffOf(name: string, { before, content }: ChangedFile): string {
   const [old, text] = [before ? textOf(before) : '', textOf(content)];
-  const patch = createTwoFilesPatch(before ? name : '/dev/null', name, old, text, undefined, undefined, {
-    context: 3,
-    headerOptions: FILE_HEADERS_ONLY,
-  });
+  const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
+  const patch = createTwoFilesPatch(before ? name : '/dev/null', name, old, text, undefined, undefined, options);
   if (!process.stdout.isTTY) return patch;
   return plain(patch).replace(/^([-+@]).*/gm, (line, mark) =>
     paint(mark === '-' ? 'red' : mark === '+' ? 'green' : 'cyan', line),

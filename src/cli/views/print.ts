@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import type { StoredProblem } from '../../model/api/fields.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 
 type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'bold' | 'dim';
@@ -25,10 +26,7 @@ export function plain(text: string): string {
   return text.replace(/[^\P{Cc}\n]/gu, ' ');
 }
 
-export function problemLines(
-  { reason, cause, fix }: { reason?: string; cause?: string; fix?: string },
-  stream: Stream,
-): string[] {
+export function problemLines({ reason, cause, fix }: Partial<StoredProblem>, stream: Stream): string[] {
   return [`${paint('red', reason ?? '', stream)}: ${plain(shortDigests(cause ?? ''))}`, `  fix: ${plain(fix ?? '')}`];
 }
 

@@ -26,18 +26,13 @@ interface StsCall {
 }
 
 /** A GET of the Security Token Service, signed in its query with Signature Version 4. */
-export async function presign(
-  { endpoint, region, query, headers }: StsCall,
-  keys: AwsKeys,
-  now: Date,
-): Promise<string> {
+export async function presign(call: StsCall, keys: AwsKeys, now: Date): Promise<string> {
+  const { endpoint, region, headers } = call;
+  const query = { ...call.query, Version: '2011-06-15' };
   const { origin, protocol, host, hostname } = new URL(endpoint);
   const signer = new SignatureV4({ service: 'sts', region, credentials: keys, sha256: Sha256 });
   const request = { method: 'GET', protocol, hostname, path: '/', headers: { host, ...headers } };
-  const signed = await signer.presign(
-    { ...request, query: { ...query, Version: '2011-06-15' } },
-    { signingDate: now, expiresIn: 60 },
-  );
+  const signed = await signer.presign({ ...request, query }, { signingDate: now, expiresIn: 60 });
   return `${origin}/?${buildQueryString(signed.query ?? {})}`;
 }
 

@@ -48,11 +48,9 @@ export class ForgeHttp {
 
   /** Resolves with any answer. */
   async send({ url, method, authorization, body }: WebRequest): Promise<HttpResponse> {
+    const example = 'Write it like https://git.example.com/api/v1.';
     if (!URL.canParse(url) || !/^https?:\/\/[^@/]+\//.test(url))
-      throw invalidArgument(
-        `${withoutLogins(url)} is not an API's URL.`,
-        'Write it like https://git.example.com/api/v1.',
-      );
+      throw invalidArgument(`${withoutLogins(url)} is not an API's URL.`, example);
     if (this.#limited && Date.now() < (this.#limited.retryAt ?? 0)) throw this.#limited;
     const headers = {
       accept: 'application/json',

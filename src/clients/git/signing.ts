@@ -11,10 +11,9 @@ export function signingFailed(stderr: string): Refusal {
   return new Refusal({ reason: 'SigningFailed', cause, fix });
 }
 
-const using = (format: string, key: string): Record<string, string> => ({
-  'gpg.format': format,
-  'user.signingKey': key,
-});
+function using(format: string, key: string): Record<string, string> {
+  return { 'gpg.format': format, 'user.signingKey': key };
+}
 
 async function withOpenPgpKey<T>(key: string, work: (settings: GitSettings) => Promise<T>): Promise<T> {
   const home = scratchFolder();

@@ -30,13 +30,11 @@ function isOlder(a = '', b = ''): boolean {
   return /^[0-9]+$/.test(a + b) && (a.length < b.length || (a.length === b.length && a < b));
 }
 
+function unversioned(object: KubeObject): KubeObject {
+  return { ...object, apiVersion: '', kind: '', metadata: { ...object.metadata, resourceVersion: '' } };
+}
+
 function sameButForVersion(a: KubeObject, b: KubeObject): boolean {
-  const unversioned = (object: KubeObject): KubeObject => ({
-    ...object,
-    apiVersion: '',
-    kind: '',
-    metadata: { ...object.metadata, resourceVersion: '' },
-  });
   return a.metadata.resourceVersion === b.metadata.resourceVersion || sameJson(unversioned(a), unversioned(b));
 }
 

@@ -28,6 +28,8 @@ export interface ExecConfig {
   provideClusterInfo?: boolean;
 }
 
+type ClusterInfo = { server: string; ca?: string };
+
 export function fixedLogin(credential: KubeCredential): KubeLogin {
   return { credential: async () => credential, drop: () => undefined };
 }
@@ -46,12 +48,10 @@ export function tokenFileLogin(path: string, base: KubeCredential = {}): KubeLog
   });
 }
 
-async function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: string }): Promise<string> {
+async function runPlugin(exec: ExecConfig, cluster: ClusterInfo): Promise<string> {
   const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
-  const clusterInfo = {
-    server: cluster.server,
-    'certificate-authority-data': cluster.ca && Buffer.from(cluster.ca).toString('base64'),
-  };
+  const authority = cluster.ca && Buffer.from(cluster.ca).toString('base64');
+  const clusterInfo = { server: cluster.server, 'certificate-authority-data': authority };
   const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined };
   const env = {
     ...process.env,
@@ -73,11 +73,7 @@ async function runPlugin(exec: ExecConfig, cluster: { server: string; ca?: strin
   throw loginFailed(`The login plugin ${exec.command} failed: ${oneLine(stderr) || `exit ${code}`}`);
 }
 
-export function execLogin(
-  exec: ExecConfig,
-  cluster: { server: string; ca?: string },
-  base: KubeCredential = {},
-): KubeLogin {
+export function execLogin(exec: ExecConfig, cluster: ClusterInfo, base: KubeCredential = {}): KubeLogin {
   return expiringLogin<KubeCredential>(async () => {
     const reply = parseJson(await runPlugin(exec, cluster));
     const field = (name: string): string | undefined => {

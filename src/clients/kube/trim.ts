@@ -78,16 +78,12 @@ function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
   return { metadata: { labels: metadata?.labels }, spec: { ...trimPodSpec(spec), ...placement } };
 }
 
+function trimCondition({ type, status, reason, message, lastTransitionTime }: Condition): Condition {
+  return { type, status, reason, message, lastTransitionTime };
+}
+
 function trimConditions(conditions: Condition[] | undefined, types: readonly string[]): Condition[] | undefined {
-  return conditions
-    ?.filter(({ type }) => types.includes(type))
-    .map(({ type, status, reason, message, lastTransitionTime }) => ({
-      type,
-      status,
-      reason,
-      message,
-      lastTransitionTime,
-    }));
+  return conditions?.filter(({ type }) => types.includes(type)).map(trimCondition);
 }
 
 function trimState(state: ContainerState | undefined): ContainerState | undefined {

@@ -31,10 +31,8 @@ const sharedNamespace = 'openshift';
 const streamPath = /^(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)\/)?([a-z0-9][a-z0-9._-]*)$/;
 
 /** Reading it through the cluster's cache is what makes a push wake the work. */
-async function readStream(
-  { cluster, namespace: own, actor }: StreamHome,
-  path: string,
-): Promise<ImageStream | undefined> {
+async function readStream(home: StreamHome, path: string): Promise<ImageStream | undefined> {
+  const { cluster, namespace: own, actor } = home;
   const [, namespace = own, name] = streamPath.exec(path) ?? [];
   // The controller's rights are not the tenant's. Another namespace's images are asked of the registry, with the pods' login.
   const mayRead = actor === 'person' || namespace === own || namespace === sharedNamespace;

@@ -35,16 +35,12 @@ function explain(registry: string, error: unknown): { what: string; fix: string 
   if (error instanceof AddressRefused) return { what, fix: 'The administrator can add it to allowAddresses.' };
   if (error instanceof BodyTooLarge) return { what, fix: 'Check that the name is that of an image, in a registry.' };
   if (/CERTIFICATE_REQUIRED|BAD_CERTIFICATE|UNKNOWN_CA/.test(code)) {
-    return {
-      what: 'it wants a client certificate that it trusts',
-      fix: `Get one; then, ${setting('certFile: FILE, keyFile: FILE')}`,
-    };
+    const fix = `Get one; then, ${setting('certFile: FILE, keyFile: FILE')}`;
+    return { what: 'it wants a client certificate that it trusts', fix };
   }
   if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) {
-    return {
-      what: `its certificate is not trusted (${what})`,
-      fix: `If its CA is private, ${setting('caFile: FILE')}`,
-    };
+    const fix = `If its CA is private, ${setting('caFile: FILE')}`;
+    return { what: `its certificate is not trusted (${what})`, fix };
   }
   if (code === 'EPROTO' && /wrong version number|packet length too long/.test(what)) {
     return { what: 'it does not speak TLS', fix: `To allow plain HTTP, ${setting(`url: "http://${registry}"`)}` };

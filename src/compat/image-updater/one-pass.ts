@@ -50,13 +50,9 @@ const atOnce = { 'dry-run': 10, once: 100, serve: 1 };
 
 function ownerOf({ metadata }: Application, rollouts: readonly ImageRollout[]): Problem | undefined {
   const { name, namespace } = metadata;
-  const owner = rollouts.find(
-    ({ metadata: own, spec }) =>
-      own.namespace === namespace &&
-      spec.target.name === name &&
-      canonicalKind(spec.target) === canonicalKind(applications) &&
-      !spec.dryRun,
-  );
+  const owner = rollouts
+    .filter((rollout) => rollout.metadata.namespace === namespace && !rollout.spec.dryRun)
+    .find(({ spec: { target } }) => target.name === name && canonicalKind(target) === canonicalKind(applications));
   if (!owner) return undefined;
   const cause = `ImageRollout ${owner.metadata.name} already owns application/${name}.`;
   return { reason: 'TargetConflict', cause, fix: 'Leave it to the controller, or delete that rollout.' };

@@ -17,20 +17,18 @@ export interface UpdaterOption {
   harmless?: string;
 }
 
-const option = (flag: string, description: string, variable?: string, key?: string): UpdaterOption => ({
-  flag,
-  description,
-  variable,
-  key,
-});
+function option(flag: string, description: string, variable?: string, key?: string): UpdaterOption {
+  return { flag, description, variable, key };
+}
+
 const toggle = (...parts: Parameters<typeof option>): UpdaterOption => ({ ...option(...parts), isSwitch: true });
-const unsupported = (entry: UpdaterOption, harmless?: string): UpdaterOption => ({
-  ...entry,
-  unsupported: true,
-  harmless,
-});
+
+function unsupported(entry: UpdaterOption, harmless?: string): UpdaterOption {
+  return { ...entry, unsupported: true, harmless };
+}
 
 const noApiServer = "Landfall reads Applications from Kubernetes, and never calls Argo CD's API server";
+const noForgeCommits = 'commits are pushed with Git; sign them with a key';
 const noWorkers = 'Applications do not wait for each other; --max-concurrent-rollouts limits those under way';
 
 /** By the word that Image Updater's settings use for each. */
@@ -93,15 +91,7 @@ export const updaterOptions: UpdaterOption[] = [
   unsupported(toggle('enable-http2', 'the servers speak HTTP/1.1'), 'false'),
   unsupported(toggle('warmup-cache', 'the first look at each tag fills the cache'), 'false'),
   unsupported(option('logformat', 'logs are always JSON', 'IMAGE_UPDATER_LOGFORMAT', 'log.format'), 'json'),
-  unsupported(
-    option(
-      'git-commit-method',
-      'commits are pushed with Git; sign them with a key',
-      'GIT_COMMIT_METHOD',
-      'git.commit-method',
-    ),
-    'git',
-  ),
+  unsupported(option('git-commit-method', noForgeCommits, 'GIT_COMMIT_METHOD', 'git.commit-method'), 'git'),
   unsupported(option('max-concurrent-apps', noWorkers, 'MAX_CONCURRENT_APPS', 'max_concurrent_apps')),
   unsupported(option('max-concurrent-reconciles', noWorkers, 'MAX_CONCURRENT_RECONCILES', 'max_concurrent_reconciles')),
   unsupported(option('max-concurrency', noWorkers)),

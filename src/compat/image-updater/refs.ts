@@ -51,13 +51,9 @@ function compile(updater: ImageUpdater, notes: Problem[]): UpdaterSelector['refF
   const ranked = spec.applicationRefs
     .toSorted((a, b) => scoreOf(b) - scoreOf(a))
     .map((ref) => ({ ref, matches: compileGlob(ref.namePattern) }));
-  return (app) =>
-    ranked.find(
-      ({ ref, matches }) =>
-        matches(app.metadata.name) &&
-        selects(ref.labelSelectors, app.metadata.labels) &&
-        (!ref.useAnnotations || hasImageList(app)),
-    )?.ref;
+  const applies = (ref: ApplicationRef, app: KubeObject): boolean =>
+    selects(ref.labelSelectors, app.metadata.labels) && (!ref.useAnnotations || hasImageList(app));
+  return (app) => ranked.find(({ ref, matches }) => matches(app.metadata.name) && applies(ref, app))?.ref;
 }
 
 export function selectorOf(updater: ImageUpdater): UpdaterSelector {

@@ -56,11 +56,7 @@ async function withRegistries({ config, log }: UpdaterLaunch, given: SettingSour
   return { ...merged.config, allowCredentials: { scripts: ['/scripts'], ...config.allowCredentials } };
 }
 
-async function webhooksOf(
-  launch: UpdaterLaunch,
-  namespace: string,
-  given: SettingSources,
-): Promise<Config['webhooks']> {
+async function webhooksOf(launch: UpdaterLaunch, home: string, given: SettingSources): Promise<Config['webhooks']> {
   const { api, log, config } = launch;
   if (readSetting(given, 'enable-webhook') !== 'true') return config.webhooks;
   const ignore = (why: string): void => log.warn({ setting: 'enable-webhook', why }, 'setting has no effect');
@@ -68,7 +64,8 @@ async function webhooksOf(
     ignore("Landfall's configuration has a webhooks section of its own");
     return config.webhooks;
   }
-  const settings = webhookSettings(given, await api.get(secrets, { namespace, name: 'argocd-image-updater-secret' }));
+  const stored = await api.get(secrets, { namespace: home, name: 'argocd-image-updater-secret' });
+  const settings = webhookSettings(given, stored);
   if (settings.receivers.length === 0) ignore('no sender has a secret, and webhook-require-secret is on');
   return settings;
 }

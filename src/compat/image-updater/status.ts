@@ -21,6 +21,7 @@ export interface SelectedApplication {
 }
 
 type ApplicationState = 'settled' | 'unused' | 'underWay' | Pick<StoredProblem, 'reason' | 'cause'>;
+type JudgedApplication = SelectedApplication & { state: ApplicationState };
 type AttemptRecord = Pick<Attempt, 'stage' | 'writtenAt' | 'changes'> & { phase?: string };
 
 const mostRecent = 20;
@@ -79,10 +80,7 @@ function recentUpdatesOf(statuses: readonly RolloutStatus[]): RecentUpdate[] {
   });
 }
 
-function conditionFacts(
-  { fault, notes }: UpdaterSelector,
-  all: readonly (SelectedApplication & { state: ApplicationState })[],
-): ConditionFact[] {
+function conditionFacts({ fault, notes }: UpdaterSelector, all: readonly JudgedApplication[]): ConditionFact[] {
   const failing = all.flatMap(({ application, state }) =>
     typeof state === 'string' ? [] : `${application} (${state.reason}): ${oneLine(shortDigests(state.cause), 600)}`,
   );

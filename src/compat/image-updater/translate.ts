@@ -53,10 +53,8 @@ function declarationsFor(app: Application, selectors: readonly UpdaterSelector[]
     entry.ref.useAnnotations && entry !== annotated ? { ...entry.declaration, images: [] } : entry.declaration,
   );
   if (annotated || !hasAnnotations(app)) return declarations;
-  const note = ignored(
-    `The annotations of Application ${app.metadata.name} have no effect, as ImageUpdater ${declarations[0]?.updater} lists its images.`,
-    'Remove them, or set useAnnotations on the applicationRef.',
-  );
+  const cause = `The annotations of Application ${app.metadata.name} have no effect, as ImageUpdater ${declarations[0]?.updater} lists its images.`;
+  const note = ignored(cause, 'Remove them, or set useAnnotations on the applicationRef.');
   return declarations.map((declaration) => ({ ...declaration, notes: [...declaration.notes, note] }));
 }
 

@@ -37,8 +37,6 @@ function convert(object: KubeObject & Record<string, unknown>, all: readonly Kub
   return { objects: [pull], dropped };
 }
 
-export const kruiseImporters: Importer[] = ['ImagePullJob', 'ImageListPullJob'].map((kind) => ({
-  group: kruiseGroup,
-  kind,
-  convert,
-}));
+const jobKinds = ['ImagePullJob', 'ImageListPullJob'];
+
+export const kruiseImporters: Importer[] = jobKinds.map((kind) => ({ group: kruiseGroup, kind, convert }));

@@ -8,6 +8,7 @@ import { imagePulls } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { ImagePull } from '../../model/api/image-pull.ts';
 import { controllerOf } from '../../model/api/objects.ts';
+import type { Requeue } from '../../runtime/queue.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { childJobsOf, childName } from './children.ts';
 import type { ImageListPullJob, ImagePullJob, KruiseKinds, ListStatus } from './kinds.ts';
@@ -43,11 +44,7 @@ async function pullFor(api: KubeApi, kinds: KruiseKinds, job: ImagePullJob, pull
 }
 
 /** Keeps one `ImagePull` for the job, and shows its status in Kruise's terms. */
-export async function reconcileJob(
-  kinds: KruiseKinds,
-  job: ImagePullJob,
-  cluster: Cluster,
-): Promise<number | undefined> {
+export async function reconcileJob(kinds: KruiseKinds, job: ImagePullJob, cluster: Cluster): Promise<Requeue> {
   const { api, read } = cluster;
   if (job.metadata.deletionTimestamp) return removeFinalizer(api, kinds.jobs, job, kruiseFinalizer);
   const known = await read.get(imagePulls, { namespace: job.metadata.namespace, name: childName(job) });
@@ -63,11 +60,8 @@ export async function reconcileJob(
 }
 
 /** Keeps one job for each image of the list, and counts them. */
-export async function reconcileList(
-  kinds: KruiseKinds,
-  list: ImageListPullJob,
-  { api, read }: Cluster,
-): Promise<number | undefined> {
+export async function reconcileList(kinds: KruiseKinds, list: ImageListPullJob, cluster: Cluster): Promise<Requeue> {
+  const { api, read } = cluster;
   const { metadata, spec, status: before } = list;
   if (metadata.deletionTimestamp) return undefined;
   const children = (await read.list(kinds.jobs, metadata.namespace)).filter(

@@ -105,11 +105,8 @@ function specOf(source: LibertyApplication, managesTls: boolean): Record<string,
 function remarksOn(source: LibertyApplication, managesTls: boolean): Dropped {
   const remarks: Dropped = [];
   const remark = (field: string, why: string): void => void remarks.push({ field: `spec.${field}`, why });
-  if (managesTls)
-    remark(
-      'manageTLS',
-      'no certificate is issued, so the server presents its own; set service.port to 9080 for plain HTTP',
-    );
+  const noCertificate = 'no certificate is issued, so the server presents its own';
+  if (managesTls) remark('manageTLS', `${noCertificate}; set service.port to 9080 for plain HTTP`);
   if (source.route && !source.expose) remark('route', 'expose is not true, so it had no effect');
   if (source.serviceAccount && source.serviceAccountName)
     remark('serviceAccountName', 'serviceAccount hides it, so it had no effect');

@@ -74,15 +74,8 @@ export class ComponentPorts implements Target, Writer, Gate {
     const running =
       live && (await workloadKinds.find(({ resource }) => resource.kind === kind)?.read(live, cluster.read));
     // Before the write, preflight must see the secrets and the placement that the new pods will have.
-    const planned: Workload = {
-      kind,
-      namespace,
-      name,
-      pods: [],
-      terminating: [],
-      ...running,
-      template: withImages(template, (id) => held.get(id)),
-    };
+    const absent = { kind, namespace, name, pods: [], terminating: [] };
+    const planned: Workload = { ...absent, ...running, template: withImages(template, (id) => held.get(id)) };
     const workload = running && revisionOf(live) === this.revision ? running : planned;
     return { uid: uid ?? '', revision: this.revision, sources, workloads: [workload], cluster };
   }
@@ -92,10 +85,8 @@ export class ComponentPorts implements Target, Writer, Gate {
     const edits = moves
       .filter(({ from, to }) => from !== to)
       .map(({ source, from, to }) => ({ where: `${where} ${source.id}`, from: from || undefined, to }));
-    return {
-      edits: revisionOf(this.#live) === this.revision ? edits : [...edits, { where: `${where} spec` }],
-      warnings: [],
-    };
+    const isSameSpec = revisionOf(this.#live) === this.revision;
+    return { edits: isSameSpec ? edits : [...edits, { where: `${where} spec` }], warnings: [] };
   }
 
   async plan(moves: readonly Move[]): ReturnType<Writer['plan']> {

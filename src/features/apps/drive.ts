@@ -44,11 +44,7 @@ async function ensureAccount({ app, cluster, owned }: AppContext, { template }: 
 }
 
 /** Fewer pods need no image, so a registry that is down must not stand in the way. */
-async function scaleDown(
-  { cluster }: AppContext,
-  { kind, replicas }: Component,
-  live: WorkloadObject | undefined,
-): Promise<void> {
+async function scaleDown({ cluster }: AppContext, { kind, replicas }: Component, live?: WorkloadObject): Promise<void> {
   if (!live || replicas === undefined || replicas >= (live.spec.replicas ?? 1)) return;
   const body = { metadata: { uid: live.metadata.uid }, spec: { replicas } };
   await cluster.api.patch(workloadResources[kind], live.metadata, body, { type: 'merge' });
@@ -71,13 +67,10 @@ async function prepareComponent(context: AppContext, component: Component, state
 }
 
 /** A workload that is gone is made again, with the digests that it had. */
-async function stateToResume(
-  { app, cluster }: AppContext,
-  { kind, objectName }: Component,
-  state: RolloutStatus,
-): Promise<RolloutStatus> {
+async function stateToResume(context: AppContext, component: Component, state: RolloutStatus): Promise<RolloutStatus> {
   if (!stateFrom(state).write) return state;
-  const live = await cluster.read.get(workloadResources[kind], { namespace: app.metadata.namespace, name: objectName });
+  const named = { namespace: context.app.metadata.namespace, name: component.objectName };
+  const live = await context.cluster.read.get(workloadResources[component.kind], named);
   return live ? state : { images: state.images, history: state.history, handled: state.handled };
 }
 

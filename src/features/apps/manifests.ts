@@ -78,12 +78,8 @@ export function serviceManifest(component: Component): DesiredManifest {
   const ports = portsOf(component);
   // A StatefulSet's pods get their names in DNS from a headless Service, and only such a Service may have no port.
   const isHeadless = type === 'ClusterIP' && (kind === 'StatefulSet' || ports.length === 0);
-  const spec = {
-    type,
-    selector,
-    ports: ports.length > 0 ? ports : undefined,
-    clusterIP: isHeadless ? 'None' : undefined,
-  };
+  const clusterIP = isHeadless ? 'None' : undefined;
+  const spec = { type, selector, ports: ports.length > 0 ? ports : undefined, clusterIP };
   return { resource: services, name: objectName, labels: selector, spec };
 }
 
@@ -96,12 +92,8 @@ export function exposureManifest(component: Component, hasRoutes: boolean): Desi
   // OpenShift serves an Ingress too, and only an Ingress can name a class or, in every release, a Secret.
   if (hasRoutes && !ingressClassName && !tlsSecretName) {
     const to = { kind: 'Service', name, weight: 100 };
-    return {
-      resource: routes,
-      name,
-      labels,
-      spec: { host, path, to, port: { targetPort: port.name }, tls: termination && { termination } },
-    };
+    const spec = { host, path, to, port: { targetPort: port.name }, tls: termination && { termination } };
+    return { resource: routes, name, labels, spec };
   }
   const backend = { service: { name, port: { number: port.port } } };
   const rules = [{ host, http: { paths: [{ path: path ?? '/', pathType: 'Prefix', backend }] } }];

@@ -43,11 +43,8 @@ export class OwnedObjects {
   }
 
   /** `live` is the object as it was read. The write fails if another has taken its name since. */
-  async apply(
-    { resource, name, labels, spec }: DesiredManifest,
-    revision: string,
-    live: KubeObject | undefined,
-  ): Promise<void> {
+  async apply(manifest: DesiredManifest, revision: string, live: KubeObject | undefined): Promise<void> {
+    const { resource, name, labels, spec } = manifest;
     const { app } = this;
     const { namespace } = app.metadata;
     const metadata = {

@@ -6,7 +6,6 @@ import { serves } from '../../clients/kube/discovery.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
 import { managedAppClasses, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
-import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { newOutcomes } from '../../rollout/outcome.ts';
 import { reporterFor } from '../../runtime/report.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
@@ -14,13 +13,13 @@ import { type Component, componentsOf } from './components.ts';
 import { type AppContext, driveComponent } from './drive.ts';
 import { exposureManifest, ingresses, routes, services, workloadResources } from './manifests.ts';
 import { OwnedObjects } from './owned.ts';
-import { appStatus, asComponentState } from './status.ts';
+import { appStatus, asComponentState, type ComponentStates } from './status.ts';
 
 /** A workload that changes kind stays until its successor runs, and a component with a problem is left as it is. */
 async function prune(
   { owned, hasRoutes }: AppContext,
   components: Component[],
-  states: Record<string, RolloutStatus>,
+  states: ComponentStates,
 ): Promise<void> {
   const named = (name: string): Component | undefined => components.find(({ objectName }) => objectName === name);
   const isSettled = ({ name }: Component): boolean => ['Verified', 'NoPods'].includes(states[name]?.phase ?? '');
@@ -81,13 +80,8 @@ async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster)
     await save(appStatus(app, before, Date.now(), components.problem));
     return undefined;
   }
-  const context = {
-    runtime,
-    cluster,
-    app,
-    owned: new OwnedObjects(cluster, app),
-    hasRoutes: await serves(cluster.api, routes),
-  };
+  const hasRoutes = await serves(cluster.api, routes);
+  const context = { runtime, cluster, app, owned: new OwnedObjects(cluster, app), hasRoutes };
   const states = Object.fromEntries(components.map(({ name }) => [name, before[name] ?? {}]));
   let wake: number | undefined;
   for (const component of components) {

@@ -4,6 +4,8 @@ import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { phaseConditions } from '../../rollout/conditions.ts';
 
+export type ComponentStates = Record<string, RolloutStatus>;
+
 const worstFirst = ['Failed', 'RolledBack', 'Blocked', 'Waiting', 'Progressing', 'Unconfirmed', 'Verified', 'NoPods'];
 
 /** These come by themselves on many clusters, so the app is waiting and has not stalled. */
@@ -20,10 +22,7 @@ export function asComponentState(state: RolloutStatus, { metadata }: ManagedApp)
   };
 }
 
-function furthestBehind(
-  components: Record<string, RolloutStatus>,
-  generation: number | undefined,
-): { phase: string } & Partial<StoredProblem> {
+function furthestBehind(components: ComponentStates, generation?: number): { phase: string } & Partial<StoredProblem> {
   const outcomes = Object.entries(components).map(
     ([name, { observedGeneration, phase = 'Progressing', reason, cause, fix }]) =>
       // What a component says of an earlier spec is no evidence for this one.
@@ -35,7 +34,7 @@ function furthestBehind(
   return worst ?? { phase: 'Progressing' };
 }
 
-function podsColumn(components: Record<string, RolloutStatus>): string {
+function podsColumn(components: ComponentStates): string {
   const counts = Object.values(components).map(({ summary }) => (summary?.pods ?? '0/0').split('/').map(Number));
   return [0, 1].map((side) => counts.reduce((sum, pair) => sum + (pair[side] ?? 0), 0)).join('/');
 }
@@ -43,7 +42,7 @@ function podsColumn(components: Record<string, RolloutStatus>): string {
 /** `refusal` is a problem of the app as a whole. */
 export function appStatus(
   { metadata, status }: ManagedApp,
-  components: Record<string, RolloutStatus>,
+  components: ComponentStates,
   now: number,
   refusal?: StoredProblem,
 ): AppStatus {

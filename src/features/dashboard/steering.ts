@@ -2,9 +2,8 @@ import * as z from 'zod';
 import { isoTime } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { validate } from '../../model/api/fields.ts';
-import type { ImageRollout } from '../../model/api/rollout.ts';
-import { applySteering } from '../../rollout/controls/apply-steering.ts';
-import { approval, resumption, type Steering, suspension, undoing } from '../../rollout/controls/steer.ts';
+import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
+import { approval, type Decision, resumption, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { Verb } from './model.ts';
 import { shownAttempts } from './rollout-card.ts';
 import type { DashboardContext } from './sources.ts';
@@ -17,7 +16,7 @@ const requestSchema = z.object({
   attempt: z.string().optional(),
 });
 
-const decisions: Record<Verb, (rollout: ImageRollout) => Steering> = {
+const decisions: Record<Verb, Decision> = {
   approve: (rollout) => approval(rollout, []),
   suspend: suspension,
   resume: (rollout) => resumption(rollout, false, isoTime(Date.now())),
@@ -25,10 +24,7 @@ const decisions: Record<Verb, (rollout: ImageRollout) => Steering> = {
 };
 
 /** Does what the command of that name does, but only to the attempt that the person was looking at. */
-export async function steerFromPage(
-  { api, namespace: scope }: DashboardContext,
-  body: unknown,
-): Promise<{ message: string }> {
+export async function steerFromPage({ api, namespace: scope }: DashboardContext, body: unknown): Promise<Steered> {
   const { namespace, name, verb, attempt } = validate(requestSchema, body, 'The request');
   if (scope && namespace !== scope) throw invalidArgument(`Only namespace ${scope} is served.`, 'landfall ui -A');
   return applySteering(api, { namespace, name }, (rollout) => {

@@ -63,11 +63,8 @@ export function whyNotReplace(pod: Pod, owner: KubeObject | undefined, missed: r
   const { name, namespace } = pod.metadata;
   const controller = controllerOf(pod);
   if (!controller || controller.kind === 'Node') {
-    return notHealed(
-      pod,
-      'nothing would make it again',
-      `Save its manifest, then: kubectl -n ${namespace} replace --force -f ${name}.yaml`,
-    );
+    const fix = `Save its manifest, then: kubectl -n ${namespace} replace --force -f ${name}.yaml`;
+    return notHealed(pod, 'nothing would make it again', fix);
   }
   if (pod.status.phase === 'Running' || statusesOf(pod).some(({ state }) => state?.running)) {
     return notHealed(pod, 'one of its containers is running');

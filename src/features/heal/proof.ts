@@ -18,12 +18,11 @@ export interface ProofContext {
   puller?: Puller;
 }
 
+type Proof = 'works' | 'trying' | Problem;
+
 /** Would a new pod get the image with its ServiceAccount's secrets? Landfall's own logins have no say in this. */
-export async function proveSecrets(
-  { cluster, services, puller }: ProofContext,
-  pod: Pod,
-  image: string,
-): Promise<'works' | 'trying' | Problem> {
+export async function proveSecrets(context: ProofContext, pod: Pod, image: string): Promise<Proof> {
+  const { cluster, services, puller } = context;
   const { name, namespace = '' } = pod.metadata;
   const { serviceAccountName, nodeName: node, tolerations } = pod.spec;
   const reference = parseReference(image);
@@ -56,9 +55,6 @@ export async function proveSecrets(
   if (!refusedWith(answer, 'RegistryDenied'))
     return fails(answer.problem.reason, answer.problem.cause, answer.problem.fix);
   const refused = listed(logins.map(({ label }) => label));
-  return fails(
-    'PullDenied',
-    `${repository} refuses ${refused}.`,
-    'Renew that Secret, or give its account pull access.',
-  );
+  const fix = 'Renew that Secret, or give its account pull access.';
+  return fails('PullDenied', `${repository} refuses ${refused}.`, fix);
 }

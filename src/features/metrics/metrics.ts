@@ -29,12 +29,9 @@ function measureRollouts(runtime: Runtime): void {
   gauge(metrics, 'landfall_rollouts', 'ImageRollouts, by their latest attempt.', ['phase', 'reason'], async () =>
     (await statuses()).map((status) => [phaseLabels(status), 1]),
   );
-  gauge(
-    metrics,
-    'landfall_rollout_faults',
-    'ImageRollouts whose Running or Resolved condition is false.',
-    ['condition', 'reason'],
-    async () => (await statuses()).flatMap(faultLabels).map((labels) => [labels, 1]),
+  const faults = 'ImageRollouts whose Running or Resolved condition is false.';
+  gauge(metrics, 'landfall_rollout_faults', faults, ['condition', 'reason'], async () =>
+    (await statuses()).flatMap(faultLabels).map((labels) => [labels, 1]),
   );
   gauge(metrics, 'landfall_pods', 'Pods of targets, judged against what was written.', ['verdict'], async () => {
     const counts = podsByVerdict((await statuses()).flatMap(({ images = [] }) => images));
@@ -58,12 +55,8 @@ function measureOutcomes({ metrics, outcomeObservers }: Runtime): void {
 }
 
 function measureRegistries(runtime: Runtime): void {
-  const requests = counter(
-    runtime.metrics,
-    'landfall_registry_requests_total',
-    'Requests to registries. Code 0 is no answer.',
-    ['registry', 'method', 'code'],
-  );
+  const help = 'Requests to registries. Code 0 is no answer.';
+  const requests = counter(runtime.metrics, 'landfall_registry_requests_total', help, ['registry', 'method', 'code']);
   const durations = new Histogram({
     name: 'landfall_registry_request_duration_seconds',
     help: 'How long registries take to answer.',

@@ -91,19 +91,11 @@ export async function openReceiver({ type, read }: Channel): Promise<NotifyEndpo
 }
 
 /** One try. The refusal has `retryAt` where another may work. No redirect is followed. */
-export async function send(
-  http: HttpClient,
-  { url, compose }: NotifyEndpoint,
-  notice: Notice,
-  id: string,
-): Promise<void> {
-  const request = { url, method: 'POST', ...compose(notice, id), signal: AbortSignal.timeout(timeoutMs) };
+export async function send(http: HttpClient, to: NotifyEndpoint, notice: Notice, id: string): Promise<void> {
+  const request = { url: to.url, method: 'POST', ...to.compose(notice, id), signal: AbortSignal.timeout(timeoutMs) };
   const response = await http.open(request).catch((error: unknown) => {
-    if (error instanceof AddressRefused)
-      throw notSent(
-        'Its url is a loopback or link-local address.',
-        'Ask the administrator to add it to allowAddresses.',
-      );
+    const allow = 'Ask the administrator to add it to allowAddresses.';
+    if (error instanceof AddressRefused) throw notSent('Its url is a loopback or link-local address.', allow);
     const { code = 'no answer' } = error as NodeJS.ErrnoException;
     throw notSent(`It cannot be reached: ${code === 'ABORT_ERR' ? 'no answer' : code}.`, checkReceiver, 0);
   });

@@ -53,32 +53,23 @@ async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Notif
   return record ? due.filter(({ id }) => !done.has(id)) : [];
 }
 
-async function record(
-  { api, services }: Runtime,
-  notification: Notification,
-  failure: Problem | undefined,
-): Promise<void> {
+async function record({ api, services }: Runtime, notification: Notification, failure?: Problem): Promise<void> {
   const { id, rollout, outcome, channel } = notification;
   const what = `${outcome.phase} to ${channel.label} as ${id}.`;
   const tell = (type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> =>
     ifAvailable(recordEvent(api, imageRollouts, rollout, { type, reason, message, change: [id, reason] }));
   if (!failure) return tell('Normal', 'Notified', `Sent ${what}`);
   const { cause, fix } = failure;
-  services.log.warn(
-    { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: cause },
-    'notification failed',
-  );
+  const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: cause };
+  services.log.warn(fields, 'notification failed');
   await tell('Warning', 'NotificationFailed', `Could not send ${what} ${cause} ${fix}`);
 }
 
 async function checkAdminNotifiers({ services }: Runtime): Promise<void> {
   for (const channel of (services.config.notify ?? []).map(adminChannel)) {
     const receiver = await orRefusal(openReceiver(channel));
-    if (receiver instanceof Refusal)
-      throw invalidArgument(
-        `${channel.label} cannot be used. ${receiver.message}`,
-        'Check its urlFile and secretFile.',
-      );
+    if (!(receiver instanceof Refusal)) continue;
+    throw invalidArgument(`${channel.label} cannot be used. ${receiver.message}`, 'Check its urlFile and secretFile.');
   }
 }
 
@@ -86,12 +77,8 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
   await checkAdminNotifiers(runtime);
   const outbox = new Outbox();
   const clients = { admin: new HttpClient(), tenant: new HttpClient({ guard: runtime.services.guard }) };
-  const results = counter(
-    runtime.metrics,
-    'landfall_notifications_total',
-    'Notifications that were sent or given up.',
-    ['type', 'result'],
-  );
+  const help = 'Notifications that were sent or given up.';
+  const results = counter(runtime.metrics, 'landfall_notifications_total', help, ['type', 'result']);
   const post = (notification: Notification): void => {
     const { id, rollout, outcome, channel } = notification;
     outbox.add(`${rollout.metadata.uid} ${channel.label}`, {

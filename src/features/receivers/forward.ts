@@ -5,8 +5,7 @@ import { HttpClient } from '../../clients/http/client.ts';
 import { pods } from '../../clients/kube/builtin.ts';
 import { whole } from '../../clients/kube/resource.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import type { WebhookResponse } from './handler.ts';
-import type { WebhookRequest } from './proof.ts';
+import type { Forwarder } from './handler.ts';
 
 const forwardedHeader = 'x-landfall-forwarded';
 
@@ -20,10 +19,7 @@ async function leaderAddress({ api, leader = '' }: Runtime): Promise<string> {
 }
 
 /** A Service spreads notifications over the replicas, and most senders never try twice. So a standby passes them on. */
-export function toLeader(
-  runtime: Runtime,
-  { port, isSecure }: { port: number; isSecure: boolean },
-): (path: string, delivery: WebhookRequest) => Promise<WebhookResponse> {
+export function toLeader(runtime: Runtime, { port, isSecure }: { port: number; isSecure: boolean }): Forwarder {
   // The API server vouches for the address. No certificate names it, and no proxy reaches it.
   const http = new HttpClient({ proxy: '', tls: { insecure: true } });
   runtime.onStop(() => http.close());

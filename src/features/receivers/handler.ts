@@ -24,13 +24,15 @@ export interface WebhookResponse {
   text: string;
 }
 
+export type Forwarder = (path: string, delivery: WebhookRequest) => Promise<WebhookResponse>;
+
 export interface HandlerOptions {
   receivers: OpenReceiver[];
   log: Log;
   /** Gives how many repositories will be looked at. */
   act(pushes: ImagePush[], receiver: OpenReceiver): number;
   /** Set while another replica leads. It answers in this one's place. */
-  forwarder(): ((path: string, delivery: WebhookRequest) => Promise<WebhookResponse>) | undefined;
+  forwarder(): Forwarder | undefined;
   onResponse(receiver: string, result: WebhookResponse['result']): void;
 }
 

@@ -38,22 +38,15 @@ export async function openReceiver(receiver: Receiver): Promise<OpenReceiver> {
     const cause = `The webhook receiver ${name} has no secret: ${messageOf(error)}.`;
     throw invalidArgument(cause, 'Provide it, or remove the receiver.');
   });
-  return {
-    type,
-    name,
-    hosts,
-    admits: async (delivery) => knowsSecret(type, delivery, await secretOf(receiver, files)),
-  };
+  const admits: OpenReceiver['admits'] = async (delivery) =>
+    knowsSecret(type, delivery, await secretOf(receiver, files));
+  return { type, name, hosts, admits };
 }
 
 /** Those that a request is addressed to. */
-export function receiversAt(
-  all: OpenReceiver[],
-  path: string,
-  { query, headers }: Omit<WebhookRequest, 'body'>,
-): OpenReceiver[] {
+export function receiversAt(all: OpenReceiver[], path: string, request: Omit<WebhookRequest, 'body'>): OpenReceiver[] {
   const trimmed = path.replace(/\/$/, '');
   if (trimmed !== '/webhook') return all.filter(({ name }) => trimmed === `/webhooks/${name}`);
-  const named = new URLSearchParams(query).get('type') ?? String(headers['x-registry-type']);
+  const named = new URLSearchParams(request.query).get('type') ?? String(request.headers['x-registry-type']);
   return all.filter(({ type }) => type === (imageUpdaterTypes.get(named) ?? named));
 }

@@ -19,12 +19,8 @@ export async function serveWebhooks(runtime: Runtime, settings: WebhookSettings)
     catalog.markChanged(repository);
   };
   const pacer = new Pacer(look, pushesPerHour && hour / pushesPerHour);
-  const deliveries = counter(
-    runtime.metrics,
-    'landfall_webhooks_total',
-    'Push notifications, by receiver and result.',
-    ['receiver', 'result'],
-  );
+  const help = 'Push notifications, by receiver and result.';
+  const deliveries = counter(runtime.metrics, 'landfall_webhooks_total', help, ['receiver', 'result']);
   const hooks: HandlerOptions = {
     receivers: await Promise.all(settings.receivers.map(openReceiver)),
     log,

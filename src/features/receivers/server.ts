@@ -29,11 +29,9 @@ function tlsOptions(settings: WebhookSettings, identity: SecureContextOptions): 
 function secureServer(settings: WebhookSettings, handle: RequestListener, log: Log): Server {
   const { certFile = '', keyFile = certFile } = settings;
   const fallback = settings.selfSigned && selfSigned();
+  const inFiles = (): SecureContextOptions => ({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
   const read = (): SecureContextOptions =>
-    tlsOptions(
-      settings,
-      fallback && !existsSync(certFile) ? fallback : { cert: readFileSync(certFile), key: readFileSync(keyFile) },
-    );
+    tlsOptions(settings, fallback && !existsSync(certFile) ? fallback : inFiles());
   const server = https.createServer({ ...limits, handshakeTimeout: limits.headersTimeout, ...read() }, handle);
   const renewal = setInterval(() => {
     try {

@@ -69,10 +69,8 @@ export function jobProgress(job: WorkloadObject, pods: Pod[]): Obstacle | undefi
  * A Job deletes its pods at its deadline, or when they have restarted too often. Then its Events say why it failed, and
  * those of its last pod. They may be late or lost, so a container that is known to have restarted stays at fault.
  */
-export function failureFromEvents(
-  { weight, problem, container: restarted }: Obstacle,
-  events: readonly Event[],
-): Obstacle {
+export function failureFromEvents(failure: Obstacle, events: readonly Event[]): Obstacle {
+  const { weight, problem, container: restarted } = failure;
   const find = (pattern: RegExp): Event | undefined => events.findLast(({ reason = '' }) => pattern.test(reason));
   const because = (why: string): Obstacle => ({
     weight,

@@ -104,9 +104,10 @@ function pullObstacle(pod: Pod, slot: Slot, stated: string, around: Surroundings
 function crashObstacle(
   pod: Pod,
   slot: Slot,
-  { state, lastState, restartCount = 0 }: ContainerStatus,
+  status: ContainerStatus,
   { workload }: Surroundings,
 ): Obstacle | undefined {
+  const { state, lastState, restartCount = 0 } = status;
   const backingOff = state?.waiting?.reason === 'CrashLoopBackOff' || state?.waiting?.reason === 'RunContainerError';
   const exit = state?.terminated ?? (backingOff ? lastState?.terminated : undefined);
   const mayFinish = slot.role === 'init' || (pod.spec.restartPolicy ?? 'Always') !== 'Always';

@@ -66,10 +66,8 @@ export function staleProblem({ workload, slot, sightings, digest, remedy }: Cont
   };
 }
 
-export function unknownProblem(
-  { slot, lookupProblem, remedy }: ContainerFacts,
-  { pod, id, rewritten }: Sighting,
-): Problem {
+export function unknownProblem(facts: ContainerFacts, { pod, id, rewritten }: Sighting): Problem {
+  const { slot, lookupProblem, remedy } = facts;
   const reports = id ? `reports ${shortDigests(id.digest)}, which cannot be compared with` : 'reports no digest for';
   const rewrite = rewritten ? ` Admission rewrote the image to ${shortDigests(rewritten)}.` : '';
   const cause = `Pod ${pod.metadata.name} ${reports} ${shortDigests(slot.image)}.${rewrite}`;

@@ -77,6 +77,8 @@ export function endedJobs(workloads: readonly Workload[]): string[] {
   return workloads.flatMap(({ jobs = [] }) => jobs.flatMap(({ uid, hasEnded }) => (hasEnded ? [uid] : [])).slice(-5));
 }
 
+export type WorkloadSlot = { workload: Workload; slot: Slot };
+
 export function slotsOf(spec: PodSpec): Slot[] {
   const containers = (list: 'containers' | 'initContainers'): Slot[] =>
     (spec[list] ?? []).map((container, index) => ({

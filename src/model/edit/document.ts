@@ -75,12 +75,9 @@ const parsed = new LRUCache<string, ParsedDocument>({
 /** `go` reads `yes`, `off`, `0644` and `1_000` as Helm, kustomize and kubectl do. */
 export type Dialect = 'core' | 'go';
 
-const scalarTag = (name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
-  tag: `tag:yaml.org,2002:${name}`,
-  default: true,
-  test,
-  resolve,
-});
+function scalarTag(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {
+  return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve };
+}
 
 const withGoTags = (tags: Tags): Tags => [
   scalarTag('bool', /^(?:[yY]|[yY]es|YES|[oO]n|ON)$/, () => true),

@@ -34,12 +34,8 @@ function simpleClaim(payload: Buffer, signature: string): SignedClaim | undefine
   const digest = (key: string): unknown => valueAt(critical, ['image', key]);
   // The specification's example has a capital.
   const digests = [digest('docker-manifest-digest') ?? digest('Docker-manifest-digest')];
-  return {
-    signedBytes: payload,
-    signatures: [Buffer.from(signature, 'base64')],
-    verify: (bytes, key) => verify(null, payload, key, bytes),
-    digests,
-  };
+  const signatures = [Buffer.from(signature, 'base64')];
+  return { signedBytes: payload, signatures, verify: (bytes, key) => verify(null, payload, key, bytes), digests };
 }
 
 /** The key is the whole trust, so what else the bundle came with is left out: log entries, timestamps, a certificate. */

@@ -27,11 +27,8 @@ function equalDates(name: string, entries: readonly Build[]): Problem[] {
   return [{ reason: 'BuildDatesEqual', cause, fix }];
 }
 
-export function rankByDate(
-  name: string,
-  tags: readonly Dated[],
-  { running, runningBuiltAt, allowDowngrade, now }: DateRules,
-): Ranking & { warnings: Problem[] } {
+export function rankByDate(name: string, tags: readonly Dated[], rules: DateRules): Ranking & { warnings: Problem[] } {
+  const { running, runningBuiltAt, allowDowngrade, now } = rules;
   const skipped: Skipped[] = [];
   const entries: Build[] = [];
   for (const entry of tags) {

@@ -75,12 +75,8 @@ export const pointersFor = (fields: readonly WrittenField[]): string[] =>
 export const writeToGit = 'Write to Git (--git, spec.git, or write-back-method: git)';
 
 function fixFor({ resource, object, fields }: LiveWrite, tracked: string, application?: ManagingApplication): string {
-  const rule = {
-    group: groupOf(resource),
-    kind: resource.kind,
-    name: object.metadata.name,
-    jsonPointers: pointersFor(fields),
-  };
+  const jsonPointers = pointersFor(fields);
+  const rule = { group: groupOf(resource), kind: resource.kind, name: object.metadata.name, jsonPointers };
   if (!application)
     return `Write to Git, or add ${JSON.stringify(rule)} to spec.ignoreDifferences of ${tracked}, with the sync option ${respect}.`;
   const { name, namespace } = application.metadata;

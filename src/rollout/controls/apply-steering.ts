@@ -1,10 +1,15 @@
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
-import type { KubeApi } from '../../clients/kube/api.ts';
+import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
-import type { Steering } from './steer.ts';
+import type { Decision } from './steer.ts';
+
+export interface Steered {
+  changed: boolean;
+  message: string;
+}
 
 const mostTries = 8;
 
@@ -20,11 +25,8 @@ async function requireRollout(api: KubeApi, namespace: string, name: string): Pr
 }
 
 /** The annotations hold only for the state that the message describes, so a rollout that has moved on is judged anew. */
-export async function applySteering(
-  api: KubeApi,
-  { namespace, name }: { namespace: string; name: string },
-  decide: (rollout: ImageRollout) => Steering,
-): Promise<{ changed: boolean; message: string }> {
+export async function applySteering(api: KubeApi, named: Required<Named>, decide: Decision): Promise<Steered> {
+  const { namespace, name } = named;
   for (let tries = 1; ; tries++) {
     const rollout = await requireRollout(api, namespace, name);
     const { set, message } = decide(rollout);
@@ -34,7 +36,7 @@ export async function applySteering(
     ]);
     const metadata = { resourceVersion: rollout.metadata.resourceVersion, annotations: Object.fromEntries(entries) };
     try {
-      if (entries.length > 0) await api.patch(imageRollouts, { namespace, name }, { metadata }, { type: 'merge' });
+      if (entries.length > 0) await api.patch(imageRollouts, named, { metadata }, { type: 'merge' });
     } catch (error) {
       if (hasStatus(error, 409) && tries < mostTries) continue;
       throw error;

@@ -16,6 +16,8 @@ export interface Steering {
   message: string;
 }
 
+export type Decision = (rollout: ImageRollout) => Steering;
+
 const command = ({ metadata }: ImageRollout, verb: string): string =>
   `landfall ${verb} -n ${metadata.namespace} ${metadata.name}`;
 

@@ -72,12 +72,8 @@ export function withAcceptedWrite(
 ): RolloutState {
   const { immediate, commit, pullRequest } = receipt;
   const writtenAt = isoTime(now);
-  return promote(
-    state,
-    candidate,
-    { writtenAt, landedAt: immediate ? writtenAt : undefined, commit, pullRequest },
-    now,
-  );
+  const landedAt = immediate ? writtenAt : undefined;
+  return promote(state, candidate, { writtenAt, landedAt, commit, pullRequest }, now);
 }
 
 /** Nothing has to be written. After a change of spec or a resume, the new attempt takes the earlier write over. */

@@ -25,10 +25,8 @@ const imageStatus = ({ images }: RolloutState, name: string): ImageStatus | unde
   images.find((image) => image.name === name);
 
 /** An attempt's images in those of its places that are left. It needs no registry, and outlives an edit of the spec. */
-function imagesOf(
-  { images = [], changes = [] }: Candidate | Write,
-  { request, target }: ObservedFacts,
-): DesiredImage[] {
+function imagesOf(attempt: Candidate | Write, { request, target }: ObservedFacts): DesiredImage[] {
+  const { images = [], changes = [] } = attempt;
   return images.flatMap(({ name, ...version }) => {
     const sources = target.sources.filter(({ id }) => changes.some((one) => one.name === name && one.source === id));
     // Entries for the target's own images are named after their sources, and share the one that was given.
@@ -77,11 +75,8 @@ function withoutRejected(state: RolloutState, { request, target }: ObservedFacts
     return { ...image, version: (isKept && imageStatus(state, image.spec.name)?.written) || image.version };
   });
   const names = listed(rejected.map(({ version }) => shortDigests(version.image)));
-  return proposalOf(
-    target,
-    kept,
-    rejectedProblem(`${names} was taken back before, so it is not written again.`, request),
-  );
+  const restores = rejectedProblem(`${names} was taken back before, so it is not written again.`, request);
+  return proposalOf(target, kept, restores);
 }
 
 /** The first refusal of this pass's look at the target and the registries. `true` where there was none. */

@@ -60,10 +60,8 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   const { candidate } = state;
   if (candidate?.progress.state === 'refused' && isRollbackOrUndo(candidate) && !isInScope(candidate, facts))
     return end(candidate.progress.problem);
-  const undone = rejectedProblem(
-    'The last rollout was undone on request, and its image is not written again.',
-    request,
-  );
+  const cause = 'The last rollout was undone on request, and its image is not written again.';
+  const undone = rejectedProblem(cause, request);
   const toRestore = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
   const proposal = toRestore ?? (undo ? restoringProposal(state, facts, undone) : undefined);
   return proposal ? { ...proposal, undo } : end(nothingEarlier);

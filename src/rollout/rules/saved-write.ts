@@ -56,11 +56,9 @@ export const settleSavedWrite: Rule = (state, facts) => {
   if (wasMade && !(wasMade instanceof Refusal)) return changeTo(state, withAcceptedWrite(state, saved, wasMade, now));
   if (target.isWrittenIndirectly && !wasMade && isCommitted(saved, facts))
     return changeTo(state, withAcceptedWrite(state, saved, { immediate: false }, now));
+  const { tries } = saved.progress;
   if (wasMade && !isKnownUnmade(facts))
-    return changeTo(
-      state,
-      withProgress(state, { state: 'unanswered', tries: saved.progress.tries, problem: wasMade.problem }),
-    );
+    return changeTo(state, withProgress(state, { state: 'unanswered', tries, problem: wasMade.problem }));
   if (!isInScope(saved, facts)) return changeTo(state, withoutCandidate(state, now));
   const displaced = state.write && isDisplaced(state.write) ? problemOfAttempt(state.write) : undefined;
   const drift = driftUnderSaved(state, saved, facts) ?? displaced;

@@ -110,10 +110,8 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
 function recoveryMs({ running }: PodFacts): number {
   const runs = running.containers
     .flatMap(({ sightings }) => sightings.flatMap(({ pod }) => statusesOf(pod)))
-    .map(
-      ({ lastState }) =>
-        Date.parse(lastState?.terminated?.finishedAt ?? '') - Date.parse(lastState?.terminated?.startedAt ?? ''),
-    )
+    .flatMap(({ lastState }) => lastState?.terminated ?? [])
+    .map(({ startedAt = '', finishedAt = '' }) => Date.parse(finishedAt) - Date.parse(startedAt))
     .filter((ms) => ms < 10 * minute);
   return runs.reduce((longest, ms) => Math.max(longest, ms + 10 * second), 0);
 }
@@ -121,10 +119,8 @@ function recoveryMs({ running }: PodFacts): number {
 /** The soak is timed on our clock, as a node's may be wrong. */
 function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request, now }: Facts): Write {
   const given = request.spec.verify?.soak;
-  const soakMs = Math.max(
-    given === undefined ? steady.soakMs : parseDuration(given),
-    write.hasFailed ? recoveryMs(pods) : 0,
-  );
+  const usualMs = given === undefined ? steady.soakMs : parseDuration(given);
+  const soakMs = Math.max(usualMs, write.hasFailed ? recoveryMs(pods) : 0);
   const soak = write.progress.state === 'soaking' ? write.progress : undefined;
   const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(now);
   const until = Date.parse(steadySince) + soakMs;

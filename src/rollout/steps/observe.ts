@@ -19,25 +19,16 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
   const { uid, revision } = observation;
   const places = spec.images.map((image) => ({ ...image, credentials: undefined, optional: undefined }));
   const { repository, branch, path, file, pushBranch, pullRequest } = spec.git ?? {};
+  const version = revision ? `${uid} ${revision}` : uid;
+  const destination = spec.git && [repository, branch, path, file, pushBranch, !pullRequest];
   const target: ObservedTarget = {
     ...observation,
     // Nodes and accounts change slowly, so even a fresh look takes them from the cache.
     cluster: isFresh ? pass.observation.cluster : observation.cluster,
     isFresh,
     // Suspending, or a new interval, makes no outcome void.
-    key: fingerprint([
-      { ...spec, suspend: undefined, interval: undefined },
-      resume,
-      retry,
-      revision ? `${uid} ${revision}` : uid,
-    ]),
-    scope: fingerprint([
-      places,
-      spec.git && [repository, branch, path, file, pushBranch, !pullRequest],
-      resume,
-      retry,
-      uid,
-    ]),
+    key: fingerprint([{ ...spec, suspend: undefined, interval: undefined }, resume, retry, version]),
+    scope: fingerprint([places, destination, resume, retry, uid]),
     isWrittenIndirectly: ports.writer.follow !== undefined,
   };
   // Places that are only guessed while the workloads cannot be read must not pass for other places.

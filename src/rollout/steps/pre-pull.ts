@@ -129,11 +129,8 @@ export class PrePuller implements PrePull {
     const schedulers = this.#rollouts.get(keyOf(request)) ?? { byImages: new Map(), used: new Set() };
     this.#rollouts.set(keyOf(request), schedulers);
     const images = moves.map(({ to }) => to).join(' ');
-    const scheduler = getOrCreate(
-      schedulers.byImages,
-      images,
-      () => new PullScheduler(ports.puller, observation.cluster),
-    );
+    const newScheduler = (): PullScheduler => new PullScheduler(ports.puller, observation.cluster);
+    const scheduler = getOrCreate(schedulers.byImages, images, newScheduler);
     schedulers.used.add(images);
     scheduler.want(demands, now);
     const isAtHome =

@@ -44,11 +44,8 @@ async function findVersion(
   const { spec, sources } = tracked;
   const reference = parseReference(spec.image);
   if (reference.digest) {
-    if (spec.select)
-      throw invalidArgument(
-        `${spec.image} is exact, so there is nothing to select.`,
-        'Drop the digest or the selection.',
-      );
+    const exact = `${spec.image} is exact, so there is nothing to select.`;
+    if (spec.select) throw invalidArgument(exact, 'Drop the digest or the selection.');
     // Only nodes may hold the login. Preflight then lets one of them decide.
     const served = await orRefusal(lookup.confirm(reference, reference.digest));
     if (served instanceof Refusal && !refusedWith(served, 'RegistryDenied')) throw served;
@@ -89,11 +86,8 @@ async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<DesiredI
   }
   const { tag, digest } = found;
   const pinned = spec.pin !== false || given.digest !== undefined;
-  const version: ImageVersion = {
-    image: joinReference({ name: given.name, tag, digest: pinned ? digest : undefined }),
-    tag,
-    digest,
-  };
+  const image = joinReference({ name: given.name, tag, digest: pinned ? digest : undefined });
+  const version: ImageVersion = { image, tag, digest };
   pass.noteImage(spec.name, { wanted: version, lookupLogin: lookup.loginUsed });
   return { ...tracked, version };
 }

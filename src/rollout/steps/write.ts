@@ -49,24 +49,16 @@ export async function saveAndWrite(pass: PassInProgress, candidate: Candidate, p
   if (unsaved) return { outcome: 'unanswered', problem: unsaved, notBefore: 0, at: ports.now() };
   try {
     await confirmGates(pass, candidate);
-    const context = {
-      attempt: storedAttempt(candidate),
-      warnings: candidate.warnings ?? [],
-      images: state.images,
-      confirm,
-    };
+    const { warnings = [] } = candidate;
+    const context = { attempt: storedAttempt(candidate), warnings, images: state.images, confirm };
     return { outcome: 'accepted', receipt: await plan.apply(context), at: ports.now() };
   } catch (error) {
     if (error instanceof WriteWithheld) return { outcome: 'withheld', hold: error.hold };
     // The target has changed, which the next pass sees at once, or another replica goes on from here.
     if (hasStatus(error, 409) || refusedWith(error, 'LeaseLost')) throw error;
     const { problem, retryAt } = pass.refusalFor(error);
-    return {
-      outcome: retryAt === undefined ? 'refused' : 'unanswered',
-      problem,
-      notBefore: retryAt ?? 0,
-      at: ports.now(),
-    };
+    const outcome = retryAt === undefined ? 'refused' : 'unanswered';
+    return { outcome, problem, notBefore: retryAt ?? 0, at: ports.now() };
   }
 }
 

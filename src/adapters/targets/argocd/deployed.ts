@@ -38,13 +38,9 @@ function candidatesOf({ status, spec }: Application, desired: DesiredSources = [
   return uniqueBy<DeployedObjectRef>([...rendered, ...listed], objectKey);
 }
 
-async function workloadsOf(
-  candidate: DeployedObjectRef,
-  cluster: Cluster,
-  readCustom: CustomReader,
-): Promise<Workload[]> {
-  const { apiVersion, kind, namespace, name, hook } = candidate;
-  const builtin = builtinKind(candidate);
+async function workloadsOf(ref: DeployedObjectRef, cluster: Cluster, readCustom: CustomReader): Promise<Workload[]> {
+  const { apiVersion, kind, namespace, name, hook } = ref;
+  const builtin = builtinKind(ref);
   if (!builtin) return readCustom(cluster, namespace, { apiVersion, kind, name });
   const object = name ? await cluster.read.get(builtin.resource, { namespace, name }) : undefined;
   if (object) return [await builtin.read(object, cluster.read)];

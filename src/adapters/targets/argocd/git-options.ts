@@ -30,10 +30,10 @@ function writtenSource(appContext: ApplicationContext, git: GitSpec, moves: read
     return [...holders, ...sources].find((source) => isInGit(source) && sameGitRepository(source.repoURL, repository));
   const places = uniqueBy(holders, ({ repoURL, targetRevision }) => `${repoURL} ${targetRevision}`);
   if (places.length === 1) return places[0];
+  const several = `${listed(places.map(({ repoURL }) => repoURL))}, and one commit cannot change them all`;
+  const cause = `${titleOf(app)} takes these images from ${places.length === 0 ? 'no Git repository' : several}.`;
   throw invalidArgument(
-    places.length === 0
-      ? `${titleOf(app)} takes these images from no Git repository.`
-      : `${titleOf(app)} takes these images from ${listed(places.map(({ repoURL }) => repoURL))}, and one commit cannot change them all.`,
+    cause,
     'Name the repository: git.repository, --git-repository, or the git-repository annotation.',
   );
 }

@@ -22,12 +22,11 @@ const spelling = new Map(knownFields.map((name) => [name.toLowerCase(), name]));
 function respelled(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(respelled);
   if (!isRecord(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => {
-      const name = spelling.get(key.toLowerCase());
-      return name && !['valuesObject', 'patches'].includes(name) ? [name, respelled(item)] : [name ?? key, item];
-    }),
-  );
+  const entries = Object.entries(value).map(([key, item]) => {
+    const name = spelling.get(key.toLowerCase());
+    return name && !['valuesObject', 'patches'].includes(name) ? [name, respelled(item)] : [name ?? key, item];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** RFC 7386. A list is replaced whole. */
@@ -60,15 +59,10 @@ export function effectiveSource(source: AppSource, tree: Tree | undefined, insta
 }
 
 /** The strongest override file that has this list, and so hides the Application's own. */
-export function fileHiding(
-  source: AppSource,
-  tree: Tree,
-  instance: string,
-  { block, list }: Pick<SourceOverrides, 'block' | 'list'>,
-): string | undefined {
+export function fileHiding(source: AppSource, tree: Tree, instance: string, set: SourceOverrides): string | undefined {
   return overrideFiles(source, instance).findLast((file) => {
-    const fields = patchIn(tree, file)[block];
-    return fields === null || (isRecord(fields) && list in fields);
+    const fields = patchIn(tree, file)[set.block];
+    return fields === null || (isRecord(fields) && set.list in fields);
   });
 }
 

@@ -7,19 +7,16 @@ import type { Move, Observation, TargetContext } from '../../../ports/target.ts'
 
 /** Warns of each present image that could not be pulled again. That never blocks: the write is its repair. */
 export async function checkPreviousImages(
-  { cluster, namespace, services }: TargetContext,
+  context: TargetContext,
   moves: readonly Move[],
   observation: Observation,
 ): Promise<Problem[]> {
-  const pods = observation.workloads.map((workload) => ({
-    cluster: observation.cluster,
-    namespace: workload.namespace,
-    identity: workload.template.spec,
-  }));
+  const { cluster, workloads } = observation;
+  const pods = workloads.map(({ namespace, template }) => ({ cluster, namespace, identity: template.spec }));
   const check = async ({ from, spec: { credentials } }: Move): Promise<Problem[]> => {
     const reference = tryParseReference(from);
     if (!reference) return [];
-    const lookup = lookupFor(services, { home: { cluster, namespace }, credentials, pods, maxAgeMs: minute });
+    const lookup = lookupFor(context.services, { home: context, credentials, pods, maxAgeMs: minute });
     const answer = await orRefusal(lookup.confirmReference(reference));
     if (!refusedWith(answer, 'NotAManifest', 'DigestNotFound', 'TagNotFound')) return [];
     const cause = `The previous image, ${shortDigests(from)}, cannot be pulled, so whatever restores it breaks the pods. ${answer.problem.cause}`;

@@ -78,13 +78,11 @@ export async function outstanding(view: SourceView, now: Rendered | Refusal, mov
   const stated = desiredObjects(now, app.spec.destination?.namespace ?? '').flatMap((object) =>
     object.images.map(({ image, container }) => ({ id: placeId({ object, container, image }, app), image })),
   );
-  const held = await Promise.all(
-    moves.map((move) =>
-      isLoose(move)
-        ? holdsLoose(view, { image: move.to, at: move.spec.at })
-        : stated.find(({ id }) => id === move.source.id)?.image === move.to,
-    ),
-  );
+  const isHeld = (move: Move): boolean | Promise<boolean> =>
+    isLoose(move)
+      ? holdsLoose(view, { image: move.to, at: move.spec.at })
+      : stated.find(({ id }) => id === move.source.id)?.image === move.to;
+  const held = await Promise.all(moves.map(isHeld));
   return moves.filter((_move, position) => !held[position]);
 }
 

@@ -95,12 +95,8 @@ export function applicationTarget(
     async observe(cluster) {
       const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
       const installation = await findInstallation(cluster, services, app);
-      const appContext: ApplicationContext = {
-        app,
-        installation,
-        services,
-        ownRemote: () => ownRemote(context, appContext),
-      };
+      const own = (): ReturnType<typeof ownRemote> => ownRemote(context, appContext);
+      const appContext: ApplicationContext = { app, installation, services, ownRemote: own };
       latest = appContext;
       return observe(context, appContext, cluster, readCustom);
     },

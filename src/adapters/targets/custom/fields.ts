@@ -76,8 +76,10 @@ export function feeds(field: ImageField, all: readonly ImageField[], workload: W
   return !isAnothers && sameRepository(field.image, slot.image);
 }
 
+type Assignment = { path: Path; value: string };
+
 /** The values that make the field state an image. Both halves are written, as an operator may ignore one alone. */
-export function assignmentsFor({ path, tagPath }: ImageField, image: string): { path: Path; value: string }[] {
+export function assignmentsFor({ path, tagPath }: ImageField, image: string): Assignment[] {
   if (!tagPath) return [{ path, value: image }];
   const { name, tag, digest } = splitReference(image);
   // Operators join the halves with a colon, so a digest with no tag is split at its own.
@@ -91,10 +93,7 @@ export function assignmentsFor({ path, tagPath }: ImageField, image: string): { 
 }
 
 /** A merge patch replaces a list whole, so each list on the way is copied from the object. */
-export function mergePatch(
-  object: unknown,
-  assignments: readonly { path: Path; value: string }[],
-): Record<string, unknown> {
+export function mergePatch(object: unknown, assignments: readonly Assignment[]): Record<string, unknown> {
   const patch: Record<string, unknown> = {};
   for (const { path, value } of assignments) {
     let into: Record<string | number, unknown> = patch;

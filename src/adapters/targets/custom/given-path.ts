@@ -7,6 +7,8 @@ import { slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
 import { sameRepository, tryParseReference } from '../../../model/image/reference.ts';
 import { fieldOf, type ImageField, textAt } from './fields.ts';
 
+type GivenPaths = { path: string; tagPath?: string };
+
 const repositoryKeys = ['repository', 'image', 'name'];
 const tagKeys = ['tag', 'imageTag', 'version'];
 
@@ -44,11 +46,7 @@ function halvesOf(object: KubeObject, path: Path, tagPath: Path | undefined): [P
 }
 
 /** The field at a path that a user gave. Refuses one that holds anything but an image. */
-export function givenField(
-  object: KubeObject,
-  at: { path: string; tagPath?: string },
-  workloads: readonly Workload[],
-): ImageField {
+export function givenField(object: KubeObject, at: GivenPaths, workloads: readonly Workload[]): ImageField {
   const [path, tagPath] = halvesOf(object, parsePath(at.path), at.tagPath ? parsePath(at.tagPath) : undefined);
   const field = fieldOf({ path: formatPath(path), tagPath: tagPath && formatPath(tagPath) }, object);
   const isTag = !tagPath || (tagPath[0] === 'spec' && /tag$|version$/i.test(String(tagPath.at(-1))));

@@ -6,7 +6,7 @@ import type { ManagedApp, ManagedAppClass } from '../../../model/api/managed-app
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
-import { hasImageOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
+import { hasImageOf, type Slot, slotsOf, type Workload, type WorkloadSlot } from '../../../model/diagnose/workload.ts';
 import { appFields } from './app-fields.ts';
 import { feeds, type ImageField, presetFields, textAt } from './fields.ts';
 import { managedAppPreset } from './presets.ts';
@@ -51,10 +51,7 @@ export async function inspect(
 }
 
 /** The containers that should have the field's image and have another. An operator may add a digest to a tag. */
-export function laggingSlots(
-  { fields, workloads }: Inspection,
-  field: ImageField,
-): { workload: Workload; slot: Slot }[] {
+export function laggingSlots({ fields, workloads }: Inspection, field: ImageField): WorkloadSlot[] {
   const hasIt = (workload: Workload, slot: Slot): boolean =>
     carries(slot.image, { to: field.image }) ||
     (slot.image.includes('@') &&

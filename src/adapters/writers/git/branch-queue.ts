@@ -110,14 +110,13 @@ export class BranchQueue {
   /** Jobs that may no longer write leave the set. */
   async #confirmAll(pushing: readonly QueuedCommit[], jobs: Set<QueuedCommit>): Promise<boolean> {
     const before = jobs.size;
-    await Promise.all(
-      pushing.map((job) =>
-        job.context.confirm().catch((error: unknown) => {
-          jobs.delete(job);
-          job.reject(error);
-        }),
-      ),
+    const confirmations = pushing.map((job) =>
+      job.context.confirm().catch((error: unknown) => {
+        jobs.delete(job);
+        job.reject(error);
+      }),
     );
+    await Promise.all(confirmations);
     return jobs.size === before;
   }
 

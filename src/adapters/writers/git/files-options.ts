@@ -31,11 +31,8 @@ function checkOneFolder(files: readonly FileChange[]): void {
   throw invalidArgument(cause, 'Name the folder with --git-path, or git.path. To edit them all, give the path ".".');
 }
 
-function plannerOf(
-  { services, spec }: TargetContext,
-  remote: Remote,
-  request: Omit<FilesRequest, 'images'>,
-): FilePlanner {
+function plannerOf(target: TargetContext, remote: Remote, request: Omit<FilesRequest, 'images'>): FilePlanner {
+  const { services, spec } = target;
   const context = { services, remoteFor: async (url: string) => remoteLike(remote, url) };
   return {
     key: [request, spec.git?.path],

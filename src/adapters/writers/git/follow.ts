@@ -54,10 +54,8 @@ function undone({ base, repository, options }: RepositoryBranch, attempt: Attemp
     `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${listed(values, 2)}.`,
   );
   const fix = `See git log. To write it again: landfall resume -n ${options.subject.namespace} ROLLOUT, or run the command again.`;
-  return {
-    weight: wentBack ? 'fatal' : 'held',
-    problem: { reason: wentBack ? 'WriteReverted' : 'Overridden', cause, fix },
-  };
+  if (wentBack) return { weight: 'fatal', problem: { reason: 'WriteReverted', cause, fix } };
+  return { weight: 'held', problem: { reason: 'Overridden', cause, fix } };
 }
 
 /** Git holds the write, and the target does not. */

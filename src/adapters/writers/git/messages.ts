@@ -12,11 +12,9 @@ import { distinctChanges } from './templates.ts';
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
 
-function messageOf(
-  { options: { subject }, facts, message }: RepositoryBranch,
-  { restores }: Attempt,
-  edits: EditSummary[],
-): string {
+function messageOf(branch: RepositoryBranch, { restores }: Attempt, edits: EditSummary[]): string {
+  const { facts, message } = branch;
+  const { subject } = branch.options;
   const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
   if (message) return [message, ...why].join('\n\n');
   const images = distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest));

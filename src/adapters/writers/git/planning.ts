@@ -39,11 +39,8 @@ function requirePath(checkout: Checkout, tree: Tree, path: string): void {
 }
 
 /** Plans on a tree, and holds the planner to files that a commit can take. */
-export async function planOn(
-  checkout: Checkout,
-  tree: Tree,
-  { planner, moves, path = '.' }: FileChangeRequest,
-): Promise<ProvedPlan> {
+export async function planOn(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
+  const { planner, moves, path = '.' } = change;
   const folder = checkPath(path);
   requirePath(checkout, tree, folder);
   const plan = await planner.plan(tree.fork(), moves).catch((error: unknown) => {

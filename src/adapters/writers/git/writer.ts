@@ -10,10 +10,8 @@ import { markOf } from './messages.ts';
 import { type PlanAtTip, type ProvedPlan, planAt } from './planning.ts';
 import { propose, pullRequestsFor } from './propose.ts';
 
-async function planAtTip(
-  { repository, destination, head, base, change }: RepositoryBranch,
-  maxAgeMs: number,
-): Promise<PlanAtTip> {
+async function planAtTip(branch: RepositoryBranch, maxAgeMs: number): Promise<PlanAtTip> {
+  const { repository, destination, head, base, change } = branch;
   const pushed = destination.pullRequest ? undefined : await repository.tipIfAny(head, maxAgeMs);
   const tip = pushed ?? (await repository.tip(base, maxAgeMs));
   return { tip, plan: await planAt(repository, tip, change) };

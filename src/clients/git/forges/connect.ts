@@ -28,10 +28,8 @@ export function siteOf(url: GitUrl, provider: ForgeName, apiUrl?: string): Forge
     return { api: api ?? webOrigin(url) + gitlab.apiPath, project };
   }
   const root = [webOrigin(url), ...(isHttp(url) ? parts.slice(0, -2) : [])].join('/');
-  return {
-    api: api ?? (provider === 'github' ? githubApiOf(url) : root + gitea.apiPath),
-    project: parts.slice(-2).join('/'),
-  };
+  const usual = provider === 'github' ? githubApiOf(url) : root + gitea.apiPath;
+  return { api: api ?? usual, project: parts.slice(-2).join('/') };
 }
 
 export function providerByName({ host = '' }: GitUrl, apiUrl = ''): ForgeName | undefined {

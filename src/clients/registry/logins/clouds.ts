@@ -25,11 +25,7 @@ async function issue(cloud: Cloud, registry: string, access: RegistryAccess | un
   return (await import('./aws.ts')).awsLogin(region, fips !== undefined);
 }
 
-export async function issueInCloud(
-  cloud: Cloud,
-  registry: string,
-  access: RegistryAccess | undefined,
-): Promise<IssuedCredential> {
+export async function issueInCloud(cloud: Cloud, registry: string, access?: RegistryAccess): Promise<IssuedCredential> {
   const late = sleep(limitMs, undefined, { ref: false }).then(() => {
     throw new Error(`no answer for ${limitMs / second}s`);
   });

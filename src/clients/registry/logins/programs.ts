@@ -6,23 +6,19 @@ import { type Credential, parseUserAndPassword } from '../login.ts';
 
 const largestOutput = 2 ** 20;
 
+type Ended = { code: number | null; output: string };
+
 /** Runs a program with no shell. What it prints may be a secret, so no error ever repeats it. */
-async function run(
-  program: string,
-  args: string[],
-  input: string,
-  limitMs: number,
-): Promise<{ code: number | null; output: string }> {
+async function run(program: string, args: string[], input: string, limitMs: number): Promise<Ended> {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'ignore'] });
   child.stdin.on('error', () => undefined).end(input);
   let timer: NodeJS.Timeout | undefined;
   const ended = new Promise<number | null>((resolve, reject) => {
     child.on('close', resolve);
     child.on('error', (error) => {
-      const why = { ENOENT: 'it or its interpreter was not found', EACCES: 'it is not executable' }[
-        codeOf(error) ?? ''
-      ];
-      reject(new Error(`${program} cannot be run: ${why ?? codeOf(error)}`));
+      const code = codeOf(error) ?? '';
+      const why = { ENOENT: 'it or its interpreter was not found', EACCES: 'it is not executable' }[code];
+      reject(new Error(`${program} cannot be run: ${why ?? code}`));
     });
     timer = setTimeout(() => reject(new Error(`${program} did not end within ${limitMs / second}s`)), limitMs);
   });
