@@ -56,10 +56,8 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
   const timeoutMs = pass.intent.settings.timeout * second - slackMs;
   expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);
-  const soaks = statesSince(app, write.at)
-    .filter((state) => isWell(app, state, subjectOf(status)))
-    .map(({ pods }) => pods.map(({ readySince }) => readySince).join());
-  if (write.hasSoaked && new Set(soaks).size <= mostSoakRestarts && !world.troubles.hadSince('blind', write.at))
+  const soaks = statesSince(app, write.at).filter((state) => isWell(app, state, subjectOf(status)));
+  if (write.hasSoaked && soaks.length <= mostSoakRestarts && !world.troubles.hadSince('blind', write.at))
     expect('S6 the timeout ran during a soak', timeUnwell(claim, write.at) >= timeoutMs);
 }
 
@@ -84,8 +82,9 @@ export function checkFailure(given: Claim): void {
     if (write && !app.git) expect('S6 WriteReverted, while the write stands', seen.some(isChanged));
     return;
   }
-  // A rollback that is held names the failure that called for it, while the pods may fail otherwise by now.
-  const evidence = status.attempt?.failure && write ? statesSince(app, write.at) : seen;
+  // A rollback that is held or given up names the failure that called for it, while the pods may fail otherwise by now.
+  const wasOwed = [status.attempt, dossier.status.attempt, dossier.status.write].some((attempt) => attempt?.failure);
+  const evidence = wasOwed && write ? statesSince(app, write.at) : seen;
   const crashing = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0)).flatMap(crashingIn);
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);

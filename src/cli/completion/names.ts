@@ -20,9 +20,8 @@ export async function namesOf(
     (await api.list(resource, { namespace })).items.map(({ metadata }) => prefix + metadata.name);
   if (kind !== 'targets') return list(kind === 'namespaces' ? namespaces : imageRollouts);
   const lists = workloadKinds.map((workloadKind) => {
-    const spelling = spellingsOf(workloadKind).find(
-      (name) => `${name}/`.startsWith(typed) || typed.startsWith(`${name}/`),
-    );
+    const spellings = spellingsOf(workloadKind);
+    const spelling = spellings.find((name) => `${name}/`.startsWith(typed) || typed.startsWith(`${name}/`));
     return spelling ? list(workloadKind.resource as Resource, `${spelling}/`).catch(() => []) : [];
   });
   return (await Promise.all(lists)).flat();

@@ -1,4 +1,4 @@
-import { Refusal, refusedWith } from '../../base/problem.ts';
+import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Delivery, Plan } from '../../ports/writer.ts';
 import type { WriteResult } from '../facts.ts';
@@ -32,9 +32,11 @@ async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<voi
 async function confirmWrite(pass: Pass, attempt: Candidate | Write): Promise<void> {
   const { ports, request } = pass;
   const [latest] = await Promise.all([
-    ports.latestRequest ? ports.latestRequest() : request,
+    ports.latestRequest ? orLastingRefusal(ports.latestRequest()) : request,
     confirmGates(pass, attempt),
   ]);
+  // A read that is refused is no refusal of the write, which would end a rollback for good.
+  if (latest instanceof Refusal) throw new WriteWithheld({ state: 'refused', stage: 'gates', problem: latest.problem });
   const isCurrent = latest !== undefined && latest.generation === request.generation && !request.spec.dryRun;
   const hold = isCurrent ? suspendedHold({ ...request, controls: latest.controls }) : changedMeanwhile;
   if (hold) throw new WriteWithheld(hold);
