@@ -19,6 +19,8 @@ export interface Pass {
 /** One of Landfall's writes, as the world saw it. */
 export interface Write {
   at: number;
+  /** When its pass began. A push may wait long for its turn. */
+  begunAt: number;
   /** Only the containers that it changed. */
   images: Images;
   before: Images;

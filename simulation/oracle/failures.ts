@@ -10,7 +10,7 @@ import { checkRollbackMade } from './liveness.ts';
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
 
-/** As the manual promises: only so many soaks that are broken off start the timeout again. */
+/** As the manual promises: after so many broken soaks, one that ends in a crash counts towards the timeout. */
 const mostSoakRestarts = 3;
 
 const crashingIn = ({ containers }: PodFacts): string[] =>
@@ -33,7 +33,7 @@ function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Wri
     jobsFor(snapshot, subject).some((job) => {
       if (job.state === 'running')
         return !job.pod.isScheduled || Object.values(job.pod.containers).some(({ fault }) => fault);
-      return (job.endedAt ?? 0) >= (write?.at ?? 0) && !runs(app, { ...snapshot, jobs: [job] }, subject);
+      return (job.endedAt ?? 0) >= (write?.begunAt ?? 0) && !runs(app, { ...snapshot, jobs: [job] }, subject);
     });
   // Admission may have given a running Job other content.
   const isRewritten = app.troubles.hadSince('admissionRewrites', 0);
@@ -56,8 +56,11 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
   const timeoutMs = pass.intent.settings.timeout * second - slackMs;
   expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);
-  const soaks = statesSince(app, write.at).filter((state) => isWell(app, state, subjectOf(status)));
-  if (write.hasSoaked && soaks.length <= mostSoakRestarts && !world.troubles.hadSince('blind', write.at))
+  const since = statesSince(app, write.at);
+  const soaks = since.filter((state) => isWell(app, state, subjectOf(status)));
+  const keepsCrashing =
+    soaks.length > mostSoakRestarts && since.some(({ pods }) => pods.flatMap(crashingIn).length > 0);
+  if (write.hasSoaked && !keepsCrashing && !world.troubles.hadSince('blind', write.at))
     expect('S6 the timeout ran during a soak', timeUnwell(claim, write.at) >= timeoutMs);
 }
 

@@ -157,7 +157,7 @@ export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: 
   const builds = Object.values(images).flatMap((image) => world.registry.resolve(image) ?? []);
   const write: Write = {
     ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, images, builds) },
-    ...{ isProved: false, letGo: new Set(), hasSoaked: false, isOwedRollback: false },
+    ...{ begunAt: pass.lookedFrom, isProved: false, letGo: new Set(), hasSoaked: false, isOwedRollback: false },
   };
   const arrival = { dossier, pass, write, builds, expect };
   checkPermission(arrival);

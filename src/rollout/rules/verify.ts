@@ -17,7 +17,7 @@ import { displace, isDrift, isInScope, keepingIntactImages, verifyingAgain } fro
 const failingGraceMs = 15 * second;
 /** How far a node's clock may be from ours before its start times would shorten a soak. */
 const clockSlackMs = 60 * second;
-/** A soak that is broken off starts the timeout again, but pods that keep breaking it must fail in the end. */
+/** So many broken soaks start the timeout again. After that it goes on, so pods that keep breaking it fail in the end. */
 const mostSoakRestarts = 3;
 
 type Obstructed = Extract<Assessment, { state: 'obstructed' }>;
@@ -58,6 +58,13 @@ export function withoutEvidence(write: Write, { request, now }: Facts, problem: 
   return isFailedRead(problem) && !isTimeUp ? write : { ...write, progress: { state: 'unconfirmed', problem } };
 }
 
+/** When the timeout began, moved on by the soak that ends now, as the timeout does not run during one. */
+function timeoutStart(progress: WriteProgress, now: number): string | undefined {
+  const since = 'verifyingSince' in progress ? progress.verifyingSince : undefined;
+  if (!since || progress.state !== 'soaking') return since;
+  return isoTime(Date.parse(since) + now - Date.parse(progress.steadySince));
+}
+
 function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, { request, now }: Facts): Write {
   const { progress } = write;
   const state = write.landedAt ? 'verifying' : 'delivering';
@@ -67,7 +74,9 @@ function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, 
   const isTimed = !hasNoDeadline && !(weight === 'slow' && problem.reason === 'NotSynced');
   // Whoever deploys may yet restart the pods.
   const mayYetBeRestarted = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
-  const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
+  // A soak that ends in a crash was no good time, unlike one that ends as a pod is added or evicted.
+  const since = goesOn && weight !== 'failing' ? timeoutStart(progress, now) : clocks.verifyingSince;
+  const verifyingSince = isTimed ? (since ?? isoTime(now)) : undefined;
   // The time ran out while nobody looked, so what is in the way now may have only just begun.
   const isOverdue = goesOn && !request.deadline && now > deadlineOf(write, request) + second;
   const hasGrace = (weight === 'failing' && !mayYetBeRestarted) || (weight === 'slow' && isOverdue);
@@ -131,15 +140,15 @@ function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request
       progress: { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) },
     };
   const cause = `Every pod is Ready, and must stay so for ${formatDuration(soakMs)}.`;
+  const isRestart = soak && soak.steadyPods !== steady.pods;
   const progress: WriteProgress = {
     state: 'soaking',
     problem: { reason: 'Soaking', cause, fix: 'Wait.' },
-    verifyingSince: ('verifyingSince' in write.progress && write.progress.verifyingSince) || isoTime(now),
+    verifyingSince: (soak && !isRestart ? soak.verifyingSince : timeoutStart(write.progress, now)) ?? isoTime(now),
     steadySince,
     steadyUntil: isoTime(until),
     steadyPods: steady.pods,
   };
-  const isRestart = soak && soak.steadyPods !== steady.pods;
   return { ...write, soakRestarts: isRestart ? (write.soakRestarts ?? 0) + 1 : write.soakRestarts, progress };
 }
 
