@@ -11,6 +11,7 @@ const plainApp: Partial<AppSetup> = {
   pinned: true,
   twin: false,
   remote: false,
+  fetchesChart: false,
 };
 const plainSettings: Settings = {
   ...{ a: 'stable', b: false, independent: false, interval: 15, timeout: 45, soak: 0, rollBack: false, minAge: 0 },

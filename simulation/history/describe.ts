@@ -113,13 +113,15 @@ export function describeEvent(event: Event, subject: string): string {
 
 export const describeTrigger = ({ side, effect }: Trigger): string => `Just ${side} ${effects[effect]}:`;
 
-function describeApp({ name, kind, replicas, probe, pinned, twin, writer, remote, settings }: AppSetup): string {
+function describeApp(app: AppSetup): string {
+  const { name, kind, replicas, probe, pinned, twin, writer, remote, fetchesChart, settings } = app;
   const traits = [
     `${replicas} at a time`,
     probe ? 'with a probe' : 'with no probe',
     pinned ? 'pinned to v1' : 'on an unpinned tag at v1',
     ...(twin ? ['with image a in two containers'] : []),
     ...(remote ? ['in another cluster'] : []),
+    ...(fetchesChart && writer !== 'live' ? ['with a chart to fetch'] : []),
   ];
   const given = Object.fromEntries(Object.entries(settings).filter(([, value]) => value));
   return `${kind} ${name} (${traits.join(', ')}). Writer: ${writer}. Spec: ${fields(given)}.`;

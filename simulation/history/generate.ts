@@ -206,7 +206,7 @@ export function generate(seed: number): History {
     driver,
     limit,
     watchEveryMs,
-    apps: names.map((name) => appOf(random, name, driver, limit)),
+    apps: names.map((name) => ({ ...appOf(random, name, driver, limit), fetchesChart: seed % 3 === 0 })),
   };
   const all = [...globalChoices(random, setup), ...setup.apps.flatMap((app) => appChoices(random, setup, app))];
   // Swarm testing: a history that lacks some kinds of event goes deeper with the others.

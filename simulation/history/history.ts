@@ -42,6 +42,8 @@ export interface AppSetup {
   writer: 'live' | 'commit' | 'pullRequest';
   /** The workload is in another cluster, as an Argo CD destination. */
   remote: boolean;
+  /** Its plan needs a chart from the Git server, so that it is the render which fails while that is down. */
+  fetchesChart?: boolean;
   settings: Settings;
 }
 

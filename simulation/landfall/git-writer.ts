@@ -109,6 +109,9 @@ export function modelGitWriter(effects: Effects, app: App, git: Git): Writer {
 
   return {
     async plan(moves) {
+      if (app.setup.fetchesChart && troubles.has('gitDown'))
+        throw new Refusal(problem('RenderUnavailable', 'The chart cannot be fetched.'), { retryAt: 0 });
+
       const wanted = Object.fromEntries(moves.map(({ source, to }) => [source.id, to]));
       const edits = await ask('read', () => {
         const needed = editsAt(git.tip, wanted);

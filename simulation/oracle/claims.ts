@@ -70,11 +70,19 @@ function checkSuccess(claim: Claim): void {
     seen.some((state) => runs(app, state, subject)),
   );
   const { soak } = pass.intent.settings;
-  if (soak === 0 || app.setup.kind === 'CronJob' || standingWrite(dossier, pass.intent.settings)?.isProved !== false)
-    return;
+  if (soak === 0 || app.setup.kind === 'CronJob') return;
   const hasSoaked = ({ pods }: Snapshot): boolean =>
-    pods.some(({ readySince = Number.NaN }) => readySince + soak * second <= world.clock.now);
+    pods.every(({ readySince = Number.NaN }) => readySince + soak * second <= world.clock.now);
   expect('S1 Verified before the soak has passed', seen.some(hasSoaked));
+}
+
+function checkRolledBack(claim: Claim): void {
+  const { dossier, status, seen, expect } = claim;
+  if (status.phase !== 'RolledBack' || !isNews(claim)) return;
+  const subject = subjectOf(status);
+  const isBack = (state: Snapshot): boolean =>
+    runs(dossier.app, state, subject) || (isIdle(dossier.app, state) && states(state.revision.images, subject));
+  expect('S1 RolledBack, while the earlier image does not run', seen.some(isBack));
 }
 
 /** An outcome that goes straight to the history is a claim too. */
@@ -189,6 +197,7 @@ function checkExplanation({ status: { phase, reason, cause, fix }, expect }: Cla
 /** S1 to S5 and L2, as far as one status shows them. */
 export function checkClaim(claim: Claim): void {
   checkSuccess(claim);
+  checkRolledBack(claim);
   checkRecords(claim);
   checkFinality(claim);
   noteProof(claim);

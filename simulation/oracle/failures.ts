@@ -1,6 +1,6 @@
 import { second } from '../clock.ts';
-import type { App } from '../world/app.ts';
-import type { PodFacts } from '../world/pod.ts';
+import { type App, imageOf } from '../world/app.ts';
+import type { ContainerFacts, PodFacts } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
 import type { Dossier, Write } from './dossier.ts';
@@ -10,37 +10,47 @@ import { checkRollbackMade } from './liveness.ts';
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
 
-/** As the manual promises: after so many broken soaks, one that ends in a crash counts towards the timeout. */
+/** As the manual promises: after so many soaks that a crash has broken, the timeout goes on. */
 const mostSoakRestarts = 3;
 
 const crashingIn = ({ containers }: PodFacts): string[] =>
   Object.keys(containers).filter((name) => containers[name]?.fault === 'crash');
 
+const neverReadyIn = ({ containers }: PodFacts): string[] =>
+  Object.keys(containers).filter(
+    (name) => containers[name]?.fault && containers[name].build?.behaviour === 'neverReady',
+  );
+
 const isDeployed = ({ source }: App, { revision }: Snapshot): boolean =>
   JSON.stringify(revision.images) === JSON.stringify(source);
 
-function timeUnwell({ dossier: { app, world }, status }: Claim, since: number): number {
+/** The longest time for which the rollout was not complete and Ready. */
+function longestUnwell({ dossier: { app, world }, status }: Claim, since: number): number {
   const all = statesSince(app, since);
-  const lengths = all.map((state, position) =>
-    isWell(app, state, subjectOf(status)) ? 0 : (all[position + 1]?.at ?? world.clock.now) - Math.max(state.at, since),
-  );
-  return lengths.reduce((sum, length) => sum + length, 0);
+  let [longest, from] = [0, since];
+  for (const [position, state] of all.entries()) {
+    const until = all[position + 1]?.at ?? world.clock.now;
+    if (isWell(app, state, subjectOf(status))) from = until;
+    longest = Math.max(longest, until - from);
+  }
+  return longest;
 }
 
 function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Write | undefined): void {
   const subject = subjectOf(status);
+  // Admission may have given a running Job other content.
+  const isWrong = ([name, { fault, build }]: [string, ContainerFacts]): boolean =>
+    !!fault || (!!build && build.digest !== (subject.get(imageOf(name) ?? '') ?? build.digest));
   const hasGoneWrong = (snapshot: Snapshot): boolean =>
     jobsFor(snapshot, subject).some((job) => {
-      if (job.state === 'running')
-        return !job.pod.isScheduled || Object.values(job.pod.containers).some(({ fault }) => fault);
+      if (job.state === 'running') return !job.pod.isScheduled || Object.entries(job.pod.containers).some(isWrong);
       return (job.endedAt ?? 0) >= (write?.begunAt ?? 0) && !runs(app, { ...snapshot, jobs: [job] }, subject);
     });
-  // Admission may have given a running Job other content.
-  const isRewritten = app.troubles.hadSince('admissionRewrites', 0);
+
   expect(
     'S6 Failed, with no Job that went wrong after the write',
-    isRewritten ||
-      seen.some((state) => !isDeployed(app, state) || !states(state.revision.images, subject) || hasGoneWrong(state)),
+
+    seen.some((state) => !isDeployed(app, state) || !states(state.revision.images, subject) || hasGoneWrong(state)),
   );
 }
 
@@ -61,7 +71,7 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
   const keepsCrashing =
     soaks.length > mostSoakRestarts && since.some(({ pods }) => pods.flatMap(crashingIn).length > 0);
   if (write.hasSoaked && !keepsCrashing && !world.troubles.hadSince('blind', write.at))
-    expect('S6 the timeout ran during a soak', timeUnwell(claim, write.at) >= timeoutMs);
+    expect('S6 the timeout ran during a soak', longestUnwell(claim, write.at) >= timeoutMs);
 }
 
 function hasWayBack(dossier: Dossier, { images, before }: Write): boolean {
@@ -88,12 +98,16 @@ export function checkFailure(given: Claim): void {
   // A rollback that is held or given up names the failure that called for it, while the pods may fail otherwise by now.
   const wasOwed = [status.attempt, dossier.status.attempt, dossier.status.write].some((attempt) => attempt?.failure);
   const evidence = wasOwed && write ? statesSince(app, write.at) : seen;
-  const crashing = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0)).flatMap(crashingIn);
+  const pods = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0));
+  const crashing = pods.flatMap(crashingIn);
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);
-  if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack || status.reason !== 'CrashLooping')
-    return;
+  if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack) return;
+  const isStuck =
+    status.reason === 'RolloutStuck' && app.setup.kind !== 'CronJob' && pods.every((pod) => pod.isScheduled);
+  if (!isStuck && status.reason !== 'CrashLooping') return;
+  const atFault = isStuck ? pods.flatMap(neverReadyIn) : crashing;
   write.isOwedRollback =
-    crashing.length > 0 && crashing.every((name) => name in write.images) && hasWayBack(dossier, write);
+    atFault.length > 0 && atFault.every((name) => name in write.images) && hasWayBack(dossier, write);
   if (status.attempt?.finishedAt) checkRollbackMade(dossier, expect);
 }

@@ -1,3 +1,4 @@
+import type { Change } from '../../src/model/api/rollout-status.ts';
 import type { ImageName } from '../history/history.ts';
 import { imageOf, isWindowOpen } from '../world/app.ts';
 import type { Build } from '../world/registry.ts';
@@ -44,12 +45,14 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
 
 /** Whether the source differs from what Landfall last put there, or found there. */
 function isForeign({ app, status }: Dossier): boolean {
-  const changes = [
-    ...(status.applied?.changes ?? []),
-    ...(status.attempt?.changes ?? []),
-    ...(status.candidate?.changes ?? []),
-  ];
-  return changes.some(({ source, to }) => app.source[source] !== to);
+  const [made, toMake] =
+    status.attempt?.stage === 'verify' ? [status.attempt, status.candidate] : [status.write, status.attempt];
+  const isReplaced = ({ source, to }: Change): boolean => app.source[source] !== to;
+  const isNeither = (change: Change): boolean => isReplaced(change) && app.source[change.source] !== change.from;
+  return (
+    [...(status.applied?.changes ?? []), ...(made?.changes ?? [])].some(isReplaced) ||
+    !!toMake?.changes?.some(isNeither)
+  );
 }
 
 /** Nothing holds back a build that Landfall has never tried. */
@@ -92,8 +95,9 @@ export function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const isServed = [write, ...dossier.writes.filter(({ isProved }) => !isProved)].every(({ images, before }) =>
     Object.keys(images).every((name) => !world.registry.resolve(before[name] ?? '')?.deletedAt),
   );
-  const crashes = Object.values(write.images).some((image) => world.registry.resolve(image)?.behaviour === 'crash');
-  if (isServed && crashes && app.workload.replicas > 0)
+  const isBad = (image: string): boolean =>
+    ['crash', 'neverReady'].includes(world.registry.resolve(image)?.behaviour ?? '');
+  if (isServed && Object.values(write.images).some(isBad) && app.workload.replicas > 0)
     expect('S4 a failed write is never rolled back', !write.isOwedRollback);
 }
 

@@ -37,7 +37,6 @@ const hindering: Event['type'][] = [
   'revert',
   'dropHotfix',
   'close',
-  'scale',
   'setting',
 ];
 
