@@ -896,7 +896,7 @@ spec:
                       description: When the soak ends. RFC 3339.
                     soakRestarts:
                       type: integer
-                      description: How often the soak began again.
+                      description: How often a pod that crashed or lost its readiness broke the soak.
                     hasFailed:
                       type: boolean
                       description: Its pods were seen to fail.
@@ -1123,7 +1123,7 @@ spec:
                       description: When the soak ends. RFC 3339.
                     soakRestarts:
                       type: integer
-                      description: How often the soak began again.
+                      description: How often a pod that crashed or lost its readiness broke the soak.
                     hasFailed:
                       type: boolean
                       description: Its pods were seen to fail.
@@ -1350,7 +1350,7 @@ spec:
                       description: When the soak ends. RFC 3339.
                     soakRestarts:
                       type: integer
-                      description: How often the soak began again.
+                      description: How often a pod that crashed or lost its readiness broke the soak.
                     hasFailed:
                       type: boolean
                       description: Its pods were seen to fail.
@@ -3002,7 +3002,7 @@ spec:
                             description: When the soak ends. RFC 3339.
                           soakRestarts:
                             type: integer
-                            description: How often the soak began again.
+                            description: How often a pod that crashed or lost its readiness broke the soak.
                           hasFailed:
                             type: boolean
                             description: Its pods were seen to fail.
@@ -3229,7 +3229,7 @@ spec:
                             description: When the soak ends. RFC 3339.
                           soakRestarts:
                             type: integer
-                            description: How often the soak began again.
+                            description: How often a pod that crashed or lost its readiness broke the soak.
                           hasFailed:
                             type: boolean
                             description: Its pods were seen to fail.
@@ -3456,7 +3456,7 @@ spec:
                             description: When the soak ends. RFC 3339.
                           soakRestarts:
                             type: integer
-                            description: How often the soak began again.
+                            description: How often a pod that crashed or lost its readiness broke the soak.
                           hasFailed:
                             type: boolean
                             description: Its pods were seen to fail.

@@ -19,6 +19,8 @@ export type Prepared = {
   setAside: SetAside[];
   moves: Move[];
   warnings: Problem[];
+  /** What refused it may work on another try, as a chart that could not be fetched. */
+  mayPass?: boolean;
 } & ({ plan: Plan } | { hold: Hold });
 
 export interface ObservedTarget extends Observation {

@@ -74,7 +74,7 @@ function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): n
   );
 }
 
-/** Every decision of the pipeline. It is asked again after each action, until it says to wait. */
+/** Decides each change of state. It is asked again after each action, until it says to wait. */
 export function nextMove(state: RolloutState, facts: Facts): Action {
   const { target } = facts;
   if (!target) return { kind: 'observe', fresh: false };

@@ -217,6 +217,37 @@ test('a pod that was not Ready between two looks starts the soak again', async (
   expect(await world.settle()).toBe('Progressing Soaking');
 });
 
+test('a container that has run for long, and has only just become Ready, is soaked', async ({ world }) => {
+  world.spec.verify = { soak: '5m' };
+  const ago = (ms) => new Date(world.now - ms).toISOString();
+  for (const { status } of Object.values(world.running)) {
+    status.containerStatuses[0].state.running.startedAt = ago(3_600_000);
+    status.conditions[0].lastTransitionTime = ago(3_590_000);
+  }
+  expect(await world.settle()).toBe('Verified');
+  world.state = {};
+  world.running.web.status.conditions[0].lastTransitionTime = ago(2000);
+  expect(await world.settle()).toBe('Progressing Soaking');
+});
+
+test.for([
+  ['a pod that keeps losing its readiness fails its soak in the end', 20_000, 'Failed RolloutStuck'],
+  ['pods that are added fail no soak, however often', 0, 'Progressing Soaking'],
+])('%s', async ([, runsForMs, outcome], { world }) => {
+  world.spec.verify = { soak: '1m', timeout: '45s' };
+  const seen = [await world.settle()];
+  while (seen.length < 20 && !seen.at(-1).startsWith('Failed')) {
+    const isReady = seen.length % 2 === 0;
+    world.now += 20_000;
+    const state = { running: { startedAt: new Date(world.now - runsForMs).toISOString() } };
+    world.running.web = pod('web-1', world.value, { status: { ready: isReady, state } });
+    world.running.web.status.conditions[0].lastTransitionTime = new Date(world.now).toISOString();
+    seen.push(await world.settle());
+  }
+  expect(seen.filter((one) => one === 'Progressing Soaking').length).toBeGreaterThanOrEqual(4);
+  expect(seen.findLast((one) => one !== 'Progressing RollingOut')).toBe(outcome);
+});
+
 /** The attempt for the next image is saved, and the process ends before its write. */
 async function dieBeforeWrite(world) {
   await world.settle();

@@ -899,7 +899,7 @@ items:
                           description: When the soak ends. RFC 3339.
                         soakRestarts:
                           type: integer
-                          description: How often the soak began again.
+                          description: How often a pod that crashed or lost its readiness broke the soak.
                         hasFailed:
                           type: boolean
                           description: Its pods were seen to fail.
@@ -1126,7 +1126,7 @@ items:
                           description: When the soak ends. RFC 3339.
                         soakRestarts:
                           type: integer
-                          description: How often the soak began again.
+                          description: How often a pod that crashed or lost its readiness broke the soak.
                         hasFailed:
                           type: boolean
                           description: Its pods were seen to fail.
@@ -1353,7 +1353,7 @@ items:
                           description: When the soak ends. RFC 3339.
                         soakRestarts:
                           type: integer
-                          description: How often the soak began again.
+                          description: How often a pod that crashed or lost its readiness broke the soak.
                         hasFailed:
                           type: boolean
                           description: Its pods were seen to fail.
@@ -3001,7 +3001,7 @@ items:
                                 description: When the soak ends. RFC 3339.
                               soakRestarts:
                                 type: integer
-                                description: How often the soak began again.
+                                description: How often a pod that crashed or lost its readiness broke the soak.
                               hasFailed:
                                 type: boolean
                                 description: Its pods were seen to fail.
@@ -3228,7 +3228,7 @@ items:
                                 description: When the soak ends. RFC 3339.
                               soakRestarts:
                                 type: integer
-                                description: How often the soak began again.
+                                description: How often a pod that crashed or lost its readiness broke the soak.
                               hasFailed:
                                 type: boolean
                                 description: Its pods were seen to fail.
@@ -3455,7 +3455,7 @@ items:
                                 description: When the soak ends. RFC 3339.
                               soakRestarts:
                                 type: integer
-                                description: How often the soak began again.
+                                description: How often a pod that crashed or lost its readiness broke the soak.
                               hasFailed:
                                 type: boolean
                                 description: Its pods were seen to fail.

@@ -93,7 +93,7 @@ const attemptSchema = z.object({
   failingSince: time('Since when a fault that may still pass has lasted.').optional(),
   steadySince: time('Since when the same containers have all been Ready.').optional(),
   steadyUntil: time('When the soak ends.').optional(),
-  soakRestarts: z.int().describe('How often the soak began again.').optional(),
+  soakRestarts: z.int().describe('How often a pod that crashed or lost its readiness broke the soak.').optional(),
   hasFailed: flag('Its pods were seen to fail.'),
   earlierJobs: z.array(text('A UID.')).describe('Jobs that ended before it, and are no evidence.').optional(),
   steadyPods: text('A hash of those pods and their restart counts.').optional(),

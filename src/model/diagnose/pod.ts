@@ -8,6 +8,7 @@ import { isDown } from './placement.ts';
 import { diagnosePull, isPullFailure } from './pull-error.ts';
 import {
   heaviest,
+  isLive,
   isReady,
   type Obstacle,
   pullSecretNames,
@@ -195,4 +196,15 @@ export function podObstacle(pod: Pod, around: Surroundings): Obstacle | undefine
   const cause = `Pod ${pod.metadata.name} is not Ready yet${names.length > 0 ? `: waiting for ${listed(names)}` : ''}.`;
   const { problem, subject } = stuck(pod, cause, describeCommand(pod, around.workload));
   return { weight: 'slow', problem: { ...problem, reason: 'RollingOut' }, subject };
+}
+
+export function readinessChangedAt({ status }: Pod): number {
+  return Date.parse(conditionOf(status.conditions, 'Ready')?.lastTransitionTime ?? '') || 0;
+}
+
+/** It is not Ready, and either had been or has crashed. */
+export function hasRelapsed(pod: Pod): boolean {
+  const hasRun = ({ restartCount = 0, state }: ContainerStatus): boolean =>
+    restartCount > 0 || !!state?.terminated || Date.parse(state?.running?.startedAt ?? '') < readinessChangedAt(pod);
+  return isLive(pod) && !isReady(pod) && (pod.status.containerStatuses ?? []).some(hasRun);
 }

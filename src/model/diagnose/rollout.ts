@@ -5,7 +5,14 @@ import type { Problem } from '../../base/problem.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
 import type { Change } from '../api/rollout-status.ts';
 import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
-import { describeCommand, placementObstacle, podObstacle, type Surroundings } from './pod.ts';
+import {
+  describeCommand,
+  hasRelapsed,
+  placementObstacle,
+  podObstacle,
+  readinessChangedAt,
+  type Surroundings,
+} from './pod.ts';
 import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import type { Obstacle, Slot, Workload } from './workload.ts';
 import { hasImageOf, heaviest, isFinished, isOutdated, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
@@ -20,13 +27,20 @@ export interface RunningImages {
   surroundings: Map<Pod, Surroundings>;
 }
 
+interface Blame {
+  /** A container that the attempt changed is at fault, so going back would help. `culprit` names its image. */
+  isOwnFault: boolean;
+  culprit?: string;
+  namespace?: string;
+  hasRelapsed?: boolean;
+}
+
 export type Assessment =
-  /** `isOwnFault`: a container that the attempt changed is at fault, so going back would help. `culprit` names its image. */
-  | { state: 'obstructed'; obstacle: Obstacle; isOwnFault: boolean; namespace?: string; culprit?: string }
+  | ({ state: 'obstructed'; obstacle: Obstacle } & Blame)
   | { state: 'unconfirmed'; problem: Problem }
   | { state: 'noPods' }
   /** Every pod is Ready and runs the wanted content. `pods` changes when one is replaced, restarts or was not Ready for a while. */
-  | { state: 'steady'; pods: string; soakMs: number; youngestStart: number };
+  | { state: 'steady'; pods: string; soakMs: number; readySince: number };
 
 const defaultSoakMs = 10 * second;
 
@@ -104,6 +118,7 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
     return {
       obstacle,
       namespace: workload.namespace,
+      hasRelapsed: workload.pods.some(hasRelapsed),
       culprit: changed.find(({ slot }) => slot.name === obstacle?.container)?.change.name,
       isOwnFault: changed.some(
         ({ slot, change }) => change.from !== change.to && (slot.name === obstacle?.container || hasGivenUp),
@@ -127,10 +142,12 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
     statusesOf(pod).map(({ restartCount }) => restartCount),
   ]);
   const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
+  const lastStart = startTimes.reduce((latest, time) => Math.max(latest, time), 0);
   return {
     state: 'steady',
     pods: fingerprint(lives),
     soakMs: all.some(({ pod, facts }) => lacksProbe(pod, facts.slot)) ? defaultSoakMs : 0,
-    youngestStart: startTimes.reduce((latest, time) => Math.max(latest, time), 0),
+    // 0 where nothing runs any more, as after a Job.
+    readySince: lastStart && pods.reduce((latest, pod) => Math.max(latest, readinessChangedAt(pod)), lastStart),
   };
 }

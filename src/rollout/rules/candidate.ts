@@ -19,8 +19,8 @@ export function isRetryAhead({ candidate }: RolloutState, id: string, now: numbe
 }
 
 /** A write with no answer stays saved while it is held, as it may yet arrive. A refusal would keep later images out. */
-export function whileHeld(saved: SavedCandidate | undefined, hold: Hold): CandidateProgress {
-  if (!saved || (hold.state === 'refused' && !isFailedRead(hold.problem))) return hold;
+export function whileHeld(saved: SavedCandidate | undefined, hold: Hold, mayPass = false): CandidateProgress {
+  if (!saved || (hold.state === 'refused' && !mayPass && !isFailedRead(hold.problem))) return hold;
   const state = hold.state === 'gated' ? 'unansweredAndGated' : 'unanswered';
   return { state, tries: saved.progress.tries, problem: hold.problem };
 }

@@ -7,7 +7,6 @@ import type { Plan } from '../../ports/writer.ts';
 import type { Action, ObservedFacts, Prepared, Proposal, Rule } from '../facts.ts';
 import { changeTo, isFailedRead } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
-import { phaseOf } from '../phase.ts';
 import type { TrackedImage } from '../ports.ts';
 import type { Hold, RolloutState, SetAside } from '../state.ts';
 import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
@@ -16,7 +15,7 @@ import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved
 import { runningVersion } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isInScope, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
-import { confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
+import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
 /** Saves what the pods run before the first write, as something to go back to. */
@@ -35,7 +34,8 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, { tar
 
 function withHold(state: RolloutState, prepared: Prepared, hold: Hold, now: number): RolloutState {
   const saved = state.candidate?.id === prepared.proposal.id ? savedCandidate(state) : undefined;
-  return giveUpIfFinal(withCandidate(state, prepared, whileHeld(saved, hold), now), now);
+  const held = withCandidate(state, prepared, whileHeld(saved, hold, prepared.mayPass), now);
+  return prepared.mayPass ? held : giveUpIfFinal(held, now);
 }
 
 /** The state that a prepared proposal leads to without a write, or else the action that leads to one. */
@@ -46,9 +46,7 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
   if (isRetryAhead(state, prepared.proposal.id, now)) return state;
   if ('hold' in prepared) {
     const held = withHold(state, prepared, prepared.hold, now);
-    // A rollback that is held shows its failure, which may be from before a restart.
-    const turnsFailed = phaseOf(state).phase === 'Progressing' && phaseOf(held).phase === 'Failed';
-    return (turnsFailed && confirmFailure(state, facts)) || held;
+    return confirmBeforeHold(state, held, facts) ?? held;
   }
   const { edits } = prepared.plan;
   const planned = withCandidate(state, prepared, { state: 'planned' }, now);
@@ -61,8 +59,9 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
     if (isDrift(problem.reason)) return displace(state, write, problem, now);
     if (delivery.isUnknown) return withHold(state, prepared, { state: 'refused', stage: 'preflight', problem }, now);
   }
-  const isAskedFor = prepared.proposal.undo !== undefined;
-  return (!isAskedFor && confirmFailure(state, facts)) || saveAndWrite(state, prepared, prepared.plan, facts);
+  // An undo was asked for, and needs no failure.
+  const confirmation = prepared.proposal.undo === undefined ? confirmFailure(state, facts) : undefined;
+  return confirmation ?? saveAndWrite(state, prepared, prepared.plan, facts);
 }
 
 /** Takes a proposal as far as it goes. `setAside` is given where it says what is wanted of every image. */

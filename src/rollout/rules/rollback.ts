@@ -4,6 +4,7 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposal } from '../facts.ts';
 import { dryRunProblem } from '../gates/suspension.ts';
 import { withoutCandidate } from '../history.ts';
+import { phaseOf } from '../phase.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
 import { rejectedProblem, withoutWayBack } from './fixes.ts';
 import { isInScope, verifyingAgain } from './other-writers.ts';
@@ -15,8 +16,8 @@ const nothingEarlier: StoredProblem = {
   fix: 'Roll out the wanted image by name.',
 };
 
-/** Refusals that a person can end without touching the rollout. */
-const mendedByOthers = ['TargetPaused', 'PullDenied', 'PullSecretMissing'];
+/** Refusals that can end with no change to the rollout. */
+const mendedByOthers = ['TargetPaused', 'PullDenied', 'PullSecretMissing', 'PullTimedOut', 'PrePullFailed'];
 
 /** Ends the rollback that is owed, or else the undo. */
 function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefined, now: number): RolloutState {
@@ -76,4 +77,10 @@ export function confirmFailure(state: RolloutState, { target, pods, now }: Obser
   if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };
   if (pods.assessment.state === 'obstructed' && pods.assessment.isOwnFault) return undefined;
   return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
+}
+
+/** A rollback that is held or given up shows its failure, which may be from before a restart or a long push. */
+export function confirmBeforeHold(state: RolloutState, held: RolloutState, facts: ObservedFacts): Action | undefined {
+  const turnsFailed = phaseOf(state).phase === 'Progressing' && phaseOf(held).phase === 'Failed';
+  return turnsFailed ? confirmFailure(state, facts) : undefined;
 }

@@ -8,7 +8,7 @@ import { withAcceptedWrite } from './accept.ts';
 import { isRetryAhead, whileHeld, withProgress } from './candidate.ts';
 import { driftUnderSaved, hasArrived, isInScope } from './other-writers.ts';
 import { savedProposal } from './proposals.ts';
-import { giveUpIfFinal } from './rollback.ts';
+import { confirmBeforeHold, giveUpIfFinal } from './rollback.ts';
 
 function afterWrite(state: RolloutState, saved: SavedCandidate, result: WriteResult): RolloutState {
   const { tries } = saved.progress;
@@ -32,7 +32,8 @@ export const recordWrite: Rule = (state, { written, now }) => {
 
 /** Whether the saved write is known not to have been made. Until it is, nothing else is judged or written. */
 export function isKnownUnmade({ wasMade }: ObservedFacts): boolean {
-  return wasMade === false || (wasMade instanceof Refusal && !isFailedRead(wasMade.problem));
+  if (!(wasMade instanceof Refusal)) return wasMade === false;
+  return wasMade.retryAt === undefined && !isFailedRead(wasMade.problem);
 }
 
 /** Git has all of its edits. Any that are left are for an image that it did not move, and another writer did. */
@@ -62,5 +63,7 @@ export const settleSavedWrite: Rule = (state, facts) => {
   if (!isInScope(saved, facts)) return changeTo(state, withoutCandidate(state, now));
   const displaced = state.write && isDisplaced(state.write) ? problemOfAttempt(state.write) : undefined;
   const drift = driftUnderSaved(state, saved, facts) ?? displaced;
-  return drift && changeTo(state, withProgress(state, whileHeld(saved, { state: 'gated', problem: drift })));
+  if (!drift) return undefined;
+  const held = withProgress(state, whileHeld(saved, { state: 'gated', problem: drift }));
+  return confirmBeforeHold(state, held, facts) ?? changeTo(state, held);
 };

@@ -58,38 +58,38 @@ export function withoutEvidence(write: Write, { request, now }: Facts, problem: 
   return isFailedRead(problem) && !isTimeUp ? write : { ...write, progress: { state: 'unconfirmed', problem } };
 }
 
-/** When the timeout began, moved on by the soak that ends now, as the timeout does not run during one. */
-function timeoutStart(progress: WriteProgress, now: number): string | undefined {
-  const since = 'verifyingSince' in progress ? progress.verifyingSince : undefined;
-  if (!since || progress.state !== 'soaking') return since;
-  return isoTime(Date.parse(since) + now - Date.parse(progress.steadySince));
+/** A pod that is added or evicted says nothing against the image, but a command must come to an end. */
+function countsAsBrokenSoak({ progress }: Write, found: Obstructed, { deadline }: RolloutRequest): boolean {
+  if (progress.state !== 'soaking') return false;
+  return deadline !== undefined || found.obstacle.weight === 'failing' || found.hasRelapsed === true;
 }
 
-function withClocks(write: Write, { weight, problem, hasNoDeadline }: Obstacle, { request, now }: Facts): Write {
-  const { progress } = write;
+function withClocks(write: Write, found: Obstructed, { request, now }: Facts): Write {
+  const { weight, problem, hasNoDeadline } = found.obstacle;
+  const { progress, soakRestarts: earlier = 0 } = write;
   const state = write.landedAt ? 'verifying' : 'delivering';
-  const soakRestarts = progress.state === 'soaking' ? (write.soakRestarts ?? 0) + 1 : write.soakRestarts;
-  const goesOn = progress.state === state || (progress.state === 'soaking' && (soakRestarts ?? 0) > mostSoakRestarts);
+  const isBreak = countsAsBrokenSoak(write, found, request);
+  const goesOn = progress.state === state || (progress.state === 'soaking' && isBreak && earlier >= mostSoakRestarts);
   const clocks: { verifyingSince?: string; failingSince?: string } = goesOn ? progress : {};
   const isTimed = !hasNoDeadline && !(weight === 'slow' && problem.reason === 'NotSynced');
+  const verifyingSince = isTimed ? (clocks.verifyingSince ?? isoTime(now)) : undefined;
   // Whoever deploys may yet restart the pods.
   const mayYetBeRestarted = request.observeOnly && (problem.reason === 'TagMoved' || problem.reason === 'MixedDigests');
-  // A soak that ends in a crash was no good time, unlike one that ends as a pod is added or evicted.
-  const since = goesOn && weight !== 'failing' ? timeoutStart(progress, now) : clocks.verifyingSince;
-  const verifyingSince = isTimed ? (since ?? isoTime(now)) : undefined;
   // The time ran out while nobody looked, so what is in the way now may have only just begun.
   const isOverdue = goesOn && !request.deadline && now > deadlineOf(write, request) + second;
-  const hasGrace = (weight === 'failing' && !mayYetBeRestarted) || (weight === 'slow' && isOverdue);
+  const hasGrace = weight === 'failing' ? !mayYetBeRestarted : isOverdue;
   const failingSince = hasGrace ? (clocks.failingSince ?? isoTime(now)) : undefined;
+  const soakRestarts = isBreak ? earlier + 1 : write.soakRestarts;
   return { ...write, soakRestarts, progress: { state, problem, verifyingSince, failingSince } };
 }
 
 function hasFailed(write: Write, { weight }: Obstacle, { request, now }: Facts): boolean {
   const { progress } = write;
   if (weight === 'fatal') return true;
-  if (!('failingSince' in progress) || !progress.verifyingSince) return false;
-  if (now >= Date.parse(progress.failingSince ?? '') + failingGraceMs) return true;
-  return now >= deadlineOf(write, request) && !(weight === 'slow' && (request.deadline || progress.failingSince));
+  if ((progress.state !== 'verifying' && progress.state !== 'delivering') || !progress.verifyingSince) return false;
+  const isTimeUp = now >= deadlineOf(write, request);
+  if (!progress.failingSince) return isTimeUp && !(weight === 'slow' && request.deadline);
+  return now >= Date.parse(progress.failingSince) + failingGraceMs || (isTimeUp && weight === 'failing');
 }
 
 function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, facts: ObservedFacts): Write {
@@ -98,7 +98,11 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   if (obstacle.weight === 'held') return { ...before, progress: { state: 'held', problem: obstacle.problem } };
   const explained = (pods instanceof Refusal || !before.landedAt ? undefined : pods?.explained) ?? obstacle.problem;
   const isLastLook = now >= (request.deadline ?? Number.POSITIVE_INFINITY);
-  const write = withClocks(before, isLastLook ? { ...obstacle, problem: explained } : obstacle, facts);
+  const write = withClocks(
+    before,
+    isLastLook ? { ...found, obstacle: { ...obstacle, problem: explained } } : found,
+    facts,
+  );
   if (!hasFailed(write, obstacle, facts)) return write;
   const { soakRestarts = 0 } = write;
   const broken = soakRestarts > mostSoakRestarts ? `, and the soak was broken off ${soakRestarts} times` : '';
@@ -133,18 +137,19 @@ function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request
   const soak = write.progress.state === 'soaking' ? write.progress : undefined;
   const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(now);
   const until = Date.parse(steadySince) + soakMs;
-  const isLongRunning = !write.writtenAt && steady.youngestStart + clockSlackMs + soakMs <= now;
-  if (now >= until || isLongRunning || steady.youngestStart === 0)
+  const isLongRunning = !write.writtenAt && steady.readySince + clockSlackMs + soakMs <= now;
+  if (now >= until || isLongRunning || steady.readySince === 0)
     return {
       ...write,
       progress: { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) },
     };
   const cause = `Every pod is Ready, and must stay so for ${formatDuration(soakMs)}.`;
-  const isRestart = soak && soak.steadyPods !== steady.pods;
+  // What broke it went unseen, so only a command counts it.
+  const isRestart = request.deadline !== undefined && soak && soak.steadyPods !== steady.pods;
   const progress: WriteProgress = {
     state: 'soaking',
     problem: { reason: 'Soaking', cause, fix: 'Wait.' },
-    verifyingSince: (soak && !isRestart ? soak.verifyingSince : timeoutStart(write.progress, now)) ?? isoTime(now),
+    verifyingSince: ('verifyingSince' in write.progress ? write.progress.verifyingSince : undefined) ?? isoTime(now),
     steadySince,
     steadyUntil: isoTime(until),
     steadyPods: steady.pods,

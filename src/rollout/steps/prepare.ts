@@ -83,7 +83,9 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     return hold ? { ...found, hold } : { ...found, plan };
   };
   const result = await pass.orRefusal(runStages());
-  return result instanceof Refusal ? { ...found, hold: { state: 'refused', stage, problem: result.problem } } : result;
+  if (!(result instanceof Refusal)) return result;
+  const { problem, retryAt } = result;
+  return { ...found, hold: { state: 'refused', stage, problem }, mayPass: retryAt !== undefined };
 }
 
 function refusalIn(prepared: Prepared): StoredProblem | undefined {
