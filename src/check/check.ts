@@ -36,8 +36,9 @@ async function auditWorstFirst(
 /** A mistyped namespace must not pass for a clean one. */
 export async function requireNamespace({ api }: Cluster, name: string): Promise<void> {
   const absent = await ifAvailable(api.get(namespaces, { name }).then((found) => !found));
+  if (!absent) return;
   const cause = `There is no namespace ${name}.`;
-  if (absent) throw new Refusal({ reason: 'TargetNotFound', cause, fix: 'kubectl get namespaces' });
+  throw new Refusal({ reason: 'TargetNotFound', cause, fix: 'kubectl get namespaces' });
 }
 
 /** One namespace, or all of them. */

@@ -46,10 +46,14 @@ export class Batches<Job> {
     if (waiting.length === 0) this.#waiting.delete(family);
     const [first, second] = taken;
     if (!first) return;
-    const outputs = second
-      ? ifAvailable(this.renderer.together(taken.map(({ job }) => job)))
-      : Promise.all([this.renderer.alone(first.job)]);
-    // A shared run that fails does not say whose fault it is, so each then runs alone.
+    if (!second) {
+      const output = this.renderer.alone(first.job);
+      first.resolve(output);
+      await output.catch(() => undefined);
+      return;
+    }
+    const outputs = ifAvailable(this.renderer.together(taken.map(({ job }) => job)));
+    // A run that fails does not say whose fault it is, so each then runs alone.
     for (const [position, { job, resolve }] of taken.entries())
       resolve(outputs.then((all) => all?.[position] ?? this.#alone(job)));
     await outputs.catch(() => undefined);

@@ -29,7 +29,7 @@ export function sourceRefused(url: string, why: string): Refusal {
 /** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */
 export function notFetched(what: 'chart' | 'base', url: string, refusal: Refusal): Refusal {
   const { cause, fix } = refusal.problem;
-  if (cause.includes('the administrator has not allowed'))
+  if (refusal.cause instanceof AddressRefused)
     return sourceRefused(url, 'it leads to a loopback or link-local address');
   return unavailable(`The ${what} ${shownUrl(url)} cannot be fetched: ${cause}`, fix, refusal.retryAt !== undefined);
 }

@@ -6,14 +6,8 @@ import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps, leases } from '../../clients/kube/builtin.ts';
 import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
-import {
-  approval,
-  type Decision,
-  resumption,
-  type Steering,
-  suspension,
-  undoing,
-} from '../../rollout/controls/steer.ts';
+import type { Decision, Steering } from '../../rollout/controls/steer.ts';
+import { approval, resumption, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { openSession } from '../session.ts';
 import { plain, printResult } from '../views/print.ts';

@@ -1,10 +1,7 @@
 import { once } from 'node:events';
-import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { requireNamespace } from '../../check/check.ts';
-import type { KubeApi } from '../../clients/kube/api.ts';
-import { pods } from '../../clients/kube/builtin.ts';
-import { directCluster } from '../../clients/kube/cluster.ts';
+import { invalidArgument } from '../../base/problem.ts';
 import { WatchCache } from '../../clients/kube/watch-cache.ts';
+import { chooseScope } from '../../features/dashboard/scope.ts';
 import { serveDashboard } from '../../features/dashboard/serve.ts';
 import type { ClusterOptions } from '../define.ts';
 import { onInterrupt, openSession } from '../session.ts';
@@ -13,19 +10,6 @@ import { printLines } from '../views/print.ts';
 interface UiOptions extends ClusterOptions {
   port?: string;
   readOnly?: boolean;
-}
-
-/** Also shows, before a port is opened, that the cluster answers and that its pods may be read. */
-async function chooseScope(api: KubeApi, flags: UiOptions, ofContext: string): Promise<string | undefined> {
-  const probe = (namespace?: string): Promise<unknown> =>
-    api.list(pods, { namespace, fieldSelector: 'metadata.name=landfall-probe' });
-  if (flags.allNamespaces || !flags.namespace) {
-    const answer = await orRefusal(probe());
-    if (!(answer instanceof Refusal)) return undefined;
-    if (flags.allNamespaces || !refusedWith(answer, 'Forbidden')) throw answer;
-  }
-  await Promise.all([probe(ofContext), requireNamespace(directCluster(api), ofContext)]);
-  return ofContext;
 }
 
 export async function ui(_args: [], flags: UiOptions): Promise<number> {

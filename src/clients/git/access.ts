@@ -88,7 +88,7 @@ export class RemoteAccess {
       const cause = `${this.url.shown} cannot be reached: ${messageOf(error)}.`;
       const isRefused = error instanceof AddressRefused;
       const fix = isRefused ? `Ask the administrator to list ${host} in allowAddresses.` : 'Check the URL.';
-      throw new Refusal({ reason: 'GitUnreachable', cause, fix }, { retryAt: isRefused ? undefined : 0 });
+      throw new Refusal({ reason: 'GitUnreachable', cause, fix }, { cause: error, retryAt: isRefused ? undefined : 0 });
     }
   }
 

@@ -51,7 +51,7 @@ function explain(registry: string, error: unknown): { what: string; fix: string 
 export function unreachable({ registry }: Repository, error: unknown): Refusal {
   const { what, fix } = explain(registry, error);
   const cause = `${registry} cannot be read: ${sentence(what)}`;
-  return new Refusal({ reason: 'RegistryUnreachable', cause, fix }, { retryAt: 0 });
+  return new Refusal({ reason: 'RegistryUnreachable', cause, fix }, { cause: error, retryAt: 0 });
 }
 
 export function denied(repository: Repository, tried: readonly string[]): Refusal {

@@ -43,9 +43,11 @@ async function readConfigMap({ api, flags, log }: UpdaterLaunch, namespace: stri
     log.warn({ namespace, name: configMapName, error: messageOf(error) }, 'settings not read');
     return undefined;
   });
-  const absent = `Namespace ${namespace} has no ConfigMap ${configMapName}.`;
+  if (!configMap && isNamed) {
+    const cause = `Namespace ${namespace} has no ConfigMap ${configMapName}.`;
+    throw invalidArgument(cause, 'Check --image-updater-namespace.');
+  }
   if (configMap) log.info({ namespace, name: configMapName }, 'settings read');
-  else if (isNamed) throw invalidArgument(absent, 'Check --image-updater-namespace.');
   return configMap?.data ?? {};
 }
 

@@ -11,8 +11,9 @@ import { type Outcome, outcomesOf } from '../../rollout/outcome.ts';
 import { counter } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { adminChannel, type Channel, channelsFor } from './channels.ts';
+import { noticeOf } from './message.ts';
 import { Outbox } from './outbox.ts';
-import { noticeOf, openReceiver, send } from './send.ts';
+import { openReceiver, send } from './send.ts';
 
 /** Half the hour for which an API server keeps Events, which are the record of what was sent. */
 const catchUpMs = 30 * minute;

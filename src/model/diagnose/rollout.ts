@@ -5,14 +5,8 @@ import type { Problem } from '../../base/problem.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
 import type { Change } from '../api/rollout-status.ts';
 import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
-import {
-  describeCommand,
-  hasRelapsed,
-  placementObstacle,
-  podObstacle,
-  readinessChangedAt,
-  type Surroundings,
-} from './pod.ts';
+import type { Surroundings } from './pod.ts';
+import { describeCommand, hasRelapsed, placementObstacle, podObstacle, readinessChangedAt } from './pod.ts';
 import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import type { Obstacle, Slot, Workload } from './workload.ts';
 import { hasImageOf, heaviest, isFinished, isOutdated, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';

@@ -44,8 +44,11 @@ async function findVersion(
   const { spec, sources } = tracked;
   const reference = parseReference(spec.image);
   if (reference.digest) {
-    const exact = `${spec.image} is exact, so there is nothing to select.`;
-    if (spec.select) throw invalidArgument(exact, 'Drop the digest or the selection.');
+    if (spec.select)
+      throw invalidArgument(
+        `${spec.image} is exact, so there is nothing to select.`,
+        'Drop the digest or the selection.',
+      );
     // Only nodes may hold the login. Preflight then lets one of them decide.
     const served = await orRefusal(lookup.confirm(reference, reference.digest));
     if (served instanceof Refusal && !refusedWith(served, 'RegistryDenied')) throw served;

@@ -95,10 +95,9 @@ export function applicationTarget(
     async observe(cluster) {
       const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
       const installation = await findInstallation(cluster, services, app);
-      const own = (): ReturnType<typeof ownRemote> => ownRemote(context, appContext);
-      const appContext: ApplicationContext = { app, installation, services, ownRemote: own };
-      latest = appContext;
-      return observe(context, appContext, cluster, readCustom);
+      const current: ApplicationContext = { app, installation, services, ownRemote: () => ownRemote(context, current) };
+      latest = current;
+      return observe(context, current, cluster, readCustom);
     },
     planLive: (moves) => planLive(currentAppContext(), context.cluster, moves, spec.forceLive),
     gitOptions: (git) => applicationGitOptions(context, git, currentAppContext),

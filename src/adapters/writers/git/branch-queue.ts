@@ -103,7 +103,8 @@ export class BranchQueue {
       if (!(await this.#confirmAll(pushing, jobs))) return this.#try(jobs);
       if ((await repository.push({ commit, branch, expected })) === 'lost') return false;
     }
-    for (const job of jobs) job.resolve(ids[pushing.indexOf(job)] ?? commit ?? parent);
+    const own = new Map(pushing.map((job, position) => [job, ids[position]]));
+    for (const job of jobs) job.resolve(own.get(job) ?? commit ?? parent);
     return true;
   }
 
