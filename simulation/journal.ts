@@ -29,7 +29,7 @@ function podsText({ pods, jobs }: Snapshot): string {
     const containers = Object.entries(pod.containers)
       .filter(([name]) => name !== 'proxy')
       .map(([name, { build, fault }]) => `${name}=${build ? `v${build.number}` : '-'}${fault ? ` ${fault}` : ''}`);
-    return `[${pod.revision.hash} ${pod.isScheduled ? state : `${state}, unscheduled`}: ${containers.join(', ')}]`;
+    return `[${pod.revision.hash} ${pod.scheduledAt ? state : `${state}, unscheduled`}: ${containers.join(', ')}]`;
   });
   return texts.join(' ') || 'none';
 }

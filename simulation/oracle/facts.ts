@@ -31,6 +31,12 @@ export function statesSince({ workload: { snapshots } }: App, time: number): Sna
   );
 }
 
+/** The same, but a workload that is scaled to nothing has not recovered, so what its pods did since the write counts. */
+export function statesToJudge(app: App, time: number, writtenAt: number): Snapshot[] {
+  const recent = statesSince(app, time);
+  return recent.some(({ replicas }) => replicas === 0) ? statesSince(app, Math.min(time, writtenAt)) : recent;
+}
+
 function forSubject(
   containers: object,
   subject: Subject,

@@ -4,7 +4,17 @@ import type { ContainerFacts, PodFacts } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
 import type { Dossier, Write } from './dossier.ts';
-import { isWell, jobsFor, runs, standingWrite, states, statesSince, subjectOf, witnesses } from './facts.ts';
+import {
+  isWell,
+  jobsFor,
+  runs,
+  standingWrite,
+  states,
+  statesSince,
+  statesToJudge,
+  subjectOf,
+  witnesses,
+} from './facts.ts';
 import { checkRollbackMade } from './liveness.ts';
 
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
@@ -16,9 +26,12 @@ const mostSoakRestarts = 3;
 const crashingIn = ({ containers }: PodFacts): string[] =>
   Object.keys(containers).filter((name) => containers[name]?.fault === 'crash');
 
-const neverReadyIn = ({ containers }: PodFacts): string[] =>
+/** Time for a container to start, and to outlast its probe or crash three times. */
+const timeToShowFaultMs = 25 * second;
+
+const brokenIn = ({ containers }: PodFacts): string[] =>
   Object.keys(containers).filter(
-    (name) => containers[name]?.fault && containers[name].build?.behaviour === 'neverReady',
+    (name) => containers[name]?.fault && ['neverReady', 'crash'].includes(containers[name].build?.behaviour ?? ''),
   );
 
 const isDeployed = ({ source }: App, { revision }: Snapshot): boolean =>
@@ -43,13 +56,11 @@ function checkJobs({ dossier: { app }, status, seen, expect }: Claim, write: Wri
     !!fault || (!!build && build.digest !== (subject.get(imageOf(name) ?? '') ?? build.digest));
   const hasGoneWrong = (snapshot: Snapshot): boolean =>
     jobsFor(snapshot, subject).some((job) => {
-      if (job.state === 'running') return !job.pod.isScheduled || Object.entries(job.pod.containers).some(isWrong);
+      if (job.state === 'running') return !job.pod.scheduledAt || Object.entries(job.pod.containers).some(isWrong);
       return (job.endedAt ?? 0) >= (write?.begunAt ?? 0) && !runs(app, { ...snapshot, jobs: [job] }, subject);
     });
-
   expect(
     'S6 Failed, with no Job that went wrong after the write',
-
     seen.some((state) => !isDeployed(app, state) || !states(state.revision.images, subject) || hasGoneWrong(state)),
   );
 }
@@ -84,9 +95,8 @@ export function checkFailure(given: Claim): void {
   const { dossier, pass, status, expect } = given;
   if (status.phase !== 'Failed' || !isNews(given) || dossier.claimed.has(outcomeKey(status))) return;
   const { app } = dossier;
-  const seen = statesSince(app, pass.lookedFrom - slackMs);
-  const claim = { ...given, seen };
   const write = standingWrite(dossier, pass.intent.settings);
+  const seen = statesSince(app, pass.lookedFrom - slackMs);
   if (status.reason === 'WriteReverted') {
     const isChanged = ({ revision }: Snapshot): boolean =>
       !states(revision.images, subjectOf(status)) ||
@@ -100,13 +110,15 @@ export function checkFailure(given: Claim): void {
   const evidence = wasOwed && write ? statesSince(app, write.at) : seen;
   const pods = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0));
   const crashing = pods.flatMap(crashingIn);
+  const claim = { ...given, seen: wasOwed && write ? statesToJudge(app, pass.lookedFrom - slackMs, write.at) : seen };
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);
   if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack) return;
-  const isStuck =
-    status.reason === 'RolloutStuck' && app.setup.kind !== 'CronJob' && pods.every((pod) => pod.isScheduled);
+  const hasHadTime = ({ scheduledAt = Number.NaN }: PodFacts): boolean =>
+    scheduledAt + timeToShowFaultMs <= dossier.world.clock.now;
+  const isStuck = status.reason === 'RolloutStuck' && app.setup.kind !== 'CronJob' && pods.every(hasHadTime);
   if (!isStuck && status.reason !== 'CrashLooping') return;
-  const atFault = isStuck ? pods.flatMap(neverReadyIn) : crashing;
+  const atFault = isStuck ? pods.flatMap(brokenIn) : crashing;
   write.isOwedRollback =
     atFault.length > 0 && atFault.every((name) => name in write.images) && hasWayBack(dossier, write);
   if (status.attempt?.finishedAt) checkRollbackMade(dossier, expect);

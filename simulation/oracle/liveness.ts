@@ -51,7 +51,9 @@ function isForeign({ app, status }: Dossier): boolean {
   const isNeither = (change: Change): boolean => isReplaced(change) && app.source[change.source] !== change.from;
   return (
     [...(status.applied?.changes ?? []), ...(made?.changes ?? [])].some(isReplaced) ||
-    !!toMake?.changes?.some(isNeither)
+    !!toMake?.changes?.some(isNeither) ||
+    // Git may have been ahead of the target when the commit was planned.
+    !!(app.git && toMake?.edits?.some(({ where, from, to }) => ![from, to].includes(app.source[where])))
   );
 }
 

@@ -3,7 +3,16 @@ import { imageOf, isWindowOpen } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
 import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect, Pass, Write } from './dossier.ts';
-import { entriesOf, isAsked, mayNotWrite, runs, standingWrite, statesSince, witnesses } from './facts.ts';
+import {
+  entriesOf,
+  isAsked,
+  mayNotWrite,
+  runs,
+  standingWrite,
+  statesSince,
+  statesToJudge,
+  witnesses,
+} from './facts.ts';
 import { slackMs } from './failures.ts';
 
 /** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
@@ -113,7 +122,10 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
       const isOtherContent = build && !write.before[name]?.endsWith(build.digest);
       return blamed.includes(imageOf(name)) && (fault || isOtherContent);
     });
-  const pods = statesSince(app, pass.lookedFrom - slackMs).flatMap((state) => witnesses(app, state, undone?.at ?? 0));
+  const writtenAt = undone?.at ?? 0;
+  const pods = statesToJudge(app, pass.lookedFrom - slackMs, writtenAt).flatMap((state) =>
+    witnesses(app, state, writtenAt),
+  );
   expect('S6 a rollback with no fresh fault of its own containers', pods.some(isAtFault));
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   const failed = standingWrite(dossier, pass.intent.settings);

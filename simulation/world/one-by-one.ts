@@ -9,8 +9,11 @@ import { ownerOf, Workload, type WorkloadParts } from './workload.ts';
 export class OneByOne extends Workload {
   readonly #places = new Map<number, ModelPod>();
   readonly #isOrdered = this.setup.kind === 'StatefulSet';
+  /** The revisions that it has had in turn. A DaemonSet counts them, and labels each pod with the count. */
+  readonly #templates = [this.revision];
 
   protected control(): void {
+    if (this.#templates.at(-1) !== this.revision) this.#templates.push(this.revision);
     for (const [place, pod] of this.#places) {
       if (pod.isGone) this.#places.delete(place);
       else if (place >= this.replicas || pod.phase === 'Failed') pod.delete();
@@ -31,7 +34,8 @@ export class OneByOne extends Workload {
     const [updated, ready] = [this.live(revision).length, this.live().filter(({ isReady }) => isReady).length];
     if (!this.#isOrdered) {
       const counts = { desiredNumberScheduled: replicas, updatedNumberScheduled: updated, numberAvailable: ready };
-      return { spec, status: { observedGeneration, ...counts } };
+      const annotations = { 'deprecated.daemonset.template.generation': String(this.#templates.length) };
+      return { spec, annotations, status: { observedGeneration, ...counts } };
     }
     const counts = { replicas: this.live().length, updatedReplicas: updated, readyReplicas: ready };
     return {
@@ -44,7 +48,7 @@ export class OneByOne extends Workload {
     const { name, kind } = this.setup;
     const labels = {
       'controller-revision-hash': this.revision.hash,
-      ...(!this.#isOrdered && { 'pod-template-generation': String(this.observedGeneration) }),
+      ...(!this.#isOrdered && { 'pod-template-generation': String(this.#templates.length) }),
     };
     const podName = `${name}-${this.#isOrdered ? place : `x${this.made++}`}`;
     this.#places.set(place, this.addPod(podName, this.revision, ownerOf(kind, this.object), labels, nodeNames[place]));

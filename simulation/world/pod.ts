@@ -25,8 +25,8 @@ export interface ContainerFacts {
 /** What is true of a pod, whatever its object says. */
 export interface PodFacts {
   revision: Revision;
+  scheduledAt?: number;
   readySince?: number;
-  isScheduled: boolean;
   containers: Record<string, ContainerFacts>;
 }
 
@@ -57,7 +57,7 @@ export class ModelPod {
   isTerminating = false;
   isGone = false;
   readySince: number | undefined;
-  #isScheduled = false;
+  #scheduledAt: number | undefined;
   #isEvicted = false;
   #transitionAt: number;
   readonly #containers: Container[];
@@ -83,10 +83,14 @@ export class ModelPod {
     return this.readySince !== undefined;
   }
 
+  get #isScheduled(): boolean {
+    return this.#scheduledAt !== undefined;
+  }
+
   facts(): PodFacts {
     const containers: PodFacts['containers'] = {};
     for (const { status, build, fault } of this.#containers) containers[status.name] = { build, fault };
-    return { revision: this.plan.revision, readySince: this.readySince, isScheduled: this.#isScheduled, containers };
+    return { revision: this.plan.revision, readySince: this.readySince, scheduledAt: this.#scheduledAt, containers };
   }
 
   delete(): void {
@@ -129,12 +133,14 @@ export class ModelPod {
 
   #schedule(): void {
     const hasRoom = (): boolean => !this.plan.troubles.has('unschedulable');
-    this.#isScheduled = hasRoom();
-    if (!this.#isScheduled) this.#retry(5, hasRoom, () => this.#schedule());
-    else
-      this.#later(1, () => {
-        for (const container of this.#containers) this.#start(container);
-      });
+    if (!hasRoom()) {
+      this.#retry(5, hasRoom, () => this.#schedule());
+      return;
+    }
+    this.#scheduledAt = this.plan.cluster.clock.now;
+    this.#later(1, () => {
+      for (const container of this.#containers) this.#start(container);
+    });
   }
 
   #start(container: Container): void {
