@@ -651,7 +651,7 @@ spec:
                             description: The digest that it stands for.
                         required:
                           - image
-                        description: What was last seen to run in every pod.
+                        description: What last ran in every pod, unless another writer replaced it.
                       previous:
                         type: object
                         properties:
@@ -2757,7 +2757,7 @@ spec:
                                   description: The digest that it stands for.
                               required:
                                 - image
-                              description: What was last seen to run in every pod.
+                              description: What last ran in every pod, unless another writer replaced it.
                             previous:
                               type: object
                               properties:

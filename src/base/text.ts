@@ -18,7 +18,7 @@ export function oneLine(text: string, most = 500): string {
 
 export function sentence(text: string): string {
   const line = oneLine(text);
-  return /[.!?…]$/.test(line) ? line : `${line}.`;
+  return /[.!?…]$/.test(line) ? line : `${line.replace(/:$/, '')}.`;
 }
 
 /** ` Did you mean x?` for a near miss, else nothing. */

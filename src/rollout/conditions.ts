@@ -7,7 +7,7 @@ import { conditionOf } from '../model/api/objects.ts';
 import type { ImageStatus, PodReport, RolloutStatus } from '../model/api/rollout-status.ts';
 import { type Assessment, assess, type ChangedContainer } from '../model/diagnose/rollout.ts';
 import { judgeContainer, type Verdict, verdicts } from '../model/diagnose/verdict.ts';
-import { isReady } from '../model/diagnose/workload.ts';
+import { isReady, nameOf } from '../model/diagnose/workload.ts';
 import { shortDigests, shortImage } from '../model/image/reference.ts';
 import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
@@ -42,6 +42,9 @@ function runningFact(
   if (unread) return { type, holds: undefined, reason: unread.reason, message: `${unread.cause} ${unread.fix}` };
   const displaced = write && isDisplaced(write) ? problemOfAttempt(write) : undefined;
   if (displaced) return { type, holds: false, reason: displaced.reason, message: displaced.cause };
+  // The target still has the image that failed.
+  const failure = write && !write.landedAt && write.restores?.reason !== 'DigestRejected' ? write.restores : undefined;
+  if (failure) return { type, holds: false, reason: failure.reason, message: failure.cause };
   if (!assessment) return { type, holds: undefined, reason: 'NotObserved' };
   if (assessment.state === 'noPods') return { type, holds: true, reason: 'NoPods' };
   if (assessment.state === 'steady') {
@@ -83,6 +86,14 @@ function laterFault(state: RolloutState, assessment: Assessment | undefined, { r
   return [assessment.isOwnFault || container ? withRecoveryFix(problem, state, request) : problem];
 }
 
+/** No Job has the written image yet, which must not read as if none ran. */
+function earlierJobs({ write }: RolloutState, { target }: Facts): StoredProblem[] {
+  if (write?.progress.state !== 'noPods' || !target || target instanceof Refusal) return [];
+  const busy = target.workloads.filter(({ jobs }) => jobs?.some(({ hasEnded }) => !hasEnded));
+  const cause = `An earlier Job of ${listed(busy.map(nameOf))} is still running, and keeps the images that it began with.`;
+  return busy.length > 0 ? [{ reason: 'JobRunning', cause, fix: 'Wait for it to end, or delete it.' }] : [];
+}
+
 const countCurrent = (pods: PodReport[]): number => pods.filter(({ verdict }) => verdict === 'Current').length;
 
 function withPods(image: ImageStatus, containers: ChangedContainer[] | undefined): ImageStatus {
@@ -107,7 +118,8 @@ export function withObservations(
   const assessment = pods && (isLagging ? assess(pods.running) : pods.assessment);
   const keepsPods = unread && isFailedRead(unread);
   const images = keepsPods ? state.images : state.images.map((image) => withPods(image, pods?.running.containers));
-  const status = statusFrom({ ...state, images }, [...noticed, ...laterFault(state, assessment, facts)], now);
+  const warnings = [...noticed, ...laterFault(state, assessment, facts), ...earlierJobs(state, facts)];
+  const status = statusFrom({ ...state, images }, warnings, now);
   const all = pods && podReports(pods.running.containers);
   const subjects = status.attempt?.images ?? state.images.flatMap(({ wanted }) => wanted ?? []);
   const shown = subjects.map(({ image, digest }) => shortImage(image, digest));

@@ -53,7 +53,7 @@ export function phaseOfAttempt(attempt: Candidate | Write): Pick<PhaseReport, 'p
   const { phase } = shownAs[state];
   const problem = problemOfAttempt(attempt);
   if (isSuccess(phase) && attempt.restores) return { phase: 'RolledBack', problem };
-  if (problem && state === 'held' && attempt.restores && isRollbackOrUndo(attempt))
+  if (problem && (state === 'held' || state === 'delivering') && attempt.restores && isRollbackOrUndo(attempt))
     return { phase, problem: { ...problem, cause: `${problem.cause} This is a rollback: ${attempt.restores.cause}` } };
   return { phase, problem: state === 'saved' ? writing : problem };
 }

@@ -131,3 +131,41 @@ realTest('a mirror with other content is named, whether admission keeps the dige
   });
   expect(await site.versions('pinned')).toEqual(['wanted']);
 });
+
+realTest('a pod whose own image was edited is named, and the fix replaces it', async ({ site }) => {
+  const [one, two] = await Promise.all([site.push(site.image('app:1'), 'one'), site.push(site.image('app:2'), 'two')]);
+  await site.run(deployment('api', one.pinned));
+  const [{ metadata }] = await site.pods('api');
+  await site.kubectl('set', 'image', `pod/${metadata.name}`, `app=${two.pinned}`);
+  await until('the other image to run', async () => {
+    const [{ ready, imageID }] = (await site.pods('api'))[0].status.containerStatuses;
+    return ready && imageID.endsWith(two.digest);
+  });
+  const failed = await run(site, 'wait', 'deploy/api', one.pinned, '--timeout', '0');
+  expect(outcome(failed)).toEqual([1, 'Failed', 'MixedDigests']);
+  await site.sandbox.kubectl(failed.json.fix.split(' ').slice(1));
+  expect(outcome(await run(site, 'wait', 'deploy/api', one.pinned))).toEqual(verified);
+});
+
+realTest("a DaemonSet's first new pod is evidence, while the other nodes still have old ones", async ({ site }) => {
+  const [good, bad] = await Promise.all([
+    site.push(site.image('app:1'), 'one'),
+    site.push(site.image('app:2'), 'two', { script: 'exit 1' }),
+  ]);
+  await site.run(workload('DaemonSet', 'agent', good.pinned));
+  expect((await site.pods('agent')).length).toBeGreaterThan(1);
+  const { json } = await run(site, 'rollout', 'ds/agent', bad.pinned, '--on-failure=rollback');
+  expect(json).toMatchObject({ phase: 'RolledBack', reason: 'CrashLooping' });
+  expect(new Set(await site.versions('agent'))).toEqual(new Set(['one']));
+});
+
+realTest('the fix for a missing right grants it', async ({ site }) => {
+  const { pinned } = await site.push(site.image('app:1'), 'one');
+  await site.run(deployment('api', pinned));
+  const env = { KUBECONFIG: await site.account([rule('', ['pods'], reads)]) };
+  const wait = () => site.start(['wait', 'deploy/api', pinned, '--timeout', '0', '-o', 'json'], { env }).done;
+  const { json } = await wait();
+  expect(json.reason).toBe('Forbidden');
+  for (const command of json.fix.split(/(?:: | && )kubectl /).slice(1)) await site.sandbox.kubectl(command.split(' '));
+  await until('the right to hold', async () => (await wait()).json.cause !== json.cause);
+});

@@ -122,3 +122,12 @@ realTest('a Job of an earlier template with the same image is no evidence', asyn
   await start(site, 'second');
   expect([await waited(), await waited()]).toEqual(['Verified', 'Verified']);
 });
+
+realTest('a Job that still runs the image from before the write is named in a warning', async ({ site }) => {
+  const [old] = await Promise.all([site.push(site.image('report:1'), 'one'), site.push(site.image('report:2'), 'two')]);
+  await site.create(workload('CronJob', 'report', old.pinned, { main: { readinessProbe: undefined } }));
+  await start(site, 'earlier');
+  await until('the pod to run', async () => (await site.pods('report'))[0]?.status.phase === 'Running');
+  const { json } = await site.landfall('rollout', 'cj/report', site.image('report:2'), '-o', 'json');
+  expect(json).toMatchObject({ phase: 'NoPods', warnings: [{ reason: 'JobRunning' }] });
+});

@@ -654,7 +654,7 @@ items:
                                 description: The digest that it stands for.
                             required:
                               - image
-                            description: What was last seen to run in every pod.
+                            description: What last ran in every pod, unless another writer replaced it.
                           previous:
                             type: object
                             properties:
@@ -2756,7 +2756,7 @@ items:
                                       description: The digest that it stands for.
                                   required:
                                     - image
-                                  description: What was last seen to run in every pod.
+                                  description: What last ran in every pod, unless another writer replaced it.
                                 previous:
                                   type: object
                                   properties:

@@ -46,12 +46,15 @@ export function unreachable(server: string, error: unknown): ApiError {
   return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster });
 }
 
-function grant({ verb, resource, namespace, subresource }: ApiCall): string {
+function grant({ verb, resource, namespace, subresource }: ApiCall, detail: string): string {
   if (!resource) return 'Ask an administrator for that right.';
   const name = `landfall-${verb}-${resource.plural}`;
   const rule = `--verb=${verb} --resource=${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
-  const role = resource.namespaced && namespace ? `-n ${namespace} create role` : 'create clusterrole';
-  return `Bind that user to a role with the right: kubectl ${role} ${name} ${rule}`;
+  const [kubectl, role] =
+    resource.namespaced && namespace ? [`kubectl -n ${namespace}`, 'role'] : ['kubectl', 'clusterrole'];
+  const user = /User "([\w:.@/-]+)" cannot/.exec(detail)?.[1] ?? 'USER';
+  const binding = `${kubectl} create ${role}binding ${name} --${role}=${name} --user=${user}`;
+  return `Grant the right: ${kubectl} create ${role} ${name} ${rule} && ${binding}`;
 }
 
 function problemFor(status: number, detail: string, call: ApiCall): Problem {
@@ -64,7 +67,7 @@ function problemFor(status: number, detail: string, call: ApiCall): Problem {
   // Admission answers 403 too, and no role mends that.
   const isRead = ['get', 'list', 'watch'].includes(verb);
   if (status === 403 && (isRead || /\bcannot [a-z]+ resource\b/.test(detail))) {
-    return { reason: 'Forbidden', cause, fix: grant(call) };
+    return { reason: 'Forbidden', cause, fix: grant(call, detail) };
   }
   if (status === 404 && resource && (isRead || /could not find the requested|page not found/.test(detail))) {
     const missing = `The cluster does not serve ${qualifiedName(resource)}.`;

@@ -24,7 +24,7 @@ const imageStatusSchema = z.object({
   name: text('The entry of spec.images.'),
   wanted: versionSchema.describe('What the registry gave at the last look.').optional(),
   written: versionSchema.describe('What was last written, or found in place.').optional(),
-  lastVerified: versionSchema.describe('What was last seen to run in every pod.').optional(),
+  lastVerified: versionSchema.describe('What last ran in every pod, unless another writer replaced it.').optional(),
   previous: versionSchema.describe('What ran before that.').optional(),
   lookupLogin: text('The login that Landfall looked it up with.').optional(),
   pullLogin: text("The pods' login that preflight saw work.").optional(),

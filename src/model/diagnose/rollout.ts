@@ -7,7 +7,7 @@ import type { Change } from '../api/rollout-status.ts';
 import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
 import type { Surroundings } from './pod.ts';
 import { describeCommand, hasRelapsed, placementObstacle, podObstacle, readinessChangedAt } from './pod.ts';
-import { type ContainerFacts, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
+import { type ContainerFacts, isEditedPod, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import type { Obstacle, Slot, Workload } from './workload.ts';
 import { hasImageOf, heaviest, isFinished, isOutdated, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
 
@@ -79,6 +79,7 @@ function awaitsRestart(pod: Pod, slot: Slot): boolean {
 /** A pod can be Ready while the container that it is about to replace still runs. */
 function contentObstacle(facts: ChangedContainer): Obstacle | undefined {
   const { slot, sightings, workload } = facts;
+  if (sightings.some((one) => isEditedPod(facts, one))) return { weight: 'stuck', problem: staleProblem(facts) };
   const lagging = ({ pod, match, rewritten }: Sighting): boolean =>
     match === 'notStarted' ||
     (match !== 'same' &&

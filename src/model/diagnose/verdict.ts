@@ -45,18 +45,32 @@ export interface ContainerFacts {
 
 const podNames = (sightings: Sighting[]): string => listed(sightings.map(({ pod }) => pod.metadata.name));
 
+/** These kinds never change a pod's image, and replace no pod that someone else has changed. */
+const replacesPods = ({ kind }: Workload): boolean => /^(Deployment|StatefulSet|DaemonSet)$/.test(kind);
+
+export function isEditedPod({ workload, slot }: ContainerFacts, { pod, match, rewritten }: Sighting): boolean {
+  return (
+    match === 'different' && !rewritten && replacesPods(workload) && !workload.unfinished && !hasImageOf(pod, slot)
+  );
+}
+
 /** Every pod that runs other content gets the same problem, so that a report says it once. */
-export function staleProblem({ workload, slot, sightings, digest, remedy }: ContainerFacts): Problem {
+export function staleProblem(facts: ContainerFacts): Problem {
+  const { workload, slot, sightings, digest, remedy } = facts;
   const stale = sightings.filter(({ match }) => match === 'different');
   const old = listed(unique(stale.map(({ id }) => shortDigests(id?.digest ?? 'other content'))));
   const means = `${shortDigests(slot.image)}${slot.image.includes('@') ? ' is wanted' : ` is now ${shortDigests(digest ?? '')}`}`;
   const mixed = sightings.some(({ match }) => match === 'same') || unique(stale.map(({ id }) => id?.digest)).length > 1;
   const runs = stale.length === 1 ? 'runs' : 'run';
   const cause = `${means}, but ${podNames(stale)} of ${nameOf(workload)} ${runs} ${old}.`;
+  if (stale.length > 0 && stale.every((sighting) => isEditedPod(facts, sighting))) {
+    const fix = `kubectl -n ${workload.namespace} delete pod ${stale.map(({ pod }) => pod.metadata.name).join(' ')}`;
+    return { reason: 'MixedDigests', cause: `${cause} The image was changed on the pod itself.`, fix };
+  }
   const rewritten = stale.find((sighting) => sighting.rewritten)?.rewritten;
   if (!rewritten) return { reason: mixed ? 'MixedDigests' : 'TagMoved', cause, fix: remedy };
   const wanted = joinReference({ name: splitReference(slot.image).name, digest });
-  const restart = /^(Deployment|StatefulSet|DaemonSet)$/.test(workload.kind)
+  const restart = replacesPods(workload)
     ? `kubectl -n ${workload.namespace} rollout restart ${nameOf(workload)}`
     : 'replace the pods.';
   return {

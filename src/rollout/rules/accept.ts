@@ -1,4 +1,3 @@
-import { unique } from '../../base/collections.ts';
 import { isoTime } from '../../base/duration.ts';
 import type { Change, ImageStatus, PastAttempt } from '../../model/api/rollout-status.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
@@ -6,17 +5,15 @@ import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
-import { isMove } from './earlier-versions.ts';
+import { isMove, withWrittenRejected } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
-
-const mostRejected = 20;
 
 function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
   const written = versionFor(candidate, status.name);
   if (!written) return status;
   const leaving = status.written?.digest;
-  if (!leaving || leaving === written.digest || !candidate.rejects?.includes(leaving)) return { ...status, written };
-  return { ...status, written, rejected: unique([...(status.rejected ?? []), leaving]).slice(-mostRejected) };
+  const isRejected = leaving && leaving !== written.digest && candidate.rejects?.includes(leaving);
+  return { ...(isRejected ? withWrittenRejected(status) : status), written };
 }
 
 /** The attempt that last wrote to a place, if it put this same value there and that has not been proved since. */

@@ -1,15 +1,22 @@
 import { unique } from '../../base/collections.ts';
 import type { Change, ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
-import { isReady, statusOf } from '../../model/diagnose/workload.ts';
+import { hasImageOf, isReady, statusOf } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
 import { slotsFedBy } from '../sources.ts';
 import type { RolloutState } from '../state.ts';
 
+const mostRejected = 20;
+
+export function withWrittenRejected(status: ImageStatus): ImageStatus {
+  const { written, rejected = [] } = status;
+  return { ...status, rejected: unique(rejected.concat(written?.digest ?? [])).slice(-mostRejected) };
+}
+
 /** What to go back to from what is written now. */
-function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
+export function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
   return [lastVerified, previous].find(
     (version) => version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest),
   );
@@ -47,17 +54,31 @@ export function versionsToRestore(state: RolloutState): Map<string, ImageVersion
   return versions.size > 0 ? versions : undefined;
 }
 
-/** What all the pods run and are Ready on, before the first write: something to go back to. */
-export function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
+/** What all the pods run and are Ready on. */
+function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
   const [from, other] = unique(moves.map((move) => move.from));
   const running = moves
     .flatMap(({ source }) => slotsFedBy(source, observation))
     .flatMap(({ workload, slot }) =>
-      asJudged(workload, []).pods.map((pod) => ({ pod, id: parseImageId(statusOf(pod, slot)?.imageID) })),
+      asJudged(workload, []).pods.map((pod) => ({ pod, slot, id: parseImageId(statusOf(pod, slot)?.imageID) })),
     );
-  if (!from || other || running.length === 0 || !running.every(({ pod }) => isReady(pod))) return undefined;
+  const isWell = running.length > 0 && running.every(({ pod, slot }) => isReady(pod) && hasImageOf(pod, slot));
+  if (!from || other || !isWell) return undefined;
   const { name, tag, digest: pinned } = splitReference(from);
   const [reported, ...others] = unique(running.map(({ id }) => id?.repository && id.digest));
   const digest = pinned ?? (others.length === 0 ? reported : undefined);
   return digest ? { image: joinReference({ name, tag, digest }), tag, digest } : undefined;
+}
+
+/** Before a write, notes what to go back to where that is not Landfall's own: the first image, a hotfix or a revert. */
+export function withWayBack(status: ImageStatus, state: RolloutState, target: Observation, all: Move[]): ImageStatus {
+  const { written, lastVerified, previous, rejected } = status;
+  const moves = all.filter(({ spec }) => spec.name === status.name);
+  if (!written) return { ...status, previous: previous ?? runningVersion(target, moves) };
+  const isReverted = moves.length > 0 && moves.every(({ from }) => from === previous?.image);
+  const found = isReverted ? previous : runningVersion(target, moves);
+  if (!found || [written.digest, lastVerified?.digest, ...(rejected ?? [])].includes(found.digest)) return status;
+  // The target may lag behind Git, at a write that was never proved.
+  const isOwn = state.history.some(({ changes }) => changes?.some(({ to }) => to === found.image));
+  return isOwn && !isReverted ? status : { ...status, lastVerified: undefined, previous: found };
 }

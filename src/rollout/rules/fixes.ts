@@ -37,6 +37,15 @@ export function withRecoveryFix(problem: StoredProblem, state: RolloutState, req
   return { ...problem, cause: `${problem.cause} To see why: ${problem.fix}`, fix: wayBack(versions, state, request) };
 }
 
+/** An image that ran before and fails now has another cause, which going further back would not mend. */
+export function failsToo(problem: StoredProblem, request: RolloutRequest): StoredProblem {
+  const cause = `The earlier image was put back, and fails too. ${problem.cause}`;
+  const fix = `Mend what else has changed, then: ${commandFor(request, 'resume') ?? 'run the command again.'}`;
+  return isInsidePods(problem)
+    ? { ...problem, cause: `${cause} To see why: ${problem.fix}`, fix }
+    : { ...problem, cause };
+}
+
 export function withoutWayBack(problem: StoredProblem): StoredProblem {
   return isInsidePods(problem) ? { ...problem, fix: noCommandMends } : problem;
 }

@@ -28,7 +28,7 @@ export function isInScope({ scope, key }: Candidate | Write, { target, request }
   return request.refusal !== undefined || (scope ? scope === target.scope : key === target.key);
 }
 
-const tryAgain = ({ owner, namespace }: RolloutRequest): string =>
+export const tryAgain = ({ owner, namespace }: RolloutRequest): string =>
   owner ? `landfall resume -n ${namespace} ${owner.name}` : 'run the command again.';
 
 function overridden(what: string, request: RolloutRequest): Problem {

@@ -12,23 +12,20 @@ import type { Hold, RolloutState, SetAside } from '../state.ts';
 import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
-import { runningVersion } from './earlier-versions.ts';
+import { withWayBack } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isInScope, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
-/** Saves what the pods run before the first write, as something to go back to. */
 function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, { target, now }: ObservedFacts): Action {
   const earlier = savedCandidate(state);
   const tries = earlier?.id === prepared.proposal.id ? earlier.progress.tries + 1 : 1;
   const saved = withCandidate(state, prepared, { state: 'saved', tries }, now);
   const ended = endedJobs(target.workloads);
   const candidate = { ...saved.candidate, edits: plan.edits, earlierJobs: ended.length > 0 ? ended : undefined };
-  const images = state.images.map((status) => {
-    const moves = prepared.moves.filter(({ spec }) => spec.name === status.name);
-    return status.written || status.previous ? status : { ...status, previous: runningVersion(target, moves) };
-  });
+  const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
+  const images = state.images.map((status) => withWayBack(status, state, target, replacing));
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
 }
 

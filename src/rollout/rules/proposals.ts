@@ -2,13 +2,13 @@ import { fingerprint } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import type { ImageStatus } from '../../model/api/rollout-status.ts';
+import type { ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
-import { versionsToRestore } from './earlier-versions.ts';
+import { earlierVersion, versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
 export function proposalOf(
@@ -64,6 +64,12 @@ export function restoringProposal(
   return { ...proposalOf(facts.target, images, restores), rejects };
 }
 
+/** What is written is itself rejected after an undo that did not get to be made. */
+function versionToKeep(status: ImageStatus | undefined): ImageVersion | undefined {
+  const isUndone = status?.rejected?.includes(status.written?.digest ?? '');
+  return (status && isUndone && earlierVersion(status)) || status?.written;
+}
+
 /** Unless the images are independent, one rejected digest holds them all. */
 function withoutRejected(state: RolloutState, { request, target }: ObservedFacts, images: DesiredImage[]): Proposal {
   const rejected = images.filter(({ spec, version }) =>
@@ -72,7 +78,7 @@ function withoutRejected(state: RolloutState, { request, target }: ObservedFacts
   if (rejected.length === 0) return proposalOf(target, images);
   const kept = images.map((image) => {
     const isKept = !request.spec.independent || rejected.includes(image);
-    return { ...image, version: (isKept && imageStatus(state, image.spec.name)?.written) || image.version };
+    return { ...image, version: (isKept && versionToKeep(imageStatus(state, image.spec.name))) || image.version };
   });
   const names = listed(rejected.map(({ version }) => shortDigests(version.image)));
   const restores = rejectedProblem(`${names} was taken back before, so it is not written again.`, request);

@@ -6,6 +6,7 @@ import { dryRunProblem } from '../gates/suspension.ts';
 import { withoutCandidate } from '../history.ts';
 import { phaseOf } from '../phase.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
+import { versionsToRestore, withWrittenRejected } from './earlier-versions.ts';
 import { rejectedProblem, withoutWayBack } from './fixes.ts';
 import { isInScope, verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
@@ -37,12 +38,18 @@ function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefin
   return { ...state, write: { ...write, warnings, progress: told } };
 }
 
+/** A person who ends the wait for an undo has not taken the undo back, so its image still stays out. */
+function withUndoneRejected(state: RolloutState): RolloutState {
+  const earlier = versionsToRestore(state);
+  return { ...state, images: state.images.map((one) => (earlier?.has(one.name) ? withWrittenRejected(one) : one)) };
+}
+
 /** A rollback or an undo that can never be made must end, or it would keep every later image out. */
 export function giveUpIfFinal(state: RolloutState, now: number): RolloutState {
   const { candidate } = state;
   if (candidate?.progress.state !== 'refused' || !isRollbackOrUndo(candidate)) return state;
   const { problem, stage } = candidate.progress;
-  const mayPass = stage !== 'write' && (isFailedRead(problem) || mendedByOthers.includes(problem.reason));
+  const mayPass = isFailedRead(problem) || (stage !== 'write' && mendedByOthers.includes(problem.reason));
   return mayPass ? state : giveUp(state, problem, candidate.undo, now);
 }
 
@@ -53,29 +60,32 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   const failure = state.write?.progress.state === 'restoring' ? state.write.progress : undefined;
   const undo = controls?.undo === state.handled?.undo ? undefined : controls?.undo;
   if (!failure && !undo) return undefined;
-  const end = (why: StoredProblem): Action => ({ kind: 'update', state: giveUp(state, why, undo, now) });
+  const end = (why: StoredProblem, from = state): Action => ({ kind: 'update', state: giveUp(from, why, undo, now) });
   if (spec.dryRun && !failure) return end(dryRunProblem);
   if (!undo && spec.verify?.onFailure !== 'RollBack')
     return end({ ...nothingEarlier, cause: 'verify.onFailure is no longer RollBack.' });
   // What refuses it may never pass, so a resume or a change of images ends the wait.
   const { candidate } = state;
+  const rejecting = undo ? withUndoneRejected(state) : state;
   if (candidate?.progress.state === 'refused' && isRollbackOrUndo(candidate) && !isInScope(candidate, facts))
-    return end(candidate.progress.problem);
+    return end(candidate.progress.problem, rejecting);
   const cause = 'The last rollout was undone on request, and its image is not written again.';
   const undone = rejectedProblem(cause, request);
   const toRestore = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
   const proposal = toRestore ?? (undo ? restoringProposal(state, facts, undone) : undefined);
-  return proposal ? { ...proposal, undo } : end(nothingEarlier);
+  return proposal ? { ...proposal, undo } : end(nothingEarlier, rejecting);
 }
 
-/** A rollback may have been held for long. Its failure counts only if the pods show their fault now. */
+/** A rollback may have been held for long. Its failure counts only if the pods have not recovered. */
 export function confirmFailure(state: RolloutState, { target, pods, now }: ObservedFacts): Action | undefined {
   const { write } = state;
   if (write?.progress.state !== 'restoring') return undefined;
   if (!target.isFresh) return lookAfresh;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };
-  if (pods.assessment.state === 'obstructed' && pods.assessment.isOwnFault) return undefined;
+  const { assessment } = pods;
+  // To be scaled to nothing is no recovery.
+  if (assessment.state === 'noPods' || (assessment.state === 'obstructed' && assessment.isOwnFault)) return undefined;
   return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
 }
 

@@ -10,7 +10,7 @@ import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
 import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
-import { whyRestored, withRecoveryFix } from './fixes.ts';
+import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
 import { displace, isDrift, isInScope, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 
 /** The kubelet tries a pull again after 10 s. */
@@ -98,11 +98,8 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   if (obstacle.weight === 'held') return { ...before, progress: { state: 'held', problem: obstacle.problem } };
   const explained = (pods instanceof Refusal || !before.landedAt ? undefined : pods?.explained) ?? obstacle.problem;
   const isLastLook = now >= (request.deadline ?? Number.POSITIVE_INFINITY);
-  const write = withClocks(
-    before,
-    isLastLook ? { ...found, obstacle: { ...obstacle, problem: explained } } : found,
-    facts,
-  );
+  const shown = isLastLook ? { ...obstacle, problem: explained } : obstacle;
+  const write = withClocks(before, { ...found, obstacle: shown }, facts);
   if (!hasFailed(write, obstacle, facts)) return write;
   const { soakRestarts = 0 } = write;
   const broken = soakRestarts > mostSoakRestarts ? `, and the soak was broken off ${soakRestarts} times` : '';
@@ -111,12 +108,8 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   const failed = { ...write, hasFailed: true };
   if (isOwnFault && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
     return { ...failed, progress: { state: 'restoring', problem, culprit } };
-  const cause =
-    isOwnFault && isRollbackOrUndo(write)
-      ? `The earlier image was put back, and fails too. ${problem.cause}`
-      : problem.cause;
-  const told = isOwnFault ? withRecoveryFix({ ...problem, cause }, state, request) : { ...problem, cause };
-  return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: told } };
+  const told = isRollbackOrUndo(write) ? failsToo(problem, request) : withRecoveryFix(problem, state, request);
+  return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: isOwnFault ? told : problem } };
 }
 
 /** A container that crashes in a loop is Ready between crashes, so it must outlast its last run. */

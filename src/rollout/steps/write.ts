@@ -6,6 +6,7 @@ import { waiting } from '../gates/hold.ts';
 import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
+import { isDrift, tryAgain } from '../rules/other-writers.ts';
 import { type Candidate, type Hold, isRollbackOrUndo, type Write } from '../state.ts';
 import { storedAttempt } from '../stored-state.ts';
 
@@ -69,5 +70,8 @@ export async function followWrite(pass: Pass, written: Write): Promise<Delivery 
   const confirm = (): Promise<void> => confirmWrite(pass, written);
   const delivery = await pass.ports.writer.follow?.(storedAttempt(written), pass.observation, confirm);
   if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
-  return delivery;
+  if (!delivery || !isDrift(delivery.obstacle.problem.reason)) return delivery;
+  const { obstacle } = delivery;
+  const fix = `${obstacle.problem.fix} To write it again: ${tryAgain(pass.request)}`;
+  return { ...delivery, obstacle: { ...obstacle, problem: { ...obstacle.problem, fix } } };
 }

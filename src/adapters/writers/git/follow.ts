@@ -45,7 +45,7 @@ export function awaitingMerge(what: string): Obstacle {
 }
 
 /** The branch does not yield the images, though it once did. */
-function undone({ base, repository, options }: RepositoryBranch, attempt: Attempt, { tip, plan }: PlanAtTip): Obstacle {
+function undone({ base, repository }: RepositoryBranch, attempt: Attempt, { tip, plan }: PlanAtTip): Obstacle {
   const wentBack = plan.edits.every(({ where, from }) =>
     attempt.edits?.some((made) => made.where === where && made.from === from),
   );
@@ -53,7 +53,7 @@ function undone({ base, repository, options }: RepositoryBranch, attempt: Attemp
   const cause = shortDigests(
     `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${listed(values, 2)}.`,
   );
-  const fix = `See git log. To write it again: landfall resume -n ${options.subject.namespace} ROLLOUT, or run the command again.`;
+  const fix = 'See git log.';
   if (wentBack) return { weight: 'fatal', problem: { reason: 'WriteReverted', cause, fix } };
   return { weight: 'held', problem: { reason: 'Overridden', cause, fix } };
 }
