@@ -152,11 +152,10 @@ realTest("a DaemonSet's first new pod is evidence, while the other nodes still h
     site.push(site.image('app:1'), 'one'),
     site.push(site.image('app:2'), 'two', { script: 'exit 1' }),
   ]);
-  await site.run(workload('DaemonSet', 'agent', good.pinned));
-  expect((await site.pods('agent')).length).toBeGreaterThan(1);
+  await site.run(workload('DaemonSet', 'agent', good.pinned), 2);
   const { json } = await run(site, 'rollout', 'ds/agent', bad.pinned, '--on-failure=rollback');
   expect(json).toMatchObject({ phase: 'RolledBack', reason: 'CrashLooping' });
-  expect(new Set(await site.versions('agent'))).toEqual(new Set(['one']));
+  expect(await site.versions('agent')).toEqual(['one', 'one']);
 });
 
 realTest('the fix for a missing right grants it', async ({ site }) => {

@@ -18,8 +18,9 @@ export async function applyCrds(sandbox, crds) {
     for (const version of spec.versions)
       version.schema = union(old?.find(({ name }) => name === version.name)?.schema, version.schema);
   }
-  const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-  await sandbox.kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], list);
+  // For a List, kubectl fetches the whole OpenAPI document, which a busy API server is slow to build.
+  const documents = items.map((crd) => JSON.stringify(crd)).join('\n');
+  await sandbox.kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], documents);
   await until('the CRDs', () =>
     sandbox.kubectl(['wait', '--for=condition=Established', ...names.map((name) => `crd/${name}`)]),
   );
