@@ -8,10 +8,12 @@ import type { ImagePullStatus } from '../model/api/image-pull.ts';
 import { type ImagePullRequest, PullJob } from './job.ts';
 import type { NodePullState } from './scheduler.ts';
 
+export type PullStep = { status: ImagePullStatus; entries: readonly NodePullState[] };
+
 export interface PullRunOptions {
   api: KubeApi;
   services: Services;
-  onStep(status: ImagePullStatus, entries: readonly NodePullState[]): void;
+  onStep(step: PullStep): void;
   signal: AbortSignal;
 }
 
@@ -29,7 +31,7 @@ export async function runPull(request: ImagePullRequest, options: PullRunOptions
     for (;;) {
       listener.reset();
       const { status, wakeAt } = await job.step(cluster);
-      onStep(status, job.entries);
+      onStep({ status, entries: job.entries });
       if (!status.finishedAt) await alarm.sleep(wakeAt);
       if (status.finishedAt || signal.aborted) return status;
     }

@@ -44,14 +44,7 @@ export async function assemblePorts(
   const { cluster, services } = environment;
   const context = { cluster, namespace, spec, services, observeOnly };
   const target = await openTarget(context);
-  return {
-    ...environment,
-    target,
-    writer: withWarnings(await writerFor(context, target), target),
-    gates: [
-      ...(spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : []),
-      ...(environment.gates ?? []),
-    ],
-    now: Date.now,
-  };
+  const writer = withWarnings(await writerFor(context, target), target);
+  const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];
+  return { ...environment, target, writer, gates: [...gatesOfSpec, ...(environment.gates ?? [])], now: Date.now };
 }

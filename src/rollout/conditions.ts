@@ -64,11 +64,8 @@ function resolvedFact({ conditions }: RolloutStatus, resolved: Problem | true | 
 }
 
 /** `Ready`, `Reconciling` and `Stalled`, which say no more than the phase does. */
-export function phaseConditions({
-  phase = 'Progressing',
-  reason = phase,
-  cause: message,
-}: RolloutStatus): ConditionFact[] {
+export function phaseConditions(status: RolloutStatus): ConditionFact[] {
+  const { phase = 'Progressing', reason = phase, cause: message } = status;
   const when = (type: string, ...phases: string[]): ConditionFact =>
     phases.includes(phase) ? { type, holds: true, reason, message } : { type, holds: false, reason: phase };
   return [

@@ -7,11 +7,8 @@ import type { CandidateProgress, RolloutState, Write, WriteProgress } from './st
 
 type RecordedOutcome = Pick<PastAttempt, 'phase' | 'reason' | 'cause' | 'fix'>;
 
-function problemIn({
-  reason = 'RollingOut',
-  cause = 'It is being rolled out.',
-  fix = 'Wait.',
-}: RecordedOutcome): StoredProblem {
+function problemIn(outcome: RecordedOutcome): StoredProblem {
+  const { reason = 'RollingOut', cause = 'It is being rolled out.', fix = 'Wait.' } = outcome;
   return { reason, cause, fix };
 }
 

@@ -65,11 +65,8 @@ export async function runRollout(
       } catch (error) {
         if (error instanceof Stopped) break;
         const mayHaveWritten = state.attempt?.writing || stateFrom(state).write?.writtenAt;
-        if (
-          !isPassingFault(error) ||
-          !(mayHaveWritten || hasStatus(error, 409) || (request.observeOnly && state.phase))
-        )
-          throw error;
+        const mustGoOn = mayHaveWritten || hasStatus(error, 409) || (request.observeOnly && state.phase);
+        if (!isPassingFault(error) || !mustGoOn) throw error;
         if (startedAt >= deadline()) return { ...state, phase: 'Unconfirmed', ...problemOf(error) };
         await alarm.sleep(Math.min(Date.now() + backoff(++failures, 50, 3 * second), deadline()));
       }

@@ -12,11 +12,8 @@ export interface Listening {
 /** `HOST:PORT`, or `:PORT` for every interface. `flag` names where the text came from. */
 export function parseAddress(flag: string, address: string): { host?: string; port: number } {
   const [, bracketed, host, port] = /^(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):([0-9]{1,5})$/.exec(address) ?? [];
-  if (port === undefined || Number(port) > 65_535)
-    throw invalidArgument(
-      `${flag} does not take "${address}".`,
-      'Give HOST:PORT, such as 127.0.0.1:8080, or :8080 for every interface.',
-    );
+  const fix = 'Give HOST:PORT, such as 127.0.0.1:8080, or :8080 for every interface.';
+  if (port === undefined || Number(port) > 65_535) throw invalidArgument(`${flag} does not take "${address}".`, fix);
   return { host: bracketed ?? (host || undefined), port: Number(port) };
 }
 

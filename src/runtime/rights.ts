@@ -1,12 +1,10 @@
 import { pauseName } from '../base/names.ts';
 import { type PolicyRule, reads, rule } from './feature.ts';
 
-const pauseRule = { ...rule('', ['configmaps'], reads), resourceNames: [pauseName] };
-
 /** Needed in the controller's home alone: the namespace that holds its Lease and its pause switch. */
 export const homeRules: PolicyRule[] = [
   rule('coordination.k8s.io', ['leases'], ['get', 'create', 'update']),
-  pauseRule,
+  { ...rule('', ['configmaps'], reads), resourceNames: [pauseName] },
 ];
 
 /** Needed in Argo CD's own namespace alone: its projects, settings, and repository and cluster Secrets. */

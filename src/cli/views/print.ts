@@ -48,8 +48,3 @@ export function printResult({ output }: { output?: string }, document: unknown, 
   if (output === 'json') printJson(document);
   else printLines(lines());
 }
-
-/** A terminal that reports no size, as in some CI jobs, would be shown nothing at all. */
-export function canRedraw(): boolean {
-  return process.stderr.isTTY && Boolean(process.stderr.rows) && process.env.TERM !== 'dumb';
-}

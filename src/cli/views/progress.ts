@@ -1,15 +1,10 @@
 import { unique } from '../../base/collections.ts';
-import { formatDuration } from '../../base/duration.ts';
 import { listed } from '../../base/text.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { joinReference, shortDigests, splitReference } from '../../model/image/reference.ts';
-import { canRedraw, paint, paintOutcome, plain } from './print.ts';
+import { paint, paintOutcome, plain } from './print.ts';
+import { canRedraw, type Progress, redrawn } from './redraw.ts';
 import { editLines, podsOf } from './rollout.ts';
-
-export interface RolloutProgress {
-  show(state: RolloutStatus): void;
-  end(): void;
-}
 
 interface StageLine {
   stage: string;
@@ -50,7 +45,7 @@ function stageLines(state: RolloutStatus, observeOnly: boolean): StageLine[] {
 const lineText = ({ stage, text }: StageLine): string => `${stage.padEnd(9)} ${plain(shortDigests(text))}`;
 
 /** For logs: each thing is said once, when it becomes true. */
-function plainProgress(observeOnly: boolean): RolloutProgress {
+function plainProgress(observeOnly: boolean): Progress<RolloutStatus> {
   let said = new Set<string>();
   return {
     show(state) {
@@ -70,47 +65,24 @@ function plainProgress(observeOnly: boolean): RolloutProgress {
   };
 }
 
-async function liveProgress(observeOnly: boolean): Promise<RolloutProgress> {
-  const { createLogUpdate } = await import('log-update');
+function liveLines(state: RolloutStatus, observeOnly: boolean, elapsed: string, hasEnded: boolean): string[] {
   const { stderr } = process;
-  const update = createLogUpdate(stderr, { showCursor: true });
-  const startedAt = Date.now();
-  let state: RolloutStatus = {};
-  const draw = (ended = false): void => {
-    const frame = ended ? '…' : (spinner[Math.floor(Date.now() / 100) % spinner.length] ?? '');
-    const marks = {
-      done: paint('green', '✓', stderr),
-      stopped: paint('red', '✗', stderr),
-      active: paint('cyan', frame, stderr),
-    };
-    const elapsed = paint('dim', ` ${formatDuration(Date.now() - startedAt)}`, stderr);
-    const stages = state.attempt
-      ? stageLines(state, observeOnly)
-      : [{ stage: 'resolve', mark: 'active', text: '' } as const];
-    const pods = podsOf(state);
-    const podLines = pods.slice(0, mostPodsShown).map(({ name, node = '', digest = '', verdict }) => {
-      const where = paint('dim', `${node}  ${shortDigests(digest)}`, stderr);
-      return `    ${paintOutcome(verdict, stderr, verdict.padEnd(11))} ${name}  ${where}`;
-    });
-    const more = pods.length > mostPodsShown ? ['    …'] : [];
-    const lines = stages.map((line) => `${marks[line.mark]} ${lineText(line)}${line.mark === 'active' ? elapsed : ''}`);
-    update([...lines, ...podLines, ...more].join('\n'));
-  };
-  const timer = setInterval(draw, 100);
-  return {
-    show(next) {
-      state = next;
-    },
-    end() {
-      clearInterval(timer);
-      if (state.attempt) draw(true);
-      else update.clear();
-      update.done();
-    },
-  };
+  const frame = hasEnded ? '…' : (spinner[Math.floor(Date.now() / 100) % spinner.length] ?? '');
+  const marks = { done: ['green', '✓'], stopped: ['red', '✗'], active: ['cyan', frame] } as const;
+  const beforeAttempt: StageLine[] = hasEnded ? [] : [{ stage: 'resolve', mark: 'active', text: '' }];
+  const lines = (state.attempt ? stageLines(state, observeOnly) : beforeAttempt).map((line) => {
+    const [colour, sign] = marks[line.mark];
+    return `${paint(colour, sign, stderr)} ${lineText(line)}${line.mark === 'active' ? ` ${elapsed}` : ''}`;
+  });
+  const pods = podsOf(state);
+  const podLines = pods.slice(0, mostPodsShown).map(({ name, node = '', digest = '', verdict }) => {
+    const where = paint('dim', `${node}  ${shortDigests(digest)}`, stderr);
+    return `    ${paintOutcome(verdict, stderr, verdict.padEnd(11))} ${name}  ${where}`;
+  });
+  return [...lines, ...podLines, ...(pods.length > mostPodsShown ? ['    …'] : [])];
 }
 
-/** Progress goes to stderr: redrawn in place on a terminal, plain lines elsewhere. */
-export async function openProgress(observeOnly: boolean): Promise<RolloutProgress> {
-  return canRedraw() ? liveProgress(observeOnly) : plainProgress(observeOnly);
+export async function openProgress(observeOnly: boolean): Promise<Progress<RolloutStatus>> {
+  if (!canRedraw()) return plainProgress(observeOnly);
+  return redrawn((state = {}, elapsed, hasEnded) => liveLines(state, observeOnly, elapsed, hasEnded));
 }

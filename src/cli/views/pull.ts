@@ -2,14 +2,11 @@ import { formatDuration } from '../../base/duration.ts';
 import { count } from '../../base/text.ts';
 import type { ImagePullStatus } from '../../model/api/image-pull.ts';
 import { shortDigests } from '../../model/image/reference.ts';
+import type { PullStep } from '../../prepull/run.ts';
 import type { NodePullState } from '../../prepull/scheduler.ts';
-import { canRedraw, paint, plain, problemLines } from './print.ts';
+import { paint, plain, problemLines } from './print.ts';
+import { canRedraw, type Progress, redrawn } from './redraw.ts';
 import { table } from './table.ts';
-
-export interface PullProgress {
-  show(status: ImagePullStatus, entries: readonly NodePullState[]): void;
-  end(): void;
-}
 
 const mostNodesShown = 15;
 
@@ -22,14 +19,14 @@ function entryText({ state, task, problem, startedAt = 0, settledAt = 0 }: NodeP
 }
 
 /** For logs: each thing is said once, when it becomes true. */
-function plainProgress(): PullProgress {
+function plainProgress(): Progress<PullStep> {
   const said = new Map<string, string>();
   const say = (subject: string, text: string | undefined): void => {
     if (text && said.get(subject) !== text) process.stderr.write(`${plain(shortDigests(`${subject} ${text}`))}\n`);
     if (text) said.set(subject, text);
   };
   return {
-    show({ images = [] }, entries) {
+    show({ status: { images = [] }, entries }) {
       for (const { image, digest } of images) say(image, digest && `is ${digest}`);
       for (const entry of entries) say(`${entry.pull.node}: ${entry.pull.image.name}`, entryText(entry));
     },
@@ -37,41 +34,24 @@ function plainProgress(): PullProgress {
   };
 }
 
-async function liveProgress(): Promise<PullProgress> {
-  const { createLogUpdate } = await import('log-update');
+function liveLines(step: PullStep | undefined, elapsed: string, hasEnded: boolean): string[] {
   const { stderr } = process;
-  const update = createLogUpdate(stderr, { showCursor: true });
   const marks: Record<string, string> = {
     Pulled: paint('green', '✓', stderr),
     Failed: paint('red', '✗', stderr),
     Pulling: paint('cyan', '↓', stderr),
     Waiting: paint('dim', '·', stderr),
   };
-  const startedAt = Date.now();
-  let status: ImagePullStatus = {};
-  const timer = setInterval(() => {
-    const { nodes = [], desired = 0, cause = 'Looking up the images.' } = status;
-    const lines = nodes
-      .slice(0, mostNodesShown)
-      .map(({ name, state, pulled, desired }) => `${marks[state]} ${name}  ${pulled} of ${count(desired, 'image')}`);
-    const more = desired > mostNodesShown ? [`  and ${desired - mostNodesShown} more`] : [];
-    const elapsed = paint('dim', formatDuration(Date.now() - startedAt), stderr);
-    update([...lines, ...more, `${plain(shortDigests(cause))} ${elapsed}`].join('\n'));
-  }, 200);
-  return {
-    show(next) {
-      status = next;
-    },
-    end() {
-      clearInterval(timer);
-      update.clear();
-    },
-  };
+  const { nodes = [], desired = 0, cause = 'Looking up the images.' } = step?.status ?? {};
+  const lines = nodes
+    .slice(0, mostNodesShown)
+    .map(({ name, state, pulled, desired }) => `${marks[state]} ${name}  ${pulled} of ${count(desired, 'image')}`);
+  const more = desired > mostNodesShown ? [`  and ${desired - mostNodesShown} more`] : [];
+  return hasEnded ? [] : [...lines, ...more, `${plain(shortDigests(cause))} ${elapsed}`];
 }
 
-/** Progress goes to stderr: redrawn in place on a terminal, plain lines elsewhere. */
-export async function openPullProgress(): Promise<PullProgress> {
-  return canRedraw() ? liveProgress() : plainProgress();
+export async function openPullProgress(): Promise<Progress<PullStep>> {
+  return canRedraw() ? redrawn(liveLines) : plainProgress();
 }
 
 export function pullResultLines(status: ImagePullStatus): string[] {
@@ -91,9 +71,6 @@ export function pullResultLines(status: ImagePullStatus): string[] {
     return [...lines, ...problemLines(status, process.stdout)];
   // A fault of the image is the same on every node, and a fix is said once.
   const details = new Set(failures.flatMap((failure) => problemLines(failure, process.stdout)));
-  return [
-    ...lines,
-    ...details,
-    `${paint('red', 'Failed')}: an image is missing on ${failed} of ${count(desired, 'node')}.`,
-  ];
+  const outcome = `${paint('red', 'Failed')}: an image is missing on ${failed} of ${count(desired, 'node')}.`;
+  return [...lines, ...details, outcome];
 }

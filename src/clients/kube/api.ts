@@ -193,7 +193,7 @@ export class KubeApi {
 
   async #send(request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage> {
     const { server } = this.connection;
-    const { method, body, streamIdleMs, signal } = request;
+    const { method, body, contentType = 'application/json', streamIdleMs, signal } = request;
     const url = new URL(server.replace(/\/+$/, '') + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
     const pools = this.#poolsFor(credential);
@@ -202,10 +202,7 @@ export class KubeApi {
       ...credential.headers,
       accept: request.accept ?? 'application/json',
       ...(credential.authorization && { authorization: credential.authorization }),
-      ...(payload && {
-        'content-type': request.contentType ?? 'application/json',
-        'content-length': `${payload.length}`,
-      }),
+      ...(payload && { 'content-type': contentType, 'content-length': `${payload.length}` }),
       // Compression pays over a real network only.
       ...(request.verb === 'list' && !isLoopbackHost(url.hostname) && { 'accept-encoding': 'gzip' }),
     };

@@ -1,18 +1,9 @@
-import type {
-  ConfigMap,
-  Event,
-  KubeObject,
-  Node,
-  Pod,
-  Secret,
-  ServiceAccount,
-  WorkloadObject,
-} from '../../model/api/objects.ts';
+import type * as k8s from '../../model/api/objects.ts';
 import { podShape } from './pod-shape.ts';
 import type { Resource } from './resource.ts';
 import { trimBookkeeping, trimJob, trimNode, trimPod, trimReplicaSet, trimWorkload } from './trim.ts';
 
-export function defineResource<T extends KubeObject>(
+export function defineResource<T extends k8s.KubeObject>(
   apiVersion: string,
   kind: string,
   options: Partial<Resource<T>> = {},
@@ -20,15 +11,15 @@ export function defineResource<T extends KubeObject>(
   return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true, trim: trimBookkeeping, ...options };
 }
 
-export const pods = defineResource<Pod>('v1', 'Pod', { trim: trimPod, shape: podShape });
-export const nodes = defineResource<Node>('v1', 'Node', { trim: trimNode, namespaced: false });
-export const namespaces = defineResource<KubeObject>('v1', 'Namespace', { namespaced: false });
-export const secrets = defineResource<Secret>('v1', 'Secret');
-export const configMaps = defineResource<ConfigMap>('v1', 'ConfigMap');
-export const serviceAccounts = defineResource<ServiceAccount>('v1', 'ServiceAccount');
-export const events = defineResource<Event>('v1', 'Event');
+export const pods = defineResource<k8s.Pod>('v1', 'Pod', { trim: trimPod, shape: podShape });
+export const nodes = defineResource<k8s.Node>('v1', 'Node', { trim: trimNode, namespaced: false });
+export const namespaces = defineResource<k8s.KubeObject>('v1', 'Namespace', { namespaced: false });
+export const secrets = defineResource<k8s.Secret>('v1', 'Secret');
+export const configMaps = defineResource<k8s.ConfigMap>('v1', 'ConfigMap');
+export const serviceAccounts = defineResource<k8s.ServiceAccount>('v1', 'ServiceAccount');
+export const events = defineResource<k8s.Event>('v1', 'Event');
 
-const workload = (apiVersion: string, kind: string, trim = trimWorkload): Resource<WorkloadObject> =>
+const workload = (apiVersion: string, kind: string, trim = trimWorkload): Resource<k8s.WorkloadObject> =>
   defineResource(apiVersion, kind, { trim });
 
 export const deployments = workload('apps/v1', 'Deployment');
@@ -38,7 +29,7 @@ export const replicaSets = workload('apps/v1', 'ReplicaSet', trimReplicaSet);
 export const cronJobs = workload('batch/v1', 'CronJob', trimJob);
 export const jobs = workload('batch/v1', 'Job', trimJob);
 
-export interface Lease extends KubeObject {
+export interface Lease extends k8s.KubeObject {
   spec?: {
     holderIdentity?: string;
     leaseDurationSeconds?: number;

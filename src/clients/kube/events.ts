@@ -15,22 +15,24 @@ export interface EventReport {
   annotations?: Labels;
 }
 
-export async function recordEvent(
-  api: KubeApi,
-  { apiVersion, kind }: Resource,
-  { metadata: { name, namespace, uid } }: KubeObject,
-  { type, reason, message, change, annotations }: EventReport,
-): Promise<void> {
+export function eventAbout(
+  { apiVersion, kind, name, namespace, uid }: Omit<OwnerReference, 'uid'> & { namespace?: string; uid?: string },
+  eventName: string,
+  { type, reason, message, annotations }: Omit<EventReport, 'change'>,
+): KubeObject & Record<string, unknown> {
   const now = new Date().toISOString();
-  const eventName = `${name.slice(0, 200)}.${fingerprint([uid, change], 16)}`;
-  const event = {
+  return {
     metadata: { name: eventName, namespace: namespace ?? 'default', annotations },
     involvedObject: { apiVersion, kind, name, namespace, uid },
     ...{ type, reason, message: oneLine(message, 1000), count: 1, firstTimestamp: now, lastTimestamp: now },
     source: { component: 'landfall' },
     reportingComponent: 'landfall',
   };
-  await unlessStatus(api.create(events, event), 409);
+}
+
+export async function recordEvent(api: KubeApi, kind: Resource, about: KubeObject, report: EventReport): Promise<void> {
+  const name = `${about.metadata.name.slice(0, 200)}.${fingerprint([about.metadata.uid, report.change], 16)}`;
+  await unlessStatus(api.create(events, eventAbout({ ...kind, ...about.metadata }, name, report)), 409);
 }
 
 export function ownerReference({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {

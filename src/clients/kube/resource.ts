@@ -24,16 +24,9 @@ export function qualifiedName(resource: Resource): string {
 }
 
 export function pathOf(resource: Resource, namespace?: string, name?: string, subresource?: string): string {
-  return [
-    groupOf(resource) ? '/apis' : '/api',
-    resource.apiVersion,
-    resource.namespaced && namespace ? `namespaces/${encodeURIComponent(namespace)}` : undefined,
-    resource.plural,
-    name && encodeURIComponent(name),
-    subresource,
-  ]
-    .filter(Boolean)
-    .join('/');
+  const root = `${groupOf(resource) ? '/apis' : '/api'}/${resource.apiVersion}`;
+  const scope = resource.namespaced && namespace && `namespaces/${encodeURIComponent(namespace)}`;
+  return [root, scope, resource.plural, name && encodeURIComponent(name), subresource].filter(Boolean).join('/');
 }
 
 /** The same kind, read whole: for the moment before a write, when every field may matter. */

@@ -1,29 +1,14 @@
 import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
-import type {
-  Condition,
-  Container,
-  ContainerState,
-  ContainerStatus,
-  ImageManager,
-  KubeObject,
-  Labels,
-  Node,
-  ObjectMeta,
-  Pod,
-  PodSpec,
-  PodTemplate,
-  Probe,
-  WorkloadObject,
-} from '../../model/api/objects.ts';
+import type * as k8s from '../../model/api/objects.ts';
 
 const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
-function annotationsWhere(annotations: Labels | undefined, keep: (key: string) => boolean): Labels | undefined {
+function annotationsWhere(annotations: k8s.Labels | undefined, keep: (key: string) => boolean): k8s.Labels | undefined {
   const kept = Object.entries(annotations ?? {}).filter(([key]) => keep(key));
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
-function trimMeta(meta: ObjectMeta, keep: (annotation: string) => boolean): ObjectMeta {
+function trimMeta(meta: k8s.ObjectMeta, keep: (annotation: string) => boolean): k8s.ObjectMeta {
   return {
     name: meta.name,
     namespace: meta.namespace,
@@ -43,23 +28,23 @@ function trimMeta(meta: ObjectMeta, keep: (annotation: string) => boolean): Obje
 const isOurs = (annotation: string): boolean => annotation.startsWith('landfall.dev/');
 
 /** Drops only the two bulky records of who wrote what. */
-export function trimBookkeeping<T extends KubeObject>(object: T): T {
+export function trimBookkeeping<T extends k8s.KubeObject>(object: T): T {
   return { ...object, metadata: trimMeta(object.metadata, (annotation) => annotation !== lastApplied) };
 }
 
-function trimProbe(probe: Probe | undefined): Probe | undefined {
+function trimProbe(probe: k8s.Probe | undefined): k8s.Probe | undefined {
   if (!probe) return undefined;
   const { initialDelaySeconds, periodSeconds, failureThreshold } = probe;
   return { initialDelaySeconds, periodSeconds, failureThreshold };
 }
 
-function trimContainer(container: Container): Container {
+function trimContainer(container: k8s.Container): k8s.Container {
   const { name, image, imagePullPolicy, restartPolicy } = container;
   const [readinessProbe, startupProbe] = [trimProbe(container.readinessProbe), trimProbe(container.startupProbe)];
   return { name, image, imagePullPolicy, restartPolicy, readinessProbe, startupProbe };
 }
 
-function trimPodSpec(spec: PodSpec): PodSpec {
+function trimPodSpec(spec: k8s.PodSpec): k8s.PodSpec {
   const volumes = spec.volumes?.filter((volume) => volume.image);
   return {
     containers: spec.containers.map(trimContainer),
@@ -72,27 +57,30 @@ function trimPodSpec(spec: PodSpec): PodSpec {
   };
 }
 
-function trimTemplate({ metadata, spec }: PodTemplate): PodTemplate {
+function trimTemplate({ metadata, spec }: k8s.PodTemplate): k8s.PodTemplate {
   const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
   const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
   return { metadata: { labels: metadata?.labels }, spec: { ...trimPodSpec(spec), ...placement } };
 }
 
-function trimCondition({ type, status, reason, message, lastTransitionTime }: Condition): Condition {
+function trimCondition({ type, status, reason, message, lastTransitionTime }: k8s.Condition): k8s.Condition {
   return { type, status, reason, message, lastTransitionTime };
 }
 
-function trimConditions(conditions: Condition[] | undefined, types: readonly string[]): Condition[] | undefined {
+function trimConditions(
+  conditions: k8s.Condition[] | undefined,
+  types: readonly string[],
+): k8s.Condition[] | undefined {
   return conditions?.filter(({ type }) => types.includes(type)).map(trimCondition);
 }
 
-function trimState(state: ContainerState | undefined): ContainerState | undefined {
+function trimState(state: k8s.ContainerState | undefined): k8s.ContainerState | undefined {
   if (!state?.terminated) return state?.running || state?.waiting ? state : undefined;
   const { exitCode, reason, message, startedAt, finishedAt } = state.terminated;
   return { terminated: { exitCode, reason, message: message?.slice(0, 500), startedAt, finishedAt } };
 }
 
-function trimContainerStatus(status: ContainerStatus): ContainerStatus {
+function trimContainerStatus(status: k8s.ContainerStatus): k8s.ContainerStatus {
   const { name, ready, restartCount, image, imageID } = status;
   const imageMounts = status.volumeMounts?.filter((mount) => mount.volumeStatus?.image);
   const volumeMounts = imageMounts?.length ? imageMounts : undefined;
@@ -101,7 +89,7 @@ function trimContainerStatus(status: ContainerStatus): ContainerStatus {
 }
 
 /** A field that is kept here must be in `podShape` too. */
-export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
+export function trimPod({ metadata, spec, status = {} }: k8s.Pod): k8s.Pod {
   return {
     metadata: trimMeta(metadata, isOurs),
     spec: trimPodSpec(spec),
@@ -117,7 +105,7 @@ export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
 }
 
 /** Drops heartbeat times too, so that a heartbeat wakes nobody. */
-export function trimNode({ metadata, spec = {}, status = {} }: Node): Node {
+export function trimNode({ metadata, spec = {}, status = {} }: k8s.Node): k8s.Node {
   const { operatingSystem, architecture } = status.nodeInfo ?? {};
   return {
     metadata: trimMeta(metadata, isOurs),
@@ -130,7 +118,7 @@ export function trimNode({ metadata, spec = {}, status = {} }: Node): Node {
 }
 
 /** Of the record of who wrote each field, keeps who wrote each image. */
-function imageManagersOf({ metadata, spec }: WorkloadObject): ImageManager[] {
+function imageManagersOf({ metadata, spec }: k8s.WorkloadObject): k8s.ImageManager[] {
   const podSpec = [...(spec.jobTemplate ? ['f:spec', 'f:jobTemplate'] : []), 'f:spec', 'f:template', 'f:spec'];
   return (metadata.managedFields ?? []).flatMap(({ manager = '', operation, fieldsV1 }) =>
     ['containers', 'initContainers', 'volumes'].flatMap((list) =>
@@ -142,7 +130,7 @@ function imageManagersOf({ metadata, spec }: WorkloadObject): ImageManager[] {
   );
 }
 
-export function trimWorkload(object: WorkloadObject): WorkloadObject {
+export function trimWorkload(object: k8s.WorkloadObject): k8s.WorkloadObject {
   const { template, jobTemplate, selector, replicas, paused, suspend, backoffLimit } = object.spec;
   const { podManagementPolicy, ordinals, strategy, updateStrategy } = object.spec;
   return {
@@ -158,7 +146,7 @@ export function trimWorkload(object: WorkloadObject): WorkloadObject {
 }
 
 /** For a Job or a CronJob. Labels are no part of a revision, as each Job is given some of its own. */
-export function trimJob(object: WorkloadObject): WorkloadObject {
+export function trimJob(object: k8s.WorkloadObject): k8s.WorkloadObject {
   const { template, activeDeadlineSeconds } = object.spec.jobTemplate?.spec ?? object.spec;
   const edits = object.metadata.managedFields?.filter(({ fieldsV1 }) => valueAt(fieldsV1, ['f:spec', 'f:jobTemplate']));
   const editTimes = edits?.map(({ time }) => time);
@@ -166,6 +154,6 @@ export function trimJob(object: WorkloadObject): WorkloadObject {
   return { ...trimWorkload(object), revision, editedAt: editTimes?.sort().at(-1) };
 }
 
-export function trimReplicaSet({ metadata, spec }: WorkloadObject): WorkloadObject {
+export function trimReplicaSet({ metadata, spec }: k8s.WorkloadObject): k8s.WorkloadObject {
   return { metadata: trimMeta(metadata, (key) => key.endsWith('/revision')), spec: { selector: spec.selector } };
 }

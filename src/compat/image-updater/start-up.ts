@@ -18,13 +18,10 @@ import {
 } from './settings.ts';
 
 type UpdaterLaunch = Launch<UpdaterFlags>;
+type TextFile = { path: string; text: string };
 
 /** A file that a flag names must exist. The one at Image Updater's usual path need not. */
-async function readOptional(
-  given: SettingSources,
-  flag: string,
-  usual: string,
-): Promise<{ path: string; text: string } | undefined> {
+async function readOptional(given: SettingSources, flag: string, usual: string): Promise<TextFile | undefined> {
   const named = readSetting(given, flag);
   const path = named ?? usual;
   try {

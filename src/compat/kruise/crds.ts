@@ -1,15 +1,6 @@
 import type * as z from 'zod';
 import { type Column, type CrdParts, crdFrom, openApiSchema } from '../../model/api/crd.ts';
-import {
-  defaults,
-  jobSpecSchema,
-  jobStatusSchema,
-  kruiseVersions,
-  listSpecSchema,
-  listStatusSchema,
-  nodeImageSpecSchema,
-  nodeImageStatusSchema,
-} from './kinds.ts';
+import * as kruise from './kinds.ts';
 import { kruiseGroup } from './names.ts';
 
 interface KruiseKindDefinition extends Pick<CrdParts, 'description' | 'namespaced' | 'spec' | 'status'> {
@@ -39,7 +30,7 @@ function jobSpec(schema: z.ZodType): Record<string, unknown> {
   // A CRD has its own way to say "a number or a string".
   const parallelism = {
     description: properties.parallelism?.description,
-    default: defaults.parallelism,
+    default: kruise.defaults.parallelism,
     'x-kubernetes-int-or-string': true,
     minimum: 0,
     pattern: '^[0-9]+$',
@@ -55,7 +46,7 @@ function crdOf({ kind, counts, ...parts }: KruiseKindDefinition): Record<string,
   const message: Column = { name: 'MESSAGE', jsonPath: '.status.message', type: 'string' };
   const columnsIn = (version: string): Column[] =>
     kind === 'ImagePullJob' ? [...columns, { ...message, priority: version === 'v1beta1' ? 1 : undefined }] : columns;
-  const versions = Object.fromEntries(kruiseVersions.map((version) => [version, columnsIn(version)]));
+  const versions = Object.fromEntries(kruise.kruiseVersions.map((version) => [version, columnsIn(version)]));
   const names = { kind, plural: `${kind.toLowerCase()}s` };
   return crdFrom({ ...parts, group: kruiseGroup, names, required: parts.namespaced ? ['spec'] : undefined, versions });
 }
@@ -66,24 +57,24 @@ export function kruiseCrds(): Record<string, unknown>[] {
       kind: 'ImagePullJob',
       description: "Puts one image on nodes. OpenKruise's kind, served by Landfall.",
       namespaced: true,
-      spec: jobSpec(jobSpecSchema),
-      status: jobStatusSchema,
+      spec: jobSpec(kruise.jobSpecSchema),
+      status: kruise.jobStatusSchema,
       counts: { TOTAL: 'desired', ACTIVE: 'active', SUCCEED: 'succeeded', FAILED: 'failed' },
     },
     {
       kind: 'ImageListPullJob',
       description: "Makes an ImagePullJob for each image. OpenKruise's kind, served by Landfall.",
       namespaced: true,
-      spec: jobSpec(listSpecSchema),
-      status: listStatusSchema,
+      spec: jobSpec(kruise.listSpecSchema),
+      status: kruise.listStatusSchema,
       counts: { TOTAL: 'desired', SUCCEEDED: 'succeeded', COMPLETED: 'completed' },
     },
     {
       kind: 'NodeImage',
       description: "Shows what jobs have put on one node. OpenKruise's kind, written by Landfall.",
       namespaced: false,
-      spec: openApiSchema(nodeImageSpecSchema),
-      status: nodeImageStatusSchema,
+      spec: openApiSchema(kruise.nodeImageSpecSchema),
+      status: kruise.nodeImageStatusSchema,
       counts: { DESIRED: 'desired', PULLING: 'pulling', SUCCEED: 'succeeded', FAILED: 'failed' },
     },
   ];

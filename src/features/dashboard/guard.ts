@@ -16,19 +16,17 @@ export const pageHeaders = {
   'cache-control': 'no-store',
 };
 
-const parsed = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined);
-
 /** Why a request is refused, if it is. Another site may link to the page, and do nothing else. */
 export function objectionTo({ method, path, header }: GuardedRequest, hosts: readonly string[]): string | undefined {
   const host = header('host') ?? '';
-  const name = parsed(`http://${host}`)?.hostname ?? '';
+  const name = URL.parse(`http://${host}`)?.hostname ?? '';
   // A site can point its own name at this address, but it cannot make its name an address or localhost.
   const isKnown = name === 'localhost' || isIP(name.replace(/^\[|\]$/g, '')) !== 0;
   if (!isKnown && !hosts.some((allowed) => allowed.toLowerCase() === name))
     return 'The dashboard is not served under this name. A controller takes its names from --ui-host.';
   if (method === 'GET' && path === '/') return undefined;
   const [origin, site] = [header('origin'), header('sec-fetch-site')];
-  const isForeign = site ? site !== 'same-origin' && site !== 'none' : origin && parsed(origin)?.host !== host;
+  const isForeign = site ? site !== 'same-origin' && site !== 'none' : origin && URL.parse(origin)?.host !== host;
   if (isForeign) return 'Other sites may not use the dashboard.';
   // No form can send this type, and a script elsewhere would need a leave that is never given.
   if (method === 'POST' && header('content-type') !== 'application/json') return 'Send application/json.';

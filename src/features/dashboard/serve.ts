@@ -80,11 +80,5 @@ export async function serveDashboard(context: DashboardContext, options: Dashboa
       send(response, 400, JSON.stringify(problemOf(error)), 'application/json'),
     );
   });
-  return {
-    port,
-    close() {
-      sources.stop();
-      return close();
-    },
-  };
+  return { port, close: () => close().finally(() => sources.stop()) };
 }

@@ -5,6 +5,7 @@ import { listed } from '../../base/text.ts';
 import { events, namespaces, pods } from '../../clients/kube/builtin.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
+import { eventAbout } from '../../clients/kube/events.ts';
 import { OwnerChains } from '../../clients/kube/owner-chains.ts';
 import { controllerOf, type KubeObject, type OwnerReference, type Pod } from '../../model/api/objects.ts';
 import { eventsOf, surroundingsOf } from '../../observe/evidence.ts';
@@ -90,21 +91,12 @@ export class Healer {
   /** Made before the deletion, so that a restart cannot forget it. A command runs once, and may do without. */
   async #record({ api }: Cluster, pod: Pod, owner: OwnerReference, secrets: string[]): Promise<void> {
     const { namespace, name } = pod.metadata;
-    const now = new Date().toISOString();
-    const event = {
-      metadata: { name: eventName(owner, secrets), namespace },
-      involvedObject: { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name, uid: owner.uid, namespace },
-      message: `Replacing the pods, such as ${name}, that were made before their ServiceAccount had the pull secret ${listed(secrets)}.`,
-      type: 'Normal',
-      reason: 'PodHealed',
-      count: 1,
-      firstTimestamp: now,
-      lastTimestamp: now,
-      source: { component: 'landfall' },
-    };
+    const message = `Replacing the pods, such as ${name}, that were made before their ServiceAccount had the pull secret ${listed(secrets)}.`;
+    const report = { type: 'Normal', reason: 'PodHealed', message } as const;
+    const event = eventAbout({ ...owner, namespace }, eventName(owner, secrets), report);
     try {
       const { metadata } = await api.create(events, event);
-      this.#firstHealed.set(metadata.name, metadata.creationTimestamp ?? now);
+      this.#firstHealed.set(metadata.name, metadata.creationTimestamp ?? new Date().toISOString());
     } catch (error) {
       if (!hasStatus(error, 409) && !(this.options.byDefault && hasStatus(error, 403))) throw error;
     }

@@ -19,12 +19,8 @@ function same(offered: unknown, wanted: string): boolean {
 /** Senders differ in what they let one set: a URL, a whole header, a token or a password. */
 function offeredSecrets({ headers, query }: WebhookRequest): unknown[] {
   const [, scheme = '', value = ''] = /^(bearer|basic) +(.*)$/i.exec(headers.authorization ?? '') ?? [];
-  const token =
-    scheme.toLowerCase() === 'basic'
-      ? Buffer.from(value, 'base64')
-          .toString()
-          .replace(/^[^:]*:/, '')
-      : value;
+  const basic = scheme.toLowerCase() === 'basic' ? Buffer.from(value, 'base64').toString() : undefined;
+  const token = basic?.replace(/^[^:]*:/, '') ?? value;
   // A secret in base64 is often pasted into a URL with its plus signs unescaped.
   const inUrl = [query, query.replaceAll('+', '%2B')].map((text) => new URLSearchParams(text).get('secret'));
   return [headers.authorization, token, headers['x-webhook-secret'], ...inUrl];

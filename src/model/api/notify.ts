@@ -1,20 +1,11 @@
 import * as z from 'zod';
 import { secretRef, text } from './fields.ts';
 
-const outcomes = [
-  'Verified',
-  'NoPods',
-  'Planned',
-  'Waiting',
-  'Blocked',
-  'Unconfirmed',
-  'Failed',
-  'RolledBack',
-] as const;
+const phases = z.enum(['Verified', 'NoPods', 'Planned', 'Waiting', 'Blocked', 'Unconfirmed', 'Failed', 'RolledBack']);
 
 const channelFields = {
   type: z.enum(['Slack', 'Webhook']).describe("Slack's incoming webhook, or a signed JSON POST."),
-  phases: z.array(z.enum(outcomes)).min(1).describe('Only outcomes with these phases. Default: all.').optional(),
+  phases: z.array(phases).min(1).describe('Only outcomes with these phases. Default: all.').optional(),
 };
 
 const notifierSchema = z.object({

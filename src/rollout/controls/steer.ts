@@ -131,12 +131,8 @@ export function resumption(rollout: ImageRollout, retry: boolean, token: string)
     steps.push({ set: { resume: token }, message: "It will write its own image in place of the other writer's." });
   else if (hasFailed || holdOf(status) === 'WriteRejected')
     steps.push({ set: { resume: token }, message: 'It begins a new attempt.' });
-  const forgets = retry && rejected.length > 0;
-  if (forgets)
-    steps.push({
-      set: { retry: token },
-      message: `It forgets ${count(rejected.length, 'rejected digest')}, and will try the wanted image again.`,
-    });
+  const forgetting = `It forgets ${count(rejected.length, 'rejected digest')}, and will try the wanted image again.`;
+  if (retry && rejected.length > 0) steps.push({ set: { retry: token }, message: forgetting });
   const hint = rejected.length > 0 && !retry ? ` What was taken back stays out; to try it again, add --retry.` : '';
   if (steps.length === 0)
     return unchanged(`${metadata.name} is not suspended${retry ? ', and has no rejected digest' : ''}.${hint}`);

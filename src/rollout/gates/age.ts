@@ -38,14 +38,8 @@ export function ageGate(minAgeMs: number): Gate {
         if (await isWithdrawn(pass, move)) {
           pass.noteImage(move.spec.name, { seen: status.seen?.filter((seen) => seen !== entry) });
           pass.wakeAt(pass.now);
-          return {
-            state: 'preflight',
-            problem: {
-              reason: 'TagNotFound',
-              cause: `${shortDigests(image)} lost its tag while it aged.`,
-              fix: 'Wait for the next image.',
-            },
-          };
+          const cause = `${shortDigests(image)} lost its tag while it aged.`;
+          return { state: 'preflight', problem: { reason: 'TagNotFound', cause, fix: 'Wait for the next image.' } };
         }
         const dueAt = ripeAt(entry, minAgeMs);
         if (dueAt <= pass.now) continue;

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
-import { problemOf } from '../../base/problem.ts';
+import { Refusal, tried } from '../../base/problem.ts';
 import type { TimeWindow } from '../../model/api/gates.ts';
 import { parseWindow, type Window, windowState } from '../../model/gates/windows.ts';
 import type { Gate, Pass } from '../ports.ts';
@@ -31,11 +31,8 @@ export function windowGate(given: readonly TimeWindow[]): Gate {
   return {
     // A typo should show now, not on the day that there is something to write.
     choose(pass, { version }) {
-      try {
-        windows();
-      } catch (error) {
-        pass.warn(problemOf(error));
-      }
+      const parsedWindows = tried(windows);
+      if (parsedWindows instanceof Refusal) pass.warn(parsedWindows.problem);
       return version;
     },
 
