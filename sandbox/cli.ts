@@ -10,7 +10,7 @@ npm run sandbox -- down                           stop it and remove all that it
 
 const { positionals, values } = parseArgs({
   allowPositionals: true,
-  options: { nodes: { type: 'string' }, simulated: { type: 'boolean' } },
+  options: { nodes: { type: 'string' }, simulated: { type: 'boolean' }, help: { type: 'boolean' } },
 });
 const [command, image, version, script] = positionals;
 const running = Sandbox.attach(keptFolder);
