@@ -185,7 +185,8 @@ function record(state: RolloutState, write: Write, { target }: ObservedFacts): A
 /** An earlier verdict does not come back by itself when what stood in front of it goes: the pods may have changed. */
 export function judgedAgainIfUncovered(before: RolloutState, after: RolloutState, now: number): RolloutState {
   const { write } = after;
-  const isCovered = ({ candidate, setAside }: RolloutState): boolean => candidate !== undefined || setAside.length > 0;
+  // An image that is set aside stands in front of a success, and beside a rollback.
+  const isCovered = (one: RolloutState): boolean => !!one.candidate || (one.setAside.length > 0 && !write?.restores);
   if (!isCovered(before) || isCovered(after)) return after;
   if (write?.progress.state === 'noPods') return { ...after, write: { ...write, progress: verifyingAgain } };
   if (write?.progress.state !== 'verified') return after;
