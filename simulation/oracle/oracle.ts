@@ -224,7 +224,8 @@ export class Oracle implements Witness {
     for (const [container, digest] of own) {
       const image = app.source[container] ?? '';
       const change = saved?.changes?.find(({ source }) => source === container);
-      const earlier = [lastWrite?.before[container], change?.from];
+      const edit = saved?.edits?.find(({ where }) => where === container);
+      const earlier = [lastWrite?.before[container], change?.from, edit?.from];
       const looksUnwritten = isUnrecorded && earlier.some((one) => isSameContent(dossier, one, image));
       // Nor can it tell its own write from another of the same content.
       const looksWritten = image.endsWith(change?.digest ?? '?');
