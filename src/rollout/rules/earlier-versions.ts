@@ -10,6 +10,11 @@ import type { RolloutState } from '../state.ts';
 
 const mostRejected = 20;
 
+/** So it is after an undo that did not get to be made. */
+export function isWrittenRejected({ written, rejected = [] }: ImageStatus): boolean {
+  return rejected.includes(written?.digest ?? '');
+}
+
 export function withWrittenRejected(status: ImageStatus): ImageStatus {
   const { written, rejected = [] } = status;
   return { ...status, rejected: unique(rejected.concat(written?.digest ?? [])).slice(-mostRejected) };
@@ -39,7 +44,8 @@ export function versionsToRestore(state: RolloutState): Map<string, ImageVersion
   if (!write) return undefined;
   const moves = write.changes?.filter(isMove) ?? [];
   const wasMoved = (image: ImageStatus): boolean => moves.some(({ name }) => name === image.name);
-  const images = state.images.filter(({ written }) => written);
+  // An image whose undo is still to be made goes back by itself, and must not hold up another's way back.
+  const images = state.images.filter((image) => image.written && (wasMoved(image) || !isWrittenRejected(image)));
   const unproven = images.filter((image) => !isProven(image) && (wasMoved(image) || earlierVersion(image)));
   // A write that pinned a digest, or gave it another tag, changed no content.
   const hasNewContent = ({ name, written, previous }: ImageStatus): boolean =>

@@ -8,7 +8,7 @@ import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
-import { earlierVersion, versionsToRestore } from './earlier-versions.ts';
+import { earlierVersion, isWrittenRejected, versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
 export function proposalOf(
@@ -64,10 +64,8 @@ export function restoringProposal(
   return { ...proposalOf(facts.target, images, restores), rejects };
 }
 
-/** What is written is itself rejected after an undo that did not get to be made. */
 function versionToKeep(status: ImageStatus | undefined): ImageVersion | undefined {
-  const isUndone = status?.rejected?.includes(status.written?.digest ?? '');
-  return (status && isUndone && earlierVersion(status)) || status?.written;
+  return (status && isWrittenRejected(status) && earlierVersion(status)) || status?.written;
 }
 
 /** Unless the images are independent, one rejected digest holds them all. */
