@@ -107,10 +107,12 @@ export function checkFailure(given: Claim): void {
   }
   // A rollback that is held or given up names the failure that called for it, while the pods may fail otherwise by now.
   const wasOwed = [status.attempt, dossier.status.attempt, dossier.status.write].some((attempt) => attempt?.failure);
-  const evidence = wasOwed && write ? statesSince(app, write.at) : seen;
+  const { lastWrite } = dossier;
+  const judged = wasOwed && lastWrite ? statesToJudge(app, pass.lookedFrom - slackMs, lastWrite.at) : seen;
+  const claim = { ...given, seen: judged };
+  const evidence = wasOwed && write ? statesSince(app, write.at) : judged;
   const pods = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0));
   const crashing = pods.flatMap(crashingIn);
-  const claim = { ...given, seen: wasOwed && write ? statesToJudge(app, pass.lookedFrom - slackMs, write.at) : seen };
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);
   if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack) return;
