@@ -11,7 +11,7 @@ import type { RolloutState } from '../state.ts';
 const mostRejected = 20;
 
 /** So it is after an undo that did not get to be made. */
-export function isWrittenRejected({ written, rejected = [] }: ImageStatus): boolean {
+function isWrittenRejected({ written, rejected = [] }: ImageStatus): boolean {
   return rejected.includes(written?.digest ?? '');
 }
 
@@ -21,10 +21,14 @@ export function withWrittenRejected(status: ImageStatus): ImageStatus {
 }
 
 /** What to go back to from what is written now. */
-export function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
+function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
   return [lastVerified, previous].find(
     (version) => version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest),
   );
+}
+
+export function versionToKeep(status: ImageStatus | undefined): ImageVersion | undefined {
+  return (status && isWrittenRejected(status) && earlierVersion(status)) || status?.written;
 }
 
 /** Whether what is written was seen to run in every pod, be it before the first write, which only pinned it. */

@@ -2,13 +2,13 @@ import { fingerprint } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import type { ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
+import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
-import { earlierVersion, isWrittenRejected, versionsToRestore } from './earlier-versions.ts';
+import { versionsToRestore, versionToKeep } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 
 export function proposalOf(
@@ -62,10 +62,6 @@ export function restoringProposal(
   const blamed = culprit === undefined ? [...earlier.keys()] : [culprit];
   const rejects = blamed.flatMap((name) => imageStatus(state, name)?.written?.digest ?? []);
   return { ...proposalOf(facts.target, images, restores), rejects };
-}
-
-function versionToKeep(status: ImageStatus | undefined): ImageVersion | undefined {
-  return (status && isWrittenRejected(status) && earlierVersion(status)) || status?.written;
 }
 
 /** Unless the images are independent, one rejected digest holds them all. */
