@@ -881,7 +881,7 @@ spec:
                       description: When the target was first seen to hold the write. RFC 3339.
                     guardedScope:
                       type: string
-                      description: The latest scope under which the target held it.
+                      description: The latest scope under which the target and Git held it.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -1108,7 +1108,7 @@ spec:
                       description: When the target was first seen to hold the write. RFC 3339.
                     guardedScope:
                       type: string
-                      description: The latest scope under which the target held it.
+                      description: The latest scope under which the target and Git held it.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -1335,7 +1335,7 @@ spec:
                       description: When the target was first seen to hold the write. RFC 3339.
                     guardedScope:
                       type: string
-                      description: The latest scope under which the target held it.
+                      description: The latest scope under which the target and Git held it.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -2987,7 +2987,7 @@ spec:
                             description: When the target was first seen to hold the write. RFC 3339.
                           guardedScope:
                             type: string
-                            description: The latest scope under which the target held it.
+                            description: The latest scope under which the target and Git held it.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -3214,7 +3214,7 @@ spec:
                             description: When the target was first seen to hold the write. RFC 3339.
                           guardedScope:
                             type: string
-                            description: The latest scope under which the target held it.
+                            description: The latest scope under which the target and Git held it.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -3441,7 +3441,7 @@ spec:
                             description: When the target was first seen to hold the write. RFC 3339.
                           guardedScope:
                             type: string
-                            description: The latest scope under which the target held it.
+                            description: The latest scope under which the target and Git held it.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.

@@ -80,7 +80,7 @@ export interface Write extends AttemptFields {
   landedAt?: string;
   commit?: string;
   pullRequest?: string;
-  /** The latest scope under which the target still held it. Another writer's value is kept within that scope. */
+  /** The latest scope under which the target and Git still held it. Another writer's value is kept within that scope. */
   guardedScope?: string;
   /** Its pods were seen to fail, so a moment of readiness proves nothing. */
   hasFailed?: boolean;

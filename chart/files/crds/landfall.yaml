@@ -884,7 +884,7 @@ items:
                           description: When the target was first seen to hold the write. RFC 3339.
                         guardedScope:
                           type: string
-                          description: The latest scope under which the target held it.
+                          description: The latest scope under which the target and Git held it.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -1111,7 +1111,7 @@ items:
                           description: When the target was first seen to hold the write. RFC 3339.
                         guardedScope:
                           type: string
-                          description: The latest scope under which the target held it.
+                          description: The latest scope under which the target and Git held it.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -1338,7 +1338,7 @@ items:
                           description: When the target was first seen to hold the write. RFC 3339.
                         guardedScope:
                           type: string
-                          description: The latest scope under which the target held it.
+                          description: The latest scope under which the target and Git held it.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -2986,7 +2986,7 @@ items:
                                 description: When the target was first seen to hold the write. RFC 3339.
                               guardedScope:
                                 type: string
-                                description: The latest scope under which the target held it.
+                                description: The latest scope under which the target and Git held it.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.
@@ -3213,7 +3213,7 @@ items:
                                 description: When the target was first seen to hold the write. RFC 3339.
                               guardedScope:
                                 type: string
-                                description: The latest scope under which the target held it.
+                                description: The latest scope under which the target and Git held it.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.
@@ -3440,7 +3440,7 @@ items:
                                 description: When the target was first seen to hold the write. RFC 3339.
                               guardedScope:
                                 type: string
-                                description: The latest scope under which the target held it.
+                                description: The latest scope under which the target and Git held it.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.

@@ -88,7 +88,7 @@ const attemptSchema = z.object({
   tries: z.int().describe('How often the write has been sent.').optional(),
   retryAt: time('When a refused write is tried again.').optional(),
   landedAt: time('When the target was first seen to hold the write.').optional(),
-  guardedScope: text('The latest scope under which the target held it.').optional(),
+  guardedScope: text('The latest scope under which the target and Git held it.').optional(),
   verifyingSince: time('When the timeout began to run.').optional(),
   failingSince: time('Since when a fault that may still pass has lasted.').optional(),
   steadySince: time('Since when the same containers have all been Ready.').optional(),

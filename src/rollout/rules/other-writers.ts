@@ -28,6 +28,11 @@ export function isInScope({ scope, key }: Candidate | Write, { target, request }
   return request.refusal !== undefined || (scope ? scope === target.scope : key === target.key);
 }
 
+/** No resume or change of images has let another writer's value be replaced. */
+export function isGuarded(write: Write, facts: ObservedFacts): boolean {
+  return isInScope(write, facts) || write.guardedScope === facts.target.scope;
+}
+
 export const tryAgain = ({ owner, namespace }: RolloutRequest): string =>
   owner ? `landfall resume -n ${namespace} ${owner.name}` : 'run the command again.';
 
@@ -96,22 +101,24 @@ export function hasArrived({ changes = [] }: Candidate, sources: readonly Source
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */
 export const followChangeOfScope: Rule = (state, facts) => {
   const { write } = state;
-  const { target } = facts;
+  const { target, delivery } = facts;
   if (!write || write.guardedScope === target.scope) return undefined;
   if (isInScope(write, facts))
     return write.scope || facts.request.refusal
       ? undefined
       : changeTo(state, { ...state, write: { ...write, scope: target.scope } });
-  if (!driftFrom(state, write, facts) && !missingPlace(write, target.sources))
-    return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
-  return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
+  if (driftFrom(state, write, facts) || missingPlace(write, target.sources))
+    return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
+  if (target.isWrittenIndirectly && !delivery) return { kind: 'follow', write };
+  if (isDrift(delivery?.obstacle.problem.reason)) return undefined;
+  return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
 };
 
 /** Once the other value has gone, from the target and from Git, the pods are judged anew. */
 function reinstate(state: RolloutState, write: Write, facts: ObservedFacts): Action | undefined {
   const { target, delivery, now } = facts;
   if (missingPlace(write, target.sources) || target.sources.some(({ guessed }) => guessed)) return undefined;
-  if (target.isWrittenIndirectly && isInScope(write, facts)) {
+  if (target.isWrittenIndirectly && isGuarded(write, facts)) {
     if (!delivery) return { kind: 'follow', write };
     const { problem } = delivery.obstacle;
     if (isDrift(problem.reason)) return changeTo(state, displace(state, write, problem, now));

@@ -13,7 +13,7 @@ import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
 import { withWayBack } from './earlier-versions.ts';
-import { displace, driftUnderSaved, isDrift, isInScope, replacesOtherValue } from './other-writers.ts';
+import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
@@ -50,7 +50,7 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
   if (request.spec.dryRun) return { ...planned, candidate: { ...planned.candidate, edits } };
   if (edits.length === 0) return withValuesInPlace(planned, planned.candidate, facts);
   // Git may hold another writer's value that has not reached the target yet.
-  if (write && target.isWrittenIndirectly && isInScope(write, facts) && replacesOtherValue(write, edits)) {
+  if (write && target.isWrittenIndirectly && isGuarded(write, facts) && replacesOtherValue(write, edits)) {
     if (!delivery) return { kind: 'follow', write };
     const { problem } = delivery.obstacle;
     if (isDrift(problem.reason)) return displace(state, write, problem, now);

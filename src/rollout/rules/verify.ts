@@ -11,7 +11,7 @@ import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
 import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
 import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
-import { displace, isDrift, isInScope, keepingIntactImages, verifyingAgain } from './other-writers.ts';
+import { displace, isDrift, isGuarded, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
@@ -210,13 +210,11 @@ export const verifyWrite: Rule = (state, facts) => {
   const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
   const isOnItsWay = target.isWrittenIndirectly && (!targetHasIt || isUntraced);
   if (isOnItsWay && !delivery) return { kind: 'follow', write: state.write };
+  const write = { ...state.write, commit: (isOnItsWay && delivery?.commit) || commit };
   const obstacle = isOnItsWay ? delivery?.obstacle : undefined;
   const reason = obstacle?.problem.reason;
-  // Git is seen to be as it was left, so no earlier resume speaks for a value that comes from now on.
-  const scope = obstacle && !isDrift(reason) && !delivery?.isUnknown ? target.scope : state.write.scope;
-  const write = { ...state.write, scope, commit: (isOnItsWay && delivery?.commit) || commit };
   if (obstacle && isDrift(reason)) {
-    if (isInScope(write, facts)) return { kind: 'update', state: displace(state, write, obstacle.problem, now) };
+    if (isGuarded(write, facts)) return { kind: 'update', state: displace(state, write, obstacle.problem, now) };
     // After a resume, Git's other value may be replaced. What the target holds of ours is still to be judged.
     if (!targetHasIt) return { kind: 'update', state: keepingIntactImages(state, write, facts) };
   }
