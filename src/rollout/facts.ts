@@ -36,6 +36,8 @@ export interface ObservedTarget extends Observation {
 export interface PodFacts {
   running: RunningImages;
   assessment: Assessment;
+  /** When the answer came, which may be well after the pass began. */
+  seenAt: number;
   /** The obstacle's problem with what Events add, where a verdict may follow. */
   explained?: Problem;
 }

@@ -84,8 +84,9 @@ export function confirmFailure(state: RolloutState, { target, pods, now }: Obser
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };
   const { assessment } = pods;
-  // To be scaled to nothing is no recovery.
-  if (assessment.state === 'noPods' || (assessment.state === 'obstructed' && assessment.isOwnFault)) return undefined;
+  // To be scaled to zero is no recovery. A CronJob has no pods once its template is edited, which may have mended it.
+  const isScaledToZero = assessment.state === 'noPods' && !target.workloads.some(({ jobs }) => jobs);
+  if (isScaledToZero || (assessment.state === 'obstructed' && assessment.isOwnFault)) return undefined;
   return { kind: 'update', state: { ...withoutCandidate(state, now), write: { ...write, progress: verifyingAgain } } };
 }
 

@@ -128,14 +128,11 @@ function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request
   const usualMs = given === undefined ? steady.soakMs : parseDuration(given);
   const soakMs = Math.max(usualMs, write.hasFailed ? recoveryMs(pods) : 0);
   const soak = write.progress.state === 'soaking' ? write.progress : undefined;
-  const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(now);
+  const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(pods.seenAt);
   const until = Date.parse(steadySince) + soakMs;
   const isLongRunning = !write.writtenAt && steady.readySince + clockSlackMs + soakMs <= now;
-  if (now >= until || isLongRunning || steady.readySince === 0)
-    return {
-      ...write,
-      progress: { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) },
-    };
+  const verified = { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) } as const;
+  if (soakMs === 0 || now >= until || isLongRunning || steady.readySince === 0) return { ...write, progress: verified };
   const cause = `Every pod is Ready, and must stay so for ${formatDuration(soakMs)}.`;
   // What broke it went unseen, so only a command counts it.
   const isRestart = request.deadline !== undefined && soak && soak.steadyPods !== steady.pods;

@@ -43,8 +43,9 @@ export async function inspectPods(pass: PassInProgress, { changes = [], earlierJ
   const { observation, request, now } = pass;
   const running = await findRunningImages(pass, changes, observation, earlierJobs);
   const assessment = assess(running, observation.lag);
+  const seen = { running, assessment, seenAt: pass.ports.now() };
   const mayBeLastLook = observation.isFresh || now >= (request.deadline ?? Number.POSITIVE_INFINITY);
-  if (assessment.state !== 'obstructed' || !mayBeLastLook) return { running, assessment };
+  if (assessment.state !== 'obstructed' || !mayBeLastLook) return seen;
   const { obstacle, namespace = request.namespace } = assessment;
-  return { running, assessment, explained: await withLatestWarning(observation.cluster, namespace, obstacle) };
+  return { ...seen, explained: await withLatestWarning(observation.cluster, namespace, obstacle) };
 }
