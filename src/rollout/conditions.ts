@@ -84,7 +84,7 @@ function laterFault(state: RolloutState, assessment: Assessment | undefined, { r
 }
 
 /** No Job has the written image yet, which must not read as if none ran. */
-function earlierJobs({ write }: RolloutState, { target }: Facts): StoredProblem[] {
+function runningJobWarning({ write }: RolloutState, { target }: Facts): StoredProblem[] {
   if (write?.progress.state !== 'noPods' || !target || target instanceof Refusal) return [];
   const busy = target.workloads.filter(({ jobs }) => jobs?.some(({ hasEnded }) => !hasEnded));
   const cause = `An earlier Job of ${listed(busy.map(nameOf))} is still running, and keeps the images that it began with.`;
@@ -115,7 +115,7 @@ export function withObservations(
   const assessment = pods && (isLagging ? assess(pods.running) : pods.assessment);
   const keepsPods = unread && isFailedRead(unread);
   const images = keepsPods ? state.images : state.images.map((image) => withPods(image, pods?.running.containers));
-  const warnings = [...noticed, ...laterFault(state, assessment, facts), ...earlierJobs(state, facts)];
+  const warnings = [...noticed, ...laterFault(state, assessment, facts), ...runningJobWarning(state, facts)];
   const status = statusFrom({ ...state, images }, warnings, now);
   const all = pods && podReports(pods.running.containers);
   const subjects = status.attempt?.images ?? state.images.flatMap(({ wanted }) => wanted ?? []);

@@ -30,7 +30,7 @@ export async function applySteering(api: KubeApi, named: Required<Named>, decide
   for (let tries = 1; ; tries++) {
     const rollout = await requireRollout(api, namespace, name);
     const { set, message } = decide(rollout);
-    const entries = Object.entries(set).map(([name, value]) => [controlAnnotations[name as keyof Controls], value]);
+    const entries = Object.entries(set).map(([key, value]) => [controlAnnotations[key as keyof Controls], value]);
     const metadata = { resourceVersion: rollout.metadata.resourceVersion, annotations: Object.fromEntries(entries) };
     try {
       if (entries.length > 0) await api.patch(imageRollouts, named, { metadata }, { type: 'merge' });
