@@ -50,11 +50,11 @@ export function versionsToRestore(state: RolloutState): Map<string, ImageVersion
   const wasMoved = (image: ImageStatus): boolean => moves.some(({ name }) => name === image.name);
   // An image whose undo is still to be made goes back by itself, and must not hold up another's way back.
   const images = state.images.filter((image) => image.written && (wasMoved(image) || !isWrittenRejected(image)));
-  const unproven = images.filter((image) => !isProven(image) && (wasMoved(image) || earlierVersion(image)));
   // A write that pinned a digest, or gave it another tag, changed no content.
   const hasNewContent = ({ name, written, previous }: ImageStatus): boolean =>
     written?.digest !== previous?.digest &&
     moves.some((move) => move.name === name && !move.from.endsWith(`@${move.digest}`));
+  const unproven = images.filter((image) => !isProven(image) && (hasNewContent(image) || earlierVersion(image)));
   const versions = new Map<string, ImageVersion>();
   for (const image of unproven.length > 0 ? unproven : images.filter(hasNewContent)) {
     const version = earlierVersion(image);
