@@ -94,6 +94,8 @@ export class PassInProgress implements Pass {
     if (this.request.deadline && !write && !candidate) throw error;
     const stack = error instanceof Error ? error.stack : undefined;
     this.#ports?.services.log.error({ owner: this.request.owner?.name, stack }, 'unforeseen error');
+    // A later refusal may take its place as the cause.
+    this.warn(problemOf(error));
     return new Refusal(problemOf(error), { cause: error, retryAt: 0 });
   }
 
