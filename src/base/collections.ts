@@ -2,6 +2,9 @@ export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
 
+/** Leaves an empty list or map out of a resource. */
+export const ifAny = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
+
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
   return [...groupBy(items, keyOf).values()].map(([first]) => first);
 }

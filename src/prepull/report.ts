@@ -1,4 +1,4 @@
-import { groupBy, unique, uniqueBy } from '../base/collections.ts';
+import { groupBy, ifAny, unique, uniqueBy } from '../base/collections.ts';
 import type { Problem } from '../base/problem.ts';
 import { count, listed } from '../base/text.ts';
 import { conditionsFrom } from '../model/api/conditions.ts';
@@ -135,7 +135,7 @@ export function reportOn(facts: PullFacts): ImagePullStatus {
     failed: inState.get('Failed')?.length ?? 0,
     images: images.map(imageStatus),
     nodes: nodeStates.flatMap((state) => inState.get(state) ?? []).slice(0, most.nodes),
-    failures: failures.length > 0 ? failures : undefined,
+    failures: ifAny(failures),
   };
   return { ...outcomeOf(facts, status), ...status };
 }

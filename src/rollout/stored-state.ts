@@ -1,4 +1,4 @@
-import { uniqueBy } from '../base/collections.ts';
+import { ifAny, uniqueBy } from '../base/collections.ts';
 import { oneLine } from '../base/text.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, RolloutStatus } from '../model/api/rollout-status.ts';
@@ -6,8 +6,6 @@ import { attemptsOfFirstRelease } from './first-release.ts';
 import { isSameAttempt, withRecord } from './history.ts';
 import { phaseOf, shownAs, stageOf } from './phase.ts';
 import { type Candidate, isFinalState, isSavedState, type RolloutState, savedCandidate, type Write } from './state.ts';
-
-const ifAny = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
 export function storedAttempt(attempt: Candidate | Write): Attempt {
   const { progress, ...fields } = attempt;

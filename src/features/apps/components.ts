@@ -1,4 +1,4 @@
-import { unique, uniqueBy } from '../../base/collections.ts';
+import { ifAny, unique, uniqueBy } from '../../base/collections.ts';
 import { isRecord, valueAt } from '../../base/json.ts';
 import { invalidArgument, type Problem, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
@@ -58,8 +58,6 @@ function mergeOverrides(shared: ComponentOverrides, own: ComponentOverrides = {}
   };
 }
 
-const orNothing = <T extends object>(value: T): T | undefined => (Object.keys(value).length > 0 ? value : undefined);
-
 /** A variable keeps its place, as later ones may refer to it. */
 function mergeEnv(all: Record<string, unknown>[]): Record<string, unknown>[] {
   return [...new Map(all.map((variable) => [variable.name, variable])).values()];
@@ -72,17 +70,15 @@ function overridden(spec: AppPodSpec, overrides: ComponentOverrides, image: stri
     ...first,
     image,
     imagePullPolicy: overrides.version?.imagePullPolicy ?? first.imagePullPolicy,
-    env: orNothing(mergeEnv([...(first.env ?? []), ...(overrides.env ?? [])])),
+    env: ifAny(mergeEnv([...(first.env ?? []), ...(overrides.env ?? [])])),
     resources: overrides.resources ?? first.resources,
   };
   return {
     ...spec,
     containers: [main, ...others],
-    imagePullSecrets: orNothing(
-      unique([...pullSecretNames(spec), ...pullSecretNames(overrides)]).map((name) => ({ name })),
-    ),
-    nodeSelector: orNothing({ ...spec.nodeSelector, ...overrides.nodeSelector }),
-    tolerations: orNothing([...(spec.tolerations ?? []), ...(overrides.tolerations ?? [])]),
+    imagePullSecrets: ifAny(unique([spec, overrides].flatMap(pullSecretNames)).map((name) => ({ name }))),
+    nodeSelector: ifAny({ ...spec.nodeSelector, ...overrides.nodeSelector }),
+    tolerations: ifAny([...(spec.tolerations ?? []), ...(overrides.tolerations ?? [])]),
     affinity: (overrides.affinity as PodSpec['affinity']) ?? spec.affinity,
   };
 }

@@ -1,4 +1,4 @@
-import { unique } from '../../base/collections.ts';
+import { ifAny, unique } from '../../base/collections.ts';
 import { sameJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
@@ -22,8 +22,7 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, { tar
   const earlier = savedCandidate(state);
   const tries = earlier?.id === prepared.proposal.id ? earlier.progress.tries + 1 : 1;
   const saved = withCandidate(state, prepared, { state: 'saved', tries }, now);
-  const ended = endedJobs(target.workloads);
-  const candidate = { ...saved.candidate, edits: plan.edits, earlierJobs: ended.length > 0 ? ended : undefined };
+  const candidate = { ...saved.candidate, edits: plan.edits, earlierJobs: ifAny(endedJobs(target.workloads)) };
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
   const images = state.images.map((status) => withWayBack(status, state, target, replacing));
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
