@@ -1,5 +1,5 @@
 import { second } from '../clock.ts';
-import { imageOf, isWindowOpen } from '../world/app.ts';
+import { type App, imageOf, isWindowOpen } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
 import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect, Pass, Write } from './dossier.ts';
@@ -57,6 +57,15 @@ function checkPermission({ dossier, pass, write, expect }: Arrival): void {
     expect('S7 a write outside the window', isWindowOpen(asked) || isWindowOpen(world.clock.now));
 }
 
+/** By its digest, or under a tag. */
+function wasInTarget({ workload }: App, build: Build): boolean {
+  return workload.snapshots.some(
+    ({ pods, revision }) =>
+      Object.values(revision.images).some((image) => image.endsWith(build.digest)) ||
+      pods.some(({ containers }) => Object.values(containers).some((container) => container.build === build)),
+  );
+}
+
 function checkGates({ dossier, pass, builds, expect }: Arrival): void {
   const { app, world, writes, proved } = dossier;
   const { settings } = pass.intent;
@@ -66,7 +75,9 @@ function checkGates({ dossier, pass, builds, expect }: Arrival): void {
   ];
   const hasPassed = ({ digest }: Build): boolean =>
     proved.has(digest) || known.some((images) => Object.values(images).some((image) => image.endsWith(digest)));
-  for (const build of builds.filter((one) => !hasPassed(one))) {
+  // An undo passes no gate, also where the spec has come to ask for the image that it goes back to.
+  const isUndoneTo = (build: Build): boolean => pass.intent.controls.undo !== undefined && wasInTarget(app, build);
+  for (const build of builds.filter((one) => !hasPassed(one) && !isUndoneTo(one))) {
     if (settings.approval)
       expect(
         'S7 a write that nobody approved',
@@ -152,13 +163,7 @@ function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, image
       Object.keys(images).every((container) => lastWrite?.images[container]) &&
       builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
     );
-  const ran = (build: Build): boolean =>
-    app.workload.snapshots.some(
-      ({ pods, revision }) =>
-        Object.values(revision.images).some((image) => image.endsWith(build.digest)) ||
-        pods.some(({ containers }) => Object.values(containers).some((container) => container.build === build)),
-    );
-  return status.attempt?.restores !== undefined && builds.every(ran);
+  return status.attempt?.restores !== undefined && builds.every((build) => wasInTarget(app, build));
 }
 
 /** S6 to S9, for a patch, a commit or a pull request. Gives the write as the dossier is to keep it. */
