@@ -26,6 +26,8 @@ export interface Write {
   before: Images;
   /** A rollback or an undo. */
   isRestore: boolean;
+  /** The last request to undo, as its pass saw it. */
+  undo: string | undefined;
   /** Landfall has said that it runs, or that there is no pod to run it. */
   isProved: boolean;
   /** The containers whose image has left the spec, and that Landfall has stopped following. */

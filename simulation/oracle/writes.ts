@@ -66,7 +66,7 @@ function wasInTarget({ workload }: App, build: Build): boolean {
   );
 }
 
-function checkGates({ dossier, pass, builds, expect }: Arrival): void {
+function checkGates({ dossier, pass, write, builds, expect }: Arrival): void {
   const { app, world, writes, proved } = dossier;
   const { settings } = pass.intent;
   const known = [
@@ -75,8 +75,13 @@ function checkGates({ dossier, pass, builds, expect }: Arrival): void {
   ];
   const hasPassed = ({ digest }: Build): boolean =>
     proved.has(digest) || known.some((images) => Object.values(images).some((image) => image.endsWith(digest)));
+  // The annotation stays for good, so an undo counts only until the container is next written.
+  const awaitsUndo = (container: string): boolean =>
+    write.undo !== undefined && !writes.some(({ undo, images }) => undo === write.undo && container in images);
   // An undo passes no gate, also where the spec has come to ask for the image that it goes back to.
-  const isUndoneTo = (build: Build): boolean => pass.intent.controls.undo !== undefined && wasInTarget(app, build);
+  const isUndoneTo = (build: Build): boolean =>
+    wasInTarget(app, build) &&
+    Object.entries(write.images).some(([name, image]) => dossier.digestOf(image) === build.digest && awaitsUndo(name));
   for (const build of builds.filter((one) => !hasPassed(one) && !isUndoneTo(one))) {
     if (settings.approval)
       expect(
@@ -175,6 +180,7 @@ export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: 
   const write: Write = {
     ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, images, builds) },
     ...{ begunAt: pass.lookedFrom, isProved: false, letGo: new Set(), hasSoaked: false, isOwedRollback: false },
+    undo: pass.intent.controls.undo,
   };
   const arrival = { dossier, pass, write, builds, expect };
   checkPermission(arrival);
