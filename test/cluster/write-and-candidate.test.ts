@@ -142,6 +142,43 @@ test('a rollout that is suspended while its commit waits behind another push com
   await until('the commit', () => origin.read('web.yaml').includes(next.digest));
 });
 
+test('of many commits that wait, those of a suspended, a changed and a deleted rollout are left out', async ({
+  site,
+}) => {
+  // Enough for their rollouts to be read again by one list.
+  const names = Array.from({ length: 12 }, (_, index) => `app-${index}`);
+  const [first, shared] = await Promise.all(
+    ['first', 'shared'].map((name) => site.push(site.image(`${name}:dev`), 'one')),
+  );
+  const objects = [deployment('first', first.pinned, { replicas: 0 })];
+  objects.push(...names.map((name) => deployment(name, shared.pinned, { replicas: 0 })));
+  using origin = new Origin(
+    Object.fromEntries(objects.map((one) => [`${one.metadata.name}/app.yaml`, stringify(one)])),
+  );
+  const repository = (await origin.serve()).url;
+  const rollout = (name, image) => imageRollout(name, site.image(image), { git: { repository, path: name } });
+  await site.create(...objects, rollout('first', 'first:dev'), ...names.map((name) => rollout(name, 'shared:dev')));
+  await site.controller({ env: { TMPDIR: site.folder } });
+  for (const name of ['first', ...names]) await site.statusOf(name, 'NoPods');
+
+  const [held, freed] = ['held', 'freed'].map((name) => `${origin.folder}/${name}`);
+  origin.hook('pre-receive', `mkdir ${held} || exit 0; while [ -d ${held} ] && [ ! -e ${freed} ]; do sleep 0.1; done`);
+  await site.push(site.image('first:dev'), 'two');
+  await until('the first push', () => existsSync(held));
+  const next = await site.push(site.image('shared:dev'), 'two');
+  for (const name of names) await site.statusOf(name, ({ attempt }) => attempt.writing);
+  const [suspended, changed, deleted, ...others] = names;
+  await site.landfall('suspend', suspended);
+  await site.kubectl('patch', 'imagerollout', changed, '--type=merge', '-p', '{"spec":{"dryRun":true}}');
+  await site.kubectl('delete', 'imagerollout', deleted);
+  writeFileSync(freed, '');
+
+  const written = () => names.filter((name) => origin.read(`${name}/app.yaml`).includes(next.digest));
+  await until('the second push', () => written().length > 0);
+  await site.statusOf(suspended, because('Suspended'));
+  expect(written()).toEqual(others);
+});
+
 realTest('a fault that comes after Verified, or ends a command, has a fix that restores health', async ({ site }) => {
   const good = await verified(site, { api: {} });
   const script = 'while [ ! -e /tmp/stop ]; do sleep 0.2; done; exit 1';

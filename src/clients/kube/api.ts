@@ -105,9 +105,14 @@ export class KubeApi {
   }
 
   /** Trims page by page, so that no more than one page is ever held whole. */
-  async list<T extends KubeObject>(resource: Resource<T>, scope: Scope = {}): Promise<Listing<T>> {
+  async list<T extends KubeObject>(
+    resource: Resource<T>,
+    scope: Scope = {},
+    { metadataOnly = false } = {},
+  ): Promise<Listing<T>> {
     const { namespace, labelSelector, fieldSelector } = scope;
-    const call = { verb: 'list', method: 'GET', resource, namespace, path: pathOf(resource, namespace) };
+    const accept = metadataOnly ? 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' : undefined;
+    const call = { verb: 'list', method: 'GET', resource, namespace, accept, path: pathOf(resource, namespace) };
     const items: T[] = [];
     for (let next: string | undefined; ; ) {
       const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };

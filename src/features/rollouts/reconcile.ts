@@ -16,10 +16,12 @@ import { reporterFor } from '../../runtime/report.ts';
 import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
+import type { ReadMetadata } from './fresh-reads.ts';
 
-export interface RolloutDriver
-  extends Pick<Runtime, 'api' | 'services' | 'puller' | 'prePull' | 'gates' | 'outcomeObservers'> {
+export interface RolloutDriver {
+  runtime: Runtime;
   claims: Claims;
+  readFresh: ReadMetadata;
   assemble: typeof assemblePorts;
 }
 
@@ -33,11 +35,11 @@ const report = reporterFor(imageRollouts, 'rollout');
 
 /** The driver for `ImageRollout`s: the state is the resource's status. */
 export async function reconcileRollout(
-  driver: RolloutDriver,
+  { runtime, claims, readFresh, assemble }: RolloutDriver,
   rollout: ImageRollout,
   cluster: Cluster,
 ): Promise<Requeue> {
-  const { api, services, puller, prePull, gates, claims, assemble } = driver;
+  const { api, services, puller, prePull, gates, outcomeObservers } = runtime;
   const { metadata, spec } = rollout;
   if (metadata.deletionTimestamp) return undefined;
   const request: RolloutRequest = {
@@ -55,13 +57,13 @@ export async function reconcileRollout(
     const before = stored;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
     for (const outcome of newOutcomes(before.status, stored.status)) {
-      for (const observer of driver.outcomeObservers) observer({ ...stored, status: outcome.status }, outcome);
-      await report(driver, stored, outcome);
+      for (const observer of outcomeObservers) observer({ ...stored, status: outcome.status }, outcome);
+      await report(runtime, stored, outcome);
     }
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
   };
   const latestRequest: Ports['latestRequest'] = async () => {
-    const latest = (await api.get(imageRollouts, metadata))?.metadata;
+    const latest = await readFresh(metadata);
     if (!latest || latest.uid !== metadata.uid || latest.deletionTimestamp) return undefined;
     return { controls: controlsOf(latest.annotations), generation: latest.generation };
   };

@@ -2,6 +2,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { assemblePorts } from '../../rollout/assemble.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Claims } from './claims.ts';
+import { freshReader } from './fresh-reads.ts';
 import { addLimitGate } from './limit.ts';
 import { addPauseGate } from './pause.ts';
 import { reconcileRollout } from './reconcile.ts';
@@ -17,8 +18,8 @@ export async function startRollouts(runtime: Runtime, reconcile = reconcileRollo
   informer.follow((before, after) => {
     for (const key of claims.update(before, after)) runtime.queues.get(imageRollouts.plural)?.add(key);
   });
-  const { api, services, puller, prePull, gates, outcomeObservers } = runtime;
-  const driver = { api, services, puller, prePull, gates, outcomeObservers, claims, assemble: assemblePorts };
+  const readFresh = freshReader(runtime.api, runtime.namespace, () => informer.store.all().length);
+  const driver = { runtime, claims, readFresh, assemble: assemblePorts };
   const { queue } = await runtime.reconcile(imageRollouts, (rollout, cluster) => reconcile(driver, rollout, cluster));
   void queue
     .idle()
