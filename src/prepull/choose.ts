@@ -50,11 +50,9 @@ async function templatesOf(read: Reader, namespace: string, choice: WorkloadChoi
   const found = objects.filter(({ metadata }) => !choice.name || metadata.name === choice.name);
   if (found.length > 0) return found.map((object) => templateOf(object).spec);
   const wanted = [choice.kind ?? 'workload', choice.name, selector && `with the labels ${formatSelector(selector)}`];
-  throw new Refusal({
-    reason: 'TargetNotFound',
-    cause: `Namespace ${namespace} has no ${wanted.filter(Boolean).join(' ')}.`,
-    fix: `kubectl -n ${namespace} get deployments,statefulsets,daemonsets,cronjobs --show-labels`,
-  });
+  const cause = `Namespace ${namespace} has no ${wanted.filter(Boolean).join(' ')}.`;
+  const fix = `kubectl -n ${namespace} get deployments,statefulsets,daemonsets,cronjobs --show-labels`;
+  throw new Refusal({ reason: 'TargetNotFound', cause, fix });
 }
 
 async function nodesWithPods(read: Reader, namespace: string, selector: LabelSelector): Promise<Set<string>> {

@@ -2,14 +2,7 @@ import { groupBy, ifAny, unique, uniqueBy } from '../base/collections.ts';
 import type { Problem } from '../base/problem.ts';
 import { count, listed } from '../base/text.ts';
 import { conditionsFrom } from '../model/api/conditions.ts';
-import type { StoredProblem } from '../model/api/fields.ts';
-import type {
-  ImagePullStatus,
-  PulledImageStatus,
-  PullFailureStatus,
-  PullNodeStatus,
-  PullPhase,
-} from '../model/api/image-pull.ts';
+import type { ImagePullStatus, PulledImageStatus, PullFailureStatus, PullNodeStatus } from '../model/api/image-pull.ts';
 import { platformOfNode } from '../model/diagnose/placement.ts';
 import { parseImageId } from '../model/image/content.ts';
 import { formatPlatform } from '../model/image/platform.ts';
@@ -104,7 +97,7 @@ export interface PullFacts {
   keepFresh: boolean;
 }
 
-function outcomeOf(facts: PullFacts, status: ImagePullStatus): { phase: PullPhase } & Partial<StoredProblem> {
+function outcomeOf(facts: PullFacts, status: ImagePullStatus): Pick<ImagePullStatus, 'phase' | keyof Problem> {
   const { entries, problem, paused, keepFresh } = facts;
   const { desired = 0, succeeded = 0, failed = 0, failures: [first] = [] } = status;
   if (problem) return { phase: keepFresh ? 'Waiting' : 'Failed', ...problem };

@@ -19,11 +19,10 @@ const downloads = ({ guard }: Services) => ({
 export const shownUrl = (url: string): string => oneLine(url.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, ''), 200);
 
 export function sourceRefused(url: string, why: string): Refusal {
-  return new Refusal({
-    reason: 'SourceRefused',
-    cause: `${shownUrl(url)} is not fetched: ${why}.`,
-    fix: 'Use another address, or keep a copy in the repository. The administrator allows addresses with allowAddresses.',
-  });
+  const cause = `${shownUrl(url)} is not fetched: ${why}.`;
+  const fix =
+    'Use another address, or keep a copy in the repository. The administrator allows addresses with allowAddresses.';
+  return new Refusal({ reason: 'SourceRefused', cause, fix });
 }
 
 /** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */

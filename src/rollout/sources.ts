@@ -25,11 +25,10 @@ function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string
   const named = places.filter((value) => typeof value === 'string');
   const lack = named.length > 0 ? `has nothing at ${listed(named)}` : `does not use ${name}`;
   const hint = named.length > 0 ? didYouMean(named[0] ?? '', ids) : didYouMean(name, repositories);
-  return new Refusal({
-    reason: 'ImageNotInTarget',
-    cause: `${target} ${lack}. It has ${listed(present, 5) || 'none'}.${hint}`,
-    fix: 'Correct the image. To change a repository, name the container with --container, or set at.containers or replaces.',
-  });
+  const cause = `${target} ${lack}. It has ${listed(present, 5) || 'none'}.${hint}`;
+  const fix =
+    'Correct the image. To change a repository, name the container with --container, or set at.containers or replaces.';
+  return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
 function sourcesFor(spec: ImageSpec, sources: readonly Source[], target: string): Source[] {

@@ -69,12 +69,8 @@ export class Commits {
       const input = withTrailers(message, [...trailers, ...(sealFor ? [sealOf(sealFor, before, tree)] : [])]);
       const signs = own.signs || signing !== undefined;
       const [name, email] = [clean(author.name) || landfall.name, clean(author.email)];
-      const names = {
-        GIT_AUTHOR_NAME: name,
-        GIT_AUTHOR_EMAIL: email,
-        GIT_COMMITTER_NAME: name,
-        GIT_COMMITTER_EMAIL: email,
-      };
+      const asAuthor = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email };
+      const names = { ...asAuthor, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
       const commit = async ({ config, env }: GitSettings): Promise<string> => {
         const args = ['commit-tree', ...(signs ? ['-S'] : []), '-p', before, tree];
         const { ok, stdout, stderr } = await this.clone.attempt(args, { config, env: { ...env, ...names }, input });

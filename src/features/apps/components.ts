@@ -2,13 +2,7 @@ import { ifAny, unique, uniqueBy } from '../../base/collections.ts';
 import { isRecord, valueAt } from '../../base/json.ts';
 import { invalidArgument, type Problem, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
-import type {
-  AppSpec,
-  ClassComponent,
-  ComponentOverrides,
-  ManagedApp,
-  ManagedAppClass,
-} from '../../model/api/managed-app.ts';
+import type { ClassComponent, ComponentOverrides, ManagedApp, ManagedAppClass } from '../../model/api/managed-app.ts';
 import type { Container, Labels, PodSpec, PodTemplate } from '../../model/api/objects.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { completeVersion } from '../../model/image/partial-version.ts';
@@ -39,7 +33,7 @@ export interface Component
 }
 
 /** An app with only an image is an app of this class. */
-function implicitClass(spec: AppSpec): Record<string, ClassComponent> {
+function implicitClass({ spec }: ManagedApp): Record<string, ClassComponent> {
   const { image, serviceAccountName, readinessProbe, livenessProbe, startupProbe, service } = spec;
   const ports = [{ name: 'http', containerPort: service?.targetPort ?? service?.port ?? 8080 }];
   const containers = [{ name: 'app', image, ports, readinessProbe, livenessProbe, startupProbe }];
@@ -148,7 +142,7 @@ export function componentsOf(app: ManagedApp, itsClass: ManagedAppClass | undefi
     const cause = `There is no ManagedAppClass ${spec.className}.`;
     throw new Refusal({ reason: 'ClassNotFound', cause, fix: 'See which there are: kubectl get managedappclasses' });
   }
-  const given = itsClass?.spec.components ?? implicitClass(spec);
+  const given = itsClass?.spec.components ?? implicitClass(app);
   const names = Object.keys(given).sort();
   const unknown = Object.keys(spec.components ?? {}).find((name) => !names.includes(name));
   if (unknown) {

@@ -32,11 +32,7 @@ export interface PullQuestion {
   unresolved?: Problem;
 }
 
-export type PullAnswer =
-  | { can: 'yes'; login: string }
-  | { can: 'no'; problem: Problem }
-  | { can: 'unknown'; problem: Problem }
-  | { can: 'trying'; problem: Problem };
+export type PullAnswer = { can: 'yes'; login: string } | { can: 'no' | 'unknown' | 'trying'; problem: Problem };
 
 function noLoginProblem({ move, workload }: PullQuestion, secrets: PullSecrets, logins: Login[]): Problem {
   const { namespace, template } = workload;
@@ -141,28 +137,20 @@ export async function canPull(pass: Pass, question: PullQuestion): Promise<PullA
   if (trial?.state === 'failed') {
     const confirms =
       unresolved || (['PullDenied', 'PullSecretMissing'].includes(trial.problem.reason) && !secrets.incomplete);
-    return {
-      can: 'no',
-      problem: confirms
-        ? { ...suspected, cause: `${suspected.cause} A trial pull on ${trialNode(question)} failed too.` }
-        : trial.problem,
-    };
+    const cause = `${suspected.cause} A trial pull on ${trialNode(question)} failed too.`;
+    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
   }
   const untried = trial?.problem.cause ?? 'No trial pull was made.';
   if (outOfReach) {
     const cause = `The pods' login was not tried, as ${reference.registry} has no route from here. ${untried}`;
-    return {
-      can: 'unknown',
-      problem: { ...outOfReach, cause, fix: 'Nothing to do: the pods are verified after the write.' },
-    };
+    const fix = 'Nothing to do: the pods are verified after the write.';
+    return { can: 'unknown', problem: { ...outOfReach, cause, fix } };
   }
   const runsIt = workload.pods.length > 0 && sameRepository(move.from, reference) && secrets.names.length === 0;
   if (secrets.incomplete && !unresolved) {
     const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
-    return {
-      can: 'unknown',
-      problem: { reason: 'Forbidden', cause, fix: 'Grant get on secrets and serviceaccounts.' },
-    };
+    const fix = 'Grant get on secrets and serviceaccounts.';
+    return { can: 'unknown', problem: { reason: 'Forbidden', cause, fix } };
   }
   // Pods that run from that repository with no secret got it somehow.
   const cause = `${suspected.cause} ${untried}${runsIt ? ' Their nodes may have a login of their own.' : ''}`;

@@ -61,11 +61,10 @@ async function destinationOf(
   const url = git.repository ?? source?.repoURL ?? '';
   const tracked = source?.targetRevision?.replace(/^refs\/heads\//, '') || undefined;
   if (!git.branch && /^[0-9a-f]{40}$|^refs\/|[*^~<>]/.test(tracked ?? '')) {
-    throw new Refusal({
-      reason: 'WriteHasNoEffect',
-      cause: `${titleOf(app)} deploys ${tracked}, which is no branch, so a new commit would not reach it.`,
-      fix: 'Set its targetRevision to a branch, or name the branch: git.branch, --git-branch, or the git-branch annotation.',
-    });
+    const cause = `${titleOf(app)} deploys ${tracked}, which is no branch, so a new commit would not reach it.`;
+    const fix =
+      'Set its targetRevision to a branch, or name the branch: git.branch, --git-branch, or the git-branch annotation.';
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   }
   // Whoever writes an Application in Argo CD's own namespace can read the Secrets there anyway.
   const mayBorrow = source !== undefined || installation.namespace === app.metadata.namespace;

@@ -32,11 +32,9 @@ function noImageField({ preset, object, workloads }: Inspection): Refusal {
     return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
   }
   const found = imagePaths(object, workloads);
-  return new Refusal({
-    reason: 'ImageNotInTarget',
-    cause: `Landfall does not know where ${title} keeps its image.${found.length > 0 ? ` It may be ${listed(found, 5)}.` : ''}`,
-    fix: `Name the field with --path ${found[0] ?? 'spec.image'}, or with at.path.`,
-  });
+  const cause = `Landfall does not know where ${title} keeps its image.${found.length > 0 ? ` It may be ${listed(found, 5)}.` : ''}`;
+  const fix = `Name the field with --path ${found[0] ?? 'spec.image'}, or with at.path.`;
+  return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
 /** The preset's fields, and those at the paths that the images name. */
