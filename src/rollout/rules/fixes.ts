@@ -9,6 +9,7 @@ import { commandFor } from '../controls/command.ts';
 import type { RolloutRequest } from '../ports.ts';
 import type { RolloutState, Write } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
+import { tryAgain } from './other-writers.ts';
 
 const noCommandMends = 'No command mends this. Push a mended image.';
 
@@ -40,7 +41,7 @@ export function withRecoveryFix(problem: StoredProblem, state: RolloutState, req
 /** An image that ran before and fails now has another cause, which going further back would not mend. */
 export function failsToo(problem: StoredProblem, request: RolloutRequest): StoredProblem {
   const cause = `The earlier image was put back, and fails too. ${problem.cause}`;
-  const fix = `Mend what else has changed, then: ${commandFor(request, 'resume') ?? 'run the command again.'}`;
+  const fix = `Mend what else has changed, then: ${tryAgain(request)}`;
   return isInsidePods(problem)
     ? { ...problem, cause: `${cause} To see why: ${problem.fix}`, fix }
     : { ...problem, cause };
