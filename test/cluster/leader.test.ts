@@ -50,8 +50,9 @@ test('on SIGTERM a leader records the write that is under way, then hands over a
   const leader = await startReplica(site, {
     args,
     async around({ method }, send) {
-      await send();
-      if (method === 'PATCH' && arrived.push(method)) await until('the release', () => released.length);
+      // A patch that meets the Deployment controller's own update gets a 409, and is no write.
+      const isAccepted = (await send()) === 200;
+      if (method === 'PATCH' && isAccepted && arrived.push(method)) await until('the release', () => released.length);
     },
   });
   await until('the write', () => arrived.length);
