@@ -9,10 +9,10 @@ import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { type Outcome, outcomesOf } from '../../rollout/outcome.ts';
 import { counter } from '../../runtime/metrics.ts';
+import { Outbox } from '../../runtime/outbox.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { adminChannel, type Channel, channelsFor } from './channels.ts';
 import { noticeOf } from './message.ts';
-import { Outbox } from './outbox.ts';
 import { openReceiver, send } from './send.ts';
 
 /** Half the hour for which an API server keeps Events, which are the record of what was sent. */

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { notSent } from './channels.ts';
+import { Refusal } from '../base/problem.ts';
 import { Outbox } from './outbox.ts';
 
 /** Each message fails that many times, in a way that may pass unless it is `final`. */
@@ -7,7 +7,8 @@ function post(outbox, log, line, name, { failures = 0, final = false } = {}) {
   let tries = 0;
   outbox.add(line, {
     async send() {
-      if (++tries <= failures) throw notSent('No.', 'Wait.', final ? undefined : 0);
+      const problem = { reason: 'NotificationFailed', cause: 'No.', fix: 'Wait.' };
+      if (++tries <= failures) throw new Refusal(problem, { retryAt: final ? undefined : 0 });
     },
     done: async (failure) => void log.push(`${name} ${failure ? 'given up' : 'sent'} after ${tries}`),
   });

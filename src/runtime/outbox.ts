@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoff, minute, second } from '../../base/duration.ts';
-import { type Problem, problemOf, Refusal } from '../../base/problem.ts';
+import { backoff, minute, second } from '../base/duration.ts';
+import { type Problem, problemOf, Refusal } from '../base/problem.ts';
 
 export interface OutgoingMessage {
   send(): Promise<void>;
