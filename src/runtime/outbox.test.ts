@@ -10,7 +10,7 @@ function post(outbox, log, line, name, { failures = 0, final = false } = {}) {
       const problem = { reason: 'NotificationFailed', cause: 'No.', fix: 'Wait.' };
       if (++tries <= failures) throw new Refusal(problem, { retryAt: final ? undefined : 0 });
     },
-    done: async (failure) => void log.push(`${name} ${failure ? 'given up' : 'sent'} after ${tries}`),
+    done: (failure) => void log.push(`${name} ${failure ? 'given up' : 'sent'} after ${tries}`),
   });
 }
 

@@ -4,9 +4,9 @@ import { backoff, minute, second } from '../base/duration.ts';
 import { type Problem, problemOf, Refusal } from '../base/problem.ts';
 
 export interface OutgoingMessage {
-  send(): Promise<void>;
+  send(): Promise<unknown>;
   /** Called once, with why it was given up, if it was. Not called for one that a shutdown leaves unsent. */
-  done(failure: Problem | undefined): Promise<void>;
+  done(failure: Problem | undefined): void;
 }
 
 /** With the pauses between them, about four minutes. */
@@ -30,7 +30,7 @@ export class Outbox {
       this.#lines.set(line, { messages, sent: this.#drain(line, messages) });
     } else if (waiting.push(message) > longestLine) {
       const cause = `${longestLine} later messages wait for the same receiver.`;
-      void waiting.shift()?.done({ reason: 'NotificationFailed', cause, fix: 'Check the receiver.' });
+      waiting.shift()?.done({ reason: 'NotificationFailed', cause, fix: 'Check the receiver.' });
     }
   }
 
@@ -52,12 +52,12 @@ export class Outbox {
     for (let tries = 1; ; tries++) {
       try {
         await send();
-        await done(undefined);
+        done(undefined);
         return true;
       } catch (error) {
         const retryAt = error instanceof Refusal ? error.retryAt : undefined;
         if (retryAt === undefined || tries === mostTries) {
-          await done(problemOf(error));
+          done(problemOf(error));
           return true;
         }
         if (signal.aborted) return false;

@@ -1,21 +1,19 @@
-import { messageOf } from '../base/problem.ts';
-import { recordEvent } from '../clients/kube/events.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import { type KubeObject, keyOf } from '../model/api/objects.ts';
 import type { Outcome } from '../rollout/outcome.ts';
 import type { Runtime } from './runtime.ts';
 
 type ReportedChange = Omit<Outcome, 'status' | 'id'> & { id: unknown };
-type Report = (to: Pick<Runtime, 'api' | 'services'>, object: KubeObject, change: ReportedChange) => Promise<void>;
+type Report = (runtime: Runtime, object: KubeObject, change: ReportedChange) => void;
 
-/** Tells of each change of an object's outcome, in the log and in an Event. `noun` is the log's word for the kind. */
+/**
+ * Tells of each change of an object's outcome, in the log and in an Event. `noun` is the log's word for the kind.
+ * Call it from the watch, which shows a change even where the answer to the request that stored it was lost.
+ */
 export function reporterFor(resource: Resource, noun: string): Report {
-  return async ({ api, services: { log } }, object, { id, phase, reason, message, isProblem }) => {
+  return (runtime, object, { id, phase, reason, message, isProblem }) => {
     const fields = { [noun]: keyOf(object.metadata), phase, reason, message };
-    log[isProblem ? 'warn' : 'info'](fields, `${noun} changed`);
-    const event = { type: isProblem ? 'Warning' : 'Normal', reason, message, change: id } as const;
-    await recordEvent(api, resource, object, event).catch((error: unknown) =>
-      log.warn({ ...fields, error: messageOf(error) }, 'event not recorded'),
-    );
+    runtime.services.log[isProblem ? 'warn' : 'info'](fields, `${noun} changed`);
+    runtime.recordEvent(resource, object, { type: isProblem ? 'Warning' : 'Normal', reason, message, change: id });
   };
 }

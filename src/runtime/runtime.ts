@@ -5,8 +5,10 @@ import { sameJson } from '../base/json.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import type { Listener } from '../base/signals.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
+import { events } from '../clients/kube/builtin.ts';
 import { type Cluster, directCluster } from '../clients/kube/cluster.ts';
-import { hasStatus } from '../clients/kube/errors.ts';
+import { hasStatus, unlessStatus } from '../clients/kube/errors.ts';
+import { type EventReport, eventOfChange } from '../clients/kube/events.ts';
 import type { Informer } from '../clients/kube/informer.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import { WatchCache } from '../clients/kube/watch-cache.ts';
@@ -18,6 +20,7 @@ import type { NodePullState } from '../prepull/scheduler.ts';
 import type { OutcomeObserver } from '../rollout/outcome.ts';
 import type { Gate } from '../rollout/ports.ts';
 import { PrePuller } from '../rollout/steps/pre-pull.ts';
+import { Outbox } from './outbox.ts';
 import { Queue, type Requeue } from './queue.ts';
 
 /**
@@ -58,6 +61,7 @@ export class Runtime {
   /** Who holds the Lease, while this replica stands by. */
   leader: string | undefined;
   readonly #direct: Cluster;
+  readonly #events = new Outbox();
   readonly #closers: (() => Promise<void> | void)[] = [];
 
   constructor(
@@ -108,6 +112,16 @@ export class Runtime {
     return { informer, queue };
   }
 
+  /** Nothing would make the Event a second time, so it is tried again through a passing fault. */
+  recordEvent(kind: Resource, about: KubeObject, report: EventReport): void {
+    const event = eventOfChange(kind, about, report);
+    const fields = { kind: kind.kind, key: keyOf(about.metadata), reason: report.reason };
+    this.#events.add(keyOf(event.metadata), {
+      send: () => unlessStatus(this.api.create(events, event), 409),
+      done: (failure) => failure && this.services.log.warn({ ...fields, error: failure.cause }, 'event not recorded'),
+    });
+  }
+
   onStop(closer: () => Promise<void> | void): void {
     this.#closers.push(closer);
   }
@@ -118,6 +132,7 @@ export class Runtime {
     await Promise.all([...this.queues.values()].map((queue) => queue.stop()));
     await this.puller.close();
     for (const close of this.#closers.reverse()) await close();
+    await this.#events.stop();
     this.cache.stop();
   }
 }

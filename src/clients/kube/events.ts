@@ -1,9 +1,6 @@
 import { fingerprint } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 import type { KubeObject, Labels, OwnerReference } from '../../model/api/objects.ts';
-import type { KubeApi } from './api.ts';
-import { events } from './builtin.ts';
-import { unlessStatus } from './errors.ts';
 import type { Resource } from './resource.ts';
 
 export interface EventReport {
@@ -30,9 +27,9 @@ export function eventAbout(
   };
 }
 
-export async function recordEvent(api: KubeApi, kind: Resource, about: KubeObject, report: EventReport): Promise<void> {
-  const name = `${about.metadata.name.slice(0, 200)}.${fingerprint([about.metadata.uid, report.change], 16)}`;
-  await unlessStatus(api.create(events, eventAbout({ ...kind, ...about.metadata }, name, report)), 409);
+export function eventOfChange(kind: Resource, { metadata }: KubeObject, report: EventReport): KubeObject {
+  const name = `${metadata.name.slice(0, 200)}.${fingerprint([metadata.uid, report.change], 16)}`;
+  return eventAbout({ ...kind, ...metadata }, name, report);
 }
 
 export function ownerReference({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {

@@ -47,7 +47,7 @@ async function readComponents(cluster: Cluster, app: ManagedApp): Promise<Compon
 }
 
 /** One Event for each change of a component's outcome, and for a refusal of the app as a whole. */
-async function announce(runtime: Runtime, before: ManagedApp, after: ManagedApp): Promise<void> {
+function announce(runtime: Runtime, before: ManagedApp, after: ManagedApp): void {
   const outcomes = Object.entries(after.status?.components ?? {}).flatMap(([name, state]) =>
     newOutcomes(before.status?.components?.[name], state).map(({ id, phase, reason, message, isProblem }) => {
       return { id: `${name} ${id}`, phase, reason, message: `${name}: ${message}`, isProblem };
@@ -58,7 +58,7 @@ async function announce(runtime: Runtime, before: ManagedApp, after: ManagedApp)
     phase === 'Blocked' && !Object.values(after.status?.components ?? {}).some((state) => state.reason === reason);
   if (isOwn && cause !== before.status?.cause)
     outcomes.push({ id: cause, phase, reason, message: cause, isProblem: true });
-  for (const outcome of outcomes) await reporterFor(managedApps, 'app')(runtime, after, outcome);
+  for (const outcome of outcomes) reporterFor(managedApps, 'app')(runtime, after, outcome);
 }
 
 /** Brings an app's objects and status up to date. Resolves with when to run again. */
@@ -68,9 +68,7 @@ async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster)
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
   const save = async (status: AppStatus): Promise<undefined> => {
     if (sameJson(status, stored.status)) return;
-    const previous = stored;
     stored = await runtime.api.replace(managedApps, { ...stored, status }, 'status');
-    await announce(runtime, previous, stored);
   };
   const before = app.status?.components ?? {};
   const components = await orRefusal(readComponents(cluster, app));
@@ -97,5 +95,6 @@ async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster)
 }
 
 export async function startApps(runtime: Runtime): Promise<void> {
-  await runtime.reconcile(managedApps, (app, cluster) => reconcileApp(runtime, app, cluster));
+  const { informer } = await runtime.reconcile(managedApps, (app, cluster) => reconcileApp(runtime, app, cluster));
+  informer.onChange((before, after) => before && after && announce(runtime, before, after));
 }

@@ -27,12 +27,12 @@ const headline = ({ phase, reason, observedGeneration, images }: ImagePullStatus
   images?.map(({ digest }) => digest),
 ];
 
-async function announce(runtime: Runtime, pull: ImagePull, status: ImagePullStatus): Promise<void> {
-  const { phase, reason = 'Pulled', cause, desired = 0 } = status;
+function announce(runtime: Runtime, pull: ImagePull): void {
+  const { phase, reason = 'Pulled', cause, desired = 0 } = pull.status ?? {};
   if (phase !== 'Succeeded' && phase !== 'Failed') return;
   const message = cause ?? `Every image is on ${count(desired, 'node')}.`;
-  const change = { id: headline(status), phase, reason, message, isProblem: phase === 'Failed' };
-  await reporterFor(imagePulls, 'pull')(runtime, pull, change);
+  const change = { id: headline(pull.status), phase, reason, message, isProblem: phase === 'Failed' };
+  reporterFor(imagePulls, 'pull')(runtime, pull, change);
 }
 
 async function expire({ api }: Runtime, { metadata, spec, status }: ImagePull): Promise<number | undefined> {
@@ -69,9 +69,8 @@ async function reconcilePull(
   if (sameJson(status, stored)) return wakeAt;
   const isNews = !sameJson(headline(status), headline(stored));
   if (!isNews && Date.now() < running.savedAt + saveEveryMs) return earliest(wakeAt, running.savedAt + saveEveryMs);
-  const saved = await runtime.api.replace(imagePulls, { ...pull, status }, 'status');
+  await runtime.api.replace(imagePulls, { ...pull, status }, 'status');
   running.savedAt = Date.now();
-  if (isNews) await announce(runtime, saved, status);
   return status.finishedAt ? Date.now() : wakeAt;
 }
 
@@ -99,5 +98,6 @@ export async function startImagePulls(runtime: Runtime): Promise<void> {
   };
   informer.onChange((before, after) => {
     if (before && before.metadata.uid !== after?.metadata.uid) drop(before);
+    if (after && !sameJson(headline(before?.status), headline(after.status))) announce(runtime, after);
   });
 }

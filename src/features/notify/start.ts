@@ -3,7 +3,6 @@ import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, invalidArgument, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { HttpClient } from '../../clients/http/client.ts';
 import { events } from '../../clients/kube/builtin.ts';
-import { recordEvent } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
@@ -54,16 +53,15 @@ async function unsent(runtime: Runtime, rollouts: ImageRollout[]): Promise<Notif
   return record ? due.filter(({ id }) => !done.has(id)) : [];
 }
 
-async function record({ api, services }: Runtime, notification: Notification, failure?: Problem): Promise<void> {
-  const { id, rollout, outcome, channel } = notification;
+function record(runtime: Runtime, { id, rollout, outcome, channel }: Notification, failure?: Problem): void {
   const what = `${outcome.phase} to ${channel.label} as ${id}.`;
-  const tell = (type: 'Normal' | 'Warning', reason: string, message: string): Promise<void> =>
-    ifAvailable(recordEvent(api, imageRollouts, rollout, { type, reason, message, change: [id, reason] }));
-  if (!failure) return tell('Normal', 'Notified', `Sent ${what}`);
-  const { cause, fix } = failure;
-  const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: cause };
-  services.log.warn(fields, 'notification failed');
-  await tell('Warning', 'NotificationFailed', `Could not send ${what} ${cause} ${fix}`);
+  const tell = (type: 'Normal' | 'Warning', reason: string, message: string): void =>
+    runtime.recordEvent(imageRollouts, rollout, { type, reason, message, change: [id, reason] });
+  if (failure) {
+    const fields = { rollout: keyOf(rollout.metadata), channel: channel.label, id, error: failure.cause };
+    runtime.services.log.warn(fields, 'notification failed');
+    tell('Warning', 'NotificationFailed', `Could not send ${what} ${failure.cause} ${failure.fix}`);
+  } else tell('Normal', 'Notified', `Sent ${what}`);
 }
 
 async function checkAdminNotifiers({ services }: Runtime): Promise<void> {
@@ -89,9 +87,9 @@ export async function startNotifying(runtime: Runtime): Promise<void> {
         const http = channel.trusted ? clients.admin : clients.tenant;
         await send(http, receiver, noticeOf(rollout, outcome), id);
       },
-      async done(failure) {
+      done(failure) {
         results.inc({ type: channel.type, result: failure ? 'failed' : 'sent' });
-        await record(runtime, notification, failure);
+        record(runtime, notification, failure);
       },
     });
   };

@@ -8,11 +8,9 @@ import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
 import { intervalOf } from '../../rollout/interval.ts';
-import { newOutcomes } from '../../rollout/outcome.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';
 import type { Requeue } from '../../runtime/queue.ts';
-import { reporterFor } from '../../runtime/report.ts';
 import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
@@ -31,15 +29,13 @@ const outdatedCrd: Problem = {
   fix: 'landfall crds | kubectl apply --server-side -f -',
 };
 
-const report = reporterFor(imageRollouts, 'rollout');
-
 /** The driver for `ImageRollout`s: the state is the resource's status. */
 export async function reconcileRollout(
   { runtime, claims, readFresh, assemble }: RolloutDriver,
   rollout: ImageRollout,
   cluster: Cluster,
 ): Promise<Requeue> {
-  const { api, services, puller, prePull, gates, outcomeObservers } = runtime;
+  const { api, services, puller, prePull, gates } = runtime;
   const { metadata, spec } = rollout;
   if (metadata.deletionTimestamp) return undefined;
   const request: RolloutRequest = {
@@ -54,12 +50,7 @@ export async function reconcileRollout(
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
   const save = async (status: RolloutStatus): Promise<Problem | undefined> => {
     if (sameJson(status, stored.status)) return undefined;
-    const before = stored;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
-    for (const outcome of newOutcomes(before.status, stored.status)) {
-      for (const observer of outcomeObservers) observer({ ...stored, status: outcome.status }, outcome);
-      await report(runtime, stored, outcome);
-    }
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
   };
   const latestRequest: Ports['latestRequest'] = async () => {

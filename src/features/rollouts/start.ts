@@ -1,5 +1,7 @@
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { assemblePorts } from '../../rollout/assemble.ts';
+import { newOutcomes } from '../../rollout/outcome.ts';
+import { reporterFor } from '../../runtime/report.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Claims } from './claims.ts';
 import { freshReader } from './fresh-reads.ts';
@@ -17,6 +19,12 @@ export async function startRollouts(runtime: Runtime, reconcile = reconcileRollo
   const informer = await runtime.cache.informer(imageRollouts, runtime.namespace);
   informer.follow((before, after) => {
     for (const key of claims.update(before, after)) runtime.queues.get(imageRollouts.plural)?.add(key);
+  });
+  informer.onChange((before, after, rollout) => {
+    for (const outcome of newOutcomes(before?.status, after?.status)) {
+      for (const observer of runtime.outcomeObservers) observer({ ...rollout, status: outcome.status }, outcome);
+      reporterFor(imageRollouts, 'rollout')(runtime, rollout, outcome);
+    }
   });
   const readFresh = freshReader(runtime.api, runtime.namespace, () => informer.store.all().length);
   const driver = { runtime, claims, readFresh, assemble: assemblePorts };

@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { applications } from '../../../clients/argocd/application.ts';
-import { type EventReport, recordEvent } from '../../../clients/kube/events.ts';
-import { controllerOf, keyOf } from '../../../model/api/objects.ts';
+import type { EventReport } from '../../../clients/kube/events.ts';
+import { controllerOf } from '../../../model/api/objects.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
 import { shortDigests, splitReference, tryParseReference } from '../../../model/image/reference.ts';
 import type { OutcomeObserver } from '../../../rollout/outcome.ts';
@@ -26,7 +25,7 @@ function annotationsOf(updates: readonly Change[]): Record<string, string> {
 }
 
 /** Repeats each outcome of a generated rollout on its Application. `ImagesUpdated` waits for the pods. */
-export function announcer({ api, services }: Runtime, counters: Counters, makesEvents: boolean): OutcomeObserver {
+export function announcer(runtime: Runtime, counters: Counters, makesEvents: boolean): OutcomeObserver {
   // One write can come to two outcomes: NoPods, and Verified once there are pods.
   const announced = new LRUCache<string, string>({ max: 20_000 });
   return (rollout, outcome) => {
@@ -36,10 +35,7 @@ export function announcer({ api, services }: Runtime, counters: Counters, makesE
     const { attempt, fix = '' } = status;
     const app = { metadata: { name: owner.name, uid: owner.uid, namespace: metadata.namespace } };
     const tell = (event: EventReport): void => {
-      if (!makesEvents) return;
-      recordEvent(api, applications, app, event).catch((error: unknown) =>
-        services.log.warn({ application: keyOf(app.metadata), error: messageOf(error) }, 'event not recorded'),
-      );
+      if (makesEvents) runtime.recordEvent(applications, app, event);
     };
     const updates = newUpdatesIn(status);
     if (updates.length > 0 && announced.get(owner.uid) !== attempt?.writtenAt) {

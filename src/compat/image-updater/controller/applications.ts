@@ -1,8 +1,7 @@
 import { fingerprint, sameJson } from '../../../base/json.ts';
-import { ifAvailable, type Problem, problemOf, Refusal } from '../../../base/problem.ts';
+import { type Problem, problemOf, Refusal } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { hasStatus } from '../../../clients/kube/errors.ts';
-import { recordEvent } from '../../../clients/kube/events.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { controllerOf, keyOf } from '../../../model/api/objects.ts';
@@ -46,10 +45,10 @@ export class RolloutGenerator {
     } catch (error) {
       if (hasStatus(error, 404, 409)) throw error;
       this.failures.set(keyOf(app.metadata), problemOf(error));
-      await this.#warn(app, [problemOf(error)]);
+      this.#warn(app, [problemOf(error)]);
       throw error;
     }
-    await this.#warn(app, translation?.notes ?? []);
+    this.#warn(app, translation?.notes ?? []);
     return undefined;
   }
 
@@ -73,16 +72,15 @@ export class RolloutGenerator {
     if (!sameJson(wanted, present)) await api.replace(imageRollouts, wanted);
   }
 
-  async #warn(app: Application, problems: readonly Problem[]): Promise<void> {
-    const { api, services } = this.runtime;
+  #warn(app: Application, problems: readonly Problem[]): void {
     const key = keyOf(app.metadata);
     if (problems.length === 0) return void this.#said.delete(key);
     if (this.#said.get(key) === fingerprint(problems)) return;
     this.#said.set(key, fingerprint(problems));
     for (const { reason, cause, fix } of problems) {
-      services.log.warn({ application: key, reason, cause, fix }, 'settings not followed');
+      this.runtime.services.log.warn({ application: key, reason, cause, fix }, 'settings not followed');
       const event = { type: 'Warning', reason, message: `${cause} ${fix}`, change: cause } as const;
-      if (this.settings.events) await ifAvailable(recordEvent(api, applications, app, event));
+      if (this.settings.events) this.runtime.recordEvent(applications, app, event);
     }
   }
 }
