@@ -1,5 +1,5 @@
 // The process that holds a sandbox. Where it is PID 1 of its namespaces, the kernel ends all else when it ends.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer as createHttpServer } from 'node:http';
 import { createServer, type Server } from 'node:net';
 import { json } from 'node:stream/consumers';
@@ -63,6 +63,8 @@ async function setUpNetwork(): Promise<void> {
   const commands = ['link set lo up', 'link add sandbox0 type bridge', 'link set sandbox0 up'];
   const addresses = [gatewayAddress, apiServiceAddress].map((address) => `addr add ${address}/32 dev sandbox0`);
   await exec('ip', ['-batch', '-'], { input: [...commands, ...addresses, ''].join('\n') });
+  // Servers here take the port that they have on the machine, so outgoing connections must keep out of its range.
+  writeFileSync('/proc/sys/net/ipv4/ip_local_port_range', '2000 10000');
   await listenOnLoopback(createServer(relayTo({ host: '127.0.0.1', port: insideApiPort(layout) })), layout.ports.api);
 }
 
