@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { deleteManifest, pushImage, pushIndex } from '../../sandbox/images/push.ts';
+import { deleteManifest, pushIndex } from '../../sandbox/images/push.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { injectSidecar } from '../support/injector.ts';
@@ -165,9 +165,9 @@ realTest('it finds a pin that is gone or is a blob, and a pod that missed its se
 
 realTest('other digests and tags for the same content raise no alarm', async ({ site }) => {
   const name = site.image('api');
-  const native = await pushImage(name, { version: 'native' });
+  const native = await site.push(name, 'native');
   const [foreign, rebuilt] = await Promise.all(
-    ['one', 'two'].map((version) => pushImage(name, { version, architecture: 's390x' })),
+    ['one', 'two'].map((version) => site.push(name, version, { architecture: 's390x' })),
   );
   // The runtime reports the first of the digests that it knows for some content, so the wanted index must sort last.
   const [first, second] = (

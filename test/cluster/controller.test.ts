@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { sleepScript } from '../../sandbox/images/push.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { registryProxy } from '../support/servers.ts';
@@ -68,13 +69,8 @@ test('rollouts share one look at a tag; a restart and an idle poll write nothing
 realTest('a newer image takes over from one that never becomes Ready', async ({ site }) => {
   const image = site.image('api:dev');
   await site.push(image, 'ready');
-  const readinessProbe = {
-    exec: { command: ['sh', '-c', 'test $(cat /version) != unready'] },
-    periodSeconds: 1,
-    timeoutSeconds: 30,
-  };
-  await site.run(deployment('api', image, { main: { readinessProbe } }));
-  const stuck = await site.push(image, 'unready');
+  await site.run(deployment('api', image));
+  const stuck = await site.push(image, 'unready', { script: sleepScript });
   await site.create(imageRollout('api', image));
   await site.controller();
   await site.statusOf('api', ({ attempt }) => attempt?.writtenAt);

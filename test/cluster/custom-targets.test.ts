@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { rulesFor } from '../../src/controller/features.ts';
 import { presetRules } from '../../src/features/rollouts/operator-rules.ts';
 import { realTest, test, until } from '../support/cluster.ts';
-import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
+import { deployment, imageRollout, pullSecret, serving } from '../support/manifests.ts';
 import { rolloutKind, startArgoRollouts } from '../support/operators/argo-rollouts.ts';
 import { advancedKind, cacheRuntime, runtimeClass, runtimeKind, startFluid } from '../support/operators/fluid.ts';
 import { libertyApplication, libertyKind, startLiberty } from '../support/operators/liberty.ts';
@@ -53,7 +53,7 @@ realTest('an image that only a node has is written by tag when asked, and ends U
   const proxy = await registryProxy(site);
   const [v1, local] = [proxy.image('cache:v1'), proxy.image('cache:local')];
   // It ignores TERM, so it still runs for a while after its pod has been edited.
-  const script = 'sleep 999999';
+  const script = serving('sleep 999999');
   await Promise.all([site.push(v1, 'one', { script }), site.push(local, 'local'), startFluid(site)]);
   const [nodeName] = site.sandbox.layout.nodes;
   await site.create(runtimeClass(site.namespace, { worker: v1 }, { nodeName }), cacheRuntime('hot', site.namespace));

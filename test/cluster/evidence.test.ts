@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, until } from '../support/cluster.ts';
 import { rewriteImages } from '../support/injector.ts';
-import { deployment, probe, workload } from '../support/manifests.ts';
+import { deployment, probe, serving, workload } from '../support/manifests.ts';
 
 const outcome = ({ code, json }) => [code, json.phase, json.reason];
 const verified = [0, 'Verified', undefined];
@@ -16,7 +16,9 @@ async function withoutReplicaSets(site, ...args) {
 }
 
 realTest('the crash of a revision that is leaving is no evidence against the one that mends it', async ({ site }) => {
-  const { pinned } = await site.push(site.image('app:1'), 'one', { script: 'test "$SETTING" && sleep 999999' });
+  const { pinned } = await site.push(site.image('app:1'), 'one', {
+    script: `test "$SETTING" || exit 1; ${serving()}`,
+  });
   // It keeps the crashing pod beside the new one for a while.
   const main = { readinessProbe: { ...probe, initialDelaySeconds: 6 } };
   const updateStrategy = { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
@@ -82,7 +84,7 @@ realTest(
 
 realTest('check fails a pod whose probe does not pass by the progress deadline', async ({ site }) => {
   const { pinned } = await site.push(site.image('app:1'), 'one');
-  const main = { readinessProbe: { ...probe, exec: { command: ['false'] } } };
+  const main = { readinessProbe: { ...probe, tcpSocket: { port: 1 } } };
   await site.create(
     deployment('late', pinned, { main, progressDeadlineSeconds: 3 }),
     deployment('young', pinned, { main }),
@@ -141,6 +143,9 @@ realTest('a pod whose own image was edited is named, and the fix replaces it', a
     const [{ ready, imageID }] = (await site.pods('api'))[0].status.containerStatuses;
     return ready && imageID.endsWith(two.digest);
   });
+  // The pod's condition follows its container's, and the Deployment's counts follow that.
+  await site.ready('api');
+  await site.kubectl('rollout', 'status', 'deploy/api');
   const failed = await run(site, 'wait', 'deploy/api', one.pinned, '--timeout', '0');
   expect(outcome(failed)).toEqual([1, 'Failed', 'MixedDigests']);
   await site.sandbox.kubectl(failed.json.fix.split(' ').slice(1));

@@ -2,9 +2,10 @@
 import { expect } from 'vitest';
 import { ArgoCd, kustomizeFiles } from '../support/argocd/index.ts';
 import { realTest } from '../support/cluster.ts';
-import { bothSidesOf, Crashes, reached, readinessProbe } from '../support/crashes.ts';
+import { bothSidesOf, Crashes } from '../support/crashes.ts';
 import { gitFaults } from '../support/git-faults.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
+import { reached } from '../support/rollouts.ts';
 
 const application = { kind: 'Application', name: 'api' };
 const ways = [
@@ -22,7 +23,7 @@ const ways = [
 async function verifiedRollout(site, { target, inGit }) {
   const [argo, crashes, image] = [await ArgoCd.start(site), new Crashes(site), site.image('api:dev')];
   const first = await site.push(image, 'one');
-  const files = kustomizeFiles('api', [deployment('api', first.pinned, { main: { readinessProbe } })]);
+  const files = kustomizeFiles('api', [deployment('api', first.pinned)]);
   const { origin, served, url, source } = await argo.repository(files);
   await argo.deploy(argo.application('api', source('api')));
   // Landfall asks for a refresh only where the Application is its target. Otherwise the server's webhook would.

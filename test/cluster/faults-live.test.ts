@@ -1,9 +1,10 @@
 // A write to a Deployment, and its rollback, are made once, wherever the controller is killed.
 import { expect } from 'vitest';
 import { realTest, until } from '../support/cluster.ts';
-import { bothSidesOf, Crashes, reached, readinessProbe } from '../support/crashes.ts';
+import { bothSidesOf, Crashes } from '../support/crashes.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 import { startReplica } from '../support/replicas.ts';
+import { reached } from '../support/rollouts.ts';
 import { registryProxy, serve } from '../support/servers.ts';
 
 /** A Verified rollout, whose controller can also be killed as it asks the registry, and as it notifies. */
@@ -25,7 +26,7 @@ async function verifiedRollout(site, spec) {
   const notify = [{ type: 'Webhook', secretRef: { name: 'hook' }, phases: ['Verified', 'RolledBack'] }];
   await site.create(
     { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'hook' }, stringData: { url: receiver.url, secret: 's' } },
-    deployment('api', first.pinned, { main: { readinessProbe } }),
+    deployment('api', first.pinned),
     imageRollout('api', image, { notify, ...spec }),
   );
   await crashes.start();

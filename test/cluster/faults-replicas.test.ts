@@ -6,10 +6,10 @@ import { afterAll, test as base, beforeAll, expect } from 'vitest';
 import { until } from '../../sandbox/exec.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
 import { sandbox as shared } from '../support/cluster.ts';
-import { reached } from '../support/crashes.ts';
 import { installCrds } from '../support/crds.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 import { isWrite, leaderOf, startReplica } from '../support/replicas.ts';
+import { reached } from '../support/rollouts.ts';
 import { Site } from '../support/site.ts';
 import { witnessFor } from '../support/witness.ts';
 

@@ -6,7 +6,7 @@ import { realTest, test, until } from '../support/cluster.ts';
 import { sshKey } from '../support/git.ts';
 import { startGitea } from '../support/gitea.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
-import { because, reached, readinessProbe } from '../support/rollouts.ts';
+import { because, reached } from '../support/rollouts.ts';
 
 let gitea: Awaited<ReturnType<typeof startGitea>>;
 beforeAll(async () => {
@@ -152,7 +152,7 @@ test("a command opens a request with the person's own login, and respects its cl
 realTest('a merged image that crashes is rolled back, though a newer one is held', async ({ site }) => {
   const image = site.image('api:dev');
   const good = await site.push(image, 'good');
-  const manifest = stringify(deployment('api', good.pinned, { main: { readinessProbe } }), { lineWidth: 0 });
+  const manifest = stringify(deployment('api', good.pinned), { lineWidth: 0 });
   const repository = await gitea.repository(site.namespace, { 'api.yaml': manifest });
   const apply = () => repository.pull().then(() => site.kubectl('apply', '-f', join(repository.clone, 'api.yaml')));
   const merge = (number: number) =>

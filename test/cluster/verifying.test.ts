@@ -122,7 +122,8 @@ test('an unschedulable pod is named, and is no reason to roll back', async ({ si
 
 realTest('an injected container that keeps a pod from being Ready is named, and never written', async ({ site }) => {
   const { old, next } = await twoVersions(site);
-  await injectSidecar(site, container('mesh', old, { command: ['sh', '-c', 'exit 7'] }));
+  const readinessProbe = { tcpSocket: { port: 1 } };
+  await injectSidecar(site, container('mesh', old, { command: ['sh', '-c', 'exit 7'], readinessProbe }));
   await site.create(deployment('app', old));
   const running = site.start(['rollout', 'deploy/app', next]);
   await running.says(/Container mesh .* exited with code 7.* is injected/);

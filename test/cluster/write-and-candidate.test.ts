@@ -5,9 +5,9 @@ import { stringify } from 'yaml';
 import { deleteManifest } from '../../sandbox/images/push.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { Origin } from '../support/git.ts';
-import { deployment, imageRollout } from '../support/manifests.ts';
+import { deployment, imageRollout, serving } from '../support/manifests.ts';
 import { isDownload, standing } from '../support/pulling.ts';
-import { because, condition, failed, paste, reached, readinessProbe, verified } from '../support/rollouts.ts';
+import { because, condition, failed, paste, reached, verified } from '../support/rollouts.ts';
 import { registryProxy } from '../support/servers.ts';
 
 const inPod = async (site, app, command) => {
@@ -65,13 +65,12 @@ realTest('a rollback that was held is not made once the pods have recovered', as
   const image = site.image('api:dev');
   const good = await site.push(image, 'good');
   const env = [{ name: 'SETTING', valueFrom: { configMapKeyRef: { name: 'settings', key: 'value', optional: true } } }];
-  const probe = { ...readinessProbe, exec: { command: ['sh', '-c', 'test $(cat /version)$SETTING != next'] } };
-  await site.run(deployment('api', good.pinned, { main: { env, readinessProbe: probe } }));
+  await site.run(deployment('api', good.pinned, { main: { env } }));
   await site.create(imageRollout('api', image, { verify: { onFailure: 'RollBack' } }));
   await site.controller();
   await site.statusOf('api', 'Verified');
 
-  const next = await site.push(image, 'next', { script: 'test -n "$SETTING" && sleep 3600' });
+  const next = await site.push(image, 'next', { script: `test -n "$SETTING" || exit 1; ${serving()}` });
   await site.statusOf('api', ({ attempt }) => attempt.writtenAt);
   await site.patch('ImageRollout', 'api', { metadata: { annotations: { 'landfall.dev/suspend': 'true' } } });
   const { fix } = await site.statusOf('api', failed('It is not rolled back yet'));
@@ -87,13 +86,20 @@ realTest('a rollback that was held is not made once the pods have recovered', as
 realTest('a new replica during a soak that is longer than the timeout fails nothing', async ({ site }) => {
   await verified(site, { api: {} });
   const next = await site.push(site.image('api:next'), 'next');
-  const [images, verify] = [[{ name: 'app', image: next.pinned }], { timeout: '25s', soak: '32s' }];
-  await site.patch('ImageRollout', 'api', { spec: { images, verify } });
+  const images = [{ name: 'app', image: next.pinned }];
+  const setVerify = (verify) => site.patch('ImageRollout', 'api', { spec: { images, verify } });
+  await setVerify({ soak: '1h' });
   const { attempt } = await site.statusOf('api', because('Soaking'));
-  await until('the timeout to pass', () => Date.now() > Date.parse(attempt.writtenAt) + 26_000);
+  // The timeout is short only while no pod has to start within it, so that a slow node cannot fail the test.
+  await setVerify({ timeout: '15s' });
+  await until('the timeout to pass', () => Date.now() > Date.parse(attempt.steadySince) + 16_000);
+  await site.statusOf('api', because('Soaking'));
   await site.patch('Deployment', 'api', { spec: { replicas: 2 } });
-  const { phase } = await site.statusOf('api', (status) => status.phase !== 'Progressing');
-  expect([phase, await site.versions('api')]).toEqual(['Verified', ['next', 'next']]);
+  const scaled = await site.statusOf('api', (status) => status.attempt.steadySince !== attempt.steadySince);
+  expect(scaled.phase, scaled.cause).toBe('Progressing');
+  await setVerify({ timeout: '10m', soak: '1s' });
+  await site.statusOf('api', 'Verified');
+  expect(await site.versions('api')).toEqual(['next', 'next']);
 });
 
 realTest('an image that is deleted during its pre-pull gives up its slot and its pods', async ({ site }) => {
@@ -181,13 +187,13 @@ test('of many commits that wait, those of a suspended, a changed and a deleted r
 
 realTest('a fault that comes after Verified, or ends a command, has a fix that restores health', async ({ site }) => {
   const good = await verified(site, { api: {} });
-  const script = 'while [ ! -e /tmp/stop ]; do sleep 0.2; done; exit 1';
+  const script = serving('while [ ! -e /tmp/stop ]; do sleep 0.2; done; exit 1');
   const next = await site.push(site.image('api:dev'), 'next', { script });
   const [one] = await Promise.all([
     site.push(site.image('web:1'), 'good'),
     site.push(site.image('web:2'), 'bad', { script: 'exit 1' }),
   ]);
-  await site.run(deployment('web', one.pinned, { main: { readinessProbe } }));
+  await site.run(deployment('web', one.pinned));
   const command = site.landfall('rollout', 'deploy/web', site.image('web:2'), '-o', 'json');
 
   await site.statusOf('api', reached('Verified', next.digest));

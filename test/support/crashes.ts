@@ -1,17 +1,7 @@
 import { isWrite, startReplica } from './replicas.ts';
 import { witnessFor } from './witness.ts';
 
-export const reached = (phase, digest) => (status) =>
-  status.phase === phase && status.attempt.images[0].digest === digest;
-
 export const bothSidesOf = (...points) => points.flatMap((point) => [`before ${point}`, `after ${point}`]);
-
-/** Fails for the version `bad`. A container that exits may pass any other probe first. */
-export const readinessProbe = {
-  exec: { command: ['sh', '-c', 'test $(cat /version) != bad'] },
-  periodSeconds: 1,
-  timeoutSeconds: 30,
-};
 
 function pointOf({ method, plural, body }) {
   if (plural === 'applications') return body.spec ? 'PATCH applications' : 'asking for a refresh';

@@ -1,7 +1,14 @@
 import { dockerConfigFor, registryLogin } from '../../sandbox/cluster/layout.ts';
+import { sleepScript } from '../../sandbox/images/push.ts';
 
-/** Passes as soon as the container runs, and spares a test the soak. */
-export const probe = { exec: { command: ['true'] }, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 30 };
+/** A script that passes `probe` as it runs. Of several containers in a pod, the first to start listens. */
+export const serving = (script = sleepScript) => `httpd -p 8080 2>/dev/null; ${script}`;
+
+/**
+ * Passes for a `serving` script, and spares a test the soak. An exec probe would start runc for each pod every
+ * second, and so slow down every test beside it.
+ */
+export const probe = { tcpSocket: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 30 };
 
 export const container = (name: string, image: string, more = {}) => ({ name, image, readinessProbe: probe, ...more });
 

@@ -3,22 +3,13 @@ import { deployment, imageRollout } from './manifests.ts';
 export const reached = (phase, digest) => (status) =>
   status.phase === phase && status.attempt.images[0].digest === digest;
 export const failed = (text) => (status) => status.phase === 'Failed' && status.cause.includes(text);
-/** A container that exits may pass any other probe first. */
-export const readinessProbe = {
-  exec: { command: ['sh', '-c', 'test $(cat /version) != bad'] },
-  periodSeconds: 1,
-  timeoutSeconds: 30,
-};
 
 /** A Verified Deployment for each name, each with a repository of its own. Gives what they run. */
 export async function verified(site, specs, controller = {}) {
   const good = {};
   for (const [name, spec] of Object.entries(specs)) {
     good[name] = await site.push(site.image(`${name}:dev`), 'good');
-    await site.create(
-      deployment(name, good[name].pinned, { main: { readinessProbe } }),
-      imageRollout(name, site.image(`${name}:dev`), spec),
-    );
+    await site.create(deployment(name, good[name].pinned), imageRollout(name, site.image(`${name}:dev`), spec));
   }
   await site.controller(controller);
   for (const name of Object.keys(specs)) await site.statusOf(name, 'Verified');

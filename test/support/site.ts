@@ -13,6 +13,7 @@ import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { whole } from '../../src/clients/kube/resource.ts';
 import { rulesFor } from '../../src/controller/features.ts';
 import { startCli } from './cli.ts';
+import { serving } from './manifests.ts';
 
 const groups = {
   ...{ Deployment: 'apps/v1', StatefulSet: 'apps/v1', DaemonSet: 'apps/v1', ReplicaSet: 'apps/v1' },
@@ -45,9 +46,9 @@ export class Site {
     return `${this.sandbox.registries[registry]}/${this.namespace}/${name}`;
   }
 
-  /** Pushes a tiny image with `version` in /version. */
+  /** Pushes a tiny image with `version` in /version. Unless it has a `script`, it becomes Ready and stays so. */
   push(image: string, version: string, options = {}) {
-    return pushImage(image, { version, ...options });
+    return pushImage(image, { version, script: serving(), ...options });
   }
 
   /** A kind is `Deployment`, `ImageRollout` and the like, or `group/version/Kind`. */
