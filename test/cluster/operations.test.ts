@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { exec } from '../../sandbox/exec.ts';
-import { ensureTools, toolPath } from '../../sandbox/tools/install.ts';
+import { toolPath } from '../../sandbox/tools/install.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 import { registryProxy } from '../support/servers.ts';
@@ -11,7 +11,6 @@ const dashboard = JSON.parse(readFileSync('chart/files/grafana-dashboard.json', 
 const queries = dashboard.panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
 
 realTest('metrics say what happened, name no object, and hold all that the alerts and graphs use', async ({ site }) => {
-  await ensureTools(['promtool']);
   const image = site.image('api:dev');
   await site.push(image, 'one');
   await site.create(deployment('api', image), deployment('web', image, { replicas: 0 }));
@@ -62,7 +61,6 @@ realTest('metrics say what happened, name no object, and hold all that the alert
 });
 
 test("Prometheus can parse each of the dashboard's queries", async ({ site }) => {
-  await ensureTools(['promtool']);
   const rules = queries.map((query, at) => ({ record: `q${at}`, expr: query.replaceAll('$__rate_interval', '5m') }));
   const file = join(site.folder, 'rules.json');
   writeFileSync(file, JSON.stringify({ groups: [{ name: 'dashboard', rules }] }));

@@ -1,15 +1,13 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { exec } from '../../sandbox/exec.ts';
-import { ensureTools, toolPath } from '../../sandbox/tools/install.ts';
+import { toolPath } from '../../sandbox/tools/install.ts';
 import { buildProgram } from '../../src/cli/program.ts';
 import { rulesFor, switchNames } from '../../src/controller/features.ts';
 import { renderChart } from '../support/helm.ts';
 
 const program = await buildProgram();
-
-beforeAll(() => ensureTools(['helm', 'actionlint', 'promtool', 'lua5.1']));
 
 test('every generated file is current', async () => {
   await expect(exec('npm', ['run', '-s', 'docs', '--', '--check'])).resolves.toBe('');

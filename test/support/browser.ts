@@ -1,9 +1,8 @@
 import { chromium } from 'playwright-core';
-import { ensureTools, toolPath } from '../../sandbox/tools/install.ts';
+import { toolPath } from '../../sandbox/tools/install.ts';
 
 /** A page in real Chromium, where no name resolves but `*.test`, to loopback. `errors` are the page's own. */
 export async function openPage(site, options = {}) {
-  await ensureTools(['chromium']);
   const browser = await chromium.launch({
     executablePath: toolPath('chromium'),
     args: [

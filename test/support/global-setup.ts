@@ -4,14 +4,17 @@ import { Sandbox } from '../../sandbox/sandbox.ts';
 import { ensureTools } from '../../sandbox/tools/install.ts';
 import { installCrds } from './crds.ts';
 
+// Fetched here, as two test files that fetched at once would meet at the package manager's lock.
+const tools = [
+  ...['helm', 'kustomize', 'cosign', 'gitea', 'git', 'ssh', 'ssh-keygen'],
+  ...['actionlint', 'chromium', 'lua5.1', 'promtool', 'tini'],
+];
+
 /** One cluster for all the tests. `LANDFALL_SANDBOX` names the folder of one that is already up. */
 export default async function setup({ provide }) {
   const obstacle = await whyNoRealNodes();
   if (obstacle && process.env.CI === 'true') throw new Error(`CI needs real nodes, but ${obstacle}.`);
-  await Promise.all([
-    exec('node', ['scripts/build.mjs']),
-    ensureTools(['helm', 'kustomize', 'cosign', 'gitea', 'git', 'ssh', 'ssh-keygen', 'actionlint'], console.error),
-  ]);
+  await Promise.all([exec('node', ['scripts/build.mjs']), ensureTools(tools, console.error)]);
   const kept = process.env.LANDFALL_SANDBOX ? Sandbox.attach(process.env.LANDFALL_SANDBOX) : undefined;
   const sandbox = kept ?? (await Sandbox.start({ say: console.error }));
   await installCrds(sandbox, '--compat', 'kruise');
