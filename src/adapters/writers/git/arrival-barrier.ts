@@ -4,6 +4,7 @@ import { minute, second } from '../../../base/duration.ts';
 /** Renders take turns, so a large crowd trickles in. It is waited for while it keeps coming. */
 const longestWaitMs = 2 * minute;
 const longestLullMs = 10 * second;
+const crowdLullMs = 500;
 /** Between a plan and its write lie a preflight and a saved status. A plan that takes longer is held by something. */
 const expectedWithinMs = 2 * second;
 
@@ -11,16 +12,14 @@ const expectedWithinMs = 2 * second;
 export class ArrivalBarrier {
   #planning = 0;
   #lastArrival = 0;
+  #lastPlanStart = 0;
   /** For each rollout, what it last planned, and until when it is worth waiting for. */
   readonly #expected = new Map<string, { plan: string; until: number }>();
 
-  async whilePlanning<T>(work: () => Promise<T>): Promise<T> {
+  whilePlanning<T>(work: () => Promise<T>): Promise<T> {
     this.#planning++;
-    try {
-      return await work();
-    } finally {
-      this.#planning--;
-    }
+    this.#lastPlanStart = performance.now();
+    return work().finally(() => this.#planning--);
   }
 
   /** One that a gate holds plans the same again and again, and is waited for only once. */
@@ -39,8 +38,10 @@ export class ArrivalBarrier {
     const giveUpAt = performance.now() + longestWaitMs;
     for (let now = performance.now(); now < giveUpAt; now = performance.now()) {
       const awaited = this.#planning > 0 || [...this.#expected.values()].some(({ until }) => until > now);
-      const lullMs = awaited ? longestLullMs : Math.min(500, 45 + 5 * size());
-      if (now - this.#lastArrival >= lullMs) return;
+      const lullMs = awaited ? longestLullMs : Math.min(crowdLullMs, 45 + 5 * size());
+      // Planning and saving take a crowd long. If nobody new has begun meanwhile, that was the lull.
+      const haveAllArrived = !awaited && this.#expected.size === 0 && now - this.#lastPlanStart >= crowdLullMs;
+      if (haveAllArrived || now - this.#lastArrival >= lullMs) return;
       await sleep(20);
     }
   }
