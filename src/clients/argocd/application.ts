@@ -1,4 +1,4 @@
-import { type Path, valueAt } from '../../base/json.ts';
+import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import type { KubeObject, ManagedFields } from '../../model/api/objects.ts';
 import { defineResource } from '../kube/builtin.ts';
 import { trimBookkeeping } from '../kube/trim.ts';
@@ -191,4 +191,20 @@ export function normalUrl(url: string): string {
     .replace(/^(?:ssh:\/\/)?([\w.-]+@[^:/]+)[:/](?!\d+\/)/, '$1/')
     .replace(/^(oci|ssh):\/\//, '')
     .replace(/(\.git)?\/*$/, '');
+}
+
+/** Argo CD leaves out what is empty or false when it copies a source into the status. */
+export function withoutEmpties(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.map(withoutEmpties) : undefined;
+  if (!isRecord(value)) return value || undefined;
+  const entries = Object.entries(value).map(([key, item]) => [key, withoutEmpties(item)] as const);
+  return entries.some(([, item]) => item !== undefined) ? Object.fromEntries(entries) : undefined;
+}
+
+export const isInGit = ({ chart, repoURL }: AppSource): boolean => !chart && !repoURL.startsWith('oci://');
+
+/** The `ref` and the path in a value file such as `$values/prod/values.yaml`. */
+export function refOf(valueFile: string): { ref: string; path: string } | undefined {
+  const [, ref, path] = /^\$(?!ARGOCD_)([\w-]+)\/(.*)$/.exec(valueFile) ?? [];
+  return ref && path ? { ref, path } : undefined;
 }

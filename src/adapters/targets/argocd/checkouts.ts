@@ -1,7 +1,7 @@
 import { second } from '../../../base/duration.ts';
 import { Refusal } from '../../../base/problem.ts';
 import type { Application, AppSource } from '../../../clients/argocd/application.ts';
-import { comparedRevision, normalUrl, sourcesOf } from '../../../clients/argocd/application.ts';
+import { comparedRevision, isInGit, normalUrl, refOf, sourcesOf } from '../../../clients/argocd/application.ts';
 import { type ArgoSecret, type Installation, repositorySecret } from '../../../clients/argocd/installation.ts';
 import { permitsRepository } from '../../../clients/argocd/project.ts';
 import { credentialsFromKeys } from '../../../clients/git/credentials.ts';
@@ -9,6 +9,7 @@ import { openRepository } from '../../../clients/git/repositories.ts';
 import type { GitCredentials, Remote } from '../../../clients/git/types.ts';
 import type { Services } from '../../../clients/services.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
+import type { SourceFiles } from '../../../render/argocd/source.ts';
 import type { RenderContext } from '../../../render/contract.ts';
 
 /** An Application, with all that reading its sources takes. */
@@ -27,27 +28,10 @@ export interface DeclaredSource {
   declared: AppSource;
 }
 
-/** The files that one source is rendered from. */
-export interface SourceFiles {
-  /** Absent for a chart from a Helm repository or a registry. */
-  tree?: Tree;
-  /** By the `ref` of the source that they belong to. */
-  refs: Map<string, Tree>;
-  revision?: string;
-}
-
-export const isInGit = ({ chart, repoURL }: AppSource): boolean => !chart && !repoURL.startsWith('oci://');
-
 /** One repository may be read over HTTPS and written over SSH. */
 export function sameGitRepository(a: string, b: string): boolean {
   const place = (url: string): string => normalUrl(url).replace(/^(https?:\/\/)?([^@/]+@)?/, '');
   return place(a) === place(b);
-}
-
-/** The `ref` and the path in a value file such as `$values/prod/values.yaml`. */
-export function refOf(valueFile: string): { ref: string; path: string } | undefined {
-  const [, ref, path] = /^\$(?!ARGOCD_)([\w-]+)\/(.*)$/.exec(valueFile) ?? [];
-  return ref && path ? { ref, path } : undefined;
 }
 
 async function secretFor({ app, installation }: ApplicationContext, url: string): Promise<ArgoSecret | undefined> {

@@ -6,11 +6,12 @@ import { type AppSource, comparedRevision, sourcesOf } from '../../../clients/ar
 import { trimWorkload } from '../../../clients/kube/trim.ts';
 import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import { renderView } from '../../../render/argocd/source.ts';
 import type { Rendered, RenderedImage } from '../../../render/contract.ts';
 import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
 import type { HelmKeys } from './declared.ts';
 import { type NamedValues, traceNamedValues } from './named-values.ts';
-import { renderView, type SourceView, viewOf } from './source-view.ts';
+import { type SourceView, viewOf } from './source-view.ts';
 
 export interface ObjectId {
   kind: string;

@@ -5,6 +5,7 @@ import {
   type AppSource,
   applications,
   comparedRevision,
+  isInGit,
   refreshAnnotation,
   sourcesOf,
   titleOf,
@@ -14,7 +15,7 @@ import type { Remote } from '../../../clients/git/types.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, TargetContext } from '../../../ports/target.ts';
-import { type ApplicationContext, argoRemote, isInGit, sameGitRepository, trustFor, trusting } from './checkouts.ts';
+import { type ApplicationContext, argoRemote, sameGitRepository, trustFor, trusting } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';
 import { movesBySource } from './propose.ts';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { parsePath } from '../../../base/path.ts';
 import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
-import { type AppSource, titleOf } from '../../../clients/argocd/application.ts';
+import { type AppSource, isInGit, refOf, titleOf } from '../../../clients/argocd/application.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import { isOverrideFile, setImageOverrides, setNamedValues } from '../../../model/edit/argocd-source.ts';
 import { YamlFile } from '../../../model/edit/file.ts';
@@ -10,13 +10,14 @@ import type { Tree } from '../../../model/edit/tree.ts';
 import type { FileEdit } from '../../../model/edit/wanted.ts';
 import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
+import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from '../../../render/argocd/overrides.ts';
+import { renderView } from '../../../render/argocd/source.ts';
 import type { FilesPlan } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
 import type { ApplicationContext } from './checkouts.ts';
-import { isInGit, refOf, renderContext, sameGitRepository, withSourceFiles } from './checkouts.ts';
-import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from './overrides.ts';
+import { renderContext, sameGitRepository, withSourceFiles } from './checkouts.ts';
 import { movesBySource, outstanding, propose, proveWritten, type SourceRequest, wantedImages } from './propose.ts';
-import { renderView, type SourceView, viewOf } from './source-view.ts';
+import { type SourceView, viewOf } from './source-view.ts';
 
 type SourceEdits = Pick<FilesPlan, 'edits' | 'warnings'>;
 

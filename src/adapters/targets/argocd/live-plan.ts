@@ -15,11 +15,12 @@ import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { parseOverride } from '../../../model/edit/kustomization.ts';
 import type { WrittenField } from '../../../observe/owners/claim.ts';
 import type { LivePlan, Move } from '../../../ports/target.ts';
-import { type ApplicationContext, type DeclaredSource, type SourceFiles, withSourceFiles } from './checkouts.ts';
-import { fileHiding, mergedOverrides, type SourceOverrides, withOverrides } from './overrides.ts';
+import { fileHiding, mergedOverrides, type SourceOverrides, withOverrides } from '../../../render/argocd/overrides.ts';
+import { renderView, type SourceFiles } from '../../../render/argocd/source.ts';
+import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
 import { movesBySource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
 import { checkReverters } from './reverters.ts';
-import { renderView, viewOf } from './source-view.ts';
+import { viewOf } from './source-view.ts';
 
 const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ? parseOverride(item).name : item.name);
 const textOf = (item: string | NamedValue | undefined): string | undefined =>

@@ -4,9 +4,10 @@ import { parsePath } from '../../../base/path.ts';
 import { ifAvailable } from '../../../base/problem.ts';
 import type { NamedValue } from '../../../clients/argocd/application.ts';
 import { textOf } from '../../../model/edit/values.ts';
+import { chartOf, helmOptions } from '../../../render/argocd/source.ts';
 import { helmSubject } from '../../../render/helm.ts';
 import type { HelmKeys } from './declared.ts';
-import { chartOf, helmOptions, type SourceView } from './source-view.ts';
+import type { SourceView } from './source-view.ts';
 
 /** What the chart makes of the values that a rollout names with `at.helm`. */
 export interface NamedValues {

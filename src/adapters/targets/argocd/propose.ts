@@ -6,6 +6,8 @@ import { namedKeys } from '../../../model/edit/uses.ts';
 import type { WantedImage } from '../../../model/edit/wanted.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
+import type { SourceOverrides } from '../../../render/argocd/overrides.ts';
+import { chartOf, helmOptions, kustomizeOptions, renderView } from '../../../render/argocd/source.ts';
 import type { Rendered } from '../../../render/contract.ts';
 import { helmSubject, parameterName } from '../../../render/helm.ts';
 import { planHelmValues } from '../../../render/helm-plan.ts';
@@ -15,9 +17,8 @@ import { type ApplicationContext, type DeclaredSource, renderContext } from './c
 import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
 import { desiredObjects } from './desired.ts';
 import { traceNamedValues } from './named-values.ts';
-import type { SourceOverrides } from './overrides.ts';
 import { type ImagePlace, placeId } from './places.ts';
-import { chartOf, helmOptions, kustomizeOptions, renderView, type SourceView } from './source-view.ts';
+import type { SourceView } from './source-view.ts';
 
 /** Works out what one source needs, wherever that is then written. */
 

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { Tree } from '../../../model/edit/tree.ts';
-import { helmOptions, renderView, viewOf } from './source-view.ts';
+import { helmOptions, renderView } from '../../../render/argocd/source.ts';
+import { viewOf } from './source-view.ts';
 
 const empty = mkdtempSync(join(tmpdir(), 'landfall-view-'));
 afterAll(() => rmSync(empty, { recursive: true }));

@@ -1,16 +1,14 @@
-import { isRecord, sameJson } from '../../../base/json.ts';
+import { sameJson } from '../../../base/json.ts';
 import { listed, sentence } from '../../../base/text.ts';
 import type { Application, ManagedResource, WithSources } from '../../../clients/argocd/application.ts';
-import { refreshAnnotation, revisionsIn, sourcesIn, titleOf } from '../../../clients/argocd/application.ts';
+import {
+  refreshAnnotation,
+  revisionsIn,
+  sourcesIn,
+  titleOf,
+  withoutEmpties,
+} from '../../../clients/argocd/application.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
-
-/** Argo CD leaves out what is empty or false when it copies a source into the status. */
-export function withoutEmpties(value: unknown): unknown {
-  if (Array.isArray(value)) return value.length > 0 ? value.map(withoutEmpties) : undefined;
-  if (!isRecord(value)) return value || undefined;
-  const entries = Object.entries(value).map(([key, item]) => [key, withoutEmpties(item)] as const);
-  return entries.some(([, item]) => item !== undefined) ? Object.fromEntries(entries) : undefined;
-}
 
 function describesSpec({ spec }: Application, copy: WithSources | undefined): boolean {
   // With a hydrator the status describes the hydrated branch, which the spec does not show.

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { isRecord } from '../../../base/json.ts';
-import type { AppSource, NamedValue } from '../../../clients/argocd/application.ts';
-import { readYaml } from '../../../model/edit/document.ts';
-import { mergeOverrides } from '../../../model/edit/kustomization.ts';
-import type { Tree } from '../../../model/edit/tree.ts';
+import { isRecord } from '../../base/json.ts';
+import type { AppSource, NamedValue } from '../../clients/argocd/application.ts';
+import { readYaml } from '../../model/edit/document.ts';
+import { mergeOverrides } from '../../model/edit/kustomization.ts';
+import type { Tree } from '../../model/edit/tree.ts';
 
 /** What Landfall sets in a source: items of the one list that its type has for the purpose. */
 export type SourceOverrides =
