@@ -84,6 +84,8 @@ export const reasons = [
   'SourceRefused',
   'FileInvalid',
   'AlsoChanges',
+  'OtherEnvironmentMoves',
+  'ImageLeftAlone',
   'AwaitingMerge',
   // Operators and apps
   'IncompleteVersion',

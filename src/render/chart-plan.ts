@@ -4,15 +4,15 @@ import { formatPath } from '../base/path.ts';
 import { invalidArgument, Refusal, refusedWith } from '../base/problem.ts';
 import { readYaml } from '../model/edit/document.ts';
 import { YamlFile } from '../model/edit/file.ts';
+import { fluxValues, isFluxRelease } from '../model/edit/kinds.ts';
 import type { Tree } from '../model/edit/tree.ts';
-import { fluxValues, isFluxRelease } from '../model/edit/uses.ts';
-import { guessSettings } from '../model/edit/values.ts';
-import type { FileEdit, Setting, WantedImage } from '../model/edit/wanted.ts';
+import { guessSettings, imageKeysIn, referenceIn } from '../model/edit/values.ts';
+import { apartFromOtherTags, type FileEdit, type Setting, type WantedImage } from '../model/edit/wanted.ts';
 import { loadChart } from './chart.ts';
 import type { FilesPlan, FilesRequest, HelmOptions, RenderContext, Values } from './contract.ts';
 import { helmSubject, renderChart } from './helm.ts';
 import { combine, namedRecipe, planHelmValues } from './helm-plan.ts';
-import { nameIn, unproved } from './proof.ts';
+import { isUnproved, nameIn, unproved } from './proof.ts';
 import { mergeValues, readValues, requireLists } from './values.ts';
 
 /** A chart, and the values files that it is deployed with. Paths are from the tree's root. */
@@ -82,16 +82,18 @@ async function provedPlan(request: ChartRequest, context: RenderContext): Promis
   const subject = helmSubject(chart, optionsIn(tree));
   // An anchor can carry the edit to other values, so the edited file is what is rendered.
   subject.renderWritten = async (settings) => renderChart(chart, optionsIn(write(request, settings).fork));
-  const { settings, warnings } = await planHelmValues(subject, images, target);
+  const { settings, moves, warnings } = await planHelmValues(subject, images, target);
   const { fork, edits } = write(request, settings);
-  return { files: fork.changes(), edits, warnings, provedBy: 'helm' };
+  return { files: fork.changes(), edits, moves, warnings, provedBy: isUnproved(warnings) ? undefined : 'helm' };
 }
 
 function unprovedPlan(request: ChartRequest, why: Refusal): FilesPlan {
   const { tree, release, images } = request;
   const defaults = readValues(tree, posix.join(release.folder, 'values.yaml')) ?? {};
   const values = mergeValues(defaults, ...layersOf(request));
-  const recipeFor = (wanted: WantedImage): Setting[] => {
+  const stated = imageKeysIn(values).map((keys) => referenceIn(values, keys));
+  const recipeFor = (given: WantedImage): Setting[] => {
+    const wanted = apartFromOtherTags(given, stated, 'inOneEnvironment');
     // A server that is down for a moment is no ground for a guess.
     const recipe =
       namedRecipe(values, wanted) ?? (why.retryAt === undefined ? guessSettings(values, wanted).flat() : []);
@@ -102,7 +104,7 @@ function unprovedPlan(request: ChartRequest, why: Refusal): FilesPlan {
   };
   const { fork, edits } = write(request, combine(values, images, recipeFor));
   const files = fork.changes();
-  return { files, edits, warnings: files.length > 0 ? [unproved(why.problem)] : [] };
+  return { files, edits, moves: [], warnings: [unproved(why.problem)] };
 }
 
 export async function planChart(request: ChartRequest, context: RenderContext): Promise<FilesPlan> {

@@ -1,3 +1,4 @@
+import type { Path } from '../base/json.ts';
 import type { Problem } from '../base/problem.ts';
 import type { Remote } from '../clients/git/types.ts';
 import type { Services } from '../clients/services.ts';
@@ -26,17 +27,61 @@ export interface RenderContext {
 export interface RenderedImage {
   /** The same before and after an edit. */
   id: string;
-  object: ObjectName & { namespace?: string };
+  object: ObjectName;
+  /** The field, in the object. */
+  path: Path;
   /** Absent for an image field outside a pod template, as in a custom resource. */
   container?: string;
   image: string;
   /** It belongs to a chart's test, which no deployer runs unasked. */
   isTest?: boolean;
+  /** Why it was only read from a deployer's settings, or rendered without all of them. */
+  unproved?: Pick<Problem, 'cause' | 'fix'>;
+  /** The HelmReleases, Flux Kustomizations and Applications that it comes through, innermost first. */
+  deployedBy?: ObjectName[];
+  /** The id of the release whose values set it. */
+  release?: string;
+}
+
+/** A chart that a HelmRelease or an Application installs. */
+export interface Release {
+  id: string;
+  object: Values;
+  /** Those that it is given, merged. */
+  values: Values;
+  /** Where the object has, or would have, values of its own. */
+  inlinePath: Path;
+  /** Those of the repository, weakest first. */
+  valuesFiles: string[];
+  /** Absent where the chart was not rendered. */
+  subject?: HelmSubject;
+  whyNotRendered?: Pick<Problem, 'cause' | 'fix'>;
+}
+
+/** An image that an edit changes. */
+export interface ImageMove extends Pick<RenderedImage, 'object' | 'container' | 'path' | 'isTest' | 'deployedBy'> {
+  from: string;
+  to: string;
+  /** It is not one of the wanted images, and shares a value with one. */
+  isUnasked?: boolean;
+  /** Set where that is not the environment that was named. */
+  environment?: string;
+}
+
+/** What a render shows of an edit. */
+export interface Proof {
+  moves: ImageMove[];
+  warnings: Problem[];
 }
 
 export interface Rendered {
   objects: Values[];
   images: RenderedImage[];
+  releases?: Release[];
+  /** ConfigMaps and Secrets that a deployer reads its settings from. */
+  settings?: Values[];
+  /** Objects as they were before a deployer filled their variables in. */
+  withVariables?: Values[];
 }
 
 /** `repository` is `https://…` or `oci://…`, and `version` may be a range. */
@@ -69,10 +114,9 @@ export interface HelmSubject {
   renderWritten(settings: readonly Setting[]): Promise<Rendered>;
 }
 
-export interface ValuesPlan {
+export interface ValuesPlan extends Proof {
   /** Only those that change. */
   settings: Setting[];
-  warnings: Problem[];
 }
 
 export interface KustomizeOptions {
@@ -89,15 +133,36 @@ export interface FilesRequest {
   file?: string;
   /** As in a rollout's `git.helm`. `values` are inline values, above the files. */
   helm?: GitSpec['helm'] & { values?: Values };
-  images: WantedImage[];
-  target?: ObjectName;
+  images: readonly WantedImage[];
+  /** With it, the edit is for the one environment that runs this object. */
+  target?: RolloutTarget;
+  /** The caller renders what the folder's deployer lays over it, so deployers in the files are left out of the plan. */
+  hasOwnDeployer?: boolean;
 }
 
-export interface FilesPlan {
+export interface RolloutTarget extends ObjectName {
+  /** The HelmRelease, Flux Kustomization or Application that its labels name. */
+  deployers?: ObjectName[];
+  /** Paths of other environments that may move with it. */
+  sharedWith?: string[];
+}
+
+export interface FilesPlan extends Proof {
   /** Empty when the files yield the images already. */
   files: ChangedFile[];
   edits: FileEdit[];
-  /** What rendered the edit, if anything did. */
+  /** What rendered the edit. Absent if any of it is not proved, or there was nothing to render. */
   provedBy?: 'helm' | 'kustomize';
-  warnings: Problem[];
+  /** Files in the named folder that name the repository with another version, or with none. */
+  leftAlone?: string[];
+}
+
+/** What one deployer applies: a kustomization, a chart with its values files, or plain manifests. */
+export interface Environment {
+  /** A folder or file, from the tree's root. */
+  path: string;
+  /** For a chart. Weakest first. */
+  valuesFiles?: string[];
+  /** Only what this one object of `path` deploys. */
+  deployer?: ObjectName & { file: string };
 }

@@ -19,8 +19,10 @@ export interface Feed {
   suffix?: string;
 }
 
-interface ValueProbe {
+export interface ValueProbe {
   path: Path;
+  /** What it holds now. */
+  held: string;
   value: string;
   marker: string;
 }
@@ -56,35 +58,38 @@ function suspects({ values, mentioned }: HelmSubject, images: readonly RenderedI
   });
 }
 
-function probeFor(values: unknown, path: Path, position: number): ValueProbe {
-  const held = textOf(valueAt(values, path));
+/** It passes for a version, a tag, a label, a host and a repository alike. */
+export const markerAt = (position: number): string => `987.65.${10_000 + position}`;
+
+export function probeFor(path: Path, held: string, position: number): ValueProbe {
   if (digestKey.test(String(path.at(-1))) || isDigest(held)) {
     const marker = `fade${position}`.padEnd(64, 'c');
-    return { path, marker, value: /^[a-f0-9]{64}$/.test(held) ? marker : `sha256:${marker}` };
+    return { path, held, marker, value: /^[a-f0-9]{64}$/.test(held) ? marker : `sha256:${marker}` };
   }
-  // It passes for a version, a tag, a label, a host and a repository alike.
-  const marker = `987.65.${10_000 + position}`;
+  const marker = markerAt(position);
   const { name, tag, digest } = splitReference(held);
   const isWhole =
     !held.includes('{{') &&
     ((tag && !/^[0-9]+$/.test(tag)) || ((tag || digest) && !/(tag|version|registry|hub)$/i.test(String(path.at(-1)))));
-  return { path, marker, value: isWhole ? `${name}:${marker}` : marker };
+  return { path, held, marker, value: isWhole ? `${name}:${marker}` : marker };
 }
 
-function feedIn(image: string, { path, value, marker }: ValueProbe): Feed | undefined {
+function feedIn(image: string, { path, value, marker }: ValueProbe, all: readonly ValueProbe[]): Feed | undefined {
   if (!image.includes(marker)) return undefined;
   if (marker.startsWith('fade'))
     return { path, part: value === marker || image.includes(`sha256:${value}`) ? 'hex' : 'digest' };
   if (value !== marker || image === marker) return { path, part: 'image' };
   const { name, tag = '' } = splitReference(image);
   if (name.includes(marker)) return { path, part: name.endsWith(marker) ? 'repository' : 'registry' };
-  const [prefix, suffix] = tag.split(marker);
+  // What stands around it may be other values, such as a flavour.
+  const asHeld = (text: string): string => all.reduce((done, other) => done.replace(other.marker, other.held), text);
+  const [prefix, suffix] = tag.split(marker).map(asHeld);
   return { path, part: 'tag', prefix, suffix };
 }
 
 /** For each of the targeted images, its feeds: those that override others come first. */
-async function trace(
-  subject: HelmSubject,
+export async function trace(
+  subject: Pick<HelmSubject, 'render'>,
   before: Rendered,
   targeted: readonly RenderedImage[],
   all: ValueProbe[],
@@ -100,7 +105,7 @@ async function trace(
     const images = targeted.map((use) => (after && counterpart(use, before, after)?.image) ?? '');
     const hits = probes.filter((probe) => images.some((image) => image.includes(probe.marker)));
     for (const [position, image] of images.entries())
-      feeds[position]?.push(...hits.flatMap((probe) => feedIn(image, probe) ?? []));
+      feeds[position]?.push(...hits.flatMap((probe) => feedIn(image, probe, hits) ?? []));
     // One value may hide another, so the rest are tried again without those that showed.
     if (hits.length > 0) return search(probes.filter((probe) => !hits.includes(probe)));
     if (probes.length === 1 || images.every((image, position) => image === targeted[position]?.image)) return;
@@ -122,7 +127,7 @@ export function discover(
   shared: boolean,
 ): Promise<Feed[][]> {
   const paths = suspects(subject, targeted);
-  const probes = paths.map((path, position) => probeFor(subject.values, path, position));
+  const probes = paths.map((path, position) => probeFor(path, textOf(valueAt(subject.values, path)), position));
   if (!shared) return trace(subject, before, targeted, probes);
   const shape = paths.map((path) => [path, textOf(valueAt(subject.values, path)) === '']);
   const key = fingerprint([subject.key, shape, targeted.map(({ object }) => object.kind)], 40);

@@ -1,16 +1,27 @@
-import { groupBy, unique } from '../base/collections.ts';
-import { valueAt } from '../base/json.ts';
+import { groupBy, unique, uniqueBy } from '../base/collections.ts';
+import { type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import { namedKeys, pathSettings } from '../model/edit/uses.ts';
-import { guessSettings, referenceIn, settingsFor } from '../model/edit/values.ts';
+import { guessSettings, referenceIn, settingsFor, textOf } from '../model/edit/values.ts';
 import { type ObjectName, respell, type WantedImage } from '../model/edit/wanted.ts';
 import { shortDigests } from '../model/image/reference.ts';
-import type { HelmSubject, Rendered, RenderedImage, Values, ValuesPlan } from './contract.ts';
+import type { HelmSubject, Rendered, Values, ValuesPlan } from './contract.ts';
 import { discover } from './discovery.ts';
-import { aimedAt, conflict, isSettled, notRendered, placeOf, prove, renderedAfter } from './proof.ts';
-import { type Recipe, recipesFor } from './recipes.ts';
+import {
+  aimedAt,
+  conflict,
+  isContained,
+  isSettled,
+  notRendered,
+  placeOf,
+  prove,
+  renderedAfter,
+  toldApart,
+  unprovedAmong,
+} from './proof.ts';
+import { commonRecipes, type FedImage, framedTag, type Recipe, recipesFor, withFeeds } from './recipes.ts';
 import { Rejected } from './run.ts';
 
 interface ValuesPlanContext {
@@ -52,15 +63,18 @@ async function attempt(planning: ValuesPlanContext, wanted: WantedImage, recipe:
   const isClean = async (): Promise<boolean> => {
     const after = await renderedAfter(subject.render(changing(subject.values, recipe)), [wanted]);
     const alongside = images.filter((other) => other === wanted || isSettled(after, other, target));
-    return prove(before, after, alongside, target).length === 0;
+    return isContained(prove(before, after, alongside, target), wanted);
   };
   const result = await orRefusal(isClean());
   if (refusedWith(result, 'RenderUnavailable', 'TempFolderUnusable')) throw result;
   return result;
 }
 
-function fixedInTemplate(wanted: WantedImage, targeted: readonly RenderedImage[], feeds: readonly string[]): Refusal {
-  const places = listed(targeted.map(placeOf));
+function fixedInTemplate(wanted: WantedImage, images: readonly FedImage[]): Refusal {
+  const unfed = images.filter((image) => image.feeds.every(({ part }) => ['registry', 'repository'].includes(part)));
+  const blamed = unfed.length > 0 ? unfed : images;
+  const places = listed(blamed.map(({ use }) => placeOf(use)));
+  const feeds = unique(blamed.flatMap((image) => image.feeds).map(({ path }) => formatPath(path)));
   const known = feeds.length > 0 ? `The values that feed it are ${listed(feeds, 6)}.` : 'No value feeds it.';
   const cause = `No value of the chart gives ${shortDigests(wanted.image)} to ${places}. ${known}`;
   const fix = 'Make the template read the image from a value, such as image.tag.';
@@ -75,12 +89,20 @@ async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise
   const guesses = guessSettings(subject.values, wanted);
   if (guesses.length === 1 && guesses[0] && (await attempt(planning, wanted, guesses[0])) === true) return guesses[0];
   const outcomes: { recipe: Recipe; result: boolean | Refusal }[] = [];
-  let names: string[] = [];
+  // Components that run the very same image are best moved together, by the value that they share.
+  const twins = before.images.filter(
+    ({ image, isTest }) =>
+      !isTest && !wanted.uses && !wanted.at?.containers && targeted.some((use) => use.image === image),
+  );
+  const traced = unique([...targeted, ...twins]);
+  const heldAt = (path: Path): string => textOf(valueAt(subject.values, path));
+  let own: FedImage[] = [];
   for (const shared of [true, false]) {
-    const feeds = await discover(subject, before, targeted, shared);
-    names = unique(feeds.flat().map(({ path }) => formatPath(path)));
+    const all = withFeeds(traced, await discover(subject, before, traced, shared));
+    own = all.slice(0, targeted.length);
     outcomes.length = 0;
-    for (const recipe of recipesFor(wanted, targeted, feeds, subject.values)) {
+    const recipes = [...commonRecipes(wanted, all, heldAt), ...recipesFor(wanted, own, heldAt)];
+    for (const recipe of uniqueBy(recipes, (one) => JSON.stringify(one))) {
       const result = await attempt(planning, wanted, recipe);
       if (result === true) return recipe;
       outcomes.push({ recipe, result });
@@ -91,7 +113,7 @@ async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise
   const invalid = outcomes.find(({ result }) => refusedWith(result, 'RenderInvalid'));
   // A value that two of the images share is a conflict, which shows once they are put together.
   if (invalid && planning.images.length > 1) return invalid.recipe;
-  throw invalid?.result ?? fixedInTemplate(wanted, targeted, names);
+  throw invalid?.result ?? framedTag(wanted, own, formatPath) ?? fixedInTemplate(wanted, own);
 }
 
 async function choose(planning: ValuesPlanContext, wanted: WantedImage): Promise<Recipe> {
@@ -131,24 +153,30 @@ async function proved({ subject, before, images, target }: ValuesPlanContext, se
   if (disturbed) throw conflict([...open, disturbed], listed(namesOf(settings)));
   prove(before, after, images, target);
   const written = await renderedAfter(subject.renderWritten(settings), images);
-  return { settings, warnings: prove(before, written, images, target) };
+  return { settings, ...prove(before, written, images, target) };
 }
 
 /** The values that make the chart yield the images, proved by rendering. */
 export async function planHelmValues(
   subject: HelmSubject,
-  images: readonly WantedImage[],
+  given: readonly WantedImage[],
   target?: ObjectName,
 ): Promise<ValuesPlan> {
   const before = await orRefusal(subject.render([]));
   if (before instanceof Rejected) {
-    const settings = await firstValues(subject, images, before);
-    return proved({ subject, before: { objects: [], images: [] }, images, target }, settings);
+    const settings = await firstValues(subject, given, before);
+    return proved({ subject, before: { objects: [], images: [] }, images: given, target }, settings);
   }
   if (before instanceof Refusal) throw before;
+  const images = toldApart(before, given, target);
   const planning = { subject, before, images, target };
   const open = images.filter((wanted) => !isSettled(before, wanted, target));
-  if (open.length === 0) return { settings: [], warnings: [] };
+  if (open.length === 0)
+    return {
+      settings: [],
+      moves: [],
+      warnings: unprovedAmong(images.flatMap((wanted) => aimedAt(before, wanted, target))),
+    };
   const recipes = new Map<WantedImage, Recipe>();
   for (const wanted of open) recipes.set(wanted, await choose(planning, wanted));
   const settings = combine(subject.values, open, (wanted) => recipes.get(wanted) ?? []);

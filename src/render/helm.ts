@@ -27,7 +27,7 @@ function typed(text: string, forceString: boolean): unknown {
 }
 
 /** All values but the chart's own. Parameters are among them, since a command line is no place for a secret. */
-function givenValues({ values = [], parameters = [] }: HelmOptions): Values {
+export function givenValues({ values = [], parameters = [] }: HelmOptions): Values {
   const ordered = parameters.toSorted((a, b) => Number(a.forceString ?? false) - Number(b.forceString ?? false));
   return ordered.reduce(
     (all, { name, value, forceString = false }) => withValue(all, parsePath(name), typed(value, forceString)) as Values,

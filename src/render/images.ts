@@ -1,36 +1,37 @@
 import { getOrCreate } from '../base/collections.ts';
-import { isRecord, valueAt } from '../base/json.ts';
+import { isRecord, type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { refusedWith } from '../base/problem.ts';
 import { parseYaml } from '../model/edit/document.ts';
-import { containerAt } from '../model/edit/uses.ts';
+import { isDeployer } from '../model/edit/kinds.ts';
+import { nameOf } from '../model/edit/manifests.ts';
+import { containerAt, describes } from '../model/edit/uses.ts';
 import { imageKeysIn, referenceIn, textOf } from '../model/edit/values.ts';
 import type { Rendered, RenderedImage, Values } from './contract.ts';
 import { type Program, unavailable } from './run.ts';
-
-const holdsNoImage = ['ConfigMap', 'Secret', 'CustomResourceDefinition'];
-
-export function nameOf(object: Values): RenderedImage['object'] {
-  const text = (...path: string[]): string => textOf(valueAt(object, path));
-  const name = text('metadata', 'name') || text('metadata', 'generateName');
-  return { kind: text('kind'), name, namespace: text('metadata', 'namespace') || undefined };
-}
 
 export function idOf(object: Values): string {
   const { kind, namespace = '', name } = nameOf(object);
   return `${kind}/${namespace}/${name}`;
 }
 
+function notFollowed(deployer: Values): RenderedImage['unproved'] {
+  const { kind, name } = nameOf(deployer);
+  return { cause: `What ${kind} ${name} deploys was not rendered.`, fix: 'Nothing: the pods decide.' };
+}
+
 function findImages(object: Values): RenderedImage[] {
-  if (holdsNoImage.includes(String(object.kind))) return [];
+  const unproved = isDeployer(object) && notFollowed(object);
   const isTest = /\btest/.test(textOf(valueAt(object, ['metadata', 'annotations', 'helm.sh/hook'])));
   return imageKeysIn(object).flatMap((keys) => {
     const path = keys.image ?? keys.repository ?? [];
     const container = containerAt(object, path);
     const image = referenceIn(object, keys);
-    if (path.includes('metadata') || path[0] === 'status' || (!image && !container)) return [];
+    if (describes(object, path) || (!image && !container)) return [];
     const id = `${idOf(object)} ${container ? `${path.at(-3)}/${container}` : formatPath(path)}`;
-    return [{ id, object: nameOf(object), container, image, ...(isTest && { isTest }) }];
+    return [
+      { id, object: nameOf(object), path, container, image, ...(isTest && { isTest }), ...(unproved && { unproved }) },
+    ];
   });
 }
 
@@ -52,4 +53,24 @@ export function parseRendered(output: string, program: Program): Rendered {
   } catch (error) {
     throw refusedWith(error, 'FileInvalid') ? unavailable(error.problem.cause, 'Mend the templates.') : error;
   }
+}
+
+export function joinRendered(parts: readonly Rendered[]): Rendered {
+  return {
+    objects: parts.flatMap(({ objects }) => objects),
+    images: parts.flatMap(({ images }) => images),
+    releases: parts.flatMap(({ releases = [] }) => releases),
+    settings: parts.flatMap(({ settings = [] }) => settings),
+    withVariables: parts.flatMap(({ withVariables = [] }) => withVariables),
+  };
+}
+
+/** An image that a deployer's settings spell, with nothing rendered to show what they do. */
+export function guessedImage(
+  deployer: Values,
+  path: Path,
+  image: string,
+  unproved: RenderedImage['unproved'],
+): RenderedImage {
+  return { id: `${idOf(deployer)} ${formatPath(path)}`, object: nameOf(deployer), path, image, unproved };
 }

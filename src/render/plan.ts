@@ -1,33 +1,27 @@
 import { posix } from 'node:path';
+import { valueAt } from '../base/json.ts';
 import { invalidArgument } from '../base/problem.ts';
-import { didYouMean, listed } from '../base/text.ts';
+import { didYouMean } from '../base/text.ts';
 import { isOverrideFile } from '../model/edit/argocd-source.ts';
 import { readYaml } from '../model/edit/document.ts';
+import { isFluxRelease, isObject } from '../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../model/edit/kustomization.ts';
-import { setInManifests } from '../model/edit/manifests.ts';
+import { mentionsAny } from '../model/edit/listing.ts';
 import type { Tree } from '../model/edit/tree.ts';
-import { isFluxRelease, isObject } from '../model/edit/uses.ts';
-import type { WantedImage } from '../model/edit/wanted.ts';
+import { keywordsOf, type WantedImage } from '../model/edit/wanted.ts';
 import { isDigest } from '../model/image/reference.ts';
 import { type ChartRelease, planChart } from './chart-plan.ts';
 import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
-import { planKustomization } from './kustomize-plan.ts';
+import { planFolder } from './edits/folder-plan.ts';
+import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
+import { RepositoryIndex } from './environments/repository-index.ts';
+import type { RenderScope } from './environments/scope.ts';
 import { unproved } from './proof.ts';
 
 function requirePresent(tree: Tree, path: string): void {
   if (tree.kindOf(path)) return;
   const siblings = tree.list(posix.dirname(path)).filter((other) => other !== path);
   throw invalidArgument(`There is no file or folder ${path}.${didYouMean(path, siblings)}`, 'Correct the path.');
-}
-
-function planManifests(tree: Tree, path: string, { images, target }: FilesRequest): FilesPlan {
-  requirePresent(tree, path);
-  const fork = tree.fork();
-  const { edits, guessed } = setInManifests(fork, path, images, target);
-  const cause = `The values in ${listed(guessed)} were chosen by their names alone.`;
-  const fix = 'Name the chart, with --chart, or for a rollout --git-chart or git.helm.chart.';
-  const warnings = guessed.length > 0 ? [unproved({ cause, fix })] : [];
-  return { files: fork.changes(), edits, warnings };
 }
 
 /** What a request's paths mean, each from the tree's root. */
@@ -68,7 +62,10 @@ function releaseOf(tree: Tree, chart: string, { folder, file, valuesFiles: given
   if (/^(charts|templates)\/|^Chart\.yaml$/.test(posix.relative(chart, edited)))
     throw invalidArgument(`${edited} is not a values file of the chart ${chart}.`, "Name one, or a subchart's folder.");
   const objects = readYaml(tree, edited).filter(isObject);
-  const isFlux = objects.filter(isFluxRelease).length === 1;
+  // One that takes more than its own values is rendered as Flux would.
+  const isSimple = (release: unknown): boolean =>
+    !['valuesFrom', 'postRenderers'].some((key) => valueAt(release, ['spec', key]));
+  const isFlux = objects.filter(isFluxRelease).length === 1 && objects.every(isSimple);
   if (isOverrideFile(edited) || (objects.length > 0 && !isFlux && edited !== own)) return undefined;
   const valuesFiles = given.includes(edited) ? given : edited === own ? [own, ...given] : [...given, edited];
   return { folder: chart, valuesFiles, edited };
@@ -77,15 +74,49 @@ function releaseOf(tree: Tree, chart: string, { folder, file, valuesFiles: given
 const isBareValue = ({ value, image }: WantedImage): boolean =>
   value !== undefined && (isDigest(image) || !/[:/]/.test(image.split('@')[0] ?? ''));
 
+async function scopeOf(
+  tree: Tree,
+  { images, target, helm }: FilesRequest,
+  chart: string | undefined,
+  context: RenderContext,
+): Promise<RenderScope> {
+  const names = target ? [target, ...(target.deployers ?? [])].map(({ name }) => name) : [];
+  const words = [...images.flatMap(keywordsOf), ...names];
+  return {
+    context,
+    index: await RepositoryIndex.of(tree),
+    chart: helm?.chart ? chart : undefined,
+    isWorthFetching: (_id, settings) => mentionsAny(JSON.stringify(settings), words),
+  };
+}
+
+const bareValueUnproved = unproved({
+  cause: 'A bare value is no image, so a render has nothing to look for.',
+  fix: 'Give the whole image, to have the edit proved.',
+});
+
 /** The edits that make a folder or file yield the images, proved by rendering where there is something to render. */
-export async function planFiles(tree: Tree, request: FilesRequest, context: RenderContext = {}): Promise<FilesPlan> {
-  const places = placesOf(tree, request);
+export async function planFiles(tree: Tree, given: FilesRequest, context: RenderContext = {}): Promise<FilesPlan> {
+  const places = placesOf(tree, given);
   const { path, folder, file, chart } = places;
   const isKustomized = places.isKustomized && !isOverrideFile(file ?? '');
   const release = chart && !isKustomized ? releaseOf(tree, chart, places) : undefined;
-  // A bare value is no image, so a render has nothing to look for.
-  if (request.images.some(isBareValue))
-    return planManifests(tree, file ?? release?.edited ?? kustomizationIn(tree, folder) ?? path, request);
-  if (isKustomized) return planKustomization({ ...request, tree, folder, file }, context);
-  return release ? planChart({ ...request, tree, release }, context) : planManifests(tree, file ?? path, request);
+  const request = { ...given, tree, file, scope: await scopeOf(tree, given, chart, context) };
+  if (given.images.some(isBareValue)) {
+    const named = file ?? release?.edited ?? kustomizationIn(tree, folder) ?? path;
+    requirePresent(tree, named);
+    const plan = await planFolder(request, named);
+    return release || isKustomized ? { ...plan, warnings: [...plan.warnings, bareValueUnproved] } : plan;
+  }
+  if (isKustomized) {
+    const isOwnKustomization = file === kustomizationIn(tree, folder);
+    return planKustomization({ ...request, file: isOwnKustomization && !given.file ? undefined : file }, folder);
+  }
+  if (!release) {
+    requirePresent(tree, file ?? path);
+    return planFolder(request, file ?? path);
+  }
+  const plan = await planChart({ ...given, tree, release }, context);
+  const valuesFiles = release.valuesFiles.filter((one) => one !== posix.join(release.folder, 'values.yaml'));
+  return checkChartPlan(request, { path: release.folder, valuesFiles }, plan);
 }

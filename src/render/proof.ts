@@ -1,16 +1,29 @@
 import { unique } from '../base/collections.ts';
+import { formatPath } from '../base/path.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
-import { isUseOf, type ObjectName, type WantedImage } from '../model/edit/wanted.ts';
+import type { MoveSummary } from '../model/api/rollout-status.ts';
+import { isTarget } from '../model/edit/manifests.ts';
+import {
+  apartFromOtherTags,
+  isUseOf,
+  namesRepository,
+  type ObjectName,
+  otherLinesLeft,
+  type WantedImage,
+} from '../model/edit/wanted.ts';
 import { sameImage, shortDigests, splitReference } from '../model/image/reference.ts';
-import type { Rendered, RenderedImage } from './contract.ts';
+import { isSameFlavour } from '../model/image/tag-lines.ts';
+import type { ImageMove, Proof, Rendered, RenderedImage } from './contract.ts';
 import { Rejected } from './run.ts';
-import { newFaults } from './validity.ts';
+import { lostVariable, newFaults } from './validity.ts';
 
 export const nameIn = (image: string): string => splitReference(image).name;
 
-export function placeOf({ object, container }: RenderedImage): string {
-  return `${container ? `container ${container} of ` : ''}${object.kind} ${shortDigests(object.name)}`;
+const tagIn = (image: string): string | undefined => splitReference(image).tag;
+
+export function placeOf({ object, container, path }: Pick<RenderedImage, 'object' | 'container' | 'path'>): string {
+  return `${container ? `container ${container}` : formatPath(path)} of ${object.kind} ${shortDigests(object.name)}`;
 }
 
 /** A chart may drop the tag where there is a digest, but may not put another beside it. */
@@ -29,9 +42,17 @@ export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: Obje
   const uses = images.filter(({ container, image }) =>
     containers ? containers.includes(container ?? '') : isUseOf(wanted, image) || nameIn(image) === named,
   );
-  const isOwn = ({ object }: RenderedImage): boolean =>
-    object.kind.toLowerCase() === target?.kind.toLowerCase() && object.name === target.name;
+  const isOwn = ({ object, deployedBy = [] }: RenderedImage): boolean =>
+    [object, ...deployedBy].some((one) => isTarget(one, target));
   return preferring(preferring(uses, isOwn), ({ isTest }) => !isTest);
+}
+
+/** The images, each told apart from the other flavours of its repository that are rendered. */
+export function toldApart(rendered: Rendered, images: readonly WantedImage[], target?: ObjectName): WantedImage[] {
+  return images.map((wanted) => {
+    const inUse = aimedAt(rendered, wanted, target).map(({ image }) => image);
+    return apartFromOtherTags(wanted, inUse, 'inOneEnvironment');
+  });
 }
 
 export function isSettled(rendered: Rendered, wanted: WantedImage, target?: ObjectName): boolean {
@@ -52,11 +73,20 @@ export function counterpart(use: RenderedImage, before: Rendered, after: Rendere
   return renamed(after, before)[renamed(before, after).indexOf(use)];
 }
 
-export function notRendered({ images }: Rendered, wanted: WantedImage): Refusal {
+export function notRendered({ images, releases = [] }: Rendered, wanted: WantedImage): Refusal {
   const containers = wanted.at?.containers;
   const present = unique(images.flatMap(({ container, image }) => (containers ? (container ?? []) : nameIn(image))));
   const [sought = ''] = containers ?? [nameIn(wanted.image)];
   const others = present.length > 0 ? ` There ${present.length > 1 ? 'are' : 'is'} ${listed(present, 5)}.` : '';
+  const unseen = releases.find(({ whyNotRendered }) => whyNotRendered)?.whyNotRendered;
+  if (unseen) {
+    const cause = `${sought} is not in what could be rendered, and no values spell it out. ${unseen.cause}${others}`;
+    return new Refusal({
+      reason: 'ImageNotInTarget',
+      cause,
+      fix: `${unseen.fix} Or name the value: --path, or at.helm.`,
+    });
+  }
   const cause = `Nothing that is rendered ${containers ? `has a container ${listed(containers)}` : `uses ${sought}`}.${others}${didYouMean(sought, present)}`;
   const fix = 'Correct the image or the path, or name the values files that turn its workload on.';
   return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
@@ -68,7 +98,8 @@ export function conflict(images: readonly { image: string }[], where: string): R
   return new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
-const pinFix = 'Give the chart a value for the digest, or write the tag alone: pin: false, or --no-pin.';
+export const pinFix =
+  'Give the chart a value for the digest, or write the tag alone: pin: false or --no-pin for a rollout, and an image without its digest for set-image.';
 
 export function invalid(what: string, images: readonly WantedImage[]): Refusal {
   const isPinned = images.some(({ image }) => image.includes('@'));
@@ -77,7 +108,7 @@ export function invalid(what: string, images: readonly WantedImage[]): Refusal {
 }
 
 /** What rendered before an edit and does not after it is the edit's fault. */
-export async function renderedAfter(render: Promise<Rendered>, images: readonly WantedImage[]): Promise<Rendered> {
+export async function renderedAfter<T>(render: Promise<T>, images: readonly WantedImage[]): Promise<T> {
   return render.catch((error: unknown) => {
     throw error instanceof Rejected ? invalid(`rendering fails. ${error.problem.cause}`, images) : error;
   });
@@ -110,38 +141,88 @@ function requireEffect(
   return pairs.flatMap(({ now }) => now ?? []);
 }
 
-/** What becomes of the images that an edit moves although nobody asked for that. */
-function bystanders(before: Rendered, after: Rendered, moved: readonly RenderedImage[]): RenderedImage[] {
-  return before.images.flatMap((from) => {
-    const to = counterpart(from, before, after);
-    return to && to.image !== from.image && !moved.includes(to) ? to : [];
+/** Every image that differs between two renders. */
+export function movesBetween(before: Rendered, after: Rendered, asked?: readonly RenderedImage[]): ImageMove[] {
+  const unchanged = new Set(after.images);
+  return before.images.flatMap((use) => {
+    const now = unchanged.has(use) ? undefined : counterpart(use, before, after);
+    if (!now || now.image === use.image) return [];
+    const { object, container, path, isTest, deployedBy } = now;
+    const isUnasked = asked && !asked.includes(now);
+    return [{ object, container, path, isTest, deployedBy, from: use.image, to: now.image, isUnasked }];
   });
 }
 
-/** Holds a render to the wanted images, and checks all else that changed. Gives warnings, or refuses. */
-export function prove(
-  before: Rendered,
-  after: Rendered,
-  images: readonly WantedImage[],
-  target?: ObjectName,
-): Problem[] {
-  const moved = images.flatMap((wanted) => requireEffect(before, after, wanted, images, target));
+/** Refuses what an image that nobody asked for must never become. */
+function checkUnasked(move: ImageMove, images: readonly WantedImage[], moves: readonly ImageMove[]): void {
+  const { from, to } = move;
+  const isTwin = moves.some((other) => !other.isUnasked && sameImage(other.from, from));
+  const merger = images.find((wanted) => namesRepository(wanted, to) && tagIn(to) === tagIn(wanted.image));
+  const isOtherImage = !isSameFlavour(tagIn(from), tagIn(to)) || merger?.otherTags?.includes(tagIn(from) ?? '');
+  if (merger && isOtherImage && !isTwin && !move.isTest)
+    throw conflict([merger, { image: from }], `the one that feeds ${placeOf(move)}`);
+  const { digest } = splitReference(to);
+  const owners = images.filter(({ image }) => digest && splitReference(image).digest === digest);
+  const isOwner = (owner: WantedImage): boolean =>
+    namesRepository(owner, to) && (!tagIn(to) || !tagIn(owner.image) || tagIn(to) === tagIn(owner.image));
+  if (owners.length > 0 && !owners.some(isOwner))
+    throw invalid(`${placeOf(move)} would get ${shortDigests(to)}, whose digest is another image's`, images);
+}
+
+export function summaryOf({ object, container, path, from, to, environment }: ImageMove): MoveSummary {
+  return { ...object, container, field: container ? undefined : formatPath(path), from, to, environment };
+}
+
+export const summariesOf = (moves: readonly ImageMove[]): MoveSummary[] =>
+  moves.filter(({ isTest }) => !isTest).map(summaryOf);
+
+/** Those that run, and that nobody asked for. */
+export const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>
+  moves.filter(({ isUnasked, isTest }) => isUnasked && !isTest);
+
+/** Whether an edit moves only what was asked for, and other containers of the very same image. */
+export function isContained({ moves }: Proof, wanted: WantedImage): boolean {
+  const isTwin = ({ from }: ImageMove): boolean =>
+    moves.some((other) => !other.isUnasked && sameImage(other.from, from));
+  return unaskedMoves(moves).every((move) => !wanted.at?.containers && isTwin(move));
+}
+
+function alsoChanges(moves: readonly ImageMove[]): Problem[] {
+  const named = unaskedMoves(moves).map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
+  const fix = 'Nothing, if they should move together. Else give them a value of their own.';
+  return named.length > 0 ? [{ reason: 'AlsoChanges', cause: `The edit also moves ${listed(named)}.`, fix }] : [];
+}
+
+/** A rollout says this of its target itself. */
+function leftAlone(after: Rendered, images: readonly WantedImage[]): Problem[] {
+  const isLeft = (use: RenderedImage): boolean =>
+    images.some((wanted) => !wanted.running && namesRepository(wanted, use.image) && !isUseOf(wanted, use.image)) &&
+    !images.some((wanted) => yields(wanted, use));
+  return otherLinesLeft(after.images.filter((use) => !use.isTest && isLeft(use)).map(({ image }) => image));
+}
+
+/** Holds a render to the wanted images, and checks all else that changed. Refuses what does not hold. */
+export function prove(before: Rendered, after: Rendered, given: readonly WantedImage[], target?: ObjectName): Proof {
+  const images = toldApart(before, given, target);
+  const asked = images.flatMap((wanted) => requireEffect(before, after, wanted, images, target));
+  const variable = lostVariable(before, after);
+  if (variable) {
+    const cause = `The edit would put text in place of the variable ${variable}.`;
+    throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix: `Change ${variable} where it is set.` });
+  }
   const [fault, ...more] = newFaults(before, after);
   if (fault) throw invalid(more.length > 0 ? `${fault} (and ${more.length} more like it)` : fault, images);
-  const others = bystanders(before, after, moved);
-  for (const other of others) {
-    const { digest } = splitReference(other.image);
-    const owners = images.filter(({ image }) => digest && splitReference(image).digest === digest);
-    if (owners.length === 0 || owners.some((owner) => isUseOf(owner, other.image))) continue;
-    throw invalid(`${placeOf(other)} would get ${shortDigests(other.image)}, whose digest is another image's`, images);
-  }
-  const named = others
-    .filter(({ isTest }) => !isTest)
-    .map((other) => `${placeOf(other)} to ${shortDigests(other.image)}`);
-  if (named.length === 0) return [];
-  const fix = 'Nothing, if they should move together. Else give them a value of their own.';
-  return [{ reason: 'AlsoChanges', cause: `The edit also moves ${listed(named)}.`, fix }];
+  const moves = movesBetween(before, after, asked);
+  for (const move of moves) if (move.isUnasked) checkUnasked(move, images, moves);
+  return { moves, warnings: [...unprovedAmong(asked), ...alsoChanges(moves), ...leftAlone(after, images)] };
 }
+
+export function unprovedAmong(images: readonly RenderedImage[]): Problem[] {
+  return unique(images.flatMap((use) => use.unproved ?? [])).map(unproved);
+}
+
+export const isUnproved = (warnings: readonly Problem[]): boolean =>
+  warnings.some(({ reason }) => reason === 'RenderUnavailable');
 
 /** The warning for an edit that nothing could render. */
 export function unproved({ cause, fix }: Pick<Problem, 'cause' | 'fix'>): Problem {

@@ -1,9 +1,12 @@
+import { unique } from '../base/collections.ts';
 import { isRecord, type Path, sameJson, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { oneLine } from '../base/text.ts';
-import { shortDigests, tryParseReference } from '../model/image/reference.ts';
+import { isDeployer } from '../model/edit/kinds.ts';
+import { nameOf } from '../model/edit/manifests.ts';
+import { shortDigests, splitReference, tryParseReference } from '../model/image/reference.ts';
 import type { Rendered, Values } from './contract.ts';
-import { idOf, nameOf } from './images.ts';
+import { idOf } from './images.ts';
 
 /** What the API server would refuse, among the things that an image's tag or digest can end up in. */
 
@@ -42,13 +45,37 @@ function whyNot(object: Values, path: Path, value: unknown): string | undefined 
   return fits ? undefined : 'which is not a valid name';
 }
 
-function faultsIn(object: Values, value: unknown = object, path: Path = []): Fault[] {
-  if (Array.isArray(value))
-    return value.flatMap((item, position) => faultsIn(object, item ?? null, [...path, position]));
-  if (isRecord(value))
-    return Object.entries(value).flatMap(([key, item]) => faultsIn(object, item ?? null, [...path, key]));
-  const why = whyNot(object, path, value);
-  return why ? [describe(object, path, value, why)] : [];
+function* leavesOf(value: unknown, path: Path = []): Generator<[Path, unknown]> {
+  if (Array.isArray(value)) for (const [position, item] of value.entries()) yield* leavesOf(item, [...path, position]);
+  else if (isRecord(value)) for (const [key, item] of Object.entries(value)) yield* leavesOf(item, [...path, key]);
+  else yield [path, value ?? null];
+}
+
+function faultsIn(object: Values): Fault[] {
+  return [...leavesOf(object)].flatMap(([path, value]) => {
+    const why = whyNot(object, path, value);
+    return why ? describe(object, path, value, why) : [];
+  });
+}
+
+/** A tag with a digest, and no repository before it. The first group is the key that a text gives it. */
+const tagWithDigest = /(?:^|(\w*)["']?(?::\s+|=)["']?|[\s"',])(\w[\w.-]*)@sha256:[a-f0-9]{64}/g;
+
+/** A chart may use its tag as a version too, and what reads that expects no digest. An annotation is free text. */
+function digestsInVersions(object: Values, { images, settings = [] }: Rendered): Fault[] {
+  if (isDeployer(object) || settings.includes(object)) return [];
+  const own = images.filter(({ id }) => id.startsWith(`${idOf(object)} `));
+  const names = images.map(({ image }) => splitReference(image).name);
+  return [...leavesOf(object)].flatMap(([path, value]) => {
+    if (typeof value !== 'string' || !value.includes('@sha256:') || path.includes('annotations')) return [];
+    const holder = path.slice(0, -1);
+    const isPartOfImage = own.some((use) => sameJson(use.path.slice(0, -1), holder) && holder.at(-1) === 'image');
+    const key = String(path.at(-1) === 'value' ? valueAt(object, [...holder, 'name']) : path.at(-1));
+    const isVersion = [...value.matchAll(tagWithDigest)].some(
+      ([, inner, word = '']) => !/tag$/i.test(inner || key) && !names.includes(word),
+    );
+    return isVersion && !isPartOfImage ? describe(object, path, value, 'and a digest cannot stand in a version') : [];
+  });
 }
 
 function changedSelectors(before: readonly Values[], after: readonly Values[]): Fault[] {
@@ -70,15 +97,31 @@ function brokenImages({ images }: Rendered): Fault[] {
     }));
 }
 
+function without(objects: readonly Values[], others: readonly Values[]): Values[] {
+  const shared = new Set(others);
+  return objects.filter((object) => !shared.has(object));
+}
+
 /** The faults that an edit brings in. Those that were there already are not its doing. */
 export function newFaults(before: Rendered, after: Rendered): string[] {
-  const without = (objects: Values[], others: Values[]): Values[] => {
-    const shared = new Set(others);
-    return objects.filter((object) => !shared.has(object));
-  };
   const [gone, come] = [without(before.objects, after.objects), without(after.objects, before.objects)];
-  const known = new Set([...gone.flatMap((object) => faultsIn(object)), ...brokenImages(before)].map(({ key }) => key));
-  const malformed = come.flatMap((object) => faultsIn(object));
-  const faults = [...malformed, ...changedSelectors(gone, come), ...brokenImages(after)];
+  const faultsOf = (objects: Values[], rendered: Rendered): Fault[] => [
+    ...objects.flatMap(faultsIn),
+    ...objects.flatMap((object) => digestsInVersions(object, rendered)),
+    ...brokenImages(rendered),
+  ];
+  const known = new Set(faultsOf(gone, before).map(({ key }) => key));
+  const faults = [...faultsOf(come, after), ...changedSelectors(gone, come)];
   return faults.filter(({ key }) => !known.has(key)).map(({ text }) => text);
+}
+
+/** A `${variable}` that the objects use less often after an edit. */
+export function lostVariable(before: Rendered, after: Rendered): string | undefined {
+  const [old, now] = [before, after].map(({ objects, withVariables = [] }) => [...objects, ...withVariables]);
+  const variablesIn = (objects: Values[] = [], others: Values[] = []): string[] =>
+    JSON.stringify(without(objects, others)).match(/\$\{\w+/g) ?? [];
+  const [had, has] = [variablesIn(old, now), variablesIn(now, old)];
+  const times = (all: string[], variable: string): number => all.filter((one) => one === variable).length;
+  const lost = unique(had).find((variable) => times(has, variable) < times(had, variable));
+  return lost && `${lost}}`;
 }

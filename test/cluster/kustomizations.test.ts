@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { exec } from '../../sandbox/exec.ts';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
+import { planImageOverrides } from '../../src/render/image-entries.ts';
 import { parseRendered } from '../../src/render/images.ts';
 import { buildKustomization } from '../../src/render/kustomize.ts';
-import { planImageOverrides } from '../../src/render/kustomize-plan.ts';
 import {
   api,
   chartOf,
@@ -219,7 +219,7 @@ test('many kustomizations share runs, come out as they do alone, and need none f
 test("an override for Argo CD keeps the entry's rename, which it would otherwise drop", async () => {
   using folder = folderOf({ ...base('app'), ...overlay(`images: [{name: app, newName: ${api}, newTag: v1}]`) });
   const plan = await planImageOverrides(folder.tree(), 'prod', {}, [{ image: `${api}:v2` }]);
-  expect(plan).toEqual({ overrides: [`app=${api}:v2`], warnings: [] });
+  expect([plan.overrides, plan.warnings]).toEqual([[`app=${api}:v2`], []]);
 });
 
 test('a kustomization with a plugin is edited without proof, and the plugin is not run', async () => {

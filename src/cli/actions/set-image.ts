@@ -1,15 +1,18 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { unique } from '../../base/collections.ts';
 import { parsePath } from '../../base/path.ts';
-import { invalidArgument, refusedWith } from '../../base/problem.ts';
+import { invalidArgument, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
 import { saveFiles } from '../../model/edit/save.ts';
 import { Tree } from '../../model/edit/tree.ts';
 import type { WantedImage } from '../../model/edit/wanted.ts';
-import { isDigest, isTag, parseReference } from '../../model/image/reference.ts';
+import { isDigest, isTag, parseReference, sameImage, shortDigests } from '../../model/image/reference.ts';
 import type { FilesPlan } from '../../render/contract.ts';
 import { planFiles } from '../../render/plan.ts';
+import { isUnproved, placeOf, summariesOf, unaskedMoves } from '../../render/proof.ts';
 import type { OutputOptions } from '../define.ts';
-import { diffOf, editLines, warningLines } from '../views/edits.ts';
+import { diffOf, editLines, moveLines, warningLines } from '../views/edits.ts';
 import { printJson, printLines } from '../views/print.ts';
 
 interface SetImageOptions extends OutputOptions {
@@ -68,7 +71,8 @@ async function planFrom(
     nearest(folder, (above) => [chart ?? path, ...valuesFiles].every((other) => holds(above, other))) ?? folder;
   const repository = nearest(common, (above) => existsSync(join(above, '.git')));
   // Outside a repository, nothing says how far up a base or a dependency may lie.
-  for (let root = repository ?? common; ; root = dirname(root)) {
+  const outermost = holds(process.cwd(), common) && !isAbsolute(given) ? realpathSync('.') : common;
+  for (let root = repository ?? outermost; ; root = dirname(root)) {
     const inRoot = (other: string): string => `/${relative(root, other).replaceAll(sep, '/')}`;
     const helm = { chart: chart && inRoot(chart), valuesFiles: valuesFiles.map(inRoot) };
     try {
@@ -79,17 +83,40 @@ async function planFrom(
   }
 }
 
+/** Nothing is looked up here, so an image that nobody named may not exist. */
+function checkAllNamed(given: string, images: readonly WantedImage[], { moves }: FilesPlan): void {
+  const unnamed = unaskedMoves(moves).filter(
+    ({ to }) => !images.some(({ image, value }) => value || sameImage(image, to)),
+  );
+  if (unnamed.length === 0) return;
+  const places = unnamed.map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
+  const cause = `The value that sets the image sets others too. The edit would move ${listed(unique(places))}.`;
+  const all = unique([...images.map(({ image }) => image), ...unnamed.map(({ to }) => to)]);
+  const fix = `If those images exist, name them too: landfall set-image ${given} ${all.join(' ')}`;
+  throw new Refusal({ reason: 'TargetConflict', cause, fix });
+}
+
+function outcomeOf({ files, provedBy, warnings }: FilesPlan): string[] {
+  if (files.length === 0) return ['Nothing to change.'];
+  if (provedBy) return [`Proved with ${provedBy}.`];
+  return isUnproved(warnings) ? ['Not proved.'] : [];
+}
+
 export async function setImage([given, references]: [string, string[]], flags: SetImageOptions): Promise<number> {
-  const { root, files, edits, warnings, provedBy } = await planFrom(given, wantedOf(references, flags), flags);
+  const images = wantedOf(references, flags);
+  const plan = await planFrom(given, images, flags);
+  const { root, files, edits, warnings, provedBy } = plan;
+  checkAllNamed(given, images, plan);
   if (!flags.dryRun) saveFiles(root, files);
   const shown = (file: string): string =>
     isAbsolute(given) ? resolve(root, file) : relative('.', resolve(root, file));
   const changes = edits.map((edit) => ({ ...edit, file: shown(edit.file) }));
-  if (flags.output === 'json') printJson({ changes, warnings, provedBy });
+  const moves = summariesOf(plan.moves);
+  if (flags.output === 'json') printJson({ changes, moves, leftAlone: plan.leftAlone?.map(shown), warnings, provedBy });
   else if (flags.dryRun) process.stdout.write(files.map((file) => diffOf(shown(file.path), file)).join(''));
   else printLines(editLines(changes));
-  const outcome = files.length === 0 ? 'Nothing to change.' : provedBy && `Proved with ${provedBy}.`;
-  for (const line of [...warnings.flatMap(warningLines), ...(outcome ? [outcome] : [])])
+  const moving = flags.dryRun && flags.output !== 'json' ? moveLines(moves) : [];
+  for (const line of [...moving, ...warnings.flatMap(warningLines), ...outcomeOf(plan)])
     process.stderr.write(`${line}\n`);
   return 0;
 }

@@ -54,6 +54,17 @@ const editSchema = z.object({
   to: text('The new value.').optional(),
 });
 
+const moveSchema = z.object({
+  kind: text('The kind of the object.'),
+  namespace: text('Its namespace, where the files give one.').optional(),
+  name: text('Its name.'),
+  container: text('The container or image volume.').optional(),
+  field: text("The field, for an image that is no container's.").optional(),
+  from: text('The old image.'),
+  to: text('The new image.'),
+  environment: text("Set where that is not the target's own.").optional(),
+});
+
 const outcomeFields = {
   phase: text(
     'Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.',
@@ -149,3 +160,4 @@ export type PastAttempt = NonNullable<RolloutStatus['history']>[number];
 export type Change = z.infer<typeof changeSchema>;
 export type EditSummary = z.infer<typeof editSchema>;
 export type PodReport = z.infer<typeof podSchema>;
+export type MoveSummary = z.infer<typeof moveSchema>;

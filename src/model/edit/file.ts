@@ -1,10 +1,10 @@
-import { type Path, valueAt } from '../../base/json.ts';
-import { formatPath } from '../../base/path.ts';
+import type { Path } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { splitDocuments, valuesOfParts, YamlFault } from './document.ts';
+import { changeDocument, readDocument, shownPath } from './embedded.ts';
 import { type Decoded, decode } from './encoding.ts';
+import { isSealed } from './kinds.ts';
 import type { Literal } from './spelling.ts';
-import { removeKey, setValue, textAt } from './splice.ts';
 import type { Tree } from './tree.ts';
 import type { FileEdit } from './wanted.ts';
 
@@ -61,15 +61,15 @@ export class YamlFile {
       this.#requireUnsealed(document);
       return leavesOf(path, value).map((leaf) => ({
         file: this.name,
-        path: formatPath(leaf.path),
-        from: textAt(before, leaf.path) ?? '',
+        path: shownPath(leaf.path),
+        from: readDocument(before, leaf.path) ?? '',
         to: leaf.to,
       }));
     });
     for (const { path, value, document = this.#main } of changes) {
-      const held = textAt(parts[document] ?? '', path);
+      const held = readDocument(parts[document] ?? '', path);
       if (typeof value !== 'string' || held === value) continue;
-      const cause = `${value} and ${held} are aimed at one value, ${formatPath(path)} in ${this.name}.`;
+      const cause = `${value} and ${held} are aimed at one value, ${shownPath(path)} in ${this.name}.`;
       const fix = 'Give each image a value of its own. Values that share an anchor are one value.';
       throw new Refusal({ reason: 'TargetConflict', cause, fix });
     }
@@ -83,18 +83,17 @@ export class YamlFile {
   }
 
   #requireUnsealed(document: number): void {
-    const sops = valueAt(this.documents[document], ['sops']);
-    if (!valueAt(sops, ['mac']) || valueAt(sops, ['mac_only_encrypted'])) return;
+    if (!isSealed(this.documents[document])) return;
     const cause = `${this.name} is sealed with SOPS, and could not be decrypted after an edit.`;
     throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Keep the image in a file that is not encrypted.' });
   }
 
   #changed(text: string, path: Path, value: Literal | undefined): string {
     try {
-      return value === undefined ? removeKey(text, path) : setValue(text, path, value);
+      return changeDocument(text, path, value);
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
-      const cause = `${formatPath(path)} cannot be set in ${this.name}: ${error.message}.`;
+      const cause = `${shownPath(path)} cannot be set in ${this.name}: ${error.message}.`;
       const fix = 'Check the path, or write that value into the file as a plain key. The file was left as it is.';
       throw new Refusal({ reason: 'FileInvalid', cause, fix });
     }

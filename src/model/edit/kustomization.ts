@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { isRecord, type Path, valueAt } from '../../base/json.ts';
+import { isRecord, type Path } from '../../base/json.ts';
 import { joinReference, splitReference } from '../image/reference.ts';
-import { type ValueChange, YamlFile } from './file.ts';
+import type { ValueChange } from './file.ts';
 import type { Tree } from './tree.ts';
 import { textOf } from './values.ts';
-import { type FileEdit, isUseOf, respell, type WantedImage } from './wanted.ts';
+import { isUseOf, respell, type WantedImage } from './wanted.ts';
 
 /** An item of a kustomization's `images`. */
 export type ImageEntry = { name: string; newName?: string; newTag?: string; digest?: string };
@@ -52,9 +52,13 @@ export function withOverrides(entries: readonly ImageEntry[], overrides: readonl
   return [...merged.values()];
 }
 
-export function isEntryFor(wanted: WantedImage, { name, newName }: ImageEntry): boolean {
+/** What an entry gives the images that it matches. */
+export const imageOf = ({ name, newName, newTag, digest }: ImageEntry): string =>
+  joinReference({ name: newName ?? name, tag: newTag, digest });
+
+export function isEntryFor(wanted: WantedImage, entry: ImageEntry): boolean {
   const named = wanted.at?.kustomize?.name;
-  return name !== '' && (named ? named === name : isUseOf(wanted, newName ?? name));
+  return entry.name !== '' && (named ? named === entry.name : isUseOf(wanted, imageOf(entry)));
 }
 
 /** The entry that turns the manifests' `name` into the wanted image. */
@@ -76,16 +80,18 @@ export function entryChanges(path: Path, held: ImageEntry, entry: ImageEntry): V
   return differing.map((field) => ({ path: [...path, field], value: entry[field] }));
 }
 
-export function setImageEntries(tree: Tree, file: string, entries: readonly ImageEntry[]): FileEdit[] {
-  const yaml = new YamlFile(tree, file);
-  const held = entriesOf(valueAt(yaml.value, ['images']));
+/** The changes that put the entries into the list at `path`, which holds `held`. */
+export function entryListChanges(
+  path: Path,
+  held: readonly ImageEntry[],
+  entries: readonly ImageEntry[],
+): ValueChange[] {
   let end = held.length;
-  const changes = entries.flatMap((entry): ValueChange[] => {
+  return entries.flatMap((entry): ValueChange[] => {
     const position = held.findLastIndex(({ name }) => name === entry.name);
     const known = held[position];
-    if (known) return entryChanges(['images', position], known, entry);
+    if (known) return entryChanges([...path, position], known, entry);
     const value = Object.fromEntries(Object.entries(entry).filter(([, text]) => text !== undefined));
-    return [{ path: ['images', end++], value }];
+    return [{ path: [...path, end++], value }];
   });
-  return yaml.apply(changes);
 }

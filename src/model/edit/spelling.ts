@@ -38,6 +38,8 @@ export function spellBlock(value: Literal, layout: Layout): string[] {
     return value.flatMap((item) => spellBlock(item, layout).map((line, row) => (row === 0 ? '- ' : '  ') + line));
   }
   return Object.entries(value).flatMap(([key, item]) => {
+    if (typeof item === 'string' && item.includes('\n'))
+      return [`${spellScalar(key)}: |-`, ...indented(item.split('\n'), layout.indent)];
     if (typeof item !== 'object') return [`${spellScalar(key)}: ${spellScalar(item)}`];
     const spaces = Array.isArray(item) ? layout.listIndent : layout.indent;
     return [`${spellScalar(key)}:`, ...indented(spellBlock(item, layout), spaces)];

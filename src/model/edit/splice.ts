@@ -49,9 +49,17 @@ function replaceNode(text: string, node: unknown, spelled: string): string {
 function replaceScalar(text: string, node: Scalar, value: string | boolean): string {
   if (typeof value === 'string' && node.type?.startsWith('BLOCK')) {
     const old = String(node.value).trim();
-    const at = text.indexOf(old, lineEnd(text, startOf(node)));
-    if (old === '' || at < 0) throw new YamlFault('it is a block of several lines');
-    return splice(text, at, at + old.length, value);
+    const at = text.indexOf(old.split('\n', 1)[0] ?? '', lineEnd(text, startOf(node)));
+    if (old === '' || at < 0) throw new YamlFault('it is a folded block of several lines');
+    const end = at + text.slice(at, endOf(text, node)).trimEnd().length;
+    const margin = ' '.repeat(columnOf(text, at));
+    const written = text.slice(at, end).split(/\r?\n/);
+    const lines = value.split('\n').map((line, row) => {
+      if (row === 0) return line;
+      // A blank line keeps whatever spaces it had.
+      return line === '' && written[row]?.trim() === '' ? written[row] : margin + line;
+    });
+    return splice(text, at, end, lines.join(eolOf(text)));
   }
   if (typeof value === 'string' && node.type === 'QUOTE_SINGLE') {
     return replaceNode(text, node, `'${value.replaceAll("'", "''")}'`);

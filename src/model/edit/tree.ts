@@ -52,6 +52,11 @@ export class Tree {
     return new Tree(this);
   }
 
+  /** The tree that all forks come from. What is known of its files can be kept by it. */
+  get origin(): Tree {
+    return this.#parent?.origin ?? this;
+  }
+
   /** The path from the root with every link followed. It need not exist. */
   resolve(path: string): string {
     return getOrCreate(this.#disk.resolved, path, () => this.#follow(path));
@@ -106,6 +111,15 @@ export class Tree {
     );
     const names = unique([...onDisk, ...added]).filter((name) => name !== '.git');
     return names.sort().map((name) => posix.join(folder, name));
+  }
+
+  /** What a folder holds on the disk. Unlike `list` and `kindOf`, it takes no look at each entry. */
+  entries(folder: string): { path: string; kind: 'file' | 'folder' | 'link' }[] {
+    const real = this.resolve(folder);
+    return guarded(real, () => readdirSync(join(this.#disk.root, real), { withFileTypes: true })).map((entry) => ({
+      path: real === '' ? entry.name : `${real}/${entry.name}`,
+      kind: entry.isDirectory() ? 'folder' : entry.isFile() ? 'file' : 'link',
+    }));
   }
 
   write(path: string, content: Buffer): void {

@@ -1,15 +1,28 @@
-import { isRecord, type Path, valueAt } from '../../base/json.ts';
+import { type Path, valueAt } from '../../base/json.ts';
 import { formatPath, parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { isDigest, joinReference, splitReference } from '../image/reference.ts';
 import type { ValueChange } from './file.ts';
-import { entriesOf, entryChanges, entryFor, formatOverride, isEntryFor, parseOverride } from './kustomization.ts';
+import { fluxValues, isFluxRelease, isObject, onlyDescribesImages } from './kinds.ts';
+import {
+  entriesOf,
+  entryChanges,
+  entryFor,
+  formatOverride,
+  imageOf,
+  isEntryFor,
+  parseOverride,
+} from './kustomization.ts';
 import { type ImageKeys, imageKeysIn, referenceIn, roles, settingsFor, textOf } from './values.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
 /** A place in a document that states an image, and the changes that move it. */
 export interface ImageUse {
   changes: ValueChange[];
+  /** What it states now, where that is a reference. */
+  current?: string;
+  /** Nothing runs the image because of it. */
+  isDescription?: boolean;
   /** The place is a chart's value, so only a render could show that it counts. */
   guessed: boolean;
   /** Only its path says that this is the place, so it counts only where no other could be meant. */
@@ -25,12 +38,12 @@ export function containerAt(document: unknown, path: Path): string | undefined {
   return textOf(valueAt(document, [...path.slice(0, isVolume ? -2 : -1), 'name']));
 }
 
-export const isObject = (document: unknown): boolean =>
-  isRecord(document) && typeof document.kind === 'string' && typeof document.apiVersion === 'string';
-
-export const isFluxRelease = (document: unknown): boolean =>
-  isObject(document) && valueAt(document, ['kind']) === 'HelmRelease';
-export const fluxValues = ['spec', 'values'];
+/** Whether a field says something about an image, and makes nothing run it. */
+export function describes(document: unknown, path: Path): boolean {
+  const [first, position, ...rest] = path;
+  if (first === 'items' && typeof position === 'number') return describes(valueAt(document, [first, position]), rest);
+  return onlyDescribesImages(document) || (isObject(document) && (first === 'status' || path.includes('metadata')));
+}
 
 function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
   const containers = wanted.at?.containers;
@@ -39,9 +52,10 @@ function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
     const container = keys.image && containerAt(document, keys.image);
     const aimed = containers && container !== undefined ? containers.includes(container) : isUseOf(wanted, current);
     if (!aimed) return [];
-    const guessed = !isObject(document) || (keys.image ?? keys.repository ?? []).includes('values');
+    const path = keys.image ?? keys.repository ?? [];
+    const guessed = !isObject(document) || path.includes('values') || path.includes('valuesObject');
     const changes = settingsFor(keys, respell(wanted, current), document);
-    return [{ changes, guessed, blind: !isUseOf(wanted, current) }];
+    return [{ changes, current, guessed, isDescription: describes(document, path), blind: !isUseOf(wanted, current) }];
   });
 }
 
@@ -62,11 +76,17 @@ function kustomizeUses(document: unknown, wanted: WantedImage): ImageUse[] {
       if (typeof item === 'string') {
         const override = parseOverride(item);
         if (path.at(-2) !== 'kustomize' || !isEntryFor(wanted, override)) return [];
-        return [{ changes: [{ path: at, value: formatOverride(entryFor(wanted, override)) }], guessed: false }];
+        return [
+          {
+            changes: [{ path: at, value: formatOverride(entryFor(wanted, override)) }],
+            current: imageOf(override),
+            guessed: false,
+          },
+        ];
       }
       const isEntry = held.newName ?? held.newTag ?? (kind === 'Kustomization' && !valueAt(item, ['tag']));
       if (!isEntry || !isEntryFor(wanted, held)) return [];
-      return [{ changes: entryChanges(at, held, entryFor(wanted, held)), guessed: false }];
+      return [{ changes: entryChanges(at, held, entryFor(wanted, held)), current: imageOf(held), guessed: false }];
     }),
   );
 }
@@ -82,7 +102,8 @@ function parameterUses(document: unknown, wanted: WantedImage): ImageUse[] {
       const group = name.slice(0, Math.max(dot, 0));
       values[group] = { ...values[group], [name.slice(dot + 1)]: valueAt(items[position], ['value']) };
     }
-    return keyUses(values, { ...wanted, at: undefined }).map(({ changes }) => ({
+    return keyUses(values, { ...wanted, at: undefined }).map(({ changes, current }) => ({
+      current,
       guessed: true,
       changes: changes.map(({ path: steps, value = '' }) => {
         const name = steps.filter(Boolean).join('.');

@@ -12,12 +12,16 @@ export function textOf(value: unknown): string {
   return typeof value === 'string' || typeof value === 'number' ? String(value) : '';
 }
 
+/** A digest without its algorithm. */
+export const isHex = (text = ''): boolean => /^[a-f0-9]{64}$/.test(text);
+
 /** The reference that the keys spell, if the chart joins them in the usual way. */
 export function referenceIn(values: unknown, keys: ImageKeys): string {
   const [registry, repository, tag, digest, image] = roles.map((role) =>
     textOf(keys[role] && valueAt(values, keys[role])),
   );
-  return image || joinReference({ name: [registry, repository].filter(Boolean).join('/'), tag, digest });
+  const name = [registry, repository].filter(Boolean).join('/');
+  return image || joinReference({ name, tag, digest: isHex(digest) ? `sha256:${digest}` : digest });
 }
 
 /** Shares a reference out among the keys. A digest with no key of its own rides on the tag. */
@@ -26,12 +30,15 @@ export function settingsFor(keys: ImageKeys, reference: string, values: unknown)
   const held = (role: Role): string => textOf(keys[role] && valueAt(values, keys[role]));
   const { host, path: rest } = splitHost(name);
   const keepsName = splitReference(referenceIn(values, keys)).name === name;
-  const apart = keys.digest && !held('tag').includes('@');
+  // Charts differ on whether a `sha` has its algorithm, and an empty one does not show it.
+  const isUnclear = /^sha/.test(String(keys.digest?.at(-1))) && held('digest') === '';
+  const apart = keys.digest && !isUnclear && !held('tag').includes('@');
+  const spelledDigest = isHex(held('digest')) ? digest?.replace('sha256:', '') : digest;
   const parts: Record<Role, string | undefined> = {
     registry: keepsName ? undefined : host,
     repository: keepsName ? undefined : keys.registry ? rest : name,
     tag: apart ? tag : joinReference({ name: tag ?? (held('tag').split('@')[0] || 'latest'), digest }),
-    digest: apart ? (digest ?? '') : '',
+    digest: apart ? (spelledDigest ?? '') : '',
     image: reference,
   };
   return roles.flatMap((role) => {
@@ -41,7 +48,7 @@ export function settingsFor(keys: ImageKeys, reference: string, values: unknown)
 }
 
 const tagKeys = ['tag', 'imageTag', 'version'];
-const digestKeys = ['digest', 'imageDigest'];
+const digestKeys = ['digest', 'imageDigest', 'sha', 'sha256'];
 
 /** The keys of a map that spells an image in parts, such as `{repository, tag}`. */
 function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {

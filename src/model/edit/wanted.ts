@@ -1,14 +1,16 @@
+import { unique } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
+import { type Problem, Refusal } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
 import type { Place } from '../api/place.ts';
-import { joinReference, sameName, splitReference } from '../image/reference.ts';
+import { joinReference, sameName, shortDigests, splitReference } from '../image/reference.ts';
+import { otherLines, type TagRequest } from '../image/tag-lines.ts';
 
-/** An image that the files should yield. */
-export interface WantedImage {
-  /** The whole reference. Where the files spell its repository another way, their spelling stays. */
-  image: string;
-  /** Another repository, whose users move to this image. */
-  replaces?: string;
+/** An image that the files should yield. Where they spell its repository another way, their spelling stays. */
+export interface WantedImage extends TagRequest {
   at?: Place;
+  /** Tags of the repository that are other images, such as another flavour. */
+  otherTags?: string[];
   /** The ids of the rendered images that are meant, where the caller has worked that out. */
   uses?: string[];
   /** A person's `--path`: any one value, whatever it holds. `image` may then be a bare tag or digest. */
@@ -19,6 +21,7 @@ export interface WantedImage {
 export interface ObjectName {
   kind: string;
   name: string;
+  namespace?: string;
 }
 
 /** A value, such as one of a chart's, and the text that it should hold. */
@@ -36,9 +39,43 @@ export interface FileEdit {
 }
 
 /** Whether a text names the wanted repository, or the one that it replaces. Its tag may be a placeholder. */
-export function isUseOf({ image, replaces }: WantedImage, text: string): boolean {
+export function namesRepository({ image, replaces }: WantedImage, text: string): boolean {
   return [image, replaces].some((name) => name !== undefined && sameName(name.trim(), text.trim()));
 }
+
+export function isUseOf(wanted: WantedImage, text: string): boolean {
+  return namesRepository(wanted, text) && !wanted.otherTags?.includes(splitReference(text.trim()).tag ?? '');
+}
+
+/** The wanted image, told apart from the other images of its repository that are in use. */
+export function apartFromOtherTags(
+  wanted: WantedImage,
+  inUse: readonly string[],
+  where: Parameters<typeof otherLines>[2],
+): WantedImage {
+  if (wanted.otherTags || wanted.uses || wanted.value || wanted.at?.containers) return wanted;
+  const tags = inUse.flatMap((text) => (namesRepository(wanted, text) && splitReference(text.trim()).tag) || []);
+  const otherTags = otherLines(wanted, tags, where);
+  if (otherTags) return otherTags.length > 0 ? { ...wanted, otherTags } : wanted;
+  throw noFlavourFits(wanted, unique(tags));
+}
+
+export function noFlavourFits({ image, replaces }: WantedImage, tags: readonly string[]): Refusal {
+  const { name } = splitReference(replaces ?? image);
+  const cause = `${name} is used with the tags ${listed(tags, 5)}, and nothing says which of them ${shortDigests(image)} replaces.`;
+  const fix = `Say which: --replaces ${name}:${tags[0]}, or that value in replaces.`;
+  return new Refusal({ reason: 'TargetConflict', cause, fix });
+}
+
+export function otherLinesLeft(images: readonly string[]): Problem[] {
+  const names = unique(images.map((image) => image.split('@')[0] ?? ''));
+  const cause = `Another flavour or major version of the repository stays as it is: ${listed(names)}.`;
+  const fix = `Nothing, if it is another image. To move it too, name it: --replaces ${names[0]}, or that value in replaces.`;
+  return names.length > 0 ? [{ reason: 'ImageLeftAlone', cause, fix }] : [];
+}
+
+/** As in Flux's `${tag}` and kustomize's `$(TAG)`. */
+export const hasVariable = (text: string): boolean => /\$[{(]/.test(text);
 
 /** The wanted reference, in the spelling that `current` has for its repository. */
 export function respell({ image }: WantedImage, current: string): string {

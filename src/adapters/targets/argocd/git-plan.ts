@@ -57,7 +57,7 @@ function writeOverrides({ view, tree }: SourceEditRequest, overrides: SourceOver
 
 async function editManifests({ view, tree, images }: SourceEditRequest, named?: string): Promise<SourceEdits> {
   const file = view.type === 'kustomize' ? (kustomizationIn(tree, named ?? view.folder) ?? named) : named;
-  const request = { path: view.folder || '.', file: file && `/${file}`, images };
+  const request = { path: view.folder || '.', file: file && `/${file}`, images, hasOwnDeployer: true };
   const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.appContext));
   tree.accept(files);
   return { edits, warnings };

@@ -11,7 +11,7 @@ import { chartOf, helmOptions, kustomizeOptions, renderView } from '../../../ren
 import type { Rendered } from '../../../render/contract.ts';
 import { helmSubject, parameterName } from '../../../render/helm.ts';
 import { planHelmValues } from '../../../render/helm-plan.ts';
-import { planImageOverrides } from '../../../render/kustomize-plan.ts';
+import { planImageOverrides } from '../../../render/image-entries.ts';
 import { prove, unproved } from '../../../render/proof.ts';
 import { type ApplicationContext, type DeclaredSource, renderContext } from './checkouts.ts';
 import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
@@ -170,7 +170,7 @@ export async function proveWritten(
     throw new Refusal(explain({ reason: 'WriteHasNoEffect', cause, fix: 'Remove whatever else sets them.' }));
   }
   const rendered = images.filter(({ loose }) => !loose);
-  const warnings = await orRefusal(renderView(written).then((after) => prove(now, after, rendered)));
+  const warnings = await orRefusal(renderView(written).then((after) => prove(now, after, rendered).warnings));
   if (!(warnings instanceof Refusal)) return warnings;
   throw warnings.problem.reason === 'WriteHasNoEffect' ? new Refusal(explain(warnings.problem)) : warnings;
 }

@@ -1,0 +1,50 @@
+import { unique } from '../../base/collections.ts';
+import { splitReference } from './reference.ts';
+import { flavourOf } from './tag-shape.ts';
+
+/** One repository may run on several lines of tags at once, as `php:8-fpm` beside `php:8-cli`. Each is its own image. */
+
+/** A date or a build number has none. */
+const majorOf = (tag: string): string | undefined => /^v?([0-9]{1,3})(?:[.-]|$)/.exec(tag)?.[1];
+
+/** Whether one tag may follow another without a word from the user. */
+export const isSameFlavour = (a: string | undefined, b: string | undefined): boolean =>
+  flavourOf(a ?? '') === flavourOf(b ?? '');
+
+export const isSameLine = (a: string, b: string): boolean => isSameFlavour(a, b) && majorOf(a) === majorOf(b);
+
+export interface TagRequest {
+  /** The whole reference. */
+  image: string;
+  /** Another repository, whose users move to this image. With a tag, it says which line is meant. */
+  replaces?: string;
+  /** The tags that it takes over from in the cluster, where that is known. */
+  running?: string[];
+}
+
+/**
+ * Of the tags that a repository is used with, those that the requested image does not replace. `undefined` where nothing
+ * says which flavour is meant. Environments may lag behind each other, so between them a major version is no line.
+ */
+export function otherLines(
+  { image, replaces = '', running = [] }: TagRequest,
+  tagsInUse: readonly string[],
+  where: 'inOneEnvironment' | 'acrossEnvironments',
+): string[] | undefined {
+  const tags = unique(tagsInUse);
+  const [wanted, replaced] = [splitReference(image).tag, splitReference(replaces).tag];
+  const allBut = (meant: readonly string[]): string[] => tags.filter((tag) => !meant.includes(tag));
+  if (tags.length < 2) return [];
+  const named = tags.filter((tag) => tag === replaced || tag === wanted);
+  if (replaced && named.length > 0) return allBut(named);
+  const followed = tags.filter((tag) => running.some((other) => isSameLine(tag, other)));
+  if (followed.length > 0) return allBut([...followed, ...tags.filter((tag) => isSameLine(tag, wanted ?? ''))]);
+  const hasOneFlavour = tags.every((tag) => isSameFlavour(tag, tags[0]));
+  if (wanted === undefined) return hasOneFlavour ? [] : undefined;
+  const alike = hasOneFlavour ? tags : tags.filter((tag) => isSameFlavour(tag, wanted));
+  if (alike.length === 0) return undefined;
+  const major = majorOf(wanted);
+  const isMajorInUse = major !== undefined && alike.some((tag) => majorOf(tag) === major);
+  if (where === 'acrossEnvironments' || !isMajorInUse) return allBut(alike);
+  return allBut(alike.filter((tag) => (majorOf(tag) ?? major) === major));
+}

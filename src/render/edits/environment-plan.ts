@@ -1,0 +1,265 @@
+import { unique } from '../../base/collections.ts';
+import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import { shownPath } from '../../model/edit/embedded.ts';
+import { isEntryFor } from '../../model/edit/kustomization.ts';
+import { isYamlName } from '../../model/edit/listing.ts';
+import { changeFiles, type FileChange, type StatedValue, statedIn } from '../../model/edit/stated.ts';
+import type { Tree } from '../../model/edit/tree.ts';
+import { type FileEdit, hasVariable, type ObjectName, type WantedImage } from '../../model/edit/wanted.ts';
+import { shortDigests } from '../../model/image/reference.ts';
+import type { Environment, FilesPlan, Rendered, RenderedImage } from '../contract.ts';
+import { changedUnseen, renderBoth, renderEnvironment } from '../environments/render.ts';
+import { isKustomizationFile } from '../environments/repository-index.ts';
+import type { RenderScope } from '../environments/scope.ts';
+import {
+  aimedAt,
+  isContained,
+  isSettled,
+  isUnproved,
+  notRendered,
+  placeOf,
+  prove,
+  renderedAfter,
+  toldApart,
+  unproved,
+} from '../proof.ts';
+import { suspectsIn, traceInFiles } from './in-place.ts';
+import {
+  entriesIn,
+  entryOverride,
+  type Overlay,
+  patchOverride,
+  placesForValues,
+  settingsOf,
+  valuesAt,
+  valuesOverride,
+} from './overrides.ts';
+import { EnvironmentFiles, WatchedTree } from './ownership.ts';
+import { setInFiles } from './text-plan.ts';
+
+/** Edits what sets an image in one environment. Each way to do so is tried until a render shows that it works. */
+
+export interface EnvironmentRequest {
+  tree: Tree;
+  scope: RenderScope;
+  environment: Environment;
+  images: readonly WantedImage[];
+  target?: ObjectName;
+  /** The one file to edit. */
+  file?: string;
+  /** Set where the user named more than this environment: all of these files may be edited, shared or not. */
+  isNamed?(file: string): boolean;
+}
+
+export interface RenderedEnvironment {
+  rendered: Rendered;
+  files: EnvironmentFiles;
+}
+
+export async function readEnvironment(
+  tree: Tree,
+  environment: Environment,
+  scope: RenderScope,
+): Promise<RenderedEnvironment> {
+  const watched = new WatchedTree(tree);
+  const rendered = await renderEnvironment(watched, environment, scope);
+  return { rendered, files: new EnvironmentFiles(scope.index, environment, watched.filesRead) };
+}
+
+/** One image, and the environment as the edits so far have left it. */
+interface Search extends EnvironmentRequest {
+  files: EnvironmentFiles;
+  before: Rendered;
+  wanted: WantedImage;
+  targeted: RenderedImage[];
+  mayEdit(file: string): boolean;
+  render(tree: Tree): Promise<Rendered>;
+  /** Causes that were learnt on the way. */
+  refusals: Refusal[];
+}
+
+type Edit = (fork: Tree) => FileEdit[];
+type Way = (search: Search) => Promise<Edit[]> | Edit[];
+
+const editOf = (changes: readonly FileChange[]): Edit[] =>
+  changes.length > 0 ? [(fork) => changeFiles(fork, changes)] : [];
+
+function overlaysOf({ tree, files, file, mayEdit }: Search): Overlay[] {
+  return file && isKustomizationFile(file) ? statedIn(tree, file).documents.slice(0, 1) : files.overlays(tree, mayEdit);
+}
+
+const editableSuspects = ({ tree, files, wanted, targeted, mayEdit }: Search): StatedValue[] =>
+  suspectsIn(tree, files.all, wanted, targeted).filter(({ file }) => mayEdit(file));
+
+const whereItIsSet: Way = async (search) => {
+  const { candidates, refusal } = await traceInFiles(search, search.wanted, editableSuspects(search));
+  if (refusal) search.refusals.push(refusal);
+  return candidates.flatMap(editOf);
+};
+
+const byEntry: Way = (search) => {
+  const { before, wanted, targeted, target } = search;
+  if (targeted.every(({ release, unproved }) => release || unproved)) return [];
+  return overlaysOf(search).flatMap((overlay) => editOf(entryOverride(overlay, before, wanted, target)));
+};
+
+const byPatch: Way = (search) =>
+  overlaysOf(search).flatMap((overlay) =>
+    editOf(patchOverride(overlay, search.before, search.targeted, search.wanted)),
+  );
+
+const byReleaseValues: Way = async (search) => {
+  const { tree, files, before, wanted, targeted, target, mayEdit } = search;
+  const releases = (before.releases ?? []).filter(({ id }) => targeted.some(({ release }) => release === id));
+  const all = await Promise.all(releases.map((release) => settingsOf(release, wanted, target)));
+  const editable = all.length > 0 ? files.all.filter((file) => isYamlName(file) && mayEdit(file)) : [];
+  const places = all.map(({ release }) => placesForValues(tree, editable, release));
+  const rounds = Math.max(0, ...places.map(({ length }) => length));
+  const inFiles = Array.from({ length: rounds }, (_none, round) =>
+    all.flatMap(({ settings }, position) => {
+      const place = places[position]?.[round] ?? places[position]?.[0];
+      return place ? valuesAt(place, settings) : [];
+    }),
+  );
+  return [...inFiles, ...overlaysOf(search).map((overlay) => valuesOverride(overlay, all))].flatMap(editOf);
+};
+
+/** What the files' own words suggest. It serves where the user named a value, or a file that sets nothing. */
+const byText: Way = ({ environment, files, file, wanted, target, mayEdit }) => {
+  const named = file ? [file] : files.all.filter((one) => isYamlName(one) && mayEdit(one));
+  return [(fork) => setInFiles(fork, { path: file ?? environment.path, files: named, images: [wanted], target }).edits];
+};
+
+/** An `images` entry is kustomize's usual way, unless something of the environment's own already sets the image. */
+function waysFor(search: Search): Way[] {
+  const { wanted, files, isNamed } = search;
+  if (wanted.value) return [byText];
+  if (wanted.at?.helm) return [byReleaseValues, byEntry, whereItIsSet, byText];
+  const hasEntry = overlaysOf(search).some((overlay) => entriesIn(overlay).some((entry) => isEntryFor(wanted, entry)));
+  const isSetElsewhere = (): boolean =>
+    isNamed !== undefined ||
+    !overlaysOf(search).some(({ file }) => isKustomizationFile(file)) ||
+    wanted.at?.containers !== undefined ||
+    editableSuspects(search).some(({ file, text }) => text !== '' && !files.isResource(file));
+  const first = !hasEntry && isSetElsewhere() ? [whereItIsSet, byEntry] : [byEntry, whereItIsSet];
+  return [...first, byReleaseValues, byPatch, ...(search.file ? [byText] : [])];
+}
+
+interface Step {
+  fork: Tree;
+  edits: FileEdit[];
+  after: Rendered;
+  isContained: boolean;
+}
+
+const doesNotWork = ['WriteHasNoEffect', 'ImageNotInTarget', 'RenderInvalid', 'TargetConflict', 'FileInvalid'] as const;
+
+async function attempt(search: Search, edit: Edit): Promise<Step> {
+  const { tree, before, wanted, images, target, render } = search;
+  const fork = tree.fork();
+  const edits = edit(fork);
+  const after = await renderedAfter(render(fork), [wanted]);
+  const alongside = images.filter((other) => other === wanted || isSettled(after, other, target));
+  return { fork, edits, after, isContained: isContained(prove(before, after, alongside, target), wanted) };
+}
+
+/** Says where the image is set, when that is nowhere that may be edited. */
+async function whyNoEdit(search: Search): Promise<Refusal> {
+  const { tree, files, file, wanted, targeted, mayEdit, refusals } = search;
+  const firm = refusals.find((refusal) => refusedWith(refusal, 'RenderInvalid', 'FileInvalid'));
+  if (firm) return firm;
+  const places = listed(unique(targeted.map(placeOf)));
+  const variable = targeted.find(({ image }) => hasVariable(image));
+  if (variable) {
+    const cause = `${placeOf(variable)} has ${variable.image}, and nothing that was rendered gives that variable a value.`;
+    const fix = 'Name the file of the Flux Kustomization that sets it, or set it in postBuild.substitute there.';
+    return new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
+  }
+  const { sources } = await traceInFiles(search, wanted, suspectsIn(tree, files.all, wanted, targeted));
+  const source = sources.find((one) => !mayEdit(one.file));
+  if (source && source === sources[0]) {
+    const why = file ? `and the file to edit is ${file}` : 'which other environments may read too';
+    const cause = `The image of ${places} is set at ${shownPath(source.path)} in ${source.file}, ${why}.`;
+    const fix = `Name ${source.file} as the file to edit${file ? '' : ', or give this environment a value of its own'}.`;
+    return new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
+  }
+  const cause = `Nothing in the files of ${search.environment.path} gives ${shortDigests(wanted.image)} to ${places}.`;
+  const nothing = new Refusal({
+    reason: 'WriteHasNoEffect',
+    cause,
+    fix: 'State the image in a value of its own there.',
+  });
+  return refusals.find((refusal) => !refusedWith(refusal, 'ImageNotInTarget')) ?? nothing;
+}
+
+/** The first edit that moves nothing else, or failing that the first that works. */
+async function firstThatWorks(search: Search): Promise<Step> {
+  let spilling: Step | undefined;
+  const note = (refusal: Refusal): void => {
+    if (!refusedWith(refusal, ...doesNotWork)) throw refusal;
+    search.refusals.push(refusal);
+  };
+  for (const way of waysFor(search)) {
+    const edits = await orRefusal((async () => way(search))());
+    if (edits instanceof Refusal) note(edits);
+    for (const edit of edits instanceof Refusal ? [] : edits) {
+      const step = await orRefusal(attempt(search, edit));
+      if (step instanceof Refusal) note(step);
+      else if (step.isContained) return step;
+      else spilling ??= step;
+    }
+  }
+  if (spilling) return spilling;
+  throw search.wanted.value ? search.refusals[0] : await whyNoEdit(search);
+}
+
+/** Which program's word the proof is. */
+export function rendererOf(uses: readonly RenderedImage[], { all }: EnvironmentFiles): FilesPlan['provedBy'] {
+  if (
+    uses.some(({ release }) => release) ||
+    (all.some((file) => file.endsWith('Chart.yaml')) && !all.some(isKustomizationFile))
+  )
+    return 'helm';
+  return all.some(isKustomizationFile) ? 'kustomize' : undefined;
+}
+
+/** Holds the environment's render to the images, once all edits are made. */
+export async function proveEnvironment(
+  request: EnvironmentRequest,
+  edited: Tree,
+  files: EnvironmentFiles,
+): Promise<Omit<FilesPlan, 'files' | 'edits'>> {
+  const { tree, environment, scope, images, target } = request;
+  const [before, after] = await renderedAfter(renderBoth([tree, edited], environment, scope), images);
+  const { moves, warnings } = prove(before, after, images, target);
+  const uses = images.flatMap((wanted) => aimedAt(after, wanted, target));
+  const unseen = changedUnseen(before, after).filter(({ id }) => !uses.some(({ release }) => release === id));
+  warnings.push(...unseen.flatMap(({ whyNotRendered }) => (whyNotRendered ? unproved(whyNotRendered) : [])));
+  return { moves, warnings, provedBy: isUnproved(warnings) ? undefined : rendererOf(uses, files) };
+}
+
+export async function planEnvironment(
+  request: EnvironmentRequest,
+  { rendered, files }: RenderedEnvironment,
+): Promise<FilesPlan> {
+  const { tree, scope, environment, target, file, isNamed } = request;
+  const images = toldApart(rendered, request.images, target);
+  const render = (edited: Tree): Promise<Rendered> => renderEnvironment(edited, environment, scope);
+  const mayEdit = (one: string): boolean => (file ? one === file : isNamed?.(one) || files.isOwn(one));
+  const result = tree.fork();
+  const edits: FileEdit[] = [];
+  let before = rendered;
+  for (const wanted of images) {
+    if (isSettled(before, wanted, target)) continue;
+    const targeted = aimedAt(before, wanted, target);
+    if (targeted.length === 0 && !wanted.value) throw notRendered(before, wanted);
+    const search = { ...request, tree: result, images, files, before, wanted, targeted, mayEdit, render, refusals: [] };
+    const step = await firstThatWorks(search);
+    result.accept(step.fork.changes());
+    edits.push(...step.edits);
+    before = step.after;
+  }
+  const proof = await proveEnvironment({ ...request, images }, result, files);
+  return { ...proof, files: result.changes(), edits };
+}

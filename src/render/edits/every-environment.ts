@@ -1,0 +1,184 @@
+import { unique, uniqueBy } from '../../base/collections.ts';
+import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { isUnder } from '../../model/edit/listing.ts';
+import { applyUses, type FoundUse, Manifests, notStated } from '../../model/edit/manifests.ts';
+import type { Tree } from '../../model/edit/tree.ts';
+import { apartFromOtherTags, type FileEdit, hasVariable, isUseOf, type WantedImage } from '../../model/edit/wanted.ts';
+import type { FilesPlan } from '../contract.ts';
+import { chartHolding, type Reader, titleOf } from '../environments/readers.ts';
+import { renderEnvironment } from '../environments/render.ts';
+import { aimedAt, isSettled, isUnproved, notRendered, unproved } from '../proof.ts';
+import { planEnvironment, proveEnvironment, type RenderedEnvironment, readEnvironment } from './environment-plan.ts';
+import { type PlanRequest, planChartFor } from './one-environment.ts';
+import { guessedWarnings, heldByVariable, mayBeWritten, movesInFiles } from './text-plan.ts';
+
+/** `set-image` on a whole tree: each place that plainly states the image, then whatever its environments still need. */
+
+interface Subject extends RenderedEnvironment {
+  reader: Reader;
+  /** Those of the wanted images that it uses. */
+  images: WantedImage[];
+}
+
+/** A variable in a base is filled in by a deployer above it, which is a subject of its own. */
+function imagesUsed({ rendered }: RenderedEnvironment, reader: Reader, images: readonly WantedImage[]): WantedImage[] {
+  return images.filter((wanted) => {
+    const uses = aimedAt(rendered, wanted);
+    return uses.length > 0 && (reader.isTop || !uses.some(({ image }) => hasVariable(image)));
+  });
+}
+
+interface Progress {
+  tree: Tree;
+  edits: FileEdit[];
+}
+
+async function bringAlong(
+  request: PlanRequest,
+  path: string,
+  subjects: readonly Subject[],
+  { tree, edits }: Progress,
+): Promise<void> {
+  const { scope, file } = request;
+  const isNamed = (one: string): boolean => isUnder(one, path) && !chartHolding(scope.index, one);
+  const isDone = async ({ reader, images }: Subject): Promise<boolean> => {
+    const now = await orRefusal(renderEnvironment(tree, reader.environment, scope));
+    return !(now instanceof Refusal) && images.every((wanted) => isSettled(now, wanted));
+  };
+  const done = await Promise.all(subjects.map(isDone));
+  const open = subjects.filter((_subject, position) => !done[position]);
+  // What others build on comes first, as its edit may settle them.
+  const depth = ({ files, reader }: Subject): number => reader.environment.valuesFiles?.length ?? 2 + files.all.length;
+  for (const { reader, images } of open.toSorted((a, b) => depth(a) - depth(b))) {
+    const { environment } = reader;
+    const within = { ...request, tree, images, environment, isNamed };
+    const plan = await orRefusal(
+      environment.valuesFiles && !file
+        ? planChartFor(within, environment)
+        : readEnvironment(tree, environment, scope).then((read) => planEnvironment(within, read)),
+    );
+    // One that only reads the named file may well set the image somewhere else.
+    if (refusedWith(plan, 'WriteHasNoEffect') && !isUnder(environment.deployer?.file ?? environment.path, path))
+      continue;
+    if (plan instanceof Refusal)
+      throw new Refusal({ ...plan.problem, cause: `In ${titleOf(environment)}: ${plan.problem.cause}` });
+    tree.accept(plan.files);
+    edits.push(...plan.edits);
+  }
+}
+
+/** Those that the edit has brought to the images. The others lie outside what was named. */
+async function proveEach(
+  request: PlanRequest,
+  subjects: readonly Subject[],
+  edited: Tree,
+): Promise<(Omit<FilesPlan, 'files' | 'edits'> & { subject: Subject })[]> {
+  const proofs = subjects.map(async (subject) => {
+    const { reader, images, files } = subject;
+    const after = await orRefusal(renderEnvironment(edited, reader.environment, request.scope));
+    const reached = after instanceof Refusal ? images : images.filter((wanted) => isSettled(after, wanted));
+    if (reached.length === 0) return [];
+    const proof = await proveEnvironment(
+      { ...request, images: reached, environment: reader.environment },
+      edited,
+      files,
+    );
+    const environment = subjects.length > 1 ? titleOf(reader.environment) : undefined;
+    return { ...proof, moves: reader.isTop ? proof.moves.map((move) => ({ ...move, environment })) : [], subject };
+  });
+  return (await Promise.all(proofs)).flat();
+}
+
+export async function planEveryEnvironment(
+  request: PlanRequest,
+  path: string,
+  files: readonly string[],
+  all: readonly Reader[],
+): Promise<FilesPlan> {
+  const { tree, scope } = request;
+  // A deployer that applies a kustomization as it is adds nothing to that one's proof.
+  const isRedundant = ({ environment, isAsIs }: Reader): boolean =>
+    isAsIs && environment.deployer !== undefined && all.some((other) => !other.isTop && !other.environment.deployer);
+  const readers = all
+    .filter((reader) => !isRedundant(reader))
+    .map((reader) => ({ ...reader, isTop: reader.isTop || isOnlyApplied(reader) }));
+  function isOnlyApplied({ environment }: Reader): boolean {
+    const deployers = scope.index.deployersOf(environment.path);
+    return (
+      deployers.length > 0 &&
+      all.filter(isRedundant).some((other) => deployers.some(({ file }) => file === other.environment.deployer?.file))
+    );
+  }
+  const readings = await Promise.all(
+    readers.map(async (reader) => ({
+      reader,
+      read: await orRefusal(readEnvironment(tree, reader.environment, scope)),
+    })),
+  );
+  const rendered = readings.flatMap(({ reader, read }) => (read instanceof Refusal ? [] : { ...read, reader }));
+  const manifests = new Manifests(tree, files, tree.kindOf(path) === 'file');
+  const stated = new Map<WantedImage, FoundUse[]>();
+  const images = request.images.map((given) => {
+    const uses = manifests.usesOf(given);
+    const inUse = [
+      ...uses.flatMap(({ current }) => current ?? []),
+      ...rendered.flatMap((one) => aimedAt(one.rendered, given).map(({ image }) => image)),
+    ];
+    const wanted = apartFromOtherTags(
+      given,
+      inUse.filter((image) => !hasVariable(image)),
+      rendered.length > 1 ? 'acrossEnvironments' : 'inOneEnvironment',
+    );
+    stated.set(
+      wanted,
+      uses.filter(({ current }) => !wanted.otherTags || !current || isUseOf(wanted, current)),
+    );
+    return wanted;
+  });
+  const subjects = rendered
+    .map((one) => ({ ...one, images: imagesUsed(one, one.reader, images) }))
+    .filter((one) => one.images.length > 0);
+  for (const [wanted, uses] of stated) {
+    if (subjects.some((one) => one.images.includes(wanted)) || uses.some((use) => mayBeWritten(wanted, use))) continue;
+    if (uses.length > 0) throw heldByVariable(wanted, uses);
+    const unseen = rendered.find((one) => one.rendered.releases?.some(({ whyNotRendered }) => whyNotRendered));
+    throw unseen && rendered.length === 1
+      ? notRendered(unseen.rendered, wanted)
+      : notStated(tree, files, wanted, path === '.' ? 'The folder' : path);
+  }
+  const writable = [...stated].flatMap(([wanted, uses]) => uses.filter((use) => mayBeWritten(wanted, use)));
+  const isRendered = (file: string): boolean => subjects.some((one) => one.files.all.includes(file));
+  const direct = writable.filter(({ guessed, file }) => !guessed || !isRendered(file.name));
+  const edited = tree.fork();
+  const edits = applyUses(edited, direct);
+  await bringAlong(request, path, subjects, { tree: edited, edits });
+  const proofs = await proveEach(request, subjects, edited);
+  const changed = edited.changes();
+  if (proofs.length === 0 && direct.length === 0) {
+    const cause = `Nothing in ${path} sets the image for ${titleOf((subjects[0] as Subject).reader.environment)}.`;
+    throw new Refusal({
+      reason: 'WriteHasNoEffect',
+      cause,
+      fix: `Name ${subjects[0]?.reader.environment.path} instead.`,
+    });
+  }
+  const plain = changed.map((one) => one.path).filter((file) => !isRendered(file));
+  const unbuilt = readings.flatMap(({ reader, read }) =>
+    read instanceof Refusal
+      ? unproved({ ...read.problem, cause: `${titleOf(reader.environment)} cannot be rendered. ${read.problem.cause}` })
+      : [],
+  );
+  const warnings = uniqueBy(
+    [...proofs.flatMap((proof) => proof.warnings), ...guessedWarnings(direct), ...unbuilt.slice(0, 5)],
+    ({ cause }) => cause,
+  );
+  const renderers = unique(proofs.map(({ provedBy }) => provedBy));
+  const isProved = !isUnproved(warnings) && plain.length === 0 && !renderers.includes(undefined);
+  return {
+    files: changed,
+    edits,
+    moves: [...proofs.flatMap(({ moves }) => moves), ...movesInFiles(tree, edited, plain, images)],
+    warnings,
+    provedBy: isProved ? renderers.sort()[0] : undefined,
+  };
+}

@@ -1,0 +1,105 @@
+import { posix } from 'node:path';
+import { unique, uniqueBy } from '../../base/collections.ts';
+import { Refusal, refusedWith, tried } from '../../base/problem.ts';
+import { isUnder, manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
+import { keywordsOf } from '../../model/edit/wanted.ts';
+import type { FilesPlan } from '../contract.ts';
+import { chartHolding, keyOf, type Reader, readersOf } from '../environments/readers.ts';
+import { isKustomizationFile } from '../environments/repository-index.ts';
+import { withBlastRadius } from './blast-radius.ts';
+import { planEveryEnvironment } from './every-environment.ts';
+import { filesLeftAlone, leftAloneWarning } from './left-alone.ts';
+import { type PlanRequest, planAmong } from './one-environment.ts';
+import { planText } from './text-plan.ts';
+
+/** Plans for a file or a folder that is no kustomization and no chart itself. It may hold many, or be part of one. */
+
+const distinct = (readers: readonly Reader[]): Reader[] => uniqueBy(readers, ({ environment }) => keyOf(environment));
+
+const liesIn = ({ environment }: Reader, path: string): boolean =>
+  isUnder(environment.deployer?.file ?? environment.path, path);
+
+/** The environments that may use the images, and that lie under the path or read a file there. */
+function environmentsFor(
+  { scope: { index }, tree, images, target }: PlanRequest,
+  path: string,
+  files: readonly string[],
+  declares: boolean,
+): Reader[] {
+  const words = [
+    ...images.flatMap(keywordsOf),
+    ...(target ? [target, ...(target.deployers ?? [])].map(({ name }) => name) : []),
+  ];
+  const isNamed = tree.kindOf(path) === 'file';
+  const inside = files.filter((file) => isNamed || mentionsAny(textIn(tree, file), words));
+  const outside = declares ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
+  const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesIn(reader, path));
+  return distinct([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
+}
+
+function checked(
+  { tree, scope, target }: PlanRequest,
+  plan: FilesPlan,
+  covered: readonly Reader[] = [],
+): Promise<FilesPlan> {
+  const keys = new Set(covered.map(({ environment }) => keyOf(environment)));
+  const named = {
+    isPart: ({ environment }: Reader) => keys.has(keyOf(environment)),
+    above: (reader: Reader) => reader,
+  };
+  return withBlastRadius({ tree, scope, plan, named }, target);
+}
+
+/** The folders of plain manifests that hold the target, and that no environment reads. */
+function plainRivals({ tree, scope, images, target }: PlanRequest, files: readonly string[]): string[] {
+  const own = images
+    .flatMap((wanted) => new Manifests(tree, files).usesOf(wanted, target))
+    .filter(({ file, document }) => isTarget(nameOf(file.documents[document]), target));
+  return unique(
+    own
+      .filter(({ file }) => readersOf(scope.index, file.name).length === 0)
+      .map(({ file }) => posix.dirname(file.name)),
+  );
+}
+
+async function planFiles(request: PlanRequest, path: string): Promise<FilesPlan> {
+  const { tree, scope, images, target } = request;
+  const { index } = scope;
+  const isFile = tree.kindOf(path) !== 'folder';
+  const files = isFile ? [path] : unique(manifestsUnder(tree, path));
+  const asText = (): FilesPlan | Refusal => tried(() => planText(tree, { path, files, images, target }));
+  const declares = files.some(
+    (file) => isKustomizationFile(file) || chartHolding(index, file) || index.deployersIn(file).length > 0,
+  );
+  const namesPlace = images.some(({ value, at }) => value || at?.path);
+  const first = declares && !namesPlace ? undefined : asText();
+  if (first && !(first instanceof Refusal)) {
+    // A patch for a release is only a guess until the release is rendered with it.
+    if (first.warnings.length === 0 || namesPlace || !isFile) return checked(request, first);
+  } else if (first && (namesPlace || !refusedWith(first, 'ImageNotInTarget', 'WriteHasNoEffect'))) throw first;
+  const readers = environmentsFor(request, path, files, declares);
+  const within = { ...request, file: isFile ? path : undefined };
+  if (target) {
+    const plan = await planAmong(within, readers, declares ? plainRivals(request, files) : []);
+    if (plan) return plan;
+  } else if (readers.length > 0) {
+    const inside = readers.filter((reader) => liesIn(reader, path));
+    const chosen = inside.length > 0 && !isFile ? inside : readers;
+    return checked(request, await planEveryEnvironment(within, path, files, chosen), chosen);
+  }
+  const text = first ?? asText();
+  if (text instanceof Refusal) throw text;
+  return checked(request, text);
+}
+
+export async function planFolder(request: PlanRequest, path: string): Promise<FilesPlan> {
+  const { tree, scope, images, target } = request;
+  const plan = await planFiles(request, path);
+  if (target || tree.kindOf(path) !== 'folder' || images.some(({ value }) => value)) return plan;
+  const edited = tree.fork();
+  edited.accept(plan.files);
+  const leftAlone = filesLeftAlone(edited, scope.index, path, images);
+  const warnings = plan.warnings.filter(({ reason }) => reason !== 'ImageLeftAlone');
+  return { ...plan, leftAlone, warnings: [...warnings, ...leftAloneWarning(leftAlone)] };
+}

@@ -1,0 +1,188 @@
+import { posix } from 'node:path';
+import { unique, uniqueBy } from '../../base/collections.ts';
+import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import { kustomizationIn } from '../../model/edit/kustomization.ts';
+import { isTarget } from '../../model/edit/manifests.ts';
+import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
+import { planChart } from '../chart-plan.ts';
+import type { Environment, FilesPlan, FilesRequest, Rendered, RolloutTarget } from '../contract.ts';
+import { keyOf, pathOf, type Reader, readersOver, titleOf } from '../environments/readers.ts';
+import { pathsInDeployer } from '../environments/references.ts';
+import { aimedAt } from '../proof.ts';
+import { fitsNamespace, isLabelledWith, type Named, withBlastRadius } from './blast-radius.ts';
+import {
+  type EnvironmentRequest,
+  planEnvironment,
+  type RenderedEnvironment,
+  readEnvironment,
+} from './environment-plan.ts';
+import { EnvironmentFiles } from './ownership.ts';
+import { planUnbuilt } from './unbuilt-plan.ts';
+
+/** Plans for one environment: the kustomization or chart that was named, or the one that runs a rollout's target. */
+
+export interface PlanRequest
+  extends Omit<EnvironmentRequest, 'environment' | 'target'>,
+    Pick<FilesRequest, 'target' | 'helm' | 'hasOwnDeployer'> {}
+
+export function namedAs(files: EnvironmentFiles, rendered?: Rendered): Named {
+  return {
+    environment: files.environment,
+    rendered,
+    isPart: (reader) => files.isPart(reader),
+    above: (reader) => files.above(reader),
+  };
+}
+
+const showsPlainly = (rendered: Rendered, wanted: WantedImage): boolean => {
+  const uses = aimedAt(rendered, wanted);
+  return uses.length > 0 && !uses.some(({ image }) => hasVariable(image));
+};
+
+const mostChartsToSearch = 20;
+
+/** An image that only a chart's defaults name is found once the charts that seemed not to matter are fetched too. */
+export async function readFor(
+  request: PlanRequest,
+  environment: Environment,
+): Promise<RenderedEnvironment & { request: PlanRequest }> {
+  const { tree, scope, images } = request;
+  const read = await readEnvironment(tree, environment, scope);
+  const isSeen = images.every((wanted) => aimedAt(read.rendered, wanted).length > 0);
+  const unseen = (read.rendered.releases ?? []).filter(({ subject }) => !subject);
+  if (isSeen || !scope.context.services || unseen.length === 0 || unseen.length > mostChartsToSearch)
+    return { ...read, request };
+  const wider = { ...scope, isWorthFetching: () => true };
+  return { ...(await readEnvironment(tree, environment, wider)), request: { ...request, scope: wider } };
+}
+
+export function planChartFor(request: PlanRequest, { path, valuesFiles = [] }: Environment): Promise<FilesPlan> {
+  const edited = valuesFiles.at(-1) ?? posix.join(path, 'values.yaml');
+  const release = { folder: path, edited, valuesFiles: valuesFiles.length > 0 ? valuesFiles : [edited] };
+  return planChart({ ...request, path, release }, request.scope.context);
+}
+
+export function checkChartPlan(request: PlanRequest, environment: Environment, plan: FilesPlan): Promise<FilesPlan> {
+  const { tree, scope, target } = request;
+  const { path, valuesFiles = [] } = environment;
+  const files = new EnvironmentFiles(scope.index, environment, [posix.join(path, 'Chart.yaml'), ...valuesFiles]);
+  return withBlastRadius({ tree, scope, plan, named: namedAs(files) }, target);
+}
+
+/** With nothing rendered, its bases are not known, and each counts as another environment if its files are edited. */
+function planWithoutBuild(request: PlanRequest, folder: string, why: Refusal): Promise<FilesPlan> {
+  const { tree, scope, target, file } = request;
+  const plan = planUnbuilt({ ...request, folder, file }, why);
+  const files = new EnvironmentFiles(scope.index, { path: folder }, [kustomizationIn(tree, folder) ?? folder]);
+  return withBlastRadius({ tree, scope, plan, named: namedAs(files) }, target);
+}
+
+type Reading = Awaited<ReturnType<typeof readFor>>;
+
+async function planRead({ request, ...read }: Reading): Promise<FilesPlan> {
+  const { tree, scope, target, file } = request;
+  const plan = await planEnvironment({ ...request, environment: read.files.environment }, read);
+  const named = namedAs(read.files, read.rendered);
+  // To name a file is to name all that reads it.
+  if (file && !target) named.above = (reader) => read.files.above(reader) ?? { ...reader, isAsIs: false };
+  return withBlastRadius({ tree, scope, plan, named }, target);
+}
+
+function narrowedFor(target: RolloutTarget | undefined, readers: readonly Reader[]): Reader[] {
+  const fitting = readers.filter((reader) => !target || fitsNamespace(target, reader));
+  const labelled = fitting.filter((reader) => target && isLabelledWith(target, reader));
+  return labelled.length > 0 ? labelled : fitting;
+}
+
+/** A rollout's proof is of what its deployer applies. `set-image` turns to a deployer only for a variable's value. */
+export async function planKustomization(request: PlanRequest, folder: string): Promise<FilesPlan> {
+  const { scope, images, target, hasOwnDeployer } = request;
+  const readers = hasOwnDeployer
+    ? []
+    : readersOver(scope.index, folder).filter(({ environment }) => environment.deployer);
+  const [deployer, another] = narrowedFor(target, readers);
+  const sole = deployer && !another && !deployer.isAsIs ? deployer.environment : undefined;
+  const throughDeployer = async (): Promise<Reading | undefined> => {
+    const read = sole && (await orRefusal(readFor(request, sole)));
+    return read && !(read instanceof Refusal) && images.every((wanted) => aimedAt(read.rendered, wanted).length > 0)
+      ? read
+      : undefined;
+  };
+  const isDirect = scope.index
+    .deployersOf(folder)
+    .some(({ file, object }) => file === sole?.deployer?.file && pathsInDeployer(object)[0] === folder);
+  const deployed = target && isDirect ? await throughDeployer() : undefined;
+  if (deployed) return planRead(deployed);
+  const bare = await orRefusal(readFor(request, { path: folder }));
+  if (refusedWith(bare, 'RenderUnavailable')) return planWithoutBuild(request, folder, bare);
+  if (bare instanceof Refusal) throw bare;
+  if (images.every((wanted) => wanted.value || showsPlainly(bare.rendered, wanted))) return planRead(bare);
+  const filled = await throughDeployer();
+  if (filled || !another || !bare.rendered.images.some(({ image }) => hasVariable(image)))
+    return planRead(filled ?? bare);
+  const titles = readers.map(({ environment }) => titleOf(environment));
+  const cause = `The images of ${folder} have variables, which each of ${listed(titles)} fills in its own way.`;
+  const fix = `Name the file of the one that is meant, such as ${deployer?.environment.deployer?.file}.`;
+  throw new Refusal({ reason: 'TargetConflict', cause, fix });
+}
+
+/** The smallest environment that stands for each of those that are deployed: one app, and not the list that gathers it. */
+export function deployedAmong({ scope: { index } }: PlanRequest, readers: readonly Reader[]): Reader[] {
+  const standIns = readers.flatMap((reader) => {
+    const above = reader.isTop ? [] : readersOver(index, reader.environment.path);
+    const [top, another] = above.filter(({ isTop }) => isTop);
+    return top?.isAsIs && !another ? { reader, top, covers: above.map(({ environment }) => keyOf(environment)) } : [];
+  });
+  const covered = new Set(standIns.flatMap(({ covers }) => covers));
+  const lowest = standIns.map(({ reader, top }) => ({ ...reader, namespace: top.namespace ?? reader.namespace }));
+  const all = [...readers.filter(({ isTop }) => isTop), ...lowest];
+  return uniqueBy(all, ({ environment }) => keyOf(environment)).filter(
+    ({ environment }) => !covered.has(keyOf(environment)),
+  );
+}
+
+export function severalEnvironments(paths: readonly string[]): Refusal {
+  const cause = `The image is in ${listed(unique(paths), 5)}, and nothing says which of them is deployed here.`;
+  return invalidArgument(
+    cause,
+    `Name it, as in --git-path ${paths[0]} or git.path; for a chart's values file, --git-values or git.helm.valuesFiles.`,
+  );
+}
+
+/** Nothing where none of the environments uses the images. `rivals` are plain manifests that hold the target too. */
+export async function planAmong(
+  request: PlanRequest,
+  readers: readonly Reader[],
+  rivals: readonly string[],
+): Promise<FilesPlan | undefined> {
+  const { images, target } = request;
+  const candidates = narrowedFor(target, deployedAmong(request, readers));
+  const readings = await Promise.all(
+    candidates.map(async ({ environment }) => ({ environment, read: await orRefusal(readFor(request, environment)) })),
+  );
+  const usesIn = (read: Reading | Refusal): Rendered['images'] =>
+    read instanceof Refusal ? [] : images.flatMap((wanted) => aimedAt(read.rendered, wanted));
+  const isHere = ({ object: { namespace } }: Rendered['images'][number]): boolean =>
+    !namespace || !target?.namespace || namespace === target.namespace;
+  const withTarget = readings.filter(({ read }) => usesIn(read).some(({ object }) => isTarget(object, target)));
+  // A chart may name its objects after a release that only the cluster knows, and an operator's pods are in no file.
+  const isUnsure = ({ environment, read }: (typeof readings)[number]): boolean =>
+    read instanceof Refusal ||
+    (usesIn(read).some(isHere) && (withTarget.length + rivals.length === 0 || environment.valuesFiles !== undefined));
+  const found = unique([...withTarget, ...readings.filter(isUnsure)]);
+  const [first] = found;
+  if (!first) return undefined;
+  if (found.length + rivals.length > 1)
+    throw severalEnvironments([...found.map(({ environment }) => pathOf(environment)), ...rivals]);
+  const { environment, read } = first;
+  if (environment.valuesFiles) return checkChartPlan(request, environment, await planChartFor(request, environment));
+  if (!(read instanceof Refusal)) return planRead(read);
+  if (
+    refusedWith(read, 'RenderUnavailable') &&
+    kustomizationIn(request.tree, environment.path) &&
+    !environment.deployer
+  )
+    return planWithoutBuild(request, environment.path, read);
+  throw read;
+}

@@ -1,0 +1,122 @@
+import { posix } from 'node:path';
+import { getOrCreate } from '../../base/collections.ts';
+import { isRecord } from '../../base/json.ts';
+import { isFluxKustomization } from '../../model/edit/kinds.ts';
+import { kustomizationIn } from '../../model/edit/kustomization.ts';
+import { isUnder } from '../../model/edit/listing.ts';
+import { nameOf } from '../../model/edit/manifests.ts';
+import { statedIn } from '../../model/edit/stated.ts';
+import { Tree } from '../../model/edit/tree.ts';
+import { textOf } from '../../model/edit/values.ts';
+import type { Environment } from '../contract.ts';
+import { chartHolding, keyOf, type Reader, readersOf, readersOver } from '../environments/readers.ts';
+import { listAt, normalPath, pathsInDeployer } from '../environments/references.ts';
+import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
+import type { Overlay } from './overrides.ts';
+
+/** Notes which files a render reads. */
+export class WatchedTree extends Tree {
+  constructor(
+    tree: Tree,
+    readonly filesRead = new Set<string>(),
+  ) {
+    super(tree);
+  }
+
+  override fork(): Tree {
+    return new WatchedTree(this, this.filesRead);
+  }
+
+  override read(path: string): Buffer | undefined {
+    this.filesRead.add(this.resolve(path));
+    return super.read(path);
+  }
+}
+
+/** Which of the files that an environment is made from are its own to edit. */
+export class EnvironmentFiles {
+  readonly all: string[];
+  readonly #others = new Map<string, Reader[]>();
+  #above: Reader[] | undefined;
+
+  constructor(
+    private readonly index: RepositoryIndex,
+    readonly environment: Environment,
+    filesRead: Iterable<string>,
+  ) {
+    this.all = [...filesRead].filter((file) => index.tree.kindOf(file) === 'file');
+  }
+
+  /** The folder or file that holds what it deploys. */
+  get folder(): string {
+    const { path, deployer } = this.environment;
+    const declared =
+      deployer && this.index.deployersIn(deployer.file).find(({ object }) => nameOf(object).name === deployer.name);
+    const [named] = declared && declared.object.kind !== 'HelmRelease' ? pathsInDeployer(declared.object) : [];
+    return named && this.index.holds(named) ? named : path;
+  }
+
+  /** It is the environment itself, or one of its bases. */
+  isPart({ environment: other }: Reader): boolean {
+    if (keyOf(other) === keyOf(this.environment)) return true;
+    if (other.deployer) return other.deployer.file === this.environment.valuesFiles?.at(-1);
+    const { path, valuesFiles } = other;
+    if (valuesFiles)
+      return this.all.includes(posix.join(path, 'Chart.yaml')) && valuesFiles.every((file) => this.all.includes(file));
+    return this.all.includes(kustomizationIn(this.index.tree, path) ?? path);
+  }
+
+  /** If a reader takes in the whole environment, how it does that. */
+  above({ environment: other }: Reader): Reader | undefined {
+    const { path, valuesFiles, deployer } = this.environment;
+    const isFile = this.index.tree.kindOf(path) === 'file';
+    const last = deployer?.file ?? valuesFiles?.at(-1) ?? (isFile ? path : undefined);
+    this.#above ??= last ? readersOf(this.index, last) : readersOver(this.index, path);
+    const isSibling = deployer && other.deployer?.file === deployer.file;
+    return isSibling ? undefined : this.#above.find(({ environment }) => keyOf(environment) === keyOf(other));
+  }
+
+  #otherReadersOf(file: string): Reader[] {
+    const isOther = (reader: Reader): boolean => !this.isPart(reader) && !this.above(reader);
+    return getOrCreate(this.#others, file, () => readersOf(this.index, file).filter(isOther));
+  }
+
+  /** The files and folders that its kustomizations take as resources, and not as patches or settings. */
+  #resources(): string[] {
+    return this.all.filter(isKustomizationFile).flatMap((file) => {
+      const [kustomization] = documentsIn(this.index.tree, file);
+      const names = ['resources', 'bases'].flatMap((key) => listAt(kustomization, key));
+      return names.map((name) => normalPath(posix.dirname(file), textOf(name)));
+    });
+  }
+
+  isResource(file: string): boolean {
+    return this.#resources().includes(file);
+  }
+
+  /** A chart's own files, and a base outside the folder, are there to be shared even while nothing else uses them. */
+  isOwn(file: string): boolean {
+    const { folder, environment } = this;
+    if (chartHolding(this.index, file)) return false;
+    if (file === environment.deployer?.file) return true;
+    const isOutsideBase = (base: string): boolean =>
+      !isUnder(base, folder) && !isUnder(folder, base) && base !== file && isUnder(file, base);
+    if (!isUnder(file, folder) && this.#resources().some((base) => isOutsideBase(base) || base === posix.dirname(file)))
+      return false;
+    return this.#otherReadersOf(file).length === 0;
+  }
+
+  /** Where entries and patches can be added, the nearest to the manifests first. */
+  overlays(tree: Tree, mayEdit: (file: string) => boolean): Overlay[] {
+    const { deployer } = this.environment;
+    const file = kustomizationIn(tree, this.folder);
+    const own = file && mayEdit(file) ? statedIn(tree, file).documents.slice(0, 1) : [];
+    const declared = deployer && mayEdit(deployer.file) ? statedIn(tree, deployer.file).documents : [];
+    const specs = declared.flatMap(({ value, ...place }) =>
+      isFluxKustomization(value) && nameOf(value).name === deployer?.name && isRecord(value.spec)
+        ? { ...place, path: [...place.path, 'spec'], value: value.spec }
+        : [],
+    );
+    return [...own, ...specs];
+  }
+}

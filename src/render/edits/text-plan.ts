@@ -1,0 +1,97 @@
+import { unique } from '../../base/collections.ts';
+import { Refusal } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import { applyUses, type FoundUse, Manifests, notStated, replacesVariable } from '../../model/edit/manifests.ts';
+import type { Tree } from '../../model/edit/tree.ts';
+import {
+  apartFromOtherTags,
+  type FileEdit,
+  isUseOf,
+  type ObjectName,
+  type WantedImage,
+} from '../../model/edit/wanted.ts';
+import type { FilesPlan, ImageMove, Rendered } from '../contract.ts';
+import { documentsIn } from '../environments/repository-index.ts';
+import { renderedFrom } from '../images.ts';
+import { movesBetween, unproved } from '../proof.ts';
+
+/** Edits that go by what the files say, with nothing rendered. */
+
+export interface TextRequest {
+  /** The file or folder that was named. */
+  path: string;
+  files: readonly string[];
+  images: readonly WantedImage[];
+  target?: ObjectName;
+}
+
+export function heldByVariable(wanted: WantedImage, [use]: readonly FoundUse[]): Refusal {
+  const cause = `${use?.file.name} has ${use?.current ?? wanted.image}, and nothing here shows where that variable is set.`;
+  const fix =
+    'Name the file or folder that sets the variable too. To replace it with text, name the field with --path.';
+  return new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
+}
+
+export const mayBeWritten = (wanted: WantedImage, use: FoundUse): boolean =>
+  wanted.value !== undefined || !replacesVariable(use);
+
+export function guessedWarnings(uses: readonly FoundUse[]): FilesPlan['warnings'] {
+  const files = unique(uses.filter(({ guessed }) => guessed).map(({ file }) => file.name));
+  const cause = `The values in ${listed(files)} were chosen by their names alone.`;
+  const fix = 'Name the chart, with --chart, or for a rollout --git-chart or git.helm.chart.';
+  return files.length > 0 ? [unproved({ cause, fix })] : [];
+}
+
+/** Sets images wherever the files state them. */
+export function setInFiles(
+  tree: Tree,
+  { path, files, images, target }: TextRequest,
+): { edits: FileEdit[]; uses: FoundUse[] } {
+  const manifests = new Manifests(tree, files, tree.kindOf(path) !== 'folder');
+  const uses = images.flatMap((given) => {
+    const all = manifests.usesOf(given, target);
+    if (all.length === 0) throw notStated(tree, files, given, path === '.' ? 'The folder' : path);
+    const wanted = apartFromOtherTags(
+      given,
+      all.flatMap(({ current }) => current ?? []),
+      target ? 'inOneEnvironment' : linesApart(all),
+    );
+    const meant = all.filter(({ current }) => !wanted.otherTags || !current || isUseOf(wanted, current));
+    const held = meant.filter((use) => !mayBeWritten(wanted, use));
+    if (held.length > 0) throw heldByVariable(wanted, held);
+    return meant;
+  });
+  return { edits: applyUses(tree, uses), uses };
+}
+
+/** What one file holds is applied together. Several may each be an environment. */
+export function linesApart(uses: readonly FoundUse[]): 'inOneEnvironment' | 'acrossEnvironments' {
+  return unique(uses.map(({ file }) => file.name)).length === 1 ? 'inOneEnvironment' : 'acrossEnvironments';
+}
+
+/** What plain manifests run before and after their edit. */
+export function movesInFiles(
+  before: Tree,
+  after: Tree,
+  files: readonly string[],
+  images: readonly WantedImage[],
+): ImageMove[] {
+  const read = (tree: Tree): Rendered =>
+    renderedFrom(files.flatMap((file) => documentsIn(tree, file)).filter(({ kind }) => kind));
+  // Only an anchor can carry an edit to another repository's image.
+  const isAsked = ({ to }: ImageMove): boolean => images.some((wanted) => wanted.value || isUseOf(wanted, to));
+  return movesBetween(read(before), read(after)).map((move) => ({ ...move, isUnasked: !isAsked(move) }));
+}
+
+export function planText(tree: Tree, request: TextRequest): FilesPlan {
+  const fork = tree.fork();
+  const { edits, uses } = setInFiles(fork, request);
+  const files = fork.changes();
+  const moves = movesInFiles(
+    tree,
+    fork,
+    files.map(({ path }) => path),
+    request.images,
+  );
+  return { files, edits, moves, warnings: guessedWarnings(uses) };
+}

@@ -1,0 +1,183 @@
+import { posix } from 'node:path';
+import { uniqueBy } from '../../base/collections.ts';
+import { isOverrideFile } from '../../model/edit/argocd-source.ts';
+import { kustomizationIn } from '../../model/edit/kustomization.ts';
+import { nameOf } from '../../model/edit/manifests.ts';
+import type { Environment, Values } from '../contract.ts';
+import { appliesAsIs, namespaceSetBy, onlyGathers, settingsOf, textAt } from './references.ts';
+import {
+  type DeclaredObject,
+  documentsIn,
+  isChart,
+  isKustomizationFile,
+  type RepositoryIndex,
+  upwardsFrom,
+} from './repository-index.ts';
+
+/** Which environments of a repository read a file, as far as their references tell. A render has the last word. */
+
+export interface Reader {
+  environment: Environment;
+  /** Nothing else builds on it. */
+  isTop: boolean;
+  /** On the way to it, nothing could change an image or a name. */
+  isAsIs: boolean;
+  /** The namespace that is set on the way. */
+  namespace?: string;
+  /** Equal for deployers that apply the same files in the same way, as for two clusters. */
+  appliedAs?: string;
+}
+
+type Route = Pick<Reader, 'isAsIs' | 'namespace'>;
+
+export const keyOf = ({ path, valuesFiles = [], deployer }: Environment): string =>
+  JSON.stringify([path, valuesFiles, deployer?.kind, deployer?.name, deployer?.namespace]);
+
+/** The path by which a user would name it. */
+export const pathOf = ({ path, valuesFiles }: Environment): string => valuesFiles?.at(-1) ?? path;
+
+export function titleOf(environment: Environment): string {
+  const { deployer } = environment;
+  return deployer ? `${deployer.kind} ${deployer.name} in ${environment.path}` : pathOf(environment);
+}
+
+export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Values | undefined {
+  const file = kustomizationIn(tree, folder);
+  return file ? documentsIn(tree, file)[0] : undefined;
+}
+
+/** The files beside a chart that, by their names, each hold one environment's values. */
+export function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[] {
+  const beside = tree.list(chart).filter((file) => /^(values[-._].+|.+[-._]values)\.ya?ml$/.test(posix.basename(file)));
+  const inFolder = tree.list(posix.join(chart, 'values')).filter((file) => /\.ya?ml$/.test(file));
+  return [...beside, ...inFolder].filter((file) => !/schema/.test(posix.basename(file)));
+}
+
+/** A deployer that kustomizations patch is one environment for each of them. */
+export function environmentsOf(index: RepositoryIndex, { file, object }: DeclaredObject): Environment[] {
+  const seen = new Set<string>();
+  const patchers = (path: string, isAsIs: boolean): string[] => {
+    const above = index.includersOf(path).filter((folder) => !seen.has(folder) && seen.add(folder));
+    if (index.includersOf(path).length === 0) return [isAsIs ? file : path];
+    return above.flatMap((folder) => patchers(folder, isAsIs && onlyGathers(kustomizationOf(index, folder))));
+  };
+  const environments = patchers(file, true).map((path) => ({ path, deployer: { ...nameOf(object), file } }));
+  return uniqueBy(environments, keyOf);
+}
+
+class Search {
+  readonly readers: Reader[] = [];
+  readonly #seen = new Set<string>();
+
+  constructor(private readonly index: RepositoryIndex) {}
+
+  addDeployers(deployers: readonly DeclaredObject[], route: Route): void {
+    for (const declared of deployers) {
+      const namespace = namespaceSetBy(declared.object) ?? route.namespace;
+      for (const environment of environmentsOf(this.index, declared)) {
+        const isAsIs = route.isAsIs && environment.path === declared.file && appliesAsIs(declared.object);
+        this.readers.push({ environment, isTop: true, isAsIs, namespace, appliedAs: settingsOf(declared.object) });
+      }
+    }
+  }
+
+  /** A deployer that names a folder with no kustomization applies all that is under it. */
+  #deployersOver(path: string): DeclaredObject[] {
+    const { index } = this;
+    const above = path === '.' ? [] : upwardsFrom(posix.dirname(path));
+    const edge = above.findIndex((folder) => kustomizationIn(index.tree, folder) || isChart(index.tree, folder));
+    return [path, ...(edge < 0 ? above : above.slice(0, edge))].flatMap((one) => index.deployersOf(one));
+  }
+
+  /** Adds all that builds on a file or folder. Says whether anything does. */
+  addAbove(path: string, route: Route): boolean {
+    const [deployers, includers] = [this.#deployersOver(path), this.index.includersOf(path)];
+    this.addDeployers(deployers, route);
+    for (const folder of includers) {
+      const kustomization = kustomizationOf(this.index, folder);
+      const namespace = textAt(kustomization, 'namespace') || route.namespace;
+      this.addFolder(folder, { isAsIs: route.isAsIs && onlyGathers(kustomization), namespace });
+    }
+    return deployers.length + includers.length > 0;
+  }
+
+  addFolder(folder: string, route: Route): void {
+    const { index } = this;
+    if (this.#seen.has(folder)) return;
+    this.#seen.add(folder);
+    if (!isChart(index.tree, folder)) {
+      const isTop = !this.addAbove(folder, route);
+      if (kustomizationOf(index, folder)?.kind !== 'Component')
+        this.readers.push({ environment: { path: folder }, isTop, ...route });
+      return;
+    }
+    const changed = { isAsIs: false };
+    const isTop = !this.addAbove(folder, changed);
+    this.readers.push({ environment: { path: folder, valuesFiles: [] }, isTop, ...changed });
+    for (const file of valuesFilesOf(index, folder))
+      this.readers.push({ environment: { path: folder, valuesFiles: [file] }, isTop: true, ...changed });
+    // A subchart, or a chart that a kustomization inflates, is found by where it lies.
+    const home = posix.dirname(folder);
+    const owners = [...index.includersOf(home), ...(posix.basename(home) === 'charts' ? [posix.dirname(home)] : [])];
+    for (const owner of owners)
+      if (isChart(index.tree, owner) || kustomizationOf(index, owner)?.helmCharts) this.addFolder(owner, changed);
+  }
+}
+
+const distinct = ({ readers }: Search): Reader[] => uniqueBy(readers, ({ environment }) => keyOf(environment));
+
+/** The chart whose own file this is. A values file for one environment is not. */
+export function chartHolding({ tree }: RepositoryIndex, file: string): string | undefined {
+  const chart = upwardsFrom(posix.dirname(file)).find((folder) => isChart(tree, folder));
+  return chart && /^(values\.yaml$|Chart\.yaml$|templates\/|charts\/)/.test(posix.relative(chart, file))
+    ? chart
+    : undefined;
+}
+
+/** The environments that build on a kustomization or a chart, without itself. */
+export function readersOver(index: RepositoryIndex, folder: string): Reader[] {
+  const search = new Search(index);
+  search.addFolder(folder, { isAsIs: true });
+  return distinct(search).filter(({ environment }) => pathOf(environment) !== folder || environment.deployer);
+}
+
+export function readersOf(index: RepositoryIndex, file: string): Reader[] {
+  const { tree } = index;
+  const search = new Search(index);
+  const folder = posix.dirname(file);
+  const changed = { isAsIs: false };
+  const owner = isKustomizationFile(file) ? folder : chartHolding(index, file);
+  if (owner) {
+    search.addFolder(owner, { isAsIs: true });
+    return distinct(search);
+  }
+  if (isOverrideFile(file)) {
+    const reads = ({ object }: DeclaredObject): boolean =>
+      file.endsWith('.argocd-source.yaml') ||
+      new RegExp(`[-_]${nameOf(object).name.replace(/\W/g, '.')}\\.yaml$`).test(file);
+    search.addDeployers(
+      index
+        .deployersOf(folder)
+        .filter(({ object }) => object.kind === 'Application')
+        .filter(reads),
+      changed,
+    );
+    return distinct(search);
+  }
+  const isNamed = search.addAbove(file, { isAsIs: true });
+  search.addDeployers(
+    index.deployersIn(file).filter(({ object }) => object.kind !== 'HelmRelease' || !isNamed),
+    changed,
+  );
+  const settings = documentsIn(tree, file, ['ConfigMap', 'Secret']).filter(({ kind }) =>
+    /^(ConfigMap|Secret)$/.test(String(kind)),
+  );
+  for (const object of settings) search.addDeployers(index.deployersMentioning(nameOf(object).name || '\0'), changed);
+  const chart = upwardsFrom(folder).find((above) => isChart(tree, above));
+  if (chart && valuesFilesOf(index, chart).includes(file))
+    search.readers.push({ environment: { path: chart, valuesFiles: [file] }, isTop: !isNamed, ...changed });
+  // A transformer names its files in a configuration of its own.
+  const nearest = isNamed || chart ? undefined : upwardsFrom(folder).find((above) => kustomizationIn(tree, above));
+  if (nearest && kustomizationOf(index, nearest)?.transformers) search.addFolder(nearest, changed);
+  return distinct(search);
+}

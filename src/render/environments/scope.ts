@@ -1,0 +1,65 @@
+import { posix } from 'node:path';
+import { nameOf } from '../../model/edit/manifests.ts';
+import type { Tree } from '../../model/edit/tree.ts';
+import type { RenderContext, Values } from '../contract.ts';
+import { documentsIn, type RepositoryIndex, upwardsFrom } from './repository-index.ts';
+
+/** What the renders of one plan have in common. */
+export interface RenderScope {
+  context: RenderContext;
+  index: RepositoryIndex;
+  /** A folder that the user named as the chart of a release. */
+  chart?: string;
+  /** An environment may have hundreds of releases, so a remote chart is fetched only for one that may matter. */
+  isWorthFetching(id: string, settings: unknown): boolean;
+}
+
+/** A deployer, and where it was found. */
+export interface Deployment {
+  tree: Tree;
+  scope: RenderScope;
+  object: Values;
+  /** What is applied along with it. */
+  peers: readonly Values[];
+  /** The file or folder that they come from. */
+  origin: string;
+}
+
+/** An object that a deployer refers to: among its peers, else in the file of the repository that lies nearest to it. */
+export function referredObject(
+  deployment: Deployment,
+  kind: string,
+  name: string,
+  namespace?: string,
+): Values | undefined {
+  const { tree, scope, object, peers, origin } = deployment;
+  const wanted = namespace || nameOf(object).namespace;
+  const isIt = (other: Values): boolean => {
+    const has = nameOf(other);
+    return has.kind === kind && has.name === name && (!wanted || !has.namespace || has.namespace === wanted);
+  };
+  const peer = peers.find(isIt);
+  if (peer || !name) return peer;
+  const declaring = scope.index
+    .filesDeclaring(kind, name)
+    .filter((file) => documentsIn(scope.index.tree, file).some(isIt));
+  for (const folder of upwardsFrom(origin)) {
+    const near = declaring.filter((file) => upwardsFrom(posix.dirname(file)).includes(folder));
+    // Of two that lie equally near, either could be meant.
+    if (near.length > 1 && /^(ConfigMap|Secret)$/.test(kind)) return undefined;
+    if (near[0]) return documentsIn(tree, near[0]).find(isIt);
+  }
+  return undefined;
+}
+
+/** The keys of a ConfigMap or a Secret. Nothing where they are encrypted. */
+export function dataOf(object: Values | undefined): Record<string, string> | undefined {
+  if (!object || object.sops) return undefined;
+  const entriesOf = (map: unknown): [string, string][] =>
+    Object.entries(map ?? {}).map(([key, value]) => [key, String(value)]);
+  const data = entriesOf(object.data).map(([key, value]) => [
+    key,
+    object.kind === 'Secret' ? Buffer.from(value, 'base64').toString() : value,
+  ]);
+  return Object.fromEntries([...data, ...entriesOf(object.stringData)]);
+}
