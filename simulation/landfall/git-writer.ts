@@ -1,4 +1,4 @@
-import { awaitingMerge } from '../../src/adapters/writers/git/follow.ts';
+import { awaitingMerge } from '../../src/adapters/writers/git/merge.ts';
 import { orRefusal, type Problem, Refusal } from '../../src/base/problem.ts';
 import type { Attempt, EditSummary } from '../../src/model/api/rollout-status.ts';
 import type { Obstacle } from '../../src/model/diagnose/workload.ts';

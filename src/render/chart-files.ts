@@ -55,7 +55,7 @@ export function chartFiles(tree: Tree, folder: string, budget: Budget): Files {
   const walk = (inside: string, above: string[]): void => {
     const real = tree.resolve(posix.join(folder, inside));
     if (above.includes(real)) return;
-    for (const path of tree.list(real)) {
+    for (const path of tree.listWithSubmodules(real)) {
       const name = posix.join(inside, posix.basename(path));
       const kind = kindOf(path, name);
       // An override file changes with each update, and no template reads it.

@@ -1,9 +1,10 @@
 import { minute } from '../base/duration.ts';
 import { Refusal } from '../base/problem.ts';
 import { openRepository } from '../clients/git/repositories.ts';
-import { Tree } from '../model/edit/tree.ts';
+import type { Tree } from '../model/edit/tree.ts';
 import type { RenderContext } from './contract.ts';
 import { notFetched, servicesOf, sourceRefused } from './fetch.ts';
+import { withSubmodules } from './submodules.ts';
 
 export interface RemoteBase {
   url: string;
@@ -47,5 +48,6 @@ export async function withRemoteBase<T>(
     if (!(error instanceof Refusal) || error.problem.reason === 'TempFolderUnusable') throw error;
     throw notFetched('base', url, error);
   });
-  return repository.withCheckout(commit, ({ root }) => use(new Tree(root), commit));
+  const access = { services, superproject: repository, remoteFor: context.remoteFor };
+  return repository.withCheckout(commit, ({ tree }) => withSubmodules(tree, access, (files) => use(files, commit)));
 }

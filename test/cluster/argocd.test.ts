@@ -10,7 +10,9 @@ import {
   usualChart,
 } from '../support/argocd/index.ts';
 import { realTest, test } from '../support/cluster.ts';
+import { Origin } from '../support/git.ts';
 import { deployment } from '../support/manifests.ts';
+import { serveBeside, submodules } from '../support/submodules.ts';
 
 const idle = { replicas: 0 };
 
@@ -198,4 +200,30 @@ test('an Application that is synced by hand is Waiting until it is', async ({ si
   await argo.sync('api');
   expect(await site.imageOf('api')).toBe(pinned);
   expect((await site.landfall('rollout', 'app/api', site.image('api:2'))).code).toBe(0);
+});
+
+test("a base in a submodule is read with the repository's login, for a live write and for a commit", async ({
+  site,
+}) => {
+  const argo = await ArgoCd.start(site);
+  await site.push(site.image('api:2'), '2');
+  using library = new Origin({
+    ...kustomizeFiles('live', [deployment('live', site.image('api:1'), idle)]),
+    ...kustomizeFiles('git', [deployment('git', site.image('api:1'), idle)]),
+  });
+  const { origin, source } = await argo.repository({
+    'live/kustomization.yaml': 'resources: [../library/live]',
+    'git/kustomization.yaml': 'resources: [../library/git]',
+    ...submodules({ library: ['../library.git', library.tip()] }),
+  });
+  serveBeside(origin, 'library.git', library);
+  await argo.deploy(argo.application('live', source('live')), argo.application('git', source('git')));
+  const images = [{ name: 'api', image: site.image('api:2') }];
+  const git = { file: 'kustomization.yaml' };
+  for (const { phase, warnings = [] } of await Promise.all([
+    argo.rollout('live', images),
+    argo.rollout('git', images, { git }),
+  ]))
+    expect([phase, warnings.filter(({ reason }) => reason === 'RenderUnavailable')]).toEqual(['NoPods', []]);
+  expect(origin.git('show', '--format=', '--name-only')).toBe('git/kustomization.yaml\n');
 });

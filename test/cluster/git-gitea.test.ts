@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect } from 'vitest';
 import { stringify } from 'yaml';
 import { realTest, test, until } from '../support/cluster.ts';
 import { sshKey } from '../support/git.ts';
+import { problemFrom, rolloutTo } from '../support/git-writer.ts';
 import { startGitea } from '../support/gitea.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
 import { because, reached } from '../support/rollouts.ts';
@@ -147,6 +148,40 @@ test("a command opens a request with the person's own login, and respects its cl
   await repository.api(`/branches/${head.ref}`, undefined, 'DELETE');
   expect(await run(next)).toEqual([4, 'PullRequestClosed', undefined]);
   expect(await run(newer)).toEqual([5, 'AwaitingMerge', '2']);
+});
+
+test('a push to refs/for/main opens one request, and keeps it up to date', async ({ site }) => {
+  const [old, next, newer] = ['1', '2', '3'].map((tag) => site.image(`api:${tag}`));
+  await Promise.all([old, next, newer].map((image) => site.push(image, image)));
+  const object = deployment('api', old, { replicas: 0 });
+  const repository = await gitea.repository(site.namespace, { 'api.json': JSON.stringify(object) });
+  await site.create(object);
+  const url = repository.url.replace('//', `//shop:${gitea.token}@`);
+  const run = async (image: string, ...more: string[]) => {
+    const flags = ['--git-repository', url, '--git-push-branch', 'refs/for/main', '--no-pin', '-o', 'json', ...more];
+    const { code, json } = await site.landfall('rollout', 'deploy/api', image, ...flags);
+    return [code, json.reason, json.attempt.pullRequest?.split('/').at(-1)];
+  };
+  expect(await run(next)).toEqual([5, 'AwaitingMerge', '1']);
+  expect(await run(newer)).toEqual([5, 'AwaitingMerge', '1']);
+  const updated = await repository.api('/pulls/1');
+  expect(updated.title).toMatch(/api:3$/);
+  expect(await run(newer)).toEqual([5, 'AwaitingMerge', '1']);
+  const { head } = await repository.api('/pulls/1', { state: 'closed' }, 'PATCH');
+  expect(head.sha).toBe(updated.head.sha);
+  expect(await run(newer)).toEqual([4, 'PullRequestClosed', undefined]);
+
+  const options = ['--git-push-option', 'topic=images', '--git-push-option', 'title=New images'];
+  expect(await run(next, ...options)).toEqual([5, 'AwaitingMerge', '2']);
+  expect((await repository.api('/pulls/2')).title).toBe('New images');
+  const rival = { url, pushBranch: 'refs/for/main/images' };
+  const refused = await problemFrom(rolloutTo(rival, { name: 'web' }).write('web:2'));
+  expect(refused.cause).toMatch(/topic images holds a commit that this rollout did not make/);
+
+  await until('the merge', () => repository.api('/pulls/2/merge', { Do: 'squash' }).then(() => true));
+  await site.kubectl('set', 'image', 'deploy/api', `app=${next}`);
+  expect((await run(next, ...options))[0]).toBe(0);
+  expect(await repository.api('/branches')).toHaveLength(1);
 });
 
 realTest('a merged image that crashes is rolled back, though a newer one is held', async ({ site }) => {

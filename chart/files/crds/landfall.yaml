@@ -443,7 +443,16 @@ items:
                           description: Holds username and password, sshPrivateKey and knownHosts, or a GitHub App; also ca.crt and token.
                         pushBranch:
                           type: string
-                          description: Commit to this branch, which starts from branch. A template.
+                          description: Commit to this branch, which starts from branch, or to a review ref such as refs/for/main. A template.
+                        pushOptions:
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 1000
+                            description: One line, such as ci.skip.
+                          description: Sent to the server with each push, as by git push --push-option.
                         message:
                           type: string
                           description: The commit message. A template.

@@ -20,6 +20,8 @@ interface GitOptions {
   gitRelease?: string;
   gitValues?: string[];
   gitMessage?: string;
+  gitPushBranch?: string;
+  gitPushOption?: string[];
   pullRequest?: boolean;
   gitProvider?: ForgeName;
   gitApiUrl?: string;
@@ -59,6 +61,8 @@ function gitOf(flags: GitOptions, inFile: GitSpec | undefined): GitSpec | undefi
     throw invalidArgument('--git-provider and --git-api-url are for a pull request.', 'Add --pull-request.');
   // An unset variable in a script must not turn into the default branch, or the whole repository.
   if (flags.gitBranch === '') throw invalidArgument('--git-branch is empty.', 'Name a branch, or drop the flag.');
+  if (flags.gitPushBranch === '')
+    throw invalidArgument('--git-push-branch is empty.', 'Name a branch, or drop the flag.');
   if (flags.gitPath === '') throw invalidArgument('--git-path is empty.', 'Name a folder, or drop the flag.');
   const helm = setOnly({ chart: flags.gitChart, releaseName: flags.gitRelease, valuesFiles: flags.gitValues });
   const given = setOnly({
@@ -67,6 +71,8 @@ function gitOf(flags: GitOptions, inFile: GitSpec | undefined): GitSpec | undefi
     path: flags.gitPath,
     file: flags.gitFile,
     message: flags.gitMessage,
+    pushBranch: flags.gitPushBranch,
+    pushOptions: flags.gitPushOption,
     helm: Object.keys(helm).length > 0 ? { ...inFile?.helm, ...helm } : undefined,
     pullRequest: isRequest ? { ...inFile?.pullRequest, ...forge } : undefined,
   });

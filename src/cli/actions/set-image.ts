@@ -2,12 +2,15 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { parsePath } from '../../base/path.ts';
 import { invalidArgument, refusedWith } from '../../base/problem.ts';
+import { shellWord } from '../../base/text.ts';
+import { workingCopy } from '../../clients/git/working-copy.ts';
 import { saveFiles } from '../../model/edit/save.ts';
-import { Tree } from '../../model/edit/tree.ts';
+import type { Tree } from '../../model/edit/tree.ts';
 import type { WantedImage } from '../../model/edit/wanted.ts';
 import { isDigest, isTag, parseReference } from '../../model/image/reference.ts';
 import type { FilesPlan } from '../../render/contract.ts';
 import { planFiles } from '../../render/plan.ts';
+import { editInSubmodule, notingSubmodules } from '../../render/submodules.ts';
 import type { OutputOptions } from '../define.ts';
 import { diffOf, editLines, warningLines } from '../views/edits.ts';
 import { printJson, printLines } from '../views/print.ts';
@@ -55,6 +58,17 @@ function nearest(folder: string, test: (folder: string) => boolean): string | un
   return dirname(folder) === folder ? undefined : nearest(dirname(folder), test);
 }
 
+/** A submodule is another repository, so it is edited only by someone who names a path in it. */
+function checkSubmodules(tree: Tree, root: string, given: string, { files }: FilesPlan): void {
+  for (const { path } of files) {
+    const submodule = tree.submoduleOf(path);
+    if (!submodule || submodule === tree.submoduleOf(given)) continue;
+    const file = shellWord(relative('.', join(root, path)));
+    const fix = `Set the image outside it, in an overlay or a values file (-f FILE). To edit the submodule itself, give ${file} as the path.`;
+    throw editInSubmodule(path, submodule, fix);
+  }
+}
+
 async function planFrom(
   given: string,
   images: WantedImage[],
@@ -71,10 +85,15 @@ async function planFrom(
   for (let root = repository ?? common; ; root = dirname(root)) {
     const inRoot = (other: string): string => `/${relative(root, other).replaceAll(sep, '/')}`;
     const helm = { chart: chart && inRoot(chart), valuesFiles: valuesFiles.map(inRoot) };
+    const tree = workingCopy(root);
+    const place = inRoot(path).slice(1) || '.';
     try {
-      return { ...(await planFiles(new Tree(root), { path: inRoot(path), helm, images })), root };
+      const plan = await planFiles(tree, { path: inRoot(path), helm, images });
+      checkSubmodules(tree, root, place, plan);
+      return { ...plan, root };
     } catch (error) {
-      if (repository || root === dirname(root) || !refusedWith(error, 'SourceRefused')) throw error;
+      const mayLieFurtherUp = !repository && root !== dirname(root) && refusedWith(error, 'SourceRefused');
+      if (!mayLieFurtherUp) throw notingSubmodules(error, tree, place);
     }
   }
 }

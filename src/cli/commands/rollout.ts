@@ -26,6 +26,11 @@ function withGitFlags(command: Command): Command {
     .option('--git-release <name>', 'the name of the Helm release')
     .option('--git-values <file>', 'a values file that the chart is deployed with; the last is edited', repeated)
     .option('--git-message <template>', 'the commit message')
+    .option(
+      '--git-push-branch <name>',
+      'push to this branch, or a review ref such as refs/for/main, and wait for the merge',
+    )
+    .option('--git-push-option <option>', 'an option for the Git server, such as ci.skip; may be repeated', repeated)
     .option('--git', "for an Argo CD Application: commit to its own source's repository")
     .option('--pull-request', 'open a pull request, or update the open one, in place of a push')
     .addOption(new Option('--git-provider <name>', 'the forge, where its host does not show it').choices(forges))

@@ -1,9 +1,11 @@
 import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { invalidArgument } from '../../base/problem.ts';
-import { Tree } from '../../model/edit/tree.ts';
+import { type Submodule, Tree } from '../../model/edit/tree.ts';
 import type { Clone } from './clone.ts';
 import { wordsOf } from './errors.ts';
+import { absoluteSubmoduleUrl, submoduleUrlsIn } from './gitmodules.ts';
+import { isWithin } from './names.ts';
 import { discard, tempFolderUnwritable } from './scratch.ts';
 import type { Checkout } from './types.ts';
 
@@ -17,12 +19,18 @@ interface Folder {
 /** Folders kept for commits that are still asked for. Beyond that, an idle one is moved on, which writes few files. */
 const foldersKept = 3;
 
-async function leadOf(root: string, link: string): Promise<'inside' | 'outside' | 'nowhere'> {
+const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
+
+type Lead = 'inside' | 'outside' | 'nowhere';
+
+async function leadOf(root: string, link: string, submodules: readonly string[]): Promise<Lead> {
   const target = await readlink(join(root, link)).catch(() => undefined);
   if (target === undefined) return 'inside';
-  if (isAbsolute(target) || /^\.\.(\/|$)/.test(posix.join(posix.dirname(link), target))) return 'outside';
+  const named = posix.join(posix.dirname(link), target);
+  if (isAbsolute(target) || /^\.\.(\/|$)/.test(named)) return 'outside';
   const real = await realpath(join(root, link)).catch(() => undefined);
-  if (real === undefined) return 'nowhere';
+  // A submodule's folder is empty here, and its files come when they are read.
+  if (real === undefined) return submodules.some((submodule) => isWithin(named, submodule)) ? 'inside' : 'nowhere';
   return `${real}/`.startsWith(`${root}/`) ? 'inside' : 'outside';
 }
 
@@ -31,7 +39,10 @@ export class Checkouts {
   #folders: Folder[] = [];
   #made = 0;
 
-  constructor(private readonly clone: Clone) {}
+  constructor(
+    private readonly clone: Clone,
+    private readonly url: string,
+  ) {}
 
   async use<T>(commit: string, work: (checkout: Checkout) => Promise<T>): Promise<T> {
     const folder = this.#folders.find((candidate) => candidate.commit === commit) ?? this.#open(commit);
@@ -74,13 +85,30 @@ export class Checkouts {
       throw invalidArgument(cause, 'Mend the path that git names.');
     }
     const entries = listing.split('\0');
-    const withMode = (mode: string): string[] =>
-      entries.filter((entry) => entry.startsWith(mode)).map((entry) => entry.slice(entry.indexOf('\t') + 1));
+    const withMode = (mode: string): string[] => entries.filter((entry) => entry.startsWith(mode));
+    const gitlinks = withMode('160000');
+    const submodulePaths = gitlinks.map(pathOf);
     // Helm and kustomize follow links, and would read the controller's own files through one.
-    const links = await Promise.all(withMode('120000').map(async (link) => ({ link, lead: await leadOf(root, link) })));
+    const links = await Promise.all(
+      withMode('120000')
+        .map(pathOf)
+        .map(async (link) => ({ link, lead: await leadOf(root, link, submodulePaths) })),
+    );
     await Promise.all(links.filter(({ lead }) => lead !== 'inside').map(({ link }) => rm(join(root, link))));
     const escapingLinks = links.filter(({ lead }) => lead === 'outside').map(({ link }) => link);
-    const executables = new Set(withMode('100755'));
-    return { root, tree: new Tree(root), commit, escapingLinks, submodules: withMode('160000'), executables };
+    const executables = new Set(withMode('100755').map(pathOf));
+    return { root, tree: new Tree(root, this.#submodules(root, gitlinks)), commit, escapingLinks, executables };
+  }
+
+  /** From entries of `git ls-tree`, such as `160000 commit 0123…\tbase`. */
+  #submodules(root: string, gitlinks: readonly string[]): Submodule[] {
+    if (gitlinks.length === 0) return [];
+    const urls = submoduleUrlsIn(new Tree(root));
+    return gitlinks.map((entry) => {
+      const path = pathOf(entry);
+      const [, , commit] = entry.split(/\s/);
+      const url = urls.get(path);
+      return { path, commit, url: url && absoluteSubmoduleUrl(url, this.url) };
+    });
   }
 }

@@ -17,6 +17,8 @@ export interface NewCommit {
   message: string;
   author?: Author;
   signOff?: boolean;
+  /** Lines such as `Change-Id: …`, for the message's last paragraph. */
+  trailers?: readonly string[];
   signing?: Signing;
   /** Marks the commit as this owner's to replace. See `isSealedBy`. */
   sealFor?: string;
@@ -58,7 +60,7 @@ export class Commits {
     const drafts = commits.map(({ author = own.author, ...commit }) => ({
       ...commit,
       author,
-      trailers: commit.signOff ? [`Signed-off-by: ${lineOf(author)}`] : [],
+      trailers: [...(commit.trailers ?? []), ...(commit.signOff ? [`Signed-off-by: ${lineOf(author)}`] : [])],
     }));
     const imported = await this.#import(parent, drafts);
     if (!own.signs && !commits.some(({ signing, sealFor }) => signing || sealFor)) return imported.map(({ id }) => id);

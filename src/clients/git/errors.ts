@@ -55,6 +55,13 @@ function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorCont
   };
 }
 
+function noPushOptions(url: GitUrl): Problem {
+  const cause = `${url.shown} does not take push options, so nothing was pushed.`;
+  const fix =
+    'Drop --git-push-option, or git.pushOptions. Or turn them on in the repository on the server: git config receive.advertisePushOptions true';
+  return { reason: 'WriteRejected', cause, fix };
+}
+
 const denied =
   /Authentication failed|could not read (Username|Password)|returned error: 40[134]|HTTP 40[13]|Permission (to .* )?denied|access denied|not (allowed|authorized)|unauthorized|repository .*not found|Cannot find repository|could not be found|does not appear to be a git repository|marked as read.only|does not have write|dubious ownership/i;
 
@@ -62,6 +69,7 @@ const denied =
 export function failureOf(stderr: string, context: GitErrorContext): Refusal {
   const { url, credentialsFrom, isPerson } = context;
   if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(context, stderr));
+  if (/the receiving end does not support push options/.test(stderr)) return new Refusal(noPushOptions(url));
   if (denied.test(stderr)) return new Refusal(deniedProblem(context, stderr));
   const unreachable = (fix: string): Problem => ({
     reason: 'GitUnreachable',

@@ -37,11 +37,8 @@ export function escapingLink(link: string): Refusal {
   return outside(link, 'is a symbolic link that leaves the repository');
 }
 
-/** Refuses a path that the checkout shows as absent or empty, where the repository has something else. */
-export function checkReachable({ escapingLinks, submodules }: Checkout, path: string): void {
+/** Refuses a path that the checkout shows as absent, where the repository has something else. */
+export function checkReachable({ escapingLinks }: Checkout, path: string): void {
   const link = escapingLinks.find((candidate) => isWithin(path, candidate));
   if (link) throw escapingLink(link);
-  const submodule = submodules.find((candidate) => isWithin(path, candidate));
-  if (submodule)
-    throw invalidArgument(`${path} lies in the submodule ${submodule}.`, "Write to the submodule's own repository.");
 }

@@ -1,17 +1,18 @@
 import { LRUCache } from 'lru-cache';
 import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
-import { ifAvailable, Refusal } from '../../base/problem.ts';
+import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
 import { type Shared, sharedBy } from '../../base/shared.ts';
 import { SharedRead } from '../../base/shared-read.ts';
-import { didYouMean, listed, oneLine } from '../../base/text.ts';
+import { didYouMean, listed } from '../../base/text.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
 import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
-import { failureOf, type GitErrorContext, scrub, wordsOf } from './errors.ts';
+import { failureOf, type GitErrorContext, scrub } from './errors.ts';
 import type { GitResult } from './exec.ts';
 import { checkBranch, isCommitId } from './names.ts';
+import { answerTo, type PushAnswer, pushRejected } from './push.ts';
 import { discard } from './scratch.ts';
 import type { Checkout, GitUser, Remote } from './types.ts';
 import type { GitUrl } from './url.ts';
@@ -23,7 +24,14 @@ export interface PushRequest {
   expected?: string;
   /** Replace `expected`, and nothing else. Never for a base branch. */
   replaces?: boolean;
+  options?: readonly string[];
   dryRun?: boolean;
+}
+
+export interface RefPush extends Pick<PushRequest, 'commit' | 'options' | 'dryRun'> {
+  ref: string;
+  /** The one commit that may be dropped from the ref. */
+  replaces?: string;
 }
 
 /** Nothing is collected in a clone, so one is given up after this many fetches and pushes. */
@@ -37,8 +45,8 @@ export class GitRepository {
   readonly #checkouts: Checkouts;
   /** Its queues of commits, and its connections to a forge. */
   readonly shared: Shared<GitRepository> = sharedBy(() => this);
-  readonly #heads = new SharedRead(() => this.#list('--heads'));
-  readonly #tags = new SharedRead(() => this.#list('--tags'));
+  readonly #heads = new SharedRead(() => this.#list('--heads', 'landfall'));
+  readonly #tags = new SharedRead(() => this.#list('--tags', 'landfall'));
   readonly #head = new SharedRead(() => this.#talk('ls-remote', '--symref', 'landfall', 'HEAD'));
   /** By the id that the remote listed. A branch may have moved on by the time that it is fetched. */
   readonly #fetched = new LRUCache<string, Promise<string>>({ max: 5000 });
@@ -54,7 +62,7 @@ export class GitRepository {
     this.clone = new Clone(user);
     this.access = new RemoteAccess(this.clone, url, remote.credentials ?? {});
     this.commits = new Commits(this.clone);
-    this.#checkouts = new Checkouts(this.clone);
+    this.#checkouts = new Checkouts(this.clone, url.text);
     this.#caller = { url, credentialsFrom: remote.credentialsFrom, isPerson: user.actor === 'person' };
   }
 
@@ -101,32 +109,56 @@ export class GitRepository {
   }
 
   /** `lost`: someone else pushed first. A refusal with `retryAt` leaves it open whether the push was taken. */
-  async push({ commit, branch, expected, replaces, dryRun }: PushRequest): Promise<'pushed' | 'lost'> {
+  async push({ branch, expected, replaces, ...request }: PushRequest): Promise<Pick<PushAnswer, 'reviewUrl'> | 'lost'> {
+    const { commit, dryRun } = request;
     const ref = `refs/heads/${checkBranch(branch)}`;
-    const refspec = `${commit}:${ref}`;
-    const options = [...(replaces ? [`--force-with-lease=${ref}:${expected}`] : []), ...(dryRun ? ['--dry-run'] : [])];
-    this.#transfers++;
-    const { ok, stdout, stderr } = await this.#attempt('push', '--porcelain', ...options, 'landfall', refspec);
-    if (ok && dryRun) return 'pushed';
-    this.#heads.expire();
-    const listing = ok ? undefined : await ifAvailable(this.#heads.get(0));
+    const answer = await orRefusal(this.pushRef({ ...request, ref, replaces: replaces ? expected : undefined }));
+    const taken = answer instanceof Refusal || answer.rejection ? undefined : answer;
+    if (taken && dryRun) return taken;
+    const listing = taken ? undefined : await ifAvailable(this.#heads.get(0));
     // The answer may have been lost after the server took the push.
-    if (ok || listing?.get(ref) === commit) {
+    if (taken || listing?.get(ref) === commit) {
       this.#fetched.set(commit, Promise.resolve(commit));
-      return 'pushed';
+      return taken ?? {};
     }
-    const [, remotely, why] = /^!\t\S+\t\[(remote )?rejected\] \((.*)\)/m.exec(stdout) ?? [];
-    if (why === undefined) throw failureOf(stderr, { ...this.#caller, pushing: true });
-    if (!remotely || (listing && listing.get(ref) !== expected)) return 'lost';
-    const said = stderr.split('\n').filter((line) => line.startsWith('remote:') && line.slice(7).trim());
-    const words = said.length > 0 ? `${wordsOf(said.join('\n'))} (${oneLine(why)})` : wordsOf(why);
-    throw new Refusal({
-      reason: 'WriteRejected',
-      cause: `${this.url.shown} refused the push to ${branch}: ${words}`,
-      fix: /currently checked out/.test(why)
-        ? 'Name the repository that this one is a clone of: git remote get-url origin'
-        : 'Mend what the server reported. For a protected branch, use --pull-request, or git.pullRequest: {}.',
+    if (answer instanceof Refusal) throw answer;
+    const { rejection } = answer;
+    if (!rejection?.isByServer || (listing && listing.get(ref) !== expected)) return 'lost';
+    const fix = /currently checked out/.test(rejection.why)
+      ? 'Name the repository that this one is a clone of: git remote get-url origin'
+      : 'Mend what the server reported. For a protected branch, use --pull-request, or git.pullRequest: {}.';
+    throw pushRejected(this.url, branch, rejection, fix);
+  }
+
+  /** One push to a ref that has been checked. Only a talk that broke off is refused; a rejection is an answer. */
+  async pushRef({ commit, ref, replaces, options = [], dryRun }: RefPush): Promise<PushAnswer> {
+    const flags = [
+      // Joined to its flag, an option cannot be read as an argument of git's.
+      ...options.map((option) => `--push-option=${option}`),
+      ...(replaces ? [`--force-with-lease=${ref}:${replaces}`] : []),
+      ...(dryRun ? ['--dry-run'] : []),
+    ];
+    this.#transfers++;
+    const result = await this.#attempt('push', '--porcelain', ...flags, 'landfall', `${commit}:${ref}`);
+    if (!result.ok || !dryRun) this.#heads.expire();
+    const answer = answerTo(result);
+    if (!answer) throw failureOf(result.stderr, { ...this.#caller, pushing: true });
+    return answer;
+  }
+
+  /** The commit at each ref that matches a pattern, as the server has them now. */
+  refs(patterns: readonly string[]): Promise<Map<string, string>> {
+    return this.#list('landfall', ...patterns);
+  }
+
+  /** Commits that the server has listed, each with that much of its history. */
+  fetchCommits(ids: readonly string[], depth: number): Promise<void> {
+    const fetched = this.#lastFetch.then(async () => {
+      if (this.#transfers++ === 0) this.clone.expectIdsLike(ids[0] ?? '');
+      await this.#talk('fetch', '--quiet', `--depth=${depth}`, '--no-tags', 'landfall', ...ids);
     });
+    this.#lastFetch = fetched.catch(() => undefined);
+    return fetched;
   }
 
   close(): Promise<void> {
@@ -141,8 +173,8 @@ export class GitRepository {
     return new Refusal({ reason: 'BranchNotFound', cause, fix: 'Name a branch with --git-branch, or git.branch.' });
   }
 
-  async #list(kind: '--heads' | '--tags'): Promise<Map<string, string>> {
-    const answer = await this.#talk('ls-remote', kind, '--refs', 'landfall');
+  async #list(...selection: string[]): Promise<Map<string, string>> {
+    const answer = await this.#talk('ls-remote', '--refs', ...selection);
     return new Map([...answer.matchAll(/^([0-9a-f]+)\t(\S+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
   }
 

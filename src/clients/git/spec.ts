@@ -7,7 +7,10 @@ import { secretValue } from '../kube/secrets.ts';
 import { credentialsFromKeys } from './credentials.ts';
 import type { Remote, Signing } from './types.ts';
 
-type PlainSettings = Pick<GitSpec, 'branch' | 'pushBranch' | 'message' | 'author' | 'signOff' | 'pullRequest'>;
+type PlainSettings = Pick<
+  GitSpec,
+  'branch' | 'pushBranch' | 'pushOptions' | 'message' | 'author' | 'signOff' | 'pullRequest'
+>;
 
 export interface GitSpecSettings extends PlainSettings, Omit<Remote, 'url'> {
   signing?: Signing;
@@ -15,6 +18,8 @@ export interface GitSpecSettings extends PlainSettings, Omit<Remote, 'url'> {
   path?: string;
   /** The files that tell this deployment of `path` from another cluster's. */
   files?: string[];
+  /** A login of its own for a submodule's repository. Without one, the same server gets this repository's. */
+  remoteFor?(url: string): Promise<Remote | undefined>;
 }
 
 /** A Secret that has just been made or mended counts at once. Rollouts that ask together share one read. */

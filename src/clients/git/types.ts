@@ -47,13 +47,11 @@ export interface Remote {
 /** The files of one commit, byte for byte. Never write to it. */
 export interface Checkout {
   root: string;
-  /** Shared, as it remembers what it has read. Fork it to make changes. */
+  /** Shared, as it remembers what it has read. Fork it to make changes. Its submodules are not mounted. */
   tree: Tree;
   commit: string;
   /** Symbolic links that lead out of the repository. They are left out of `root`. */
   escapingLinks: readonly string[];
-  /** They are not fetched. */
-  submodules: readonly string[];
   executables: ReadonlySet<string>;
 }
 

@@ -80,6 +80,10 @@ export function parseGitUrl(given: string): GitUrl {
 
 export const isHttp = ({ transport }: GitUrl): boolean => transport === 'https' || transport === 'http';
 
+/** Whether a login for one may be sent to the other. */
+export const isSameServer = (a: GitUrl, b: GitUrl): boolean =>
+  a.transport === b.transport && a.host === b.host && a.port === b.port;
+
 /** Where the server's web pages and API are likely to be. */
 export function webOrigin(url: GitUrl): string {
   if (isHttp(url)) return `${url.transport}://${url.host}${url.port ? `:${url.port}` : ''}`;

@@ -34,7 +34,14 @@ export const gitSchema = z.object({
   secretRef: secretRef
     .describe('Holds username and password, sshPrivateKey and knownHosts, or a GitHub App; also ca.crt and token.')
     .optional(),
-  pushBranch: text('Commit to this branch, which starts from branch. A template.').optional(),
+  pushBranch: text(
+    'Commit to this branch, which starts from branch, or to a review ref such as refs/for/main. A template.',
+  ).optional(),
+  pushOptions: z
+    .array(text('One line, such as ci.skip.').min(1).max(1000))
+    .max(50)
+    .describe('Sent to the server with each push, as by git push --push-option.')
+    .optional(),
   message: text('The commit message. A template.').optional(),
   author: z
     .object({ name: text('The name.').min(1), email: text('The address.').min(1) })

@@ -1,10 +1,9 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { isAbsolute, join, posix, relative } from 'node:path';
+import { isAbsolute, posix, relative } from 'node:path';
 import { getOrCreate, unique } from '../../base/collections.ts';
-import { messageOf, Refusal } from '../../base/problem.ts';
+import { Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
+import { Disk } from './disk.ts';
 
-const largestFile = 32 * 2 ** 20;
 const mostLinks = 40;
 
 export interface ChangedFile {
@@ -21,30 +20,53 @@ export function leavesRoot(path: string): Refusal {
   return new Refusal({ reason: 'SourceRefused', cause, fix });
 }
 
-/** What has been read from the disk. Reads are synchronous: they are small, local and many. */
-interface Disk {
-  root: string;
-  stats: Map<string, Stats | null>;
-  contents: Map<string, Buffer>;
-  names: Map<string, string[]>;
+/** A folder that is another repository. */
+export interface Submodule {
+  /** From the tree's root. */
+  path: string;
+  /** Absent where `.gitmodules` gives none. It may hold a login. */
+  url?: string;
+  /** The commit that is pinned. Absent in a person's own checkout, which is read as it stands. */
+  commit?: string;
+}
+
+/** Thrown by a read in a submodule that is not mounted. It is no `Refusal`, so that no fallback takes it for an answer. */
+export class SubmoduleNeeded extends Error {
+  constructor(readonly submodule: Submodule) {
+    super(`The submodule ${submodule.path} has not been fetched.`);
+  }
+}
+
+/** Where a tree's files come from. Its forks share this. */
+interface Layout {
+  disk: Disk;
+  /** By their paths. */
+  submodules: ReadonlyMap<string, Submodule>;
+  /** By a submodule's path: its files, or why they cannot be had. */
+  mounts: ReadonlyMap<string, Disk | Refusal>;
   resolved: Map<string, string>;
 }
+
+const byPath = (submodules: readonly Submodule[]): Map<string, Submodule> =>
+  new Map(submodules.map((submodule) => [submodule.path, submodule]));
+
+const parentOf = (real: string): string => real.slice(0, Math.max(0, real.lastIndexOf('/')));
 
 /**
  * The files under a root, with edits that are held in memory. No path or link leads out of it. It remembers what it
  * has read, so make a new one when the disk changes.
  */
 export class Tree {
-  readonly #disk: Disk;
+  #layout: Layout;
   readonly #written = new Map<string, Buffer>();
   readonly #parent: Tree | undefined;
 
-  constructor(root: string | Tree) {
+  constructor(root: string | Tree, submodules: readonly Submodule[] = []) {
     this.#parent = typeof root === 'string' ? undefined : root;
-    this.#disk =
+    this.#layout =
       typeof root === 'string'
-        ? { root: realpathSync(root), stats: new Map(), contents: new Map(), names: new Map(), resolved: new Map() }
-        : root.#disk;
+        ? { disk: new Disk(root), submodules: byPath(submodules), mounts: new Map(), resolved: new Map() }
+        : root.#layout;
   }
 
   /** A tree whose edits this one does not see. */
@@ -52,9 +74,42 @@ export class Tree {
     return new Tree(this);
   }
 
+  /** A fork in which a submodule has these files, or in which each read of it is refused. */
+  mount({ path }: Submodule, files: Tree | Refusal): Tree {
+    const submodules = this.submodules;
+    const mounts = new Map(this.#layout.mounts).set(path, files instanceof Tree ? files.#layout.disk : files);
+    if (files instanceof Tree) {
+      for (const nested of files.submodules) submodules.push({ ...nested, path: `${path}/${nested.path}` });
+      for (const [nested, mount] of files.#layout.mounts) mounts.set(`${path}/${nested}`, mount);
+    }
+    const fork = this.fork();
+    fork.#layout = { disk: this.#layout.disk, submodules: byPath(submodules), mounts, resolved: new Map() };
+    return fork;
+  }
+
+  /** Those inside a submodule are known once it is mounted. */
+  get submodules(): Submodule[] {
+    return [...this.#layout.submodules.values()];
+  }
+
+  /** Whether a read in this submodule of this tree would throw `SubmoduleNeeded`. */
+  lacks(submodule: Submodule): boolean {
+    const { submodules, mounts } = this.#layout;
+    return submodules.get(submodule.path) === submodule && !mounts.has(submodule.path);
+  }
+
+  /** The innermost submodule that a resolved path is, or lies in. It reads nothing. */
+  submoduleOf(real: string): Submodule | undefined {
+    const { submodules } = this.#layout;
+    if (submodules.size === 0) return undefined;
+    let path = real;
+    while (path !== '' && !submodules.has(path)) path = parentOf(path);
+    return submodules.get(path);
+  }
+
   /** The path from the root with every link followed. It need not exist. */
   resolve(path: string): string {
-    return getOrCreate(this.#disk.resolved, path, () => this.#follow(path));
+    return getOrCreate(this.#layout.resolved, path, () => this.#follow(path));
   }
 
   #follow(path: string): string {
@@ -69,14 +124,15 @@ export class Tree {
         continue;
       }
       const here = [...done, step].join('/');
-      if (!this.#stat(here)?.isSymbolicLink()) {
+      const { disk, path: onDisk } = this.#entry(here);
+      const target = disk.linkTarget(onDisk);
+      if (target === undefined) {
         done.push(step);
         continue;
       }
       if (++links > mostLinks) throw leavesRoot(path);
-      const target = readlinkSync(join(this.#disk.root, here));
       if (isAbsolute(target)) done.length = 0;
-      todo.unshift(...(isAbsolute(target) ? relative(this.#disk.root, target) : target).split('/'));
+      todo.unshift(...(isAbsolute(target) ? relative(this.#layout.disk.root, target) : target).split('/'));
     }
     return done.join('/');
   }
@@ -84,7 +140,8 @@ export class Tree {
   kindOf(path: string): 'file' | 'folder' | undefined {
     const real = this.resolve(path);
     if (this.#edited(real)) return 'file';
-    const stats = this.#stat(real);
+    const { disk, path: onDisk } = this.#entry(real);
+    const stats = disk.stat(onDisk);
     if (stats) return stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : undefined;
     return this.#editedPaths().some((file) => file.startsWith(`${real}/`)) ? 'folder' : undefined;
   }
@@ -94,17 +151,28 @@ export class Tree {
     return this.#edited(real) ?? this.#original(real);
   }
 
-  /** The paths of what a folder holds, sorted. */
+  /** The paths of what a folder holds, sorted. It leaves submodules out, so that a search does not enter them. */
   list(folder: string): string[] {
+    return this.#list(folder, () => false);
+  }
+
+  /** As `list`, for a render, which reads what a deployer would check out. */
+  listWithSubmodules(folder: string): string[] {
+    return this.#list(folder, ({ url }) => url !== undefined);
+  }
+
+  #list(folder: string, includes: (submodule: Submodule) => boolean): string[] {
     const real = this.resolve(folder);
-    const onDisk = getOrCreate(this.#disk.names, real, () =>
-      this.#stat(real)?.isDirectory() ? guarded(real, () => readdirSync(join(this.#disk.root, real))) : [],
-    );
+    const { disk, path } = this.#locate(real, this.submoduleOf(real));
     const prefix = real === '' ? '' : `${real}/`;
     const added = this.#editedPaths().flatMap((file) =>
       file.startsWith(prefix) ? file.slice(prefix.length).split('/', 1) : [],
     );
-    const names = unique([...onDisk, ...added]).filter((name) => name !== '.git');
+    const isListed = (name: string): boolean => {
+      const submodule = this.#layout.submodules.get(prefix + name);
+      return submodule ? includes(submodule) : name !== '.git';
+    };
+    const names = unique([...disk.names(path), ...added]).filter(isListed);
     return names.sort().map((name) => posix.join(folder, name));
   }
 
@@ -120,7 +188,7 @@ export class Tree {
   /** What differs from the tree that this one was forked from, or else from the disk. */
   changes(): ChangedFile[] {
     return [...this.#written].flatMap(([path, content]) => {
-      const before = this.#parent ? this.#parent.read(path) : this.#original(path);
+      const before = (this.#parent ? this.#parent.#edited(path) : undefined) ?? this.#original(path);
       return before?.equals(content) ? [] : [{ path, before, content }];
     });
   }
@@ -133,34 +201,20 @@ export class Tree {
     return [...this.#written.keys(), ...(this.#parent ? this.#parent.#editedPaths() : [])];
   }
 
-  #stat(real: string): Stats | null {
-    return getOrCreate(this.#disk.stats, real, () => {
-      try {
-        return lstatSync(join(this.#disk.root, real), { throwIfNoEntry: false }) ?? null;
-      } catch {
-        // A name that is too long, or that goes through a file, is as absent as any other.
-        return null;
-      }
-    });
-  }
-
   #original(real: string): Buffer | undefined {
-    const stats = this.#stat(real);
-    if (!stats?.isFile()) return undefined;
-    return getOrCreate(this.#disk.contents, real, () =>
-      guarded(real, () => {
-        if (stats.size > largestFile) throw new Error('it is larger than 32 MiB');
-        return readFileSync(join(this.#disk.root, real));
-      }),
-    );
+    const { disk, path } = this.#entry(real);
+    return disk.read(path);
   }
-}
 
-function guarded<T>(path: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    const cause = `${path} cannot be read: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`;
-    throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Mend the file, or name a narrower path.' });
+  /** A submodule's own folder is an entry of the repository around it, and is seen without a fetch. */
+  #entry(real: string): { disk: Disk; path: string } {
+    return this.#locate(real, this.submoduleOf(parentOf(real)));
+  }
+
+  #locate(real: string, submodule: Submodule | undefined): { disk: Disk; path: string } {
+    if (!submodule) return { disk: this.#layout.disk, path: real };
+    const mount = this.#layout.mounts.get(submodule.path) ?? new SubmoduleNeeded(submodule);
+    if (mount instanceof Error) throw mount;
+    return { disk: mount, path: real.slice(submodule.path.length + 1) };
   }
 }

@@ -21,7 +21,8 @@ async function checkOut(scratch: string, { repoURL, chart, targetRevision }, log
     return { root, revision: `${parse(readFileSync(join(root, chart, 'Chart.yaml'), 'utf8')).version}` };
   }
   const url = login ? repoURL.replace('://', `://${login.username}:${login.password}@`) : repoURL;
-  const script = 'git init -q --template= && git fetch -q "$0" "$1" && git checkout -q FETCH_HEAD && cat .git/HEAD';
+  const submodules = '[ ! -f .gitmodules ] || git -c remote.origin.url="$0" submodule -q update --init --recursive';
+  const script = `git init -q --template= && git fetch -q "$0" "$1" && git checkout -q FETCH_HEAD && (${submodules}) && cat .git/HEAD`;
   return { root, revision: (await run(root, 'sh', ['-c', script, url, targetRevision || 'HEAD'])).trim() };
 }
 

@@ -10,6 +10,7 @@ import type { GitCredentials, Remote } from '../../../clients/git/types.ts';
 import type { Services } from '../../../clients/services.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { RenderContext } from '../../../render/contract.ts';
+import { withSubmodules } from '../../../render/submodules.ts';
 
 /** An Application, with all that reading its sources takes. */
 export interface ApplicationContext {
@@ -110,7 +111,8 @@ async function withTree<T>(
   const remote = !argo.credentialsFrom && own && sameGitRepository(own.url, source.repoURL) ? own : argo;
   const repository = openRepository(appContext.services, remote);
   const commit = await repository.resolve(compared ?? (source.targetRevision || undefined), 5 * second);
-  return repository.withCheckout(commit, (checkout) => use(checkout.tree.fork(), commit));
+  const access = { ...renderContext(appContext), services: appContext.services, superproject: repository };
+  return repository.withCheckout(commit, ({ tree }) => withSubmodules(tree, access, (files) => use(files, commit)));
 }
 
 /** Checks out a source and the sources that its value files refer to, for as long as `use` runs. */

@@ -74,6 +74,7 @@ async function destinationOf(
     ...settings,
     ...(own ?? (mayBorrow ? await argoRemote(appContext, url) : { url })),
     borrowedCredentials: !own,
+    remoteFor: (submodule) => argoRemote(appContext, submodule),
     branch: git.branch ?? tracked,
     path: undefined,
     signing: settings.signing ?? (installation.trusted ? services.config.argocd?.signing : undefined),

@@ -83,7 +83,7 @@ function locate(view: SourceView, name: string): { tree: Tree; path: string } {
 }
 
 function filesUnder(tree: Tree, folder: string, depth: number): string[] {
-  return tree.list(folder).flatMap((path) => {
+  return tree.listWithSubmodules(folder).flatMap((path) => {
     if (tree.kindOf(path) === 'file') return [path];
     return depth > 0 && tree.kindOf(path) === 'folder' ? filesUnder(tree, path, depth - 1) : [];
   });

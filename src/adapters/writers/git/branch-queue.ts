@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getOrCreate } from '../../../base/collections.ts';
+import { getOrCreate, groupBy } from '../../../base/collections.ts';
 import { backoff, second } from '../../../base/duration.ts';
 import { Refusal, refusedWith } from '../../../base/problem.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
@@ -13,12 +13,20 @@ import type { RepositoryBranch } from './branch.ts';
 import { commitOf } from './messages.ts';
 import { checkAsPlanned, planAt, planOn } from './planning.ts';
 
+interface Pushed {
+  commit: string;
+  /** The request that the server opened for the branch, or has for it. */
+  reviewUrl?: string;
+}
+
 interface QueuedCommit {
   rollout: RepositoryBranch;
   context: WriteContext;
-  resolve(commit: string): void;
+  resolve(pushed: Pushed): void;
   reject(error: unknown): void;
 }
+
+const optionsOf = ({ rollout }: QueuedCommit): string[] => rollout.destination.pushOptions ?? [];
 
 export const mostTries = 8;
 
@@ -35,7 +43,9 @@ function conflict(name: string, edit: EditSummary, other: { name: string; to?: s
 /** A protected branch, or a login that may only read, refuses every commit alike. */
 function mayBeForOneCommit(error: unknown): boolean {
   if (!refusedWith(error, 'WriteRejected', 'SigningFailed') || error.retryAt !== undefined) return false;
-  return !/protected branch .*(declined|failed)|to protected branch|does not let/i.test(error.message);
+  return !/protected branch .*(declined|failed)|to protected branch|does not (let|take push options)/i.test(
+    error.message,
+  );
 }
 
 /** The writes to one branch: one push at a time, with a commit for each rollout that has arrived. */
@@ -50,7 +60,7 @@ export class BranchQueue {
   ) {}
 
   /** Resolves with a commit that the remote branch has, and that holds the change. */
-  write(rollout: RepositoryBranch, context: WriteContext): Promise<string> {
+  write(rollout: RepositoryBranch, context: WriteContext): Promise<Pushed> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ rollout, context, resolve, reject });
       this.arrivals.arrived(rollout.name);
@@ -62,8 +72,9 @@ export class BranchQueue {
     this.#busy = true;
     while (this.#waiting.length > 0) {
       await this.arrivals.complete(() => this.#waiting.length);
-      const jobs = this.#waiting.splice(0);
-      await this.#settle(jobs, { splits: 2 * Math.ceil(Math.log2(jobs.length)) });
+      // An option, such as ci.skip, holds for every commit of its push.
+      const pushes = groupBy(this.#waiting.splice(0), (job) => JSON.stringify(optionsOf(job)));
+      for (const jobs of pushes.values()) await this.#settle(jobs, { splits: 2 * Math.ceil(Math.log2(jobs.length)) });
     }
     this.#busy = false;
   }
@@ -98,13 +109,16 @@ export class BranchQueue {
     const pushing = [...commits.keys()];
     const ids = commits.size > 0 ? await repository.commits.make(parent, [...commits.values()]) : [];
     const commit = ids.at(-1);
+    let reviewUrl: string | undefined;
     if (commit) {
       // The commits build on each other, so those that are still permitted are made again.
       if (!(await this.#confirmAll(pushing, jobs))) return this.#try(jobs);
-      if ((await repository.push({ commit, branch, expected })) === 'lost') return false;
+      const answer = await repository.push({ commit, branch, expected, options: optionsOf(first) });
+      if (answer === 'lost') return false;
+      reviewUrl = answer.reviewUrl;
     }
     const own = new Map(pushing.map((job, position) => [job, ids[position]]));
-    for (const job of jobs) job.resolve(own.get(job) ?? commit ?? parent);
+    for (const job of jobs) job.resolve({ commit: own.get(job) ?? commit ?? parent, reviewUrl });
     return true;
   }
 

@@ -2,8 +2,6 @@ import { unique } from '../../../base/collections.ts';
 import { second } from '../../../base/duration.ts';
 import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
-import type { PullRequest } from '../../../clients/git/forges/forge.ts';
-import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
@@ -13,8 +11,8 @@ import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
+import { mergeOf } from './merge.ts';
 import { type PlanAtTip, planAt } from './planning.ts';
-import { closedProblem, mendConflict } from './propose.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);
 
@@ -37,11 +35,6 @@ export function movesOf({ images }: GitWriterOptions, attempt: Attempt, { source
 
 export async function tellDeployer({ afterPush, services }: GitWriterOptions): Promise<void> {
   await afterPush?.().catch((error: unknown) => services.log.warn({ error: messageOf(error) }, 'deployer not told'));
-}
-
-export function awaitingMerge(what: string): Obstacle {
-  const cause = `The write waits for the merge of ${what}`;
-  return { weight: 'held', problem: { reason: 'AwaitingMerge', cause, fix: 'Review and merge it.' } };
 }
 
 /** The branch does not yield the images, though it once did. */
@@ -93,32 +86,22 @@ export async function follow(
   observation: Observation,
   confirm: ConfirmWrite,
 ): Promise<Omit<Delivery, 'wakeAt'>> {
-  const { repository, destination, base, head, change, pollMs, options } = branch;
+  const { repository, base, change, pollMs, options } = branch;
   const look = async (maxAgeMs: number): Promise<PlanAtTip> => {
     const tip = await repository.tip(base, maxAgeMs);
     return { tip, plan: await planAt(repository, tip, change) };
   };
   // Once the target has the image, a merge is likely, and worth a newer look.
   const isTaken = change.moves.every(({ source, to }) => carries(source.image, { to }));
-  let { tip, plan } = await look(isTaken ? second : pollMs);
-  const url = attempt.pullRequest;
-  const asked = async (at: string): Promise<{ requests: PullRequests; request: PullRequest }> => {
-    const requests = await pullRequestsOf(repository, destination.pullRequest ?? {});
-    return { requests, request: await requests.at(at, isTaken ? second : pollMs) };
-  };
-  const found = url ? await (plan.files.length > 0 ? asked(url) : ifAvailable(asked(url))) : undefined;
-  const request = found?.request;
+  const maxAgeMs = isTaken ? second : pollMs;
+  let { tip, plan } = await look(maxAgeMs);
+  const merge = await mergeOf({ branch, attempt, confirm, maxAgeMs, tip, plan });
+  if (merge.obstacle) return { ...merge, obstacle: merge.obstacle };
   if (plan.files.length > 0) {
-    if (found?.request.state === 'open') {
-      const commit = await mendConflict(branch, attempt, found, { tip, plan }, confirm);
-      return { obstacle: awaitingMerge(found.request.url), commit };
-    }
-    if (request?.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
-    if (!destination.pullRequest && head !== base) return { obstacle: awaitingMerge(`branch ${head} into ${base}`) };
     ({ tip, plan } = await look(0));
     if (plan.files.length > 0) return { obstacle: undone(branch, attempt, { tip, plan }) };
   }
-  const commit = request?.mergeCommit ?? attempt.commit ?? tip;
+  const commit = merge.commit ?? attempt.commit ?? tip;
   if (commit !== attempt.commit) await tellDeployer(options);
   return { commit, obstacle: await unapplied(branch, attempt, observation) };
 }

@@ -11,10 +11,18 @@ import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { FilePlan, GitDestination } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
+import {
+  notingSubmodules,
+  type SubmoduleAccess,
+  SubmoduleUnreadable,
+  withSubmodules,
+} from '../../../render/submodules.ts';
+import { checkOutsideSubmodules } from './submodule-edits.ts';
 
 /** What one rollout wants of a repository's files. */
 export interface FileChangeRequest extends Pick<GitDestination, 'planner' | 'path'> {
   moves: readonly Move[];
+  submodules: SubmoduleAccess;
 }
 
 export interface ProvedPlan extends FilePlan {
@@ -38,17 +46,22 @@ function requirePath(checkout: Checkout, tree: Tree, path: string): void {
   throw new Refusal({ reason: 'PathNotFound', cause, fix });
 }
 
+export function planOn(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
+  return withSubmodules(tree, change.submodules, (mounted) => planForCommit(checkout, mounted, change));
+}
+
 /** Plans on a tree, and holds the planner to files that a commit can take. */
-export async function planOn(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
+async function planForCommit(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
   const { planner, moves, path = '.' } = change;
   const folder = checkPath(path);
   requirePath(checkout, tree, folder);
   const plan = await planner.plan(tree.fork(), moves).catch((error: unknown) => {
+    if (error instanceof SubmoduleUnreadable) throw error;
     // The planner cannot see the link that it misses.
     const link = checkout.escapingLinks.find((candidate) => isWithin(candidate, folder));
     throw link && refusedWith(error, 'ImageNotInTarget', 'InvalidArgument', 'RenderUnavailable')
       ? escapingLink(link)
-      : error;
+      : notingSubmodules(error, tree, folder);
   });
   const files = plan.files.flatMap(({ path: given, content }) => {
     const real = checkPath(tree.resolve(given));
@@ -60,7 +73,9 @@ export async function planOn(checkout: Checkout, tree: Tree, change: FileChangeR
       throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Name another.' });
     }
     const isSame = tree.read(real)?.equals(Buffer.from(content));
-    return isSame ? [] : { path: real, content, executable: checkout.executables.has(real) };
+    if (isSame) return [];
+    checkOutsideSubmodules(tree, real);
+    return { path: real, content, executable: checkout.executables.has(real) };
   });
   return { ...plan, files, edits: files.length > 0 ? plan.edits : [] };
 }

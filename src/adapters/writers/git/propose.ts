@@ -67,7 +67,8 @@ async function pushBranch(
   const [id = ''] = await repository.commits.make(parent, [commit]);
   await confirm();
   const replaces = startsOver && tip !== undefined;
-  return (await repository.push({ commit: id, branch: head, expected: tip, replaces })) === 'pushed' ? id : undefined;
+  const push = { commit: id, branch: head, expected: tip, replaces, options: destination.pushOptions };
+  return (await repository.push(push)) === 'lost' ? undefined : id;
 }
 
 /**
@@ -91,7 +92,8 @@ export async function mendConflict(
     { ...commitOf(branch, attempt, plan), sealFor: ownerOf(branch) },
   ]);
   await confirm();
-  return (await repository.push({ commit, branch: head, expected, replaces: true })) === 'pushed' ? commit : undefined;
+  const push = { commit, branch: head, expected, replaces: true, options: branch.destination.pushOptions };
+  return (await repository.push(push)) === 'lost' ? undefined : commit;
 }
 
 /** Safe to run again from any point: it makes no second commit and no second request. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { uniqueBy } from '../../../base/collections.ts';
 import { invalidArgument } from '../../../base/problem.ts';
 import { sentence } from '../../../base/text.ts';
-import { checkBranch } from '../../../clients/git/names.ts';
+import { parsePushTarget, type ReviewRef } from '../../../clients/git/review-ref.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
 import { splitHost, splitReference } from '../../../model/image/reference.ts';
 import { executeTemplate } from './template/execute.ts';
@@ -56,9 +56,11 @@ function fill(template: string, facts: TemplateFacts, what: string): string {
   }
 }
 
-export function branchFrom(template: string, facts: TemplateFacts): string {
+export function branchFrom(template: string, facts: TemplateFacts): string | ReviewRef {
   // A digest brings a colon, which no branch may have.
-  return checkBranch(fill(template, facts, 'branch').replaceAll('sha256:', 'sha256-').slice(0, 255));
+  const name = fill(template, facts, 'branch').replaceAll('sha256:', 'sha256-');
+  // A review ref is no file's name, and to cut it would change an option.
+  return parsePushTarget(name.startsWith('refs/for/') ? name : name.slice(0, 255));
 }
 
 export function messageFrom(template: string, facts: TemplateFacts): string {

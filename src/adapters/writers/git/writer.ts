@@ -5,14 +5,16 @@ import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
 import { queueOf } from './branch-queue.ts';
-import { awaitingMerge, follow, movesOf, tellDeployer } from './follow.ts';
+import { follow, movesOf, tellDeployer } from './follow.ts';
+import { awaitingMerge } from './merge.ts';
 import { markOf } from './messages.ts';
 import { type PlanAtTip, type ProvedPlan, planAt } from './planning.ts';
 import { propose, pullRequestsFor } from './propose.ts';
+import { checkReview, submitForReview } from './review.ts';
 
 async function planAtTip(branch: RepositoryBranch, maxAgeMs: number): Promise<PlanAtTip> {
   const { repository, destination, head, base, change } = branch;
-  const pushed = destination.pullRequest ? undefined : await repository.tipIfAny(head, maxAgeMs);
+  const pushed = destination.pullRequest || branch.review ? undefined : await repository.tipIfAny(head, maxAgeMs);
   const tip = pushed ?? (await repository.tip(base, maxAgeMs));
   return { tip, plan: await planAt(repository, tip, change) };
 }
@@ -27,6 +29,7 @@ async function currentPlan(branch: RepositoryBranch): Promise<PlanAtTip> {
 /** Checks the forge and its token before anything is pushed. */
 async function checkRequests(branch: RepositoryBranch, plan: ProvedPlan): Promise<Pick<Plan, 'warnings' | 'proposed'>> {
   const { files, warnings } = plan;
+  if (branch.review) return checkReview(branch, branch.review, plan);
   if (!branch.destination.pullRequest) return { warnings };
   const requests = await pullRequestsOf(branch.repository, branch.destination.pullRequest);
   const open =
@@ -43,18 +46,22 @@ async function checkRequests(branch: RepositoryBranch, plan: ProvedPlan): Promis
 async function apply(branch: RepositoryBranch, context: WriteContext): Promise<Receipt> {
   const { repository, destination, options, head, base } = branch;
   if (destination.pullRequest) return propose(branch, destination.pullRequest, context);
-  const commit = await queueOf(repository, head).write(branch, context);
-  if (head === base) await tellDeployer(options);
+  if (branch.review) return submitForReview(branch, branch.review, context);
+  const { commit, reviewUrl } = await queueOf(repository, head).write(branch, context);
+  if (head !== base) return { immediate: false, commit, pullRequest: reviewUrl };
+  await tellDeployer(options);
   return { immediate: false, commit };
 }
 
 /** Shows that the commit can be signed and that the login may push. A server runs no hook for it. */
 async function rehearse(branch: RepositoryBranch, { tip, plan }: PlanAtTip): Promise<void> {
-  const { author, signing } = branch.destination;
-  const [commit = ''] = await branch.repository.commits.make(tip, [
+  const { repository, review, head } = branch;
+  const { author, signing, pushOptions: options } = branch.destination;
+  const [commit = ''] = await repository.commits.make(tip, [
     { files: plan.files, message: 'Dry run', author, signing },
   ]);
-  await branch.repository.push({ commit, branch: branch.head, dryRun: true });
+  if (review) await repository.pushRef({ commit, ref: review.ref, options, dryRun: true });
+  else await repository.push({ commit, branch: head, options, dryRun: true });
 }
 
 async function planOf(branch: RepositoryBranch): Promise<Plan> {
@@ -89,7 +96,8 @@ export function gitWriter(options: GitWriterOptions): Writer {
       // The write has been made, so a fault in following it is no verdict on it.
       const { reason, cause, fix } = delivery.problem;
       const unknown = `Where the write is now cannot be told (${reason}): ${cause}`;
-      const { weight, problem } = attempt.pullRequest ? awaitingMerge(attempt.pullRequest) : notYetSynced;
+      const review = attempt.pullRequest ?? (branch instanceof Refusal ? undefined : branch.review?.ref);
+      const { weight, problem } = review ? awaitingMerge(review) : notYetSynced;
       const obstacle = { weight, problem: { reason: problem.reason, cause: `${problem.cause} ${unknown}`, fix } };
       return { wakeAt, isUnknown: true, obstacle };
     },
