@@ -97,7 +97,7 @@ export class EnvironmentFiles {
   /** A chart's own files, and a base outside the folder, are there to be shared even while nothing else uses them. */
   isOwn(file: string): boolean {
     const { folder, environment } = this;
-    if (chartHolding(this.index, file)) return false;
+    if (chartHolding(this.index, file) || this.index.tree.submoduleOf(file)) return false;
     if (file === environment.deployer?.file) return true;
     const isOutsideBase = (base: string): boolean =>
       !isUnder(base, folder) && !isUnder(folder, base) && base !== file && isUnder(file, base);

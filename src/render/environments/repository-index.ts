@@ -9,7 +9,7 @@ import { isDeployer } from '../../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../../model/edit/kustomization.ts';
 import { isUnder, isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
-import type { Tree } from '../../model/edit/tree.ts';
+import { SubmoduleNeeded, type Tree } from '../../model/edit/tree.ts';
 import type { Values } from '../contract.ts';
 import { pathsInChart, pathsInDeployer, pathsInKustomization } from './references.ts';
 
@@ -74,7 +74,7 @@ export class RepositoryIndex {
         if (name === 'node_modules' || (name.startsWith('.') && !isOverrideFile(name))) continue;
         if (kind === 'folder') folders.push(path);
         else if (kind === 'file') this.#add(path);
-        else getOrCreate(this.#links, orNothing(() => this.tree.resolve(path)) ?? '', () => []).push(path);
+        else this.#addLink(path);
       }
       if (performance.now() - pausedAt < 20) continue;
       // A large repository must not hold up all else.
@@ -82,6 +82,15 @@ export class RepositoryIndex {
       pausedAt = performance.now();
     }
     return this;
+  }
+
+  #addLink(path: string): void {
+    try {
+      getOrCreate(this.#links, this.tree.resolve(path), () => []).push(path);
+    } catch (error) {
+      // What it leads to is not among these files.
+      if (!(error instanceof Refusal || error instanceof SubmoduleNeeded)) throw error;
+    }
   }
 
   #add(file: string): void {
