@@ -17,6 +17,7 @@ const benchmarks: Record<string, Benchmark> = {
   semver: { load: () => import('./semver.ts'), scales: true },
   git: { load: () => import('./git.ts'), scales: true },
   render: { load: () => import('./render.ts'), scales: true },
+  'set-image': { load: () => import('./set-image.ts') },
   'pre-pull': { load: () => import('./pre-pull.ts') },
   'agent-fleet': { load: () => import('./agent-fleet.ts'), scales: true },
   'agent-memory': { load: () => import('./agent-memory.ts') },
