@@ -84,6 +84,7 @@ async function scopeOf(
   const words = [...images.flatMap(keywordsOf), ...names];
   return {
     context,
+    images,
     index: await RepositoryIndex.of(tree),
     chart: helm?.chart ? chart : undefined,
     isWorthFetching: (_id, settings) => mentionsAny(JSON.stringify(settings), words),

@@ -1,10 +1,13 @@
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { withoutInwardSteps } from '../../model/edit/embedded.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
-import { imageKeysIn, referenceIn } from '../../model/edit/values.ts';
+import { namedKeys } from '../../model/edit/uses.ts';
+import { type ImageKeys, imageKeysIn, referenceIn } from '../../model/edit/values.ts';
+import { namesRepository } from '../../model/edit/wanted.ts';
+import { joinReference, splitReference } from '../../model/image/reference.ts';
 import type { Chart } from '../chart.ts';
 import { loadChart } from '../chart.ts';
-import type { HelmOptions, Release, Rendered, RenderedImage } from '../contract.ts';
+import type { HelmOptions, Release, Rendered, RenderedImage, Values } from '../contract.ts';
 import { givenValues, helmSubject } from '../helm.ts';
 import { guessedImage } from '../images.ts';
 import { unavailable } from '../run.ts';
@@ -33,6 +36,29 @@ async function chartFor({ tree, scope, object, peers }: Deployment, request: Rel
   throw unavailable('Nothing in its settings names the image, so it was not fetched', nameTheChart);
 }
 
+interface SpelledImage {
+  keys: ImageKeys;
+  image: string;
+}
+
+/** Named values count in a release that uses the repository, or that is the only one. */
+function imagesSpelledBy(values: Values, { scope, object, peers }: Deployment): SpelledImage[] {
+  const isOnlyOne = peers.filter(({ kind }) => kind === object.kind).length === 1;
+  let found = imageKeysIn(values).map((keys) => ({ keys, image: referenceIn(values, keys) }));
+  for (const wanted of scope.images) {
+    const keys = namedKeys(wanted);
+    if (!keys) continue;
+    const spelled = splitReference(referenceIn(values, keys));
+    const image = joinReference({
+      ...spelled,
+      name: spelled.name || splitReference(wanted.replaces ?? wanted.image).name,
+    });
+    const others = found.filter((one) => !namesRepository(wanted, one.image));
+    if (isOnlyOne || others.length < found.length) found = [...others, { keys, image }];
+  }
+  return found.filter(({ image }) => splitReference(image).name !== '');
+}
+
 export async function renderRelease(deployment: Deployment, request: ReleaseRequest): Promise<Rendered> {
   const { object } = deployment;
   const { id, inlinePath, valuesFiles, options, incomplete } = request;
@@ -50,10 +76,9 @@ export async function renderRelease(deployment: Deployment, request: ReleaseRequ
   const { kind, name } = nameOf(object);
   const cause = `The chart of ${kind} ${name} was not rendered, so its values go by their names alone. ${rendered.problem.cause}`;
   const whyNotRendered = { cause, fix: nameTheChart };
-  const images = imageKeysIn(release.values).flatMap((keys) => {
-    const path = [...withoutInwardSteps(inlinePath), ...(keys.image ?? keys.repository ?? [])];
-    const image = referenceIn(release.values, keys);
-    return image ? { ...guessedImage(object, path, image, whyNotRendered), release: id } : [];
+  const images = imagesSpelledBy(release.values, deployment).map(({ keys, image }) => {
+    const path = [...withoutInwardSteps(inlinePath), ...(keys.image ?? keys.tag ?? keys.repository ?? [])];
+    return { ...guessedImage(object, path, image, whyNotRendered), release: id };
   });
   return { objects: [], images, releases: [{ ...release, whyNotRendered }] };
 }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
+import type { WantedImage } from '../../model/edit/wanted.ts';
 import type { RenderContext, Values } from '../contract.ts';
 import { documentsIn, type RepositoryIndex, upwardsFrom } from './repository-index.ts';
 
@@ -10,6 +11,8 @@ export interface RenderScope {
   index: RepositoryIndex;
   /** A folder that the user named as the chart of a release. */
   chart?: string;
+  /** For a chart that is not rendered, the values that a rollout names stand in for it. */
+  images: readonly WantedImage[];
   /** An environment may have hundreds of releases, so a remote chart is fetched only for one that may matter. */
   isWorthFetching(id: string, settings: unknown): boolean;
 }
