@@ -6,9 +6,9 @@ import type { GitSpec } from '../model/api/git.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Attempt, EditSummary } from '../model/api/rollout-status.ts';
 import type { Tree } from '../model/edit/tree.ts';
-import type { Move, Observation, Target } from './target.ts';
+import type { Move, Observation, Reach, Target } from './target.ts';
 
-export interface FilePlan {
+export interface FilePlan extends Reach {
   /** Whole new contents. Empty when the checkout yields the wanted images already. */
   files: FileChange[];
   edits: EditSummary[];

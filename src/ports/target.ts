@@ -4,7 +4,7 @@ import type { Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import type { KubeObject } from '../model/api/objects.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { EditSummary, ImageVersion } from '../model/api/rollout-status.ts';
+import type { EditSummary, ImageVersion, MoveSummary } from '../model/api/rollout-status.ts';
 import type { Obstacle, Slot, Workload } from '../model/diagnose/workload.ts';
 
 /** A place where the target states an image: a container, a field of a custom resource, a chart's value. */
@@ -60,7 +60,14 @@ export interface ObjectPatch {
   body: Record<string, unknown>;
 }
 
-export interface LivePlan {
+/** What a write moves, where files or a chart stand between it and the containers. */
+export interface Reach {
+  moves?: MoveSummary[];
+  /** Those in the target's environment that were not asked for. */
+  unasked?: MoveSummary[];
+}
+
+export interface LivePlan extends Reach {
   /** Absent when there is nothing to change. */
   patch?: ObjectPatch;
   edits: EditSummary[];

@@ -2,7 +2,7 @@ import type { Problem } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, EditSummary, ImageStatus } from '../model/api/rollout-status.ts';
 import type { Obstacle } from '../model/diagnose/workload.ts';
-import type { Move, Observation } from './target.ts';
+import type { Move, Observation, Reach } from './target.ts';
 
 export interface Receipt {
   /** The target holds the write already, so any other value from now on is another writer's. */
@@ -24,7 +24,7 @@ export interface WriteContext {
 }
 
 /** Edits that have been worked out and proved, and not yet made. */
-export interface Plan {
+export interface Plan extends Reach {
   /** Empty when there is nothing to write. */
   edits: EditSummary[];
   warnings: Problem[];

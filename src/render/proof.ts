@@ -169,12 +169,18 @@ function checkUnasked(move: ImageMove, images: readonly WantedImage[], moves: re
     throw invalid(`${placeOf(move)} would get ${shortDigests(to)}, whose digest is another image's`, images);
 }
 
-export function summaryOf({ object, container, path, from, to, environment }: ImageMove): MoveSummary {
+function summaryOf({ object, container, path, from, to, environment }: ImageMove): MoveSummary {
   return { ...object, container, field: container ? undefined : formatPath(path), from, to, environment };
 }
 
 export const summariesOf = (moves: readonly ImageMove[]): MoveSummary[] =>
   moves.filter(({ isTest }) => !isTest).map(summaryOf);
+
+/** For a writer's plan. */
+export const reachOf = (moves: readonly ImageMove[]): { moves: MoveSummary[]; unasked: MoveSummary[] } => ({
+  moves: summariesOf(moves),
+  unasked: summariesOf(unaskedMoves(moves)),
+});
 
 /** Those that run, and that nobody asked for. */
 export const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>

@@ -46,5 +46,17 @@ export async function assemblePorts(
   const target = await openTarget(context);
   const writer = withWarnings(await writerFor(context, target), target);
   const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];
-  return { ...environment, target, writer, gates: [...gatesOfSpec, ...(environment.gates ?? [])], now: Date.now };
+  // What an Application deploys is in its own observation, and may be in another cluster.
+  const openNeighbour: Ports['openNeighbour'] =
+    'gitOptions' in target
+      ? undefined
+      : (other) => openTarget({ ...context, spec: { target: other, images: [] }, observeOnly: true });
+  return {
+    ...environment,
+    target,
+    openNeighbour,
+    writer,
+    gates: [...gatesOfSpec, ...(environment.gates ?? [])],
+    now: Date.now,
+  };
 }

@@ -1,7 +1,7 @@
 import { sameJson } from '../base/json.ts';
 import type { Problem, Reason, Refusal } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
-import type { EditSummary } from '../model/api/rollout-status.ts';
+import type { EditSummary, Neighbour } from '../model/api/rollout-status.ts';
 import type { Assessment, RunningImages } from '../model/diagnose/rollout.ts';
 import type { Move, Observation } from '../ports/target.ts';
 import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
@@ -18,6 +18,7 @@ export type Prepared = {
   proposal: Proposal;
   setAside: SetAside[];
   moves: Move[];
+  neighbours?: Neighbour[];
   warnings: Problem[];
   /** What refused it may work on another try, as a chart that could not be fetched. */
   mayPass?: boolean;

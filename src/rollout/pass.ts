@@ -4,6 +4,7 @@ import { lookupFor } from '../clients/lookups.ts';
 import type { Lookup, Poll } from '../clients/registry/lookup.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { ImageStatus, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Observation } from '../ports/target.ts';
 import { withObservations } from './conditions.ts';
 import type { Facts, ObservedTarget } from './facts.ts';
 import { intervalOf } from './interval.ts';
@@ -65,13 +66,30 @@ export class PassInProgress implements Pass {
     this.state = { ...this.state, images };
   }
 
-  lookup({ credentials }: Pick<ImageSpec, 'credentials'>): Lookup {
+  lookup(
+    { credentials }: Pick<ImageSpec, 'credentials'>,
+    { cluster, workloads }: Observation = this.observation,
+  ): Lookup {
     const { request, ports, polls } = this;
-    const { cluster, workloads } = this.observation;
     const pods = workloads.map(({ namespace, template }) => ({ cluster, namespace, identity: template.spec }));
     const maxAgeMs = request.deadline ? Number.POSITIVE_INFINITY : intervalOf(request);
     const home = { cluster: ports.cluster, namespace: request.namespace };
     return lookupFor(ports.services, { home, credentials, pods, maxAgeMs, polls });
+  }
+
+  /** The same pass, for steps that should see more workloads than the target's. */
+  seeing(observation: Observation): Pass {
+    return {
+      request: this.request,
+      ports: this.ports,
+      now: this.now,
+      observation,
+      wakeAt: (time) => this.wakeAt(time),
+      warn: (problem) => this.warn(problem),
+      imageStatus: (name) => this.imageStatus(name),
+      noteImage: (name, learnt) => this.noteImage(name, learnt),
+      lookup: (image) => this.lookup(image, observation),
+    };
   }
 
   status(): RolloutStatus {

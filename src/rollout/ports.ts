@@ -4,7 +4,7 @@ import type { Lookup } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import type { Controls } from '../model/api/rollout.ts';
-import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
+import type { ImageSpec, RolloutSpec, TargetRef } from '../model/api/rollout-spec.ts';
 import type { ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { Move, Observation, Source, Target } from '../ports/target.ts';
@@ -67,6 +67,8 @@ export interface Gate {
   choose?(pass: Pass, image: DesiredImage): ImageVersion;
   /** Called before a write that is no rollback or undo, with the moves that change something. */
   check(pass: Pass, moves: readonly Move[]): Promise<Hold | undefined>;
+  /** It is also given the images that the write moves unasked. */
+  coversNeighbours?: boolean;
   /** For a gate that can close at any time: asked again, past every cache, at the moment of the patch or push. */
   recheck?(pass: Pass): Promise<Hold | undefined>;
 }
@@ -83,6 +85,8 @@ export interface Ports {
   cluster: Cluster;
   services: Services;
   target: Target;
+  /** Another object of the rollout's namespace, only to be observed. */
+  openNeighbour?(target: TargetRef): Promise<Target>;
   writer: Writer;
   puller: Puller;
   gates: Gate[];

@@ -15,6 +15,7 @@ import {
 } from '../model/image/reference.ts';
 import type { Move, Observation, Source } from '../ports/target.ts';
 import type { DesiredImage, TrackedImage } from './ports.ts';
+import { byLine, type LineFacts } from './tag-lines.ts';
 
 function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string): Refusal {
   const ids = sources.map(({ id }) => id);
@@ -58,9 +59,14 @@ function ownImages(sources: readonly Source[], defaults: Partial<ImageSpec>): Tr
 }
 
 /** An entry with an empty `image` stands for the target's own images, and lends them its settings. */
-export function trackImages(images: readonly ImageSpec[], sources: readonly Source[], target: string): TrackedImage[] {
+export function trackImages(
+  images: readonly ImageSpec[],
+  sources: readonly Source[],
+  target: string,
+  facts: LineFacts = {},
+): TrackedImage[] {
   const tracked = (images.length > 0 ? images : [{ name: '', image: '' }]).flatMap((spec) => {
-    if (spec.image) return [{ spec, sources: sourcesFor(spec, sources, target) }];
+    if (spec.image) return byLine({ spec, sources: sourcesFor(spec, sources, target) }, facts);
     const own = ownImages(sources, spec);
     if (own.length === 0) throw notInTarget({ ...spec, image: 'any image' }, sources, target);
     return own;
@@ -73,6 +79,19 @@ export function trackImages(images: readonly ImageSpec[], sources: readonly Sour
     throw new Refusal({ reason: 'TargetConflict', cause, fix });
   }
   return tracked;
+}
+
+/** Sources that use a tracked repository, and that no entry is for. */
+export function otherLinesIn(sources: readonly Source[], tracked: readonly TrackedImage[]): Source[] {
+  const isTracked = (source: Source): boolean => tracked.some((one) => one.sources.includes(source));
+  return sources.filter(
+    (source) => !isTracked(source) && tracked.some(({ spec }) => !spec.at && sameRepository(spec.image, source.image)),
+  );
+}
+
+/** A login is for the registry that its entry names, and for no other that a file may name. */
+export function isOnItsRegistry({ image }: ImageSpec, other: string): boolean {
+  return !image || tryParseReference(image)?.registry === tryParseReference(other)?.registry;
 }
 
 /** The tags that the sources have in the image's own repository. */

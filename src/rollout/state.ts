@@ -4,6 +4,8 @@ import type {
   EditSummary,
   ImageStatus,
   ImageVersion,
+  MoveSummary,
+  Neighbour,
   PastAttempt,
   Stage,
 } from '../model/api/rollout-status.ts';
@@ -20,6 +22,8 @@ interface AttemptFields {
   images?: (ImageVersion & { name: string })[];
   changes?: Change[];
   edits?: EditSummary[];
+  moves?: MoveSummary[];
+  neighbours?: Neighbour[];
   warnings?: StoredProblem[];
   /** Why it is for an earlier image than the wanted one. */
   restores?: StoredProblem;

@@ -412,6 +412,14 @@ items:
                         file:
                           type: string
                           description: The file to edit, from path, or from the repository's root if it starts with /.
+                        sharedWith:
+                          maxItems: 100
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 500
+                            description: A path, from the repository's root.
+                          description: "Other environments that may move with this one: their folders or values files. They are not verified."
                         helm:
                           type: object
                           properties:
@@ -860,6 +868,80 @@ items:
                             required:
                               - where
                           description: The fields or values that the write changes.
+                        moves:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              environment:
+                                type: string
+                                description: Set where that is not the target's own.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                          description: Up to 50 of the images that those edits change, as rendered.
+                        neighbours:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              entry:
+                                type: string
+                                description: The entry of spec.images whose value it shares.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                              - entry
+                          description: Images that move along, and are verified with it.
                         warnings:
                           type: array
                           items:
@@ -1087,6 +1169,80 @@ items:
                             required:
                               - where
                           description: The fields or values that the write changes.
+                        moves:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              environment:
+                                type: string
+                                description: Set where that is not the target's own.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                          description: Up to 50 of the images that those edits change, as rendered.
+                        neighbours:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              entry:
+                                type: string
+                                description: The entry of spec.images whose value it shares.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                              - entry
+                          description: Images that move along, and are verified with it.
                         warnings:
                           type: array
                           items:
@@ -1314,6 +1470,80 @@ items:
                             required:
                               - where
                           description: The fields or values that the write changes.
+                        moves:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              environment:
+                                type: string
+                                description: Set where that is not the target's own.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                          description: Up to 50 of the images that those edits change, as rendered.
+                        neighbours:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: The kind of the object.
+                              namespace:
+                                type: string
+                                description: Its namespace, where the files give one.
+                              name:
+                                type: string
+                                description: Its name.
+                              container:
+                                type: string
+                                description: The container or image volume.
+                              field:
+                                type: string
+                                description: The field, for an image that is no container's.
+                              from:
+                                type: string
+                                description: The old image.
+                              to:
+                                type: string
+                                description: The new image.
+                              entry:
+                                type: string
+                                description: The entry of spec.images whose value it shares.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                            required:
+                              - kind
+                              - name
+                              - from
+                              - to
+                              - entry
+                          description: Images that move along, and are verified with it.
                         warnings:
                           type: array
                           items:
@@ -2962,6 +3192,80 @@ items:
                                   required:
                                     - where
                                 description: The fields or values that the write changes.
+                              moves:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    environment:
+                                      type: string
+                                      description: Set where that is not the target's own.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                description: Up to 50 of the images that those edits change, as rendered.
+                              neighbours:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    entry:
+                                      type: string
+                                      description: The entry of spec.images whose value it shares.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                    - entry
+                                description: Images that move along, and are verified with it.
                               warnings:
                                 type: array
                                 items:
@@ -3189,6 +3493,80 @@ items:
                                   required:
                                     - where
                                 description: The fields or values that the write changes.
+                              moves:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    environment:
+                                      type: string
+                                      description: Set where that is not the target's own.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                description: Up to 50 of the images that those edits change, as rendered.
+                              neighbours:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    entry:
+                                      type: string
+                                      description: The entry of spec.images whose value it shares.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                    - entry
+                                description: Images that move along, and are verified with it.
                               warnings:
                                 type: array
                                 items:
@@ -3416,6 +3794,80 @@ items:
                                   required:
                                     - where
                                 description: The fields or values that the write changes.
+                              moves:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    environment:
+                                      type: string
+                                      description: Set where that is not the target's own.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                description: Up to 50 of the images that those edits change, as rendered.
+                              neighbours:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    kind:
+                                      type: string
+                                      description: The kind of the object.
+                                    namespace:
+                                      type: string
+                                      description: Its namespace, where the files give one.
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    container:
+                                      type: string
+                                      description: The container or image volume.
+                                    field:
+                                      type: string
+                                      description: The field, for an image that is no container's.
+                                    from:
+                                      type: string
+                                      description: The old image.
+                                    to:
+                                      type: string
+                                      description: The new image.
+                                    entry:
+                                      type: string
+                                      description: The entry of spec.images whose value it shares.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                  required:
+                                    - kind
+                                    - name
+                                    - from
+                                    - to
+                                    - entry
+                                description: Images that move along, and are verified with it.
                               warnings:
                                 type: array
                                 items:

@@ -13,10 +13,9 @@ async function send(api: KubeApi, { resource, object, type, body }: ObjectPatch,
 export function liveWriter(api: KubeApi, target: Target): Writer {
   return {
     async plan(moves, observation) {
-      const { patch, edits, warnings } = await target.planLive(moves, observation);
+      const { patch, ...plan } = await target.planLive(moves, observation);
       return {
-        edits,
-        warnings,
+        ...plan,
         rehearse: async () => patch && send(api, patch, true),
         async apply() {
           if (patch) await send(api, patch, false);

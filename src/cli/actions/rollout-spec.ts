@@ -16,6 +16,7 @@ interface GitOptions {
   gitBranch?: string;
   gitPath?: string;
   gitFile?: string;
+  gitSharedWith?: string[];
   gitChart?: string;
   gitRelease?: string;
   gitValues?: string[];
@@ -70,6 +71,7 @@ function gitOf(flags: GitOptions, inFile: GitSpec | undefined): GitSpec | undefi
     branch: flags.gitBranch,
     path: flags.gitPath,
     file: flags.gitFile,
+    sharedWith: flags.gitSharedWith,
     message: flags.gitMessage,
     pushBranch: flags.gitPushBranch,
     pushOptions: flags.gitPushOption,

@@ -14,7 +14,8 @@ import { planFiles } from '../../render/plan.ts';
 import { isUnproved, placeOf, summariesOf, unaskedMoves } from '../../render/proof.ts';
 import { editInSubmodule, notingSubmodules } from '../../render/submodules.ts';
 import type { OutputOptions } from '../define.ts';
-import { diffOf, editLines, moveLines, warningLines } from '../views/edits.ts';
+import { diffOf, editLines, warningLines } from '../views/edits.ts';
+import { moveLines } from '../views/moves.ts';
 import { printJson, printLines } from '../views/print.ts';
 
 interface SetImageOptions extends OutputOptions {

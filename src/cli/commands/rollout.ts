@@ -22,6 +22,7 @@ function withGitFlags(command: Command): Command {
     .option('--git-branch <name>', "the branch that is deployed (default: the repository's)")
     .option('--git-path <path>', 'the manifests, chart or kustomization that is deployed (default: the root)')
     .option('--git-file <file>', 'the file to edit, from that path')
+    .option('--git-shared-with <paths>', 'other environments that may move with this one', commaSeparated)
     .option('--git-chart <path>', "the chart's folder, where the path holds only its values")
     .option('--git-release <name>', 'the name of the Helm release')
     .option('--git-values <file>', 'a values file that the chart is deployed with; the last is edited', repeated)

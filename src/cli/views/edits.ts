@@ -1,7 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { Problem } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { type MoveSummary, placeOfMove } from '../../model/api/moves.ts';
 import { decode } from '../../model/edit/encoding.ts';
 import type { ChangedFile } from '../../model/edit/tree.ts';
 import type { FileEdit } from '../../model/edit/wanted.ts';
@@ -11,10 +10,6 @@ import { paint, plain } from './print.ts';
 export function editLines(edits: readonly FileEdit[]): string[] {
   const shown = (value: string): string => shortDigests(oneLine(value)) || '(none)';
   return edits.map(({ file, path, from, to }) => plain(`${file}: ${path}: ${shown(from)} -> ${shown(to)}`));
-}
-
-export function moveLines(moves: readonly MoveSummary[]): string[] {
-  return moves.map((move) => plain(shortDigests(`moves ${placeOfMove(move)}: ${move.from} -> ${move.to}`)));
 }
 
 export function warningLines({ reason, cause, fix }: Problem): string[] {

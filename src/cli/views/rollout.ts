@@ -1,8 +1,9 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
-import { listed } from '../../base/text.ts';
+import { listed, oneLine } from '../../base/text.ts';
 import type { PodReport, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { describeState } from '../../rollout/outcome.ts';
+import { moveLines } from './moves.ts';
 import { paint, paintOutcome, plain } from './print.ts';
 
 export function podsOf({ images = [] }: RolloutStatus): PodReport[] {
@@ -25,7 +26,7 @@ export function whatWasWritten({ attempt, history = [] }: RolloutStatus): string
 
 export function editLines({ attempt }: RolloutStatus): string[] {
   return (attempt?.edits ?? []).map(({ where, from, to }) =>
-    plain(shortDigests(`${where}: ${from ?? '(unset)'} -> ${to ?? '(unset)'}`)),
+    plain(shortDigests(`${where}: ${from ?? '(unset)'} -> ${oneLine(to ?? '(unset)')}`)),
   );
 }
 
@@ -41,7 +42,9 @@ export function resultLines(state: RolloutStatus, observeOnly = false): string[]
       `  fix: ${plain(warning.fix)}`,
     ]),
     `${heading}: ${plain(describeState(state))}${isUnwritten ? ' Nothing was written.' : ''}`,
-    ...(phase === 'Planned' ? editLines(state).map((line) => `  ${line}`) : []),
+    ...(phase === 'Planned'
+      ? [...editLines(state), ...moveLines(attempt?.moves ?? [])].map((line) => `  ${line}`)
+      : []),
     ...(fix ? [`  fix: ${plain(fix)}`] : []),
   ];
 }

@@ -30,6 +30,11 @@ export const gitSchema = z.object({
   branch: text("The branch that is deployed. Default: the repository's default branch.").max(255).optional(),
   path: text("The folder or file that is deployed, from the repository's root. Default: the root.").optional(),
   file: text("The file to edit, from path, or from the repository's root if it starts with /.").optional(),
+  sharedWith: z
+    .array(text("A path, from the repository's root.").max(500))
+    .max(100)
+    .describe('Other environments that may move with this one: their folders or values files. They are not verified.')
+    .optional(),
   helm: helmSchema.describe('How the chart is rendered, to prove the edit.').optional(),
   secretRef: secretRef
     .describe('Holds username and password, sshPrivateKey and knownHosts, or a GitHub App; also ca.crt and token.')

@@ -1,7 +1,5 @@
 import type { MoveSummary } from './rollout-status.ts';
 
-export type { MoveSummary };
-
 /** `Deployment shop/web, container app`, and where that is another environment, which. */
 export function placeOfMove({ kind, namespace, name, container, field, environment }: MoveSummary): string {
   const object = `${kind} ${namespace ? `${namespace}/` : ''}${name}`;

@@ -65,6 +65,11 @@ const moveSchema = z.object({
   environment: text("Set where that is not the target's own.").optional(),
 });
 
+const neighbourSchema = moveSchema.omit({ environment: true }).extend({
+  entry: text('The entry of spec.images whose value it shares.'),
+  digest: text('The content that should run.').optional(),
+});
+
 const outcomeFields = {
   phase: text(
     'Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.',
@@ -94,6 +99,8 @@ const attemptSchema = z.object({
     .describe('The images that it is for.')
     .optional(),
   edits: z.array(editSchema).describe('The fields or values that the write changes.').optional(),
+  moves: z.array(moveSchema).describe('Up to 50 of the images that those edits change, as rendered.').optional(),
+  neighbours: z.array(neighbourSchema).describe('Images that move along, and are verified with it.').optional(),
   warnings: z.array(problemSchema).describe('What was noticed before the write.').optional(),
   writing: flag('Set from just before the write until it is known to have been accepted or refused.'),
   tries: z.int().describe('How often the write has been sent.').optional(),
@@ -161,3 +168,4 @@ export type Change = z.infer<typeof changeSchema>;
 export type EditSummary = z.infer<typeof editSchema>;
 export type PodReport = z.infer<typeof podSchema>;
 export type MoveSummary = z.infer<typeof moveSchema>;
+export type Neighbour = z.infer<typeof neighbourSchema>;

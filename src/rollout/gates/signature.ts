@@ -5,6 +5,7 @@ import { invalidArgument, orRefusal, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { secretValue } from '../../clients/kube/secrets.ts';
 import type { RepositoryClient } from '../../clients/registry/client.ts';
+import { entryNamed } from '../../model/api/entries.ts';
 import type { Gates, SigningKey } from '../../model/api/gates.ts';
 import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
@@ -69,6 +70,7 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
 
 export function signatureGate({ keys, repository }: Policy): Gate {
   return {
+    coversNeighbours: true,
     async check(pass, moves) {
       const names = pass.request.spec.images.map(({ name }) => name);
       // A mistyped name would leave its image unchecked.
@@ -77,8 +79,9 @@ export function signatureGate({ keys, repository }: Policy): Gate {
         const cause = `gates.signature names the image "${stray}", which spec.images lacks.${didYouMean(stray, names)}`;
         throw invalidArgument(cause, `Use one of ${listed(names, 10)}.`);
       }
-      for (const move of uniqueBy(moves, ({ spec }) => spec.name)) {
-        const signers = keys.filter(({ images }) => images?.includes(move.spec.name) ?? true);
+      for (const move of uniqueBy(moves, ({ spec, version }) => `${spec.name} ${version.image}`)) {
+        const entry = entryNamed(pass.request.spec.images, move.spec.name)?.name ?? move.spec.name;
+        const signers = keys.filter(({ images }) => images?.includes(entry) ?? true);
         if (signers.length > 0) await requireSignature(pass, move, signers, repository);
       }
       return undefined;

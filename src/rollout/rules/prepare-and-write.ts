@@ -8,7 +8,7 @@ import type { Action, ObservedFacts, Prepared, Proposal, Rule } from '../facts.t
 import { changeTo, isFailedRead } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
 import type { TrackedImage } from '../ports.ts';
-import type { Hold, RolloutState, SetAside } from '../state.ts';
+import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
@@ -18,11 +18,30 @@ import { savedProposal, wantedProposal } from './proposals.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
+const mostMoves = 50;
+
+function whatItChanges(
+  { neighbours }: Prepared,
+  { edits, moves = [] }: Plan,
+): Pick<Candidate, 'edits' | 'moves' | 'neighbours'> {
+  return { edits, moves: ifAny(moves.slice(0, mostMoves)), neighbours };
+}
+
+/** Values that are found in place because the last write put them there still answer for what it moved along. */
+function withNeighboursOf(write: Write | undefined, candidate: Candidate): Candidate {
+  const isSame = candidate.changes?.every(({ to }) => write?.changes?.some((made) => made.to === to));
+  return isSame && write?.neighbours ? { ...candidate, neighbours: write.neighbours } : candidate;
+}
+
 function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, { target, now }: ObservedFacts): Action {
   const earlier = savedCandidate(state);
   const tries = earlier?.id === prepared.proposal.id ? earlier.progress.tries + 1 : 1;
   const saved = withCandidate(state, prepared, { state: 'saved', tries }, now);
-  const candidate = { ...saved.candidate, edits: plan.edits, earlierJobs: ifAny(endedJobs(target.workloads)) };
+  const candidate = {
+    ...saved.candidate,
+    ...whatItChanges(prepared, plan),
+    earlierJobs: ifAny(endedJobs(target.workloads)),
+  };
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
   const images = state.images.map((status) => withWayBack(status, state, target, replacing));
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
@@ -46,8 +65,9 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
   }
   const { edits } = prepared.plan;
   const planned = withCandidate(state, prepared, { state: 'planned' }, now);
-  if (request.spec.dryRun) return { ...planned, candidate: { ...planned.candidate, edits } };
-  if (edits.length === 0) return withValuesInPlace(planned, planned.candidate, facts);
+  if (request.spec.dryRun)
+    return { ...planned, candidate: { ...planned.candidate, ...whatItChanges(prepared, prepared.plan) } };
+  if (edits.length === 0) return withValuesInPlace(planned, withNeighboursOf(write, planned.candidate), facts);
   // Git may hold another writer's value that has not reached the target yet.
   if (write && target.isWrittenIndirectly && isGuarded(write, facts) && replacesOtherValue(write, edits)) {
     if (!delivery) return { kind: 'follow', write };

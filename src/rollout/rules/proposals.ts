@@ -1,6 +1,7 @@
 import { fingerprint } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
+import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
@@ -29,9 +30,7 @@ function imagesOf(attempt: Candidate | Write, { request, target }: ObservedFacts
   const { images = [], changes = [] } = attempt;
   return images.flatMap(({ name, ...version }) => {
     const sources = target.sources.filter(({ id }) => changes.some((one) => one.name === name && one.source === id));
-    // Entries for the target's own images are named after their sources, and share the one that was given.
-    const given =
-      request.spec.images.find((one) => one.name === name) ?? request.spec.images.find(({ image }) => !image);
+    const given = entryNamed(request.spec.images, name);
     return sources.length > 0 ? { spec: { ...given, name, image: version.image }, version, sources } : [];
   });
 }

@@ -1,12 +1,13 @@
 import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { uncached } from '../../clients/kube/cluster.ts';
-import { assess } from '../../model/diagnose/rollout.ts';
+import { type Assessment, assess } from '../../model/diagnose/rollout.ts';
 import { withLatestWarning } from '../../observe/evidence.ts';
 import type { ObservedTarget, PodFacts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import { missingPlace } from '../sources.ts';
 import type { Write } from '../state.ts';
+import { observeNeighbours } from './neighbours.ts';
 import { findRunningImages } from './running-images.ts';
 
 export async function observeTarget(pass: PassInProgress, isFresh: boolean): Promise<ObservedTarget> {
@@ -39,10 +40,21 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
 }
 
 /** What the pods run in the places of the write. */
-export async function inspectPods(pass: PassInProgress, { changes = [], earlierJobs }: Write): Promise<PodFacts> {
+export async function inspectPods(pass: PassInProgress, write: Write): Promise<PodFacts> {
+  const { changes = [], neighbours, earlierJobs } = write;
   const { observation, request, now } = pass;
-  const running = await findRunningImages(pass, changes, observation, earlierJobs);
-  const assessment = assess(running, observation.lag);
+  const others = neighbours ? await observeNeighbours(pass, neighbours) : { changes: [], observation };
+  const running = await findRunningImages(
+    pass.seeing(others.observation),
+    [...changes, ...others.changes],
+    earlierJobs,
+  );
+  const assessed = assess(running, observation.lag);
+  // A neighbour's pods can fail the write, but prove nothing of the image that was asked for.
+  const hasOwnPods = running.containers.some(
+    ({ change, sightings }) => sightings.length > 0 && changes.includes(change),
+  );
+  const assessment: Assessment = assessed.state === 'steady' && !hasOwnPods ? { state: 'noPods' } : assessed;
   const seen = { running, assessment, seenAt: pass.ports.now() };
   const mayBeLastLook = observation.isFresh || now >= (request.deadline ?? Number.POSITIVE_INFINITY);
   if (assessment.state !== 'obstructed' || !mayBeLastLook) return seen;

@@ -1,3 +1,4 @@
+import { ifAny } from '../../base/collections.ts';
 import { ifAvailable, type Problem, type Reason, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
@@ -14,6 +15,7 @@ import type { DesiredImage, Pass } from '../ports.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
+import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
 
@@ -57,7 +59,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   const { ports, request } = pass;
   const warnings: Problem[] = [];
   const moves = movesFor(proposal.images);
-  const found = { proposal, moves, warnings, setAside: [] };
+  const found: Omit<Prepared, 'plan' | 'hold'> = { proposal, moves, warnings, setAside: [] };
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
@@ -71,15 +73,26 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const isReplaced = ({ source, version }: Move): boolean =>
       pass.state.write?.changes?.some((made) => made.source === source.id && made.digest !== version.digest) === true;
     const toPull = moves.filter((move) => changing.includes(move) || isReplaced(move));
-    let hold = suspendedHold(request) ?? (await preflight(pass, proposal.images, toPull, warnings));
+    let hold = suspendedHold(request);
+    const others = await prepareNeighbours(pass, hold ? [] : (plan.unasked ?? []), moves);
+    found.neighbours = ifAny(others.neighbours);
+    warnings.push(...others.warnings);
+    hold ??= await preflight(
+      others.pass,
+      [...others.images, ...proposal.images],
+      [...others.moves, ...toPull],
+      warnings,
+    );
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
+    const moving = [...changing, ...others.moves];
     if (!isRollbackOrUndo(proposal)) {
       hold ??= holdForVerdict(pass.state, request);
-      for (const gate of ports.gates) hold ??= await gate.check(pass, changing);
+      for (const gate of ports.gates)
+        hold ??= await (gate.coversNeighbours ? gate.check(others.pass, moving) : gate.check(pass, changing));
     }
     stage = 'pre-pull';
-    if (!request.spec.dryRun) hold ??= await ports.prePull?.run(pass, changing, warnings);
+    if (!request.spec.dryRun) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
     return hold ? { ...found, hold } : { ...found, plan };
   };
   const result = await pass.orRefusal(runStages());

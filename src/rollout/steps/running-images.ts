@@ -1,5 +1,6 @@
 import { ifAvailable } from '../../base/problem.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
+import { entryNamed } from '../../model/api/entries.ts';
 import type { Pod } from '../../model/api/objects.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
@@ -9,9 +10,8 @@ import type { Sighting } from '../../model/diagnose/verdict.ts';
 import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import { surroundingsOf, whatRuns, withJobFailure } from '../../observe/evidence.ts';
-import type { Observation } from '../../ports/target.ts';
 import type { Pass, RolloutRequest } from '../ports.ts';
-import { slotsFedBy } from '../sources.ts';
+import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
 
 /** Under the controller, a command would count as another writer. */
 function howToPin({ namespace, spec, owner }: RolloutRequest): string {
@@ -25,10 +25,9 @@ function howToPin({ namespace, spec, owner }: RolloutRequest): string {
 export async function findRunningImages(
   pass: Pass,
   changes: readonly Change[],
-  observation: Observation = pass.observation,
   earlierJobs: readonly string[] = [],
 ): Promise<RunningImages> {
-  const { request, now } = pass;
+  const { request, observation, now } = pass;
   const result: RunningImages = { containers: [], unfed: [], surroundings: new Map() };
   const aroundOf = async (pod: Pod): Promise<Surroundings> => {
     const { nodeName: name } = pod.spec;
@@ -41,7 +40,8 @@ export async function findRunningImages(
   const judged = new Map<Workload, Workload>();
   for (const change of changes) {
     const { digest } = change;
-    const lookup = pass.lookup(request.spec.images.find(({ name }) => name === change.name) ?? {});
+    const entry = entryNamed(request.spec.images, change.name);
+    const lookup = pass.lookup(entry && isOnItsRegistry(entry, change.to) ? entry : {});
     const wanted = digest ? { repository: parseReference(change.to), digest } : undefined;
     const source = observation.sources.find(({ id }) => id === change.source);
     const fed = slotsFedBy(source, observation);

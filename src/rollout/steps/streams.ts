@@ -5,6 +5,7 @@ import { sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { trackImages } from '../sources.ts';
+import type { LineFacts } from '../tag-lines.ts';
 
 export function streamHome({ ports, request }: Pass): StreamHome {
   return { cluster: ports.cluster, namespace: request.namespace, actor: ports.services.actor };
@@ -24,11 +25,11 @@ async function withStream(home: StreamHome, spec: ImageSpec, sources: readonly S
 }
 
 /** `trackImages`, with the name of each OpenShift ImageStream replaced by a reference that nodes can pull. */
-export async function trackThroughStreams(pass: Pass): Promise<TrackedImage[]> {
+export async function trackThroughStreams(pass: Pass, facts: LineFacts): Promise<TrackedImage[]> {
   const { request, observation } = pass;
   const home = streamHome(pass);
   const images = await Promise.all(request.spec.images.map((spec) => withStream(home, spec, observation.sources)));
-  const tracked = trackImages(images, observation.sources, nameOf(request.spec.target));
+  const tracked = trackImages(images, observation.sources, nameOf(request.spec.target), facts);
   if (images.some(({ image }) => image)) return tracked;
   return Promise.all(
     tracked.map(async ({ spec, sources }) => ({

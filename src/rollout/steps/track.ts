@@ -1,10 +1,14 @@
-import { unique } from '../../base/collections.ts';
+import { groupBy, unique } from '../../base/collections.ts';
 import { type Problem, Refusal, refusedWith, tried } from '../../base/problem.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
+import { otherLinesLeft } from '../../model/edit/wanted.ts';
+import { splitReference } from '../../model/image/reference.ts';
+import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
-import { trackImages } from '../sources.ts';
+import { otherLinesIn, trackImages } from '../sources.ts';
 import type { SetAside } from '../state.ts';
+import { hasSeveralTags, type LineFacts } from '../tag-lines.ts';
 import { trackThroughStreams } from './streams.ts';
 
 /** The images that a generator did not refuse. Its findings become the rollout's. */
@@ -17,10 +21,10 @@ async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSp
 }
 
 /** Like `trackImages`, but it throws only when no image is left. */
-function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[]): TrackedImage[] {
+function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[], facts: LineFacts): TrackedImage[] {
   const { observation, request } = pass;
   const tryTracking = (some: ImageSpec[]): TrackedImage[] | Refusal =>
-    tried(() => trackImages(some, observation.sources, nameOf(request.spec.target)));
+    tried(() => trackImages(some, observation.sources, nameOf(request.spec.target), facts));
   const unused: Problem[] = [];
   const placed = images.flatMap((image) => {
     const tracked = tryTracking([image]);
@@ -42,11 +46,24 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
   return alone;
 }
 
+async function lineFacts({ request, observation, state: { write } }: PassInProgress): Promise<LineFacts> {
+  const written = write?.changes;
+  const byRepository = groupBy(observation.sources, ({ image }) => splitReference(image).name.split('/').at(-1));
+  if (!request.spec.images.some(({ select }) => select) || ![...byRepository.values()].some(hasSeveralTags))
+    return { written };
+  // Its pattern engine is large, and most targets need none of it here.
+  const { rankTags } = await import('../../model/select/rank.ts');
+  return { written, admits: (selection, tag) => rankTags([tag], selection, tag).candidates.length > 0 };
+}
+
 /** Finds where each image of the spec goes. With `spec.independent`, one that is refused is set aside. */
-export async function track(pass: Pass): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
+export async function track(pass: PassInProgress): Promise<{ images: TrackedImage[]; setAside: SetAside[] }> {
   const setAside: SetAside[] = [];
+  const facts = await lineFacts(pass);
   const images = pass.request.spec.independent
-    ? trackApart(pass, await admittedImages(pass, setAside), setAside)
-    : await trackThroughStreams(pass);
+    ? trackApart(pass, await admittedImages(pass, setAside), setAside, facts)
+    : await trackThroughStreams(pass, facts);
+  const left = setAside.length > 0 ? [] : otherLinesIn(pass.observation.sources, images);
+  for (const warning of otherLinesLeft(left.map(({ image }) => image))) pass.warn(warning);
   return { images, setAside };
 }

@@ -12,10 +12,12 @@ import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
 import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from '../../../render/argocd/overrides.ts';
 import { renderView } from '../../../render/argocd/source.ts';
-import type { FilesPlan } from '../../../render/contract.ts';
+import type { FilesPlan, ImageMove } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
+import { isUnproved, reachOf } from '../../../render/proof.ts';
 import type { ApplicationContext } from './checkouts.ts';
 import { renderContext, sameGitRepository, withSourceFiles } from './checkouts.ts';
+import { withOtherApplications } from './other-environments.ts';
 import { movesBySource, outstanding, propose, proveWritten, type SourceRequest, wantedImages } from './propose.ts';
 import { type SourceView, viewOf } from './source-view.ts';
 
@@ -108,13 +110,15 @@ const foreignRepository = (appContext: ApplicationContext, url: string): Problem
 export async function planInGit(
   appContext: ApplicationContext,
   { url, git }: { url: string; git: GitSpec },
-  tree: Tree,
+  original: Tree,
   all: readonly Move[],
 ): Promise<FilePlan> {
+  const tree = original.fork();
   const { app } = appContext;
   const substitute = (source: AppSource): Tree | undefined =>
     sameGitRepository(source.repoURL, url) ? tree : undefined;
   const plan: FilePlan = { files: [], edits: [], warnings: [], evidence: [] };
+  const moved: ImageMove[] = [];
   for (const [source, moves] of movesBySource(appContext, all)) {
     const planSource = async (view: SourceView): Promise<void> => {
       const now = await orRefusal(renderView(view));
@@ -124,13 +128,21 @@ export async function planInGit(
       const { edits, warnings } = await edit(editing);
       const isRead = [view.tree, ...view.refs.values()].includes(tree);
       const explain = (problem: Problem): Problem => whatHides(view, edits, problem);
-      const proof = isRead ? await proveWritten(editing, viewOf(view), explain) : [foreignRepository(appContext, url)];
+      const proof = isRead
+        ? await proveWritten(editing, viewOf(view), explain)
+        : { moves: [], warnings: [foreignRepository(appContext, url)] };
       plan.edits.push(...edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })));
-      plan.warnings.push(...warnings, ...proof);
-      if (isRead && !(now instanceof Refusal))
+      plan.warnings.push(...warnings, ...proof.warnings);
+      moved.push(...proof.moves);
+      if (isRead && !(now instanceof Refusal) && !isUnproved([...warnings, ...proof.warnings]))
         plan.evidence?.push(`${titleOf(app)} was rendered with this change, and yields the new images.`);
     };
     await withSourceFiles(source, (files) => planSource(viewOf(files)), substitute);
   }
-  return { ...plan, files: tree.changes() };
+  const files = tree.changes();
+  const reached = await withOtherApplications(
+    { appContext, git, tree: original },
+    { files, edits: [], moves: moved, warnings: plan.warnings },
+  );
+  return { ...plan, ...reachOf(reached.moves), warnings: reached.warnings, files };
 }

@@ -17,6 +17,8 @@ import type { WrittenField } from '../../../observe/owners/claim.ts';
 import type { LivePlan, Move } from '../../../ports/target.ts';
 import { fileHiding, mergedOverrides, type SourceOverrides, withOverrides } from '../../../render/argocd/overrides.ts';
 import { renderView, type SourceFiles } from '../../../render/argocd/source.ts';
+import type { ImageMove, Proof } from '../../../render/contract.ts';
+import { reachOf } from '../../../render/proof.ts';
 import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
 import { movesBySource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
 import { checkReverters } from './reverters.ts';
@@ -26,10 +28,10 @@ const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ?
 const textOf = (item: string | NamedValue | undefined): string | undefined =>
   typeof item === 'string' ? item : item?.value;
 
-async function planSource(source: DeclaredSource, moves: Move[]): Promise<ProposedOverrides> {
+async function planSource(source: DeclaredSource, moves: Move[]): Promise<ProposedOverrides & Proof> {
   const { appContext, declared } = source;
   let isCheckedOut = false;
-  const planWith = async (files: DeclaredSource & SourceFiles, fault?: Refusal): Promise<ProposedOverrides> => {
+  const planWith = async (files: DeclaredSource & SourceFiles, fault?: Refusal): Promise<ProposedOverrides & Proof> => {
     isCheckedOut = true;
     const view = viewOf(files);
     const request = { view, now: fault ?? (await orRefusal(renderView(view))), images: wantedImages(moves) };
@@ -41,7 +43,8 @@ async function planSource(source: DeclaredSource, moves: Move[]): Promise<Propos
       throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
     }
     const written = viewOf({ ...files, declared: withOverrides(declared, overrides) });
-    return { overrides, warnings: [...warnings, ...(await proveWritten(request, written))] };
+    const proof = await proveWritten(request, written);
+    return { overrides, moves: proof.moves, warnings: [...warnings, ...proof.warnings] };
   };
   const planned = await orRefusal(withSourceFiles(source, planWith));
   if (!(planned instanceof Refusal)) return planned;
@@ -79,10 +82,11 @@ export async function planLive(
   const { app, installation } = appContext;
   const planned = new Map<number, SourceOverrides>();
   const [edits, fields, warnings]: [EditSummary[], WrittenField[], Problem[]] = [[], [], []];
+  const moved: ImageMove[] = [];
   const changing = all.filter(({ from, to }) => from !== to);
   for (const [source, moves] of movesBySource(appContext, changing)) {
     const { index, declared } = source;
-    const { overrides, warnings: noticed } = await planSource(source, moves);
+    const { overrides, moves: rendered, warnings: noticed } = await planSource(source, moves);
     const list = [...sourcePath(app, index), overrides.block, overrides.list];
     const before: (string | NamedValue)[] = mergedOverrides(declared, { ...overrides, items: [] }).items;
     const after: (string | NamedValue)[] = mergedOverrides(declared, overrides).items;
@@ -94,10 +98,11 @@ export async function planLive(
     }
     planned.set(index, overrides);
     warnings.push(...noticed);
+    moved.push(...rendered);
   }
   if (edits.length === 0) return { edits, warnings };
   warnings.push(...(await checkReverters({ cluster, installation, app }, fields, force)));
   const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } }, spec: specPatch(app, planned) };
   const object = await withLatestStatus(cluster, app);
-  return { edits, warnings, patch: { resource: applications, object, type: 'merge', body } };
+  return { edits, warnings, ...reachOf(moved), patch: { resource: applications, object, type: 'merge', body } };
 }

@@ -3,16 +3,17 @@ import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
 import { namedKeys } from '../../../model/edit/uses.ts';
-import type { WantedImage } from '../../../model/edit/wanted.ts';
+import { apartFromOtherTags, type WantedImage } from '../../../model/edit/wanted.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { SourceOverrides } from '../../../render/argocd/overrides.ts';
 import { chartOf, helmOptions, kustomizeOptions, renderView } from '../../../render/argocd/source.ts';
-import type { Rendered } from '../../../render/contract.ts';
+import type { Proof, Rendered } from '../../../render/contract.ts';
 import { helmSubject, parameterName } from '../../../render/helm.ts';
 import { planHelmValues } from '../../../render/helm-plan.ts';
 import { planImageOverrides } from '../../../render/image-entries.ts';
-import { prove, unproved } from '../../../render/proof.ts';
+import { conflict, prove, unproved } from '../../../render/proof.ts';
+import { runningTags } from '../../moves.ts';
 import { type ApplicationContext, type DeclaredSource, renderContext } from './checkouts.ts';
 import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
 import { desiredObjects } from './desired.ts';
@@ -62,7 +63,7 @@ export function wantedImages(moves: readonly Move[]): PlacedImage[] {
     // Named values may feed only some uses of the repository. A Job's id does not last, as its name changes.
     const isNarrowed = spec.at?.helm && places.every(({ renderedId, object }) => renderedId && object?.kind !== 'Job');
     const uses = isNarrowed ? places.flatMap(({ renderedId }) => renderedId ?? []) : undefined;
-    return { image, replaces: spec.replaces, at: spec.at, uses, loose: isLoose(group[0]) };
+    return { image, replaces: spec.replaces, at: spec.at, uses, running: runningTags(group), loose: isLoose(group[0]) };
   });
 }
 
@@ -123,10 +124,23 @@ async function helmProposal({ view, now, images }: SourceRequest): Promise<Propo
   return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...named], warnings);
 }
 
+/** An override is for every tag of a repository, and with no render nothing else would notice. */
+function checkOneLine(images: readonly WantedImage[], inUse: readonly string[]): void {
+  for (const wanted of images) {
+    const [other] = apartFromOtherTags(wanted, inUse, 'inOneEnvironment').otherTags ?? [];
+    if (other)
+      throw conflict(
+        [wanted, { image: `${splitReference(wanted.image).name}:${other}` }],
+        'its item of kustomize.images',
+      );
+  }
+}
+
 async function kustomizeProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
   const { tree, folder, appContext } = view;
   const where = { block: 'kustomize', list: 'images' } as const;
   if (now instanceof Refusal || !tree) {
+    checkOneLine(images, appContext.app.status?.summary?.images ?? []);
     const override = ({ image, at, replaces }: WantedImage): string =>
       [at?.kustomize?.name ?? replaces ?? [], image].flat().join('=');
     return { overrides: { ...where, items: images.map(override) }, warnings: unprovedIf(now) };
@@ -162,15 +176,15 @@ export async function proveWritten(
   { now, images }: SourceRequest,
   written: SourceView,
   explain: (problem: Problem) => Problem = (problem) => problem,
-): Promise<Problem[]> {
-  if (now instanceof Refusal) return [];
+): Promise<Proof> {
+  if (now instanceof Refusal) return { moves: [], warnings: [] };
   for (const wanted of images) {
     if (!wanted.loose || (await holdsLoose(written, wanted))) continue;
     const cause = `The chart's values still do not hold ${wanted.image}.`;
     throw new Refusal(explain({ reason: 'WriteHasNoEffect', cause, fix: 'Remove whatever else sets them.' }));
   }
   const rendered = images.filter(({ loose }) => !loose);
-  const warnings = await orRefusal(renderView(written).then((after) => prove(now, after, rendered).warnings));
-  if (!(warnings instanceof Refusal)) return warnings;
-  throw warnings.problem.reason === 'WriteHasNoEffect' ? new Refusal(explain(warnings.problem)) : warnings;
+  const proof = await orRefusal(renderView(written).then((after) => prove(now, after, rendered)));
+  if (!(proof instanceof Refusal)) return proof;
+  throw proof.problem.reason === 'WriteHasNoEffect' ? new Refusal(explain(proof.problem)) : proof;
 }

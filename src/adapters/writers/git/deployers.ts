@@ -4,6 +4,7 @@ import { defineResource } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
+import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { AppliedRevision } from '../../../ports/git.ts';
 
 interface FluxKustomization extends KubeObject {
@@ -12,8 +13,24 @@ interface FluxKustomization extends KubeObject {
 
 const kustomizations = defineResource<FluxKustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
 
-async function byFlux({ api }: Cluster, { metadata }: KubeObject): Promise<AppliedRevision | undefined> {
-  const [name, namespace] = ['name', 'namespace'].map((key) => metadata.labels?.[`kustomize.toolkit.fluxcd.io/${key}`]);
+function labelledBy({ metadata }: KubeObject, kind: string, group: string): ObjectName | undefined {
+  const [name, namespace] = ['name', 'namespace'].map((key) => metadata.labels?.[`${group}.toolkit.fluxcd.io/${key}`]);
+  return name ? { kind, name, namespace } : undefined;
+}
+
+const trackedBy = ({ metadata }: KubeObject): string | undefined =>
+  metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0];
+
+/** The deployers that have marked an object as theirs. */
+export function deployersOf(object: KubeObject | undefined): ObjectName[] {
+  if (!object) return [];
+  const name = trackedBy(object)?.split('_').at(-1);
+  const found = [labelledBy(object, 'HelmRelease', 'helm'), labelledBy(object, 'Kustomization', 'kustomize')];
+  return [...found.filter((one) => one !== undefined), ...(name ? [{ kind: 'Application', name }] : [])];
+}
+
+async function byFlux({ api }: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
+  const { name, namespace } = labelledBy(object, 'Kustomization', 'kustomize') ?? {};
   if (!name) return undefined;
   const owner = await ifAvailable(api.get(kustomizations, { namespace, name }));
   // Such as main@sha1:0123….
@@ -21,8 +38,8 @@ async function byFlux({ api }: Cluster, { metadata }: KubeObject): Promise<Appli
   return owner && { by: `Flux Kustomization ${namespace}/${name}`, revision };
 }
 
-async function byArgoCd({ api }: Cluster, { metadata }: KubeObject): Promise<AppliedRevision | undefined> {
-  const tracked = metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0];
+async function byArgoCd({ api }: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
+  const tracked = trackedBy(object);
   if (!tracked) return undefined;
   const [name = '', namespace = 'argocd'] = tracked.split('_').reverse();
   const sync = (await ifAvailable(api.get(applications, { namespace, name })))?.status?.sync;

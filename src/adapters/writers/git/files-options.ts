@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique, uniqueBy } from '../../../base/collections.ts';
+import { groupBy, unique } from '../../../base/collections.ts';
 import { sameJson } from '../../../base/json.ts';
 import { invalidArgument } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
@@ -15,7 +15,9 @@ import type { AppliedRevision, FilePlanner, GitWriterOptions } from '../../../po
 import type { Target, TargetContext } from '../../../ports/target.ts';
 import type { FilesRequest } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
-import { appliedTo } from './deployers.ts';
+import { reachOf } from '../../../render/proof.ts';
+import { runningTags } from '../../moves.ts';
+import { appliedTo, deployersOf } from './deployers.ts';
 
 /** A remote base on the same server is read with the same login. No other server sees it. */
 function remoteLike(own: Remote, url: string): Remote {
@@ -37,13 +39,23 @@ function plannerOf(target: TargetContext, remote: Remote, request: Omit<FilesReq
   return {
     key: [request, spec.git?.path],
     async plan(tree, moves) {
-      const wanted = moves.map(({ spec: { replaces, at }, to }) => ({ image: to, replaces, at }));
-      const images = uniqueBy(wanted, (image) => JSON.stringify(image));
-      const { files, edits, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
+      const images = [...groupBy(moves, ({ spec, to }) => JSON.stringify([to, spec.replaces, spec.at])).values()].map(
+        (own) => {
+          const [
+            {
+              to,
+              spec: { replaces, at },
+            },
+          ] = own;
+          return { image: to, replaces, at, running: runningTags(own) };
+        },
+      );
+      const { files, edits, moves: moved, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
       if (spec.git?.path === undefined && !provedBy) checkOneFolder(files);
       return {
         files,
         warnings,
+        ...reachOf(moved),
         edits: edits.map(({ file, path, from, to }) => ({ where: `${file} ${path}`, from, to })),
         evidence: provedBy ? [`Rendered with ${provedBy}, the edited files yield the wanted reference.`] : [],
       };
@@ -68,7 +80,12 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
       const object = resource && (await cluster.read.get(resource, subject));
       const releaseName = object?.metadata.annotations?.['meta.helm.sh/release-name'];
       const helm = { namespace, releaseName, ...git.helm };
-      const request = { path: git.path ?? '.', file: git.file, helm, target: subject };
+      const request = {
+        path: git.path ?? '.',
+        file: git.file,
+        helm,
+        target: { ...subject, deployers: deployersOf(object), sharedWith: git.sharedWith },
+      };
       return { ...settings, planner: plannerOf(context, settings, request) };
     },
 

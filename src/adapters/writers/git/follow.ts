@@ -3,6 +3,7 @@ import { second } from '../../../base/duration.ts';
 import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
+import { entryNamed } from '../../../model/api/entries.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
@@ -19,8 +20,7 @@ const short = (commit: string): string => commit.slice(0, 12);
 /** The moves that an attempt was written for. */
 export function movesOf({ images }: GitWriterOptions, attempt: Attempt, { sources }: Observation): Move[] {
   return (attempt.changes ?? []).map(({ name, source: id, from, to, digest }) => ({
-    // Entries for the target's own images are named after their sources, and share the one that was given.
-    spec: images.find((image) => image.name === name) ?? { ...images.find(({ image }) => !image), name, image: to },
+    spec: images.find((image) => image.name === name) ?? { ...entryNamed(images, name), name, image: to },
     version: { image: to, digest, ...attempt.images?.find((image) => image.name === name) },
     source: sources.find((source) => source.id === id) ?? {
       id,

@@ -3,8 +3,9 @@ import { fingerprint } from '../../../base/json.ts';
 import { listed, oneLine } from '../../../base/text.ts';
 import type { NewCommit } from '../../../clients/git/commits.ts';
 import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
-import type { Attempt, EditSummary } from '../../../model/api/rollout-status.ts';
-import { shortImage, splitReference } from '../../../model/image/reference.ts';
+import { placeOfMove } from '../../../model/api/moves.ts';
+import type { Attempt, MoveSummary } from '../../../model/api/rollout-status.ts';
+import { shortDigests, shortImage, splitReference } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
@@ -12,20 +13,34 @@ import { distinctChanges } from './templates.ts';
 
 const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
 
-function messageOf(branch: RepositoryBranch, { restores }: Attempt, edits: EditSummary[]): string {
+const mostMoves = 50;
+const andMore = ({ length }: readonly MoveSummary[]): string[] =>
+  length > mostMoves ? [`and ${length - mostMoves} more`] : [];
+
+function messageOf(
+  branch: RepositoryBranch,
+  { restores }: Attempt,
+  { edits, moves = [] }: Pick<ProvedPlan, 'edits' | 'moves'>,
+): string {
   const { facts, message } = branch;
   const { subject } = branch.options;
   const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
   if (message) return [message, ...why].join('\n\n');
   const images = distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest));
-  const lines = edits.map(({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${to || '(unset)'}`);
+  const lines = edits.map(
+    ({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${oneLine(to || '(unset)')}`,
+  );
+  const moved = moves
+    .slice(0, mostMoves)
+    .map((move) => `  ${oneLine(placeOfMove(move))}: ${oneLine(shortDigests(move.to))}`);
   const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${listed(images, 1)}`;
-  return [title, ...why, lines.join('\n')].join('\n\n');
+  const list = moved.length > 0 ? [['Moves:', ...moved, ...andMore(moves).map((line) => `  ${line}`)].join('\n')] : [];
+  return [title, ...why, lines.join('\n'), ...list].join('\n\n');
 }
 
-export function commitOf(branch: RepositoryBranch, attempt: Attempt, { files, edits }: ProvedPlan): NewCommit {
+export function commitOf(branch: RepositoryBranch, attempt: Attempt, plan: ProvedPlan): NewCommit {
   const { author, signing, signOff } = branch.destination;
-  return { files, message: messageOf(branch, attempt, edits), author, signing, signOff };
+  return { files: plan.files, message: messageOf(branch, attempt, plan), author, signing, signOff };
 }
 
 /** Ends a request's body, so that a closed one still says which content it was for. */
@@ -50,13 +65,24 @@ function evidenceOf({ change }: RepositoryBranch, { images }: WriteContext, plan
   return [...ofImages, ...(plan.evidence ?? [])];
 }
 
+function movesTable({ moves = [] }: ProvedPlan): string[] {
+  const rows = moves
+    .slice(0, mostMoves)
+    .map(
+      (move) => `| ${code(placeOfMove(move))} | ${code(shortDigests(move.from))} | ${code(shortDigests(move.to))} |`,
+    );
+  if (rows.length === 0) return [];
+  return ['### What moves', ['| Container | From | To |', '|---|---|---|', ...rows].join('\n'), ...andMore(moves)];
+}
+
 export function pullRequestTextOf(branch: RepositoryBranch, context: WriteContext, plan: ProvedPlan): PullRequestText {
   const { attempt, warnings } = context;
-  const [title = '', ...rest] = messageOf(branch, attempt, []).split('\n');
+  const [title = '', ...rest] = messageOf(branch, attempt, { edits: [] }).split('\n');
   const rows = plan.edits.map(({ where, from, to }) => `| ${code(where)} | ${code(from)} | ${code(to)} |`);
   const sections = [
     rest.join('\n').trim(),
     ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),
+    ...movesTable(plan),
     '### Preflight',
     [
       ...evidenceOf(branch, context, plan).map((line) => `- ${line}`),

@@ -7,6 +7,7 @@ import type { FileToCommit } from '../../../clients/git/commits.ts';
 import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
+import { placeOfMove } from '../../../model/api/moves.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { FilePlan, GitDestination } from '../../../ports/git.ts';
@@ -106,9 +107,17 @@ export function planAt(repository: GitRepository, commit: string, change: FileCh
 }
 
 /** The edits are made again on the newest tip. A value that came since the plan may be a hotfix, so it is judged first. */
-export function checkAsPlanned({ edits: planned }: Attempt, { edits }: ProvedPlan): void {
+export function checkAsPlanned(
+  { edits: planned, neighbours = [] }: Attempt,
+  { edits, unasked = [] }: ProvedPlan,
+): void {
   const changed = edits.find(({ where, from }) => planned?.every((edit) => edit.where !== where || edit.from !== from));
-  if (!changed) return;
-  const cause = `A commit changed ${changed.where} while the write was prepared.`;
+  // Nor may it move an image that has not been through preflight.
+  const added = unasked.find(
+    (move) => !neighbours.some((one) => placeOfMove(one) === placeOfMove(move) && one.to === move.to),
+  );
+  const place = changed?.where ?? (added && placeOfMove(added));
+  if (!place) return;
+  const cause = `A commit changed ${place} while the write was prepared.`;
   throw new Refusal({ reason: 'WriteRejected', cause, fix: 'Wait: Landfall looks again.' }, { retryAt: 0 });
 }

@@ -1,0 +1,43 @@
+import { posix } from 'node:path';
+import { refOf, sourcesOf } from '../../../clients/argocd/application.ts';
+import type { GitSpec } from '../../../model/api/git.ts';
+import { isOverrideFile } from '../../../model/edit/argocd-source.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
+import type { FilesPlan } from '../../../render/contract.ts';
+import { withBlastRadius } from '../../../render/edits/blast-radius.ts';
+import { type Reader, readersOver } from '../../../render/environments/readers.ts';
+import { normalPath } from '../../../render/environments/references.ts';
+import { RepositoryIndex } from '../../../render/environments/repository-index.ts';
+import { type ApplicationContext, renderContext } from './checkouts.ts';
+
+interface ApplicationEdit {
+  appContext: ApplicationContext;
+  git: GitSpec;
+  tree: Tree;
+}
+
+/** Refuses a commit for one Application that would move what the repository deploys elsewhere. */
+export async function withOtherApplications(
+  { appContext, git, tree }: ApplicationEdit,
+  plan: FilesPlan,
+): Promise<FilesPlan> {
+  const { app } = appContext;
+  const { name } = app.metadata;
+  // An override file with its name is read by no other.
+  if (plan.files.every(({ path }) => isOverrideFile(path) && path.endsWith(`${name}.yaml`))) return plan;
+  const index = await RepositoryIndex.of(tree);
+  const sources = sourcesOf(app);
+  const folders = sources.flatMap(({ path }) => (path === undefined ? [] : normalPath(path)));
+  const valuesFiles = sources.flatMap(({ path = '.', helm }) =>
+    (helm?.valueFiles ?? []).map((file) => normalPath(refOf(file)?.path ?? posix.resolve('/', path, file))),
+  );
+  const isUnderSource = (path: string): boolean =>
+    folders.includes(path) || readersOver(index, path).some(({ environment }) => folders.includes(environment.path));
+  const isPart = ({ environment }: Reader): boolean =>
+    environment.deployer
+      ? environment.deployer.kind === 'Application' && environment.deployer.name === name
+      : isUnderSource(environment.path) && (environment.valuesFiles ?? []).every((file) => valuesFiles.includes(file));
+  const scope = { context: renderContext(appContext), index, images: [], isWorthFetching: () => false };
+  const target = { kind: 'Application', name, sharedWith: git.sharedWith };
+  return withBlastRadius({ tree, scope, plan, named: { isPart, above: () => undefined } }, target);
+}

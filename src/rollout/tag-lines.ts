@@ -1,0 +1,66 @@
+import { groupBy, unique } from '../base/collections.ts';
+import { nameForLine } from '../model/api/entries.ts';
+import type { Change } from '../model/api/rollout-status.ts';
+import type { Selection } from '../model/api/selection.ts';
+import { noFlavourFits } from '../model/edit/wanted.ts';
+import { splitReference } from '../model/image/reference.ts';
+import { isSameFlavour, isSameLine, otherLines } from '../model/image/tag-lines.ts';
+import type { Source } from '../ports/target.ts';
+import type { TrackedImage } from './ports.ts';
+
+/** An image is a repository and the tag that it follows, so one entry need not be for every use of its repository. */
+
+export interface LineFacts {
+  /** Those of the last write. Places that it moved together stay together, whatever another writer has put there. */
+  written?: readonly Change[];
+  /** Whether a selection could choose a tag. Needed only where a repository is used with several. */
+  admits?(selection: Selection, tag: string): boolean;
+}
+
+const tagOf = ({ image }: Pick<Source, 'image'>): string | undefined => splitReference(image).tag;
+
+export const hasSeveralTags = (sources: readonly Source[]): boolean =>
+  unique(sources.flatMap((source) => tagOf(source) ?? [])).length > 1;
+
+/** A selection is for the lines that it admits. One that admits none is there to move them all. */
+function tagsLeftBySelection(
+  { spec }: TrackedImage,
+  selection: Selection,
+  tags: string[],
+  { admits }: LineFacts,
+): string[] {
+  const { tag: given } = splitReference(spec.image);
+  const narrowed = (all: string[], test: (tag: string) => boolean): string[] =>
+    all.some(test) ? all.filter(test) : all;
+  const replaced = narrowed(tags, (tag) => tag === tagOf({ image: spec.replaces ?? '' }));
+  const alike = narrowed(replaced, (tag) => given !== undefined && isSameFlavour(tag, given));
+  const admitted = narrowed(alike, (tag) => admits?.(selection, tag) ?? true);
+  return tags.filter((tag) => !admitted.some((other) => isSameLine(tag, other)));
+}
+
+/** One tracked image for each tag that the entry follows. The sources that are other images are left out. */
+export function byLine(tracked: TrackedImage, facts: LineFacts): TrackedImage[] {
+  const { spec, sources } = tracked;
+  const { select, at } = spec;
+  const wanted = splitReference(spec.image);
+  if (!hasSeveralTags(sources) || (!select && !wanted.tag && !wanted.digest)) return [tracked];
+  const followed = (source: Source): string | undefined => {
+    const change = facts.written?.find((one) => one.source === source.id);
+    return tagOf(change ? { image: change.to } : source);
+  };
+  const tags = unique(sources.flatMap((source) => followed(source) ?? []));
+  const isPlaced = at !== undefined && sources.every((source) => source.isAt(at));
+  const left = isPlaced
+    ? []
+    : select
+      ? tagsLeftBySelection(tracked, select, tags, facts)
+      : otherLines(spec, tags, 'inOneEnvironment');
+  if (!left) throw noFlavourFits(spec, tags);
+  const own = sources.filter((source) => !left.includes(followed(source) ?? ''));
+  if (!select) return [{ spec, sources: own }];
+  const lines = groupBy(own, (source) => followed(source) ?? tags.find((tag) => !left.includes(tag)));
+  return [...lines.values()].map((group, position) => ({
+    spec: position === 0 ? spec : { ...spec, name: nameForLine(spec.name, group[0].id) },
+    sources: group,
+  }));
+}
