@@ -5,7 +5,7 @@ import { didYouMean, listed } from '../base/text.ts';
 import type { MoveSummary } from '../model/api/rollout-status.ts';
 import { isTarget } from '../model/edit/manifests.ts';
 import {
-  apartFromOtherTags,
+  apartFromEachOther,
   isUseOf,
   namesRepository,
   type ObjectName,
@@ -49,10 +49,8 @@ export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: Obje
 
 /** The images, each told apart from the other flavours of its repository that are rendered. */
 export function toldApart(rendered: Rendered, images: readonly WantedImage[], target?: ObjectName): WantedImage[] {
-  return images.map((wanted) => {
-    const inUse = aimedAt(rendered, wanted, target).map(({ image }) => image);
-    return apartFromOtherTags(wanted, inUse, 'inOneEnvironment');
-  });
+  const inUse = (wanted: WantedImage): string[] => aimedAt(rendered, wanted, target).map(({ image }) => image);
+  return apartFromEachOther(images, inUse, 'inOneEnvironment');
 }
 
 export function isSettled(rendered: Rendered, wanted: WantedImage, target?: ObjectName): boolean {

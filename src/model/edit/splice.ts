@@ -4,7 +4,7 @@ import { isCollection, isMap, isNode, isPair, isScalar, isSeq } from 'yaml';
 import type { Path } from '../../base/json.ts';
 import { parseDocument, valueOfDocument, YamlFault } from './document.ts';
 import { type Location, locate } from './locate.ts';
-import { indented, type Literal, layoutOf, spellBlock, spellFlow, spellScalar } from './spelling.ts';
+import { canBeBare, indented, type Literal, layoutOf, spellBlock, spellFlow, spellScalar } from './spelling.ts';
 
 /** Edits of one document's text. Each touches only the bytes that it must, and is parsed back before it counts. */
 
@@ -64,6 +64,11 @@ function replaceScalar(text: string, node: Scalar, value: string | boolean): str
   if (typeof value === 'string' && node.type === 'QUOTE_SINGLE') {
     return replaceNode(text, node, `'${value.replaceAll("'", "''")}'`);
   }
+  // A text that stood bare with a variable in it is in no flow collection, where the braces would count.
+  const variables = /\$\{\w+\}/g;
+  const wasBare = node.type === 'PLAIN' && String(node.value).includes('${');
+  if (wasBare && typeof value === 'string' && canBeBare(value.replace(variables, 'x')))
+    return replaceNode(text, node, value);
   return replaceNode(text, node, spellScalar(value, node.type === 'QUOTE_DOUBLE' || isJson(text)));
 }
 

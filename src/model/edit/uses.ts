@@ -3,7 +3,7 @@ import { formatPath, parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { isDigest, joinReference, splitReference } from '../image/reference.ts';
 import type { ValueChange } from './file.ts';
-import { fluxValues, isFluxRelease, isObject, onlyDescribesImages } from './kinds.ts';
+import { fluxValues, isDeployer, isFluxRelease, isObject, onlyDescribesImages } from './kinds.ts';
 import {
   entriesOf,
   entryChanges,
@@ -53,7 +53,9 @@ function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
     const aimed = containers && container !== undefined ? containers.includes(container) : isUseOf(wanted, current);
     if (!aimed) return [];
     const path = keys.image ?? keys.repository ?? [];
-    const guessed = !isObject(document) || path.includes('values') || path.includes('valuesObject');
+    const guessed = !isObject(document) || isDeployer(document) || path.includes('values');
+    // What a variable is joined with, only the manifests that use it can tell.
+    if (path.includes('postBuild') && current === splitReference(current).name) return [];
     const changes = settingsFor(keys, respell(wanted, current), document);
     return [{ changes, current, guessed, isDescription: describes(document, path), blind: !isUseOf(wanted, current) }];
   });

@@ -50,6 +50,13 @@ export function settingsFor(keys: ImageKeys, reference: string, values: unknown)
 const tagKeys = ['tag', 'imageTag', 'version'];
 const digestKeys = ['digest', 'imageDigest', 'sha', 'sha256'];
 
+/** For `apiImage`: `apiImageTag` and `apiTag`. For `API_IMAGE`: `API_IMAGE_TAG` and `API_TAG`. */
+function tagKeysBeside(key: string): string[] {
+  const [, owner = '', image = ''] = /^(.*)(image)$/i.exec(key) ?? [];
+  const tag = image === 'IMAGE' ? 'TAG' : image === 'Image' ? 'Tag' : 'tag';
+  return [`${key}Tag`, `${key}_${tag}`, ...(owner ? [owner + tag] : [])];
+}
+
 /** The keys of a map that spells an image in parts, such as `{repository, tag}`. */
 function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
   const has = (names: string[]): Path | undefined => {
@@ -64,7 +71,7 @@ function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
     // `name` and `version` are too common to mean an image anywhere but under a key that says so.
     const siblings = inImage ? tagKeys : key === 'name' ? [] : tagKeys.slice(0, 2);
     const own = stem === '' || stem === 'image';
-    const tag = has([...(/image$/i.test(stem) ? [`${stem}Tag`] : []), ...(own ? siblings : [])]);
+    const tag = has([...(/image$/i.test(stem) ? tagKeysBeside(stem) : []), ...(own ? siblings : [])]);
     if (!tag && !(inImage && stem === '')) return [];
     const [registry, digest] = own ? [has(['registry', 'imageRegistry']), has(digestKeys)] : [];
     return [{ registry, repository: [...path, key], tag: tag ?? [...path, 'tag'], digest }];

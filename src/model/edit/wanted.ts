@@ -40,24 +40,56 @@ export interface FileEdit {
 
 /** Whether a text names the wanted repository, or the one that it replaces. Its tag may be a placeholder. */
 export function namesRepository({ image, replaces }: WantedImage, text: string): boolean {
-  return [image, replaces].some((name) => name !== undefined && sameName(name.trim(), text.trim()));
+  // A variable's default has a colon of its own.
+  const plain = text.trim().replace(/\$\{[^}]*\}/g, '$$');
+  return [image, replaces].some((name) => name !== undefined && sameName(name.trim(), plain));
 }
 
 export function isUseOf(wanted: WantedImage, text: string): boolean {
   return namesRepository(wanted, text) && !wanted.otherTags?.includes(splitReference(text.trim()).tag ?? '');
 }
 
+type Where = Parameters<typeof otherLines>[2];
+
+const tagsOf = (wanted: WantedImage, texts: readonly string[]): string[] =>
+  unique(
+    texts.flatMap(
+      (text) => (namesRepository(wanted, text) && !hasVariable(text) && splitReference(text.trim()).tag) || [],
+    ),
+  );
+
 /** The wanted image, told apart from the other images of its repository that are in use. */
-export function apartFromOtherTags(
-  wanted: WantedImage,
-  inUse: readonly string[],
-  where: Parameters<typeof otherLines>[2],
-): WantedImage {
+export function apartFromOtherTags(wanted: WantedImage, inUse: readonly string[], where: Where): WantedImage {
   if (wanted.otherTags || wanted.uses || wanted.value || wanted.at?.containers) return wanted;
-  const tags = inUse.flatMap((text) => (namesRepository(wanted, text) && splitReference(text.trim()).tag) || []);
+  const tags = tagsOf(wanted, inUse);
   const otherTags = otherLines(wanted, tags, where);
   if (otherTags) return otherTags.length > 0 ? { ...wanted, otherTags } : wanted;
-  throw noFlavourFits(wanted, unique(tags));
+  throw noFlavourFits(wanted, tags);
+}
+
+/** The same for several. One that is plainly for some tags has them, and its own new one, to itself. */
+export function apartFromEachOther(
+  images: readonly WantedImage[],
+  inUse: (wanted: WantedImage) => string[],
+  where: Where,
+): WantedImage[] {
+  const narrowed = images.map((wanted) => apartFromOtherTags(wanted, inUse(wanted), where));
+  const claimOf = (wanted: WantedImage): string[] => inUse(wanted).filter((text) => isUseOf(wanted, text));
+  return narrowed.map((wanted, position) => {
+    if (images[position]?.otherTags) return wanted;
+    const rivals = narrowed.filter(
+      (other) => other !== wanted && other.otherTags && namesRepository(wanted, other.image),
+    );
+    const taken = tagsOf(
+      wanted,
+      rivals.flatMap((other) => [other.image, ...claimOf(other)]),
+    );
+    const keepsSome = tagsOf(wanted, claimOf(wanted)).some((tag) => !taken.includes(tag));
+    const others = taken.filter((tag) => tag !== splitReference(wanted.image).tag);
+    return others.length > 0 && keepsSome
+      ? { ...wanted, otherTags: unique([...(wanted.otherTags ?? []), ...others]) }
+      : wanted;
+  });
 }
 
 export function noFlavourFits({ image, replaces }: WantedImage, tags: readonly string[]): Refusal {

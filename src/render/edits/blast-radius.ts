@@ -79,7 +79,8 @@ export const fitsNamespace = (target: RolloutTarget, { namespace }: Reader): boo
 
 /** An overlay over what was named may only gather it, or may make another environment of it. */
 function couldDeployTarget({ reader, isAbove, before }: Effect, { rendered }: Named, target: RolloutTarget): boolean {
-  if (!isAbove || !fitsNamespace(target, reader)) return false;
+  // A rollout names the values files that it is deployed with.
+  if (!isAbove || reader.environment.valuesFiles?.length || !fitsNamespace(target, reader)) return false;
   const targetIn = (some?: Rendered): Rendered['objects'][number] | undefined =>
     some?.objects.find((object) => isTarget(nameOf(object), target));
   const [own, theirs] = [targetIn(rendered), targetIn(before)];

@@ -160,7 +160,9 @@ async function attempt(search: Search, edit: Edit): Promise<Step> {
   const fork = tree.fork();
   const edits = edit(fork);
   const after = await renderedAfter(render(fork), [wanted]);
-  const alongside = images.filter((other) => other === wanted || isSettled(after, other, target));
+  const alongside = images.filter(
+    (other) => other === wanted || [before, after].some((one) => isSettled(one, other, target)),
+  );
   return { fork, edits, after, isContained: isContained(prove(before, after, alongside, target), wanted) };
 }
 

@@ -1,16 +1,16 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { isUnder } from '../../model/edit/listing.ts';
-import { applyUses, type FoundUse, Manifests, notStated } from '../../model/edit/manifests.ts';
+import { applyUses, Manifests, notStated } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
-import { apartFromOtherTags, type FileEdit, hasVariable, isUseOf, type WantedImage } from '../../model/edit/wanted.ts';
+import { apartFromEachOther, type FileEdit, hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
 import { chartHolding, type Reader, titleOf } from '../environments/readers.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { aimedAt, isSettled, isUnproved, notRendered, unproved } from '../proof.ts';
 import { planEnvironment, proveEnvironment, type RenderedEnvironment, readEnvironment } from './environment-plan.ts';
 import { type PlanRequest, planChartFor } from './one-environment.ts';
-import { guessedWarnings, heldByVariable, mayBeWritten, movesInFiles } from './text-plan.ts';
+import { currentOf, guessedWarnings, heldByVariable, isMeant, keyOf, mayBeWritten, movesInFiles } from './text-plan.ts';
 
 /** `set-image` on a whole tree: each place that plainly states the image, then whatever its environments still need. */
 
@@ -117,24 +117,19 @@ export async function planEveryEnvironment(
   );
   const rendered = readings.flatMap(({ reader, read }) => (read instanceof Refusal ? [] : { ...read, reader }));
   const manifests = new Manifests(tree, files, tree.kindOf(path) === 'file');
-  const stated = new Map<WantedImage, FoundUse[]>();
-  const images = request.images.map((given) => {
-    const uses = manifests.usesOf(given);
-    const inUse = [
-      ...uses.flatMap(({ current }) => current ?? []),
-      ...rendered.flatMap((one) => aimedAt(one.rendered, given).map(({ image }) => image)),
-    ];
-    const wanted = apartFromOtherTags(
-      given,
-      inUse.filter((image) => !hasVariable(image)),
-      rendered.length > 1 ? 'acrossEnvironments' : 'inOneEnvironment',
-    );
-    stated.set(
-      wanted,
-      uses.filter(({ current }) => !wanted.otherTags || !current || isUseOf(wanted, current)),
-    );
-    return wanted;
-  });
+  const found = new Map(request.images.map((wanted) => [keyOf(wanted), manifests.usesOf(wanted)]));
+  const inUse = (wanted: WantedImage): string[] => [
+    ...currentOf(found.get(keyOf(wanted)) ?? []),
+    ...rendered.flatMap((one) => aimedAt(one.rendered, wanted).map(({ image }) => image)),
+  ];
+  const images = apartFromEachOther(
+    request.images,
+    inUse,
+    rendered.length > 1 ? 'acrossEnvironments' : 'inOneEnvironment',
+  );
+  const stated = images.map(
+    (wanted) => [wanted, (found.get(keyOf(wanted)) ?? []).filter((use) => isMeant(wanted, use))] as const,
+  );
   const subjects = rendered
     .map((one) => ({ ...one, images: imagesUsed(one, one.reader, images) }))
     .filter((one) => one.images.length > 0);

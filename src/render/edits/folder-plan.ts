@@ -7,6 +7,7 @@ import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
 import { chartHolding, keyOf, type Reader, readersOf } from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
+import { isUnproved } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
 import { planEveryEnvironment } from './every-environment.ts';
 import { filesLeftAlone, leftAloneWarning } from './left-alone.ts';
@@ -76,7 +77,7 @@ async function planFiles(request: PlanRequest, path: string): Promise<FilesPlan>
   const first = declares && !namesPlace ? undefined : asText();
   if (first && !(first instanceof Refusal)) {
     // A patch for a release is only a guess until the release is rendered with it.
-    if (first.warnings.length === 0 || namesPlace || !isFile) return checked(request, first);
+    if (!isUnproved(first.warnings) || namesPlace || !isFile) return checked(request, first);
   } else if (first && (namesPlace || !refusedWith(first, 'ImageNotInTarget', 'WriteHasNoEffect'))) throw first;
   const readers = environmentsFor(request, path, files, declares);
   const within = { ...request, file: isFile ? path : undefined };

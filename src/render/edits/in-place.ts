@@ -74,12 +74,11 @@ export function suspectsIn(
   return found.flatMap((value) => [value, ...impliedKeys(value)]);
 }
 
-function probeOf(value: StatedValue, position: number): ValueProbe {
+function probeOf(value: StatedValue, position: number, isUntagged: boolean): ValueProbe {
   const path = [position, value.key];
   const probe = probeFor(path, value.text, position);
   const { name, tag, digest } = splitReference(value.text);
-  const isWhole =
-    tag !== undefined || (/image$/i.test(value.key) && !value.parent?.tag && name.includes('/') && !digest);
+  const isWhole = tag !== undefined || (isUntagged && /image$/i.test(value.key) && name !== '' && !digest);
   return isWhole && !digestKey.test(value.key) && probe.marker === markerAt(position)
     ? { ...probe, value: joinReference({ name, tag: probe.marker }) }
     : probe;
@@ -119,10 +118,9 @@ export async function traceInFiles(
     for (const change of changesFor(settings)) tried(() => changeFiles(fork, [change]));
     return render(fork);
   };
-  const fed: FedImage[] = withFeeds(
-    targeted,
-    await trace({ render: probing }, before, targeted, suspects.map(probeOf)),
-  );
+  const isUntagged = targeted.some(({ image }) => splitReference(image).tag === undefined);
+  const probes = suspects.map((value, position) => probeOf(value, position, isUntagged));
+  const fed: FedImage[] = withFeeds(targeted, await trace({ render: probing }, before, targeted, probes));
   const feeds = fed.flatMap((image) => image.feeds);
   return {
     candidates: recipesFor(wanted, fed, (path) => valueFor(path).text).map(changesFor),

@@ -13,7 +13,7 @@ export function namesAnotherVersion(text: string, images: readonly WantedImage[]
   return images.some((wanted, position) => {
     const names = [wanted.image, wanted.replaces ?? []].flat().map((one) => splitHost(splitReference(one).name).path);
     if (!names.some((name) => text.includes(name.replace(/^library\//, '')))) return false;
-    const mentions = (text.match(/[\w./:@${}-]+/g) ?? [])
+    const mentions = (text.match(/(?:[\w./:@-]|\$\{[^}\s]*\})+/g) ?? [])
       .map((word) => word.replace(/[.:]+$/, ''))
       .filter((word) => namesRepository(wanted, word));
     const tags = mentions.flatMap((word) => splitReference(word).tag ?? []);

@@ -127,22 +127,29 @@ export async function planKustomization(request: PlanRequest, folder: string): P
   throw new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
-/** The smallest environment that stands for each of those that are deployed: one app, and not the list that gathers it. */
-export function deployedAmong({ scope: { index } }: PlanRequest, readers: readonly Reader[]): Reader[] {
-  const standIns = readers.flatMap((reader) => {
-    const above = reader.isTop ? [] : readersOver(index, reader.environment.path);
-    const [top, another] = above.filter(({ isTop }) => isTop);
-    return top?.isAsIs && !another ? { reader, top, covers: above.map(({ environment }) => keyOf(environment)) } : [];
+/** For each that may deploy the target, the smallest that stands for it: one app, and not the list that gathers it. */
+function candidatesAmong({ scope: { index }, target }: PlanRequest, readers: readonly Reader[]): Environment[] {
+  const standIns = readers.flatMap(({ environment, isTop }) => {
+    const above = isTop ? [] : readersOver(index, environment.path);
+    const [top, another] = above.filter((reader) => reader.isTop);
+    return top?.isAsIs && !another
+      ? { environment, top, covers: above.map((reader) => keyOf(reader.environment)) }
+      : [];
   });
   const covered = new Set(standIns.flatMap(({ covers }) => covers));
-  const lowest = standIns.map(({ reader, top }) => ({ ...reader, namespace: top.namespace ?? reader.namespace }));
-  const all = [...readers.filter(({ isTop }) => isTop), ...lowest];
-  return uniqueBy(all, ({ environment }) => keyOf(environment)).filter(
-    ({ environment }) => !covered.has(keyOf(environment)),
+  const tops = readers.filter(({ isTop }) => isTop).map((top) => ({ environment: top.environment, top }));
+  const all = [...tops, ...standIns].filter(({ environment }) => !covered.has(keyOf(environment)));
+  const fitting = narrowedFor(
+    target,
+    all.map(({ top }) => top),
+  );
+  return uniqueBy(
+    all.flatMap(({ environment, top }) => (fitting.includes(top) ? environment : [])),
+    keyOf,
   );
 }
 
-export function severalEnvironments(paths: readonly string[]): Refusal {
+function severalEnvironments(paths: readonly string[]): Refusal {
   const cause = `The image is in ${listed(unique(paths), 5)}, and nothing says which of them is deployed here.`;
   return invalidArgument(
     cause,
@@ -157,9 +164,9 @@ export async function planAmong(
   rivals: readonly string[],
 ): Promise<FilesPlan | undefined> {
   const { images, target } = request;
-  const candidates = narrowedFor(target, deployedAmong(request, readers));
+  const candidates = candidatesAmong(request, readers);
   const readings = await Promise.all(
-    candidates.map(async ({ environment }) => ({ environment, read: await orRefusal(readFor(request, environment)) })),
+    candidates.map(async (environment) => ({ environment, read: await orRefusal(readFor(request, environment)) })),
   );
   const usesIn = (read: Reading | Refusal): Rendered['images'] =>
     read instanceof Refusal ? [] : images.flatMap((wanted) => aimedAt(read.rendered, wanted));

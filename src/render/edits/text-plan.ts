@@ -4,10 +4,11 @@ import { listed } from '../../base/text.ts';
 import { applyUses, type FoundUse, Manifests, notStated, replacesVariable } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import {
-  apartFromOtherTags,
+  apartFromEachOther,
   type FileEdit,
   isUseOf,
   type ObjectName,
+  otherLinesLeft,
   type WantedImage,
 } from '../../model/edit/wanted.ts';
 import type { FilesPlan, ImageMove, Rendered } from '../contract.ts';
@@ -35,6 +36,15 @@ export function heldByVariable(wanted: WantedImage, [use]: readonly FoundUse[]):
 export const mayBeWritten = (wanted: WantedImage, use: FoundUse): boolean =>
   wanted.value !== undefined || !replacesVariable(use);
 
+/** The same before and after it is told apart from other tags. */
+export const keyOf = ({ image, replaces, at, value }: WantedImage): string =>
+  JSON.stringify([image, replaces, at, value]);
+
+export const currentOf = (uses: readonly FoundUse[]): string[] => uses.flatMap(({ current }) => current ?? []);
+
+export const isMeant = (wanted: WantedImage, { current }: FoundUse): boolean =>
+  !wanted.otherTags || !current || isUseOf(wanted, current);
+
 export function guessedWarnings(uses: readonly FoundUse[]): FilesPlan['warnings'] {
   const files = unique(uses.filter(({ guessed }) => guessed).map(({ file }) => file.name));
   const cause = `The values in ${listed(files)} were chosen by their names alone.`;
@@ -46,22 +56,23 @@ export function guessedWarnings(uses: readonly FoundUse[]): FilesPlan['warnings'
 export function setInFiles(
   tree: Tree,
   { path, files, images, target }: TextRequest,
-): { edits: FileEdit[]; uses: FoundUse[] } {
+): { edits: FileEdit[]; uses: FoundUse[]; left: string[] } {
   const manifests = new Manifests(tree, files, tree.kindOf(path) !== 'folder');
-  const uses = images.flatMap((given) => {
-    const all = manifests.usesOf(given, target);
-    if (all.length === 0) throw notStated(tree, files, given, path === '.' ? 'The folder' : path);
-    const wanted = apartFromOtherTags(
-      given,
-      all.flatMap(({ current }) => current ?? []),
-      target ? 'inOneEnvironment' : linesApart(all),
-    );
-    const meant = all.filter(({ current }) => !wanted.otherTags || !current || isUseOf(wanted, current));
+  const stated = new Map(images.map((wanted) => [keyOf(wanted), manifests.usesOf(wanted, target)]));
+  const usesOf = (wanted: WantedImage): FoundUse[] => stated.get(keyOf(wanted)) ?? [];
+  const absent = images.find((wanted) => usesOf(wanted).length === 0);
+  if (absent) throw notStated(tree, files, absent, path === '.' ? 'The folder' : path);
+  const where = target ? 'inOneEnvironment' : linesApart(images.flatMap(usesOf));
+  const apart = apartFromEachOther(images, (wanted) => currentOf(usesOf(wanted)), where);
+  const uses = apart.flatMap((wanted) => {
+    const meant = usesOf(wanted).filter((use) => isMeant(wanted, use));
     const held = meant.filter((use) => !mayBeWritten(wanted, use));
     if (held.length > 0) throw heldByVariable(wanted, held);
     return meant;
   });
-  return { edits: applyUses(tree, uses), uses };
+  const moved = currentOf(uses);
+  const left = target ? [] : currentOf(images.flatMap(usesOf)).filter((image) => !moved.includes(image));
+  return { edits: applyUses(tree, uses), uses, left };
 }
 
 /** What one file holds is applied together. Several may each be an environment. */
@@ -85,7 +96,7 @@ export function movesInFiles(
 
 export function planText(tree: Tree, request: TextRequest): FilesPlan {
   const fork = tree.fork();
-  const { edits, uses } = setInFiles(fork, request);
+  const { edits, uses, left } = setInFiles(fork, request);
   const files = fork.changes();
   const moves = movesInFiles(
     tree,
@@ -93,5 +104,5 @@ export function planText(tree: Tree, request: TextRequest): FilesPlan {
     files.map(({ path }) => path),
     request.images,
   );
-  return { files, edits, moves, warnings: guessedWarnings(uses) };
+  return { files, edits, moves, warnings: [...guessedWarnings(uses), ...otherLinesLeft(left)] };
 }

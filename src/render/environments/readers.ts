@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { uniqueBy } from '../../base/collections.ts';
 import { isOverrideFile } from '../../model/edit/argocd-source.ts';
+import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Environment, Values } from '../contract.ts';
@@ -92,7 +93,13 @@ class Search {
   /** Adds all that builds on a file or folder. Says whether anything does. */
   addAbove(path: string, route: Route): boolean {
     const [deployers, includers] = [this.#deployersOver(path), this.index.includersOf(path)];
-    this.addDeployers(deployers, route);
+    if (this.#seen.has(`above ${path}`)) return deployers.length + includers.length > 0;
+    this.#seen.add(`above ${path}`);
+    for (const declared of deployers) {
+      // A HelmRelease that others gather is a part of each of them.
+      const isGathered = isFluxRelease(declared.object) && this.addAbove(declared.file, { isAsIs: false });
+      if (!isGathered) this.addDeployers([declared], route);
+    }
     for (const folder of includers) {
       const kustomization = kustomizationOf(this.index, folder);
       const namespace = textAt(kustomization, 'namespace') || route.namespace;
