@@ -16,6 +16,7 @@ import { planFolder } from './edits/folder-plan.ts';
 import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
 import { RepositoryIndex } from './environments/repository-index.ts';
 import type { RenderScope } from './environments/scope.ts';
+import { buildKustomization } from './kustomize.ts';
 import { unproved } from './proof.ts';
 
 function requirePresent(tree: Tree, path: string): void {
@@ -102,6 +103,8 @@ export async function planFiles(tree: Tree, given: FilesRequest, context: Render
   const { path, folder, file, chart } = places;
   const isKustomized = places.isKustomized && !isOverrideFile(file ?? '');
   const release = chart && !isKustomized ? releaseOf(tree, chart, places) : undefined;
+  // Kustomize can be at work while the repository is read. Its output is kept, and a failure shows when it is asked for.
+  if (isKustomized && !given.target) buildKustomization(tree, folder, {}, context).catch(() => undefined);
   const request = { ...given, tree, file, scope: await scopeOf(tree, given, chart, context) };
   if (given.images.some(isBareValue)) {
     const named = file ?? release?.edited ?? kustomizationIn(tree, folder) ?? path;

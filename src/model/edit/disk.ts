@@ -1,4 +1,15 @@
-import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs';
 import { join } from 'node:path';
 import { getOrCreate } from '../../base/collections.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
@@ -14,24 +25,48 @@ function guarded<T>(path: string, read: () => T): T {
   }
 }
 
+export type EntryKind = 'file' | 'folder' | 'link' | 'other';
+
+function kindOf(entry: Pick<Stats, 'isFile' | 'isDirectory' | 'isSymbolicLink'>): EntryKind {
+  if (entry.isFile()) return 'file';
+  if (entry.isDirectory()) return 'folder';
+  return entry.isSymbolicLink() ? 'link' : 'other';
+}
+
+const scratch = Buffer.allocUnsafeSlow(64 * 2 ** 10);
+
+/** A repository has thousands of small files, and most fit one read with no need to ask their size. */
+function readBounded(path: string): Buffer {
+  const descriptor = openSync(path, 'r');
+  try {
+    const length = readSync(descriptor, scratch, 0, scratch.length, 0);
+    if (length < scratch.length) return Buffer.from(scratch.subarray(0, length));
+    if (fstatSync(descriptor).size > largestFile) throw new Error('it is larger than 32 MiB');
+    return readFileSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /**
  * What has been read under one folder. Reads are synchronous: they are small, local and many. Paths are from the
  * root, and go through no link.
  */
 export class Disk {
   readonly root: string;
-  readonly #stats = new Map<string, Stats | null>();
+  readonly #kinds = new Map<string, EntryKind | null>();
   readonly #contents = new Map<string, Buffer>();
-  readonly #entries = new Map<string, Dirent[]>();
+  readonly #names = new Map<string, string[]>();
 
   constructor(root: string) {
     this.root = realpathSync(root);
   }
 
-  stat(path: string): Stats | null {
-    return getOrCreate(this.#stats, path, () => {
+  kindOf(path: string): EntryKind | null {
+    return getOrCreate(this.#kinds, path, () => {
       try {
-        return lstatSync(join(this.root, path), { throwIfNoEntry: false }) ?? null;
+        const stats = lstatSync(join(this.root, path), { throwIfNoEntry: false });
+        return stats ? kindOf(stats) : null;
       } catch {
         // A name that is too long, or that goes through a file, is as absent as any other.
         return null;
@@ -41,22 +76,20 @@ export class Disk {
 
   /** Nothing, if the path is no link. */
   linkTarget(path: string): string | undefined {
-    return this.stat(path)?.isSymbolicLink() ? readlinkSync(join(this.root, path)) : undefined;
+    return this.kindOf(path) === 'link' ? readlinkSync(join(this.root, path)) : undefined;
   }
 
-  entries(folder: string): Dirent[] {
-    const read = (): Dirent[] => readdirSync(join(this.root, folder), { withFileTypes: true });
-    return getOrCreate(this.#entries, folder, () => (this.stat(folder)?.isDirectory() ? guarded(folder, read) : []));
+  names(folder: string): string[] {
+    const read = (): string[] =>
+      readdirSync(`${this.root}/${folder}`, { withFileTypes: true }).map((entry) => {
+        this.#kinds.set(folder === '' ? entry.name : `${folder}/${entry.name}`, kindOf(entry));
+        return entry.name;
+      });
+    return getOrCreate(this.#names, folder, () => (this.kindOf(folder) === 'folder' ? guarded(folder, read) : []));
   }
 
   read(path: string): Buffer | undefined {
-    const stats = this.stat(path);
-    if (!stats?.isFile()) return undefined;
-    return getOrCreate(this.#contents, path, () =>
-      guarded(path, () => {
-        if (stats.size > largestFile) throw new Error('it is larger than 32 MiB');
-        return readFileSync(join(this.root, path));
-      }),
-    );
+    if (this.kindOf(path) !== 'file') return undefined;
+    return getOrCreate(this.#contents, path, () => guarded(path, () => readBounded(`${this.root}/${path}`)));
   }
 }

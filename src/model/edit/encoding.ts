@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 
 export interface Decoded {
   /** Without a byte order mark. */
@@ -9,6 +9,8 @@ export interface Decoded {
 
 /** Reads UTF-8 or UTF-16. Anything else is taken byte for byte, so that a Latin-1 comment survives an edit. */
 export function decode(content: Buffer): Decoded {
+  if (isAscii(content) && !content.includes(0x0d))
+    return { text: content.toString(), encode: (text) => Buffer.from(text) };
   const start = content.subarray(0, 3).toString('hex');
   const wide = /^(fffe|feff)/.test(start) && content.length % 2 === 0;
   const mark = content.subarray(0, wide ? 2 : start === 'efbbbf' ? 3 : 0);

@@ -1,29 +1,26 @@
-import { posix } from 'node:path';
 import { getOrCreate } from '../../base/collections.ts';
-import { refusedWith } from '../../base/problem.ts';
+import { Refusal, tried } from '../../base/problem.ts';
 import { isOverrideFile } from './argocd-source.ts';
 import { decode } from './encoding.ts';
 import type { Tree } from './tree.ts';
 
-export const isYamlName = (file: string): boolean => /\.(ya?ml|json)$|(^|\/)Kustomization$/i.test(file);
+export const isYamlName = (file: string): boolean => /\.(?:ya?ml|json)$|(?:^|\/)Kustomization$/i.test(file);
+
+export const isHidden = (name: string): boolean =>
+  name === 'node_modules' || (name.startsWith('.') && !isOverrideFile(name));
 
 /** The YAML and JSON files under a folder, but for hidden ones, chart templates and links. */
 export function manifestsUnder(tree: Tree, folder: string): string[] {
-  const paths = tree.list(folder);
-  const isChart = paths.includes(posix.join(folder, 'Chart.yaml'));
-  return paths.flatMap((path) => {
-    const name = posix.basename(path);
-    if (name === 'node_modules' || (name.startsWith('.') && !isOverrideFile(name))) return [];
-    if (isChart && ['templates', 'Chart.yaml', 'values.schema.json'].includes(name)) return [];
-    try {
-      const kind = tree.kindOf(path);
-      if (kind === 'folder') return tree.resolve(path) === path ? manifestsUnder(tree, path) : [];
-      return isYamlName(name) && kind === 'file' ? [tree.resolve(path)] : [];
-    } catch (error) {
-      // A link out of the tree is not one of its files.
-      if (refusedWith(error, 'SourceRefused')) return [];
-      throw error;
-    }
+  const entries = tree.entries(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const isChart = entries.some(({ name }) => name === 'Chart.yaml');
+  return entries.flatMap(({ name, path, kind }) => {
+    if (isHidden(name) || (isChart && ['templates', 'Chart.yaml', 'values.schema.json'].includes(name))) return [];
+    if (kind === 'folder') return manifestsUnder(tree, path);
+    if (!isYamlName(name)) return [];
+    if (kind === 'file') return path;
+    // A link out of the tree is not one of its files.
+    const linked = tried(() => (tree.kindOf(path) === 'file' ? tree.resolve(path) : []));
+    return linked instanceof Refusal ? [] : linked;
   });
 }
 

@@ -2,7 +2,7 @@ import { isAbsolute, posix, relative } from 'node:path';
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { Disk } from './disk.ts';
+import { Disk, type EntryKind } from './disk.ts';
 
 const mostLinks = 40;
 
@@ -146,8 +146,8 @@ export class Tree {
     const real = this.resolve(path);
     if (this.#edited(real)) return 'file';
     const { disk, path: onDisk } = this.#entry(real);
-    const stats = disk.stat(onDisk);
-    if (stats) return stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : undefined;
+    const kind = disk.kindOf(onDisk);
+    if (kind) return kind === 'file' || kind === 'folder' ? kind : undefined;
     return this.#editedPaths().some((file) => file.startsWith(`${real}/`)) ? 'folder' : undefined;
   }
 
@@ -177,18 +177,21 @@ export class Tree {
       const submodule = this.#layout.submodules.get(prefix + name);
       return submodule ? includes(submodule) : name !== '.git';
     };
-    const names = unique([...disk.entries(path).map(({ name }) => name), ...added]).filter(isListed);
+    const names = unique([...disk.names(path), ...added]).filter(isListed);
     return names.sort().map((name) => posix.join(folder, name));
   }
 
-  /** What a folder holds on the disk, but for submodules. Unlike `list` and `kindOf`, it takes no look at each entry. */
-  entries(folder: string): { path: string; kind: 'file' | 'folder' | 'link' }[] {
+  /** What a folder holds on the disk, in no order, but for submodules. It is the quick way through a whole tree. */
+  entries(folder: string): { name: string; path: string; kind: EntryKind | null }[] {
     const real = this.resolve(folder);
-    const { disk, path } = this.#locate(real, this.submoduleOf(real));
-    return disk.entries(path).flatMap((entry) => {
-      const own = real === '' ? entry.name : `${real}/${entry.name}`;
-      const kind = entry.isDirectory() ? 'folder' : entry.isFile() ? 'file' : 'link';
-      return this.#layout.submodules.has(own) ? [] : { path: own, kind };
+    const { submodules, resolved } = this.#layout;
+    const { disk, path: onDisk } = this.#locate(real, this.submoduleOf(real));
+    return disk.names(onDisk).flatMap((name) => {
+      const path = real === '' ? name : `${real}/${name}`;
+      if (submodules.has(path) || name.toLowerCase() === '.git') return [];
+      const kind = disk.kindOf(onDisk === '' ? name : `${onDisk}/${name}`);
+      if (kind !== 'link') resolved.set(path, path);
+      return { name, path, kind };
     });
   }
 
@@ -224,7 +227,7 @@ export class Tree {
 
   /** A submodule's own folder is an entry of the repository around it, and is seen without a fetch. */
   #entry(real: string): { disk: Disk; path: string } {
-    return this.#locate(real, this.submoduleOf(parentOf(real)));
+    return this.#locate(real, this.#layout.submodules.size > 0 ? this.submoduleOf(parentOf(real)) : undefined);
   }
 
   #locate(real: string, submodule: Submodule | undefined): { disk: Disk; path: string } {

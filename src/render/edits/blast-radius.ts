@@ -41,10 +41,12 @@ interface Edit {
   named: Named;
 }
 
-async function effectOn(given: Reader, edited: Tree, { tree, scope, plan, named }: Edit): Promise<Effect> {
-  const above = named.above(given);
-  const [reader, isAbove] = [above ?? given, above !== undefined];
-  if (above?.isAsIs) return { reader, isAbove, moves: plan.moves };
+async function effectOn(
+  { reader, isAbove }: Pick<Effect, 'reader' | 'isAbove'>,
+  edited: Tree,
+  { tree, scope, plan, named }: Edit,
+): Promise<Effect> {
+  if (isAbove && reader.isAsIs) return { reader, isAbove, moves: plan.moves };
   const both = await orRefusal(renderBoth([tree, edited], reader.environment, scope));
   if (refusedWith(both, 'TempFolderUnusable')) throw both;
   if (both instanceof Refusal) return { reader, isAbove, moves: [], unknown: both.problem.cause };
@@ -56,16 +58,25 @@ async function effectOn(given: Reader, edited: Tree, { tree, scope, plan, named 
   return { reader, isAbove, moves, before: both[0], unknown: unseen?.whyNotRendered?.cause };
 }
 
-async function effectsOf(edit: Edit): Promise<Effect[]> {
+/** For a list that only informs, a deployer need not be built for each cluster that patches it. */
+function asWritten(reader: Reader): Reader {
+  const { deployer } = reader.environment;
+  return deployer ? { ...reader, environment: { path: deployer.file, deployer } } : reader;
+}
+
+async function effectsOf(edit: Edit, isForRollout: boolean): Promise<Effect[]> {
   const { tree, scope, plan, named } = edit;
   const edited = tree.fork();
   edited.accept(plan.files);
   const all = plan.files.flatMap(({ path }) => readersOf(scope.index, path));
-  // Of a chain that builds on what was named, the top is what is deployed.
-  const readers = uniqueBy(all, ({ environment }) => keyOf(environment)).filter(
-    (reader) => !named.isPart(reader) && (reader.isTop || !named.above(reader)),
-  );
-  const effects = await Promise.all(readers.map((reader) => effectOn(reader, edited, edit)));
+  const reached = all.flatMap((reader) => {
+    const above = named.above(reader);
+    // Of a chain that builds on what was named, the top is what is deployed.
+    if (named.isPart(reader) || (above && !reader.isTop)) return [];
+    return above ? { reader: isForRollout ? above : asWritten(above), isAbove: true } : { reader, isAbove: false };
+  });
+  const distinct = uniqueBy(reached, ({ reader }) => keyOf(reader.environment));
+  const effects = await Promise.all(distinct.map((one) => effectOn(one, edited, edit)));
   return effects.filter(
     ({ moves, unknown, isAbove, reader }) => moves.length > 0 || unknown !== undefined || (isAbove && reader.isAsIs),
   );
@@ -131,13 +142,15 @@ function alsoMoves(effects: readonly Effect[]): Problem[] {
  */
 export async function withBlastRadius(edit: Edit, target?: RolloutTarget): Promise<FilesPlan> {
   const { plan, named } = edit;
-  const effects = plan.files.length > 0 ? await effectsOf(edit) : [];
-  const [only] = effects.length === 1 && effects[0]?.isAbove && effects[0].reader.isAsIs ? effects : [];
-  const [own] = target ? deployingTarget(effects, named, target) : [only];
+  const effects = plan.files.length > 0 ? await effectsOf(edit, target !== undefined) : [];
+  const [first, second] = effects;
+  const isItsDeployer = !second && first?.isAbove && (first.reader.isAsIs || first.reader.environment.deployer);
+  const deploying = target ? deployingTarget(effects, named, target) : [];
+  const own = !target && isItsDeployer ? first : deploying[0];
   const isAllowed = (effect: Effect): boolean => {
     if (!target) return effect.isAbove;
     const isShared = target.sharedWith?.some((path) => isUnder(pathOf(effect.reader.environment), normalPath(path)));
-    return isShared || deployingTarget(effects, named, target).includes(effect);
+    return isShared || deploying.includes(effect);
   };
   const refused = effects.filter((effect) => !isAllowed(effect));
   if (refused.length > 0) throw otherEnvironmentMoves(refused, plan, target);

@@ -113,8 +113,9 @@ const byReleaseValues: Way = async (search) => {
   const { tree, files, before, wanted, targeted, target, mayEdit } = search;
   const releases = (before.releases ?? []).filter(({ id }) => targeted.some(({ release }) => release === id));
   const all = await Promise.all(releases.map((release) => settingsOf(release, wanted, target)));
-  const editable = all.length > 0 ? files.all.filter((file) => isYamlName(file) && mayEdit(file)) : [];
-  const places = all.map(({ release }) => placesForValues(tree, editable, release));
+  const places = all.map(({ release }) =>
+    placesForValues(tree, files.all, release).filter(({ file }) => mayEdit(file)),
+  );
   const rounds = Math.max(0, ...places.map(({ length }) => length));
   const inFiles = Array.from({ length: rounds }, (_none, round) =>
     all.flatMap(({ settings }, position) => {

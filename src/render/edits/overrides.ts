@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
 import { jsonPointer, type Path, valueAt } from '../../base/json.ts';
 import { entriesOf, entryListChanges } from '../../model/edit/kustomization.ts';
+import { isYamlName, textIn } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { type FileChange, type StatedMap, statedIn } from '../../model/edit/stated.ts';
 import type { Tree } from '../../model/edit/tree.ts';
@@ -119,6 +120,7 @@ export function placesForValues(
   const { kind, name } = nameOf(object);
   const isIt = ({ value }: StatedMap): boolean => value.kind === kind && name.includes(nameOf(value).name);
   const documents = files
+    .filter((file) => isYamlName(file) && textIn(tree, file).includes(kind))
     .flatMap((file) => statedIn(tree, file).documents)
     .filter(isIt)
     .reverse();

@@ -3,15 +3,14 @@ import { setImmediate } from 'node:timers/promises';
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { isRecord } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
-import { isOverrideFile } from '../../model/edit/argocd-source.ts';
 import { parseYaml, splitDocuments } from '../../model/edit/document.ts';
 import { isDeployer } from '../../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../../model/edit/kustomization.ts';
-import { isUnder, isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { isHidden, isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { SubmoduleNeeded, type Tree } from '../../model/edit/tree.ts';
 import type { Values } from '../contract.ts';
-import { pathsInChart, pathsInDeployer, pathsInKustomization } from './references.ts';
+import { normalPath, pathsInChart, pathsInDeployer, pathsInKustomization } from './references.ts';
 
 export interface DeclaredObject {
   file: string;
@@ -41,6 +40,30 @@ export function upwardsFrom(path: string): string[] {
 }
 
 const deployerKind = /kind"?: *["']?(?:HelmRelease|Kustomization|Application)\b/;
+
+/** What may be a path: in a kustomization any value, and in a deployer those that look like one. */
+const anyValue = /([^\s"',[\]{}:=#-][^\r\n"',[\]{}:=#]*)/g;
+const pathValue = /(?:path|chart)"?: *["']?([^\s"',{}][^\r\n"',{}#]*)|[\s"'[,](\.\.\/[\w./-]+|[\w./$-]+\.ya?ml)/g;
+
+/** Files by the last name in each path that they seem to hold. A path that only leads upwards is filed under no name. */
+class Mentions {
+  readonly #byName = new Map<string, { file: string; word: string }[]>();
+
+  constructor(files: readonly string[], textOf: (file: string) => string, pattern: RegExp) {
+    for (const file of files) {
+      for (const [, first, second = ''] of textOf(file).matchAll(pattern)) {
+        const word = (first ?? second).trimEnd().replace(/\/$/, '');
+        const name = word.slice(word.lastIndexOf('/') + 1);
+        getOrCreate(this.#byName, name === '..' || name === '.' ? '' : name, () => []).push({ file, word });
+      }
+    }
+  }
+
+  named(names: readonly string[]): { file: string; word: string }[] {
+    return ['', ...names].flatMap((name) => this.#byName.get(name) ?? []);
+  }
+}
+
 const indexes = new WeakMap<Tree, Promise<RepositoryIndex>>();
 
 /**
@@ -55,6 +78,10 @@ export class RepositoryIndex {
   readonly #deployerFiles: string[] = [];
   /** Links, by what they lead to. */
   readonly #links = new Map<string, string[]>();
+  #inIncluders: Mentions | undefined;
+  #inDeployers: Mentions | undefined;
+  readonly #destinations = new Map<string, string>();
+  readonly #declaring = new Map<string, string[]>();
   readonly #includers = new Map<string, string[]>();
   readonly #deployers = new Map<string, DeclaredObject[]>();
 
@@ -69,11 +96,10 @@ export class RepositoryIndex {
     const folders = ['.'];
     let pausedAt = performance.now();
     for (const folder of folders) {
-      for (const { path, kind } of orNothing(() => this.tree.entries(folder)) ?? []) {
-        const name = posix.basename(path);
-        if (name === 'node_modules' || (name.startsWith('.') && !isOverrideFile(name))) continue;
+      for (const { name, path, kind } of orNothing(() => this.tree.entries(folder)) ?? []) {
+        if (isHidden(name)) continue;
         if (kind === 'folder') folders.push(path);
-        else if (kind === 'file') this.#add(path);
+        else if (kind === 'file') this.#add(path, name);
         else this.#addLink(path);
       }
       if (performance.now() - pausedAt < 20) continue;
@@ -93,13 +119,18 @@ export class RepositoryIndex {
     }
   }
 
-  #add(file: string): void {
+  #add(file: string, name: string): void {
     this.files.push(file);
-    const text = isYamlName(file) ? orNothing(() => textIn(this.tree, file)) : undefined;
+    const text = isYamlName(name) ? orNothing(() => textIn(this.tree, file)) : undefined;
     if (text === undefined) return;
     this.#texts.set(file, text);
-    if (isKustomizationFile(file) || posix.basename(file) === 'Chart.yaml') this.#includerFiles.push(file);
-    else if (/fluxcd\.io|argoproj\.io/.test(text) && deployerKind.test(text)) this.#deployerFiles.push(file);
+    if (kustomizationNames.includes(name) || name === 'Chart.yaml') this.#includerFiles.push(file);
+    else if (deployerKind.test(text) && /fluxcd\.io|argoproj\.io/.test(text)) this.#deployerFiles.push(file);
+  }
+
+  /** Empty for what is no YAML or JSON. */
+  textOf(file: string): string {
+    return this.#texts.get(file) ?? '';
   }
 
   /** The YAML and JSON files that hold one of the words. */
@@ -107,33 +138,35 @@ export class RepositoryIndex {
     return [...this.#texts].flatMap(([file, text]) => (mentionsAny(text, words) ? file : []));
   }
 
-  /** The words of a file that end in one of a path's names, or only lead up to it. */
-  #wordsFor(file: string, path: string): string[] {
-    const text = this.#texts.get(file) ?? '';
-    const names = [path, ...(this.#links.get(path) ?? [])].map((one) => posix.basename(one));
-    const isInside = isUnder(file, path) && text.includes('..');
-    if (!isInside && !names.some((name) => text.includes(name))) return [];
-    // A name with a space in it is no one word.
-    if (/\s/.test(path)) return [posix.relative(posix.dirname(file), path), path];
-    const words = text.match(/[^\s"'[\]{},=:]+/g) ?? [];
-    return words.filter((word) => /^[./]+$/.test(word) || names.includes(posix.basename(word)));
+  #namesOf(path: string): string[] {
+    return [path, ...(this.#links.get(path) ?? [])].map((one) => posix.basename(one));
   }
 
   #leadsTo(path: string, folder: string, named: string): boolean {
-    if (this.#links.size === 0) return posix.join(folder, named, '.') === path;
-    return (orNothing(() => this.tree.resolve(`${folder}/${named}`)) || '.') === path;
+    const given = `${folder}/${named}`;
+    const follow = (): string =>
+      this.#links.size === 0 ? normalPath(given) : orNothing(() => this.tree.resolve(given)) || '.';
+    return getOrCreate(this.#destinations, given, follow) === path;
   }
 
   /** The folders of the kustomizations and charts that name a file or folder. */
   includersOf(path: string): string[] {
     const names = (file: string): boolean => {
-      const leadsThere = (named: string): boolean => this.#leadsTo(path, posix.dirname(file), named);
-      if (!this.#wordsFor(file, path).some((word) => leadsThere(word.replace(/^\/\//, '')))) return false;
       const [document] = documentsIn(this.tree, file);
-      return (isKustomizationFile(file) ? pathsInKustomization(document) : pathsInChart(document)).some(leadsThere);
+      const paths = isKustomizationFile(file) ? pathsInKustomization(document) : pathsInChart(document);
+      return paths.some((named) => this.#leadsTo(path, posix.dirname(file), named));
     };
-    const find = (): string[] => unique(this.#includerFiles.filter(names).map(posix.dirname));
-    return getOrCreate(this.#includers, path, find).filter((folder) => folder !== path);
+    const find = (): string[] => {
+      this.#inIncluders ??= new Mentions(this.#includerFiles, (file) => this.textOf(file), anyValue);
+      const likely = this.#inIncluders
+        .named(this.#namesOf(path))
+        .filter(({ file, word }) => this.#leadsTo(path, posix.dirname(file), word));
+      return unique(likely.map(({ file }) => file))
+        .filter(names)
+        .map(posix.dirname)
+        .filter((folder) => folder !== path);
+    };
+    return getOrCreate(this.#includers, path, find);
   }
 
   /** A deployer's repository is not compared with this one. That the path is here counts, but every one has a root. */
@@ -145,25 +178,30 @@ export class RepositoryIndex {
   /** The HelmReleases, Flux Kustomizations and Applications that name a file or folder. */
   deployersOf(path: string): DeclaredObject[] {
     const leadsThere = (named: string): boolean => this.#leadsTo(path, '.', named);
-    // A values file is named from its chart's folder, and all else from the root.
-    const mayName = (word: string): boolean => isYamlName(word) || word.startsWith('..') || leadsThere(word);
-    const find = (): DeclaredObject[] =>
-      this.#deployerFiles
-        .filter((file) => path === '.' || this.#wordsFor(file, path).some(mayName))
+    // A values file or a Component is named from the deployer's folder, and all else from the root.
+    const mayLeadThere = (word: string): boolean =>
+      isYamlName(word) || word.startsWith('../')
+        ? `/${path}`.endsWith(`/${word.replace(/^(\$\w+|[./]*)\//, '')}`)
+        : leadsThere(word);
+    const find = (): DeclaredObject[] => {
+      this.#inDeployers ??= new Mentions(this.#deployerFiles, (file) => this.textOf(file), pathValue);
+      const likely = this.#inDeployers.named(this.#namesOf(path)).filter(({ word }) => mayLeadThere(word));
+      return unique(likely.map(({ file }) => file))
         .flatMap((file) => this.deployersIn(file))
         .filter(({ object }) => pathsInDeployer(object).some(leadsThere));
+    };
     return this.holds(path) ? getOrCreate(this.#deployers, path, find) : [];
   }
 
   deployersIn(file: string): DeclaredObject[] {
-    if (!deployerKind.test(this.#texts.get(file) ?? '')) return [];
+    if (!deployerKind.test(this.textOf(file))) return [];
     const documents = documentsIn(this.tree, file, ['fluxcd.io', 'argoproj.io']);
     return documents.filter(isDeployer).map((object) => ({ file, object }));
   }
 
   deployersMentioning(word: string): DeclaredObject[] {
     return this.#deployerFiles
-      .filter((file) => mentionsAny(this.#texts.get(file) ?? '', [word]))
+      .filter((file) => mentionsAny(this.textOf(file), [word]))
       .flatMap((file) => this.deployersIn(file))
       .filter(({ object }) => mentionsAny(JSON.stringify(object.spec ?? {}), [word]));
   }
@@ -172,7 +210,10 @@ export class RepositoryIndex {
   filesDeclaring(kind: string, name: string): string[] {
     const declares = (file: string): boolean =>
       documentsIn(this.tree, file, [kind]).some((object) => object.kind === kind && nameOf(object).name === name);
-    const ofKind = new RegExp(`^\\s*"?kind"?: *["']?${kind.replace(/\W/g, '')}\\b`, 'm');
-    return this.mentioning([name]).filter((file) => ofKind.test(this.#texts.get(file) ?? '') && declares(file));
+    // Only an object's own kind stands at the margin. One that refers to it is further in.
+    const ofKind = new RegExp(`^(?:[{\\s]*"kind"|kind): *["']?${kind.replace(/\W/g, '')}\\b`, 'm');
+    const find = (): string[] =>
+      this.mentioning([name]).filter((file) => ofKind.test(this.textOf(file)) && declares(file));
+    return getOrCreate(this.#declaring, `${kind} ${name}`, find);
   }
 }
