@@ -161,7 +161,7 @@ spec:
                         description: "With independent: only warn where the target does not use this image."
                       replaces:
                         type: string
-                        description: Another repository, whose containers move to this image.
+                        description: Another repository, whose containers move to this image. With a tag, only those on that tag.
                       credentials:
                         type: object
                         properties:

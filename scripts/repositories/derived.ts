@@ -33,11 +33,23 @@ function whyInvalid(object: Fields, { path, before, after }: Difference): string
   return valid.test(text) && !/^[.-]|[.-]$/.test(text) ? undefined : 'an invalid name';
 }
 
+/** A chart that cuts and respells its tag's value for a label does so in order to take a digest there. */
+function isMadeFitForLabel(text: string, { tag, digest }: Reference): boolean {
+  const plain = (value: string): string => value.replace(/[^a-z0-9]/gi, '');
+  return (
+    digest !== '' &&
+    text.length <= 63 &&
+    !/[@:]/.test(text) &&
+    plain(text).length > plain(tag).length &&
+    plain(tag + digest).startsWith(plain(text))
+  );
+}
+
 function whyDigestIsMisplaced(key: string, path: Path, text: string, to: Reference): string | undefined {
   const hex = hexOf(to);
   // A label may hold the start of it only.
   if (!hex || !text.includes(hex.slice(0, 12)) || isAnnotation(path)) return undefined;
-  if (isLabel(path)) return 'a digest in a label';
+  if (isLabel(path)) return isMadeFitForLabel(text, to) ? undefined : 'a digest in a label';
   if (/version$/i.test(key)) return 'a digest in a version field';
   if (text === hex || text === to.digest) return undefined;
   const rest = text.replace(embedded, (found) => {
@@ -92,6 +104,7 @@ export function whyNotDerived(object: Fields, difference: Difference, move: Move
   if (losesVariable(before, after)) return 'a lost variable';
   const fault = whyDigestIsMisplaced(key, path, after, move.to) ?? whyInvalid(object, difference);
   if (fault) return fault;
+  if (isLabel(path) && isMadeFitForLabel(after, move.to)) return undefined;
   if (movesAnotherImage(before, after, move)) return 'another image moved';
 
   // With no version in the old tag, a chart shows its own in its place, and may pull each time.

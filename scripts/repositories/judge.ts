@@ -68,10 +68,12 @@ async function faultsOfSubject({ subject, from, to }: Case, bench: Bench, change
   return faults.map(({ why }) => why);
 }
 
+/** A base in the subject's own folder is a part of it. Any other overlay on that base is still checked. */
 function otherReaders(subject: Subject, { subjects }: Checkout, changed: readonly string[]): Subject[] {
+  const isPart = ({ path }: Subject): boolean =>
+    path === subject.path || (subject.buildsOn.includes(path) && isWithin(subject.path, path));
   return subjects.filter(
-    (other) =>
-      other.path !== subject.path && !other.buildsOn.includes(subject.path) && changed.some((f) => reads(other, f)),
+    (other) => !isPart(other) && !other.buildsOn.includes(subject.path) && changed.some((f) => reads(other, f)),
   );
 }
 

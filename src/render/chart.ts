@@ -21,6 +21,8 @@ export interface Chart {
   defaults: Values;
   /** Paths that the templates read. */
   mentioned: Path[];
+  /** The same for images that they read from whichever component they are given, such as `imageOverride.tag`. */
+  mentionedInComponents: Path[];
 }
 
 interface LoadContext {
@@ -73,6 +75,15 @@ function mentionedIn(files: Files): Path[] {
   // The parentheses of `(.Values.global).tag` only guard against a missing map.
   const found = texts.flatMap((text) => [...text.matchAll(/\.Values((?:\)*\.\w+)+)/g)]);
   return found.map(([, path = '']) => path.replaceAll(')', '').split('.').slice(1));
+}
+
+function mentionedInComponents(files: Files): Path[] {
+  const texts = [...files].flatMap(([path, content]) => (/(^|\/)templates\//.test(path) ? content.toString() : []));
+  const found = texts.flatMap((text) => [...text.matchAll(/(?<!\.Values\)*)\.(image\w{0,20})\)*\.(tag|digest)\b/g)]);
+  return uniqueBy(
+    found.map(([, map = '', key = '']) => [map, key]),
+    String,
+  );
 }
 
 async function vendored(files: Files, loading: LoadContext): Promise<Chart[]> {
@@ -138,6 +149,7 @@ async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): 
     digest: digestOf(all),
     defaults: mergeValues(...subchartDefaults, valuesIn(files, 'values.yaml')),
     mentioned: uniqueBy([...mentionedIn(own), ...mentioned], (path) => path.join('.')),
+    mentionedInComponents: mentionedInComponents(all),
   };
 }
 

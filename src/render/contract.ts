@@ -107,9 +107,12 @@ export interface HelmSubject {
   /** Equal for equal charts. What was discovered is remembered by it. */
   key: string;
   /** Paths that the templates read, which may have no default. */
-  mentioned: Setting['path'][];
+  mentioned: Path[];
+  mentionedInComponents: Path[];
   /** Renders with these values set above all others. */
   render(settings: readonly Setting[]): Promise<Rendered>;
+  /** The same, for values that are only there to be traced. */
+  renderMarkers(settings: readonly Setting[]): Promise<Rendered>;
   /** Renders with them set where they will be written, so that whatever hides them shows. */
   renderWritten(settings: readonly Setting[]): Promise<Rendered>;
 }

@@ -41,11 +41,26 @@ function leavesOf(value: unknown, path: Path = []): Path[] {
   return [...Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key])), ...implied];
 }
 
+/** The maps of the values that are named like one of the containers, or like the end of its object's name. */
+function componentsOf(value: unknown, images: readonly RenderedImage[], path: Path = []): Path[] {
+  if (typeof value !== 'object' || value === null || path.length > 4) return [];
+  const name = textOf(typeof path.at(-1) === 'number' ? valueAt(value, ['name']) : path.at(-1));
+  const isNamesake = ({ container, object }: RenderedImage): boolean =>
+    container === name || `-${object.name}`.endsWith(`-${name}`);
+  const inner = Object.entries(value).flatMap(([key, item]) =>
+    componentsOf(item, images, [...path, Array.isArray(value) ? Number(key) : key]),
+  );
+  return isRecord(value) && name !== '' && images.some(isNamesake) ? [path, ...inner] : inner;
+}
+
 /** Values that hold a piece of one of the images, and empty ones whose name suggests that they could. */
-function suspects({ values, mentioned }: HelmSubject, images: readonly RenderedImage[]): Path[] {
+function suspects({ values, mentioned, mentionedInComponents }: HelmSubject, images: readonly RenderedImage[]): Path[] {
+  const inComponents = componentsOf(values, images).flatMap((path) =>
+    mentionedInComponents.map((rest) => [...path, ...rest]),
+  );
   const isInner = (path: Path): boolean =>
     mentioned.some((other) => other.length > path.length && path.every((step, depth) => step === other[depth]));
-  return uniqueBy([...leavesOf(values), ...mentioned], formatPath).filter((path) => {
+  return uniqueBy([...leavesOf(values), ...mentioned, ...inComponents], formatPath).filter((path) => {
     const held = valueAt(values, path) ?? '';
     const parent = valueAt(values, path.slice(0, -1)) ?? {};
     if (typeof held === 'object' || typeof held === 'boolean' || typeof parent !== 'object') return false;
@@ -89,7 +104,7 @@ function feedIn(image: string, { path, value, marker }: ValueProbe, all: readonl
 
 /** For each of the targeted images, its feeds: those that override others come first. */
 export async function trace(
-  subject: Pick<HelmSubject, 'render'>,
+  subject: Pick<HelmSubject, 'renderMarkers'>,
   before: Rendered,
   targeted: readonly RenderedImage[],
   all: ValueProbe[],
@@ -98,7 +113,7 @@ export async function trace(
   let left = mostRenders;
   const search = async (probes: ValueProbe[]): Promise<void> => {
     if (probes.length === 0 || left-- <= 0) return;
-    const after = await subject.render(probes).catch((error: unknown) => {
+    const after = await subject.renderMarkers(probes).catch((error: unknown) => {
       if (error instanceof Rejected) return undefined;
       throw error;
     });

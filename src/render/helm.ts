@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { getOrCreate } from '../base/collections.ts';
 import { fingerprint, type Path, valueAt } from '../base/json.ts';
 import { parsePath } from '../base/path.ts';
 import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
 import type { Chart } from './chart.ts';
 import type { HelmOptions, HelmSubject, Rendered, Values } from './contract.ts';
+import { digestOf } from './files.ts';
 import { helmRuns } from './helm-runs.ts';
 import { parseRendered } from './images.ts';
 import { listOn, mergeValues, requireLists, withValue } from './values.ts';
@@ -59,23 +61,35 @@ export async function renderChart(chart: Chart, options: HelmOptions = {}): Prom
   return parseRendered(await templateChart(chart, options), 'helm');
 }
 
+const unchecked = new WeakMap<Chart, Chart>();
+
+/** A schema would refuse most markers, and take a render to find each. */
+function withoutSchemas(chart: Chart): Chart {
+  return getOrCreate(unchecked, chart, () => {
+    const files = new Map([...chart.files].filter(([path]) => !/^(charts\/[0-9]+\/)*values\.schema\.json$/.test(path)));
+    return files.size === chart.files.size ? chart : { ...chart, files, digest: digestOf(files) };
+  });
+}
+
 export function helmSubject(chart: Chart, options: HelmOptions = {}): HelmSubject {
   const given = givenValues(options);
   const values = mergeValues(chart.defaults, given);
-  const render = async (settings: readonly Setting[]): Promise<Rendered> => {
+  const render = async (settings: readonly Setting[], of = chart): Promise<Rendered> => {
     let all: unknown = given;
     for (const { path, value } of settings) {
       const list = listOn(path);
       if (list && !valueAt(all, list)) all = withValue(all, list, valueAt(values, list));
       all = withValue(all, path, value);
     }
-    return parseRendered(await templateChart(chart, options, all as Values), 'helm');
+    return parseRendered(await templateChart(of, options, all as Values), 'helm');
   };
   return {
     key: chart.digest,
     values,
     mentioned: chart.mentioned,
+    mentionedInComponents: chart.mentionedInComponents,
     render,
+    renderMarkers: (settings) => render(settings, withoutSchemas(chart)),
     async renderWritten(settings) {
       requireLists(settings, given, 'the values that are given to the chart');
       return render(settings);

@@ -34,7 +34,10 @@ function tagsLeftBySelection(
     all.some(test) ? all.filter(test) : all;
   const replaced = narrowed(tags, (tag) => tag === tagOf({ image: spec.replaces ?? '' }));
   const alike = narrowed(replaced, (tag) => given !== undefined && isSameFlavour(tag, given));
-  const admitted = narrowed(alike, (tag) => admits?.(selection, tag) ?? true);
+  // The range may well be ahead of the line that the flavour or the pattern picks.
+  const { flavour, allow, ignore } = selection;
+  const parts: Selection[] = [{ allow, ignore, order: 'alphabetical' }, ...(flavour ? [{ flavour }] : []), selection];
+  const admitted = parts.reduce((left, part) => narrowed(left, (tag) => admits?.(part, tag) ?? true), alike);
   return tags.filter((tag) => !admitted.some((other) => isSameLine(tag, other)));
 }
 

@@ -140,6 +140,18 @@ export const shapes = [
     warns: ['AlsoChanges'],
   },
   {
+    shape: 'an override for each component that values.yaml does not show',
+    files: chartOf(
+      { tag: '1.0.0', components: { api: { port: 1 }, web: { port: 2 } } },
+      {
+        'apps.yaml': `{{ range $name, $own := .Values.components }}\n---\n${deploymentText('{{ $name }}', `${api}:{{ ($own.imageOverride).tag | default (printf "%s-%s" $.Values.tag $name) }}`)}{{ end }}`,
+      },
+    ),
+    images: [`${api}:1.1.0-api`],
+    writes: { 'components.api.imageOverride.tag': '1.1.0-api' },
+    warns: ['ImageLeftAlone'],
+  },
+  {
     shape: 'a list, and a worker that is switched off with a bare no',
     files: chartOf(
       `apps:\n  - {name: web, image: "${web}:1"}\n  - {name: api, image: "${api}:1"}\nworker:\n  enabled: no\n  image: ${api}:1\n`,

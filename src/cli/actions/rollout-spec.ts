@@ -31,6 +31,7 @@ interface GitOptions {
 export interface RolloutOptions extends ClusterOptions, OutputOptions, SelectionOptions, GitOptions {
   filename?: string;
   container?: string[];
+  replaces?: string;
   component?: string;
   path?: string;
   tagPath?: string;
@@ -93,7 +94,10 @@ async function imagesOf(references: string[], flags: RolloutOptions): Promise<Im
     select: await selectionOf(flags),
     pin: flags.pin === false ? false : undefined,
     at: placeOf(flags),
+    replaces: flags.replaces,
   };
+  if (flags.replaces !== undefined && references.length !== 1)
+    throw invalidArgument('--replaces goes with one image.', 'Name the image that takes its place, and no other.');
   if (references.length === 0) return [{ name: '', image: '', ...shared }];
   const names = new Set<string>();
   return references.map((argument, position) => {
@@ -123,7 +127,7 @@ async function baseSpec(target: string | undefined, images: string[], flags: Rol
     if (!target) throw invalidArgument('There is no target.', 'Name one, like deploy/api, or pass -f FILE.');
     return { spec: { target: parseTarget(target), images: await imagesOf(images, flags) } };
   }
-  if (target || placeOf(flags) || (await selectionOf(flags))) {
+  if (target || placeOf(flags) || flags.replaces || (await selectionOf(flags))) {
     const cause = 'The file names the target and the images.';
     throw invalidArgument(cause, 'Pass either -f FILE, or a target with its flags.');
   }

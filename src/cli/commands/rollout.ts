@@ -45,6 +45,7 @@ function withSharedFlags(command: Command): Command {
     .option('--tag-path <path>', 'the field that holds the tag, where --path holds only the repository');
   return withSelectionFlags(command)
     .option('-c, --container <names>', 'only these containers, whatever repository they use now', commaSeparated)
+    .option('--replaces <repository>', 'move the users of this repository, or of REPOSITORY:TAG, to IMAGE')
     .option('--timeout <duration>', 'how long to wait (default: 10m)')
     .option('--soak <duration>', 'how long pods must stay Ready (default: 10s with no readiness probe, else 0)');
 }

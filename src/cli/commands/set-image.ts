@@ -19,7 +19,7 @@ export const setImageCommand: CommandDefinition = {
       .argument('<IMAGE...>', 'IMAGE or CONTAINER=IMAGE')
       .option('--path <path>', "the one value to set, such as 'a.b[0].c'; IMAGE may then be a bare tag")
       .option('-c, --container <names>', 'only these containers, whatever repository they use now', commaSeparated)
-      .option('--replaces <repository>', 'move the users of this repository to IMAGE')
+      .option('--replaces <repository>', 'move the users of this repository, or of REPOSITORY:TAG, to IMAGE')
       .option('--chart <folder>', 'the chart that the values file PATH is for')
       .option('-f, --values <file>', "a chart's values file; repeat it, weakest first; the last is edited", repeated)
       .option('--dry-run', 'print a diff, and change nothing');

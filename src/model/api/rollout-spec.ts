@@ -20,7 +20,9 @@ const imageSchema = z.object({
   pin: flag('Write the digest with the tag. Default true.'),
   adopt: flag('Write nothing while the target names the wanted tag and its pods run the wanted content.'),
   optional: flag('With independent: only warn where the target does not use this image.'),
-  replaces: text('Another repository, whose containers move to this image.').optional(),
+  replaces: text(
+    'Another repository, whose containers move to this image. With a tag, only those on that tag.',
+  ).optional(),
   credentials: credentialsSchema.optional(),
   at: placeSchema.describe('Where the image goes. Default: wherever the target uses its repository.').optional(),
 });

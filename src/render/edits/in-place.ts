@@ -120,7 +120,7 @@ export async function traceInFiles(
   };
   const isUntagged = targeted.some(({ image }) => splitReference(image).tag === undefined);
   const probes = suspects.map((value, position) => probeOf(value, position, isUntagged));
-  const fed: FedImage[] = withFeeds(targeted, await trace({ render: probing }, before, targeted, probes));
+  const fed: FedImage[] = withFeeds(targeted, await trace({ renderMarkers: probing }, before, targeted, probes));
   const feeds = fed.flatMap((image) => image.feeds);
   return {
     candidates: recipesFor(wanted, fed, (path) => valueFor(path).text).map(changesFor),

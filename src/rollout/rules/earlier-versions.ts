@@ -37,7 +37,7 @@ function isProven({ written, lastVerified, previous, rejected }: ImageStatus): b
   return written?.digest === (isUndone ? previous : (lastVerified ?? previous))?.digest;
 }
 
-export const isMove = ({ from, to }: Change): boolean => from !== to;
+export const isMove = ({ from, to }: Pick<Change, 'from' | 'to'>): boolean => from !== to;
 
 /**
  * What a rollback or an undo puts back, by image: all that is not proven, else what the latest write moved.

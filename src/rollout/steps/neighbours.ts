@@ -64,7 +64,14 @@ async function find<T extends MoveSummary>(
       source: { id: placeOfMove(neighbour), image: neighbour.from, isAt: () => false, feeds },
     });
   }
-  const sources = [...observation.sources, ...all.map(({ source }) => source)];
+  // A target's source may take any container of its name for its own, as it expects no other's workload.
+  const own = observation.sources.map(
+    (source): Source => ({
+      ...source,
+      feeds: (workload, slot) => observation.workloads.includes(workload) && source.feeds(workload, slot),
+    }),
+  );
+  const sources = [...own, ...all.map(({ source }) => source)];
   return { all, observation: { ...observation, sources, workloads: [...known.values()] } };
 }
 

@@ -1,17 +1,27 @@
 import { ifAny } from '../../base/collections.ts';
-import { ifAvailable, type Problem, type Reason, Refusal } from '../../base/problem.ts';
+import { ifAvailable, ifEverAvailable, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
+import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
+import {
+  joinReference,
+  parseReference,
+  sameRepository,
+  shortDigests,
+  splitReference,
+  tryParseReference,
+} from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
+import type { Plan } from '../../ports/writer.ts';
 import type { Facts, Prepared, Proposal } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
 import { dryRunProblem, suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
+import { isMove } from '../rules/earlier-versions.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
@@ -54,6 +64,29 @@ function awaitDeployer({ request }: Pass, moves: Move[]): Hold {
   return { state: 'awaitingDeployer', problem: { reason: 'NotSynced', cause, fix: 'Check whatever deploys it.' } };
 }
 
+/** The tag alone, where the entry asks for no pin and the tag still stands for the digest. */
+async function withoutPin(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
+  const entry = entryNamed(pass.request.spec.images, spec.name);
+  const { name, tag, digest } = splitReference(to);
+  if (entry?.pin !== false || splitReference(entry.image).digest || !tag || !digest) return undefined;
+  const current = await ifEverAvailable(pass.lookup(spec).digestOf(parseReference(to), tag));
+  return current === digest ? joinReference({ name, tag }) : undefined;
+}
+
+/** An earlier version is pinned, as its tag may have moved on. Files with no place for a digest get the tag, if they may. */
+async function planFor(pass: Pass, moves: Move[]): Promise<Plan> {
+  const { ports, observation } = pass;
+  try {
+    return await ports.writer.plan(moves, observation);
+  } catch (error) {
+    if (!refusedWith(error, 'RenderInvalid', 'TargetConflict')) throw error;
+    const tags = await Promise.all(moves.map((move) => withoutPin(pass, move)));
+    if (!tags.some(Boolean)) throw error;
+    for (const [position, move] of moves.entries()) move.to = tags[position] ?? move.to;
+    return ports.writer.plan(moves, observation);
+  }
+}
+
 /** Runs every stage up to the write. It keeps no state of its own, so it can be run again at any time. */
 async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promise<Prepared> {
   const { ports, request } = pass;
@@ -63,10 +96,10 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
-    const changing = moves.filter(({ from, to }) => from !== to);
-    if (request.observeOnly && changing.length > 0) return { ...found, hold: awaitDeployer(pass, changing) };
+    if (request.observeOnly && moves.some(isMove)) return { ...found, hold: awaitDeployer(pass, moves.filter(isMove)) };
     if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
-    const plan = await ports.writer.plan(moves, pass.observation);
+    const plan = await planFor(pass, moves);
+    const changing = moves.filter(isMove);
     warnings.push(...plan.warnings);
     if (plan.edits.length === 0) return { ...found, plan };
     // What the target holds now may be replaced by a commit that is on its way, and then be pulled again.
