@@ -17,6 +17,8 @@ export const reasons = [
   'TagNotFound',
   'NoTagMatches',
   'WouldDowngrade',
+  'RunningTagUnreadable',
+  'FlavourEnded',
   'BuildDatesEqual',
   'TooManyTags',
   'DigestNotFound',

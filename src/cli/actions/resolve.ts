@@ -5,8 +5,9 @@ import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { SecretReader } from '../../clients/kube/secrets.ts';
 import { lookupFor } from '../../clients/lookups.ts';
-import { chooseTag, missingPlatforms, NoChoice, type TagChoice } from '../../clients/registry/choose.ts';
+import { chooseTag, missingPlatforms, type TagChoice } from '../../clients/registry/choose.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
+import { NoChoice } from '../../clients/registry/no-choice.ts';
 import { createServices } from '../../clients/services.ts';
 import type { Selection } from '../../model/api/selection.ts';
 import { formatPlatform, parsePlatform } from '../../model/image/platform.ts';
@@ -47,7 +48,8 @@ function choose(lookup: Lookup, reference: Reference, selection: Selection): Pro
   if (reference.digest && !reference.tag) {
     throw invalidArgument('A digest is exact, so there is nothing to select.', 'Drop the digest or the selection.');
   }
-  return chooseTag(lookup, { repository: reference, selection, running: reference.tag, platforms: async () => [] });
+  const { tag: running, digest: runningDigest } = reference;
+  return chooseTag(lookup, { repository: reference, selection, running, runningDigest, platforms: async () => [] });
 }
 
 function reportNoChoice({ problem, skipped }: NoChoice, { output }: OutputOptions): number {

@@ -5,8 +5,12 @@ import { type CommandDefinition, withClusterFlags } from '../define.ts';
 /** The flags that choose a tag. `rollout` and `wait` take them too. */
 export function withSelectionFlags(command: Command): Command {
   const orders = ['semver', 'numeric', 'alphabetical', 'newest-build'];
+  const steps = ['patch', 'minor', 'major'];
   return command
     .option('--semver <range>', 'choose the highest version in this range, such as ^1.4')
+    .addOption(
+      new Option('--bump <step>', 'choose the highest version within this step of the running tag').choices(steps),
+    )
     .addOption(new Option('--order <order>', 'how tags are ranked (default: semver)').choices(orders))
     .option('--allow <pattern>', 'only tags in which this RE2 pattern is found')
     .option('--extract <template>', "rank by these groups of --allow, such as '$1'")
@@ -39,6 +43,7 @@ export const resolveCommand: CommandDefinition = {
   examples: [
     'landfall resolve nginx:1.27',
     "landfall resolve registry.example.com/shop/api:1.4.0 --semver '^1.4'",
+    'landfall resolve postgres:16.4-bookworm --bump minor',
     "landfall resolve registry.example.com/shop/api --order numeric --allow '^main-.*-([0-9]+)$' --extract '$1'",
   ],
   configure(command) {

@@ -1,6 +1,6 @@
 import { groupBy } from '../../base/collections.ts';
 import { count, listed } from '../../base/text.ts';
-import type { Skipped } from '../../model/select/rank.ts';
+import type { Skipped } from '../../model/select/arrange.ts';
 import { plain } from './print.ts';
 import { table } from './table.ts';
 

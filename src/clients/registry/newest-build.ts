@@ -1,9 +1,10 @@
 import { hour } from '../../base/duration.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
-import { buildFor, type Platform } from '../../model/image/platform.ts';
+import type { Problem } from '../../base/problem.ts';
+import type { Platform } from '../../model/image/platform.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
+import type { Ranking } from '../../model/select/arrange.ts';
 import { type Dated, rankByDate } from '../../model/select/dates.ts';
-import type { Ranking } from '../../model/select/rank.ts';
+import { inBatches, statedDate, unlessGone } from './build-dates.ts';
 import { tooManyTags } from './errors.ts';
 import type { Lookup } from './lookup.ts';
 
@@ -19,33 +20,20 @@ export interface DatingRequest {
 const mostDatedTags = 5000;
 /** So many of the newest tags are looked at in each poll. The rest seldom move, and wait an hour. */
 const closelyWatched = 10;
-const batchSize = 50;
 
 const datings = new WeakMap<string[], { until: number; dated: Promise<Dated[]> }>();
 
 async function readDate(lookup: Lookup, request: DatingRequest, tag: string, patienceMs: number): Promise<Dated> {
-  const { repository, platforms } = request;
-  const digest = await lookup.digestOf(repository, tag, patienceMs);
-  const { builds } = await lookup.contentOf(repository, digest);
-  // One build's date stands for the index, since each costs a pull of the quota.
-  const build = (platforms[0] && buildFor(platforms[0], builds)) ?? builds[0];
-  const config = await lookup.configOf(repository, build?.manifest ?? digest);
-  const builtAt = config === undefined ? undefined : (await lookup.imageConfig(repository, config)).builtAt;
+  const digest = await lookup.digestOf(request.repository, tag, patienceMs);
+  const builtAt = await statedDate({ ...request, lookup }, digest);
   return builtAt === undefined ? { tag, why: 'it states no build date' } : { tag, digest, builtAt };
 }
 
-/** A tag that cannot be dated just now may be the newest, so any refusal but its absence stops the choice. */
-async function dateAll(lookup: Lookup, request: DatingRequest, tags: string[], patienceMs: number): Promise<Dated[]> {
-  const date = async (tag: string): Promise<Dated> => {
-    const dated = await orRefusal(readDate(lookup, request, tag, patienceMs));
-    if (!(dated instanceof Refusal)) return dated;
-    if (!refusedWith(dated, 'TagNotFound', 'DigestNotFound', 'NotAManifest')) throw dated;
-    return { tag, why: 'listed, but its image is gone' };
-  };
-  const all: Dated[] = [];
-  for (let at = 0; at < tags.length; at += batchSize)
-    all.push(...(await Promise.all(tags.slice(at, at + batchSize).map(date))));
-  return all;
+function dateAll(lookup: Lookup, request: DatingRequest, tags: string[], patienceMs: number): Promise<Dated[]> {
+  return inBatches(tags, async (tag) => {
+    const dated = await unlessGone(readDate(lookup, request, tag, patienceMs));
+    return dated ?? { tag, why: 'listed, but its image is gone' };
+  });
 }
 
 function dateCandidates(lookup: Lookup, request: DatingRequest): Promise<Dated[]> {

@@ -5,6 +5,10 @@ export const selectionSchema = z.object({
   semver: text('A version range, such as ^1.4 or ">=1.2, <2". It limits the candidates under any order.')
     .max(1024)
     .optional(),
+  bump: z
+    .enum(['patch', 'minor', 'major'])
+    .describe('The largest step from the running tag. It limits the candidates under any order.')
+    .optional(),
   order: z
     .enum(['semver', 'numeric', 'alphabetical', 'newest-build'])
     .describe('How candidates are ranked; the highest wins. Default semver.')

@@ -14,7 +14,7 @@ export interface TagShape extends Suffix {
 const dashedDate = /^v?((?:19|20)[0-9]{2})-([01][0-9])-([0-3][0-9])(?![0-9])/;
 const javaUpdate = /^([0-9]{1,2})u([0-9]+)/;
 const dottedNumbers = /^v?([0-9]+(?:\.[0-9]+)*)/;
-const numberAfterSeparator = /(?:^|[-_]|(?<=[a-zA-Z])\.)(v?[0-9][a-zA-Z0-9]*)/g;
+const numberAfterSeparator = /(?:^|-|(?<=[a-zA-Z])[._])(v?[0-9][a-zA-Z0-9]*)/g;
 const numberJoinedToWord = /(?:^|-)([a-z]+)[0-9]+(?![a-z0-9])/gi;
 
 /** Too short to be told from a word, unless it starts with a digit: `3fa9`. */

@@ -1,7 +1,7 @@
 import { hour, isoTime } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { arrange, type Ranked, type Ranking, type Skipped } from './rank.ts';
+import { arrange, type Ranked, type Ranking, type Skipped } from './arrange.ts';
 import { compare } from './version.ts';
 
 /** A tag with its build time, or with why it has none. */

@@ -4,13 +4,14 @@ import { compare, comparePrereleases, compareVersions, parseVersion, type Versio
 
 export interface Range {
   admits(version: Version): boolean;
+  admitsPrereleases: boolean;
   /** The versions that it names. */
   bounds: Bound[];
   /** It admits nothing above this major and minor number. */
   ceiling: Line;
 }
 
-type Line = readonly [major: number, minor: number];
+export type Line = readonly [major: number, minor: number];
 
 export interface Bound {
   bound: Version;
@@ -27,7 +28,7 @@ const bound = `v?(${part}(?:\\.${part}){0,2})(-[0-9A-Za-z.-]+)?(?:\\+[0-9A-Za-z.
 const comparatorPattern = new RegExp(`(!=|>=|=>|<=|=<|~>|[=<>~^])? ?${bound}(?: ?, ?(?=.)| |$)`, 'y');
 
 /** Compares only the first `depth` numbers. */
-function compareLine(version: Version, to: Version, depth: number): number {
+export function compareLine(version: Version, to: Version, depth: number): number {
   for (let position = 0; position < depth; position++) {
     const order = compare(version.numbers[position] ?? 0, to.numbers[position] ?? 0);
     if (order !== 0) return order;
@@ -109,7 +110,8 @@ export function parseRange(text: string): Range {
     );
   const ceilings = groups.flatMap(({ comparators }) => comparators.map(ceilingOf).sort(byLine).slice(0, 1));
   const ceiling = ceilings.sort(byLine).at(-1) ?? [any, any];
-  return { admits, ceiling, bounds: groups.flatMap(({ comparators }) => comparators) };
+  const admitsPrereleases = groups.some(({ prereleases }) => prereleases);
+  return { admits, admitsPrereleases, ceiling, bounds: groups.flatMap(({ comparators }) => comparators) };
 }
 
 /** Text that is no version satisfies nothing. A malformed range throws. */

@@ -1,74 +1,80 @@
-import { parseVersion, type Version } from './version.ts';
+import { readTag, type TagShape } from '../image/tag-shape.ts';
+import { releaseOfCodename } from '../image/tag-words.ts';
+import { compare, compareNaturally, comparePrereleases, type Version, versionOf } from './version.ts';
 
-/** What real tags hold beyond a version: `3.5.0-rc1-alpine` is a prerelease of 3.5.0, in the flavour `alpine`. */
-export interface TagVersion {
-  /** Without the flavour. */
+/** A tag's shape, with the version that a range judges it by. */
+export interface TagVersion extends TagShape {
   version: Version;
-  /** How many numbers were written. */
-  precision: number;
-  /** The flavour less its build counter: `debian-12-r` for `debian-12-r5`. Empty for none. */
-  flavour: string;
-  /** Orders tags of one version: any fourth number, and the flavour as written. */
-  revision: string;
 }
 
-/** Numbers of different schemes say nothing about which is newer: `20240131` is no successor of `1.4.0`. */
-export type Scheme = 'version' | 'calendar version' | 'date' | 'build number or commit ID';
+const identifiers = (text: string): string[] => text.replace(/^[-_.]+|[-_.]+$/g, '').split('.');
 
-const tagPattern = /^v?([0-9]+(?:\.[0-9]+){0,2})((?:\.[0-9]+)*)(?:-([\w.-]+))?$/;
-const dashedDate = /^(v?(?:19|20)[0-9]{2})-([01][0-9])-([0-3][0-9])(?![0-9])/;
-const compactDate = /^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-9]{2}){0,3}$/;
-const prereleaseWord =
-  /^(?:alpha|beta|rc|cr|ea|m|a|b|pre|preview|dev|devel|snapshot|nightly|canary|next|test|unstable|dirty|sha)(?![a-z])/i;
-const commitId = /^g?[0-9a-f]{7,40}$/;
-const buildCounter = /((?:^|-)(?:r|ls|rev-?|build-?|p|k3s|[a-z]+\.|[a-z]+-(?=[0-9]{6})))[0-9]+$/;
-const wellKnownFlavour =
-  /(?:^|-)(?:alpine|slim|debian|ubuntu|ubi|distroless|scratch|busybox|buster|bullseye|bookworm|trixie|focal|jammy|noble|windows|nanoserver|amd64|arm|s390x|ppc64le|debug|rootless|nonroot|fips|fpm|perl|jdk|jre|cuda|gpu)/;
-
-/** Whether a suffix is a flavour for certain. Any other may be a prerelease with a name of its own. */
-export const isWellKnownFlavour = (flavour: string): boolean => wellKnownFlavour.test(flavour);
-
-export const withoutCounter = (flavour: string): string => flavour.replace(buildCounter, '$1');
-
-export function splitSuffix(suffix: string): { prerelease: string; flavour: string } {
-  const [prerelease, flavour]: [string[], string[]] = [[], []];
-  let latest = prerelease;
-  for (const word of suffix.split('-')) {
-    // A number belongs to the word before it, as in debian-12 and rc-1.
-    if (prereleaseWord.test(word) || (commitId.test(word) && !compactDate.test(word))) latest = prerelease;
-    else if (!/^[0-9]/.test(word)) latest = flavour;
-    latest.push(word);
-  }
-  return { prerelease: prerelease.join('-'), flavour: flavour.join('-') };
+export function readVersion(tag: string): TagVersion | undefined {
+  const shape = readTag(tag);
+  if (!shape) return undefined;
+  const { prefix, numbers, suffix, prerelease, revisions, commit, flavour } = shape;
+  const version = versionOf(numbers, prerelease ? prerelease.split('.') : []);
+  return { prefix, numbers, suffix, prerelease, revisions, commit, flavour, version };
 }
 
-function countNumbers(dotted: string): number {
-  let count = 1;
-  for (let at = dotted.indexOf('.'); at >= 0; at = dotted.indexOf('.', at + 1)) count++;
-  return count;
+/** The tag as SemVer has it: the whole suffix is a prerelease. */
+export function asSemVer(tag: TagVersion): TagVersion {
+  if (!tag.suffix) return tag;
+  const version = { ...tag.version, prerelease: identifiers(tag.suffix) };
+  return { ...tag, version, revisions: [], commit: '', flavour: '' };
 }
 
-export const withDottedDate = (tag: string): string => tag.replace(dashedDate, '$1.$2.$3');
-
-export function readTag(tag: string, { flavours = true } = {}): TagVersion | undefined {
-  const match = tagPattern.exec(tag.includes('-') ? withDottedDate(tag) : tag);
-  if (!match) return undefined;
-  const [, numbers = '', further = '', suffix = ''] = match;
-  const { prerelease, flavour } = suffix && flavours ? splitSuffix(suffix) : { prerelease: suffix, flavour: '' };
-  const version = parseVersion(prerelease ? `${numbers}-${prerelease}` : numbers);
-  if (!version) return undefined;
-  const precision = countNumbers(numbers + further);
-  return { version, precision, flavour: flavour && withoutCounter(flavour), revision: further + flavour };
+/** The tag as a prerelease in `flavour`, which is its own or none. Its commit ID stays out of the order. */
+export function asPrerelease(tag: TagVersion, flavour: string): TagVersion {
+  const prerelease = identifiers(tag.suffix.replace(tag.commit, '').replace(flavour, ''));
+  return {
+    ...tag,
+    version: { ...tag.version, prerelease: prerelease[0] ? prerelease : ['0'] },
+    revisions: [],
+    flavour,
+  };
 }
 
-/** The flavour of a tag that is no version, such as `stable-alpine`. */
-export function flavourOfName(tag: string): string {
-  const at = tag.search(wellKnownFlavour);
-  return at < 0 ? '' : withoutCounter(tag.slice(at).replace(/^-/, ''));
+/** Compares all the numbers of two versions, the fourth too. */
+export function compareNumbers(a: TagVersion, b: TagVersion): number {
+  const [first, second] = [a.version.numbers, b.version.numbers];
+  const order = compare(first[0], second[0]) || compare(first[1], second[1]) || compare(first[2], second[2]);
+  if (order !== 0 || (a.numbers.length <= 3 && b.numbers.length <= 3)) return order;
+  return compareNaturally(a.numbers.slice(3).join('.'), b.numbers.slice(3).join('.'));
 }
 
-export function schemeOf({ numbers: [major] }: Version, precision: number): Scheme {
-  if (major < 1000) return 'version';
-  if (compactDate.test(String(major))) return 'date';
-  return precision > 1 ? 'calendar version' : 'build number or commit ID';
+/** SemVer puts rc10 before rc9, and dev after beta, which nobody who tags so means. */
+function compareStages(a: string, b: string): number {
+  const isDevelopment = (stage: string): number => Number(/^(?:dev|nightly|canary)/i.test(stage));
+  return isDevelopment(b) - isDevelopment(a) || compareNaturally(a.toLowerCase(), b.toLowerCase());
+}
+
+/** By version and prerelease alone. */
+export function compareReleases(a: TagVersion, b: TagVersion): number {
+  return compareNumbers(a, b) || comparePrereleases(a.version.prerelease, b.version.prerelease, compareStages);
+}
+
+export function compareRevisions(a: TagVersion, b: TagVersion): number {
+  const values = ({ revisions }: TagVersion): string => revisions.map(({ value }) => value).join('-');
+  return compareNaturally(values(a), values(b));
+}
+
+/** A flavour with a number for each codename, so that `slim-bookworm` sorts after `slim-bullseye`. */
+export function withNumberedCodenames(flavour: string): string {
+  return flavour.replace(/[a-z]+/g, (word) => {
+    const release = releaseOfCodename(word);
+    return release ? `${release.system}${release.position}` : word;
+  });
+}
+
+/** By the flavours' own versions. */
+export function compareFlavours(a: string, b: string): number {
+  return a === b ? 0 : compareNaturally(withNumberedCodenames(a), withNumberedCodenames(b));
+}
+
+/** The line that a short tag stands for, as a range, if the other tag is a release in it: `16` for 16 and 16.2. */
+export function lineHolding(short: string, other: string): string | undefined {
+  const [line, release] = [readTag(short)?.numbers ?? [], readTag(other)?.numbers ?? []];
+  const holds = line.length > 0 && line.length < Math.min(release.length, 3);
+  return holds && line.every((number, position) => number === release[position]) ? line.join('.') : undefined;
 }

@@ -1,36 +1,41 @@
 import type { Selection } from '../api/selection.ts';
-import { parseRange } from './range.ts';
-import { type Ranking, rankTags } from './rank.ts';
-import { withDottedDate } from './tag-version.ts';
+import type { RankingByName } from './arrange.ts';
+import { compileFilter } from './filter.ts';
+import { Listing } from './listing.ts';
+import { ranksByVersion, rankTags } from './rank.ts';
+import { rankVersions, type StrayLine } from './rank-versions.ts';
+import { highestRankIn, noVersion, rankOfShape, roughRank } from './rough-rank.ts';
+import { type VersionRules, versionRules } from './version-rules.ts';
 
-const codeOf = (character: string): number => character.charCodeAt(0);
-const [zero, dot, dash, letterV] = [codeOf('0'), codeOf('.'), codeOf('-'), codeOf('v')];
-const [span, largestMajor] = [2 ** 16, 2 ** 52];
-const noVersion = -1;
-
-/** Packs a tag's leading numbers into one, so that a higher version never has a lower one. It allocates nothing. */
-function roughRank(given: string): number {
-  const start = given.charCodeAt(0) === letterV ? 1 : 0;
-  const tag = given.charCodeAt(start + 4) === dash ? withDottedDate(given) : given;
-  let rank = 0;
-  for (let at = start, place = span * span; place >= 1; place /= span) {
-    let number = 0;
-    const from = at;
-    for (let digit = tag.charCodeAt(at) - zero; digit >= 0 && digit <= 9; digit = tag.charCodeAt(++at) - zero) {
-      number = number * 10 + digit;
-    }
-    if (at === from) return noVersion;
-    if (from === start && number >= largestMajor) return largestMajor * place;
-    if (from !== start && number >= span - 1) return rank + span * place - 1;
-    rank += number * place;
-    if (tag.charCodeAt(at++) !== dot) break;
-  }
-  return rank;
+/** A listing with a rough rank for each tag, so that few of them need to be read in full. */
+export interface RoughlyRanked {
+  rules: VersionRules;
+  /** In the order of the listing. A tag with another prefix, or above what the selection admits, has `noVersion`. */
+  ranks: Float64Array;
 }
 
-function highestRankIn(semver = '*'): number {
-  const [major, minor] = parseRange(semver).ceiling;
-  return major * span * span + Math.min(minor + 1, span) * span;
+export interface Top extends Omit<RankingByName, 'skipped'> {
+  /** Under the semver order. */
+  versions?: RoughlyRanked;
+}
+
+function rankRoughly(rules: VersionRules, { extract }: Selection): RoughlyRanked {
+  const { listing, running, ceiling } = rules;
+  const { tags } = listing;
+  const [ranks, highest, prefix] = [new Float64Array(tags.length), highestRankIn(ceiling), running?.prefix ?? ''];
+  const rankOf = prefix || extract ? (tag: string) => rankOfShape(listing.keyOf(tag), prefix) : roughRank;
+  for (let at = 0; at < tags.length; at++) {
+    const rank = rankOf(tags[at] ?? '');
+    ranks[at] = rank > highest ? noVersion : rank;
+  }
+  return { rules, ranks };
+}
+
+export function tagsFromRank({ rules, ranks }: RoughlyRanked, least: number): string[] {
+  const { tags } = rules.listing;
+  const part: string[] = [];
+  for (let at = 0; at < tags.length; at++) if ((ranks[at] ?? 0) >= least) part.push(tags[at] ?? '');
+  return part;
 }
 
 /** A rank that about `count` tags reach, judged from a sample. */
@@ -41,10 +46,10 @@ function cutOff(ranks: Float64Array, count: number): number {
 }
 
 /** Whether a lone number counts as a version depends on the highest dotted one, which may lie further down. */
-function isSettled(part: string[], { candidates, older }: Ranking, wanted: number): boolean {
+function isSettled(part: string[], { candidates, older }: RankingByName, wanted: number): boolean {
   if (candidates.length < wanted && older.length === 0) return false;
   const hasDotted = [...candidates, ...older].some((tag) => /^v?[0-9]{1,3}\.[0-9]/.test(tag));
-  return hasDotted || !part.some((tag) => /^v?[0-9]+(-|$)/.test(tag));
+  return hasDotted || part.every((tag) => /^v?[0-9]+\.[0-9]/.test(tag));
 }
 
 /**
@@ -56,19 +61,16 @@ export function rankTop(
   selection: Selection,
   running: string | undefined,
   wanted: number,
-): Omit<Ranking, 'skipped'> {
-  const { order = 'semver', extract, semver } = selection;
-  if (order !== 'semver' || extract !== undefined) return rankTags(tags, selection, running);
-  const [ranks, highest] = [new Float64Array(tags.length), highestRankIn(semver)];
-  for (let at = 0; at < tags.length; at++) {
-    const rank = roughRank(tags[at] ?? '');
-    ranks[at] = rank > highest ? noVersion : rank;
-  }
+  strays?: readonly StrayLine[],
+): Top {
+  if (!ranksByVersion(selection)) return rankTags(tags, selection, running);
+  const rules = versionRules(selection, new Listing(tags, compileFilter(selection)), running);
+  const versions = rankRoughly(rules, selection);
+  const request = { rules, running, allowDowngrade: selection.allowDowngrade, strays };
   for (let count = 8 * wanted; ; count *= 4) {
-    const least = cutOff(ranks, count);
-    const part: string[] = [];
-    for (let at = 0; at < tags.length; at++) if ((ranks[at] ?? 0) >= least) part.push(tags[at] ?? '');
-    const ranking = rankTags(part, selection, running);
-    if (least === 0 || isSettled(part, ranking, wanted)) return ranking;
+    const least = selection.extract ? 0 : cutOff(versions.ranks, count);
+    const part = tagsFromRank(versions, least);
+    const ranking = rankVersions(part, request);
+    if (least === 0 || isSettled(part, ranking, wanted)) return { ...ranking, versions };
   }
 }

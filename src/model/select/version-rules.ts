@@ -1,94 +1,111 @@
 import type { Selection } from '../api/selection.ts';
-import { compileGlob } from './glob.ts';
-import { type Bound, parseRange } from './range.ts';
-import type { Scheme, TagVersion } from './tag-version.ts';
-import { flavourOfName, isWellKnownFlavour, readTag, schemeOf, splitSuffix, withoutCounter } from './tag-version.ts';
+import { flavourWords } from '../image/tag-shape.ts';
+import { readSuffix } from '../image/tag-suffix.ts';
+import { isChannel, isWellKnownFlavour } from '../image/tag-words.ts';
+import { wantedFlavour } from './flavour.ts';
+import type { Listing } from './listing.ts';
+import { compareLine, type Line, parseRange, type Range } from './range.ts';
+import { fitToShape, type Shape, secondVersion } from './shape-rules.ts';
+import { asSemVer, readVersion, type TagVersion } from './tag-version.ts';
 import type { Version } from './version.ts';
 
-export interface VersionRules {
-  /** The running tag, if it is a version. */
-  running: TagVersion | undefined;
-  /** What is older than this is a downgrade. */
-  floor: TagVersion | undefined;
+/** What a range, a bump, a flavour and the running tag together ask of a version. */
+export interface VersionRules extends Shape {
+  /** No candidate has a higher major and minor number. */
+  ceiling: Line;
+  /** Why the range or the bump leaves a version out, if one does. */
+  limitObjection(tag: TagVersion): string | undefined;
   /** The version, or why it is no candidate. */
   read(key: string): TagVersion | string;
-  /** Leaves out numbers of another scheme than the running tag's or the range's. Gives why, for each that it does. */
-  schemeObjection(all: readonly TagVersion[]): (version: TagVersion) => string | undefined;
 }
 
-const flavourOfBound = ({ prerelease }: Version): string => withoutCounter(splitSuffix(prerelease.join('.')).flavour);
+/** How many leading numbers each bump keeps. */
+const keptBy = { major: 0, minor: 1, patch: 2 };
 
-/** A lone number far above every dotted version counts builds: 982 is no successor of 1.4.0, though 2 is. */
-function highestLoneMajor(
-  bounds: readonly Bound[],
-  running: TagVersion | undefined,
-  all: readonly TagVersion[],
-): number {
-  const majorOf = ({ numbers: [major] }: Version): number => (major < 1000 ? Number(major) : -1);
-  let dotted = -1;
-  for (const { version, precision } of running ? [running, ...all] : all) {
-    if (precision > 1) dotted = Math.max(dotted, majorOf(version));
-  }
-  const [own, named] = [running ? majorOf(running.version) : -1, bounds.map(({ bound }) => majorOf(bound))];
-  const countsBuilds = dotted < 0 || own > dotted + 1 || named.some((major) => major >= 100);
-  return countsBuilds ? Number.POSITIVE_INFINITY : 1 + Math.max(dotted, own, ...named);
+export const needsRunningVersion = ({ bump = 'major' }: Selection): boolean => bump !== 'major';
+
+/** A selection leaves a prefix when `allow` rules it out, or when it is a branch's and has nothing in the range. */
+function keepsPrefix({ prefix }: TagVersion, selection: Selection, range: Range, listing: Listing): boolean {
+  const isBranch = flavourWords(prefix.replace(/[_.]$/, '')).every((word) => word === '*' || isChannel(word));
+  if (!isBranch && selection.allow === undefined) return true;
+  return listing.tags.some((listed) => {
+    const tag = readVersion(listing.keyOf(listed));
+    if (tag?.prefix !== prefix || listing.filter.objection(listed)) return false;
+    return !isBranch || range.admits({ ...tag.version, prerelease: [] });
+  });
 }
 
-function objectToSchemes(
-  bounds: readonly Bound[],
-  running: TagVersion | undefined,
-  all: readonly TagVersion[],
-): ReturnType<VersionRules['schemeObjection']> {
-  if (!running && all.every(({ precision }) => precision === 1)) return () => undefined;
-  // A bound such as >=2024 or 2024.x names calendar versions as much as build numbers.
-  const named = bounds.flatMap(({ bound, given }) => [schemeOf(bound, given), schemeOf(bound, 2)]);
-  const own = running ? schemeOf(running.version, running.precision) : 'calendar version';
-  const welcome = new Set<Scheme>(['version', own, ...named]);
-  const counts = running?.precision === 1;
-  // A counter passes from 999 to 1000.
-  if (counts && own === 'version' && running.version.numbers[0] >= 100) welcome.add('build number or commit ID');
-  const highest = highestLoneMajor(bounds, running, all);
-  return ({ version, precision }) => {
-    const scheme = schemeOf(version, precision);
-    const isStray = scheme === 'version' && precision === 1 && version.numbers[0] > highest;
-    if (welcome.has(scheme) && !isStray) return undefined;
-    return `looks like a ${isStray ? 'build number or commit ID' : scheme}; to admit it, name one in the range`;
+/** The running tag, if its version can be compared with those of the candidates. */
+function runningVersion(key: string, selection: Selection, range: Range, listing: Listing): TagVersion | undefined {
+  const tag = readVersion(key);
+  if (!tag || listing.isAmongCommitIds(key)) return undefined;
+  if (tag.prefix && !keepsPrefix(tag, selection, range, listing)) return undefined;
+  return selection.flavour === 'none' ? asSemVer(tag) : tag;
+}
+
+/** A bound such as `=1.25.3-alpine` or `!=3.12.1-2` is about the suffix of that very version. */
+function boundsWithSuffix({ bounds }: Range): Version[] {
+  return bounds.flatMap(({ bound }) => {
+    const text = bound.prerelease.join('.');
+    return text && text !== '0' && readSuffix(`-${text}`).prerelease !== text ? [bound] : [];
+  });
+}
+
+function rangeObjection({ semver = '*' }: Selection, range: Range): VersionRules['limitObjection'] {
+  const exact = boundsWithSuffix(range);
+  return (tag) => {
+    const isNamed = exact.some((bound) => compareLine(tag.version, bound, 3) === 0);
+    const { version } = isNamed ? asSemVer(tag) : tag;
+    if (range.admits(version)) return undefined;
+    if (version.prerelease.length === 0 || !range.admits({ ...version, prerelease: [] })) return `outside ${semver}`;
+    return prereleaseObjection(tag);
   };
 }
 
-/** What a range, a flavour and the running tag together ask of a version. Throws for a malformed range or glob. */
-export function versionRules(selection: Selection, runningKey: string | undefined): VersionRules {
-  const range = parseRange(selection.semver ?? '*');
-  const options = { flavours: selection.flavour !== 'none' };
-  const running = runningKey === undefined ? undefined : readTag(runningKey, options);
-  const flavourInRange = range.bounds.map(({ bound }) => flavourOfBound(bound)).find(Boolean);
-  const followed = running?.flavour || (running ? '' : flavourOfName(runningKey ?? ''));
-  const flavour = options.flavours ? (selection.flavour?.replace(/^-/, '') ?? (followed || flavourInRange || '')) : '';
-  const matchesFlavour = compileGlob(withoutCounter(flavour));
-  const outside = `outside ${selection.semver ?? '*'}`;
+function prereleaseObjection({ suffix }: TagVersion): string {
+  const { prerelease, commit, revisions, flavour } = readSuffix(suffix);
+  if (prerelease || (flavour && !isWellKnownFlavour(flavour))) return 'a prerelease';
+  if (commit) return "a commit's build, which counts as a prerelease";
+  return revisions.length > 0 ? 'has a revision that the running tag lacks' : 'a prerelease';
+}
 
-  function withFlavour({ version, revision }: TagVersion): Version {
-    return { ...version, prerelease: [...version.prerelease, ...revision.split('.')] };
-  }
+/** A running `20` stands for its whole line, so it keeps one number at most. */
+function bumpObjection(selection: Selection, running: TagVersion | undefined): VersionRules['limitObjection'] {
+  const { bump = 'major' } = selection;
+  if (!needsRunningVersion(selection)) return () => undefined;
+  if (!running) return () => `no running version to take a ${bump} step from`;
+  const keeps = (text = ''): string => text.split('.').slice(0, keptBy[bump]).join('.');
+  const depth = Math.min(keptBy[bump], running.numbers.length);
+  return (tag) => {
+    const isWithin =
+      compareLine(tag.version, running.version, depth) === 0 &&
+      keeps(secondVersion(tag) ?? secondVersion(running)) === keeps(secondVersion(running));
+    return isWithin ? undefined : `more than a ${bump} step from ${running.numbers.join('.')}`;
+  };
+}
+
+function ceilingOf(selection: Selection, { ceiling }: Range, running: TagVersion | undefined): Line {
+  if (!running || !needsRunningVersion(selection) || ceiling[0] < running.version.numbers[0]) return ceiling;
+  const [major, minor] = running.version.numbers;
+  const keepsMinor = selection.bump === 'patch' && running.numbers.length > 1;
+  return [Number(major), keepsMinor ? Number(minor) : Number.MAX_VALUE];
+}
+
+/** Throws for a malformed range or glob. */
+export function versionRules(selection: Selection, listing: Listing, runningTag: string | undefined): VersionRules {
+  const range = parseRange(selection.semver ?? '*');
+  const runningKey = runningTag === undefined ? '' : listing.keyOf(runningTag);
+  const running = runningVersion(runningKey, selection, range, listing);
+  const shape = { running, range, listing, flavour: wantedFlavour(selection, range, running, runningKey) };
+  const [outsideRange, beyondBump] = [rangeObjection(selection, range), bumpObjection(selection, running)];
+  const limitObjection = (tag: TagVersion): string | undefined => outsideRange(tag) ?? beyondBump(tag);
 
   function read(key: string): TagVersion | string {
-    let tag = readTag(key, options);
-    if (!tag) return 'not a version';
-    if (tag.precision > 3 && (running?.precision ?? 0) <= 3) return 'not a version: it has more than three numbers';
-    if (flavour && !matchesFlavour(tag.flavour)) {
-      return tag.flavour ? `flavour ${tag.flavour}, not ${flavour}` : `lacks the flavour ${flavour}`;
-    }
-    if (!flavour && tag.flavour) {
-      const asPrerelease = isWellKnownFlavour(tag.flavour) ? undefined : readTag(key, { flavours: false });
-      if (!asPrerelease) return `flavour ${tag.flavour}, which was not asked for`;
-      tag = asPrerelease;
-    }
-    if (range.admits(tag.version) || (flavourInRange && tag.flavour && range.admits(withFlavour(tag)))) return tag;
-    const { version } = tag;
-    return version.prerelease.length > 0 && range.admits({ ...version, prerelease: [] }) ? 'a prerelease' : outside;
+    const given = readVersion(key);
+    if (!given) return 'not a version';
+    const tag = fitToShape(key, selection.flavour === 'none' ? asSemVer(given) : given, shape);
+    return typeof tag === 'string' ? tag : (limitObjection(tag) ?? tag);
   }
 
-  // A change of flavour is no downgrade, however the two are spelled.
-  const floor = running && !matchesFlavour(running.flavour) ? { ...running, revision: '' } : running;
-  return { running, floor, read, schemeObjection: (all) => objectToSchemes(range.bounds, running, all) };
+  return { ...shape, ceiling: ceilingOf(selection, range, running), limitObjection, read };
 }

@@ -13,13 +13,18 @@ const isNumeric = (part: string): boolean => /^[0-9]+$/.test(part);
 const whole = (digits: string): Whole => (digits.length < 16 ? Number(digits) : BigInt(digits));
 const release: readonly string[] = [];
 
+/** Numbers that are missing are 0, and those past the third are left out. */
+export function versionOf([major = '0', minor = '0', patch = '0']: string[], prerelease: readonly string[]): Version {
+  return { numbers: [whole(major), whole(minor), whole(patch)], prerelease };
+}
+
 export function parseVersion(text: string): Version | undefined {
   const match = versionPattern.exec(text);
   if (!match) return undefined;
   const [, major = '0', minor = '0', patch = '0', suffix] = match;
   const prerelease = suffix?.split('.') ?? release;
   if (prerelease.some((part) => part === '' || /^0[0-9]+$/.test(part))) return undefined;
-  return { numbers: [whole(major), whole(minor), whole(patch)], prerelease };
+  return versionOf([major, minor, patch], prerelease);
 }
 
 export function compare<T extends string | number | bigint>(a: T, b: T): number {
@@ -35,17 +40,18 @@ export function comparePrereleases(a: readonly string[], b: readonly string[], w
     if (second === undefined) return 1;
     if (first === second) continue;
     if (isNumeric(first) !== isNumeric(second)) return isNumeric(first) ? -1 : 1;
-    return isNumeric(first) ? compare(BigInt(first), BigInt(second)) : words(first, second);
+    const order = isNumeric(first) ? compare(BigInt(first), BigInt(second)) : words(first, second);
+    if (order !== 0) return order;
   }
   return compare(a.length, b.length);
 }
 
-export function compareVersions(a: Version, b: Version, words?: WordOrder): number {
+export function compareVersions(a: Version, b: Version): number {
   return (
     compare(a.numbers[0], b.numbers[0]) ||
     compare(a.numbers[1], b.numbers[1]) ||
     compare(a.numbers[2], b.numbers[2]) ||
-    comparePrereleases(a.prerelease, b.prerelease, words)
+    comparePrereleases(a.prerelease, b.prerelease)
   );
 }
 

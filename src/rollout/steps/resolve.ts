@@ -6,7 +6,7 @@ import type { Node } from '../../model/api/objects.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { isEligible, platformsOf } from '../../model/diagnose/placement.ts';
 import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
-import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
+import { joinReference, parseReference, sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Observation } from '../../ports/target.ts';
 import type { Facts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -36,6 +36,14 @@ function ownTag(tracked: TrackedImage, observation: Observation): string {
   throw new Refusal({ reason: 'InvalidReference', cause, fix });
 }
 
+/** The digest that the target pins for a tag of the image's own repository, or for no tag. */
+function pinnedDigest({ spec, sources }: TrackedImage, tag: string | undefined): string | undefined {
+  const own = sources
+    .filter(({ image }) => sameRepository(spec.image, image))
+    .map(({ image }) => splitReference(image));
+  return own.find((reference) => reference.digest && (reference.tag ?? tag) === tag)?.digest;
+}
+
 async function findVersion(
   pass: Pass,
   tracked: TrackedImage,
@@ -61,10 +69,12 @@ async function findVersion(
   const workloads = sources.flatMap((source) => slotsFedBy(source, pass.observation)).map(({ workload }) => workload);
   // Its pattern engine is large, and following a tag needs none of it.
   const { chooseTag } = await import('../../clients/registry/choose.ts');
+  const running = tagsInUse(tracked)[0] ?? reference.tag;
   const choice = await chooseTag(lookup, {
     repository: reference,
     selection: spec.select,
-    running: tagsInUse(tracked)[0] ?? reference.tag,
+    running,
+    runningDigest: pinnedDigest(tracked, running),
     platforms: async () =>
       platformsOf((await Promise.all(workloads.map((one) => eligibleNodes(pass.observation, one)))).flat()),
   });

@@ -1,0 +1,71 @@
+import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../../base/collections.ts';
+import type { Selection } from '../../model/api/selection.ts';
+import type { Ranking } from '../../model/select/arrange.ts';
+import { type Ending, endingAfter } from '../../model/select/ended.ts';
+import { rankTags } from '../../model/select/rank.ts';
+import type { StrayLine } from '../../model/select/rank-versions.ts';
+import { type Leap, leapsAmong } from '../../model/select/strays.ts';
+import { rankTop } from '../../model/select/top.ts';
+
+export interface Question {
+  selection: Selection;
+  running?: string;
+  strays?: readonly StrayLine[];
+}
+
+/** The top of a ranking by name, which is all that a choice needs. For `newest-build` it is every tag that passes. */
+export interface Shortlist {
+  candidates: string[];
+  bestOlder: string | undefined;
+  /** The running tag passes the selection, but the registry did not list it. */
+  runningUnlisted: boolean;
+  placesRunning: boolean;
+  /** Those that hold a candidate. */
+  ties: string[][];
+  /** For each candidate that may be a stray. Of one line, only the best is there. */
+  leaps: Map<string, Leap>;
+  ending: Ending | undefined;
+}
+
+/** How many candidates a choice looks at. Each costs a pull of the quota. */
+export const mostInspected = 50;
+
+const shortlists = new WeakMap<string[], LRUCache<string, Shortlist>>();
+
+/** A short listing may lack the running tag, which must still win its ties and be dated. */
+function withRunning(tags: string[], running: string | undefined): string[] {
+  return running === undefined || tags.includes(running) ? tags : [...tags, running];
+}
+
+/** Every listed tag, with why it was left out. */
+export function wholeRanking(tags: string[], { selection, running, strays }: Question): Ranking {
+  const field = withRunning(tags, running);
+  const ranking = rankTags(field, selection, running, strays);
+  return field === tags ? ranking : { ...ranking, skipped: ranking.skipped.filter(({ tag }) => tag !== running) };
+}
+
+function makeShortlist(tags: string[], { selection, running, strays }: Question): Shortlist {
+  const field = withRunning(tags, running);
+  const { versions, older, placesRunning, ...top } = rankTop(field, selection, running, mostInspected, strays);
+  const candidates = selection.order === 'newest-build' ? top.candidates : top.candidates.slice(0, mostInspected);
+  const last = candidates[0] ?? running;
+  return {
+    candidates,
+    bestOlder: older[0],
+    runningUnlisted: field !== tags && top.candidates.includes(running ?? ''),
+    placesRunning,
+    ties: top.ties.slice(0, mostInspected).filter((tie) => tie.some((tag) => candidates.includes(tag))),
+    leaps: versions ? leapsAmong(candidates, versions) : new Map(),
+    ending: versions && last !== undefined ? endingAfter(last, versions) : undefined,
+  };
+}
+
+/** Ranks a listing once for all who ask the same of it. */
+export function shortlist(tags: string[], question: Question): Shortlist {
+  const { selection, running, strays = [] } = question;
+  const sizeCalculation = ({ candidates, ties }: Shortlist): number => candidates.length + ties.flat().length + 500;
+  const kept = getOrCreate(shortlists, tags, () => new LRUCache<string, Shortlist>({ maxSize: 2e6, sizeCalculation }));
+  const lines = strays.map(({ version, depth }) => version.numbers.slice(0, depth).join('.'));
+  return getOrCreate(kept, JSON.stringify([selection, running, lines]), () => makeShortlist(tags, question));
+}

@@ -1,0 +1,56 @@
+import type { Selection } from '../api/selection.ts';
+import { flavourOfName } from '../image/tag-shape.ts';
+import { type Revision, readSuffix, type Suffix } from '../image/tag-suffix.ts';
+import { compileGlob } from './glob.ts';
+import type { Range } from './range.ts';
+import type { TagVersion } from './tag-version.ts';
+
+/** The flavour that a choice stays on. */
+export interface WantedFlavour {
+  /** Empty for the plain build. */
+  name: string;
+  matches(tag: TagVersion): boolean;
+  /** Counters that were named with no flavour before them, as in `flavour: ls`. */
+  revisions: Revision[];
+}
+
+const exactly = (name: string, revisions: Revision[] = []): WantedFlavour => ({
+  name,
+  matches: ({ flavour }) => flavour === name,
+  revisions,
+});
+
+function fromSuffix({ flavour, revisions }: Suffix): WantedFlavour | undefined {
+  if (flavour) return exactly(flavour);
+  // A bare number in a range, as in *-0, only admits prereleases.
+  const named = revisions.filter(({ kind }) => kind !== 'number' && kind !== 'version');
+  return named.length > 0 ? exactly('', named) : undefined;
+}
+
+/** A flavour may be named with its counter, or with the start of it: `debian-12-r5`, `debian-12-r`, `debian-12-r*`. */
+function fromSetting(text: string): WantedFlavour {
+  if (/[*?[\\]/.test(text)) {
+    const glob = compileGlob(text);
+    const matches = ({ flavour, revisions, suffix }: TagVersion): boolean =>
+      glob(flavour) || (revisions.length > 0 && glob(suffix.slice(1)));
+    return { name: text, matches, revisions: [] };
+  }
+  const completed = readSuffix(`-${text}0`);
+  const endsInCounter = completed.revisions.at(-1)?.value === '0';
+  return fromSuffix(endsInCounter ? completed : readSuffix(`-${text}`)) ?? exactly(text);
+}
+
+/** The setting comes first, then the running tag, then a bound such as `~1.25-alpine`. Throws for a malformed glob. */
+export function wantedFlavour(
+  { flavour }: Selection,
+  range: Range,
+  running: TagVersion | undefined,
+  runningKey = '',
+): WantedFlavour {
+  if (flavour === 'none') return exactly('');
+  if (flavour !== undefined) return fromSetting(flavour.replace(/^-/, ''));
+  const followed = running ? running.flavour : flavourOfName(runningKey);
+  if (followed) return exactly(followed);
+  const inRange = range.bounds.map(({ bound }) => fromSuffix(readSuffix(`-${bound.prerelease.join('.')}`)));
+  return inRange.find(Boolean) ?? exactly('');
+}
