@@ -3,6 +3,7 @@ import { chooseTag } from '../../src/clients/registry/choose.ts';
 import { lookups } from '../support/lookups.ts';
 import { memoryRegistry } from '../support/memory-registry.ts';
 import { ciBuilds, namesWithoutVersion } from '../support/tag-lists/builds.ts';
+import { catalogueImages } from '../support/tag-lists/catalogues.ts';
 import { officialImages } from '../support/tag-lists/official.ts';
 import { homeServerImages, vendorImages } from '../support/tag-lists/vendors.ts';
 
@@ -16,7 +17,14 @@ function publish(registry, entries: string[]) {
   }
 }
 
-const lists = [...officialImages, ...vendorImages, ...homeServerImages, ...ciBuilds, ...namesWithoutVersion];
+const lists = [
+  ...officialImages,
+  ...vendorImages,
+  ...homeServerImages,
+  ...catalogueImages,
+  ...ciBuilds,
+  ...namesWithoutVersion,
+];
 
 test.each(lists)('%s: from %s', async (_publisher, running, asked, tags, answer) => {
   using registry = await memoryRegistry();

@@ -1,5 +1,5 @@
 import { readSuffix, type Suffix } from './tag-suffix.ts';
-import { isChannel, isCommitId, isReleaseName, isWellKnownFlavour, isWorkBranch } from './tag-words.ts';
+import { isBranch, isChannel, isCommitId, isReleaseName, isWellKnownFlavour, isWorkBranch } from './tag-words.ts';
 
 /** The parts of a tag that holds a version: `jdk-21.0.7_6-rc1-alpine3.20`. */
 export interface TagShape extends Suffix {
@@ -22,12 +22,19 @@ const shortCommitId = /^[0-9]+[a-f][0-9a-f]{2,}$/;
 
 const wordAt = (text: string, start: number): string => /^[a-z0-9]*/i.exec(text.slice(start))?.[0] ?? '';
 
+/** The 8 of `temurin-8-lein-2.11.2` is, as the version of something else follows. The 21 of `jdk-21-alpine-3.20` is not. */
+function isRuntimeVersion(tag: string, start: number): boolean {
+  const [, before] = /^[0-9]+-(?:[a-z]+-)*?([a-z]+)-v?[0-9]+\.[0-9]/.exec(tag.slice(start)) ?? [];
+  return before !== undefined && !isWellKnownFlavour(before) && isWellKnownFlavour(tag.slice(0, start));
+}
+
 /** Where the version starts: at the first word that is a number, or else in a word such as `go1.22` or `b4567`. */
 function versionStart(tag: string): number | undefined {
   if (/^v?[0-9]+(?:$|[-_.])/.test(tag)) return 0;
   if (isWorkBranch(tag)) return undefined;
   for (const { 0: whole, 1: word = '', index } of tag.matchAll(numberAfterSeparator)) {
-    if (!isCommitId(word) && !shortCommitId.test(word)) return index + whole.length - word.length;
+    const start = index + whole.length - word.length;
+    if (!isCommitId(word) && !shortCommitId.test(word) && !isRuntimeVersion(tag, start)) return start;
   }
   for (const { 0: whole, 1: letters = '', index } of tag.matchAll(numberJoinedToWord)) {
     const word = whole.replace('-', '');
@@ -90,7 +97,7 @@ export function flavourOf(tag: string): string {
   const shape = readTag(tag);
   if (!shape) return flavourWords(flavourOfName(tag)).join('-');
   const before = shape.prefix.replace(/[-_.]$/, '');
-  const isBranchBuild = /^(?:main|master)-/.test(before);
+  const isBranchBuild = isBranch(before.split('-')[0] ?? '');
   const inPrefix = flavourWords(isBranchBuild ? flavourOfName(before) : before).filter((word) => word.length > 1);
   return [...inPrefix, ...flavourWords(shape.flavour)].filter((word) => !isChannel(word)).join('-');
 }

@@ -1,4 +1,4 @@
-import { isCommitId, isPrereleaseIfNumbered, isPrereleaseWord, releaseOfCodename } from './tag-words.ts';
+import { isBranch, isCommitId, isPrereleaseIfNumbered, isPrereleaseWord, releaseOfCodename } from './tag-words.ts';
 
 /** A counter that orders the builds of one version. */
 export interface Revision {
@@ -35,7 +35,12 @@ const timeOfDay = /^T([0-9]{2})[-_.]?([0-9]{2})(?:[-_.]?([0-9]{2}))?Z?/i;
 const counter = /^(r|rev|ls|build|p|u(?![0-9]{3})|sp|patch|post|hotfix|security|CU|GDR)\.?([0-9]*)$/;
 /** A vendor's name with its count of builds: `k3s1`, `rke2r1`, `ee.0`, `gke.100`. */
 const vendorBuild = /^(?:(k3s|rancher)|(rke2)r|([a-z][a-z0-9]*[a-z])\.)([0-9]+)$/i;
-const saysNothing = /^(?:final|ga|release|sha|git)$/i;
+
+/** The `.Final` of a Java release, and the `sha` before a commit ID. */
+function saysNothing({ separator, text }: Word, next: Word | undefined): boolean {
+  if (separator === '.' && /^(?:final|ga|release)$/i.test(text)) return true;
+  return /^(?:sha|git)$/.test(text) && next !== undefined && isCommitId(next.text);
+}
 
 function revisionKind({ separator, text }: Word, next: Word | undefined): string {
   if (separator === '_') return 'underscore';
@@ -43,10 +48,10 @@ function revisionKind({ separator, text }: Word, next: Word | undefined): string
   return /^[0-9]{1,2}\./.test(text) ? 'version' : 'number';
 }
 
-/** The 12 of `debian-12` is. The 2 of `bookworm-2` and of `alpine3.20-2` is not, as those have their version. */
+/** The 12 of `debian-12` is. The 2 of `bookworm-2` and of `alpine3.20-2` is not, as those have their version. A branch has none. */
 function isVersionOfFlavour(number: string, before: string): boolean {
   const hasVersion = /[0-9]\.[0-9]/.test(before) || releaseOfCodename(before) !== undefined;
-  return !hasVersion && !/^[0-9]{6}/.test(number);
+  return !hasVersion && !isBranch(before) && !/^[0-9]{6}/.test(number);
 }
 
 function isPrerelease({ text }: Word, next: Word | undefined): boolean {
@@ -82,7 +87,7 @@ class SuffixReader {
     else if (this.isJavaUpdate && /^b[0-9]+$/.test(text)) this.#count('b', text.slice(1));
     else if (!separator && /^[a-z]$/.test(text)) this.#count('letter', String(text.charCodeAt(0)));
     else if (isPrerelease(word, next)) this.#append('prerelease', word);
-    else if (!saysNothing.test(text)) this.#readFlavour(word);
+    else if (!saysNothing(word, next)) this.#readFlavour(word);
   }
 
   #readFlavour(word: Word): void {

@@ -40,6 +40,8 @@ export const isReleaseName = (word: string): boolean => releaseName.test(word);
 /** Says where a build comes from, and nothing of what is in it. */
 export const isChannel = (word: string): boolean => channel.test(word) || isReleaseName(word);
 
+export const isBranch = (word: string): boolean => /^(?:main|master|trunk|develop)$/.test(word);
+
 /** The words and numbers after `pr` or `feature` are the branch's name. */
 export const isWorkBranch = (tag: string): boolean => workBranch.test(tag);
 

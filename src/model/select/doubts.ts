@@ -60,9 +60,10 @@ export function isBuiltBefore({ builtAt }: Build, other: Build): boolean {
   return builtAt !== undefined && other.builtAt !== undefined && builtAt < other.builtAt - sameRelease;
 }
 
-/** `latest`, `stable-alpine` and `alpine` name a release. `main` may be ahead of them all. */
+/** `latest`, `stable-alpine` and `alpine` name a release. `main` and `stable-1a77c3d` may be ahead of them all. */
 function namesRelease(tag: string): boolean {
-  return isReleaseName(tag.split('-')[0] ?? '') || flavourOfName(tag) === tag;
+  const [first = '', ...rest] = tag.split('-');
+  return flavourOfName(tag) === (isReleaseName(first) ? rest.join('-') : tag);
 }
 
 /**

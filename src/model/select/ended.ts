@@ -4,7 +4,8 @@ import { flavourWords } from '../image/tag-shape.ts';
 import { familyOf } from './rank-versions.ts';
 import { roughRank } from './rough-rank.ts';
 import { schemeOfTag } from './scheme.ts';
-import { compareFlavours, compareNumbers, compareRevisions, readVersion, type TagVersion } from './tag-version.ts';
+import { lastingKinds } from './shape-rules.ts';
+import { compareFlavours, compareNumbers, compareRevisions, type TagVersion } from './tag-version.ts';
 import { type RoughlyRanked, tagsFromRank } from './top.ts';
 import { compare } from './version.ts';
 
@@ -13,7 +14,7 @@ export interface Ending {
   flavour: string;
   /** Its last tag. */
   last: string;
-  /** Empty for the plain build. */
+  /** Empty for the plain build. The flavour itself, where only its numbering has changed. */
   successor: string;
   /** The successor's best tag. */
   newest: string;
@@ -27,20 +28,19 @@ interface Release {
 /** One flavour is often pushed later than another, so only so many missed releases show an end. */
 const missedReleases = 3;
 
-/** Those that only their flavour keeps from beating `last`, best first. */
+/** The releases after `last` that the range and the bump admit, in any flavour, best first. */
 function laterReleases(versions: RoughlyRanked, last: TagVersion): Release[] {
-  const { listing, limitObjection, flavour } = versions.rules;
+  const { listing, limitObjection } = versions.rules;
   const isLater = (value: TagVersion): boolean =>
     compareNumbers(value, last) > 0 &&
-    value.numbers.length === last.numbers.length &&
+    value.numbers.length >= last.numbers.length &&
     schemeOfTag(value) === schemeOfTag(last) &&
     !value.prerelease &&
     Boolean(value.commit) === Boolean(last.commit) &&
-    !flavour.matches(value) &&
     !limitObjection(value);
   return tagsFromRank(versions, roughRank(last.numbers.join('.')))
     .flatMap((tag) => {
-      const value = readVersion(listing.keyOf(tag));
+      const value = listing.read(listing.keyOf(tag));
       return value && isLater(value) && !listing.filter.objection(tag) ? [{ tag, value }] : [];
     })
     .sort((a, b) => compareNumbers(b.value, a.value) || compareRevisions(b.value, a.value) || compare(a.tag, b.tag));
@@ -69,22 +69,45 @@ function nearestOther(releases: readonly Release[], flavour: string): Release | 
   return goingOn.sort((a, b) => distance(a) - distance(b))[0];
 }
 
+/** A later release of the same flavour and major that is numbered in another way: `8.0.502.0` after `8u452-b09`. */
+function renumbered(releases: readonly Release[], last: TagVersion): Release | undefined {
+  const kinds = lastingKinds(last.revisions);
+  if (!kinds) return undefined;
+  return releases.find(
+    ({ value }) =>
+      value.flavour === last.flavour && value.numbers[0] === last.numbers[0] && lastingKinds(value.revisions) !== kinds,
+  );
+}
+
 /** `last` is the best tag of the flavour that is followed. */
 export function endingAfter(last: string, versions: RoughlyRanked): Ending | undefined {
   const { listing, flavour: wanted } = versions.rules;
-  const version = readVersion(listing.keyOf(last));
-  if (!version?.flavour || !wanted.matches(version)) return undefined;
+  const version = listing.read(listing.keyOf(last));
+  if (!version || !wanted.matches(version) || (!version.flavour && version.revisions.length === 0)) return undefined;
   const { flavour } = version;
   const releases = laterReleases(versions, version);
-  const next = nextOfFamily(releases, flavour) ?? nearestOther(releases, flavour);
+  const isOther = ({ value }: Release): boolean =>
+    !wanted.matches(value) && value.numbers.length === version.numbers.length;
+  const others = flavour ? releases.filter(isOther) : [];
+  const next = renumbered(releases, version) ?? nextOfFamily(others, flavour) ?? nearestOther(others, flavour);
   return next && { flavour, last, successor: next.value.flavour, newest: next.tag };
 }
 
 export function flavourEnded(name: string, { flavour, last, successor, newest }: Ending): Problem {
-  const setting = successor || 'none';
+  const reason = 'FlavourEnded';
+  if (successor === flavour) {
+    const cause = `The tags of ${name} that are numbered like ${last} end there. Releases go on as ${newest}.`;
+    return {
+      reason,
+      cause,
+      fix: `Set the image to ${name}:${newest} once. Tags like that one are followed from then on.`,
+    };
+  }
+  const [goesOn, setting] = successor ? [`in ${successor}`, successor] : ['with no flavour', 'none'];
+  const cause = `The flavour ${flavour} of ${name} ends at ${last}. Releases go on ${goesOn}, up to ${newest}.`;
   return {
-    reason: 'FlavourEnded',
-    cause: `The flavour ${flavour} of ${name} ends at ${last}. Releases go on ${successor ? `in ${successor}` : 'with no flavour'}, up to ${newest}.`,
-    fix: `To move to ${newest}, pass --flavour ${setting} or set select.flavour to ${setting}.`,
+    reason,
+    cause,
+    fix: `To move to ${newest}, pass --flavour ${setting} or set select.flavour to "${setting}".`,
   };
 }

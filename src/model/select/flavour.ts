@@ -35,6 +35,8 @@ function fromSetting(text: string): WantedFlavour {
       glob(flavour) || (revisions.length > 0 && glob(suffix.slice(1)));
     return { name: text, matches, revisions: [] };
   }
+  // A flavour that starts with a number, as in 4.1.13-18, is known only from the listing.
+  if (/^[0-9]/.test(text)) return exactly(text);
   const completed = readSuffix(`-${text}0`);
   const endsInCounter = completed.revisions.at(-1)?.value === '0';
   return fromSuffix(endsInCounter ? completed : readSuffix(`-${text}`)) ?? exactly(text);

@@ -9,6 +9,7 @@ import { compareNaturally } from './version.ts';
 /** What a candidate must have in common with the running tag. */
 export interface Shape {
   running: TagVersion | undefined;
+  runningKey: string;
   flavour: WantedFlavour;
   range: Range;
   listing: Listing;
@@ -19,7 +20,7 @@ const unnamedKinds = new Set(['number', 'version', 'distance', 'letter']);
 /** A release has none of these until it is built again or mended, so the next release may lack them. */
 const passingKinds = new Set(['number', 'distance', 'letter', 'p', 'sp', 'patch', 'post', 'hotfix', 'security', 'GDR']);
 
-const lastingKinds = (revisions: readonly Revision[]): string =>
+export const lastingKinds = (revisions: readonly Revision[]): string =>
   revisions.flatMap(({ kind }) => (passingKinds.has(kind) ? [] : kind)).join();
 
 function prefixObjection({ prefix }: TagVersion, { running }: Shape): string | undefined {
@@ -29,13 +30,14 @@ function prefixObjection({ prefix }: TagVersion, { running }: Shape): string | u
   return wanted ? `has another prefix than ${wanted}` : 'has a prefix before its version';
 }
 
-function precisionObjection(key: string, tag: TagVersion, { running, listing }: Shape): string | undefined {
+function precisionObjection(key: string, tag: TagVersion, { running, runningKey, listing }: Shape): string | undefined {
   const [precision, wanted] = [tag.numbers.length, running?.numbers.length ?? 0];
   // Java numbers an emergency release 17.0.4.1_1.
   const isJava = [tag, running].every((one) => one?.revisions[0]?.kind === 'underscore');
   if (precision > 3 && wanted <= 3 && !isJava) return 'not a version: it has more than three numbers';
   const isShort = running && precision < wanted && tag.revisions.length === 0 && compareNumbers(tag, running) !== 0;
-  return isShort && listing.isAlias(key) ? 'a short tag that moves from release to release' : undefined;
+  const moves = isShort && (listing.hasMajorAlias(runningKey) || listing.isAlias(key));
+  return moves ? 'a short tag that moves from release to release' : undefined;
 }
 
 function withWantedFlavour(tag: TagVersion, { flavour: wanted, range, listing }: Shape): TagVersion | string {
@@ -44,6 +46,7 @@ function withWantedFlavour(tag: TagVersion, { flavour: wanted, range, listing }:
   if (wanted.name) return flavour ? `flavour ${flavour}, not ${wanted.name}` : `lacks the flavour ${wanted.name}`;
   const isFlavour =
     isWellKnownFlavour(flavour) ||
+    /^[0-9]/.test(flavour) ||
     (range.admitsPrereleases && !isPrereleaseIfNumbered(flavour) && listing.isPublishedBesideReleases(flavour));
   return isFlavour ? `flavour ${flavour}, which was not asked for` : asPrerelease(tag, '');
 }

@@ -37,7 +37,7 @@ function keepsPrefix({ prefix }: TagVersion, selection: Selection, range: Range,
 
 /** The running tag, if its version can be compared with those of the candidates. */
 function runningVersion(key: string, selection: Selection, range: Range, listing: Listing): TagVersion | undefined {
-  const tag = readVersion(key);
+  const tag = listing.read(key);
   if (!tag || listing.isAmongCommitIds(key)) return undefined;
   if (tag.prefix && !keepsPrefix(tag, selection, range, listing)) return undefined;
   return selection.flavour === 'none' ? asSemVer(tag) : tag;
@@ -96,12 +96,12 @@ export function versionRules(selection: Selection, listing: Listing, runningTag:
   const range = parseRange(selection.semver ?? '*');
   const runningKey = runningTag === undefined ? '' : listing.keyOf(runningTag);
   const running = runningVersion(runningKey, selection, range, listing);
-  const shape = { running, range, listing, flavour: wantedFlavour(selection, range, running, runningKey) };
+  const shape = { running, runningKey, range, listing, flavour: wantedFlavour(selection, range, running, runningKey) };
   const [outsideRange, beyondBump] = [rangeObjection(selection, range), bumpObjection(selection, running)];
   const limitObjection = (tag: TagVersion): string | undefined => outsideRange(tag) ?? beyondBump(tag);
 
   function read(key: string): TagVersion | string {
-    const given = readVersion(key);
+    const given = listing.read(key);
     if (!given) return 'not a version';
     const tag = fitToShape(key, selection.flavour === 'none' ? asSemVer(given) : given, shape);
     return typeof tag === 'string' ? tag : (limitObjection(tag) ?? tag);
