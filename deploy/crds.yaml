@@ -110,6 +110,13 @@ spec:
                             type: string
                             maxLength: 1024
                             description: A version range, such as ^1.4 or ">=1.2, <2". It limits the candidates under any order.
+                          bump:
+                            type: string
+                            enum:
+                              - patch
+                              - minor
+                              - major
+                            description: The largest step from the running tag. It limits the candidates under any order.
                           order:
                             type: string
                             enum:

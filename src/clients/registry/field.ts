@@ -75,6 +75,11 @@ export class Field {
 
   /** Why each tag but the winner lost, nearest first. */
   explain(winner?: string): Skipped[] {
+    return this.losers(winner, (skipped) => nearestFirst(skipped, winner ?? this.request.running));
+  }
+
+  /** `sort` orders those that the selection leaves out. */
+  losers(winner?: string, sort = (skipped: Skipped[]): Skipped[] => skipped): Skipped[] {
     const { running } = this.request;
     const byName = wholeRanking(this.tags, { ...this.request, strays: this.#strays });
     const { candidates, older } = this.#byAge ?? byName;
@@ -91,7 +96,7 @@ export class Field {
       ...candidates.filter(isOpen).map((tag) => ({ tag, why: whyBelow(tag) })),
       ...older.filter(isOpen).map((tag) => ({ tag, why: `older than the running ${running}` })),
       ...(this.#byAge?.skipped ?? []),
-      ...nearestFirst(byName.skipped, winner ?? running),
+      ...sort(byName.skipped),
     ];
   }
 

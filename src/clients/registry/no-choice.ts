@@ -28,7 +28,7 @@ export function lackOfPlatform(name: string, passedOver: PassedOver[], outcome: 
 function noTagMatches(field: Field, name: string): Problem {
   const { semver, bump, allow, order = 'semver' } = field.request.selection;
   // Sorted, so that the order of a listing does not change a status.
-  const groups = [...groupBy(field.explain(), ({ why }) => why)].map(
+  const groups = [...groupBy(field.losers(), ({ why }) => why)].map(
     ([why, group]) => `${listed(group.map(({ tag }) => tag).sort(), 2)} (${why})`,
   );
   const hasFlavours = groups.some((group) => group.endsWith('which was not asked for)'));

@@ -11,6 +11,9 @@ export interface TagShape extends Suffix {
   suffix: string;
 }
 
+/** Most tags need no search for their version. */
+const usualShape = /^v?([0-9]+(?:\.[0-9]+)+)(-.*)?$/;
+const commitAlone = /^(?:sha|git|commit)-[0-9a-f]+$/;
 const dashedDate = /^v?((?:19|20)[0-9]{2})-([01][0-9])-([0-3][0-9])(?![0-9])/;
 const javaUpdate = /^([0-9]{1,2})u([0-9]+)/;
 const dottedNumbers = /^v?([0-9]+(?:\.[0-9]+)*)/;
@@ -31,7 +34,7 @@ function isRuntimeVersion(tag: string, start: number): boolean {
 /** Where the version starts: at the first word that is a number, or else in a word such as `go1.22` or `b4567`. */
 function versionStart(tag: string): number | undefined {
   if (/^v?[0-9]+(?:$|[-_.])/.test(tag)) return 0;
-  if (isWorkBranch(tag)) return undefined;
+  if (isWorkBranch(tag) || commitAlone.test(tag)) return undefined;
   for (const { 0: whole, 1: word = '', index } of tag.matchAll(numberAfterSeparator)) {
     const start = index + whole.length - word.length;
     if (!isCommitId(word) && !shortCommitId.test(word) && !isRuntimeVersion(tag, start)) return start;
@@ -60,15 +63,21 @@ function readNumbers(text: string): { numbers: string[]; length: number; isJavaU
 const withoutCommitIds = (text: string): string =>
   text.replace(/[a-z0-9]+/g, (word) => (isCommitId(word) ? '*' : word));
 
+function shapeOf(prefix: string, numbers: string[], suffix: string, parts: Suffix): TagShape {
+  const { prerelease, revisions, commit, flavour } = parts;
+  return { prefix, numbers, suffix, prerelease, revisions, commit, flavour };
+}
+
 /** `undefined` for a tag with no version, such as `latest`, `stable-alpine` or `sha-1a77c3d`. */
 export function readTag(tag: string): TagShape | undefined {
+  const [, dotted, rest = ''] = usualShape.exec(tag) ?? [];
+  if (dotted) return shapeOf('', dotted.split('.'), rest, readSuffix(rest));
   const start = versionStart(tag);
   if (start === undefined) return undefined;
   const { numbers, length, isJavaUpdate } = readNumbers(tag.slice(start));
   const suffix = tag.slice(start + length);
-  const { prerelease, revisions, commit, flavour } = readSuffix(suffix, isJavaUpdate);
   const prefix = start === 0 ? '' : withoutCommitIds(tag.slice(0, start));
-  return { prefix, numbers, suffix, prerelease, revisions, commit, flavour };
+  return shapeOf(prefix, numbers, suffix, readSuffix(suffix, isJavaUpdate));
 }
 
 /** The flavour of a tag with no version, with the flavour's own: `alpine3.20` for `stable-alpine3.20`. */

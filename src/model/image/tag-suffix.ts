@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../base/collections.ts';
 import { isBranch, isCommitId, isPrereleaseIfNumbered, isPrereleaseWord, releaseOfCodename } from './tag-words.ts';
 
 /** A counter that orders the builds of one version. */
@@ -108,10 +109,8 @@ class SuffixReader {
   }
 }
 
-/** `text` starts with its separator. After a Java update such as `8u452`, `b09` is a build and no beta. */
-export function readSuffix(text: string, isJavaUpdate = false): Suffix {
+function readWords(text: string, isJavaUpdate: boolean): Suffix {
   const reader = new SuffixReader(isJavaUpdate);
-  if (!text) return reader.suffix;
   const [time = '', hours, minutes, seconds = '00'] = timeOfDay.exec(text) ?? [];
   if (time) reader.suffix.revisions.push({ kind: 'time', value: `${hours}.${minutes}.${seconds}` });
   const words: Word[] = [];
@@ -121,4 +120,15 @@ export function readSuffix(text: string, isJavaUpdate = false): Suffix {
   }
   for (const [position, word] of words.entries()) reader.read(word, words[position + 1]);
   return reader.suffix;
+}
+
+/** A repository repeats a few suffixes for every release. */
+const known = new Map<string, Suffix>();
+const mostKnown = 2000;
+
+/** `text` starts with its separator. After a Java update such as `8u452`, `b09` is a build and no beta. */
+export function readSuffix(text: string, isJavaUpdate = false): Readonly<Suffix> {
+  if (isJavaUpdate) return readWords(text, true);
+  if (known.size >= mostKnown) known.clear();
+  return getOrCreate(known, text, () => readWords(text, false));
 }

@@ -1,3 +1,4 @@
+import { getOrCreate } from '../../base/collections.ts';
 import type { Selection } from '../api/selection.ts';
 import { flavourOf } from '../image/tag-shape.ts';
 import { isWellKnownFlavour } from '../image/tag-words.ts';
@@ -30,8 +31,13 @@ function numberReader(runningKey: string): (key: string) => string | undefined {
 
 /** Tags that are not read as versions may be anything, so only the words that are flavours for certain count. */
 function flavourObjection(running: string): (tag: string) => string | undefined {
-  const knownFlavourOf = (tag: string): string =>
-    isWellKnownFlavour(tag) ? flavourOf(tag).split('-').filter(isWellKnownFlavour).join('-') : '';
+  const flavours = new Map<string, string>();
+  const knownFlavourOf = (tag: string): string => {
+    // Every release repeats the same few suffixes.
+    const rest = tag.replace(/^v?[0-9]+\.[0-9.]*[0-9]/, '0.0');
+    if (!isWellKnownFlavour(rest)) return '';
+    return getOrCreate(flavours, rest, () => flavourOf(rest).split('-').filter(isWellKnownFlavour).join('-'));
+  };
   const wanted = knownFlavourOf(running);
   return (tag) => {
     const flavour = knownFlavourOf(tag);

@@ -5,6 +5,7 @@ import type { Line } from './range.ts';
 
 const codeOf = (character: string): number => character.charCodeAt(0);
 const [zero, nine, dot, dash, letterV] = [codeOf('0'), codeOf('9'), codeOf('.'), codeOf('-'), codeOf('v')];
+const endOfTag = 0;
 const [span, largestMajor] = [2 ** 16, 2 ** 52];
 
 export const noVersion = -1;
@@ -19,20 +20,27 @@ export function rankOfShape(tag: string, prefix: string): number {
 export function roughRank(tag: string): number {
   const start = tag.charCodeAt(0) === letterV ? 1 : 0;
   let rank = 0;
-  for (let at = start, place = span * span; place >= 1; place /= span) {
-    let number = 0;
+  let at = start;
+  for (let place = span * span; place >= 1; place /= span) {
     const from = at;
-    for (let digit = tag.charCodeAt(at) - zero; digit >= 0 && digit <= 9; digit = tag.charCodeAt(++at) - zero) {
-      number = number * 10 + digit;
+    let number = 0;
+    let next = endOfTag;
+    // Reading past the end of a string is slow.
+    while (at < tag.length) {
+      next = tag.charCodeAt(at);
+      if (next < zero || next > nine) break;
+      number = number * 10 + next - zero;
+      next = endOfTag;
+      at++;
     }
     if (at === from) return from === start ? noVersion : rank;
-    const next = tag.charCodeAt(at++);
     // 8u452, 1a77c3d and 2024-10-01 are not what their first digits say.
-    if (next > nine || (next === dash && at === start + 5)) return rankOfShape(tag, '');
+    if (next > nine || (next === dash && from === start)) return rankOfShape(tag, '');
     if (from === start && number >= largestMajor) return largestMajor * place;
     if (from !== start && number >= span - 1) return rank + span * place - 1;
     rank += number * place;
     if (next !== dot) break;
+    at++;
   }
   return rank;
 }
@@ -42,4 +50,7 @@ export function highestRankIn([major, minor]: Line): number {
 }
 
 /** The first `depth` numbers of a rank, as one number. Neighbouring lines differ by 1. */
-export const lineOfRank = (rank: number, depth: number): number => Math.floor(rank / span ** (3 - depth));
+export const lineOfRank = (rank: number, depth: number): number => Math.floor(rank / widthOfLine(depth));
+
+/** How many ranks share their first `depth` numbers. */
+const widthOfLine = (depth: number): number => (depth === 1 ? span * span : depth === 2 ? span : 1);

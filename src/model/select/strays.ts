@@ -23,23 +23,24 @@ export interface Leap {
 const usualStep = { major: 1, other: 10 };
 const farMajors = 10;
 const mostGaps = 4;
+const sampleStride = 100;
 /** A backport may be months newer than the next major. */
 const strayAge = 180 * 24 * hour;
 
 const rankOf = ({ numbers }: Version): number => roughRank(numbers.join('.'));
 
-/** The lines from `lowest` to `highest` that have a dotted version. */
+/** The lines above `lowest`, up to `highest`, that have a dotted version. */
 function linesBetween({ rules, ranks }: RoughlyRanked, depth: number, lowest: number, highest: number): number[] {
   const { listing } = rules;
   const lines = new Set([highest]);
-  let previous = highest;
-  for (let at = 0; at < ranks.length; at++) {
+  const look = (at: number): void => {
     const line = lineOfRank(ranks[at] ?? 0, depth);
-    if (line === previous || line < lowest || line > highest || lines.has(line)) continue;
-    if (!/[0-9][.u][0-9]/.test(listing.keyOf(listing.tags[at] ?? ''))) continue;
-    lines.add(line);
-    previous = line;
-  }
+    if (line <= lowest || line > highest || lines.has(line)) return;
+    if (/[0-9][.u][0-9]/.test(listing.keyOf(listing.tags[at] ?? ''))) lines.add(line);
+  };
+  // A sample of a long listing usually shows every line.
+  for (let at = 0; at < ranks.length; at += sampleStride) look(at);
+  if (lines.size < highest - lowest) for (let at = 0; at < ranks.length; at++) look(at);
   return [...lines];
 }
 
@@ -65,7 +66,7 @@ function leapTo(tag: TagVersion, depth: number, versions: RoughlyRanked): Leap |
   const { version } = tag;
   const lineOf = (one: Version): number => lineOfRank(rankOf(one), depth);
   const [from, to, step] = [
-    running ? lineOf(running.version) : 0,
+    running ? lineOf(running.version) : -1,
     lineOf(version),
     largestUsualStep(tag, running, depth),
   ];

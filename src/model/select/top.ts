@@ -23,9 +23,10 @@ function rankRoughly(rules: VersionRules, { extract }: Selection): RoughlyRanked
   const { listing, running, ceiling } = rules;
   const { tags } = listing;
   const [ranks, highest, prefix] = [new Float64Array(tags.length), highestRankIn(ceiling), running?.prefix ?? ''];
-  const rankOf = prefix || extract ? (tag: string) => rankOfShape(listing.keyOf(tag), prefix) : roughRank;
+  const isPlain = !prefix && !extract;
   for (let at = 0; at < tags.length; at++) {
-    const rank = rankOf(tags[at] ?? '');
+    const tag = tags[at] ?? '';
+    const rank = isPlain ? roughRank(tag) : rankOfShape(listing.keyOf(tag), prefix);
     ranks[at] = rank > highest ? noVersion : rank;
   }
   return { rules, ranks };
