@@ -26,7 +26,7 @@ const undated = (tags: string) => Object.fromEntries(tags.split(' ').map((tag) =
 
 /** The selection that pasting the flags of a fix would give. */
 function pasted(fix: string) {
-  const flags = [...fix.matchAll(/--(semver|flavour|allow|extract) (?:'([^']+)'|(\S+))/g)];
+  const flags = [...fix.matchAll(/--(semver|flavour|allow|extract) (?:'([^']+)'|([^\s,]+))/g)];
   return Object.fromEntries(flags.map(([, name, quoted, bare]) => [name, quoted ?? bare]));
 }
 
@@ -115,6 +115,7 @@ test.each([
   [{ semver: '>=2.0.0, <3' }, '2.0.0-rc.1', '2.0.0-rc.2', '2.0.0-rc.2'],
   [{ bump: 'minor' }, '0.5.0-beta', '0.6.0-beta 1.0.0-beta', '0.6.0-beta'],
   [{ order: 'numeric' }, 'main-1a77c3d-98', 'main-9081726-104 pr-f02be11-200', 'main-9081726-104'],
+  [{ semver: '^2', allowDowngrade: true }, 'ee-1.0.0', '2.0.0', '2.0.0'],
   [{ order: 'numeric' }, 'build-98', 'build-104', 'build-104'],
   [{ semver: '^8' }, '7.2.4-debian-11-r5', '8.0.1-debian-12-r2', '8.0.1-debian-12-r2'],
 ])('when %j cannot follow %s, the fix names a setting that does', async (selection, running, tags, winner) => {

@@ -38,7 +38,7 @@ function noTagMatches(field: Field, name: string): Problem {
   const ways = [
     'Widen the selection',
     hasFlavours && 'name the flavour to follow',
-    hasOtherPrefix && "leave the prefix with --allow '^v?[0-9]'",
+    hasOtherPrefix && "drop the prefix with --allow '^v?[0-9]' --flavour none",
   ];
   return {
     reason: 'NoTagMatches',

@@ -48,7 +48,7 @@ export async function versionByContent(lookup: Lookup, field: Field): Promise<st
 function unreadable({ repository, running, runningDigest }: ChoiceRequest, doubt: string, fix: string): Problem {
   const name = repositoryName(repository);
   const what =
-    running === undefined ? `${name}@${runningDigest} has no tag` : `${name}:${running} has no place in the order`;
+    running === undefined ? `${name}@${runningDigest} has no tag` : `${name}:${running} cannot be ranked by its name`;
   return { reason: 'RunningTagUnreadable', cause: `The running ${what}, and ${doubt}.`, fix };
 }
 

@@ -1,6 +1,7 @@
 import type { Selection } from '../api/selection.ts';
-import { flavourOfName } from '../image/tag-shape.ts';
+import { flavourOf, flavourOfName, readTag } from '../image/tag-shape.ts';
 import { type Revision, readSuffix, type Suffix } from '../image/tag-suffix.ts';
+import { isWellKnownFlavour } from '../image/tag-words.ts';
 import { compileGlob } from './glob.ts';
 import type { Range } from './range.ts';
 import type { TagVersion } from './tag-version.ts';
@@ -42,6 +43,13 @@ function fromSetting(text: string): WantedFlavour {
   return fromSuffix(endsInCounter ? completed : readSuffix(`-${text}`)) ?? exactly(text);
 }
 
+/** A name's flavour, or that of a tag whose prefix is being left: `alpine-5.2.2` goes on as `5.4.0-alpine`. */
+function flavourOfUnplaced(key: string): string {
+  const shape = readTag(key);
+  if (!shape) return flavourOfName(key);
+  return shape.flavour || (isWellKnownFlavour(shape.prefix) ? flavourOf(key) : '');
+}
+
 /** The setting comes first, then the running tag, then a bound such as `~1.25-alpine`. Throws for a malformed glob. */
 export function wantedFlavour(
   { flavour }: Selection,
@@ -51,7 +59,7 @@ export function wantedFlavour(
 ): WantedFlavour {
   if (flavour === 'none') return exactly('');
   if (flavour !== undefined) return fromSetting(flavour.replace(/^-/, ''));
-  const followed = running ? running.flavour : flavourOfName(runningKey);
+  const followed = running ? running.flavour : flavourOfUnplaced(runningKey);
   if (followed) return exactly(followed);
   const inRange = range.bounds.map(({ bound }) => fromSuffix(readSuffix(`-${bound.prerelease.join('.')}`)));
   return inRange.find(Boolean) ?? exactly('');

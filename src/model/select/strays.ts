@@ -1,3 +1,4 @@
+import { unique } from '../../base/collections.ts';
 import { hour, isoTime } from '../../base/duration.ts';
 import type { Build } from './doubts.ts';
 import { compareLine } from './range.ts';
@@ -13,7 +14,7 @@ export interface Leap {
   version: Version;
   /** The leap is in the last of this many numbers. */
   depth: number;
-  /** The highest tag below each gap. */
+  /** The highest tag below each gap, and the best candidate of a lower line. */
   below: string[];
   /** So far from the running tag that it needs a build date in its favour. */
   isFar: boolean;
@@ -98,7 +99,12 @@ export function leapsAmong(candidates: readonly string[], versions: RoughlyRanke
     if (depth === undefined || (judged && compareLine(tag.version, judged, depth) === 0)) continue;
     judged = tag.version;
     const leap = leapTo(tag, depth, versions);
-    if (leap) leaps.set(candidate, leap);
+    if (!leap) continue;
+    const isLower = (other: string): boolean => {
+      const version = readVersion(listing.keyOf(other))?.version;
+      return version !== undefined && compareLine(version, tag.version, depth) < 0;
+    };
+    leaps.set(candidate, { ...leap, below: unique([...leap.below, ...candidates.filter(isLower).slice(0, 1)]) });
   }
   return leaps;
 }
@@ -112,7 +118,7 @@ export function judgeLeap(
   const stray = (why: string): StrayLine => ({ version, depth, why: `${why}; to admit it, name it in the range` });
   const [newest] = lower.toSorted((a, b) => (b.builtAt ?? 0) - (a.builtAt ?? 0));
   if (builtAt === undefined || newest?.builtAt === undefined) {
-    return isFar ? stray('far above the running tag, and no build date shows it to be newer') : undefined;
+    return isFar ? stray('a far leap, with no build date in its favour') : undefined;
   }
   if (newest.builtAt - builtAt < strayAge) return undefined;
   const monthOf = (time: number): string => isoTime(time).slice(0, 7);

@@ -25,6 +25,7 @@ export const ciBuilds: TagList[] = [
   ['dates beside timestamps', '20260301', '*', '20260302 202501011200', '20260302'],
   ['a branch, a commit and a time', 'main-1a77c3d-1772323200', '*', 'main-0b1c2d3-1772409600 dev-f02be11-1772496000 1.0.0', 'main-0b1c2d3-1772409600'],
   ['build numbers beside a commit with no letter', '982', '*', '983 1004 4815162', '1004'],
+  ['a prefix that became a suffix', 'alpine-5.2.2@2020-12-01', { allow: '^[0-9]' }, '5.4.0-alpine@2021-05-01 5.4.0@2021-05-01', '5.4.0-alpine'],
   ['a monorepo', 'api-1.9.0', '*', 'api-1.10.0 web-2.0.0 3.0.0', 'api-1.10.0'],
   ['a snapshot', '1.4.0-SNAPSHOT', '^1', '1.4.0 1.5.0-SNAPSHOT', '1.4.0'],
   ['a release marker', '2.16.12.Final', '*', '3.2.9.Final 3.3.0.CR1', '3.2.9.Final'],
