@@ -1,7 +1,7 @@
 import type { Change } from '../../src/model/api/rollout-status.ts';
 import type { ImageName } from '../history/history.ts';
 import { imageOf, isWindowOpen } from '../world/app.ts';
-import type { Build } from '../world/registry.ts';
+import { type Build, versionTag } from '../world/registry.ts';
 import type { Dossier, Expect } from './dossier.ts';
 import { entriesOf, mayNotWrite, standingWrite, states, subjectOf } from './facts.ts';
 
@@ -30,6 +30,7 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
     TagNotFound: () => isUnserved,
     NoTagMatches: () => isUnserved,
     WouldDowngrade: () => meant.some((build) => build && isDowngrade(dossier, build)),
+    RunningTagUnreadable: () => meant.some((build) => build && runsUnlisted(dossier, build)),
     DigestNotFound: () =>
       isUnserved || status.attempt?.images?.some(({ image }) => world.registry.resolve(image)?.deletedAt),
     AwaitingMerge: () => app.git?.openRequest !== undefined,
@@ -79,8 +80,21 @@ function isNewsDue(dossier: Dossier, meant: (Build | undefined)[]): boolean {
   return !isHeld && !isRefused && !(isDisplaced && isForeign(dossier)) && meant.every(isFree) && meant.some(isNew);
 }
 
-/** A selection may keep a running version that is higher than any that the registry still lists. */
-function isDowngrade({ app }: Dossier, { path, number }: Build): boolean {
+/** What runs under a selection has no version in its tag, and its version tag is withdrawn, so nothing shows its age. */
+function runsUnlisted({ app, world }: Dossier, { path }: Build): boolean {
+  const name = path.slice(-1) as ImageName;
+  const isUnlisted = (image: string): boolean => {
+    const build = world.registry.resolve(image);
+    return !/:1\./.test(image) && !(build && app.repository(name).tags.has(versionTag(build)));
+  };
+  const images = Object.entries(app.source).flatMap(([container, image]) => (imageOf(container) === name ? image : []));
+  return app.intent.settings[name] === 'semver' && images.some(isUnlisted);
+}
+
+/** A selection may keep a running version that is higher than any that the registry still lists, or may be. */
+function isDowngrade(dossier: Dossier, build: Build): boolean {
+  if (runsUnlisted(dossier, build)) return true;
+  const [{ app }, { path, number }] = [dossier, build];
   const name = path.slice(-1) as ImageName;
   const running = Object.entries(app.source).flatMap(([container, image]) =>
     imageOf(container) === name ? Number(/:1\.([0-9]+)/.exec(image)?.[1]) : [],

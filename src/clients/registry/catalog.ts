@@ -46,10 +46,12 @@ const capacity = 200_000;
 
 export const repositoryTopic = (repository: Repository): string => `repository ${repositoryName(repository)}`;
 
-function staleAt({ answeredAt, value, jitter }: CachedAnswer, maxAgeMs: number): number {
+function staleAt(entry: CachedAnswer, { maxAgeMs, isPatient }: RegistryQuery<unknown>): number {
+  const { answeredAt, value, jitter } = entry;
   if (answeredAt === undefined) return Number.POSITIVE_INFINITY;
   if (!(value instanceof Refusal)) return answeredAt + maxAgeMs * jitter;
-  const mayPass = !Number.isFinite(maxAgeMs) || refusedWith(value, 'RegistryUnreachable');
+  // Patience is for answers. One 429 must not stand for an hour.
+  const mayPass = isPatient || !Number.isFinite(maxAgeMs) || refusedWith(value, 'RegistryUnreachable');
   return Math.max(answeredAt + (mayPass ? Math.min(maxAgeMs, refusalMaxAgeMs) : maxAgeMs) * jitter, value.retryAt ?? 0);
 }
 
@@ -81,12 +83,12 @@ export class Catalog {
     const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
     let entry = this.#entries.get(key);
     const isMutable = (Number.isFinite(maxAgeMs) && !isPatient) || entry?.value instanceof Refusal;
-    if (!entry || (isMutable && entry.changes !== changes) || Date.now() >= staleAt(entry, maxAgeMs)) {
+    if (!entry || (isMutable && entry.changes !== changes) || Date.now() >= staleAt(entry, query)) {
       const previous = entry?.value instanceof Refusal ? undefined : (entry?.value as T | undefined);
       const client = new RepositoryClient(this.transport, repository, login, mirror);
       entry = this.#keep(key, changes, orRefusal(ask(client, previous)));
     }
-    return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, maxAgeMs) };
+    return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, query) };
   }
 
   /** Makes everyone who follows the repository look at it again. */

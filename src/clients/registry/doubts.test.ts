@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lookups, problemIn } from '../../../test/support/lookups.ts';
+import { lookups, problemIn, skipTime } from '../../../test/support/lookups.ts';
 import { memoryRegistry } from '../../../test/support/memory-registry.ts';
 import { chooseTag } from './choose.ts';
 
@@ -52,6 +52,16 @@ test('a date that cannot be read just now lets no doubtful tag win', async () =>
   registry.fault = ({ url }, response) =>
     url.includes('/blobs/') && response.writeHead(429, { 'retry-after': '9' }).end();
   expect(await problemIn(registry.choose({}, '5.1.2'))).toMatchObject({ reason: 'RateLimited' });
+});
+
+test('a refused look at a doubtful tag is tried again as soon as the registry allows', async () => {
+  using registry = await repositoryWith({ '5.1.2': '2025-07-06', '20.04.1': '2021-03-01' });
+  registry.fault = ({ url }, response) =>
+    url.endsWith('/20.04.1') && response.writeHead(429, { 'retry-after': '9' }).end();
+  expect(await problemIn(registry.choose({}, '5.1.2'))).toMatchObject({ reason: 'RateLimited' });
+  registry.fault = undefined;
+  skipTime(40_000);
+  expect((await registry.choose({}, '5.1.2')).tag).toBe('5.1.2');
 });
 
 test('more strays than a choice looks at do not hide the release behind them', async () => {

@@ -20,7 +20,7 @@ export interface ChoiceRequest {
   repository: Repository;
   selection: Selection;
   running?: string;
-  /** The digest that the target pins, which the running tag may have moved on from. */
+  /** The digest that runs, which the running tag may have moved on from. */
   runningDigest?: string;
   /** The platforms of the nodes that would run it. */
   platforms(): Promise<Platform[]>;

@@ -1,3 +1,4 @@
+import { unique } from '../../base/collections.ts';
 import { ifEverAvailable, invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
@@ -5,9 +6,10 @@ import type { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { isEligible, platformsOf } from '../../model/diagnose/placement.ts';
-import { slotInPod, type Workload } from '../../model/diagnose/workload.ts';
+import { hasImageOf, slotInPod, statusOf, type Workload } from '../../model/diagnose/workload.ts';
+import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, parseReference, sameRepository, splitReference } from '../../model/image/reference.ts';
-import type { Observation } from '../../ports/target.ts';
+import type { Observation, Source } from '../../ports/target.ts';
 import type { Facts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
@@ -36,12 +38,27 @@ function ownTag(tracked: TrackedImage, observation: Observation): string {
   throw new Refusal({ reason: 'InvalidReference', cause, fix });
 }
 
-/** The digest that the target pins for a tag of the image's own repository, or for no tag. */
-function pinnedDigest({ spec, sources }: TrackedImage, tag: string | undefined): string | undefined {
-  const own = sources
-    .filter(({ image }) => sameRepository(spec.image, image))
-    .map(({ image }) => splitReference(image));
-  return own.find((reference) => reference.digest && (reference.tag ?? tag) === tag)?.digest;
+/** The digest that all pods of an unpinned source report, where it is one of the source's own repository. */
+function digestOnPods(source: Source, observation: Observation): string | undefined {
+  const imageIds = slotsFedBy(source, observation).flatMap(({ workload, slot }) =>
+    workload.pods.flatMap((pod) => (hasImageOf(pod, slot) && statusOf(pod, slot)?.imageID) || []),
+  );
+  const [only, ...others] = unique(imageIds).map(parseImageId);
+  return others.length === 0 && only?.repository && sameRepository(only.repository, source.image)
+    ? only.digest
+    : undefined;
+}
+
+/** The content that runs under a tag, or under none. The registry's tag may have moved on from it. */
+function digestInUse(
+  { spec, sources }: TrackedImage,
+  tag: string | undefined,
+  observation: Observation,
+): string | undefined {
+  const source = sources.find(
+    ({ image }) => sameRepository(spec.image, image) && (splitReference(image).tag ?? tag) === tag,
+  );
+  return source && (splitReference(source.image).digest ?? digestOnPods(source, observation));
 }
 
 async function findVersion(
@@ -74,7 +91,7 @@ async function findVersion(
     repository: reference,
     selection: spec.select,
     running,
-    runningDigest: pinnedDigest(tracked, running),
+    runningDigest: digestInUse(tracked, running, pass.observation),
     platforms: async () =>
       platformsOf((await Promise.all(workloads.map((one) => eligibleNodes(pass.observation, one)))).flat()),
   });
