@@ -108,5 +108,6 @@ export function flavourOf(tag: string): string {
   const before = shape.prefix.replace(/[-_.]$/, '');
   const isBranchBuild = isBranch(before.split('-')[0] ?? '');
   const inPrefix = flavourWords(isBranchBuild ? flavourOfName(before) : before).filter((word) => word.length > 1);
-  return [...inPrefix, ...flavourWords(shape.flavour)].filter((word) => !isChannel(word)).join('-');
+  const inSuffix = flavourWords(shape.flavour).filter((word) => !isBranch(word) && !isReleaseName(word));
+  return [...inPrefix.filter((word) => !isChannel(word)), ...inSuffix].join('-');
 }
