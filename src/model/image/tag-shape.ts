@@ -1,5 +1,5 @@
 import { readSuffix, type Suffix } from './tag-suffix.ts';
-import { isChannel, isCommitId, isReleaseName, isWellKnownFlavour, isWorkBranch } from './tag-words.ts';
+import { isBranch, isChannel, isCommitId, isReleaseName, isWellKnownFlavour, isWorkBranch } from './tag-words.ts';
 
 /** The parts of a tag that holds a version: `jdk-21.0.7_6-rc1-alpine3.20`. */
 export interface TagShape extends Suffix {
@@ -11,10 +11,13 @@ export interface TagShape extends Suffix {
   suffix: string;
 }
 
+/** Most tags need no search for their version. */
+const usualShape = /^v?([0-9]+(?:\.[0-9]+)+)(-.*)?$/;
+const commitAlone = /^(?:sha|git|commit)-[0-9a-f]+$/;
 const dashedDate = /^v?((?:19|20)[0-9]{2})-([01][0-9])-([0-3][0-9])(?![0-9])/;
 const javaUpdate = /^([0-9]{1,2})u([0-9]+)/;
 const dottedNumbers = /^v?([0-9]+(?:\.[0-9]+)*)/;
-const numberAfterSeparator = /(?:^|[-_]|(?<=[a-zA-Z])\.)(v?[0-9][a-zA-Z0-9]*)/g;
+const numberAfterSeparator = /(?:^|-|(?<=[a-zA-Z])[._])(v?[0-9][a-zA-Z0-9]*)/g;
 const numberJoinedToWord = /(?:^|-)([a-z]+)[0-9]+(?![a-z0-9])/gi;
 
 /** Too short to be told from a word, unless it starts with a digit: `3fa9`. */
@@ -22,12 +25,19 @@ const shortCommitId = /^[0-9]+[a-f][0-9a-f]{2,}$/;
 
 const wordAt = (text: string, start: number): string => /^[a-z0-9]*/i.exec(text.slice(start))?.[0] ?? '';
 
+/** The 8 of `temurin-8-lein-2.11.2` is, as the version of something else follows. The 21 of `jdk-21-alpine-3.20` is not. */
+function isRuntimeVersion(tag: string, start: number): boolean {
+  const [, before] = /^[0-9]+-(?:[a-z]+-)*?([a-z]+)-v?[0-9]+\.[0-9]/.exec(tag.slice(start)) ?? [];
+  return before !== undefined && !isWellKnownFlavour(before) && isWellKnownFlavour(tag.slice(0, start));
+}
+
 /** Where the version starts: at the first word that is a number, or else in a word such as `go1.22` or `b4567`. */
 function versionStart(tag: string): number | undefined {
   if (/^v?[0-9]+(?:$|[-_.])/.test(tag)) return 0;
-  if (isWorkBranch(tag)) return undefined;
+  if (isWorkBranch(tag) || commitAlone.test(tag)) return undefined;
   for (const { 0: whole, 1: word = '', index } of tag.matchAll(numberAfterSeparator)) {
-    if (!isCommitId(word) && !shortCommitId.test(word)) return index + whole.length - word.length;
+    const start = index + whole.length - word.length;
+    if (!isCommitId(word) && !shortCommitId.test(word) && !isRuntimeVersion(tag, start)) return start;
   }
   for (const { 0: whole, 1: letters = '', index } of tag.matchAll(numberJoinedToWord)) {
     const word = whole.replace('-', '');
@@ -53,15 +63,21 @@ function readNumbers(text: string): { numbers: string[]; length: number; isJavaU
 const withoutCommitIds = (text: string): string =>
   text.replace(/[a-z0-9]+/g, (word) => (isCommitId(word) ? '*' : word));
 
+function shapeOf(prefix: string, numbers: string[], suffix: string, parts: Suffix): TagShape {
+  const { prerelease, revisions, commit, flavour } = parts;
+  return { prefix, numbers, suffix, prerelease, revisions, commit, flavour };
+}
+
 /** `undefined` for a tag with no version, such as `latest`, `stable-alpine` or `sha-1a77c3d`. */
 export function readTag(tag: string): TagShape | undefined {
+  const [, dotted, rest = ''] = usualShape.exec(tag) ?? [];
+  if (dotted) return shapeOf('', dotted.split('.'), rest, readSuffix(rest));
   const start = versionStart(tag);
   if (start === undefined) return undefined;
   const { numbers, length, isJavaUpdate } = readNumbers(tag.slice(start));
   const suffix = tag.slice(start + length);
-  const { prerelease, revisions, commit, flavour } = readSuffix(suffix, isJavaUpdate);
   const prefix = start === 0 ? '' : withoutCommitIds(tag.slice(0, start));
-  return { prefix, numbers, suffix, prerelease, revisions, commit, flavour };
+  return shapeOf(prefix, numbers, suffix, readSuffix(suffix, isJavaUpdate));
 }
 
 /** The flavour of a tag with no version, with the flavour's own: `alpine3.20` for `stable-alpine3.20`. */
@@ -90,7 +106,8 @@ export function flavourOf(tag: string): string {
   const shape = readTag(tag);
   if (!shape) return flavourWords(flavourOfName(tag)).join('-');
   const before = shape.prefix.replace(/[-_.]$/, '');
-  const isBranchBuild = /^(?:main|master)-/.test(before);
+  const isBranchBuild = isBranch(before.split('-')[0] ?? '');
   const inPrefix = flavourWords(isBranchBuild ? flavourOfName(before) : before).filter((word) => word.length > 1);
-  return [...inPrefix, ...flavourWords(shape.flavour)].filter((word) => !isChannel(word)).join('-');
+  const inSuffix = flavourWords(shape.flavour).filter((word) => !isBranch(word) && !isReleaseName(word));
+  return [...inPrefix.filter((word) => !isChannel(word)), ...inSuffix].join('-');
 }
