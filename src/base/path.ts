@@ -25,3 +25,7 @@ export function formatPath(path: Path): string {
     })
     .join('');
 }
+
+/** Whether a file's path is the folder, or lies in it. Both are from a root, which is `.`. */
+export const isWithin = (path: string, folder: string): boolean =>
+  folder === '.' || path === folder || path.startsWith(`${folder}/`);

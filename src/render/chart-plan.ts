@@ -7,7 +7,7 @@ import { YamlFile } from '../model/edit/file.ts';
 import { fluxValues, isFluxRelease } from '../model/edit/kinds.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import { guessSettings, imageKeysIn, referenceIn } from '../model/edit/values.ts';
-import { apartFromOtherTags, type FileEdit, type Setting, type WantedImage } from '../model/edit/wanted.ts';
+import { excludingOtherTags, type FileEdit, type Setting, type WantedImage } from '../model/edit/wanted.ts';
 import { loadChart } from './chart.ts';
 import type { FilesPlan, FilesRequest, HelmOptions, RenderContext, Values } from './contract.ts';
 import { helmSubject, renderChart } from './helm.ts';
@@ -93,7 +93,7 @@ function unprovedPlan(request: ChartRequest, why: Refusal): FilesPlan {
   const values = mergeValues(defaults, ...layersOf(request));
   const stated = imageKeysIn(values).map((keys) => referenceIn(values, keys));
   const recipeFor = (given: WantedImage): Setting[] => {
-    const wanted = apartFromOtherTags(given, stated, 'inOneEnvironment');
+    const wanted = excludingOtherTags(given, stated, 'inOneEnvironment');
     // A server that is down for a moment is no ground for a guess.
     const recipe =
       namedRecipe(values, wanted) ?? (why.retryAt === undefined ? guessSettings(values, wanted).flat() : []);

@@ -12,13 +12,13 @@ import { discover } from './discovery.ts';
 import {
   aimedAt,
   conflict,
+  excludingOtherTagsIn,
   isContained,
   isSettled,
   notRendered,
   placeOf,
   prove,
   renderedAfter,
-  toldApart,
   unprovedAmong,
 } from './proof.ts';
 import { commonRecipes, type FedImage, framedTag, type Recipe, recipesFor, withFeeds } from './recipes.ts';
@@ -110,7 +110,7 @@ async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise
   }
   const spilling = outcomes.find(({ result }) => result === false);
   if (spilling) return spilling.recipe;
-  const invalid = outcomes.find(({ result }) => refusedWith(result, 'RenderInvalid'));
+  const invalid = outcomes.find(({ result }) => refusedWith(result, 'RenderInvalid', 'TargetConflict'));
   // A value that two of the images share is a conflict, which shows once they are put together.
   if (invalid && planning.images.length > 1) return invalid.recipe;
   throw invalid?.result ?? framedTag(wanted, own, formatPath) ?? fixedInTemplate(wanted, own);
@@ -168,7 +168,7 @@ export async function planHelmValues(
     return proved({ subject, before: { objects: [], images: [] }, images: given, target }, settings);
   }
   if (before instanceof Refusal) throw before;
-  const images = toldApart(before, given, target);
+  const images = excludingOtherTagsIn(before, given, target);
   const planning = { subject, before, images, target };
   const open = images.filter((wanted) => !isSettled(before, wanted, target));
   if (open.length === 0)

@@ -15,7 +15,16 @@ import type { Tree } from '../model/edit/tree.ts';
 import type { ObjectName, WantedImage } from '../model/edit/wanted.ts';
 import type { KustomizeOptions, Proof, RenderContext, Rendered } from './contract.ts';
 import { buildKustomization } from './kustomize.ts';
-import { aimedAt, conflict, isSettled, nameIn, notRendered, prove, renderedAfter, toldApart } from './proof.ts';
+import {
+  aimedAt,
+  conflict,
+  excludingOtherTagsIn,
+  isSettled,
+  nameIn,
+  notRendered,
+  prove,
+  renderedAfter,
+} from './proof.ts';
 
 /** The `images` entries that make a kustomization yield the wanted images. */
 
@@ -57,7 +66,7 @@ export async function planImageOverrides(
 ): Promise<Proof & { overrides: string[] }> {
   const before = await buildKustomization(tree, folder, options, context);
   const held = withOverrides(entriesIn(tree, kustomizationIn(tree, folder)), options.images ?? []);
-  const open = toldApart(before, images).filter((wanted) => !isSettled(before, wanted));
+  const open = excludingOtherTagsIn(before, images).filter((wanted) => !isSettled(before, wanted));
   const overrides = entriesFor(held, before, open).map(formatOverride);
   const written = { ...options, images: mergeOverrides(options.images ?? [], overrides) };
   const after = await renderedAfter(buildKustomization(tree, folder, written, context), images);

@@ -5,7 +5,7 @@ import { didYouMean, listed } from '../base/text.ts';
 import type { MoveSummary } from '../model/api/rollout-status.ts';
 import { isTarget } from '../model/edit/manifests.ts';
 import {
-  apartFromEachOther,
+  eachExcludingOtherTags,
   isUseOf,
   namesRepository,
   type ObjectName,
@@ -48,9 +48,13 @@ export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: Obje
 }
 
 /** The images, each told apart from the other flavours of its repository that are rendered. */
-export function toldApart(rendered: Rendered, images: readonly WantedImage[], target?: ObjectName): WantedImage[] {
+export function excludingOtherTagsIn(
+  rendered: Rendered,
+  images: readonly WantedImage[],
+  target?: ObjectName,
+): WantedImage[] {
   const inUse = (wanted: WantedImage): string[] => aimedAt(rendered, wanted, target).map(({ image }) => image);
-  return apartFromEachOther(images, inUse, 'inOneEnvironment');
+  return eachExcludingOtherTags(images, inUse, 'inOneEnvironment');
 }
 
 export function isSettled(rendered: Rendered, wanted: WantedImage, target?: ObjectName): boolean {
@@ -159,6 +163,16 @@ function checkUnasked(move: ImageMove, images: readonly WantedImage[], moves: re
   const isOtherImage = !isSameFlavour(tagIn(from), tagIn(to)) || merger?.otherTags?.includes(tagIn(from) ?? '');
   if (merger && isOtherImage && !isTwin && !move.isTest)
     throw conflict([merger, { image: from }], `the one that feeds ${placeOf(move)}`);
+  // Once two versions are one, no rollback could part them again.
+  const joined = moves.filter((other) => !other.isUnasked && tagIn(other.to) === tagIn(to) && tagIn(to) !== undefined);
+  if (joined[0] && !move.isTest && !joined.some((other) => tagIn(other.from) === tagIn(from))) {
+    const cause = `${placeOf(move)} has ${shortDigests(from)}, and the edit would put it on the version of ${shortDigests(joined[0].to)}.`;
+    throw new Refusal({
+      reason: 'TargetConflict',
+      cause,
+      fix: 'Give each image a value of its own, or first set the shared one by hand.',
+    });
+  }
   const { digest } = splitReference(to);
   const owners = images.filter(({ image }) => digest && splitReference(image).digest === digest);
   const isOwner = (owner: WantedImage): boolean =>
@@ -207,7 +221,7 @@ function leftAlone(after: Rendered, images: readonly WantedImage[]): Problem[] {
 
 /** Holds a render to the wanted images, and checks all else that changed. Refuses what does not hold. */
 export function prove(before: Rendered, after: Rendered, given: readonly WantedImage[], target?: ObjectName): Proof {
-  const images = toldApart(before, given, target);
+  const images = excludingOtherTagsIn(before, given, target);
   const asked = images.flatMap((wanted) => requireEffect(before, after, wanted, images, target));
   const variable = lostVariable(before, after);
   if (variable) {

@@ -1,6 +1,6 @@
+import { isWithin } from '../base/path.ts';
 import { invalidArgument, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { listed, oneLine } from '../base/text.ts';
-import { isWithin } from '../clients/git/names.ts';
 import { openRepository } from '../clients/git/repositories.ts';
 import type { GitRepository } from '../clients/git/repository.ts';
 import type { Remote } from '../clients/git/types.ts';

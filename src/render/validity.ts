@@ -4,6 +4,7 @@ import { formatPath } from '../base/path.ts';
 import { oneLine } from '../base/text.ts';
 import { isDeployer } from '../model/edit/kinds.ts';
 import { nameOf } from '../model/edit/manifests.ts';
+import { textOf } from '../model/edit/values.ts';
 import { shortDigests, splitReference, tryParseReference } from '../model/image/reference.ts';
 import type { Rendered, Values } from './contract.ts';
 import { idOf } from './images.ts';
@@ -58,8 +59,14 @@ function faultsIn(object: Values): Fault[] {
   });
 }
 
-/** A tag with a digest, and no repository before it. The first group is the key that a text gives it. */
-const tagWithDigest = /(?:^|(\w*)["']?(?::\s+|=)["']?|[\s"',])(\w[\w.-]*)@sha256:[a-f0-9]{64}/g;
+/** Each `tag@digest` in a text that has no repository before it, with the key that the text gives it. */
+function bareTagsIn(text: string): { tag: string; key?: string }[] {
+  return [...text.matchAll(/@sha256:[a-f0-9]{64}/g)].flatMap(({ index }) => {
+    const lead = text.slice(Math.max(0, index - 200), index);
+    const [whole, key, tag] = /(?:^|(\w*)["']?(?::\s+|=)["']?|[\s"',])(\w[\w.-]*)$/.exec(lead) ?? [];
+    return whole && tag ? { tag, key } : [];
+  });
+}
 
 /** A chart may use its tag as a version too, and what reads that expects no digest. An annotation is free text. */
 function digestsInVersions(object: Values, { images, settings = [] }: Rendered): Fault[] {
@@ -70,11 +77,11 @@ function digestsInVersions(object: Values, { images, settings = [] }: Rendered):
     if (typeof value !== 'string' || !value.includes('@sha256:') || path.includes('annotations')) return [];
     const holder = path.slice(0, -1);
     const isPartOfImage = own.some((use) => sameJson(use.path.slice(0, -1), holder) && holder.at(-1) === 'image');
-    const key = String(path.at(-1) === 'value' ? valueAt(object, [...holder, 'name']) : path.at(-1));
-    const isVersion = [...value.matchAll(tagWithDigest)].some(
-      ([, inner, word = '']) => !/tag$/i.test(inner || key) && !names.includes(word),
-    );
-    return isVersion && !isPartOfImage ? describe(object, path, value, 'and a digest cannot stand in a version') : [];
+    const key = textOf(path.at(-1) === 'value' ? valueAt(object, [...holder, 'name']) : path.at(-1));
+    const version = bareTagsIn(value).find((found) => !/tag$/i.test(found.key || key) && !names.includes(found.tag));
+    // The rest of the text may be a secret.
+    const why = 'and a digest cannot stand in a version';
+    return version && !isPartOfImage ? describe(object, path, `${version.tag}@sha256:…`, why) : [];
   });
 }
 

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
-import { shared } from '../support/chart-shapes.ts';
+import { shared, two } from '../support/chart-shapes.ts';
 import { runCli } from '../support/cli.ts';
-import { api, deploymentText, folderOf, inFolder, problemFrom, web } from '../support/files.ts';
+import { api, chartOf, deploymentText, folderOf, inFolder, problemFrom, web } from '../support/files.ts';
 import {
   application,
   base,
@@ -32,6 +32,20 @@ const chart = inFolder('shop', {
   'values-staging.yaml': 'replicas: 1\n',
 });
 const inFlux = (name: string) => ({ ...target, deployers: [{ kind: 'Kustomization', name }] });
+const withVariable = { ...base(`${api}:\${tag}`), ...twoOverlays() };
+const fromVariables = { substituteFrom: [{ kind: 'ConfigMap', name: 'variables' }] };
+const cluster = (name: string, postBuild) =>
+  inFolder(`clusters/${name}`, {
+    'apps.yaml': fluxKustomization(`./${name}`, { postBuild }),
+    'variables.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: variables}\ndata: {tag: v1}\n',
+    'flux-system/kustomization.yaml': 'resources: [sync.yaml]\n',
+    'flux-system/sync.yaml': fluxKustomization(`./clusters/${name}`, {}, 'flux-system'),
+  });
+const onStaging = {
+  ...base(),
+  'staging/kustomization.yaml': 'resources: [../base]\n',
+  'prod/kustomization.yaml': 'resources: [../staging]\n',
+};
 const patched = {
   patches: [{ patch: 'kind: Deployment\napiVersion: apps/v1\nmetadata: {name: api}\nspec: {replicas: 3}' }],
 };
@@ -74,9 +88,35 @@ test.concurrent.for([
     edits: 'staging/kustomization.yaml',
   },
   {
-    when: 'it is that list that is found',
-    files: { ...overlays, 'cluster/kustomization.yaml': 'resources: [../staging]\n' },
+    when: 'it is such a list that is found',
+    files: { ...overlays, 'clusters/a/kustomization.yaml': 'namespace: staging\nresources: [../../staging]\n' },
     edits: 'staging/kustomization.yaml',
+  },
+  {
+    when: 'both overlays share a Component in a hidden folder',
+    files: inFolder('.k8s', {
+      ...base(),
+      ...twoOverlays('components: [../v]\n', 'components: [../v]\n'),
+      'v/kustomization.yaml': `apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nimages: [{name: ${api}, newTag: v1.1}]`,
+    }),
+    path: '.k8s/staging',
+    edits: '.k8s/staging/kustomization.yaml',
+  },
+  {
+    when: "a variable is set beside Flux's own Kustomization",
+    files: {
+      ...withVariable,
+      ...cluster('staging', { substitute: { tag: 'v1' } }),
+      ...cluster('prod', { substitute: { tag: 'v1' } }),
+    },
+    path: 'staging',
+    edits: 'clusters/staging/apps.yaml',
+  },
+  {
+    when: 'each cluster has a ConfigMap of variables with the same name',
+    files: { ...withVariable, ...cluster('staging', fromVariables), ...cluster('prod', fromVariables) },
+    path: 'staging',
+    edits: 'clusters/staging/variables.yaml',
   },
   {
     when: 'the other overlay has a version of its own',
@@ -138,6 +178,7 @@ test.concurrent.for([
     path: 'staging',
     names: 'prod',
   },
+  { when: 'prod builds on staging, and neither has a namespace', files: onStaging, path: 'staging', names: 'prod' },
   {
     when: 'the base is reached through a link',
     files: {
@@ -207,4 +248,32 @@ test('set-image moves no image that was not named, and its fix names them', asyn
   expect([code, json.reason, folder.read('values.yaml')]).toEqual([1, 'TargetConflict', before]);
   const fixed = await runCli([...json.fix.split('landfall ')[1].split(' '), '-o', 'json'], { cwd: folder.root });
   expect(fixed.json.moves.map(({ to }) => to)).toEqual([`${api}:v2`, `${web}:v2`]);
+});
+
+test("a deployer that the target's labels do not name is another environment", async () => {
+  using folder = folderOf({ ...onStaging, 'flux.yaml': fluxKustomization('./prod', {}, 'prod') });
+  const problem = await problemFrom(folder.plan({ path: 'staging', images, target: inFlux('staging') }));
+  expect(problem).toMatchObject({
+    reason: 'OtherEnvironmentMoves',
+    cause: expect.stringContaining('Kustomization prod'),
+  });
+});
+
+test('an edit that the deployer above it hides is refused, and set-image warns of it', async () => {
+  const pinning = fluxKustomization('./staging', { images: [{ name: api, newTag: 'v1' }] });
+  using folder = folderOf({ ...base(), ...overlay('staging'), 'flux.yaml': pinning });
+  const hidden = { cause: expect.stringContaining('Kustomization apps in flux.yaml sets the image too') };
+  expect(await problemFrom(folder.plan({ path: 'base', images, target: inFlux('apps') }))).toMatchObject(hidden);
+  expect((await folder.plan({ path: 'staging', images })).warnings).toMatchObject([hidden]);
+  const fixed = await folder.plan({ path: 'flux.yaml', images, target: inFlux('apps') });
+  expect(fixed.edits).toEqual([{ file: 'flux.yaml', path: 'spec.images[0].newTag', from: 'v1', to: 'v2' }]);
+});
+
+test('a neighbour on a version of its own is not put on that of the image', async () => {
+  using folder = folderOf(
+    chartOf({ tag: '' }, two(`${api}:{{ .Values.tag | default \`v1\` }}`, `${web}:{{ .Values.tag | default \`v0\` }}`)),
+  );
+  expect(await problemFrom(folder.plan({ images, target }))).toMatchObject({
+    cause: expect.stringContaining('web:v0, and the edit would put it on'),
+  });
 });

@@ -1,4 +1,5 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { unique } from '../../base/collections.ts';
 import { parsePath } from '../../base/path.ts';
@@ -85,7 +86,8 @@ async function planFrom(
     nearest(folder, (above) => [chart ?? path, ...valuesFiles].every((other) => holds(above, other))) ?? folder;
   const repository = nearest(common, (above) => existsSync(join(above, '.git')));
   // Outside a repository, nothing says how far up a base or a dependency may lie.
-  const outermost = holds(process.cwd(), common) && !isAbsolute(given) ? realpathSync('.') : common;
+  // The working folder is likely to hold the deployers too, unless it is a whole home or disk.
+  const outermost = !holds(process.cwd(), homedir()) && holds(process.cwd(), common) ? realpathSync('.') : common;
   for (let root = repository ?? outermost; ; root = dirname(root)) {
     const inRoot = (other: string): string => `/${relative(root, other).replaceAll(sep, '/')}`;
     const helm = { chart: chart && inRoot(chart), valuesFiles: valuesFiles.map(inRoot) };

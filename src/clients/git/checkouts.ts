@@ -1,11 +1,11 @@
 import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
+import { isWithin } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { type Submodule, Tree } from '../../model/edit/tree.ts';
 import type { Clone } from './clone.ts';
 import { wordsOf } from './errors.ts';
 import { absoluteSubmoduleUrl, submoduleUrlsIn } from './gitmodules.ts';
-import { isWithin } from './names.ts';
 import { discard, tempFolderUnwritable } from './scratch.ts';
 import type { Checkout } from './types.ts';
 

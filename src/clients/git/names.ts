@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isWithin } from '../../base/path.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Checkout } from './types.ts';
@@ -29,9 +30,6 @@ export function checkPath(given: string): string {
   if (path.split('/').some((part) => part.toLowerCase() === '.git')) throw outside(given, "is git's own");
   return path;
 }
-
-export const isWithin = (path: string, folder: string): boolean =>
-  folder === '.' || path === folder || path.startsWith(`${folder}/`);
 
 export function escapingLink(link: string): Refusal {
   return outside(link, 'is a symbolic link that leaves the repository');

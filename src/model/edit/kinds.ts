@@ -1,11 +1,16 @@
 import { isRecord, valueAt } from '../../base/json.ts';
+import { textOf } from './values.ts';
 
 /** What kind of thing a document is, as far as its images go. */
 
 export const isObject = (document: unknown): boolean =>
   isRecord(document) && typeof document.kind === 'string' && typeof document.apiVersion === 'string';
 
-const groupOf = (document: unknown): string => String(valueAt(document, ['apiVersion'])).replace(/\/?[^/]*$/, '');
+const groupOf = (document: unknown): string =>
+  textOf(valueAt(document, ['apiVersion']))
+    .split('/')
+    .slice(0, -1)
+    .join('/');
 
 function isKind(document: unknown, kind: string, group: RegExp): boolean {
   return valueAt(document, ['kind']) === kind && group.test(groupOf(document));

@@ -31,10 +31,6 @@ export function textIn(tree: Tree, file: string): string {
   return getOrCreate(texts, content, () => decode(content).text);
 }
 
-/** Whether a path is the folder, or lies in it. Both are from the root, which is `.`. */
-export const isUnder = (path: string, folder: string): boolean =>
-  folder === '.' || path === folder || path.startsWith(`${folder}/`);
-
 /** Whether a text holds one of the words by itself: `api` is not in `apiVersion`. */
 export function mentionsAny(text: string, words: readonly string[]): boolean {
   const isApart = (at: number): boolean => !/[A-Za-z0-9]/.test(text[at] ?? '');

@@ -38,8 +38,9 @@ export interface Stated {
   documents: StatedMap[];
 }
 
+const deepest = 100;
 const assignment = /^([\w./-]+)=(.*)$/s;
-const looksLikeYaml = /^\s*[[{]|(^|\n)\s*(- )?["']?[\w./-]+["']?:\s/;
+const looksLikeYaml = /^\s*[[{]|(?:^|\n)[ \t]{0,80}(?:- )?["']?[\w./-]{1,253}["']?:\s/;
 
 function documentsIn(text: string): unknown[] {
   const documents = tried(() => valuesOfParts(splitDocuments(text), 'The text'));
@@ -57,7 +58,8 @@ function collect(found: Stated, at: PlaceInFile, value: unknown, key: string, pa
   } else if (typeof value !== 'boolean') {
     const text = String(value ?? '');
     const [, assigned, rest] = assignment.exec(text) ?? [];
-    if (assigned) collect(found, below(intoAssignment), rest, assigned);
+    if (at.path.length > deepest) return;
+    if (assigned && at.path.at(-1) !== intoAssignment) collect(found, below(intoAssignment), rest, assigned);
     else if (!looksLikeYaml.test(text)) found.values.push({ ...at, key, text: text.trim(), parent });
     else
       for (const [position, inner] of documentsIn(text).entries())
@@ -71,8 +73,10 @@ function collectDocument(found: Stated, at: PlaceInFile, document: unknown): voi
   collect(found, at, document, '');
 }
 
-const isEnvironmentFile = (tree: Tree, file: string): boolean =>
-  !isYamlName(file) && /^\s*(#.*\s*)*[\w.-]+=/.test(textIn(tree, file));
+function isEnvironmentFile(tree: Tree, file: string): boolean {
+  const isSetting = (line: string): boolean => line.trim() !== '' && !line.trim().startsWith('#');
+  return !isYamlName(file) && assignment.test(textIn(tree, file).split('\n').find(isSetting)?.trim() ?? '');
+}
 
 /** Nothing, for a file that is neither YAML nor lines of `KEY=VALUE`. */
 export function statedIn(tree: Tree, file: string): Stated {

@@ -59,7 +59,7 @@ const tagsOf = (wanted: WantedImage, texts: readonly string[]): string[] =>
   );
 
 /** The wanted image, told apart from the other images of its repository that are in use. */
-export function apartFromOtherTags(wanted: WantedImage, inUse: readonly string[], where: Where): WantedImage {
+export function excludingOtherTags(wanted: WantedImage, inUse: readonly string[], where: Where): WantedImage {
   if (wanted.otherTags || wanted.uses || wanted.value || wanted.at?.containers) return wanted;
   const tags = tagsOf(wanted, inUse);
   const otherTags = otherLines(wanted, tags, where);
@@ -68,12 +68,12 @@ export function apartFromOtherTags(wanted: WantedImage, inUse: readonly string[]
 }
 
 /** The same for several. One that is plainly for some tags has them, and its own new one, to itself. */
-export function apartFromEachOther(
+export function eachExcludingOtherTags(
   images: readonly WantedImage[],
   inUse: (wanted: WantedImage) => string[],
   where: Where,
 ): WantedImage[] {
-  const narrowed = images.map((wanted) => apartFromOtherTags(wanted, inUse(wanted), where));
+  const narrowed = images.map((wanted) => excludingOtherTags(wanted, inUse(wanted), where));
   const claimOf = (wanted: WantedImage): string[] => inUse(wanted).filter((text) => isUseOf(wanted, text));
   return narrowed.map((wanted, position) => {
     if (images[position]?.otherTags) return wanted;

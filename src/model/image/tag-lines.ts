@@ -24,7 +24,8 @@ export interface TagRequest {
 
 /**
  * Of the tags that a repository is used with, those that the requested image does not replace. `undefined` where nothing
- * says which flavour is meant. Environments may lag behind each other, so between them a major version is no line.
+ * says which flavour is meant. Environments may lag behind each other, so among them a lower major version is no line
+ * of its own.
  */
 export function otherLines(
   { image, replaces = '', running = [] }: TagRequest,
@@ -34,9 +35,14 @@ export function otherLines(
   const tags = unique(tagsInUse);
   const [wanted, replaced] = [splitReference(image).tag, splitReference(replaces).tag];
   const allBut = (meant: readonly string[]): string[] => tags.filter((tag) => !meant.includes(tag));
+  const exactly = (meant: readonly string[]): string[] => tags.filter((tag) => meant.includes(tag) || tag === wanted);
+  if (replaced && running.length === 0) {
+    const alike = tags.filter((tag) => isSameFlavour(tag, replaced));
+    return allBut(exactly([replaced]).length > 0 ? exactly([replaced]) : alike.length === 1 ? alike : []);
+  }
   if (tags.length < 2) return [];
-  const named = tags.filter((tag) => tag === replaced || tag === wanted);
-  if (replaced && named.length > 0) return allBut(named);
+  if (running.length > 0 && running.every((tag) => tags.includes(tag))) return allBut(exactly(running));
+  // The files may be ahead of the cluster.
   const followed = tags.filter((tag) => running.some((other) => isSameLine(tag, other)));
   if (followed.length > 0) return allBut([...followed, ...tags.filter((tag) => isSameLine(tag, wanted ?? ''))]);
   const hasOneFlavour = tags.every((tag) => isSameFlavour(tag, tags[0]));
@@ -45,6 +51,8 @@ export function otherLines(
   if (alike.length === 0) return undefined;
   const major = majorOf(wanted);
   const isMajorInUse = major !== undefined && alike.some((tag) => majorOf(tag) === major);
-  if (where === 'acrossEnvironments' || !isMajorInUse) return allBut(alike);
-  return allBut(alike.filter((tag) => (majorOf(tag) ?? major) === major));
+  if (!isMajorInUse) return allBut(alike);
+  const isMeant = (other = major): boolean =>
+    other === major || (where === 'acrossEnvironments' && Number(other) < Number(major));
+  return allBut(alike.filter((tag) => isMeant(majorOf(tag))));
 }

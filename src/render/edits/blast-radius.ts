@@ -1,116 +1,23 @@
-import { unique, uniqueBy } from '../../base/collections.ts';
-import { sameJson } from '../../base/json.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { unique } from '../../base/collections.ts';
+import { isWithin } from '../../base/path.ts';
+import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { isUnder } from '../../model/edit/listing.ts';
-import { isTarget, nameOf } from '../../model/edit/manifests.ts';
-import type { Tree } from '../../model/edit/tree.ts';
-import { shortDigests } from '../../model/image/reference.ts';
-import type { Environment, FilesPlan, ImageMove, Rendered, RolloutTarget } from '../contract.ts';
-import { keyOf, pathOf, type Reader, readersOf, titleOf } from '../environments/readers.ts';
+import { sameImage, sameName, shortDigests } from '../../model/image/reference.ts';
+import type { FilesPlan, RolloutTarget } from '../contract.ts';
+import { pathOf, titleOf } from '../environments/readers.ts';
 import { normalPath } from '../environments/references.ts';
-import { changedUnseen, renderBoth } from '../environments/render.ts';
-import type { RenderScope } from '../environments/scope.ts';
-import { movesBetween, placeOf } from '../proof.ts';
+import { placeOf } from '../proof.ts';
+import {
+  type Effect,
+  effectsOf,
+  environmentsReached,
+  mayMove,
+  type PlannedEdit,
+  type ReachedEnvironment,
+} from './effects.ts';
+import { deployingTarget, isLabelledWith } from './own-deployer.ts';
 
-/** What an edit moves in the repository's other environments. */
-
-/** What an edit was made for. */
-export interface Named {
-  environment?: Environment;
-  rendered?: Rendered;
-  /** It is that, or part of it. */
-  isPart(reader: Reader): boolean;
-  /** If a reader takes in all of that, how it does so. */
-  above(reader: Reader): Reader | undefined;
-}
-
-interface Effect {
-  reader: Reader;
-  isAbove: boolean;
-  moves: ImageMove[];
-  before?: Rendered;
-  /** Why it is not known whether anything moves. */
-  unknown?: string;
-}
-
-interface Edit {
-  tree: Tree;
-  scope: RenderScope;
-  plan: FilesPlan;
-  named: Named;
-}
-
-async function effectOn(
-  { reader, isAbove }: Pick<Effect, 'reader' | 'isAbove'>,
-  edited: Tree,
-  { tree, scope, plan, named }: Edit,
-): Promise<Effect> {
-  if (isAbove && reader.isAsIs) return { reader, isAbove, moves: plan.moves };
-  const both = await orRefusal(renderBoth([tree, edited], reader.environment, scope));
-  if (refusedWith(both, 'TempFolderUnusable')) throw both;
-  if (both instanceof Refusal) return { reader, isAbove, moves: [], unknown: both.problem.cause };
-  const own = isAbove ? named.environment?.deployer : undefined;
-  const isOwn = ({ deployedBy = [] }: ImageMove): boolean =>
-    deployedBy.some((one) => isTarget(one, own && { ...own, namespace: undefined }));
-  const moves = movesBetween(...both).filter((move) => !move.isTest && !isOwn(move));
-  const [unseen] = moves.length === 0 && !own ? changedUnseen(...both) : [];
-  return { reader, isAbove, moves, before: both[0], unknown: unseen?.whyNotRendered?.cause };
-}
-
-/** For a list that only informs, a deployer need not be built for each cluster that patches it. */
-function asWritten(reader: Reader): Reader {
-  const { deployer } = reader.environment;
-  return deployer ? { ...reader, environment: { path: deployer.file, deployer } } : reader;
-}
-
-async function effectsOf(edit: Edit, isForRollout: boolean): Promise<Effect[]> {
-  const { tree, scope, plan, named } = edit;
-  const edited = tree.fork();
-  edited.accept(plan.files);
-  const all = plan.files.flatMap(({ path }) => readersOf(scope.index, path));
-  const reached = all.flatMap((reader) => {
-    const above = named.above(reader);
-    // Of a chain that builds on what was named, the top is what is deployed.
-    if (named.isPart(reader) || (above && !reader.isTop)) return [];
-    return above ? { reader: isForRollout ? above : asWritten(above), isAbove: true } : { reader, isAbove: false };
-  });
-  const distinct = uniqueBy(reached, ({ reader }) => keyOf(reader.environment));
-  const effects = await Promise.all(distinct.map((one) => effectOn(one, edited, edit)));
-  return effects.filter(
-    ({ moves, unknown, isAbove, reader }) => moves.length > 0 || unknown !== undefined || (isAbove && reader.isAsIs),
-  );
-}
-
-export const isLabelledWith = ({ deployers = [] }: RolloutTarget, { environment: { deployer } }: Reader): boolean =>
-  deployers.some((one) => deployer !== undefined && isTarget(deployer, one));
-
-export const fitsNamespace = (target: RolloutTarget, { namespace }: Reader): boolean =>
-  !namespace || !target.namespace || namespace === target.namespace;
-
-/** An overlay over what was named may only gather it, or may make another environment of it. */
-function couldDeployTarget({ reader, isAbove, before }: Effect, { rendered }: Named, target: RolloutTarget): boolean {
-  // A rollout names the values files that it is deployed with.
-  if (!isAbove || reader.environment.valuesFiles?.length || !fitsNamespace(target, reader)) return false;
-  const targetIn = (some?: Rendered): Rendered['objects'][number] | undefined =>
-    some?.objects.find((object) => isTarget(nameOf(object), target));
-  const [own, theirs] = [targetIn(rendered), targetIn(before)];
-  if (!own || !before) return true;
-  const isWholeAlready = nameOf(own).namespace !== undefined && !reader.environment.deployer;
-  return theirs !== undefined && (!isWholeAlready || sameJson(own.spec, theirs.spec));
-}
-
-/** Those that are the way by which the target is deployed, and no other environment. */
-function deployingTarget(effects: readonly Effect[], named: Named, target: RolloutTarget): Effect[] {
-  if (named.environment?.deployer) return [];
-  const possible = effects.filter((effect) => couldDeployTarget(effect, named, target));
-  const labelled = possible.filter(({ reader }) => isLabelledWith(target, reader));
-  const [first, ...more] = labelled.length > 0 ? labelled : possible;
-  const isTwin = ({ reader }: Effect): boolean =>
-    reader.appliedAs !== undefined && reader.appliedAs === first?.reader.appliedAs;
-  if (!first || !more.every(isTwin)) return [];
-  return unique([first, ...possible.filter(isTwin)]);
-}
+/** Adds what moves in other environments to a plan, or refuses it. */
 
 function describe({ reader, moves: [move, ...more], unknown }: Effect): string {
   const title = titleOf(reader.environment);
@@ -119,44 +26,90 @@ function describe({ reader, moves: [move, ...more], unknown }: Effect): string {
   return `${title} (${placeOf(move)} to ${shortDigests(move.to)}${more.length > 0 ? `, and ${more.length} more` : ''})`;
 }
 
-function otherEnvironmentMoves(effects: readonly Effect[], { files }: FilesPlan, target?: RolloutTarget): Refusal {
-  const paths = unique(effects.map(({ reader }) => pathOf(reader.environment)));
+function otherEnvironmentMoves(effects: readonly Effect[], { files }: FilesPlan, fix: string): Refusal {
   const why = effects.find(({ unknown }) => unknown)?.unknown;
   const cause = `An edit of ${listed(files.map(({ path }) => path))} would move ${listed(effects.map(describe))}.${why ? ` ${why}` : ''}`;
-  const fix = target
-    ? "Name this environment's own overlay or values file: --git-path or --git-values, or git.path or git.helm.valuesFiles. " +
-      `If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`
-    : `To move them all, name ${files[0]?.path} itself.`;
   return new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix });
 }
 
-function alsoMoves(effects: readonly Effect[]): Problem[] {
-  const cause = `The edit also moves ${listed(effects.map(describe))}.`;
-  const fix = "Nothing, if they should move together. Else name one environment's own overlay or values file.";
-  return effects.length > 0 ? [{ reason: 'AlsoChanges', cause, fix }] : [];
+function withListed(plan: FilesPlan, effects: readonly Effect[]): FilesPlan {
+  if (effects.length === 0) return plan;
+  const moves = effects.flatMap(({ reader, moves: own }) =>
+    own.map((move) => ({ ...move, isUnasked: undefined, environment: titleOf(reader.environment) })),
+  );
+  const warning: Problem = {
+    reason: 'AlsoChanges',
+    cause: `The edit also moves ${listed(effects.map(describe))}.`,
+    fix: "Nothing, if they should move together. Else name one environment's own overlay or values file.",
+  };
+  return { ...plan, moves: [...plan.moves, ...moves], warnings: [...plan.warnings, warning] };
 }
 
-/**
- * Adds what moves elsewhere to a plan, or refuses it. Whoever names a base or a shared file to `set-image` means all
- * that builds on it. A rollout is for one environment.
- */
-export async function withBlastRadius(edit: Edit, target?: RolloutTarget): Promise<FilesPlan> {
-  const { plan, named } = edit;
-  const effects = plan.files.length > 0 ? await effectsOf(edit, target !== undefined) : [];
-  const [first, second] = effects;
-  const isItsDeployer = !second && first?.isAbove && (first.reader.isAsIs || first.reader.environment.deployer);
-  const deploying = target ? deployingTarget(effects, named, target) : [];
-  const own = !target && isItsDeployer ? first : deploying[0];
-  const isAllowed = (effect: Effect): boolean => {
-    if (!target) return effect.isAbove;
-    const isShared = target.sharedWith?.some((path) => isUnder(pathOf(effect.reader.environment), normalPath(path)));
-    return isShared || deploying.includes(effect);
+/** For a list that only informs, a deployer need not be built for each cluster that patches it. */
+function asWritten(reached: ReachedEnvironment): ReachedEnvironment {
+  const { reader, buildsOnSubject } = reached;
+  const { deployer } = reader.environment;
+  if (!deployer || !buildsOnSubject) return reached;
+  return { ...reached, reader: { ...reader, environment: { path: deployer.file, deployer } } };
+}
+
+/** A deployer that has a version of its own for the image. */
+function keepsItsOwn({ reader, before, moves }: Effect, { moves: made }: FilesPlan): Problem | undefined {
+  const kept = before?.images.find(({ image }) => made.some(({ to }) => sameName(to, image) && !sameImage(to, image)));
+  if (!kept || moves.length > 0) return undefined;
+  const { environment } = reader;
+  const cause = `${titleOf(environment)} sets the image too, so ${placeOf(kept)} would still have ${shortDigests(kept.image)}.`;
+  return {
+    reason: 'WriteHasNoEffect',
+    cause,
+    fix: `Name ${environment.deployer?.file ?? environment.path} as the path, or remove the image there.`,
   };
-  const refused = effects.filter((effect) => !isAllowed(effect));
-  if (refused.length > 0) throw otherEnvironmentMoves(refused, plan, target);
-  const others = effects.filter((effect) => effect !== own);
-  const moves = others.flatMap((effect) =>
-    effect.moves.map((move) => ({ ...move, isUnasked: undefined, environment: titleOf(effect.reader.environment) })),
+}
+
+/** Whoever names a base or a shared file means all that builds on it. */
+async function forSetImage(edit: PlannedEdit): Promise<FilesPlan> {
+  const { plan } = edit;
+  const all = await effectsOf(edit, environmentsReached(edit).map(asWritten));
+  const moving = all.filter((effect) => mayMove(effect, edit));
+  const refused = moving.filter(({ buildsOnSubject }) => !buildsOnSubject);
+  if (refused.length > 0)
+    throw otherEnvironmentMoves(refused, plan, `To move them all, name ${plan.files[0]?.path} itself.`);
+  const [only, another] = all.filter(({ buildsOnSubject }) => buildsOnSubject);
+  const isItsDeployer = only && !another && (only.reader.changesNothing || only.reader.environment.deployer);
+  if (!isItsDeployer) return withListed(plan, moving);
+  const kept = keepsItsOwn(only, plan);
+  return kept ? { ...plan, warnings: [...plan.warnings, { ...kept, reason: 'ImageLeftAlone' }] } : plan;
+}
+
+/** A rollout is for one environment. */
+async function forRollout(edit: PlannedEdit, target: RolloutTarget): Promise<FilesPlan> {
+  const { plan, subject } = edit;
+  const all = await effectsOf(edit, environmentsReached(edit));
+  const labelled = all.filter(({ reader, buildsOnSubject }) => buildsOnSubject && isLabelledWith(target, reader));
+  const hidden =
+    labelled.length === 1 && !subject.environment?.deployer ? keepsItsOwn(labelled[0] as Effect, plan) : undefined;
+  if (hidden) throw new Refusal(hidden);
+  const moving = all.filter((effect) => mayMove(effect, edit));
+  const deploying = deployingTarget(moving, subject, target);
+  const isShared = ({ reader }: Effect): boolean =>
+    (target.sharedWith ?? []).some((path) => isWithin(pathOf(reader.environment), normalPath(path)));
+  const refused = moving.filter((effect) => !deploying.includes(effect) && !isShared(effect));
+  if (refused.length > 0) {
+    const paths = unique(refused.map(({ reader }) => pathOf(reader.environment)));
+    const fix =
+      "Name this environment's own overlay or values file: --git-path or --git-values, or git.path or git.helm.valuesFiles. " +
+      `If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;
+    throw otherEnvironmentMoves(refused, plan, fix);
+  }
+  // That a kustomization which no deployer names is the target's own is only likely, so it is listed too.
+  const [own] = deploying.filter(({ reader }) => reader.environment.deployer || reader.namespace);
+  return withListed(
+    plan,
+    moving.filter((effect) => effect !== own),
   );
-  return { ...plan, moves: [...plan.moves, ...moves], warnings: [...plan.warnings, ...alsoMoves(others)] };
+}
+
+export async function withBlastRadius(edit: PlannedEdit, target?: RolloutTarget): Promise<FilesPlan> {
+  if (edit.plan.files.length === 0) return edit.plan;
+  return target ? forRollout(edit, target) : forSetImage(edit);
 }

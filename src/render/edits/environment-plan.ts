@@ -14,6 +14,7 @@ import { isKustomizationFile } from '../environments/repository-index.ts';
 import type { RenderScope } from '../environments/scope.ts';
 import {
   aimedAt,
+  excludingOtherTagsIn,
   isContained,
   isSettled,
   isUnproved,
@@ -21,19 +22,18 @@ import {
   placeOf,
   prove,
   renderedAfter,
-  toldApart,
   unproved,
 } from '../proof.ts';
 import { suspectsIn, traceInFiles } from './in-place.ts';
 import {
-  entriesIn,
   entryOverride,
   type Overlay,
+  overlayEntries,
   patchOverride,
   placesForValues,
-  settingsOf,
   valuesAt,
   valuesOverride,
+  valuesToSet,
 } from './overrides.ts';
 import { EnvironmentFiles, WatchedTree } from './ownership.ts';
 import { setInFiles } from './text-plan.ts';
@@ -112,7 +112,7 @@ const byPatch: Way = (search) =>
 const byReleaseValues: Way = async (search) => {
   const { tree, files, before, wanted, targeted, target, mayEdit } = search;
   const releases = (before.releases ?? []).filter(({ id }) => targeted.some(({ release }) => release === id));
-  const all = await Promise.all(releases.map((release) => settingsOf(release, wanted, target)));
+  const all = await Promise.all(releases.map((release) => valuesToSet(release, wanted, target)));
   const places = all.map(({ release }) =>
     placesForValues(tree, files.all, release).filter(({ file }) => mayEdit(file)),
   );
@@ -137,7 +137,9 @@ function waysFor(search: Search): Way[] {
   const { wanted, files, isNamed } = search;
   if (wanted.value) return [byText];
   if (wanted.at?.helm) return [byReleaseValues, byEntry, whereItIsSet, byText];
-  const hasEntry = overlaysOf(search).some((overlay) => entriesIn(overlay).some((entry) => isEntryFor(wanted, entry)));
+  const hasEntry = overlaysOf(search).some((overlay) =>
+    overlayEntries(overlay).some((entry) => isEntryFor(wanted, entry)),
+  );
   const isSetElsewhere = (): boolean =>
     isNamed !== undefined ||
     !overlaysOf(search).some(({ file }) => isKustomizationFile(file)) ||
@@ -247,7 +249,7 @@ export async function planEnvironment(
   { rendered, files }: RenderedEnvironment,
 ): Promise<FilesPlan> {
   const { tree, scope, environment, target, file, isNamed } = request;
-  const images = toldApart(rendered, request.images, target);
+  const images = excludingOtherTagsIn(rendered, request.images, target);
   const render = (edited: Tree): Promise<Rendered> => renderEnvironment(edited, environment, scope);
   const mayEdit = (one: string): boolean => (file ? one === file : isNamed?.(one) || files.isOwn(one));
   const result = tree.fork();

@@ -1,16 +1,24 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
+import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { isUnder } from '../../model/edit/listing.ts';
 import { applyUses, Manifests, notStated } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
-import { apartFromEachOther, type FileEdit, hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
+import { eachExcludingOtherTags, type FileEdit, hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
 import { chartHolding, type Reader, titleOf } from '../environments/readers.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { aimedAt, isSettled, isUnproved, notRendered, unproved } from '../proof.ts';
 import { planEnvironment, proveEnvironment, type RenderedEnvironment, readEnvironment } from './environment-plan.ts';
 import { type PlanRequest, planChartFor } from './one-environment.ts';
-import { currentOf, guessedWarnings, heldByVariable, isMeant, keyOf, mayBeWritten, movesInFiles } from './text-plan.ts';
+import {
+  currentOf,
+  guessedWarnings,
+  heldByVariable,
+  isMeant,
+  mayBeWritten,
+  movesInFiles,
+  requestKey,
+} from './text-plan.ts';
 
 /** `set-image` on a whole tree: each place that plainly states the image, then whatever its environments still need. */
 
@@ -33,14 +41,14 @@ interface Progress {
   edits: FileEdit[];
 }
 
-async function bringAlong(
+async function planWhatIsLeft(
   request: PlanRequest,
   path: string,
   subjects: readonly Subject[],
   { tree, edits }: Progress,
 ): Promise<void> {
   const { scope, file } = request;
-  const isNamed = (one: string): boolean => isUnder(one, path) && !chartHolding(scope.index, one);
+  const isNamed = (one: string): boolean => isWithin(one, path) && !chartHolding(scope.index, one);
   const isDone = async ({ reader, images }: Subject): Promise<boolean> => {
     const now = await orRefusal(renderEnvironment(tree, reader.environment, scope));
     return !(now instanceof Refusal) && images.every((wanted) => isSettled(now, wanted));
@@ -58,7 +66,7 @@ async function bringAlong(
         : readEnvironment(tree, environment, scope).then((read) => planEnvironment(within, read)),
     );
     // One that only reads the named file may well set the image somewhere else.
-    if (refusedWith(plan, 'WriteHasNoEffect') && !isUnder(environment.deployer?.file ?? environment.path, path))
+    if (refusedWith(plan, 'WriteHasNoEffect') && !isWithin(environment.deployer?.file ?? environment.path, path))
       continue;
     if (plan instanceof Refusal)
       throw new Refusal({ ...plan.problem, cause: `In ${titleOf(environment)}: ${plan.problem.cause}` });
@@ -97,8 +105,10 @@ export async function planEveryEnvironment(
 ): Promise<FilesPlan> {
   const { tree, scope } = request;
   // A deployer that applies a kustomization as it is adds nothing to that one's proof.
-  const isRedundant = ({ environment, isAsIs }: Reader): boolean =>
-    isAsIs && environment.deployer !== undefined && all.some((other) => !other.isTop && !other.environment.deployer);
+  const isRedundant = ({ environment, changesNothing }: Reader): boolean =>
+    changesNothing &&
+    environment.deployer !== undefined &&
+    all.some((other) => !other.isTop && !other.environment.deployer);
   const readers = all
     .filter((reader) => !isRedundant(reader))
     .map((reader) => ({ ...reader, isTop: reader.isTop || isOnlyApplied(reader) }));
@@ -117,18 +127,18 @@ export async function planEveryEnvironment(
   );
   const rendered = readings.flatMap(({ reader, read }) => (read instanceof Refusal ? [] : { ...read, reader }));
   const manifests = new Manifests(tree, files, tree.kindOf(path) === 'file');
-  const found = new Map(request.images.map((wanted) => [keyOf(wanted), manifests.usesOf(wanted)]));
+  const found = new Map(request.images.map((wanted) => [requestKey(wanted), manifests.usesOf(wanted)]));
   const inUse = (wanted: WantedImage): string[] => [
-    ...currentOf(found.get(keyOf(wanted)) ?? []),
+    ...currentOf(found.get(requestKey(wanted)) ?? []),
     ...rendered.flatMap((one) => aimedAt(one.rendered, wanted).map(({ image }) => image)),
   ];
-  const images = apartFromEachOther(
+  const images = eachExcludingOtherTags(
     request.images,
     inUse,
     rendered.length > 1 ? 'acrossEnvironments' : 'inOneEnvironment',
   );
   const stated = images.map(
-    (wanted) => [wanted, (found.get(keyOf(wanted)) ?? []).filter((use) => isMeant(wanted, use))] as const,
+    (wanted) => [wanted, (found.get(requestKey(wanted)) ?? []).filter((use) => isMeant(wanted, use))] as const,
   );
   const subjects = rendered
     .map((one) => ({ ...one, images: imagesUsed(one, one.reader, images) }))
@@ -146,7 +156,7 @@ export async function planEveryEnvironment(
   const direct = writable.filter(({ guessed, file }) => !guessed || !isRendered(file.name));
   const edited = tree.fork();
   const edits = applyUses(edited, direct);
-  await bringAlong(request, path, subjects, { tree: edited, edits });
+  await planWhatIsLeft(request, path, subjects, { tree: edited, edits });
   const proofs = await proveEach(request, subjects, edited);
   const changed = edited.changes();
   if (proofs.length === 0 && direct.length === 0) {

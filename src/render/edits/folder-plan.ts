@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../../base/collections.ts';
+import { isWithin } from '../../base/path.ts';
 import { Refusal, refusedWith, tried } from '../../base/problem.ts';
-import { isUnder, manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { isHidden, manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
 import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import { chartHolding, keyOf, type Reader, readersOf } from '../environments/readers.ts';
+import { chartHolding, environmentKey, type Reader, readersOf } from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import { isUnproved } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
@@ -16,10 +17,14 @@ import { planText } from './text-plan.ts';
 
 /** Plans for a file or a folder that is no kustomization and no chart itself. It may hold many, or be part of one. */
 
-const distinct = (readers: readonly Reader[]): Reader[] => uniqueBy(readers, ({ environment }) => keyOf(environment));
+const distinct = (readers: readonly Reader[]): Reader[] =>
+  uniqueBy(readers, ({ environment }) => environmentKey(environment));
 
-const liesIn = ({ environment }: Reader, path: string): boolean =>
-  isUnder(environment.deployer?.file ?? environment.path, path);
+/** A search of a folder passes over what is hidden in it. */
+function liesIn({ environment }: Reader, path: string): boolean {
+  const own = environment.deployer?.file ?? environment.path;
+  return isWithin(own, path) && !posix.relative(`/${path}`, `/${own}`).split('/').some(isHidden);
+}
 
 /** The environments that may use the images, and that lie under the path or read a file there. */
 function environmentsFor(
@@ -44,12 +49,12 @@ function checked(
   plan: FilesPlan,
   covered: readonly Reader[] = [],
 ): Promise<FilesPlan> {
-  const keys = new Set(covered.map(({ environment }) => keyOf(environment)));
-  const named = {
-    isPart: ({ environment }: Reader) => keys.has(keyOf(environment)),
+  const keys = new Set(covered.map(({ environment }) => environmentKey(environment)));
+  const subject = {
+    isPart: ({ environment }: Reader) => keys.has(environmentKey(environment)),
     above: (reader: Reader) => reader,
   };
-  return withBlastRadius({ tree, scope, plan, named }, target);
+  return withBlastRadius({ tree, scope, plan, subject }, target);
 }
 
 /** The folders of plain manifests that hold the target, and that no environment reads. */

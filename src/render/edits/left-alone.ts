@@ -1,7 +1,8 @@
+import { isWithin } from '../../base/path.ts';
 import type { Problem } from '../../base/problem.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { isUnder, textIn } from '../../model/edit/listing.ts';
+import { textIn } from '../../model/edit/listing.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { namesRepository, type WantedImage } from '../../model/edit/wanted.ts';
 import { splitHost, splitReference } from '../../model/image/reference.ts';
@@ -33,7 +34,7 @@ export function filesLeftAlone(
 ): string[] {
   const isText = (file: string): boolean => !/\.(png|jpe?g|gif|ico|pdf|t?gz|zip|jar|woff2?)$/i.test(file);
   return index.files
-    .filter((file) => isUnder(file, folder) && isText(file))
+    .filter((file) => isWithin(file, folder) && isText(file))
     .filter((file) => {
       const text = tried(() => textIn(edited, file));
       return !(text instanceof Refusal) && namesAnotherVersion(text, images);

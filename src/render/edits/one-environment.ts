@@ -6,17 +6,19 @@ import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
 import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import { planChart } from '../chart-plan.ts';
-import type { Environment, FilesPlan, FilesRequest, Rendered, RolloutTarget } from '../contract.ts';
-import { keyOf, pathOf, type Reader, readersOver, titleOf } from '../environments/readers.ts';
+import type { Environment, FilesPlan, FilesRequest, Rendered } from '../contract.ts';
+import { environmentKey, pathOf, type Reader, readersOver, titleOf } from '../environments/readers.ts';
 import { pathsInDeployer } from '../environments/references.ts';
 import { aimedAt } from '../proof.ts';
-import { fitsNamespace, isLabelledWith, type Named, withBlastRadius } from './blast-radius.ts';
+import { withBlastRadius } from './blast-radius.ts';
+import type { EditSubject } from './effects.ts';
 import {
   type EnvironmentRequest,
   planEnvironment,
   type RenderedEnvironment,
   readEnvironment,
 } from './environment-plan.ts';
+import { narrowedFor } from './own-deployer.ts';
 import { EnvironmentFiles } from './ownership.ts';
 import { planUnbuilt } from './unbuilt-plan.ts';
 
@@ -26,7 +28,7 @@ export interface PlanRequest
   extends Omit<EnvironmentRequest, 'environment' | 'target'>,
     Pick<FilesRequest, 'target' | 'helm' | 'hasOwnDeployer'> {}
 
-export function namedAs(files: EnvironmentFiles, rendered?: Rendered): Named {
+function subjectOf(files: EnvironmentFiles, rendered?: Rendered): EditSubject {
   return {
     environment: files.environment,
     rendered,
@@ -67,7 +69,7 @@ export function checkChartPlan(request: PlanRequest, environment: Environment, p
   const { tree, scope, target } = request;
   const { path, valuesFiles = [] } = environment;
   const files = new EnvironmentFiles(scope.index, environment, [posix.join(path, 'Chart.yaml'), ...valuesFiles]);
-  return withBlastRadius({ tree, scope, plan, named: namedAs(files) }, target);
+  return withBlastRadius({ tree, scope, plan, subject: subjectOf(files) }, target);
 }
 
 /** With nothing rendered, its bases are not known, and each counts as another environment if its files are edited. */
@@ -75,7 +77,7 @@ function planWithoutBuild(request: PlanRequest, folder: string, why: Refusal): P
   const { tree, scope, target, file } = request;
   const plan = planUnbuilt({ ...request, folder, file }, why);
   const files = new EnvironmentFiles(scope.index, { path: folder }, [kustomizationIn(tree, folder) ?? folder]);
-  return withBlastRadius({ tree, scope, plan, named: namedAs(files) }, target);
+  return withBlastRadius({ tree, scope, plan, subject: subjectOf(files) }, target);
 }
 
 type Reading = Awaited<ReturnType<typeof readFor>>;
@@ -83,16 +85,10 @@ type Reading = Awaited<ReturnType<typeof readFor>>;
 async function planRead({ request, ...read }: Reading): Promise<FilesPlan> {
   const { tree, scope, target, file } = request;
   const plan = await planEnvironment({ ...request, environment: read.files.environment }, read);
-  const named = namedAs(read.files, read.rendered);
+  const subject = subjectOf(read.files, read.rendered);
   // To name a file is to name all that reads it.
-  if (file && !target) named.above = (reader) => read.files.above(reader) ?? { ...reader, isAsIs: false };
-  return withBlastRadius({ tree, scope, plan, named }, target);
-}
-
-function narrowedFor(target: RolloutTarget | undefined, readers: readonly Reader[]): Reader[] {
-  const fitting = readers.filter((reader) => !target || fitsNamespace(target, reader));
-  const labelled = fitting.filter((reader) => target && isLabelledWith(target, reader));
-  return labelled.length > 0 ? labelled : fitting;
+  if (file && !target) subject.above = (reader) => read.files.above(reader) ?? { ...reader, changesNothing: false };
+  return withBlastRadius({ tree, scope, plan, subject }, target);
 }
 
 /** A rollout's proof is of what its deployer applies. `set-image` turns to a deployer only for a variable's value. */
@@ -102,7 +98,7 @@ export async function planKustomization(request: PlanRequest, folder: string): P
     ? []
     : readersOver(scope.index, folder).filter(({ environment }) => environment.deployer);
   const [deployer, another] = narrowedFor(target, readers);
-  const sole = deployer && !another && !deployer.isAsIs ? deployer.environment : undefined;
+  const sole = deployer && !another && !deployer.changesNothing ? deployer.environment : undefined;
   const throughDeployer = async (): Promise<Reading | undefined> => {
     const read = sole && (await orRefusal(readFor(request, sole)));
     return read && !(read instanceof Refusal) && images.every((wanted) => aimedAt(read.rendered, wanted).length > 0)
@@ -132,20 +128,20 @@ function candidatesAmong({ scope: { index }, target }: PlanRequest, readers: rea
   const standIns = readers.flatMap(({ environment, isTop }) => {
     const above = isTop ? [] : readersOver(index, environment.path);
     const [top, another] = above.filter((reader) => reader.isTop);
-    return top?.isAsIs && !another
-      ? { environment, top, covers: above.map((reader) => keyOf(reader.environment)) }
+    return top?.changesNothing && !another
+      ? { environment, top, covers: above.map((reader) => environmentKey(reader.environment)) }
       : [];
   });
   const covered = new Set(standIns.flatMap(({ covers }) => covers));
   const tops = readers.filter(({ isTop }) => isTop).map((top) => ({ environment: top.environment, top }));
-  const all = [...tops, ...standIns].filter(({ environment }) => !covered.has(keyOf(environment)));
+  const all = [...tops, ...standIns].filter(({ environment }) => !covered.has(environmentKey(environment)));
   const fitting = narrowedFor(
     target,
     all.map(({ top }) => top),
   );
   return uniqueBy(
     all.flatMap(({ environment, top }) => (fitting.includes(top) ? environment : [])),
-    keyOf,
+    environmentKey,
   );
 }
 

@@ -20,7 +20,7 @@ import { withValue } from '../values.ts';
 /** A kustomization, or the spec of a Flux Kustomization. */
 export type Overlay = StatedMap;
 
-export const entriesIn = ({ value }: Overlay): ReturnType<typeof entriesOf> => entriesOf(value.images);
+export const overlayEntries = ({ value }: Overlay): ReturnType<typeof entriesOf> => entriesOf(value.images);
 
 export function entryOverride(
   overlay: Overlay,
@@ -28,7 +28,7 @@ export function entryOverride(
   wanted: WantedImage,
   target?: ObjectName,
 ): FileChange[] {
-  const held = entriesIn(overlay);
+  const held = overlayEntries(overlay);
   const changes = entryListChanges([...overlay.path, 'images'], held, entriesFor(held, before, [wanted], target));
   return changes.map((change) => ({ ...overlay, ...change, document: overlay.document }));
 }
@@ -103,7 +103,11 @@ export interface ReleaseSettings {
 }
 
 /** The values that give a release the image. */
-export async function settingsOf(release: Release, wanted: WantedImage, target?: ObjectName): Promise<ReleaseSettings> {
+export async function valuesToSet(
+  release: Release,
+  wanted: WantedImage,
+  target?: ObjectName,
+): Promise<ReleaseSettings> {
   const { subject, values } = release;
   if (!subject) return { release, settings: namedRecipe(values, wanted) ?? guessSettings(values, wanted).flat() };
   // Where they are written decides whether a list is whole.

@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
 import { getOrCreate } from '../../base/collections.ts';
 import { isRecord } from '../../base/json.ts';
+import { isWithin } from '../../base/path.ts';
 import { isFluxKustomization } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
-import { isUnder } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { statedIn } from '../../model/edit/stated.ts';
 import { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
 import type { Environment } from '../contract.ts';
-import { chartHolding, keyOf, type Reader, readersOf, readersOver } from '../environments/readers.ts';
+import { chartHolding, environmentKey, type Reader, readersOf, readersOver } from '../environments/readers.ts';
 import { listAt, normalPath, pathsInDeployer } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
 import type { Overlay } from './overrides.ts';
@@ -58,7 +58,7 @@ export class EnvironmentFiles {
 
   /** It is the environment itself, or one of its bases. */
   isPart({ environment: other }: Reader): boolean {
-    if (keyOf(other) === keyOf(this.environment)) return true;
+    if (environmentKey(other) === environmentKey(this.environment)) return true;
     if (other.deployer) return other.deployer.file === this.environment.valuesFiles?.at(-1);
     const { path, valuesFiles } = other;
     if (valuesFiles)
@@ -73,7 +73,9 @@ export class EnvironmentFiles {
     const last = deployer?.file ?? valuesFiles?.at(-1) ?? (isFile ? path : undefined);
     this.#above ??= last ? readersOf(this.index, last) : readersOver(this.index, path);
     const isSibling = deployer && other.deployer?.file === deployer.file;
-    return isSibling ? undefined : this.#above.find(({ environment }) => keyOf(environment) === keyOf(other));
+    return isSibling
+      ? undefined
+      : this.#above.find(({ environment }) => environmentKey(environment) === environmentKey(other));
   }
 
   #otherReadersOf(file: string): Reader[] {
@@ -100,8 +102,11 @@ export class EnvironmentFiles {
     if (chartHolding(this.index, file) || this.index.tree.submoduleOf(file)) return false;
     if (file === environment.deployer?.file) return true;
     const isOutsideBase = (base: string): boolean =>
-      !isUnder(base, folder) && !isUnder(folder, base) && base !== file && isUnder(file, base);
-    if (!isUnder(file, folder) && this.#resources().some((base) => isOutsideBase(base) || base === posix.dirname(file)))
+      !isWithin(base, folder) && !isWithin(folder, base) && base !== file && isWithin(file, base);
+    if (
+      !isWithin(file, folder) &&
+      this.#resources().some((base) => isOutsideBase(base) || base === posix.dirname(file))
+    )
       return false;
     return this.#otherReadersOf(file).length === 0;
   }

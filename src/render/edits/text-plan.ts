@@ -1,12 +1,14 @@
+import { posix } from 'node:path';
 import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { applyUses, type FoundUse, Manifests, notStated, replacesVariable } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import {
-  apartFromEachOther,
+  eachExcludingOtherTags,
   type FileEdit,
   isUseOf,
+  noFlavourFits,
   type ObjectName,
   otherLinesLeft,
   type WantedImage,
@@ -37,7 +39,7 @@ export const mayBeWritten = (wanted: WantedImage, use: FoundUse): boolean =>
   wanted.value !== undefined || !replacesVariable(use);
 
 /** The same before and after it is told apart from other tags. */
-export const keyOf = ({ image, replaces, at, value }: WantedImage): string =>
+export const requestKey = ({ image, replaces, at, value }: WantedImage): string =>
   JSON.stringify([image, replaces, at, value]);
 
 export const currentOf = (uses: readonly FoundUse[]): string[] => uses.flatMap(({ current }) => current ?? []);
@@ -58,14 +60,15 @@ export function setInFiles(
   { path, files, images, target }: TextRequest,
 ): { edits: FileEdit[]; uses: FoundUse[]; left: string[] } {
   const manifests = new Manifests(tree, files, tree.kindOf(path) !== 'folder');
-  const stated = new Map(images.map((wanted) => [keyOf(wanted), manifests.usesOf(wanted, target)]));
-  const usesOf = (wanted: WantedImage): FoundUse[] => stated.get(keyOf(wanted)) ?? [];
+  const stated = new Map(images.map((wanted) => [requestKey(wanted), manifests.usesOf(wanted, target)]));
+  const usesOf = (wanted: WantedImage): FoundUse[] => stated.get(requestKey(wanted)) ?? [];
   const absent = images.find((wanted) => usesOf(wanted).length === 0);
   if (absent) throw notStated(tree, files, absent, path === '.' ? 'The folder' : path);
   const where = target ? 'inOneEnvironment' : linesApart(images.flatMap(usesOf));
-  const apart = apartFromEachOther(images, (wanted) => currentOf(usesOf(wanted)), where);
+  const apart = eachExcludingOtherTags(images, (wanted) => currentOf(usesOf(wanted)), where);
   const uses = apart.flatMap((wanted) => {
     const meant = usesOf(wanted).filter((use) => isMeant(wanted, use));
+    if (meant.length === 0) throw noFlavourFits(wanted, wanted.otherTags ?? []);
     const held = meant.filter((use) => !mayBeWritten(wanted, use));
     if (held.length > 0) throw heldByVariable(wanted, held);
     return meant;
@@ -75,9 +78,11 @@ export function setInFiles(
   return { edits: applyUses(tree, uses), uses, left };
 }
 
-/** What one file holds is applied together. Several may each be an environment. */
-export function linesApart(uses: readonly FoundUse[]): 'inOneEnvironment' | 'acrossEnvironments' {
-  return unique(uses.map(({ file }) => file.name)).length === 1 ? 'inOneEnvironment' : 'acrossEnvironments';
+/** What one folder holds is applied together. Several may each be an environment. */
+function linesApart(uses: readonly FoundUse[]): 'inOneEnvironment' | 'acrossEnvironments' {
+  return unique(uses.map(({ file }) => posix.dirname(file.name))).length === 1
+    ? 'inOneEnvironment'
+    : 'acrossEnvironments';
 }
 
 /** What plain manifests run before and after their edit. */

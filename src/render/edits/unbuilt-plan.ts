@@ -11,7 +11,7 @@ import type { FilesPlan, FilesRequest, Rendered, TreeFolder } from '../contract.
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import { entriesFor, entriesIn } from '../image-entries.ts';
 import { renderedFrom } from '../images.ts';
-import { isSettled, nameIn, toldApart, unproved } from '../proof.ts';
+import { excludingOtherTagsIn, isSettled, nameIn, unproved } from '../proof.ts';
 import { setInFiles } from './text-plan.ts';
 
 /** The edit of a kustomization that cannot be built, as far as reading its files tells. */
@@ -84,7 +84,7 @@ export function planUnbuilt(request: UnbuiltRequest, why: Refusal): FilesPlan {
   const { tree, folder, images, target } = request;
   const seen = { objects: [], images: statedImages(tree, folder) };
   const held = entriesIn(tree, kustomizationIn(tree, folder));
-  const open = toldApart(seen, images, target).filter(
+  const open = excludingOtherTagsIn(seen, images, target).filter(
     (wanted) => !isSettled(seen, wanted, target) || held.some((entry) => isEntryFor(wanted, entry)),
   );
   let refusal: Refusal | undefined;

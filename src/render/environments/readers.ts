@@ -5,7 +5,7 @@ import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Environment, Values } from '../contract.ts';
-import { appliesAsIs, namespaceSetBy, onlyGathers, settingsOf, textAt } from './references.ts';
+import { appliesUnchanged, namespaceSetBy, onlyGathers, settingsFingerprint, textAt } from './references.ts';
 import {
   type DeclaredObject,
   documentsIn,
@@ -14,6 +14,7 @@ import {
   type RepositoryIndex,
   upwardsFrom,
 } from './repository-index.ts';
+import { isSettings, nearestOf } from './scope.ts';
 
 /** Which environments of a repository read a file, as far as their references tell. A render has the last word. */
 
@@ -22,16 +23,16 @@ export interface Reader {
   /** Nothing else builds on it. */
   isTop: boolean;
   /** On the way to it, nothing could change an image or a name. */
-  isAsIs: boolean;
+  changesNothing: boolean;
   /** The namespace that is set on the way. */
   namespace?: string;
   /** Equal for deployers that apply the same files in the same way, as for two clusters. */
   appliedAs?: string;
 }
 
-type Route = Pick<Reader, 'isAsIs' | 'namespace'>;
+type Route = Pick<Reader, 'changesNothing' | 'namespace'>;
 
-export const keyOf = ({ path, valuesFiles = [], deployer }: Environment): string =>
+export const environmentKey = ({ path, valuesFiles = [], deployer }: Environment): string =>
   JSON.stringify([path, valuesFiles, deployer?.kind, deployer?.name, deployer?.namespace]);
 
 /** The path by which a user would name it. */
@@ -55,15 +56,20 @@ export function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[
 }
 
 /** A deployer that kustomizations patch is one environment for each of them. */
-export function environmentsOf(index: RepositoryIndex, { file, object }: DeclaredObject): Environment[] {
+function environmentsOf(index: RepositoryIndex, { file, object }: DeclaredObject): Environment[] {
   const seen = new Set<string>();
-  const patchers = (path: string, isAsIs: boolean): string[] => {
+  const patchers = (path: string, changesNothing: boolean): string[] => {
     const above = index.includersOf(path).filter((folder) => !seen.has(folder) && seen.add(folder));
-    if (index.includersOf(path).length === 0) return [isAsIs ? file : path];
-    return above.flatMap((folder) => patchers(folder, isAsIs && onlyGathers(kustomizationOf(index, folder))));
+    if (index.includersOf(path).length === 0) return [changesNothing ? file : path];
+    return above.flatMap((folder) => patchers(folder, changesNothing && onlyGathers(kustomizationOf(index, folder))));
   };
-  const environments = patchers(file, true).map((path) => ({ path, deployer: { ...nameOf(object), file } }));
-  return uniqueBy(environments, keyOf);
+  // Each that gathers it may also bring the ConfigMap that it reads.
+  const readsSettings = /"(substitute|values)From"/.test(JSON.stringify(object.spec ?? {}));
+  const environments = patchers(file, !readsSettings || index.includersOf(file).length === 0).map((path) => ({
+    path,
+    deployer: { ...nameOf(object), file },
+  }));
+  return uniqueBy(environments, environmentKey);
 }
 
 class Search {
@@ -72,12 +78,23 @@ class Search {
 
   constructor(private readonly index: RepositoryIndex) {}
 
-  addDeployers(deployers: readonly DeclaredObject[], route: Route): void {
+  addDeployers(
+    deployers: readonly DeclaredObject[],
+    route: Route,
+    isMeant = (_environment: Environment) => true,
+  ): void {
     for (const declared of deployers) {
       const namespace = namespaceSetBy(declared.object) ?? route.namespace;
-      for (const environment of environmentsOf(this.index, declared)) {
-        const isAsIs = route.isAsIs && environment.path === declared.file && appliesAsIs(declared.object);
-        this.readers.push({ environment, isTop: true, isAsIs, namespace, appliedAs: settingsOf(declared.object) });
+      for (const environment of environmentsOf(this.index, declared).filter(isMeant)) {
+        const changesNothing =
+          route.changesNothing && environment.path === declared.file && appliesUnchanged(declared.object);
+        this.readers.push({
+          environment,
+          isTop: true,
+          changesNothing,
+          namespace,
+          appliedAs: settingsFingerprint(declared.object),
+        });
       }
     }
   }
@@ -97,13 +114,13 @@ class Search {
     this.#seen.add(`above ${path}`);
     for (const declared of deployers) {
       // A HelmRelease that others gather is a part of each of them.
-      const isGathered = isFluxRelease(declared.object) && this.addAbove(declared.file, { isAsIs: false });
+      const isGathered = isFluxRelease(declared.object) && this.addAbove(declared.file, { changesNothing: false });
       if (!isGathered) this.addDeployers([declared], route);
     }
     for (const folder of includers) {
       const kustomization = kustomizationOf(this.index, folder);
       const namespace = textAt(kustomization, 'namespace') || route.namespace;
-      this.addFolder(folder, { isAsIs: route.isAsIs && onlyGathers(kustomization), namespace });
+      this.addFolder(folder, { changesNothing: route.changesNothing && onlyGathers(kustomization), namespace });
     }
     return deployers.length + includers.length > 0;
   }
@@ -118,7 +135,7 @@ class Search {
         this.readers.push({ environment: { path: folder }, isTop, ...route });
       return;
     }
-    const changed = { isAsIs: false };
+    const changed = { changesNothing: false };
     const isTop = !this.addAbove(folder, changed);
     this.readers.push({ environment: { path: folder, valuesFiles: [] }, isTop, ...changed });
     for (const file of valuesFilesOf(index, folder))
@@ -131,7 +148,7 @@ class Search {
   }
 }
 
-const distinct = ({ readers }: Search): Reader[] => uniqueBy(readers, ({ environment }) => keyOf(environment));
+const distinct = ({ readers }: Search): Reader[] => uniqueBy(readers, ({ environment }) => environmentKey(environment));
 
 /** The chart whose own file this is. A values file for one environment is not. */
 export function chartHolding({ tree }: RepositoryIndex, file: string): string | undefined {
@@ -144,7 +161,7 @@ export function chartHolding({ tree }: RepositoryIndex, file: string): string | 
 /** The environments that build on a kustomization or a chart, without itself. */
 export function readersOver(index: RepositoryIndex, folder: string): Reader[] {
   const search = new Search(index);
-  search.addFolder(folder, { isAsIs: true });
+  search.addFolder(folder, { changesNothing: true });
   return distinct(search).filter(({ environment }) => pathOf(environment) !== folder || environment.deployer);
 }
 
@@ -152,10 +169,10 @@ export function readersOf(index: RepositoryIndex, file: string): Reader[] {
   const { tree } = index;
   const search = new Search(index);
   const folder = posix.dirname(file);
-  const changed = { isAsIs: false };
+  const changed = { changesNothing: false };
   const owner = isKustomizationFile(file) ? folder : chartHolding(index, file);
   if (owner) {
-    search.addFolder(owner, { isAsIs: true });
+    search.addFolder(owner, { changesNothing: true });
     return distinct(search);
   }
   if (isOverrideFile(file)) {
@@ -171,15 +188,18 @@ export function readersOf(index: RepositoryIndex, file: string): Reader[] {
     );
     return distinct(search);
   }
-  const isNamed = search.addAbove(file, { isAsIs: true });
+  const isNamed = search.addAbove(file, { changesNothing: true });
   search.addDeployers(
     index.deployersIn(file).filter(({ object }) => object.kind !== 'HelmRelease' || !isNamed),
     changed,
   );
-  const settings = documentsIn(tree, file, ['ConfigMap', 'Secret']).filter(({ kind }) =>
-    /^(ConfigMap|Secret)$/.test(String(kind)),
-  );
-  for (const object of settings) search.addDeployers(index.deployersMentioning(nameOf(object).name || '\0'), changed);
+  for (const object of documentsIn(tree, file, ['ConfigMap', 'Secret'])) {
+    const { kind, name } = nameOf(object);
+    if (!isSettings(kind) || !name) continue;
+    const isNearest = ({ path }: Environment): boolean =>
+      nearestOf(index.filesDeclaring(kind, name), path).includes(file);
+    search.addDeployers(index.deployersMentioning(name), changed, isNearest);
+  }
   const chart = upwardsFrom(folder).find((above) => isChart(tree, above));
   if (chart && valuesFilesOf(index, chart).includes(file))
     search.readers.push({ environment: { path: chart, valuesFiles: [file] }, isTop: !isNamed, ...changed });

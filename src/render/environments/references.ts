@@ -93,13 +93,13 @@ const fluxSettings = [
 ];
 
 /** A name for all that a deployer's output depends on. */
-export function settingsOf(deployer: Values): string {
+export function settingsFingerprint(deployer: Values): string {
   const keys = [...fluxSettings, 'path', 'source', 'sources', 'chart', 'values', 'valuesFrom'];
   return fingerprint([keys.map((key) => valueAt(deployer, ['spec', key])), namespaceSetBy(deployer)]);
 }
 
 /** Whether a deployer applies its folder as it is. */
-export function appliesAsIs(object: Values): boolean {
+export function appliesUnchanged(object: Values): boolean {
   if (isApplication(object))
     return sourcesOf(asApplication(object)).every(({ kustomize, helm, plugin }) => !kustomize && !helm && !plugin);
   return isFluxKustomization(object) && fluxSettings.every((key) => !valueAt(object, ['spec', key]));

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { sameJson } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { isApplication, isDeployer, isFluxRelease } from '../../model/edit/kinds.ts';
@@ -10,6 +11,7 @@ import type { Environment, Release, Rendered } from '../contract.ts';
 import { renderChart } from '../helm.ts';
 import { idOf, joinRendered, renderedFrom } from '../images.ts';
 import { buildKustomization } from '../kustomize.ts';
+import { unavailable } from '../run.ts';
 import { readValues } from '../values.ts';
 import { renderApplication } from './application.ts';
 import { localFolderOf, renderFluxKustomization } from './flux-kustomization.ts';
@@ -20,6 +22,9 @@ import type { Deployment, RenderScope } from './scope.ts';
 /** Renders an environment as its deployers would: through Flux's Kustomizations and HelmReleases, and Applications. */
 
 const deepest = 6;
+const mostDeployers = 2000;
+
+const tooMany = (): Refusal => unavailable(`It has more than ${mostDeployers} deployers`, 'Name a narrower path.');
 
 async function renderPath(tree: Tree, { path, valuesFiles = [] }: Environment, scope: RenderScope): Promise<Rendered> {
   if (tree.kindOf(path) === 'file') return renderedFrom(documentsIn(tree, path));
@@ -35,6 +40,8 @@ async function renderPath(tree: Tree, { path, valuesFiles = [] }: Environment, s
 interface Visited {
   ids: string[];
   depth: number;
+  /** Counts all of one render's, as a few can each name the folder of many. */
+  total: { count: number };
 }
 
 async function renderDeployer(deployment: Deployment, visited: Visited): Promise<Rendered> {
@@ -54,17 +61,22 @@ async function renderDeployer(deployment: Deployment, visited: Visited): Promise
 async function throughDeployers(
   rendered: Rendered,
   place: Pick<Deployment, 'tree' | 'scope' | 'origin'>,
-  { ids, depth }: Visited,
+  { ids, depth, total }: Visited,
 ): Promise<Rendered> {
   const { objects: peers } = rendered;
   const deployers = depth < deepest ? peers.filter((object) => isDeployer(object) && !ids.includes(idOf(object))) : [];
   if (deployers.length === 0) return rendered;
-  const visited = { ids: [...ids, ...deployers.map(idOf)], depth };
+  total.count += deployers.length;
+  if (total.count > mostDeployers) throw tooMany();
+  // With nothing to run, a whole tree of them would pass in one turn of the event loop.
+  await setImmediate();
+  const visited = { ids: [...ids, ...deployers.map(idOf)], depth, total };
   const results = await Promise.all(
     deployers.map((object) => orRefusal(renderDeployer({ ...place, object, peers }, visited))),
   );
   const fault = results.find((result) => refusedWith(result, 'TempFolderUnusable'));
   if (fault) throw fault;
+  if (total.count > mostDeployers) throw tooMany();
   // One that fails keeps the images that its own fields spell, which count as not proved.
   const followed = deployers.filter((_object, position) => !(results[position] instanceof Refusal)).map(idOf);
   const images = rendered.images.filter(({ id }) => !followed.some((deployer) => id.startsWith(`${deployer} `)));
@@ -77,7 +89,11 @@ async function throughDeployers(
 export async function renderEnvironment(tree: Tree, environment: Environment, scope: RenderScope): Promise<Rendered> {
   const { path: origin, deployer } = environment;
   if (!deployer)
-    return throughDeployers(await renderPath(tree, environment, scope), { tree, scope, origin }, { ids: [], depth: 0 });
+    return throughDeployers(
+      await renderPath(tree, environment, scope),
+      { tree, scope, origin },
+      { ids: [], depth: 0, total: { count: 0 } },
+    );
   const built = await orRefusal(renderPath(tree, environment, scope));
   const isIt = (object: unknown): boolean =>
     isDeployer(object) && isTarget(nameOf(object), { ...deployer, namespace: undefined });
@@ -85,7 +101,10 @@ export async function renderEnvironment(tree: Tree, environment: Environment, sc
   const peers = isBuilt ? built.objects : documentsIn(tree, deployer.file);
   const named = peers.filter(isIt);
   const object = named.find((one) => nameOf(one).namespace === deployer.namespace) ?? named[0] ?? {};
-  const rendered = await renderDeployer({ tree, scope, object, peers, origin }, { ids: [idOf(object)], depth: 0 });
+  const rendered = await renderDeployer(
+    { tree, scope, object, peers, origin },
+    { ids: [idOf(object)], depth: 0, total: { count: 0 } },
+  );
   return { ...rendered, objects: [object, ...rendered.objects] };
 }
 

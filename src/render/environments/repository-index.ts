@@ -6,7 +6,7 @@ import { Refusal, tried } from '../../base/problem.ts';
 import { parseYaml, splitDocuments } from '../../model/edit/document.ts';
 import { isDeployer } from '../../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../../model/edit/kustomization.ts';
-import { isHidden, isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { SubmoduleNeeded, type Tree } from '../../model/edit/tree.ts';
 import type { Values } from '../contract.ts';
@@ -71,7 +71,7 @@ const indexes = new WeakMap<Tree, Promise<RepositoryIndex>>();
  * path in question, so that the cost follows the edit and not the repository's size.
  */
 export class RepositoryIndex {
-  /** All but hidden ones, and those in linked folders. */
+  /** All but those in linked folders and submodules. */
   readonly files: string[] = [];
   readonly #texts = new Map<string, string>();
   readonly #includerFiles: string[] = [];
@@ -97,7 +97,7 @@ export class RepositoryIndex {
     let pausedAt = performance.now();
     for (const folder of folders) {
       for (const { name, path, kind } of orNothing(() => this.tree.entries(folder)) ?? []) {
-        if (isHidden(name)) continue;
+        if (name === 'node_modules') continue;
         if (kind === 'folder') folders.push(path);
         else if (kind === 'file') this.#add(path, name);
         else this.#addLink(path);

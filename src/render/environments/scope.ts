@@ -1,6 +1,8 @@
-import { posix } from 'node:path';
+import { isRecord } from '../../base/json.ts';
+import { isWithin } from '../../base/path.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
+import { textOf } from '../../model/edit/values.ts';
 import type { WantedImage } from '../../model/edit/wanted.ts';
 import type { RenderContext, Values } from '../contract.ts';
 import { documentsIn, type RepositoryIndex, upwardsFrom } from './repository-index.ts';
@@ -46,20 +48,27 @@ export function referredObject(
   const declaring = scope.index
     .filesDeclaring(kind, name)
     .filter((file) => documentsIn(scope.index.tree, file).some(isIt));
-  for (const folder of upwardsFrom(origin)) {
-    const near = declaring.filter((file) => upwardsFrom(posix.dirname(file)).includes(folder));
-    // Of two that lie equally near, either could be meant.
-    if (near.length > 1 && /^(ConfigMap|Secret)$/.test(kind)) return undefined;
-    if (near[0]) return documentsIn(tree, near[0]).find(isIt);
-  }
-  return undefined;
+  const [nearest, asNear] = nearestOf(declaring, origin);
+  // Of two that lie equally near, either could be meant. Sources of one name are seldom different.
+  return nearest && !(asNear && isSettings(kind)) ? documentsIn(tree, nearest).find(isIt) : undefined;
+}
+
+export const isSettings = (kind: unknown): boolean => kind === 'ConfigMap' || kind === 'Secret';
+
+/** Those of the files that share the deepest folder with a path. */
+export function nearestOf(files: readonly string[], path: string): string[] {
+  const groups = upwardsFrom(path).map((folder) => files.filter((file) => isWithin(file, folder)));
+  return groups.find(({ length }) => length > 0) ?? [];
 }
 
 /** The keys of a ConfigMap or a Secret. Nothing where they are encrypted. */
 export function dataOf(object: Values | undefined): Record<string, string> | undefined {
   if (!object || object.sops) return undefined;
   const entriesOf = (map: unknown): [string, string][] =>
-    Object.entries(map ?? {}).map(([key, value]) => [key, String(value)]);
+    Object.entries(isRecord(map) ? map : {}).map(([key, value]) => [
+      key,
+      typeof value === 'boolean' ? String(value) : textOf(value),
+    ]);
   const data = entriesOf(object.data).map(([key, value]) => [
     key,
     object.kind === 'Secret' ? Buffer.from(value, 'base64').toString() : value,

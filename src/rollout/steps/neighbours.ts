@@ -17,6 +17,9 @@ function fits({ container, to }: MoveSummary, slot: Slot): boolean {
   return container === undefined ? sameName(slot.image, to) : slot.name === container;
 }
 
+const slotsIn = (workloads: Workload[] | Refusal): Slot[] =>
+  workloads instanceof Refusal ? [] : workloads.flatMap(({ template }) => slotsOf(template.spec));
+
 /** The workloads that a neighbour is or makes. A rollout reaches no further than its target's view, or its namespace. */
 async function workloadsOf(pass: PassInProgress, neighbour: MoveSummary): Promise<Workload[] | Refusal> {
   const { observation, ports, request } = pass;
@@ -148,7 +151,9 @@ export async function prepareNeighbours(
     const version = { image: to, tag: splitReference(to).tag, digest };
     prepared.images.push({ spec, version, sources: [source], unresolved });
     prepared.moves.push({ spec, version, source, from, to });
-    prepared.neighbours.push({ ...neighbour, entry: spec.name, digest });
+    // Its deployer may be a commit behind the files.
+    const live = slotsIn(workloads).find((slot) => fits(neighbour, slot))?.image ?? from;
+    prepared.neighbours.push({ ...neighbour, from: live, entry: spec.name, digest });
     if (!(workloads instanceof Refusal)) continue;
     const unseen = `${placeOfMove(neighbour)} moves too, and its pods are not verified: ${workloads.problem.cause.replace(/\.$/, '')}.`;
     prepared.warnings.push({
@@ -168,8 +173,7 @@ export async function observeNeighbours(
   const { all, observation } = await find(pass, neighbours);
   const changes = all.flatMap(({ neighbour, source, workloads }) => {
     const { entry: name, from, to, digest } = neighbour;
-    const slots = workloads instanceof Refusal ? [] : workloads.flatMap(({ template }) => slotsOf(template.spec));
-    const isOurs = slots.some(
+    const isOurs = slotsIn(workloads).some(
       (slot) => fits(neighbour, slot) && [from, to].some((image) => carries(slot.image, { to: image })),
     );
     return isOurs ? { name, source: source.id, from, to, digest } : [];

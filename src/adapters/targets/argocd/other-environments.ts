@@ -1,12 +1,14 @@
 import { posix } from 'node:path';
-import { refOf, sourcesOf } from '../../../clients/argocd/application.ts';
+import { sameJson } from '../../../base/json.ts';
+import { type Application, refOf, sourcesOf, withoutEmpties } from '../../../clients/argocd/application.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import { isOverrideFile } from '../../../model/edit/argocd-source.ts';
+import { nameOf } from '../../../model/edit/manifests.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
-import type { FilesPlan } from '../../../render/contract.ts';
+import type { Environment, FilesPlan } from '../../../render/contract.ts';
 import { withBlastRadius } from '../../../render/edits/blast-radius.ts';
 import { type Reader, readersOver } from '../../../render/environments/readers.ts';
-import { normalPath } from '../../../render/environments/references.ts';
+import { asApplication, normalPath } from '../../../render/environments/references.ts';
 import { RepositoryIndex } from '../../../render/environments/repository-index.ts';
 import { type ApplicationContext, renderContext } from './checkouts.ts';
 
@@ -14,6 +16,23 @@ interface ApplicationEdit {
   appContext: ApplicationContext;
   git: GitSpec;
   tree: Tree;
+}
+
+/** Clusters often have an Application of the same name each. */
+function isItsDeclaration(
+  index: RepositoryIndex,
+  { kind, name, file }: NonNullable<Environment['deployer']>,
+  app: Application,
+): boolean {
+  if (kind !== 'Application' || name !== app.metadata.name) return false;
+  if (index.filesDeclaring(kind, name).length < 2) return true;
+  const placesOf = (one: Application): unknown => [
+    withoutEmpties(one.spec.destination),
+    sourcesOf(one).map(({ path, helm }) => [path, helm?.valueFiles]),
+  ];
+  return index
+    .deployersIn(file)
+    .some(({ object }) => nameOf(object).name === name && sameJson(placesOf(asApplication(object)), placesOf(app)));
 }
 
 /** Refuses a commit for one Application that would move what the repository deploys elsewhere. */
@@ -35,9 +54,9 @@ export async function withOtherApplications(
     folders.includes(path) || readersOver(index, path).some(({ environment }) => folders.includes(environment.path));
   const isPart = ({ environment }: Reader): boolean =>
     environment.deployer
-      ? environment.deployer.kind === 'Application' && environment.deployer.name === name
+      ? isItsDeclaration(index, environment.deployer, app)
       : isUnderSource(environment.path) && (environment.valuesFiles ?? []).every((file) => valuesFiles.includes(file));
   const scope = { context: renderContext(appContext), index, images: [], isWorthFetching: () => false };
   const target = { kind: 'Application', name, sharedWith: git.sharedWith };
-  return withBlastRadius({ tree, scope, plan, named: { isPart, above: () => undefined } }, target);
+  return withBlastRadius({ tree, scope, plan, subject: { isPart, above: () => undefined } }, target);
 }

@@ -3,7 +3,7 @@ import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
 import { namedKeys } from '../../../model/edit/uses.ts';
-import { apartFromOtherTags, type WantedImage } from '../../../model/edit/wanted.ts';
+import { excludingOtherTags, type WantedImage } from '../../../model/edit/wanted.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
 import type { SourceOverrides } from '../../../render/argocd/overrides.ts';
@@ -127,7 +127,7 @@ async function helmProposal({ view, now, images }: SourceRequest): Promise<Propo
 /** An override is for every tag of a repository, and with no render nothing else would notice. */
 function checkOneLine(images: readonly WantedImage[], inUse: readonly string[]): void {
   for (const wanted of images) {
-    const [other] = apartFromOtherTags(wanted, inUse, 'inOneEnvironment').otherTags ?? [];
+    const [other] = excludingOtherTags(wanted, inUse, 'inOneEnvironment').otherTags ?? [];
     if (other)
       throw conflict(
         [wanted, { image: `${splitReference(wanted.image).name}:${other}` }],

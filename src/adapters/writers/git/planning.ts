@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { minute, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
+import { isWithin } from '../../../base/path.ts';
 import { Refusal, refusedWith } from '../../../base/problem.ts';
 import { didYouMean } from '../../../base/text.ts';
 import type { FileToCommit } from '../../../clients/git/commits.ts';
-import { checkPath, checkReachable, escapingLink, isWithin } from '../../../clients/git/names.ts';
+import { checkPath, checkReachable, escapingLink } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Checkout } from '../../../clients/git/types.ts';
 import { placeOfMove } from '../../../model/api/moves.ts';

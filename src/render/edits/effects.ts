@@ -1,0 +1,83 @@
+import { uniqueBy } from '../../base/collections.ts';
+import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { isTarget } from '../../model/edit/manifests.ts';
+import type { Tree } from '../../model/edit/tree.ts';
+import type { Environment, FilesPlan, ImageMove, Rendered } from '../contract.ts';
+import { environmentKey, type Reader, readersOf } from '../environments/readers.ts';
+import { changedUnseen, renderBoth } from '../environments/render.ts';
+import type { RenderScope } from '../environments/scope.ts';
+import { movesBetween } from '../proof.ts';
+
+/** What an edit does to each environment that reads one of its files. */
+
+/** The environment, folder or file that an edit was made for. */
+export interface EditSubject {
+  environment?: Environment;
+  rendered?: Rendered;
+  /** The reader is the subject, or one of its bases. */
+  isPart(reader: Reader): boolean;
+  /** If a reader builds on the whole subject, that reader as seen from there. */
+  above(reader: Reader): Reader | undefined;
+}
+
+export interface PlannedEdit {
+  tree: Tree;
+  scope: RenderScope;
+  plan: FilesPlan;
+  subject: EditSubject;
+}
+
+export interface ReachedEnvironment {
+  reader: Reader;
+  buildsOnSubject: boolean;
+}
+
+export interface Effect extends ReachedEnvironment {
+  moves: ImageMove[];
+  /** Absent where it needed no render, or could have none. */
+  before?: Rendered;
+  /** Why it is not known whether anything moves. */
+  unknown?: string;
+}
+
+export function environmentsReached({ scope, plan, subject }: PlannedEdit): ReachedEnvironment[] {
+  return plan.files
+    .flatMap(({ path }) => readersOf(scope.index, path))
+    .flatMap((reader) => {
+      const above = subject.above(reader);
+      // Of a chain that builds on the subject, the top is what is deployed.
+      if (subject.isPart(reader) || (above && !reader.isTop)) return [];
+      return { reader: above ?? reader, buildsOnSubject: above !== undefined };
+    });
+}
+
+async function effectOn(
+  reached: ReachedEnvironment,
+  edited: Tree,
+  { tree, scope, plan, subject }: PlannedEdit,
+): Promise<Effect> {
+  const { reader, buildsOnSubject } = reached;
+  // What holds the subject's deployer, such as a cluster's folder, has its moves only through that.
+  const deployer = buildsOnSubject ? subject.environment?.deployer : undefined;
+  if (buildsOnSubject && reader.changesNothing) return { ...reached, moves: deployer ? [] : plan.moves };
+  const both = await orRefusal(renderBoth([tree, edited], reader.environment, scope));
+  if (refusedWith(both, 'TempFolderUnusable')) throw both;
+  if (both instanceof Refusal) return { ...reached, moves: [], unknown: both.problem.cause };
+  const isSubjects = ({ deployedBy = [] }: ImageMove): boolean =>
+    deployedBy.some((one) => isTarget({ ...one, namespace: undefined }, deployer));
+  const moves = movesBetween(...both).filter((move) => !move.isTest && !isSubjects(move));
+  const [unseen] = moves.length === 0 && !deployer ? changedUnseen(...both) : [];
+  return { ...reached, moves, before: both[0], unknown: unseen?.whyNotRendered?.cause };
+}
+
+export function effectsOf(edit: PlannedEdit, reached: readonly ReachedEnvironment[]): Promise<Effect[]> {
+  const edited = edit.tree.fork();
+  edited.accept(edit.plan.files);
+  const distinct = uniqueBy(reached, ({ reader }) => environmentKey(reader.environment));
+  return Promise.all(distinct.map((one) => effectOn(one, edited, edit)));
+}
+
+/** An edit that could not be rendered lists no moves, and still reaches what takes it as it is. */
+export function mayMove({ moves, unknown, before }: Effect, { subject }: PlannedEdit): boolean {
+  return moves.length > 0 || unknown !== undefined || (!before && !subject.environment?.deployer);
+}
