@@ -72,6 +72,8 @@ export interface ImageMove extends Pick<RenderedImage, 'object' | 'container' | 
 export interface Proof {
   moves: ImageMove[];
   warnings: Problem[];
+  /** It also changes an object that only describes an image, such as a policy. */
+  changesDescriptions?: boolean;
 }
 
 export interface Rendered {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { valueAt } from '../base/json.ts';
-import { invalidArgument } from '../base/problem.ts';
+import { isWithin } from '../base/path.ts';
+import { invalidArgument, type Problem, tried } from '../base/problem.ts';
 import { didYouMean } from '../base/text.ts';
 import { isOverrideFile } from '../model/edit/argocd-source.ts';
 import { readYaml } from '../model/edit/document.ts';
@@ -8,13 +9,15 @@ import { isFluxRelease, isObject } from '../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../model/edit/kustomization.ts';
 import { mentionsAny } from '../model/edit/listing.ts';
 import type { Tree } from '../model/edit/tree.ts';
+import { textOf } from '../model/edit/values.ts';
 import { keywordsOf, type WantedImage } from '../model/edit/wanted.ts';
 import { isDigest } from '../model/image/reference.ts';
 import { type ChartRelease, planChart } from './chart-plan.ts';
 import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
 import { planFolder } from './edits/folder-plan.ts';
 import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
-import { RepositoryIndex } from './environments/repository-index.ts';
+import { listAt, normalPath, onlyGathers } from './environments/references.ts';
+import { documentsIn, RepositoryIndex } from './environments/repository-index.ts';
 import type { RenderScope } from './environments/scope.ts';
 import { buildKustomization } from './kustomize.ts';
 import { unproved } from './proof.ts';
@@ -92,6 +95,27 @@ async function scopeOf(
   };
 }
 
+/** A rollout's values file is one that its deployer reads, so a new one is more likely a slip. */
+function newFileWarnings(tree: Tree, { file, helm }: FilesRequest, edited: string): Problem[] {
+  if (tree.kindOf(edited)) return [];
+  const given = file ?? helm?.valuesFiles?.at(-1) ?? edited;
+  if (tried(() => tree.kindOf(given)) === 'file')
+    throw invalidArgument(
+      `There is no ${edited}: ${given} is taken from the path.`,
+      `Write /${given} for the one at the repository's root.`,
+    );
+  const cause = `${edited} does not exist yet, and is made.${didYouMean(edited, tree.list(posix.dirname(edited)))}`;
+  return [{ reason: 'PathNotFound', cause, fix: 'Nothing, if the deployer reads that file. Else correct its name.' }];
+}
+
+/** A kustomization that only lists several of its own folders. A rollout is for one of those. */
+function isListOfEnvironments(tree: Tree, folder: string): boolean {
+  const [kustomization] = documentsIn(tree, kustomizationIn(tree, folder) ?? folder);
+  const resources = listAt(kustomization, 'resources').map((name) => normalPath(folder, textOf(name)));
+  const own = resources.filter((path) => isWithin(path, folder) && tried(() => tree.kindOf(path)) === 'folder');
+  return onlyGathers(kustomization) && !kustomization?.namespace && own.length > 1;
+}
+
 const bareValueUnproved = unproved({
   cause: 'A bare value is no image, so a render has nothing to look for.',
   fix: 'Give the whole image, to have the edit proved.',
@@ -112,6 +136,7 @@ export async function planFiles(tree: Tree, given: FilesRequest, context: Render
     const plan = await planFolder(request, named);
     return release || isKustomized ? { ...plan, warnings: [...plan.warnings, bareValueUnproved] } : plan;
   }
+  if (isKustomized && given.target && !file && isListOfEnvironments(tree, folder)) return planFolder(request, folder);
   if (isKustomized) {
     const isOwnKustomization = file === kustomizationIn(tree, folder);
     return planKustomization({ ...request, file: isOwnKustomization && !given.file ? undefined : file }, folder);
@@ -120,7 +145,9 @@ export async function planFiles(tree: Tree, given: FilesRequest, context: Render
     requirePresent(tree, file ?? path);
     return planFolder(request, file ?? path);
   }
-  const plan = await planChart({ ...given, tree, release }, context);
+  const notes = given.target ? newFileWarnings(tree, given, release.edited) : [];
+  const planned = await planChart({ ...given, tree, release }, context);
+  const plan = { ...planned, warnings: [...notes, ...planned.warnings] };
   const valuesFiles = release.valuesFiles.filter((one) => one !== posix.join(release.folder, 'values.yaml'));
   return checkChartPlan(request, { path: release.folder, valuesFiles }, plan);
 }

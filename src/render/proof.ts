@@ -1,9 +1,11 @@
 import { unique } from '../base/collections.ts';
+import { sameJson } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import type { MoveSummary } from '../model/api/rollout-status.ts';
-import { isTarget } from '../model/edit/manifests.ts';
+import { onlyDescribesImages } from '../model/edit/kinds.ts';
+import { isTarget, nameOf } from '../model/edit/manifests.ts';
 import {
   eachExcludingOtherTags,
   isUseOf,
@@ -14,7 +16,8 @@ import {
 } from '../model/edit/wanted.ts';
 import { sameImage, shortDigests, splitReference } from '../model/image/reference.ts';
 import { isSameFlavour } from '../model/image/tag-lines.ts';
-import type { ImageMove, Proof, Rendered, RenderedImage } from './contract.ts';
+import type { ImageMove, Proof, Rendered, RenderedImage, Values } from './contract.ts';
+import { idOf } from './images.ts';
 import { Rejected } from './run.ts';
 import { lostVariable, newFaults } from './validity.ts';
 
@@ -198,17 +201,33 @@ export const reachOf = (moves: readonly ImageMove[]): { moves: MoveSummary[]; un
 export const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>
   moves.filter(({ isUnasked, isTest }) => isUnasked && !isTest);
 
-/** Whether an edit moves only what was asked for, and other containers of the very same image. */
-export function isContained({ moves }: Proof, wanted: WantedImage): boolean {
-  const isTwin = ({ from }: ImageMove): boolean =>
-    moves.some((other) => !other.isUnasked && sameImage(other.from, from));
-  return unaskedMoves(moves).every((move) => !wanted.at?.containers && isTwin(move));
+/** Whether an edit moves only what was asked for, and other containers of the very same image in that namespace. */
+export function isContained({ moves, changesDescriptions }: Proof, wanted: WantedImage): boolean {
+  const isTwin = ({ from, object }: ImageMove): boolean =>
+    moves.some(
+      (other) => !other.isUnasked && sameImage(other.from, from) && other.object.namespace === object.namespace,
+    );
+  return !changesDescriptions && unaskedMoves(moves).every((move) => !wanted.at?.containers && isTwin(move));
 }
 
 function alsoChanges(moves: readonly ImageMove[]): Problem[] {
   const named = unaskedMoves(moves).map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
   const fix = 'Nothing, if they should move together. Else give them a value of their own.';
   return named.length > 0 ? [{ reason: 'AlsoChanges', cause: `The edit also moves ${listed(named)}.`, fix }] : [];
+}
+
+/** Kustomize takes the containers in a policy's pattern for ones that run. Settings may well follow from a tag. */
+function changedDescriptions(before: Rendered, after: Rendered): Problem[] {
+  const isChanged = (object: Values): boolean =>
+    !before.objects.some((old) => idOf(old) === idOf(object) && sameJson(old, object));
+  const isPolicy = (object: Values): boolean =>
+    onlyDescribesImages(object) && !/^(ConfigMap|Secret|CustomResourceDefinition)$/.test(nameOf(object).kind);
+  const names = after.objects
+    .filter((object) => isPolicy(object) && isChanged(object))
+    .map(nameOf)
+    .map(({ kind, name }) => `${kind} ${name}`);
+  const fix = 'Nothing, if it should follow the image.';
+  return names.length > 0 ? [{ reason: 'AlsoChanges', cause: `The edit also changes ${listed(names)}.`, fix }] : [];
 }
 
 /** A rollout says this of its target itself. */
@@ -232,7 +251,9 @@ export function prove(before: Rendered, after: Rendered, given: readonly WantedI
   if (fault) throw invalid(more.length > 0 ? `${fault} (and ${more.length} more like it)` : fault, images);
   const moves = movesBetween(before, after, asked);
   for (const move of moves) if (move.isUnasked) checkUnasked(move, images, moves);
-  return { moves, warnings: [...unprovedAmong(asked), ...alsoChanges(moves), ...leftAlone(after, images)] };
+  const described = changedDescriptions(before, after);
+  const warnings = [...unprovedAmong(asked), ...alsoChanges(moves), ...described, ...leftAlone(after, images)];
+  return { moves, warnings, changesDescriptions: described.length > 0 || undefined };
 }
 
 export function unprovedAmong(images: readonly RenderedImage[]): Problem[] {

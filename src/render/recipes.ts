@@ -141,7 +141,8 @@ export function framedTag(
 ): Refusal | undefined {
   const { name, tag = '', digest } = splitReference(wanted.image);
   const framed = images.flatMap(({ feeds }) => feeds).filter(({ prefix, suffix }) => prefix || suffix);
-  const fits = ({ prefix = '', suffix = '' }: Feed): boolean => tag.startsWith(prefix) && tag.endsWith(suffix);
+  const fits = ({ prefix = '', suffix = '' }: Feed): boolean =>
+    tag === '' || (tag.startsWith(prefix) && tag.endsWith(suffix));
   const feed = framed.find(fits) ?? framed[0];
   if (!feed) return undefined;
   const { path, prefix = '', suffix = '' } = feed;

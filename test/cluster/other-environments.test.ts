@@ -93,6 +93,35 @@ test.concurrent.for([
     edits: 'staging/kustomization.yaml',
   },
   {
+    when: "the root's kustomization lists every overlay",
+    files: { ...overlays, 'kustomization.yaml': 'resources: [staging, prod]\n' },
+    edits: 'staging/kustomization.yaml',
+  },
+  {
+    when: "an Application reads its values file, and the chart has another's too",
+    files: {
+      ...chart,
+      'apps.yaml': application('staging', { path: 'shop', helm: { valueFiles: ['values-staging.yaml'] } }),
+      'prod.yaml': application('prod', { path: 'shop', helm: { valueFiles: ['values-prod.yaml'] } }),
+    },
+    edits: 'shop/values-staging.yaml',
+  },
+  {
+    when: 'two Applications deploy one kustomization',
+    files: {
+      ...base(),
+      'staging.yaml': application('staging', { path: 'base' }),
+      'prod.yaml': application('prod', { path: 'base' }),
+    },
+    edits: 'staging.yaml',
+  },
+  {
+    when: 'its variable has only a default',
+    files: { ...base(`${api}:\${tag:=v1}`), ...twoOverlays(), ...cluster('staging', { substitute: { region: 'eu' } }) },
+    path: 'staging',
+    edits: 'clusters/staging/apps.yaml',
+  },
+  {
     when: 'both overlays share a Component in a hidden folder',
     files: inFolder('.k8s', {
       ...base(),
@@ -179,6 +208,15 @@ test.concurrent.for([
     names: 'prod',
   },
   { when: 'prod builds on staging, and neither has a namespace', files: onStaging, path: 'staging', names: 'prod' },
+  {
+    when: 'no path is named, and prod builds on staging',
+    files: {
+      ...base(),
+      ...overlay('staging'),
+      'prod/kustomization.yaml': 'namespace: prod\nresources: [../staging]\n',
+    },
+    names: 'prod',
+  },
   {
     when: 'the base is reached through a link',
     files: {
@@ -276,4 +314,39 @@ test('a neighbour on a version of its own is not put on that of the image', asyn
   expect(await problemFrom(folder.plan({ images, target }))).toMatchObject({
     cause: expect.stringContaining('web:v0, and the edit would put it on'),
   });
+});
+
+test.concurrent.for([
+  {
+    when: "the path is another namespace's overlay",
+    files: overlays,
+    path: 'prod',
+    cause: /in namespace prod, not staging/,
+  },
+  {
+    when: 'no overlay has its namespace',
+    files: { ...base(), ...overlay('prod') },
+    cause: /runs the image in namespace staging/,
+  },
+  { when: 'either of two overlays, one on the other, could be its own', files: onStaging, cause: /nothing says which/ },
+  {
+    when: 'a values file is named from the root',
+    files: chart,
+    path: 'shop',
+    helm: { valuesFiles: ['shop/values-staging.yaml'] },
+    cause: /There is no shop\/shop/,
+  },
+])('a rollout is refused when $when', async ({ when: _when, files, cause, ...request }) => {
+  using folder = folderOf(files);
+  expect((await problemFrom(folder.plan({ images, target, ...request }))).cause).toMatch(cause);
+});
+
+test('on a whole tree, an overlay that takes the tag for a mirror is listed as moving', async () => {
+  using folder = folderOf({
+    ...base(),
+    ...twoOverlays('', `images: [{name: ${api}, newName: mirror.example.com/api}]\n`),
+  });
+  expect((await folder.plan({ images })).moves).toContainEqual(
+    expect.objectContaining({ environment: 'prod', to: 'mirror.example.com/api:v2' }),
+  );
 });

@@ -509,3 +509,14 @@ describe.concurrent('in a chart', () => {
     expect((await folder.plan({ images: [works] })).provedBy).toBe('helm');
   });
 });
+
+test("a policy's pattern keeps its image, which an images entry would change", async () => {
+  const policy = `apiVersion: kyverno.io/v1\nkind: Policy\nmetadata: {name: a}\nspec: {pattern: {containers: [{name: any, image: "${api}:v0"}]}}\n`;
+  using folder = folderOf({
+    ...base(),
+    'staging/kustomization.yaml': 'resources: [../base, policy.yaml]\n',
+    'staging/policy.yaml': policy,
+  });
+  folder.save(await folder.plan({ path: 'staging', images: [`${api}:v2`] }));
+  expect((await built(folder.root, 'staging')).match(/api:v[0-9]/g).sort()).toEqual(['api:v0', 'api:v2']);
+});

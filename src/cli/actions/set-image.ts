@@ -12,7 +12,7 @@ import type { WantedImage } from '../../model/edit/wanted.ts';
 import { isDigest, isTag, parseReference, sameImage, shortDigests } from '../../model/image/reference.ts';
 import type { FilesPlan } from '../../render/contract.ts';
 import { planFiles } from '../../render/plan.ts';
-import { isUnproved, placeOf, summariesOf, unaskedMoves } from '../../render/proof.ts';
+import { isUnproved, placeOf, summariesOf } from '../../render/proof.ts';
 import { editInSubmodule, notingSubmodules } from '../../render/submodules.ts';
 import type { OutputOptions } from '../define.ts';
 import { diffOf, editLines, warningLines } from '../views/edits.ts';
@@ -106,9 +106,9 @@ async function planFrom(
 
 /** Nothing is looked up here, so an image that nobody named may not exist. */
 function checkAllNamed(given: string, images: readonly WantedImage[], { moves }: FilesPlan): void {
-  const unnamed = unaskedMoves(moves).filter(
-    ({ to }) => !images.some(({ image, value }) => value || sameImage(image, to)),
-  );
+  const unnamed = moves
+    .filter(({ isUnasked }) => isUnasked)
+    .filter(({ to }) => !images.some(({ image, value }) => value || sameImage(image, to)));
   if (unnamed.length === 0) return;
   const places = unnamed.map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
   const cause = `The value that sets the image sets others too. The edit would move ${listed(unique(places))}.`;

@@ -26,7 +26,7 @@ export function whatWasWritten({ attempt, history = [] }: RolloutStatus): string
 
 export function editLines({ attempt }: RolloutStatus): string[] {
   return (attempt?.edits ?? []).map(({ where, from, to }) =>
-    plain(shortDigests(`${where}: ${from ?? '(unset)'} -> ${oneLine(to ?? '(unset)')}`)),
+    plain(shortDigests(`${where}: ${from || '(unset)'} -> ${oneLine(to || '(unset)')}`)),
   );
 }
 

@@ -2,6 +2,7 @@ import { unique } from '../../base/collections.ts';
 import { isWithin } from '../../base/path.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
+import { isTarget } from '../../model/edit/manifests.ts';
 import { sameImage, sameName, shortDigests } from '../../model/image/reference.ts';
 import type { FilesPlan, RolloutTarget } from '../contract.ts';
 import { pathOf, titleOf } from '../environments/readers.ts';
@@ -19,10 +20,9 @@ import { deployingTarget, isLabelledWith } from './own-deployer.ts';
 
 /** Adds what moves in other environments to a plan, or refuses it. */
 
-function describe({ reader, moves: [move, ...more], unknown }: Effect): string {
+function describe({ reader, moves: [move, ...more] }: Effect): string {
   const title = titleOf(reader.environment);
-  if (unknown !== undefined) return `${title} (perhaps: it cannot be rendered)`;
-  if (!move) return title;
+  if (!move) return `${title} (perhaps: it cannot be rendered)`;
   return `${title} (${placeOf(move)} to ${shortDigests(move.to)}${more.length > 0 ? `, and ${more.length} more` : ''})`;
 }
 
@@ -70,7 +70,7 @@ function keepsItsOwn({ reader, before, moves }: Effect, { moves: made }: FilesPl
 async function forSetImage(edit: PlannedEdit): Promise<FilesPlan> {
   const { plan } = edit;
   const all = await effectsOf(edit, environmentsReached(edit).map(asWritten));
-  const moving = all.filter((effect) => mayMove(effect, edit));
+  const moving = all.filter(mayMove);
   const refused = moving.filter(({ buildsOnSubject }) => !buildsOnSubject);
   if (refused.length > 0)
     throw otherEnvironmentMoves(refused, plan, `To move them all, name ${plan.files[0]?.path} itself.`);
@@ -81,16 +81,37 @@ async function forSetImage(edit: PlannedEdit): Promise<FilesPlan> {
   return kept ? { ...plan, warnings: [...plan.warnings, { ...kept, reason: 'ImageLeftAlone' }] } : plan;
 }
 
+/** Only Flux, or a kustomization above, can put an object into another namespace than the one that it states. */
+function checkNamespace({ moves, files }: FilesPlan, target: RolloutTarget, effects: readonly Effect[]): void {
+  const namesakes = moves.filter(({ object }) => isTarget({ ...object, namespace: undefined }, target));
+  const mayBeMoved =
+    target.deployers?.some(({ kind }) => kind === 'Kustomization') ||
+    effects.some(({ reader, buildsOnSubject }) => buildsOnSubject && reader.namespace === target.namespace);
+  const elsewhere = namesakes.find(({ object }) => !isTarget(object, target));
+  if (elsewhere?.isUnasked) {
+    const cause = `The edit would also move ${placeOf(elsewhere)} in namespace ${elsewhere.object.namespace}.`;
+    throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix: 'Give each namespace a value of its own.' });
+  }
+  if (!elsewhere || namesakes.some(({ object }) => isTarget(object, target)) || mayBeMoved) return;
+  const cause = `${listed(files.map(({ path }) => path))} is for ${target.kind} ${target.name} in namespace ${elsewhere.object.namespace}, not ${target.namespace}.`;
+  const fix = "Name this environment's own files, with --git-path or git.path. For a chart, check git.helm.namespace.";
+  throw new Refusal({ reason: 'ImageNotInTarget', cause, fix });
+}
+
 /** A rollout is for one environment. */
 async function forRollout(edit: PlannedEdit, target: RolloutTarget): Promise<FilesPlan> {
   const { plan, subject } = edit;
   const all = await effectsOf(edit, environmentsReached(edit));
-  const labelled = all.filter(({ reader, buildsOnSubject }) => buildsOnSubject && isLabelledWith(target, reader));
-  const hidden =
-    labelled.length === 1 && !subject.environment?.deployer ? keepsItsOwn(labelled[0] as Effect, plan) : undefined;
+  checkNamespace(plan, target, all);
+  const isEvident = ({ reader, buildsOnSubject }: Effect): boolean =>
+    buildsOnSubject &&
+    reader.environment.deployer !== undefined &&
+    (isLabelledWith(target, reader) || reader.namespace === target.namespace);
+  const [evident, another] = subject.environment?.deployer ? [] : all.filter(isEvident);
+  const hidden = evident && !another ? keepsItsOwn(evident, plan) : undefined;
   if (hidden) throw new Refusal(hidden);
-  const moving = all.filter((effect) => mayMove(effect, edit));
-  const deploying = deployingTarget(moving, subject, target);
+  const moving = all.filter(mayMove);
+  const deploying = deployingTarget(moving, edit, target);
   const isShared = ({ reader }: Effect): boolean =>
     (target.sharedWith ?? []).some((path) => isWithin(pathOf(reader.environment), normalPath(path)));
   const refused = moving.filter((effect) => !deploying.includes(effect) && !isShared(effect));
@@ -102,7 +123,8 @@ async function forRollout(edit: PlannedEdit, target: RolloutTarget): Promise<Fil
     throw otherEnvironmentMoves(refused, plan, fix);
   }
   // That a kustomization which no deployer names is the target's own is only likely, so it is listed too.
-  const [own] = deploying.filter(({ reader }) => reader.environment.deployer || reader.namespace);
+  const hasNamespace = plan.moves.some(({ object }) => object.namespace !== undefined);
+  const [own] = deploying.filter(({ reader }) => reader.environment.deployer || reader.namespace || hasNamespace);
   return withListed(
     plan,
     moving.filter((effect) => effect !== own),

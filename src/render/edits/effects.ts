@@ -59,7 +59,9 @@ async function effectOn(
   const { reader, buildsOnSubject } = reached;
   // What holds the subject's deployer, such as a cluster's folder, has its moves only through that.
   const deployer = buildsOnSubject ? subject.environment?.deployer : undefined;
-  if (buildsOnSubject && reader.changesNothing) return { ...reached, moves: deployer ? [] : plan.moves };
+  const areMovesKnown = plan.moves.length > 0 && plan.moves.every(({ environment }) => !environment);
+  if (buildsOnSubject && reader.changesNothing && (deployer || areMovesKnown))
+    return { ...reached, moves: deployer ? [] : plan.moves };
   const both = await orRefusal(renderBoth([tree, edited], reader.environment, scope));
   if (refusedWith(both, 'TempFolderUnusable')) throw both;
   if (both instanceof Refusal) return { ...reached, moves: [], unknown: both.problem.cause };
@@ -77,7 +79,4 @@ export function effectsOf(edit: PlannedEdit, reached: readonly ReachedEnvironmen
   return Promise.all(distinct.map((one) => effectOn(one, edited, edit)));
 }
 
-/** An edit that could not be rendered lists no moves, and still reaches what takes it as it is. */
-export function mayMove({ moves, unknown, before }: Effect, { subject }: PlannedEdit): boolean {
-  return moves.length > 0 || unknown !== undefined || (!before && !subject.environment?.deployer);
-}
+export const mayMove = ({ moves, unknown }: Effect): boolean => moves.length > 0 || unknown !== undefined;

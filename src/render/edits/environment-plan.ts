@@ -2,11 +2,8 @@ import { unique } from '../../base/collections.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { shownPath } from '../../model/edit/embedded.ts';
-import { isEntryFor } from '../../model/edit/kustomization.ts';
-import { isYamlName } from '../../model/edit/listing.ts';
-import { changeFiles, type FileChange, type StatedValue, statedIn } from '../../model/edit/stated.ts';
 import type { Tree } from '../../model/edit/tree.ts';
-import { type FileEdit, hasVariable, type ObjectName, type WantedImage } from '../../model/edit/wanted.ts';
+import { type FileEdit, hasVariable } from '../../model/edit/wanted.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import type { Environment, FilesPlan, Rendered, RenderedImage } from '../contract.ts';
 import { changedUnseen, renderBoth, renderEnvironment } from '../environments/render.ts';
@@ -25,32 +22,10 @@ import {
   unproved,
 } from '../proof.ts';
 import { suspectsIn, traceInFiles } from './in-place.ts';
-import {
-  entryOverride,
-  type Overlay,
-  overlayEntries,
-  patchOverride,
-  placesForValues,
-  valuesAt,
-  valuesOverride,
-  valuesToSet,
-} from './overrides.ts';
 import { EnvironmentFiles, WatchedTree } from './ownership.ts';
-import { setInFiles } from './text-plan.ts';
+import { type Edit, type EnvironmentRequest, inSharedFiles, type Search, waysFor } from './ways.ts';
 
 /** Edits what sets an image in one environment. Each way to do so is tried until a render shows that it works. */
-
-export interface EnvironmentRequest {
-  tree: Tree;
-  scope: RenderScope;
-  environment: Environment;
-  images: readonly WantedImage[];
-  target?: ObjectName;
-  /** The one file to edit. */
-  file?: string;
-  /** Set where the user named more than this environment: all of these files may be edited, shared or not. */
-  isNamed?(file: string): boolean;
-}
 
 export interface RenderedEnvironment {
   rendered: Rendered;
@@ -65,88 +40,6 @@ export async function readEnvironment(
   const watched = new WatchedTree(tree);
   const rendered = await renderEnvironment(watched, environment, scope);
   return { rendered, files: new EnvironmentFiles(scope.index, environment, watched.filesRead) };
-}
-
-/** One image, and the environment as the edits so far have left it. */
-interface Search extends EnvironmentRequest {
-  files: EnvironmentFiles;
-  before: Rendered;
-  wanted: WantedImage;
-  targeted: RenderedImage[];
-  mayEdit(file: string): boolean;
-  render(tree: Tree): Promise<Rendered>;
-  /** Causes that were learnt on the way. */
-  refusals: Refusal[];
-}
-
-type Edit = (fork: Tree) => FileEdit[];
-type Way = (search: Search) => Promise<Edit[]> | Edit[];
-
-const editOf = (changes: readonly FileChange[]): Edit[] =>
-  changes.length > 0 ? [(fork) => changeFiles(fork, changes)] : [];
-
-function overlaysOf({ tree, files, file, mayEdit }: Search): Overlay[] {
-  return file && isKustomizationFile(file) ? statedIn(tree, file).documents.slice(0, 1) : files.overlays(tree, mayEdit);
-}
-
-const editableSuspects = ({ tree, files, wanted, targeted, mayEdit }: Search): StatedValue[] =>
-  suspectsIn(tree, files.all, wanted, targeted).filter(({ file }) => mayEdit(file));
-
-const whereItIsSet: Way = async (search) => {
-  const { candidates, refusal } = await traceInFiles(search, search.wanted, editableSuspects(search));
-  if (refusal) search.refusals.push(refusal);
-  return candidates.flatMap(editOf);
-};
-
-const byEntry: Way = (search) => {
-  const { before, wanted, targeted, target } = search;
-  if (targeted.every(({ release, unproved }) => release || unproved)) return [];
-  return overlaysOf(search).flatMap((overlay) => editOf(entryOverride(overlay, before, wanted, target)));
-};
-
-const byPatch: Way = (search) =>
-  overlaysOf(search).flatMap((overlay) =>
-    editOf(patchOverride(overlay, search.before, search.targeted, search.wanted)),
-  );
-
-const byReleaseValues: Way = async (search) => {
-  const { tree, files, before, wanted, targeted, target, mayEdit } = search;
-  const releases = (before.releases ?? []).filter(({ id }) => targeted.some(({ release }) => release === id));
-  const all = await Promise.all(releases.map((release) => valuesToSet(release, wanted, target)));
-  const places = all.map(({ release }) =>
-    placesForValues(tree, files.all, release).filter(({ file }) => mayEdit(file)),
-  );
-  const rounds = Math.max(0, ...places.map(({ length }) => length));
-  const inFiles = Array.from({ length: rounds }, (_none, round) =>
-    all.flatMap(({ settings }, position) => {
-      const place = places[position]?.[round] ?? places[position]?.[0];
-      return place ? valuesAt(place, settings) : [];
-    }),
-  );
-  return [...inFiles, ...overlaysOf(search).map((overlay) => valuesOverride(overlay, all))].flatMap(editOf);
-};
-
-/** What the files' own words suggest. It serves where the user named a value, or a file that sets nothing. */
-const byText: Way = ({ environment, files, file, wanted, target, mayEdit }) => {
-  const named = file ? [file] : files.all.filter((one) => isYamlName(one) && mayEdit(one));
-  return [(fork) => setInFiles(fork, { path: file ?? environment.path, files: named, images: [wanted], target }).edits];
-};
-
-/** An `images` entry is kustomize's usual way, unless something of the environment's own already sets the image. */
-function waysFor(search: Search): Way[] {
-  const { wanted, files, isNamed } = search;
-  if (wanted.value) return [byText];
-  if (wanted.at?.helm) return [byReleaseValues, byEntry, whereItIsSet, byText];
-  const hasEntry = overlaysOf(search).some((overlay) =>
-    overlayEntries(overlay).some((entry) => isEntryFor(wanted, entry)),
-  );
-  const isSetElsewhere = (): boolean =>
-    isNamed !== undefined ||
-    !overlaysOf(search).some(({ file }) => isKustomizationFile(file)) ||
-    wanted.at?.containers !== undefined ||
-    editableSuspects(search).some(({ file, text }) => text !== '' && !files.isResource(file));
-  const first = !hasEntry && isSetElsewhere() ? [whereItIsSet, byEntry] : [byEntry, whereItIsSet];
-  return [...first, byReleaseValues, byPatch, ...(search.file ? [byText] : [])];
 }
 
 interface Step {
@@ -205,7 +98,8 @@ async function firstThatWorks(search: Search): Promise<Step> {
     if (!refusedWith(refusal, ...doesNotWork)) throw refusal;
     search.refusals.push(refusal);
   };
-  for (const way of waysFor(search)) {
+  for (const way of [...waysFor(search), inSharedFiles]) {
+    if (way === inSharedFiles && (spilling || search.wanted.value)) break;
     const edits = await orRefusal((async () => way(search))());
     if (edits instanceof Refusal) note(edits);
     for (const edit of edits instanceof Refusal ? [] : edits) {

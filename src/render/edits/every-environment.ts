@@ -1,11 +1,12 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { applyUses, Manifests, notStated } from '../../model/edit/manifests.ts';
+import { applyUses, Manifests, nameOf, notStated } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { eachExcludingOtherTags, type FileEdit, hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import { chartHolding, type Reader, titleOf } from '../environments/readers.ts';
+import { chartHolding, liesWithin, type Reader, titleOf } from '../environments/readers.ts';
+import { appliesUnchanged } from '../environments/references.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { aimedAt, isSettled, isUnproved, notRendered, unproved } from '../proof.ts';
 import { planEnvironment, proveEnvironment, type RenderedEnvironment, readEnvironment } from './environment-plan.ts';
@@ -66,8 +67,7 @@ async function planWhatIsLeft(
         : readEnvironment(tree, environment, scope).then((read) => planEnvironment(within, read)),
     );
     // One that only reads the named file may well set the image somewhere else.
-    if (refusedWith(plan, 'WriteHasNoEffect') && !isWithin(environment.deployer?.file ?? environment.path, path))
-      continue;
+    if (refusedWith(plan, 'WriteHasNoEffect') && !liesWithin(reader, path)) continue;
     if (plan instanceof Refusal)
       throw new Refusal({ ...plan.problem, cause: `In ${titleOf(environment)}: ${plan.problem.cause}` });
     tree.accept(plan.files);
@@ -102,23 +102,23 @@ export async function planEveryEnvironment(
   path: string,
   files: readonly string[],
   all: readonly Reader[],
-): Promise<FilesPlan> {
+): Promise<{ plan: FilesPlan; covered: Reader[] }> {
   const { tree, scope } = request;
+  const applies = ({ environment: { deployer } }: Reader, { environment }: Reader): boolean =>
+    !environment.deployer &&
+    scope.index
+      .deployersOf(environment.path)
+      .some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name);
   // A deployer that applies a kustomization as it is adds nothing to that one's proof.
-  const isRedundant = ({ environment, changesNothing }: Reader): boolean =>
-    changesNothing &&
-    environment.deployer !== undefined &&
-    all.some((other) => !other.isTop && !other.environment.deployer);
+  const isRedundant = (reader: Reader): boolean =>
+    reader.environment.deployer !== undefined &&
+    scope.index.deployersIn(reader.environment.deployer.file).every(({ object }) => appliesUnchanged(object)) &&
+    reader.environment.path === reader.environment.deployer.file &&
+    all.some((other) => applies(reader, other));
+  const redundant = all.filter(isRedundant);
   const readers = all
-    .filter((reader) => !isRedundant(reader))
-    .map((reader) => ({ ...reader, isTop: reader.isTop || isOnlyApplied(reader) }));
-  function isOnlyApplied({ environment }: Reader): boolean {
-    const deployers = scope.index.deployersOf(environment.path);
-    return (
-      deployers.length > 0 &&
-      all.filter(isRedundant).some((other) => deployers.some(({ file }) => file === other.environment.deployer?.file))
-    );
-  }
+    .filter((reader) => !redundant.includes(reader))
+    .map((reader) => ({ ...reader, isTop: reader.isTop || redundant.some((other) => applies(other, reader)) }));
   const readings = await Promise.all(
     readers.map(async (reader) => ({
       reader,
@@ -179,11 +179,16 @@ export async function planEveryEnvironment(
   );
   const renderers = unique(proofs.map(({ provedBy }) => provedBy));
   const isProved = !isUnproved(warnings) && plain.length === 0 && !renderers.includes(undefined);
-  return {
+  // Of the environments outside the path, and those that only share a value, the blast radius tells.
+  const listedHere = proofs.filter(({ subject }) => subjects.length === 1 || liesWithin(subject.reader, path));
+  const plan = {
     files: changed,
     edits,
-    moves: [...proofs.flatMap(({ moves }) => moves), ...movesInFiles(tree, edited, plain, images)],
+    moves: [...listedHere.flatMap(({ moves }) => moves), ...movesInFiles(tree, edited, plain, images)],
     warnings,
     provedBy: isProved ? renderers.sort()[0] : undefined,
   };
+  const unrendered = readings.flatMap(({ reader, read }) => (read instanceof Refusal ? reader : []));
+  const applying = redundant.filter((reader) => listedHere.some(({ subject }) => applies(reader, subject.reader)));
+  return { plan, covered: [...listedHere.map(({ subject }) => subject.reader), ...unrendered, ...applying] };
 }

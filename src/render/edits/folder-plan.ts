@@ -1,30 +1,24 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../../base/collections.ts';
-import { isWithin } from '../../base/path.ts';
 import { Refusal, refusedWith, tried } from '../../base/problem.ts';
-import { isHidden, manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
 import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import { chartHolding, environmentKey, type Reader, readersOf } from '../environments/readers.ts';
+import { chartHolding, environmentKey, liesWithin, type Reader, readersOf } from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import { isUnproved } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
 import { planEveryEnvironment } from './every-environment.ts';
 import { filesLeftAlone, leftAloneWarning } from './left-alone.ts';
-import { type PlanRequest, planAmong } from './one-environment.ts';
+import type { PlanRequest } from './one-environment.ts';
+import { planAmong } from './target-environment.ts';
 import { planText } from './text-plan.ts';
 
 /** Plans for a file or a folder that is no kustomization and no chart itself. It may hold many, or be part of one. */
 
 const distinct = (readers: readonly Reader[]): Reader[] =>
   uniqueBy(readers, ({ environment }) => environmentKey(environment));
-
-/** A search of a folder passes over what is hidden in it. */
-function liesIn({ environment }: Reader, path: string): boolean {
-  const own = environment.deployer?.file ?? environment.path;
-  return isWithin(own, path) && !posix.relative(`/${path}`, `/${own}`).split('/').some(isHidden);
-}
 
 /** The environments that may use the images, and that lie under the path or read a file there. */
 function environmentsFor(
@@ -40,7 +34,7 @@ function environmentsFor(
   const isNamed = tree.kindOf(path) === 'file';
   const inside = files.filter((file) => isNamed || mentionsAny(textIn(tree, file), words));
   const outside = declares ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
-  const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesIn(reader, path));
+  const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesWithin(reader, path));
   return distinct([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
 }
 
@@ -69,6 +63,26 @@ function plainRivals({ tree, scope, images, target }: PlanRequest, files: readon
   );
 }
 
+function planPlain(request: PlanRequest, path: string, files: readonly string[]): Promise<FilesPlan> {
+  const { tree, scope, images, target } = request;
+  const words = images.flatMap(keywordsOf);
+  const isRead = (file: string): boolean =>
+    mentionsAny(textIn(tree, file), words) && readersOf(scope.index, file).length > 0;
+  const inEnvironments = files.filter(isRead);
+  const plan = tried(() =>
+    planText(tree, { path, files: files.filter((file) => !inEnvironments.includes(file)), images, target }),
+  );
+  if (!(plan instanceof Refusal)) return checked(request, plan);
+  const isStated = images.some((wanted) => new Manifests(tree, inEnvironments).usesOf(wanted).length > 0);
+  if (!isStated) throw plan;
+  const cause = `Nothing that is rendered from ${path === '.' ? 'the repository' : path} runs the image in namespace ${target?.namespace}.`;
+  throw new Refusal({
+    reason: 'ImageNotInTarget',
+    cause,
+    fix: 'Name the folder that is deployed, with --git-path or git.path.',
+  });
+}
+
 async function planFiles(request: PlanRequest, path: string): Promise<FilesPlan> {
   const { tree, scope, images, target } = request;
   const { index } = scope;
@@ -87,12 +101,16 @@ async function planFiles(request: PlanRequest, path: string): Promise<FilesPlan>
   const readers = environmentsFor(request, path, files, declares);
   const within = { ...request, file: isFile ? path : undefined };
   if (target) {
-    const plan = await planAmong(within, readers, declares ? plainRivals(request, files) : []);
+    const rivals = declares ? plainRivals(request, files) : [];
+    const plan = await planAmong(within, readers, rivals);
     if (plan) return plan;
+    // What is left to edit are plain manifests, and no part of an environment that does not run the target.
+    if (declares && !isFile) return planPlain(request, path, files);
   } else if (readers.length > 0) {
-    const inside = readers.filter((reader) => liesIn(reader, path));
+    const inside = readers.filter((reader) => liesWithin(reader, path));
     const chosen = inside.length > 0 && !isFile ? inside : readers;
-    return checked(request, await planEveryEnvironment(within, path, files, chosen), chosen);
+    const { plan, covered } = await planEveryEnvironment(within, path, files, chosen);
+    return checked(request, plan, covered);
   }
   const text = first ?? asText();
   if (text instanceof Refusal) throw text;

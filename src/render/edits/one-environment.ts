@@ -1,26 +1,20 @@
 import { posix } from 'node:path';
-import { unique, uniqueBy } from '../../base/collections.ts';
-import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
-import { isTarget } from '../../model/edit/manifests.ts';
 import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import { planChart } from '../chart-plan.ts';
 import type { Environment, FilesPlan, FilesRequest, Rendered } from '../contract.ts';
-import { environmentKey, pathOf, type Reader, readersOver, titleOf } from '../environments/readers.ts';
+import { readersOver, titleOf } from '../environments/readers.ts';
 import { pathsInDeployer } from '../environments/references.ts';
 import { aimedAt } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
 import type { EditSubject } from './effects.ts';
-import {
-  type EnvironmentRequest,
-  planEnvironment,
-  type RenderedEnvironment,
-  readEnvironment,
-} from './environment-plan.ts';
+import { planEnvironment, type RenderedEnvironment, readEnvironment } from './environment-plan.ts';
 import { narrowedFor } from './own-deployer.ts';
 import { EnvironmentFiles } from './ownership.ts';
 import { planUnbuilt } from './unbuilt-plan.ts';
+import type { EnvironmentRequest } from './ways.ts';
 
 /** Plans for one environment: the kustomization or chart that was named, or the one that runs a rollout's target. */
 
@@ -73,16 +67,16 @@ export function checkChartPlan(request: PlanRequest, environment: Environment, p
 }
 
 /** With nothing rendered, its bases are not known, and each counts as another environment if its files are edited. */
-function planWithoutBuild(request: PlanRequest, folder: string, why: Refusal): Promise<FilesPlan> {
+export function planWithoutBuild(request: PlanRequest, folder: string, why: Refusal): Promise<FilesPlan> {
   const { tree, scope, target, file } = request;
   const plan = planUnbuilt({ ...request, folder, file }, why);
   const files = new EnvironmentFiles(scope.index, { path: folder }, [kustomizationIn(tree, folder) ?? folder]);
   return withBlastRadius({ tree, scope, plan, subject: subjectOf(files) }, target);
 }
 
-type Reading = Awaited<ReturnType<typeof readFor>>;
+export type Reading = Awaited<ReturnType<typeof readFor>>;
 
-async function planRead({ request, ...read }: Reading): Promise<FilesPlan> {
+export async function planRead({ request, ...read }: Reading): Promise<FilesPlan> {
   const { tree, scope, target, file } = request;
   const plan = await planEnvironment({ ...request, environment: read.files.environment }, read);
   const subject = subjectOf(read.files, read.rendered);
@@ -121,71 +115,4 @@ export async function planKustomization(request: PlanRequest, folder: string): P
   const cause = `The images of ${folder} have variables, which each of ${listed(titles)} fills in its own way.`;
   const fix = `Name the file of the one that is meant, such as ${deployer?.environment.deployer?.file}.`;
   throw new Refusal({ reason: 'TargetConflict', cause, fix });
-}
-
-/** For each that may deploy the target, the smallest that stands for it: one app, and not the list that gathers it. */
-function candidatesAmong({ scope: { index }, target }: PlanRequest, readers: readonly Reader[]): Environment[] {
-  const standIns = readers.flatMap(({ environment, isTop }) => {
-    const above = isTop ? [] : readersOver(index, environment.path);
-    const [top, another] = above.filter((reader) => reader.isTop);
-    return top?.changesNothing && !another
-      ? { environment, top, covers: above.map((reader) => environmentKey(reader.environment)) }
-      : [];
-  });
-  const covered = new Set(standIns.flatMap(({ covers }) => covers));
-  const tops = readers.filter(({ isTop }) => isTop).map((top) => ({ environment: top.environment, top }));
-  const all = [...tops, ...standIns].filter(({ environment }) => !covered.has(environmentKey(environment)));
-  const fitting = narrowedFor(
-    target,
-    all.map(({ top }) => top),
-  );
-  return uniqueBy(
-    all.flatMap(({ environment, top }) => (fitting.includes(top) ? environment : [])),
-    environmentKey,
-  );
-}
-
-function severalEnvironments(paths: readonly string[]): Refusal {
-  const cause = `The image is in ${listed(unique(paths), 5)}, and nothing says which of them is deployed here.`;
-  return invalidArgument(
-    cause,
-    `Name it, as in --git-path ${paths[0]} or git.path; for a chart's values file, --git-values or git.helm.valuesFiles.`,
-  );
-}
-
-/** Nothing where none of the environments uses the images. `rivals` are plain manifests that hold the target too. */
-export async function planAmong(
-  request: PlanRequest,
-  readers: readonly Reader[],
-  rivals: readonly string[],
-): Promise<FilesPlan | undefined> {
-  const { images, target } = request;
-  const candidates = candidatesAmong(request, readers);
-  const readings = await Promise.all(
-    candidates.map(async (environment) => ({ environment, read: await orRefusal(readFor(request, environment)) })),
-  );
-  const usesIn = (read: Reading | Refusal): Rendered['images'] =>
-    read instanceof Refusal ? [] : images.flatMap((wanted) => aimedAt(read.rendered, wanted));
-  const isHere = ({ object: { namespace } }: Rendered['images'][number]): boolean =>
-    !namespace || !target?.namespace || namespace === target.namespace;
-  const withTarget = readings.filter(({ read }) => usesIn(read).some(({ object }) => isTarget(object, target)));
-  // A chart may name its objects after a release that only the cluster knows, and an operator's pods are in no file.
-  const isUnsure = ({ environment, read }: (typeof readings)[number]): boolean =>
-    read instanceof Refusal ||
-    (usesIn(read).some(isHere) && (withTarget.length + rivals.length === 0 || environment.valuesFiles !== undefined));
-  const found = unique([...withTarget, ...readings.filter(isUnsure)]);
-  const [first] = found;
-  if (!first) return undefined;
-  if (found.length + rivals.length > 1)
-    throw severalEnvironments([...found.map(({ environment }) => pathOf(environment)), ...rivals]);
-  const { environment, read } = first;
-  if (environment.valuesFiles) return checkChartPlan(request, environment, await planChartFor(request, environment));
-  if (!(read instanceof Refusal)) return planRead(read);
-  if (
-    refusedWith(read, 'RenderUnavailable') &&
-    kustomizationIn(request.tree, environment.path) &&
-    !environment.deployer
-  )
-    return planWithoutBuild(request, environment.path, read);
-  throw read;
 }

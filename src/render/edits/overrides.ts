@@ -1,12 +1,19 @@
 import { stringify } from 'yaml';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
 import { jsonPointer, type Path, valueAt } from '../../base/json.ts';
-import { entriesOf, entryListChanges } from '../../model/edit/kustomization.ts';
+import {
+  entriesOf,
+  entryListChanges,
+  formatOverride,
+  type ImageEntry,
+  mergeOverrides,
+  withOverrides,
+} from '../../model/edit/kustomization.ts';
 import { isYamlName, textIn } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { type FileChange, type StatedMap, statedIn } from '../../model/edit/stated.ts';
 import type { Tree } from '../../model/edit/tree.ts';
-import { guessSettings, imageKeysIn, referenceIn, settingsFor } from '../../model/edit/values.ts';
+import { guessSettings, imageKeysIn, referenceIn, settingsFor, textOf } from '../../model/edit/values.ts';
 import { type ObjectName, respell, type Setting, type WantedImage } from '../../model/edit/wanted.ts';
 import type { Release, Rendered, RenderedImage, Values } from '../contract.ts';
 import { listAt, textAt } from '../environments/references.ts';
@@ -33,6 +40,26 @@ export function entryOverride(
   return changes.map((change) => ({ ...overlay, ...change, document: overlay.document }));
 }
 
+/** An item of `kustomize.images`, in an Application with one source. `held` are the kustomization's own entries. */
+export function applicationOverride(
+  application: StatedMap,
+  held: readonly ImageEntry[],
+  before: Rendered,
+  wanted: WantedImage,
+  target?: ObjectName,
+): FileChange[] {
+  if (!valueAt(application.value, ['spec', 'source'])) return [];
+  const path = ['spec', 'source', 'kustomize', 'images'];
+  const items = listAt(application.value, ...path).map(textOf);
+  const merged = mergeOverrides(
+    items,
+    entriesFor(withOverrides(held, items), before, [wanted], target).map(formatOverride),
+  );
+  return merged.flatMap((value, position) =>
+    value === items[position] ? [] : { ...application, path: [...application.path, ...path, position], value },
+  );
+}
+
 interface Patch {
   object: Values;
   /** A strategic merge patch, or the operations of a JSON patch. */
@@ -42,13 +69,16 @@ interface Patch {
 function appendPatches(overlay: Overlay, patches: readonly Patch[]): FileChange[] {
   const [prefix, suffix] = [textAt(overlay.value, 'namePrefix'), textAt(overlay.value, 'nameSuffix')];
   return patches.map(({ object, body }, position) => {
-    const { kind, name: rendered } = nameOf(object);
+    const { kind, name: rendered, namespace } = nameOf(object);
     // Patches come before the overlay's own prefix and suffix.
     const name = rendered.slice(prefix.length, rendered.length - suffix.length);
     const whole = Array.isArray(body) ? body : { apiVersion: object.apiVersion, kind, metadata: { name }, ...body };
     const patch = stringify(whole, { lineWidth: 0, version: '1.1' }).trimEnd();
+    // Its own namespace also comes later, and then there is just the one.
+    const isAsRendered = namespace !== undefined && !overlay.value.namespace && !overlay.value.targetNamespace;
+    const target = { kind, name, ...(isAsRendered && { namespace }) };
     const path = [...overlay.path, 'patches', listAt(overlay.value, 'patches').length + position];
-    return { ...overlay, path, value: { target: { kind, name }, patch } };
+    return { ...overlay, path, value: { target, patch } };
   });
 }
 

@@ -3,7 +3,7 @@ import { sameJson } from '../../base/json.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Rendered, RolloutTarget, Values } from '../contract.ts';
 import type { Reader } from '../environments/readers.ts';
-import type { EditSubject, Effect } from './effects.ts';
+import type { EditSubject, Effect, PlannedEdit } from './effects.ts';
 
 /** Tells what deploys a rollout's target from the other environments that build on the same files. */
 
@@ -18,6 +18,9 @@ function isLabelledWithAnother(target: RolloutTarget, reader: Reader): boolean {
   );
   return kind !== undefined && comparable.length > 0 && !isLabelledWith(target, reader);
 }
+
+export const areSiblings = (a: string, b: string): boolean =>
+  a !== '.' && b !== '.' && posix.dirname(a) === posix.dirname(b);
 
 const fitsNamespace = (target: RolloutTarget, { namespace }: Reader): boolean =>
   !namespace || !target.namespace || namespace === target.namespace;
@@ -45,19 +48,27 @@ function couldDeploy(
   // Without the namespace that it gives, the subject is no environment yet.
   if (reader.namespace !== undefined && !(own && nameOf(own).namespace)) return true;
   // An overlay beside the subject is its peer. One that changes the target makes another environment of it.
-  const isPeer = subject.environment !== undefined && posix.dirname(path) === posix.dirname(subject.environment.path);
+  const isPeer = subject.environment !== undefined && areSiblings(path, subject.environment.path);
   return !isPeer && (!own || !theirs || sameJson(own.spec, theirs.spec));
 }
 
 /** The one that deploys the target, then any that apply the same files in the same way. None where that is in doubt. */
-export function deployingTarget(effects: readonly Effect[], subject: EditSubject, target: RolloutTarget): Effect[] {
+export function deployingTarget(
+  effects: readonly Effect[],
+  { subject, scope }: PlannedEdit,
+  target: RolloutTarget,
+): Effect[] {
   if (subject.environment?.deployer) return [];
   const possible = effects.filter((effect) => couldDeploy(effect, subject, target));
   const likely = narrowedFor(
     target,
     possible.map(({ reader }) => reader),
   );
-  const [first, ...more] = possible.filter(({ reader }) => likely.includes(reader));
+  const naming = subject.environment ? scope.index.deployersOf(subject.environment.path) : [];
+  const direct = likely.filter(({ environment: { deployer } }) =>
+    naming.some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name),
+  );
+  const [first, ...more] = possible.filter(({ reader }) => (direct.length > 0 ? direct : likely).includes(reader));
   const isTwin = ({ reader }: Effect): boolean =>
     reader.appliedAs !== undefined && reader.appliedAs === first?.reader.appliedAs;
   if (!first || !more.every(isTwin)) return [];

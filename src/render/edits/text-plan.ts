@@ -93,7 +93,11 @@ export function movesInFiles(
   images: readonly WantedImage[],
 ): ImageMove[] {
   const read = (tree: Tree): Rendered =>
-    renderedFrom(files.flatMap((file) => documentsIn(tree, file)).filter(({ kind }) => kind));
+    renderedFrom(
+      files.flatMap((file) =>
+        documentsIn(tree, file).map((one) => (one.kind ? one : { ...one, kind: 'File', metadata: { name: file } })),
+      ),
+    );
   // Only an anchor can carry an edit to another repository's image.
   const isAsked = ({ to }: ImageMove): boolean => images.some((wanted) => wanted.value || isUseOf(wanted, to));
   return movesBetween(read(before), read(after)).map((move) => ({ ...move, isUnasked: !isAsked(move) }));

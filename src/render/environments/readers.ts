@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import { uniqueBy } from '../../base/collections.ts';
+import { isWithin } from '../../base/path.ts';
 import { isOverrideFile } from '../../model/edit/argocd-source.ts';
 import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
+import { isHidden } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Environment, Values } from '../contract.ts';
 import { appliesUnchanged, namespaceSetBy, onlyGathers, settingsFingerprint, textAt } from './references.ts';
@@ -43,6 +45,12 @@ export function titleOf(environment: Environment): string {
   return deployer ? `${deployer.kind} ${deployer.name} in ${environment.path}` : pathOf(environment);
 }
 
+/** A search of a folder passes over what is hidden in it. */
+export function liesWithin({ environment }: Reader, path: string): boolean {
+  const own = environment.deployer?.file ?? environment.path;
+  return isWithin(own, path) && !posix.relative(`/${path}`, `/${own}`).split('/').some(isHidden);
+}
+
 export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Values | undefined {
   const file = kustomizationIn(tree, folder);
   return file ? documentsIn(tree, file)[0] : undefined;
@@ -52,7 +60,7 @@ export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Valu
 export function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[] {
   const beside = tree.list(chart).filter((file) => /^(values[-._].+|.+[-._]values)\.ya?ml$/.test(posix.basename(file)));
   const inFolder = tree.list(posix.join(chart, 'values')).filter((file) => /\.ya?ml$/.test(file));
-  return [...beside, ...inFolder].filter((file) => !/schema/.test(posix.basename(file)));
+  return [...beside, ...inFolder].filter((file) => !/schema|example|sample|template/.test(posix.basename(file)));
 }
 
 /** A deployer that kustomizations patch is one environment for each of them. */
@@ -139,7 +147,11 @@ class Search {
     const isTop = !this.addAbove(folder, changed);
     this.readers.push({ environment: { path: folder, valuesFiles: [] }, isTop, ...changed });
     for (const file of valuesFilesOf(index, folder))
-      this.readers.push({ environment: { path: folder, valuesFiles: [file] }, isTop: true, ...changed });
+      this.readers.push({
+        environment: { path: folder, valuesFiles: [file] },
+        isTop: index.deployersOf(file).length === 0,
+        ...changed,
+      });
     // A subchart, or a chart that a kustomization inflates, is found by where it lies.
     const home = posix.dirname(folder);
     const owners = [...index.includersOf(home), ...(posix.basename(home) === 'charts' ? [posix.dirname(home)] : [])];
