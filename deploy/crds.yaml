@@ -936,6 +936,9 @@ spec:
                           entry:
                             type: string
                             description: The entry of spec.images whose value it shares.
+                          unverified:
+                            type: boolean
+                            description: Its pods could not be seen before the write, and are not judged.
                           digest:
                             type: string
                             description: The content that should run.
@@ -1237,6 +1240,9 @@ spec:
                           entry:
                             type: string
                             description: The entry of spec.images whose value it shares.
+                          unverified:
+                            type: boolean
+                            description: Its pods could not be seen before the write, and are not judged.
                           digest:
                             type: string
                             description: The content that should run.
@@ -1538,6 +1544,9 @@ spec:
                           entry:
                             type: string
                             description: The entry of spec.images whose value it shares.
+                          unverified:
+                            type: boolean
+                            description: Its pods could not be seen before the write, and are not judged.
                           digest:
                             type: string
                             description: The content that should run.
@@ -3264,6 +3273,9 @@ spec:
                                 entry:
                                   type: string
                                   description: The entry of spec.images whose value it shares.
+                                unverified:
+                                  type: boolean
+                                  description: Its pods could not be seen before the write, and are not judged.
                                 digest:
                                   type: string
                                   description: The content that should run.
@@ -3565,6 +3577,9 @@ spec:
                                 entry:
                                   type: string
                                   description: The entry of spec.images whose value it shares.
+                                unverified:
+                                  type: boolean
+                                  description: Its pods could not be seen before the write, and are not judged.
                                 digest:
                                   type: string
                                   description: The content that should run.
@@ -3866,6 +3881,9 @@ spec:
                                 entry:
                                   type: string
                                   description: The entry of spec.images whose value it shares.
+                                unverified:
+                                  type: boolean
+                                  description: Its pods could not be seen before the write, and are not judged.
                                 digest:
                                   type: string
                                   description: The content that should run.

@@ -281,6 +281,17 @@ describe.concurrent('what is set in a file that prod shares is laid over in stag
       has: [`image: ${api}:v2`],
     },
     {
+      what: 'a patch of a base in between',
+      files: {
+        ...releaseBase(),
+        ...overlay('prod'),
+        'middle/kustomization.yaml': 'resources: [../base]\npatches: [{path: ../patches/v.yaml}]\n',
+        'patches/v.yaml': releasePatch({ values: { image: { tag: 'v1' } } }),
+        'staging/kustomization.yaml': 'resources: [../middle]\n',
+      },
+      has: ['tag: v2'],
+    },
+    {
       what: 'one of two flavours',
       files: { ...base(), 'base/app.yaml': flavours, ...twoOverlays('namePrefix: staging-\n') },
       image: `${api}:8.3.0-fpm`,

@@ -939,6 +939,9 @@ items:
                               entry:
                                 type: string
                                 description: The entry of spec.images whose value it shares.
+                              unverified:
+                                type: boolean
+                                description: Its pods could not be seen before the write, and are not judged.
                               digest:
                                 type: string
                                 description: The content that should run.
@@ -1240,6 +1243,9 @@ items:
                               entry:
                                 type: string
                                 description: The entry of spec.images whose value it shares.
+                              unverified:
+                                type: boolean
+                                description: Its pods could not be seen before the write, and are not judged.
                               digest:
                                 type: string
                                 description: The content that should run.
@@ -1541,6 +1547,9 @@ items:
                               entry:
                                 type: string
                                 description: The entry of spec.images whose value it shares.
+                              unverified:
+                                type: boolean
+                                description: Its pods could not be seen before the write, and are not judged.
                               digest:
                                 type: string
                                 description: The content that should run.
@@ -3263,6 +3272,9 @@ items:
                                     entry:
                                       type: string
                                       description: The entry of spec.images whose value it shares.
+                                    unverified:
+                                      type: boolean
+                                      description: Its pods could not be seen before the write, and are not judged.
                                     digest:
                                       type: string
                                       description: The content that should run.
@@ -3564,6 +3576,9 @@ items:
                                     entry:
                                       type: string
                                       description: The entry of spec.images whose value it shares.
+                                    unverified:
+                                      type: boolean
+                                      description: Its pods could not be seen before the write, and are not judged.
                                     digest:
                                       type: string
                                       description: The content that should run.
@@ -3865,6 +3880,9 @@ items:
                                     entry:
                                       type: string
                                       description: The entry of spec.images whose value it shares.
+                                    unverified:
+                                      type: boolean
+                                      description: Its pods could not be seen before the write, and are not judged.
                                     digest:
                                       type: string
                                       description: The content that should run.

@@ -5,6 +5,7 @@ import type { Selection } from '../../model/api/selection.ts';
 import { repositoryName } from '../../model/image/reference.ts';
 import { flavourOf, flavourOfName } from '../../model/image/tag-shape.ts';
 import { type Build, judgeMove } from '../../model/select/doubts.ts';
+import { compileFilter } from '../../model/select/filter.ts';
 import { ranksByVersion } from '../../model/select/rank.ts';
 import { compareNumbers, readVersion } from '../../model/select/tag-version.ts';
 import { buildOf, unlessGone } from './build-dates.ts';
@@ -95,6 +96,15 @@ function builtEarlier({ repository }: ChoiceRequest, running: Build, chosen: Bui
   };
 }
 
+/** A filter that leaves the running tag out of an order by the alphabet asks for another series of tags. */
+function leavesItsSeries({ selection, running }: ChoiceRequest): boolean {
+  return (
+    selection.order === 'alphabetical' &&
+    running !== undefined &&
+    compileFilter(selection).objection(running) !== undefined
+  );
+}
+
 /** Why the move to `chosen` would be a guess or a downgrade, if it would. */
 export async function objectionToMove(lookup: Lookup, field: Field, chosen: string): Promise<Problem | undefined> {
   const { request } = field;
@@ -110,7 +120,7 @@ export async function objectionToMove(lookup: Lookup, field: Field, chosen: stri
   ]);
   const direction = judgeMove(from, to, above);
   if (direction === 'back') return builtEarlier(request, from, to);
-  if (direction === 'unknown') {
+  if (direction === 'unknown' && !leavesItsSeries(request)) {
     const doubt = `neither its content nor a build date shows that ${chosen} is newer`;
     return unreadable(request, doubt, `To move to ${chosen} all the same, ${allowDowngradeFix}`);
   }

@@ -67,6 +67,7 @@ const moveSchema = z.object({
 
 const neighbourSchema = moveSchema.omit({ environment: true }).extend({
   entry: text('The entry of spec.images whose value it shares.'),
+  unverified: flag('Its pods could not be seen before the write, and are not judged.'),
   digest: text('The content that should run.').optional(),
 });
 

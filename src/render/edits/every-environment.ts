@@ -132,10 +132,12 @@ export async function planEveryEnvironment(
     ...currentOf(found.get(requestKey(wanted)) ?? []),
     ...rendered.flatMap((one) => aimedAt(one.rendered, wanted).map(({ image }) => image)),
   ];
+  const isOneEnvironment =
+    rendered.length === 1 && [...found.values()].flat().every(({ file }) => rendered[0]?.files.all.includes(file.name));
   const images = eachExcludingOtherTags(
     request.images,
     inUse,
-    rendered.length > 1 ? 'acrossEnvironments' : 'inOneEnvironment',
+    isOneEnvironment ? 'inOneEnvironment' : 'acrossEnvironments',
   );
   const stated = images.map(
     (wanted) => [wanted, (found.get(requestKey(wanted)) ?? []).filter((use) => isMeant(wanted, use))] as const,

@@ -9,7 +9,14 @@ import { statedIn } from '../../model/edit/stated.ts';
 import { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
 import type { Environment } from '../contract.ts';
-import { chartHolding, environmentKey, type Reader, readersOf, readersOver } from '../environments/readers.ts';
+import {
+  chartHolding,
+  environmentKey,
+  kustomizationOf,
+  type Reader,
+  readersOf,
+  readersOver,
+} from '../environments/readers.ts';
 import { listAt, normalPath, pathsInDeployer } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
 import type { Overlay } from './overrides.ts';
@@ -101,14 +108,17 @@ export class EnvironmentFiles {
     const { folder, environment } = this;
     if (chartHolding(this.index, file) || this.index.tree.submoduleOf(file)) return false;
     if (file === environment.deployer?.file) return true;
-    const isOutsideBase = (base: string): boolean =>
-      !isWithin(base, folder) && !isWithin(folder, base) && base !== file && isWithin(file, base);
-    if (
-      !isWithin(file, folder) &&
-      this.#resources().some((base) => isOutsideBase(base) || base === posix.dirname(file))
-    )
-      return false;
-    return this.#otherReadersOf(file).length === 0;
+    return !this.#isOfOutsideBase(file, folder) && this.#otherReadersOf(file).length === 0;
+  }
+
+  /** A Component, a patch or a resource belongs to the kustomizations that name it. */
+  #isOfOutsideBase(file: string, folder: string, depth = 0): boolean {
+    const { index, environment } = this;
+    if (isWithin(file, folder) || depth > 10) return false;
+    const path = isKustomizationFile(file) ? posix.dirname(file) : file;
+    if (path !== file && kustomizationOf(index, path)?.kind !== 'Component') return path !== environment.path;
+    const owners = index.includersOf(path).flatMap((owner) => kustomizationIn(index.tree, owner) ?? []);
+    return owners.some((owner) => this.all.includes(owner) && this.#isOfOutsideBase(owner, folder, depth + 1));
   }
 
   /** Where entries and patches can be added, the nearest to the manifests first. */

@@ -7,6 +7,7 @@ import { carries } from '../../model/diagnose/rollout.ts';
 import { type Slot, slotsOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference, sameImage, sameName, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation, Source } from '../../ports/target.ts';
+import { isFailedRead } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { isOnItsRegistry } from '../sources.ts';
@@ -36,10 +37,7 @@ async function workloadsOf(pass: PassInProgress, neighbour: MoveSummary): Promis
   }
   const cluster = observation.isFresh ? uncached(ports.cluster) : ports.cluster;
   const found = await orLastingRefusal(ports.openNeighbour({ kind, name }).then((target) => target.observe(cluster)));
-  if (!(found instanceof Refusal)) return found.workloads;
-  // A right that is missing must not pass for a workload that is.
-  if (refusedWith(found, 'TargetNotFound', 'UnknownKind', 'NotInstalled')) return found;
-  throw found;
+  return found instanceof Refusal ? found : found.workloads;
 }
 
 interface Found<T extends MoveSummary> {
@@ -153,7 +151,13 @@ export async function prepareNeighbours(
     prepared.moves.push({ spec, version, source, from, to });
     // Its deployer may be a commit behind the files.
     const live = slotsIn(workloads).find((slot) => fits(neighbour, slot))?.image ?? from;
-    prepared.neighbours.push({ ...neighbour, from: live, entry: spec.name, digest });
+    prepared.neighbours.push({
+      ...neighbour,
+      from: live,
+      entry: spec.name,
+      digest,
+      unverified: workloads instanceof Refusal || undefined,
+    });
     if (!(workloads instanceof Refusal)) continue;
     const unseen = `${placeOfMove(neighbour)} moves too, and its pods are not verified: ${workloads.problem.cause.replace(/\.$/, '')}.`;
     prepared.warnings.push({
@@ -170,9 +174,14 @@ export async function observeNeighbours(
   pass: PassInProgress,
   neighbours: readonly Neighbour[],
 ): Promise<{ changes: Change[]; observation: Observation }> {
-  const { all, observation } = await find(pass, neighbours);
+  const { all, observation } = await find(
+    pass,
+    neighbours.filter(({ unverified }) => !unverified),
+  );
   const changes = all.flatMap(({ neighbour, source, workloads }) => {
     const { entry: name, from, to, digest } = neighbour;
+    // A read that fails must not pass for a workload that is gone.
+    if (workloads instanceof Refusal && isFailedRead(workloads.problem)) throw workloads;
     const isOurs = slotsIn(workloads).some(
       (slot) => fits(neighbour, slot) && [from, to].some((image) => carries(slot.image, { to: image })),
     );

@@ -33,7 +33,7 @@ import { findRunningImages } from './running-images.ts';
 const ownFaults: Reason[] = [
   ...(['PullDenied', 'PullSecretMissing', 'PlatformMissing', 'SignatureInvalid', 'PrePullFailed'] as const),
   ...(['NotAManifest', 'DigestNotFound', 'TagNotFound', 'ImageNotInTarget', 'TargetPaused'] as const),
-  ...(['WriteHasNoEffect', 'RenderInvalid'] as const),
+  ...(['WriteHasNoEffect', 'RenderInvalid', 'OtherEnvironmentMoves'] as const),
 ];
 
 /** For someone who only waits, any reference to the wanted content will do. */
