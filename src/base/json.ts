@@ -52,3 +52,27 @@ export function valueAt(root: unknown, path: Path): unknown {
 export function jsonPointer(path: Path): string {
   return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
+
+const longestList = 65_536;
+
+/** A copy with one value set, as Helm's `--set` does it. */
+export function withValue(root: unknown, [step, ...rest]: Path, value: unknown): unknown {
+  if (step === undefined) return value;
+  const inner = withValue(valueAt(root, [step]), rest, value);
+  if (typeof step === 'string') return { ...(isRecord(root) && root), [step]: inner };
+  const list: unknown[] = Array.isArray(root) ? [...root] : [];
+  if (step < longestList) list[step] = inner;
+  return list;
+}
+
+/** Replaces each text in a value. What holds no change stays the same object. */
+export function mapTexts(value: unknown, replace: (text: string) => unknown): unknown {
+  if (typeof value === 'string') return replace(value);
+  if (typeof value !== 'object' || value === null) return value;
+  const items: unknown[] = Object.values(value);
+  const mapped = items.map((item) => mapTexts(item, replace));
+  if (mapped.every((item, position) => item === items[position])) return value;
+  return Array.isArray(value)
+    ? mapped
+    : Object.fromEntries(Object.keys(value).map((key, position) => [key, mapped[position]]));
+}

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getOrCreate } from '../base/collections.ts';
-import { fingerprint, type Path, valueAt } from '../base/json.ts';
+import { fingerprint, type Path, valueAt, withValue } from '../base/json.ts';
 import { parsePath } from '../base/path.ts';
 import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
@@ -9,7 +9,7 @@ import type { HelmOptions, HelmSubject, Rendered, Values } from './contract.ts';
 import { digestOf } from './files.ts';
 import { helmRuns } from './helm-runs.ts';
 import { parseRendered } from './images.ts';
-import { listOn, mergeValues, requireLists, withValue } from './values.ts';
+import { listOn, mergeValues, requireLists } from './values.ts';
 
 /** A path as `--set` takes it. */
 export function parameterName(path: Path): string {

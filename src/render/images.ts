@@ -47,9 +47,12 @@ export function renderedFrom(documents: readonly Values[]): Rendered {
   return { objects, images: objects.flatMap((object) => getOrCreate(found, object, () => findImages(object))) };
 }
 
-export function parseRendered(output: string, program: Program): Rendered {
+export const parseRendered = (output: string, program: Program): Rendered =>
+  renderedFrom(parseObjects(output, program));
+
+export function parseObjects(output: string, program: Program): Values[] {
   try {
-    return renderedFrom(parseYaml(output, `What ${program} printed`, 'go').filter(isRecord));
+    return parseYaml(output, `What ${program} printed`, 'go').filter(isRecord);
   } catch (error) {
     throw refusedWith(error, 'FileInvalid') ? unavailable(error.problem.cause, 'Mend the templates.') : error;
   }

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { isRecord, stableJson } from '../base/json.ts';
+import { isRecord, mapTexts, stableJson } from '../base/json.ts';
 import { entriesOf, withOverrides } from '../model/edit/kustomization.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import { isDigest, isTag, joinReference, splitReference } from '../model/image/reference.ts';
 import type { KustomizeOptions, RenderContext, Rendered, Values } from './contract.ts';
 import type { Files } from './files.ts';
-import { parseRendered } from './images.ts';
+import { parseObjects, parseRendered, renderedFrom } from './images.ts';
 import { build, folded, hasVariables } from './kustomize-runs.ts';
 import { StagingArea } from './stage.ts';
 
@@ -38,20 +38,23 @@ function versionOf(entry: unknown): string | undefined {
  * Where `images` is the last thing that a build applies, nothing reads the versions that it sets. Kustomize then builds
  * with blanks for them, and that one build serves before an edit, after it, and for every later update.
  */
-async function buildWithBlanks(files: Files, folder: string): Promise<string> {
+async function buildWithBlanks(files: Files, folder: string): Promise<Rendered> {
   const path = `${folder}/kustomization.yaml`;
   const { images, ...rest }: Values = JSON.parse(String(files.get(path)));
   const entries: unknown[] = Array.isArray(images) ? images : [];
   const versions = entries.map(versionOf);
   const later = ['images', 'replacements', 'transformers', 'validators', 'configurations'];
   const isLast = !Object.keys(rest).some((key) => later.includes(folded(key))) && !hasVariables(files);
-  if (!isLast || entries.length === 0 || versions.includes(undefined)) return build(files, folder);
+  if (!isLast || entries.length === 0 || versions.includes(undefined))
+    return parseRendered(await build(files, folder), 'kustomize');
   const blanked = entries.map((entry, position) =>
     versions[position] ? { ...(entry as Values), newTag: `${blank}${position}`, digest: undefined } : entry,
   );
   const kustomization = Buffer.from(stableJson({ ...rest, images: blanked }));
   const output = await build(new Map(files).set(path, kustomization), folder);
-  return output.replace(blanks, (_all, position) => versions[Number(position)] ?? '');
+  // They are filled in after the parse, so that one parse serves as often as the build does.
+  const fill = (text: string): string => text.replace(blanks, (_all, position) => versions[Number(position)] ?? '');
+  return renderedFrom(parseObjects(output, 'kustomize').map((object) => mapTexts(object, fill) as Values));
 }
 
 export async function buildKustomization(
@@ -62,5 +65,5 @@ export async function buildKustomization(
 ): Promise<Rendered> {
   const stage = new StagingArea(context);
   const top = await stage.add(tree, folder, (held) => adjusted(held, options));
-  return parseRendered(await buildWithBlanks(stage.files, top), 'kustomize');
+  return buildWithBlanks(stage.files, top);
 }

@@ -46,14 +46,17 @@ function whyNot(object: Values, path: Path, value: unknown): string | undefined 
   return fits ? undefined : 'which is not a valid name';
 }
 
-function* leavesOf(value: unknown, path: Path = []): Generator<[Path, unknown]> {
-  if (Array.isArray(value)) for (const [position, item] of value.entries()) yield* leavesOf(item, [...path, position]);
-  else if (isRecord(value)) for (const [key, item] of Object.entries(value)) yield* leavesOf(item, [...path, key]);
-  else yield [path, value ?? null];
+type Leaf = [path: Path, value: unknown];
+
+function leavesOf(value: unknown, path: Path = [], found: Leaf[] = []): Leaf[] {
+  if (Array.isArray(value)) for (const [position, item] of value.entries()) leavesOf(item, [...path, position], found);
+  else if (isRecord(value)) for (const [key, item] of Object.entries(value)) leavesOf(item, [...path, key], found);
+  else found.push([path, value ?? null]);
+  return found;
 }
 
-function faultsIn(object: Values): Fault[] {
-  return [...leavesOf(object)].flatMap(([path, value]) => {
+function malformedIn(object: Values, leaves: readonly Leaf[]): Fault[] {
+  return leaves.flatMap(([path, value]) => {
     const why = whyNot(object, path, value);
     return why ? describe(object, path, value, why) : [];
   });
@@ -69,11 +72,11 @@ function bareTagsIn(text: string): { tag: string; key?: string }[] {
 }
 
 /** A chart may use its tag as a version too, and what reads that expects no digest. An annotation is free text. */
-function digestsInVersions(object: Values, { images, settings = [] }: Rendered): Fault[] {
+function digestsInVersions(object: Values, leaves: readonly Leaf[], { images, settings = [] }: Rendered): Fault[] {
   if (isDeployer(object) || settings.includes(object)) return [];
   const own = images.filter(({ id }) => id.startsWith(`${idOf(object)} `));
   const names = images.map(({ image }) => splitReference(image).name);
-  return [...leavesOf(object)].flatMap(([path, value]) => {
+  return leaves.flatMap(([path, value]) => {
     if (typeof value !== 'string' || !value.includes('@sha256:') || path.includes('annotations')) return [];
     const holder = path.slice(0, -1);
     const isPartOfImage = own.some((use) => sameJson(use.path.slice(0, -1), holder) && holder.at(-1) === 'image');
@@ -113,12 +116,14 @@ function without(objects: readonly Values[], others: readonly Values[]): Values[
 export function newFaults(before: Rendered, after: Rendered): string[] {
   const [gone, come] = [without(before.objects, after.objects), without(after.objects, before.objects)];
   const faultsOf = (objects: Values[], rendered: Rendered): Fault[] => [
-    ...objects.flatMap(faultsIn),
-    ...objects.flatMap((object) => digestsInVersions(object, rendered)),
+    ...objects.flatMap((object) => {
+      const leaves = leavesOf(object);
+      return [...malformedIn(object, leaves), ...digestsInVersions(object, leaves, rendered)];
+    }),
     ...brokenImages(rendered),
   ];
-  const known = new Set(faultsOf(gone, before).map(({ key }) => key));
   const faults = [...faultsOf(come, after), ...changedSelectors(gone, come)];
+  const known = new Set(faults.length > 0 ? faultsOf(gone, before).map(({ key }) => key) : []);
   return faults.filter(({ key }) => !known.has(key)).map(({ text }) => text);
 }
 

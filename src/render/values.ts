@@ -28,18 +28,6 @@ export function readValues(tree: Tree, file: string): Values | undefined {
   return content && parseValues(content, file);
 }
 
-const longestList = 65_536;
-
-/** A copy with one value set, as `--set` does it. */
-export function withValue(root: unknown, [step, ...rest]: Path, value: unknown): unknown {
-  if (step === undefined) return value;
-  const inner = withValue(valueAt(root, [step]), rest, value);
-  if (typeof step === 'string') return { ...(isRecord(root) && root), [step]: inner };
-  const list: unknown[] = Array.isArray(root) ? [...root] : [];
-  if (step < longestList) list[step] = inner;
-  return list;
-}
-
 /** The path of the outermost list that a path goes through. */
 export function listOn(path: Path): Path | undefined {
   const position = path.findIndex((step) => typeof step === 'number');

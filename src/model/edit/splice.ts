@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Document, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import { isCollection, isMap, isNode, isPair, isScalar, isSeq } from 'yaml';
-import type { Path } from '../../base/json.ts';
+import { type Path, withValue } from '../../base/json.ts';
 import { parseDocument, valueOfDocument, YamlFault } from './document.ts';
 import { type Location, locate } from './locate.ts';
 import { canBeBare, indented, type Literal, layoutOf, spellBlock, spellFlow, spellScalar } from './spelling.ts';
@@ -129,8 +129,11 @@ export function setValue(text: string, path: Path, value: Literal): string {
   if (rest.length === 0 && isScalar(node) && typeof value !== 'object') {
     const held = typeof node.value === 'string' && node.type?.startsWith('BLOCK') ? node.value : undefined;
     if ((held?.trim() ?? node.value) === value) return text;
-    return checked(document, replaceScalar(text, node, value), (copy) => {
-      (locate(copy, path).node as Scalar).value = held?.replace(held.trim(), () => String(value)) ?? value;
+    const [edited, next] = [replaceScalar(text, node, value), held?.replace(held.trim(), () => String(value)) ?? value];
+    // Most values are in one place alone, and the document need not be copied to see what is meant.
+    if (isDeepStrictEqual(parseDocument(edited).value, withValue(parseDocument(text).value, path, next))) return edited;
+    return checked(document, edited, (copy) => {
+      (locate(copy, path).node as Scalar).value = next;
     });
   }
   if (isNothing(node)) {

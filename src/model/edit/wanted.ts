@@ -42,7 +42,10 @@ export interface FileEdit {
 export function namesRepository({ image, replaces }: WantedImage, text: string): boolean {
   // A variable's default has a colon of its own.
   const plain = text.trim().replace(/\$\{[^}]*\}/g, '$$');
-  return [image, replaces].some((name) => name !== undefined && sameName(name.trim(), plain));
+  const { name: used } = splitReference(plain);
+  return [image, replaces].some(
+    (name) => name !== undefined && (splitReference(name).name === used || sameName(name.trim(), plain)),
+  );
 }
 
 export function isUseOf(wanted: WantedImage, text: string): boolean {

@@ -5,7 +5,7 @@ import { shownPath } from '../../model/edit/embedded.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { type FileEdit, hasVariable } from '../../model/edit/wanted.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import type { Environment, FilesPlan, Rendered, RenderedImage } from '../contract.ts';
+import type { Environment, FilesPlan, Proof, Rendered, RenderedImage } from '../contract.ts';
 import { changedUnseen, renderBoth, renderEnvironment } from '../environments/render.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import type { RenderScope } from '../environments/scope.ts';
@@ -46,7 +46,7 @@ interface Step {
   fork: Tree;
   edits: FileEdit[];
   after: Rendered;
-  isContained: boolean;
+  proof: Proof;
 }
 
 const doesNotWork = ['WriteHasNoEffect', 'ImageNotInTarget', 'RenderInvalid', 'TargetConflict', 'FileInvalid'] as const;
@@ -59,7 +59,7 @@ async function attempt(search: Search, edit: Edit): Promise<Step> {
   const alongside = images.filter(
     (other) => other === wanted || [before, after].some((one) => isSettled(one, other, target)),
   );
-  return { fork, edits, after, isContained: isContained(prove(before, after, alongside, target), wanted) };
+  return { fork, edits, after, proof: prove(before, after, alongside, target) };
 }
 
 /** Says where the image is set, when that is nowhere that may be edited. */
@@ -105,7 +105,7 @@ async function firstThatWorks(search: Search): Promise<Step> {
     for (const edit of edits instanceof Refusal ? [] : edits) {
       const step = await orRefusal(attempt(search, edit));
       if (step instanceof Refusal) note(step);
-      else if (step.isContained) return step;
+      else if (isContained(step.proof, search.wanted)) return step;
       else spilling ??= step;
     }
   }
@@ -149,6 +149,7 @@ export async function planEnvironment(
   const result = tree.fork();
   const edits: FileEdit[] = [];
   let before = rendered;
+  let last: Step | undefined;
   for (const wanted of images) {
     if (isSettled(before, wanted, target)) continue;
     const targeted = aimedAt(before, wanted, target);
@@ -158,7 +159,12 @@ export async function planEnvironment(
     result.accept(step.fork.changes());
     edits.push(...step.edits);
     before = step.after;
+    last = step;
   }
-  const proof = await proveEnvironment({ ...request, images }, result, files);
+  // The proof of a single step is that of the whole, unless it may have reached a release that was not rendered.
+  const proof =
+    last && images.length === 1 && !rendered.releases?.length
+      ? { ...last.proof, provedBy: isUnproved(last.proof.warnings) ? undefined : rendererOf([], files) }
+      : await proveEnvironment({ ...request, images }, result, files);
   return { ...proof, files: result.changes(), edits };
 }

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
-import { jsonPointer, type Path, valueAt } from '../../base/json.ts';
+import { isRecord, jsonPointer, type Path, valueAt, withValue } from '../../base/json.ts';
+import { YamlFile } from '../../model/edit/file.ts';
 import {
   entriesOf,
   entryListChanges,
@@ -20,12 +21,17 @@ import { listAt, textAt } from '../environments/references.ts';
 import { namedRecipe, planHelmValues } from '../helm-plan.ts';
 import { entriesFor } from '../image-entries.ts';
 import { idOf } from '../images.ts';
-import { withValue } from '../values.ts';
 
 /** Settings that an environment lays over what it shares with others: an `images` entry, a patch, a release's values. */
 
 /** A kustomization, or the spec of a Flux Kustomization. */
 export type Overlay = StatedMap;
+
+export function kustomizationOverlay(tree: Tree, file: string): Overlay {
+  const { documents } = new YamlFile(tree, file);
+  const document = Math.max(0, documents.findIndex(isRecord));
+  return { file, document, path: [], value: documents.find(isRecord) ?? {} };
+}
 
 export const overlayEntries = ({ value }: Overlay): ReturnType<typeof entriesOf> => entriesOf(value.images);
 

@@ -19,7 +19,7 @@ import {
 } from '../environments/readers.ts';
 import { listAt, normalPath, pathsInDeployer } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
-import type { Overlay } from './overrides.ts';
+import { kustomizationOverlay, type Overlay } from './overrides.ts';
 
 /** Notes which files a render reads. */
 export class WatchedTree extends Tree {
@@ -125,7 +125,7 @@ export class EnvironmentFiles {
   overlays(tree: Tree, mayEdit: (file: string) => boolean): Overlay[] {
     const { deployer } = this.environment;
     const file = kustomizationIn(tree, this.folder);
-    const own = file && mayEdit(file) ? statedIn(tree, file).documents.slice(0, 1) : [];
+    const own = file && mayEdit(file) ? [kustomizationOverlay(tree, file)] : [];
     const declared = deployer && mayEdit(deployer.file) ? statedIn(tree, deployer.file).documents : [];
     const specs = declared.flatMap(({ value, ...place }) =>
       isFluxKustomization(value) && nameOf(value).name === deployer?.name && isRecord(value.spec)

@@ -17,6 +17,7 @@ import { suspectsIn, traceInFiles } from './in-place.ts';
 import {
   applicationOverride,
   entryOverride,
+  kustomizationOverlay,
   type Overlay,
   overlayEntries,
   patchOverride,
@@ -61,7 +62,7 @@ const editOf = (changes: readonly FileChange[]): Edit[] =>
   changes.length > 0 ? [(fork) => changeFiles(fork, changes)] : [];
 
 function overlaysOf({ tree, files, file, mayEdit }: Search): Overlay[] {
-  return file && isKustomizationFile(file) ? statedIn(tree, file).documents.slice(0, 1) : files.overlays(tree, mayEdit);
+  return file && isKustomizationFile(file) ? [kustomizationOverlay(tree, file)] : files.overlays(tree, mayEdit);
 }
 
 const editableSuspects = ({ tree, files, wanted, targeted, mayEdit }: Search): StatedValue[] =>

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { isRecord, valueAt } from '../../base/json.ts';
+import { mapTexts, valueAt } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { parseYaml } from '../../model/edit/document.ts';
 import type { Values } from '../contract.ts';
@@ -22,11 +22,8 @@ function substituteText(text: string, { values, isPartial }: Variables): string 
   });
 }
 
-function substituteValue(value: unknown, variables: Variables): unknown {
-  if (Array.isArray(value)) return value.map((item) => substituteValue(item, variables));
-  if (isRecord(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, substituteValue(item, variables)]));
-  if (typeof value !== 'string' || !value.includes('${')) return value;
+function substituteValue(value: string, variables: Variables): unknown {
+  if (!value.includes('${')) return value;
   const text = substituteText(value, variables);
   if (text === value || value.includes('\n')) return text;
   // Flux works on the YAML text, so a bare `${tag}` that holds 1.10 becomes the number 1.1.
@@ -38,5 +35,5 @@ export function substitute(object: Values, variables: Variables): Values {
   const isDisabled = ['labels', 'annotations'].some(
     (key) => valueAt(object, ['metadata', key, 'kustomize.toolkit.fluxcd.io/substitute']) === 'disabled',
   );
-  return isDisabled || !JSON.stringify(object).includes('${') ? object : (substituteValue(object, variables) as Values);
+  return isDisabled ? object : (mapTexts(object, (text) => substituteValue(text, variables)) as Values);
 }
