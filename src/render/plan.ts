@@ -9,16 +9,15 @@ import { isFluxRelease, isObject } from '../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../model/edit/kustomization.ts';
 import { mentionsAny } from '../model/edit/listing.ts';
 import type { Tree } from '../model/edit/tree.ts';
-import { textOf } from '../model/edit/values.ts';
-import { keywordsOf, type WantedImage } from '../model/edit/wanted.ts';
+import type { WantedImage } from '../model/edit/wanted.ts';
 import { isDigest } from '../model/image/reference.ts';
 import { type ChartRelease, planChart } from './chart-plan.ts';
 import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
 import { planFolder } from './edits/folder-plan.ts';
 import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
-import { listAt, normalPath, onlyGathers } from './environments/references.ts';
+import { listedIn, onlyGathers } from './environments/references.ts';
 import { documentsIn, RepositoryIndex } from './environments/repository-index.ts';
-import type { RenderScope } from './environments/scope.ts';
+import { type RenderScope, wordsOf } from './environments/scope.ts';
 import { buildKustomization } from './kustomize.ts';
 import { unproved } from './proof.ts';
 
@@ -84,8 +83,7 @@ async function scopeOf(
   chart: string | undefined,
   context: RenderContext,
 ): Promise<RenderScope> {
-  const names = target ? [target, ...(target.deployers ?? [])].map(({ name }) => name) : [];
-  const words = [...images.flatMap(keywordsOf), ...names];
+  const words = wordsOf({ images, target });
   return {
     context,
     images,
@@ -111,7 +109,7 @@ function newFileWarnings(tree: Tree, { file, helm }: FilesRequest, edited: strin
 /** A kustomization that only lists several of its own folders. A rollout is for one of those. */
 function isListOfEnvironments(tree: Tree, folder: string): boolean {
   const [kustomization] = documentsIn(tree, kustomizationIn(tree, folder) ?? folder);
-  const resources = listAt(kustomization, 'resources').map((name) => normalPath(folder, textOf(name)));
+  const resources = listedIn(kustomization, folder, 'resources');
   const own = resources.filter((path) => isWithin(path, folder) && tried(() => tree.kindOf(path)) === 'folder');
   return onlyGathers(kustomization) && !kustomization?.namespace && own.length > 1;
 }

@@ -198,7 +198,7 @@ export const reachOf = (moves: readonly ImageMove[]): { moves: MoveSummary[]; un
 });
 
 /** Those that run, and that nobody asked for. */
-export const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>
+const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>
   moves.filter(({ isUnasked, isTest }) => isUnasked && !isTest);
 
 /** Whether an edit moves only what was asked for, and other containers of the very same image in that namespace. */

@@ -13,7 +13,7 @@ export function textOf(value: unknown): string {
 }
 
 /** A digest without its algorithm. */
-export const isHex = (text = ''): boolean => /^[a-f0-9]{64}$/.test(text);
+const isHex = (text = ''): boolean => /^[a-f0-9]{64}$/.test(text);
 
 /** The reference that the keys spell, if the chart joins them in the usual way. */
 export function referenceIn(values: unknown, keys: ImageKeys): string {

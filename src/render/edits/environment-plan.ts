@@ -114,7 +114,7 @@ async function firstThatWorks(search: Search): Promise<Step> {
 }
 
 /** Which program's word the proof is. */
-export function rendererOf(uses: readonly RenderedImage[], { all }: EnvironmentFiles): FilesPlan['provedBy'] {
+function rendererOf(uses: readonly RenderedImage[], { all }: EnvironmentFiles): FilesPlan['provedBy'] {
   if (
     uses.some(({ release }) => release) ||
     (all.some((file) => file.endsWith('Chart.yaml')) && !all.some(isKustomizationFile))

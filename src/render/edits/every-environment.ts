@@ -1,11 +1,11 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { applyUses, Manifests, nameOf, notStated } from '../../model/edit/manifests.ts';
+import { applyUses, Manifests, notStated } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { eachExcludingOtherTags, type FileEdit, hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import { chartHolding, liesWithin, type Reader, titleOf } from '../environments/readers.ts';
+import { chartHolding, deploysDirectly, liesWithin, type Reader, titleOf } from '../environments/readers.ts';
 import { appliesUnchanged } from '../environments/references.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { aimedAt, isSettled, isUnproved, notRendered, unproved } from '../proof.ts';
@@ -104,11 +104,8 @@ export async function planEveryEnvironment(
   all: readonly Reader[],
 ): Promise<{ plan: FilesPlan; covered: Reader[] }> {
   const { tree, scope } = request;
-  const applies = ({ environment: { deployer } }: Reader, { environment }: Reader): boolean =>
-    !environment.deployer &&
-    scope.index
-      .deployersOf(environment.path)
-      .some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name);
+  const applies = (deployer: Reader, { environment }: Reader): boolean =>
+    !environment.deployer && deploysDirectly(scope.index, deployer, environment.path);
   // A deployer that applies a kustomization as it is adds nothing to that one's proof.
   const isRedundant = (reader: Reader): boolean =>
     reader.environment.deployer !== undefined &&

@@ -7,6 +7,7 @@ import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
 import { chartHolding, environmentKey, liesWithin, type Reader, readersOf } from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
+import { wordsOf } from '../environments/scope.ts';
 import { isUnproved } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
 import { planEveryEnvironment } from './every-environment.ts';
@@ -27,10 +28,7 @@ function environmentsFor(
   files: readonly string[],
   declares: boolean,
 ): Reader[] {
-  const words = [
-    ...images.flatMap(keywordsOf),
-    ...(target ? [target, ...(target.deployers ?? [])].map(({ name }) => name) : []),
-  ];
+  const words = wordsOf({ images, target });
   const isNamed = tree.kindOf(path) === 'file';
   const inside = files.filter((file) => isNamed || mentionsAny(textIn(tree, file), words));
   const outside = declares ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];

@@ -9,7 +9,7 @@ import { splitHost, splitReference } from '../../model/image/reference.ts';
 import type { RepositoryIndex } from '../environments/repository-index.ts';
 
 /** Whether a text names the repository, and shows no sign of the wanted version or has another beside it. */
-export function namesAnotherVersion(text: string, images: readonly WantedImage[]): boolean {
+function namesAnotherVersion(text: string, images: readonly WantedImage[]): boolean {
   const parts = images.map(({ image }) => splitReference(image));
   return images.some((wanted, position) => {
     const names = [wanted.image, wanted.replaces ?? []].flat().map((one) => splitHost(splitReference(one).name).path);

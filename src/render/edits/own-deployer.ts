@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { sameJson } from '../../base/json.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Rendered, RolloutTarget, Values } from '../contract.ts';
-import type { Reader } from '../environments/readers.ts';
+import { deploysDirectly, type Reader } from '../environments/readers.ts';
 import type { EditSubject, Effect, PlannedEdit } from './effects.ts';
 
 /** Tells what deploys a rollout's target from the other environments that build on the same files. */
@@ -64,9 +64,8 @@ export function deployingTarget(
     target,
     possible.map(({ reader }) => reader),
   );
-  const naming = subject.environment ? scope.index.deployersOf(subject.environment.path) : [];
-  const direct = likely.filter(({ environment: { deployer } }) =>
-    naming.some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name),
+  const direct = likely.filter(
+    (reader) => subject.environment && deploysDirectly(scope.index, reader, subject.environment.path),
   );
   const [first, ...more] = possible.filter(({ reader }) => (direct.length > 0 ? direct : likely).includes(reader));
   const isTwin = ({ reader }: Effect): boolean =>

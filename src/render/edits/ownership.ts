@@ -7,7 +7,6 @@ import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { statedIn } from '../../model/edit/stated.ts';
 import { Tree } from '../../model/edit/tree.ts';
-import { textOf } from '../../model/edit/values.ts';
 import type { Environment } from '../contract.ts';
 import {
   chartHolding,
@@ -17,7 +16,7 @@ import {
   readersOf,
   readersOver,
 } from '../environments/readers.ts';
-import { listAt, normalPath, pathsInDeployer } from '../environments/references.ts';
+import { listedIn, pathsInDeployer } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
 import { kustomizationOverlay, type Overlay } from './overrides.ts';
 
@@ -94,8 +93,8 @@ export class EnvironmentFiles {
   #resources(): string[] {
     return this.all.filter(isKustomizationFile).flatMap((file) => {
       const [kustomization] = documentsIn(this.index.tree, file);
-      const names = ['resources', 'bases'].flatMap((key) => listAt(kustomization, key));
-      return names.map((name) => normalPath(posix.dirname(file), textOf(name)));
+      const folder = posix.dirname(file);
+      return [...listedIn(kustomization, folder, 'resources'), ...listedIn(kustomization, folder, 'bases')];
     });
   }
 

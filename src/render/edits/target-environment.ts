@@ -3,10 +3,9 @@ import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/pro
 import { listed } from '../../base/text.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
-import { textOf } from '../../model/edit/values.ts';
 import type { Environment, FilesPlan, RenderedImage } from '../contract.ts';
 import { environmentKey, kustomizationOf, pathOf, type Reader, readersOver } from '../environments/readers.ts';
-import { listAt, normalPath, textAt } from '../environments/references.ts';
+import { listedIn, textAt } from '../environments/references.ts';
 import type { RepositoryIndex } from '../environments/repository-index.ts';
 import { aimedAt } from '../proof.ts';
 import {
@@ -31,7 +30,7 @@ interface Candidate {
 }
 
 function foldersIn(index: RepositoryIndex, folder: string): string[] {
-  const resources = listAt(kustomizationOf(index, folder), 'resources').map((name) => normalPath(folder, textOf(name)));
+  const resources = listedIn(kustomizationOf(index, folder), folder, 'resources');
   return resources.filter((path) => index.holds(path) && index.tree.kindOf(path) === 'folder');
 }
 

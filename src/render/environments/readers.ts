@@ -51,13 +51,20 @@ export function liesWithin({ environment }: Reader, path: string): boolean {
   return isWithin(own, path) && !posix.relative(`/${path}`, `/${own}`).split('/').some(isHidden);
 }
 
+/** Whether a reader is a deployer that names this very path. */
+export function deploysDirectly(index: RepositoryIndex, { environment: { deployer } }: Reader, path: string): boolean {
+  return index
+    .deployersOf(path)
+    .some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name);
+}
+
 export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Values | undefined {
   const file = kustomizationIn(tree, folder);
   return file ? documentsIn(tree, file)[0] : undefined;
 }
 
 /** The files beside a chart that, by their names, each hold one environment's values. */
-export function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[] {
+function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[] {
   const beside = tree.list(chart).filter((file) => /^(values[-._].+|.+[-._]values)\.ya?ml$/.test(posix.basename(file)));
   const inFolder = tree.list(posix.join(chart, 'values')).filter((file) => /\.ya?ml$/.test(file));
   return [...beside, ...inFolder].filter((file) => !/schema|example|sample|template/.test(posix.basename(file)));

@@ -28,6 +28,11 @@ export function pathsInKustomization(value: unknown, key = ''): string[] {
   return isPath ? [value.replace(/^[^=]*=/, '')] : [];
 }
 
+/** What a kustomization in that folder lists under a key, each from the root. */
+export function listedIn(kustomization: unknown, folder: string, key: 'resources' | 'bases'): string[] {
+  return listAt(kustomization, key).map((name) => normalPath(folder, textOf(name)));
+}
+
 /** From the chart's folder. */
 export function pathsInChart(metadata: unknown): string[] {
   return listAt(metadata, 'dependencies').flatMap((one) => /^file:\/\/(.*)/.exec(textAt(one, 'repository'))?.[1] ?? []);

@@ -3,8 +3,8 @@ import { isWithin } from '../../base/path.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
-import type { WantedImage } from '../../model/edit/wanted.ts';
-import type { RenderContext, Values } from '../contract.ts';
+import { keywordsOf, type WantedImage } from '../../model/edit/wanted.ts';
+import type { FilesRequest, RenderContext, Values } from '../contract.ts';
 import { documentsIn, type RepositoryIndex, upwardsFrom } from './repository-index.ts';
 
 /** What the renders of one plan have in common. */
@@ -74,4 +74,10 @@ export function dataOf(object: Values | undefined): Record<string, string> | und
     object.kind === 'Secret' ? Buffer.from(value, 'base64').toString() : value,
   ]);
   return Object.fromEntries([...data, ...entriesOf(object.stringData)]);
+}
+
+/** Words of which a file or a release that matters to a request holds one. */
+export function wordsOf({ images, target }: Pick<FilesRequest, 'images' | 'target'>): string[] {
+  const named = target ? [target, ...(target.deployers ?? [])] : [];
+  return [...images.flatMap(keywordsOf), ...named.map(({ name }) => name)];
 }
