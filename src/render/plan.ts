@@ -15,7 +15,7 @@ import { type ChartRelease, planChart } from './chart-plan.ts';
 import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
 import { planFolder } from './edits/folder-plan.ts';
 import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
-import { listedIn, onlyGathers } from './environments/references.ts';
+import { onlyGathers, resourcesOf } from './environments/references.ts';
 import { documentsIn, RepositoryIndex } from './environments/repository-index.ts';
 import { type RenderScope, wordsOf } from './environments/scope.ts';
 import { buildKustomization } from './kustomize.ts';
@@ -109,7 +109,7 @@ function newFileWarnings(tree: Tree, { file, helm }: FilesRequest, edited: strin
 /** A kustomization that only lists several of its own folders. A rollout is for one of those. */
 function isListOfEnvironments(tree: Tree, folder: string): boolean {
   const [kustomization] = documentsIn(tree, kustomizationIn(tree, folder) ?? folder);
-  const resources = listedIn(kustomization, folder, 'resources');
+  const resources = resourcesOf(kustomization, folder);
   const own = resources.filter((path) => isWithin(path, folder) && tried(() => tree.kindOf(path)) === 'folder');
   return onlyGathers(kustomization) && !kustomization?.namespace && own.length > 1;
 }

@@ -21,17 +21,32 @@ import { planText } from './text-plan.ts';
 const distinct = (readers: readonly Reader[]): Reader[] =>
   uniqueBy(readers, ({ environment }) => environmentKey(environment));
 
+/** The file or folder that was named. */
+interface Named {
+  path: string;
+  isFile: boolean;
+  files: string[];
+  /** It holds a kustomization, a chart or a deployer, and not only plain manifests. */
+  declaresEnvironments: boolean;
+}
+
+function namedAt({ tree, scope: { index } }: PlanRequest, path: string): Named {
+  const isFile = tree.kindOf(path) !== 'folder';
+  const files = isFile ? [path] : unique(manifestsUnder(tree, path));
+  const declaresEnvironments = files.some(
+    (file) => isKustomizationFile(file) || chartHolding(index, file) || index.deployersIn(file).length > 0,
+  );
+  return { path, isFile, files, declaresEnvironments };
+}
+
 /** The environments that may use the images, and that lie under the path or read a file there. */
 function environmentsFor(
   { scope: { index }, tree, images, target }: PlanRequest,
-  path: string,
-  files: readonly string[],
-  declares: boolean,
+  { path, isFile, files, declaresEnvironments }: Named,
 ): Reader[] {
   const words = wordsOf({ images, target });
-  const isNamed = tree.kindOf(path) === 'file';
-  const inside = files.filter((file) => isNamed || mentionsAny(textIn(tree, file), words));
-  const outside = declares ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
+  const inside = files.filter((file) => isFile || mentionsAny(textIn(tree, file), words));
+  const outside = declaresEnvironments ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
   const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesWithin(reader, path));
   return distinct([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
 }
@@ -61,7 +76,7 @@ function plainRivals({ tree, scope, images, target }: PlanRequest, files: readon
   );
 }
 
-function planPlain(request: PlanRequest, path: string, files: readonly string[]): Promise<FilesPlan> {
+function planPlain(request: PlanRequest, { path, files }: Named): Promise<FilesPlan> {
   const { tree, scope, images, target } = request;
   const words = images.flatMap(keywordsOf);
   const isRead = (file: string): boolean =>
@@ -81,43 +96,56 @@ function planPlain(request: PlanRequest, path: string, files: readonly string[])
   });
 }
 
-async function planFiles(request: PlanRequest, path: string): Promise<FilesPlan> {
-  const { tree, scope, images, target } = request;
-  const { index } = scope;
-  const isFile = tree.kindOf(path) !== 'folder';
-  const files = isFile ? [path] : unique(manifestsUnder(tree, path));
-  const asText = (): FilesPlan | Refusal => tried(() => planText(tree, { path, files, images, target }));
-  const declares = files.some(
-    (file) => isKustomizationFile(file) || chartHolding(index, file) || index.deployersIn(file).length > 0,
+/** Nothing where the rollout's target is in no environment, and the path holds none. */
+async function planForTarget(request: PlanRequest, named: Named): Promise<FilesPlan | undefined> {
+  const { path, isFile, files, declaresEnvironments } = named;
+  const rivals = declaresEnvironments ? plainRivals(request, files) : [];
+  const plan = await planAmong(
+    { ...request, file: isFile ? path : undefined },
+    environmentsFor(request, named),
+    rivals,
   );
-  const namesPlace = images.some(({ value, at }) => value || at?.path);
-  const first = declares && !namesPlace ? undefined : asText();
-  if (first && !(first instanceof Refusal)) {
-    // A patch for a release is only a guess until the release is rendered with it.
-    if (!isUnproved(first.warnings) || namesPlace || !isFile) return checked(request, first);
-  } else if (first && (namesPlace || !refusedWith(first, 'ImageNotInTarget', 'WriteHasNoEffect'))) throw first;
-  const readers = environmentsFor(request, path, files, declares);
+  // What is left to edit are plain manifests, and no part of an environment that does not run the target.
+  return plan ?? (declaresEnvironments && !isFile ? planPlain(request, named) : undefined);
+}
+
+/** Nothing where no environment lies under the path or reads it. */
+async function planForAll(request: PlanRequest, named: Named): Promise<FilesPlan | undefined> {
+  const { path, isFile, files } = named;
+  const readers = environmentsFor(request, named);
+  if (readers.length === 0) return undefined;
+  const inside = readers.filter((reader) => liesWithin(reader, path));
+  const chosen = inside.length > 0 && !isFile ? inside : readers;
   const within = { ...request, file: isFile ? path : undefined };
-  if (target) {
-    const rivals = declares ? plainRivals(request, files) : [];
-    const plan = await planAmong(within, readers, rivals);
-    if (plan) return plan;
-    // What is left to edit are plain manifests, and no part of an environment that does not run the target.
-    if (declares && !isFile) return planPlain(request, path, files);
-  } else if (readers.length > 0) {
-    const inside = readers.filter((reader) => liesWithin(reader, path));
-    const chosen = inside.length > 0 && !isFile ? inside : readers;
-    const { plan, covered } = await planEveryEnvironment(within, path, files, chosen);
-    return checked(request, plan, covered);
+  const { plan, covered } = await planEveryEnvironment(within, path, files, chosen);
+  return checked(request, plan, covered);
+}
+
+/** Whether a render could do better than the edit, or the refusal, that the files' own words give. */
+function needsRender(fromText: FilesPlan | Refusal, { isFile }: Named): boolean {
+  if (fromText instanceof Refusal) return refusedWith(fromText, 'ImageNotInTarget', 'WriteHasNoEffect');
+  // A patch for a release is only a guess until the release is rendered with it.
+  return isFile && isUnproved(fromText.warnings);
+}
+
+async function planNamed(request: PlanRequest, named: Named): Promise<FilesPlan> {
+  const { tree, images, target } = request;
+  const { path, files, declaresEnvironments } = named;
+  const planFromText = (): FilesPlan | Refusal => tried(() => planText(tree, { path, files, images, target }));
+  const namesPlace = images.some(({ value, at }) => value || at?.path);
+  const early = declaresEnvironments && !namesPlace ? undefined : planFromText();
+  if (!early || (!namesPlace && needsRender(early, named))) {
+    const rendered = await (target ? planForTarget(request, named) : planForAll(request, named));
+    if (rendered) return rendered;
   }
-  const text = first ?? asText();
-  if (text instanceof Refusal) throw text;
-  return checked(request, text);
+  const fromText = early ?? planFromText();
+  if (fromText instanceof Refusal) throw fromText;
+  return checked(request, fromText);
 }
 
 export async function planFolder(request: PlanRequest, path: string): Promise<FilesPlan> {
   const { tree, scope, images, target } = request;
-  const plan = await planFiles(request, path);
+  const plan = await planNamed(request, namedAt(request, path));
   if (target || tree.kindOf(path) !== 'folder' || images.some(({ value }) => value)) return plan;
   const edited = tree.fork();
   edited.accept(plan.files);

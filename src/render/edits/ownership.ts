@@ -16,7 +16,7 @@ import {
   readersOf,
   readersOver,
 } from '../environments/readers.ts';
-import { listedIn, pathsInDeployer } from '../environments/references.ts';
+import { pathsInDeployer, resourcesOf } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
 import { kustomizationOverlay, type Overlay } from './overrides.ts';
 
@@ -93,8 +93,7 @@ export class EnvironmentFiles {
   #resources(): string[] {
     return this.all.filter(isKustomizationFile).flatMap((file) => {
       const [kustomization] = documentsIn(this.index.tree, file);
-      const folder = posix.dirname(file);
-      return [...listedIn(kustomization, folder, 'resources'), ...listedIn(kustomization, folder, 'bases')];
+      return resourcesOf(kustomization, posix.dirname(file));
     });
   }
 

@@ -5,7 +5,7 @@ import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
 import type { Environment, FilesPlan, RenderedImage } from '../contract.ts';
 import { environmentKey, kustomizationOf, pathOf, type Reader, readersOver } from '../environments/readers.ts';
-import { listedIn, textAt } from '../environments/references.ts';
+import { resourcesOf, textAt } from '../environments/references.ts';
 import type { RepositoryIndex } from '../environments/repository-index.ts';
 import { aimedAt } from '../proof.ts';
 import {
@@ -30,7 +30,7 @@ interface Candidate {
 }
 
 function foldersIn(index: RepositoryIndex, folder: string): string[] {
-  const resources = listedIn(kustomizationOf(index, folder), folder, 'resources');
+  const resources = resourcesOf(kustomizationOf(index, folder), folder);
   return resources.filter((path) => index.holds(path) && index.tree.kindOf(path) === 'folder');
 }
 

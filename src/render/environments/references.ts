@@ -28,9 +28,10 @@ export function pathsInKustomization(value: unknown, key = ''): string[] {
   return isPath ? [value.replace(/^[^=]*=/, '')] : [];
 }
 
-/** What a kustomization in that folder lists under a key, each from the root. */
-export function listedIn(kustomization: unknown, folder: string, key: 'resources' | 'bases'): string[] {
-  return listAt(kustomization, key).map((name) => normalPath(folder, textOf(name)));
+/** What a kustomization in that folder takes as resources, each from the root. `bases` is the older key. */
+export function resourcesOf(kustomization: unknown, folder: string): string[] {
+  const names = [...listAt(kustomization, 'resources'), ...listAt(kustomization, 'bases')];
+  return names.map((name) => normalPath(folder, textOf(name)));
 }
 
 /** From the chart's folder. */
