@@ -47,6 +47,9 @@ realTest('a push to the registry ends, through a pull request and an apply, in v
   const [request, ...others] = await repository.api('/pulls?state=all');
   expect([waiting.phase, waiting.attempt.pullRequest, others]).toEqual(['Waiting', request.html_url, []]);
   expect(request.body).toMatch(new RegExp(`as \`${digest}\`[\\s\\S]*The pods can pull it`));
+  expect(request.body).toContain(
+    `| \`Deployment api, container app\` | \`${image}\` | \`${image}@${digest.slice(0, 19)}`,
+  );
   expect(request.labels.map(({ name }) => name)).toEqual(['images']);
 
   // Someone else appends to the same file, so the request can be merged only once Landfall has made it again.

@@ -258,3 +258,25 @@ test('an ImageUpdater gets its status and metrics, one bad image holds back no o
   await until('the generated rollouts to go', async () => (await site.list('ImageRollout')).length === 1);
   expect((await argo.get('shop')).spec).toEqual(spec);
 });
+
+test('two aliases of one repository each move their own flavour', async ({ site }) => {
+  const { argo, app, controller, statusOf } = await updaterSite(site);
+  const php = site.image('php');
+  await pushAll(site, 'php:8.2.1-fpm', 'php:8.2.1-cli', 'php:8.3.0-fpm', 'php:8.2.5-cli');
+  const values = { fpm: { repository: php, tag: '8.2.1-fpm' }, cli: { repository: php, tag: '8.2.1-cli' } };
+  const imageIn = (key: string) => `{{ .Values.${key}.repository }}:{{ .Values.${key}.tag }}`;
+  const { source } = await argo.repository(
+    chartFiles('php', values, { fpm: imageIn('fpm'), cli: imageIn('cli') }, idle),
+  );
+  const alias = (key: string) => ({
+    [`${key}.allow-tags`]: `regexp:-${key}$`,
+    [`${key}.helm.image-name`]: `${key}.repository`,
+    [`${key}.helm.image-tag`]: `${key}.tag`,
+  });
+  await argo.deploy(
+    app('php', source('php'), { 'image-list': `fpm=${php},cli=${php}`, ...alias('fpm'), ...alias('cli') }),
+  );
+  await controller();
+  await statusOf('php', 'NoPods');
+  expect([await site.imageOf('fpm'), await site.imageOf('cli')]).toEqual([`${php}:8.3.0-fpm`, `${php}:8.2.5-cli`]);
+});

@@ -8,7 +8,7 @@ import { realTest, test, until } from '../support/cluster.ts';
 import { folderOf } from '../support/files.ts';
 import { Origin } from '../support/git.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
-import { releasePatch } from '../support/repositories.ts';
+import { application, releasePatch } from '../support/repositories.ts';
 
 const yamlOf = (object) => stringify(object, { lineWidth: 0 });
 const idle = { replicas: 0 };
@@ -91,6 +91,42 @@ test("an Application's neighbours, and the overlays beside it, hold its write to
     reason: 'OtherEnvironmentMoves',
     cause: expect.stringContaining('would move prod'),
   });
+});
+
+test("a commit message of one's own is followed by what else moves", async ({ site }) => {
+  using origin = new Origin(oneTagChart(site, idle));
+  await Promise.all(['api:v2', 'web:v2'].map((image) => site.push(site.image(image), image, { bare: true })));
+  await site.create(...['api', 'web'].map((name) => deployment(name, site.image(`${name}:v1`), idle)));
+  const git = ['--git-repository', origin.path, '--git-path', 'shop', '--git-message', 'Move {{ .AppName }}'];
+  const command = site.start(['rollout', 'deploy/api', site.image('api:v2'), '--no-pin', ...git]);
+  await until('the commit', () => origin.log().length === 2);
+  expect(origin.git('log', '-1', '--format=%B').trim()).toBe(
+    `Move api\n\nAlso moves:\n  Deployment web, container app: ${site.image('web:v2')}`,
+  );
+  for (const name of ['api', 'web']) await site.kubectl('set', 'image', `deploy/${name}`, `app=${site.image(name)}:v2`);
+  await command.done;
+});
+
+test("another cluster's Application of the same name is another environment", async ({ site }) => {
+  const argo = await ArgoCd.start(site);
+  await site.push(site.image('api:v2'), 'two', { bare: true });
+  const declared = (valueFiles: string[]) =>
+    application('shop', { path: 'shop', helm: { valueFiles } }, site.namespace);
+  const { source } = await argo.repository({
+    ...usualChart('shop', 'api', site.image('api'), 'v1', idle),
+    'shop/common.yaml': 'image: {tag: v1}\n',
+    'shop/large.yaml': 'replicas: 3\n',
+    'clusters/here.yaml': declared(['common.yaml']),
+    'clusters/there.yaml': declared(['common.yaml', 'large.yaml']),
+  });
+  await argo.deploy(
+    argo.application('shop', source('shop', { helm: { valueFiles: ['common.yaml'] } }), {
+      destination: { namespace: site.namespace },
+    }),
+  );
+  const images = [{ name: 'api', image: site.image('api:v2'), pin: false }];
+  const { reason, fix } = await argo.rollout('shop', images, { git: { file: 'common.yaml' } });
+  expect([reason, fix]).toEqual(['OtherEnvironmentMoves', expect.stringContaining('-with clusters/there.yaml,')]);
 });
 
 test("a HelmRelease's chart is fetched for the proof, and without it the status says not proved", async ({ site }) => {

@@ -98,6 +98,16 @@ test.concurrent.for([
     edits: 'staging/kustomization.yaml',
   },
   {
+    when: 'the list and its overlays use the old bases key',
+    files: {
+      ...base(),
+      'staging/kustomization.yaml': 'namespace: staging\nbases: [../base]\n',
+      'prod/kustomization.yaml': 'namespace: prod\nbases: [../base]\n',
+      'kustomization.yaml': 'bases: [staging, prod]\n',
+    },
+    edits: 'staging/kustomization.yaml',
+  },
+  {
     when: "an Application reads its values file, and the chart has another's too",
     files: {
       ...chart,

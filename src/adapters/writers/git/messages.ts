@@ -5,7 +5,7 @@ import type { NewCommit } from '../../../clients/git/commits.ts';
 import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import { placeOfMove } from '../../../model/api/moves.ts';
 import type { Attempt, MoveSummary } from '../../../model/api/rollout-status.ts';
-import { shortDigests, shortImage, splitReference } from '../../../model/image/reference.ts';
+import { sameName, shortDigests, shortImage, splitReference } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
@@ -17,6 +17,13 @@ const mostMoves = 50;
 const andMore = ({ length }: readonly MoveSummary[]): string[] =>
   length > mostMoves ? [`and ${length - mostMoves} more`] : [];
 
+function movesList(heading: string, moves: readonly MoveSummary[]): string[] {
+  const lines = moves
+    .slice(0, mostMoves)
+    .map((move) => `${oneLine(placeOfMove(move))}: ${oneLine(shortDigests(move.to))}`);
+  return lines.length > 0 ? [[heading, ...lines, ...andMore(moves)].join('\n  ')] : [];
+}
+
 function messageOf(
   branch: RepositoryBranch,
   { restores }: Attempt,
@@ -25,17 +32,15 @@ function messageOf(
   const { facts, message } = branch;
   const { subject } = branch.options;
   const why = restores ? [`Rolled back (${restores.reason}): ${oneLine(restores.cause)}`] : [];
-  if (message) return [message, ...why].join('\n\n');
+  // A template knows only the images that were asked for.
+  const unasked = moves.filter((move) => move.environment || !facts.changes.some(({ to }) => sameName(to, move.to)));
+  if (message) return [message, ...why, ...movesList('Also moves:', unasked)].join('\n\n');
   const images = distinctChanges(facts.changes).map(({ to }) => shortImage(to, splitReference(to).digest));
   const lines = edits.map(
     ({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${oneLine(to || '(unset)')}`,
   );
-  const moved = moves
-    .slice(0, mostMoves)
-    .map((move) => `  ${oneLine(placeOfMove(move))}: ${oneLine(shortDigests(move.to))}`);
   const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${listed(images, 1)}`;
-  const list = moved.length > 0 ? [['Moves:', ...moved, ...andMore(moves).map((line) => `  ${line}`)].join('\n')] : [];
-  return [title, ...why, lines.join('\n'), ...list].join('\n\n');
+  return [title, ...why, lines.join('\n'), ...movesList('Moves:', moves)].join('\n\n');
 }
 
 export function commitOf(branch: RepositoryBranch, attempt: Attempt, plan: ProvedPlan): NewCommit {
