@@ -4,7 +4,7 @@ import type { Change } from '../model/api/rollout-status.ts';
 import type { Selection } from '../model/api/selection.ts';
 import { noFlavourFits } from '../model/edit/wanted.ts';
 import { splitReference } from '../model/image/reference.ts';
-import { isSameFlavour, isSameLine, otherLines } from '../model/image/tag-lines.ts';
+import { isSameFlavour, isSameMinorLine, narrowed, otherLines } from '../model/image/tag-lines.ts';
 import type { Source } from '../ports/target.ts';
 import type { TrackedImage } from './ports.ts';
 
@@ -30,15 +30,14 @@ function tagsLeftBySelection(
   { admits }: LineFacts,
 ): string[] {
   const { tag: given } = splitReference(spec.image);
-  const narrowed = (all: string[], test: (tag: string) => boolean): string[] =>
-    all.some(test) ? all.filter(test) : all;
   const replaced = narrowed(tags, (tag) => tag === tagOf({ image: spec.replaces ?? '' }));
   const alike = narrowed(replaced, (tag) => given !== undefined && isSameFlavour(tag, given));
   // The range may well be ahead of the line that the flavour or the pattern picks.
   const { flavour, allow, ignore } = selection;
   const parts: Selection[] = [{ allow, ignore, order: 'alphabetical' }, ...(flavour ? [{ flavour }] : []), selection];
   const admitted = parts.reduce((left, part) => narrowed(left, (tag) => admits?.(part, tag) ?? true), alike);
-  return tags.filter((tag) => !admitted.some((other) => isSameLine(tag, other)));
+  // One that is only a patch behind, or on a release that is now ignored, is the same image.
+  return tags.filter((tag) => !admitted.some((other) => isSameMinorLine(tag, other)));
 }
 
 /** One tracked image for each tag that the entry follows. The sources that are other images are left out. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Selection } from '../../model/api/selection.ts';
@@ -8,7 +9,7 @@ import { flavourEnded } from '../../model/select/ended.ts';
 import { checkSelection } from '../../model/select/rank.ts';
 import { needsRunningVersion } from '../../model/select/version-rules.ts';
 import { unlessGone } from './build-dates.ts';
-import { type ChoiceRequest, Field, type PassedOver } from './field.ts';
+import { Candidates, type ChoiceRequest, type PassedOver } from './candidates.ts';
 import type { Lookup } from './lookup.ts';
 import { lackOfPlatform, NoChoice, whyNone } from './no-choice.ts';
 import { mostInspected } from './shortlist.ts';
@@ -22,7 +23,7 @@ export interface TagChoice {
   skipped(): Skipped[];
 }
 
-const checked = new Set<string>();
+const checked = new LRUCache<string, true>({ max: 10_000 });
 
 /** The platforms that a digest has no build for. None, for an image that states no platform. */
 export async function missingPlatforms(
@@ -48,26 +49,26 @@ async function inspect(lookup: Lookup, request: ChoiceRequest, tag: string): Pro
   return missing.length > 0 ? { tag, why: `no build for ${listed(missing)}`, lacksPlatform: true } : digest;
 }
 
-function warningsOf({ request, warnings, passedOver, list }: Field, winner: string): Problem[] {
+function warningsOf({ request, warnings, passedOver, list }: Candidates, winner: string): Problem[] {
   const name = repositoryName(request.repository);
   const lack = lackOfPlatform(name, passedOver, `, so ${winner} was chosen`);
   return [...warnings, ...(lack ? [lack] : []), ...(list.ending ? [flavourEnded(name, list.ending)] : [])];
 }
 
 /** The best candidate that is fit to run. */
-async function bestOf(lookup: Lookup, field: Field, alias?: string): Promise<TagChoice> {
-  const { request, passedOver } = field;
-  for await (const tag of field.candidates()) {
-    const { candidates, runningUnlisted, ending } = field.list;
+async function bestOf(lookup: Lookup, pool: Candidates, alias?: string): Promise<TagChoice> {
+  const { request, passedOver } = pool;
+  for await (const tag of pool.bestFirst()) {
+    const { candidates, runningUnlisted, ending } = pool.list;
     // A listing with nothing of the running tag's kind is reported, unless the end of its flavour explains it.
     if (runningUnlisted && candidates.length === 1 && !ending) break;
     const result = (await unlessGone(inspect(lookup, request, tag))) ?? { tag, why: 'its image is gone' };
     if (typeof result === 'string') {
-      return { tag, digest: result, warnings: warningsOf(field, tag), skipped: () => field.explain(tag) };
+      return { tag, digest: result, warnings: warningsOf(pool, tag), skipped: () => pool.explain(tag) };
     }
     if (passedOver.push(result) >= mostInspected) break;
   }
-  throw new NoChoice(whyNone(field, alias), () => field.explain());
+  throw new NoChoice(whyNone(pool, alias), () => pool.explain());
 }
 
 /** Starts from the version that holds the running image. Failing that, the winner must be shown to be no step back. */
@@ -76,13 +77,14 @@ async function chooseFromUnplaced(lookup: Lookup, given: ChoiceRequest, tags: st
   const listedDigest = (tag: string): Promise<string | undefined> => unlessGone(lookup.digestOf(repository, tag));
   const runningDigest = given.runningDigest ?? (running === undefined ? undefined : await listedDigest(running));
   const request = { ...given, runningDigest };
-  const field = new Field(lookup, request, tags);
-  const version = await versionByContent(lookup, field);
-  const fromVersion = version === undefined ? undefined : new Field(lookup, { ...request, running: version }, tags);
+  const pool = new Candidates(lookup, request, tags);
+  const version = await versionByContent(lookup, pool);
+  const fromVersion =
+    version === undefined ? undefined : new Candidates(lookup, { ...request, running: version }, tags);
   if (fromVersion?.list.placesRunning) return bestOf(lookup, fromVersion, running ?? runningDigest);
   if (needsRunningVersion(selection)) throw new NoChoice(nothingToBump(request), () => []);
-  const choice = await bestOf(lookup, field);
-  const objection = selection.allowDowngrade ? undefined : await objectionToMove(lookup, field, choice.tag);
+  const choice = await bestOf(lookup, pool);
+  const objection = selection.allowDowngrade ? undefined : await objectionToMove(lookup, pool, choice.tag);
   if (!objection) return choice;
   const refused = { tag: choice.tag, why: 'the best tag, but not known to be newer than what runs' };
   throw new NoChoice(objection, () => [refused, ...choice.skipped()]);
@@ -95,15 +97,14 @@ export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<T
     selection.platforms && Promise.resolve(selection.platforms.map(parsePlatform));
   const request = { ...given, platforms: () => (platforms ??= given.platforms()) };
   const tags = await lookup.tagsOf(repository);
-  const field = new Field(lookup, request, tags);
+  const pool = new Candidates(lookup, request, tags);
   const isFirstImage = running === undefined && runningDigest === undefined && !needsRunningVersion(selection);
-  return field.list.placesRunning || isFirstImage ? bestOf(lookup, field) : chooseFromUnplaced(lookup, request, tags);
+  return pool.list.placesRunning || isFirstImage ? bestOf(lookup, pool) : chooseFromUnplaced(lookup, request, tags);
 }
 
 function checkOnce(selection: Selection): void {
   const key = JSON.stringify(selection);
   if (checked.has(key)) return;
   checkSelection(selection);
-  if (checked.size > 10_000) checked.clear();
-  checked.add(key);
+  checked.set(key, true);
 }

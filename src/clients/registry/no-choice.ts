@@ -5,7 +5,7 @@ import { repositoryName } from '../../model/image/reference.ts';
 import { settingToFollow } from '../../model/select/advice.ts';
 import type { Skipped } from '../../model/select/arrange.ts';
 import { flavourEnded } from '../../model/select/ended.ts';
-import type { Field, PassedOver } from './field.ts';
+import type { Candidates, PassedOver } from './candidates.ts';
 import { allowDowngradeFix } from './unplaced.ts';
 
 /** No tag won. */
@@ -25,10 +25,10 @@ export function lackOfPlatform(name: string, passedOver: PassedOver[], outcome: 
   return lacking && { reason: 'PlatformMissing', cause: `${name}:${lacking.tag} has ${lacking.why}${outcome}.`, fix };
 }
 
-function noTagMatches(field: Field, name: string): Problem {
-  const { semver, bump, allow, order = 'semver' } = field.request.selection;
+function noTagMatches(pool: Candidates, name: string): Problem {
+  const { semver, bump, allow, order = 'semver' } = pool.request.selection;
   // Sorted, so that the order of a listing does not change a status.
-  const groups = [...groupBy(field.losers(), ({ why }) => why)].map(
+  const groups = [...groupBy(pool.losers(), ({ why }) => why)].map(
     ([why, group]) => `${listed(group.map(({ tag }) => tag).sort(), 2)} (${why})`,
   );
   const hasFlavours = groups.some((group) => group.endsWith('which was not asked for)'));
@@ -43,16 +43,16 @@ function noTagMatches(field: Field, name: string): Problem {
   return {
     reason: 'NoTagMatches',
     cause:
-      field.tags.length === 0
+      pool.tags.length === 0
         ? `${name} has no tags.`
-        : `No tag of ${name} passes (${rules}). It has ${count(field.tags.length, 'tag')}: ${groups.sort().slice(0, 5).join('; ')}${groups.length > 5 ? '; …' : '.'}`,
+        : `No tag of ${name} passes (${rules}). It has ${count(pool.tags.length, 'tag')}: ${groups.sort().slice(0, 5).join('; ')}${groups.length > 5 ? '; …' : '.'}`,
     fix: `${ways.filter(Boolean).join(', ')}, or push a tag that passes it.`,
   };
 }
 
 /** `alias` is the name under which the running tag runs, where its content showed which version that is. */
-export function whyNone(field: Field, alias?: string): Problem {
-  const { request, list, passedOver, behind } = field;
+export function whyNone(pool: Candidates, alias?: string): Problem {
+  const { request, list, passedOver, behind } = pool;
   const { repository, selection, running } = request;
   const name = repositoryName(repository);
   const lack = lackOfPlatform(name, passedOver, ', and no other candidate is fit to run');
@@ -61,7 +61,7 @@ export function whyNone(field: Field, alias?: string): Problem {
   const runs = alias === undefined ? running : `${alias}, which is ${running}`;
   const problem: Problem =
     bestOlder === undefined || passedOver.length > 0
-      ? noTagMatches(field, name)
+      ? noTagMatches(pool, name)
       : {
           reason: 'WouldDowngrade',
           cause: `The best listed tag of ${name}, ${bestOlder}, is older than the running ${runs}.`,

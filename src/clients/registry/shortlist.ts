@@ -40,20 +40,20 @@ function withRunning(tags: string[], running: string | undefined): string[] {
 
 /** Every listed tag, with why it was left out. */
 export function wholeRanking(tags: string[], { selection, running, strays }: Question): Ranking {
-  const field = withRunning(tags, running);
-  const ranking = rankTags(field, selection, running, strays);
-  return field === tags ? ranking : { ...ranking, skipped: ranking.skipped.filter(({ tag }) => tag !== running) };
+  const all = withRunning(tags, running);
+  const ranking = rankTags(all, selection, running, strays);
+  return all === tags ? ranking : { ...ranking, skipped: ranking.skipped.filter(({ tag }) => tag !== running) };
 }
 
 function makeShortlist(tags: string[], { selection, running, strays }: Question): Shortlist {
-  const field = withRunning(tags, running);
-  const { versions, older, placesRunning, ...top } = rankTop(field, selection, running, mostInspected, strays);
+  const all = withRunning(tags, running);
+  const { versions, older, placesRunning, ...top } = rankTop(all, selection, running, mostInspected, strays);
   const candidates = selection.order === 'newest-build' ? top.candidates : top.candidates.slice(0, mostInspected);
   const last = candidates[0] ?? running;
   return {
     candidates,
     bestOlder: older[0],
-    runningUnlisted: field !== tags && top.candidates.includes(running ?? ''),
+    runningUnlisted: all !== tags && top.candidates.includes(running ?? ''),
     placesRunning,
     ties: top.ties.slice(0, mostInspected).filter((tie) => tie.some((tag) => candidates.includes(tag))),
     leaps: versions ? leapsAmong(candidates, versions) : new Map(),

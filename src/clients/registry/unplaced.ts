@@ -9,7 +9,7 @@ import { compileFilter } from '../../model/select/filter.ts';
 import { ranksByVersion } from '../../model/select/rank.ts';
 import { compareNumbers, readVersion } from '../../model/select/tag-version.ts';
 import { buildOf, unlessGone } from './build-dates.ts';
-import type { ChoiceRequest, Field } from './field.ts';
+import type { Candidates, ChoiceRequest } from './candidates.ts';
 import type { Lookup } from './lookup.ts';
 import { shortlist, wholeRanking } from './shortlist.ts';
 
@@ -24,7 +24,7 @@ export const allowDowngradeFix =
 const unlimited = ({ allow, extract, flavour }: Selection): Selection => ({ allow, extract, flavour });
 
 /** The versions that are likeliest to hold the running image: the candidates, the highest, then those of other flavours. */
-function* likelyVersions({ request, tags, list }: Field): Generator<string[]> {
+function* likelyVersions({ request, tags, list }: Candidates): Generator<string[]> {
   const { running } = request;
   const selection = { ...unlimited(request.selection), flavour: undefined };
   yield shortlist(tags, { selection, running }).candidates;
@@ -33,10 +33,10 @@ function* likelyVersions({ request, tags, list }: Field): Generator<string[]> {
 }
 
 /** The highest version that holds the running image. Each try costs one HEAD request an hour, and no pull. */
-export async function versionByContent(lookup: Lookup, field: Field): Promise<string | undefined> {
-  const { repository, selection, runningDigest } = field.request;
+export async function versionByContent(lookup: Lookup, pool: Candidates): Promise<string | undefined> {
+  const { repository, selection, runningDigest } = pool.request;
   if (runningDigest === undefined || !ranksByVersion(selection)) return undefined;
-  for (const tags of likelyVersions(field)) {
+  for (const tags of likelyVersions(pool)) {
     for (let at = 0; at < tags.length; at += batchSize) {
       const batch = tags.slice(at, at + batchSize);
       const digests = await Promise.all(batch.map((tag) => unlessGone(lookup.digestOf(repository, tag, hour))));
@@ -66,7 +66,7 @@ export function nothingToBump(request: ChoiceRequest): Problem {
 }
 
 /** The lowest version above `chosen`, which the selection must have left out. */
-function nextHigher({ request, tags }: Field, chosen: string): string | undefined {
+function nextHigher({ request, tags }: Candidates, chosen: string): string | undefined {
   if (!ranksByVersion(request.selection)) return undefined;
   const question = { selection: unlimited(request.selection), running: chosen };
   const top = shortlist(tags, question).candidates;
@@ -79,7 +79,7 @@ function nextHigher({ request, tags }: Field, chosen: string): string | undefine
 }
 
 /** A digest alone does not say which of them it is. */
-function flavoursBeside({ request, tags }: Field, chosen: string): string[] {
+function flavoursBeside({ request, tags }: Candidates, chosen: string): string[] {
   const { running, selection } = request;
   if (running !== undefined || selection.flavour !== undefined || selection.allow !== undefined) return [];
   return unique(tags.filter((tag) => tag.startsWith(`${chosen}-`)).map(flavourOf))
@@ -106,17 +106,17 @@ function leavesItsSeries({ selection, running }: ChoiceRequest): boolean {
 }
 
 /** Why the move to `chosen` would be a guess or a downgrade, if it would. */
-export async function objectionToMove(lookup: Lookup, field: Field, chosen: string): Promise<Problem | undefined> {
-  const { request } = field;
+export async function objectionToMove(lookup: Lookup, pool: Candidates, chosen: string): Promise<Problem | undefined> {
+  const { request } = pool;
   const { repository, running, runningDigest, platforms } = request;
   if (chosen === running) return undefined;
   const source = { lookup, repository, platforms: await platforms() };
   const name = running ?? `${runningDigest}`;
-  const higher = nextHigher(field, chosen);
+  const higher = nextHigher(pool, chosen);
   const [from, to, above] = await Promise.all([
     runningDigest === undefined ? { tag: name } : buildOf(source, name, runningDigest),
-    field.build(chosen),
-    higher === undefined ? undefined : field.build(higher),
+    pool.build(chosen),
+    higher === undefined ? undefined : pool.build(higher),
   ]);
   const direction = judgeMove(from, to, above);
   if (direction === 'back') return builtEarlier(request, from, to);
@@ -124,7 +124,7 @@ export async function objectionToMove(lookup: Lookup, field: Field, chosen: stri
     const doubt = `neither its content nor a build date shows that ${chosen} is newer`;
     return unreadable(request, doubt, `To move to ${chosen} all the same, ${allowDowngradeFix}`);
   }
-  const [flavour] = flavoursBeside(field, chosen);
+  const [flavour] = flavoursBeside(pool, chosen);
   if (flavour === undefined) return undefined;
   const fix = `Name the flavour with --flavour or select.flavour: none for ${chosen}, or another, such as ${flavour}.`;
   return unreadable(request, 'its flavour is not known', fix);

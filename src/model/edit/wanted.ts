@@ -104,7 +104,7 @@ export function noFlavourFits({ image, replaces }: WantedImage, tags: readonly s
 
 export function otherLinesLeft(images: readonly string[]): Problem[] {
   const names = unique(images.map((image) => image.split('@')[0] ?? ''));
-  const cause = `Another flavour or major version of the repository stays as it is: ${listed(names)}.`;
+  const cause = `Another flavour or release line of the repository stays as it is: ${listed(names)}.`;
   const fix = `Nothing, if it is another image. To move it too, name it: --replaces ${names[0]}, or that value in replaces.`;
   return names.length > 0 ? [{ reason: 'ImageLeftAlone', cause, fix }] : [];
 }

@@ -16,6 +16,24 @@ test.each([
   ],
   ['what a rollback did not move', { image: 'a:1.9', running: ['2.1'] }, ['2.1', '2.0'], ['2.0']],
   ['another line, where the files are ahead', { image: 'a:8.0', running: ['7.2'] }, ['6.2', '7.3'], ['6.2']],
+  [
+    'Java 21, for an update of Java 8',
+    { image: 'a:8u462-b08-jre' },
+    ['8u452-b09-jre', '21.0.7_6-jre'],
+    ['21.0.7_6-jre'],
+  ],
+  ['another major version after a prefix', { image: 'a:jdk-21.0.9' }, ['jdk-17.0.1', 'jdk-21.0.1'], ['jdk-17.0.1']],
+  ['a major version that is a year', { image: 'a:2022-CU15' }, ['2019-CU28', '2022-CU14'], ['2019-CU28']],
+  ['nothing, among dates', { image: 'a:2025-02-01' }, ['2024-12-01', '2025-01-01'], []],
+  ['a later minor version, for a patch', { image: 'a:3.9.19' }, ['3.9.18', '3.12.1'], ['3.12.1']],
+  ['nothing, for a step back from both', { image: 'a:1.3.0' }, ['1.4.0', '1.5.0'], []],
+  ['another version of the flavour', { image: 'a:0.8.0-pg16' }, ['0.7.0-pg15', '0.7.0-pg16'], ['0.7.0-pg15']],
+  [
+    'that too, where the files are ahead',
+    { image: 'a:0.9-pg16', running: ['0.7-pg16'] },
+    ['0.8-pg15', '0.8-pg16'],
+    ['0.8-pg15'],
+  ],
   ['no answer, for a tag of neither flavour', { image: 'a:8.3' }, ['8.2-fpm', '8.2-cli'], undefined],
 ])('leaves %s', (_what, request, inUse, left) => {
   expect(otherLines(request, inUse, 'inOneEnvironment')).toEqual(left);

@@ -1,17 +1,47 @@
 import { unique } from '../../base/collections.ts';
 import { splitReference } from './reference.ts';
-import { flavourOf } from './tag-shape.ts';
+import { flavourOf, readTag } from './tag-shape.ts';
 
 /** One repository may run on several lines of tags at once, as `php:8-fpm` beside `php:8-cli`. Each is its own image. */
 
-/** A date or a build number has none. */
-const majorOf = (tag: string): string | undefined => /^v?([0-9]{1,3})(?:[.-]|$)/.exec(tag)?.[1];
+/** A date has none, and neither has a calendar version. The 2019 of `2019-CU28` is one. */
+function majorOf(tag: string): string | undefined {
+  const [major, minor] = readTag(tag)?.numbers ?? [];
+  return major !== undefined && major.length <= (minor === undefined ? 4 : 3) ? major : undefined;
+}
+
+const minorLineOf = (tag: string): string | undefined => readTag(tag)?.numbers.slice(0, 2).join('.');
+
+/** With the flavour's own version, so that `pg15` is not `pg16`. */
+const isSameBase = (a: string, b: string): boolean => readTag(a)?.flavour === readTag(b)?.flavour;
 
 /** Whether one tag may follow another without a word from the user. */
 export const isSameFlavour = (a: string | undefined, b: string | undefined): boolean =>
   flavourOf(a ?? '') === flavourOf(b ?? '');
 
-export const isSameLine = (a: string, b: string): boolean => isSameFlavour(a, b) && majorOf(a) === majorOf(b);
+/** Whether two tags differ in no more than a patch, a revision or a prerelease. */
+export const isSameMinorLine = (a: string, b: string): boolean =>
+  isSameFlavour(a, b) && isSameBase(a, b) && minorLineOf(a) === minorLineOf(b);
+
+/** Those that pass the test, or all where none does. */
+export const narrowed = (tags: string[], test: (tag: string) => boolean): string[] =>
+  tags.some(test) ? tags.filter(test) : tags;
+
+/** A patch of 3.9 is not for 3.12, where 3.9 is in use too. */
+function withoutLaterLines(tags: string[], wanted: string): string[] {
+  const line = minorLineOf(wanted);
+  if (line === undefined || !tags.some((tag) => minorLineOf(tag) === line)) return tags;
+  return tags.filter((tag) => (minorLineOf(tag) ?? line).localeCompare(line, 'en', { numeric: true }) <= 0);
+}
+
+/** Those that have a tag's flavour and major version. */
+function inLineOf(tags: string[], own: string): string[] {
+  const alike = tags.filter((tag) => isSameFlavour(tag, own) && majorOf(tag) === majorOf(own));
+  return withoutLaterLines(
+    narrowed(alike, (tag) => isSameBase(tag, own)),
+    own,
+  );
+}
 
 export interface TagRequest {
   /** The whole reference. */
@@ -43,16 +73,19 @@ export function otherLines(
   if (tags.length < 2) return [];
   if (running.length > 0 && running.every((tag) => tags.includes(tag))) return allBut(exactly(running));
   // The files may be ahead of the cluster.
-  const followed = tags.filter((tag) => running.some((other) => isSameLine(tag, other)));
-  if (followed.length > 0) return allBut([...followed, ...tags.filter((tag) => isSameLine(tag, wanted ?? ''))]);
+  const followed = running.flatMap((tag) => inLineOf(tags, tag));
+  if (followed.length > 0) return allBut([...followed, ...inLineOf(tags, wanted ?? '')]);
   const hasOneFlavour = tags.every((tag) => isSameFlavour(tag, tags[0]));
   if (wanted === undefined) return hasOneFlavour ? [] : undefined;
-  const alike = hasOneFlavour ? tags : tags.filter((tag) => isSameFlavour(tag, wanted));
-  if (alike.length === 0) return undefined;
+  const ofFlavour = hasOneFlavour ? tags : tags.filter((tag) => isSameFlavour(tag, wanted));
+  if (ofFlavour.length === 0) return undefined;
+  // A tag with no version, such as latest, names no base either.
+  const hasBase = ofFlavour.some((tag) => isSameBase(tag, wanted)) && readTag(wanted) !== undefined;
+  const alike = ofFlavour.filter((tag) => !hasBase || !readTag(tag) || isSameBase(tag, wanted));
   const major = majorOf(wanted);
   const isMajorInUse = major !== undefined && alike.some((tag) => majorOf(tag) === major);
-  if (!isMajorInUse) return allBut(alike);
   const isMeant = (other = major): boolean =>
-    other === major || (where === 'acrossEnvironments' && Number(other) < Number(major));
-  return allBut(alike.filter((tag) => isMeant(majorOf(tag))));
+    !isMajorInUse || other === major || (where === 'acrossEnvironments' && Number(other) < Number(major));
+  const meant = alike.filter((tag) => isMeant(majorOf(tag)));
+  return allBut(withoutLaterLines(meant, wanted));
 }

@@ -15,6 +15,8 @@ export interface TagShape extends Suffix {
 const usualShape = /^v?([0-9]+(?:\.[0-9]+)+)(-.*)?$/;
 const commitAlone = /^(?:sha|git|commit)-[0-9a-f]+$/;
 const dashedDate = /^v?((?:19|20)[0-9]{2})-([01][0-9])-([0-3][0-9])(?![0-9])/;
+/** Nothing says whether the day or the month comes first. */
+const dateWithYearLast = /^[0-3][0-9]-[0-3][0-9]-20[0-9]{2}(?![0-9])/;
 const javaUpdate = /^([0-9]{1,2})u([0-9]+)/;
 const dottedNumbers = /^v?([0-9]+(?:\.[0-9]+)*)/;
 const numberAfterSeparator = /(?:^|-|(?<=[a-zA-Z])[._])(v?[0-9][a-zA-Z0-9]*)/g;
@@ -73,7 +75,7 @@ export function readTag(tag: string): TagShape | undefined {
   const [, dotted, rest = ''] = usualShape.exec(tag) ?? [];
   if (dotted) return shapeOf('', dotted.split('.'), rest, readSuffix(rest));
   const start = versionStart(tag);
-  if (start === undefined) return undefined;
+  if (start === undefined || dateWithYearLast.test(tag.slice(start))) return undefined;
   const { numbers, length, isJavaUpdate } = readNumbers(tag.slice(start));
   const suffix = tag.slice(start + length);
   const prefix = start === 0 ? '' : withoutCommitIds(tag.slice(0, start));

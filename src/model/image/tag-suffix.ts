@@ -1,5 +1,12 @@
 import { getOrCreate } from '../../base/collections.ts';
-import { isBranch, isCommitId, isPrereleaseIfNumbered, isPrereleaseWord, releaseOfCodename } from './tag-words.ts';
+import {
+  hasOwnVersions,
+  isBranch,
+  isCommitId,
+  isPrereleaseIfNumbered,
+  isPrereleaseWord,
+  releaseOfCodename,
+} from './tag-words.ts';
 
 /** A counter that orders the builds of one version. */
 export interface Revision {
@@ -94,8 +101,9 @@ class SuffixReader {
   #readFlavour(word: Word): void {
     const [, joined, withR, dotted, build] = vendorBuild.exec(word.text) ?? [];
     const vendor = joined ?? withR ?? dotted;
-    this.#append('flavour', vendor ? { ...word, text: vendor } : word);
-    if (build) this.#count('build', build);
+    const countsBuilds = vendor !== undefined && !hasOwnVersions(vendor);
+    this.#append('flavour', countsBuilds ? { ...word, text: vendor } : word);
+    if (countsBuilds && build) this.#count('build', build);
   }
 
   #append(part: 'prerelease' | 'flavour', { separator, text }: Word): void {

@@ -20,6 +20,7 @@ const flavourWord = new RegExp(
   `(?:^|[-_.])${anyOf([systems, processors, runtimes, editions, allCodenames].join(' '))}(?![a-z])`,
   'i',
 );
+const versionedFlavour = new RegExp(`^${anyOf([systems, processors, runtimes].join(' '))}$`, 'i');
 const releaseName = new RegExp(`^${anyOf('latest stable lts mainline current release')}$`, 'i');
 const channel = new RegExp(
   `^${anyOf('main master trunk develop development edge tip head nightly canary alpha beta rc sha git commit build version')}$`,
@@ -33,6 +34,9 @@ const commitId = /^(?:g|git|sha)?[0-9a-f]{7,64}$/;
 
 /** Whether it holds a word that is a flavour for certain. Any other may be a prerelease with a name of its own. */
 export const isWellKnownFlavour = (text: string): boolean => flavourWord.test(text);
+
+/** A number after such a word is its version, as in `cuda.12`, and no count of builds, as in `ee.0`. */
+export const hasOwnVersions = (word: string): boolean => versionedFlavour.test(word);
 
 /** A name that publishers move from release to release. */
 export const isReleaseName = (word: string): boolean => releaseName.test(word);

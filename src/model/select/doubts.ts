@@ -60,6 +60,14 @@ export function isBuiltBefore({ builtAt }: Build, other: Build): boolean {
   return builtAt !== undefined && other.builtAt !== undefined && builtAt < other.builtAt - sameRelease;
 }
 
+/** A short tag holds the highest release of its line, unless the dates say that it has gone further still. */
+export function whyBehindShortTag(release: Build, running: Build, isHighest: boolean): string | undefined {
+  if (isBuiltBefore(release, running)) return `built before the running ${running.tag}`;
+  const areDated = release.builtAt !== undefined && running.builtAt !== undefined;
+  if (isHighest || areDated || release.digest === running.digest) return undefined;
+  return `not the highest release of the running ${running.tag}, and no build date is in its favour`;
+}
+
 /** `latest`, `stable-alpine` and `alpine` name a release. `main` and `stable-1a77c3d` may be ahead of them all. */
 function namesRelease(tag: string): boolean {
   const [first = '', ...rest] = tag.split('-');

@@ -1,11 +1,10 @@
 import { groupBy } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import { flavourWords } from '../image/tag-shape.ts';
-import { familyOf } from './rank-versions.ts';
 import { roughRank } from './rough-rank.ts';
 import { schemeOfTag } from './scheme.ts';
 import { lastingKinds } from './shape-rules.ts';
-import { compareFlavours, compareNumbers, compareRevisions, type TagVersion } from './tag-version.ts';
+import { compareFlavours, compareNumbers, compareRevisions, familyOf, type TagVersion } from './tag-version.ts';
 import { type RoughlyRanked, tagsFromRank } from './top.ts';
 import { compare } from './version.ts';
 
@@ -69,14 +68,15 @@ function nearestOther(releases: readonly Release[], flavour: string): Release | 
   return goingOn.sort((a, b) => distance(a) - distance(b))[0];
 }
 
-/** A later release of the same flavour and major that is numbered in another way: `8.0.502.0` after `8u452-b09`. */
+/** A later release of the same flavour that is numbered in another way: `8.0.502.0` after `8u452-b09`. */
 function renumbered(releases: readonly Release[], last: TagVersion): Release | undefined {
   const kinds = lastingKinds(last.revisions);
   if (!kinds) return undefined;
-  return releases.find(
-    ({ value }) =>
-      value.flavour === last.flavour && value.numbers[0] === last.numbers[0] && lastingKinds(value.revisions) !== kinds,
+  const others = releases.filter(
+    ({ value }) => value.flavour === last.flavour && lastingKinds(value.revisions) !== kinds,
   );
+  const inSameMajor = others.find(({ value }) => value.numbers[0] === last.numbers[0]);
+  return inSameMajor ?? (others.length >= missedReleases ? others[0] : undefined);
 }
 
 /** `last` is the best tag of the flavour that is followed. */

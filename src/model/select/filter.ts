@@ -7,6 +7,8 @@ import { compileGlob } from './glob.ts';
 export interface TagFilter {
   /** Why a tag is no candidate, if it is none. */
   objection(tag: string): string | undefined;
+  /** Whether it matches `allow`, if that is set. */
+  allows(tag: string): boolean;
   /** The text that a tag is ranked by. `undefined` when there is none to extract. */
   keyOf(tag: string): string | undefined;
 }
@@ -53,12 +55,14 @@ export function compileFilter({ allow, extract, ignore = [] }: Selection): TagFi
   const pattern = allow ? compilePattern(allow) : undefined;
   const ignored = ignore.map((glob) => ({ matches: compileGlob(glob), why: `ignored by ${glob}` }));
   const unmatched = `does not match ${allow}`;
+  const allows = (tag: string): boolean => pattern?.test(tag) ?? true;
   return {
+    allows,
     keyOf: extract === undefined ? (tag) => tag : compileExtract(extract, pattern),
     objection(tag) {
       if (tag.length > 70 && attachmentTag.test(tag)) return 'a signature or attestation, not an image';
       for (const { matches, why } of ignored) if (matches(tag)) return why;
-      return pattern && !pattern.test(tag) ? unmatched : undefined;
+      return allows(tag) ? undefined : unmatched;
     },
   };
 }

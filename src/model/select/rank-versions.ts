@@ -1,14 +1,7 @@
-import { flavourWords } from '../image/tag-shape.ts';
 import { arrange, type Order, type Ranked, type RankingByName, sift } from './arrange.ts';
 import { compareLine } from './range.ts';
 import { schemeObjection } from './scheme.ts';
-import {
-  compareFlavours,
-  compareReleases,
-  compareRevisions,
-  type TagVersion,
-  withNumberedCodenames,
-} from './tag-version.ts';
+import { compareFlavours, compareReleases, compareRevisions, familyOf, type TagVersion } from './tag-version.ts';
 import type { Version } from './version.ts';
 import type { VersionRules } from './version-rules.ts';
 
@@ -26,12 +19,9 @@ export interface VersionRequest {
   strays?: readonly StrayLine[];
 }
 
-/** A flavour whatever its own version: `alpine3.19` and `alpine3.20` are of one family, as are two Debian codenames. */
-export const familyOf = (flavour: string): string => flavourWords(withNumberedCodenames(flavour)).join('-');
-
 function versionOrder({ rules, running: runningTag }: VersionRequest): Order<TagVersion> {
   const { running, flavour } = rules;
-  // A glob such as alpine* also matches alpine-perl, which is no later alpine.
+  // Where every flavour is admitted, the running one's comes first.
   const family = running && flavour.matches(running) ? familyOf(running.flavour) : undefined;
   const isOfFamily = (tag: TagVersion): number => Number(familyOf(tag.flavour) === family);
   const byFlavour = (a: TagVersion, b: TagVersion): number =>
@@ -91,10 +81,11 @@ function withRunning(entries: Ranked<TagVersion>[], request: VersionRequest): Ra
 /** `tags` may be a part of the listing that the rules were learnt from. */
 export function rankVersions(tags: readonly string[], request: VersionRequest): RankingByName {
   const { rules, running, strays = [] } = request;
-  const { entries, skipped } = sift(tags, rules.listing.filter, (key) => {
+  const { entries, skipped } = sift(tags, rules.listing.filter, (key, tag) => {
     const value = rules.read(key);
     if (typeof value === 'string') return value;
-    return strays.find(({ version, depth }) => compareLine(value.version, version, depth) === 0)?.why ?? { value };
+    const stray = strays.find(({ version, depth }) => compareLine(value.version, version, depth) === 0);
+    return rules.wholeTagObjection(tag) ?? stray?.why ?? { value };
   });
   const versions = entries.map(({ value }) => value);
   const objection = schemeObjection(rules.range.bounds, rules.running, versions);

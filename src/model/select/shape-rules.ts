@@ -1,6 +1,6 @@
 import type { Revision } from '../image/tag-suffix.ts';
 import { isPrereleaseIfNumbered, isWellKnownFlavour } from '../image/tag-words.ts';
-import type { WantedFlavour } from './flavour.ts';
+import { otherFlavour, type WantedFlavour } from './flavour.ts';
 import type { Listing } from './listing.ts';
 import type { Range } from './range.ts';
 import { asPrerelease, compareNumbers, type TagVersion } from './tag-version.ts';
@@ -18,10 +18,21 @@ export interface Shape {
 /** SemVer reads these as prereleases, so they are revisions only beside a running tag that has them. */
 const unnamedKinds = new Set(['number', 'version', 'distance', 'letter']);
 /** A release has none of these until it is built again or mended, so the next release may lack them. */
-const passingKinds = new Set(['number', 'distance', 'letter', 'p', 'sp', 'patch', 'post', 'hotfix', 'security', 'GDR']);
+const optionalKinds = new Set([
+  'number',
+  'distance',
+  'letter',
+  'p',
+  'sp',
+  'patch',
+  'post',
+  'hotfix',
+  'security',
+  'GDR',
+]);
 
 export const lastingKinds = (revisions: readonly Revision[]): string =>
-  revisions.flatMap(({ kind }) => (passingKinds.has(kind) ? [] : kind)).join();
+  revisions.flatMap(({ kind }) => (optionalKinds.has(kind) ? [] : kind)).join();
 
 function prefixObjection({ prefix }: TagVersion, { running }: Shape): string | undefined {
   const wanted = running?.prefix ?? '';
@@ -43,12 +54,12 @@ function precisionObjection(key: string, tag: TagVersion, { running, runningKey,
 function withWantedFlavour(tag: TagVersion, { flavour: wanted, range, listing }: Shape): TagVersion | string {
   if (wanted.matches(tag)) return tag;
   const { flavour } = tag;
-  if (wanted.name) return flavour ? `flavour ${flavour}, not ${wanted.name}` : `lacks the flavour ${wanted.name}`;
+  if (wanted.name) return otherFlavour(flavour, wanted.name);
   const isFlavour =
     isWellKnownFlavour(flavour) ||
     /^[0-9]/.test(flavour) ||
     (range.admitsPrereleases && !isPrereleaseIfNumbered(flavour) && listing.isPublishedBesideReleases(flavour));
-  return isFlavour ? `flavour ${flavour}, which was not asked for` : asPrerelease(tag, '');
+  return isFlavour ? otherFlavour(flavour, '') : asPrerelease(tag, '');
 }
 
 /** The `3.4` of `16-3.4` is the version of a second program, which must not go back either. */
@@ -65,7 +76,7 @@ function revisionObjection(tag: TagVersion, { running, flavour }: Shape): string
 }
 
 /** Whether the tag has a counter or a commit ID that neither the running tag nor the named flavour accounts for. */
-function hasMore(tag: TagVersion, { running, flavour }: Shape): boolean {
+function hasUnexpectedRevision(tag: TagVersion, { running, flavour }: Shape): boolean {
   if (tag.commit && !running?.commit) return true;
   const known = [...(running?.revisions ?? []), ...flavour.revisions];
   const isNewFlavour = flavour.name !== '' && running?.flavour !== tag.flavour;
@@ -85,5 +96,5 @@ export function fitToShape(key: string, given: TagVersion, shape: Shape): TagVer
   if (isNewer && second && runningSecond && compareNaturally(second, runningSecond) < 0) {
     return `its second version is older than ${runningSecond}`;
   }
-  return tag === given && hasMore(tag, shape) ? asPrerelease(tag, tag.flavour) : tag;
+  return tag === given && hasUnexpectedRevision(tag, shape) ? asPrerelease(tag, tag.flavour) : tag;
 }

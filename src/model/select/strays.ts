@@ -94,7 +94,9 @@ export function leapsAmong(candidates: readonly string[], versions: RoughlyRanke
   for (const candidate of candidates) {
     const tag = readVersion(listing.keyOf(candidate));
     // Counters and dates leap by nature, and a change of scheme was named in the range.
-    if (!tag || tag.numbers.length === 1 || (running && schemeOfTag(running) !== schemeOfTag(tag))) continue;
+    const isCounter =
+      tag?.numbers.length === 1 && (!running || running.numbers.length === 1 || schemeOfTag(tag) !== 'version');
+    if (!tag || isCounter || (running && schemeOfTag(running) !== schemeOfTag(tag))) continue;
     const depth = running ? [1, 2, 3].find((count) => compareLine(tag.version, running.version, count) !== 0) : 1;
     if (depth === undefined || (judged && compareLine(tag.version, judged, depth) === 0)) continue;
     judged = tag.version;

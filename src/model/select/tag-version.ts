@@ -1,4 +1,4 @@
-import { readTag, type TagShape } from '../image/tag-shape.ts';
+import { flavourWords, readTag, type TagShape } from '../image/tag-shape.ts';
 import { releaseOfCodename } from '../image/tag-words.ts';
 import { compare, compareNaturally, comparePrereleases, type Version, versionOf } from './version.ts';
 
@@ -45,13 +45,17 @@ export function compareNumbers(a: TagVersion, b: TagVersion): number {
 
 /** SemVer puts rc10 before rc9, and dev after beta, which nobody who tags so means. */
 function compareStages(a: string, b: string): number {
-  const isDevelopment = (stage: string): number => Number(/^(?:dev|nightly|canary)/i.test(stage));
+  const isDevelopment = (stage: string): number => Number(/^(?:dev|nightly|canary|snapshot)/i.test(stage));
   return isDevelopment(b) - isDevelopment(a) || compareNaturally(a.toLowerCase(), b.toLowerCase());
 }
 
+/** `rc2`, `rc-2` and `rc.2` are one stage with one number. */
+const stagesOf = ({ version }: TagVersion): string[] =>
+  version.prerelease.flatMap((word) => /^([a-z]+)-?([0-9]+)$/i.exec(word)?.slice(1) ?? word);
+
 /** By version and prerelease alone. */
 export function compareReleases(a: TagVersion, b: TagVersion): number {
-  return compareNumbers(a, b) || comparePrereleases(a.version.prerelease, b.version.prerelease, compareStages);
+  return compareNumbers(a, b) || comparePrereleases(stagesOf(a), stagesOf(b), compareStages);
 }
 
 export function compareRevisions(a: TagVersion, b: TagVersion): number {
@@ -60,12 +64,15 @@ export function compareRevisions(a: TagVersion, b: TagVersion): number {
 }
 
 /** A flavour with a number for each codename, so that `slim-bookworm` sorts after `slim-bullseye`. */
-export function withNumberedCodenames(flavour: string): string {
+function withNumberedCodenames(flavour: string): string {
   return flavour.replace(/[a-z]+/g, (word) => {
     const release = releaseOfCodename(word);
     return release ? `${release.system}${release.position}` : word;
   });
 }
+
+/** A flavour whatever its own version: `alpine3.19` and `alpine3.20` are of one family, as are two Debian codenames. */
+export const familyOf = (flavour: string): string => flavourWords(withNumberedCodenames(flavour)).join('-');
 
 /** By the flavours' own versions. */
 export function compareFlavours(a: string, b: string): number {

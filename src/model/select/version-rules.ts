@@ -8,6 +8,7 @@ import { compareLine, type Line, parseRange, type Range } from './range.ts';
 import { fitToShape, type Shape, secondVersion } from './shape-rules.ts';
 import { asSemVer, readVersion, type TagVersion } from './tag-version.ts';
 import type { Version } from './version.ts';
+import { wholeTagObjection } from './whole-tag.ts';
 
 /** What a range, a bump, a flavour and the running tag together ask of a version. */
 export interface VersionRules extends Shape {
@@ -17,6 +18,8 @@ export interface VersionRules extends Shape {
   limitObjection(tag: TagVersion): string | undefined;
   /** The version, or why it is no candidate. */
   read(key: string): TagVersion | string;
+  /** Why a tag is no candidate for what `extract` leaves out of it. */
+  wholeTagObjection(tag: string): string | undefined;
 }
 
 /** How many leading numbers each bump keeps. */
@@ -107,5 +110,11 @@ export function versionRules(selection: Selection, listing: Listing, runningTag:
     return typeof tag === 'string' ? tag : (limitObjection(tag) ?? tag);
   }
 
-  return { ...shape, ceiling: ceilingOf(selection, range, running), limitObjection, read };
+  return {
+    ...shape,
+    ceiling: ceilingOf(selection, range, running),
+    limitObjection,
+    read,
+    wholeTagObjection: wholeTagObjection(selection, listing.filter, runningTag, range),
+  };
 }

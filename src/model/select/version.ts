@@ -1,21 +1,21 @@
 /** A bigint only where a number would lose digits, as bigints are slow. `compare` takes either. */
-type Whole = number | bigint;
+type Integer = number | bigint;
 
 /** A version as Masterminds/semver reads one: one to three numbers of any size, with an optional `v`. */
 export interface Version {
-  numbers: readonly [Whole, Whole, Whole];
+  numbers: readonly [Integer, Integer, Integer];
   prerelease: readonly string[];
 }
 
 const versionPattern = /^v?([0-9]+)(?:\.([0-9]+))?(?:\.([0-9]+))?(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?$/;
 const isNumeric = (part: string): boolean => /^[0-9]+$/.test(part);
 
-const whole = (digits: string): Whole => (digits.length < 16 ? Number(digits) : BigInt(digits));
+const integer = (digits: string): Integer => (digits.length < 16 ? Number(digits) : BigInt(digits));
 const release: readonly string[] = [];
 
 /** Numbers that are missing are 0, and those past the third are left out. */
 export function versionOf([major = '0', minor = '0', patch = '0']: string[], prerelease: readonly string[]): Version {
-  return { numbers: [whole(major), whole(minor), whole(patch)], prerelease };
+  return { numbers: [integer(major), integer(minor), integer(patch)], prerelease };
 }
 
 export function parseVersion(text: string): Version | undefined {

@@ -5,7 +5,7 @@ import type { Platform } from '../../model/image/platform.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { nearestFirst } from '../../model/select/advice.ts';
 import type { Ranking, Skipped } from '../../model/select/arrange.ts';
-import { type Build, breakTie, isBuiltBefore } from '../../model/select/doubts.ts';
+import { type Build, breakTie, whyBehindShortTag } from '../../model/select/doubts.ts';
 import { ranksByVersion } from '../../model/select/rank.ts';
 import type { StrayLine } from '../../model/select/rank-versions.ts';
 import { judgeLeap, type Leap } from '../../model/select/strays.ts';
@@ -33,7 +33,7 @@ export interface PassedOver extends Skipped {
 const mostTied = 200;
 
 /** The tags of one choice. It goes by their names, and asks for build dates only where those leave doubt. */
-export class Field {
+export class Candidates {
   list: Shortlist;
   readonly warnings: Problem[] = [];
   /** Candidates that were not fit to run. */
@@ -52,8 +52,7 @@ export class Field {
     this.list = shortlist(tags, request);
   }
 
-  /** Best first. */
-  async *candidates(): AsyncGenerator<string> {
+  async *bestFirst(): AsyncGenerator<string> {
     if (this.request.selection.order === 'newest-build') await this.#orderByAge();
     const seen = new Set<string>();
     const next = (): string | undefined => this.list.candidates.find((tag) => !seen.has(tag));
@@ -161,8 +160,8 @@ export class Field {
     const line = lineHolding(running, tag);
     if (line === undefined) return false;
     const [highest] = shortlist(this.tags, { selection: { semver: line }, running }).candidates;
-    if (highest === tag || !isBuiltBefore(await this.build(tag), await this.build(running))) return false;
-    this.behind.push({ tag, why: `built before the running ${running}` });
-    return true;
+    const why = whyBehindShortTag(await this.build(tag), await this.build(running), highest === tag);
+    if (why) this.behind.push({ tag, why });
+    return why !== undefined;
   }
 }

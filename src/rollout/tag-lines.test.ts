@@ -1,0 +1,17 @@
+import { expect, test } from 'vitest';
+import { rankTags } from '../model/select/rank.ts';
+import { byLine } from './tag-lines.ts';
+
+const admits = (selection, tag: string) => rankTags([tag], selection, tag).candidates.length > 0;
+
+test.each([
+  [{ semver: '3.12.x' }, '3.9.18 3.12.1', '3.12.1'],
+  [{ allow: '^3\\.12\\.' }, '3.9.18 3.12.1', '3.12.1'],
+  [{ flavour: 'pg16' }, '0.7.0-pg15 0.7.0-pg16', '0.7.0-pg16'],
+  [{ ignore: ['1.5.1'] }, '1.5.0 1.5.1', '1.5.0 1.5.1'],
+  [{ semver: '4.x' }, '3.9.18 3.12.1', '3.9.18 3.12.1'],
+])('%j, among %s, follows %s', (select, inUse, followed) => {
+  const sources = inUse.split(' ').map((tag) => ({ id: tag, image: `python:${tag}` }));
+  const lines = byLine({ spec: { name: 'app', image: 'python', select }, sources }, { admits });
+  expect(lines.flatMap((line) => line.sources.map(({ id }) => id)).join(' ')).toBe(followed);
+});
