@@ -24,7 +24,7 @@ export interface FilePlanner {
    * Called again when the branch has moved, when changes that go in one push share a file, and to follow the write.
    * `tree` is its own fork, with the changes that come before this one in the same push, which the disk lacks.
    */
-  plan(tree: Tree, moves: readonly Move[]): Promise<FilePlan>;
+  plan(tree: Tree, moves: readonly Move[], branch: string): Promise<FilePlan>;
 }
 
 export interface GitDestination extends GitSpecSettings {

@@ -150,6 +150,10 @@ export interface RolloutTarget extends ObjectName {
   deployers?: ObjectName[];
   /** Paths of other environments that may move with it. */
   sharedWith?: string[];
+  /** Its Flux Kustomization, as the cluster has it, puts what it applies into the target's namespace. */
+  hasNamespaceFromDeployer?: boolean;
+  /** The branch that is written to. */
+  branch?: string;
 }
 
 export interface FilesPlan extends Proof {

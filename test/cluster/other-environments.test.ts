@@ -46,6 +46,16 @@ const onStaging = {
   'staging/kustomization.yaml': 'resources: [../base]\n',
   'prod/kustomization.yaml': 'resources: [../staging]\n',
 };
+const inArgoCd = (name: string) => ({ ...target, deployers: [{ kind: 'Application', name }] });
+const pinned = `images: [{name: ${api}, newTag: v1.5}]\n`;
+const listOfBoth = {
+  'cluster/kustomization.yaml': 'resources: [../staging, ../prod]\n',
+  'flux.yaml': fluxKustomization('./cluster'),
+};
+const twoClusters = {
+  'clusters/a/apps.yaml': fluxKustomization('./blue'),
+  'clusters/b/apps.yaml': fluxKustomization('./green'),
+};
 const patched = {
   patches: [{ patch: 'kind: Deployment\napiVersion: apps/v1\nmetadata: {name: api}\nspec: {replicas: 3}' }],
 };
@@ -185,6 +195,60 @@ test.concurrent.for([
     helm: { valuesFiles: ['values-staging.yaml'] },
     edits: 'shop/values-staging.yaml',
   },
+  {
+    when: 'another Application reads another branch',
+    files: {
+      ...base(),
+      'staging.yaml': application('staging', { path: 'base', targetRevision: 'main' }),
+      'prod.yaml': application('prod', { path: 'base', targetRevision: 'release-1.0' }),
+    },
+    path: 'base',
+    target: { ...inArgoCd('staging'), branch: 'main' },
+    edits: 'base/kustomization.yaml',
+  },
+  {
+    when: 'an Application above it reads no subfolders',
+    files: {
+      'apps/staging/app.yaml': deploymentText('api', `${api}:v1`),
+      'apps/staging.yaml': application('staging', { path: 'apps/staging' }),
+      'root.yaml': application('root', { path: 'apps' }, 'argocd'),
+    },
+    path: 'apps/staging',
+    target: inArgoCd('staging'),
+    edits: 'apps/staging/app.yaml',
+  },
+  {
+    when: 'its folder holds only a values file with a tag',
+    files: {
+      ...inFolder('shop', usualChart),
+      'envs/staging/values.yaml': 'image: {tag: v1}\n',
+      'staging.yaml': application('staging', { path: 'shop', helm: { valueFiles: ['/envs/staging/values.yaml'] } }),
+    },
+    path: 'envs/staging',
+    edits: 'envs/staging/values.yaml',
+  },
+  {
+    when: 'a chart of Applications passes the tag on',
+    files: {
+      ...inFolder('shop', usualChart),
+      'apps/Chart.yaml': 'apiVersion: v2\nname: apps\nversion: 1.0.0\n',
+      'apps/values-staging.yaml': 'apiTag: v1\n',
+      'apps/templates/api.yaml': application('staging', {
+        path: 'shop',
+        helm: { parameters: [{ name: 'image.tag', value: '{{ .Values.apiTag }}' }] },
+      }),
+      'root.yaml': application('root', { path: 'apps', helm: { valueFiles: ['values-staging.yaml'] } }, 'argocd'),
+    },
+    target: inArgoCd('staging'),
+    edits: 'apps/values-staging.yaml',
+  },
+  {
+    when: 'Flux, from another repository, moves it into its namespace',
+    files: overlays,
+    path: 'prod',
+    target: { ...inFlux('apps'), hasNamespaceFromDeployer: true },
+    edits: 'prod/kustomization.yaml',
+  },
 ])('a rollout edits its own environment when $when', async ({ when: _when, files, edits, ...request }) => {
   using folder = folderOf(files);
   const plan = await folder.plan({ images, target, ...request });
@@ -262,6 +326,52 @@ test.concurrent.for([
     helm: { valuesFiles: ['values-staging.yaml'] },
     names: 'apps/prod.yaml',
   },
+  {
+    when: 'one list holds both overlays',
+    files: { ...overlays, ...listOfBoth },
+    path: 'base',
+    target: inFlux('apps'),
+    names: 'prod',
+  },
+  {
+    when: 'one list holds both, and prod builds on staging',
+    files: { ...overlays, ...listOfBoth, 'prod/kustomization.yaml': 'namespace: prod\nresources: [../staging]\n' },
+    path: 'staging',
+    target: inFlux('apps'),
+    names: 'prod',
+  },
+  {
+    when: 'an overlay moves, and the one on top of it has its own version',
+    files: { ...overlays, 'standby/kustomization.yaml': `namespace: standby\nresources: [../prod]\n${pinned}` },
+    path: 'base',
+    names: 'prod',
+  },
+  {
+    when: 'two clusters have deployers of one name, and one has its own version',
+    files: { ...sameNamespace, ...twoClusters, 'blue/kustomization.yaml': `resources: [../base]\n${pinned}` },
+    path: 'base',
+    target: inFlux('apps'),
+    names: 'clusters/b/apps.yaml',
+  },
+  {
+    when: 'Flux deploys prod from staging, and has not labelled the target',
+    files: { ...onStaging, 'flux.yaml': fluxKustomization('./prod') },
+    path: 'staging',
+    names: 'flux.yaml',
+  },
+  {
+    when: "another's values file is a link to its own",
+    files: { ...chart, 'shop/values-prod.yaml': { link: 'values-staging.yaml' } },
+    path: 'shop',
+    helm: { valuesFiles: ['values-staging.yaml'] },
+    names: 'shop/values-prod.yaml',
+  },
+  {
+    when: "a values file's name only starts like an example's",
+    files: inFolder('shop', { ...usualChart, 'values-sampler.yaml': 'replicas: 3\n', 'values-sample.yaml': '{}' }),
+    path: 'shop',
+    names: 'shop/values-sampler.yaml',
+  },
 ])(
   'a rollout is refused, until it shares with $names, when $when',
   async ({ when: _when, files, names, ...request }) => {
@@ -270,10 +380,27 @@ test.concurrent.for([
     expect(problem).toMatchObject({ reason: 'OtherEnvironmentMoves', cause: expect.stringContaining(names) });
     const sharedWith = /--git-shared-with (\S+),/.exec(problem.fix)[1].split(',');
     expect(sharedWith).toEqual([names]);
-    const { warnings } = await folder.plan({ images, target: { ...target, sharedWith }, ...request });
+    const { warnings } = await folder.plan({
+      images,
+      ...request,
+      target: { ...(request.target ?? target), sharedWith },
+    });
     expect(warnings).toMatchObject([{ reason: 'AlsoChanges', cause: expect.stringContaining(names) }]);
   },
 );
+
+test("an overlay's folder names it in sharedWith, whatever deploys it", async () => {
+  using folder = folderOf({ ...onStaging, 'flux.yaml': fluxKustomization('./prod') });
+  const { warnings } = await folder.plan({ path: 'staging', images, target: { ...target, sharedWith: ['prod'] } });
+  expect(warnings).toMatchObject([{ reason: 'AlsoChanges' }]);
+});
+
+test('deployers that the labels cannot tell apart are all listed', async () => {
+  const same = fluxKustomization('./base');
+  using folder = folderOf({ ...base(), 'clusters/a/apps.yaml': same, 'clusters/b/apps.yaml': same });
+  const { warnings } = await folder.plan({ path: 'base', images, target: inFlux('apps') });
+  expect(warnings[0].cause).toMatch(/clusters\/a.*clusters\/b/);
+});
 
 test('with no path, two overlays that could each be its own are refused', async () => {
   using folder = folderOf(sameNamespace);
@@ -310,7 +437,7 @@ test("a deployer that the target's labels do not name is another environment", a
 test('an edit that the deployer above it hides is refused, and set-image warns of it', async () => {
   const pinning = fluxKustomization('./staging', { images: [{ name: api, newTag: 'v1' }] });
   using folder = folderOf({ ...base(), ...overlay('staging'), 'flux.yaml': pinning });
-  const hidden = { cause: expect.stringContaining('Kustomization apps in flux.yaml sets the image too') };
+  const hidden = { cause: expect.stringContaining('Kustomization apps in flux.yaml overrides the image') };
   expect(await problemFrom(folder.plan({ path: 'base', images, target: inFlux('apps') }))).toMatchObject(hidden);
   expect((await folder.plan({ path: 'staging', images })).warnings).toMatchObject([hidden]);
   const fixed = await folder.plan({ path: 'flux.yaml', images, target: inFlux('apps') });
@@ -345,6 +472,54 @@ test.concurrent.for([
     path: 'shop',
     helm: { valuesFiles: ['shop/values-staging.yaml'] },
     cause: /There is no shop\/shop/,
+  },
+  {
+    when: "the path is another namespace's overlay, and Flux has labelled the target",
+    files: overlays,
+    path: 'prod',
+    target: inFlux('apps'),
+    cause: /in namespace prod, not staging/,
+  },
+  {
+    when: 'its own deployer reads another path',
+    files: { ...sameNamespace, 'blue.yaml': application('staging', { path: 'blue' }) },
+    path: 'green',
+    target: inArgoCd('staging'),
+    cause: /from blue, which does not read green/,
+  },
+  {
+    when: 'the path yields an object of another name',
+    files: { ...base(), 'eu/kustomization.yaml': 'namePrefix: eu-\nresources: [../base]\n' },
+    path: 'eu',
+    target: { ...target, name: 'us-api' },
+    cause: /is for Deployment eu-api, not us-api/,
+  },
+  {
+    when: 'no path is named, and no overlay yields its name',
+    files: { ...base(), 'eu/kustomization.yaml': 'namePrefix: eu-\nresources: [../base]\n' },
+    cause: /as Deployment api/,
+  },
+  {
+    when: 'the path is the base, and its overlay has its own version',
+    files: { ...base(), ...twoOverlays(pinned, pinned) },
+    path: 'base',
+    cause: /^staging overrides the image/,
+  },
+  {
+    when: 'no path is named, and values files lie apart from the chart',
+    files: { ...inFolder('shop', usualChart), 'envs/staging/values.yaml': 'image: {tag: v1}\n' },
+    cause: /envs.staging.values.yaml may give it other values/,
+  },
+  {
+    when: 'two folders of manifests under the path hold the target',
+    files: Object.fromEntries(['a', 'b'].map((name) => [`k8s/${name}/app.yaml`, deploymentText('api', `${api}:v1`)])),
+    path: 'k8s',
+    cause: /in k8s.a and k8s.b, and nothing says/,
+  },
+  {
+    when: 'no path is named, and an overlay cannot be built',
+    files: { ...overlays, 'draft/kustomization.yaml': 'resources: [../base, gone.yaml]\n' },
+    cause: /draft cannot be rendered: .*gone.yaml/,
   },
 ])('a rollout is refused when $when', async ({ when: _when, files, cause, ...request }) => {
   using folder = folderOf(files);

@@ -3,7 +3,8 @@ import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import type { Environment, FilesPlan, ImageMove, Rendered } from '../contract.ts';
-import { environmentKey, type Reader, readersOf } from '../environments/readers.ts';
+import { type Role, rolesAmong } from '../environments/deployed.ts';
+import { distinctReaders, environmentKey, type Reader, readersOf } from '../environments/readers.ts';
 import { changedUnseen, renderBoth } from '../environments/render.ts';
 import type { RenderScope } from '../environments/scope.ts';
 import { movesBetween } from '../proof.ts';
@@ -30,6 +31,8 @@ export interface PlannedEdit {
 export interface ReachedEnvironment {
   reader: Reader;
   buildsOnSubject: boolean;
+  /** For one that builds on the subject. */
+  role?: Role;
 }
 
 export interface Effect extends ReachedEnvironment {
@@ -41,14 +44,14 @@ export interface Effect extends ReachedEnvironment {
 }
 
 export function environmentsReached({ scope, plan, subject }: PlannedEdit): ReachedEnvironment[] {
-  return plan.files
-    .flatMap(({ path }) => readersOf(scope.index, path))
-    .flatMap((reader) => {
-      const above = subject.above(reader);
-      // Of a chain that builds on the subject, the top is what is deployed.
-      if (subject.isPart(reader) || (above && !reader.isTop)) return [];
-      return { reader: above ?? reader, buildsOnSubject: above !== undefined };
-    });
+  const readers = plan.files.flatMap(({ path }) => readersOf(scope.index, path)).filter((one) => !subject.isPart(one));
+  const seenFromSubject = readers.map((reader) => subject.above(reader));
+  const roles = rolesAmong(scope.index, distinctReaders(seenFromSubject.filter((reader) => reader !== undefined)));
+  const others = readers.filter((_reader, position) => !seenFromSubject[position]);
+  return [
+    ...[...roles].map(([reader, role]) => ({ reader, role, buildsOnSubject: true })),
+    ...others.map((reader) => ({ reader, buildsOnSubject: false })),
+  ];
 }
 
 async function effectOn(

@@ -1,11 +1,18 @@
 import { posix } from 'node:path';
-import { unique, uniqueBy } from '../../base/collections.ts';
+import { unique } from '../../base/collections.ts';
 import { Refusal, refusedWith, tried } from '../../base/problem.ts';
 import { manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
 import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import { chartHolding, environmentKey, liesWithin, type Reader, readersOf } from '../environments/readers.ts';
+import {
+  chartHolding,
+  distinctReaders,
+  environmentKey,
+  liesWithin,
+  type Reader,
+  readersOf,
+} from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import { wordsOf } from '../environments/scope.ts';
 import { isUnproved } from '../proof.ts';
@@ -13,13 +20,11 @@ import { withBlastRadius } from './blast-radius.ts';
 import { planEveryEnvironment } from './every-environment.ts';
 import { filesLeftAlone, leftAloneWarning } from './left-alone.ts';
 import type { PlanRequest } from './one-environment.ts';
-import { planAmong } from './target-environment.ts';
+import { planAmong, severalEnvironments } from './target-environment.ts';
 import { planText } from './text-plan.ts';
+import { isSharedWith } from './wrong-environment.ts';
 
 /** Plans for a file or a folder that is no kustomization and no chart itself. It may hold many, or be part of one. */
-
-const distinct = (readers: readonly Reader[]): Reader[] =>
-  uniqueBy(readers, ({ environment }) => environmentKey(environment));
 
 /** The file or folder that was named. */
 interface Named {
@@ -39,6 +44,8 @@ function namedAt({ tree, scope: { index } }: PlanRequest, path: string): Named {
   return { path, isFile, files, declaresEnvironments };
 }
 
+const mostFilesOfOneEnvironment = 50;
+
 /** The environments that may use the images, and that lie under the path or read a file there. */
 function environmentsFor(
   { scope: { index }, tree, images, target }: PlanRequest,
@@ -48,7 +55,10 @@ function environmentsFor(
   const inside = files.filter((file) => isFile || mentionsAny(textIn(tree, file), words));
   const outside = declaresEnvironments ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
   const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesWithin(reader, path));
-  return distinct([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
+  const found = distinctReaders([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
+  // An environment's own folder may hold no more than a tag.
+  if (found.length > 0 || !target || files.length > mostFilesOfOneEnvironment) return found;
+  return distinctReaders(files.flatMap((file) => readersOf(index, file)));
 }
 
 function checked(
@@ -76,7 +86,19 @@ function plainRivals({ tree, scope, images, target }: PlanRequest, files: readon
   );
 }
 
-function planPlain(request: PlanRequest, { path, files }: Named): Promise<FilesPlan> {
+/** Folders of plain manifests that each hold the target are an environment each. The whole repository means them all. */
+function checkOneCopy(request: PlanRequest, { path }: Named, { files }: FilesPlan): void {
+  const { target } = request;
+  if (!target || path === '.') return;
+  const folders = plainRivals(
+    request,
+    files.map((file) => file.path),
+  ).filter((folder) => !isSharedWith(target, folder));
+  if (folders.length > 1) throw severalEnvironments(folders);
+}
+
+function planPlain(request: PlanRequest, named: Named): Promise<FilesPlan> {
+  const { path, files } = named;
   const { tree, scope, images, target } = request;
   const words = images.flatMap(keywordsOf);
   const isRead = (file: string): boolean =>
@@ -85,10 +107,13 @@ function planPlain(request: PlanRequest, { path, files }: Named): Promise<FilesP
   const plan = tried(() =>
     planText(tree, { path, files: files.filter((file) => !inEnvironments.includes(file)), images, target }),
   );
-  if (!(plan instanceof Refusal)) return checked(request, plan);
+  if (!(plan instanceof Refusal)) {
+    checkOneCopy(request, named, plan);
+    return checked(request, plan);
+  }
   const isStated = images.some((wanted) => new Manifests(tree, inEnvironments).usesOf(wanted).length > 0);
   if (!isStated) throw plan;
-  const cause = `Nothing that is rendered from ${path === '.' ? 'the repository' : path} runs the image in namespace ${target?.namespace}.`;
+  const cause = `Nothing that is rendered from ${path === '.' ? 'the repository' : path} runs the image in namespace ${target?.namespace}, as ${target?.kind} ${target?.name}.`;
   throw new Refusal({
     reason: 'ImageNotInTarget',
     cause,
@@ -140,6 +165,7 @@ async function planNamed(request: PlanRequest, named: Named): Promise<FilesPlan>
   }
   const fromText = early ?? planFromText();
   if (fromText instanceof Refusal) throw fromText;
+  checkOneCopy(request, named, fromText);
   return checked(request, fromText);
 }
 

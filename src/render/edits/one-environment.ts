@@ -91,7 +91,8 @@ export async function planKustomization(request: PlanRequest, folder: string): P
   const readers = hasOwnDeployer
     ? []
     : readersOver(scope.index, folder).filter(({ environment }) => environment.deployer);
-  const [deployer, another] = narrowedFor(target, readers);
+  const inFile = readers.filter(({ environment }) => environment.deployer?.file === request.file);
+  const [deployer, another] = narrowedFor(target, inFile.length > 0 ? inFile : readers);
   const sole = deployer && !another && !deployer.changesNothing ? deployer.environment : undefined;
   const throughDeployer = async (): Promise<Reading | undefined> => {
     const read = sole && (await orRefusal(readFor(request, sole)));
@@ -113,6 +114,6 @@ export async function planKustomization(request: PlanRequest, folder: string): P
     return planRead(filled ?? bare);
   const titles = readers.map(({ environment }) => titleOf(environment));
   const cause = `The images of ${folder} have variables, which each of ${listed(titles)} fills in its own way.`;
-  const fix = `Name the file of the one that is meant, such as ${deployer?.environment.deployer?.file}.`;
+  const fix = `Give the folder of the one that is meant as the path, such as ${posix.dirname(deployer?.environment.deployer?.file ?? '')}.`;
   throw new Refusal({ reason: 'TargetConflict', cause, fix });
 }

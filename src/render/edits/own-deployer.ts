@@ -1,8 +1,8 @@
-import { posix } from 'node:path';
 import { sameJson } from '../../base/json.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Rendered, RolloutTarget, Values } from '../contract.ts';
-import { deploysDirectly, type Reader } from '../environments/readers.ts';
+import { areSiblings } from '../environments/deployed.ts';
+import { deploysDirectly, environmentKey, type Reader, readersOver } from '../environments/readers.ts';
 import type { EditSubject, Effect, PlannedEdit } from './effects.ts';
 
 /** Tells what deploys a rollout's target from the other environments that build on the same files. */
@@ -11,16 +11,13 @@ export const isLabelledWith = ({ deployers = [] }: RolloutTarget, { environment:
   deployers.some((one) => deployer !== undefined && isTarget(deployer, one));
 
 /** What a HelmRelease makes has its labels alone, and not those of whatever applies the HelmRelease. */
-function isLabelledWithAnother(target: RolloutTarget, reader: Reader): boolean {
+export function isLabelledWithAnother(target: RolloutTarget, reader: Reader): boolean {
   const kind = reader.environment.deployer?.kind;
   const comparable = (target.deployers ?? []).filter(
     (one) => (one.kind === 'HelmRelease') === (kind === 'HelmRelease'),
   );
   return kind !== undefined && comparable.length > 0 && !isLabelledWith(target, reader);
 }
-
-export const areSiblings = (a: string, b: string): boolean =>
-  a !== '.' && b !== '.' && posix.dirname(a) === posix.dirname(b);
 
 const fitsNamespace = (target: RolloutTarget, { namespace }: Reader): boolean =>
   !namespace || !target.namespace || namespace === target.namespace;
@@ -32,6 +29,9 @@ export function narrowedFor(target: RolloutTarget | undefined, readers: readonly
   return labelled.length > 0 ? labelled : fitting;
 }
 
+const targetIn = (rendered: Rendered | undefined, target: RolloutTarget): Values | undefined =>
+  rendered?.objects.find((object) => isTarget(nameOf(object), target));
+
 function couldDeploy(
   { reader, buildsOnSubject, before }: Effect,
   subject: EditSubject,
@@ -40,26 +40,27 @@ function couldDeploy(
   const { path, valuesFiles = [], deployer } = reader.environment;
   // A rollout names the values files that it is deployed with.
   if (!buildsOnSubject || valuesFiles.length > 0 || !fitsNamespace(target, reader)) return false;
-  const targetIn = (rendered?: Rendered): Values | undefined =>
-    rendered?.objects.find((object) => isTarget(nameOf(object), target));
-  const [own, theirs] = [targetIn(subject.rendered), targetIn(before)];
-  if (own && before && !theirs) return false;
-  if (deployer) return !isLabelledWithAnother(target, reader);
+  const [own, theirs] = [targetIn(subject.rendered, target), targetIn(before, target)];
+  if ((own && before && !theirs) || isLabelledWithAnother(target, reader)) return false;
   // Without the namespace that it gives, the subject is no environment yet.
-  if (reader.namespace !== undefined && !(own && nameOf(own).namespace)) return true;
+  if (isLabelledWith(target, reader) || (reader.namespace !== undefined && !(own && nameOf(own).namespace)))
+    return true;
   // An overlay beside the subject is its peer. One that changes the target makes another environment of it.
-  const isPeer = subject.environment !== undefined && areSiblings(path, subject.environment.path);
-  return !isPeer && (!own || !theirs || sameJson(own.spec, theirs.spec));
+  const home = subject.environment?.path ?? '.';
+  const isPeer = (folder: string): boolean => folder !== home && areSiblings(folder, home);
+  if (deployer) return (reader.changesNothing && nameOf(own).namespace !== undefined) || !reader.takesIn?.some(isPeer);
+  return !isPeer(path) && (!own || !theirs || sameJson(own.spec, theirs.spec));
 }
 
-/** The one that deploys the target, then any that apply the same files in the same way. None where that is in doubt. */
-export function deployingTarget(
+/** Those that may be the target's own, as far as its namespace, its labels and the renders tell. */
+export function likelyOwn(
   effects: readonly Effect[],
   { subject, scope }: PlannedEdit,
   target: RolloutTarget,
 ): Effect[] {
-  if (subject.environment?.deployer) return [];
-  const possible = effects.filter((effect) => couldDeploy(effect, subject, target));
+  const able = effects.filter((effect) => couldDeploy(effect, subject, target));
+  const isKnownToHold = able.some(({ before }) => targetIn(before, target));
+  const possible = able.filter(({ before }) => !isKnownToHold || !before || targetIn(before, target));
   const likely = narrowedFor(
     target,
     possible.map(({ reader }) => reader),
@@ -67,9 +68,47 @@ export function deployingTarget(
   const direct = likely.filter(
     (reader) => subject.environment && deploysDirectly(scope.index, reader, subject.environment.path),
   );
-  const [first, ...more] = possible.filter(({ reader }) => (direct.length > 0 ? direct : likely).includes(reader));
+  return possible.filter(({ reader }) => (direct.length > 0 ? direct : likely).includes(reader));
+}
+
+/** The one that deploys the target, then any that apply the same files in the same way. None where that is in doubt. */
+function deployingAmong(effects: readonly Effect[], edit: PlannedEdit, target: RolloutTarget): Effect[] {
+  const [first, ...more] = likelyOwn(effects, edit, target);
   const isTwin = ({ reader }: Effect): boolean =>
     reader.appliedAs !== undefined && reader.appliedAs === first?.reader.appliedAs;
   if (!first || !more.every(isTwin)) return [];
   return [first, ...effects.filter((effect) => effect !== first && isTwin(effect))];
+}
+
+export interface Deploying {
+  /** What may move without a word, as it plainly is the target's own. */
+  certain?: Effect;
+  /** With that one, those that are taken for the target's own, and for its twins in other clusters. */
+  all: Effect[];
+}
+
+/** Which of the environments that use an edited image are the target's own. */
+export function deployingTarget(effects: readonly Effect[], edit: PlannedEdit, target: RolloutTarget): Deploying {
+  const { subject, scope, plan } = edit;
+  if (subject.environment?.deployer) return { all: [] };
+  const lower = effects.filter(({ role }) => role === 'underSibling');
+  const upper = effects.filter((effect) => !lower.includes(effect));
+  const fromUpper = deployingAmong(upper, edit, target);
+  const deploying = fromUpper.length > 0 ? fromUpper : deployingAmong(lower, edit, target);
+  const [first] = deploying;
+  if (!first) return { all: [] };
+  const isStepToFirst = ({ reader }: Effect): boolean =>
+    fitsNamespace(target, reader) &&
+    readersOver(scope.index, reader.environment.path).some(
+      ({ environment }) => environmentKey(environment) === environmentKey(first.reader.environment),
+    );
+  const isNamed = ({ reader }: Effect): boolean => isLabelledWith(target, reader);
+  const rivals = deploying.slice(1).filter((twin) => isNamed(twin) === isNamed(first));
+  const { reader } = first;
+  const onlyGathersTarget = reader.changesNothing && plan.moves.some(({ object }) => object.namespace !== undefined);
+  const isPlain = reader.environment.deployer !== undefined || reader.namespace !== undefined || onlyGathersTarget;
+  return {
+    certain: isPlain && rivals.length === 0 ? first : undefined,
+    all: [...deploying, ...lower.filter(isStepToFirst)],
+  };
 }

@@ -65,6 +65,7 @@ export class EnvironmentFiles {
   /** It is the environment itself, or one of its bases. */
   isPart({ environment: other }: Reader): boolean {
     if (environmentKey(other) === environmentKey(this.environment)) return true;
+    if (other.deployer && !this.environment.deployer && other.path === this.environment.path) return true;
     if (other.deployer) return other.deployer.file === this.environment.valuesFiles?.at(-1);
     const { path, valuesFiles } = other;
     if (valuesFiles)

@@ -1,12 +1,13 @@
+import { posix } from 'node:path';
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
 import type { Environment, FilesPlan, RenderedImage } from '../contract.ts';
-import { environmentKey, kustomizationOf, pathOf, type Reader, readersOver } from '../environments/readers.ts';
-import { resourcesOf, textAt } from '../environments/references.ts';
-import type { RepositoryIndex } from '../environments/repository-index.ts';
+import { type Candidate, candidatesAmong } from '../environments/candidates.ts';
+import { environmentKey, isValuesFileName, pathOf, type Reader, readersOf } from '../environments/readers.ts';
+import { documentsIn, isChart, upwardsFrom } from '../environments/repository-index.ts';
 import { aimedAt } from '../proof.ts';
 import {
   checkChartPlan,
@@ -17,70 +18,103 @@ import {
   type Reading,
   readFor,
 } from './one-environment.ts';
-import { areSiblings, narrowedFor } from './own-deployer.ts';
+import { narrowedFor } from './own-deployer.ts';
 
 /** Finds the environment that runs a rollout's target, where the rollout names a folder of several. */
 
-interface Candidate {
+interface EnvironmentRead {
   environment: Environment;
-  /** What says which namespace and deployer it has. */
-  evidence: Reader;
-  /** The keys of the environments that it stands for. */
-  standsFor: string[];
+  read: Reading | Refusal;
 }
 
-function foldersIn(index: RepositoryIndex, folder: string): string[] {
-  const resources = resourcesOf(kustomizationOf(index, folder), folder);
-  return resources.filter((path) => index.holds(path) && index.tree.kindOf(path) === 'folder');
-}
-
-/** A kustomization that others build on may be deployed too, or be the part of one list that has the target. */
-function candidateBelowOthers(index: RepositoryIndex, reader: Reader): Candidate[] {
-  const { environment } = reader;
-  const { path } = environment;
-  if (environment.valuesFiles) return [];
-  const namespace = textAt(kustomizationOf(index, path), 'namespace') || undefined;
-  const isOverlay = namespace !== undefined || foldersIn(index, path).length > 0;
-  const includers = index.includersOf(path);
-  const isDeployed = index.deployersOf(path).length > 0;
-  // As where prod builds on staging.
-  if (isOverlay && includers.some((other) => areSiblings(other, path)))
-    return isDeployed ? [] : [{ environment, evidence: { ...reader, namespace }, standsFor: [] }];
-  const above = readersOver(index, path);
-  const keysOf = (readers: readonly Reader[]): string[] => readers.map((one) => environmentKey(one.environment));
-  const [top, another] = above.filter(({ isTop }) => isTop);
-  const isBase =
-    includers.length > 1 || (!isOverlay && includers.some((other) => foldersIn(index, other).length === 1));
-  if (top?.changesNothing && !another && !isBase && (top.namespace ?? namespace) === (namespace ?? top.namespace))
-    return [{ environment, evidence: { ...top, namespace: top.namespace ?? namespace }, standsFor: keysOf(above) }];
-  if (isDeployed || !namespace) return [];
-  const gathering = above.filter((one) => (one.namespace ?? namespace) === namespace && !one.environment.deployer);
-  return [{ environment, evidence: { ...reader, namespace }, standsFor: keysOf(gathering) }];
-}
-
-/** The smallest of each: one app, and not the list that gathers it. */
-function candidatesAmong({ scope: { index }, target }: PlanRequest, readers: readonly Reader[]): Environment[] {
-  const all = readers.flatMap((reader): Candidate[] =>
-    reader.isTop
-      ? [{ environment: reader.environment, evidence: reader, standsFor: [] }]
-      : candidateBelowOthers(index, reader),
-  );
-  const covered = new Set(all.flatMap(({ standsFor }) => standsFor));
-  const smallest = all.filter(({ environment }) => !covered.has(environmentKey(environment)));
-  const fitting = narrowedFor(
-    target,
-    smallest.map(({ evidence }) => evidence),
-  );
-  return uniqueBy(
-    smallest.flatMap(({ environment, evidence }) => (fitting.includes(evidence) ? environment : [])),
+function readEach(request: PlanRequest, candidates: readonly Candidate[]): Promise<EnvironmentRead[]> {
+  const environments = uniqueBy(
+    candidates.map(({ environment }) => environment),
     environmentKey,
   );
+  return Promise.all(
+    environments.map(async (environment) => ({ environment, read: await orRefusal(readFor(request, environment)) })),
+  );
 }
 
-function severalEnvironments(paths: readonly string[]): Refusal {
-  const cause = `The image is in ${listed(unique(paths), 5)}, and nothing says which of them is deployed here.`;
+const usesIn = ({ images }: PlanRequest, { read }: EnvironmentRead): RenderedImage[] =>
+  read instanceof Refusal ? [] : images.flatMap((wanted) => aimedAt(read.rendered, wanted));
+
+const holdsTarget = (request: PlanRequest, one: EnvironmentRead): boolean =>
+  usesIn(request, one).some(({ object }) => isTarget(object, request.target));
+
+/** A chart may name its objects after a release that only the cluster knows, and an operator's pods are in no file. */
+function mayHoldTarget(request: PlanRequest, one: EnvironmentRead): boolean {
+  const { target } = request;
+  const mayBecomeTarget = ({ object: { kind, namespace }, release }: RenderedImage): boolean =>
+    (kind !== target?.kind || release !== undefined) &&
+    (!namespace || !target?.namespace || namespace === target.namespace);
+  // Helm is given no namespace here, and says default.
+  return usesIn(request, one).some((use) => isBareChart(one) || mayBecomeTarget(use));
+}
+
+const isBareChart = ({ environment }: EnvironmentRead): boolean => environment.valuesFiles !== undefined;
+
+/** Those that run the target, or may. */
+async function runningTarget(
+  request: PlanRequest,
+  readers: readonly Reader[],
+  hasRivals: boolean,
+): Promise<EnvironmentRead[]> {
+  const { scope, target } = request;
+  const candidates = candidatesAmong(scope.index, readers);
+  const fitting = narrowedFor(
+    target,
+    candidates.map(({ deployedAs }) => deployedAs),
+  );
+  const all = await readEach(
+    request,
+    candidates.filter(({ deployedAs }) => fitting.includes(deployedAs)),
+  );
+  const holding = all.filter((one) => holdsTarget(request, one));
+  const isLabelled = ({ object, deployedBy = [] }: RenderedImage): boolean =>
+    isTarget(object, target) && deployedBy.some((one) => target?.deployers?.some((named) => isTarget(one, named)));
+  // A chart by itself is no rival of what installs it through the target's own deployer.
+  const hasOwnDeployer = holding.some((one) => usesIn(request, one).some(isLabelled));
+  const isRival = (one: EnvironmentRead): boolean =>
+    one.read instanceof Refusal ||
+    (mayHoldTarget(request, one) && (isBareChart(one) || (holding.length === 0 && !hasRivals)));
+  const found = unique([...holding, ...all.filter(isRival)]).filter(
+    (one) => !hasOwnDeployer || !isBareChart(one) || usesIn(request, one).some(isLabelled),
+  );
+  if (holding.length > 0 && !holding.every(isBareChart)) return found;
+  // The namespace of an app of apps is that of its Applications, and not of what they deploy.
+  const parents = candidates.filter(
+    ({ deployedAs, environment }) => !fitting.includes(deployedAs) && environment.deployer?.kind === 'Application',
+  );
+  const deploying = (await readEach(request, parents)).filter((one) => usesIn(request, one).some(isLabelled));
+  return deploying.length > 0 ? deploying : found;
+}
+
+/** Files that may give a chart other values, though nothing that can be followed says so. */
+function unseenSettings({ scope: { index }, tree }: PlanRequest, { path, valuesFiles }: Environment): string[] {
+  if (valuesFiles?.length !== 0) return [];
+  const keys = Object.keys(documentsIn(tree, posix.join(path, 'values.yaml'))[0] ?? {});
+  const isValuesFile = (file: string): boolean =>
+    isValuesFileName(file) &&
+    !upwardsFrom(posix.dirname(file)).some((folder) => isChart(tree, folder)) &&
+    documentsIn(tree, file).some((values) => !values.kind && keys.some((key) => key in values)) &&
+    readersOf(index, file).length === 0;
+  const isApplicationSet = (file: string): boolean =>
+    documentsIn(tree, file, ['ApplicationSet']).some(({ kind }) => kind === 'ApplicationSet');
+  return [...index.files.filter(isValuesFile), ...index.mentioning([path]).filter(isApplicationSet)];
+}
+
+export function severalEnvironments(paths: readonly string[], doubt = ''): Refusal {
+  const cause = `The image is in ${listed(unique(paths), 5)}, and nothing says which of them is deployed here.${doubt}`;
   const fix =
     "Name the one that is, with --git-path or git.path. Name a chart's values file with --git-values or git.helm.valuesFiles.";
+  return invalidArgument(cause, fix);
+}
+
+function mayHaveOtherValues(chart: string, files: readonly string[]): Refusal {
+  const cause = `The image is in the chart ${chart}. ${listed(files, 5)} may give it other values, and nothing says which are deployed here.`;
+  const fix = `Name the chart and this environment's values file: --git-path ${chart} --git-values /FILE, or git.path and git.helm.valuesFiles. To edit the chart's defaults, name the chart alone.`;
   return invalidArgument(cause, fix);
 }
 
@@ -90,31 +124,22 @@ export async function planAmong(
   readers: readonly Reader[],
   rivals: readonly string[],
 ): Promise<FilesPlan | undefined> {
-  const { images, target } = request;
-  const readings = await Promise.all(
-    candidatesAmong(request, readers).map(async (environment) => ({
-      environment,
-      read: await orRefusal(readFor(request, environment)),
-    })),
-  );
-  const usesIn = (read: Reading | Refusal): RenderedImage[] =>
-    read instanceof Refusal ? [] : images.flatMap((wanted) => aimedAt(read.rendered, wanted));
-  // Helm is given no namespace here, and says default.
-  const isHere = ({ object: { namespace } }: RenderedImage, { valuesFiles }: Environment): boolean =>
-    !namespace || !target?.namespace || namespace === target.namespace || valuesFiles !== undefined;
-  const withTarget = readings.filter(({ read }) => usesIn(read).some(({ object }) => isTarget(object, target)));
-  // A chart may name its objects after a release that only the cluster knows, and an operator's pods are in no file.
-  const mayHaveTarget = ({ environment, read }: (typeof readings)[number]): boolean =>
-    read instanceof Refusal ||
-    (usesIn(read).some((use) => isHere(use, environment)) &&
-      (withTarget.length + rivals.length === 0 || environment.valuesFiles !== undefined));
-  const found = unique([...withTarget, ...readings.filter(mayHaveTarget)]);
+  const found = await runningTarget(request, readers, rivals.length > 0);
   const [first] = found;
   if (!first) return undefined;
-  if (found.length + rivals.length > 1)
-    throw severalEnvironments([...found.map(({ environment }) => pathOf(environment)), ...rivals]);
+  if (found.length + rivals.length > 1) {
+    const [doubt] = found.flatMap(({ environment, read }) =>
+      read instanceof Refusal ? ` ${pathOf(environment)} cannot be rendered: ${read.problem.cause}` : [],
+    );
+    throw severalEnvironments([...found.map(({ environment }) => pathOf(environment)), ...rivals], doubt);
+  }
   const { environment, read } = first;
-  if (environment.valuesFiles) return checkChartPlan(request, environment, await planChartFor(request, environment));
+  const unseen = unseenSettings(request, environment);
+  if (unseen.length > 0) throw mayHaveOtherValues(environment.path, unseen);
+  // A chart of Applications has no image of its own.
+  const isParent = usesIn(request, first).some(({ deployedBy }) => deployedBy);
+  if (environment.valuesFiles && !isParent)
+    return checkChartPlan(request, environment, await planChartFor(request, environment));
   if (!(read instanceof Refusal)) return planRead(read);
   const isKustomization = kustomizationIn(request.tree, environment.path) && !environment.deployer;
   if (refusedWith(read, 'RenderUnavailable') && isKustomization)

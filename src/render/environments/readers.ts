@@ -1,13 +1,22 @@
 import { posix } from 'node:path';
-import { uniqueBy } from '../../base/collections.ts';
+import { getOrCreate, uniqueBy } from '../../base/collections.ts';
 import { isWithin } from '../../base/path.ts';
+import { tried } from '../../base/problem.ts';
 import { isOverrideFile } from '../../model/edit/argocd-source.ts';
 import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isHidden } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Environment, Values } from '../contract.ts';
-import { appliesUnchanged, namespaceSetBy, onlyGathers, settingsFingerprint, textAt } from './references.ts';
+import {
+  appliesUnchanged,
+  namespaceSetBy,
+  onlyGathers,
+  readsSubfolders,
+  revisionsOf,
+  settingsFingerprint,
+  textAt,
+} from './references.ts';
 import {
   type DeclaredObject,
   documentsIn,
@@ -30,12 +39,22 @@ export interface Reader {
   namespace?: string;
   /** Equal for deployers that apply the same files in the same way, as for two clusters. */
   appliedAs?: string;
+  /** The files and folders, on the way to it, that it takes in directly. */
+  takesIn?: string[];
+  /** Those that a deployer is held to, if any. */
+  revisions?: string[];
 }
 
-type Route = Pick<Reader, 'changesNothing' | 'namespace'>;
+interface Route extends Pick<Reader, 'changesNothing' | 'namespace'> {
+  /** The step before. */
+  from?: string;
+}
 
 export const environmentKey = ({ path, valuesFiles = [], deployer }: Environment): string =>
   JSON.stringify([path, valuesFiles, deployer?.kind, deployer?.name, deployer?.namespace]);
+
+export const distinctReaders = (readers: readonly Reader[]): Reader[] =>
+  uniqueBy(readers, ({ environment }) => environmentKey(environment));
 
 /** The path by which a user would name it. */
 export const pathOf = ({ path, valuesFiles }: Environment): string => valuesFiles?.at(-1) ?? path;
@@ -63,11 +82,18 @@ export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Valu
   return file ? documentsIn(tree, file)[0] : undefined;
 }
 
+export const isValuesFileName = (file: string): boolean =>
+  /^(values([-._].+)?|.+[-._]values)\.ya?ml$/.test(posix.basename(file));
+
 /** The files beside a chart that, by their names, each hold one environment's values. */
 function valuesFilesOf({ tree }: RepositoryIndex, chart: string): string[] {
-  const beside = tree.list(chart).filter((file) => /^(values[-._].+|.+[-._]values)\.ya?ml$/.test(posix.basename(file)));
+  const beside = tree
+    .list(chart)
+    .filter((file) => isValuesFileName(file) && !/^values\.ya?ml$/.test(posix.basename(file)));
   const inFolder = tree.list(posix.join(chart, 'values')).filter((file) => /\.ya?ml$/.test(file));
-  return [...beside, ...inFolder].filter((file) => !/schema|example|sample|template/.test(posix.basename(file)));
+  return [...beside, ...inFolder].filter(
+    (file) => !/(?:^|[-._])(?:schema|example|sample|template)s?[-._]/.test(posix.basename(file)),
+  );
 }
 
 /** A deployer that kustomizations patch is one environment for each of them. */
@@ -90,8 +116,16 @@ function environmentsOf(index: RepositoryIndex, { file, object }: DeclaredObject
 class Search {
   readonly readers: Reader[] = [];
   readonly #seen = new Set<string>();
+  readonly #takenIn = new Map<string, string[]>();
 
   constructor(private readonly index: RepositoryIndex) {}
+
+  /** One list for each environment, which grows as further ways to it are found. */
+  #takenInBy(environment: Environment, path?: string): string[] {
+    const paths = getOrCreate(this.#takenIn, environmentKey(environment), () => []);
+    if (path !== undefined && !paths.includes(path)) paths.push(path);
+    return paths;
+  }
 
   addDeployers(
     deployers: readonly DeclaredObject[],
@@ -109,17 +143,23 @@ class Search {
           changesNothing,
           namespace,
           appliedAs: settingsFingerprint(declared.object),
+          takesIn: this.#takenInBy(environment, route.from),
+          revisions: revisionsOf(declared.object),
         });
       }
     }
   }
 
-  /** A deployer that names a folder with no kustomization applies all that is under it. */
+  /** A deployer that names a folder with no kustomization applies all that is under it, if it looks that deep. */
   #deployersOver(path: string): DeclaredObject[] {
     const { index } = this;
     const above = path === '.' ? [] : upwardsFrom(posix.dirname(path));
     const edge = above.findIndex((folder) => kustomizationIn(index.tree, folder) || isChart(index.tree, folder));
-    return [path, ...(edge < 0 ? above : above.slice(0, edge))].flatMap((one) => index.deployersOf(one));
+    const own = index.tree.kindOf(path) === 'file' ? posix.dirname(path) : undefined;
+    const fromAbove = (edge < 0 ? above : above.slice(0, edge)).flatMap((folder) =>
+      index.deployersOf(folder).filter(({ object }) => folder === own || readsSubfolders(object)),
+    );
+    return [...index.deployersOf(path), ...fromAbove];
   }
 
   /** Adds all that builds on a file or folder. Says whether anything does. */
@@ -130,24 +170,29 @@ class Search {
     for (const declared of deployers) {
       // A HelmRelease that others gather is a part of each of them.
       const isGathered = isFluxRelease(declared.object) && this.addAbove(declared.file, { changesNothing: false });
-      if (!isGathered) this.addDeployers([declared], route);
+      if (!isGathered) this.addDeployers([declared], { ...route, from: path });
     }
     for (const folder of includers) {
       const kustomization = kustomizationOf(this.index, folder);
       const namespace = textAt(kustomization, 'namespace') || route.namespace;
-      this.addFolder(folder, { changesNothing: route.changesNothing && onlyGathers(kustomization), namespace });
+      this.addFolder(folder, {
+        changesNothing: route.changesNothing && onlyGathers(kustomization),
+        namespace,
+        from: path,
+      });
     }
     return deployers.length + includers.length > 0;
   }
 
-  addFolder(folder: string, route: Route): void {
+  addFolder(folder: string, { from, ...route }: Route): void {
     const { index } = this;
+    const takesIn = this.#takenInBy({ path: folder }, from);
     if (this.#seen.has(folder)) return;
     this.#seen.add(folder);
     if (!isChart(index.tree, folder)) {
       const isTop = !this.addAbove(folder, route);
       if (kustomizationOf(index, folder)?.kind !== 'Component')
-        this.readers.push({ environment: { path: folder }, isTop, ...route });
+        this.readers.push({ environment: { path: folder }, isTop, takesIn, ...route });
       return;
     }
     const changed = { changesNothing: false };
@@ -167,8 +212,6 @@ class Search {
   }
 }
 
-const distinct = ({ readers }: Search): Reader[] => uniqueBy(readers, ({ environment }) => environmentKey(environment));
-
 /** The chart whose own file this is. A values file for one environment is not. */
 export function chartHolding({ tree }: RepositoryIndex, file: string): string | undefined {
   const chart = upwardsFrom(posix.dirname(file)).find((folder) => isChart(tree, folder));
@@ -181,7 +224,9 @@ export function chartHolding({ tree }: RepositoryIndex, file: string): string | 
 export function readersOver(index: RepositoryIndex, folder: string): Reader[] {
   const search = new Search(index);
   search.addFolder(folder, { changesNothing: true });
-  return distinct(search).filter(({ environment }) => pathOf(environment) !== folder || environment.deployer);
+  return distinctReaders(search.readers).filter(
+    ({ environment }) => pathOf(environment) !== folder || environment.deployer,
+  );
 }
 
 export function readersOf(index: RepositoryIndex, file: string): Reader[] {
@@ -192,7 +237,7 @@ export function readersOf(index: RepositoryIndex, file: string): Reader[] {
   const owner = isKustomizationFile(file) ? folder : chartHolding(index, file);
   if (owner) {
     search.addFolder(owner, { changesNothing: true });
-    return distinct(search);
+    return distinctReaders(search.readers);
   }
   if (isOverrideFile(file)) {
     const reads = ({ object }: DeclaredObject): boolean =>
@@ -205,7 +250,7 @@ export function readersOf(index: RepositoryIndex, file: string): Reader[] {
         .filter(reads),
       changed,
     );
-    return distinct(search);
+    return distinctReaders(search.readers);
   }
   const isNamed = search.addAbove(file, { changesNothing: true });
   search.addDeployers(
@@ -220,10 +265,16 @@ export function readersOf(index: RepositoryIndex, file: string): Reader[] {
     search.addDeployers(index.deployersMentioning(name), changed, isNearest);
   }
   const chart = upwardsFrom(folder).find((above) => isChart(tree, above));
-  if (chart && valuesFilesOf(index, chart).includes(file))
-    search.readers.push({ environment: { path: chart, valuesFiles: [file] }, isTop: !isNamed, ...changed });
+  // One values file may be a link to another.
+  for (const one of chart ? valuesFilesOf(index, chart) : [])
+    if (chart && tried(() => tree.resolve(one)) === file)
+      search.readers.push({
+        environment: { path: chart, valuesFiles: [one] },
+        isTop: one !== file || !isNamed,
+        ...changed,
+      });
   // A transformer names its files in a configuration of its own.
   const nearest = isNamed || chart ? undefined : upwardsFrom(folder).find((above) => kustomizationIn(tree, above));
   if (nearest && kustomizationOf(index, nearest)?.transformers) search.addFolder(nearest, changed);
-  return distinct(search);
+  return distinctReaders(search.readers);
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { fingerprint, isRecord, valueAt } from '../../base/json.ts';
-import { type Application, refOf, sourcesOf } from '../../clients/argocd/application.ts';
+import { type Application, isInGit, refOf, sourcesOf } from '../../clients/argocd/application.ts';
 import { isApplication, isFluxKustomization, isFluxRelease } from '../../model/edit/kinds.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import { textOf } from '../../model/edit/values.ts';
@@ -109,6 +109,18 @@ export function appliesUnchanged(object: Values): boolean {
   if (isApplication(object))
     return sourcesOf(asApplication(object)).every(({ kustomize, helm, plugin }) => !kustomize && !helm && !plugin);
   return isFluxKustomization(object) && fluxSettings.every((key) => !valueAt(object, ['spec', key]));
+}
+
+/** Flux always does. Argo CD does on request, and a plugin may. */
+export const readsSubfolders = (deployer: Values): boolean =>
+  !isApplication(deployer) ||
+  sourcesOf(asApplication(deployer)).some((source) => source.plugin || valueAt(source, ['directory', 'recurse']));
+
+/** The branches, tags or commits that an Application reads. None where it reads the default branch, or is Flux's. */
+export function revisionsOf(deployer: Values): string[] {
+  const sources = isApplication(deployer) ? sourcesOf(asApplication(deployer)).filter(isInGit) : [];
+  const revisions = sources.map(({ targetRevision }) => textOf(targetRevision).replace(/^refs\/heads\//, ''));
+  return revisions.some((revision) => /^(?:HEAD)?$|[{$]/.test(revision)) ? [] : revisions;
 }
 
 export const namespaceSetBy = (deployer: Values): string | undefined =>

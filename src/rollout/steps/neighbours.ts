@@ -159,7 +159,7 @@ export async function prepareNeighbours(
       unverified: workloads instanceof Refusal || undefined,
     });
     if (!(workloads instanceof Refusal)) continue;
-    const unseen = `${placeOfMove(neighbour)} moves too, and its pods are not verified: ${workloads.problem.cause.replace(/\.$/, '')}.`;
+    const unseen = `${placeOfMove(neighbour)} moves too, and its pods are not verified: ${workloads.problem.cause}`;
     prepared.warnings.push({
       reason: 'AlsoChanges',
       cause: unseen,

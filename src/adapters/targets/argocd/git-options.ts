@@ -81,7 +81,7 @@ async function destinationOf(
     signing: settings.signing ?? (installation.trusted ? services.config.argocd?.signing : undefined),
     planner: {
       key: [app.metadata.uid, app.spec, git, sourcesOf(app).length > 1 && app.status?.sync?.revisions],
-      plan: (tree, moves) => planInGit(appContext, { url, git }, tree, moves),
+      plan: (tree, moves, branch) => planInGit(appContext, { url, git, branch }, tree, moves),
     },
   };
 }

@@ -109,7 +109,7 @@ const foreignRepository = (appContext: ApplicationContext, url: string): Problem
 /** Edits the checkout of `url` so that the Application yields the images, and proves it with Argo CD's precedence. */
 export async function planInGit(
   appContext: ApplicationContext,
-  { url, git }: { url: string; git: GitSpec },
+  { url, git, branch }: { url: string; git: GitSpec; branch: string },
   original: Tree,
   all: readonly Move[],
 ): Promise<FilePlan> {
@@ -141,7 +141,7 @@ export async function planInGit(
   }
   const files = tree.changes();
   const reached = await withOtherApplications(
-    { appContext, git, tree: original },
+    { appContext, git, tree: original, branch },
     { files, edits: [], moves: moved, warnings: plan.warnings },
   );
   return { ...plan, ...reachOf(reached.moves), warnings: reached.warnings, files };

@@ -16,6 +16,7 @@ interface ApplicationEdit {
   appContext: ApplicationContext;
   git: GitSpec;
   tree: Tree;
+  branch: string;
 }
 
 /** Clusters often have an Application of the same name each. */
@@ -37,7 +38,7 @@ function isItsDeclaration(
 
 /** Refuses a commit for one Application that would move what the repository deploys elsewhere. */
 export async function withOtherApplications(
-  { appContext, git, tree }: ApplicationEdit,
+  { appContext, git, tree, branch }: ApplicationEdit,
   plan: FilesPlan,
 ): Promise<FilesPlan> {
   const { app } = appContext;
@@ -57,6 +58,6 @@ export async function withOtherApplications(
       ? isItsDeclaration(index, environment.deployer, app)
       : isUnderSource(environment.path) && (environment.valuesFiles ?? []).every((file) => valuesFiles.includes(file));
   const scope = { context: renderContext(appContext), index, images: [], isWorthFetching: () => false };
-  const target = { kind: 'Application', name, sharedWith: git.sharedWith };
+  const target = { kind: 'Application', name, sharedWith: git.sharedWith, branch };
   return withBlastRadius({ tree, scope, plan, subject: { isPart, above: () => undefined } }, target);
 }

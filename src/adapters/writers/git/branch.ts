@@ -96,7 +96,7 @@ export async function branchOf(options: GitWriterOptions, moves: readonly Move[]
   return {
     ...{ options, destination, repository, base, head, review, facts, message },
     name: `${subject.namespace}/${subject.kind.toLowerCase()}/${subject.name}`,
-    change: { planner, path, moves, submodules: { services, superproject: repository, remoteFor } },
+    change: { planner, path, moves, branch: base, submodules: { services, superproject: repository, remoteFor } },
     pollMs: Math.max(second, Math.min(15 * second, parseDuration(interval))),
   };
 }

@@ -8,6 +8,7 @@ import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { AppliedRevision } from '../../../ports/git.ts';
 
 interface FluxKustomization extends KubeObject {
+  spec?: { targetNamespace?: string };
   status?: { lastAppliedRevision?: string };
 }
 
@@ -29,10 +30,19 @@ export function deployersOf(object: KubeObject | undefined): ObjectName[] {
   return [...found.filter((one) => one !== undefined), ...(name ? [{ kind: 'Application', name }] : [])];
 }
 
-async function byFlux({ api }: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
+async function kustomizationOf({ api }: Cluster, object: KubeObject): Promise<FluxKustomization | undefined> {
   const { name, namespace } = labelledBy(object, 'Kustomization', 'kustomize') ?? {};
-  if (!name) return undefined;
-  const owner = await ifAvailable(api.get(kustomizations, { namespace, name }));
+  return name ? ifAvailable(api.get(kustomizations, { namespace, name })) : undefined;
+}
+
+/** The `targetNamespace` of the Flux Kustomization that applies an object. It may be declared in another repository. */
+export async function namespaceSetByFlux(cluster: Cluster, object: KubeObject): Promise<string | undefined> {
+  return (await kustomizationOf(cluster, object))?.spec?.targetNamespace;
+}
+
+async function byFlux(cluster: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
+  const { name, namespace } = labelledBy(object, 'Kustomization', 'kustomize') ?? {};
+  const owner = await kustomizationOf(cluster, object);
   // Such as main@sha1:0123….
   const revision = owner?.status?.lastAppliedRevision?.split(/[:/]/).at(-1);
   return owner && { by: `Flux Kustomization ${namespace}/${name}`, revision };

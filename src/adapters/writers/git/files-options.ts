@@ -13,11 +13,11 @@ import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import type { AppliedRevision, FilePlanner, GitWriterOptions } from '../../../ports/git.ts';
 import type { Target, TargetContext } from '../../../ports/target.ts';
-import type { FilesRequest } from '../../../render/contract.ts';
+import type { FilesRequest, RolloutTarget } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
 import { reachOf } from '../../../render/proof.ts';
 import { runningTags } from '../../moves.ts';
-import { appliedTo, deployersOf } from './deployers.ts';
+import { appliedTo, deployersOf, namespaceSetByFlux } from './deployers.ts';
 
 /** A remote base on the same server is read with the same login. No other server sees it. */
 function remoteLike(own: Remote, url: string): Remote {
@@ -33,12 +33,16 @@ function checkOneFolder(files: readonly FileChange[]): void {
   throw invalidArgument(cause, 'Name the folder with --git-path, or git.path. To edit them all, give the path ".".');
 }
 
-function plannerOf(target: TargetContext, remote: Remote, request: Omit<FilesRequest, 'images'>): FilePlanner {
+function plannerOf(
+  target: TargetContext,
+  remote: Remote,
+  request: Omit<FilesRequest, 'images'> & { target: RolloutTarget },
+): FilePlanner {
   const { services, spec } = target;
   const context = { services, remoteFor: async (url: string) => remoteLike(remote, url) };
   return {
     key: [request, spec.git?.path],
-    async plan(tree, moves) {
+    async plan(tree, moves, branch) {
       const images = [...groupBy(moves, ({ spec, to }) => JSON.stringify([to, spec.replaces, spec.at])).values()].map(
         (own) => {
           const [
@@ -50,7 +54,8 @@ function plannerOf(target: TargetContext, remote: Remote, request: Omit<FilesReq
           return { image: to, replaces, at, running: runningTags(own) };
         },
       );
-      const { files, edits, moves: moved, warnings, provedBy } = await planFiles(tree, { ...request, images }, context);
+      const asked = { ...request, images, target: { ...request.target, branch } };
+      const { files, edits, moves: moved, warnings, provedBy } = await planFiles(tree, asked, context);
       if (spec.git?.path === undefined && !provedBy) checkOneFolder(files);
       return {
         files,
@@ -80,11 +85,12 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
       const object = resource && (await cluster.read.get(resource, subject));
       const releaseName = object?.metadata.annotations?.['meta.helm.sh/release-name'];
       const helm = { namespace, releaseName, ...git.helm };
+      const hasNamespaceFromDeployer = object && (await namespaceSetByFlux(cluster, object)) === namespace;
       const request = {
         path: git.path ?? '.',
         file: git.file,
         helm,
-        target: { ...subject, deployers: deployersOf(object), sharedWith: git.sharedWith },
+        target: { ...subject, deployers: deployersOf(object), sharedWith: git.sharedWith, hasNamespaceFromDeployer },
       };
       return { ...settings, planner: plannerOf(context, settings, request) };
     },

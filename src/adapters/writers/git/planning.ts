@@ -24,6 +24,8 @@ import { checkOutsideSubmodules } from './submodule-edits.ts';
 /** What one rollout wants of a repository's files. */
 export interface FileChangeRequest extends Pick<GitDestination, 'planner' | 'path'> {
   moves: readonly Move[];
+  /** The branch that is deployed. */
+  branch: string;
   submodules: SubmoduleAccess;
 }
 
@@ -54,10 +56,10 @@ export function planOn(checkout: Checkout, tree: Tree, change: FileChangeRequest
 
 /** Plans on a tree, and holds the planner to files that a commit can take. */
 async function planForCommit(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
-  const { planner, moves, path = '.' } = change;
+  const { planner, moves, branch, path = '.' } = change;
   const folder = checkPath(path);
   requirePath(checkout, tree, folder);
-  const plan = await planner.plan(tree.fork(), moves).catch((error: unknown) => {
+  const plan = await planner.plan(tree.fork(), moves, branch).catch((error: unknown) => {
     if (error instanceof SubmoduleUnreadable) throw error;
     // The planner cannot see the link that it misses.
     const link = checkout.escapingLinks.find((candidate) => isWithin(candidate, folder));
@@ -94,7 +96,7 @@ const sizeOf = ({ files }: ProvedPlan): number => files.reduce((sum, { content }
 /** The plan for a commit as it is. A rollout that waits asks on each pass, and pays once. */
 export function planAt(repository: GitRepository, commit: string, change: FileChangeRequest): Promise<ProvedPlan> {
   const moves = change.moves.map(({ spec, source, from, to }) => [spec, source.id, from, to]);
-  const key = fingerprint([repository.clone.folder, commit, change.path, change.planner.key, moves], 40);
+  const key = fingerprint([repository.clone.folder, commit, change.branch, change.path, change.planner.key, moves], 40);
   const known = plans.get(key);
   if (known) return known;
   const plan = repository.withCheckout(commit, (checkout) => planOn(checkout, checkout.tree, change));

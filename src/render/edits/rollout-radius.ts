@@ -1,0 +1,63 @@
+import { unique } from '../../base/collections.ts';
+import { Refusal } from '../../base/problem.ts';
+import type { FilesPlan, RolloutTarget } from '../contract.ts';
+import { pathOf } from '../environments/readers.ts';
+import { keepsItsOwn, otherEnvironmentMoves, withListed } from './effect-messages.ts';
+import {
+  type Effect,
+  effectsOf,
+  environmentsReached,
+  mayMove,
+  type PlannedEdit,
+  type ReachedEnvironment,
+} from './effects.ts';
+import { deployingTarget, isLabelledWith, isLabelledWithAnother, likelyOwn } from './own-deployer.ts';
+import { checkEditIsForTarget, isSharedWith } from './wrong-environment.ts';
+
+/** Keeps a rollout's edit to the one environment that runs its target. */
+
+const ownFilesFix =
+  "Name this environment's own overlay or values file: --git-path or --git-values, or git.path or git.helm.valuesFiles.";
+
+function readsAnotherBranch({ reader: { revisions = [] } }: ReachedEnvironment, { branch }: RolloutTarget): boolean {
+  return branch !== undefined && revisions.length > 0 && !revisions.includes(branch);
+}
+
+/** Refuses an edit that is overridden in each environment that may be the target's. */
+function checkEffect(effects: readonly Effect[], edit: PlannedEdit, target: RolloutTarget): void {
+  const likely = edit.subject.environment?.deployer ? [] : likelyOwn(effects, edit, target);
+  const isEvident = ({ reader }: Effect): boolean =>
+    isLabelledWith(target, reader) || reader.namespace === target.namespace;
+  const overridden = likely.map((effect) => (isEvident(effect) ? keepsItsOwn(effect, edit.plan) : undefined));
+  const [first, another] = overridden;
+  if (!first || overridden.includes(undefined)) return;
+  throw new Refusal(another ? { ...first, fix: ownFilesFix } : first);
+}
+
+export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Promise<FilesPlan> {
+  const { plan } = edit;
+  const reached = environmentsReached(edit).filter((one) => !readsAnotherBranch(one, target));
+  const all = await effectsOf(edit, reached);
+  await checkEditIsForTarget(edit, target, all);
+  const usingImage = all.filter((effect) => mayMove(effect) || keepsItsOwn(effect, plan));
+  checkEffect(usingImage, edit, target);
+  // The environments in a list speak for it.
+  const environments = usingImage.filter(
+    ({ role, reader }) => role !== 'list' || isLabelledWithAnother(target, reader),
+  );
+  const deploying = deployingTarget(environments, edit, target);
+  const moving = environments.filter(mayMove);
+  const isShared = ({ reader: { environment, takesIn = [] } }: Effect): boolean =>
+    isSharedWith(target, pathOf(environment)) ||
+    (environment.deployer !== undefined && takesIn.some((path) => isSharedWith(target, path)));
+  const refused = moving.filter((effect) => !deploying.all.includes(effect) && !isShared(effect));
+  if (refused.length > 0) {
+    const paths = unique(refused.map(({ reader }) => pathOf(reader.environment)));
+    const fix = `${ownFilesFix} If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;
+    throw otherEnvironmentMoves(refused, plan, fix);
+  }
+  return withListed(
+    plan,
+    moving.filter((effect) => effect !== deploying.certain),
+  );
+}
