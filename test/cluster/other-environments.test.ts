@@ -249,6 +249,61 @@ test.concurrent.for([
     target: { ...inFlux('apps'), hasNamespaceFromDeployer: true },
     edits: 'prod/kustomization.yaml',
   },
+  {
+    when: "an overlay patches its deployer's path",
+    files: {
+      ...sameNamespace,
+      'tenants/base/api.yaml': fluxKustomization('./blue'),
+      'tenants/base/kustomization.yaml': 'resources: [api.yaml]\n',
+      'tenants/blue/kustomization.yaml': 'resources: [../base]\n',
+      'tenants/green/kustomization.yaml': `resources: [../base]\npatches: [{target: {kind: Kustomization}, patch: '- {op: add, path: /spec/path, value: ./green}'}]\n`,
+    },
+    path: 'green',
+    target: inFlux('apps'),
+    edits: 'green/kustomization.yaml',
+  },
+  {
+    when: "its Application's namespace is only a default",
+    files: { ...overlays, 'staging.yaml': application('staging', { path: 'staging' }, 'default') },
+    path: 'staging',
+    target: inArgoCd('staging'),
+    edits: 'staging/kustomization.yaml',
+  },
+  {
+    when: 'the path is a list that holds its Flux Kustomization',
+    files: {
+      ...inFolder('list', {
+        'kustomization.yaml': 'namespace: staging\nresources: [api.yaml]\n',
+        'api.yaml': fluxKustomization('./base'),
+      }),
+      ...base(),
+      'root.yaml': fluxKustomization('./list', {}, 'root'),
+    },
+    target: inFlux('apps'),
+    path: 'list',
+    edits: 'base/app.yaml',
+  },
+  {
+    when: 'its HelmRelease lies in another namespace',
+    files: {
+      ...releaseBase({ targetNamespace: 'staging', values: { image: { repository: api, tag: 'v1' } } }),
+      'base/kustomization.yaml': 'namespace: flux-system\nresources: [release.yaml]\n',
+      'flux.yaml': fluxKustomization('./base'),
+    },
+    target: { ...target, deployers: [{ kind: 'HelmRelease', name: 'api' }] },
+    edits: 'base/release.yaml',
+  },
+  {
+    when: 'no path is named, and Flux reaches it through a list of Kustomizations',
+    files: {
+      ...releaseBase({ values: { image: { repository: api, tag: 'v1' } } }),
+      'list/kustomization.yaml': 'namespace: staging\nresources: [api.yaml]\ncommonAnnotations: {team: shop}\n',
+      'list/api.yaml': fluxKustomization('./base', { targetNamespace: 'staging' }),
+      'root.yaml': fluxKustomization('./list', { postBuild: { substitute: { region: 'eu' } } }, 'root'),
+    },
+    target: { ...target, deployers: [{ kind: 'HelmRelease', name: 'api' }] },
+    edits: 'base/release.yaml',
+  },
 ])('a rollout edits its own environment when $when', async ({ when: _when, files, edits, ...request }) => {
   using folder = folderOf(files);
   const plan = await folder.plan({ images, target, ...request });
@@ -402,6 +457,12 @@ test('deployers that the labels cannot tell apart are all listed', async () => {
   expect(warnings[0].cause).toMatch(/clusters\/a.*clusters\/b/);
 });
 
+test("an edit of a chart's defaults that every values file overrides has a warning", async () => {
+  using folder = folderOf(inFolder('shop', { ...usualChart, 'values-prod.yaml': 'image: {tag: v1}\n' }));
+  const { warnings } = await folder.plan({ path: 'shop', images, target });
+  expect(warnings).toMatchObject([{ cause: expect.stringContaining('shop/values-prod.yaml overrides the image') }]);
+});
+
 test('with no path, two overlays that could each be its own are refused', async () => {
   using folder = folderOf(sameNamespace);
   expect((await problemFrom(folder.plan({ images, target }))).cause).toMatch(
@@ -520,6 +581,19 @@ test.concurrent.for([
     when: 'no path is named, and an overlay cannot be built',
     files: { ...overlays, 'draft/kustomization.yaml': 'resources: [../base, gone.yaml]\n' },
     cause: /draft cannot be rendered: .*gone.yaml/,
+  },
+  {
+    when: 'the path yields part of its name, and another overlay all of it',
+    files: { ...sameNamespace, 'green/kustomization.yaml': 'nameSuffix: -green\nresources: [../base]\n' },
+    path: 'blue',
+    target: { ...target, name: 'api-green' },
+    cause: /api-green comes from green, and not from blue/,
+  },
+  {
+    when: 'the path is a manifest that its kustomization overrides',
+    files: { ...base(), 'base/kustomization.yaml': `resources: [app.yaml]\n${pinned}` },
+    path: 'base/app.yaml',
+    cause: /^base overrides the image/,
   },
 ])('a rollout is refused when $when', async ({ when: _when, files, cause, ...request }) => {
   using folder = folderOf(files);

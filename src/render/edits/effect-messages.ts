@@ -3,7 +3,7 @@ import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { sameImage, sameName, shortDigests } from '../../model/image/reference.ts';
 import type { FilesPlan } from '../contract.ts';
-import { titleOf } from '../environments/readers.ts';
+import { pathOf, titleOf } from '../environments/readers.ts';
 import { placeOf } from '../proof.ts';
 import type { Effect } from './effects.ts';
 
@@ -40,7 +40,7 @@ export function keepsItsOwn({ reader, before, moves }: Effect, { moves: made, fi
   if (!kept || moves.length > 0) return undefined;
   const { environment, takesIn = [] } = reader;
   const overlay = takesIn.find((folder) => !files.some(({ path }) => isWithin(path, folder)));
-  const own = environment.deployer ? (overlay ?? environment.deployer.file) : environment.path;
+  const own = environment.deployer ? (overlay ?? environment.deployer.file) : pathOf(environment);
   const edited = listed(files.map(({ path }) => path));
   return {
     reason: 'WriteHasNoEffect',

@@ -4,7 +4,8 @@ import { isTarget } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import type { Environment, FilesPlan, ImageMove, Rendered } from '../contract.ts';
 import { type Role, rolesAmong } from '../environments/deployed.ts';
-import { distinctReaders, environmentKey, type Reader, readersOf } from '../environments/readers.ts';
+import { readersOf } from '../environments/find-readers.ts';
+import { distinctReaders, environmentKey, type Reader } from '../environments/readers.ts';
 import { changedUnseen, renderBoth } from '../environments/render.ts';
 import type { RenderScope } from '../environments/scope.ts';
 import { movesBetween } from '../proof.ts';
@@ -15,6 +16,8 @@ import { movesBetween } from '../proof.ts';
 export interface EditSubject {
   environment?: Environment;
   rendered?: Rendered;
+  /** Whether its render read this file, or this folder's kustomization. */
+  reads?(path: string): boolean;
   /** The reader is the subject, or one of its bases. */
   isPart(reader: Reader): boolean;
   /** If a reader builds on the whole subject, that reader as seen from there. */

@@ -5,14 +5,8 @@ import { manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
 import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
-import {
-  chartHolding,
-  distinctReaders,
-  environmentKey,
-  liesWithin,
-  type Reader,
-  readersOf,
-} from '../environments/readers.ts';
+import { readersOf } from '../environments/find-readers.ts';
+import { chartHolding, distinctReaders, environmentKey, liesWithin, type Reader } from '../environments/readers.ts';
 import { isKustomizationFile } from '../environments/repository-index.ts';
 import { wordsOf } from '../environments/scope.ts';
 import { isUnproved } from '../proof.ts';

@@ -5,7 +5,8 @@ import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import { planChart } from '../chart-plan.ts';
 import type { Environment, FilesPlan, FilesRequest, Rendered } from '../contract.ts';
-import { readersOver, titleOf } from '../environments/readers.ts';
+import { readersOver } from '../environments/find-readers.ts';
+import { titleOf } from '../environments/readers.ts';
 import { pathsInDeployer } from '../environments/references.ts';
 import { aimedAt } from '../proof.ts';
 import { withBlastRadius } from './blast-radius.ts';
@@ -26,6 +27,7 @@ function subjectOf(files: EnvironmentFiles, rendered?: Rendered): EditSubject {
   return {
     environment: files.environment,
     rendered,
+    reads: (path) => files.reads(path),
     isPart: (reader) => files.isPart(reader),
     above: (reader) => files.above(reader),
   };

@@ -1,8 +1,9 @@
 import { sameJson } from '../../base/json.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
-import type { Rendered, RolloutTarget, Values } from '../contract.ts';
+import type { ImageMove, Rendered, RolloutTarget, Values } from '../contract.ts';
 import { areSiblings } from '../environments/deployed.ts';
-import { deploysDirectly, environmentKey, type Reader, readersOver } from '../environments/readers.ts';
+import { readersOver } from '../environments/find-readers.ts';
+import { deploysDirectly, environmentKey, type Reader } from '../environments/readers.ts';
 import type { EditSubject, Effect, PlannedEdit } from './effects.ts';
 
 /** Tells what deploys a rollout's target from the other environments that build on the same files. */
@@ -22,24 +23,31 @@ export function isLabelledWithAnother(target: RolloutTarget, reader: Reader): bo
 const fitsNamespace = (target: RolloutTarget, { namespace }: Reader): boolean =>
   !namespace || !target.namespace || namespace === target.namespace;
 
+/** An Application's namespace is only a default, and a list's is not that of what its deployers make. */
+function reachesNamespace({ reader, before, moves }: Effect, target: RolloutTarget): boolean {
+  const shown = before?.images ?? (reader.environment.deployer?.kind === 'Application' ? moves : []);
+  return fitsNamespace(target, reader) || shown.some(({ object }) => object.namespace && isTarget(object, target));
+}
+
+function preferLabelled(target: RolloutTarget | undefined, readers: Reader[]): Reader[] {
+  const labelled = readers.filter((reader) => target && isLabelledWith(target, reader));
+  return labelled.length > 0 ? labelled : readers;
+}
+
 /** Those that the target's namespace allows for, and of them the ones that its labels name, if they name any. */
 export function narrowedFor(target: RolloutTarget | undefined, readers: readonly Reader[]): Reader[] {
   const fitting = readers.filter((reader) => !target || fitsNamespace(target, reader));
-  const labelled = fitting.filter((reader) => target && isLabelledWith(target, reader));
-  return labelled.length > 0 ? labelled : fitting;
+  return preferLabelled(target, fitting);
 }
 
 const targetIn = (rendered: Rendered | undefined, target: RolloutTarget): Values | undefined =>
   rendered?.objects.find((object) => isTarget(nameOf(object), target));
 
-function couldDeploy(
-  { reader, buildsOnSubject, before }: Effect,
-  subject: EditSubject,
-  target: RolloutTarget,
-): boolean {
+function couldDeploy(effect: Effect, subject: EditSubject, target: RolloutTarget): boolean {
+  const { reader, buildsOnSubject, before } = effect;
   const { path, valuesFiles = [], deployer } = reader.environment;
   // A rollout names the values files that it is deployed with.
-  if (!buildsOnSubject || valuesFiles.length > 0 || !fitsNamespace(target, reader)) return false;
+  if (!buildsOnSubject || valuesFiles.length > 0 || !reachesNamespace(effect, target)) return false;
   const [own, theirs] = [targetIn(subject.rendered, target), targetIn(before, target)];
   if ((own && before && !theirs) || isLabelledWithAnother(target, reader)) return false;
   // Without the namespace that it gives, the subject is no environment yet.
@@ -61,7 +69,7 @@ export function likelyOwn(
   const able = effects.filter((effect) => couldDeploy(effect, subject, target));
   const isKnownToHold = able.some(({ before }) => targetIn(before, target));
   const possible = able.filter(({ before }) => !isKnownToHold || !before || targetIn(before, target));
-  const likely = narrowedFor(
+  const likely = preferLabelled(
     target,
     possible.map(({ reader }) => reader),
   );
@@ -78,6 +86,16 @@ function deployingAmong(effects: readonly Effect[], edit: PlannedEdit, target: R
     reader.appliedAs !== undefined && reader.appliedAs === first?.reader.appliedAs;
   if (!first || !more.every(isTwin)) return [];
   return [first, ...effects.filter((effect) => effect !== first && isTwin(effect))];
+}
+
+/** Whether it is a deployer inside the edit's subject, through which all that was asked for comes. */
+export function isOnWayToTarget({ reader: { environment } }: Effect, { subject, plan }: PlannedEdit): boolean {
+  const { deployer, path } = environment;
+  const asked = plan.moves.filter(({ isUnasked }) => !isUnasked);
+  const comesThrough = ({ deployedBy = [] }: ImageMove): boolean =>
+    deployedBy.some((one) => isTarget({ ...one, namespace: undefined }, deployer));
+  if (!deployer || asked.length === 0 || !asked.every(comesThrough)) return false;
+  return Boolean(subject.reads?.(deployer.file) && subject.reads(path));
 }
 
 export interface Deploying {

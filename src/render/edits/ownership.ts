@@ -8,14 +8,8 @@ import { nameOf } from '../../model/edit/manifests.ts';
 import { statedIn } from '../../model/edit/stated.ts';
 import { Tree } from '../../model/edit/tree.ts';
 import type { Environment } from '../contract.ts';
-import {
-  chartHolding,
-  environmentKey,
-  kustomizationOf,
-  type Reader,
-  readersOf,
-  readersOver,
-} from '../environments/readers.ts';
+import { readersOf, readersOver } from '../environments/find-readers.ts';
+import { chartHolding, environmentKey, kustomizationOf, type Reader } from '../environments/readers.ts';
 import { pathsInDeployer, resourcesOf } from '../environments/references.ts';
 import { documentsIn, isKustomizationFile, type RepositoryIndex } from '../environments/repository-index.ts';
 import { kustomizationOverlay, type Overlay } from './overrides.ts';
@@ -70,6 +64,10 @@ export class EnvironmentFiles {
     const { path, valuesFiles } = other;
     if (valuesFiles)
       return this.all.includes(posix.join(path, 'Chart.yaml')) && valuesFiles.every((file) => this.all.includes(file));
+    return this.reads(path);
+  }
+
+  reads(path: string): boolean {
     return this.all.includes(kustomizationIn(this.index.tree, path) ?? path);
   }
 

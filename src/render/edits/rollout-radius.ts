@@ -1,6 +1,7 @@
 import { unique } from '../../base/collections.ts';
-import { Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal } from '../../base/problem.ts';
 import type { FilesPlan, RolloutTarget } from '../contract.ts';
+import { isOverlay } from '../environments/deployed.ts';
 import { pathOf } from '../environments/readers.ts';
 import { keepsItsOwn, otherEnvironmentMoves, withListed } from './effect-messages.ts';
 import {
@@ -11,7 +12,7 @@ import {
   type PlannedEdit,
   type ReachedEnvironment,
 } from './effects.ts';
-import { deployingTarget, isLabelledWith, isLabelledWithAnother, likelyOwn } from './own-deployer.ts';
+import { deployingTarget, isLabelledWith, isLabelledWithAnother, isOnWayToTarget, likelyOwn } from './own-deployer.ts';
 import { checkEditIsForTarget, isSharedWith } from './wrong-environment.ts';
 
 /** Keeps a rollout's edit to the one environment that runs its target. */
@@ -26,12 +27,34 @@ function readsAnotherBranch({ reader: { revisions = [] } }: ReachedEnvironment, 
 /** Refuses an edit that is overridden in each environment that may be the target's. */
 function checkEffect(effects: readonly Effect[], edit: PlannedEdit, target: RolloutTarget): void {
   const likely = edit.subject.environment?.deployer ? [] : likelyOwn(effects, edit, target);
+  // A file that a kustomization reads is not deployed by itself.
   const isEvident = ({ reader }: Effect): boolean =>
-    isLabelledWith(target, reader) || reader.namespace === target.namespace;
+    !edit.subject.environment || isLabelledWith(target, reader) || reader.namespace === target.namespace;
   const overridden = likely.map((effect) => (isEvident(effect) ? keepsItsOwn(effect, edit.plan) : undefined));
   const [first, another] = overridden;
   if (!first || overridden.includes(undefined)) return;
   throw new Refusal(another ? { ...first, fix: ownFilesFix } : first);
+}
+
+/** A base or a chart may be deployed as it is, so that it is overridden wherever it is used is only a warning. */
+function overriddenEverywhere(effects: readonly Effect[], { subject, scope, plan }: PlannedEdit): Problem[] {
+  const { environment } = subject;
+  const above = effects.filter(({ buildsOnSubject }) => buildsOnSubject);
+  const isBase =
+    environment &&
+    !environment.deployer &&
+    !environment.valuesFiles?.length &&
+    !isOverlay(scope.index, environment.path);
+  const kept = isBase && above[0] && !above.some(mayMove) ? keepsItsOwn(above[0], plan) : undefined;
+  return kept
+    ? [
+        {
+          ...kept,
+          reason: 'ImageLeftAlone',
+          fix: `Nothing, if ${environment?.path} is deployed as it is. ${kept.fix.replace('Name', 'Else name')}`,
+        },
+      ]
+    : [];
 }
 
 export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Promise<FilesPlan> {
@@ -39,7 +62,9 @@ export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Prom
   const reached = environmentsReached(edit).filter((one) => !readsAnotherBranch(one, target));
   const all = await effectsOf(edit, reached);
   await checkEditIsForTarget(edit, target, all);
-  const usingImage = all.filter((effect) => mayMove(effect) || keepsItsOwn(effect, plan));
+  const usingImage = all.filter(
+    (effect) => (mayMove(effect) || keepsItsOwn(effect, plan)) && !isOnWayToTarget(effect, edit),
+  );
   checkEffect(usingImage, edit, target);
   // The environments in a list speak for it.
   const environments = usingImage.filter(
@@ -57,7 +82,7 @@ export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Prom
     throw otherEnvironmentMoves(refused, plan, fix);
   }
   return withListed(
-    plan,
+    { ...plan, warnings: [...plan.warnings, ...overriddenEverywhere(usingImage, edit)] },
     moving.filter((effect) => effect !== deploying.certain),
   );
 }

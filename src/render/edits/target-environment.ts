@@ -6,7 +6,8 @@ import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
 import type { Environment, FilesPlan, RenderedImage } from '../contract.ts';
 import { type Candidate, candidatesAmong } from '../environments/candidates.ts';
-import { environmentKey, isValuesFileName, pathOf, type Reader, readersOf } from '../environments/readers.ts';
+import { readersOf } from '../environments/find-readers.ts';
+import { environmentKey, isValuesFileName, pathOf, type Reader } from '../environments/readers.ts';
 import { documentsIn, isChart, upwardsFrom } from '../environments/repository-index.ts';
 import { aimedAt } from '../proof.ts';
 import {
@@ -83,12 +84,31 @@ async function runningTarget(
     (one) => !hasOwnDeployer || !isBareChart(one) || usesIn(request, one).some(isLabelled),
   );
   if (holding.length > 0 && !holding.every(isBareChart)) return found;
-  // The namespace of an app of apps is that of its Applications, and not of what they deploy.
-  const parents = candidates.filter(
-    ({ deployedAs, environment }) => !fitting.includes(deployedAs) && environment.deployer?.kind === 'Application',
+  // The namespace on the way may be only a default, or that of the deployers and not of what they deploy.
+  const others = await readEach(
+    request,
+    candidates.filter(({ deployedAs }) => !fitting.includes(deployedAs)),
   );
-  const deploying = (await readEach(request, parents)).filter((one) => usesIn(request, one).some(isLabelled));
+  const isStated = ({ object }: RenderedImage): boolean => object.namespace !== undefined && isTarget(object, target);
+  const deploying = others.filter(
+    (one) =>
+      !isBareChart(one) && usesIn(request, one).some((use) => isStated(use) && (isLabelled(use) || found.length === 0)),
+  );
   return deploying.length > 0 ? deploying : found;
+}
+
+/** An environment, and the deployers that lead to it from the top of its cluster, are one. */
+function withoutOuter(request: PlanRequest, found: EnvironmentRead[]): EnvironmentRead[] {
+  // Each deployer on the way is a step, and so is the folder that holds it.
+  const depthOf = (one: EnvironmentRead): number =>
+    2 * (usesIn(request, one)[0]?.deployedBy?.length ?? 0) + (one.environment.deployer ? 0 : 1);
+  const [inner, ...others] = found.toSorted((a, b) => depthOf(a) - depthOf(b));
+  if (!inner || !request.target?.deployers?.length) return found;
+  const leadsToInner = (outer: EnvironmentRead): boolean =>
+    !(outer.read instanceof Refusal) &&
+    outer.read.files.reads(inner.environment.path) &&
+    depthOf(outer) > depthOf(inner);
+  return others.every(leadsToInner) ? [inner] : found;
 }
 
 /** Files that may give a chart other values, though nothing that can be followed says so. */
@@ -124,7 +144,7 @@ export async function planAmong(
   readers: readonly Reader[],
   rivals: readonly string[],
 ): Promise<FilesPlan | undefined> {
-  const found = await runningTarget(request, readers, rivals.length > 0);
+  const found = withoutOuter(request, await runningTarget(request, readers, rivals.length > 0));
   const [first] = found;
   if (!first) return undefined;
   if (found.length + rivals.length > 1) {

@@ -2,13 +2,15 @@ import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
-import { hasVariable } from '../../model/edit/wanted.ts';
-import type { FilesPlan, ImageMove, RolloutTarget } from '../contract.ts';
-import { readersOf, titleOf } from '../environments/readers.ts';
+import { hasVariable, keywordsOf } from '../../model/edit/wanted.ts';
+import type { FilesPlan, ImageMove, Rendered, RolloutTarget } from '../contract.ts';
+import { environmentsOf, readersOf } from '../environments/find-readers.ts';
+import { distinctReaders, titleOf } from '../environments/readers.ts';
 import { normalPath, pathsInDeployer } from '../environments/references.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { placeOf } from '../proof.ts';
 import type { Effect, PlannedEdit } from './effects.ts';
+import { readEnvironment } from './environment-plan.ts';
 import { isLabelledWith } from './own-deployer.ts';
 
 /** Refuses an edit of files that do not run a rollout's target, as after a slip in its path. */
@@ -20,6 +22,9 @@ const ownFilesFix = "Name this environment's own files, with --git-path or git.p
 
 const renamedFix = (files: FilesPlan['files']): string =>
   `If a deployer turns them into the target: --git-shared-with ${files.map(({ path }) => path).join(',')}, or git.sharedWith.`;
+
+const holdsTarget = ({ images }: Rendered, target: RolloutTarget): boolean =>
+  images.some(({ object }) => isTarget(object, target));
 
 /** The target's labels name its deployer. Where the files show that one to deploy it from elsewhere, the edit is not for it. */
 async function checkDeployer({ tree, scope, plan, subject }: PlannedEdit, target: RolloutTarget): Promise<void> {
@@ -33,16 +38,18 @@ async function checkDeployer({ tree, scope, plan, subject }: PlannedEdit, target
     .filesDeclaring(labelled.kind, labelled.name)
     .flatMap((file) => index.deployersIn(file))
     .filter(({ object }) => isTarget(nameOf(object), labelled));
-  for (const { file, object } of declared) {
-    const environment = { path: file, deployer: { ...nameOf(object), file } };
-    const rendered = await orRefusal(renderEnvironment(tree, environment, scope));
-    const [source] = pathsInDeployer(object);
-    if (rendered instanceof Refusal || !source || !rendered.images.some((use) => isTarget(use.object, target)))
-      continue;
-    const cause = `${target.kind} ${target.name} is deployed by ${titleOf(environment)}, from ${source}, which does not read ${listed(edited)}.`;
-    const fix = `Name ${source} with --git-path or git.path, and only values files that it reads. If this cluster's ${labelled.name} is not that one: --git-shared-with ${edited.join(',')}, or git.sharedWith.`;
-    throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix });
-  }
+  // An overlay may give the deployer another path.
+  const environments = declared.flatMap((one) => environmentsOf(index, one));
+  const readings = await Promise.all(environments.map((one) => orRefusal(readEnvironment(tree, one, scope))));
+  const rendered = readings.flatMap((read) => (read instanceof Refusal ? [] : read));
+  if (rendered.length < readings.length || rendered.some(({ files }) => edited.some((file) => files.reads(file))))
+    return;
+  const own = rendered.find((read) => holdsTarget(read.rendered, target));
+  const [source] = pathsInDeployer(own?.rendered.objects[0] ?? {});
+  if (!own || !source) return;
+  const cause = `${target.kind} ${target.name} is deployed by ${titleOf(own.files.environment)}, from ${source}, which does not read ${listed(edited)}.`;
+  const fix = `Name ${source} with --git-path or git.path, and only values files that it reads. If this cluster's ${labelled.name} is not that one: --git-shared-with ${edited.join(',')}, or git.sharedWith.`;
+  throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix });
 }
 
 /** Only Flux, or a kustomization above, can put an object into another namespace than the one that it states. */
@@ -86,6 +93,37 @@ function checkName(
   throw new Refusal({ reason: 'ImageNotInTarget', cause, fix: `${ownFilesFix} ${renamedFix(files)}` });
 }
 
+const mostToSearch = 30;
+
+/** What is only like the target, as a deployer or an operator may make it so, gives way to an environment that has it. */
+async function checkNoneFitsBetter(
+  { tree, scope, plan, subject }: PlannedEdit,
+  target: RolloutTarget,
+  effects: readonly Effect[],
+): Promise<void> {
+  const { index } = scope;
+  const above = effects.filter(({ buildsOnSubject }) => buildsOnSubject);
+  const isTargetOrRelease = ({ object, deployedBy }: ImageMove): boolean =>
+    isTarget({ ...object, namespace: undefined }, target) ||
+    object.kind === 'HelmRelease' ||
+    deployedBy?.[0]?.kind === 'HelmRelease';
+  const isReached = [plan, ...above].some(({ moves }) => moves.some(isTargetOrRelease));
+  if (isReached || plan.moves.length === 0 || subject.environment?.valuesFiles || target.kind === 'Application') return;
+  const others = distinctReaders(
+    index.mentioning(scope.images.flatMap(keywordsOf)).flatMap((file) => readersOf(index, file)),
+  )
+    .filter(({ isTop, environment }) => isTop && !environment.valuesFiles)
+    .slice(0, mostToSearch);
+  const renders = await Promise.all(
+    others.map(({ environment }) => orRefusal(renderEnvironment(tree, environment, scope))),
+  );
+  const better =
+    others[renders.findIndex((rendered) => !(rendered instanceof Refusal) && holdsTarget(rendered, target))];
+  if (!better) return;
+  const cause = `${target.kind} ${target.name} comes from ${titleOf(better.environment)}, and not from ${listed(plan.files.map(({ path }) => path))}.`;
+  throw new Refusal({ reason: 'ImageNotInTarget', cause, fix: `${ownFilesFix} ${renamedFix(plan.files)}` });
+}
+
 export async function checkEditIsForTarget(
   edit: PlannedEdit,
   target: RolloutTarget,
@@ -96,4 +134,5 @@ export async function checkEditIsForTarget(
   await checkDeployer(edit, target);
   checkNamespace(edit.plan, target, effects);
   checkName(edit, target, effects);
+  await checkNoneFitsBetter(edit, target, effects);
 }

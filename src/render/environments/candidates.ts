@@ -1,6 +1,7 @@
 import type { Environment } from '../contract.ts';
 import { foldersIn, isOverlay, isUnderSibling } from './deployed.ts';
-import { chartHolding, environmentKey, kustomizationOf, type Reader, readersOver } from './readers.ts';
+import { readersOver } from './find-readers.ts';
+import { chartHolding, environmentKey, kustomizationOf, type Reader } from './readers.ts';
 import { textAt } from './references.ts';
 import type { RepositoryIndex } from './repository-index.ts';
 
