@@ -5,6 +5,7 @@ import { toolPath } from '../../sandbox/tools/install.ts';
 import { publishChart } from '../support/argocd/charts.ts';
 import { ArgoCd, kustomizeFiles, usualChart } from '../support/argocd/index.ts';
 import { realTest, test, until } from '../support/cluster.ts';
+import { applyCrds } from '../support/crds.ts';
 import { folderOf } from '../support/files.ts';
 import { Origin } from '../support/git.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
@@ -127,6 +128,40 @@ test("another cluster's Application of the same name is another environment", as
   const images = [{ name: 'api', image: site.image('api:v2'), pin: false }];
   const { reason, fix } = await argo.rollout('shop', images, { git: { file: 'common.yaml' } });
   expect([reason, fix]).toEqual(['OtherEnvironmentMoves', expect.stringContaining('-with clusters/there.yaml,')]);
+});
+
+test("files of another namespace are edited only where the cluster's Flux Kustomization moves them", async ({
+  site,
+}) => {
+  const group = 'kustomize.toolkit.fluxcd.io';
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  await applyCrds(site.sandbox, [
+    {
+      apiVersion: 'apiextensions.k8s.io/v1',
+      kind: 'CustomResourceDefinition',
+      metadata: { name: `kustomizations.${group}` },
+      spec: {
+        group,
+        scope: 'Namespaced',
+        names: { kind: 'Kustomization', plural: 'kustomizations' },
+        versions: [{ name: 'v1', served: true, storage: true, schema }],
+      },
+    },
+  ]);
+  await site.push(site.image('api:v2'), 'two', { bare: true });
+  using origin = new Origin(
+    kustomizeFiles('app', [deployment('api', site.image('api:v1'), idle)], { namespace: 'prod' }),
+  );
+  const labels = { [`${group}/name`]: 'apps', [`${group}/namespace`]: site.namespace };
+  await site.create(deployment('api', site.image('api:v1'), { ...idle, metadata: { labels } }));
+  const git = ['--git-repository', origin.path, '--git-path', 'app'];
+  const plan = async () =>
+    (await site.landfall('rollout', 'deploy/api', site.image('api:v2'), ...git, '--dry-run', '-o', 'json')).json;
+
+  expect(await plan()).toMatchObject({ phase: 'Blocked', cause: expect.stringContaining('in namespace prod') });
+  const spec = { path: './app', targetNamespace: site.namespace };
+  await site.create({ apiVersion: `${group}/v1`, kind: 'Kustomization', metadata: { name: 'apps' }, spec });
+  expect((await plan()).phase).toBe('Planned');
 });
 
 test("a HelmRelease's chart is fetched for the proof, and without it the status says not proved", async ({ site }) => {
