@@ -78,6 +78,22 @@ export function counterpart(use: RenderedImage, before: Rendered, after: Rendere
   return renamed(after, before)[renamed(before, after).indexOf(use)];
 }
 
+/** A controller may read an image from its settings, as Knative does its sidecar's. A rollout is about what runs. */
+export function onlyDescribed({ objects }: Rendered, { image, running }: WantedImage): Refusal | undefined {
+  if (running) return undefined;
+  const sought = nameIn(image);
+  const namesIt = (object: Values): boolean =>
+    [':', '@'].some((mark) => JSON.stringify(object).includes(`"${sought}${mark}`));
+  const names = objects.filter((object) => onlyDescribesImages(object) && namesIt(object)).map(nameOf);
+  if (names.length === 0) return undefined;
+  const cause = `No container that is rendered runs ${sought}. It is only named by ${listed(names.map(({ kind, name }) => `${kind} ${name}`))}.`;
+  return new Refusal({
+    reason: 'ImageLeftAlone',
+    cause,
+    fix: 'To edit it there, give the file that holds it as the path.',
+  });
+}
+
 export function notRendered({ images, releases = [] }: Rendered, wanted: WantedImage): Refusal {
   const containers = wanted.at?.containers;
   const present = unique(images.flatMap(({ container, image }) => (containers ? (container ?? []) : nameIn(image))));

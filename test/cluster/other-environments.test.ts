@@ -609,3 +609,12 @@ test('on a whole tree, an overlay that takes the tag for a mirror is listed as m
     expect.objectContaining({ environment: 'prod', to: 'mirror.example.com/api:v2' }),
   );
 });
+
+test('set-image says so where only settings name the image, and its fix works', async () => {
+  using folder = folderOf({
+    'kustomization.yaml': 'resources: [settings.yaml]\n',
+    'settings.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {sidecar-image: "${api}:v1"}\n`,
+  });
+  expect((await problemFrom(folder.plan({ images }))).cause).toContain('only named by ConfigMap settings');
+  expect((await folder.plan({ path: 'settings.yaml', images })).edits).toMatchObject([{ to: images[0] }]);
+});

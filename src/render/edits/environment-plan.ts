@@ -16,6 +16,7 @@ import {
   isSettled,
   isUnproved,
   notRendered,
+  onlyDescribed,
   placeOf,
   prove,
   renderedAfter,
@@ -153,7 +154,7 @@ export async function planEnvironment(
   for (const wanted of images) {
     if (isSettled(before, wanted, target)) continue;
     const targeted = aimedAt(before, wanted, target);
-    if (targeted.length === 0 && !wanted.value) throw notRendered(before, wanted);
+    if (targeted.length === 0 && !wanted.value) throw onlyDescribed(before, wanted) || notRendered(before, wanted);
     const search = { ...request, tree: result, images, files, before, wanted, targeted, mayEdit, render, refusals: [] };
     const step = await firstThatWorks(search);
     result.accept(step.fork.changes());
