@@ -31,3 +31,9 @@ export function getOrCreate<K, V>(
   map.set(key, created);
   return created;
 }
+
+/** Those that pass the test, or all where none does. */
+export function preferring<T>(items: T[], test: (item: T) => boolean): T[] {
+  const passing = items.filter(test);
+  return passing.length > 0 ? passing : items;
+}

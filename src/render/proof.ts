@@ -1,4 +1,4 @@
-import { unique } from '../base/collections.ts';
+import { preferring, unique } from '../base/collections.ts';
 import { sameJson } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
@@ -34,8 +34,6 @@ function yields({ image: wanted }: WantedImage, { image }: RenderedImage): boole
   const [want, got] = [splitReference(wanted), splitReference(image)];
   return sameImage(wanted, image) && (!want.tag || !got.tag || want.tag === got.tag);
 }
-
-const preferring = <T>(items: T[], test: (item: T) => boolean): T[] => (items.some(test) ? items.filter(test) : items);
 
 /** The rendered images that must become the wanted one. */
 export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: ObjectName): RenderedImage[] {
@@ -82,8 +80,10 @@ export function counterpart(use: RenderedImage, before: Rendered, after: Rendere
 export function onlyDescribed({ objects }: Rendered, { image, running }: WantedImage): Refusal | undefined {
   if (running) return undefined;
   const sought = nameIn(image);
-  const namesIt = (object: Values): boolean =>
-    [':', '@'].some((mark) => JSON.stringify(object).includes(`"${sought}${mark}`));
+  const namesIt = (object: Values): boolean => {
+    const text = JSON.stringify(object);
+    return text.includes(`"${sought}:`) || text.includes(`"${sought}@`);
+  };
   const names = objects.filter((object) => onlyDescribesImages(object) && namesIt(object)).map(nameOf);
   if (names.length === 0) return undefined;
   const cause = `No container that is rendered runs ${sought}. It is only named by ${listed(names.map(({ kind, name }) => `${kind} ${name}`))}.`;

@@ -1,10 +1,10 @@
-import { groupBy, unique } from '../base/collections.ts';
+import { groupBy, preferring, unique } from '../base/collections.ts';
 import { nameForLine } from '../model/api/entries.ts';
 import type { Change } from '../model/api/rollout-status.ts';
 import type { Selection } from '../model/api/selection.ts';
 import { noFlavourFits } from '../model/edit/wanted.ts';
 import { splitReference } from '../model/image/reference.ts';
-import { isSameFlavour, isSameMinorLine, narrowed, otherLines } from '../model/image/tag-lines.ts';
+import { isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
 import type { Source } from '../ports/target.ts';
 import type { TrackedImage } from './ports.ts';
 
@@ -30,12 +30,12 @@ function tagsLeftBySelection(
   { admits }: LineFacts,
 ): string[] {
   const { tag: given } = splitReference(spec.image);
-  const replaced = narrowed(tags, (tag) => tag === tagOf({ image: spec.replaces ?? '' }));
-  const alike = narrowed(replaced, (tag) => given !== undefined && isSameFlavour(tag, given));
+  const replaced = preferring(tags, (tag) => tag === tagOf({ image: spec.replaces ?? '' }));
+  const alike = preferring(replaced, (tag) => given !== undefined && isSameFlavour(tag, given));
   // The range may well be ahead of the line that the flavour or the pattern picks.
   const { flavour, allow, ignore } = selection;
   const parts: Selection[] = [{ allow, ignore, order: 'alphabetical' }, ...(flavour ? [{ flavour }] : []), selection];
-  const admitted = parts.reduce((left, part) => narrowed(left, (tag) => admits?.(part, tag) ?? true), alike);
+  const admitted = parts.reduce((left, part) => preferring(left, (tag) => admits?.(part, tag) ?? true), alike);
   // One that is only a patch behind, or on a release that is now ignored, is the same image.
   return tags.filter((tag) => !admitted.some((other) => isSameMinorLine(tag, other)));
 }

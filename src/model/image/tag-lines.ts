@@ -1,4 +1,4 @@
-import { unique } from '../../base/collections.ts';
+import { preferring, unique } from '../../base/collections.ts';
 import { splitReference } from './reference.ts';
 import { flavourOf, readTag } from './tag-shape.ts';
 
@@ -23,10 +23,6 @@ export const isSameFlavour = (a: string | undefined, b: string | undefined): boo
 export const isSameMinorLine = (a: string, b: string): boolean =>
   isSameFlavour(a, b) && isSameBase(a, b) && minorLineOf(a) === minorLineOf(b);
 
-/** Those that pass the test, or all where none does. */
-export const narrowed = (tags: string[], test: (tag: string) => boolean): string[] =>
-  tags.some(test) ? tags.filter(test) : tags;
-
 /** A patch of 3.9 is not for 3.12, where 3.9 is in use too. */
 function withoutLaterLines(tags: string[], wanted: string): string[] {
   const line = minorLineOf(wanted);
@@ -38,7 +34,7 @@ function withoutLaterLines(tags: string[], wanted: string): string[] {
 function inLineOf(tags: string[], own: string): string[] {
   const alike = tags.filter((tag) => isSameFlavour(tag, own) && majorOf(tag) === majorOf(own));
   return withoutLaterLines(
-    narrowed(alike, (tag) => isSameBase(tag, own)),
+    preferring(alike, (tag) => isSameBase(tag, own)),
     own,
   );
 }

@@ -57,6 +57,10 @@ export function environmentsReached({ scope, plan, subject }: PlannedEdit): Reac
   ];
 }
 
+/** By kind and name alone, as an overlay may give the deployer another namespace. */
+export const comesThrough = ({ deployedBy = [] }: ImageMove, deployer: Environment['deployer']): boolean =>
+  deployedBy.some((one) => isTarget({ ...one, namespace: undefined }, deployer));
+
 async function effectOn(
   reached: ReachedEnvironment,
   edited: Tree,
@@ -71,9 +75,7 @@ async function effectOn(
   const both = await orRefusal(renderBoth([tree, edited], reader.environment, scope));
   if (refusedWith(both, 'TempFolderUnusable')) throw both;
   if (both instanceof Refusal) return { ...reached, moves: [], unknown: both.problem.cause };
-  const isSubjects = ({ deployedBy = [] }: ImageMove): boolean =>
-    deployedBy.some((one) => isTarget({ ...one, namespace: undefined }, deployer));
-  const moves = movesBetween(...both).filter((move) => !move.isTest && !isSubjects(move));
+  const moves = movesBetween(...both).filter((move) => !move.isTest && !comesThrough(move, deployer));
   const [unseen] = moves.length === 0 && !deployer ? changedUnseen(...both) : [];
   return { ...reached, moves, before: both[0], unknown: unseen?.whyNotRendered?.cause };
 }

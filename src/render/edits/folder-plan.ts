@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unique } from '../../base/collections.ts';
+import { preferring, unique } from '../../base/collections.ts';
 import { Refusal, refusedWith, tried } from '../../base/problem.ts';
 import { manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
@@ -133,8 +133,7 @@ async function planForAll(request: PlanRequest, named: Named): Promise<FilesPlan
   const { path, isFile, files } = named;
   const readers = environmentsFor(request, named);
   if (readers.length === 0) return undefined;
-  const inside = readers.filter((reader) => liesWithin(reader, path));
-  const chosen = inside.length > 0 && !isFile ? inside : readers;
+  const chosen = isFile ? readers : preferring(readers, (reader) => liesWithin(reader, path));
   const within = { ...request, file: isFile ? path : undefined };
   const { plan, covered } = await planEveryEnvironment(within, path, files, chosen);
   return checked(request, plan, covered);

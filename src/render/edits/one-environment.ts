@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { preferring } from '../../base/collections.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
@@ -93,8 +94,8 @@ export async function planKustomization(request: PlanRequest, folder: string): P
   const readers = hasOwnDeployer
     ? []
     : readersOver(scope.index, folder).filter(({ environment }) => environment.deployer);
-  const inFile = readers.filter(({ environment }) => environment.deployer?.file === request.file);
-  const [deployer, another] = narrowedFor(target, inFile.length > 0 ? inFile : readers);
+  const meant = preferring(readers, ({ environment }) => environment.deployer?.file === request.file);
+  const [deployer, another] = narrowedFor(target, meant);
   const sole = deployer && !another && !deployer.changesNothing ? deployer.environment : undefined;
   const throughDeployer = async (): Promise<Reading | undefined> => {
     const read = sole && (await orRefusal(readFor(request, sole)));

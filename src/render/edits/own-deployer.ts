@@ -1,10 +1,11 @@
+import { preferring } from '../../base/collections.ts';
 import { sameJson } from '../../base/json.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
-import type { ImageMove, Rendered, RolloutTarget, Values } from '../contract.ts';
+import type { Rendered, RolloutTarget, Values } from '../contract.ts';
 import { areSiblings } from '../environments/deployed.ts';
 import { readersOver } from '../environments/find-readers.ts';
 import { deploysDirectly, environmentKey, type Reader } from '../environments/readers.ts';
-import type { EditSubject, Effect, PlannedEdit } from './effects.ts';
+import { comesThrough, type EditSubject, type Effect, type PlannedEdit } from './effects.ts';
 
 /** Tells what deploys a rollout's target from the other environments that build on the same files. */
 
@@ -29,15 +30,10 @@ function reachesNamespace({ reader, before, moves }: Effect, target: RolloutTarg
   return fitsNamespace(target, reader) || shown.some(({ object }) => object.namespace && isTarget(object, target));
 }
 
-function preferLabelled(target: RolloutTarget | undefined, readers: Reader[]): Reader[] {
-  const labelled = readers.filter((reader) => target && isLabelledWith(target, reader));
-  return labelled.length > 0 ? labelled : readers;
-}
-
 /** Those that the target's namespace allows for, and of them the ones that its labels name, if they name any. */
 export function narrowedFor(target: RolloutTarget | undefined, readers: readonly Reader[]): Reader[] {
   const fitting = readers.filter((reader) => !target || fitsNamespace(target, reader));
-  return preferLabelled(target, fitting);
+  return preferring(fitting, (reader) => target !== undefined && isLabelledWith(target, reader));
 }
 
 const targetIn = (rendered: Rendered | undefined, target: RolloutTarget): Values | undefined =>
@@ -69,14 +65,9 @@ export function likelyOwn(
   const able = effects.filter((effect) => couldDeploy(effect, subject, target));
   const isKnownToHold = able.some(({ before }) => targetIn(before, target));
   const possible = able.filter(({ before }) => !isKnownToHold || !before || targetIn(before, target));
-  const likely = preferLabelled(
-    target,
-    possible.map(({ reader }) => reader),
-  );
-  const direct = likely.filter(
-    (reader) => subject.environment && deploysDirectly(scope.index, reader, subject.environment.path),
-  );
-  return possible.filter(({ reader }) => (direct.length > 0 ? direct : likely).includes(reader));
+  const labelled = preferring(possible, ({ reader }) => isLabelledWith(target, reader));
+  const path = subject.environment?.path;
+  return preferring(labelled, ({ reader }) => path !== undefined && deploysDirectly(scope.index, reader, path));
 }
 
 /** The one that deploys the target, then any that apply the same files in the same way. None where that is in doubt. */
@@ -92,9 +83,7 @@ function deployingAmong(effects: readonly Effect[], edit: PlannedEdit, target: R
 export function isOnWayToTarget({ reader: { environment } }: Effect, { subject, plan }: PlannedEdit): boolean {
   const { deployer, path } = environment;
   const asked = plan.moves.filter(({ isUnasked }) => !isUnasked);
-  const comesThrough = ({ deployedBy = [] }: ImageMove): boolean =>
-    deployedBy.some((one) => isTarget({ ...one, namespace: undefined }, deployer));
-  if (!deployer || asked.length === 0 || !asked.every(comesThrough)) return false;
+  if (!deployer || asked.length === 0 || !asked.every((move) => comesThrough(move, deployer))) return false;
   return Boolean(subject.reads?.(deployer.file) && subject.reads(path));
 }
 

@@ -24,7 +24,7 @@ const takesIn = (upper: Reader, { environment: { path, deployer } }: Reader): bo
   !deployer && (upper.takesIn ?? []).includes(path);
 
 /** Those of the readers that build on one of the lowest, and the lowest themselves. */
-export function upwardsOf(lowest: readonly Reader[], readers: readonly Reader[]): Set<Reader> {
+function upwardsOf(lowest: readonly Reader[], readers: readonly Reader[]): Set<Reader> {
   const found = new Set(lowest);
   for (const lower of found) for (const upper of readers) if (takesIn(upper, lower)) found.add(upper);
   return found;
