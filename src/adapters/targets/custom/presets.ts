@@ -1,4 +1,5 @@
 import type { PresetImage, TargetPreset } from '../../../model/api/target-preset.ts';
+import { argoRolloutPreset } from './argo-rollout-preset.ts';
 
 const fluidComponent = (component: string): PresetImage => ({
   component,
@@ -51,23 +52,7 @@ export const operatorPresets: TargetPreset[] = [
     shortNames: ['comp', 'comps'],
     ...applicationStack,
   },
-  {
-    group: 'argoproj.io',
-    versions: ['v1alpha1'],
-    kind: 'Rollout',
-    plural: 'rollouts',
-    shortNames: ['ro'],
-    templatePath: 'spec.template',
-    selectorPath: 'spec.selector',
-    progress: {
-      phasePath: 'status.phase',
-      messagePath: 'status.message',
-      done: ['Healthy'],
-      held: ['Paused'],
-      failed: ['Degraded'],
-      resume: 'kubectl argo rollouts promote -n {namespace} {name}',
-    },
-  },
+  argoRolloutPreset,
 ];
 
 /** For commands only: in the controller, an app follows tags by itself. */
