@@ -7,6 +7,7 @@ import { agentFeature } from '../features/agent/feature.ts';
 import { appsFeature } from '../features/apps/feature.ts';
 import { argoCdFeature } from '../features/argocd/feature.ts';
 import { dashboardFeature } from '../features/dashboard/feature.ts';
+import { fluxFeature } from '../features/flux/feature.ts';
 import { healFeature } from '../features/heal/feature.ts';
 import { imagePullFeature } from '../features/image-pulls/feature.ts';
 import { operationsFeature } from '../features/metrics/feature.ts';
@@ -25,6 +26,7 @@ const descriptors = [
   appsFeature,
   healFeature,
   argoCdFeature,
+  fluxFeature,
   notificationFeature,
   operationsFeature,
   webhookFeature,

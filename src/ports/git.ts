@@ -5,6 +5,7 @@ import type { Services } from '../clients/services.ts';
 import type { GitSpec } from '../model/api/git.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Attempt, EditSummary } from '../model/api/rollout-status.ts';
+import type { Obstacle } from '../model/diagnose/workload.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import type { Move, Observation, Reach, Target } from './target.ts';
 
@@ -42,12 +43,23 @@ export interface AppliedRevision {
   revision?: string;
   /** Set where the deployer's own record shows the wanted images, whatever the commit. */
   holdsWrite?: boolean;
+  /** For a deployer that fetches a commit first and applies it later. `revision` is then the one that it has fetched. */
+  delivery?: {
+    /** What holds the write up, if that commit lacks it. */
+    beforeFetch: Obstacle;
+    /** The same, if it has it. Absent once all is applied. */
+    afterFetch?: Obstacle;
+    /** Asks whoever is next to apply it now. */
+    requestApply(): Promise<void>;
+  };
 }
 
 /** What a target may know beyond its own object. */
 export interface GitAwareTarget extends Target {
   /** For a target that knows the repository that it is deployed from. */
   gitOptions?(git: GitSpec): GitWriterOptions;
+  /** For a target that is written to in Git even where the spec does not say so. */
+  isWrittenInGit?(): Promise<boolean>;
   /** What to warn of before any write, be it live or to Git. */
   warnings?(moves: readonly Move[], observation: Observation): Promise<Problem[]>;
 }
@@ -63,7 +75,7 @@ export interface GitWriterOptions {
   /** Asked on each `plan` and `follow`. */
   destination(moves: readonly Move[]): Promise<GitDestination>;
   /** Called once the deployed branch has the commit, pushed or merged. A refusal from it is only logged. */
-  afterPush?(): Promise<void>;
+  afterPush?(commit: string): Promise<void>;
   /** Tells `NotPropagated` from `NotSynced`. Without it, `observation.lag` or `NotSynced` is reported. */
   applied?(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined>;
 }

@@ -4,7 +4,7 @@ import type { Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import type { KubeObject } from '../model/api/objects.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { EditSummary, ImageVersion, MoveSummary } from '../model/api/rollout-status.ts';
+import type { Attempt, EditSummary, ImageVersion, MoveSummary } from '../model/api/rollout-status.ts';
 import type { Obstacle, Slot, Workload } from '../model/diagnose/workload.ts';
 
 /** A place where the target states an image: a container, a field of a custom resource, a chart's value. */
@@ -74,6 +74,17 @@ export interface LivePlan extends Reach {
   warnings: Problem[];
 }
 
+export interface Delivery {
+  /** Why the target does not hold the write yet. */
+  obstacle: Obstacle;
+  /** Git or the forge could not be asked, so the obstacle is a guess. */
+  isUnknown?: boolean;
+  /** When to ask again. */
+  wakeAt?: number;
+  /** The commit, once a pull request has been merged. */
+  commit?: string;
+}
+
 /** One target, for one pass. It throws a `Refusal` for whatever it cannot do. */
 export interface Target {
   /** Its kind, as this cluster serves it. */
@@ -81,6 +92,8 @@ export interface Target {
   observe(cluster: Cluster): Promise<Observation>;
   /** How to make the moves on the live object. Refuses a write that would be undone, unless `forceLive` is set. */
   planLive(moves: readonly Move[], observation: Observation): Promise<LivePlan>;
+  /** For a target whose sources show a live write only once its controller has passed it on. */
+  followLive?(attempt: Attempt, observation: Observation): Promise<Delivery>;
 }
 
 export interface TargetContext {

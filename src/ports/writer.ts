@@ -1,8 +1,9 @@
 import type { Problem } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, EditSummary, ImageStatus } from '../model/api/rollout-status.ts';
-import type { Obstacle } from '../model/diagnose/workload.ts';
-import type { Move, Observation, Reach } from './target.ts';
+import type { Delivery, Move, Observation, Reach } from './target.ts';
+
+export type { Delivery };
 
 export interface Receipt {
   /** The target holds the write already, so any other value from now on is another writer's. */
@@ -37,17 +38,6 @@ export interface Plan extends Reach {
    * and the attempt is planned again; one without means that nothing changed.
    */
   apply(context: WriteContext): Promise<Receipt>;
-}
-
-export interface Delivery {
-  /** Why the target does not hold the write yet. */
-  obstacle: Obstacle;
-  /** Git or the forge could not be asked, so the obstacle is a guess. */
-  isUnknown?: boolean;
-  /** When to ask again. */
-  wakeAt?: number;
-  /** The commit, once a pull request has been merged. */
-  commit?: string;
 }
 
 export interface Writer {

@@ -1,5 +1,6 @@
 import type { Path } from '../base/json.ts';
 import type { Problem } from '../base/problem.ts';
+import type { FluxRoute } from '../clients/flux/route.ts';
 import type { Remote } from '../clients/git/types.ts';
 import type { Services } from '../clients/services.ts';
 import type { GitSpec } from '../model/api/git.ts';
@@ -174,4 +175,6 @@ export interface Environment {
   valuesFiles?: string[];
   /** Only what this one object of `path` deploys. */
   deployer?: ObjectName & { file: string };
+  /** It is what these Kustomizations of the cluster deploy, and `path` is the innermost one's. */
+  route?: FluxRoute;
 }

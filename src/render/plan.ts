@@ -7,7 +7,6 @@ import { isOverrideFile } from '../model/edit/argocd-source.ts';
 import { readYaml } from '../model/edit/document.ts';
 import { isFluxRelease, isObject } from '../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../model/edit/kustomization.ts';
-import { mentionsAny } from '../model/edit/listing.ts';
 import type { Tree } from '../model/edit/tree.ts';
 import type { WantedImage } from '../model/edit/wanted.ts';
 import { isDigest } from '../model/image/reference.ts';
@@ -16,8 +15,8 @@ import type { FilesPlan, FilesRequest, RenderContext } from './contract.ts';
 import { planFolder } from './edits/folder-plan.ts';
 import { checkChartPlan, planKustomization } from './edits/one-environment.ts';
 import { onlyGathers, resourcesOf } from './environments/references.ts';
-import { documentsIn, RepositoryIndex } from './environments/repository-index.ts';
-import { type RenderScope, wordsOf } from './environments/scope.ts';
+import { documentsIn } from './environments/repository-index.ts';
+import { scopeOf } from './environments/scope.ts';
 import { buildKustomization } from './kustomize.ts';
 import { unproved } from './proof.ts';
 
@@ -76,22 +75,6 @@ function releaseOf(tree: Tree, chart: string, { folder, file, valuesFiles: given
 
 const isBareValue = ({ value, image }: WantedImage): boolean =>
   value !== undefined && (isDigest(image) || !/[:/]/.test(image.split('@')[0] ?? ''));
-
-async function scopeOf(
-  tree: Tree,
-  { images, target, helm }: FilesRequest,
-  chart: string | undefined,
-  context: RenderContext,
-): Promise<RenderScope> {
-  const words = wordsOf({ images, target });
-  return {
-    context,
-    images,
-    index: await RepositoryIndex.of(tree),
-    chart: helm?.chart ? chart : undefined,
-    isWorthFetching: (_id, settings) => mentionsAny(JSON.stringify(settings), words),
-  };
-}
 
 /** A rollout's values file is one that its deployer reads, so a new one is more likely a slip. */
 function newFileWarnings(tree: Tree, { file, helm }: FilesRequest, edited: string): Problem[] {

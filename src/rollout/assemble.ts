@@ -17,8 +17,15 @@ export interface Environment extends Pick<Ports, 'save' | 'prePull' | 'latestReq
   gates?: Gate[];
 }
 
+/** A commit to a HelmRelease's files ends as its release does, whichever of its objects is the target. */
+async function openForRollout(context: TargetContext): Promise<GitAwareTarget> {
+  const target: GitAwareTarget = await openTarget(context);
+  if (!context.spec.git || target.gitOptions || target.isWrittenInGit) return target;
+  return (await import('../adapters/targets/flux/release.ts')).withHelmRelease(target, context);
+}
+
 async function writerFor(context: TargetContext, target: GitAwareTarget): Promise<Writer> {
-  const { git } = context.spec;
+  const git = context.spec.git ?? ((await target.isWrittenInGit?.()) ? {} : undefined);
   // To wait for an Application, its own status is enough.
   if (!git || (target.gitOptions && context.observeOnly)) return liveWriter(context.cluster.api, target);
   const { filesOptions, gitWriter } = await import('../adapters/writers/git/index.ts');
@@ -43,7 +50,7 @@ export async function assemblePorts(
 ): Promise<Ports> {
   const { cluster, services } = environment;
   const context = { cluster, namespace, spec, services, observeOnly };
-  const target = await openTarget(context);
+  const target = await openForRollout(context);
   const writer = withWarnings(await writerFor(context, target), target);
   const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];
   // What an Application deploys is in its own observation, and may be in another cluster.

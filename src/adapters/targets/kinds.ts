@@ -2,8 +2,10 @@ import { uniqueBy } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { applications } from '../../clients/argocd/application.ts';
-import { groupOf } from '../../clients/kube/resource.ts';
+import { fluxKustomizations, helmReleases } from '../../clients/flux/kinds.ts';
+import { groupOf, type Resource } from '../../clients/kube/resource.ts';
 import type { Services } from '../../clients/services.ts';
+import type { FluxDeployer } from '../../model/api/flux.ts';
 import type { TargetRef } from '../../model/api/rollout-spec.ts';
 import type { TargetPreset } from '../../model/api/target-preset.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
@@ -20,7 +22,23 @@ const targetKinds: TargetKind[] = [
     shortNames: ['app', 'apps'],
     open: async (context) => (await import('./argocd/target.ts')).applicationTarget(context, openTarget),
   },
+  { resource: helmReleases, shortNames: ['hr'], open: (context) => openFlux(helmReleases, context) },
+  { resource: fluxKustomizations, shortNames: ['ks'], open: (context) => openFlux(fluxKustomizations, context) },
 ];
+
+async function openFlux(resource: Resource<FluxDeployer>, context: TargetContext): Promise<Target> {
+  const { services } = context;
+  // An administrator's own description of the kind says where its image is, and how its pods are found.
+  const own = services.config.targetKinds?.find(
+    ({ group, kind }) => group === groupOf(resource) && kind === resource.kind,
+  );
+  if (own) return (await import('./custom/custom-target.ts')).customTarget(own, context);
+  const [{ fluxTarget }, { objectReader }] = await Promise.all([
+    import('./flux/target.ts'),
+    import('./flux/objects.ts'),
+  ]);
+  return fluxTarget(resource, context, objectReader(context, presetsOf(services), openTarget));
+}
 
 function namesOf({ resource, shortNames }: Nameable): string[] {
   const names = [resource.kind.toLowerCase(), resource.plural, ...shortNames];

@@ -12,6 +12,7 @@ async function send(api: KubeApi, { resource, object, type, body }: ObjectPatch,
 /** Writes to the target's own object, in one request. */
 export function liveWriter(api: KubeApi, target: Target): Writer {
   return {
+    follow: target.followLive,
     async plan(moves, observation) {
       const { patch, ...plan } = await target.planLive(moves, observation);
       return {
@@ -19,7 +20,7 @@ export function liveWriter(api: KubeApi, target: Target): Writer {
         rehearse: async () => patch && send(api, patch, true),
         async apply() {
           if (patch) await send(api, patch, false);
-          return { immediate: true };
+          return { immediate: !target.followLive };
         },
       };
     },

@@ -32,12 +32,27 @@ const argoCdConfigSchema = z
   })
   .describe('Settings for Application targets.');
 
+const lendingSchema = z.object({
+  sources: z.array(text('NAMESPACE/NAME of a source, or a glob.')).min(1).describe('Whose Secrets are lent.'),
+  namespaces: z.array(text('A name or a glob.')).min(1).describe('The namespaces whose rollouts may use them.'),
+});
+
+const fluxConfigSchema = z
+  .object({
+    lendSecrets: z
+      .array(lendingSchema)
+      .describe("Lets rollouts use the login of a source in another namespace, for their own target's files only.")
+      .optional(),
+  })
+  .describe('Settings for what Flux deploys.');
+
 /** The administrator's configuration file. Nothing that a tenant writes can reach these settings. */
 export const configSchema = z.object({
   ...registrySections,
   notify: adminNotifySchema.optional(),
   targetKinds: targetKindsSchema,
   argocd: argoCdConfigSchema.optional(),
+  flux: fluxConfigSchema.optional(),
   allowAddresses: z
     .array(text('A host, address or CIDR range.'))
     .describe('Loopback and link-local addresses that URLs from tenants may reach, in a cluster.')

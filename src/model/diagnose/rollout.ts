@@ -105,7 +105,8 @@ function lacksProbe(pod: Pod, slot: Slot): boolean {
 export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
   const behind = notPropagated(running, lag);
-  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: false };
+  // A deployer that has tried the revision and taken it back leaves no pod to show the fault.
+  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: behind.weight === 'fatal' };
   const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.

@@ -18,7 +18,7 @@ const largestProgram = 5000;
 const groupReference = /\$(?:\$|\{(\w+)\}|(\w+))/g;
 const attachmentTag = /^sha(?:256|512)-[a-f0-9]{64}/;
 
-function compilePattern(pattern: string): RE2JS {
+export function compilePattern(pattern: string): RE2JS {
   const fix = 'Write it in RE2 syntax, which has no lookaround and no backreferences.';
   if (/^regexp:/i.test(pattern)) throw invalidArgument('No tag holds "regexp:".', 'Give the pattern without it.');
   try {

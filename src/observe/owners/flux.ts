@@ -1,62 +1,71 @@
 import { jsonPointer } from '../../base/json.ts';
 import { ifEverAvailable } from '../../base/problem.ts';
-import { defineResource } from '../../clients/kube/builtin.ts';
-import type { Resource } from '../../clients/kube/resource.ts';
-import type { KubeObject } from '../../model/api/objects.ts';
-import { type FieldClaim, type LiveWrite, pointerCovers, titleOf } from './claim.ts';
+import { deploys } from '../../clients/flux/chain.ts';
+import { deployerKinds } from '../../clients/flux/kinds.ts';
+import { whole } from '../../clients/kube/resource.ts';
+import { type DeployerName, type FluxDeployer, labelledDeployers, settingFor } from '../../model/api/flux.ts';
+import { conditionOf } from '../../model/api/objects.ts';
+import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
 
-interface DriftIgnoreRule {
-  paths?: string[];
-  target?: { kind?: string; name?: string };
+/** What Flux would do to a live write: undo it at its next interval, or only when it next applies a change. */
+type Undoing = 'soon' | 'later';
+
+/** Its pattern engine is large, and few deployers have such rules. */
+async function ignoresAll(write: LiveWrite, rules: FluxDeployer['spec']['ignore']): Promise<boolean> {
+  return rules?.length ? (await import('./flux-ignore.ts')).ignoresAll(write, rules) : false;
 }
 
-interface FluxObject extends KubeObject {
-  spec: {
-    suspend?: boolean;
-    ignore?: DriftIgnoreRule[];
-    driftDetection?: { mode?: string; ignore?: DriftIgnoreRule[] };
-  };
+/**
+ * Flux takes each field that its files state. Where it has reconciled since another manager applied the field, and
+ * has left it to that one, they do not state it.
+ */
+async function leavesToAnother(write: LiveWrite, { status }: FluxDeployer): Promise<boolean> {
+  const { cluster, resource, object, fields } = write;
+  const ready = conditionOf(status?.conditions, 'Ready');
+  const owners = fields.map(({ managers }) => managers.map(({ manager }) => manager));
+  if (ready?.status !== 'True' || owners.some((names) => names.length === 0 || names.includes('kustomize-controller')))
+    return false;
+  const entries = (await cluster.api.get(whole(resource), object.metadata))?.metadata.managedFields ?? [];
+  const theirs = entries.filter(({ manager = '', subresource }) => !subresource && owners.flat().includes(manager));
+  return theirs.every(({ time = '' }) => Date.parse(time) < Date.parse(ready.lastTransitionTime ?? ''));
 }
 
-const kustomizations = defineResource<FluxObject>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-const helmReleases = defineResource<FluxObject>('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
-
-function ignoresAll({ resource, object, fields }: LiveWrite, rules: DriftIgnoreRule[] = []): boolean {
-  const fits = (pattern: string | undefined, value: string): boolean => [undefined, '.*', value].includes(pattern);
-  const paths = rules
-    .filter(({ target }) => fits(target?.kind, resource.kind) && fits(target?.name, object.metadata.name))
-    .flatMap((rule) => rule.paths ?? []);
-  return fields.every((field) => paths.some((pointer) => pointerCovers(pointer, field)));
+async function byKustomization(write: LiveWrite, deployer: FluxDeployer | undefined): Promise<Undoing | undefined> {
+  const has = (key: string, ...values: string[]): boolean =>
+    settingFor(write.object, 'Kustomization', key).some((value) => values.includes(value));
+  if (has('reconcile', 'disabled') || has('ssa', 'ignore', 'ifnotpresent')) return undefined;
+  if (!deployer) return 'soon';
+  if ((await ignoresAll(write, deployer.spec.ignore)) || (await leavesToAnother(write, deployer))) return undefined;
+  return deployer.spec.suspend ? 'later' : 'soon';
 }
 
-async function claimOf(write: LiveWrite, resource: Resource<FluxObject>): Promise<FieldClaim | undefined> {
-  const { labels = {}, annotations = {} } = write.object.metadata;
-  const [prefix] = resource.apiVersion.split('/');
-  const [name, namespace] = [labels[`${prefix}/name`], labels[`${prefix}/namespace`]];
-  const setting = (key: string): string =>
-    (annotations[`${prefix}/${key}`] ?? labels[`${prefix}/${key}`] ?? '').toLowerCase();
-  if (!name || setting('reconcile') === 'disabled' || ['ignore', 'ifnotpresent'].includes(setting('ssa')))
-    return undefined;
-  const owner = await ifEverAvailable(write.cluster.api.get(resource, { namespace, name }));
-  const isHelm = resource === helmReleases;
-  const ignored = ignoresAll(write, isHelm ? owner?.spec.driftDetection?.ignore : owner?.spec.ignore);
-  if (ignored && !isHelm) return undefined;
-  // A HelmRelease corrects drift only when told to. One that cannot be read might.
-  const leavesDrift =
-    isHelm && (setting('driftDetection') === 'disabled' || (!!owner && owner.spec.driftDetection?.mode !== 'enabled'));
-  const refuses = !ignored && !leavesDrift && !owner?.spec.suspend;
-  const paths = write.fields.map(({ path }) => jsonPointer(path)).join(', ');
-  const effect = refuses ? 'would undo the write' : 'will undo the write when it next applies';
-  return {
-    refuses,
-    problem: {
-      reason: 'WriteWouldBeReverted',
-      cause: `Flux ${resource.kind} ${namespace}/${name} manages ${titleOf(write)}, and ${effect}.`,
-      fix: `Write to Git (--git-repository)${isHelm ? `, or list ${paths} in its spec.driftDetection.ignore` : ''}.`,
-    },
-  };
+/** A HelmRelease corrects drift only when told to, and one that cannot be read might. Any upgrade sets the image back. */
+async function byHelmRelease(write: LiveWrite, deployer: FluxDeployer | undefined): Promise<Undoing> {
+  if (settingFor(write.object, 'HelmRelease', 'driftDetection').includes('disabled')) return 'later';
+  if (!deployer) return 'soon';
+  const { suspend, driftDetection: { mode, ignore } = {} } = deployer.spec;
+  return suspend || mode !== 'enabled' || (await ignoresAll(write, ignore)) ? 'later' : 'soon';
+}
+
+async function claimOf(write: LiveWrite, named: DeployerName): Promise<FieldClaim | undefined> {
+  const { cluster, resource, object, fields } = write;
+  const deployer = await ifEverAvailable(cluster.api.get(deployerKinds[named.kind], named));
+  // Labels outlast a deployer's hold on an object that it did not prune, and operators copy them.
+  const isDropped = deployer?.status?.inventory && !deploys(deployer, { kind: resource.kind, ...object.metadata });
+  if (isDropped) return undefined;
+  const isHelm = named.kind === 'HelmRelease';
+  const undoing = await (isHelm ? byHelmRelease : byKustomization)(write, deployer);
+  if (!undoing) return undefined;
+  const effect = undoing === 'soon' ? 'would undo the write' : 'will undo the write when it next applies';
+  const unread = deployer ? '' : ' It cannot be read from here.';
+  const cause = `Flux ${named.kind} ${named.namespace}/${named.name} manages ${titleOf(write)}, and ${effect}.${unread}`;
+  const paths = fields.map(({ path }) => jsonPointer(path)).join(', ');
+  const orIgnore = `, or list ${paths} in its ${isHelm ? 'spec.driftDetection.ignore' : 'spec.ignore'}`;
+  const fix = `Write to Git (--git, or git: {})${undoing === 'soon' ? orIgnore : ''}.`;
+  return { refuses: undoing === 'soon', problem: { reason: 'WriteWouldBeReverted', cause, fix } };
 }
 
 export async function fluxClaim(write: LiveWrite): Promise<FieldClaim | undefined> {
-  return (await claimOf(write, kustomizations)) ?? claimOf(write, helmReleases);
+  const claims = await Promise.all(labelledDeployers(write.object).map((named) => claimOf(write, named)));
+  return claims.find((claim) => claim?.refuses) ?? claims.find(Boolean);
 }

@@ -40,7 +40,7 @@ export class EnvironmentFiles {
   #above: Reader[] | undefined;
 
   constructor(
-    private readonly index: RepositoryIndex,
+    protected readonly index: RepositoryIndex,
     readonly environment: Environment,
     filesRead: Iterable<string>,
   ) {
@@ -81,6 +81,11 @@ export class EnvironmentFiles {
     return isSibling
       ? undefined
       : this.#above.find(({ environment }) => environmentKey(environment) === environmentKey(other));
+  }
+
+  protected aboveFolder({ environment: other }: Reader, folder: string): Reader | undefined {
+    this.#above ??= readersOver(this.index, folder);
+    return this.#above.find(({ environment }) => environmentKey(environment) === environmentKey(other));
   }
 
   #otherReadersOf(file: string): Reader[] {

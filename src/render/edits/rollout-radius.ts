@@ -20,8 +20,16 @@ import { checkEditIsForTarget, isSharedWith } from './wrong-environment.ts';
 const ownFilesFix =
   "Name this environment's own overlay or values file: --git-path or --git-values, or git.path or git.helm.valuesFiles.";
 
-function readsAnotherBranch({ reader: { revisions = [] } }: ReachedEnvironment, { branch }: RolloutTarget): boolean {
+export function readsAnotherBranch(
+  { reader: { revisions = [] } }: ReachedEnvironment,
+  { branch }: RolloutTarget,
+): boolean {
   return branch !== undefined && revisions.length > 0 && !revisions.includes(branch);
+}
+
+export function isShared({ reader: { environment, takesIn = [] } }: Effect, target: RolloutTarget): boolean {
+  const paths = [pathOf(environment), ...(environment.deployer ? takesIn : [])];
+  return paths.some((path) => isSharedWith(target, path));
 }
 
 /** Refuses an edit that is overridden in each environment that may be the target's. */
@@ -72,10 +80,7 @@ export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Prom
   );
   const deploying = deployingTarget(environments, edit, target);
   const moving = environments.filter(mayMove);
-  const isShared = ({ reader: { environment, takesIn = [] } }: Effect): boolean =>
-    isSharedWith(target, pathOf(environment)) ||
-    (environment.deployer !== undefined && takesIn.some((path) => isSharedWith(target, path)));
-  const refused = moving.filter((effect) => !deploying.all.includes(effect) && !isShared(effect));
+  const refused = moving.filter((effect) => !deploying.all.includes(effect) && !isShared(effect, target));
   if (refused.length > 0) {
     const paths = unique(refused.map(({ reader }) => pathOf(reader.environment)));
     const fix = `${ownFilesFix} If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;

@@ -5,6 +5,7 @@ import { isOverrideFile } from '../../model/edit/argocd-source.ts';
 import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
+import { hasVariable } from '../../model/edit/wanted.ts';
 import type { Environment } from '../contract.ts';
 import {
   chartHolding,
@@ -58,6 +59,18 @@ export function environmentsOf(index: RepositoryIndex, { file, object }: Declare
   return uniqueBy(environments, environmentKey);
 }
 
+/** A Flux Kustomization's are those of the GitRepository of that name which lies nearest to it. */
+function revisionsFor(index: RepositoryIndex, { file, object }: DeclaredObject): string[] {
+  const [kind = '', name = ''] = ['kind', 'name'].map((key) => textAt(object, 'spec', 'sourceRef', key));
+  if (kind !== 'GitRepository') return revisionsOf(object);
+  const refs = nearestOf(index.filesDeclaring(kind, name), file)
+    .flatMap((one) => documentsIn(index.tree, one, [kind]))
+    .filter((source) => source.kind === kind && nameOf(source).name === name)
+    .map((source) => ['commit', 'name', 'semver', 'tag', 'branch'].map((key) => textAt(source, 'spec', 'ref', key)))
+    .map((fields) => fields.find(Boolean)?.replace(/^refs\/heads\//, '') ?? '');
+  return refs.some((ref) => ref === '' || hasVariable(ref)) ? [] : refs;
+}
+
 class Search {
   readonly readers: Reader[] = [];
   readonly #seen = new Set<string>();
@@ -89,7 +102,8 @@ class Search {
           namespace,
           appliedAs: settingsFingerprint(declared.object),
           takesIn: this.#takenInBy(environment, route.from),
-          revisions: revisionsOf(declared.object),
+          revisions:
+            environment.path === declared.file ? revisionsFor(this.index, declared) : revisionsOf(declared.object),
         });
       }
     }

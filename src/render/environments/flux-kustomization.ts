@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { isRecord, valueAt } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
 import { isObject } from '../../model/edit/kinds.ts';
 import { entriesOf, formatOverride, imageOf, kustomizationIn } from '../../model/edit/kustomization.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
@@ -77,9 +78,27 @@ export function localFolderOf({ scope, object }: Pick<Deployment, 'scope' | 'obj
   return scope.index.holds(folder) && scope.index.tree.kindOf(folder) === 'folder' ? folder : undefined;
 }
 
+function noSuchPath(object: Values, folder = '.'): Refusal {
+  const cause = `The branch has no folder ${folder}, which Kustomization ${nameOf(object).name} applies.`;
+  return new Refusal({
+    reason: 'PathNotFound',
+    cause,
+    fix: 'Correct its spec.path, or name the repository that has it.',
+  });
+}
+
+function buildOverApplied(deployment: Deployment, applied: readonly Values[]): Promise<Rendered> | Rendered {
+  const [folder, tree] = ['applied by Flux', deployment.tree.fork()];
+  tree.write(`${folder}/all.yaml`, Buffer.from(applied.map((object) => JSON.stringify(object)).join('\n---\n')));
+  return build({ ...deployment, tree }, folder);
+}
+
 export async function renderFluxKustomization(deployment: Deployment): Promise<Rendered> {
-  const { object } = deployment;
-  const folder = localFolderOf(deployment);
+  const { object, applied, known } = deployment;
+  if (applied) return buildOverApplied(deployment, applied);
+  // With the cluster's word for it, a path is this repository's even where nothing in the files says so.
+  const folder = known ? normalPath(textAt(object, 'spec', 'path')) : localFolderOf(deployment);
+  if (known && deployment.tree.kindOf(folder ?? '.') !== 'folder') throw noSuchPath(object, folder);
   if (!folder) {
     const cause = `What Kustomization ${nameOf(object).name} applies is not in this repository.`;
     const unproved = { cause, fix: 'Nothing: the pods decide.' };

@@ -18,7 +18,7 @@ import { patchesIn } from './flux-kustomization.ts';
 import { chartFolderOf, listAt, normalPath, textAt } from './references.ts';
 import { inNamespace, type ReleaseRequest, renderRelease } from './release.ts';
 import { isChart } from './repository-index.ts';
-import { type Deployment, dataOf, referredObject } from './scope.ts';
+import { type Deployment, dataOf, knownObject, referredObject } from './scope.ts';
 
 function requireSource(deployment: Deployment, reference: unknown): Values {
   const [kind = '', name = '', namespace] = ['kind', 'name', 'namespace'].map((key) => textAt(reference, key));
@@ -115,14 +115,26 @@ async function withPostRenderers(object: Values, rendered: Rendered): Promise<Re
   return result;
 }
 
-export async function renderHelmRelease(deployment: Deployment): Promise<Rendered> {
+/** The files that the chart is made from, if it is in this repository. */
+function filesOfChart(deployment: Deployment, folder: string): Tree | undefined {
   const { tree, scope, object } = deployment;
+  const template = valueAt(object, ['spec', 'chart', 'spec']);
+  const source = knownObject(deployment, valueAt(template, ['sourceRef']));
+  if (!source) return scope.index.holds(folder) && isChart(tree, folder) ? tree : undefined;
+  if (!source.isRepository) return undefined;
+  // By default Flux builds a chart again only when its version changes, so no edit of its files has any effect.
+  return textAt(template, 'reconcileStrategy') === 'Revision' ? tree : scope.index.tree;
+}
+
+export async function renderHelmRelease(deployment: Deployment): Promise<Rendered> {
+  const { scope, object } = deployment;
   const { name, namespace } = nameOf(object);
   const targetNamespace = textAt(object, 'spec', 'targetNamespace');
   const folder = chartFolderOf(object);
-  const isLocal = folder !== undefined && scope.index.holds(folder) && isChart(tree, folder);
+  const tree = folder === undefined ? undefined : filesOfChart(deployment, folder);
+  const isLocal = tree !== undefined;
   const named = listAt(object, 'spec', 'chart', 'spec', 'valuesFiles').map((file) => normalPath(textOf(file)));
-  const valuesFiles = isLocal ? named : [];
+  const chartValues = isLocal ? named.map((file) => readValues(tree, file) ?? {}) : [];
   const { values, parameters, settings, missing } = referredValues(deployment);
   const unread = [...missing, ...(isLocal ? [] : named.filter((file) => posix.basename(file) !== 'values.yaml'))];
   const inline = valueAt(object, fluxValues);
@@ -132,13 +144,13 @@ export async function renderHelmRelease(deployment: Deployment): Promise<Rendere
       textAt(object, 'spec', 'chart', 'spec', 'chart') || textAt(object, 'spec', 'chartRef', 'name'),
     ),
     isRemote: !isLocal,
-    load: () => (isLocal ? loadChart({ folder }, tree, scope.context) : loadRemote(deployment)),
+    load: () => (isLocal && folder ? loadChart({ folder }, tree, scope.context) : loadRemote(deployment)),
     inlinePath: fluxValues,
-    valuesFiles,
+    valuesFiles: isLocal ? named : [],
     options: {
       releaseName: textAt(object, 'spec', 'releaseName') || [targetNamespace, name].filter(Boolean).join('-'),
       namespace: targetNamespace || namespace,
-      values: [...valuesFiles.map((file) => readValues(tree, file) ?? {}), ...values, isRecord(inline) ? inline : {}],
+      values: [...chartValues, ...values, isRecord(inline) ? inline : {}],
       parameters,
     },
     incomplete: unread[0]

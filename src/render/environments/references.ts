@@ -116,7 +116,7 @@ export const readsSubfolders = (deployer: Values): boolean =>
   !isApplication(deployer) ||
   sourcesOf(asApplication(deployer)).some((source) => source.plugin || valueAt(source, ['directory', 'recurse']));
 
-/** The branches, tags or commits that an Application reads. None where it reads the default branch, or is Flux's. */
+/** The branches, tags or commits that an Application reads. None where it reads the default branch. */
 export function revisionsOf(deployer: Values): string[] {
   const sources = isApplication(deployer) ? sourcesOf(asApplication(deployer)).filter(isInGit) : [];
   const revisions = sources.map(({ targetRevision }) => textOf(targetRevision).replace(/^refs\/heads\//, ''));

@@ -8,6 +8,7 @@ import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { loadChart } from '../chart.ts';
 import type { Environment, Release, Rendered } from '../contract.ts';
+import { lastOnRoute } from '../flux/route.ts';
 import { renderChart } from '../helm.ts';
 import { idOf, joinRendered, renderedFrom } from '../images.ts';
 import { buildKustomization } from '../kustomize.ts';
@@ -45,7 +46,7 @@ interface Visited {
 }
 
 async function renderDeployer(deployment: Deployment, visited: Visited): Promise<Rendered> {
-  const { object, tree, scope } = deployment;
+  const { object, tree, scope, known } = deployment;
   const render = isFluxRelease(object)
     ? renderHelmRelease
     : isApplication(object)
@@ -53,18 +54,24 @@ async function renderDeployer(deployment: Deployment, visited: Visited): Promise
       : renderFluxKustomization;
   const own = await render(deployment);
   const origin = localFolderOf(deployment) ?? deployment.origin;
-  const rendered = await throughDeployers(own, { tree, scope, origin }, { ...visited, depth: visited.depth + 1 });
+  const rendered = await throughDeployers(
+    own,
+    { tree, scope, origin, known },
+    { ...visited, depth: visited.depth + 1 },
+  );
   const images = rendered.images.map((use) => ({ ...use, deployedBy: [...(use.deployedBy ?? []), nameOf(object)] }));
   return { ...rendered, images };
 }
 
 async function throughDeployers(
   rendered: Rendered,
-  place: Pick<Deployment, 'tree' | 'scope' | 'origin'>,
+  place: Pick<Deployment, 'tree' | 'scope' | 'origin' | 'known'>,
   { ids, depth, total }: Visited,
 ): Promise<Rendered> {
   const { objects: peers } = rendered;
-  const deployers = depth < deepest ? peers.filter((object) => isDeployer(object) && !ids.includes(idOf(object))) : [];
+  // A route ends at its last Kustomization. One that this applies in turn is another environment.
+  const isFollowed = place.known ? isFluxRelease : isDeployer;
+  const deployers = depth < deepest ? peers.filter((object) => isFollowed(object) && !ids.includes(idOf(object))) : [];
   if (deployers.length === 0) return rendered;
   total.count += deployers.length;
   if (total.count > mostDeployers) throw tooMany();
@@ -87,7 +94,8 @@ async function throughDeployers(
 }
 
 export async function renderEnvironment(tree: Tree, environment: Environment, scope: RenderScope): Promise<Rendered> {
-  const { path: origin, deployer } = environment;
+  const { path: origin, deployer, route } = environment;
+  if (route) return renderDeployer(await lastOnRoute(tree, route, scope), { ids: [], depth: 0, total: { count: 0 } });
   if (!deployer)
     return throughDeployers(
       await renderPath(tree, environment, scope),

@@ -1,11 +1,14 @@
 import { isRecord } from '../../base/json.ts';
 import { isWithin } from '../../base/path.ts';
+import type { RouteReference } from '../../clients/flux/route.ts';
+import { mentionsAny } from '../../model/edit/listing.ts';
 import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
 import { keywordsOf, type WantedImage } from '../../model/edit/wanted.ts';
 import type { FilesRequest, RenderContext, Values } from '../contract.ts';
-import { documentsIn, type RepositoryIndex, upwardsFrom } from './repository-index.ts';
+import { textAt } from './references.ts';
+import { documentsIn, RepositoryIndex, upwardsFrom } from './repository-index.ts';
 
 /** What the renders of one plan have in common. */
 export interface RenderScope {
@@ -28,23 +31,43 @@ export interface Deployment {
   peers: readonly Values[];
   /** The file or folder that they come from. */
   origin: string;
+  /** What the cluster has of the objects that deployers refer to. */
+  known?: readonly KnownObject[];
+  /** Stands in for the files of a Flux Kustomization whose source is not this repository. */
+  applied?: readonly Values[];
 }
 
-/** An object that a deployer refers to: among its peers, else in the file of the repository that lies nearest to it. */
+export interface KnownObject extends RouteReference {
+  /** The file that it is applied from. */
+  file?: string;
+}
+
+function isNamed({ object }: Deployment, kind: string, name: string, namespace?: string): (other: Values) => boolean {
+  const wanted = namespace || nameOf(object).namespace;
+  return (other) => {
+    const has = nameOf(other);
+    return has.kind === kind && has.name === name && (!wanted || !has.namespace || has.namespace === wanted);
+  };
+}
+
+export function knownObject(deployment: Deployment, reference: unknown): KnownObject | undefined {
+  const [kind = '', name = '', namespace] = ['kind', 'name', 'namespace'].map((key) => textAt(reference, key));
+  return deployment.known?.find(({ object }) => isNamed(deployment, kind, name, namespace)(object));
+}
+
+/** An object that a deployer refers to: among its peers, else as the cluster has it, else in the nearest file. */
 export function referredObject(
   deployment: Deployment,
   kind: string,
   name: string,
   namespace?: string,
 ): Values | undefined {
-  const { tree, scope, object, peers, origin } = deployment;
-  const wanted = namespace || nameOf(object).namespace;
-  const isIt = (other: Values): boolean => {
-    const has = nameOf(other);
-    return has.kind === kind && has.name === name && (!wanted || !has.namespace || has.namespace === wanted);
-  };
+  const { tree, scope, peers, origin } = deployment;
+  const isIt = isNamed(deployment, kind, name, namespace);
   const peer = peers.find(isIt);
   if (peer || !name) return peer;
+  const known = knownObject(deployment, { kind, name, namespace });
+  if (known) return (known.file ? documentsIn(tree, known.file).find(isIt) : undefined) ?? known.object;
   const declaring = scope.index
     .filesDeclaring(kind, name)
     .filter((file) => documentsIn(scope.index.tree, file).some(isIt));
@@ -80,4 +103,20 @@ export function dataOf(object: Values | undefined): Record<string, string> | und
 export function wordsOf({ images, target }: Pick<FilesRequest, 'images' | 'target'>): string[] {
   const named = target ? [target, ...(target.deployers ?? [])] : [];
   return [...images.flatMap(keywordsOf), ...named.map(({ name }) => name)];
+}
+
+export async function scopeOf(
+  tree: Tree,
+  { images, target, helm }: Pick<FilesRequest, 'images' | 'target' | 'helm'>,
+  chart: string | undefined,
+  context: RenderContext,
+): Promise<RenderScope> {
+  const words = wordsOf({ images, target });
+  return {
+    context,
+    images,
+    index: await RepositoryIndex.of(tree),
+    chart: helm?.chart ? chart : undefined,
+    isWorthFetching: (_id, settings) => mentionsAny(JSON.stringify(settings), words),
+  };
 }

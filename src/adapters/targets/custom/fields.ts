@@ -93,7 +93,10 @@ export function assignmentsFor({ path, tagPath }: ImageField, image: string): As
 }
 
 /** A merge patch replaces a list whole, so each list on the way is copied from the object. */
-export function mergePatch(object: unknown, assignments: readonly Assignment[]): Record<string, unknown> {
+export function mergePatch(
+  object: unknown,
+  assignments: readonly { path: Path; value: unknown }[],
+): Record<string, unknown> {
   const patch: Record<string, unknown> = {};
   for (const { path, value } of assignments) {
     let into: Record<string | number, unknown> = patch;

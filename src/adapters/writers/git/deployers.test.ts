@@ -2,22 +2,17 @@ import { expect, test } from 'vitest';
 import { appliedTo } from './deployers.ts';
 
 const revision = 'a'.repeat(40);
-const flux = {
-  labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps', 'kustomize.toolkit.fluxcd.io/namespace': 'flux' },
-};
 const argoCd = (name) => ({ annotations: { 'argocd.argoproj.io/tracking-id': `${name}:apps/Deployment:shop/api` } });
 const sent = (image) => ({
   annotations: { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify({ image }) },
 });
 const statuses = {
-  'Kustomization flux/apps': { lastAppliedRevision: `release/1@sha1:${revision}` },
   'Application argocd/synced': { sync: { status: 'Synced', revision } },
   'Application team/behind': { sync: { status: 'OutOfSync', revision } },
 };
 const api = { get: async ({ kind }, { namespace, name }) => ({ status: statuses[`${kind} ${namespace}/${name}`] }) };
 
 test.each([
-  ['Flux', flux, { by: 'Flux Kustomization flux/apps', revision }],
   ['Argo CD', argoCd('synced'), { by: 'Argo CD Application synced', revision }],
   ['Argo CD, which has only compared', argoCd('team_behind'), { by: 'Argo CD Application team_behind' }],
   ['kubectl', sent('api:2'), { by: 'kubectl apply', holdsWrite: true }],

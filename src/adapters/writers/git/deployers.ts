@@ -1,23 +1,11 @@
 import { ifAvailable } from '../../../base/problem.ts';
 import { applications } from '../../../clients/argocd/application.ts';
-import { defineResource } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { labelledDeployers } from '../../../model/api/flux.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { AppliedRevision } from '../../../ports/git.ts';
-
-interface FluxKustomization extends KubeObject {
-  spec?: { targetNamespace?: string };
-  status?: { lastAppliedRevision?: string };
-}
-
-const kustomizations = defineResource<FluxKustomization>('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-
-function labelledBy({ metadata }: KubeObject, kind: string, group: string): ObjectName | undefined {
-  const [name, namespace] = ['name', 'namespace'].map((key) => metadata.labels?.[`${group}.toolkit.fluxcd.io/${key}`]);
-  return name ? { kind, name, namespace } : undefined;
-}
 
 const trackedBy = ({ metadata }: KubeObject): string | undefined =>
   metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':')[0];
@@ -26,26 +14,7 @@ const trackedBy = ({ metadata }: KubeObject): string | undefined =>
 export function deployersOf(object: KubeObject | undefined): ObjectName[] {
   if (!object) return [];
   const name = trackedBy(object)?.split('_').at(-1);
-  const found = [labelledBy(object, 'HelmRelease', 'helm'), labelledBy(object, 'Kustomization', 'kustomize')];
-  return [...found.filter((one) => one !== undefined), ...(name ? [{ kind: 'Application', name }] : [])];
-}
-
-async function kustomizationOf({ api }: Cluster, object: KubeObject): Promise<FluxKustomization | undefined> {
-  const { name, namespace } = labelledBy(object, 'Kustomization', 'kustomize') ?? {};
-  return name ? ifAvailable(api.get(kustomizations, { namespace, name })) : undefined;
-}
-
-/** The `targetNamespace` of the Flux Kustomization that applies an object. It may be declared in another repository. */
-export async function namespaceSetByFlux(cluster: Cluster, object: KubeObject): Promise<string | undefined> {
-  return (await kustomizationOf(cluster, object))?.spec?.targetNamespace;
-}
-
-async function byFlux(cluster: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
-  const { name, namespace } = labelledBy(object, 'Kustomization', 'kustomize') ?? {};
-  const owner = await kustomizationOf(cluster, object);
-  // Such as main@sha1:0123….
-  const revision = owner?.status?.lastAppliedRevision?.split(/[:/]/).at(-1);
-  return owner && { by: `Flux Kustomization ${namespace}/${name}`, revision };
+  return [...labelledDeployers(object), ...(name ? [{ kind: 'Application', name }] : [])];
 }
 
 async function byArgoCd({ api }: Cluster, object: KubeObject): Promise<AppliedRevision | undefined> {
@@ -77,10 +46,5 @@ export async function appliedTo(
   object: KubeObject,
   attempt: Attempt,
 ): Promise<AppliedRevision | undefined> {
-  return (
-    (await byFlux(cluster, object)) ??
-    (await byArgoCd(cluster, object)) ??
-    byKubectl(object, attempt) ??
-    byAnnotation(object)
-  );
+  return (await byArgoCd(cluster, object)) ?? byKubectl(object, attempt) ?? byAnnotation(object);
 }

@@ -3,52 +3,33 @@ import { second } from '../../../base/duration.ts';
 import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
-import { entryNamed } from '../../../model/api/entries.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
-import type { Move, Observation } from '../../../ports/target.ts';
+import type { Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
+import { editsUndone } from '../../moves.ts';
 import type { RepositoryBranch } from './branch.ts';
 import { mergeOf } from './merge.ts';
 import { type PlanAtTip, planAt } from './planning.ts';
 
 const short = (commit: string): string => commit.slice(0, 12);
 
-/** The moves that an attempt was written for. */
-export function movesOf({ images }: GitWriterOptions, attempt: Attempt, { sources }: Observation): Move[] {
-  return (attempt.changes ?? []).map(({ name, source: id, from, to, digest }) => ({
-    spec: images.find((image) => image.name === name) ?? { ...entryNamed(images, name), name, image: to },
-    version: { image: to, digest, ...attempt.images?.find((image) => image.name === name) },
-    source: sources.find((source) => source.id === id) ?? {
-      id,
-      image: from,
-      isAt: () => undefined,
-      feeds: () => false,
-    },
-    from,
-    to,
-  }));
-}
-
-export async function tellDeployer({ afterPush, services }: GitWriterOptions): Promise<void> {
-  await afterPush?.().catch((error: unknown) => services.log.warn({ error: messageOf(error) }, 'deployer not told'));
+export async function tellDeployer({ afterPush, services }: GitWriterOptions, commit: string): Promise<void> {
+  await afterPush?.(commit).catch((error: unknown) =>
+    services.log.warn({ error: messageOf(error) }, 'deployer not told'),
+  );
 }
 
 /** The branch does not yield the images, though it once did. */
 function undone({ base, repository }: RepositoryBranch, attempt: Attempt, { tip, plan }: PlanAtTip): Obstacle {
-  const wentBack = plan.edits.every(({ where, from }) =>
-    attempt.edits?.some((made) => made.where === where && made.from === from),
-  );
-  const values = plan.edits.map(({ where, from, to }) => `${where} is ${from || 'unset'}, not ${to || 'unset'}`);
-  const cause = shortDigests(
-    `A later commit ${wentBack ? 'undid' : 'replaced'} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${listed(values, 2)}.`,
-  );
-  const fix = 'See git log.';
-  if (wentBack) return { weight: 'fatal', problem: { reason: 'WriteReverted', cause, fix } };
-  return { weight: 'held', problem: { reason: 'Overridden', cause, fix } };
+  const describe = (verb: string, values: string[]): string =>
+    shortDigests(
+      `A later commit ${verb} the write: on ${base} of ${repository.url.shown}, at ${short(tip)}, ${listed(values, 2)}.`,
+    );
+  return editsUndone(attempt, plan.edits, describe, 'See git log.');
 }
 
 /** Git holds the write, and the target does not. */
@@ -63,7 +44,12 @@ async function unapplied(branch: RepositoryBranch, attempt: Attempt, observation
   // By content, not by id: other commits land too, and a merge may squash ours.
   const holds = async (): Promise<boolean> =>
     (await planAt(repository, await repository.resolve(revision, 0), change)).files.length === 0;
-  if (applied && (applied.holdsWrite || (isCommitId(revision) && (await ifAvailable(holds()))))) {
+  const holdsWrite = applied?.holdsWrite || (isCommitId(revision) && (await ifAvailable(holds())));
+  const { delivery } = applied ?? {};
+  if (delivery && holdsWrite) await delivery.requestApply();
+  const onTheWay = holdsWrite ? delivery?.afterFetch : delivery?.beforeFetch;
+  if (onTheWay) return onTheWay;
+  if (applied && holdsWrite) {
     const what = applied.holdsWrite ? wanted : `commit ${short(revision)}, which yields ${wanted}`;
     const fix = `Check that it deploys ${change.path ?? 'those files'}, and that no patch, parameter, ignore rule or admission webhook sets the image.`;
     const cause = shortDigests(`${still}, though ${applied.by} has applied ${what}.`);
@@ -102,6 +88,6 @@ export async function follow(
     if (plan.files.length > 0) return { obstacle: undone(branch, attempt, { tip, plan }) };
   }
   const commit = merge.commit ?? attempt.commit ?? tip;
-  if (commit !== attempt.commit) await tellDeployer(options);
+  if (commit !== attempt.commit) await tellDeployer(options, commit);
   return { commit, obstacle: await unapplied(branch, attempt, observation) };
 }

@@ -3,9 +3,10 @@ import { ifAvailable, orRefusal, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
+import { movesOf } from '../../moves.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
 import { queueOf } from './branch-queue.ts';
-import { follow, movesOf, tellDeployer } from './follow.ts';
+import { follow, tellDeployer } from './follow.ts';
 import { awaitingMerge } from './merge.ts';
 import { markOf } from './messages.ts';
 import { type PlanAtTip, type ProvedPlan, planAt } from './planning.ts';
@@ -49,7 +50,7 @@ async function apply(branch: RepositoryBranch, context: WriteContext): Promise<R
   if (branch.review) return submitForReview(branch, branch.review, context);
   const { commit, reviewUrl } = await queueOf(repository, head).write(branch, context);
   if (head !== base) return { immediate: false, commit, pullRequest: reviewUrl };
-  await tellDeployer(options);
+  await tellDeployer(options, commit);
   return { immediate: false, commit };
 }
 
@@ -90,7 +91,7 @@ export function gitWriter(options: GitWriterOptions): Writer {
     plan: async (moves) => planOf(await branchOf(options, moves)),
 
     async follow(attempt, observation, confirm) {
-      const branch = await orRefusal(branchOf(options, movesOf(options, attempt, observation)));
+      const branch = await orRefusal(branchOf(options, movesOf(options.images, attempt, observation)));
       const wakeAt = Date.now() + (branch instanceof Refusal ? 15 * second : branch.pollMs);
       const delivery =
         branch instanceof Refusal ? branch : await orRefusal(follow(branch, attempt, observation, confirm));

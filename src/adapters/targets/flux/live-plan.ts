@@ -1,0 +1,69 @@
+import { stringify } from 'yaml';
+import { isRecord, type Path, sameJson } from '../../../base/json.ts';
+import { deployerKinds } from '../../../clients/flux/kinds.ts';
+import { asManifest, readRoute } from '../../../clients/flux/route.ts';
+import { discard, scratchFolder } from '../../../clients/git/scratch.ts';
+import { whole } from '../../../clients/kube/resource.ts';
+import type { FluxDeployer } from '../../../model/api/flux.ts';
+import { nameOf } from '../../../model/diagnose/workload.ts';
+import { readYaml } from '../../../model/edit/document.ts';
+import { Tree } from '../../../model/edit/tree.ts';
+import { checkOwners } from '../../../observe/owners/index.ts';
+import type { LivePlan, Move, TargetContext } from '../../../ports/target.ts';
+import { planRoute } from '../../../render/flux/route-plan.ts';
+import { reachOf } from '../../../render/proof.ts';
+import { renderContextOf } from '../../flux-context.ts';
+import { withUnplacedAsUnasked } from '../../flux-places.ts';
+import { wantedImages } from '../../moves.ts';
+import { managersOf, mergePatch } from '../custom/fields.ts';
+
+/** Sets images in the spec of a live HelmRelease or Kustomization. It is planned and proved as a file that holds it would be. */
+
+const file = 'live/object.yaml';
+const applier = { apiVersion: deployerKinds.Kustomization.apiVersion, kind: 'Kustomization', metadata: { name: '' } };
+
+/** The fields that differ, as a merge patch would set them. */
+export function differences(before: unknown, after: unknown, path: Path = []): { path: Path; value: unknown }[] {
+  if (sameJson(before, after)) return [];
+  if (!isRecord(before) || !isRecord(after)) return [{ path, value: after ?? null }];
+  return Object.keys({ ...before, ...after }).flatMap((key) => differences(before[key], after[key], [...path, key]));
+}
+
+export async function planLive(
+  context: TargetContext,
+  deployer: FluxDeployer,
+  moves: readonly Move[],
+): Promise<LivePlan> {
+  const { cluster, spec } = context;
+  const resource = deployerKinds[deployer.kind];
+  const object = (await cluster.api.get(whole(resource), deployer.metadata)) ?? deployer;
+  const { route, chartSources } = await readRoute(cluster, [{ deployer: object }], () => false);
+  const outermost = { object: { ...applier, spec: { path: 'live' } }, readsRepository: true };
+  const target = { kind: object.kind, name: object.metadata.name, namespace: object.metadata.namespace };
+  const request = {
+    route: { ...route, kustomizations: [outermost, ...route.kustomizations] },
+    images: wantedImages(moves),
+    target,
+  };
+  const folder = scratchFolder();
+  const tree = new Tree(folder);
+  const before = asManifest(resource, object);
+  tree.write(file, Buffer.from(stringify(before, { version: '1.1', lineWidth: 0 })));
+  const plan = await planRoute(tree, request, renderContextOf(context, chartSources)).finally(() => discard(folder));
+  const edited = tree.fork();
+  edited.accept(plan.files);
+  const changes = differences(before, readYaml(edited, file)[0]);
+  if (changes.length === 0) return { edits: [], warnings: [] };
+  const fields = changes.map(({ path }) => ({ path, managers: managersOf(object, path) }));
+  const claims = await checkOwners({ cluster, resource, object, fields }, spec.forceLive);
+  return {
+    ...reachOf(withUnplacedAsUnasked(plan, target, moves).moves),
+    warnings: [...plan.warnings, ...claims],
+    patch: { resource, object, type: 'merge', body: mergePatch(object, changes) },
+    edits: plan.edits.map(({ path, from, to }) => ({
+      where: `${nameOf(target)} ${path}`,
+      from: from || undefined,
+      to,
+    })),
+  };
+}

@@ -1,0 +1,74 @@
+import { Refusal, tried } from '../../../base/problem.ts';
+import { deployerOf } from '../../../clients/flux/chain.ts';
+import { attemptedManifest } from '../../../clients/flux/helm-storage.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import type { FluxDeployer } from '../../../model/api/flux.ts';
+import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
+import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
+import { isTarget } from '../../../model/edit/manifests.ts';
+import type { ObjectName } from '../../../model/edit/wanted.ts';
+import { sameName } from '../../../model/image/reference.ts';
+import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
+import type { RenderedImage } from '../../../render/contract.ts';
+import { parseRendered } from '../../../render/images.ts';
+
+/** What the state of a Helm release adds to what its objects show. */
+
+export interface ReleaseState {
+  obstacle?: Obstacle;
+  /** Its objects may lack what Flux last tried to give them. */
+  hasFailed: boolean;
+  /** The images of that release, where Helm's record of it can be read and no newer one is under way. */
+  attempted?: RenderedImage[];
+}
+
+export async function readRelease(cluster: Cluster, release: FluxDeployer): Promise<ReleaseState> {
+  const obstacle = releaseObstacle(release);
+  const hasFailed = releaseFailure(release) !== undefined;
+  const manifest = hasFailed && !isUpgrading(release) ? await attemptedManifest(cluster, release) : undefined;
+  const rendered = manifest === undefined ? undefined : tried(() => parseRendered(manifest, 'helm'));
+  return { obstacle, hasFailed, attempted: rendered instanceof Refusal ? undefined : rendered?.images };
+}
+
+/** After a rollback of Flux's, Git still has the new image. That is a failure of the write, and no other writer's doing. */
+function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted }: ReleaseState): Source {
+  if (!hasFailed) return source;
+  const own = attempted?.filter((use) => isTarget(use.object, object)) ?? [];
+  const use =
+    own.find(({ container }) => container === source.id) ??
+    own.find(({ container, image }) => !container && sameName(image, source.image));
+  // A hotfix of the live object is newer than either release.
+  const isHelms = source.writtenBy === undefined || source.writtenBy === 'helm-controller';
+  if (!isHelms) return source;
+  return use ? { ...source, image: use.image } : { ...source, guessed: true };
+}
+
+/** The observation of one object of a release. */
+export function withinRelease(observation: Observation, object: ObjectName, state: ReleaseState): Observation {
+  const { sources, workloads, lag } = observation;
+  const { obstacle, hasFailed } = state;
+  if (!obstacle && !hasFailed) return observation;
+  return {
+    ...observation,
+    sources: sources.map((source) => asAttempted(source, object, state)),
+    workloads: workloads.map((workload) => ({ ...workload, unfinished: heaviest([workload.unfinished, obstacle]) })),
+    lag: hasFailed ? (obstacle ?? lag) : lag,
+  };
+}
+
+/** For a workload or a custom resource that is written to in Git, and that a HelmRelease may deploy. */
+export function withHelmRelease(target: Target, { namespace, spec }: TargetContext): Target {
+  const { resource } = target;
+  if (!resource) return target;
+  const named = { kind: resource.kind, namespace, name: spec.target.name };
+  return {
+    ...target,
+    async observe(cluster) {
+      const observation = await target.observe(cluster);
+      const object = await cluster.read.get(resource, named);
+      const deployer = object && (await deployerOf(cluster, resource.kind, object));
+      if (deployer?.kind !== 'HelmRelease') return observation;
+      return withinRelease(observation, named, await readRelease(cluster, deployer));
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { uniqueBy } from '../../../base/collections.ts';
+import { Refusal } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import { chainFrom, readSource } from '../../../clients/flux/chain.ts';
+import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { serves } from '../../../clients/kube/discovery.ts';
+import { qualifiedName, type Resource } from '../../../clients/kube/resource.ts';
+import { type FluxDeployer, fluxTitle, inventoryOf } from '../../../model/api/flux.ts';
+import { suspension } from '../../../model/diagnose/flux-conditions.ts';
+import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
+import { heaviest, nameOf } from '../../../model/diagnose/workload.ts';
+import { branchLinks } from '../../../model/edit/flux-repository.ts';
+import type { GitAwareTarget } from '../../../ports/git.ts';
+import type { Observation, TargetContext } from '../../../ports/target.ts';
+import { requireObject } from '../missing.ts';
+import { readDeployed } from './deployed.ts';
+import { followLive } from './live-follow.ts';
+import { planLive } from './live-plan.ts';
+import type { ObjectReader } from './objects.ts';
+import { placesOf, workloadKey } from './places.ts';
+
+/** With no workload, an empty report would pass for a clean one. */
+function nothingDeployed(deployer: FluxDeployer): Refusal {
+  const title = fluxTitle(deployer);
+  const trouble = troubleOf(deployer)?.problem;
+  if (trouble) return new Refusal({ ...trouble, cause: `${title} has no workload. ${trouble.cause}` });
+  const inner = (inventoryOf(deployer) ?? []).filter(({ kind }) => kind === 'Kustomization');
+  const names = inner.map((one) => `-n ${one.namespace} ${nameOf(one)}`);
+  const fix =
+    names.length > 0
+      ? `Name one of the Kustomizations that it applies: ${listed(names, 5)}.`
+      : 'If it deploys a custom resource, name that, with --path and --git.';
+  return new Refusal({ reason: 'ImageNotInTarget', cause: `${title} has no workload of a kind that is known.`, fix });
+}
+
+async function observe(cluster: Cluster, deployer: FluxDeployer, reader: ObjectReader): Promise<Observation> {
+  const { kind, metadata } = deployer;
+  if (deployer.spec.kubeConfig) {
+    const cause = `${fluxTitle(deployer)} deploys to another cluster, whose pods cannot be seen from here.`;
+    const fix = 'Name the workload in that cluster, with --context, --git-repository and --git-path.';
+    throw new Refusal({ reason: 'ClusterUnreachable', cause, fix });
+  }
+  const deployed = await readDeployed(cluster, deployer, reader);
+  const observations = deployed.objects.map(({ observation }) => observation);
+  const sources = placesOf(deployed, { kind, ...metadata });
+  const workloads = uniqueBy(
+    observations.flatMap((one) => one.workloads),
+    workloadKey,
+  );
+  if (sources.length + workloads.length === 0) throw nothingDeployed(deployer);
+  // The observation has one lag for all sources, so a release's is given only where it cannot be about another.
+  const [failed, another] = deployed.releases.filter(({ state }) => state.hasFailed);
+  const lag = another ? undefined : (failed?.state.obstacle ?? heaviest(observations.map((one) => one.lag)));
+  const unobservable = observations.find((one) => one.unobservable)?.unobservable;
+  return { uid: metadata.uid ?? '', sources, workloads, cluster, lag, unobservable };
+}
+
+/** A HelmRelease or a Kustomization: each image of each workload that it deploys is a source. */
+export async function fluxTarget(
+  resource: Resource<FluxDeployer>,
+  context: TargetContext,
+  reader: ObjectReader,
+): Promise<GitAwareTarget> {
+  const { cluster, namespace, spec } = context;
+  if (!(await serves(cluster.api, resource))) {
+    const cause = `The cluster does not serve ${qualifiedName(resource)} in version ${resource.apiVersion.split('/')[1]}.`;
+    throw new Refusal({ reason: 'UnknownKind', cause, fix: 'Install Flux 2.3 or later, or check the context.' });
+  }
+  const read = (from: Cluster): Promise<FluxDeployer> =>
+    requireObject(from, resource, { namespace, name: spec.target.name });
+  const plan: GitAwareTarget['planLive'] = async (moves) =>
+    context.observeOnly ? { edits: [], warnings: [] } : planLive(context, await read(cluster), moves);
+  return {
+    resource,
+    observe: async (from) => observe(from, await read(from), reader),
+    planLive: plan,
+    followLive: context.observeOnly
+      ? undefined
+      : async (attempt, observation) => followLive(context, await read(cluster), attempt, observation),
+    async isWrittenInGit() {
+      if (spec.forceLive || context.observeOnly) return false;
+      const chain = await chainFrom(cluster, await read(cluster));
+      // A source that may not be read must not turn a commit into a live write.
+      for (const { deployer, source } of chain)
+        if (!source) await readSource(cluster, deployer, deployer.spec.sourceRef);
+      return branchLinks(chain).length > 0;
+    },
+    async warnings() {
+      const chain = await chainFrom(cluster, await read(cluster));
+      const near = chain.slice(0, chain.findIndex(({ source }) => source) + 1 || undefined);
+      const objects = near.flatMap(({ deployer, source }) => [deployer, source ?? []].flat());
+      return objects.flatMap((object) => suspension(object)?.problem ?? []);
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { sentence } from '../../base/text.ts';
+import { type FluxDeployer, type FluxSource, fluxTitle } from '../api/flux.ts';
+import { type Condition, conditionOf, isTrue } from '../api/objects.ts';
+import type { Obstacle } from './workload.ts';
+
+/** What the conditions of one of Flux's objects mean for a rollout. */
+
+type FluxObject = FluxDeployer | FluxSource;
+
+const fluxNames: Record<string, string> = {
+  ...{ Kustomization: 'kustomization', HelmRelease: 'helmrelease', GitRepository: 'source git' },
+  ...{ OCIRepository: 'source oci', Bucket: 'source bucket' },
+};
+
+function fluxCommand(verb: string, { kind, metadata }: FluxObject): string {
+  return `flux ${verb} ${fluxNames[kind] ?? kind} -n ${metadata.namespace} ${metadata.name}`;
+}
+
+const eventsCommand = ({ kind, metadata }: FluxObject): string =>
+  `flux events -n ${metadata.namespace} --for ${kind}/${metadata.name}`;
+
+const condition = ({ status }: FluxObject, type: string): Condition | undefined =>
+  conditionOf(status?.conditions, type);
+
+const quoted = ({ reason, message }: Condition): string => `${reason}: ${sentence(message ?? 'no message')}`;
+
+export function notSynced(weight: Obstacle['weight'], cause: string, object: FluxObject): Obstacle {
+  return { weight, problem: { reason: 'NotSynced', cause, fix: eventsCommand(object) } };
+}
+
+/** Its conditions are about the spec that it has now. */
+export function hasSeenSpec(object: FluxObject): boolean {
+  return condition(object, 'Ready')?.observedGeneration === object.metadata.generation;
+}
+
+export function suspension(object: FluxObject): Obstacle | undefined {
+  if (!object.spec.suspend) return undefined;
+  const cause = `${fluxTitle(object)} is suspended, so no change passes through it.`;
+  return { weight: 'held', problem: { reason: 'NotSynced', cause, fix: fluxCommand('resume', object) } };
+}
+
+/** Another try would fail in the same way. */
+export function hasGivenUp(object: FluxObject): boolean {
+  return isTrue(object.status?.conditions, 'Stalled') || condition(object, 'Ready')?.reason === 'BuildFailed';
+}
+
+/** A rollback replaces the message of `Ready`, and the failure that led to it stays in another condition. */
+export function releaseFailure(release: FluxObject): Condition | undefined {
+  if (isTrue(release.status?.conditions, 'Ready')) return undefined;
+  return ['Released', 'TestSuccess'].map((type) => condition(release, type)).find((one) => one?.status === 'False');
+}
+
+/** Why it is not Ready, in its own words. */
+export function failureOf(object: FluxObject): string | undefined {
+  const ready = condition(object, 'Ready');
+  if (ready?.status !== 'False') return undefined;
+  const remediated = condition(object, 'Remediated');
+  const failure = remediated?.reason === ready.reason ? releaseFailure(object) : undefined;
+  if (!failure) return `${fluxTitle(object)} reports ${quoted(ready)}`;
+  const remedy = ready.reason?.startsWith('Uninstall') ? 'uninstalled the release' : 'rolled the release back';
+  const then = remediated?.status === 'True' ? `Flux then ${remedy}.` : `Then ${quoted(ready)}`;
+  return `${fluxTitle(object)} reports ${quoted(failure)} ${then}`;
+}
+
+/** What it is doing, where it is at work. */
+export function workOf(object: FluxObject): string | undefined {
+  if (condition(object, 'Ready')?.status !== 'Unknown') return undefined;
+  const { message = 'reconciliation in progress' } = condition(object, 'Reconciling') ?? {};
+  return `${fluxTitle(object)} is at work: ${sentence(message)}`;
+}
+
+/** An earlier failure stays in the conditions until this ends. */
+export const isUpgrading = (release: FluxDeployer): boolean =>
+  /Running '(upgrade|install)'/.test(workOf(release) ?? '');
+
+/** A Kustomization notes a revision as applied only once it is healthy, which may never be. */
+export function hasApplied(kustomization: FluxDeployer, revision: string | undefined): boolean {
+  const { lastAppliedRevision, lastAttemptedRevision } = kustomization.status ?? {};
+  const isPastApply =
+    /^(HealthCheck|Prune)/.test(condition(kustomization, 'Ready')?.reason ?? '') ||
+    /health checks/i.test(workOf(kustomization) ?? '');
+  if (isPastApply) return lastAttemptedRevision === revision;
+  return lastAppliedRevision === revision && isTrue(kustomization.status?.conditions, 'Ready');
+}
+
+/** Helm waited in vain for what it had made, or a hook or a test failed. Any other failure is no fault of an image. */
+function isFaultOfRevision({ type, message = '' }: Condition): boolean {
+  return (
+    type === 'TestSuccess' ||
+    /hooks? failed|failed (pre|post)-|waiting for|deadline exceeded|not ready|stalled/i.test(message)
+  );
+}
+
+/**
+ * What keeps a Helm release from being finished. Its pods prove nothing while Flux may yet roll it back, and a
+ * rollback of Flux's is as a canary's abort.
+ */
+export function releaseObstacle(release: FluxDeployer): Obstacle | undefined {
+  const fix = eventsCommand(release);
+  const working = (cause: string): Obstacle | undefined =>
+    release.spec.suspend
+      ? undefined
+      : { weight: 'slow', hasNoDeadline: true, problem: { reason: 'RollingOut', cause, fix } };
+  const [failure, work] = [releaseFailure(release), workOf(release)];
+  if (!failure || isUpgrading(release)) return work ? working(work) : undefined;
+  const cause = failureOf(release) ?? `${fluxTitle(release)} reports ${quoted(failure)}`;
+  if (!hasGivenUp(release) || !hasSeenSpec(release)) {
+    const next = release.spec.suspend ? 'It is suspended.' : 'It has not given up.';
+    return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
+  }
+  const isRejected = condition(release, 'Remediated') !== undefined && isFaultOfRevision(failure);
+  const retry = `${fix}; to try again: ${fluxCommand('reconcile', release)} --reset`;
+  return { weight: isRejected ? 'fatal' : 'failing', problem: { reason: 'RolloutStuck', cause, fix: retry } };
+}

@@ -1,0 +1,96 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { parse } from 'yaml';
+import { until } from '../../../sandbox/exec.ts';
+import { parseDuration } from '../../../src/base/duration.ts';
+import { applyAll, objectsIn, run } from './apply.ts';
+
+/** The stand-in's helm-controller: it upgrades, waits, and on failure rolls back where it is told to. */
+
+export async function valuesOf(site, { spec }) {
+  const referred = (spec.valuesFrom ?? []).map(async ({ name }) =>
+    parse((await site.get('ConfigMap', name)).data['values.yaml']),
+  );
+  return [...(await Promise.all(referred)), spec.values ?? {}];
+}
+
+export function renderChart(site, { metadata }, chart: string, values) {
+  const folder = mkdtempSync(join(site.folder, 'values-'));
+  const flags = values.flatMap((layer, position) => {
+    writeFileSync(join(folder, `${position}.json`), JSON.stringify(layer));
+    return ['--values', `${position}.json`];
+  });
+  return run(folder, 'helm', ['template', metadata.name, chart, '--namespace', metadata.namespace, ...flags]);
+}
+
+async function waitFor(site, objects, timeout: string) {
+  const pending = async () => {
+    for (const { kind, metadata } of objects.filter((object) => object.kind === 'Deployment')) {
+      const { metadata: live, spec, status } = await site.get(kind, metadata.name);
+      const counts = [status.replicas, status.updatedReplicas, status.readyReplicas];
+      if (status.observedGeneration < live.generation || counts.some((count = 0) => count !== spec.replicas))
+        return `Deployment/${site.namespace}/${metadata.name} status: 'InProgress'`;
+    }
+  };
+  await until('the release', async () => !(await pending()), parseDuration(timeout), 200).catch(async () => {
+    throw new Error(`timeout waiting for: [${await pending()}]`);
+  });
+}
+
+function keepRecord(site, name: string, version: number, manifest: string) {
+  const release = gzipSync(JSON.stringify({ name, version, manifest })).toString('base64');
+  const metadata = { name: `sh.helm.release.v1.${name}.v${version}` };
+  return site.create({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    type: 'helm.sh/release.v1',
+    metadata,
+    stringData: { release },
+  });
+}
+
+/** `memory` lasts from one release to the next. `report` sets conditions and other fields of the status. */
+export async function release(site, object, manifest: string, memory, report) {
+  const { name, namespace } = object.metadata;
+  const { timeout = '5m', upgrade } = object.spec;
+  const [action, Action] = memory.good ? ['upgrade', 'Upgrade'] : ['install', 'Install'];
+  const running = (what: string) => {
+    const progress = ['Progressing', `Running '${what}' action with timeout of ${timeout}`];
+    return report({ Ready: ['Unknown', ...progress], Reconciling: ['True', ...progress], Stalled: null });
+  };
+  const install = async (text: string) => {
+    await keepRecord(site, name, ++memory.version, text);
+    const inventory = await applyAll(site, object, objectsIn(text));
+    await waitFor(site, objectsIn(text), timeout);
+    return inventory;
+  };
+  const recorded = (status: string) => ({
+    storageNamespace: namespace,
+    history: (memory.history = [{ name, namespace, version: memory.version, status }, ...(memory.history ?? [])]),
+  });
+  await running(action);
+  try {
+    const inventory = await install(manifest);
+    memory.good = manifest;
+    const done = ['True', `${Action}Succeeded`, `Helm ${action} succeeded`];
+    return report(
+      { Ready: done, Released: done, Reconciling: null, Remediated: null },
+      { ...recorded('deployed'), inventory },
+    );
+  } catch (error) {
+    const failed = [
+      'False',
+      `${Action}Failed`,
+      `Helm ${action} failed for release ${namespace}/${name}: ${error.message}`,
+    ];
+    await report({ Ready: failed, Released: failed, Remediated: null }, recorded('failed'));
+  }
+  if (memory.good && upgrade?.remediation?.remediateLastFailure) {
+    await running('rollback');
+    await install(memory.good);
+    const back = ['RollbackSucceeded', 'Helm rollback to previous release succeeded'];
+    await report({ Ready: ['False', ...back], Remediated: ['True', ...back] }, recorded('deployed'));
+  }
+  return report({ Stalled: ['True', 'RetriesExceeded', `Failed to ${action} after 1 attempt(s)`], Reconciling: null });
+}
