@@ -14,8 +14,8 @@ const layers = [
 
 /** The same holds inside two of the layers. */
 const clientLayers = [
-  ['clients/argocd'],
-  ['clients/lookups'],
+  ['clients/argocd', 'clients/flux'],
+  ['clients/lookups', 'clients/remote-clusters'],
   ['clients/services'],
   ['clients/logins', 'clients/openshift'],
   ['clients/registry', 'clients/kube', 'clients/git', 'clients/cri'],

@@ -1,10 +1,8 @@
 import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
-import { type Connection, KubeApi } from '../kube/api.ts';
-import { type Cluster, directCluster } from '../kube/cluster.ts';
+import type { Cluster } from '../kube/cluster.ts';
 import { loadConnection } from '../kube/kubeconfig.ts';
-import { WatchCache } from '../kube/watch-cache.ts';
-import type { Services } from '../services.ts';
+import { type RemoteRequest, remoteCluster } from '../remote-clusters.ts';
 import { type Application, type Destination, titleOf } from './application.ts';
 import { connectionFromSecret } from './cluster-secret.ts';
 import type { ArgoSecret, Installation } from './installation.ts';
@@ -17,42 +15,13 @@ export interface OpenDestination {
   admit(namespace: string): void;
 }
 
-export interface DestinationRequest {
+export interface DestinationRequest extends RemoteRequest {
   app: Application;
   installation: Installation;
-  services: Services;
-  home: Cluster;
-  /** Read past the caches. */
-  fresh: boolean;
-}
-
-interface RemoteCluster {
-  version: string;
-  direct: Cluster;
-  cache: WatchCache;
 }
 
 const inCluster = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
-const remoteClusters = (): Map<string, RemoteCluster> => new Map();
 const bare = (server = ''): string => server.replace(/\/+$/, '');
-
-/** One client and one set of watches for each cluster, made again when its login changes. */
-function remoteCluster(request: DestinationRequest, key: string, version: string, connection: Connection): Cluster {
-  const { services, home, fresh } = request;
-  const known = services.shared(remoteClusters);
-  let remote = known.get(key);
-  if (remote?.version !== version) {
-    remote?.cache.stop();
-    const api = new KubeApi(connection);
-    // The Lease is at home, and fences the writes to every cluster.
-    api.beforeWrite = (resource) => home.api.beforeWrite(resource);
-    const cache = new WatchCache(api, services.signals, services.actor === 'person' ? 'query' : 'namespace');
-    remote = { version, cache, direct: directCluster(api) };
-    known.set(key, remote);
-  }
-  const { listener } = home;
-  return fresh || !listener ? remote.direct : { ...remote.direct, read: remote.cache.reader(listener), listener };
-}
 
 function admission({ app, installation }: DestinationRequest, cluster: Destination): OpenDestination['admit'] {
   const { trusted, project } = installation;

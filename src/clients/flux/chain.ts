@@ -49,7 +49,8 @@ export async function deployerOf(
     const resource = deployerKinds[named.kind];
     if (!(await serves(cluster.api, resource))) continue;
     const deployer = await ifEverAvailable(cluster.read.get(resource, named));
-    if (deployer && deploys(deployer, { kind, name, namespace })) return deployer;
+    // One for another cluster may list a namesake of the object.
+    if (deployer && !deployer.spec.kubeConfig && deploys(deployer, { kind, name, namespace })) return deployer;
   }
   return undefined;
 }

@@ -6,7 +6,7 @@ import { second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
 import { RecentReads } from '../../base/shared.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
-import { isLoopbackHost } from '../http/address.ts';
+import { type AddressGuard, isLoopbackHost } from '../http/address.ts';
 import { HttpClient, readBody, type TlsSettings } from '../http/client.ts';
 import { type ApiCall, apiError, unlessStatus, unreachable } from './errors.ts';
 import type { KubeCredential, KubeLogin } from './login.ts';
@@ -23,6 +23,8 @@ export interface Connection {
   tls: TlsSettings;
   proxy?: string;
   login: KubeLogin;
+  /** Set where a tenant named the server. */
+  guard?: AddressGuard;
 }
 
 export interface Scope {
@@ -220,9 +222,9 @@ export class KubeApi {
 
   #poolsFor({ cert, key }: KubeCredential): Pools {
     if (this.#pools && this.#pools.cert === cert) return this.#pools;
-    const { server, proxy, tls: { ca, ...tls } = {} } = this.connection;
+    const { server, proxy, guard, tls: { ca, ...tls } = {} } = this.connection;
     try {
-      const settings = { proxy, tls: { ...tls, secureContext: createSecureContext({ ca, cert, key }) } };
+      const settings = { proxy, guard, tls: { ...tls, secureContext: createSecureContext({ ca, cert, key }) } };
       const calls = new HttpClient({ ...settings, connections: 16 });
       this.#pools = { cert, calls, streams: new HttpClient(settings) };
       return this.#pools;

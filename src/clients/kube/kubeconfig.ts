@@ -30,8 +30,7 @@ function readText(path: string): string {
   }
 }
 
-async function readKubeconfig(path: string): Promise<Record<string, unknown>> {
-  const content = readText(path);
+async function parseKubeconfig(content: string, path: string): Promise<Record<string, unknown>> {
   let document = parseJson(content);
   if (document === undefined) {
     const parsed = (await import('./kubeconfig-yaml.ts')).parseDocument(content, { uniqueKeys: false, merge: true });
@@ -45,10 +44,10 @@ async function readKubeconfig(path: string): Promise<Record<string, unknown>> {
 }
 
 /** As in kubectl, the first file to define a name wins, and a path is relative to the file that holds it. */
-async function merge(paths: string[]): Promise<MergedKubeconfig> {
+async function merge(paths: string[], read = readText): Promise<MergedKubeconfig> {
   const merged: MergedKubeconfig = { cluster: new Map(), user: new Map(), context: new Map() };
   for (const path of paths) {
-    const document = await readKubeconfig(path);
+    const document = await parseKubeconfig(read(path), path);
     merged.current ||= text(document['current-context']);
     for (const section of ['cluster', 'user', 'context'] as const) {
       const entries = document[`${section}s`];
@@ -111,6 +110,29 @@ function connectionOf(merged: MergedKubeconfig, wanted: string | undefined): Con
     },
     login: loginOf(merged.user.get(String(context.user)) ?? { folder: '' }, cluster),
   };
+}
+
+/** Each names a file to read, a program to run or another host to ask. */
+const notForTenants = [
+  'certificate-authority',
+  'client-certificate',
+  'client-key',
+  'tokenFile',
+  'exec',
+  'auth-provider',
+  'proxy-url',
+];
+
+/** For a kubeconfig that someone else wrote, which may hold only what it needs. `from` names it in messages. */
+export async function connectionFromText(content: string, from: string): Promise<Connection> {
+  const merged = await merge([from], () => content);
+  const entries = [...merged.cluster.values(), ...merged.user.values()];
+  const field = notForTenants.find((key) => entries.some((entry) => entry[key]));
+  if (!field) return connectionOf(merged, undefined);
+  throw unusable(
+    `The kubeconfig in ${from} has ${field}, which is not used from a Secret.`,
+    'Give it a token, or a certificate as data.',
+  );
 }
 
 function inClusterConnection(host: string): Connection {

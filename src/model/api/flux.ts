@@ -42,8 +42,6 @@ export interface ReleaseRecord {
   name: string;
   namespace: string;
   version: number;
-  /** Since helm-controller 1.5. */
-  action?: string;
 }
 
 /** A Kustomization or a HelmRelease: each has the fields of its kind. */
@@ -134,8 +132,7 @@ export function isInInventory({ status }: FluxDeployer, { kind, name, namespace 
 /** The last release that was made from a HelmRelease's spec. A rollback is a release too. */
 export function attemptedRelease({ status }: FluxDeployer): ReleaseRecord | undefined {
   const [last, before] = status?.history ?? [];
-  const isRolledBack = conditionOf(status?.conditions, 'Remediated')?.reason === 'RollbackSucceeded';
-  return (last?.action ? last.action === 'rollback' : isRolledBack) ? before : last;
+  return conditionOf(status?.conditions, 'Remediated')?.reason?.startsWith('Rollback') ? before : last;
 }
 
 /** The ConfigMaps and Secrets that it takes values or variables from. */

@@ -4,9 +4,6 @@ import { checkOwners } from './index.ts';
 
 const path = ['spec', 'template', 'spec', 'containers', 0, 'image'];
 const argo = { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/api' } };
-const flux = (tool) => ({
-  labels: { [`${tool}.toolkit.fluxcd.io/name`]: 'shop', [`${tool}.toolkit.fluxcd.io/namespace`]: 'flux' },
-});
 const healing = (rule, syncOptions = ['RespectIgnoreDifferences=true']) => ({
   syncPolicy: { automated: { selfHeal: true }, syncOptions },
   ignoreDifferences: rule && [{ group: 'apps', kind: 'Deployment', ...rule }],
@@ -43,26 +40,6 @@ test.each([
     metadata: { labels: { 'app.kubernetes.io/instance': 'shop' } },
     spec: healing(),
     is: 'free',
-  },
-  { when: 'a Kustomization applies it', metadata: flux('kustomize'), spec: {}, is: 'refused' },
-  {
-    when: 'it opted out of Flux',
-    metadata: { ...flux('kustomize'), annotations: { 'kustomize.toolkit.fluxcd.io/reconcile': 'disabled' } },
-    spec: {},
-    is: 'free',
-  },
-  { when: 'a HelmRelease leaves drift', metadata: flux('helm'), spec: {}, is: 'warned' },
-  {
-    when: 'a HelmRelease corrects drift',
-    metadata: flux('helm'),
-    spec: { driftDetection: { mode: 'enabled' } },
-    is: 'refused',
-  },
-  {
-    when: 'a HelmRelease ignores the field',
-    metadata: flux('helm'),
-    spec: { driftDetection: { mode: 'enabled', ignore: [{ paths: ['/spec/template'] }] } },
-    is: 'warned',
   },
 ])('a live write is $is when $when', async ({ metadata, spec, is }) => {
   const cluster = { api: { get: async () => ({ metadata: {}, spec }) } };

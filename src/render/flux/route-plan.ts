@@ -18,7 +18,7 @@ import { settingsFingerprint } from '../environments/references.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { scopeOf } from '../environments/scope.ts';
 import { aimedAt, excludingOtherTagsIn, isSettled, notRendered, placeOf, unproved } from '../proof.ts';
-import { knownObjects } from './route.ts';
+import { asDeclared, knownObjects } from './route.ts';
 import { folderOf, RouteFiles } from './route-files.ts';
 
 /** Plans for a target whose way from the repository is known from Flux's own objects, so that nothing is guessed. */
@@ -64,10 +64,7 @@ function twinsAmong(
   route: FluxRoute,
 ): Effect[] {
   const own = plan.files.flatMap(({ path }) => readersOf(scope.index, path)).filter((one) => files.isPart(one));
-  const ways = [
-    ...own.map(({ appliedAs }) => appliedAs),
-    ...route.kustomizations.map(({ object }) => settingsFingerprint(object)),
-  ];
+  const ways = [...own.map(({ appliedAs }) => appliedAs), settingsFingerprint(route.kustomizations[0]?.object ?? {})];
   return effects.filter(({ reader }) => reader.appliedAs !== undefined && ways.includes(reader.appliedAs));
 }
 
@@ -98,11 +95,12 @@ function withSourceWarning(plan: FilesPlan, { applied, kustomizations }: FluxRou
 }
 
 /** Edits where the image is set. Where that moves another environment too, it looks for a place that is this one's alone. */
-export async function planRoute(tree: Tree, given: RouteRequest, context: RenderContext): Promise<FilesPlan> {
-  const read = await readRouteFiles(tree, given, context);
-  requireTarget(read, given);
+export async function planRoute(tree: Tree, asked: RouteRequest, context: RenderContext): Promise<FilesPlan> {
+  const read = await readRouteFiles(tree, asked, context);
   const { request, rendered } = read;
   const { scope } = request;
+  const given = { ...asked, route: await asDeclared(tree, asked.route, scope) };
+  requireTarget(read, given);
   const shared: string[] = [];
   let firstRefusal: Refusal | undefined;
   for (;;) {

@@ -71,3 +71,10 @@ export async function lastOnRoute(tree: Tree, route: FluxRoute, scope: RenderSco
   }
   return route.applied ? overApplied(deployment, route.applied) : deployment;
 }
+
+/** With the last Kustomization as the files have it, which the cluster's may lag behind or have been edited away from. */
+export async function asDeclared(tree: Tree, route: FluxRoute, scope: RenderScope): Promise<FluxRoute> {
+  if (route.applied) return route;
+  const { object } = await lastOnRoute(tree, route, scope);
+  return { ...route, kustomizations: [...route.kustomizations.slice(0, -1), { object, readsRepository: true }] };
+}

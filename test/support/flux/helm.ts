@@ -65,10 +65,10 @@ export async function release(site, object, manifest: string, memory, report) {
     await waitFor(site, objectsIn(text), timeout);
     return inventory;
   };
-  const recorded = (status: string) => ({
-    storageNamespace: namespace,
-    history: (memory.history = [{ name, namespace, version: memory.version, status }, ...(memory.history ?? [])]),
-  });
+  const recorded = (status: string) => {
+    memory.history.unshift({ name, namespace, version: memory.version, status });
+    return { storageNamespace: namespace, history: memory.history };
+  };
   await running(action);
   try {
     const inventory = await install(manifest);

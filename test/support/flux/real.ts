@@ -1,5 +1,5 @@
-import { join } from 'node:path';
-import { freePort } from '../../../sandbox/exec.ts';
+import { basename, join } from 'node:path';
+import { fluxCommands } from '../../../sandbox/flux.ts';
 import { installRealCrds, startPeer } from '../peers.ts';
 import { kinds } from './objects.ts';
 
@@ -10,18 +10,11 @@ async function dropFinalizers(site) {
       await site.patch(kind, metadata.name, { metadata: { finalizers: null } });
 }
 
-/** Runs Flux's own three controllers. They watch the site's namespace alone, and listen on loopback. */
+/** Runs Flux's own three controllers. */
 export async function startRealFlux(site, folder: string) {
   await installRealCrds(site.sandbox, folder);
   site.onClose(() => dropFinalizers(site));
   const KUBECONFIG = await site.account([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }], { everywhere: true });
-  const storage = `127.0.0.1:${await freePort()}`;
-  const start = (name: string, ...args: string[]) => {
-    const flags = ['--watch-all-namespaces=false', '--metrics-addr=0', '--health-addr=0', ...args];
-    startPeer(site, name, join(folder, name), flags, { KUBECONFIG, RUNTIME_NAMESPACE: site.namespace });
-  };
-  const path = join(site.folder, 'source-controller');
-  start('source-controller', `--storage-path=${path}`, `--storage-addr=${storage}`, `--storage-adv-addr=${storage}`);
-  start('kustomize-controller', '--no-remote-bases');
-  start('helm-controller');
+  for (const [program, ...args] of await fluxCommands(folder, join(site.folder, 'source-controller')))
+    startPeer(site, basename(program), program, args, { KUBECONFIG, RUNTIME_NAMESPACE: site.namespace });
 }

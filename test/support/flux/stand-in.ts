@@ -70,7 +70,7 @@ class StandIn {
 
   async HelmRelease(object, report) {
     const { chart, sourceRef, reconcileStrategy } = object.spec.chart.spec;
-    const memory = this.#releases.get(object.metadata.name) ?? { version: 0 };
+    const memory = this.#releases.get(object.metadata.name) ?? { version: 0, history: [] };
     this.#releases.set(object.metadata.name, memory);
     if (!memory.chart || reconcileStrategy === 'Revision')
       memory.chart = join(this.artifacts.get(sourceRef.name).folder, chart);

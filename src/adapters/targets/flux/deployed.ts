@@ -21,6 +21,9 @@ export interface Deployed {
   releases: { release: FluxDeployer; state: ReleaseState }[];
 }
 
+/** The deployer is in `home`, and its objects are in `cluster`. */
+type Clusters = { home: Cluster; cluster: Cluster };
+
 interface Found {
   entry: InventoryEntry;
   object: KubeObject;
@@ -53,7 +56,7 @@ async function objectsOf({ read }: Cluster, deployer: FluxDeployer, resource: Re
 
 /** A Kustomization's are its own and those of its HelmReleases. A Kustomization that it applies is a target of its own. */
 export async function readDeployed(
-  cluster: Cluster,
+  { home, cluster }: Clusters,
   deployer: FluxDeployer,
   reader: ObjectReader,
   seen: readonly unknown[] = [],
@@ -64,7 +67,7 @@ export async function readDeployed(
     found.map(async ({ entry }) => ({ object: entry, observation: await reader.observe(cluster, entry) })),
   );
   // Read after its objects, so that a release which has changed them is seen to be under way.
-  const latest = deployer.kind === 'HelmRelease' ? await cluster.read.get(helmReleases, deployer.metadata) : undefined;
+  const latest = deployer.kind === 'HelmRelease' ? await home.read.get(helmReleases, deployer.metadata) : undefined;
   const state = latest && (await readRelease(cluster, latest));
   const objects = observed.map(({ object, observation }) => ({
     object,
@@ -75,7 +78,9 @@ export async function readDeployed(
   const inner = (hasReleases ? await objectsOf(cluster, deployer, helmReleases) : [])
     .map(({ object }) => object as FluxDeployer)
     .filter(({ metadata, spec }) => !visited.includes(metadata.uid) && !spec.kubeConfig);
-  const nested = await Promise.all(inner.map((release) => readDeployed(cluster, release, reader, visited)));
+  const nested = await Promise.all(
+    inner.map((release) => readDeployed({ home: cluster, cluster }, release, reader, visited)),
+  );
   return {
     objects: [...objects, ...nested.flatMap((one) => one.objects)],
     releases: [...(latest && state ? [{ release: latest, state }] : []), ...nested.flatMap((one) => one.releases)],

@@ -1,7 +1,8 @@
 import { uniqueBy } from '../../../base/collections.ts';
-import { Refusal } from '../../../base/problem.ts';
+import { orRefusal, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { chainFrom, readSource } from '../../../clients/flux/chain.ts';
+import { destinationOf } from '../../../clients/flux/destination.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
 import { qualifiedName, type Resource } from '../../../clients/kube/resource.ts';
@@ -33,14 +34,22 @@ function nothingDeployed(deployer: FluxDeployer): Refusal {
   return new Refusal({ reason: 'ImageNotInTarget', cause: `${title} has no workload of a kind that is known.`, fix });
 }
 
-async function observe(cluster: Cluster, deployer: FluxDeployer, reader: ObjectReader): Promise<Observation> {
+function unseen(deployer: FluxDeployer, { problem }: Refusal): Refusal {
+  return new Refusal({ ...problem, cause: `The pods of ${fluxTitle(deployer)} cannot be seen. ${problem.cause}` });
+}
+
+async function observe(
+  context: TargetContext,
+  home: Cluster,
+  deployer: FluxDeployer,
+  reader: ObjectReader,
+): Promise<Observation> {
   const { kind, metadata } = deployer;
-  if (deployer.spec.kubeConfig) {
-    const cause = `${fluxTitle(deployer)} deploys to another cluster, whose pods cannot be seen from here.`;
-    const fix = 'Name the workload in that cluster, with --context, --git-repository and --git-path.';
-    throw new Refusal({ reason: 'ClusterUnreachable', cause, fix });
-  }
-  const deployed = await readDeployed(cluster, deployer, reader);
+  const { services } = context;
+  const cluster = await destinationOf({ services, home, fresh: home.read !== context.cluster.read }, deployer);
+  const deployed = await orRefusal(readDeployed({ home, cluster }, deployer, reader));
+  // A passing fault of this very cluster is the driver's to retry. Another cluster's is a fact to report.
+  if (deployed instanceof Refusal) throw cluster === home ? deployed : unseen(deployer, deployed);
   const observations = deployed.objects.map(({ observation }) => observation);
   const sources = placesOf(deployed, { kind, ...metadata });
   const workloads = uniqueBy(
@@ -52,7 +61,7 @@ async function observe(cluster: Cluster, deployer: FluxDeployer, reader: ObjectR
   const [failed, another] = deployed.releases.filter(({ state }) => state.hasFailed);
   const lag = another ? undefined : (failed?.state.obstacle ?? heaviest(observations.map((one) => one.lag)));
   const unobservable = observations.find((one) => one.unobservable)?.unobservable;
-  return { uid: metadata.uid ?? '', sources, workloads, cluster, lag, unobservable };
+  return { uid: metadata.uid ?? '', sources, workloads, cluster, lag, unobservable, readOnly: cluster !== home };
 }
 
 /** A HelmRelease or a Kustomization: each image of each workload that it deploys is a source. */
@@ -72,7 +81,7 @@ export async function fluxTarget(
     context.observeOnly ? { edits: [], warnings: [] } : planLive(context, await read(cluster), moves);
   return {
     resource,
-    observe: async (from) => observe(from, await read(from), reader),
+    observe: async (from) => observe(context, from, await read(from), reader),
     planLive: plan,
     followLive: context.observeOnly
       ? undefined

@@ -1,0 +1,37 @@
+import { type Connection, KubeApi } from './kube/api.ts';
+import { type Cluster, directCluster } from './kube/cluster.ts';
+import { WatchCache } from './kube/watch-cache.ts';
+import type { Services } from './services.ts';
+
+export interface RemoteRequest {
+  services: Services;
+  home: Cluster;
+  /** Read past the caches. */
+  fresh: boolean;
+}
+
+interface RemoteCluster {
+  version: string;
+  direct: Cluster;
+  cache: WatchCache;
+}
+
+const remoteClusters = (): Map<string, RemoteCluster> => new Map();
+
+/** One client and one set of watches for each cluster, made again when its login changes. */
+export function remoteCluster(request: RemoteRequest, key: string, version: string, connection: Connection): Cluster {
+  const { services, home, fresh } = request;
+  const known = services.shared(remoteClusters);
+  let remote = known.get(key);
+  if (remote?.version !== version) {
+    remote?.cache.stop();
+    const api = new KubeApi(connection);
+    // The Lease is at home, and fences the writes to every cluster.
+    api.beforeWrite = (resource) => home.api.beforeWrite(resource);
+    const cache = new WatchCache(api, services.signals, services.actor === 'person' ? 'query' : 'namespace');
+    remote = { version, cache, direct: directCluster(api) };
+    known.set(key, remote);
+  }
+  const { listener } = home;
+  return fresh || !listener ? remote.direct : { ...remote.direct, read: remote.cache.reader(listener), listener };
+}

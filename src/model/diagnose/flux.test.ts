@@ -1,0 +1,163 @@
+import { expect, test } from 'vitest';
+import { followedBranch } from '../api/flux.ts';
+import { releaseObstacle } from './flux-conditions.ts';
+import { deliveryThrough } from './flux-delivery.ts';
+
+const [old, current] = ['a', 'b'].map((digit) => `main@sha1:${digit.repeat(40)}`);
+
+/** A condition is `Type=Status Reason message`. */
+function object(kind: string, name: string, conditions: string[], { spec = {}, generation = 1, ...status } = {}) {
+  const parsed = conditions.map((text) => {
+    const [, type, value, reason, message] = /^(\w+)=(\w+) (\w+) ?(.*)$/.exec(text);
+    return { type, status: value, reason, message, observedGeneration: 1 };
+  });
+  return { kind, metadata: { name, namespace: 'flux', generation }, spec, status: { ...status, conditions: parsed } };
+}
+
+const ready = ['Ready=True Succeeded'];
+const failed = (message: string) => [`Ready=False UpgradeFailed ${message}`, `Released=False UpgradeFailed ${message}`];
+const stalled = 'Stalled=True RetriesExceeded';
+const rolledBack = (failure: string) => ['Ready=False RollbackSucceeded', 'Remediated=True RollbackSucceeded', failure];
+const timedOut = 'Released=False UpgradeFailed timeout waiting for: [Deployment/shop/api]';
+const running = (action: string) => [
+  'Ready=Unknown Progressing',
+  `Reconciling=True Progressing Running '${action}' action`,
+];
+
+test.each([
+  [undefined, 'is Ready', ready],
+  [undefined, 'cannot fetch a newer chart', ['Ready=False SourceNotReady', 'Released=True UpgradeSucceeded']],
+  [undefined, 'ignores a failed test', [...ready, 'TestSuccess=False TestFailed']],
+  ['slow', 'is being upgraded', running('upgrade')],
+  ['slow', 'is being tested', running('test')],
+  ['slow', 'is being upgraded after a failure', [...running('upgrade'), timedOut]],
+  ['stuck', 'is being rolled back', [...running('rollback'), timedOut]],
+  ['stuck', 'was rolled back, with tries left', rolledBack(timedOut)],
+  ['fatal', 'was rolled back for good', [...rolledBack(timedOut), stalled]],
+  ['fatal', 'was rolled back for a test', [...rolledBack('TestSuccess=False TestFailed'), stalled]],
+  [
+    'fatal',
+    'was rolled back for a hook',
+    [...rolledBack('Released=False UpgradeFailed pre-upgrade hooks failed: job'), stalled],
+  ],
+  [
+    'failing',
+    'was rolled back for what no image causes',
+    [...rolledBack('Released=False UpgradeFailed field is immutable'), stalled],
+  ],
+  ['failing', 'failed, and was left so', [...failed('context deadline exceeded'), stalled]],
+])('the obstacle is %s where a release %s', (weight, _when, conditions) => {
+  expect(releaseObstacle(object('HelmRelease', 'api', conditions))?.weight).toBe(weight);
+});
+
+test("a failure under an earlier spec is not yet the present one's", () => {
+  expect(
+    releaseObstacle(object('HelmRelease', 'api', [...rolledBack(timedOut), stalled], { generation: 2 })).weight,
+  ).toBe('stuck');
+});
+
+const applied = { lastAppliedRevision: current, lastAttemptedRevision: current };
+const attempted = { lastAppliedRevision: old, lastAttemptedRevision: current };
+const behind = { lastAppliedRevision: old, lastAttemptedRevision: old };
+const suspended = { spec: { suspend: true } };
+
+function delivery({
+  source = [ready],
+  root = [ready, applied],
+  apps = [ready, applied],
+  release = [ready],
+  needsRequest = false,
+}) {
+  const fetched = object('GitRepository', 'fleet', source[0], { artifact: { revision: current }, ...source[1] });
+  const step = { request: 'now', needsRequest: false, carriesWrite: true };
+  const steps = [
+    { ...step, source: fetched, deployer: object('Kustomization', 'root', ...root), carriesWrite: false },
+    { ...step, source: fetched, deployer: object('Kustomization', 'apps', ...apps) },
+    { ...step, deployer: object('HelmRelease', 'api', ...release), needsRequest },
+  ];
+  return deliveryThrough(steps, steps[1]);
+}
+
+const gaveUp = [...failed('no such value'), stalled];
+
+test.each([
+  ['all is applied', {}, undefined, undefined],
+  ['the Kustomization has not begun', { apps: [ready, behind] }, 'slow', /apps has not reconciled/],
+  ['it is suspended', { apps: [ready, { ...behind, ...suspended }] }, 'held', /apps is suspended/],
+  [
+    'it cannot build the commit',
+    { apps: [['Ready=False BuildFailed no file'], attempted] },
+    'failing',
+    /BuildFailed: no file/,
+  ],
+  [
+    'it could not build the commit before',
+    { apps: [['Ready=False BuildFailed no file'], behind] },
+    'stuck',
+    /BuildFailed/,
+  ],
+  [
+    'it will try the apply again',
+    { apps: [['Ready=False ReconciliationFailed denied'], attempted] },
+    'stuck',
+    /denied/,
+  ],
+  [
+    'it waits for another',
+    { apps: [['Ready=False DependencyNotReady infra'], behind] },
+    'stuck',
+    /DependencyNotReady: infra/,
+  ],
+  [
+    'it has applied, and something is unhealthy',
+    { apps: [['Ready=False HealthCheckFailed'], attempted] },
+    undefined,
+    undefined,
+  ],
+  ['the release has a new spec', { release: [ready, { generation: 2 }] }, 'slow', /api has not reconciled/],
+  ['the release has failed', { release: [gaveUp] }, 'failing', /no such value/],
+  ['the release failed before the commit', { apps: [ready, behind], release: [gaveUp] }, 'slow', /apps has not/],
+  [
+    'the release failed before its ConfigMap changed',
+    { release: [gaveUp], needsRequest: true },
+    'stuck',
+    /no such value/,
+  ],
+  [
+    'it failed after that',
+    { release: [gaveUp, { lastHandledReconcileAt: 'now' }], needsRequest: true },
+    'failing',
+    /no such/,
+  ],
+  [
+    'only what applies the Kustomization is suspended',
+    { root: [ready, { ...behind, ...suspended }] },
+    'stuck',
+    /root is/,
+  ],
+])('once the source has the commit, and %s', (_when, given, weight, cause) => {
+  const { afterFetch } = delivery(given);
+  expect([afterFetch?.weight, afterFetch?.problem.cause]).toEqual([weight, cause && expect.stringMatching(cause)]);
+});
+
+test.each([
+  [{}, 'slow', /fleet still has commit bbbbbbbbbbbb/],
+  [{ source: [ready, suspended] }, 'held', /fleet is suspended/],
+  [{ source: [['Ready=False GitOperationFailed no login']] }, 'stuck', /GitOperationFailed: no login/],
+  [{ release: [ready, suspended] }, 'held', /api is suspended/],
+  [{ root: [ready, suspended], apps: [['Ready=False BuildFailed'], attempted] }, 'slow', /still has commit/],
+])('while the source lacks the commit: %j', (given, weight, cause) => {
+  expect(delivery(given).beforeFetch).toMatchObject({ weight, problem: { cause: expect.stringMatching(cause) } });
+});
+
+test.each([
+  [undefined, 'master'],
+  [{ branch: 'main' }, 'main'],
+  [{ branch: 'main', tag: 'v1' }, undefined],
+  [{ branch: 'main', semver: '*' }, undefined],
+  [{ branch: 'main', commit: 'abc' }, undefined],
+  [{ tag: 'v1', name: 'refs/heads/release/1' }, 'release/1'],
+  [{ branch: 'main', name: 'refs/pull/1/head' }, undefined],
+])('a GitRepository with the ref %j follows %s', (ref, branch) => {
+  expect(followedBranch({ kind: 'GitRepository', spec: { ref } })).toBe(branch);
+});
