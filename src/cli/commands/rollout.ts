@@ -32,7 +32,7 @@ function withGitFlags(command: Command): Command {
       'push to this branch, or a review ref such as refs/for/main, and wait for the merge',
     )
     .option('--git-push-option <option>', 'an option for the Git server, such as ci.skip; may be repeated', repeated)
-    .option('--git', "for an Argo CD Application: commit to its own source's repository")
+    .option('--git', "commit to the repository that Flux or the Argo CD Application deploys from")
     .option('--pull-request', 'open a pull request, or update the open one, in place of a push')
     .addOption(new Option('--git-provider <name>', 'the forge, where its host does not show it').choices(forges))
     .option('--git-api-url <url>', "the forge's API, where its host does not show it");
@@ -59,6 +59,7 @@ export const rolloutCommand: CommandDefinition = {
     'landfall rollout deploy/api registry.example.com/shop/api:1.5.0 --on-failure=rollback',
     "landfall rollout sts/db registry.example.com/shop/db --semver '~8.1' --dry-run",
     'landfall rollout deploy/api --git-repository git@git.example.com:shop/deploy.git --git-path apps/api --pull-request',
+    'landfall rollout hr/api registry.example.com/shop/api:1.5.0',
     'landfall rollout -f rollout.yaml',
   ],
   configure(command) {
