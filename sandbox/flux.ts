@@ -9,6 +9,7 @@ export async function fluxCommands(programs: string, storagePath: string): Promi
   return [
     [join(programs, 'source-controller'), ...flags, ...storage],
     [join(programs, 'kustomize-controller'), ...flags, '--no-remote-bases'],
-    [join(programs, 'helm-controller'), ...flags],
+    // Or a revert would wait out the five minutes that Helm gives the failing pods.
+    [join(programs, 'helm-controller'), ...flags, '--feature-gates=CancelHealthCheckOnNewRevision=true'],
   ];
 }

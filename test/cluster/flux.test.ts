@@ -7,10 +7,10 @@ import { deployment, imageRollout } from '../support/manifests.ts';
 
 const changedFiles = (origin, range = 'main~1..main') => origin.git('diff', '--name-only', range).trim().split('\n');
 
-async function start(site, filesFor, ...more) {
+async function start(site, filesFor) {
   const repository = site.image('api');
   const [flux] = await Promise.all([Flux.start(site), site.push(`${repository}:1`, 'one')]);
-  const { origin } = await flux.bootstrap(filesFor(site, repository, ...more));
+  const { origin } = await flux.bootstrap(filesFor(site, repository));
   await site.ready('api');
   return { flux, origin, repository };
 }
@@ -25,8 +25,7 @@ realTest.for([
   ['Kustomization', 'apps', kustomizedFleet, 'apps/prod/kustomization.yaml'],
 ])('a rollout that names only a %s takes a push to the pods, and reverts a crash in Git', async (row, { site }) => {
   const [kind, name, files, file] = row;
-  // Helm takes up the revert only when it has stopped waiting for the crashing pods.
-  const { flux, origin, repository } = await start(site, files, kind === 'HelmRelease' ? { timeout: '25s' } : {});
+  const { flux, origin, repository } = await start(site, files);
   await site.controller({ enable: ['flux'] });
   const spec = { target: { kind, name }, verify: { onFailure: 'RollBack' } };
   await site.create(imageRollout('api', { image: repository, select: { semver: '*' } }, spec));
@@ -46,7 +45,7 @@ realTest.for([
 });
 
 realTest('a release that Flux rolls back fails with its reason, and is then reverted in Git', async ({ site }) => {
-  const upgrade = { remediation: { remediateLastFailure: true } };
+  const upgrade = { timeout: '20s', remediation: { remediateLastFailure: true } };
   const values = (site, repository) => ({
     ...helmFleet(site, repository),
     'apps/prod/kustomization.yaml': yamlOf({ namespace: site.namespace, resources: ['api.yaml'] }),
@@ -59,7 +58,7 @@ realTest('a release that Flux rolls back fails with its reason, and is then reve
         metadata: { name: 'values' },
         data: { 'values.yaml': 'image:\n  tag: "1"\n' },
       },
-    ).replace('spec:', 'spec:\n  timeout: 12s'),
+    ),
   });
   const { flux, origin, repository } = await start(site, values);
   await flux.condition('HelmRelease', 'api');
@@ -69,13 +68,16 @@ realTest('a release that Flux rolls back fails with its reason, and is then reve
 
   const held = await rollout(site, 'hr/api', `${repository}:2`);
   expect(held).toMatchObject({ code: 1, phase: 'Failed', reason: 'RolloutStuck' });
-  expect(held.cause).toMatch(/UpgradeFailed: .*waiting for.* Flux then rolled the release back/);
+  expect(held.cause).toMatch(/UpgradeFailed: .* Flux then rolled the release back/);
   expect([await site.versions('api'), origin.read('apps/prod/api.yaml')]).toEqual([
     ['one'],
     expect.stringContaining('2@'),
   ]);
   const check = await site.landfall('check', 'hr/api', '-o', 'json');
-  expect([check.code, check.json.items[0]]).toMatchObject([1, { verdict: 'Failing', cause: held.cause }]);
+  expect([check.code, check.json.items[0]]).toMatchObject([
+    1,
+    { verdict: 'Failing', cause: expect.stringContaining('rolled the release back') },
+  ]);
 
   // The failure that Flux still reports is not the next write's.
   await site.push(`${repository}:4`, 'four');

@@ -4,8 +4,10 @@ import { ifAvailable } from '../../base/problem.ts';
 import type { FluxDeployer, FluxSource } from '../../model/api/flux.ts';
 import { reconcileAnnotation, settingsOf } from '../../model/api/flux.ts';
 import { isTrue } from '../../model/api/objects.ts';
+import type { Named } from '../kube/api.ts';
 import { configMaps } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { unlessStatus } from '../kube/errors.ts';
 import type { Resource } from '../kube/resource.ts';
 import { sourceResource } from './chain.ts';
 import { deployerKinds } from './kinds.ts';
@@ -15,11 +17,12 @@ import { deployerKinds } from './kinds.ts';
 function annotate(
   { api }: Cluster,
   resource: Resource,
-  { metadata }: FluxDeployer | FluxSource,
+  { namespace, name }: Named,
   request: string,
+  resourceVersion?: string,
 ): Promise<unknown> {
-  const body = { metadata: { annotations: { [reconcileAnnotation]: request } } };
-  return api.patch(resource, { namespace: metadata.namespace, name: metadata.name }, body, { type: 'merge' });
+  const body = { metadata: { resourceVersion, annotations: { [reconcileAnnotation]: request } } };
+  return api.patch(resource, { namespace, name }, body, { type: 'merge' });
 }
 
 /** Rollouts that share a push share the request. */
@@ -27,7 +30,9 @@ export async function requestFetch(cluster: Cluster, source: FluxSource, commit:
   const resource = await sourceResource(cluster, source.kind);
   if (!resource || source.spec.suspend) return;
   const key = `Flux fetch ${source.metadata.uid} ${commit}`;
-  await cluster.api.recent.get(key, minute, () => annotate(cluster, resource, source, new Date().toISOString()));
+  await cluster.api.recent.get(key, minute, () =>
+    annotate(cluster, resource, source.metadata, new Date().toISOString()),
+  );
 }
 
 /**
@@ -63,9 +68,11 @@ export async function requestApply(
   request: string,
   revision?: string,
 ): Promise<void> {
-  const { metadata, spec, kind } = deployer;
-  if (spec.suspend || metadata.annotations?.[reconcileAnnotation] === request) return;
+  const { metadata, kind } = deployer;
+  if (metadata.annotations?.[reconcileAnnotation] === request) return;
   if (!(await hasReadyDependencies(cluster, deployer, revision))) return;
-  const ask = (): Promise<unknown> => ifAvailable(annotate(cluster, deployerKinds[kind], deployer, request));
-  await cluster.api.recent.get(`Flux apply ${metadata.uid} ${request}`, minute, ask);
+  // It may have begun since it was read. The patch then fails, and a later look decides again.
+  const ask = (): Promise<unknown> =>
+    unlessStatus(annotate(cluster, deployerKinds[kind], metadata, request, metadata.resourceVersion), 403);
+  await ifAvailable(cluster.api.recent.get(`Flux apply ${metadata.uid} ${request}`, minute, ask));
 }

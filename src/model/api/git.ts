@@ -24,7 +24,7 @@ const helmSchema = z.object({
 });
 
 export const gitSchema = z.object({
-  repository: text("HTTPS or SSH URL. Required, except where Flux or an Argo CD Application names it.")
+  repository: text('HTTPS or SSH URL. Required, except where Flux or an Argo CD Application names it.')
     .max(2000)
     .optional(),
   branch: text("The branch that is deployed. Default: the repository's default branch.").max(255).optional(),

@@ -69,6 +69,17 @@ export function workOf(object: FluxObject): string | undefined {
   return `${fluxTitle(object)} is at work: ${sentence(message)}`;
 }
 
+/** It has begun a reconciliation. One that waits to try again has not. */
+export function isBusy(object: FluxObject): boolean {
+  return (
+    workOf(object) !== undefined ||
+    (condition(object, 'Reconciling')?.reason === 'Progressing' && !awaitsDependency(object))
+  );
+}
+
+export const awaitsDependency = (object: FluxObject): boolean =>
+  condition(object, 'Ready')?.reason === 'DependencyNotReady';
+
 /** An earlier failure stays in the conditions until this ends. */
 export const isUpgrading = (release: FluxDeployer): boolean =>
   /Running '(upgrade|install)'/.test(workOf(release) ?? '');
@@ -86,8 +97,7 @@ export function hasApplied(kustomization: FluxDeployer, revision: string | undef
 /** Helm waited in vain for what it had made, or a hook or a test failed. Any other failure is no fault of an image. */
 function isFaultOfRevision({ type, message = '' }: Condition): boolean {
   return (
-    type === 'TestSuccess' ||
-    /hooks? failed|failed (pre|post)-|waiting for|deadline exceeded|not ready|stalled/i.test(message)
+    type === 'TestSuccess' || /hooks? failed|failed (pre|post)-|waiting for|deadline|not ready|stalled/i.test(message)
   );
 }
 
@@ -109,6 +119,5 @@ export function releaseObstacle(release: FluxDeployer): Obstacle | undefined {
     return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
   }
   const isRejected = condition(release, 'Remediated') !== undefined && isFaultOfRevision(failure);
-  const retry = `${fix}; to try again: ${fluxCommand('reconcile', release)} --reset`;
-  return { weight: isRejected ? 'fatal' : 'failing', problem: { reason: 'RolloutStuck', cause, fix: retry } };
+  return { weight: isRejected ? 'fatal' : 'failing', problem: { reason: 'RolloutStuck', cause, fix } };
 }

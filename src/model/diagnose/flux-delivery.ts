@@ -1,5 +1,15 @@
 import { commitIn, type FluxDeployer, type FluxLink, type FluxSource, fluxTitle } from '../api/flux.ts';
-import { failureOf, hasApplied, hasGivenUp, hasSeenSpec, notSynced, suspension, workOf } from './flux-conditions.ts';
+import {
+  awaitsDependency,
+  failureOf,
+  hasApplied,
+  hasGivenUp,
+  hasSeenSpec,
+  isBusy,
+  notSynced,
+  suspension,
+  workOf,
+} from './flux-conditions.ts';
 import { heaviest, type Obstacle } from './workload.ts';
 
 /** Where a commit is on its way from a source, through Kustomizations and a HelmRelease, to a workload. */
@@ -7,7 +17,7 @@ import { heaviest, type Obstacle } from './workload.ts';
 export interface DeliveryStep extends FluxLink {
   /** What a request to reconcile is called, for this revision and these settings. */
   request: string;
-  /** It reads ConfigMaps, Secrets or a chart in Git, whose changes do not show in its generation. */
+  /** It reads ConfigMaps or Secrets, whose changes do not show in its generation. */
   needsRequest: boolean;
   /** The write is in the files that it applies, or it comes after the one that applies them. */
   carriesWrite: boolean;
@@ -20,8 +30,8 @@ export interface FluxDelivery {
   beforeFetch: Obstacle;
   /** The same, if it has it. Absent once all is applied. */
   afterFetch?: Obstacle;
-  /** The deployer whose turn it is. */
-  next?: DeliveryStep;
+  /** The deployer whose turn it is, if it should be asked to reconcile. */
+  toAsk?: DeliveryStep;
 }
 
 /** An OCI artifact names the commit that it was made from. Where the source cannot be read, the deployer tells. */
@@ -66,6 +76,15 @@ export function obstacleAt(step: DeliveryStep): Obstacle | undefined {
   return troubleOf(deployer) ?? notSynced('slow', waiting, deployer);
 }
 
+/**
+ * A request may cancel the wait of a Helm upgrade that is under way, which then counts as failed. So a HelmRelease is
+ * asked only for what it would not take up by itself.
+ */
+function shouldAsk({ deployer, needsRequest }: DeliveryStep): boolean {
+  if (isBusy(deployer) || deployer.spec.suspend) return false;
+  return deployer.kind === 'Kustomization' || (hasSeenSpec(deployer) && (needsRequest || awaitsDependency(deployer)));
+}
+
 /** `steps` are in the order that a change takes. `fetching` is the one whose source has the repository. */
 export function deliveryThrough(steps: readonly DeliveryStep[], fetching: FluxLink): FluxDelivery {
   const { deployer, source } = fetching;
@@ -82,7 +101,7 @@ export function deliveryThrough(steps: readonly DeliveryStep[], fetching: FluxLi
   return {
     commit,
     beforeFetch,
-    next,
+    toAsk: next && shouldAsk(next) ? next : undefined,
     afterFetch: next || !afterFetch ? afterFetch : { ...afterFetch, weight: 'stuck' },
   };
 }

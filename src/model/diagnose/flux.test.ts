@@ -140,6 +140,20 @@ test.each([
   expect([afterFetch?.weight, afterFetch?.problem.cause]).toEqual([weight, cause && expect.stringMatching(cause)]);
 });
 
+const waitsForAnother = ['Ready=False DependencyNotReady', 'Reconciling=True Progressing'];
+
+test.each([
+  ['apps', 'has not begun', { apps: [ready, behind] }],
+  [undefined, 'is building', { apps: [['Ready=Unknown Progressing'], attempted] }],
+  [undefined, 'has a new spec', { release: [ready, { generation: 2 }], needsRequest: true }],
+  [undefined, 'is being upgraded', { release: [running('upgrade')], needsRequest: true }],
+  [undefined, 'is about to be', { release: [[...ready, 'Reconciling=True Progressing']], needsRequest: true }],
+  ['api', 'has a ConfigMap that may have changed', { release: [ready], needsRequest: true }],
+  ['api', 'waits for another', { release: [waitsForAnother] }],
+])('%s is asked to reconcile, where the next deployer %s', (name, _when, given) => {
+  expect(delivery(given).toAsk?.deployer.metadata.name).toBe(name);
+});
+
 test.each([
   [{}, 'slow', /fleet still has commit bbbbbbbbbbbb/],
   [{ source: [ready, suspended] }, 'held', /fleet is suspended/],

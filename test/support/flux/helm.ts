@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { until } from '../../../sandbox/exec.ts';
 import { parseDuration } from '../../../src/base/duration.ts';
 import { applyAll, objectsIn, run } from './apply.ts';
+import { kinds } from './objects.ts';
 
 /** The stand-in's helm-controller: it upgrades, waits, and on failure rolls back where it is told to. */
 
@@ -24,7 +25,11 @@ export function renderChart(site, { metadata }, chart: string, values) {
   return run(folder, 'helm', ['template', metadata.name, chart, '--namespace', metadata.namespace, ...flags]);
 }
 
-async function waitFor(site, objects, timeout: string) {
+/** As with the feature gate CancelHealthCheckOnNewRevision, a new spec or a request ends the wait, as a failure. */
+async function waitFor(site, { metadata }, objects, timeout: string) {
+  const triggers = ({ generation, annotations }) => JSON.stringify([generation, annotations]);
+  const isReplaced = async () =>
+    triggers((await site.get(kinds.HelmRelease, metadata.name)).metadata) !== triggers(metadata);
   const pending = async () => {
     for (const { kind, metadata } of objects.filter((object) => object.kind === 'Deployment')) {
       const { metadata: live, spec, status } = await site.get(kind, metadata.name);
@@ -33,9 +38,10 @@ async function waitFor(site, objects, timeout: string) {
         return `Deployment/${site.namespace}/${metadata.name} status: 'InProgress'`;
     }
   };
-  await until('the release', async () => !(await pending()), parseDuration(timeout), 200).catch(async () => {
-    throw new Error(`timeout waiting for: [${await pending()}]`);
-  });
+  const isOver = async () => !(await pending()) || isReplaced();
+  await until('the release', isOver, parseDuration(timeout), 200).catch(() => undefined);
+  const waitingFor = await pending();
+  if (waitingFor) throw new Error((await isReplaced()) ? 'context canceled' : `timeout waiting for: [${waitingFor}]`);
 }
 
 function keepRecord(site, name: string, version: number, manifest: string) {
@@ -53,7 +59,8 @@ function keepRecord(site, name: string, version: number, manifest: string) {
 /** `memory` lasts from one release to the next. `report` sets conditions and other fields of the status. */
 export async function release(site, object, manifest: string, memory, report) {
   const { name, namespace } = object.metadata;
-  const { timeout = '5m', upgrade } = object.spec;
+  const { upgrade } = object.spec;
+  const timeout = (memory.good && upgrade?.timeout) || '5m';
   const [action, Action] = memory.good ? ['upgrade', 'Upgrade'] : ['install', 'Install'];
   const running = (what: string) => {
     const progress = ['Progressing', `Running '${what}' action with timeout of ${timeout}`];
@@ -62,7 +69,7 @@ export async function release(site, object, manifest: string, memory, report) {
   const install = async (text: string) => {
     await keepRecord(site, name, ++memory.version, text);
     const inventory = await applyAll(site, object, objectsIn(text));
-    await waitFor(site, objectsIn(text), timeout);
+    await waitFor(site, object, objectsIn(text), timeout);
     return inventory;
   };
   const recorded = (status: string) => {

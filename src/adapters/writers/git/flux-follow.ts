@@ -27,13 +27,13 @@ export async function appliedByFlux(
   const links = chain.slice(0, chain.indexOf(fetching.at(-1) ?? innermost) + 1);
   const stepOf = async (link: FluxLink, position: number): Promise<DeliveryStep> => {
     const { deployer } = link;
-    const needsRequest =
-      settingsOf(deployer).length > 0 || deployer.spec.chart?.spec?.sourceRef?.kind === 'GitRepository';
+    const needsRequest = settingsOf(deployer).length > 0;
     const request = await requestName(cluster, deployer, revisionOf(first));
     return { ...link, needsRequest, request, carriesWrite: position <= links.indexOf(first) };
   };
   const steps = (await Promise.all(links.map(stepOf))).reverse();
-  const { commit, next, ...obstacles } = deliveryThrough(steps, first);
-  const ask = async (): Promise<void> => next && requestApply(cluster, next.deployer, next.request, revisionOf(next));
+  const { commit, toAsk, ...obstacles } = deliveryThrough(steps, first);
+  const ask = async (): Promise<void> =>
+    toAsk && requestApply(cluster, toAsk.deployer, toAsk.request, revisionOf(toAsk));
   return { by: fluxTitle(first.deployer), revision: commit, delivery: { ...obstacles, requestApply: ask } };
 }
