@@ -69,7 +69,7 @@ export interface FluxDeployer extends KubeObject {
     lastAppliedOriginRevision?: string;
     lastAttemptedRevision?: string;
     storageNamespace?: string;
-    /** A HelmRelease's releases, newest first. */
+    /** A HelmRelease's releases. One that Helm has just pruned may be among the first. */
     history?: ReleaseRecord[];
   };
 }
@@ -131,7 +131,7 @@ export function isInInventory({ status }: FluxDeployer, { kind, name, namespace 
 
 /** The last release that was made from a HelmRelease's spec. A rollback is a release too. */
 export function attemptedRelease({ status }: FluxDeployer): ReleaseRecord | undefined {
-  const [last, before] = status?.history ?? [];
+  const [last, before] = (status?.history ?? []).toSorted((a, b) => b.version - a.version);
   return conditionOf(status?.conditions, 'Remediated')?.reason?.startsWith('Rollback') ? before : last;
 }
 

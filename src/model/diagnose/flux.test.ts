@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { followedBranch } from '../api/flux.ts';
+import { attemptedRelease, followedBranch } from '../api/flux.ts';
 import { releaseObstacle } from './flux-conditions.ts';
 import { deliveryThrough } from './flux-delivery.ts';
 
@@ -174,4 +174,12 @@ test.each([
   [{ branch: 'main', name: 'refs/pull/1/head' }, undefined],
 ])('a GitRepository with the ref %j follows %s', (ref, branch) => {
   expect(followedBranch({ kind: 'GitRepository', spec: { ref } })).toBe(branch);
+});
+
+test.each([
+  [5, failed('timeout'), [5, 4]],
+  [5, rolledBack(timedOut), [6, 1, 5, 4]],
+])('release %i is the one that was tried, in %j with the history %j', (version, conditions, versions) => {
+  const history = versions.map((one) => ({ version: one }));
+  expect(attemptedRelease(object('HelmRelease', 'api', conditions, { history }))).toEqual({ version });
 });
