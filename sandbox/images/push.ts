@@ -17,6 +17,8 @@ export interface ImageOptions {
   /** Leave out the shell, so that nothing in the image can run. */
   bare?: boolean;
   created?: string;
+  /** Who it runs as. Default: root. */
+  user?: string;
 }
 
 export interface Pushed {
@@ -104,12 +106,14 @@ export class Pusher {
 
 /** Builds a tiny image and pushes it. The tag moves once, to a whole image. */
 export async function pushImage(reference: string, options: ImageOptions): Promise<PushedImage> {
-  const { version, script = sleepScript, architecture = hostArchitecture, files, bare, created } = options;
+  const { version, script = sleepScript, architecture = hostArchitecture, files, bare, created, user } = options;
   const pusher = new Pusher(reference);
   const layers = [...(bare ? [] : [await shellLayer()]), await layerOf({ version: `${version}\n`, ...files })];
   const settings = { Env: ['PATH=/bin'], Entrypoint: ['/bin/sh', '-c', script], Labels: { [scriptLabel]: script } };
   const rootfs = { type: 'layers', diff_ids: layers.map(({ diffId }) => diffId) };
-  const document = Buffer.from(JSON.stringify({ architecture, os: 'linux', created, config: settings, rootfs }));
+  const document = Buffer.from(
+    JSON.stringify({ architecture, os: 'linux', created, config: { ...settings, User: user }, rootfs }),
+  );
   const config = await pusher.blob(document, 'application/vnd.oci.image.config.v1+json');
   const descriptors = [];
   for (const { compressed } of layers)
