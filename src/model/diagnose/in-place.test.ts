@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { pod, workloadOf } from '../../../test/support/objects.ts';
+import { crashing, digest, pod, workloadOf } from '../../../test/support/objects.ts';
+import { podObstacle } from './pod.ts';
 import { assess } from './rollout.ts';
 import { slotsOf } from './workload.ts';
 
@@ -18,5 +19,42 @@ test.each([
     const facts = { workload, slot, sightings: [{ pod: edited, match }], change: { from: 'app:1', to: 'app:2' } };
     const assessment = assess({ containers: [facts], unfed: [], surroundings: new Map() });
     expect((assessment.obstacle ?? assessment).problem.reason).toBe(outcome);
+  },
+);
+
+const [earlier, wanted] = [`app@${digest('a')}`, `app@${digest('b')}`];
+
+test.each([
+  { when: 'the new image crashes', has: wanted, ran: wanted, restartCount: 3, weight: 'fatal', container: 'app' },
+  {
+    when: 'the update was one of its restarts',
+    has: wanted,
+    ran: wanted,
+    restartCount: 2,
+    weight: 'stuck',
+    container: 'app',
+  },
+  {
+    when: 'the new image has not been started',
+    has: wanted,
+    ran: earlier,
+    restartCount: 5,
+    weight: 'stuck',
+    container: 'app',
+  },
+  { when: 'the pod has not been updated', has: earlier, ran: earlier, restartCount: 5, weight: 'stuck' },
+])(
+  'a crash in a pod that is updated in place is $weight when $when',
+  ({ has, ran, restartCount, weight, container }) => {
+    const edited = pod('db-0', has, {
+      imageID: ran,
+      status: { ...crashing, restartCount },
+      metadata: { generation: 2 },
+    });
+    const found = podObstacle(edited, {
+      now: 0,
+      workload: workloadOf('db', wanted, [edited], { updatesInPlace: true }),
+    });
+    expect([found.weight, found.container]).toEqual([weight, container]);
   },
 );

@@ -3,12 +3,15 @@ import type { Problem } from '../../base/problem.ts';
 import { count, listed, sentence } from '../../base/text.ts';
 import { type ContainerStatus, conditionOf, controllerOf, type Node, type Pod, type Probe } from '../api/objects.ts';
 import { formatSelector } from '../api/selector.ts';
-import { shortDigests, splitReference } from '../image/reference.ts';
+import { parseImageId } from '../image/content.ts';
+import { isDigest, sameImage, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown } from './placement.ts';
 import { diagnosePull, isPullFailure } from './pull-error.ts';
 import {
+  hasImageOf,
   heaviest,
   isLive,
+  isOutdated,
   isReady,
   type Obstacle,
   pullSecretNames,
@@ -101,13 +104,17 @@ function pullObstacle(pod: Pod, slot: Slot, stated: string, around: Surroundings
   return { weight, problem: { reason: problem.reason, cause: rewrite, fix }, container };
 }
 
+/** After an update in place, a container's status speaks of the image before, until the new one has been started. */
+function isOfEarlierImage(pod: Pod, slot: Slot, { image, imageID }: ContainerStatus): boolean {
+  if (pod.metadata.generation === 1) return false;
+  const [pinned, reported] = [splitReference(slot.image).digest, parseImageId(imageID)];
+  if (pinned && reported?.repository) return reported.digest !== pinned;
+  return image !== undefined && !isDigest(image) && !sameImage(image, slot.image);
+}
+
 /** One crash may be a race with a database, so it takes three in a row to be sure. */
-function crashObstacle(
-  pod: Pod,
-  slot: Slot,
-  status: ContainerStatus,
-  { workload }: Surroundings,
-): Obstacle | undefined {
+function crashObstacle(pod: Pod, slot: Slot, status: ContainerStatus, around: Surroundings): Obstacle | undefined {
+  const { workload } = around;
   const { state, lastState, restartCount = 0 } = status;
   const backingOff = state?.waiting?.reason === 'CrashLoopBackOff' || state?.waiting?.reason === 'RunContainerError';
   const exit = state?.terminated ?? (backingOff ? lastState?.terminated : undefined);
@@ -119,9 +126,14 @@ function crashObstacle(
   const times = restartCount > 0 ? `, after ${count(restartCount, 'restart')}` : '';
   const pods = podArgument(pod, workload);
   const options = `${restartCount > 0 ? ' --previous' : ''}${pods.startsWith('-l') ? ' --tail=50 --ignore-errors' : ''}`;
+  const inPlace = workload?.updatesInPlace ? templateSlot(slot, around) : undefined;
+  const awaitsUpdate = inPlace && workload && !hasImageOf(pod, inPlace) && isOutdated(pod, workload);
+  // Each update in place counts as a restart.
+  const crashes = restartCount - (inPlace ? (pod.metadata.generation ?? 1) - 1 : 0);
+  const isSure = crashes >= 2 && !awaitsUpdate && !(inPlace && isOfEarlierImage(pod, slot, status));
   return {
-    weight: restartCount >= 2 && (backingOff || !ranLong) ? 'fatal' : 'stuck',
-    container: slot.name,
+    weight: isSure && (backingOff || !ranLong) ? 'fatal' : 'stuck',
+    container: awaitsUpdate ? undefined : slot.name,
     problem: {
       reason: 'CrashLooping',
       cause: sentence(`Container ${slot.name} of pod ${pod.metadata.name} ${how}${times}`),
