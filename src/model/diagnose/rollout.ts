@@ -45,7 +45,9 @@ export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
 }
 
 function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {
-  const behind = containers.find(({ slot, change }) => !carries(slot.image, change));
+  // An operator may pin a tag that it is given.
+  const isPinnedTo = ({ image }: Slot, { digest }: Change): boolean => !!digest && image.endsWith(`@${digest}`);
+  const behind = containers.find(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;
   const has = behind
