@@ -138,9 +138,9 @@ export const prepareAndWrite: Rule = (state, facts) => {
   const saved = savedCandidate(state);
   if ((facts.written && state.candidate) || isDisplaced(state.write)) return undefined;
   if (saved && (!isKnownUnmade(facts) || driftUnderSaved(state, saved, facts))) return undefined;
-  if (request.refusal) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   const urgent = rollbackOrUndo(state, facts);
   if (urgent && 'kind' in urgent) return urgent;
+  if (request.refusal && !urgent) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   // A rollback or an undo that is no longer due is not sent again.
   if (saved && !urgent && isRollbackOrUndo(saved)) return changeTo(state, withoutCandidate(state, now));
   const proposal = urgent ?? (saved && savedProposal(saved, facts));
