@@ -1,5 +1,6 @@
 import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
 import type * as k8s from '../../model/api/objects.ts';
+import { resolveNamesAnnotation, resolvesNames } from '../../model/api/resolve-names.ts';
 
 const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -57,10 +58,12 @@ function trimPodSpec(spec: k8s.PodSpec): k8s.PodSpec {
   };
 }
 
-function trimTemplate({ metadata, spec }: k8s.PodTemplate): k8s.PodTemplate {
+/** OpenShift's `resolve-names` means the same on the owner and on its template, so it is kept on the template. */
+function trimTemplate({ metadata, spec }: k8s.PodTemplate, owner: k8s.ObjectMeta): k8s.PodTemplate {
   const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
   const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
-  return { metadata: { labels: metadata?.labels }, spec: { ...trimPodSpec(spec), ...placement } };
+  const resolving = [metadata, owner].some(resolvesNames) && { annotations: { [resolveNamesAnnotation]: '*' } };
+  return { metadata: { labels: metadata?.labels, ...resolving }, spec: { ...trimPodSpec(spec), ...placement } };
 }
 
 function trimCondition({ type, status, reason, message, lastTransitionTime }: k8s.Condition): k8s.Condition {
@@ -91,7 +94,7 @@ function trimContainerStatus(status: k8s.ContainerStatus): k8s.ContainerStatus {
 /** A field that is kept here must be in `podShape` too. */
 export function trimPod({ metadata, spec, status = {} }: k8s.Pod): k8s.Pod {
   return {
-    metadata: trimMeta(metadata, isOurs),
+    metadata: trimMeta(metadata, (key) => isOurs(key) || key.endsWith('/inplace-update-state')),
     spec: trimPodSpec(spec),
     status: {
       phase: status.phase,
@@ -138,8 +141,8 @@ export function trimWorkload(object: k8s.WorkloadObject): k8s.WorkloadObject {
     imageManagers: imageManagersOf(object),
     spec: {
       ...{ selector, replicas, paused, suspend, backoffLimit, podManagementPolicy, ordinals, strategy, updateStrategy },
-      template: template && trimTemplate(template),
-      jobTemplate: jobTemplate && { spec: { template: trimTemplate(jobTemplate.spec.template) } },
+      template: template && trimTemplate(template, object.metadata),
+      jobTemplate: jobTemplate && { spec: { template: trimTemplate(jobTemplate.spec.template, object.metadata) } },
     },
     status: object.status,
   };
