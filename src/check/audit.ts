@@ -105,7 +105,7 @@ async function judge(
   const identities = [workload.template.spec, ...subject.pods.slice(0, 1).map(({ spec }) => spec)];
   const borrowed = identities.map((identity) => ({ cluster, namespace, identity }));
   const lookup = lookupFor(services, { home: { cluster, namespace }, pods: borrowed, maxAgeMs });
-  const admitted = await asAdmitted({ cluster, namespace, actor: services.actor }, slot.image);
+  const admitted = await asAdmitted({ cluster, namespace, actor: services.actor }, slot.image, subject);
   const { reference, digest, newerDigest, lookupProblem } = await meaningOf(lookup, admitted);
   const wanted = reference && digest ? { repository: reference, digest } : undefined;
   const nodes = await nodesRead;

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { realTest, test, until } from '../support/cluster.ts';
-import { deployment, imageRollout } from '../support/manifests.ts';
+import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { appStatus, simpleApp } from '../support/operators/apps.ts';
 import { routeKind, startOpenShift } from '../support/operators/openshift.ts';
 import { registryProxy } from '../support/servers.ts';
@@ -71,4 +71,44 @@ test('the controller follows a push to a stream without polling, and exposes an 
     await until(`${name} to follow`, async () => (await site.imageOf(name)) === next.pinned);
   await site.patch('ManagedApp', 'shop', { spec: { expose: null } });
   await until('the Route to go', async () => !(await site.get(routeKind, 'shop')));
+});
+
+test('under resolve-names a name means the stream, and a tag that OpenShift would replace is not written', async ({
+  site,
+}) => {
+  const openShift = await startOpenShift(site, site.sandbox.registries.open);
+  const [pushed, elsewhere] = await Promise.all([
+    site.push(site.image('api:dev'), 'one'),
+    site.push(site.image('api:dev', 'bearer'), 'other'),
+  ]);
+  await openShift.tag('api:dev', pushed);
+  const metadata = { annotations: { 'alpha.image.policy.openshift.io/resolve-names': '*' } };
+  const onTemplate = deployment('inner', 'team/api:dev', { replicas: 0 });
+  Object.assign(onTemplate.spec.template.metadata, metadata);
+  await site.create(
+    deployment('outer', 'api:dev', { replicas: 0, metadata }),
+    onTemplate,
+    deployment('plain', 'api:dev', { replicas: 0 }),
+  );
+
+  const { items } = (await openShift.landfall('check', '-ojson')).json;
+  expect(Object.fromEntries(items.map(({ name, digest }) => [name, digest]))).toEqual({
+    outer: pushed.digest,
+    inner: pushed.digest,
+  });
+  await Promise.all([
+    openShift.landfall('rollout', 'deploy/outer'),
+    openShift.landfall('rollout', 'deploy/inner', 'team/api:dev'),
+  ]);
+  expect([await site.imageOf('outer'), await site.imageOf('inner')]).toEqual([pushed.pinned, pushed.pinned]);
+
+  expect((await openShift.landfall('rollout', 'deploy/inner', 'team/api:dev')).stdout).toMatch(/^NoPods/);
+
+  const other = `app=${site.image('api:dev', 'bearer')}`;
+  const byTag = await openShift.landfall('rollout', 'deploy/outer', other, '--no-pin', '-ojson');
+  expect([byTag.code, byTag.json.reason, await site.imageOf('outer')]).toEqual([4, 'ImageRewritten', pushed.pinned]);
+  await site.create(pullSecret('login', site.sandbox.registries.bearer));
+  await site.patch('ServiceAccount', 'default', { imagePullSecrets: [{ name: 'login' }] });
+  await openShift.landfall('rollout', 'deploy/outer', other);
+  expect(await site.imageOf('outer')).toBe(elsewhere.pinned);
 });

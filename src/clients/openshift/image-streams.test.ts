@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { digest } from '../../../test/support/objects.ts';
+import { digest, pod, workloadOf } from '../../../test/support/objects.ts';
 import { RecentReads } from '../../base/shared.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import { asAdmitted, expandStreamName, streamOfRepository } from './image-streams.ts';
+import { admittedStream, asAdmitted, expandStreamName, streamOfRepository } from './image-streams.ts';
 
 const registry = 'image-registry.openshift-image-registry.svc:5000';
 const [pushed, earlier, imported] = [digest('a'), digest('b'), digest('c')];
@@ -60,7 +60,39 @@ test("the controller reads for a tenant only its own namespace's streams, and th
   expect(found.map(Boolean)).toEqual([true, true, false]);
 });
 
-test("a pod's short name means a stream only under a local lookup policy", async () => {
-  expect(await asAdmitted(home(), 'api:dev')).toBe('api:dev');
-  expect(await asAdmitted(home({ local: true }), 'api:dev')).toBe(`${registry}/shop/api:dev`);
+const resolving = { annotations: { 'alpha.image.policy.openshift.io/resolve-names': '*' } };
+const ownStream = `${registry}/shop/api:dev`;
+
+test.each([
+  { text: 'api:dev' },
+  { text: 'api:dev', local: true, gives: ownStream },
+  { text: 'team/api:dev', local: true },
+  { text: 'api:dev', metadata: resolving, gives: ownStream },
+  { text: 'team/api:dev', metadata: resolving, gives: ownStream },
+  { text: 'quay.io/team/api:dev', metadata: resolving, gives: ownStream },
+  { text: `${registry}/team/api:dev`, metadata: resolving, gives: ownStream },
+  { text: 'quay.io/team/group/api:dev', metadata: resolving },
+  { text: 'quay.io/team/web:dev', metadata: resolving },
+  { text: `api:dev@${pushed}`, local: true, metadata: resolving },
+])('admission takes $text for $gives, with a local policy: $local', async ({ text, local, metadata, gives }) => {
+  expect((await admittedStream(home({ local }), text, { metadata }))?.image).toBe(gives);
+});
+
+test.each([
+  { when: 'no pod has started', image: 'api:dev', pods: [], isStream: true },
+  {
+    when: 'its pods were given the stream',
+    image: 'api:dev',
+    pods: [pod('p', `${registry}/shop/api@${pushed}`)],
+    isStream: true,
+  },
+  { when: 'a pod started from the name', image: 'api:dev', pods: [pod('p', 'api:dev')], isStream: false },
+  { when: 'it is pinned', image: `api:dev@${pushed}`, pods: [], isStream: false },
+  { when: 'it names a registry', image: 'quay.io/team/api:dev', pods: [], isStream: false },
+])("a template's name is a stream's when $when: $isStream", async ({ image, pods, isStream }) => {
+  const workload = workloadOf('api', image, pods);
+  workload.template.metadata = resolving;
+  const [text] = image.split('@');
+  const at = { workload, slot: { name: 'app', role: 'container', image } };
+  expect(await asAdmitted(home(), text, at)).toBe(isStream ? ownStream : text);
 });

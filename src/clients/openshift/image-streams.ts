@@ -1,4 +1,6 @@
-import type { KubeObject } from '../../model/api/objects.ts';
+import type { KubeObject, PodTemplate } from '../../model/api/objects.ts';
+import { resolvesNames } from '../../model/api/resolve-names.ts';
+import { slotInPod, statusOf, type WorkloadSlot } from '../../model/diagnose/workload.ts';
 import { joinReference, type Repository, sameRepository, splitReference } from '../../model/image/reference.ts';
 import { defineResource } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -29,6 +31,8 @@ export interface StreamHome {
 /** OpenShift lets everyone read the streams of this namespace. */
 const sharedNamespace = 'openshift';
 const streamPath = /^(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)\/)?([a-z0-9][a-z0-9._-]*)$/;
+
+export const namesRegistry = (text: string): boolean => /^(localhost|[^/]*[.:][^/]*)\//.test(text);
 
 /** Reading it through the cluster's cache is what makes a push wake the work. */
 async function readStream(home: StreamHome, path: string): Promise<ImageStream | undefined> {
@@ -81,8 +85,32 @@ export async function expandStreamName(
   return stream && image ? { image, stream } : undefined;
 }
 
-/** Kubernetes takes a short name in a pod for a stream's only where the stream asks for that. */
-export async function asAdmitted(home: StreamHome, text: string): Promise<string> {
-  const found = text.includes('/') ? undefined : await expandStreamName(home, text);
-  return found?.stream.spec?.lookupPolicy?.local ? found.image : text;
+/**
+ * The stream that OpenShift's admission takes an image for, in a pod template of the home namespace. A lone name needs
+ * the stream's `lookupPolicy.local`. Under `resolve-names`, any registry and any namespace in the name are ignored.
+ * A digest is never replaced.
+ */
+export async function admittedStream(
+  home: StreamHome,
+  text: string,
+  template: PodTemplate | undefined,
+): Promise<{ image: string; stream: ImageStream } | undefined> {
+  const { name, tag, digest } = splitReference(text);
+  const isForced = template !== undefined && resolvesNames(template.metadata);
+  const path = name.split('/').slice(namesRegistry(name) ? 1 : 0);
+  if (digest || path.length > 2 || (name.includes('/') && !isForced)) return undefined;
+  const found = await expandStreamName(home, joinReference({ name: path.at(-1) ?? '', tag }));
+  return isForced || found?.stream.spec?.lookupPolicy?.local ? found : undefined;
+}
+
+/**
+ * What a name that a template still has stands for. Admission replaces an image only as it is written, and may skip a
+ * controller's pods, so a pod that started from the name shows that it is Docker Hub's.
+ */
+export async function asAdmitted(home: StreamHome, text: string, at?: WorkloadSlot): Promise<string> {
+  const isPulledAsIs = ({ workload, slot }: WorkloadSlot): boolean =>
+    slot.image.includes('@') ||
+    workload.pods.some((pod) => slotInPod(pod, slot)?.image === slot.image && statusOf(pod, slot)?.imageID);
+  if (namesRegistry(text) || (at && isPulledAsIs(at))) return text;
+  return (await admittedStream(home, text, at?.workload.template))?.image ?? text;
 }

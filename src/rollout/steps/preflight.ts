@@ -14,6 +14,7 @@ import { slotsFedBy } from '../sources.ts';
 import type { Hold } from '../state.ts';
 import { canPull } from './pull-check.ts';
 import { eligibleNodes } from './resolve.ts';
+import { refuseIfRewritten } from './streams.ts';
 
 /** An image that states no platform is given the benefit of the doubt. */
 function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Node[] {
@@ -66,6 +67,7 @@ export async function preflight(
   let hold: Hold | undefined;
   for (const { move, workload } of affected) {
     if (workload.paused) throw new Refusal(pausedProblem(workload));
+    await refuseIfRewritten(pass, move, workload);
     const nodes = await eligibleNodes(pass.observation, workload);
     const gap = await checkPlatforms(pass, move, workload, nodes);
     if (gap) warnings.push(gap);
