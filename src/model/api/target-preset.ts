@@ -17,7 +17,12 @@ const imageFieldSchema = z.object({
   disabledPath: text('A field that is true while the component is switched off.').optional(),
   workload: text('Name of the workload that it feeds; {name} is the resource. Default: any.').optional(),
   container: text('The container that it feeds, by name or as #0. Default: those with its repository.').optional(),
+  containers: z.array(text('A name.')).describe('The containers that it feeds, where they are several.').optional(),
   creationOnly: flag('The operator reads the field only when it creates the workload.'),
+  operatorDefault: flag(
+    'The operator has a default for what is left out. That is read from the containers that it names.',
+  ),
+  caution: text('What to know before deleting one of its pods.').optional(),
 });
 
 const phases = (meaning: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
@@ -54,6 +59,8 @@ export const targetPresetSchema = z.object({
     })
     .describe('How a resource with its own template reports progress.')
     .optional(),
+  condition: text('A condition that is False, with a message, while its operator cannot apply the spec.').optional(),
+  setUpPath: text('A field that is set once it has been ready. Until then its operator passes on no edit.').optional(),
   imageStreams: flag("Its operator takes an OpenShift ImageStream's name for an image."),
 });
 

@@ -1,16 +1,18 @@
+import { unique } from '../../../base/collections.ts';
 import { valueAt } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
 import { type Problem, Refusal } from '../../../base/problem.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
-import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
-import { sameRepository, shortDigests } from '../../../model/image/reference.ts';
+import { nameOf } from '../../../model/diagnose/workload.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../../ports/target.ts';
 import { requireObject } from '../missing.ts';
+import { isFor, leftBehind, refuseIfIgnored, soleUsers } from './creation-only.ts';
 import { assignmentsFor, feeds, type ImageField, managersOf, mergePatch, textAt } from './fields.ts';
-import { type Inspection, inspect, laggingSlots } from './inspect.ts';
+import { type Inspection, inspect } from './inspect.ts';
+import { lagOf, lagOfField } from './lag.ts';
 import { fieldsInPlay, isAt, withGivenFields } from './select-fields.ts';
 import { servedResource } from './served.ts';
 
@@ -26,48 +28,7 @@ function sourceOf({ object, fields }: Inspection, field: ImageField): Source {
 
 /** Why a workload lacks what the field asks for. */
 export function notPassedOn(inspection: Inspection, field: ImageField): Problem | undefined {
-  const [lagging] = laggingSlots(inspection, field);
-  if (!lagging) return undefined;
-  const { preset, object } = inspection;
-  const { name, namespace } = object.metadata;
-  const workload = nameOf(lagging.workload);
-  const cause = shortDigests(
-    `${field.id} of ${preset.kind} ${name} holds ${field.image}, but ${workload} still has ${lagging.slot.image}.`,
-  );
-  if (!field.creationOnly) {
-    const fix = `Check that its operator runs, and what it reports: kubectl -n ${namespace} describe ${nameOf({ kind: preset.kind, name })}`;
-    return { reason: 'NotPropagated', cause, fix };
-  }
-  const fix = `Make the ${preset.kind} again, or set the image on the workload too: landfall rollout -n ${namespace} ${workload} -c ${lagging.slot.name} ${field.image} --force-live`;
-  const why = 'The operator reads that field only when it creates the workload.';
-  return { reason: 'NotPropagated', cause: `${cause} ${why}`, fix };
-}
-
-/** The observation has one lag for all sources, so it is given only where it cannot be about another. */
-function lagOf(inspection: Inspection, inPlay: readonly ImageField[]): Obstacle | undefined {
-  const { preset, object, workloads } = inspection;
-  if (workloads.length === 0) {
-    const cause = `${preset.kind} ${object.metadata.name} has no workload or pod that can be found.`;
-    const fix =
-      'Check that its operator runs. If it sets no owner references, give its kind podLabels under targetKinds.';
-    return { weight: 'stuck', problem: { reason: 'NotPropagated', cause, fix } };
-  }
-  const [field, another] = inPlay.filter((one) => laggingSlots(inspection, one).length > 0);
-  const problem = field && !another && notPassedOn(inspection, field);
-  return problem ? { weight: field.creationOnly ? 'failing' : 'stuck', problem } : undefined;
-}
-
-/** An image that is named with no place is meant for every component that uses it. */
-function leftBehind({ preset, object, fields }: Inspection, moves: readonly Move[]): Problem[] {
-  const isMoved = ({ image }: ImageField): boolean =>
-    moves.some(({ spec, to }) => !spec.at && sameRepository(to, image));
-  return fields
-    .filter((field) => field.creationOnly && isMoved(field) && !moves.some(({ source }) => source.id === field.id))
-    .map(({ id, image }) => ({
-      reason: 'NotPropagated',
-      cause: `${id} of ${preset.kind} ${object.metadata.name} keeps ${shortDigests(image)}, as the operator reads that field only at creation.`,
-      fix: `To write it all the same, pass --component ${id}.`,
-    }));
+  return lagOfField(inspection, field)?.problem;
 }
 
 async function planWrite(
@@ -84,6 +45,7 @@ async function planWrite(
   });
   const changed = assignments.filter(({ path, value }) => valueAt(object, path) !== value);
   if (changed.length === 0) return { edits: [], warnings: [] };
+  refuseIfIgnored(inspection, moves);
   const written = changed.map(({ path, element }) => ({ path, element, managers: managersOf(object, path) }));
   const claims = await checkOwners({ cluster, resource, object, fields: written }, spec.forceLive);
   const title = nameOf({ kind: resource.kind, name: object.metadata.name });
@@ -116,8 +78,8 @@ export async function customTarget(preset: TargetPreset, context: TargetContext)
     async observe(cluster) {
       const inspection = await look(cluster);
       observed = inspection;
-      const inPlay = fieldsInPlay(inspection, spec.images);
-      const named = inPlay.filter((field) => spec.images.some(({ at }) => !at || isAt(field, at) !== false));
+      const inPlay = unique([...fieldsInPlay(inspection, spec.images), ...soleUsers(inspection, spec.images)]);
+      const named = inPlay.filter((field) => spec.images.some((image) => isFor(field, image)));
       return {
         uid: inspection.object.metadata.uid ?? '',
         sources: inPlay.map((field) => sourceOf(inspection, field)),

@@ -3,13 +3,14 @@ import { formatPath, parsePath } from '../../../base/path.ts';
 import type { Problem } from '../../../base/problem.ts';
 import type { KubeObject, PodTemplate } from '../../../model/api/objects.ts';
 import type { PresetImage, TargetPreset } from '../../../model/api/target-preset.ts';
-import { type Slot, slotId, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
+import { type Obstacle, type Slot, slotId, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
 import { completeVersion } from '../../../model/image/partial-version.ts';
 import { joinReference, sameImage, sameRepository, splitReference } from '../../../model/image/reference.ts';
 import { fillIn } from './presets.ts';
 
 /** One place in a custom resource that states an image. */
-export interface ImageField extends Pick<PresetImage, 'component' | 'workload' | 'container' | 'creationOnly'> {
+export interface ImageField
+  extends Pick<PresetImage, 'component' | 'workload' | 'container' | 'containers' | 'creationOnly' | 'caution'> {
   id: string;
   path: Path;
   tagPath?: Path;
@@ -20,6 +21,8 @@ export interface ImageField extends Pick<PresetImage, 'component' | 'workload' |
   problem?: Problem;
   /** Its operator takes it for the name of an ImageStream, and `image` is what that stands for. */
   isStream?: boolean;
+  /** Its operator has said why it keeps the image from the workload. */
+  withheld?: Obstacle;
 }
 
 /** YAML makes a number of a tag such as 7. */
@@ -33,15 +36,25 @@ export function templateAt(object: unknown, path: string): PodTemplate | undefin
   return Array.isArray(valueAt(template, ['spec', 'containers'])) ? (template as PodTemplate) : undefined;
 }
 
+const pathOf = (text: string | undefined): Path | undefined => (text ? parsePath(text) : undefined);
+
+/** Where the entry is in this resource, before any value is read. */
+export function blankField(entry: PresetImage, object: KubeObject): ImageField {
+  const { component, containers, creationOnly, caution } = entry;
+  const [path = [], tagPath] = [entry.path, entry.tagPath].map(pathOf);
+  const workload = entry.workload && fillIn(entry.workload, { name: object.metadata.name });
+  const container = entry.container ?? (containers?.length === 1 ? containers[0] : undefined);
+  const feeding = { component, workload, container, containers, creationOnly, caution };
+  return { id: component ?? formatPath(path), path, tagPath, ...feeding, image: '', states: 'nothing' };
+}
+
 export function fieldOf(entry: PresetImage, object: KubeObject, itsClass?: unknown): ImageField | undefined {
-  const { component, container, creationOnly } = entry;
-  const pathOf = (text: string | undefined): Path | undefined => (text ? parsePath(text) : undefined);
-  const [path = [], tagPath, disabledPath] = [entry.path, entry.tagPath, entry.disabledPath].map(pathOf);
+  const field = blankField(entry, object);
+  const { path, tagPath } = field;
+  const disabledPath = pathOf(entry.disabledPath);
   const [image, imageTag] = [textAt(object, path), textAt(object, tagPath)];
   const classImage = textAt(itsClass, pathOf(entry.classPath));
   if ((disabledPath && valueAt(object, disabledPath) === true) || !(image || imageTag || classImage)) return undefined;
-  const workload = entry.workload && fillIn(entry.workload, { name: object.metadata.name });
-  const field = { id: component ?? formatPath(path), path, tagPath, component, workload, container, creationOnly };
   if (!tagPath) return { ...field, image: image ?? classImage ?? '', states: image ? 'all' : 'nothing' };
   const states = image && imageTag ? 'all' : image || imageTag ? 'half' : 'nothing';
   const completion = completeVersion({ image, imageTag }, classImage);
@@ -59,9 +72,10 @@ function templateFields(object: KubeObject, templatePath: string): ImageField[] 
   }));
 }
 
+/** Those that the resource and its class state in full. */
 export function presetFields(preset: TargetPreset, object: KubeObject, itsClass: unknown): ImageField[] {
   return [
-    ...(preset.images ?? []).flatMap((entry) => fieldOf(entry, object, itsClass) ?? []),
+    ...(preset.images ?? []).flatMap((entry) => (!entry.operatorDefault && fieldOf(entry, object, itsClass)) || []),
     ...(preset.templatePath ? templateFields(object, preset.templatePath) : []),
   ];
 }
@@ -71,6 +85,7 @@ export function feeds(field: ImageField, all: readonly ImageField[], workload: W
   if (field.workload && field.workload !== workload.name) return false;
   if (field.container?.startsWith('#')) return slot.role === 'container' && `#${slot.path[1]}` === field.container;
   if (field.container) return slotId(slot) === field.container;
+  if (field.containers) return field.containers.includes(slotId(slot));
   if (sameImage(field.image, slot.image)) return true;
   const isAnothers = all.some((other) => other !== field && sameImage(other.image, slot.image));
   return !isAnothers && sameRepository(field.image, slot.image);

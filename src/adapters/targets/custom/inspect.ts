@@ -9,8 +9,10 @@ import { carries } from '../../../model/diagnose/rollout.ts';
 import { hasImageOf, type Slot, slotsOf, type Workload, type WorkloadSlot } from '../../../model/diagnose/workload.ts';
 import { appFields } from './app-fields.ts';
 import { feeds, type ImageField, presetFields, textAt } from './fields.ts';
+import { defaultedField } from './operator-defaults.ts';
 import { managedAppPreset } from './presets.ts';
 import { resourceOf } from './served.ts';
+import { stalledUpdate } from './stalled-update.ts';
 import { workloadsOf } from './workloads.ts';
 
 /** A custom resource, the images that it asks for, and the workloads that should have them. */
@@ -47,7 +49,29 @@ export async function inspect(
     const stream = await expandStreamName(home, field.image);
     if (stream) Object.assign(field, { image: stream.image, isStream: true });
   }
-  return { preset, object, fields, workloads: await workloadsOf(cluster, preset, object) };
+  return withWorkloads({ preset, object, fields }, await workloadsOf(cluster, preset, object));
+}
+
+/** Adds what only the operator's own habits explain. */
+function explained(workload: Workload, fields: readonly ImageField[]): Workload {
+  const stalled = workload.unfinished ? undefined : stalledUpdate(workload);
+  if (stalled) return { ...workload, unfinished: stalled };
+  const { unfinished, template } = workload;
+  const caution = fields.find(
+    (field) => field.caution && slotsOf(template.spec).some((slot) => feeds(field, fields, workload, slot)),
+  )?.caution;
+  if (!caution || unfinished?.problem.reason !== 'ManualRollout') return workload;
+  const problem = { ...unfinished.problem, cause: `${unfinished.problem.cause} ${caution}` };
+  return { ...workload, unfinished: { ...unfinished, problem } };
+}
+
+/** Adds the workloads, and the fields that only they can complete. */
+export function withWorkloads(stated: Omit<Inspection, 'workloads'>, workloads: Workload[]): Inspection {
+  const defaulted = (stated.preset.images ?? []).flatMap(
+    (entry) => (entry.operatorDefault && defaultedField(entry, stated.object, workloads)) || [],
+  );
+  const fields = [...stated.fields, ...defaulted];
+  return { ...stated, fields, workloads: workloads.map((workload) => explained(workload, fields)) };
 }
 
 /** The containers that should have the field's image and have another. An operator may add a digest to a tag. */

@@ -1,43 +1,19 @@
-import type { PresetImage, TargetPreset } from '../../../model/api/target-preset.ts';
+import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { argoRolloutPreset } from './argo-rollout-preset.ts';
-
-const fluidComponent = (component: string): PresetImage => ({
-  component,
-  path: `spec.${component}.runtimeVersion.image`,
-  tagPath: `spec.${component}.runtimeVersion.imageTag`,
-  classPath: `topology.${component}.template.spec.containers[0].image`,
-  disabledPath: `spec.${component}.disabled`,
-  workload: `{name}-${component}`,
-  container: '#0',
-});
+import { cacheRuntimePreset, chartRuntimePresets } from './fluid-presets.ts';
 
 /** These CRDs have no conversion webhook, so a write through v1beta2 would drop the fields that only v1 has. */
 const applicationStack = {
   versions: ['v1', 'v1beta2'],
   images: [{ path: 'spec.applicationImage', container: 'app' }],
   workloads: [],
+  condition: 'Reconciled',
   imageStreams: true,
 };
 
 /** The kinds of other operators that need no configuration. */
 export const operatorPresets: TargetPreset[] = [
-  {
-    group: 'data.fluid.io',
-    versions: ['v1alpha1'],
-    kind: 'CacheRuntime',
-    plural: 'cacheruntimes',
-    images: [fluidComponent('master'), fluidComponent('worker'), { ...fluidComponent('client'), creationOnly: true }],
-    class: {
-      group: 'data.fluid.io',
-      version: 'v1alpha1',
-      kind: 'CacheRuntimeClass',
-      plural: 'cacheruntimeclasses',
-      namePath: 'spec.runtimeClassName',
-    },
-    workloads: [
-      { group: 'workload.fluid.io', version: 'v1alpha1', kind: 'AdvancedStatefulSet', plural: 'advancedstatefulsets' },
-    ],
-  },
+  cacheRuntimePreset,
   {
     group: 'apps.openliberty.io',
     kind: 'OpenLibertyApplication',
@@ -53,6 +29,7 @@ export const operatorPresets: TargetPreset[] = [
     ...applicationStack,
   },
   argoRolloutPreset,
+  ...chartRuntimePresets,
 ];
 
 /** For commands only: in the controller, an app follows tags by itself. */
