@@ -235,6 +235,56 @@ realTest(
   },
 );
 
+realTest(
+  'a release that crashes is rolled back with its settings, until the app asks for something else',
+  async ({ site }) => {
+    const [v1, v2] = [site.image('api:1'), site.image('api:2')];
+    const [first] = await Promise.all([
+      site.push(v1, 'one'),
+      site.push(v2, 'two', { script: 'exit 1' }),
+      site.controller({ enable: ['apps'] }),
+    ]);
+    const mode = (value) => ({ env: [{ name: 'MODE', value }] });
+    const template = async () => (await site.get('Deployment', 'shop')).spec.template.spec.containers[0];
+    await site.create(simpleApp('shop', v1, { ...mode('old'), interval: '1s', verify: { onFailure: 'RollBack' } }));
+    await appStatus(site, 'shop', 'Verified');
+    expect((await site.landfall('wait', 'mapp/shop', v1, '--timeout=20s')).code).toBe(0);
+
+    await site.patch('ManagedApp', 'shop', { spec: { image: v2, ...mode('new') } });
+    await until('the write', async () => (await template()).image.startsWith(v2));
+    // A newer version that cannot be written must not keep the crashing one in place.
+    await site.patch('ManagedApp', 'shop', { spec: { image: site.image('api:absent') } });
+    await until('the rollback', async () => (await template()).image === first.pinned);
+    await site.patch('ManagedApp', 'shop', { spec: { image: v2, replicas: 2 } });
+    expect(await appStatus(site, 'shop', 'RolledBack')).toMatchObject({
+      fix: expect.stringContaining('landfall.dev/retry'),
+    });
+    expect([await template(), await versionsOf(site, 'shop')]).toMatchObject([mode('old'), ['one', 'one']]);
+    const waited = await site.landfall('wait', 'mapp/shop', v2, '--timeout=1s', '-ojson');
+    expect([waited.code, waited.json.cause]).toEqual([1, expect.stringContaining('is RolledBack')]);
+
+    await site.patch('ManagedApp', 'shop', { spec: { image: v1, replicas: 2 } });
+    await appStatus(site, 'shop', 'Verified');
+    expect(await template()).toMatchObject({ image: first.pinned, ...mode('new') });
+  },
+);
+
+realTest('an undo keeps an image out of an app until a retry', async ({ site }) => {
+  const image = site.image('api:dev');
+  await Promise.all([site.push(image, 'one'), site.controller({ enable: ['apps'] })]);
+  await site.create(simpleApp('shop', image, { follow: true, interval: '1s' }));
+  await appStatus(site, 'shop', 'Verified');
+  const { digest } = await site.push(image, 'two');
+  await appStatus(site, 'shop', ({ components }) => components.main.images[0].lastVerified.digest === digest);
+
+  await site.kubectl('annotate', 'mapp/shop', 'landfall.dev/undo=1');
+  await appStatus(site, 'shop', 'RolledBack');
+  expect(await versionsOf(site, 'shop')).toEqual(['one']);
+  await site.kubectl('annotate', 'mapp/shop', 'landfall.dev/retry=1');
+  await appStatus(site, 'shop', 'Verified');
+  expect(await versionsOf(site, 'shop')).toEqual(['two']);
+});
+
 test('an app is no stronger than edit in its namespace', async ({ site }) => {
   const image = site.image('api:1');
   await Promise.all([site.push(image, 'one'), site.controller({ enable: ['apps'] })]);

@@ -4,17 +4,20 @@ import { Refusal } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { accountSecretNames } from '../../clients/logins/pull-secrets.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
-import type { WorkloadObject } from '../../model/api/objects.ts';
+import type { PodTemplate, WorkloadObject } from '../../model/api/objects.ts';
+import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { nameOf, pullSecretNames, slotId, slotsOf, type Workload } from '../../model/diagnose/workload.ts';
 import { templateOf, workloadKinds } from '../../observe/workloads.ts';
 import type { Move, Observation, Source, Target } from '../../ports/target.ts';
 import type { Writer } from '../../ports/writer.ts';
 import type { Gate, Ports } from '../../rollout/ports.ts';
+import type { Candidate } from '../../rollout/state.ts';
 import { canPull } from '../../rollout/steps/pull-check.ts';
 import { eligibleNodes } from '../../rollout/steps/resolve.ts';
 import type { Component } from './components.ts';
 import { withImages, workloadManifest, workloadResources } from './manifests.ts';
 import { type OwnedObjects, revisionOf } from './owned.ts';
+import { isRestored, provenDigests, provenTemplatesOf, recordOf, templateToRestore } from './proven-templates.ts';
 
 /** One secret in a template hides all of the account's, such as the one that OpenShift adds, so they are listed too. */
 export async function withAccountSecrets(
@@ -40,6 +43,8 @@ export function revisionFor(component: Component): string {
 /** A component as the pipeline sees it. Its one write is the whole workload, so images and settings change together. */
 export class ComponentPorts implements Target, Writer, Gate {
   #live: WorkloadObject | undefined;
+  #running: Workload | undefined;
+  readonly #wanted = new Map<string, string | undefined>();
   #moves: readonly Move[] = [];
 
   constructor(
@@ -47,6 +52,8 @@ export class ComponentPorts implements Target, Writer, Gate {
     private readonly owned: OwnedObjects,
     private readonly component: Component,
     private readonly revision: string,
+    /** The write that an earlier pass saved, if one did. */
+    private readonly saved?: Candidate,
   ) {}
 
   /** Puts these ports in place of the usual ones. */
@@ -73,6 +80,7 @@ export class ComponentPorts implements Target, Writer, Gate {
     });
     const running =
       live && (await workloadKinds.find(({ resource }) => resource.kind === kind)?.read(live, cluster.read));
+    this.#running = running;
     // Before the write, preflight must see the secrets and the placement that the new pods will have.
     const absent = { kind, namespace, name, pods: [], terminating: [] };
     const planned: Workload = { ...absent, ...running, template: withImages(template, (id) => held.get(id)) };
@@ -80,24 +88,44 @@ export class ComponentPorts implements Target, Writer, Gate {
     return { uid: uid ?? '', revision: this.revision, sources, workloads: [workload], cluster };
   }
 
+  /** Changes no choice. It is how the writer learns which images the spec means. */
+  choose(...[, { spec, version }]: Parameters<NonNullable<Gate['choose']>>): ImageVersion {
+    this.#wanted.set(spec.name, version.digest);
+    return version;
+  }
+
+  #areAsAsked(moves: readonly Move[]): boolean {
+    if (this.#wanted.size === 0) return this.saved !== undefined && !this.saved.restores;
+    return moves.every(({ spec, version }) => this.#wanted.get(spec.name) === version.digest);
+  }
+
   async planLive(moves: readonly Move[]): ReturnType<Target['planLive']> {
     const where = nameOf({ kind: this.component.kind, name: this.component.objectName });
     const edits = moves
       .filter(({ from, to }) => from !== to)
       .map(({ source, from, to }) => ({ where: `${where} ${source.id}`, from: from || undefined, to }));
-    const isSameSpec = revisionOf(this.#live) === this.revision;
+    // Once the spec asks for the images that were put back, its own settings are due again.
+    const isSameSpec = revisionOf(this.#live) === this.revision && !(isRestored(this.#live) && this.#areAsAsked(moves));
     return { edits: isSameSpec ? edits : [...edits, { where: `${where} spec` }], warnings: [] };
   }
 
   async plan(moves: readonly Move[]): ReturnType<Writer['plan']> {
     this.#moves = moves;
     const { component, owned, revision } = this;
-    const live = this.#live;
-    const template = withImages(component.template, (id) => moves.find(({ source }) => source.id === id)?.to);
+    const [live, running] = [this.#live, this.#running];
+    const digests = Object.fromEntries(moves.map(({ source, version }) => [source.id, version.digest]));
+    const withMoves = (template: PodTemplate): PodTemplate =>
+      withImages(template, (id, image) => moves.find(({ source }) => source.id === id)?.to ?? image);
     return {
       ...(await this.planLive(moves)),
-      async apply() {
-        await owned.apply(workloadManifest(component, template), revision, live);
+      async apply({ attempt, images }) {
+        const proven = provenTemplatesOf(live);
+        const leaving = provenDigests(running, images);
+        const present = leaving && live && (await owned.wholeTemplate(workloadResources[component.kind], live));
+        if (leaving && present) proven.unshift({ digests: leaving, template: present });
+        const restored = attempt.restores && templateToRestore(proven, digests, component.template);
+        const manifest = workloadManifest(component, withMoves(restored ?? component.template));
+        await owned.apply({ ...manifest, annotations: recordOf(proven, restored !== undefined) }, revision, live);
         return { immediate: true };
       },
     };

@@ -16,7 +16,7 @@ type AppContainer = Container & {
   ports?: { name?: string; containerPort: number; protocol?: string }[];
 };
 
-type AppPodSpec = PodSpec & { containers: AppContainer[] };
+type AppPodSpec = PodSpec & { containers: AppContainer[]; topologySpreadConstraints?: unknown[] };
 
 /** A class's component with an app's overrides in place. Its template has the images as they were asked for. */
 export interface Component
@@ -32,11 +32,20 @@ export interface Component
   problem?: Problem;
 }
 
+/** It only takes rights away, so an app may ask for it. */
+const restrictedContext = {
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ['ALL'] },
+  runAsNonRoot: true,
+  seccompProfile: { type: 'RuntimeDefault' },
+};
+
 /** An app with only an image is an app of this class. */
 function implicitClass({ spec }: ManagedApp): Record<string, ClassComponent> {
   const { image, serviceAccountName, readinessProbe, livenessProbe, startupProbe, service } = spec;
   const ports = [{ name: 'http', containerPort: service?.targetPort ?? service?.port ?? 8080 }];
-  const containers = [{ name: 'app', image, ports, readinessProbe, livenessProbe, startupProbe }];
+  const security = spec.restricted && { securityContext: restrictedContext };
+  const containers = [{ name: 'app', image, ports, readinessProbe, livenessProbe, startupProbe, ...security }];
   return { main: { template: { spec: { serviceAccountName, containers } } } };
 }
 
@@ -48,6 +57,7 @@ function mergeOverrides(shared: ComponentOverrides, own: ComponentOverrides = {}
     env: [...(shared.env ?? []), ...(own.env ?? [])],
     imagePullSecrets: [...(shared.imagePullSecrets ?? []), ...(own.imagePullSecrets ?? [])],
     nodeSelector: { ...shared.nodeSelector, ...own.nodeSelector },
+    podLabels: { ...shared.podLabels, ...own.podLabels },
     tolerations: [...(shared.tolerations ?? []), ...(own.tolerations ?? [])],
   };
 }
@@ -74,6 +84,7 @@ function overridden(spec: AppPodSpec, overrides: ComponentOverrides, image: stri
     nodeSelector: ifAny({ ...spec.nodeSelector, ...overrides.nodeSelector }),
     tolerations: ifAny([...(spec.tolerations ?? []), ...(overrides.tolerations ?? [])]),
     affinity: (overrides.affinity as PodSpec['affinity']) ?? spec.affinity,
+    topologySpreadConstraints: overrides.topologySpreadConstraints ?? spec.topologySpreadConstraints,
   };
 }
 
@@ -128,7 +139,10 @@ function componentOf({ metadata, spec }: ManagedApp, name: string, given: ClassC
     replicas: kind === 'DaemonSet' ? undefined : (overrides.replicas ?? given.replicas),
     service: { ...given.service, ...overrides.service },
     template: {
-      metadata: { ...template.metadata, labels: { ...usual, ...template.metadata?.labels, ...selector } },
+      metadata: {
+        ...template.metadata,
+        labels: { ...usual, ...overrides.podLabels, ...template.metadata?.labels, ...selector },
+      },
       spec: { ...podSpec, serviceAccountName: podSpec.serviceAccountName ?? metadata.name },
     },
     problem: nameProblem(objectName, kind) ?? ('problem' in completion ? completion.problem : undefined),

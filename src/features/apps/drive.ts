@@ -6,18 +6,19 @@ import { ownerReference } from '../../clients/kube/events.ts';
 import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import type { WorkloadObject } from '../../model/api/objects.ts';
-import { controlsOf } from '../../model/api/rollout.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { slotsOf } from '../../model/diagnose/workload.ts';
 import { templateOf } from '../../observe/workloads.ts';
 import { assemblePorts, type Environment } from '../../rollout/assemble.ts';
 import type { RolloutRequest } from '../../rollout/ports.ts';
+import { savedCandidate } from '../../rollout/state.ts';
 import { type StepResult, step } from '../../rollout/step.ts';
 import { stateFrom } from '../../rollout/stored-state.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { ComponentPorts, revisionFor, withAccountSecrets } from './component-ports.ts';
 import type { Component } from './components.ts';
+import { componentControls } from './controls.ts';
 import { imageSpecsFor } from './images.ts';
 import { loginWait } from './login-wait.ts';
 import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
@@ -83,14 +84,13 @@ export async function driveComponent(
 ): Promise<StepResult> {
   const { app, owned, cluster } = context;
   const { services, puller, prePull, gates } = context.runtime;
-  const { namespace = '', generation, annotations } = app.metadata;
+  const { namespace = '', generation } = app.metadata;
   const images = await orRefusal(prepareComponent(context, component, before));
   if (isPassingFault(images)) throw images;
-  const { resume, suspend } = controlsOf(annotations);
   const request: RolloutRequest = {
     namespace,
     generation,
-    controls: { resume, suspend },
+    controls: componentControls(app, component.name),
     owner: ownerReference(managedApps, app),
     refusal: images instanceof Refusal ? images.problem : undefined,
     spec: {
@@ -102,7 +102,7 @@ export async function driveComponent(
   };
   const withSecrets = await withAccountSecrets(cluster, namespace, component);
   // The revision leaves the account's secrets out, so that an edit of the account restarts nothing.
-  const own = new ComponentPorts(app, owned, withSecrets, revisionFor(component));
+  const own = new ComponentPorts(app, owned, withSecrets, revisionFor(component), savedCandidate(stateFrom(before)));
   const ports = assemblePorts(request, { cluster, services, puller, prePull, gates, save }).then((usual) =>
     own.into(usual),
   );

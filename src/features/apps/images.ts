@@ -34,13 +34,22 @@ export interface ImageContext {
 /** A push just before a change of version must count, so a shared answer may be no older than this. */
 const freshMs = 2 * second;
 
+function digestUnder(asked: string, image = ''): string | undefined {
+  const pinned = splitReference(image);
+  return pinned.tag && sameImage(joinReference({ ...pinned, digest: undefined }), asked) ? pinned.digest : undefined;
+}
+
 /** The digest that the tag was given when this version was first written. */
 function earlierPin({ state, live }: ImageContext, id: string, asked: string): string | undefined {
   const written = state.images?.find(({ name }) => name === id)?.written?.image;
-  const pinned = splitReference(written ?? live.find((slot) => slotId(slot) === id)?.image ?? '');
-  return pinned.digest && pinned.tag && sameImage(joinReference({ ...pinned, digest: undefined }), asked)
-    ? pinned.digest
-    : undefined;
+  return digestUnder(asked, written ?? live.find((slot) => slotId(slot) === id)?.image);
+}
+
+/** The digest that the tag had, if that was taken back. */
+function rejectedPin({ state }: ImageContext, id: string, asked: string): string | undefined {
+  const { wanted, rejected } = state.images?.find(({ name }) => name === id) ?? {};
+  const digest = digestUnder(asked, wanted?.image);
+  return digest && rejected?.includes(digest) ? digest : undefined;
 }
 
 async function loginProblem({ cluster, namespace, component }: ImageContext, image: string): Promise<Problem> {
@@ -84,6 +93,9 @@ async function imageSpecFor(context: ImageContext, slot: Slot, isMain: boolean):
   const lookup = lookupFor(services, { home, pods, maxAgeMs: freshMs });
   const digestOf = (patienceMs?: number): Promise<string> => lookup.digestOf(reference, tag ?? 'latest', patienceMs);
   const answer = await orRefusal(digestOf(loginWait(context.state, Date.now())?.refusalMs));
+  // The tag is watched for a mended push. That it is deleted, or cannot be asked for, undoes no rollback.
+  const rejected = answer instanceof Refusal && rejectedPin(context, spec.name, asked);
+  if (rejected) return { ...spec, image: `${asked}@${rejected}` };
   if (refusedWith(answer, 'RegistryDenied')) throw new Refusal(await loginProblem(context, asked));
   const found = await digestOf();
   return follows ? spec : { ...spec, image: `${asked}@${found}` };

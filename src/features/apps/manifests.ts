@@ -11,6 +11,7 @@ export interface DesiredManifest {
   resource: Resource;
   name: string;
   labels?: Record<string, string>;
+  annotations?: Record<string, string | undefined>;
   spec?: Record<string, unknown>;
 }
 
@@ -28,10 +29,13 @@ export const ingresses: Resource = defineResource('networking.k8s.io/v1', 'Ingre
 export const routes: Resource = defineResource('route.openshift.io/v1', 'Route', { trim: metadataOnly });
 
 /** A copy of the template with other images, by the id of each slot. */
-export function withImages<T extends PodTemplate>(template: T, imageOf: (id: string) => string | undefined): T {
+export function withImages<T extends PodTemplate>(
+  template: T,
+  imageOf: (id: string, image: string) => string | undefined,
+): T {
   const copy = structuredClone(template);
   for (const slot of slotsOf(copy.spec)) {
-    const image = imageOf(slotId(slot)) ?? '';
+    const image = imageOf(slotId(slot), slot.image) ?? '';
     const volume = copy.spec.volumes?.find(({ name }) => name === slot.name)?.image;
     if (slot.container) slot.container.image = image;
     else if (volume) volume.reference = image;

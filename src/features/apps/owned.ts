@@ -5,9 +5,9 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { managedApps } from '../../clients/kube/landfall-kinds.ts';
-import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
+import { qualifiedName, type Resource, whole } from '../../clients/kube/resource.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
-import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
+import { controllerOf, type KubeObject, type PodTemplate, type WorkloadObject } from '../../model/api/objects.ts';
 import { appLabel } from './components.ts';
 import type { DesiredManifest } from './manifests.ts';
 
@@ -42,13 +42,19 @@ export class OwnedObjects {
     throw new Refusal({ reason: 'TargetConflict', cause, fix });
   }
 
+  /** The workload's pod template with every field, which the cache does not keep. */
+  async wholeTemplate(resource: Resource<WorkloadObject>, live: WorkloadObject): Promise<PodTemplate | undefined> {
+    const found = await this.cluster.api.get(whole(resource), live.metadata);
+    return found?.metadata.generation === live.metadata.generation ? found?.spec.template : undefined;
+  }
+
   /** `live` is the object as it was read. The write fails if another has taken its name since. */
   async apply(manifest: DesiredManifest, revision: string, live: KubeObject | undefined): Promise<void> {
-    const { resource, name, labels, spec } = manifest;
+    const { resource, name, labels, annotations, spec } = manifest;
     const { app } = this;
     const { namespace } = app.metadata;
     const metadata = {
-      ...{ name, namespace, annotations: { [revisionAnnotation]: revision } },
+      ...{ name, namespace, annotations: { ...annotations, [revisionAnnotation]: revision } },
       labels: { ...labels, [appLabel]: app.metadata.name, 'app.kubernetes.io/managed-by': 'landfall' },
       ownerReferences: [ownerReference(managedApps, app)],
       // An apply that creates ignores the version, and one that finds an object fails on it.

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { KindDefinition } from './crd.ts';
 import { conditionsSchema, duration, flag, problemSchema, secretRef, text } from './fields.ts';
 import type { KubeObject } from './objects.ts';
+import { rolloutSpecSchema } from './rollout-spec.ts';
 import { rolloutStatusSchema } from './rollout-status.ts';
 
 /** One of Kubernetes' own types. The API server checks it when the workload is written. */
@@ -50,6 +51,11 @@ const overridesSchema = z.object({
   nodeSelector: z.record(z.string(), z.string()).describe("Merged into the class's.").optional(),
   tolerations: z.array(embedded('A Toleration.')).describe("Added to the class's.").optional(),
   affinity: embedded("Replaces the class's affinity.").optional(),
+  topologySpreadConstraints: z
+    .array(embedded('A TopologySpreadConstraint.'))
+    .describe("Replace the class's.")
+    .optional(),
+  podLabels: z.record(z.string(), z.string()).describe("Labels for the pods. The class's win.").optional(),
   service: serviceSchema.describe('The Service.').optional(),
   expose: exposeSchema.describe('Makes an Ingress, or a Route on OpenShift.').optional(),
 });
@@ -78,19 +84,16 @@ export const appSpecSchema = z
     readinessProbe: embedded("With image: the container's readiness probe.").optional(),
     livenessProbe: embedded("With image: the container's liveness probe.").optional(),
     startupProbe: embedded("With image: the container's startup probe.").optional(),
+    restricted: flag(
+      "With image: run as Pod Security's restricted profile asks, so not as root and with no capabilities.",
+    ),
     ...overridesSchema.shape,
     components: z
       .record(z.string(), overridesSchema)
       .describe('Overrides for single components, which win over those for all.')
       .optional(),
     interval: duration('How often to ask the registry about a followed tag. Default 1m.'),
-    verify: z
-      .object({
-        timeout: duration('How long the pods may take. Default 10m.'),
-        soak: duration('How long they must stay Ready. Default 10s where there is no readiness probe, else 0.'),
-      })
-      .describe('What counts as running.')
-      .optional(),
+    verify: rolloutSpecSchema.shape.verify,
   })
   .meta({
     'x-kubernetes-validations': [
@@ -99,6 +102,7 @@ export const appSpecSchema = z
         rule: 'has(self.image) || !(has(self.serviceAccountName) || has(self.readinessProbe) || has(self.livenessProbe) || has(self.startupProbe))',
         message: 'the class sets the ServiceAccount and the probes',
       },
+      { rule: 'has(self.image) || !has(self.restricted)', message: 'the class sets the security context' },
     ],
   });
 
