@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasStatus } from '../../../src/clients/kube/errors.ts';
-import { applyCrds } from '../crds.ts';
+import { installMissingCrds } from '../peers.ts';
 
 /** A CRD that takes any fields. The first version is the stored one. */
 export function looseCrd(group: string, kind: string, { plural = `${kind.toLowerCase()}s`, ...options } = {}) {
@@ -25,7 +25,7 @@ export function ownedBy({ apiVersion, kind, metadata: { name, uid } }) {
 
 /** Installs the CRDs, then reconciles each object of those kinds in the site's namespace until the test ends. */
 export async function startStandIn(site, crds, reconcilers) {
-  await applyCrds(site.sandbox, crds);
+  await installMissingCrds(site.sandbox, crds);
   const operator = { paused: false };
   let stopped = false;
   const pass = async () => {
