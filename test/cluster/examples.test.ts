@@ -4,7 +4,7 @@ import { standingNodeLabel } from '../../sandbox/cluster/layout.ts';
 import { ArgoCd, chartFiles, kustomizeFiles } from '../support/argocd/index.ts';
 import { realTest } from '../support/cluster.ts';
 import { deployment, pullSecret } from '../support/manifests.ts';
-import { cacheRuntime, runtimeClass, runtimeKind, startFluid } from '../support/operators/fluid.ts';
+import { cacheRuntime, dataset, runtimeClass, runtimeKind, startFluid } from '../support/operators/fluid.ts';
 import { heldOnAll } from '../support/pulling.ts';
 
 /** Each sets up its fault, applies the example, and looks at what runs. */
@@ -47,6 +47,7 @@ const examples = {
     await Promise.all(['v1', 'v2'].map((tag) => site.push(site.image(`cache:${tag}`), tag)));
     await site.create(
       runtimeClass(site.namespace, { worker: site.image('cache:v1') }),
+      dataset('hot'),
       cacheRuntime('hot', site.namespace),
     );
     await site.ready('hot-worker');
