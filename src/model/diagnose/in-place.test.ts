@@ -58,3 +58,15 @@ test.each([
     expect([found.weight, found.container]).toEqual([weight, container]);
   },
 );
+
+test('pods that have not changed are the same in whatever order their workloads are listed', () => {
+  const containers = ['master', 'worker'].map((name) => {
+    const workload = workloadOf(name, wanted, [pod(name, wanted)]);
+    const [slot] = slotsOf(workload.template.spec);
+    return { workload, slot, sightings: [{ pod: workload.pods[0], match: 'same' }], change: { to: wanted } };
+  });
+  const [listed, reversed] = [containers, containers.toReversed()].map((some) =>
+    assess({ containers: some, unfed: [], surroundings: new Map() }),
+  );
+  expect([listed.state, listed.pods]).toEqual(['steady', reversed.pods]);
+});

@@ -133,11 +133,14 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const starts = all.flatMap(({ pod, facts }) =>
     statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
   );
-  const lives = pods.map((pod) => [
-    pod.metadata.uid,
-    conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
-    statusesOf(pod).map(({ restartCount }) => restartCount),
-  ]);
+  // The cache and the API server list workloads in different orders.
+  const lives = pods
+    .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
+    .map((pod) => [
+      pod.metadata.uid,
+      conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
+      statusesOf(pod).map(({ restartCount }) => restartCount),
+    ]);
   const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
   const lastStart = startTimes.reduce((latest, time) => Math.max(latest, time), 0);
   return {
