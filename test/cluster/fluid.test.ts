@@ -143,6 +143,7 @@ realTest('an Alluxio runtime ignores a new image, so none is written until its w
   // The tag is left to the controller.
   const alluxioVersion = { image: site.image('alluxio') };
   await site.create(...alluxioRuntime('hot', { alluxioVersion }));
+  await setUp(site, 'hot', alluxioKind);
   expect(await versionIn(site, 'hot-worker-0', 'alluxio-job-worker')).toBe('one');
   const stale = async () =>
     (await site.landfall('check', 'alluxio/hot', '-ojson')).json.items.filter(({ kind }) => kind === 'AlluxioRuntime');

@@ -13,7 +13,9 @@ const script = (text: string) => `#!/bin/sh\n${text}\n`;
 export const engineImage = {
   files: {
     'entrypoint.sh': script(sleepScript),
-    'bin/alluxio': script('case $2 in mount) echo demo://data on /data;; count) echo Files; echo 0 0 0;; esac'),
+    'bin/alluxio': script(
+      'case $2 in mount) echo demo://data on /data;; count) echo Files; echo 0 0 0;; *) echo Total Capacity: 1GB;; esac',
+    ),
     'bin/bash': script('exec sh "$@"'),
     'bin/umount': script('true'),
     'bin/mount.juicefs': script(sleepScript),
@@ -68,6 +70,7 @@ async function install(site, runtime, engine: string, role: string, image: strin
 
 /** It installs its chart once, and reads no image again. */
 async function reconcileAlluxio(site, runtime) {
+  await finishSetUp(site, runtime, 'app=alluxio', 2);
   const image = imageOf(site, runtime.spec.alluxioVersion);
   const pair = (role) => [`alluxio-${role}`, `alluxio-job-${role}`];
   await install(site, runtime, 'alluxio', 'master', image, pair('master'), ['journal-format']);

@@ -29,7 +29,8 @@ async function removeTraces({ sandbox, namespace }) {
     const labels = Object.keys(metadata.labels ?? {}).filter(
       (key) => key.startsWith('fluid.io/') && key.includes(namespace),
     );
-    if (metadata.name.startsWith(namespace)) await sandbox.kubectl(['delete', kind, metadata.name, '--wait=false']);
+    if (metadata.name.startsWith(namespace))
+      await sandbox.kubectl(['delete', kind, metadata.name, '--wait=false', '--ignore-not-found']);
     else if (labels.length > 0)
       await sandbox.kubectl(['label', kind, metadata.name, ...labels.map((key) => `${key}-`)]);
   }
