@@ -1,8 +1,8 @@
 import { notPassedOn } from '../adapters/targets/custom/custom-target.ts';
 import type { ImageField } from '../adapters/targets/custom/fields.ts';
 import { type Inspection, inspect, laggingSlots } from '../adapters/targets/custom/inspect.ts';
-import { servedResource } from '../adapters/targets/custom/served.ts';
 import { presetFor, presetsOf } from '../adapters/targets/kinds.ts';
+import { servedResource } from '../adapters/targets/served.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { KubeObject } from '../model/api/objects.ts';

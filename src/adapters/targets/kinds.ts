@@ -93,7 +93,7 @@ export async function openTarget(context: TargetContext): Promise<Target> {
   const isPerson = services.actor === 'person';
   const preset =
     presetFor(services, spec.target) ??
-    (isPerson ? await (await import('./custom/served.ts')).discoverPreset(cluster.api, spec.target) : undefined);
+    (isPerson ? await (await import('./served.ts')).discoverPreset(cluster.api, spec.target) : undefined);
   if (preset) return (await import('./custom/custom-target.ts')).customTarget(preset, context);
   const more = isPerson
     ? ' Any other custom resource takes --path.'

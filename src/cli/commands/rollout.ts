@@ -32,7 +32,7 @@ function withGitFlags(command: Command): Command {
       'push to this branch, or a review ref such as refs/for/main, and wait for the merge',
     )
     .option('--git-push-option <option>', 'an option for the Git server, such as ci.skip; may be repeated', repeated)
-    .option('--git', "commit to the repository that Flux or the Argo CD Application deploys from")
+    .option('--git', 'commit to the repository that Flux or the Argo CD Application deploys from')
     .option('--pull-request', 'open a pull request, or update the open one, in place of a push')
     .addOption(new Option('--git-provider <name>', 'the forge, where its host does not show it').choices(forges))
     .option('--git-api-url <url>', "the forge's API, where its host does not show it");

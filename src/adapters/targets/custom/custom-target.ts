@@ -9,12 +9,13 @@ import { nameOf } from '../../../model/diagnose/workload.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../../ports/target.ts';
 import { requireObject } from '../missing.ts';
+import { managersOf, mergePatch } from '../object-fields.ts';
+import { servedResource } from '../served.ts';
 import { isFor, leftBehind, refuseIfIgnored, soleUsers } from './creation-only.ts';
-import { assignmentsFor, feeds, type ImageField, managersOf, mergePatch, textAt } from './fields.ts';
+import { assignmentsFor, feeds, type ImageField, textAt } from './fields.ts';
 import { type Inspection, inspect } from './inspect.ts';
 import { lagOf, lagOfField } from './lag.ts';
 import { fieldsInPlay, isAt, withGivenFields } from './select-fields.ts';
-import { servedResource } from './served.ts';
 
 function sourceOf({ object, fields }: Inspection, field: ImageField): Source {
   return {

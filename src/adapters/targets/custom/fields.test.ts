@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { digest } from '../../../../test/support/objects.ts';
+import { managersOf, mergePatch } from '../object-fields.ts';
 import { appFields } from './app-fields.ts';
-import { assignmentsFor, managersOf, mergePatch, presetFields } from './fields.ts';
+import { assignmentsFor, presetFields } from './fields.ts';
 import { givenField } from './given-path.ts';
 import { operatorPresets } from './presets.ts';
 import { customProgress } from './progress.ts';

@@ -1,4 +1,4 @@
-import { isRecord, type Path, valueAt } from '../../../base/json.ts';
+import { type Path, valueAt } from '../../../base/json.ts';
 import { formatPath, parsePath } from '../../../base/path.ts';
 import type { Problem } from '../../../base/problem.ts';
 import type { KubeObject, PodTemplate } from '../../../model/api/objects.ts';
@@ -105,37 +105,4 @@ export function assignmentsFor({ path, tagPath }: ImageField, image: string): As
     { path, value: first },
     { path: tagPath, value: second },
   ];
-}
-
-/** A merge patch replaces a list whole, so each list on the way is copied from the object. */
-export function mergePatch(
-  object: unknown,
-  assignments: readonly { path: Path; value: unknown }[],
-): Record<string, unknown> {
-  const patch: Record<string, unknown> = {};
-  for (const { path, value } of assignments) {
-    let into: Record<string | number, unknown> = patch;
-    for (const [depth, key] of path.slice(0, -1).entries()) {
-      const present = valueAt(object, path.slice(0, depth + 1));
-      if (!Object.hasOwn(into, key) || into[key] === null)
-        into[key] = Array.isArray(present) ? structuredClone(present) : {};
-      into = into[key] as Record<string | number, unknown>;
-    }
-    into[path.at(-1) ?? ''] = value;
-  }
-  return patch;
-}
-
-/** Who wrote a field, from the object's `managedFields`. A list without keys is owned whole. */
-export function managersOf(object: KubeObject, path: Path): { manager: string; applies: boolean }[] {
-  const owns = (fields: unknown, depth: number): boolean => {
-    const step = path[depth];
-    if (!isRecord(fields)) return false;
-    if (step === undefined || (depth > 0 && Object.keys(fields).length === 0)) return true;
-    const name = valueAt(object, [...path.slice(0, depth + 1), 'name']);
-    return owns(fields[typeof step === 'number' ? `k:${JSON.stringify({ name })}` : `f:${step}`], depth + 1);
-  };
-  return (object.metadata.managedFields ?? [])
-    .filter(({ fieldsV1 }) => owns(fieldsV1, 0))
-    .map(({ manager = '', operation }) => ({ manager, applies: operation === 'Apply' }));
 }

@@ -7,11 +7,11 @@ import type { KubeObject } from '../../../model/api/objects.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { hasImageOf, type Slot, slotsOf, type Workload, type WorkloadSlot } from '../../../model/diagnose/workload.ts';
+import { resourceOf } from '../served.ts';
 import { appFields } from './app-fields.ts';
 import { feeds, type ImageField, presetFields, textAt } from './fields.ts';
 import { defaultedField } from './operator-defaults.ts';
 import { managedAppPreset } from './presets.ts';
-import { resourceOf } from './served.ts';
 import { stalledUpdate } from './stalled-update.ts';
 import { workloadsOf } from './workloads.ts';
 

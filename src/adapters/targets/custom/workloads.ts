@@ -12,10 +12,10 @@ import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { hasImagesOf, isFinished, type Workload } from '../../../model/diagnose/workload.ts';
 import { descendsFrom, selectedReplicaSets } from '../../../observe/replica-sets.ts';
 import { templateOf, workloadKinds } from '../../../observe/workloads.ts';
+import { resourceOf } from '../served.ts';
 import { templateAt } from './fields.ts';
 import { fillIn } from './presets.ts';
 import { customProgress, isOfEarlierRevision } from './progress.ts';
-import { resourceOf } from './served.ts';
 
 /** A custom controller may change the images of pods that exist, so only what a runtime reports counts. */
 function customWorkload(

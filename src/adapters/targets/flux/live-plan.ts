@@ -15,7 +15,7 @@ import { reachOf } from '../../../render/proof.ts';
 import { renderContextOf } from '../../flux-context.ts';
 import { withUnplacedAsUnasked } from '../../flux-places.ts';
 import { wantedImages } from '../../moves.ts';
-import { managersOf, mergePatch } from '../custom/fields.ts';
+import { managersOf, mergePatch } from '../object-fields.ts';
 
 /** Sets images in the spec of a live HelmRelease or Kustomization. It is planned and proved as a file that holds it would be. */
 

@@ -4,7 +4,7 @@ import type { InventoryEntry } from '../../../model/api/flux.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { jobKind, workloadKinds } from '../../../observe/workloads.ts';
 import type { Observation, Target, TargetContext } from '../../../ports/target.ts';
-import { servedResource } from '../custom/served.ts';
+import { servedResource } from '../served.ts';
 import { workloadTarget } from '../workload-target.ts';
 
 /** Each object that Flux deploys is looked at as its own kind's target would. */

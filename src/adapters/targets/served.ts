@@ -1,12 +1,12 @@
-import { getOrCreate } from '../../../base/collections.ts';
-import { invalidArgument } from '../../../base/problem.ts';
-import { listed } from '../../../base/text.ts';
-import type { KubeApi } from '../../../clients/kube/api.ts';
-import { customKinds, serves } from '../../../clients/kube/discovery.ts';
-import { unlessStatus } from '../../../clients/kube/errors.ts';
-import { groupOf, type Resource } from '../../../clients/kube/resource.ts';
-import type { TargetRef } from '../../../model/api/rollout-spec.ts';
-import type { RelatedKind, TargetPreset } from '../../../model/api/target-preset.ts';
+import { getOrCreate } from '../../base/collections.ts';
+import { invalidArgument } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { customKinds, serves } from '../../clients/kube/discovery.ts';
+import { unlessStatus } from '../../clients/kube/errors.ts';
+import { groupOf, type Resource } from '../../clients/kube/resource.ts';
+import type { TargetRef } from '../../model/api/rollout-spec.ts';
+import type { RelatedKind, TargetPreset } from '../../model/api/target-preset.ts';
 
 const resources = new Map<string, Resource>();
 
