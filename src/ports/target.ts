@@ -78,6 +78,8 @@ export interface LivePlan extends Reach {
 export interface Target {
   /** Its kind, as this cluster serves it. */
   resource?: Resource;
+  /** The object of that kind that holds the images, where the rollout may name one that only refers to it. */
+  name?: string;
   observe(cluster: Cluster): Promise<Observation>;
   /** How to make the moves on the live object. Refuses a write that would be undone, unless `forceLive` is set. */
   planLive(moves: readonly Move[], observation: Observation): Promise<LivePlan>;

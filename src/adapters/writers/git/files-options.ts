@@ -72,7 +72,7 @@ function plannerOf(
 export function filesOptions(context: TargetContext, target: Target, git: GitSpec): GitWriterOptions {
   const { cluster, namespace, spec, services } = context;
   const { resource } = target;
-  const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: spec.target.name };
+  const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: target.name ?? spec.target.name };
   return {
     ...{ services, subject, images: spec.images, interval: spec.interval },
 
