@@ -52,8 +52,9 @@ function plainProgress(observeOnly: boolean): Progress<RolloutStatus> {
       const pods = podsOf(state)
         .filter(({ node }) => node)
         .map(({ name, node, verdict }) => `${'pod'.padEnd(9)} ${name} on ${node}: ${verdict}`);
-      // The pods' own lines tell of an ordinary rollout, so only a cause beyond that is said.
-      const cause = state.reason === 'RollingOut' && state.attempt?.stage === 'verify' ? undefined : state.cause;
+      // The pods' own lines tell of an ordinary rollout, so only a cause beyond that is said. A planned wait has no clock.
+      const isOrdinary = state.reason === 'RollingOut' && state.attempt?.verifyingSince !== undefined;
+      const cause = isOrdinary ? undefined : state.cause;
       const stages = stageLines({ ...state, cause, summary: undefined }, observeOnly).filter(({ text }) => text);
       const past = stages.filter(({ stage }) => stage !== 'verify');
       const present = stages.filter(({ stage }) => stage === 'verify');
