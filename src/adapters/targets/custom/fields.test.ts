@@ -113,10 +113,9 @@ test.each([
   { status: { observedGeneration: '2', phase: 'Healthy' }, pods: 1, weight: 'slow' },
   { status: { observedGeneration: '2', phase: 'Healthy' }, pods: 2, weight: undefined },
   { status: undefined, pods: 2, weight: 'slow' },
-])('an Argo Rollout with $status and $pods of 2 pods is held up: $weight', ({ status, pods, weight }) => {
-  expect(customProgress('Rollout', { metadata, spec: { replicas: 2 }, status }, pods, argo.progress)?.weight).toBe(
-    weight,
-  );
+])('a kind with phases, $status and $pods of 2 pods is held up: $weight', ({ status, pods, weight }) => {
+  const rules = { phasePath: 'status.phase', done: ['Healthy'], held: ['Paused'], failed: ['Degraded'] };
+  expect(customProgress('Rollout', { metadata, spec: { replicas: 2 }, status }, pods, rules)?.weight).toBe(weight);
 });
 
 test.each([
