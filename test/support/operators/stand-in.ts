@@ -25,7 +25,7 @@ export function ownedBy({ apiVersion, kind, metadata: { name, uid } }) {
 
 /** Installs the CRDs, then reconciles each object of those kinds in the site's namespace until the test ends. */
 export async function startStandIn(site, crds, reconcilers) {
-  await applyCrds(site.sandbox, crds);
+  if (crds.length > 0) await applyCrds(site.sandbox, crds);
   const operator = { paused: false };
   let stopped = false;
   const pass = async () => {
