@@ -12,7 +12,7 @@ import { type ContainerFacts, judgeContainer, type Sighting, type Verdict } from
 import type { Slot, Workload } from '../model/diagnose/workload.ts';
 import { isFinished, isOutdated, nameOf, slotId, slotsOf } from '../model/diagnose/workload.ts';
 import { parseReference, type Reference } from '../model/image/reference.ts';
-import { readNodes, surroundingsOf, whatRuns, withJobFailure } from '../observe/evidence.ts';
+import { readNodes, surroundingsOf, whatRuns, withPastFailure } from '../observe/evidence.ts';
 import { workloadKinds } from '../observe/workloads.ts';
 import { type Exclusions, isExcludedImage } from './exclusions.ts';
 
@@ -88,7 +88,7 @@ async function meaningOf(lookup: Lookup, image: string): Promise<ResolvedReferen
 function remedyFor({ workload, injected }: AuditedContainer): string {
   const { kind, namespace } = workload;
   if (injected) return 'Pin its digest where it is injected, then restart the pods.';
-  if (workloadKinds.some(({ resource }) => resource.kind === kind))
+  if (workload.isProgressive || workloadKinds.some(({ resource }) => resource.kind === kind))
     return `landfall rollout -n ${namespace} ${nameOf(workload)}`;
   return `Pin the digest in ${nameOf(workload)}, so that its pods are replaced.`;
 }
@@ -139,7 +139,7 @@ export async function audit(request: CheckRequest, workloads: readonly Workload[
   const { cluster, exclusions = {} } = request;
   const nodes = readNodes(cluster);
   const explained = await Promise.all(
-    workloads.map((workload) => (workload.kind === 'CronJob' ? withJobFailure(cluster, workload) : workload)),
+    workloads.map((workload) => (workload.kind === 'Job' ? workload : withPastFailure(cluster, workload))),
   );
   const subjects = explained.flatMap(subjectsOf).filter(({ slot }) => !isExcludedImage(slot.image, exclusions));
   return Promise.all(subjects.map((subject) => judge(request, nodes, subject)));

@@ -6,6 +6,7 @@ import { accountSecretNames } from '../clients/logins/pull-secrets.ts';
 import { matchContent, type WantedContent } from '../clients/registry/identity.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import type { Event, Node, Pod } from '../model/api/objects.ts';
+import { withArgoWarnings, withFlaggerWarnings, withPodEvents } from '../model/diagnose/abort.ts';
 import { failureFromEvents } from '../model/diagnose/job.ts';
 import { platformOfNode } from '../model/diagnose/placement.ts';
 import type { Surroundings } from '../model/diagnose/pod.ts';
@@ -79,9 +80,20 @@ export async function withLatestWarning(cluster: Cluster, namespace: string, obs
     : problem;
 }
 
-/** Says why a Job failed that has no pod left to show it. */
-export async function withJobFailure(cluster: Cluster, workload: Workload): Promise<Workload> {
+async function explainAbort(cluster: Cluster, namespace: string, obstacle: Obstacle): Promise<Obstacle> {
+  const { kind, name } = obstacle.abort?.reportedOn ?? {};
+  const about = kind && name && { 'involvedObject.kind': kind, 'involvedObject.name': name, type: 'Warning' };
+  const withWarnings = kind === 'Rollout' ? withArgoWarnings : withFlaggerWarnings;
+  const told = about ? withWarnings(obstacle, await eventsOf(cluster, namespace, about)) : obstacle;
+  if (!told.abort?.isByDeadline || told.abort.isBlameless) return told;
+  const ofPods = await eventsOf(cluster, namespace, { 'involvedObject.kind': 'Pod' });
+  return withPodEvents(told, [...(await eventsOf(cluster, namespace, { reason: 'FailedCreate' })), ...ofPods]);
+}
+
+/** Says why a Job failed, or a revision was aborted, that has no pod left to show it. */
+export async function withPastFailure(cluster: Cluster, workload: Workload): Promise<Workload> {
   const { namespace, unfinished } = workload;
+  if (unfinished?.abort) return { ...workload, unfinished: await explainAbort(cluster, namespace, unfinished) };
   if (unfinished?.weight !== 'fatal' || unfinished.subject?.kind !== 'Job') return workload;
   const about = (kind: string, name: string): Promise<Event[]> =>
     eventsOf(cluster, namespace, { 'involvedObject.kind': kind, 'involvedObject.name': name });

@@ -2,13 +2,17 @@ import { uniqueBy } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { applications } from '../../clients/argocd/application.ts';
+import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import type { Services } from '../../clients/services.ts';
 import type { TargetRef } from '../../model/api/rollout-spec.ts';
 import type { TargetPreset } from '../../model/api/target-preset.ts';
+import { canaryReferrers, rolloutReferrers } from '../../observe/progressive/referrers.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
 import type { Target, TargetContext, TargetKind } from '../../ports/target.ts';
+import { argoRolloutPreset } from './custom/argo-rollout-preset.ts';
 import { managedAppPreset, operatorPresets } from './custom/presets.ts';
+import { referringTarget } from './referring-target.ts';
 import { workloadTarget } from './workload-target.ts';
 
 type Nameable = Pick<TargetKind, 'resource' | 'shortNames'>;
@@ -20,6 +24,7 @@ const targetKinds: TargetKind[] = [
     shortNames: ['app', 'apps'],
     open: async (context) => (await import('./argocd/target.ts')).applicationTarget(context, openTarget),
   },
+  { resource: canaries, shortNames: [], open: (context) => referringTarget(canaryReferrers, context) },
 ];
 
 function namesOf({ resource, shortNames }: Nameable): string[] {
@@ -76,7 +81,10 @@ export async function openTarget(context: TargetContext): Promise<Target> {
   const preset =
     presetFor(services, spec.target) ??
     (isPerson ? await (await import('./custom/served.ts')).discoverPreset(cluster.api, spec.target) : undefined);
-  if (preset) return (await import('./custom/custom-target.ts')).customTarget(preset, context);
+  if (preset) {
+    const open = async (): Promise<Target> => (await import('./custom/custom-target.ts')).customTarget(preset, context);
+    return preset === argoRolloutPreset ? referringTarget(rolloutReferrers, context, open) : open();
+  }
   const more = isPerson
     ? ' Any other custom resource takes --path.'
     : ' An administrator adds kinds under targetKinds in the configuration.';

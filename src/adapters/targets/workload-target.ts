@@ -1,8 +1,12 @@
 import type { Path } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
-import type { ImageManager, WorkloadObject } from '../../model/api/objects.ts';
+import { Refusal } from '../../base/problem.ts';
+import { canaries } from '../../clients/kube/progressive-kinds.ts';
+import { groupOf } from '../../clients/kube/resource.ts';
+import { controllerOf, type ImageManager, type WorkloadObject } from '../../model/api/objects.ts';
 import { nameOf, type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import { checkOwners } from '../../observe/owners/index.ts';
+import { servingWorkloads } from '../../observe/progressive/serving.ts';
 import { templateOf, type WorkloadKind } from '../../observe/workloads.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../ports/target.ts';
 import { requireObject } from './missing.ts';
@@ -32,19 +36,39 @@ function imagePatch(podSpecPath: Path, changes: { slot: Slot; to: string }[]): R
   return podSpecPath.reduceRight<Record<string, unknown>>((inner, key) => ({ [key]: inner }), podSpec);
 }
 
+function refuseFlaggersCopy(kind: string, object: WorkloadObject, changes: { slot: Slot; to: string }[]): void {
+  const owner = controllerOf(object);
+  if (owner?.kind !== canaries.kind || groupOf(owner) !== groupOf(canaries)) return;
+  const { name, namespace } = object.metadata;
+  const cause = `${kind} ${name} is the copy that Canary ${owner.name} promotes to. A write would skip the analysis, and the next promotion would undo it.`;
+  const images = changes.map(({ slot, to }) => `${slot.name}=${to}`).join(' ');
+  throw new Refusal({
+    reason: 'OwnedByOperator',
+    cause,
+    fix: `landfall rollout -n ${namespace} ${nameOf(owner)} ${images}`,
+  });
+}
+
 /** A Deployment, StatefulSet, DaemonSet or CronJob: each slot of its template is a source. */
-export function workloadTarget(kind: WorkloadKind, context: TargetContext): Target {
+export function workloadTarget(kind: WorkloadKind, context: TargetContext, name = context.spec.target.name): Target {
   const { resource } = kind;
-  const named = { namespace: context.namespace, name: context.spec.target.name };
+  const named = { namespace: context.namespace, name };
   let observed: WorkloadObject | undefined;
   return {
     resource,
+    name,
 
     async observe(cluster) {
       const object = await requireObject(cluster, resource, named);
       observed = object;
       const sources = slotsOf(templateOf(object).spec).map((slot) => sourceOf(object, slot));
-      return { uid: object.metadata.uid ?? '', sources, workloads: [await kind.read(object, cluster.read)], cluster };
+      const cached = cluster.api === context.cluster.api ? context.cluster.read : cluster.read;
+      return {
+        uid: object.metadata.uid ?? '',
+        sources,
+        workloads: await servingWorkloads(cluster, kind, object, cached),
+        cluster,
+      };
     },
 
     async planLive(moves: readonly Move[]): Promise<LivePlan> {
@@ -55,6 +79,7 @@ export function workloadTarget(kind: WorkloadKind, context: TargetContext): Targ
         return move && move.to !== slot.image ? [{ slot, to: move.to }] : [];
       });
       if (changes.length === 0) return { edits: [], warnings: [] };
+      if (!context.spec.forceLive) refuseFlaggersCopy(resource.kind, object, changes);
       const fields = changes.map(({ slot }) => ({
         path: [...podSpecPath, ...slot.path],
         element: slot.name,

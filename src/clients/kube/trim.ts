@@ -130,12 +130,26 @@ function imageManagersOf({ metadata, spec }: k8s.WorkloadObject): k8s.ImageManag
   );
 }
 
+/** When a manager of the template last changed anything. Flagger sets nothing there but a DaemonSet's node selector. */
+function templateEditedAt({ metadata }: k8s.WorkloadObject): string | undefined {
+  const edits = metadata.managedFields?.filter(({ fieldsV1 }) => {
+    const template = valueAt(fieldsV1, ['f:spec', 'f:template']);
+    const ofSpec = Object.keys(valueAt(template, ['f:spec']) ?? {});
+    return valueAt(template, ['f:metadata']) || ofSpec.some((field) => field !== 'f:nodeSelector');
+  });
+  return edits
+    ?.map(({ time }) => time)
+    .sort()
+    .at(-1);
+}
+
 export function trimWorkload(object: k8s.WorkloadObject): k8s.WorkloadObject {
   const { template, jobTemplate, selector, replicas, paused, suspend, backoffLimit } = object.spec;
   const { podManagementPolicy, ordinals, strategy, updateStrategy } = object.spec;
   return {
     metadata: trimBookkeeping(object).metadata,
     imageManagers: imageManagersOf(object),
+    editedAt: templateEditedAt(object),
     spec: {
       ...{ selector, replicas, paused, suspend, backoffLimit, podManagementPolicy, ordinals, strategy, updateStrategy },
       template: template && trimTemplate(template),

@@ -13,6 +13,8 @@ export function presetRules(presets: readonly TargetPreset[]): PolicyRule[] {
 /** They grant nothing in a cluster that lacks these kinds. */
 export const operatorRules: PolicyRule[] = [
   ...presetRules(operatorPresets),
+  rule('argoproj.io', ['analysisruns'], reads),
+  rule('flagger.app', ['canaries'], reads),
   rule('image.openshift.io', ['imagestreams'], reads),
   rule('image.openshift.io', ['imagestreamimages'], ['get']),
 ];

@@ -23,7 +23,7 @@ const isBroken = (pod: Pod): boolean =>
   !isReady(pod) && slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
 
 /** A pod that was made from a bare tag may run the very digest that is pinned now. */
-function runsImageOf(pod: Pod, slot: Slot): boolean {
+export function runsImageOf(pod: Pod, slot: Slot): boolean {
   const { digest } = splitReference(slot.image);
   return (
     hasImageOf(pod, slot) || (digest !== undefined && statusOf(pod, slot)?.imageID?.endsWith(`@${digest}`) === true)

@@ -109,7 +109,11 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
-    const hasGivenUp = obstacle?.weight === 'fatal' && obstacle === workload.unfinished && !workload.jobs;
+    const hasGivenUp =
+      obstacle?.weight === 'fatal' &&
+      obstacle === workload.unfinished &&
+      !workload.jobs &&
+      !obstacle.abort?.isBlameless;
     return {
       obstacle,
       namespace: workload.namespace,

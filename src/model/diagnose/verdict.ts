@@ -8,6 +8,7 @@ import { formatPlatform } from '../image/platform.ts';
 import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown, platformOfNode } from './placement.ts';
 import { containerObstacle, mirrorFix, podObstacle, type Surroundings } from './pod.ts';
+import { runsImageOf } from './progress.ts';
 import type { Slot, Workload } from './workload.ts';
 import { hasImageOf, isOutdated, isReady, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
 
@@ -136,7 +137,8 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   }
   const { unfinished } = workload;
   if (!own || (!hasImageOf(pod, slot) && match !== 'same' && !rewritten && unfinished)) {
-    return { verdict: unfinished?.weight === 'held' ? 'Stale' : 'Progressing', problem: unfinished?.problem };
+    const stays = unfinished?.weight === 'held' || unfinished?.abort;
+    return { verdict: stays ? 'Stale' : 'Progressing', problem: unfinished?.problem };
   }
   if (unfinished?.weight === 'slow' && !isReady(pod) && isOutdated(pod, workload))
     return { verdict: 'Progressing', problem: unfinished.problem };
@@ -149,6 +151,22 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   if (match === 'unknown') return { verdict: 'Unconfirmed', problem: unknownProblem(facts, sighting) };
   if (match !== 'notStarted') return { verdict: 'Stale' };
   return { verdict: 'Progressing', problem: (podObstacle(pod, around) ?? unfinished)?.problem };
+}
+
+/** Why the workload's controller will not bring the slot's image to every pod. */
+function givenUpProblem({ workload, slot, sightings }: ContainerFacts): Problem | undefined {
+  const { unfinished, isProgressive } = workload;
+  if (unfinished?.weight !== 'fatal' && !(isProgressive && unfinished?.weight === 'failing')) return undefined;
+  const { problem, container = slot.name, abort } = unfinished;
+  // The stable pods have the containers that the revision did not change.
+  const isUnchanged =
+    isProgressive &&
+    sightings.some(({ pod }) => isOutdated(pod, workload)) &&
+    sightings.every(({ pod }) => runsImageOf(pod, slot));
+  if (container !== slot.name || isUnchanged) return undefined;
+  if (!abort) return problem;
+  const fix = `Put the earlier image back, or try this one again: ${abort.retry}`;
+  return { ...problem, cause: `${problem.cause} To see why: ${problem.fix}`, fix };
 }
 
 /** Does each pod run what the slot's reference means now? Gives a verdict for each, and the worst for all. */
@@ -164,8 +182,9 @@ export function judgeContainer(facts: ContainerFacts): Judgement & { pods: Verdi
   if (worst?.verdict === 'Failing') return { ...worst, pods };
   const { unfinished } = workload;
   const hasFailed = unfinished?.weight === 'fatal';
-  if (hasFailed && (unfinished.container ?? slot.name) === slot.name)
-    return { verdict: 'Failing', problem: unfinished.problem, pods };
+  const givenUp = givenUpProblem(facts);
+  if (givenUp) return { verdict: 'Failing', problem: givenUp, pods };
+  if (workload.unseen && worst?.verdict !== 'Stale') return { verdict: 'Unconfirmed', problem: workload.unseen, pods };
   if (worst?.verdict === 'Stale') return { verdict: 'Stale', problem: worst.problem ?? staleProblem(facts), pods };
   const mixed = lookupProblem && disagreement(facts);
   if (mixed) return { verdict: 'Stale', problem: mixed, pods };

@@ -30,6 +30,25 @@ export interface Obstacle {
   subject?: { kind: string; name: string };
   /** It takes as long as it takes, as a running Job does, so no timeout applies. */
   hasNoDeadline?: boolean;
+  /** It is a step in the plan of Argo Rollouts or Flagger. */
+  isPlanned?: boolean;
+  abort?: Abort;
+}
+
+/** Argo Rollouts or Flagger has given a revision up. */
+export interface Abort {
+  /** The command that has it try again. */
+  retry: string;
+  /** What the names of the revision's pods began with. */
+  podsOf: string;
+  /** The object whose Events say why, where no status does. */
+  reportedOn?: { kind: string; name: string };
+  /** Events before this are about another revision. */
+  since?: string;
+  at?: string;
+  isByDeadline?: boolean;
+  /** Neither the revision's containers nor its checks were at fault. */
+  isBlameless?: boolean;
 }
 
 /** Anything that keeps pods running from a template. */
@@ -48,6 +67,14 @@ export interface Workload {
   unfinished?: Obstacle;
   /** It replaces no pod until someone resumes it. */
   paused?: boolean;
+  /** Why its deployer would take up no write, where that is not `paused`. */
+  halted?: Problem;
+  /** Argo Rollouts or Flagger deploys it. */
+  isProgressive?: boolean;
+  /** Pods of earlier revisions that get no traffic, and are kept for a quick way back. */
+  retired?: Pod[];
+  /** Why pods that another controller may run from its template cannot be judged. */
+  unseen?: Problem;
   /** It stops a pod before it starts the next, so a pull is downtime. */
   pullIsDowntime?: boolean;
   /** It changes the images of pods that exist, so a pod's spec says nothing of what it was started from. */

@@ -12,6 +12,7 @@ import type { RolloutState, Write, WriteProgress } from '../state.ts';
 import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
 import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
 import { displace, isDrift, isGuarded, keepingIntactImages, verifyingAgain } from './other-writers.ts';
+import { followRetry } from './retried.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
@@ -194,6 +195,7 @@ export function judgedAgainIfUncovered(before: RolloutState, after: RolloutState
 /** Follows the write from Git to the target to the pods, and to its outcome. */
 export const verifyWrite: Rule = (state, facts) => {
   const { request, target, delivery, pods, now } = facts;
+  if (state.write?.progress.state === 'failed') return followRetry(state, facts);
   if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
   const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
   const missing = landedAt && missingPlace(state.write, target.sources);

@@ -66,6 +66,7 @@ export async function preflight(
   let hold: Hold | undefined;
   for (const { move, workload } of affected) {
     if (workload.paused) throw new Refusal(pausedProblem(workload));
+    if (workload.halted) throw new Refusal(workload.halted);
     const nodes = await eligibleNodes(pass.observation, workload);
     const gap = await checkPlatforms(pass, move, workload, nodes);
     if (gap) warnings.push(gap);

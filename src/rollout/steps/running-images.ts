@@ -1,4 +1,4 @@
-import { ifAvailable } from '../../base/problem.ts';
+import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { Pod } from '../../model/api/objects.ts';
@@ -9,7 +9,7 @@ import type { RunningImages } from '../../model/diagnose/rollout.ts';
 import type { Sighting } from '../../model/diagnose/verdict.ts';
 import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
-import { surroundingsOf, whatRuns, withJobFailure } from '../../observe/evidence.ts';
+import { surroundingsOf, whatRuns, withPastFailure } from '../../observe/evidence.ts';
 import type { Pass, RolloutRequest } from '../ports.ts';
 import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
 
@@ -47,7 +47,8 @@ export async function findRunningImages(
     const fed = slotsFedBy(source, observation);
     if (fed.length === 0) result.unfed.push(change);
     for (const { workload: found, slot } of fed) {
-      const workload = judged.get(found) ?? (await withJobFailure(observation.cluster, asJudged(found, earlierJobs)));
+      if (found.unseen) throw new Refusal(found.unseen);
+      const workload = judged.get(found) ?? (await withPastFailure(observation.cluster, asJudged(found, earlierJobs)));
       judged.set(found, workload);
       const sightings: Sighting[] = [];
       for (const pod of workload.pods) {

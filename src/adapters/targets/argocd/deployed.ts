@@ -6,6 +6,7 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { groupOf } from '../../../clients/kube/resource.ts';
 import type { TargetRef } from '../../../model/api/rollout-spec.ts';
 import type { Workload } from '../../../model/diagnose/workload.ts';
+import { servingWorkloads } from '../../../observe/progressive/serving.ts';
 import { jobKind, templateOf, workloadKinds } from '../../../observe/workloads.ts';
 import type { DesiredObject, DesiredSources } from './desired.ts';
 import { type DeployedObject, objectKey } from './places.ts';
@@ -43,9 +44,18 @@ async function workloadsOf(ref: DeployedObjectRef, cluster: Cluster, readCustom:
   const builtin = builtinKind(ref);
   if (!builtin) return readCustom(cluster, namespace, { apiVersion, kind, name });
   const object = name ? await cluster.read.get(builtin.resource, { namespace, name }) : undefined;
-  if (object) return [await builtin.read(object, cluster.read)];
+  if (object) return servingWorkloads(cluster, builtin, object);
   // A hook that has been cleaned up is like a workload that is scaled to nothing.
   return hook ? [{ kind, namespace, name, template: templateOf(hook), pods: [], terminating: [] }] : [];
+}
+
+/** A Rollout has the same workloads as the Deployment that it refers to, which is the one that states their images. */
+function withoutRepeats(all: DeployedObject[]): DeployedObject[] {
+  const stated = new Set(
+    all.flatMap(({ object, workloads }) => (object.kind === 'Deployment' ? workloads.map(objectKey) : [])),
+  );
+  const isNew = (workload: Workload): boolean => !stated.has(objectKey(workload));
+  return all.map((one) => (one.object.kind === 'Rollout' ? { ...one, workloads: one.workloads.filter(isNew) } : one));
 }
 
 /** Throws a `Refusal` where the cluster, or a built-in kind in it, cannot be read. */
@@ -64,5 +74,5 @@ export async function readDeployed(
     if (!refusedWith(workloads, 'TargetNotFound')) unread.set(objectKey(object), workloads);
     return { object, workloads: [] };
   };
-  return { deployed: await Promise.all(candidatesOf(app, desired).map(read)), unread };
+  return { deployed: withoutRepeats(await Promise.all(candidatesOf(app, desired).map(read))), unread };
 }

@@ -1,5 +1,6 @@
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 
+/** Says where the images are written. A phase cannot tell a Rollout's progress, which `observe/progressive` reads. */
 export const argoRolloutPreset: TargetPreset = {
   group: 'argoproj.io',
   versions: ['v1alpha1'],
@@ -8,12 +9,4 @@ export const argoRolloutPreset: TargetPreset = {
   shortNames: ['ro'],
   templatePath: 'spec.template',
   selectorPath: 'spec.selector',
-  progress: {
-    phasePath: 'status.phase',
-    messagePath: 'status.message',
-    done: ['Healthy'],
-    held: ['Paused'],
-    failed: ['Degraded'],
-    resume: 'kubectl argo rollouts promote -n {namespace} {name}',
-  },
 };

@@ -7,11 +7,15 @@ import { serves } from '../../../clients/kube/discovery.ts';
 import { OwnerChains } from '../../../clients/kube/owner-chains.ts';
 import type { KubeObject, LabelSelector, Pod, PodTemplate } from '../../../model/api/objects.ts';
 import { controllerOf, isOwnedBy } from '../../../model/api/objects.ts';
+import type { ArgoRollout } from '../../../model/api/progressive.ts';
 import { parseSelector, selects } from '../../../model/api/selector.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { hasImagesOf, isFinished, type Workload } from '../../../model/diagnose/workload.ts';
+import { readRollout } from '../../../observe/progressive/argo-rollout.ts';
+import { servingWorkloads } from '../../../observe/progressive/serving.ts';
 import { descendsFrom, selectedReplicaSets } from '../../../observe/replica-sets.ts';
 import { templateOf, workloadKinds } from '../../../observe/workloads.ts';
+import { argoRolloutPreset } from './argo-rollout-preset.ts';
 import { templateAt } from './fields.ts';
 import { fillIn } from './presets.ts';
 import { customProgress, isOfEarlierRevision } from './progress.ts';
@@ -130,7 +134,7 @@ async function ownedOrSelected(
   for (const kind of workloadKinds) {
     for (const child of await cluster.read.list(kind.resource, namespace)) {
       const isSelected = selector && selects(selector, templateOf(child).metadata?.labels);
-      if (isSelected || (await descends(child))) found.push(await kind.read(child, cluster.read));
+      if (isSelected || (await descends(child))) found.push(...(await servingWorkloads(cluster, kind, child)));
     }
   }
   if (preset.workloads) return found;
@@ -149,6 +153,7 @@ async function ownedOrSelected(
 /** The workloads that a custom resource owns or selects. */
 export async function workloadsOf(cluster: Cluster, preset: TargetPreset, object: KubeObject): Promise<Workload[]> {
   const template = preset.templatePath && templateAt(object, preset.templatePath);
+  if (template && preset === argoRolloutPreset) return [await readRollout(cluster.read, object as ArgoRollout)];
   if (template) return [await ownTemplate(cluster, preset, object, template)];
   const given = selectorOf(preset, object);
   const found = await ownedOrSelected(cluster, preset, object, given);

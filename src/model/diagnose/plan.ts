@@ -1,0 +1,32 @@
+import { durationPattern, parseDuration, second } from '../../base/duration.ts';
+import type { Pod, PodTemplate } from '../api/objects.ts';
+import { runsImageOf } from './progress.ts';
+import { type Obstacle, slotsOf } from './workload.ts';
+
+/** What Argo Rollouts and Flagger have in common: a plan of their own, which takes as long as it says. */
+
+/** For a controller's queue, and for its clock. */
+const slackMs = 30 * second;
+
+/** A duration of theirs. A bare number counts seconds. */
+export function durationMs(given: number | string | undefined): number | undefined {
+  const text = /^[0-9]+$/.test(String(given)) ? `${given}s` : String(given);
+  return durationPattern.test(text) ? parseDuration(text) : undefined;
+}
+
+/** No timeout runs until the step is overdue, as it is when its controller has stopped. */
+export function plannedWait(cause: string, fix: string, time?: { now: number; dueAt: number }): Obstacle {
+  if (!time || time.now <= time.dueAt + slackMs)
+    return { weight: 'slow', hasNoDeadline: true, isPlanned: true, problem: { reason: 'RollingOut', cause, fix } };
+  const overdue = `${cause} That is overdue, so its controller may not be running.`;
+  return { weight: 'slow', problem: { reason: 'RollingOut', cause: overdue, fix } };
+}
+
+export function awaitsPerson(cause: string, fix: string): Obstacle {
+  return { weight: 'held', isPlanned: true, problem: { reason: 'ManualRollout', cause, fix } };
+}
+
+/** Whether there are pods, and each has every image of the template, be it from a tag that is pinned now. */
+export function allRunImages(pods: readonly Pod[], { spec }: PodTemplate): boolean {
+  return pods.length > 0 && slotsOf(spec).every((slot) => pods.every((pod) => runsImageOf(pod, slot)));
+}
