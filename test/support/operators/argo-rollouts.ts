@@ -1,35 +1,92 @@
-import { fingerprint } from '../../../src/base/json.ts';
-import { looseCrd, ownedBy, startStandIn } from './stand-in.ts';
+import { join } from 'node:path';
+import { until } from '../../../sandbox/exec.ts';
+import { deployment } from '../manifests.ts';
+import { installMissingCrds, installRealCrds, startPeer } from '../peers.ts';
+import { serve } from '../servers.ts';
+import { apiVersion, reconcileRollout, rolloutKind } from './argo-rollouts-stand-in.ts';
+import { looseCrd, startStandIn } from './stand-in.ts';
 
-export const rolloutKind = 'argoproj.io/v1alpha1/Rollout';
+export { rolloutKind };
 
-async function reconcile(site, rollout) {
-  const { metadata, spec } = rollout;
-  const hash = fingerprint(spec.template, 10).toLowerCase();
-  const name = `${metadata.name}-${hash}`;
-  const sets = (await site.list('ReplicaSet')).filter((set) => set.metadata.ownerReferences[0].uid === metadata.uid);
-  const current = sets.find((set) => set.metadata.name === name);
-  const older = sets.filter((set) => set !== current);
-  const labels = { ...spec.template.metadata.labels, 'rollouts-pod-template-hash': hash };
-  if (!current) {
-    await site.create({
-      ...{ apiVersion: 'apps/v1', kind: 'ReplicaSet', metadata: { name, ownerReferences: ownedBy(rollout) } },
-      spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: spec.template.spec } },
-    });
+/** The folder of the real `rollouts-controller` and its CRDs, if there is one. */
+export const realArgoRollouts = process.env.LANDFALL_ARGO_ROLLOUTS;
+
+async function startController(site) {
+  if (!realArgoRollouts) {
+    const crds = ['Rollout', 'AnalysisTemplate', 'AnalysisRun'].map((kind) => looseCrd('argoproj.io', kind));
+    await installMissingCrds(site.sandbox, crds);
+    await startStandIn(site, [], { [rolloutKind]: (rollout) => reconcileRollout(site, rollout) });
+    return;
   }
-  const isPaused = older.length > 0 && !metadata.annotations?.promoted;
-  const phase = !current?.status.readyReplicas ? 'Progressing' : isPaused ? 'Paused' : 'Healthy';
-  if (phase === 'Healthy')
-    for (const set of older) await site.api.delete(await site.resource('ReplicaSet'), set.metadata);
-  const message = phase === 'Paused' ? 'CanaryPauseStep' : null;
-  const status = { phase, message, observedGeneration: String(metadata.generation) };
-  if (phase !== rollout.status?.phase || status.observedGeneration !== rollout.status.observedGeneration)
-    await site.patch(rolloutKind, metadata.name, { status }, 'status');
+  await installRealCrds(site.sandbox, realArgoRollouts);
+  const scope = ['--kubeconfig', site.sandbox.kubeconfig, '--namespace', site.namespace, '--namespaced'];
+  // It would listen on every address. With no valid port it goes on without its servers.
+  const quiet = ['--leader-elect=false', '--metricsPort=-1', '--healthzPort=-1'];
+  startPeer(site, 'argo-rollouts', join(realArgoRollouts, 'rollouts-controller'), [...scope, ...quiet], {
+    POD_NAMESPACE: site.namespace,
+  });
 }
 
-/** Acts as Argo Rollouts does for a canary of one pod, which pauses until the Rollout is annotated `promoted`. */
-export function startArgoRollouts(site) {
-  return startStandIn(site, [looseCrd('argoproj.io', 'Rollout')], {
-    [rolloutKind]: (rollout) => reconcile(site, rollout),
-  });
+export const service = (name: string, app = name) => ({
+  ...{ apiVersion: 'v1', kind: 'Service', metadata: { name } },
+  spec: { selector: { app }, ports: [{ port: 80, targetPort: 8080 }] },
+});
+
+/** A Rollout of one pod, as `deployment` would make it. */
+export function argoRollout(name: string, image: string, strategy, options = {}) {
+  return { ...deployment(name, image, { replicas: 1, strategy, ...options }), apiVersion, kind: 'Rollout' };
+}
+
+/** A Deployment with no pods, and a Rollout of another name that takes its template. */
+export function byReference(name: string, image: string, strategy, { replicas = 0, scaleDown = undefined } = {}) {
+  const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name, scaleDown };
+  const spec = { replicas: 1, selector: { matchLabels: { app: name } }, workloadRef, strategy };
+  return [
+    deployment(name, image, { replicas }),
+    { apiVersion, kind: 'Rollout', metadata: { name: `${name}-ro` }, spec },
+  ];
+}
+
+export const analysis = (templateName = 'errors') => ({ templates: [{ templateName }] });
+
+/** Argo Rollouts for the site's namespace, with an AnalysisTemplate `errors` that passes while `errors` is under 1. */
+export async function startArgoRollouts(site) {
+  await startController(site);
+  const metrics = await serve((_request, response) => response.end(JSON.stringify({ errors: argo.errors })));
+  site.onClose(metrics.close);
+  const setStatus = (name: string, status) => site.patch(rolloutKind, name, { status }, 'status');
+  const argo = {
+    errors: 0,
+    template(name: string, more = {}) {
+      const provider = { web: { url: metrics.url, jsonPath: '{$.errors}' } };
+      const spec = { metrics: [{ name: 'error-rate', successCondition: 'result < 1', provider, ...more }] };
+      return site.create({ apiVersion, kind: 'AnalysisTemplate', metadata: { name }, spec });
+    },
+    reaches(name: string, phase: string) {
+      return until(`${name} to be ${phase}`, async () => {
+        const { metadata, status } = await site.get(rolloutKind, name);
+        if (status?.phase === phase && Number(status.observedGeneration) === metadata.generation) return status;
+        throw new Error(JSON.stringify(status));
+      });
+    },
+    /** Creates the objects, and waits until each Rollout among them is Healthy. */
+    async deploy(...objects) {
+      await site.create(...objects);
+      for (const { kind, metadata } of objects) if (kind === 'Rollout') await argo.reaches(metadata.name, 'Healthy');
+    },
+    /** These three patch the status as `kubectl argo rollouts` does. */
+    promote: (name: string) => setStatus(name, { pauseConditions: null }),
+    abort: (name: string) => setStatus(name, { abort: true }),
+    retry: (name: string) => setStatus(name, { abort: false }),
+  };
+  await argo.template('errors');
+  return argo;
+}
+
+/** The versions behind a Service, read from inside the pods that it selects. */
+export async function versionsBehind(site, name: string) {
+  const selector = Object.entries((await site.get('Service', name)).spec.selector).map((label) => label.join('='));
+  const pods = (await site.list('Pod', selector.join(','))).filter(({ metadata }) => !metadata.deletionTimestamp);
+  const read = ({ metadata }) => site.kubectl('exec', metadata.name, '-c', 'app', '--', 'cat', '/version');
+  return (await Promise.all(pods.map(read))).map((text) => text.trim()).sort();
 }

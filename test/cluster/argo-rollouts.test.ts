@@ -1,0 +1,109 @@
+import { expect } from 'vitest';
+import { rulesFor } from '../../src/controller/features.ts';
+import { ArgoCd, kustomizeFiles } from '../support/argocd/index.ts';
+import { realTest } from '../support/cluster.ts';
+import { imageRollout } from '../support/manifests.ts';
+import {
+  analysis,
+  argoRollout,
+  byReference,
+  rolloutKind,
+  service,
+  startArgoRollouts,
+  versionsBehind,
+} from '../support/operators/argo-rollouts.ts';
+import { run, twoVersions, verdictsOf, withoutKinds } from '../support/progressive.ts';
+import { because, failed } from '../support/rollouts.ts';
+
+const canary = (...steps) => ({ canary: { steps: [{ setWeight: 50 }, ...steps] } });
+
+realTest(
+  'a timed pause outlasts the timeout, a manual one waits, and an abort stands until it is retried',
+  async ({ site }) => {
+    const [argo, { one, two }] = await Promise.all([startArgoRollouts(site), twoVersions(site)]);
+    await argo.deploy(argoRollout('api', one.pinned, canary({ pause: { duration: '15s' } }, { pause: {} })));
+    const target = { kind: 'Rollout', name: 'api' };
+    await site.controller();
+    await site.create(imageRollout('api', site.image('api:2'), { target, verify: { timeout: '14s' } }));
+
+    const pausing = await site.statusOf('api', ({ cause }) => /pauses for 15s at step 2 of 3, until 20/.test(cause));
+    expect(pausing.phase).toBe('Progressing');
+    const waiting = await site.statusOf('api', ({ phase }) => phase !== 'Progressing');
+    expect(waiting).toMatchObject({
+      reason: 'ManualRollout',
+      fix: `kubectl argo rollouts promote -n ${site.namespace} api`,
+    });
+    expect(await run(site, 'rollout', 'ro/api', two.pinned)).toMatchObject({ code: 5, reason: 'ManualRollout' });
+    expect(await site.versions('api')).toEqual(['one', 'two']);
+
+    await argo.abort('api');
+    await site.statusOf('api', failed('as after an abort by hand'));
+    await site.ready('api');
+    for (const check of await Promise.all([run(site, 'check'), run(site, 'check', 'ro/api')]))
+      expect(check).toMatchObject({
+        code: 1,
+        items: [{ kind: 'Rollout', verdict: 'Failing', cause: expect.stringContaining('aborted') }],
+      });
+    expect(await site.versions('api')).toEqual(['one']);
+
+    await site.patch(rolloutKind, 'api', { spec: { strategy: canary({ pause: { duration: '1s' } }, { pause: {} }) } });
+    await argo.retry('api');
+    await site.statusOf('api', because('ManualRollout'));
+    await argo.promote('api');
+    await site.statusOf('api', 'Verified');
+    expect(await site.versions('api')).toEqual(['two']);
+  },
+);
+
+realTest(
+  'a Deployment that a Rollout refers to is judged by the pods of the Rollout, whichever is named',
+  async ({ site }) => {
+    const [argo, { one, two }] = await Promise.all([startArgoRollouts(site), twoVersions(site)]);
+    await argo.deploy(...byReference('api', one.pinned, canary({ analysis: analysis() })));
+    argo.errors = 7;
+
+    const aborted = await run(site, 'rollout', 'deploy/api', two.pinned, '--on-failure=rollback');
+    expect(aborted).toMatchObject({ code: 1, phase: 'RolledBack', reason: 'RolloutStuck' });
+    expect(aborted.cause).toMatch(/Metric "error-rate" assessed Failed.* The value of error-rate was 7/);
+    expect([await site.imageOf('api'), await site.versions('api')]).toEqual([one.pinned, ['one']]);
+
+    argo.errors = 0;
+    expect(await run(site, 'rollout', 'rollout/api-ro', two.pinned)).toMatchObject({ code: 0, phase: 'Verified' });
+    expect([await site.imageOf('api'), await site.versions('api')]).toEqual([two.pinned, ['two']]);
+    expect(await verdictsOf(site)).toEqual(['Rollout api-ro Current']);
+
+    const env = { KUBECONFIG: await site.account(withoutKinds(rulesFor({}), 'rollouts')) };
+    const blind = await site.start(['rollout', 'deploy/api', two.pinned, '-o', 'json'], { env }).done;
+    expect([blind.code, blind.json.phase, blind.json.reason]).toEqual([3, 'Unconfirmed', 'Forbidden']);
+  },
+);
+
+realTest('blue-green is judged by the active pods, while the old ones linger', async ({ site }) => {
+  const [argo, { one, two }] = await Promise.all([startArgoRollouts(site), twoVersions(site)]);
+  const blueGreen = { activeService: 'api', autoPromotionEnabled: false, scaleDownDelaySeconds: 3600 };
+  await argo.deploy(service('api'), argoRollout('api', one.pinned, { blueGreen }));
+
+  expect(await run(site, 'rollout', 'ro/api', two.pinned)).toMatchObject({ code: 5, reason: 'ManualRollout' });
+  expect(await versionsBehind(site, 'api')).toEqual(['one']);
+  await argo.promote('api');
+  expect(await run(site, 'wait', 'ro/api', two.pinned)).toMatchObject({ code: 0, phase: 'Verified' });
+  expect([await versionsBehind(site, 'api'), await site.versions('api')]).toEqual([['two'], ['one', 'two']]);
+  expect(await verdictsOf(site)).toEqual(['Rollout api Current']);
+});
+
+realTest('an abort under an Application is rolled back in Git', async ({ site }) => {
+  const [argo, cd, { one, two }] = await Promise.all([startArgoRollouts(site), ArgoCd.start(site), twoVersions(site)]);
+  const { source, origin } = await cd.repository(
+    kustomizeFiles('api', byReference('api', one.pinned, canary({ analysis: analysis() }))),
+  );
+  await cd.deploy(cd.application('api', source('api')));
+  await argo.reaches('api-ro', 'Healthy');
+  argo.errors = 7;
+
+  const spec = { git: {}, verify: { onFailure: 'RollBack' } };
+  const status = await cd.rollout('api', [{ name: 'api', image: two.pinned }], spec);
+  expect(status).toMatchObject({ phase: 'RolledBack', cause: expect.stringContaining('error-rate') });
+  expect([await site.imageOf('api'), await site.versions('api')]).toEqual([one.pinned, ['one']]);
+  expect([origin.log().length, origin.git('show', 'main')]).toEqual([3, expect.stringMatching(`\n\\+.*${one.digest}`)]);
+  expect(await verdictsOf(site, 'app/api')).toEqual(['Rollout api-ro Current']);
+});
