@@ -12,6 +12,7 @@ const plainApp: Partial<AppSetup> = {
   twin: false,
   remote: false,
   fetchesChart: false,
+  plan: undefined,
 };
 const plainSettings: Settings = {
   ...{ a: 'stable', b: false, independent: false, interval: 15, timeout: 45, soak: 0, rollBack: false, minAge: 0 },

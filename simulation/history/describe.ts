@@ -10,6 +10,7 @@ const behaviours: Record<Behaviour, string> = {
 
 const troubles: Record<AppTrouble, string> = {
   outage: 'a service that its containers need at their start is down',
+  badMetrics: 'an analysis that ends fails',
   unschedulable: 'no node has room for its pods',
   admissionRefuses: 'admission refuses every change of its images',
   admissionRewrites: 'admission gives its new pods a mirror that serves the first build',
@@ -64,6 +65,11 @@ function describeAppEvent(event: AppEvent, subject: string): string {
     case 'retry':
     case 'undo':
       return `Someone asks to ${event.type} ${app}.`;
+    case 'promote':
+    case 'abort':
+      return `Someone ${event.type}s the Rollout of ${app}.`;
+    case 'retryAbort':
+      return `Someone has the Rollout of ${app} try again.`;
     case 'approve':
       return `${subject} is approved.`;
     case 'delete':
@@ -114,12 +120,13 @@ export function describeEvent(event: Event, subject: string): string {
 export const describeTrigger = ({ side, effect }: Trigger): string => `Just ${side} ${effects[effect]}:`;
 
 function describeApp(app: AppSetup): string {
-  const { name, kind, replicas, probe, pinned, twin, writer, remote, fetchesChart, settings } = app;
+  const { name, kind, replicas, probe, pinned, twin, writer, remote, fetchesChart, plan, settings } = app;
   const traits = [
     `${replicas} at a time`,
     probe ? 'with a probe' : 'with no probe',
     pinned ? 'pinned to v1' : 'on an unpinned tag at v1',
     ...(twin ? ['with image a in two containers'] : []),
+    ...(plan ? [`behind a Rollout with ${fields(plan)}`] : []),
     ...(remote ? ['in another cluster'] : []),
     ...(fetchesChart && writer !== 'live' ? ['with a chart to fetch'] : []),
   ];

@@ -35,6 +35,17 @@ function appOf(random: Random, name: string, driver: Setup['driver'], limit: num
   };
 }
 
+/** From a generator of its own, so that the seeds without one keep their histories. */
+function withPlan(app: AppSetup, seed: number): AppSetup {
+  const random = new Random(-seed - 2);
+  if (app.kind !== 'Deployment' || !random.chance(0.4)) return app;
+  const [pause, analysis] = [random.pick([2, 10, 70, 'manual']), random.pick([5, 20, 130])];
+  return {
+    ...app,
+    plan: { blueGreen: random.chance(0.4), pause, analysis, isNamed: !app.remote && random.chance(0.5) },
+  };
+}
+
 function editOf(random: Random, { driver }: Setup): Partial<Settings> {
   const edits: Partial<Settings>[] = [
     { timeout: random.pick([45, 60, 120]) },
@@ -117,6 +128,22 @@ function appChoices(random: Random, setup: Setup, { name: app, kind, writer, set
     trouble('pushQueued', 4 * isGit),
     trouble('gitDown', isGit),
     trouble('branchProtected', 0.7 * isGit),
+  ];
+}
+
+function planChoices(random: Random, { name: app, plan }: AppSetup): Choice[] {
+  if (!plan) return [];
+  const seconds = (): number => random.pick([5, 20, 60, 160]);
+  return [
+    { weight: plan.pause === 'manual' ? 12 : 0, make: () => ({ type: 'promote', app }) },
+    { weight: 5, make: () => ({ type: 'abort', app }) },
+    { weight: 8, make: () => ({ type: 'retryAbort', app }) },
+    { weight: 8, make: () => ({ type: 'badMetrics', app, seconds: seconds() }) },
+    { weight: 2, make: () => ({ type: 'staleCache', kinds: 'rollouts', seconds: seconds() }) },
+    {
+      weight: 2,
+      make: () => ({ type: 'refuseReads', kinds: 'rollouts', status: random.pick([403, 500]), seconds: seconds() }),
+    },
   ];
 }
 
@@ -206,9 +233,12 @@ export function generate(seed: number): History {
     driver,
     limit,
     watchEveryMs,
-    apps: names.map((name) => ({ ...appOf(random, name, driver, limit), fetchesChart: seed % 3 === 0 })),
+    apps: names.map((name) => withPlan({ ...appOf(random, name, driver, limit), fetchesChart: seed % 3 === 0 }, seed)),
   };
-  const all = [...globalChoices(random, setup), ...setup.apps.flatMap((app) => appChoices(random, setup, app))];
+  const all = [
+    ...globalChoices(random, setup),
+    ...setup.apps.flatMap((app) => [...appChoices(random, setup, app), ...planChoices(random, app)]),
+  ];
   // Swarm testing: a history that lacks some kinds of event goes deeper with the others.
   const choices = all.filter(({ weight }) => weight > 0 && (weight >= 8 || random.chance(0.6)));
   const waits = random.pick([

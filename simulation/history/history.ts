@@ -29,6 +29,15 @@ export interface Settings {
   dryRun?: boolean;
 }
 
+/** How an Argo Rollout promotes a Deployment's template: after a pause, and an analysis of so many seconds. */
+export interface Plan {
+  blueGreen: boolean;
+  pause: number | 'manual';
+  analysis: number;
+  /** The `ImageRollout` names the Rollout, and not the Deployment. */
+  isNamed: boolean;
+}
+
 /** A workload and its rollout. */
 export interface AppSetup {
   name: string;
@@ -44,6 +53,7 @@ export interface AppSetup {
   remote: boolean;
   /** Its plan needs a chart from the Git server, so that it is the render which fails while that is down. */
   fetchesChart?: boolean;
+  plan?: Plan;
   settings: Settings;
 }
 
@@ -64,6 +74,7 @@ export type AppEvent = { app: string } & (
   | { type: 'moveTag' | 'deleteImage' | 'sign' | 'hotfix'; image: ImageName; back: number }
   | { type: 'revert' | 'dropHotfix' | 'evict' | 'runJob' | 'merge' | 'close' }
   | { type: 'suspend' | 'unsuspend' | 'resume' | 'retry' | 'undo' | 'approve' | 'recreate' }
+  | { type: 'promote' | 'abort' | 'retryAbort' }
   | { type: 'delete'; lingers: boolean }
   | { type: 'scale'; replicas: number }
   | { type: 'setting'; missing: boolean }
@@ -75,6 +86,7 @@ export type AppEvent = { app: string } & (
 /** What goes wrong around one app for a while. */
 export type AppTrouble =
   | 'outage'
+  | 'badMetrics'
   | 'unschedulable'
   | 'admissionRefuses'
   | 'admissionRewrites'
@@ -87,7 +99,8 @@ export type AppTrouble =
 export type Port = 'observe' | 'plan' | 'apply' | 'prePull';
 
 /** The kinds that a fault can be aimed at. `workloads` are the kinds of targets. */
-export type Kinds = 'pods' | 'workloads' | 'imagerollouts' | 'configmaps' | 'replicasets' | 'jobs' | 'nodes';
+export type Kinds =
+  'pods' | 'workloads' | 'imagerollouts' | 'configmaps' | 'replicasets' | 'jobs' | 'nodes' | 'rollouts';
 
 export type GlobalEvent =
   | { type: 'pause' | 'unpause' }

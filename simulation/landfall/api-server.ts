@@ -25,7 +25,7 @@ function filterOf({ query: { labelSelector, fieldSelector } = {} }: ApiRequest):
 }
 
 function effectOf({ method, resource, subresource }: ApiRequest): Effect | undefined {
-  if (method === 'GET') return 'read';
+  if (method === 'GET') return resource && 'read';
   if (subresource === 'status') return 'status';
   if (method === 'POST' && resource?.plural === 'pods') return 'pull';
   return targetPlurals.includes(resource?.plural ?? '') ? 'write' : undefined;
@@ -91,6 +91,8 @@ export class ApiServer {
   #read(request: ApiRequest): unknown {
     const { store } = this.cluster;
     const plural = request.resource?.plural;
+    const hasRollouts = request.path === '/apis/argoproj.io/v1alpha1' && store.list('rollouts').length > 0;
+    if (hasRollouts) return { resources: [{ name: 'rollouts', kind: 'Rollout', namespaced: true }] };
     if (!plural) throw apiError(404, 'the server could not find the requested resource', request);
     for (const status of [403, 500]) {
       if (this.effects.world.troubles.has(`refuse ${kindsOf(plural)} ${status}`))

@@ -14,6 +14,7 @@ import {
   statesSince,
   subjectOf,
 } from './facts.ts';
+import { hasStablePods, isAborted } from './plan.ts';
 
 /** A status that Landfall stores, or with which a command ends. The dossier still has the one before. */
 export interface Claim {
@@ -69,6 +70,11 @@ function checkSuccess(claim: Claim): void {
     `S1 Verified${again}, while what is shown does not run`,
     seen.some((state) => runs(app, state, subject)),
   );
+  if (app.setup.plan)
+    expect(
+      'S1 Verified, while an abort would bring another image back',
+      seen.some((state) => runs(app, state, subject) && hasStablePods(state)),
+    );
   const { soak } = pass.intent.settings;
   if (soak === 0 || app.setup.kind === 'CronJob') return;
   const hasSoaked = ({ pods }: Snapshot): boolean =>
@@ -179,9 +185,11 @@ function checkFinality(claim: Claim): void {
     const digest = app.meant(name, settings)?.digest ?? '';
     return subjectOf(before).get(name) === digest || before.images?.some(({ rejected }) => rejected?.includes(digest));
   });
+  // A deployer that gets on with a failed revision has it judged again.
+  const mayBeRetried = app.setup.plan && !statesSince(app, dossier.phaseAt).every(isAborted);
   const isFinal =
     ['Verified', 'RolledBack'].includes(before.phase) ||
-    (before.phase === 'Failed' && !settings.rollBack && !before.attempt?.restores);
+    (before.phase === 'Failed' && !settings.rollBack && !before.attempt?.restores && !mayBeRetried);
   if (isFinal && isSatisfied && before.attempt?.finishedAt && before.reason !== 'WriteReverted')
     expect('S5 an outcome is reopened, though nothing changed', status.phase === before.phase);
   const isRegistryDown = ['429', '503'].some((code) => world.troubles.hadSince(`registry ${code}`, pass.at));

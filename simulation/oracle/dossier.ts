@@ -64,6 +64,8 @@ export class Dossier {
   takenUp: string | undefined;
   /** The containers in which another writer has since put something else. */
   readonly overridden = new Set<string>();
+  /** The last failure was claimed while the deployer stood aborted. */
+  failedByAbort = false;
   /** When people or admission last did something that may stand in a rollback's way. */
   hinderedAt = 0;
 

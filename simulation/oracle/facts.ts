@@ -85,14 +85,24 @@ export function isIdle({ setup }: App, { pods, jobs, revision }: Snapshot): bool
 /** It runs, and its rollout has finished. */
 export function isWell(app: App, snapshot: Snapshot, subject: Subject): boolean {
   const { pods, replicas, revision } = snapshot;
-  const isComplete = pods.length === replicas && pods.every((pod) => pod.revision === revision);
+  const isComplete =
+    (snapshot.plan?.state ?? 'promoted') === 'promoted' &&
+    pods.length === replicas &&
+    pods.every((pod) => pod.revision === revision);
   return isComplete && states(revision.images, subject) && (replicas === 0 || runs(app, snapshot, subject));
 }
 
 /** The pods of the present revision. Of a CronJob: those of Jobs with its present images that had not ended by then. */
 export function witnesses({ setup }: App, snapshot: Snapshot, since: number): PodFacts[] {
   const { pods, jobs, revision } = snapshot;
-  if (setup.kind !== 'CronJob') return pods.filter((pod) => pod.revision === revision);
+  // A deployer's stable pods speak for a revision that has the same images, promoted or not.
+  const isAlike = (pod: PodFacts): boolean =>
+    setup.plan !== undefined &&
+    Object.entries(revision.images).every(
+      ([name, image]) =>
+        pod.revision.images[name] === image || image.endsWith(pod.containers[name]?.build?.digest ?? '?'),
+    );
+  if (setup.kind !== 'CronJob') return pods.filter((pod) => pod.revision === revision || isAlike(pod));
   return jobs.filter((job) => hasImagesOf(snapshot, job) && (job.endedAt ?? since) >= since).map(({ pod }) => pod);
 }
 

@@ -3,7 +3,8 @@ import type { ImageName } from '../history/history.ts';
 import { imageOf, isWindowOpen } from '../world/app.ts';
 import { type Build, versionTag } from '../world/registry.ts';
 import type { Dossier, Expect } from './dossier.ts';
-import { entriesOf, mayNotWrite, standingWrite, states, subjectOf } from './facts.ts';
+import { entriesOf, isWell, mayNotWrite, standingWrite, states, subjectOf } from './facts.ts';
+import { isAborted } from './plan.ts';
 
 /** Whether the world bears out what a rollout says that it waits for. Any other reason passes with the faults. */
 function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
@@ -35,6 +36,7 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
       isUnserved || status.attempt?.images?.some(({ image }) => world.registry.resolve(image)?.deletedAt),
     AwaitingMerge: () => app.git?.openRequest !== undefined,
     PullRequestClosed: () => app.git?.requests.some(({ state }) => state === 'closed'),
+    ManualRollout: () => app.workload.latest.plan?.state === 'awaitsPerson',
     Overridden: () => isForeign(dossier),
     RolloutStuck: () => pods.some((pod) => pod.revision !== revision && pod.readySince === undefined),
   };
@@ -113,7 +115,11 @@ export function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   );
   const isBad = (image: string): boolean =>
     ['crash', 'neverReady'].includes(world.registry.resolve(image)?.behaviour ?? '');
-  if (isServed && Object.values(write.images).some(isBad) && app.workload.replicas > 0)
+  if (
+    isServed &&
+    (Object.values(write.images).some(isBad) || isAborted(app.workload.latest)) &&
+    app.workload.replicas > 0
+  )
     expect('S4 a failed write is never rolled back', !write.isOwedRollback);
 }
 
@@ -137,6 +143,11 @@ export function checkAtRest(dossier: Dossier, expect: Expect): void {
     expect('S1 success stays, though the target has another image', states(app.workload.revision.images, subject));
   } else if (phase === 'Failed' || phase === 'RolledBack') {
     expect('L1 a newer image is never written', !isNewsDue(dossier, meant));
+    if (phase === 'Failed' && reason === 'RolloutStuck' && dossier.failedByAbort && app.workload.replicas > 0)
+      expect(
+        'L1 it stays Failed, though the aborted revision was promoted',
+        !isWell(app, app.workload.latest, subjectOf(status)),
+      );
     if (reason === 'WriteReverted') expect('L1 it stays Failed with WriteReverted, which is over', isForeign(dossier));
     checkRollbackMade(dossier, expect);
   } else if (phase === 'Unconfirmed' && reason === 'DigestUnknown') {

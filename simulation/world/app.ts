@@ -9,6 +9,7 @@ import { Git } from './git.ts';
 import { OneByOne } from './one-by-one.ts';
 import type { Images } from './pod.ts';
 import { type Build, type Repository, referenceTo, registryHost } from './registry.ts';
+import { Stepwise } from './stepwise.ts';
 import { timestamp } from './store.ts';
 import { Troubles } from './troubles.ts';
 import type { Workload } from './workload.ts';
@@ -59,7 +60,7 @@ export class App {
       return setup.pinned || image === 'proxy' ? reference : reference.replace(/@.*/, '');
     };
     const images = { a: first('a'), ...(setup.twin && { twin: first('a') }), b: first('b'), proxy: first('proxy') };
-    this.workload = new kinds[setup.kind](setup, cluster, this.troubles, images);
+    this.workload = new (setup.plan ? Stepwise : kinds[setup.kind])(setup, cluster, this.troubles, images);
     this.workload.start();
     if (setup.writer !== 'live')
       this.git = new Git(home.clock, this.troubles, images, (applied) => this.workload.setImages(applied));
@@ -128,7 +129,7 @@ export class App {
 
   #specOf(settings: Settings): RolloutSpec {
     const { a, b, independent, interval, timeout, soak, rollBack, minAge, approval, signature } = settings;
-    const { kind, name, writer } = this.setup;
+    const { kind, name, writer, plan } = this.setup;
     const gates = {
       ...(minAge > 0 && { minAge: `${minAge}s` }),
       ...(approval && { approval: 'Manual' as const }),
@@ -137,7 +138,7 @@ export class App {
     };
     const repository = 'https://git.test/deploy.git';
     return {
-      target: { kind, name },
+      target: { kind: plan?.isNamed ? 'Rollout' : kind, name },
       images: [this.#imageSpec('a', a), ...(b ? [this.#imageSpec('b', b)] : [])],
       interval: `${interval}s`,
       verify: {

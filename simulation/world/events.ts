@@ -3,6 +3,7 @@ import { type App, imageOf } from './app.ts';
 import { CronJob } from './cron-job.ts';
 import type { Images } from './pod.ts';
 import { labelOf, referenceTo } from './registry.ts';
+import { Stepwise } from './stepwise.ts';
 import type { World } from './world.ts';
 
 /** What the event turned out to concern, if it needs naming; `false` where there was nothing for it to do. */
@@ -72,6 +73,10 @@ function applyToApp(world: World, app: App, event: AppEvent): Outcome {
       return workload.evict();
     case 'runJob':
       return workload instanceof CronJob && workload.runJob();
+    case 'promote':
+    case 'abort':
+    case 'retryAbort':
+      return workload instanceof Stepwise && workload.steer(event.type);
     case 'scale':
       workload.scale(event.replicas);
       return true;

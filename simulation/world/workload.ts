@@ -12,15 +12,23 @@ export interface JobFacts {
   pod: PodFacts;
 }
 
+/** Where a deployer that promotes in steps has got to. It `waits` in a timed pause or an analysis. */
+export interface PlanFacts {
+  current: Revision;
+  stable: Revision;
+  state: 'moves' | 'waits' | 'awaitsPerson' | 'aborted' | 'promoted';
+}
+
 /** What is true of a workload, from `at` until its next snapshot. */
 export interface Snapshot {
   at: number;
   revision: Revision;
   replicas: number;
-  /** Those that are neither terminating nor finished. */
+  /** Those that are neither terminating, finished nor kept aside with no traffic. */
   pods: PodFacts[];
   /** Oldest first. */
   jobs: JobFacts[];
+  plan?: PlanFacts;
 }
 
 export type WorkloadParts = Pick<WorkloadObject, 'spec' | 'status'> & { annotations?: Labels };
@@ -102,6 +110,14 @@ export abstract class Workload {
     return [];
   }
 
+  protected plan(): PlanFacts | undefined {
+    return undefined;
+  }
+
+  protected serving(): ModelPod[] {
+    return this.live();
+  }
+
   protected live(revision?: Revision): ModelPod[] {
     return this.pods.filter((pod) => pod.isLive && (!revision || pod.plan.revision === revision));
   }
@@ -124,10 +140,9 @@ export abstract class Workload {
   }
 
   /** Stores the object unless it is as before, as the API server does. */
-  protected store(plural: string, object: WorkloadObject): WorkloadObject {
+  protected store<T extends KubeObject = WorkloadObject>(plural: string, object: T): T {
     const [key, text] = [`${plural} ${object.metadata.name}`, JSON.stringify(object)];
-    const known =
-      this.#stored.get(key) === text && this.cluster.store.get<WorkloadObject>(plural, object.metadata.name);
+    const known = this.#stored.get(key) === text && this.cluster.store.get<T>(plural, object.metadata.name);
     this.#stored.set(key, text);
     return known || this.cluster.store.put(plural, object);
   }
@@ -148,8 +163,8 @@ export abstract class Workload {
 
   #snapshot(): void {
     const { revision, replicas } = this;
-    const pods = this.live().map((pod) => pod.facts());
-    this.snapshots.push({ at: this.cluster.clock.now, revision, replicas, pods, jobs: this.jobs() });
+    const pods = this.serving().map((pod) => pod.facts());
+    this.snapshots.push({ at: this.cluster.clock.now, revision, replicas, pods, jobs: this.jobs(), plan: this.plan() });
   }
 
   #revise(revision: Revision): void {
