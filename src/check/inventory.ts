@@ -4,7 +4,7 @@ import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts
 import { pods, replicaSets } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { serves } from '../clients/kube/discovery.ts';
-import { unlessStatus } from '../clients/kube/errors.ts';
+import { isPassingFault, unlessStatus } from '../clients/kube/errors.ts';
 import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import { controllerOf, type KubeObject, oldestFirst, type Pod } from '../model/api/objects.ts';
@@ -100,7 +100,10 @@ export async function takeInventory(cluster: Cluster, namespace: string | undefi
     if (listing instanceof Refusal) inventory.unlisted.push(kind.resource);
     for (const object of listing instanceof Refusal ? [] : listing) {
       if (isPuller(object)) continue;
-      const workloads = (await ifAvailable(servingWorkloads(cluster, kind, object))) ?? [];
+      const workloads = await orRefusal(servingWorkloads(cluster, kind, object));
+      // Left out, a Canary's target would leave its primary to pass for current.
+      if (isPassingFault(workloads)) throw workloads;
+      if (workloads instanceof Refusal) continue;
       // A CronJob speaks for its newest Job, and its finished ones are history.
       const isSpokenFor = (pod: Pod): boolean => claimed.has(pod) || isFinished(pod);
       const isScheduled = object.metadata.ownerReferences?.some((owner) => owner.kind === 'CronJob');

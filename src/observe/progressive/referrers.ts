@@ -1,7 +1,7 @@
 import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
 import { pods } from '../../clients/kube/builtin.ts';
-import type { Cluster } from '../../clients/kube/cluster.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import { hasStatus, unlessStatus } from '../../clients/kube/errors.ts';
 import { canaryReferences, rolloutReferences } from '../../clients/kube/progressive-kinds.ts';
@@ -61,16 +61,20 @@ export function referredBy(
   return kind && name && takes.includes(named) && groupOf({ apiVersion }) === 'apps' ? { kind, name } : undefined;
 }
 
-/** The names of those that refer to the object. A cluster without the kind is asked only whether it has it. */
+/** A cluster without the referrer's kind is asked no more than this. */
+export async function mayRefer(api: KubeApi, { resource, takes }: ReferrerKind, kind: WorkloadKind): Promise<boolean> {
+  return takes.includes(kind.resource.kind) && serves(api, resource);
+}
+
+/** The names of those that refer to the object. */
 export async function referrersOf(
-  { api, read }: Pick<Cluster, 'api' | 'read'>,
+  read: Reader,
   referrer: ReferrerKind,
   kind: WorkloadKind,
   object: WorkloadObject,
 ): Promise<string[]> {
-  const { resource, takes } = referrer;
+  const { resource } = referrer;
   const { name, namespace } = object.metadata;
-  if (!takes.includes(kind.resource.kind) || !(await serves(api, resource))) return [];
   const all = await read.list(resource, namespace).catch(async (error: unknown) => {
     if (hasStatus(error, 404)) return [];
     if (!hasStatus(error, 403)) throw error;

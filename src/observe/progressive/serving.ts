@@ -7,7 +7,7 @@ import { canaryWorkload, primaryName } from '../../model/diagnose/flagger.ts';
 import type { Workload } from '../../model/diagnose/workload.ts';
 import type { WorkloadKind } from '../workloads.ts';
 import { readRollout } from './argo-rollout.ts';
-import { canaryReferrers, referrersOf, rolloutReferrers } from './referrers.ts';
+import { canaryReferrers, mayRefer, referrersOf, rolloutReferrers } from './referrers.ts';
 
 /** Until Flagger has made the primary, the target is a workload like any other. */
 async function behindCanary(
@@ -36,12 +36,16 @@ export async function servingWorkloads(
   cached: Reader = cluster.read,
 ): Promise<Workload[]> {
   const { api, read } = cluster;
-  const own = await kind.read(object, read);
-  const asked = { api, read: own.pods.length > 0 ? cached : read };
+  const [own, hasRollouts, hasCanaries] = await Promise.all([
+    kind.read(object, read),
+    mayRefer(api, rolloutReferrers, kind),
+    mayRefer(api, canaryReferrers, kind),
+  ]);
+  const asked = own.pods.length > 0 ? cached : read;
   try {
     const [rolloutNames, [canaryName]] = await Promise.all([
-      referrersOf(asked, rolloutReferrers, kind, object),
-      referrersOf(asked, canaryReferrers, kind, object),
+      hasRollouts ? referrersOf(asked, rolloutReferrers, kind, object) : [],
+      hasCanaries ? referrersOf(asked, canaryReferrers, kind, object) : [],
     ]);
     const workload = canaryName ? await behindCanary(read, canaryName, kind, object, own) : own;
     const rollouts: Workload[] = [];
