@@ -185,8 +185,10 @@ function checkFinality(claim: Claim): void {
     const digest = app.meant(name, settings)?.digest ?? '';
     return subjectOf(before).get(name) === digest || before.images?.some(({ rejected }) => rejected?.includes(digest));
   });
-  // A deployer that gets on with a failed revision has it judged again.
-  const mayBeRetried = app.setup.plan && !statesSince(app, dossier.phaseAt).every(isAborted);
+  // A failed revision is judged again if its deployer gets on with it, or brings back pods of the same content.
+  const getsOn = (state: Snapshot): boolean =>
+    !isAborted(state) || (hasStablePods(state) && runs(app, state, subjectOf(before)));
+  const mayBeRetried = app.setup.plan && statesSince(app, dossier.phaseAt).some(getsOn);
   const isFinal =
     ['Verified', 'RolledBack'].includes(before.phase) ||
     (before.phase === 'Failed' && !settings.rollBack && !before.attempt?.restores && !mayBeRetried);

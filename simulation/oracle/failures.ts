@@ -16,7 +16,7 @@ import {
   witnesses,
 } from './facts.ts';
 import { checkRollbackMade } from './liveness.ts';
-import { isAborted, keepsToPlan } from './plan.ts';
+import { isAborted, isAbortedSince, keepsToPlan } from './plan.ts';
 
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
@@ -80,7 +80,7 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
       'S6 Failed, while the deployer keeps to its plan',
       !seen.every((state) => isDeployed(app, state) && keepsToPlan(state)),
     );
-  if (seen.some(isAborted)) return;
+  if (isAbortedSince(seen, write?.at ?? 0)) return;
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
   const timeoutMs = pass.intent.settings.timeout * second - slackMs;
   expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);
@@ -120,11 +120,11 @@ export function checkFailure(given: Claim): void {
   const evidence = wasOwed && write ? statesSince(app, write.at) : judged;
   const pods = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0));
   const crashing = pods.flatMap(crashingIn);
-  dossier.failedByAbort = seen.every(isAborted);
+  dossier.failedByAbort = status.reason === 'RolloutStuck' && isAborted(app.workload.latest);
   if (app.setup.kind === 'CronJob') checkJobs(claim, write);
   else checkPods(claim, write, crashing);
   if (!write || write.isRestore || write.isProved || !pass.intent.settings.rollBack) return;
-  if (seen.every(isAborted)) {
+  if (dossier.failedByAbort) {
     write.isOwedRollback = hasWayBack(dossier, write);
     if (status.attempt?.finishedAt) checkRollbackMade(dossier, expect);
     return;

@@ -6,6 +6,9 @@ import type { Snapshot } from '../world/workload.ts';
 export const isAborted = ({ plan, revision }: Snapshot): boolean =>
   plan?.state === 'aborted' && plan.current === revision;
 
+export const isAbortedSince = (states: readonly Snapshot[], time: number): boolean =>
+  states.some((state) => state.at >= time && isAborted(state));
+
 /** It pauses or analyses, and no pod is in trouble. */
 export const keepsToPlan = ({ plan, pods }: Snapshot): boolean =>
   (plan?.state === 'waits' || plan?.state === 'awaitsPerson') &&

@@ -14,7 +14,7 @@ import {
   witnesses,
 } from './facts.ts';
 import { slackMs } from './failures.ts';
-import { isAborted } from './plan.ts';
+import { isAbortedSince } from './plan.ts';
 
 /** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
 interface Arrival {
@@ -142,7 +142,10 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
   const writtenAt = undone?.at ?? 0;
   const judged = statesToJudge(app, pass.lookedFrom - slackMs, writtenAt);
   const pods = judged.flatMap((state) => witnesses(app, state, writtenAt));
-  expect('S6 a rollback with no fresh fault of its own containers', pods.some(isAtFault) || judged.some(isAborted));
+  expect(
+    'S6 a rollback with no fresh fault of its own containers',
+    pods.some(isAtFault) || isAbortedSince(judged, writtenAt),
+  );
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   const failed = standingWrite(dossier, pass.intent.settings);
   if (!failed || failed.isRestore || failed.isProved) return;
