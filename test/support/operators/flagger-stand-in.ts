@@ -25,7 +25,8 @@ async function turn(site, canary, target, primary) {
   const { metadata, spec, status } = canary;
   const { phase = 'Initializing', iterations = 0, failedChecks = 0, lastAppliedSpec, lastPromotedSpec } = status ?? {};
   const [hash, title] = [fingerprint(target.spec.template), `${metadata.name}.${metadata.namespace}`];
-  const scale = (replicas: number) => site.patch('Deployment', target.metadata.name, { spec: { replicas } });
+  // Not by `site.patch`, which would pass for an edit by Landfall.
+  const scale = (replicas: number) => site.kubectl('scale', `deploy/${target.metadata.name}`, `--replicas=${replicas}`);
   const refuses = async (type: string) => {
     const hook = spec.analysis.webhooks.find((one) => one.type === type);
     return hook && !(await fetch(hook.url, { method: 'POST' })).ok;
