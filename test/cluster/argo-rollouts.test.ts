@@ -21,12 +21,12 @@ realTest(
   'a timed pause outlasts the timeout, a manual one waits, and an abort stands until it is retried',
   async ({ site }) => {
     const [argo, { one, two }] = await Promise.all([startArgoRollouts(site), twoVersions(site)]);
-    await argo.deploy(argoRollout('api', one.pinned, canary({ pause: { duration: '15s' } }, { pause: {} })));
+    await argo.deploy(argoRollout('api', one.pinned, canary({ pause: { duration: '21s' } }, { pause: {} })));
     const target = { kind: 'Rollout', name: 'api' };
     await site.controller();
-    await site.create(imageRollout('api', site.image('api:2'), { target, verify: { timeout: '14s' } }));
+    await site.create(imageRollout('api', site.image('api:2'), { target, verify: { timeout: '20s' } }));
 
-    const pausing = await site.statusOf('api', ({ cause }) => /pauses for 15s at step 2 of 3, until 20/.test(cause));
+    const pausing = await site.statusOf('api', ({ cause }) => /pauses for 21s at step 2 of 3, until 20/.test(cause));
     expect(pausing.phase).toBe('Progressing');
     const waiting = await site.statusOf('api', ({ phase }) => phase !== 'Progressing');
     expect(waiting).toMatchObject({
