@@ -3,8 +3,8 @@ import type { RunningImages } from '../../model/diagnose/rollout.ts';
 import { isOutdated } from '../../model/diagnose/workload.ts';
 import { lookAfresh, type Rule } from '../facts.ts';
 import { holds } from '../sources.ts';
-import { savedCandidate } from '../state.ts';
 import { verifyingAgain } from './other-writers.ts';
+import { mostSoakRestarts } from './soak.ts';
 
 /** A pod that crashes in a loop is Ready between crashes, which is no new try. */
 function hasOnlyPodsSince({ containers }: RunningImages, time: string): boolean {
@@ -18,8 +18,7 @@ function hasOnlyPodsSince({ containers }: RunningImages, time: string): boolean 
 /** Argo Rollouts and Flagger can be told to try an aborted revision again. Its failure stands until they get on with it. */
 export const followRetry: Rule = (state, { target, pods }) => {
   const { write } = state;
-  if (write?.progress.state !== 'failed' || !write.landedAt || savedCandidate(state) || target.unobservable)
-    return undefined;
+  if (write?.progress.state !== 'failed' || !write.landedAt || target.unobservable) return undefined;
   if (!target.workloads.some(({ isProgressive }) => isProgressive)) return undefined;
   if (!write.changes?.every((change) => holds(target.sources, change))) return undefined;
   if (!pods) return { kind: 'inspectPods', write };
@@ -27,7 +26,7 @@ export const followRetry: Rule = (state, { target, pods }) => {
   const { assessment, running } = pods;
   const { problem, finishedAt } = write.progress;
   const getsOn = assessment.state === 'steady' || (assessment.state === 'obstructed' && assessment.obstacle.isPlanned);
-  const wasStuck = problem.reason === 'RolloutStuck' && !write.soakRestarts;
+  const wasStuck = problem.reason === 'RolloutStuck' && (write.soakRestarts ?? 0) <= mostSoakRestarts;
   if (!getsOn || !running.containers.some(({ workload }) => workload.isProgressive)) return undefined;
   if (!wasStuck && !hasOnlyPodsSince(running, finishedAt)) return undefined;
   const again = { ...write, soakRestarts: undefined, progress: verifyingAgain };

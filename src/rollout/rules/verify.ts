@@ -13,13 +13,12 @@ import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.t
 import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
 import { displace, isDrift, isGuarded, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 import { followRetry } from './retried.ts';
+import { mostSoakRestarts } from './soak.ts';
 
 /** The kubelet tries a pull again after 10 s. */
 const failingGraceMs = 15 * second;
 /** How far a node's clock may be from ours before its start times would shorten a soak. */
 const clockSlackMs = 60 * second;
-/** So many broken soaks start the timeout again. After that it goes on, so pods that keep breaking it fail in the end. */
-const mostSoakRestarts = 3;
 
 type Obstructed = Extract<Assessment, { state: 'obstructed' }>;
 type Steady = Extract<Assessment, { state: 'steady' }>;
@@ -195,8 +194,8 @@ export function judgedAgainIfUncovered(before: RolloutState, after: RolloutState
 /** Follows the write from Git to the target to the pods, and to its outcome. */
 export const verifyWrite: Rule = (state, facts) => {
   const { request, target, delivery, pods, now } = facts;
-  if (state.write?.progress.state === 'failed') return followRetry(state, facts);
-  if (!state.write || !isOpen(state.write) || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
+  if (!state.write || (savedCandidate(state) && facts.wasMade !== false)) return undefined;
+  if (!isOpen(state.write)) return followRetry(state, facts);
   const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
   const missing = landedAt && missingPlace(state.write, target.sources);
   if (missing) {
