@@ -125,6 +125,7 @@ peerTest('a Rollout that is paused or invalid is not written', async ({ site }) 
   const [argo, { one, two }] = await start(site);
   await argo.deploy(argoRollout('api', one.pinned, canary([])));
   await site.patch(rolloutKind, 'api', { spec: { paused: true } });
+  await argo.reaches('api', 'Paused');
   expect(await run(site, 'rollout', 'ro/api', two.pinned)).toMatchObject({ code: 4, reason: 'TargetPaused' });
   await site.patch(rolloutKind, 'api', {
     spec: { paused: false, strategy: canary([{ analysis: analysis('absent') }]) },
