@@ -45,7 +45,9 @@ export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
 }
 
 function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {
-  const behind = containers.find(({ slot, change }) => !carries(slot.image, change));
+  // An operator may pin a tag that it is given.
+  const isPinnedTo = ({ image }: Slot, { digest }: Change): boolean => !!digest && image.endsWith(`@${digest}`);
+  const behind = containers.find(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;
   const has = behind
@@ -105,7 +107,8 @@ function lacksProbe(pod: Pod, slot: Slot): boolean {
 export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
   const behind = notPropagated(running, lag);
-  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: false };
+  // A deployer that has tried the revision and taken it back leaves no pod to show the fault.
+  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: behind.weight === 'fatal' };
   const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
@@ -135,11 +138,14 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const starts = all.flatMap(({ pod, facts }) =>
     statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
   );
-  const lives = pods.map((pod) => [
-    pod.metadata.uid,
-    conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
-    statusesOf(pod).map(({ restartCount }) => restartCount),
-  ]);
+  // The cache and the API server list workloads in different orders.
+  const lives = pods
+    .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
+    .map((pod) => [
+      pod.metadata.uid,
+      conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
+      statusesOf(pod).map(({ restartCount }) => restartCount),
+    ]);
   const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
   const lastStart = startTimes.reduce((latest, time) => Math.max(latest, time), 0);
   return {

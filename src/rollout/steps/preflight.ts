@@ -14,6 +14,7 @@ import { slotsFedBy } from '../sources.ts';
 import type { Hold } from '../state.ts';
 import { canPull } from './pull-check.ts';
 import { eligibleNodes } from './resolve.ts';
+import { refuseIfRewritten } from './streams.ts';
 
 /** An image that states no platform is given the benefit of the doubt. */
 function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Node[] {
@@ -67,6 +68,7 @@ export async function preflight(
   for (const { move, workload } of affected) {
     if (workload.paused) throw new Refusal(pausedProblem(workload));
     if (workload.halted) throw new Refusal(workload.halted);
+    await refuseIfRewritten(pass, move, workload);
     const nodes = await eligibleNodes(pass.observation, workload);
     const gap = await checkPlatforms(pass, move, workload, nodes);
     if (gap) warnings.push(gap);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { until } from '../../../sandbox/exec.ts';
 import { deployment } from '../manifests.ts';
-import { installMissingCrds, installRealCrds, startPeer } from '../peers.ts';
+import { installRealCrds, startPeer } from '../peers.ts';
 import { serve } from '../servers.ts';
 import { apiVersion, reconcileRollout, rolloutKind } from './argo-rollouts-stand-in.ts';
 import { looseCrd, startStandIn } from './stand-in.ts';
@@ -14,8 +14,7 @@ export const realArgoRollouts = process.env.LANDFALL_ARGO_ROLLOUTS;
 async function startController(site) {
   if (!realArgoRollouts) {
     const crds = ['Rollout', 'AnalysisTemplate', 'AnalysisRun'].map((kind) => looseCrd('argoproj.io', kind));
-    await installMissingCrds(site.sandbox, crds);
-    await startStandIn(site, [], { [rolloutKind]: (rollout) => reconcileRollout(site, rollout) });
+    await startStandIn(site, crds, { [rolloutKind]: (rollout) => reconcileRollout(site, rollout) });
     return;
   }
   await installRealCrds(site.sandbox, realArgoRollouts);

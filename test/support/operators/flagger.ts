@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { until } from '../../../sandbox/exec.ts';
 import { startPeerApart } from '../own-network.ts';
-import { installMissingCrds, installRealCrds } from '../peers.ts';
+import { installRealCrds } from '../peers.ts';
 import { serve } from '../servers.ts';
 import { apiVersion, canaryKind, reconcileCanary } from './flagger-stand-in.ts';
 import { looseCrd, startStandIn } from './stand-in.ts';
@@ -13,10 +13,9 @@ export const realFlagger = process.env.LANDFALL_FLAGGER;
 
 async function startController(site, hooks) {
   if (!realFlagger) {
-    await installMissingCrds(site.sandbox, [
-      looseCrd('flagger.app', 'Canary', { plural: 'canaries', versions: ['v1beta1'] }),
-    ]);
-    await startStandIn(site, [], { [canaryKind]: (canary) => reconcileCanary(site, canary) });
+    await startStandIn(site, [looseCrd('flagger.app', 'Canary', { plural: 'canaries', versions: ['v1beta1'] })], {
+      [canaryKind]: (canary) => reconcileCanary(site, canary),
+    });
     return;
   }
   await installRealCrds(site.sandbox, realFlagger);
