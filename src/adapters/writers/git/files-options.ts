@@ -27,7 +27,7 @@ function fetchingLinks(chain: readonly FluxLink[], link: BranchLink | undefined)
 export function filesOptions(context: TargetContext, target: Target, git: GitSpec): GitWriterOptions {
   const { cluster, namespace, spec, services } = context;
   const { resource } = target;
-  const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: spec.target.name };
+  const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: target.name ?? spec.target.name };
   // Both as of the last destination, which is asked for before a push and before a write is followed.
   let chain: FluxLink[] = [];
   let fetching: FluxLink[] = [];
