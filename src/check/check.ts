@@ -1,22 +1,24 @@
 import { openTarget } from '../adapters/targets/kinds.ts';
 import { requireObject } from '../adapters/targets/missing.ts';
 import { ifAvailable, Refusal } from '../base/problem.ts';
+import { isFluxDeployer } from '../clients/flux/chain.ts';
 import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
+import { labelledDeployers } from '../model/api/flux.ts';
 import type { TargetRef } from '../model/api/rollout-spec.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';
 import { jobKind } from '../observe/workloads.ts';
 import { audit, type CheckItem, type CheckRequest } from './audit.ts';
-import { isIncluded } from './exclusions.ts';
+import { isExcludedImage, isIncluded } from './exclusions.ts';
 import { ignoredImageFields } from './ignored-fields.ts';
-import { takeInventory, workloadOfPods } from './inventory.ts';
+import { type Entry, takeInventory, workloadOfPods } from './inventory.ts';
 
 export interface CheckReport {
   /** Worst first. */
   items: CheckItem[];
-  /** What could not be seen. */
+  /** What could not be seen, and what keeps a deployer from bringing more. */
   notes: string[];
 }
 
@@ -31,6 +33,14 @@ async function auditWorstFirst(
       verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict) ||
       (place(a) < place(b) ? -1 : Number(place(a) > place(b))),
   );
+}
+
+/** Loaded only where something has Flux's labels. */
+async function askFlux({ cluster, exclusions = {} }: CheckRequest, entries: readonly Entry[]): Promise<CheckReport> {
+  const labelled = entries.filter(({ object }) => labelledDeployers(object).length > 0);
+  if (labelled.length === 0) return { items: [], notes: [] };
+  const { items, notes } = await (await import('./flux.ts')).fluxFindings(cluster, labelled);
+  return { items: items.filter(({ image }) => !isExcludedImage(image, exclusions)), notes };
 }
 
 /** A mistyped namespace must not pass for a clean one. */
@@ -48,14 +58,17 @@ export async function checkAll(request: CheckRequest, namespace: string | undefi
     ignoredImageFields(request, namespace),
   ]);
   if (entries.length === 0 && namespace) await requireNamespace(request.cluster, namespace);
-  const workloads = entries
-    .filter((entry) => isIncluded(entry, request.exclusions ?? {}))
-    .map(({ workload }) => workload);
+  const included = entries.filter((entry) => isIncluded(entry, request.exclusions ?? {}));
+  const workloads = included.map(({ workload }) => workload);
+  const flux = await askFlux(request, included);
   const notes =
     unlisted.length > 0
       ? [`No right to list ${unlisted.map(qualifiedName).join(', ')}: their pods are checked without their templates.`]
       : [];
-  return { items: await auditWorstFirst(request, workloads, unheeded.items), notes: [...notes, ...unheeded.notes] };
+  return {
+    items: await auditWorstFirst(request, workloads, [...unheeded.items, ...flux.items]),
+    notes: [...notes, ...unheeded.notes, ...flux.notes],
+  };
 }
 
 export async function checkTarget(request: CheckRequest, namespace: string, target: TargetRef): Promise<CheckReport> {
@@ -74,7 +87,21 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const { unobservable, sources, workloads } = observation;
   if (!unobservable) {
     const { items, notes } = await ignoredImageFields(request, namespace, target);
-    return { items: await auditWorstFirst({ ...request, cluster: observation.cluster }, workloads, items), notes };
+    const object =
+      opened.resource && (await cluster.read.get(opened.resource, { namespace, name: opened.name ?? target.name }));
+    const own = object && { ...object, kind: opened.resource?.kind };
+    // A deployer of Flux's has said in its own observation what became of its releases.
+    const isDeployer = opened.resource && isFluxDeployer(opened.resource);
+    const flux = await askFlux(
+      request,
+      own && !isDeployer ? workloads.map((workload) => ({ workload, object: own })) : [],
+    );
+    const lag = isDeployer && observation.lag?.weight !== 'fatal' ? [observation.lag?.problem.cause ?? []].flat() : [];
+    const all = await auditWorstFirst({ ...request, cluster: observation.cluster }, workloads, [
+      ...items,
+      ...flux.items,
+    ]);
+    return { items: all, notes: [...notes, ...flux.notes, ...lag] };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;
   const places = sources.length > 0 ? sources : [{ id: '', image: '' }];

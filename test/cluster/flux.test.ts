@@ -78,6 +78,14 @@ realTest('a release that Flux rolls back fails with its reason, and is then reve
     1,
     { verdict: 'Failing', cause: expect.stringContaining('rolled the release back') },
   ]);
+  const whole = await site.landfall('check', '-o', 'json');
+  expect([whole.code, whole.json.items.map(({ verdict, image }) => [verdict, image.split('@')[0]])]).toEqual([
+    1,
+    [
+      ['Failing', `${repository}:2`],
+      ['Current', `${repository}:1`],
+    ],
+  ]);
 
   // The failure that Flux still reports is not the next write's.
   await site.push(`${repository}:4`, 'four');
@@ -106,6 +114,10 @@ realTest("Flux's conditions are the cause when it is suspended, or fails to buil
     reason: 'NotSynced',
     fix: `flux resume kustomization -n ${site.namespace} apps`,
   });
+  const checks = await Promise.all(
+    [[], ['ks/apps'], ['deploy/api']].map((target) => site.landfall('check', ...target, '-o', 'json')),
+  );
+  for (const { json } of checks) expect(json.notes).toEqual([expect.stringContaining('apps is suspended')]);
   await flux.patch('Kustomization', 'apps', { suspend: false });
   expect(await rollout(site, 'ks/apps', `${repository}:2`)).toMatchObject({ code: 0, phase: 'Verified' });
   expect([await site.imageOf('api'), origin.log().length]).toEqual([two.pinned, 2]);

@@ -1,6 +1,6 @@
 import { Refusal } from '../../base/problem.ts';
 import type { RunningImages } from '../../model/diagnose/rollout.ts';
-import { isOutdated } from '../../model/diagnose/workload.ts';
+import { isOutdated, type Workload } from '../../model/diagnose/workload.ts';
 import { lookAfresh, type Rule } from '../facts.ts';
 import { holds } from '../sources.ts';
 import { verifyingAgain } from './other-writers.ts';
@@ -15,11 +15,13 @@ function hasOnlyPodsSince({ containers }: RunningImages, time: string): boolean 
   );
 }
 
-/** Argo Rollouts and Flagger can be told to try an aborted revision again. Its failure stands until they get on with it. */
+const mayBeRetried = ({ isProgressive, isInRelease }: Workload): boolean => Boolean(isProgressive || isInRelease);
+
+/** Argo Rollouts, Flagger and Flux can be told to try a revision again. Its failure stands until they get on with it. */
 export const followRetry: Rule = (state, { target, pods }) => {
   const { write } = state;
   if (write?.progress.state !== 'failed' || !write.landedAt || target.unobservable) return undefined;
-  if (!target.workloads.some(({ isProgressive }) => isProgressive)) return undefined;
+  if (!target.workloads.some(mayBeRetried)) return undefined;
   if (!write.changes?.every((change) => holds(target.sources, change))) return undefined;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal) return undefined;
@@ -27,7 +29,7 @@ export const followRetry: Rule = (state, { target, pods }) => {
   const { problem, finishedAt } = write.progress;
   const getsOn = assessment.state === 'steady' || (assessment.state === 'obstructed' && assessment.obstacle.isPlanned);
   const wasStuck = problem.reason === 'RolloutStuck' && (write.soakRestarts ?? 0) <= mostSoakRestarts;
-  if (!getsOn || !running.containers.some(({ workload }) => workload.isProgressive)) return undefined;
+  if (!getsOn || !running.containers.some(({ workload }) => mayBeRetried(workload))) return undefined;
   if (!wasStuck && !hasOnlyPodsSince(running, finishedAt)) return undefined;
   const again = { ...write, soakRestarts: undefined, progress: verifyingAgain };
   return target.isFresh ? { kind: 'update', state: { ...state, write: again } } : lookAfresh;

@@ -57,11 +57,15 @@ async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
   return seen.length > 0 && seen.every(({ match }) => match !== 'different');
 }
 
-function awaitDeployer({ request }: Pass, moves: Move[]): Hold {
+function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): Hold {
   const target = nameOf(request.spec.target);
   const has = listed(moves.map(({ from }) => shortDigests(from)));
   const cause = `${target} still has ${has}, not ${listed(moves.map(({ to }) => shortDigests(to)))}.`;
-  return { state: 'awaitingDeployer', problem: { reason: 'NotSynced', cause, fix: 'Check whatever deploys it.' } };
+  const fix = lag?.problem.fix ?? 'Check whatever deploys it.';
+  return {
+    state: 'awaitingDeployer',
+    problem: { reason: 'NotSynced', cause: [cause, lag?.problem.cause ?? []].flat().join(' '), fix },
+  };
 }
 
 /** The tag alone, where the entry asks for no pin and the tag still stands for the digest. */

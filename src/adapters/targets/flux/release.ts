@@ -47,11 +47,14 @@ function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted 
 export function withinRelease(observation: Observation, object: ObjectName, state: ReleaseState): Observation {
   const { sources, workloads, lag } = observation;
   const { obstacle, hasFailed } = state;
-  if (!obstacle && !hasFailed) return observation;
   return {
     ...observation,
     sources: sources.map((source) => asAttempted(source, object, state)),
-    workloads: workloads.map((workload) => ({ ...workload, unfinished: heaviest([workload.unfinished, obstacle]) })),
+    workloads: workloads.map((workload) => ({
+      ...workload,
+      isInRelease: true,
+      unfinished: heaviest([workload.unfinished, obstacle]),
+    })),
     lag: hasFailed ? (obstacle ?? lag) : lag,
   };
 }
@@ -60,7 +63,7 @@ export function withinRelease(observation: Observation, object: ObjectName, stat
 export function withHelmRelease(target: Target, { namespace, spec }: TargetContext): Target {
   const { resource } = target;
   if (!resource) return target;
-  const named = { kind: resource.kind, namespace, name: spec.target.name };
+  const named = { kind: resource.kind, namespace, name: target.name ?? spec.target.name };
   return {
     ...target,
     async observe(cluster) {

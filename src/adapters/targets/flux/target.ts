@@ -9,7 +9,7 @@ import { qualifiedName, type Resource } from '../../../clients/kube/resource.ts'
 import { type FluxDeployer, fluxTitle, inventoryOf } from '../../../model/api/flux.ts';
 import { suspension } from '../../../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
-import { heaviest, nameOf } from '../../../model/diagnose/workload.ts';
+import { heaviest, nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { branchLinks } from '../../../model/edit/flux-repository.ts';
 import type { GitAwareTarget } from '../../../ports/git.ts';
 import type { Observation, TargetContext } from '../../../ports/target.ts';
@@ -57,9 +57,14 @@ async function observe(
     workloadKey,
   );
   if (sources.length + workloads.length === 0) throw nothingDeployed(deployer);
+  // It says why nothing arrives, and a suspension must not end a wait for what has.
+  const problem = troubleOf(deployer)?.problem;
+  const trouble: Obstacle | undefined = problem && { weight: 'stuck', problem };
   // The observation has one lag for all sources, so a release's is given only where it cannot be about another.
   const [failed, another] = deployed.releases.filter(({ state }) => state.hasFailed);
-  const lag = another ? undefined : (failed?.state.obstacle ?? heaviest(observations.map((one) => one.lag)));
+  const lag = another
+    ? undefined
+    : (failed?.state.obstacle ?? heaviest([...observations.map((one) => one.lag), trouble]));
   const unobservable = observations.find((one) => one.unobservable)?.unobservable;
   return { uid: metadata.uid ?? '', sources, workloads, cluster, lag, unobservable, readOnly: cluster !== home };
 }
