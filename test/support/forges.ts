@@ -3,14 +3,17 @@ import { json } from 'node:stream/consumers';
 /** How each API spells a pull request, as its documentation has it. */
 const dialects = {
   github: {
-    root: '/api/v3/repos/shop/deploy',
+    rootOf: (project) => `/api/v3/repos/${project}`,
+    byId: '/api/v3/repositories/1',
+    movedWrite: (location) => [307, { message: 'Moved Permanently' }, { location }],
+    describe: (project) => ({ id: 1, full_name: project }),
     list: 'pulls',
     update: 'PATCH',
     read: ({ head, base, title, body, labels }) => ({ head, base, title, body, labels }),
-    matches: (request, query) =>
+    matches: (request, query, project) =>
       (query.get('state') === 'open') === (request.state === 'open') &&
       // A head with no owner is ignored.
-      (!query.get('head')?.includes(':') || query.get('head') === `shop:${request.head}`),
+      (!query.get('head')?.includes(':') || query.get('head') === `${project.split('/')[0]}:${request.head}`),
     show: ({ number, state, title, body, head, base, sha, merge, fork, conflicts }, origin) => ({
       mergeable: !conflicts,
       ...{ number, title, body, html_url: `${origin}/shop/deploy/pull/${number}` },
@@ -23,7 +26,10 @@ const dialects = {
     }),
   },
   gitlab: {
-    root: '/api/v4/projects/shop%2Fdeploy',
+    rootOf: (project) => `/api/v4/projects/${encodeURIComponent(project)}`,
+    byId: '/api/v4/projects/1',
+    movedWrite: () => [405, { message: 'Non GET methods are not allowed for moved projects' }],
+    describe: (project) => ({ id: 1, path_with_namespace: project }),
     list: 'merge_requests',
     update: 'PUT',
     read: ({ source_branch: head, target_branch: base, title, description: body, add_labels }) => ({
@@ -52,11 +58,19 @@ export function serveForge(provider: keyof typeof dialects, origin, served) {
     if (request.state === 'open') request.sha = origin.tip(request.head);
     return dialect.show(request, served.origin);
   };
-  const answer = async (incoming, { pathname, searchParams: query }) => {
-    if (!pathname.startsWith(`/api/${dialect.root.split('/')[2]}/`)) return [404];
+  const answer = async (incoming, { pathname, search, searchParams: query }) => {
+    if (!pathname.startsWith(`/api/${dialect.byId.split('/')[2]}/`)) return [404];
     if (incoming.headers.authorization !== `Bearer ${served.login.split(':')[1]}`)
       return [401, { message: 'Bad credentials' }];
-    const [list, number, part] = pathname.replace(`${dialect.root}/`, '').split('/');
+    const [former, present] = ['shop/deploy', forge.project].map(dialect.rootOf);
+    const root = [present, dialect.byId, former].find((one) => `${pathname}/`.startsWith(`${one}/`));
+    const rest = pathname.slice(root?.length ?? 0);
+    if (root === former && former !== present) {
+      const location = served.origin + dialect.byId + rest + search;
+      return incoming.method === 'GET' ? [301, {}, { location }] : dialect.movedWrite(location);
+    }
+    if (rest === '') return [200, dialect.describe(forge.project)];
+    const [, list, number, part] = rest.split('/');
     const given = incoming.method === 'GET' ? {} : dialect.read(await json(incoming));
     const fields = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
     const known = requests[number - 1];
@@ -66,7 +80,7 @@ export function serveForge(provider: keyof typeof dialects, origin, served) {
       return [200, show(Object.assign(known, fields))];
     if (route === `GET ${dialect.list}`) {
       const [page, size] = [query.get('page') ?? 1, query.get('per_page') ?? 20];
-      const all = requests.filter((request) => dialect.matches(request, query)).reverse();
+      const all = requests.filter((request) => dialect.matches(request, query, forge.project)).reverse();
       return [200, all.slice((page - 1) * size, page * size).map(show)];
     }
     if (route !== `POST ${dialect.list}`) return [404, { message: 'Not Found' }];
@@ -82,6 +96,8 @@ export function serveForge(provider: keyof typeof dialects, origin, served) {
   };
   const forge = {
     requests,
+    /** Set it to rename the repository. */
+    project: 'shop/deploy',
     /** While it gives `[status, body, headers]`, that is the answer. */
     fault: undefined,
     add: (fields) => requests[requests.push({ number: requests.length + 1, state: 'open', title: '', ...fields }) - 1],

@@ -1,15 +1,17 @@
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { getOrCreate } from '../../base/collections.ts';
-import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
+import { ifAvailable, invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
 import { AddressRefused } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { ForgeHttp } from './forge-http.ts';
 import { appLogin } from './github-app.ts';
+import { newNameMaxAgeMs, shownTarget } from './redirects.ts';
 import type { GitCredentials, GitUser } from './types.ts';
-import { type GitUrl, isHttp, webOrigin } from './url.ts';
+import { type GitUrl, isHttp, parseGitUrl, webOrigin } from './url.ts';
 
+const refsPage = '/info/refs?service=git-upload-pack';
 const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
@@ -27,14 +29,42 @@ export class RemoteAccess {
   readonly #app: ReturnType<typeof appLogin> | undefined;
   readonly #tokens: string[] = [];
   readonly #files = new Map<string, string>();
+  #moved: { url: GitUrl; until: number } | undefined;
 
   constructor(
     private readonly clone: Clone,
-    private readonly url: GitUrl,
+    private readonly given: GitUrl,
     readonly credentials: GitCredentials,
   ) {
     this.web = new ForgeHttp(credentials, clone.user, () => this.secrets());
-    this.#app = credentials.githubApp && appLogin(credentials.githubApp, url, this.web);
+    this.#app = credentials.githubApp && appLogin(credentials.githubApp, given, this.web);
+  }
+
+  private get url(): GitUrl {
+    return this.#moved && Date.now() < this.#moved.until ? this.#moved.url : this.given;
+  }
+
+  /**
+   * Asks where a redirect leads, which git is not let to follow. True if later talks go there. A place that the login
+   * may not go to is refused by name.
+   */
+  async followRedirect(): Promise<boolean> {
+    const { given } = this;
+    const request = {
+      url: `${given.shown.replace(/\/+$/, '')}${refsPage}`,
+      authorization: await this.#authorization(),
+    };
+    const answer = await ifAvailable(this.web.follow(request));
+    const last = answer?.to ?? answer?.url;
+    // Any other page is one to sign in at.
+    if (!answer || !last?.pathname.endsWith('/info/refs')) return false;
+    const place = shownTarget(last).replace(/\/info\/refs$/, '');
+    if (answer.to) {
+      const cause = `${given.shown} redirects to ${place}, and Landfall follows a redirect only on the same server.`;
+      throw new Refusal({ reason: 'GitUnreachable', cause, fix: `Use the final URL, if you trust it: ${place}` });
+    }
+    this.#moved = { url: parseGitUrl(place), until: Date.now() + newNameMaxAgeMs };
+    return true;
   }
 
   /** What must be kept out of messages, should a server repeat it. */

@@ -1,5 +1,7 @@
+import { minute } from '../../base/duration.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { oneLine, sentence } from '../../base/text.ts';
+import { rateLimited } from './rate-limit.ts';
 import { type GitUrl, withoutLogins } from './url.ts';
 
 export interface GitErrorContext {
@@ -65,19 +67,23 @@ function noPushOptions(url: GitUrl): Problem {
 const denied =
   /Authentication failed|could not read (Username|Password)|returned error: 40[134]|HTTP 40[13]|Permission (to .* )?denied|access denied|not (allowed|authorized)|unauthorized|repository .*not found|Cannot find repository|could not be found|does not appear to be a git repository|marked as read.only|does not have write|dubious ownership/i;
 
+export const isRedirected = (stderr: string): boolean => /returned error: 30[1278]/.test(stderr);
+
 /** For a talk with the server that broke off. `retryAt` is set where it may work later, or may have taken effect. */
 export function failureOf(stderr: string, context: GitErrorContext): Refusal {
   const { url, credentialsFrom, isPerson } = context;
   if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(context, stderr));
   if (/the receiving end does not support push options/.test(stderr)) return new Refusal(noPushOptions(url));
+  if (/returned error: 429|HTTP 429|^remote: .*\brate limit/im.test(stderr))
+    return rateLimited(`${url.shown} limits how often it is asked: ${wordsOf(stderr)}`, Date.now() + minute);
   if (denied.test(stderr)) return new Refusal(deniedProblem(context, stderr));
   const unreachable = (fix: string): Problem => ({
     reason: 'GitUnreachable',
     cause: `${url.shown} cannot be reached: ${wordsOf(stderr)}`,
     fix,
   });
-  if (/returned error: 30[1278]/.test(stderr))
-    return new Refusal(unreachable('A login is not sent after a redirect. Use the final URL; it may end in .git.'));
+  if (isRedirected(stderr))
+    return new Refusal(unreachable('It redirects, and not to a repository. Use the final URL, and check the login.'));
   if (/certificate|CAfile/i.test(stderr)) {
     const where =
       isPerson && !credentialsFrom ? "git's http.sslCAInfo" : `the ca.crt of ${credentialsFrom ?? 'git.secretRef'}`;

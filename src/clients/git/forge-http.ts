@@ -1,12 +1,15 @@
-import { rootCertificates } from 'node:tls';
+import { LRUCache } from 'lru-cache';
 import type * as z from 'zod';
-import { minute, second } from '../../base/duration.ts';
-import { parseJson, valueAt } from '../../base/json.ts';
+import { getOrCreate } from '../../base/collections.ts';
+import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
 import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine, sentence } from '../../base/text.ts';
 import { AddressRefused } from '../http/address.ts';
 import { HttpClient, type HttpResponse } from '../http/client.ts';
+import { tlsSettings } from '../http/tls.ts';
 import { scrub } from './errors.ts';
+import { Allowance } from './rate-limit.ts';
+import { mayCarryLogin, redirectIn, shownTarget } from './redirects.ts';
 import type { GitCredentials, GitUser } from './types.ts';
 import { withoutLogins } from './url.ts';
 
@@ -15,6 +18,8 @@ export interface WebRequest {
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH';
   authorization?: string;
   body?: unknown;
+  /** For a read that means the same under a repository's new name. */
+  followsRedirects?: boolean;
 }
 
 function wordsIn({ body }: HttpResponse): string {
@@ -23,41 +28,44 @@ function wordsIn({ body }: HttpResponse): string {
   return parts.flatMap((part) => (part ? (typeof part === 'string' ? part : JSON.stringify(part)) : [])).join(': ');
 }
 
-/** When a server that limits its callers will listen again. */
-function limitedUntil({ status, headers }: HttpResponse): number | undefined {
-  const isSpent = headers['x-ratelimit-remaining'] === '0';
-  if (status !== 429 && !(status === 403 && (isSpent || headers['retry-after']))) return undefined;
-  const [after, reset] = [Number(headers['retry-after']), Number(headers['x-ratelimit-reset'])];
-  const until = after > 0 ? Date.now() + after * second : isSpent && reset > 0 ? reset * second : Date.now() + minute;
-  return Math.min(until, Date.now() + 60 * minute);
+function parsedUrl(url: string): URL {
+  if (URL.canParse(url) && /^https?:\/\/[^@/]+\//.test(url)) return new URL(url);
+  throw invalidArgument(`${withoutLogins(url)} is not an API's URL.`, 'Write it like https://git.example.com/api/v1.');
 }
+
+/** The answer says that the repository has another name now. */
+export class RepositoryMoved extends Refusal {}
+
+const allowances = (): LRUCache<string, Allowance> => new LRUCache({ max: 2000 });
+const mostRedirects = 5;
 
 /** JSON requests to a forge, with the repository's CA, proxy and guard. */
 export class ForgeHttp {
   readonly #client: HttpClient;
-  #limited: Refusal | undefined;
+  readonly #account: string;
 
   constructor(
-    { ca, tlsClientCert: cert, tlsClientKey: key, insecure, proxy }: GitCredentials,
-    { guard }: GitUser,
+    credentials: GitCredentials,
+    private readonly user: GitUser,
     private readonly secrets: () => string[],
   ) {
-    const tls = { ca: ca ? [...rootCertificates, ca] : undefined, cert, key, insecure };
-    this.#client = new HttpClient({ tls, proxy, guard, connections: 4 });
+    const { proxy, password, bearerToken, token, githubApp } = credentials;
+    this.#client = new HttpClient({ tls: tlsSettings(credentials), proxy, guard: user.guard, connections: 4 });
+    this.#account = fingerprint([token ?? githubApp ?? bearerToken ?? password], 32);
+  }
+
+  allowanceAt({ origin }: URL): Allowance {
+    return getOrCreate(this.user.shared(allowances), `${origin} ${this.#account}`, () => new Allowance());
   }
 
   /** Resolves with any answer. */
   async send({ url, method, authorization, body }: WebRequest): Promise<HttpResponse> {
-    const example = 'Write it like https://git.example.com/api/v1.';
-    if (!URL.canParse(url) || !/^https?:\/\/[^@/]+\//.test(url))
-      throw invalidArgument(`${withoutLogins(url)} is not an API's URL.`, example);
-    if (this.#limited && Date.now() < (this.#limited.retryAt ?? 0)) throw this.#limited;
+    const target = parsedUrl(url);
     const headers = {
       accept: 'application/json',
       ...(authorization && { authorization }),
       ...(body !== undefined && { 'content-type': 'application/json' }),
     };
-    const target = new URL(url);
     try {
       return await this.#client.send({ url: target, method, headers, body: JSON.stringify(body), maxBytes: 2 ** 25 });
     } catch (error) {
@@ -70,20 +78,37 @@ export class ForgeHttp {
     }
   }
 
+  /** Follows redirects as far as the login may go. `to` is set if the last answer still points elsewhere. */
+  async follow(request: WebRequest): Promise<{ response: HttpResponse; url: URL; to?: URL }> {
+    let url = parsedUrl(request.url);
+    for (let hops = 0; ; hops++) {
+      const response = await this.send({ ...request, url: url.href });
+      const to = redirectIn(response, url);
+      if (!to || !mayCarryLogin(url, to) || hops === mostRedirects) return { response, url, to };
+      url = to;
+    }
+  }
+
   /** `deniedFix` says what to do if the login is refused. */
   async json<T>(request: WebRequest, schema: z.ZodType<T>, deniedFix: string): Promise<T> {
-    const response = await this.send(request);
+    const { method = 'GET', followsRedirects } = request;
+    const url = parsedUrl(request.url);
+    const allowance = this.allowanceAt(url);
+    allowance.check();
+    const response = followsRedirects ? (await this.follow(request)).response : await this.send(request);
     const { status } = response;
+    const said = (): string => oneLine(scrub(wordsIn(response), this.secrets()), 300);
+    const causeWith = (words: string): string =>
+      sentence(`${method} ${withoutLogins(request.url)} gave ${status}${words && `: ${words}`}`);
+    allowance.note(method === 'GET' ? 'read' : 'write', response, () => causeWith(said()));
     const parsed = status < 300 ? schema.safeParse(parseJson(response.body.toString())) : undefined;
     if (parsed?.success) return parsed.data;
-    const words = parsed ? 'not what that API answers' : oneLine(scrub(wordsIn(response), this.secrets()), 300);
-    const cause = sentence(
-      `${request.method ?? 'GET'} ${withoutLogins(request.url)} gave ${status}${words && `: ${words}`}`,
-    );
-    const retryAt = limitedUntil(response);
-    if (retryAt) {
-      this.#limited = new Refusal({ reason: 'RateLimited', cause, fix: 'Wait: Landfall asks again.' }, { retryAt });
-      throw this.#limited;
+    const to = redirectIn(response, url);
+    const cause = causeWith(parsed ? 'not what that API answers' : to ? `it points to ${shownTarget(to)}` : said());
+    // GitLab redirects only reads.
+    if (to || (status === 405 && /moved/i.test(cause))) {
+      const fix = "A login follows no redirect to another server. Use the repository's present URL, and its apiUrl.";
+      throw new RepositoryMoved({ reason: 'GitUnreachable', cause, fix });
     }
     if (status >= 500) throw new Refusal({ reason: 'GitUnreachable', cause, fix: 'Check the server.' }, { retryAt: 0 });
     if ([401, 403, 404].includes(status)) throw new Refusal({ reason: 'GitDenied', cause, fix: deniedFix });

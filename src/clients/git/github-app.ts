@@ -35,7 +35,7 @@ export function appLogin(app: GitHubApp, url: GitUrl, web: ForgeHttp): ExpiringL
   return expiringLogin(async () => {
     const api = app.apiUrl?.replace(/\/+$/, '') ?? githubApiOf(url);
     const authorization = `Bearer ${await appJwt(app, Date.now())}`;
-    const lookup = { url: `${api}/repos/${url.project}/installation`, authorization };
+    const lookup = { url: `${api}/repos/${url.project}/installation`, authorization, followsRedirects: true };
     const installation = app.installationId ?? (await web.json(lookup, installationSchema, fix)).id;
     const path = `/app/installations/${encodeURIComponent(installation)}/access_tokens`;
     const issued = await web.json({ url: api + path, method: 'POST', authorization }, tokenSchema, fix);

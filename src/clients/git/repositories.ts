@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { hour } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
-import type { Shared } from '../../base/shared.ts';
 import { checkTransport } from './access.ts';
 import { GitRepository } from './repository.ts';
 import type { GitUser, Remote } from './types.ts';
@@ -13,7 +12,7 @@ function clones(): LRUCache<string, GitRepository> {
 }
 
 /** One clone for each repository and credential. Ask for it again for each piece of work, as an idle one is removed. */
-export function openRepository(services: GitUser & { shared: Shared<unknown> }, remote: Remote): GitRepository {
+export function openRepository(services: GitUser, remote: Remote): GitRepository {
   const url = parseGitUrl(remote.url);
   checkTransport(url, services);
   const credentials = { ...remote.credentials, ...url.login };

@@ -9,7 +9,7 @@ import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
 import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
-import { failureOf, type GitErrorContext, scrub } from './errors.ts';
+import { failureOf, type GitErrorContext, isRedirected, scrub } from './errors.ts';
 import type { GitResult } from './exec.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { answerTo, type PushAnswer, pushRejected } from './push.ts';
@@ -203,7 +203,11 @@ export class GitRepository {
   }
 
   async #attempt(...args: string[]): Promise<GitResult> {
-    const { ok, stdout, stderr } = await this.clone.attempt(args, await this.access.settings());
+    const run = async (): Promise<GitResult> => this.clone.attempt(args, await this.access.settings());
+    const first = await run();
+    // A redirect answers git's first request, so nothing has been sent yet.
+    const hasMoved = !first.ok && isRedirected(first.stderr) && (await this.access.followRedirect());
+    const { ok, stdout, stderr } = hasMoved ? await run() : first;
     const clean = (text: string): string => scrub(text, this.access.secrets());
     return { ok, stdout: stdout.replace(/(?<=rejected\] ).*/g, clean), stderr: clean(stderr) };
   }

@@ -1,11 +1,14 @@
+import type { Shared } from '../../base/shared.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import type { AddressGuard } from '../http/address.ts';
+import type { ServerTls } from '../http/tls.ts';
 
 /** Who asks. `Services` fits. */
 export interface GitUser {
   /** A person's git runs with their own configuration and logins. The controller's has only what it is given. */
   actor: 'person' | 'controller';
   guard?: AddressGuard;
+  shared: Shared<unknown>;
 }
 
 export interface GitHubApp {
@@ -18,7 +21,7 @@ export interface GitHubApp {
 }
 
 /** Contents, never paths. */
-export interface GitCredentials {
+export interface GitCredentials extends ServerTls {
   username?: string;
   password?: string;
   bearerToken?: string;
@@ -28,12 +31,6 @@ export interface GitCredentials {
   sshPrivateKey?: string;
   /** Lines of a known_hosts file. Host keys are always checked. */
   knownHosts?: string;
-  /** PEM. */
-  ca?: string;
-  tlsClientCert?: string;
-  tlsClientKey?: string;
-  /** Accept any TLS certificate. */
-  insecure?: boolean;
   proxy?: string;
 }
 

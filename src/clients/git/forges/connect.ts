@@ -5,10 +5,11 @@ import type { ForgeName, PullRequestSpec } from '../../../model/api/git.ts';
 import { githubApiOf } from '../github-app.ts';
 import type { GitRepository } from '../repository.ts';
 import { type GitUrl, isHttp, webOrigin } from '../url.ts';
-import type { Forge, ForgeCall, ForgeKind } from './forge.ts';
+import type { ForgeCall, ForgeConnection, ForgeKind } from './forge.ts';
 import { gitea } from './gitea.ts';
 import { github } from './github.ts';
 import { gitlab } from './gitlab.ts';
+import { followingRenames } from './renames.ts';
 
 const forgeKinds: Record<ForgeName, ForgeKind> = { github, gitlab, gitea };
 
@@ -79,7 +80,7 @@ function authorizationFor(secret: string, provider: ForgeName): string {
     : `Bearer ${secret}`;
 }
 
-export async function connectForge(repository: GitRepository, spec: PullRequestSpec): Promise<Forge> {
+export async function connectForge(repository: GitRepository, spec: PullRequestSpec): Promise<ForgeConnection> {
   const { url, access, user, remote } = repository;
   if (!url.host || !url.project.includes('/'))
     throw invalidArgument(
@@ -106,11 +107,21 @@ export async function connectForge(repository: GitRepository, spec: PullRequestS
     const cause = `There is no token for ${api}, which a pull request needs.${where}`;
     throw new Refusal({ reason: 'GitDenied', cause, fix });
   }
-  const call: ForgeCall = async (schema, path, method, body) => {
-    const secret = access.noteSecret(given ?? own ?? (await access.appToken()) ?? '');
-    const authorization = authorizationFor(secret, provider);
-    access.noteSecret(authorization.split(' ')[1]);
-    return access.web.json({ url: api + path, method, body, authorization }, schema, fix);
+  const caller =
+    (followsRedirects: boolean): ForgeCall =>
+    async (schema, path, method, body) => {
+      const secret = access.noteSecret(given ?? own ?? (await access.appToken()) ?? '');
+      const authorization = authorizationFor(secret, provider);
+      access.noteSecret(authorization.split(' ')[1]);
+      return access.web.json({ url: api + path, method, body, authorization, followsRedirects }, schema, fix);
+    };
+  const { open, presentName, writeGapMs = 0 } = forgeKinds[provider];
+  return {
+    forge: followingRenames(
+      project,
+      (name) => open(caller(false), name),
+      () => presentName(caller(true), project),
+    ),
+    turn: () => access.web.allowanceAt(new URL(api)).turn(writeGapMs),
   };
-  return forgeKinds[provider].open(call, project);
 }

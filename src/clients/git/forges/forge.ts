@@ -43,12 +43,22 @@ export interface Forge {
   label(number: number, labels: string[]): Promise<void>;
 }
 
+export interface ForgeConnection {
+  forge: Forge;
+  /** Resolves when the forge will take another write. */
+  turn(): Promise<void>;
+}
+
 export interface ForgeKind {
   /** Under the server's root. */
   apiPath: string;
   /** The variables in which a person may have a token. */
   tokenVariables: string[];
+  /** The pause that it asks for between two writes. */
+  writeGapMs?: number;
   open(call: ForgeCall, project: string): Forge;
+  /** What a project is called now. `call` follows redirects. */
+  presentName(call: ForgeCall, project: string): Promise<string>;
 }
 
 /** A server may give fewer than it is asked for, so only a page that is shorter than `full` is the last. */

@@ -15,6 +15,7 @@ const endedPages = 10;
 export const gitea: ForgeKind = {
   apiPath: '/api/v1',
   tokenVariables: ['GITEA_TOKEN', 'FORGEJO_TOKEN'],
+  presentName: github.presentName,
   open(call, project) {
     const pulls = `/repos/${project}/pulls`;
     // The administrator sets the largest page, so only an empty one is known to be the last.

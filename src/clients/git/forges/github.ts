@@ -1,5 +1,6 @@
 import { stringify } from 'node:querystring';
 import * as z from 'zod';
+import { second } from '../../../base/duration.ts';
 import { allPages, type ForgeKind, type PullRequest } from './forge.ts';
 
 const side = z.object({
@@ -40,11 +41,14 @@ export function pullRequestOf(pull: z.infer<typeof pullSchema>): PullRequest {
   };
 }
 
+const repositorySchema = z.object({ full_name: z.string().regex(/^[\w.-]+\/[\w.-]+$/) });
 const one = pullSchema.transform(pullRequestOf);
 
 export const github: ForgeKind = {
   apiPath: '/api/v3',
   tokenVariables: ['GH_TOKEN', 'GITHUB_TOKEN'],
+  writeGapMs: second,
+  presentName: async (call, project) => (await call(repositorySchema, `/repos/${project}`)).full_name,
   open(call, project) {
     const pulls = `/repos/${project}/pulls`;
     const list = (fields: Record<string, string | number>): Promise<PullRequest[]> =>

@@ -36,9 +36,13 @@ const one = z
     };
   });
 
+const projectSchema = z.object({ path_with_namespace: z.string() });
+
 export const gitlab: ForgeKind = {
   apiPath: '/api/v4',
   tokenVariables: ['GITLAB_TOKEN'],
+  presentName: async (call, project) =>
+    (await call(projectSchema, `/projects/${encodeURIComponent(project)}`)).path_with_namespace,
   open(call, project) {
     const requests = `/projects/${encodeURIComponent(project)}/merge_requests`;
     const list = (fields: Record<string, string | number>): Promise<PullRequest[]> =>

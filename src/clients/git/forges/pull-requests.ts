@@ -5,7 +5,7 @@ import { SharedRead } from '../../../base/shared-read.ts';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { GitRepository } from '../repository.ts';
 import { connectForge } from './connect.ts';
-import type { Branches, Forge, PullRequest, PullRequestText } from './forge.ts';
+import type { Branches, Forge, ForgeConnection, PullRequest, PullRequestText } from './forge.ts';
 
 const isFor = ({ head, base }: Branches, request: PullRequest): boolean =>
   request.head === head && request.base === base;
@@ -16,7 +16,13 @@ export class PullRequests {
   readonly #ended = new LRUCache<string, SharedRead<PullRequest[]>>({ max: 2000 });
   readonly #numbered = new LRUCache<string, SharedRead<PullRequest>>({ max: 2000 });
 
-  constructor(readonly forge: Forge) {}
+  readonly forge: Forge;
+  /** Await it before asking whether a write is still permitted, as the wait may be long. */
+  readonly turn: ForgeConnection['turn'];
+
+  constructor({ forge, turn }: ForgeConnection) {
+    [this.forge, this.turn] = [forge, turn];
+  }
 
   async openFor(branches: Branches, maxAgeMs: number): Promise<PullRequest | undefined> {
     return (await this.#open.get(maxAgeMs)).find((request) => isFor(branches, request));
