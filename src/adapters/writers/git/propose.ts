@@ -111,14 +111,16 @@ export async function propose(
     checkAsPlanned(context.attempt, plan);
     const commit = await pushBranch(branch, context, baseTip, existing);
     if (!commit) continue;
+    await requests.turn();
     await context.confirm();
     const request = await requests.put({ head, base }, pullRequestTextOf(branch, context, plan), existing.open);
     // It was merged or closed while its branch moved, so the new commit needs another.
     if (request.state !== 'open') continue;
     if (!existing.open && spec.labels?.length) {
       const { labels } = spec;
-      await context
-        .confirm()
+      await requests
+        .turn()
+        .then(() => context.confirm())
         .then(() => requests.forge.label(request.number, labels))
         .catch((error: unknown) =>
           options.services.log.warn({ url: request.url, error: messageOf(error) }, 'labels not set'),
