@@ -217,3 +217,19 @@ realTest('a merged image that crashes is rolled back, though a newer one is held
   expect([await site.imageOf('api'), await site.versions('api')]).toEqual([good.pinned, ['good']]);
   expect(history[0]).toMatchObject({ phase: 'RolledBack', reason: 'CrashLooping' });
 });
+
+test('a repository that is renamed and then transferred is still written under its first URL', async ({ site }) => {
+  const repository = await gitea.repository(site.namespace, { 'api.txt': 'api:1' });
+  const destination = { url: repository.url, credentials: { username: 'shop', password: gitea.token } };
+  const propose = (image: string) => rolloutTo({ ...destination, pullRequest: {} }).write(image);
+  const [owner, name] = [`${site.namespace}-team`, `${site.namespace}-renamed`];
+  await repository.api('', { name }, 'PATCH');
+  await propose('api:2');
+  await gitea.api('/orgs', { username: owner });
+  await gitea.api(`/repos/shop/${name}/transfer`, { new_owner: owner });
+  await propose('api:3');
+  const requests = await gitea.api(`/repos/${owner}/${name}/pulls?state=all`);
+  expect(requests.map(({ title }) => title)).toEqual(['Update shop/api to api:3']);
+  await rolloutTo(destination).write('api:4');
+  expect(atob((await gitea.api(`/repos/${owner}/${name}/contents/api.txt`)).content)).toBe('api:4');
+});
