@@ -4,6 +4,7 @@ import { getOrCreate } from '../../base/collections.ts';
 import { minute, parseDuration, second } from '../../base/duration.ts';
 import { type AddressGuard, isLoopbackHost, tenantGuard } from '../http/address.ts';
 import { codeOf, HttpClient, type HttpRequest, type HttpResponse } from '../http/client.ts';
+import type { ServerTls } from '../http/tls.ts';
 import type { RegistryRoute } from './route.ts';
 import { Throttle } from './throttle.ts';
 import { trustFor } from './trust.ts';
@@ -45,6 +46,7 @@ export class Endpoint {
   constructor(
     private readonly route: Omit<RegistryRoute, 'path'>,
     private readonly guard: AddressGuard | undefined,
+    private readonly tls?: ServerTls,
   ) {
     this.#base = new URL(route.base);
     this.#schemeKnown = route.configured || this.#base.protocol === 'https:';
@@ -128,7 +130,7 @@ export class Endpoint {
   #clientFor(url: URL): HttpClient {
     const [isOwn, identify] = [url.host === this.#base.host, url.hostname === this.#base.hostname];
     const create = (): HttpClient =>
-      new HttpClient({ guard: this.#guardFor(isOwn), tls: trustFor(this.route.settings, { identify }) });
+      new HttpClient({ guard: this.#guardFor(isOwn), tls: trustFor(this.route.settings, { identify, own: this.tls }) });
     return getOrCreate(this.#clients, `${isOwn} ${identify}`, create);
   }
 

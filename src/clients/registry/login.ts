@@ -1,4 +1,5 @@
 import { fingerprint } from '../../base/json.ts';
+import type { ServerTls } from '../http/tls.ts';
 
 export interface Credential {
   username: string;
@@ -14,11 +15,17 @@ export interface RegistryAccess {
   post(path: string, form: Record<string, string>): Promise<{ status: number; reply: unknown }>;
 }
 
+export interface LoginConnection extends ServerTls {
+  plainHttp?: boolean;
+}
+
 export interface Login {
   /** Equal for the same identity and for no other. Part of every cache key. */
   id: string;
   /** Names it for people. Holds no secret. */
   label: string;
+  /** How its owner reaches the registry, above the administrator's settings. It must be part of `id`. */
+  connection?: LoginConnection;
   /** Called only once a registry asks for a login. Gives the same object for as long as that is good. */
   credential(registry?: RegistryAccess): Promise<Credential | undefined>;
   /** Told that a registry turned the credential down. True when asking again may give another. */

@@ -60,8 +60,10 @@ export class Transport {
   async send(request: RegistryRequest): Promise<Reply> {
     const { repository, mirror, login, method, resource, accept, maxBytes } = request;
     const route = routeTo(this.registries, repository, mirror);
-    const address = `${route.settings?.host} ${route.base} ${route.configured}`;
-    const endpoint = getOrCreate(this.#endpoints, address, () => new Endpoint(route, this.guard));
+    const { connection } = login;
+    if (connection?.plainHttp && !route.configured) route.base = route.base.replace(/^https:/, 'http:');
+    const address = `${route.settings?.host} ${route.base} ${route.configured} ${connection ? login.id : ''}`;
+    const endpoint = getOrCreate(this.#endpoints, address, () => new Endpoint(route, this.guard, connection));
     const challenges = getOrCreate(this.#sharedChallenges, `${address} ${login.id}`, () => ({}));
     const newSession = (): RepositorySession => new RepositorySession(endpoint, route.path, login, challenges);
     const session = getOrCreate(this.#sessions, `${address} ${login.id} ${route.path}`, newSession);

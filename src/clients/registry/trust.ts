@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext, rootCertificates } from 'node:tls';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { TlsSettings } from '../http/client.ts';
+import type { ServerTls } from '../http/tls.ts';
 
 function checkedRoots(pem: string | undefined, source: string): string[] {
   if (pem === undefined) return [];
@@ -14,10 +15,16 @@ function checkedRoots(pem: string | undefined, source: string): string[] {
 const read = (path: string | undefined): string | undefined => (path ? readFileSync(path, 'utf8') : undefined);
 
 /** Reads a registry's TLS files. Its client certificate is a login, and is shown only to its own host. */
-export function trustFor(settings: RegistrySettings | undefined, { identify }: { identify: boolean }): TlsSettings {
-  const { ca, caFile, certFile, keyFile, insecure } = settings ?? {};
+export function trustFor(
+  settings: RegistrySettings | undefined,
+  { identify, own = {} }: { identify: boolean; own?: ServerTls },
+): TlsSettings {
+  const { ca, caFile, certFile, keyFile } = settings ?? {};
+  const insecure = own.insecure || settings?.insecure;
   const roots = [...checkedRoots(ca, 'its ca setting'), ...checkedRoots(read(caFile), caFile ?? '')];
-  const identity = identify && certFile ? { cert: read(certFile), key: read(keyFile ?? certFile) } : undefined;
+  roots.push(...checkedRoots(own.ca, "its login's CA"));
+  const configured = identify && certFile ? { cert: read(certFile), key: read(keyFile ?? certFile) } : undefined;
+  const identity = identify && own.tlsClientCert ? { cert: own.tlsClientCert, key: own.tlsClientKey } : configured;
   if (roots.length === 0 && !identity) return { insecure };
   const system =
     roots.length > 0 ? [...rootCertificates, read(process.env.NODE_EXTRA_CA_CERTS) ?? []].flat() : undefined;
