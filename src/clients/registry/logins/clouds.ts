@@ -25,11 +25,16 @@ async function issue(cloud: Cloud, registry: string, access: RegistryAccess | un
   return (await import('./aws.ts')).awsLogin(region, fips !== undefined);
 }
 
-export async function issueInCloud(cloud: Cloud, registry: string, access?: RegistryAccess): Promise<IssuedCredential> {
+export function issueInCloud(cloud: Cloud, registry: string, access?: RegistryAccess): Promise<IssuedCredential> {
+  return askCloud(issue(cloud, registry, access));
+}
+
+/** Limits the wait for a cloud's SDK, and keeps tokens out of its errors. */
+export async function askCloud<T>(work: Promise<T>): Promise<T> {
   const late = sleep(limitMs, undefined, { ref: false }).then(() => {
     throw new Error(`no answer for ${limitMs / second}s`);
   });
-  return Promise.race([issue(cloud, registry, access), late]).catch((error: unknown) => {
+  return Promise.race([work, late]).catch((error: unknown) => {
     // A token service may quote the token that it turns down.
     const withoutTokens = messageOf(error).replace(/[\w+=-]{40,}[\w+/=.-]*|eyJ[\w.-]+/g, '…');
     throw new Error(oneLine(withoutTokens, 240).replace(/\.$/, ''));

@@ -3,9 +3,12 @@ import { minute } from '../../../base/duration.ts';
 import type { IssuedCredential } from './renewing.ts';
 
 /** Application Default Credentials: a key or federation file, gcloud's login, or GKE's metadata server. */
-export async function googleLogin(): Promise<IssuedCredential> {
+export async function googleLogin(moreScopes: string[] = []): Promise<IssuedCredential> {
   // Without a project the library looks for one, by running gcloud and asking other services. A login needs none.
-  const auth = new GoogleAuth({ scopes: 'https://www.googleapis.com/auth/cloud-platform', projectId: 'unused' });
+  const auth = new GoogleAuth({
+    scopes: ['https://www.googleapis.com/auth/cloud-platform', ...moreScopes],
+    projectId: 'unused',
+  });
   const client = await auth.getClient();
   const { token } = await client.getAccessToken();
   if (!token) throw new Error('Google sent no token');
