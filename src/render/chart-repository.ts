@@ -1,17 +1,17 @@
 import { getOrCreate } from '../base/collections.ts';
 import { minute } from '../base/duration.ts';
-import { parseJson, valueAt } from '../base/json.ts';
-import { Refusal } from '../base/problem.ts';
+import { fingerprint, parseJson, valueAt } from '../base/json.ts';
+import { Refusal, refusedWith } from '../base/problem.ts';
 import { didYouMean } from '../base/text.ts';
 import type { RegistryQuery } from '../clients/registry/catalog.ts';
-import { anonymous, fixedLogin } from '../clients/registry/login.ts';
+import { anonymous, fixedLogin, type Login, type LoginConnection } from '../clients/registry/login.ts';
 import { parseYaml } from '../model/edit/document.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, parseReference } from '../model/image/reference.ts';
 import { satisfies } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
-import type { RemoteChart, RenderContext } from './contract.ts';
-import { download, notFetched, servicesOf, shownUrl } from './fetch.ts';
+import type { ChartLogin, RemoteChart, RenderContext } from './contract.ts';
+import { download, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
 import { hashOf } from './files.ts';
 import { unavailable } from './run.ts';
 
@@ -44,7 +44,7 @@ const listings = new WeakMap<Buffer, Map<string, unknown[]>>();
 
 async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
   const base = `${chart.repository.replace(/\/+$/, '')}/`;
-  const login = await context.loginFor?.(chart.repository);
+  const login = (await context.loginFor?.(chart.repository)) ?? {};
   const index = await download(context, `${base}index.yaml`, login);
   const byChart = getOrCreate(listings, index, () => new Map<string, unknown[]>());
   const releases = getOrCreate(byChart, chart.name, () => releasesIn(index.toString(), chart.name));
@@ -57,20 +57,30 @@ async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Bu
   // Some repositories keep only their index, and point to a registry.
   const [, repository, name, version] = /^(oci:\/\/.*)\/([^/:]+):([^/:]+)$/.exec(url.href) ?? [];
   if (repository && name) return fromRegistry({ repository, name, version }, context);
-  const archive = await download(context, url.href, url.origin === new URL(base).origin ? login : undefined);
+  const archive = await download(context, url.href, url.origin === new URL(base).origin ? login : trustOf(login));
   const digest = textOf(valueAt(release, ['digest'])).replace('sha256:', '');
   if (!digest || digest === hashOf(archive)) return archive;
   throw unavailable(`${shownUrl(url.href)} is not the file that the index lists`, 'Index the repository again.');
+}
+
+function registryLogin({ username = '', password = '', ...connection }: ChartLogin & LoginConnection): Login {
+  const login = username || password ? fixedLogin("the chart repository's login", { username, password }) : anonymous;
+  if (!Object.values(connection).some(Boolean)) return login;
+  return { ...login, connection, id: fingerprint([login.id, connection], 32) };
 }
 
 async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
   const address = `${chart.repository.replace(/\/+$/, '')}/${chart.name}`;
   const { catalog } = servicesOf(context, address);
   const repository = parseReference(address.slice('oci://'.length));
-  const credential = await context.loginFor?.(chart.repository);
-  const login = credential ? fixedLogin("the chart repository's login", credential) : anonymous;
+  const given = (await context.loginFor?.(chart.repository)) ?? {};
   const ask = async <T>(about: string, maxAgeMs: number, read: RegistryQuery<T>['ask']): Promise<T> => {
-    const { result } = await catalog.answer({ repository, login, about: `chart ${about}`, maxAgeMs, ask: read });
+    const query = { repository, about: `chart ${about}`, maxAgeMs, ask: read };
+    const over = async (plainHttp: boolean): Promise<T | Refusal> =>
+      (await catalog.answer({ ...query, login: registryLogin({ ...given, plainHttp }) })).result;
+    const secure = await over(false);
+    // As Docker treats an insecure registry.
+    const result = given.insecure && refusedWith(secure, 'RegistryUnreachable') ? await over(true) : secure;
     if (result instanceof Refusal) throw notFetched('chart', address, result);
     return result;
   };

@@ -14,11 +14,23 @@ export interface TreeFolder {
   folder: string;
 }
 
+/** How a chart repository is reached. Certificates and keys are PEM text. */
+export interface ChartLogin {
+  username?: string;
+  password?: string;
+  /** Trusted besides the system's roots. */
+  ca?: string;
+  tlsClientCert?: string;
+  tlsClientKey?: string;
+  /** Accept any certificate, and from a registry that speaks no TLS, plain HTTP. */
+  insecure?: boolean;
+}
+
 export interface RenderContext {
   /** Without it nothing is fetched, and what needs a remote chart or base cannot be rendered. */
   services?: Services;
   /** The login for a Helm repository (`https://…`) or a registry of charts (`oci://…`). */
-  loginFor?(url: string): Promise<{ username: string; password: string } | undefined>;
+  loginFor?(url: string): Promise<ChartLogin | undefined>;
   /** The credentials for a remote base's repository. Default: none, or a person's own. */
   remoteFor?(url: string): Promise<Remote | undefined>;
 }

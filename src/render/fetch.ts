@@ -1,19 +1,28 @@
 import { LRUCache } from 'lru-cache';
+import { getOrCreate } from '../base/collections.ts';
 import { minute, second } from '../base/duration.ts';
 import { fingerprint } from '../base/json.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { oneLine } from '../base/text.ts';
 import { AddressRefused } from '../clients/http/address.ts';
-import { HttpClient } from '../clients/http/client.ts';
-import type { Credential } from '../clients/registry/login.ts';
+import { codeOf, HttpClient } from '../clients/http/client.ts';
+import { type ServerTls, tlsSettings } from '../clients/http/tls.ts';
 import type { Services } from '../clients/services.ts';
-import type { RenderContext } from './contract.ts';
+import type { ChartLogin, RenderContext } from './contract.ts';
 import { unavailable } from './run.ts';
 
-const downloads = ({ guard }: Services) => ({
-  http: new HttpClient({ guard, connections: 8 }),
-  bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: 96 * 2 ** 20 }),
-});
+function downloads({ guard }: Services) {
+  const clients = new LRUCache<string, HttpClient>({ max: 200 });
+  return {
+    clientFor: (tls: ServerTls): HttpClient =>
+      getOrCreate(
+        clients,
+        fingerprint(tls, 64),
+        () => new HttpClient({ guard, connections: 8, tls: tlsSettings(tls) }),
+      ),
+    bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: 96 * 2 ** 20 }),
+  };
+}
 
 /** Without its login and query, either of which may be a secret. */
 export const shownUrl = (url: string): string => oneLine(url.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, ''), 200);
@@ -25,12 +34,26 @@ export function sourceRefused(url: string, why: string): Refusal {
   return new Refusal({ reason: 'SourceRefused', cause, fix });
 }
 
+/** For a fault of certificates, which waiting does not mend. */
+function tlsFix(error: unknown): string | undefined {
+  const code = (error instanceof Error && codeOf(error)) || '';
+  if (/CERTIFICATE_REQUIRED|BAD_CERTIFICATE|UNKNOWN_CA|^ERR_OSSL_/.test(code))
+    return "Give it a client certificate that it trusts, and the key, in PEM: tlsClientCertData and tlsClientCertKey in Argo CD's repository Secret, or a HelmRepository's certSecretRef.";
+  if (!/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)) return undefined;
+  return "For a private CA, give its certificate: under the host's name in argocd-tls-certs-cm, in a HelmRepository's certSecretRef, or in the file that NODE_EXTRA_CA_CERTS names.";
+}
+
+/** What is left of a login at another server. A client certificate says who asks, as a password does. */
+export const trustOf = ({ ca, insecure }: ChartLogin): ChartLogin => ({ ca, insecure });
+
 /** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */
 export function notFetched(what: 'chart' | 'base', url: string, refusal: Refusal): Refusal {
   const { cause, fix } = refusal.problem;
   if (refusal.cause instanceof AddressRefused)
     return sourceRefused(url, 'it leads to a loopback or link-local address');
-  return unavailable(`The ${what} ${shownUrl(url)} cannot be fetched: ${cause}`, fix, refusal.retryAt !== undefined);
+  const lasting = what === 'chart' ? tlsFix(refusal.cause) : undefined;
+  const mayPass = !lasting && refusal.retryAt !== undefined;
+  return unavailable(`The ${what} ${shownUrl(url)} cannot be fetched: ${cause}`, lasting ?? fix, mayPass);
 }
 
 export function servicesOf({ services }: RenderContext, url: string): Services {
@@ -38,14 +61,19 @@ export function servicesOf({ services }: RenderContext, url: string): Services {
   throw unavailable(`It needs ${shownUrl(url)}, and nothing is fetched here`, 'Keep a copy in the repository.');
 }
 
-async function follow(http: HttpClient, first: URL, login: Credential | undefined): Promise<Buffer> {
-  const basic = login && `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
+async function follow(clientFor: (tls: ServerTls) => HttpClient, first: URL, login: ChartLogin): Promise<Buffer> {
   let url = first;
   for (let hops = 0; hops < 10; hops++) {
     if (!/^https?:$/.test(url.protocol)) throw sourceRefused(url.href, 'it is not HTTP');
-    const headers: Record<string, string> = basic && url.origin === first.origin ? { authorization: basic } : {};
+    const { username = '', password = '', ...tls } = url.origin === first.origin ? login : trustOf(login);
+    const basic = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+    const headers: Record<string, string> = username || password ? { authorization: basic } : {};
     const signal = AbortSignal.timeout(2 * minute);
-    const { status, headers: answer, body } = await http.send({ url, headers, signal, maxBytes: 64 * 2 ** 20 });
+    const {
+      status,
+      headers: answer,
+      body,
+    } = await clientFor(tls).send({ url, headers, signal, maxBytes: 64 * 2 ** 20 });
     if (status === 200) return body;
     if (status < 300 || status > 308 || !answer.location) {
       const fix =
@@ -58,16 +86,21 @@ async function follow(http: HttpClient, first: URL, login: Credential | undefine
 }
 
 /** Fetches under the rule for tenants' URLs. The login does not follow a redirect to another host. */
-export function download(context: RenderContext, url: string, login?: Credential): Promise<Buffer> {
+export function download(context: RenderContext, url: string, login: ChartLogin = {}): Promise<Buffer> {
   const own = servicesOf(context, url).shared(downloads);
   const key = fingerprint([url, login], 64);
   const known = own.bodies.get(key);
   if (known) return known;
   if (!URL.canParse(url)) throw unavailable(`${shownUrl(url)} is not a URL`, 'Correct it.');
-  const body = follow(own.http, new URL(url), login).catch((error: unknown) => {
+  const body = follow(own.clientFor, new URL(url), login).catch((error: unknown) => {
     if (error instanceof Refusal) throw error;
     if (error instanceof AddressRefused) throw sourceRefused(url, error.message);
-    throw unavailable(`${shownUrl(url)} cannot be fetched: ${messageOf(error)}`, 'Check the address.', true);
+    const fix = tlsFix(error);
+    throw unavailable(
+      `${shownUrl(url)} cannot be fetched: ${oneLine(messageOf(error))}`,
+      fix ?? 'Check the address.',
+      !fix,
+    );
   });
   own.bodies.set(key, body, { size: 1, ttl: 3 * minute });
   body.then(

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { second } from '../../../base/duration.ts';
 import { Refusal } from '../../../base/problem.ts';
 import type { Application, AppSource } from '../../../clients/argocd/application.ts';
@@ -10,7 +11,7 @@ import type { GitCredentials, Remote } from '../../../clients/git/types.ts';
 import type { Services } from '../../../clients/services.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { SourceFiles } from '../../../render/argocd/source.ts';
-import type { RenderContext } from '../../../render/contract.ts';
+import type { ChartLogin, RenderContext } from '../../../render/contract.ts';
 import { withSubmodules } from '../../../render/submodules.ts';
 
 /** An Application, with all that reading its sources takes. */
@@ -44,9 +45,11 @@ async function secretFor({ app, installation }: ApplicationContext, url: string)
 
 /** The host keys and certificate that Argo CD trusts for a repository. */
 export async function trustFor({ installation }: ApplicationContext, url: string): Promise<GitCredentials> {
-  if (!/^https?:/i.test(url))
+  if (!/^(https?|oci):/i.test(url))
     return { knownHosts: (await installation.settings('argocd-ssh-known-hosts-cm')).ssh_known_hosts };
-  return { ca: URL.canParse(url) ? (await installation.settings('argocd-tls-certs-cm'))[new URL(url).hostname] : '' };
+  const host = URL.canParse(url) ? new URL(url).hostname : '';
+  const certificates = await installation.settings('argocd-tls-certs-cm');
+  return { ca: Object.hasOwn(certificates, host) ? certificates[host] : undefined };
 }
 
 /** A login's own host keys and certificate come first. */
@@ -65,14 +68,23 @@ export async function argoRemote(appContext: ApplicationContext, url: string): P
   return { url, credentials, credentialsFrom };
 }
 
+async function chartLogin(appContext: ApplicationContext, repository: string): Promise<ChartLogin> {
+  // An OCI source names the chart itself, and so does its Secret.
+  const isChartIn = ({ chart, repoURL }: AppSource): boolean => !chart && posix.dirname(repoURL) === repository;
+  const url = sourcesOf(appContext.app).find(isChartIn)?.repoURL ?? repository;
+  const [secret, { ca }] = await Promise.all([secretFor(appContext, url), trustFor(appContext, url)]);
+  const { username, password, tlsClientCertData, tlsClientCertKey, ...fields } = secret?.fields ?? {};
+  return {
+    ...{ username, password, ca, tlsClientCert: tlsClientCertData, tlsClientKey: tlsClientCertKey },
+    insecure: fields.insecure === 'true' || (url.startsWith('oci://') && fields.insecureOCIForceHttp === 'true'),
+  };
+}
+
 export function renderContext(appContext: ApplicationContext): RenderContext {
   return {
     services: appContext.services,
     remoteFor: (url) => argoRemote(appContext, url),
-    async loginFor(url) {
-      const { username, password } = (await secretFor(appContext, url))?.fields ?? {};
-      return username && password ? { username, password } : undefined;
-    },
+    loginFor: (url) => chartLogin(appContext, url),
   };
 }
 
