@@ -10,8 +10,10 @@ import { directCluster } from '../../src/clients/kube/cluster.ts';
 import { createServices } from '../../src/clients/services.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { ArgoCd, applicationKind, kustomizeFiles } from '../support/argocd/index.ts';
+import { googleFederation, serveEntra, service } from '../support/clouds.ts';
 import { sandbox, test } from '../support/cluster.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
+import { serve } from '../support/servers.ts';
 import { Site } from '../support/site.ts';
 
 const idle = { replicas: 0 };
@@ -127,4 +129,61 @@ test("a remote cluster takes no write while the home cluster's Lease is lost", a
   const names = (await remote.read.list(configMaps, site.namespace)).map(({ metadata }) => metadata.name);
   expect(names).toContain('while-leading');
   expect(names).not.toContain('after-losing');
+});
+
+test("a cluster's Google or Azure login is made with Landfall's own identity, for the administrator's servers alone", async ({
+  site,
+}) => {
+  const argo = await ArgoCd.absent(site);
+  const write = (name: string, content) => {
+    writeFileSync(join(site.folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+    return join(site.folder, name);
+  };
+  // The clouds' stand-ins hand out a token that this cluster takes.
+  let token: string;
+  const program = (args, env) => (issued) => {
+    token = issued;
+    return { execProviderConfig: { command: 'argocd-k8s-auth', args, env } };
+  };
+  const asked = [];
+  using google = await serve(
+    service(({ form }) => {
+      asked.push('google');
+      return form.scope.includes('userinfo.email') && { access_token: token, expires_in: 3600 };
+    }),
+  );
+  using entra = await serveEntra(write, ({ client_id, client_secret, client_assertion, scope }) => {
+    asked.push(client_id);
+    const isKnown = client_id === 'landfall' ? client_assertion === 'pod-token' : client_secret === 'hush';
+    return isKnown && scope.includes('6dae42f8-4368-4678-94ff-3960e28e3630/.default') && token;
+  });
+  const tokenFile = write('token', 'pod-token');
+  const env = {
+    ...{ ...entra.env, AZURE_CLIENT_ID: 'landfall', AZURE_TENANT_ID: 'tenant', AZURE_FEDERATED_TOKEN_FILE: tokenFile },
+    GOOGLE_APPLICATION_CREDENTIALS: write('google.json', googleFederation(google.url, tokenFile)),
+  };
+  const logins = {
+    gke: program(['gcp']),
+    aks: program(['azure'], { AZURE_CLIENT_ID: 'argocd', AZURE_FEDERATED_TOKEN_FILE: write('other', 'not for you') }),
+    spn: program(['azure'], { AAD_LOGIN_METHOD: 'spn', AZURE_CLIENT_ID: 'robot', AZURE_CLIENT_SECRET: 'hush' }),
+  };
+  await site.create(deployment('api', site.image('api:1'), idle));
+  const status = { resources: [{ group: 'apps', kind: 'Deployment', name: 'api' }] };
+  for (const [name, config] of Object.entries(logins))
+    await site.create({ ...argo.application(name, {}, { destination: await argo.remote(name, config) }), status });
+  const check = async (name: string, settings) => {
+    const args = ['check', `app/${name}`, '-o', 'json', ...configFile(site, name, settings)];
+    return (await site.start(args, { env }).done).stdout;
+  };
+
+  expect(await check('gke', {})).toContain('asks for your Google identity');
+  expect(asked).toEqual([]);
+  const server = site.api.connection.server;
+  for (const output of await Promise.all([
+    check('gke', { namespace: site.namespace }),
+    check('aks', { destinations: [{ cluster: server }] }),
+    check('spn', {}),
+  ]))
+    expect(JSON.parse(output).items).toMatchObject([{ kind: 'Deployment', name: 'api' }]);
+  expect(asked.sort()).toEqual(['argocd', 'google', 'landfall', 'robot']);
 });

@@ -1,11 +1,9 @@
 import { createServer as createProxy } from 'node:http';
-import { createServer } from 'node:https';
 import { connect } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { listenOnLoopback } from '../../sandbox/exec.ts';
-import { selfSigned } from '../../src/features/receivers/self-signed.ts';
 import { runCli, sealedEnv } from '../support/cli.ts';
+import { googleFederation, serveEntra, service } from '../support/clouds.ts';
 import { scratch } from '../support/lookups.ts';
 import { memoryRegistry, wantsLogin } from '../support/memory-registry.ts';
 import { serve } from '../support/servers.ts';
@@ -14,14 +12,6 @@ import { serve } from '../support/servers.ts';
 
 const podToken = 'the-service-account-token';
 const inAnHour = () => new Date(Date.now() + 3_600_000);
-
-/** Answers with what `reply` gives for a request's path, headers and form, or with 400. */
-const service = (reply) => async (request, response) => {
-  const form = Object.fromEntries(new URLSearchParams(await text(request)));
-  const body = reply({ url: request.url, headers: request.headers, form });
-  response.writeHead(body ? 200 : 400, { 'content-type': typeof body === 'string' ? 'text/xml' : 'application/json' });
-  response.end(typeof body === 'string' ? body : JSON.stringify(body || { error: 'invalid_grant' }));
-};
 
 async function cloudRegistry(host: string, login: string) {
   const registry = await memoryRegistry();
@@ -81,32 +71,17 @@ test('ACR: through workload identity or the az command, then the exchange', asyn
     ({ form }) => form.access_token === 'entra' && form.service === 'shop.azurecr.io' && { refresh_token: 'refresh' },
   );
   registry.fault = (request, response) => (request.url === '/oauth2/exchange' ? exchange : guard)(request, response);
-  const identity = selfSigned();
-  const entra = createServer(
-    identity,
-    service(({ url, form }) => {
-      const base = `${authority}/tenant`;
-      if (url.includes('openid-configuration')) {
-        return {
-          issuer: `${base}/v2.0`,
-          token_endpoint: `${base}/token`,
-          authorization_endpoint: base,
-          jwks_uri: base,
-        };
-      }
-      const isRight = form.client_assertion === podToken && form.scope.includes('containerregistry.azure.net');
-      return isRight && { access_token: 'entra', token_type: 'Bearer', expires_in: 3600 };
-    }),
+  using entra = await serveEntra(
+    write,
+    (form) => form.client_assertion === podToken && form.scope.includes('containerregistry.azure.net') && 'entra',
   );
-  const authority = `https://localhost:${await listenOnLoopback(entra)}`;
-  onTestFinished(() => void entra.close().closeAllConnections());
   write(
     'az',
     `#!/bin/sh\necho '${JSON.stringify({ accessToken: 'entra', expires_on: Math.floor(inAnHour().getTime() / 1000) })}'\n`,
   );
   const inPod = {
     ...{ AZURE_CLIENT_ID: 'client', AZURE_TENANT_ID: 'tenant', AZURE_FEDERATED_TOKEN_FILE: tokenFile },
-    ...{ AZURE_AUTHORITY_HOST: authority, NODE_EXTRA_CA_CERTS: write('ca.pem', identity.cert) },
+    ...entra.env,
   };
   // This leaves managed identity, and so the metadata service, out of the SDK's chain.
   const onLaptop = { AZURE_TOKEN_CREDENTIALS: 'AzureCliCredential', PATH: `${folder}:${sealedEnv.PATH}` };
@@ -122,13 +97,7 @@ test('Artifact Registry: through workload identity federation, also behind a pro
     service(({ form }) => form.subject_token === podToken && { access_token: 'access', expires_in: 3600 }),
   );
   const as = (file: string) => ({
-    GOOGLE_APPLICATION_CREDENTIALS: write(`${file.length}.json`, {
-      type: 'external_account',
-      audience: '//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/pool/providers/cluster',
-      subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
-      token_url: sts.url,
-      credential_source: { file },
-    }),
+    GOOGLE_APPLICATION_CREDENTIALS: write(`${file.length}.json`, googleFederation(sts.url, file)),
   });
   const [right, wrong] = await Promise.all(
     [tokenFile, write('other-token', 'expired')].map((file) => resolve(as(file))),

@@ -2,10 +2,14 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { serve } from '../../../test/support/servers.ts';
 import { presign } from './aws-keys.ts';
 import { connectionFromSecret } from './cluster-secret.ts';
+import { cloudAuthOf } from './login-programs.ts';
 
 const server = 'https://abc.gr7.eu-west-1.eks.amazonaws.com';
-const connect = (config) =>
-  connectionFromSecret({ name: 'prod', type: 'cluster', fields: { server, config: JSON.stringify(config) } });
+const connect = (config, rules = {}, fields = {}) =>
+  connectionFromSecret(
+    { name: 'prod', type: 'cluster', fields: { server, config: JSON.stringify(config), ...fields } },
+    rules,
+  );
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -59,4 +63,48 @@ test.each([
   expect(sts.requests[0].url).toMatch(/RoleArn=arn%3Areader.*Credential=OWN%2F/);
   const signed = Buffer.from(authorization.replace('Bearer k8s-aws-v1.', ''), 'base64url').toString();
   expect(signed).toMatch(/GetCallerIdentity.*Credential=ROLE%2F\d+%2Feu-west-1.*SignedHeaders=host%3Bx-k8s-aws-id/);
+});
+
+const azure = (more) => ({ cloud: 'azure', serverId: '6dae42f8-4368-4678-94ff-3960e28e3630', ...more });
+
+test.each([
+  ['argocd-k8s-auth gcp', {}, { cloud: 'google' }],
+  ['/usr/bin/gke-gcloud-auth-plugin', { GOOGLE_APPLICATION_CREDENTIALS: '/key' }, { cloud: 'google' }],
+  [
+    'argocd-k8s-auth azure',
+    { AZURE_CLIENT_ID: 'c', AZURE_FEDERATED_TOKEN_FILE: '/token', AZURE_AUTHORITY_HOST: 'https://example.com' },
+    azure({ method: 'workloadidentity', clientId: 'c' }),
+  ],
+  [
+    'argocd-k8s-auth azure',
+    { AAD_LOGIN_METHOD: 'msi', AAD_SERVER_APPLICATION_ID: 's', AAD_ENVIRONMENT_NAME: 'AzureChinaCloud' },
+    azure({ method: 'msi', serverId: 's', environment: 'AzureChinaCloud' }),
+  ],
+  [
+    'kubelogin get-token -l spn --server-id=s --client-id flag --client-secret a=b -t t',
+    { AAD_SERVICE_PRINCIPAL_CLIENT_ID: 'c' },
+    azure({ method: 'spn', serverId: 's', clientId: 'c', clientSecret: 'a=b', tenantId: 't' }),
+  ],
+  ['kubelogin get-token --oidc-issuer-url=https://example.com', {}, undefined],
+])('%s with %j is read as %j', (line, env, auth) => {
+  const [command, ...args] = line.split(' ');
+  expect(cloudAuthOf({ command, args, env })).toEqual(auth);
+});
+
+test.each([
+  ["a tenant's Secret", {}, {}, {}, /a tenant may have chosen/],
+  ['a listed server behind a proxy', { proxyUrl: 'http://proxy' }, { isListed: true }, {}, /a tenant may have chosen/],
+  ['plain HTTP', {}, { isAdministrators: true }, { server: 'http://cluster' }, /in plain HTTP/],
+])("the process's own token is not for %s", (_what, config, rules, fields, cause) => {
+  const execProviderConfig = { command: 'argocd-k8s-auth', args: ['gcp'] };
+  expect(() => connect({ ...config, execProviderConfig }, rules, fields)).toThrow(cause);
+});
+
+test('a pod with no Azure identity says so, and tries no other', async () => {
+  vi.stubEnv('AZURE_FEDERATED_TOKEN_FILE', undefined);
+  const { login } = connect(
+    { execProviderConfig: { command: 'argocd-k8s-auth', args: ['azure'] } },
+    { isListed: true },
+  );
+  await expect(login.credential()).rejects.toThrow("Landfall's pod has no workload identity");
 });

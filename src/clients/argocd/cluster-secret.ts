@@ -2,8 +2,10 @@ import { isRecord, parseJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { Connection } from '../kube/api.ts';
 import { execLogin, fixedLogin, type KubeLogin } from '../kube/login.ts';
+import { type Borrower, cloudLogin } from './cloud-login.ts';
 import { type AwsAuth, eksLogin } from './eks-token.ts';
 import type { ArgoSecret } from './installation.ts';
+import { cloudAuthOf, flagIn, type LoginProgram } from './login-programs.ts';
 
 interface ClusterConfig {
   bearerToken?: string;
@@ -12,26 +14,35 @@ interface ClusterConfig {
   proxyUrl?: string;
   tlsClientConfig?: { insecure?: boolean; serverName?: string; caData?: string; certData?: string; keyData?: string };
   awsAuthConfig?: AwsAuth;
-  execProviderConfig?: { command: string; args?: string[]; env?: Record<string, string>; apiVersion?: string };
+  execProviderConfig?: LoginProgram;
+}
+
+export interface LoginRules extends Borrower {
+  execCommands?: readonly string[];
+  /** The administrator's configuration names the Secret's server. */
+  isListed?: boolean;
 }
 
 const pem = (data: string | undefined): string | undefined => data && Buffer.from(data, 'base64').toString();
 
 function awsAuthOf({ awsAuthConfig, execProviderConfig: exec }: ClusterConfig): AwsAuth | undefined {
   if (exec?.command !== 'argocd-k8s-auth' || exec.args?.[0] !== 'aws') return awsAuthConfig;
-  const words = exec.args.flatMap((word) => word.split(/=(.*)/).slice(0, 2));
-  const after = (flag: string): string | undefined =>
-    words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
+  const after = (flag: string): string | undefined => flagIn(exec, flag);
   return { clusterName: after('--cluster-name'), roleARN: after('--role-arn'), profile: after('--profile') };
 }
 
-function loginOf(secret: ArgoSecret, config: ClusterConfig, execCommands: readonly string[]): KubeLogin {
+function loginOf(secret: ArgoSecret, config: ClusterConfig, rules: LoginRules): KubeLogin {
+  const { execCommands = [], isListed, isPerson } = rules;
   const { tlsClientConfig: tls, execProviderConfig: exec, bearerToken, username, password } = config;
   const server = secret.fields.server ?? '';
   const certificate = { cert: pem(tls?.certData), key: pem(tls?.keyData) };
   const aws = awsAuthOf(config);
   if (aws) return eksLogin(aws, server);
   if (exec && !execCommands.includes(exec.command)) {
+    const cloud = cloudAuthOf(exec);
+    // A proxy, with the Secret's own CA, could stand in for the listed server.
+    const isAdministrators = rules.isAdministrators || (isListed && !config.proxyUrl);
+    if (cloud) return cloudLogin(cloud, secret, { isAdministrators, isPerson });
     const cause = `Cluster Secret ${secret.name} logs in by running ${exec.command}, which the administrator has not allowed.`;
     const fix = `In Landfall's configuration: argocd: {execCommands: [${JSON.stringify(exec.command)}]}`;
     throw new Refusal({ reason: 'Forbidden', cause, fix });
@@ -44,7 +55,7 @@ function loginOf(secret: ArgoSecret, config: ClusterConfig, execCommands: readon
   return fixedLogin({ ...certificate, authorization: bearerToken ? `Bearer ${bearerToken}` : basic });
 }
 
-export function connectionFromSecret(secret: ArgoSecret, execCommands: readonly string[] = []): Connection {
+export function connectionFromSecret(secret: ArgoSecret, rules: LoginRules = {}): Connection {
   const { server = '', config: text = '{}' } = secret.fields;
   const parsed = parseJson(text);
   if (!isRecord(parsed) || !URL.canParse(server)) {
@@ -56,6 +67,6 @@ export function connectionFromSecret(secret: ArgoSecret, execCommands: readonly 
   return {
     ...{ server, namespace: 'default', inCluster: false, proxy: config.proxyUrl },
     tls: { ca: pem(caData), servername: serverName, insecure },
-    login: loginOf(secret, config, execCommands),
+    login: loginOf(secret, config, rules),
   };
 }

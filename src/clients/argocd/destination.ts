@@ -96,13 +96,17 @@ export async function openDestination(request: DestinationRequest): Promise<Open
   const { server = destination.server, name = destination.name } = secret?.fields ?? {};
   if (bare(server) === inCluster.server) return local(name);
   const admit = admission(request, { server, name });
-  const { destinations = [], execCommands } = services.config.argocd ?? {};
+  const { destinations = [], execCommands, namespace = 'argocd' } = services.config.argocd ?? {};
   const given = destinations.find(({ cluster }) => cluster === name || bare(cluster) === bare(server));
   const readOnly = !given?.allowPods;
   if (given && (given.kubeconfig || given.context))
     return { cluster: remoteCluster(request, given.cluster, '', await loadConnection(given)), readOnly, admit };
   if (secret) {
-    const connection = connectionFromSecret(secret, execCommands);
+    // A project's members can add its clusters, and a command takes an Application's word for where Argo CD is.
+    const isAdministrators = installation.namespace === namespace && !secret.fields.project;
+    const isListed = destinations.some(({ cluster }) => bare(cluster) === bare(server));
+    const rules = { execCommands, isAdministrators, isListed, isPerson: services.actor === 'person' };
+    const connection = connectionFromSecret(secret, rules);
     const key = `${installation.namespace}/${secret.name}`;
     return { cluster: remoteCluster(request, key, fingerprint(secret.fields), connection), readOnly, admit };
   }

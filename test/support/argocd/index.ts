@@ -37,6 +37,12 @@ export class ArgoCd {
     return new ArgoCd(site);
   }
 
+  /** Only the CRDs, for a test that writes each status itself. */
+  static async absent(site) {
+    await installArgoCdCrds(site.sandbox);
+    return new ArgoCd(site);
+  }
+
   /** A `repository`, `repo-creds` or `cluster` Secret. */
   secret(name: string, type: string, stringData) {
     const metadata = { name, labels: { 'argocd.argoproj.io/secret-type': type } };
