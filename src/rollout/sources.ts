@@ -35,7 +35,9 @@ function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string
 function sourcesFor(spec: ImageSpec, sources: readonly Source[], target: string): Source[] {
   const repositories = [spec.image, ...(spec.replaces ? [spec.replaces] : [])].map(parseReference);
   const uses = ({ image }: Source): boolean => repositories.some((wanted) => sameRepository(wanted, image));
-  const matched = sources.filter((source) => (spec.at && source.isAt(spec.at)) ?? uses(source));
+  const found = sources.filter((source) => (spec.at && source.isAt(spec.at)) ?? uses(source));
+  const { fallback } = spec;
+  const matched = found.length === 0 && fallback ? sources.filter((source) => source.isAt(fallback)) : found;
   // One mistyped name among several must not pass for success.
   const absent = spec.at?.containers?.find(
     (name) => !matched.some((source) => source.isAt({ containers: [name] }) ?? true),

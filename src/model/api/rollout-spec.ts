@@ -25,6 +25,10 @@ const imageSchema = z.object({
   ).optional(),
   credentials: credentialsSchema.optional(),
   at: placeSchema.describe('Where the image goes. Default: wherever the target uses its repository.').optional(),
+  fallback: placeSchema
+    .pick({ helm: true })
+    .describe("Where it goes if an Application's chart cannot be rendered, or no container has its repository.")
+    .optional(),
 });
 
 const prePullSchema = z

@@ -18,7 +18,12 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
   // A cache is as of its answer. A read from the API server is only known to be no older than its request.
   if (!isFresh) pass.facts.now = ports.now();
   const { uid, revision } = observation;
-  const places = spec.images.map((image) => ({ ...image, credentials: undefined, optional: undefined }));
+  const places = spec.images.map((image) => ({
+    ...image,
+    credentials: undefined,
+    optional: undefined,
+    fallback: undefined,
+  }));
   const { repository, branch, path, file, pushBranch, pullRequest } = spec.git ?? {};
   const version = revision ? `${uid} ${revision}` : uid;
   const destination = spec.git && [repository, branch, path, file, pushBranch, !pullRequest];
