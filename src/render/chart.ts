@@ -23,6 +23,8 @@ export interface Chart {
   mentioned: Path[];
   /** The same for images that they read from whichever component they are given, such as `imageOverride.tag`. */
   mentionedInComponents: Path[];
+  /** It renders, or refuses to, by the cluster's version or APIs. */
+  readsCapabilities: boolean;
 }
 
 interface LoadContext {
@@ -150,6 +152,8 @@ async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): 
     defaults: mergeValues(...subchartDefaults, valuesIn(files, 'values.yaml')),
     mentioned: uniqueBy([...mentionedIn(own), ...mentioned], (path) => path.join('.')),
     mentionedInComponents: mentionedInComponents(all),
+    readsCapabilities:
+      Boolean(metadata.kubeVersion) || [...all.values()].some((content) => content.includes('Capabilities')),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Path } from '../base/json.ts';
 import type { Problem } from '../base/problem.ts';
 import type { Remote } from '../clients/git/types.ts';
+import type { Capabilities } from '../clients/kube/capabilities.ts';
 import type { Services } from '../clients/services.ts';
 import type { GitSpec } from '../model/api/git.ts';
 import type { ChangedFile, Tree } from '../model/edit/tree.ts';
@@ -33,6 +34,8 @@ export interface RenderContext {
   loginFor?(url: string): Promise<ChartLogin | undefined>;
   /** The credentials for a remote base's repository. Default: none, or a person's own. */
   remoteFor?(url: string): Promise<Remote | undefined>;
+  /** Those of the cluster that is deployed to. Asked only for a chart that reads them. Default: Helm's own. */
+  capabilities?(): Promise<Capabilities | undefined>;
 }
 
 /** An image in rendered output. */

@@ -5,7 +5,7 @@ import { parsePath } from '../base/path.ts';
 import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
 import type { Chart } from './chart.ts';
-import type { HelmOptions, HelmSubject, Rendered, Values } from './contract.ts';
+import type { HelmOptions, HelmSubject, RenderContext, Rendered, Values } from './contract.ts';
 import { digestOf } from './files.ts';
 import { helmRuns } from './helm-runs.ts';
 import { parseRendered } from './images.ts';
@@ -44,12 +44,26 @@ function integerFlags({ parameters = [] }: HelmOptions, values: Values): string[
     .map(({ name, value }) => `--set=${parameterName(parsePath(name))}=${value}`);
 }
 
+/** The options, with the cluster's version and APIs where they state none and the chart cares. */
+export async function withCapabilities(
+  chart: Chart,
+  options: HelmOptions,
+  context: RenderContext,
+): Promise<HelmOptions> {
+  const cluster = chart.readsCapabilities ? await context.capabilities?.() : undefined;
+  return {
+    ...options,
+    kubeVersion: options.kubeVersion || cluster?.kubeVersion,
+    apiVersions: options.apiVersions?.length ? options.apiVersions : cluster?.apiVersions,
+  };
+}
+
 /** What `helm template` prints. */
 export function templateChart(chart: Chart, options: HelmOptions, values = givenValues(options)): Promise<string> {
   const { releaseName, namespace, kubeVersion, apiVersions = [], skipSchemaValidation } = options;
   const flags = [
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
-    ...apiVersions.map((version) => `--api-versions=${version}`),
+    ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join(',')}`] : []),
     ...(skipSchemaValidation ? ['--skip-schema-validation'] : []),
     ...integerFlags(options, values),
   ];

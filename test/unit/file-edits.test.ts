@@ -155,6 +155,6 @@ test('an override file keeps its other entries and keys', () => {
     [{ name: 'image.tag', value: '40718265', forceString: true }],
   );
   expect(String(tree.read('new.yaml'))).toBe(
-    'helm:\n  parameters:\n    - name: image.tag\n      value: "40718265"\n      forceString: true\n',
+    'helm:\n  parameters:\n    - name: image.tag\n      value: "40718265"\n      forcestring: true\n',
   );
 });

@@ -72,6 +72,21 @@ export interface WithRevisions {
   revisions?: string[];
 }
 
+export interface SourceHydrator {
+  drySource: AppSource;
+  syncSource?: { targetBranch?: string };
+  /** A branch from which someone else brings the manifests to the one that is synced. */
+  hydrateTo?: { targetBranch?: string };
+}
+
+interface Hydration {
+  phase?: string;
+  message?: string;
+  drySHA?: string;
+  hydratedSHA?: string;
+  sourceHydrator?: SourceHydrator;
+}
+
 export interface Application extends KubeObject {
   /** Who last changed the sources. Worked out from `managedFields` when the object is trimmed. */
   sourceManager?: string;
@@ -79,7 +94,7 @@ export interface Application extends KubeObject {
   spec: WithSources & {
     project?: string;
     destination?: Destination;
-    sourceHydrator?: { drySource: AppSource };
+    sourceHydrator?: SourceHydrator;
     syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean } };
   };
   status?: {
@@ -89,6 +104,7 @@ export interface Application extends KubeObject {
     conditions?: { type: string; message?: string }[];
     resources?: ManagedResource[];
     summary?: { images?: string[] };
+    sourceHydrator?: { currentOperation?: Hydration; lastSuccessfulOperation?: Hydration };
     sync?: WithRevisions & { status?: string; comparedTo?: WithSources };
     operationState?: { phase?: string; message?: string; syncResult?: WithRevisions & WithSources };
   };
@@ -125,7 +141,7 @@ function sourceManagerOf(entries: readonly ManagedFields[] = []): string | undef
 
 /** Drops the history, health and times, so that Argo CD's routine comparisons hold little memory. */
 function trimApplication({ metadata, spec, operation, status = {} }: Application): Application {
-  const { controllerNamespace, sourceType, sourceTypes, conditions, resources, summary, sync } = status;
+  const { controllerNamespace, sourceType, sourceTypes, conditions, resources, summary, sync, sourceHydrator } = status;
   const { phase, message, syncResult } = status.operationState ?? {};
   const { revision, revisions, source, sources } = syncResult ?? {};
   return {
@@ -134,7 +150,7 @@ function trimApplication({ metadata, spec, operation, status = {} }: Application
     spec,
     operation,
     status: {
-      ...{ controllerNamespace, sourceType, sourceTypes, conditions, summary, sync },
+      ...{ controllerNamespace, sourceType, sourceTypes, conditions, summary, sync, sourceHydrator },
       resources: resources?.filter(({ group, kind }) => group || kind === 'Pod'),
       operationState: { phase, message, syncResult: syncResult && { revision, revisions, source, sources } },
     },
@@ -148,6 +164,8 @@ export const applicationSets = defineResource<ApplicationSet>(apiVersion, 'Appli
 export const appProjects = defineResource<AppProject>(apiVersion, 'AppProject');
 
 export const refreshAnnotation = 'argocd.argoproj.io/refresh';
+/** A refresh alone does not make the hydrator read its dry source again. */
+export const hydrateAnnotation = 'argocd.argoproj.io/hydrate';
 
 /** Argo CD ignores `source` once `sources` has an entry. */
 export function sourcesIn({ source, sources }: WithSources = {}): AppSource[] {
@@ -171,9 +189,14 @@ export function revisionsIn({ revision, revisions }: WithRevisions = {}): string
 
 /** The commit or chart version that Argo CD last compared, if that was for the source as it is now. */
 export function comparedRevision(app: Application, index: number): string | undefined {
-  const [now, then] = [sourcesOf(app)[index], sourcesIn(app.status?.sync?.comparedTo)[index]];
+  const { sync, sourceHydrator } = app.status ?? {};
+  const hydrated = sourceHydrator?.lastSuccessfulOperation;
+  const now = sourcesOf(app)[index];
+  const [then, revision] = app.spec.sourceHydrator
+    ? [hydrated?.sourceHydrator?.drySource, hydrated?.drySHA]
+    : [sourcesIn(sync?.comparedTo)[index], revisionsIn(sync)[index]];
   const isSame = now?.repoURL === then?.repoURL && (now?.targetRevision ?? '') === (then?.targetRevision ?? '');
-  return isSame ? revisionsIn(app.status?.sync)[index] : undefined;
+  return isSame ? revision : undefined;
 }
 
 /** The name in tracking IDs and override files. */

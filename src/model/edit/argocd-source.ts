@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
+import { parsePath } from '../../base/path.ts';
 import { type ValueChange, YamlFile } from './file.ts';
 import { parseOverride } from './kustomization.ts';
 import type { Tree } from './tree.ts';
@@ -8,7 +9,7 @@ import type { FileEdit } from './wanted.ts';
 
 export interface Parameter {
   name: string;
-  value: string;
+  value?: string;
   forceString?: boolean;
 }
 
@@ -32,7 +33,14 @@ function listAt(root: unknown, ...path: string[]): unknown[] {
   return Array.isArray(list) ? list : [];
 }
 
-/** Sets items of `helm.parameters` or `plugin.env`. */
+/** Sets values under `helm.valuesObject`, whose own keys are the chart's and keep their case. */
+export function setInlineValues(tree: Tree, file: string, items: readonly Parameter[]): FileEdit[] {
+  const yaml = new YamlFile(tree, file);
+  const block = spelled(yaml.value, ['helm', 'valuesObject']);
+  return yaml.apply(items.map(({ name, value = '' }) => ({ path: [...block, ...parsePath(name)], value })));
+}
+
+/** Sets items of `helm.parameters` or `plugin.env`. Image Updater would drop a `forceString`, so it is in lower case. */
 export function setNamedValues(
   tree: Tree,
   file: string,
@@ -42,14 +50,15 @@ export function setNamedValues(
   const yaml = new YamlFile(tree, file);
   const names = listAt(yaml.value, ...list).map((item) => field(item, 'name'));
   const at = (...path: Path): Path => spelled(yaml.value, [...list, ...path]);
-  const changes = items.flatMap(({ name, value, forceString }): ValueChange[] => {
+  const changes = items.flatMap(({ name, value: given = '', forceString }): ValueChange[] => {
+    const value = `${given}`;
     const positions = names.flatMap((held, position) => (held === name ? position : []));
     if (positions.length === 0) {
-      return [{ path: at(names.push(name) - 1), value: { name, value, ...(forceString && { forceString }) } }];
+      return [{ path: at(names.push(name) - 1), value: { name, value, ...(forceString && { forcestring: true }) } }];
     }
     return positions.flatMap((position) => [
       { path: at(position, 'value'), value },
-      ...(forceString ? [{ path: at(position, 'forceString'), value: true }] : []),
+      ...(forceString ? [{ path: at(position, 'forcestring'), value: true }] : []),
     ]);
   });
   return yaml.apply(changes);

@@ -45,7 +45,7 @@ export function overrideFiles({ path = '' }: AppSource, instance: string): [stri
   return [posix.join(path, '.argocd-source.yaml'), posix.join(path, `.argocd-source-${instance}.yaml`)];
 }
 
-function patchIn(tree: Tree, file: string): SourceFields {
+export function overridesIn(tree: Tree, file: string): SourceFields {
   const [document] = tree.kindOf(file) === 'file' ? readYaml(tree, file, 'go') : [];
   return isRecord(document) ? (respelled(document) as SourceFields) : {};
 }
@@ -54,14 +54,14 @@ function patchIn(tree: Tree, file: string): SourceFields {
 export function effectiveSource(source: AppSource, tree: Tree | undefined, instance: string): AppSource {
   if (!tree) return source;
   const { repoURL, path, chart, targetRevision } = source;
-  const patches = overrideFiles(source, instance).map((file) => patchIn(tree, file));
+  const patches = overrideFiles(source, instance).map((file) => overridesIn(tree, file));
   return { ...(patches.reduce<unknown>(mergePatch, source) as AppSource), repoURL, path, chart, targetRevision };
 }
 
 /** The strongest override file that has this list, and so hides the Application's own. */
 export function fileHiding(source: AppSource, tree: Tree, instance: string, set: SourceOverrides): string | undefined {
   return overrideFiles(source, instance).findLast((file) => {
-    const fields = patchIn(tree, file)[set.block];
+    const fields = overridesIn(tree, file)[set.block];
     return fields === null || (isRecord(fields) && set.list in fields);
   });
 }

@@ -6,9 +6,17 @@ import { globMatches } from '../../clients/argocd/project.ts';
 import { readYaml } from '../../model/edit/document.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import type { Tree } from '../../model/edit/tree.ts';
-import { loadChart } from '../chart.ts';
-import type { ChartSource, HelmOptions, KustomizeOptions, RenderContext, Rendered, Values } from '../contract.ts';
-import { renderChart } from '../helm.ts';
+import { type Chart, loadChart } from '../chart.ts';
+import type {
+  ChartSource,
+  HelmOptions,
+  HelmSubject,
+  KustomizeOptions,
+  RenderContext,
+  Rendered,
+  Values,
+} from '../contract.ts';
+import { helmSubject, renderChart, withCapabilities } from '../helm.ts';
 import { renderedFrom } from '../images.ts';
 import { buildKustomization } from '../kustomize.ts';
 import { parseValues, readValues } from '../values.ts';
@@ -43,8 +51,11 @@ export interface EffectiveSource extends CheckedOutSource {
 }
 
 /** For when the files cannot tell. Only Argo CD knows which plugins discover themselves. */
-function statedType({ status }: Application, index: number, source: AppSource): SourceType | undefined {
-  const reported = (status?.sourceTypes?.[index] ?? status?.sourceType)?.toLowerCase();
+function statedType({ spec, status }: Application, index: number, source: AppSource): SourceType | undefined {
+  // With a hydrator, the status describes the manifests that it made.
+  const reported = spec.sourceHydrator
+    ? undefined
+    : (status?.sourceTypes?.[index] ?? status?.sourceType)?.toLowerCase();
   const types: SourceType[] = ['helm', 'kustomize', 'directory'];
   if (source.chart) return 'helm';
   if (source.plugin || reported === 'plugin') return 'plugin';
@@ -157,6 +168,15 @@ export function chartOf({ source, tree, folder, revision, context }: EffectiveSo
   return loadChart(tree ? { folder } : remote, tree, context);
 }
 
+async function releaseOf(view: EffectiveSource): Promise<[Chart, HelmOptions]> {
+  const chart = await chartOf(view);
+  return [chart, await withCapabilities(chart, helmOptions(view), view.context)];
+}
+
+export async function subjectOf(view: EffectiveSource): Promise<HelmSubject> {
+  return helmSubject(...(await releaseOf(view)));
+}
+
 export function kustomizeOptions({ source }: EffectiveSource): KustomizeOptions {
   const { images, namePrefix, nameSuffix, namespace, components, patches } = source.kustomize ?? {};
   const given = Object.entries({ namePrefix, nameSuffix, namespace, components, patches }).filter(([, value]) => value);
@@ -177,7 +197,7 @@ function readDirectory(view: EffectiveSource, tree: Tree): Rendered {
 /** What Argo CD would apply for the source. */
 export async function renderView(view: EffectiveSource): Promise<Rendered> {
   const { type, tree, folder, context } = view;
-  if (type === 'helm') return renderChart(await chartOf(view), helmOptions(view));
+  if (type === 'helm') return renderChart(...(await releaseOf(view)));
   if (type === 'plugin') throw unavailable(view, 'a plugin generates its manifests');
   if (!tree) throw unavailable(view, 'its manifests are an OCI artifact');
   if (type === 'directory') return readDirectory(view, tree);

@@ -21,6 +21,7 @@ export interface ApplicationContext {
   services: Services;
   /** The login that the rollout itself names for Git. It serves where Argo CD has none. */
   ownRemote?(): Promise<Remote | undefined>;
+  capabilities?: RenderContext['capabilities'];
 }
 
 /** One of an Application's sources, as its spec declares it. */
@@ -85,6 +86,7 @@ export function renderContext(appContext: ApplicationContext): RenderContext {
     services: appContext.services,
     remoteFor: (url) => argoRemote(appContext, url),
     loginFor: (url) => chartLogin(appContext, url),
+    capabilities: appContext.capabilities,
   };
 }
 

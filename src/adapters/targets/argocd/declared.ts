@@ -1,6 +1,10 @@
+import { valueAt } from '../../../base/json.ts';
+import { parsePath } from '../../../base/path.ts';
+import { tried } from '../../../base/problem.ts';
 import type { AppSource, NamedValue } from '../../../clients/argocd/application.ts';
 import type { Place } from '../../../model/api/place.ts';
 import { parseOverride } from '../../../model/edit/kustomization.ts';
+import { textOf } from '../../../model/edit/values.ts';
 import { joinReference, sameName, splitHost, splitReference } from '../../../model/image/reference.ts';
 
 /** Reading and setting an image through named values, for a source that cannot be rendered. */
@@ -10,10 +14,21 @@ export type HelmKeys = NonNullable<Place['helm']>;
 const valueIn = (list: readonly NamedValue[] = [], name: string | undefined): string | undefined =>
   list.findLast((item) => item.name === name)?.value;
 
+/** What the source's parameters, or else its inline map, give these values. */
+export function statedValues({ helm }: AppSource, keys: HelmKeys): NamedValue[] {
+  return Object.values(keys).flatMap((name) => {
+    const path = name ? tried(() => parsePath(name)) : undefined;
+    const inline = Array.isArray(path) ? textOf(valueAt(helm?.valuesObject, path)) : '';
+    return name ? { name, value: valueIn(helm?.parameters, name) ?? inline } : [];
+  });
+}
+
+const updaterKeys = { repository: 'image.name', tag: 'image.tag' };
+
 /** The keys that were named, or Image Updater's default pair where it has been writing this image. */
-export function helmKeys({ helm }: AppSource, at: Place | undefined, image: string): HelmKeys | undefined {
-  const isCarriedOn = sameName(valueIn(helm?.parameters, 'image.name') ?? '', image);
-  return at?.helm ?? (isCarriedOn ? { repository: 'image.name', tag: 'image.tag' } : undefined);
+export function helmKeys(source: AppSource, at: Place | undefined, image: string): HelmKeys | undefined {
+  const isCarriedOn = sameName(valueIn(statedValues(source, updaterKeys), updaterKeys.repository) ?? '', image);
+  return at?.helm ?? (isCarriedOn ? updaterKeys : undefined);
 }
 
 export function valuesFor(keys: HelmKeys, image: string): NamedValue[] {
@@ -46,8 +61,7 @@ export function declaredImage(source: AppSource, at: Place | undefined, running:
     .findLast(({ name, newName }) => sameName(name, running) || sameName(newName ?? '', running));
   if (override && (override.newTag || override.digest))
     return joinReference({ name: override.newName ?? override.name, tag: override.newTag, digest: override.digest });
-  const [list, keys] = at?.plugin
-    ? [source.plugin?.env, at.plugin]
-    : [source.helm?.parameters, helmKeys(source, at, running)];
-  return (keys && imageIn(list, keys, running)) ?? running;
+  if (at?.plugin) return imageIn(source.plugin?.env, at.plugin, running) ?? running;
+  const keys = helmKeys(source, at, running);
+  return (keys && imageIn(statedValues(source, keys), keys, running)) ?? running;
 }

@@ -6,7 +6,7 @@ import { type AppSource, comparedRevision, sourcesOf } from '../../../clients/ar
 import { trimWorkload } from '../../../clients/kube/trim.ts';
 import type { Labels, WorkloadObject } from '../../../model/api/objects.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
-import { renderView } from '../../../render/argocd/source.ts';
+import { renderView, type SourceType } from '../../../render/argocd/source.ts';
 import type { Rendered, RenderedImage } from '../../../render/contract.ts';
 import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
 import type { HelmKeys } from './declared.ts';
@@ -33,6 +33,7 @@ export interface DesiredSource {
   /** What it renders, or why that is not known. */
   objects: DesiredObject[] | Refusal;
   named?: NamedValues;
+  type?: SourceType;
 }
 
 /** One for each of the Application's sources. */
@@ -58,7 +59,7 @@ export function desiredObjects({ objects, images }: Rendered, defaultNamespace: 
 async function renderSource(source: DeclaredSource, keys: HelmKeys[]): Promise<DesiredSource> {
   const read = async (view: SourceView): Promise<DesiredSource> => {
     const rendered = await orRefusal(renderView(view));
-    if (rendered instanceof Refusal) return { effective: view.source, objects: rendered };
+    if (rendered instanceof Refusal) return { effective: view.source, type: view.type, objects: rendered };
     const objects = desiredObjects(rendered, view.appContext.app.spec.destination?.namespace ?? '');
     return { effective: view.source, objects, named: await traceNamedValues(view, keys) };
   };
@@ -87,7 +88,9 @@ async function cachedSource(source: DeclaredSource, keys: HelmKeys[]): Promise<D
 
 /** Renders each source at the revision that Argo CD compared. That is done once for each spec and revision. */
 export function readDesired(appContext: ApplicationContext, images: readonly ImageSpec[]): Promise<DesiredSources> {
-  const keys = images.flatMap(({ at }) => at?.helm ?? []);
+  const keys = images.flatMap(
+    ({ at, fallback, optional }) => at?.helm ?? (optional ? undefined : fallback?.helm) ?? [],
+  );
   return Promise.all(
     sourcesOf(appContext.app).map((declared, index) => cachedSource({ appContext, index, declared }, keys)),
   );

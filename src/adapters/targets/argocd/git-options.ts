@@ -5,6 +5,7 @@ import {
   type AppSource,
   applications,
   comparedRevision,
+  hydrateAnnotation,
   isInGit,
   refreshAnnotation,
   sourcesOf,
@@ -105,7 +106,8 @@ export function applicationGitOptions(
       return destinationOf(context, currentAppContext(), git, source);
     },
     async afterPush() {
-      const body = { metadata: { annotations: { [refreshAnnotation]: 'normal' } } };
+      const hydrate = currentAppContext().app.spec.sourceHydrator && { [hydrateAnnotation]: 'normal' };
+      const body = { metadata: { annotations: { [refreshAnnotation]: 'normal', ...hydrate } } };
       await cluster.api.patch(applications, named, body, { type: 'merge' });
     },
     async applied(_attempt, { lag }) {

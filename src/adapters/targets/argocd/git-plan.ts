@@ -3,22 +3,24 @@ import { parsePath } from '../../../base/path.ts';
 import { invalidArgument, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { type AppSource, isInGit, refOf, titleOf } from '../../../clients/argocd/application.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
-import { isOverrideFile, setImageOverrides, setNamedValues } from '../../../model/edit/argocd-source.ts';
+import { isOverrideFile } from '../../../model/edit/argocd-source.ts';
 import { YamlFile } from '../../../model/edit/file.ts';
-import { kustomizationIn } from '../../../model/edit/kustomization.ts';
+import { kustomizationIn, kustomizationNames } from '../../../model/edit/kustomization.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { FileEdit } from '../../../model/edit/wanted.ts';
 import type { FilePlan } from '../../../ports/git.ts';
 import type { Move } from '../../../ports/target.ts';
-import { fileHiding, mergedOverrides, overrideFiles, type SourceOverrides } from '../../../render/argocd/overrides.ts';
 import { renderView } from '../../../render/argocd/source.ts';
 import type { FilesPlan, ImageMove } from '../../../render/contract.ts';
 import { planFiles } from '../../../render/plan.ts';
 import { isUnproved, reachOf } from '../../../render/proof.ts';
+import { readValues } from '../../../render/values.ts';
 import type { ApplicationContext } from './checkouts.ts';
 import { renderContext, sameGitRepository, withSourceFiles } from './checkouts.ts';
 import { withOtherApplications } from './other-environments.ts';
-import { movesBySource, outstanding, propose, proveWritten, type SourceRequest, wantedImages } from './propose.ts';
+import { writeOverrides } from './override-file.ts';
+import { movesBySource, outstanding, propose, proveWritten, wantedImages } from './propose.ts';
+import { type SourceRequest, unprovedIf } from './request.ts';
 import { type SourceView, viewOf } from './source-view.ts';
 
 type SourceEdits = Pick<FilesPlan, 'edits' | 'warnings'>;
@@ -42,48 +44,63 @@ function namedFile({ view, git }: SourceEditRequest): string | undefined {
   return view.tree ? undefined : view.source.helm?.valueFiles?.map(refOf).findLast(Boolean)?.path;
 }
 
-function writeOverrides({ view, tree }: SourceEditRequest, overrides: SourceOverrides, named?: string): FileEdit[] {
-  const [, own] = overrideFiles(view.source, view.instance);
-  const file = named ?? own;
-  // A list in the file hides the Application's whole list, so a new one starts as a copy of that.
-  const isNew = fileHiding(view.source, tree, view.instance, overrides) !== file;
-  const { block, list, items } = isNew ? mergedOverrides(view.source, overrides) : overrides;
-  if (block === 'kustomize') return setImageOverrides(tree, file, items);
-  const asText = items.map(({ name, value, forceString }) => ({
-    name,
-    value: `${value ?? ''}`,
-    forceString: block === 'helm' && forceString,
-  }));
-  return setNamedValues(tree, file, [block, list], asText);
-}
-
-async function editManifests({ view, tree, images }: SourceEditRequest, named?: string): Promise<SourceEdits> {
-  const file = view.type === 'kustomize' ? (kustomizationIn(tree, named ?? view.folder) ?? named) : named;
-  const request = { path: view.folder || '.', file: file && `/${file}`, images, hasOwnDeployer: true };
+async function editManifests(editing: SourceEditRequest, named?: string): Promise<SourceEdits> {
+  const { view, tree, images, now } = editing;
+  const file = view.type === 'directory' ? named : (kustomizationIn(tree, named ?? view.folder) ?? named);
+  // Only the plugin knows what it makes of the kustomization, so that is planned on its own.
+  const folder = view.type === 'plugin' && file ? posix.dirname(file) : view.folder;
+  const request = { path: folder || '.', file: file && `/${file}`, images, hasOwnDeployer: true };
   const { files, edits, warnings } = await planFiles(tree, request, renderContext(view.appContext));
   tree.accept(files);
-  return { edits, warnings };
+  return { edits, warnings: view.type === 'plugin' ? [...warnings, ...unprovedIf(now)] : warnings };
 }
+
+async function editValues(editing: SourceEditRequest, name: string): Promise<SourceEdits> {
+  const { view, tree, now } = editing;
+  const { overrides, warnings } = await propose({
+    ...editing,
+    valuesFile: { name, values: readValues(tree, name) ?? {} },
+  });
+  const items = overrides.block === 'helm' ? overrides.items : [];
+  const hidden = items.find((item) => view.source.helm?.parameters?.some((held) => held.name === item.name));
+  // With a render, the proof finds this and more.
+  if (hidden && now instanceof Refusal)
+    throw new Refusal(
+      whatHides(view, [{ file: name, path: hidden.name }], { ...now.problem, reason: 'WriteHasNoEffect' }),
+    );
+  const settings = items.map(({ name: key, value = '' }) => ({ path: parsePath(key), value }));
+  return { warnings, edits: new YamlFile(tree, name).apply(settings) };
+}
+
+const isKustomization = (tree: Tree, path: string): boolean =>
+  kustomizationNames.includes(posix.basename(path)) || kustomizationIn(tree, path) !== undefined;
 
 async function edit(editing: SourceEditRequest): Promise<SourceEdits> {
   const { view, tree } = editing;
   const named = namedFile(editing);
-  const toOverrides = named ? isOverrideFile(named) : view.tree !== undefined;
-  if (view.type === 'directory' || (view.type === 'kustomize' && !toOverrides)) return editManifests(editing, named);
-  if (!toOverrides && !named) {
+  if (view.type === 'directory') return editManifests(editing, named);
+  if (named ? isOverrideFile(named) : view.tree !== undefined) {
+    const { overrides, warnings } = await propose(editing);
+    return { warnings, edits: await writeOverrides(editing, tree, overrides, named) };
+  }
+  if (view.type === 'kustomize') return editManifests(editing, named);
+  if (!named) {
     throw invalidArgument(
       `The chart of ${titleOf(view.appContext.app)} is not in Git, and it reads no value file from there.`,
       'Add a source with a ref for its values, or name the file: git.file, or write-back-target: helmvalues:/PATH.',
     );
   }
-  const { overrides, warnings } = await propose(editing);
-  if (toOverrides || overrides.block !== 'helm') return { warnings, edits: writeOverrides(editing, overrides, named) };
-  const settings = overrides.items.map(({ name, value = '' }) => ({ path: parsePath(name), value }));
-  return { warnings, edits: new YamlFile(tree, named ?? '').apply(settings) };
+  return view.type === 'plugin' && isKustomization(tree, named)
+    ? editManifests(editing, named)
+    : editValues(editing, named);
 }
 
 /** Says what hides a file that was edited, as rendering only shows that something does. */
-function whatHides({ source, appContext, type }: SourceView, edits: readonly FileEdit[], problem: Problem): Problem {
+function whatHides(
+  { source, appContext, type }: SourceView,
+  edits: readonly Pick<FileEdit, 'file' | 'path'>[],
+  problem: Problem,
+): Problem {
   const { helm, kustomize } = source;
   const file = edits[0]?.file ?? 'the file';
   const stronger = [
@@ -124,7 +141,7 @@ export async function planInGit(
       const now = await orRefusal(renderView(view));
       const images = wantedImages(await outstanding(view, now, moves));
       if (images.length === 0) return;
-      const editing = { view, now, images, tree, git };
+      const editing = { view, now, images, tracked: all, tree, git };
       const { edits, warnings } = await edit(editing);
       const isRead = [view.tree, ...view.refs.values()].includes(tree);
       const explain = (problem: Problem): Problem => whatHides(view, edits, problem);

@@ -20,7 +20,8 @@ import { renderView, type SourceFiles } from '../../../render/argocd/source.ts';
 import type { ImageMove, Proof } from '../../../render/contract.ts';
 import { reachOf } from '../../../render/proof.ts';
 import { type ApplicationContext, type DeclaredSource, withSourceFiles } from './checkouts.ts';
-import { movesBySource, type ProposedOverrides, propose, proveWritten, wantedImages } from './propose.ts';
+import { movesBySource, propose, proveWritten, wantedImages } from './propose.ts';
+import type { ProposedOverrides } from './request.ts';
 import { checkReverters } from './reverters.ts';
 import { viewOf } from './source-view.ts';
 
@@ -28,13 +29,17 @@ const keyOf = (item: string | NamedValue): string => (typeof item === 'string' ?
 const textOf = (item: string | NamedValue | undefined): string | undefined =>
   typeof item === 'string' ? item : item?.value;
 
-async function planSource(source: DeclaredSource, moves: Move[]): Promise<ProposedOverrides & Proof> {
+async function planSource(
+  source: DeclaredSource,
+  moves: Move[],
+  tracked: readonly Move[],
+): Promise<ProposedOverrides & Proof> {
   const { appContext, declared } = source;
   let isCheckedOut = false;
   const planWith = async (files: DeclaredSource & SourceFiles, fault?: Refusal): Promise<ProposedOverrides & Proof> => {
     isCheckedOut = true;
     const view = viewOf(files);
-    const request = { view, now: fault ?? (await orRefusal(renderView(view))), images: wantedImages(moves) };
+    const request = { view, tracked, now: fault ?? (await orRefusal(renderView(view))), images: wantedImages(moves) };
     const { overrides, warnings } = await propose(request);
     const hiding = view.tree && fileHiding(declared, view.tree, view.instance, overrides);
     if (hiding) {
@@ -86,7 +91,7 @@ export async function planLive(
   const changing = all.filter(({ from, to }) => from !== to);
   for (const [source, moves] of movesBySource(appContext, changing)) {
     const { index, declared } = source;
-    const { overrides, moves: rendered, warnings: noticed } = await planSource(source, moves);
+    const { overrides, moves: rendered, warnings: noticed } = await planSource(source, moves, all);
     const list = [...sourcePath(app, index), overrides.block, overrides.list];
     const before: (string | NamedValue)[] = mergedOverrides(declared, { ...overrides, items: [] }).items;
     const after: (string | NamedValue)[] = mergedOverrides(declared, overrides).items;

@@ -1,12 +1,12 @@
 import { unique, uniqueBy } from '../../../base/collections.ts';
 import { Refusal } from '../../../base/problem.ts';
-import { type Application, sourcesOf } from '../../../clients/argocd/application.ts';
+import { type Application, isInGit, type NamedValue, sourcesOf } from '../../../clients/argocd/application.ts';
 import type { Place } from '../../../model/api/place.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
 import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
-import { declaredImage, imageIn } from './declared.ts';
+import { declaredImage, imageIn, statedValues } from './declared.ts';
 import type { DesiredSource, DesiredSources, ObjectId } from './desired.ts';
 import { versionKey } from './named-values.ts';
 import { likelyWriter } from './reverters.ts';
@@ -15,6 +15,8 @@ import { likelyWriter } from './reverters.ts';
 export interface ImagePlace extends Source, Pick<FoundImage, 'sourceIndex' | 'object' | 'renderedId'> {
   /** It is a named value that no container takes as its image, so no pod can confirm it. */
   loose?: boolean;
+  /** The image's `fallback`, where that is what leads here. */
+  through?: Place;
 }
 
 /** An object that the Application deploys, and the workloads that it is or that it makes. */
@@ -68,31 +70,52 @@ const isInSource = ({ source }: Place = {}, { sourceIndex }: Pick<FoundImage, 's
  * Where an image's named values lead. Among the uses of its repository they pick some; they move a container to the
  * repository only where none uses it yet. Empty where they lead nowhere, which the plan then explains.
  */
-function reachedBy(spec: ImageSpec, all: readonly FoundImage[]): FoundImage[] {
+function reachedBy(spec: ImageSpec, all: readonly FoundImage[], desired: DesiredSources = []): FoundImage[] {
   const { helm, plugin } = spec.at ?? {};
   const key = versionKey(helm ?? plugin) ?? '';
   const candidates = all.filter((found) => isInSource(spec.at, found));
   const fed = candidates.filter(({ fedBy }) => fedBy?.includes(key));
   const own = candidates.filter(({ image, looseKey }) => !looseKey && isImageOf(spec, image));
   if (own.length > 0) return own.filter((found) => fed.includes(found));
+  const hasRepositoryKey = desired.some(({ named }) =>
+    named?.held.some(({ name, value }) => name === helm?.repository && value),
+  );
   // One that is optional is listed for many Applications, whose charts may all have the same keys.
   const mayMove =
     !spec.optional &&
+    (spec.at !== spec.fallback || hasRepositoryKey) &&
     (helm?.image ?? helm?.repository) &&
     unique(fed.map(({ sourceIndex }) => sourceIndex)).length === 1;
   return [...(mayMove ? fed : []), ...candidates.filter(({ looseKey }) => looseKey === key)];
 }
 
+/** The image aimed at its fallback, where it must be written and nothing in the Application has its repository. */
+function fallingBack(spec: ImageSpec, used: readonly FoundImage[]): ImageSpec | undefined {
+  const isNeeded =
+    spec.fallback && !spec.optional && !spec.at?.helm && !used.some(({ image }) => isImageOf(spec, image));
+  return isNeeded ? { ...spec, at: spec.fallback } : undefined;
+}
+
 /** A named value that is no container's image: one that an operator is handed in a variable, say. */
-function foundLoose(spec: ImageSpec, desired: DesiredSources, others: readonly FoundImage[]): FoundImage[] {
+function foundLoose(spec: ImageSpec, facts: PlaceFacts, others: readonly FoundImage[]): FoundImage[] {
   const { helm, plugin } = spec.at ?? {};
   const [keys, looseKey] = [helm ?? plugin, versionKey(helm ?? plugin)];
-  if (!keys || !looseKey || !spec.image || (plugin && others.some(({ image }) => isImageOf(spec, image)))) return [];
-  const found = desired.flatMap(({ named, effective }, sourceIndex) => {
-    const isLoose = helm ? named?.reach.get(looseKey)?.length === 0 : effective?.plugin !== undefined;
-    const { name } = splitReference(spec.image);
-    const image = imageIn(helm ? named?.held : effective?.plugin?.env, keys, name) ?? name;
-    return isLoose && isInSource(spec.at, { sourceIndex }) ? [{ image, looseKey, sourceIndex }] : [];
+  const isUsed = others.some(({ image }) => isImageOf(spec, image));
+  if (!keys || !looseKey || !spec.image || (plugin && isUsed)) return [];
+  const { name } = splitReference(spec.image);
+  const heldIn = ({ named, effective, objects, type }: DesiredSource): NamedValue[] | undefined => {
+    if (!helm) return effective?.plugin && (effective.plugin.env ?? []);
+    // A fallback is no word from the user that these values are this image's.
+    const isOthers = spec.at === spec.fallback && !isImageOf(spec, named?.spelled.get(looseKey) ?? '');
+    if (named) return named.reach.get(looseKey)?.length === 0 && !isOthers ? named.held : undefined;
+    const isUnrenderable = type === 'helm' && objects instanceof Refusal && objects.retryAt === undefined;
+    // Without a render, a value shows only where the Application or its override file states it.
+    const isStated = effective && (!facts.inGit || (!facts.file && isInGit(effective)));
+    return isUnrenderable && isStated && !isUsed ? statedValues(effective, keys) : undefined;
+  };
+  const found = (facts.desired ?? []).flatMap((source, sourceIndex) => {
+    const held = isInSource(spec.at, { sourceIndex }) ? heldIn(source) : undefined;
+    return held ? [{ image: imageIn(held, keys, name) ?? name, looseKey, sourceIndex }] : [];
   });
   return found.length === 1 ? found : [];
 }
@@ -106,6 +129,7 @@ function placeOf(found: FoundImage, facts: PlaceFacts, reached: Map<Place | unde
   return {
     guessed: stated instanceof Refusal && stated.retryAt !== undefined && app.status?.sync?.status !== 'Synced',
     ...{ id: placeId(found, app), image, object, sourceIndex, renderedId, loose: looseKey !== undefined },
+    through: facts.images.find(({ fallback }) => fallback && reached.get(fallback)?.includes(found))?.fallback,
     writtenBy: likelyWriter(app, sourceIndex ?? 0, facts.inGit),
     isAt(at: Place): boolean | undefined {
       if (!isInSource(at, found)) return false;
@@ -128,6 +152,8 @@ export interface PlaceFacts {
   images: readonly ImageSpec[];
   /** The rollout writes to Git, where a file may beat what the Application itself states. */
   inGit?: boolean;
+  /** The file there that it names. */
+  file?: string;
 }
 
 /** What no rendering accounts for is taken from the workloads, or else from Argo CD's list of the pods' images. */
@@ -160,10 +186,11 @@ export function placesOf(facts: PlaceFacts): ImagePlace[] {
     return { ...found, sourceIndex, image: source ? declaredImage(source, at, found.image) : found.image };
   });
   const used = [...rendered, ...inferred];
-  const loose = images
+  const aimed = images.map((spec) => fallingBack(spec, used) ?? spec);
+  const loose = aimed
     .filter((spec) => !spec.optional || app.status?.summary?.images?.some((image) => isImageOf(spec, image)))
-    .flatMap((spec) => foundLoose(spec, desired ?? [], used));
+    .flatMap((spec) => foundLoose(spec, facts, used));
   const all = uniqueBy([...used, ...loose], (found) => placeId(found, app));
-  const reached = new Map(images.map((spec) => [spec.at, reachedBy(spec, all)]));
+  const reached = new Map(aimed.map((spec) => [spec.at, reachedBy(spec, all, desired)]));
   return all.map((found) => placeOf(found, facts, reached));
 }

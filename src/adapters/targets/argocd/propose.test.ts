@@ -43,6 +43,7 @@ test('while Git is down, workloads that are not yet synced are no sign that a wr
 });
 
 const keys = { helm: { repository: 'image.name', tag: 'image.tag' } };
+const fallingBack = [{ image: 'shop/api:2', fallback: keys }];
 
 test.each([
   { when: 'no value is named', images: [{ image: 'shop/api:2' }], gives: 'GitDenied' },
@@ -57,6 +58,25 @@ test.each([
     images: [{ image: 'shop/api:2' }],
     gives: 'image.name=shop/api image.tag=2',
   },
+  { when: 'there is a fallback', images: fallingBack, gives: 'image.name=shop/api image.tag=2' },
+  {
+    when: 'there is a fallback, and the fault may pass',
+    now: new Refusal({ reason: 'GitUnreachable', cause: 'No answer.', fix: 'Wait.' }, { retryAt: 0 }),
+    images: fallingBack,
+    gives: 'GitUnreachable',
+  },
+  {
+    when: 'the fallback holds another repository',
+    helm: { valuesObject: { image: { name: 'shop/web' } } },
+    images: fallingBack,
+    gives: 'GitDenied',
+  },
+  {
+    when: 'an image that stays has the same fallback',
+    tracked: [{ spec: { fallback: keys }, source: {}, to: 'shop/web:1' }],
+    images: fallingBack,
+    gives: 'TargetConflict',
+  },
   {
     when: 'a version stands for a name',
     images: [{ image: 'shop/api:2', at: { helm: { tag: '2.90.0' } } }],
@@ -67,11 +87,32 @@ test.each([
     images: Array.from({ length: 22 }, (_, n) => ({ image: `shop/app${n}:2`, at: keys })),
     gives: 'TargetConflict',
   },
-])('a chart that cannot be rendered gives $gives when $when', async ({ helm, images, gives }) => {
-  const view = { type: 'helm', source: { helm }, appContext: { app } };
-  const result = await orRefusal(propose({ view, now: unreadable, images }));
-  expect(result.problem?.reason ?? result.overrides.items.map(({ name, value }) => `${name}=${value}`).join(' ')).toBe(
-    gives,
-  );
-  if (!result.problem) expect(result.warnings).toMatchObject([{ reason: 'RenderUnavailable' }]);
+])(
+  'a chart that cannot be rendered gives $gives when $when',
+  async ({ helm, images, tracked, now = unreadable, gives }) => {
+    const view = { type: 'helm', source: { helm }, appContext: { app } };
+    const result = await orRefusal(propose({ view, now, images, tracked }));
+    expect(
+      result.problem?.reason ?? result.overrides.items.map(({ name, value }) => `${name}=${value}`).join(' '),
+    ).toBe(gives);
+    if (!result.problem) expect(result.warnings).toMatchObject([{ reason: 'RenderUnavailable' }]);
+  },
+);
+
+const operand = (repository) => ({
+  objects: [],
+  named: { held: [], reach: new Map([['image.tag', []]]), spelled: new Map([['image.tag', `${repository}:1`]]) },
+});
+const unrendered = { type: 'helm', effective: { repoURL: 'a' }, objects: unreadable };
+
+test.each([
+  ['a variable has its default keys', { fallback: keys }, operand('shop/api'), {}, ['value:image.tag']],
+  ['those keys are of another repository', { fallback: keys }, operand('shop/web'), {}, []],
+  ['it is optional', { fallback: keys, optional: true }, operand('shop/api'), {}, []],
+  ['the chart cannot be rendered', { at: keys }, unrendered, {}, ['value:image.tag']],
+  ['nothing would show a write to a values file', { at: keys }, unrendered, { inGit: true, file: 'prod.yaml' }, []],
+])('an image that no container has: where %s', (_when, spec, source, more, ids) => {
+  const images = [{ image: 'shop/api', ...spec }];
+  const one = { ...app, spec: { source: { repoURL: 'a' } } };
+  expect(placesOf({ app: one, desired: [source], deployed: [], images, ...more }).map(({ id }) => id)).toEqual(ids);
 });

@@ -1,40 +1,25 @@
 import { groupBy } from '../../../base/collections.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
-import { listed } from '../../../base/text.ts';
-import { type NamedValue, sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
-import { namedKeys } from '../../../model/edit/uses.ts';
+import { sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
+import type { Place } from '../../../model/api/place.ts';
 import { excludingOtherTags, type WantedImage } from '../../../model/edit/wanted.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
-import type { SourceOverrides } from '../../../render/argocd/overrides.ts';
-import { chartOf, helmOptions, kustomizeOptions, renderView } from '../../../render/argocd/source.ts';
+import { kustomizeOptions, renderView } from '../../../render/argocd/source.ts';
 import type { Proof, Rendered } from '../../../render/contract.ts';
-import { helmSubject, parameterName } from '../../../render/helm.ts';
-import { planHelmValues } from '../../../render/helm-plan.ts';
 import { planImageOverrides } from '../../../render/image-entries.ts';
-import { conflict, prove, unproved } from '../../../render/proof.ts';
+import { conflict, prove } from '../../../render/proof.ts';
 import { runningTags } from '../../moves.ts';
 import { type ApplicationContext, type DeclaredSource, renderContext } from './checkouts.ts';
-import { declaredImage, helmKeys, imageIn, valuesFor } from './declared.ts';
+import { declaredImage, imageIn, valuesFor } from './declared.ts';
 import { desiredObjects } from './desired.ts';
+import { helmProposal } from './helm-proposal.ts';
 import { traceNamedValues } from './named-values.ts';
 import { type ImagePlace, placeId } from './places.ts';
+import { namedValues, type PlacedImage, type ProposedOverrides, type SourceRequest, unprovedIf } from './request.ts';
 import type { SourceView } from './source-view.ts';
 
 /** Works out what one source needs, wherever that is then written. */
-
-export interface ProposedOverrides {
-  overrides: SourceOverrides;
-  warnings: Problem[];
-}
-
-/** A source, and the images that it should yield. */
-export interface SourceRequest {
-  view: SourceView;
-  /** What the source renders as it stands. */
-  now: Rendered | Refusal;
-  images: PlacedImage[];
-}
 
 /** Which source each move belongs to. It is never guessed. */
 export function movesBySource(appContext: ApplicationContext, moves: readonly Move[]): Map<DeclaredSource, Move[]> {
@@ -49,21 +34,19 @@ export function movesBySource(appContext: ApplicationContext, moves: readonly Mo
   });
 }
 
-export interface PlacedImage extends WantedImage {
-  /** It goes into named values that no container takes, so there is no rendered image to prove it by. */
-  loose?: boolean;
-}
-
 const isLoose = ({ source }: Move): boolean => (source as ImagePlace).loose === true;
+const placeOfMove = ({ spec, source }: Move): Place | undefined => (source as ImagePlace).through ?? spec.at;
 
 export function wantedImages(moves: readonly Move[]): PlacedImage[] {
   return [...groupBy(moves, (move) => JSON.stringify([move.spec, move.to, isLoose(move)])).values()].map((group) => {
     const [{ to: image, spec }] = group;
     const places = group.map(({ source }) => source as ImagePlace);
+    const at = placeOfMove(group[0]);
     // Named values may feed only some uses of the repository. A Job's id does not last, as its name changes.
-    const isNarrowed = spec.at?.helm && places.every(({ renderedId, object }) => renderedId && object?.kind !== 'Job');
+    const isNarrowed = at?.helm && places.every(({ renderedId, object }) => renderedId && object?.kind !== 'Job');
     const uses = isNarrowed ? places.flatMap(({ renderedId }) => renderedId ?? []) : undefined;
-    return { image, replaces: spec.replaces, at: spec.at, uses, running: runningTags(group), loose: isLoose(group[0]) };
+    const { replaces, fallback } = spec;
+    return { image, replaces, at, fallback, uses, running: runningTags(group), loose: isLoose(group[0]) };
   });
 }
 
@@ -76,52 +59,16 @@ async function holdsLoose(view: SourceView, { image, at }: WantedImage): Promise
 export async function outstanding(view: SourceView, now: Rendered | Refusal, moves: readonly Move[]): Promise<Move[]> {
   const { app } = view.appContext;
   if (now instanceof Refusal)
-    return moves.filter(({ spec, from, to }) => declaredImage(view.source, spec.at, from) !== to);
+    return moves.filter((move) => declaredImage(view.source, placeOfMove(move), move.from) !== move.to);
   const stated = desiredObjects(now, app.spec.destination?.namespace ?? '').flatMap((object) =>
     object.images.map(({ image, container }) => ({ id: placeId({ object, container, image }, app), image })),
   );
   const isHeld = (move: Move): boolean | Promise<boolean> =>
     isLoose(move)
-      ? holdsLoose(view, { image: move.to, at: move.spec.at })
+      ? holdsLoose(view, { image: move.to, at: placeOfMove(move) })
       : stated.find(({ id }) => id === move.source.id)?.image === move.to;
   const held = await Promise.all(moves.map(isHeld));
   return moves.filter((_move, position) => !held[position]);
-}
-
-function namedValues(images: readonly WantedImage[], valuesOf: (image: WantedImage) => NamedValue[]): NamedValue[] {
-  const all = images.flatMap((image) => valuesOf(image).map((item) => ({ item, image: image.image })));
-  return [...groupBy(all, ({ item }) => item.name).values()].map((rivals) => {
-    const [{ item }] = rivals;
-    if (rivals.every((rival) => rival.item.value === item.value)) return item;
-    const cause = `${listed(rivals.map(({ image }) => splitReference(image).name))} are all aimed at ${item.name}.`;
-    throw new Refusal({ reason: 'TargetConflict', cause, fix: 'Give each image names of its own.' });
-  });
-}
-
-const unprovedIf = (now: Rendered | Refusal): Problem[] => (now instanceof Refusal ? [unproved(now.problem)] : []);
-
-async function helmProposal({ view, now, images }: SourceRequest): Promise<ProposedOverrides> {
-  // Without forceString, Helm reads a tag such as 40718265 as a number.
-  const parameters = (items: NamedValue[], warnings: Problem[]): ProposedOverrides => ({
-    overrides: { block: 'helm', list: 'parameters', items: items.map((item) => ({ ...item, forceString: true })) },
-    warnings,
-  });
-  if (now instanceof Refusal) {
-    const items = namedValues(images, ({ image, at }) => {
-      // Refuses a value that was typed where its name belongs.
-      namedKeys({ image, at });
-      const keys = helmKeys(view.source, at, image);
-      if (keys) return valuesFor(keys, image);
-      const fix = `${now.problem.fix} Or name the values: at.helm, or the helm.image-name and helm.image-tag annotations.`;
-      throw now.problem.reason === 'RenderUnavailable' ? now : new Refusal({ ...now.problem, fix });
-    });
-    return parameters(items, [unproved(now.problem)]);
-  }
-  const subject = helmSubject(await chartOf(view), helmOptions(view));
-  const [rendered, loose] = [images.filter((image) => !image.loose), images.filter((image) => image.loose)];
-  const { settings, warnings } = await planHelmValues(subject, rendered);
-  const named = namedValues(loose, ({ image, at }) => valuesFor(at?.helm ?? {}, image));
-  return parameters([...settings.map(({ path, value }) => ({ name: parameterName(path), value })), ...named], warnings);
 }
 
 /** An override is for every tag of a repository, and with no render nothing else would notice. */
@@ -153,7 +100,8 @@ function pluginProposal({ view: { appContext }, now, images }: SourceRequest): P
   const items = namedValues(images, ({ image, at }) => {
     if (at?.plugin?.image || at?.plugin?.tag) return valuesFor(at.plugin, image);
     const cause = `A plugin generates the manifests of ${titleOf(appContext.app)}, and nothing says which of its variables takes ${splitReference(image).name}.`;
-    const fix = 'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater.';
+    const fix =
+      'Name it: at: {plugin: {image: VARIABLE}}, or manifestTargets.plugin in an ImageUpdater. Or write to the values file or kustomization that it reads: git.file, or write-back-target.';
     throw new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   });
   return { overrides: { block: 'plugin', list: 'env', items }, warnings: unprovedIf(now) };
@@ -161,9 +109,8 @@ function pluginProposal({ view: { appContext }, now, images }: SourceRequest): P
 
 export async function propose(request: SourceRequest): Promise<ProposedOverrides> {
   const { type, appContext } = request.view;
-  // Image Updater lets Helm's names stand for a plugin that wraps Helm and reads the override file.
-  if (type === 'helm' || (type === 'plugin' && request.images.every(({ at }) => at?.helm && !at.plugin)))
-    return helmProposal(request);
+  // A plugin may wrap Helm. Its parameters would give the source a second type, which Argo CD refuses.
+  if (type === 'helm' || (type === 'plugin' && request.valuesFile)) return helmProposal(request);
   if (type === 'kustomize') return kustomizeProposal(request);
   if (type === 'plugin') return pluginProposal(request);
   const cause = `${titleOf(appContext.app)} deploys plain manifests, and no field of an Application overrides their images.`;

@@ -54,3 +54,24 @@ test.each([
     lag && expect.stringMatching(lag.replace(': ', ': .*')),
   );
 });
+
+const hydrator = { drySource: source, syncSource: { targetBranch: 'prod' } };
+const staged = { ...hydrator, hydrateTo: { targetBranch: 'next' } };
+
+test.each([
+  ['it is done', hydrator, {}, undefined],
+  ['it is at work', hydrator, { phase: 'Hydrating' }, /^slow: .*not yet hydrated/],
+  ['it was for the spec before', hydrator, { sourceHydrator: { ...hydrator, drySource: earlier } }, /^slow/],
+  ['it failed', hydrator, { phase: 'Failed', message: 'no push rights' }, /^stuck: .*no push rights/],
+  ['its branch is not merged', staged, { hydratedSHA: 'b' }, /^held: .*hydrated to next/],
+  ['its branch is merged', staged, {}, undefined],
+])('the lag of a hydrator, when %s', (_when, sourceHydrator, operation, lag) => {
+  const currentOperation = { phase: 'Hydrated', hydratedSHA: 'a', sourceHydrator, ...operation };
+  const app = {
+    metadata: { name: 'shop', namespace: 'argocd' },
+    spec: { sourceHydrator, syncPolicy: { automated: {} } },
+    status: { sync: { revision: 'a', comparedTo: { source: earlier } }, sourceHydrator: { currentOperation } },
+  };
+  const found = syncLag(app, () => true);
+  expect(found && `${found.weight}: ${found.problem.cause}`).toEqual(lag && expect.stringMatching(lag));
+});

@@ -10,10 +10,33 @@ import {
 } from '../../../clients/argocd/application.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 
+const notSynced = (weight: Obstacle['weight'], cause: string, fix: string): Obstacle => ({
+  weight,
+  problem: { reason: 'NotSynced', cause, fix },
+});
+
 function describesSpec({ spec }: Application, copy: WithSources | undefined): boolean {
   // With a hydrator the status describes the hydrated branch, which the spec does not show.
   if (spec.sourceHydrator) return copy !== undefined;
   return sameJson(withoutEmpties(sourcesIn(spec)), withoutEmpties(sourcesIn(copy)));
+}
+
+/** Why the manifests that Argo CD syncs may not be those of the dry source. */
+function hydrationLag(app: Application, look: string): Obstacle | undefined {
+  const { sourceHydrator: wanted } = app.spec;
+  if (!wanted) return undefined;
+  const { phase, message = '', hydratedSHA, sourceHydrator } = app.status?.sourceHydrator?.currentOperation ?? {};
+  const title = titleOf(app);
+  if (phase === 'Hydrating' || !sameJson(withoutEmpties(wanted), withoutEmpties(sourceHydrator)))
+    return notSynced('slow', `Argo CD has not yet hydrated ${title} as it is now.`, look);
+  if (phase === 'Failed') return notSynced('stuck', `Argo CD cannot hydrate ${title}: ${sentence(message)}`, look);
+  const [staged, synced] = [wanted.hydrateTo?.targetBranch, wanted.syncSource?.targetBranch];
+  if (!staged || staged === synced || app.status?.sync?.revision === hydratedSHA) return undefined;
+  return notSynced(
+    'held',
+    `${title} is hydrated to ${staged}, and synced from ${synced}.`,
+    `Merge ${staged} into ${synced}.`,
+  );
 }
 
 /**
@@ -25,11 +48,10 @@ export function syncLag(app: Application, matters: (resource: ManagedResource) =
   const { sync, operationState: last } = status;
   const title = titleOf(app);
   const look = `kubectl -n ${metadata.namespace} describe application ${metadata.name}`;
-  const lag = (weight: Obstacle['weight'], cause: string, fix = look): Obstacle => ({
-    weight,
-    problem: { reason: 'NotSynced', cause, fix },
-  });
+  const lag = (weight: Obstacle['weight'], cause: string, fix = look): Obstacle => notSynced(weight, cause, fix);
   const error = status.conditions?.find(({ type }) => type === 'ComparisonError' || type === 'InvalidSpecError');
+  const hydrating = hydrationLag(app, look);
+  if (hydrating && hydrating.weight !== 'held') return hydrating;
   if (error) return lag('stuck', `Argo CD cannot compare ${title}: ${sentence(error.message ?? error.type)}`);
 
   const automated = spec.syncPolicy?.automated;
@@ -45,7 +67,7 @@ export function syncLag(app: Application, matters: (resource: ManagedResource) =
   const behind = (status.resources ?? []).filter(
     (resource) => resource.status === 'OutOfSync' && !resource.requiresPruning && matters(resource),
   );
-  if (behind.length === 0) return undefined;
+  if (behind.length === 0) return hydrating;
   const what = `${listed(behind.map(nameOf))} ${behind.length === 1 ? 'is' : 'are'} out of sync`;
   const wasTried = describesSpec(app, last?.syncResult) && sameJson(revisionsIn(last?.syncResult), revisionsIn(sync));
   if (wasTried && (last?.phase === 'Failed' || last?.phase === 'Error')) {

@@ -1,7 +1,8 @@
-import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { ifAvailable, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { applications, type ManagedResource, titleOf } from '../../../clients/argocd/application.ts';
-import { openDestination } from '../../../clients/argocd/destination.ts';
+import { type DestinationRequest, openDestination } from '../../../clients/argocd/destination.ts';
 import { findInstallation } from '../../../clients/argocd/installation.ts';
+import { type Capabilities, capabilitiesOf } from '../../../clients/kube/capabilities.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import type { GitAwareTarget } from '../../../ports/git.ts';
@@ -18,7 +19,9 @@ import { syncLag } from './sync.ts';
 
 function isWanted({ spec }: TargetContext, place: ImagePlace): boolean {
   return spec.images.some(
-    (image) => (image.at && place.isAt(image.at)) ?? (!image.image || isImageOf(image, place.image)),
+    (image) =>
+      ((image.at && place.isAt(image.at)) ?? (!image.image || isImageOf(image, place.image))) ||
+      (image.fallback && place.isAt(image.fallback)),
   );
 }
 
@@ -35,6 +38,15 @@ function blindSpot({ unread }: DeployedReading, wanted: readonly ImagePlace[]): 
     return { reason: 'DigestUnknown', cause, fix: problem.fix };
   }
   return undefined;
+}
+
+/** Renders that are compared must see the same cluster, so one answer, or the lack of one, serves a whole pass. */
+function capabilitiesOnce(request: DestinationRequest): ApplicationContext['capabilities'] {
+  let answer: Promise<Capabilities | undefined> | undefined;
+  return () => {
+    answer ??= ifAvailable(openDestination(request).then(({ cluster }) => capabilitiesOf(cluster.api)));
+    return answer;
+  };
 }
 
 async function observe(
@@ -54,7 +66,7 @@ async function observe(
   // A passing fault of this very cluster is the driver's to retry. Another cluster's is a fact to report.
   if (reading instanceof Refusal && reading.retryAt !== undefined && cluster.api === home.api) throw reading;
   const deployed = reading instanceof Refusal ? undefined : reading.deployed;
-  const sources = placesOf({ app, desired, deployed, images, inGit: git !== undefined });
+  const sources = placesOf({ app, desired, deployed, images, inGit: git !== undefined, file: git?.file });
   if (sources.length === 0 && images.length > 0) {
     const results = [reading, ...(desired ?? []).map(({ objects }) => objects)];
     const fault = results.find((result) => result instanceof Refusal);
@@ -95,7 +107,11 @@ export function applicationTarget(
     async observe(cluster) {
       const app = await requireObject(cluster, applications, { namespace, name: spec.target.name });
       const installation = await findInstallation(cluster, services, app);
-      const current: ApplicationContext = { app, installation, services, ownRemote: () => ownRemote(context, current) };
+      const current: ApplicationContext = {
+        ...{ app, installation, services },
+        ownRemote: () => ownRemote(context, current),
+        capabilities: capabilitiesOnce({ app, installation, services, home: cluster, fresh: true }),
+      };
       latest = current;
       return observe(context, current, cluster, readCustom);
     },
