@@ -78,6 +78,7 @@ test.each([
     { at: { helm: { repository: 'a.repo', tag: 'a[0].tag' } } },
   ],
   [{ 'web.helm.image-tag': 'notes.example\\.com/tag' }, { at: { helm: { tag: 'notes.example\\.com/tag' } } }],
+  [{ 'web.helm.image-name': 'a.repo' }, { at: { helm: { repository: 'a.repo', tag: 'image.tag' } } }],
   [{ 'web.helm.image-spec': 'image', 'web.helm.image-tag': 'tag' }, { at: { helm: { image: 'image' } } }],
   [{ 'web.kustomize.image-name': 'old/web:1' }, { at: { kustomize: { name: 'old/web' } } }],
   [{ 'image-list': 'shop/web=shop/web', 'shop_web.update-strategy': 'name' }, { select: { order: 'alphabetical' } }],
@@ -208,4 +209,26 @@ test('any text gives a rollout that the API server takes, and no crash', () => {
     }),
     { seed: 6, numRuns: 150 },
   );
+});
+
+test.each([
+  [{}, { chart: 'web' }, { helm: { repository: 'image.name', tag: 'image.tag' } }],
+  [{ 'web.helm.image-tag': 'tag' }, { chart: 'web' }, undefined],
+  [{}, { kustomize: {} }, undefined],
+])('with %j, the fallback for the source %j is %j', (settings, source, fallback) => {
+  const { spec } = of(settings, {}, { spec: { source: { repoURL: 'a', ...source } } });
+  expect(spec.images[0].fallback).toEqual(fallback);
+});
+
+const toGit = { 'write-back-method': 'git', 'web.helm.image-tag': 'tag' };
+
+test.each([
+  [{}, undefined, ['WriteHasNoEffect']],
+  [toGit, { summary: { images: ['shop/web:1'] } }, ['WriteHasNoEffect']],
+  [toGit, { summary: { images: ['shop/api:1'] } }, []],
+  [{ ...toGit, 'write-back-target': 'helmvalues' }, undefined, []],
+  [{ ...toGit, 'write-back-target': 'kustomization' }, undefined, []],
+])("a plugin's image with %j and the status %j is refused with %j", (settings, status, reasons) => {
+  const { refused } = of(settings, {}, { spec: { source: { repoURL: 'a', plugin: {} } }, status });
+  expect(refused.map(({ reason }) => reason)).toEqual(reasons);
 });

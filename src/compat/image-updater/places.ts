@@ -1,5 +1,9 @@
 import { oneLine } from '../../base/text.ts';
+import { type Application, sourcesOf, titleOf } from '../../clients/argocd/application.ts';
+import type { GitSpec } from '../../model/api/git.ts';
 import type { Place } from '../../model/api/place.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import { isOverrideFile } from '../../model/edit/argocd-source.ts';
 import { splitReference } from '../../model/image/reference.ts';
 import { type DeclaredImage, invalid } from './declaration.ts';
 import type { ManifestTargets } from './resource.ts';
@@ -31,14 +35,31 @@ function keysOf({ name, tag, spec }: NonNullable<ManifestTargets['helm']> = {}):
   return name || tag ? { repository: name || undefined, tag: tag || undefined } : undefined;
 }
 
-/** Where no value is named, Image Updater writes image.name and image.tag unseen. Landfall leaves it to rendering. */
-export function placeOf(image: DeclaredImage): Place | undefined {
+const defaultKeys = { repository: 'image.name', tag: 'image.tag' };
+
+/** Where no value is named, Image Updater writes its defaults unseen. Landfall does so only where rendering cannot tell. */
+export function placesOf(app: Application, image: DeclaredImage): Pick<ImageSpec, 'at' | 'fallback'> {
   checkHelmNames(image);
   const { helm, kustomize, plugin } = image.manifestTargets ?? {};
+  const named = keysOf(helm);
   const place = {
-    helm: keysOf(helm),
+    helm: named?.repository ? { ...named, tag: named.tag ?? defaultKeys.tag } : named,
     kustomize: kustomize && { name: splitReference(kustomize.name).name },
     plugin: keysOf(plugin),
   };
-  return Object.values(place).some(Boolean) ? place : undefined;
+  if (Object.values(place).some(Boolean)) return { at: place };
+  const mayBeHelm = sourcesOf(app).some((source) => !source.kustomize && !source.directory);
+  return mayBeHelm ? { fallback: { helm: defaultKeys } } : {};
+}
+
+/** Image Updater skips such an image, or gives the source Helm parameters, which Argo CD refuses beside a plugin. */
+export function checkPluginPlace(app: Application, image: DeclaredImage, git: GitSpec | undefined): void {
+  const sources = sourcesOf(app).filter(({ ref, path, chart }) => !ref || path || chart);
+  const isAllPlugins = sources.length > 0 && sources.every(({ plugin }) => plugin);
+  const hasFile = git?.file !== undefined && !isOverrideFile(git.file);
+  if (!isAllPlugins || hasFile || keysOf(image.manifestTargets?.plugin)) return;
+  const cause = `A plugin generates the manifests of ${titleOf(app)}, and nothing says where it reads ${splitReference(image.imageName).name}.`;
+  const fix =
+    'Name its variable with manifestTargets.plugin in an ImageUpdater, or write to Git with a helmvalues or kustomization target that it reads.';
+  throw invalid(cause, fix, 'WriteHasNoEffect');
 }

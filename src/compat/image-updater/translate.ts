@@ -8,9 +8,10 @@ import type { SigningKey } from '../../model/api/gates.ts';
 import type { GitSpec } from '../../model/api/git.ts';
 import { oldestFirst } from '../../model/api/objects.ts';
 import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
+import { sameName } from '../../model/image/reference.ts';
 import { hasAnnotations, readAnnotations } from './annotations.ts';
 import { checked, type Declaration, type DeclaredImage, ignored, invalid } from './declaration.ts';
-import { placeOf } from './places.ts';
+import { checkPluginPlace, placesOf } from './places.ts';
 import { readRef, type UpdaterSelector } from './refs.ts';
 import { credentialsFromSource } from './registries-conf/source.ts';
 import { splitImageName, versionChoice } from './selection.ts';
@@ -71,7 +72,13 @@ function signingKeyOf({ imagesVerification, origin }: DeclaredImage): SigningKey
   throw invalid(`${origin.name('imagesVerification')} names no key.`, 'Give it a cosignKey, or set enabled to false.');
 }
 
-function imageOf(app: Application, name: string, declared: DeclaredImage, notes: Problem[]): TranslatedImage['result'] {
+function imageOf(
+  app: Application,
+  name: string,
+  declared: DeclaredImage,
+  git: GitSpec | undefined,
+  notes: Problem[],
+): TranslatedImage['result'] {
   const { pullSecret, forceUpdate, origin } = declared;
   const { namespace = '', annotations } = app.metadata;
   const choice = versionChoice(declared, knownImages(app), notes);
@@ -81,8 +88,11 @@ function imageOf(app: Application, name: string, declared: DeclaredImage, notes:
   const credentials = pullSecret
     ? checked(origin, 'pullSecret', () => credentialsFromSource(pullSecret, namespace))
     : undefined;
+  // One that the Application does not run is skipped anyway. A file does not show which those are.
+  if (forceUpdate || !app.status || knownImages(app).some((image) => sameName(image, choice.image)))
+    checkPluginPlace(app, declared, git);
   const optional = !forceUpdate || undefined;
-  return { key, image: { name, ...choice, select, adopt: true, optional, credentials, at: placeOf(declared) } };
+  return { key, image: { name, ...choice, select, adopt: true, optional, credentials, ...placesOf(app, declared) } };
 }
 
 /** The alias, else the repository's last part, with a number where that is taken. */
@@ -116,7 +126,7 @@ function entriesOf(
     const fault = git instanceof Refusal ? git : differs;
     for (const declared of declaration.images) {
       const name = nameFor(declared, entries);
-      entries.push({ name, declared, result: fault || tried(() => imageOf(app, name, declared, notes)) });
+      entries.push({ name, declared, result: fault || tried(() => imageOf(app, name, declared, first?.git, notes)) });
     }
   }
   return { entries, git: first?.git };
