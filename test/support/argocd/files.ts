@@ -41,5 +41,15 @@ export function kustomizeFiles(folder: string, objects, kustomization = {}) {
   };
 }
 
-/** The one plugin there is. It prints the folder's manifests with its variable `IMAGE` in place of `$IMAGE`. */
-export const plugin = { name: 'substitute', script: 'sed -s -e "s|[$]IMAGE|$ARGOCD_ENV_IMAGE|" -e "1i---" *.yaml' };
+/**
+ * The one plugin there is. It wraps kustomize or Helm where the folder is theirs. Else it prints the folder's manifests
+ * with its variable `IMAGE` in place of `$IMAGE`.
+ */
+export const plugin = {
+  name: 'substitute',
+  script: [
+    'if [ -f kustomization.yaml ]; then kustomize build .',
+    'elif [ -f Chart.yaml ]; then helm template .',
+    'else sed -s -e "s|[$]IMAGE|$ARGOCD_ENV_IMAGE|" -e "1i---" *.yaml; fi',
+  ].join('; '),
+};

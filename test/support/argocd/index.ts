@@ -55,7 +55,10 @@ export class ArgoCd {
     this.site.onClose(() => origin.close());
     const served = await origin.serve({ login: 'argo:repo-password' });
     const { url, port } = served;
-    await this.secret(`repo-${port}`, 'repository', { url, username: 'argo', password: 'repo-password' });
+    const fields = { url, username: 'argo', password: 'repo-password' };
+    await this.secret(`repo-${port}`, 'repository', fields);
+    // For the hydrator.
+    await this.secret(`push-${port}`, 'repository-write', fields);
     return {
       origin,
       served,
@@ -64,10 +67,14 @@ export class ArgoCd {
     };
   }
 
-  /** An Application with one source or a list of them, synced automatically. The rest goes into its spec. */
+  /** An Application with one source, a list of them or a hydrator, synced automatically. The rest goes into its spec. */
   application(name: string, source, { metadata = {}, ...spec } = {}) {
     const destination = { server: 'https://kubernetes.default.svc', namespace: this.site.namespace };
-    const sources = Array.isArray(source) ? { sources: source } : { source };
+    const sources = Array.isArray(source)
+      ? { sources: source }
+      : source.drySource
+        ? { sourceHydrator: source }
+        : { source };
     return {
       ...{ apiVersion, kind: 'Application', metadata: { name, ...metadata } },
       spec: { project: 'default', destination, ...sources, syncPolicy: { automated: {} }, ...spec },

@@ -34,7 +34,7 @@ function merged(base, patch) {
   };
 }
 
-function helmTemplate({ metadata, spec }, helm, folder: string, root: string, refs) {
+function helmTemplate({ metadata, spec }, helm, folder: string, root: string, { refs, capabilities }) {
   const { valueFiles = [], parameters = [], valuesObject, values = '' } = helm;
   const inline = join(root, '.inline-values');
   writeFileSync(inline, valuesObject ? JSON.stringify(valuesObject) : values);
@@ -43,6 +43,7 @@ function helmTemplate({ metadata, spec }, helm, folder: string, root: string, re
     .filter((file) => !helm.ignoreMissingValueFiles || existsSync(file.startsWith('/') ? file : join(folder, file)));
   return run(folder, 'helm', [
     ...['template', helm.releaseName ?? metadata.name, '.', '--namespace', spec.destination.namespace],
+    ...capabilities,
     ...[...files, inline].flatMap((file) => ['--values', file]),
     ...parameters.flatMap(({ name, value = '', forceString, forcestring }) => [
       forceString || forcestring ? '--set-string' : '--set',
@@ -51,7 +52,7 @@ function helmTemplate({ metadata, spec }, helm, folder: string, root: string, re
   ]);
 }
 
-async function generate(app, declared, root: string, refs) {
+async function generate(app, declared, root: string, shared) {
   if (declared.ref && !declared.path && !declared.chart) return { type: '', text: '' };
   const folder = join(root, declared.chart ?? declared.path ?? '.');
   const has = (name: string) => existsSync(join(folder, name));
@@ -60,12 +61,14 @@ async function generate(app, declared, root: string, refs) {
     .filter(has)
     .map((name) => parse(read(name)))
     .reduce(merged, declared);
+  const types = ['kustomize', 'helm', 'directory', 'plugin'].filter((type) => source[type]);
+  if (types.length > 1) throw new Error(`multiple application sources defined: ${types}`);
   if (source.plugin) {
     const env = Object.fromEntries((source.plugin.env ?? []).map(({ name, value }) => [`ARGOCD_ENV_${name}`, value]));
     return { type: 'Plugin', text: await run(folder, 'sh', ['-c', plugin.script], env) };
   }
   if (source.helm || (!source.kustomize && has('Chart.yaml')))
-    return { type: 'Helm', text: await helmTemplate(app, source.helm ?? {}, folder, root, refs) };
+    return { type: 'Helm', text: await helmTemplate(app, source.helm ?? {}, folder, root, shared) };
   if (source.kustomize || has('kustomization.yaml')) {
     const { images = [], namePrefix } = source.kustomize ?? {};
     if (namePrefix) await run(folder, 'kustomize', ['edit', 'set', 'nameprefix', '--', namePrefix]);
@@ -76,12 +79,23 @@ async function generate(app, declared, root: string, refs) {
   return { type: 'Directory', text: manifests.map(read).join('\n---\n') };
 }
 
+/** Helm's flags for the cluster's version and APIs. */
+export async function capabilityFlags(sandbox) {
+  const [version, apis] = await Promise.all([
+    sandbox.kubectl(['get', '--raw', '/version']),
+    sandbox.kubectl(['api-versions']),
+  ]);
+  return ['--kube-version', JSON.parse(version).gitVersion, '--api-versions', apis.trim().split('\n').join(',')];
+}
+
 /** Gives the objects of all the sources, and each source's revision and type. */
-export async function renderApplication(app, scratch: string, logins) {
-  const sources = app.spec.sources ?? [app.spec.source];
+export async function renderApplication(app, scratch: string, logins, capabilities = []) {
+  const sources = app.spec.sources ?? [app.spec.sourceHydrator?.drySource ?? app.spec.source];
   const checkouts = await Promise.all(sources.map((source) => checkOut(scratch, source, logins)));
   const refs = Object.fromEntries(sources.map(({ ref }, index) => [ref, checkouts[index].root]));
-  const outputs = await Promise.all(sources.map((source, index) => generate(app, source, checkouts[index].root, refs)));
+  const outputs = await Promise.all(
+    sources.map((source, index) => generate(app, source, checkouts[index].root, { refs, capabilities })),
+  );
   return {
     objects: outputs
       .flatMap(({ text }) => parseAllDocuments(text).map((one) => one.toJS()))

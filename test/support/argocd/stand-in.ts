@@ -3,9 +3,10 @@ import { getOrCreate, unique } from '../../../src/base/collections.ts';
 import { isRecord, sameJson, stableJson, valueAt } from '../../../src/base/json.ts';
 import { pathOf } from '../../../src/clients/kube/resource.ts';
 import { generated, revertPatch } from './application-set.ts';
-import { renderApplication } from './render.ts';
+import { capabilityFlags, renderApplication } from './render.ts';
 
 const refresh = 'argocd.argoproj.io/refresh';
+const hydrate = 'argocd.argoproj.io/hydrate';
 const tickMs = 150;
 /** How often live objects are compared with an Application that has not changed. */
 const driftMs = 1000;
@@ -31,7 +32,21 @@ function respecting({ spec }, declared, live) {
   return object;
 }
 
-const sourcesOf = ({ spec: { source, sources } }) => (sources ? { sources } : { source });
+const syncedSource = ({ drySource, syncSource: { path, targetBranch } }) => ({
+  ...{ repoURL: drySource.repoURL, path, targetRevision: targetBranch },
+});
+const sourcesOf = ({ spec: { source, sources, sourceHydrator } }) =>
+  sources ? { sources } : { source: sourceHydrator ? syncedSource(sourceHydrator) : source };
+
+/** No hydrated branch is pushed. The status is as if the manifests had come by one. */
+function hydrated({ spec: { sourceHydrator } }, [drySHA]) {
+  if (!sourceHydrator) return {};
+  const done = { drySHA, hydratedSHA: drySHA, sourceHydrator };
+  return {
+    sourceType: 'Directory',
+    sourceHydrator: { lastSuccessfulOperation: done, currentOperation: { ...done, phase: 'Hydrated' } },
+  };
+}
 const revisionsOf = ({ spec }, revisions) => (spec.sources ? { revisions } : { revision: revisions[0] });
 
 /**
@@ -42,6 +57,7 @@ export class StandIn {
   readonly #resources = new Map();
   readonly #memory = new Map();
   readonly #running;
+  #capabilities;
   #stopped = false;
 
   constructor(readonly site) {
@@ -101,7 +117,8 @@ export class StandIn {
   async #render(app) {
     const secrets = await this.site.list('Secret', 'argocd.argoproj.io/secret-type in (repository,repo-creds)');
     const logins = secrets.map(({ data }) => Object.fromEntries(Object.entries(data).map(([k, v]) => [k, atob(v)])));
-    const rendering = await renderApplication(app, this.site.folder, logins);
+    this.#capabilities ??= capabilityFlags(this.site.sandbox);
+    const rendering = await renderApplication(app, this.site.folder, logins, await this.#capabilities);
     for (const { apiVersion, kind, metadata } of rendering.objects) {
       metadata.namespace ??= app.spec.destination.namespace;
       const id = `${app.metadata.name}:${apiVersion.replace(/\/?[^/]*$/, '')}/${kind}:${metadata.namespace}/${metadata.name}`;
@@ -133,6 +150,7 @@ export class StandIn {
     return {
       ...{ resources, controllerNamespace: this.site.namespace, summary: { images: unique(images).sort() } },
       ...(app.spec.sources ? { sourceTypes: types } : { sourceType: types[0] }),
+      ...hydrated(app, revisions),
       sync: { status, comparedTo, ...revisionsOf(app, revisions) },
     };
   }
@@ -160,7 +178,7 @@ export class StandIn {
 
   /** Replaces the status whole, and fails if the Application has changed meanwhile. */
   async #save(app, status) {
-    const { [refresh]: asked, ...annotations } = app.metadata.annotations ?? {};
+    const { [refresh]: asked, [hydrate]: _hydrate, ...annotations } = app.metadata.annotations ?? {};
     if (!asked && !app.operation && sameJson(app.status, status)) return;
     const resource = await this.#resource(app);
     await this.site.api.json({
@@ -177,7 +195,8 @@ export class StandIn {
     const spec = stableJson(app.spec);
     const isDue = memory.spec !== spec || app.metadata.annotations?.[refresh] || app.operation;
     if (!isDue && Date.now() < memory.comparedAt + driftMs) return;
-    if (isDue) Object.assign(memory, { spec, rendering: await this.#render(app).catch((error) => error) });
+    const readsGit = !app.spec.sourceHydrator || memory.spec !== spec || app.metadata.annotations?.[hydrate];
+    if (isDue && readsGit) Object.assign(memory, { spec, rendering: await this.#render(app).catch((error) => error) });
     memory.comparedAt = Date.now();
     if (memory.rendering instanceof Error) {
       const conditions = [{ type: 'ComparisonError', message: memory.rendering.message }];
