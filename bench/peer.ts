@@ -105,8 +105,10 @@ export async function run(scale = 1): Promise<void> {
   await Rig.use({ simulated: true, nodes: 0 }, async (rig) => {
     await quietControlPlane(rig, 5);
     const { host, requests } = await rig.countingRegistry();
+    // Image Updater skips an image with no date.
+    const created = '2024-01-01T00:00:00Z';
     const build = (index: number, version: string) =>
-      pushImage(`${host}/shop/image-${index}:stable`, { version, bare: true });
+      pushImage(`${host}/shop/image-${index}:stable`, { version, bare: true, created });
     const images = (await Promise.all(upTo(3).map((index) => build(index, 'first')))).map(({ pinned }) => pinned);
     const names = upTo(Math.ceil(200 * scale)).map((index) => `app-${index}`);
     using origin = new Origin(filesFor(names, images));

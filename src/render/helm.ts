@@ -63,7 +63,7 @@ export function templateChart(chart: Chart, options: HelmOptions, values = given
   const { releaseName, namespace, kubeVersion, apiVersions = [], skipSchemaValidation } = options;
   const flags = [
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
-    ...(apiVersions.length > 0 ? [`--api-versions=${apiVersions.join(',')}`] : []),
+    ...apiVersions.map((version) => `--api-versions=${version}`),
     ...(skipSchemaValidation ? ['--skip-schema-validation'] : []),
     ...integerFlags(options, values),
   ];

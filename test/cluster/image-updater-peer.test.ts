@@ -24,10 +24,11 @@ async function pushVersions(site, strategy: string) {
   return versions.slice(1);
 }
 
-/** Beside the real one, a case meets every strategy unless it names one. Else they take turns. */
+/** The strategies take turns. Beside the real one, each case also follows a digest, which is written in other ways. */
 function strategiesFor({ strategy }, position: number) {
   const all = Object.keys(strategies);
-  return realUpdater && !strategy ? all : [strategy ?? all[position % all.length]];
+  if (strategy) return [strategy];
+  return realUpdater ? [all[position % 3], 'digest'] : [all[position % all.length]];
 }
 
 const withBlocks = (source, blocks = {}) => ({
@@ -129,7 +130,7 @@ test('Landfall writes what renders as Image Updater does, and takes up what that
     const said = `${title}: ${JSON.stringify(problems.filter(({ application }) => application === name))}`;
     expect.soft(items.find(({ application }) => application === name).outcome, said).toBe(outcome);
     // What the other left keeps its form, so that nothing stale stays beside the new version.
-    const keepsTheirs = left && !row.id.endsWith('kustomization');
+    const keepsTheirs = left && !row.id.includes('kustomization');
     expect.soft(await written(row), title).toEqual((keepsTheirs ? row.theirs : row.ours)(versions[2], name));
     if (outcome === 'Blocked') return;
     expect.soft(asText(await render(await argo.get(name))), title).toBe(moved(before[position], row));

@@ -98,6 +98,13 @@ export const cases = {
     theirs: (image) => inFile(pair('image', image), [{ ...tier, forcestring: false }]),
     ours: ({ version }) => ({ override: { helm: { valuesObject: { image: { tag: version } } } } }),
   },
+  'helm-unread-others': {
+    files: usual,
+    source: { helm: { parameters: [{ name: 'unread', value: 'hush' }] } },
+    settings: { ...git(), ...names('image') },
+    theirs: (image) => inFile(pair('image', image), [{ name: 'unread', value: 'hush', forcestring: false }]),
+    ours: ({ version }) => inFile({ 'image.tag': version }),
+  },
   'helm-values': {
     files: (name, image) => ({ ...usual(name, image), ...inFolder(name, { 'prod.yaml': { tier: 'gold' } }) }),
     source: { helm: { valueFiles: ['prod.yaml'] } },
@@ -186,6 +193,15 @@ export const cases = {
     settings: git('kustomization'),
     theirs: theirEntry,
     ours: ourEntry,
+  },
+  'kustomization-renamed': {
+    files: (name) => kustomized(name, { reference: 'placeholder:0' }),
+    settings: { ...git('kustomization'), 'api.kustomize.image-name': 'placeholder' },
+    startsAs: () => 'placeholder:0',
+    theirs: ({ repository, tag, digest }, name) =>
+      entry(name, { name: 'placeholder', newName: repository, ...(digest ? { digest } : { newTag: tag }) }),
+    ours: ({ repository, tag, digest }, name) =>
+      entry(name, { name: 'placeholder', newName: repository, newTag: tag, digest }),
   },
   'plugin-kustomization': {
     files: kustomized,

@@ -2,8 +2,8 @@
 
 export interface LoginProgram {
   command: string;
-  args?: string[];
-  env?: Record<string, string>;
+  args?: string[] | null;
+  env?: Record<string, string> | null;
   apiVersion?: string;
 }
 
@@ -24,15 +24,15 @@ export type CloudAuth = { cloud: 'google' } | AzureAuth;
 
 const aksServerId = '6dae42f8-4368-4678-94ff-3960e28e3630';
 
-export function flagIn({ args = [] }: LoginProgram, ...spellings: string[]): string | undefined {
-  const words = args.flatMap((word) => (word.startsWith('-') ? word.split(/=(.*)/s).slice(0, 2) : word));
+export function flagIn({ args }: LoginProgram, ...spellings: string[]): string | undefined {
+  const words = (args ?? []).flatMap((word) => (word.startsWith('-') ? word.split(/=(.*)/s).slice(0, 2) : word));
   const position = words.findLastIndex((word) => spellings.includes(word));
   return position < 0 ? undefined : words[position + 1];
 }
 
 /** A variable beats a flag, as in kubelogin. Those that name a file or an address are left out: Landfall has its own. */
 function azureAuth(program: LoginProgram, defaultMethod: string): AzureAuth {
-  const { env = {} } = program;
+  const env = program.env ?? {};
   const flag = (...spellings: string[]): string | undefined => flagIn(program, ...spellings);
   return {
     cloud: 'azure',

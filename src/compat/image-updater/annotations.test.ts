@@ -214,7 +214,7 @@ test('any text gives a rollout that the API server takes, and no crash', () => {
 test.each([
   [{}, { chart: 'web' }, { helm: { repository: 'image.name', tag: 'image.tag' } }],
   [{ 'web.helm.image-tag': 'tag' }, { chart: 'web' }, undefined],
-  [{}, { kustomize: {} }, undefined],
+  [{}, { directory: { recurse: true } }, undefined],
 ])('with %j, the fallback for the source %j is %j', (settings, source, fallback) => {
   const { spec } = of(settings, {}, { spec: { source: { repoURL: 'a', ...source } } });
   expect(spec.images[0].fallback).toEqual(fallback);

@@ -48,7 +48,8 @@ export function placesOf(app: Application, image: DeclaredImage): Pick<ImageSpec
     plugin: keysOf(plugin),
   };
   if (Object.values(place).some(Boolean)) return { at: place };
-  const mayBeHelm = sourcesOf(app).some((source) => !source.kustomize && !source.directory);
+  // Not by a helm or kustomize block: the first write adds one, and would change the rollout that made it.
+  const mayBeHelm = sourcesOf(app).some(({ directory }) => !directory);
   return mayBeHelm ? { fallback: { helm: defaultKeys } } : {};
 }
 
