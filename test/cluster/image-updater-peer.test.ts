@@ -44,7 +44,9 @@ async function fleet(argo: ArgoCd, other: 'theirs' | 'ours') {
   const pushed = await Promise.all(Object.keys(strategies).map(async (name) => [name, await pushVersions(site, name)]));
   const values = await serve((_request, response) => response.end('tier: gold\n'));
   site.onClose(values.close);
-  const rows = Object.entries(cases).flatMap(([id, given], position) =>
+  // The real Argo CD is started without its hydrator.
+  const served = Object.entries(cases).filter(([id]) => !(process.env.LANDFALL_ARGOCD && id.endsWith('hydrated')));
+  const rows = served.flatMap(([id, given], position) =>
     strategiesFor(given, position).flatMap((strategy) => {
       const known = { ours: given.theirs, ...given, id, strategy, versions: Object.fromEntries(pushed)[strategy] };
       // Without the real one, only what is not Landfall's own form too.

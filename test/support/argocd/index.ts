@@ -55,10 +55,7 @@ export class ArgoCd {
     this.site.onClose(() => origin.close());
     const served = await origin.serve({ login: 'argo:repo-password' });
     const { url, port } = served;
-    const fields = { url, username: 'argo', password: 'repo-password' };
-    await this.secret(`repo-${port}`, 'repository', fields);
-    // For the hydrator.
-    await this.secret(`push-${port}`, 'repository-write', fields);
+    await this.secret(`repo-${port}`, 'repository', { url, username: 'argo', password: 'repo-password' });
     return {
       origin,
       served,

@@ -1,8 +1,9 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { freePort, until } from '../../../sandbox/exec.ts';
 import { pathWithTools } from '../../../sandbox/tools/install.ts';
-import { startPeer } from '../peers.ts';
 import { plugin } from './files.ts';
 
 const labels = { 'app.kubernetes.io/part-of': 'argocd' };
@@ -41,11 +42,17 @@ export async function startRealArgoCd(site, binary: string) {
     ARGOCD_ASK_PASS_SOCK: join(folder, 'ask-pass.sock'),
     KUBECONFIG: await site.account([{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }]),
   };
-  const start = (name: string, command: string, args: string[]) =>
-    startPeer(site, name, command, args, { ...env, ARGOCD_BINARY_NAME: name });
-  const [redis, repo, repoMetrics, metrics, webhook, commits, commitMetrics] = await Promise.all(
-    Array.from({ length: 7 }, freePort),
-  );
+  const start = (name: string, command: string, args: string[]) => {
+    const log = openSync(join(process.env.LANDFALL_ARGOCD_LOGS ?? folder, `${site.namespace}-${name}.log`), 'a');
+    const child = spawn(command, args, {
+      cwd: folder,
+      env: { ...env, ARGOCD_BINARY_NAME: name },
+      stdio: ['ignore', log, log],
+    });
+    const ended = once(child, 'exit');
+    site.onClose(() => child.kill('SIGKILL') && ended);
+  };
+  const [redis, repo, repoMetrics, metrics, webhook] = await Promise.all(Array.from({ length: 5 }, freePort));
   const at = (port: number) => `127.0.0.1:${port}`;
   start('redis', 'redis-server', ['--bind', '127.0.0.1', '--port', `${redis}`, '--save', '']);
   start('argocd-cmp-server', binary, ['--config-dir-path', folder]);
@@ -53,14 +60,9 @@ export async function startRealArgoCd(site, binary: string) {
     ...['--address', '127.0.0.1', '--port', `${repo}`, '--redis', at(redis), '--disable-tls', '--client-ca-path='],
     ...['--metrics-address', '127.0.0.1', '--metrics-port', `${repoMetrics}`],
   ]);
-  start('argocd-commit-server', binary, [
-    ...['--address', '127.0.0.1', '--port', `${commits}`],
-    ...['--metrics-address', '127.0.0.1', '--metrics-port', `${commitMetrics}`],
-  ]);
   await until('the repo server', async () => (await fetch(`http://${at(repoMetrics)}/healthz`)).ok);
   start('argocd-application-controller', binary, [
     ...['--repo-server', at(repo), '--repo-server-plaintext', '--redis', at(redis), '--metrics-port', `${metrics}`],
-    ...['--hydrator-enabled', '--commit-server', at(commits)],
   ]);
   start('argocd-applicationset-controller', binary, [
     ...['--argocd-repo-server', at(repo), '--repo-server-plaintext', '--webhook-addr', at(webhook)],

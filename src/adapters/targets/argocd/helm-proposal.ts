@@ -77,7 +77,9 @@ async function renderedValues(request: SourceRequest): Promise<{ items: NamedVal
     planHelmValues({ ...subject, renderWritten }, wanted);
   const onTags = rendered.map((wanted) => withDigestOnTag(subject.values, wanted));
   const isAimed = onTags.some((wanted) => !rendered.includes(wanted));
-  const { settings, warnings } = (isAimed && (await ifEverAvailable(plan(onTags)))) || (await plan(rendered));
+  const aimed = isAimed ? await ifEverAvailable(plan(onTags)) : undefined;
+  // A tag may be shared with other images, which its digest would not fit.
+  const { settings, warnings } = aimed?.moves.every(({ isUnasked }) => !isUnasked) ? aimed : await plan(rendered);
   const all = [
     ...restated(settings),
     ...settings.map(({ path, value }) => ({ name: parameterName(path), value })),

@@ -77,13 +77,14 @@ function reachedBy(spec: ImageSpec, all: readonly FoundImage[], desired: Desired
   const fed = candidates.filter(({ fedBy }) => fedBy?.includes(key));
   const own = candidates.filter(({ image, looseKey }) => !looseKey && isImageOf(spec, image));
   if (own.length > 0) return own.filter((found) => fed.includes(found));
-  const hasRepositoryKey = desired.some(({ named }) =>
-    named?.held.some(({ name, value }) => name === helm?.repository && value),
-  );
+  // A source that was not rendered may be the one that has the image.
+  const mayFallBack =
+    desired.every(({ objects }) => !(objects instanceof Refusal)) &&
+    desired.some(({ named }) => named?.held.some(({ name, value }) => name === helm?.repository && value));
   // One that is optional is listed for many Applications, whose charts may all have the same keys.
   const mayMove =
     !spec.optional &&
-    (spec.at !== spec.fallback || hasRepositoryKey) &&
+    (spec.at !== spec.fallback || mayFallBack) &&
     (helm?.image ?? helm?.repository) &&
     unique(fed.map(({ sourceIndex }) => sourceIndex)).length === 1;
   return [...(mayMove ? fed : []), ...candidates.filter(({ looseKey }) => looseKey === key)];

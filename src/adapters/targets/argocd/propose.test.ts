@@ -3,7 +3,7 @@ import { workloadOf } from '../../../../test/support/objects.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
 import { findDrift } from '../../../rollout/rules/other-writers.ts';
 import { placesOf } from './places.ts';
-import { movesBySource, propose } from './propose.ts';
+import { movesBySource, propose, wantedImages } from './propose.ts';
 
 const unreadable = new Refusal({ reason: 'GitDenied', cause: 'No login.', fix: 'Give one.' });
 const app = {
@@ -115,4 +115,17 @@ test.each([
   const images = [{ image: 'shop/api', ...spec }];
   const one = { ...app, spec: { source: { repoURL: 'a' } } };
   expect(placesOf({ app: one, desired: [source], deployed: [], images, ...more }).map(({ id }) => id)).toEqual(ids);
+});
+
+test('the fallback moves a container to the repository only if the chart has that key, and moves it back', () => {
+  const spec = { image: 'shop/api', fallback: keys };
+  const movedIn = (held, ...more) => {
+    const objects = [{ kind: 'Deployment', namespace: 'shop', name: 'api', images: [{ id: 'a', image: 'nginx:1' }] }];
+    const desired = [{ objects, named: { held, reach: new Map([['image.tag', ['a']]]), spelled: new Map() } }, ...more];
+    return placesOf({ app, desired, deployed: [], images: [spec] }).map((place) => place.isAt(keys) ?? false);
+  };
+  const held = [{ name: 'image.name', value: 'nginx' }];
+  expect([movedIn(held), movedIn([]), movedIn(held, { objects: unreadable })].flat()).toEqual([true, false, false]);
+  const aimOf = (to: string) => wantedImages([{ spec, source: {}, from: 'shop/api:2', to }])[0].at;
+  expect(['nginx:1', 'shop/api:1'].map(aimOf)).toEqual([keys, undefined]);
 });

@@ -3,7 +3,7 @@ import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { sourcesOf, titleOf } from '../../../clients/argocd/application.ts';
 import type { Place } from '../../../model/api/place.ts';
 import { excludingOtherTags, type WantedImage } from '../../../model/edit/wanted.ts';
-import { splitReference } from '../../../model/image/reference.ts';
+import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
 import { kustomizeOptions, renderView } from '../../../render/argocd/source.ts';
 import type { Proof, Rendered } from '../../../render/contract.ts';
@@ -35,13 +35,17 @@ export function movesBySource(appContext: ApplicationContext, moves: readonly Mo
 }
 
 const isLoose = ({ source }: Move): boolean => (source as ImagePlace).loose === true;
-const placeOfMove = ({ spec, source }: Move): Place | undefined => (source as ImagePlace).through ?? spec.at;
+/** A container that the fallback moved to another repository goes back by it too. */
+function aimOf({ spec, source, from, to }: Move): Place | undefined {
+  const isRenamed = !spec.at && !spec.replaces && !sameName(from, to);
+  return (source as ImagePlace).through ?? (isRenamed ? spec.fallback : spec.at);
+}
 
 export function wantedImages(moves: readonly Move[]): PlacedImage[] {
   return [...groupBy(moves, (move) => JSON.stringify([move.spec, move.to, isLoose(move)])).values()].map((group) => {
     const [{ to: image, spec }] = group;
     const places = group.map(({ source }) => source as ImagePlace);
-    const at = placeOfMove(group[0]);
+    const at = aimOf(group[0]);
     // Named values may feed only some uses of the repository. A Job's id does not last, as its name changes.
     const isNarrowed = at?.helm && places.every(({ renderedId, object }) => renderedId && object?.kind !== 'Job');
     const uses = isNarrowed ? places.flatMap(({ renderedId }) => renderedId ?? []) : undefined;
@@ -59,13 +63,13 @@ async function holdsLoose(view: SourceView, { image, at }: WantedImage): Promise
 export async function outstanding(view: SourceView, now: Rendered | Refusal, moves: readonly Move[]): Promise<Move[]> {
   const { app } = view.appContext;
   if (now instanceof Refusal)
-    return moves.filter((move) => declaredImage(view.source, placeOfMove(move), move.from) !== move.to);
+    return moves.filter((move) => declaredImage(view.source, aimOf(move), move.from) !== move.to);
   const stated = desiredObjects(now, app.spec.destination?.namespace ?? '').flatMap((object) =>
     object.images.map(({ image, container }) => ({ id: placeId({ object, container, image }, app), image })),
   );
   const isHeld = (move: Move): boolean | Promise<boolean> =>
     isLoose(move)
-      ? holdsLoose(view, { image: move.to, at: placeOfMove(move) })
+      ? holdsLoose(view, { image: move.to, at: aimOf(move) })
       : stated.find(({ id }) => id === move.source.id)?.image === move.to;
   const held = await Promise.all(moves.map(isHeld));
   return moves.filter((_move, position) => !held[position]);
