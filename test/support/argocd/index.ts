@@ -37,6 +37,12 @@ export class ArgoCd {
     return new ArgoCd(site);
   }
 
+  /** Only the CRDs, for a test that writes each status itself. */
+  static async absent(site) {
+    await installArgoCdCrds(site.sandbox);
+    return new ArgoCd(site);
+  }
+
   /** A `repository`, `repo-creds` or `cluster` Secret. */
   secret(name: string, type: string, stringData) {
     const metadata = { name, labels: { 'argocd.argoproj.io/secret-type': type } };
@@ -58,10 +64,14 @@ export class ArgoCd {
     };
   }
 
-  /** An Application with one source or a list of them, synced automatically. The rest goes into its spec. */
+  /** An Application with one source, a list of them or a hydrator, synced automatically. The rest goes into its spec. */
   application(name: string, source, { metadata = {}, ...spec } = {}) {
     const destination = { server: 'https://kubernetes.default.svc', namespace: this.site.namespace };
-    const sources = Array.isArray(source) ? { sources: source } : { source };
+    const sources = Array.isArray(source)
+      ? { sources: source }
+      : source.drySource
+        ? { sourceHydrator: source }
+        : { source };
     return {
       ...{ apiVersion, kind: 'Application', metadata: { name, ...metadata } },
       spec: { project: 'default', destination, ...sources, syncPolicy: { automated: {} }, ...spec },
