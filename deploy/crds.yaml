@@ -261,6 +261,29 @@ spec:
                             minimum: 0
                             description: Which of an Application's sources, counted from 0.
                         description: "Where the image goes. Default: wherever the target uses its repository."
+                      fallback:
+                        type: object
+                        properties:
+                          helm:
+                            type: object
+                            properties:
+                              registry:
+                                type: string
+                                description: The value that takes the registry alone.
+                              repository:
+                                type: string
+                                description: The value that takes the repository.
+                              tag:
+                                type: string
+                                description: The value that takes the tag.
+                              digest:
+                                type: string
+                                description: The value that takes the digest.
+                              image:
+                                type: string
+                                description: The value that takes the whole reference.
+                            description: "Names of the chart's values, such as image.tag. Default: found by rendering."
+                        description: Where it goes if an Application's chart cannot be rendered, or no container has its repository.
                     required:
                       - name
                       - image
@@ -405,7 +428,7 @@ spec:
                     repository:
                       type: string
                       maxLength: 2000
-                      description: HTTPS or SSH URL. Required, except for an Argo CD Application, where it is the source's.
+                      description: HTTPS or SSH URL. Required, except where Flux or an Argo CD Application names it.
                     branch:
                       type: string
                       maxLength: 255
@@ -2640,6 +2663,9 @@ spec:
                   type: object
                   description: "With image: the container's startup probe."
                   x-kubernetes-preserve-unknown-fields: true
+                restricted:
+                  type: boolean
+                  description: "With image: run as Pod Security's restricted profile asks, so not as root and with no capabilities."
                 version:
                   type: object
                   properties:
@@ -2706,6 +2732,18 @@ spec:
                   type: object
                   description: Replaces the class's affinity.
                   x-kubernetes-preserve-unknown-fields: true
+                topologySpreadConstraints:
+                  type: array
+                  items:
+                    type: object
+                    description: A TopologySpreadConstraint.
+                    x-kubernetes-preserve-unknown-fields: true
+                  description: Replace the class's.
+                podLabels:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: Labels for the pods. The class's win.
                 service:
                   type: object
                   properties:
@@ -2822,6 +2860,18 @@ spec:
                         type: object
                         description: Replaces the class's affinity.
                         x-kubernetes-preserve-unknown-fields: true
+                      topologySpreadConstraints:
+                        type: array
+                        items:
+                          type: object
+                          description: A TopologySpreadConstraint.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Replace the class's.
+                      podLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                        description: Labels for the pods. The class's win.
                       service:
                         type: object
                         properties:
@@ -2883,12 +2933,20 @@ spec:
                       type: string
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
                       description: How long they must stay Ready. Default 10s where there is no readiness probe, else 0.
+                    onFailure:
+                      type: string
+                      enum:
+                        - Hold
+                        - RollBack
+                      description: What to do when the new revision's own containers fail. Default Hold.
                   description: What counts as running.
               x-kubernetes-validations:
                 - rule: has(self.className) != has(self.image)
                   message: give either className or image
                 - rule: has(self.image) || !(has(self.serviceAccountName) || has(self.readinessProbe) || has(self.livenessProbe) || has(self.startupProbe))
                   message: the class sets the ServiceAccount and the probes
+                - rule: has(self.image) || !has(self.restricted)
+                  message: the class sets the security context
               description: What to run.
             status:
               type: object

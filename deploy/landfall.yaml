@@ -179,6 +179,85 @@ rules:
       - watch
       - patch
   - apiGroups:
+      - data.fluid.io
+    resources:
+      - alluxioruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - goosefsruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - jindoruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - efcruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - thinruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - vineyardruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - data.fluid.io
+    resources:
+      - juicefsruntimes
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - argoproj.io
+    resources:
+      - analysisruns
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - flagger.app
+    resources:
+      - canaries
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
       - image.openshift.io
     resources:
       - imagestreams

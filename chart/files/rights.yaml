@@ -127,6 +127,85 @@ always:
         - watch
         - patch
     - apiGroups:
+        - data.fluid.io
+      resources:
+        - alluxioruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - goosefsruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - jindoruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - efcruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - thinruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - vineyardruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - data.fluid.io
+      resources:
+        - juicefsruntimes
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - argoproj.io
+      resources:
+        - analysisruns
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - flagger.app
+      resources:
+        - canaries
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
         - image.openshift.io
       resources:
         - imagestreams
@@ -467,6 +546,52 @@ enable:
           - secrets
         verbs:
           - list
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - get
+  flux:
+    served:
+      - apiGroups:
+          - kustomize.toolkit.fluxcd.io
+        resources:
+          - kustomizations
+        verbs:
+          - get
+          - list
+          - watch
+          - patch
+      - apiGroups:
+          - helm.toolkit.fluxcd.io
+        resources:
+          - helmreleases
+        verbs:
+          - get
+          - list
+          - watch
+          - patch
+      - apiGroups:
+          - source.toolkit.fluxcd.io
+        resources:
+          - gitrepositories
+        verbs:
+          - get
+          - list
+          - watch
+          - patch
+      - apiGroups:
+          - source.toolkit.fluxcd.io
+        resources:
+          - helmrepositories
+          - helmcharts
+          - ocirepositories
+          - buckets
+        verbs:
+          - get
+          - list
+          - watch
       - apiGroups:
           - ""
         resources:

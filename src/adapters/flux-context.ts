@@ -1,6 +1,8 @@
+import { ifAvailable } from '../base/problem.ts';
 import { type Borrower, chartLoginOf, remoteOf } from '../clients/flux/logins.ts';
 import type { Remote } from '../clients/git/types.ts';
 import { isSameServer, parseGitUrl } from '../clients/git/url.ts';
+import { capabilitiesOf } from '../clients/kube/capabilities.ts';
 import type { FluxSource } from '../model/api/flux.ts';
 import type { RenderContext } from '../render/contract.ts';
 
@@ -18,10 +20,10 @@ export function renderContextOf(borrower: Borrower, chartSources: readonly FluxS
   const sourceAt = (url: string): FluxSource | undefined => chartSources.find((source) => urlOf(source) === bare(url));
   return {
     services: borrower.services,
+    capabilities: () => ifAvailable(capabilitiesOf(borrower.cluster.api)),
     async loginFor(url) {
       const source = sourceAt(url);
-      const login = source && (await chartLoginOf(borrower, source));
-      return login?.username && login.password ? { username: login.username, password: login.password } : undefined;
+      return source && chartLoginOf(borrower, source);
     },
     async remoteFor(url) {
       const source = sourceAt(url);

@@ -3,6 +3,7 @@ import type { Problem } from '../base/problem.ts';
 import type { FluxRoute } from '../clients/flux/route.ts';
 import type { Remote } from '../clients/git/types.ts';
 import type { Capabilities } from '../clients/kube/capabilities.ts';
+import type { ChartLogin } from '../clients/registry/login.ts';
 import type { Services } from '../clients/services.ts';
 import type { GitSpec } from '../model/api/git.ts';
 import type { ChangedFile, Tree } from '../model/edit/tree.ts';
@@ -16,17 +17,7 @@ export interface TreeFolder {
   folder: string;
 }
 
-/** How a chart repository is reached. Certificates and keys are PEM text. */
-export interface ChartLogin {
-  username?: string;
-  password?: string;
-  /** Trusted besides the system's roots. */
-  ca?: string;
-  tlsClientCert?: string;
-  tlsClientKey?: string;
-  /** Accept any certificate, and from a registry that speaks no TLS, plain HTTP. */
-  insecure?: boolean;
-}
+export type { ChartLogin };
 
 export interface RenderContext {
   /** Without it nothing is fetched, and what needs a remote chart or base cannot be rendered. */

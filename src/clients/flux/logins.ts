@@ -7,6 +7,7 @@ import type { Remote } from '../git/types.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretValue } from '../kube/secrets.ts';
 import { loginsFor, secretEntries } from '../registry/keyring.ts';
+import type { ChartLogin } from '../registry/login.ts';
 import type { Services } from '../services.ts';
 
 /** The Secrets of Flux's sources, and who may use them. */
@@ -43,14 +44,6 @@ export async function remoteOf(borrower: Borrower, source: FluxSource): Promise<
   return { url, credentialsFrom, credentials: credentialsFromKeys((key) => secretValue(secret, key), credentialsFrom) };
 }
 
-export interface ChartLogin {
-  username?: string;
-  password?: string;
-  ca?: string;
-  tlsClientCert?: string;
-  tlsClientKey?: string;
-}
-
 async function registryLogin(secret: Secret | undefined, url: string): Promise<ChartLogin | undefined> {
   const [registry = '', ...path] = url.replace(/^oci:\/\//, '').split('/');
   const [login] = loginsFor((secret && secretEntries(secret)) ?? [], { registry, repository: path.join('/') });
@@ -67,5 +60,5 @@ export async function chartLoginOf(borrower: Borrower, source: FluxSource): Prom
     credentialsFromKeys((key) => secret && secretValue(secret, key), 'Its Secret');
   const { ca, tlsClientCert, tlsClientKey } = keysOf(certificates);
   const { username, password } = (await registryLogin(login, url)) ?? keysOf(login);
-  return { username, password, ca, tlsClientCert, tlsClientKey };
+  return { username, password, ca, tlsClientCert, tlsClientKey, insecure: source.spec.insecure };
 }

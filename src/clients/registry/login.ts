@@ -10,6 +10,18 @@ export interface Credential {
   accessToken?: string;
 }
 
+/** How a chart repository is reached. Certificates and keys are PEM text. */
+export interface ChartLogin {
+  username?: string;
+  password?: string;
+  /** Trusted besides the system's roots. */
+  ca?: string;
+  tlsClientCert?: string;
+  tlsClientKey?: string;
+  /** Accept any certificate, and from a registry that speaks no TLS, plain HTTP. */
+  insecure?: boolean;
+}
+
 /** The registry that a credential is wanted for, for logins that it issues itself. */
 export interface RegistryAccess {
   post(path: string, form: Record<string, string>): Promise<{ status: number; reply: unknown }>;

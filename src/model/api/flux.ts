@@ -23,6 +23,7 @@ export interface FluxSource extends KubeObject {
     ref?: { branch?: string; tag?: string; semver?: string; name?: string; commit?: string };
     secretRef?: { name: string };
     certSecretRef?: { name: string };
+    insecure?: boolean;
     verify?: { mode?: string };
     suspend?: boolean;
     /** Of a HelmChart. */

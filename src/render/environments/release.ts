@@ -8,7 +8,7 @@ import { joinReference, splitReference } from '../../model/image/reference.ts';
 import type { Chart } from '../chart.ts';
 import { loadChart } from '../chart.ts';
 import type { HelmOptions, Release, Rendered, RenderedImage, Values } from '../contract.ts';
-import { givenValues, helmSubject } from '../helm.ts';
+import { givenValues, helmSubject, withCapabilities } from '../helm.ts';
 import { guessedImage } from '../images.ts';
 import { unavailable } from '../run.ts';
 import type { Deployment } from './scope.ts';
@@ -64,7 +64,8 @@ export async function renderRelease(deployment: Deployment, request: ReleaseRequ
   const { id, inlinePath, valuesFiles, options, incomplete } = request;
   const release: Release = { id, object, inlinePath, valuesFiles, values: givenValues(options) };
   const render = async (): Promise<Rendered> => {
-    const subject = helmSubject(await chartFor(deployment, request), options);
+    const chart = await chartFor(deployment, request);
+    const subject = helmSubject(chart, await withCapabilities(chart, options, deployment.scope.context));
     return { ...(await subject.render([])), releases: [{ ...release, subject }] };
   };
   const rendered = await orRefusal(render());
