@@ -11,6 +11,11 @@ export function placeId(object: ObjectName, place: string, { namespace }: Object
   return `${elsewhere}${nameOf(object)}:${place}`;
 }
 
+/** Whether the files move an image of an object that the target is seen to have in the cluster. */
+export function isPlaceOf(moves: readonly Move[], { object }: Pick<ImageMove, 'object'>, target: ObjectName): boolean {
+  return moves.some(({ source }) => source.id.startsWith(placeId(object, '', target)));
+}
+
 /**
  * A deployer's files may give the image to more than its workloads: to a Job, or to a kind with no preset. Those are
  * verified as neighbours, or said not to be. Helm waits for its own Jobs, and the release is judged.
@@ -21,6 +26,6 @@ export function withUnplacedAsUnasked(plan: FilesPlan, target: ObjectName, moves
     environment !== undefined ||
     object.kind === 'HelmRelease' ||
     (object.kind === 'Job' && deployedBy[0]?.kind === 'HelmRelease') ||
-    moves.some(({ source }) => source.id.startsWith(placeId(object, '', target)));
+    isPlaceOf(moves, { object }, target);
   return { ...plan, moves: plan.moves.map((move) => (isCovered(move) ? move : { ...move, isUnasked: true })) };
 }

@@ -96,11 +96,12 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
       request,
       own && !isDeployer ? workloads.map((workload) => ({ workload, object: own })) : [],
     );
-    const lag = isDeployer && observation.lag?.weight !== 'fatal' ? [observation.lag?.problem.cause ?? []].flat() : [];
     const all = await auditWorstFirst({ ...request, cluster: observation.cluster }, workloads, [
       ...items,
       ...flux.items,
     ]);
+    const trouble = isDeployer ? observation.lag?.problem.cause : undefined;
+    const lag = trouble && !all.some(({ cause }) => cause?.includes(trouble)) ? [trouble] : [];
     return { items: all, notes: [...notes, ...flux.notes, ...lag] };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;

@@ -4,6 +4,7 @@ import { ifAvailable } from '../base/problem.ts';
 import { deployerOf } from '../clients/flux/chain.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { FluxDeployer } from '../model/api/flux.ts';
+import { releaseObstacle } from '../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../model/diagnose/flux-delivery.ts';
 import { carries } from '../model/diagnose/rollout.ts';
 import { slotsOf } from '../model/diagnose/workload.ts';
@@ -15,7 +16,8 @@ import type { Entry } from './inventory.ts';
 
 /** The containers to which a release that failed would have given another image. */
 async function undelivered(cluster: Cluster, release: FluxDeployer, entries: readonly Entry[]): Promise<CheckItem[]> {
-  const { obstacle, attempted = [] } = await readRelease(cluster, release);
+  const { attempted = [] } = await readRelease(cluster, release);
+  const obstacle = releaseObstacle(release);
   const verdict = obstacle?.weight === 'stuck' ? 'Progressing' : 'Failing';
   return entries.flatMap(({ workload }) =>
     slotsOf(workload.template.spec).flatMap(({ name: container, role, image: has }): CheckItem[] => {

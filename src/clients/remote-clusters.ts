@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { type Connection, KubeApi } from './kube/api.ts';
 import { type Cluster, directCluster } from './kube/cluster.ts';
 import { WatchCache } from './kube/watch-cache.ts';
@@ -16,7 +17,8 @@ interface RemoteCluster {
   cache: WatchCache;
 }
 
-const remoteClusters = (): Map<string, RemoteCluster> => new Map();
+const remoteClusters = (): LRUCache<string, RemoteCluster> =>
+  new LRUCache({ max: 2000, dispose: ({ cache }) => cache.stop() });
 
 /** One client and one set of watches for each cluster, made again when its login changes. */
 export function remoteCluster(request: RemoteRequest, key: string, version: string, connection: Connection): Cluster {
@@ -24,7 +26,6 @@ export function remoteCluster(request: RemoteRequest, key: string, version: stri
   const known = services.shared(remoteClusters);
   let remote = known.get(key);
   if (remote?.version !== version) {
-    remote?.cache.stop();
     const api = new KubeApi(connection);
     // The Lease is at home, and fences the writes to every cluster.
     api.beforeWrite = (resource) => home.api.beforeWrite(resource);

@@ -1,4 +1,4 @@
-import { ifAvailable, type Problem, Refusal } from '../base/problem.ts';
+import { ifAvailable, ifEverAvailable, type Problem, Refusal } from '../base/problem.ts';
 import { sentence } from '../base/text.ts';
 import { events, nodes } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
@@ -28,11 +28,12 @@ export async function eventsOf(
   { api }: Cluster,
   namespace: string | undefined,
   fields: Record<string, string>,
+  orNothing = ifAvailable,
 ): Promise<Event[]> {
   const fieldSelector = Object.entries(fields)
     .map(([name, value]) => `${name}=${value}`)
     .join(',');
-  const listing = await ifAvailable(api.list(events, { namespace, fieldSelector }));
+  const listing = await orNothing(api.list(events, { namespace, fieldSelector }));
   return (listing?.items ?? []).sort((a, b) => (a.lastTimestamp ?? '').localeCompare(b.lastTimestamp ?? ''));
 }
 
@@ -81,13 +82,16 @@ export async function withLatestWarning(cluster: Cluster, namespace: string, obs
 }
 
 async function explainAbort(cluster: Cluster, namespace: string, obstacle: Obstacle): Promise<Obstacle> {
+  // They decide whether the revision is blamed, so a read that may yet work must not pass for no Events.
+  const read = (fields: Record<string, string>): Promise<Event[]> =>
+    eventsOf(cluster, namespace, fields, ifEverAvailable);
   const { kind, name } = obstacle.abort?.reportedOn ?? {};
   const about = kind && name && { 'involvedObject.kind': kind, 'involvedObject.name': name, type: 'Warning' };
   const withWarnings = kind === 'Rollout' ? withArgoWarnings : withFlaggerWarnings;
-  const told = about ? withWarnings(obstacle, await eventsOf(cluster, namespace, about)) : obstacle;
+  const told = about ? withWarnings(obstacle, await read(about)) : obstacle;
   if (!told.abort?.isByDeadline || told.abort.isBlameless) return told;
-  const ofPods = await eventsOf(cluster, namespace, { 'involvedObject.kind': 'Pod' });
-  return withPodEvents(told, [...(await eventsOf(cluster, namespace, { reason: 'FailedCreate' })), ...ofPods]);
+  const ofPods = await read({ 'involvedObject.kind': 'Pod' });
+  return withPodEvents(told, [...(await read({ reason: 'FailedCreate' })), ...ofPods]);
 }
 
 /** Says why a Job failed, or a revision was aborted, that has no pod left to show it. */

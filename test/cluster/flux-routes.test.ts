@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
+import { filesPlanner } from '../../src/adapters/writers/git/files-planner.ts';
 import { checkReachesTarget, planRoute } from '../../src/render/flux/route-plan.ts';
 import { api, deploymentText, folderOf, inFolder, problemFrom } from '../support/files.ts';
 import {
@@ -183,7 +184,9 @@ test.concurrent('with a lent login, the path is the one in the files and never t
   const plan = (inner: string) =>
     planRoute(folder.tree(), requestFor(files, { isLent: true, kustomizations: [live(root('a')), live(inner)] }), {});
   expect((await plan(fluxKustomization('./staging'))).files[0].path).toBe('prod/kustomization.yaml');
-  expect((await problemFrom(plan(fluxKustomization('./staging', {}, 'undeclared')))).reason).toBe('GitDenied');
+  const repointed = fluxKustomization('./prod', { sourceRef: { kind: 'GitRepository', name: 'lent' } });
+  for (const inner of [fluxKustomization('./staging', {}, 'undeclared'), repointed])
+    expect((await problemFrom(plan(inner))).reason).toBe('GitDenied');
 });
 
 test.concurrent("an edit of another cluster's files is refused, though its names are the same", async () => {
@@ -196,5 +199,42 @@ test.concurrent("an edit of another cluster's files is refused, though its names
   expect(await problemFrom(check('green'))).toMatchObject({
     reason: 'WriteHasNoEffect',
     cause: expect.stringContaining('from blue'),
+  });
+});
+
+test.concurrent('a release for another cluster moves only where it is the target', async () => {
+  const files = { ...releaseBase({ kubeConfig: { secretRef: { name: 'spoke' } } }), ...twoOverlays(), ...both };
+  using folder = folderOf(files);
+  const plan = (target) => planRoute(folder.tree(), requestFor(files, { target }), {});
+  expect((await plan(release)).files).toHaveLength(1);
+  expect((await problemFrom(plan(apps))).cause).toContain('deploys to another cluster');
+});
+
+const inNamespace = (name: string, namespace: string) =>
+  deploymentText(name, `${api}:\${tag}`).replace('metadata:', `metadata:\n  namespace: ${namespace}`);
+
+test.concurrent("a lent login moves no image in another tenant's namespace", async () => {
+  const apps = fluxKustomization('./apps', { postBuild: { substitute: { tag: 'v1' } } });
+  using folder = folderOf({
+    'root/apps.yaml': apps,
+    'apps/api.yaml': inNamespace('api', 'shop'),
+    'apps/pay.yaml': inNamespace('pay', 'bank'),
+  });
+  const kustomizations = [fluxKustomization('./root', {}, 'root'), apps].map((text) => ({
+    object: parse(text),
+    readsRepository: true,
+  }));
+  const target = { kind: 'Deployment', name: 'api', namespace: 'shop' };
+  const moves = [{ spec: {}, source: { id: 'app' }, from: `${api}:v1`, to: `${api}:v2` }];
+  const plan = (isLent: boolean) =>
+    filesPlanner({ path: '.', target }, {}, { route: { kustomizations, references: [], isLent }, context: {} }).plan(
+      folder.tree(),
+      moves,
+      'main',
+    );
+  expect((await plan(false)).unasked).toMatchObject([{ name: 'pay' }]);
+  expect(await problemFrom(plan(true))).toMatchObject({
+    reason: 'OtherEnvironmentMoves',
+    cause: expect.stringContaining('namespace bank'),
   });
 });

@@ -1,6 +1,7 @@
 import type { Path } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
 import { Refusal } from '../../base/problem.ts';
+import { shellWord } from '../../base/text.ts';
 import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import { controllerOf, type ImageManager, type WorkloadObject } from '../../model/api/objects.ts';
@@ -45,7 +46,7 @@ function refuseFlaggersCopy(kind: string, object: WorkloadObject, changes: { slo
   throw new Refusal({
     reason: 'OwnedByOperator',
     cause,
-    fix: `landfall rollout -n ${namespace} ${nameOf(owner)} ${images}`,
+    fix: `landfall rollout -n ${namespace} ${shellWord(nameOf(owner))} ${images}`,
   });
 }
 

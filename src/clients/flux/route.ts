@@ -1,8 +1,9 @@
 import { uniqueBy } from '../../base/collections.ts';
 import { ifEverAvailable, orLastingRefusal, Refusal } from '../../base/problem.ts';
 import type { FluxDeployer, FluxLink, FluxSource, InventoryEntry } from '../../model/api/flux.ts';
-import { inventoryOf, settingsOf } from '../../model/api/flux.ts';
+import { inventoryOf, labelsOf, settingsOf } from '../../model/api/flux.ts';
 import { type KubeObject, keyOf } from '../../model/api/objects.ts';
+import { selects } from '../../model/api/selector.ts';
 import { configMaps, cronJobs, daemonSets, deployments, statefulSets } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Resource } from '../kube/resource.ts';
@@ -55,7 +56,10 @@ async function appliedBy({ read }: Cluster, deployer: FluxDeployer, kinds: Resou
   const one = async (entry: InventoryEntry): Promise<KubeObject[]> => {
     const resource = kinds.find(({ kind, apiVersion }) => kind === entry.kind && apiVersion === entry.apiVersion);
     const object = resource && (await read.get(resource, entry));
-    return object ? [{ ...object, apiVersion: entry.apiVersion, kind: entry.kind }] : [];
+    // A tenant may have written the inventory, and could not have put the labels on another's object.
+    return object && selects({ matchLabels: labelsOf(deployer) }, object.metadata.labels)
+      ? [{ ...object, apiVersion: entry.apiVersion, kind: entry.kind }]
+      : [];
   };
   return (await Promise.all((inventoryOf(deployer) ?? []).map(one))).flat();
 }

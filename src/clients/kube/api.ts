@@ -80,6 +80,8 @@ export type WriteObserver = (resource: Resource, object: KubeObject) => void;
 export const fieldManager = 'landfall';
 const pageSize = '500';
 const largestAnswer = 400 * 2 ** 20;
+/** From a server that a tenant named. Parsing it holds up all others. */
+const largestTenantAnswer = 32 * 2 ** 20;
 const patchTypes = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
@@ -238,7 +240,7 @@ export class KubeApi {
     const gunzip = response.headers['content-encoding'] === 'gzip' ? response.pipe(createGunzip()) : undefined;
     if (gunzip) response.on('error', (error) => gunzip.destroy(error));
     try {
-      const bytes = await readBody(gunzip ?? response, largestAnswer);
+      const bytes = await readBody(gunzip ?? response, this.connection.guard ? largestTenantAnswer : largestAnswer);
       if (shape && response.headers['content-type']?.startsWith(protobufType)) return decodeObject(bytes, shape);
       const text = bytes.toString();
       return parseJson(text) ?? text;

@@ -43,6 +43,7 @@ export interface ReleaseRecord {
   name: string;
   namespace: string;
   version: number;
+  lastDeployed?: string;
 }
 
 /** A Kustomization or a HelmRelease: each has the fields of its kind. */
@@ -98,6 +99,12 @@ export function labelsOf({ kind, metadata }: FluxDeployer): Record<string, strin
 }
 
 export type DeployerName = FluxReference & Pick<FluxDeployer, 'kind'>;
+
+export const deployerName = ({ kind, metadata: { name, namespace } }: FluxDeployer): DeployerName => ({
+  kind,
+  name,
+  namespace,
+});
 
 /** The deployers that an object's labels name. Operators copy labels, so that alone proves nothing. */
 export function labelledDeployers({ metadata: { labels } }: KubeObject): DeployerName[] {

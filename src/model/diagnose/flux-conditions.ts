@@ -1,7 +1,7 @@
 import { sentence } from '../../base/text.ts';
-import { type FluxDeployer, type FluxSource, fluxTitle } from '../api/flux.ts';
+import { attemptedRelease, type FluxDeployer, type FluxSource, fluxTitle } from '../api/flux.ts';
 import { type Condition, conditionOf, isTrue } from '../api/objects.ts';
-import type { Obstacle } from './workload.ts';
+import type { Abort, Obstacle } from './workload.ts';
 
 /** What the conditions of one of Flux's objects mean for a rollout. */
 
@@ -94,18 +94,31 @@ export function hasApplied(kustomization: FluxDeployer, revision: string | undef
   return lastAppliedRevision === revision && isTrue(kustomization.status?.conditions, 'Ready');
 }
 
-/** Helm waited in vain for what it had made, or a hook or a test failed. Any other failure is no fault of an image. */
-function isFaultOfRevision({ type, message = '' }: Condition): boolean {
-  return (
-    type === 'TestSuccess' || /hooks? failed|failed (pre|post)-|waiting for|deadline|not ready|stalled/i.test(message)
+/**
+ * A hook or a test is a check of the revision. A wait that ran out counts against the workloads that Helm names, or
+ * against all where it names none. Any other failure is no fault of an image.
+ */
+function blameFor(
+  { type, message = '' }: Condition,
+  names: readonly string[],
+): Pick<Abort, 'isByDeadline' | 'isBlameless'> {
+  if (/webhook/i.test(message)) return { isBlameless: true };
+  if (type === 'TestSuccess' || /hooks? failed|failed (pre|post)-/i.test(message)) return {};
+  const named = [...message.matchAll(/\w+\/[\w.-]+\/([\w.-]+) status:|not ready, name: ([\w.-]+)/g)].map(
+    ([, one, other]) => one ?? other,
   );
+  const isByDeadline = named.length > 0 || /waiting for|deadline/i.test(message);
+  return {
+    isByDeadline,
+    isBlameless: !isByDeadline || (named.length > 0 && !names.some((name) => named.includes(name))),
+  };
 }
 
 /**
  * What keeps a Helm release from being finished. Its pods prove nothing while Flux may yet roll it back, and a
- * rollback of Flux's is as a canary's abort.
+ * rollback of Flux's is as a canary's abort. `names` are a workload's, and then those of the object that makes it.
  */
-export function releaseObstacle(release: FluxDeployer): Obstacle | undefined {
+export function releaseObstacle(release: FluxDeployer, names: readonly string[] = []): Obstacle | undefined {
   const fix = eventsCommand(release);
   const working = (cause: string): Obstacle | undefined =>
     release.spec.suspend
@@ -116,8 +129,16 @@ export function releaseObstacle(release: FluxDeployer): Obstacle | undefined {
   const cause = failureOf(release) ?? `${fluxTitle(release)} reports ${quoted(failure)}`;
   if (!hasGivenUp(release) || !hasSeenSpec(release)) {
     const next = release.spec.suspend ? 'It is suspended.' : 'It has not given up.';
-    return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
+    return { weight: 'stuck', isOfRelease: true, problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
   }
-  const isRejected = condition(release, 'Remediated') !== undefined && isFaultOfRevision(failure);
-  return { weight: isRejected ? 'fatal' : 'failing', problem: { reason: 'RolloutStuck', cause, fix } };
+  const failed = { isOfRelease: true, problem: { reason: 'RolloutStuck', cause, fix } } as const;
+  if (!condition(release, 'Remediated')) return { ...failed, weight: 'failing' };
+  const retry = `${fluxCommand('reconcile', release)} --reset`;
+  const abort = {
+    retry,
+    podsOf: names[0] ?? '',
+    since: attemptedRelease(release)?.lastDeployed,
+    ...blameFor(failure, names),
+  };
+  return { ...failed, weight: 'fatal', abort };
 }

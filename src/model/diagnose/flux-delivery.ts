@@ -1,4 +1,11 @@
-import { commitIn, type FluxDeployer, type FluxLink, type FluxSource, fluxTitle } from '../api/flux.ts';
+import {
+  commitIn,
+  type FluxDeployer,
+  type FluxLink,
+  type FluxSource,
+  fluxTitle,
+  reconcileAnnotation,
+} from '../api/flux.ts';
 import {
   awaitsDependency,
   failureOf,
@@ -64,11 +71,12 @@ function isUpToDate(step: DeliveryStep): boolean {
 export function obstacleAt(step: DeliveryStep): Obstacle | undefined {
   const { deployer } = step;
   const [isCurrent, failure, work] = [isUpToDate(step), failureOf(deployer), workOf(deployer)];
+  // Flux notes a request as handled only after the health checks. One that could not be made is not waited for.
+  const awaitsAnswer = !isCurrent && !work && deployer.metadata.annotations?.[reconcileAnnotation] === step.request;
   const isDone =
     deployer.kind === 'HelmRelease'
       ? isCurrent && !failure && !work
-      : // Flux notes a request as handled only after the health checks.
-        hasSeenSpec(deployer) && hasApplied(deployer, revisionOf(step)) && (isCurrent || work !== undefined);
+      : hasSeenSpec(deployer) && hasApplied(deployer, revisionOf(step)) && !awaitsAnswer;
   if (isDone) return undefined;
   if (failure && isCurrent && hasGivenUp(deployer))
     return suspension(deployer) ?? notSynced('failing', failure, deployer);
@@ -96,12 +104,13 @@ export function deliveryThrough(steps: readonly DeliveryStep[], fetching: FluxLi
     heaviest([troubleOf(source), suspended, source ? undefined : troubleOf(deployer)]) ??
     notSynced('slow', `${fluxTitle(source ?? deployer)} ${has}.`, source ?? deployer);
   const next = carrying.find(obstacleAt);
+  const due = carrying.find((step) => obstacleAt(step) || (step.needsRequest && !isUpToDate(step)));
   // The write may be in a base that a Kustomization further out takes from outside its own path.
   const afterFetch = next ? obstacleAt(next) : steps.map(obstacleAt).find(Boolean);
   return {
     commit,
     beforeFetch,
-    toAsk: next && shouldAsk(next) ? next : undefined,
+    toAsk: due && shouldAsk(due) ? due : undefined,
     afterFetch: next || !afterFetch ? afterFetch : { ...afterFetch, weight: 'stuck' },
   };
 }

@@ -40,14 +40,22 @@ test.each([
     'was rolled back for a hook',
     [...rolledBack('Released=False UpgradeFailed pre-upgrade hooks failed: job'), stalled],
   ],
-  [
-    'failing',
-    'was rolled back for what no image causes',
-    [...rolledBack('Released=False UpgradeFailed field is immutable'), stalled],
-  ],
   ['failing', 'failed, and was left so', [...failed('context deadline exceeded'), stalled]],
 ])('the obstacle is %s where a release %s', (weight, _when, conditions) => {
   expect(releaseObstacle(object('HelmRelease', 'api', conditions))?.weight).toBe(weight);
+});
+
+test.each([
+  [true, 'Released=False UpgradeFailed timeout waiting for: [Deployment/shop/api status: InProgress]'],
+  [true, 'Released=False UpgradeFailed context deadline exceeded'],
+  [true, 'Released=False UpgradeFailed pre-upgrade hooks failed: job migrate failed'],
+  [true, 'TestSuccess=False TestFailed'],
+  [false, 'Released=False UpgradeFailed timeout waiting for: [StatefulSet/shop/postgres status: InProgress]'],
+  [false, 'Released=False UpgradeFailed failed calling webhook "policy": context deadline exceeded'],
+  [false, 'Released=False UpgradeFailed spec.selector: field is immutable'],
+])('that workload api is at fault is %s after a rollback for %s', (isAtFault, failure) => {
+  const { abort } = releaseObstacle(object('HelmRelease', 'shop', [...rolledBack(failure), stalled]), ['api']);
+  expect(!abort.isBlameless).toBe(isAtFault);
 });
 
 test("a failure under an earlier spec is not yet the present one's", () => {
@@ -138,6 +146,14 @@ test.each([
 ])('once the source has the commit, and %s', (_when, given, weight, cause) => {
   const { afterFetch } = delivery(given);
   expect([afterFetch?.weight, afterFetch?.problem.cause]).toEqual([weight, cause && expect.stringMatching(cause)]);
+});
+
+test('a Kustomization with variables is asked again, and is waited for only once it has been', () => {
+  const deployer = object('Kustomization', 'apps', ready, applied);
+  const step = { deployer, request: 'now', needsRequest: true, carriesWrite: true };
+  expect(deliveryThrough([step], step)).toMatchObject({ toAsk: step, afterFetch: undefined });
+  deployer.metadata.annotations = { 'reconcile.fluxcd.io/requestedAt': 'now' };
+  expect(deliveryThrough([step], step).afterFetch.weight).toBe('slow');
 });
 
 const waitsForAnother = ['Ready=False DependencyNotReady', 'Reconciling=True Progressing'];

@@ -50,6 +50,7 @@ function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | und
   const behind = containers.find(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;
+  if (behind?.workload.unfinished?.isOfRelease) return behind.workload.unfinished;
   const has = behind
     ? `${nameOf(behind.workload)} still has ${shortDigests(behind.slot.image)}`
     : 'no workload has taken it';
@@ -108,7 +109,8 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
   const behind = notPropagated(running, lag);
   // A deployer that has tried the revision and taken it back leaves no pod to show the fault.
-  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: behind.weight === 'fatal' };
+  const isRejected = behind?.abort !== undefined && !behind.abort.isBlameless;
+  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: isRejected };
   const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.

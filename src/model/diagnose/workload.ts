@@ -33,9 +33,11 @@ export interface Obstacle {
   /** It is a step in the plan of Argo Rollouts or Flagger. */
   isPlanned?: boolean;
   abort?: Abort;
+  /** It is the failure of the Helm release that the workload is in, which may have left it an earlier image. */
+  isOfRelease?: boolean;
 }
 
-/** Argo Rollouts or Flagger has given a revision up. */
+/** Argo Rollouts, Flagger or Flux has given a revision up. */
 export interface Abort {
   /** The command that has it try again. */
   retry: string;

@@ -1,4 +1,5 @@
 import { type Problem, Refusal } from '../../base/problem.ts';
+import { shellWord } from '../../base/text.ts';
 import { fieldManager } from '../../clients/kube/api.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
@@ -14,7 +15,7 @@ function operatorClaim(write: LiveWrite): FieldClaim | undefined {
   const owner = controllerOf(write.object);
   if (!owner) return undefined;
   const cause = `${titleOf(write)} is owned by ${owner.kind} ${owner.name}, whose operator would put its own image back.`;
-  const fix = `Change the owner instead: landfall rollout -n ${write.object.metadata.namespace} ${nameOf(owner)} IMAGE`;
+  const fix = `Change the owner instead: landfall rollout -n ${write.object.metadata.namespace} ${shellWord(nameOf(owner))} IMAGE`;
   return { refuses: true, problem: { reason: 'OwnedByOperator', cause, fix } };
 }
 

@@ -1,6 +1,8 @@
+import { valueAt } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { FluxRoute } from '../../clients/flux/route.ts';
+import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
@@ -68,6 +70,27 @@ function twinsAmong(
   return effects.filter(({ reader }) => reader.appliedAs !== undefined && ways.includes(reader.appliedAs));
 }
 
+/** The pods of a HelmRelease for another cluster are seen only where it is the target. */
+function inAnotherCluster({ plan, subject }: PlannedEdit, target: RolloutTarget): Refusal | undefined {
+  const remote = (subject.rendered?.objects ?? []).filter(
+    (object) => isFluxRelease(object) && valueAt(object, ['spec', 'kubeConfig']),
+  );
+  const moved = remote
+    .map(nameOf)
+    .find(
+      (release) =>
+        !isTarget(release, target) &&
+        plan.moves.some(({ deployedBy = [] }) => deployedBy.some((one) => isTarget(one, release))),
+    );
+  if (!moved) return undefined;
+  const cause = `The edit would move an image of HelmRelease ${moved.name}, which deploys to another cluster.`;
+  return new Refusal({
+    reason: 'OtherEnvironmentMoves',
+    cause,
+    fix: 'Roll out each HelmRelease or workload by its own name.',
+  });
+}
+
 /** The plan with all that it moves, or why it moves too much. */
 async function withinEnvironment(
   edit: PlannedEdit,
@@ -108,8 +131,9 @@ export async function planRoute(tree: Tree, asked: RouteRequest, context: Render
     const { environment } = files;
     const plan = await orRefusal(planEnvironment({ ...request, environment }, { rendered, files }));
     if (plan instanceof Refusal) throw firstRefusal ?? plan;
-    const subject = { isPart: files.isPart.bind(files), above: files.above.bind(files) };
-    const checked = await withinEnvironment({ tree, scope, plan, subject }, files, given);
+    const subject = { rendered, isPart: files.isPart.bind(files), above: files.above.bind(files) };
+    const edit = { tree, scope, plan, subject };
+    const checked = inAnotherCluster(edit, given.target) ?? (await withinEnvironment(edit, files, given));
     if (!(checked instanceof Refusal)) return withSourceWarning(checked, given.route);
     firstRefusal ??= checked;
     const edited = plan.files.map(({ path }) => path).filter((path) => !shared.includes(path));

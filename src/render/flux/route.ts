@@ -1,4 +1,4 @@
-import { mapTexts, valueAt } from '../../base/json.ts';
+import { mapTexts, sameJson, valueAt } from '../../base/json.ts';
 import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import type { FluxRoute, RouteReference } from '../../clients/flux/route.ts';
@@ -31,8 +31,15 @@ export function knownObjects(index: RepositoryIndex, { references }: FluxRoute):
   return references.map((reference) => ({ ...reference, file: fileOf(index, reference) }));
 }
 
+function sourceOf(kustomization: Values, live: Values): string[] {
+  const [kind = '', name = '', namespace] = ['kind', 'name', 'namespace'].map((key) =>
+    textAt(kustomization, 'spec', 'sourceRef', key),
+  );
+  return [kind, name, namespace || (nameOf(live).namespace ?? '')];
+}
+
 function notDeclared(parent: Values, child: Values): Refusal {
-  const cause = `The files of Kustomization ${nameOf(parent).name} do not yield Kustomization ${nameOf(child).name}, so nothing shows which path the lent login is for.`;
+  const cause = `The files of Kustomization ${nameOf(parent).name} do not yield Kustomization ${nameOf(child).name} with the source that it has, so nothing shows which path the lent login is for.`;
   return new Refusal({ reason: 'GitDenied', cause, fix: 'Give the rollout a login of its own, with git.secretRef.' });
 }
 
@@ -64,7 +71,10 @@ export async function lastOnRoute(tree: Tree, route: FluxRoute, scope: RenderSco
     const built = readsRepository ? await orRefusal(renderFluxKustomization(deployment)) : undefined;
     const peers = built && !(built instanceof Refusal) ? built.objects : [];
     const declared = peers.find((one) => isFluxKustomization(one) && isTarget(nameOf(one), nameOf(next.object)));
-    if (!declared && route.isLent) throw built instanceof Refusal ? built : notDeclared(deployment.object, next.object);
+    // A tenant who points the live object at the lent source must not have its path read there.
+    const isAsDeclared = declared && sameJson(sourceOf(declared, next.object), sourceOf(next.object, next.object));
+    if (!isAsDeclared && route.isLent)
+      throw built instanceof Refusal ? built : notDeclared(deployment.object, next.object);
     const origin = normalPath(textAt(deployment.object, 'spec', 'path'));
     deployment = { ...deployment, object: declared ?? next.object, peers, origin };
     readsRepository = next.readsRepository;

@@ -53,6 +53,7 @@ export async function inspectPods(pass: PassInProgress, write: Write): Promise<P
     pass.seeing(others.observation),
     [...changes, ...others.changes],
     earlierJobs,
+    write.progress.state === 'failed',
   );
   const assessed = assess(running, observation.lag);
   // A neighbour's pods can fail the write, but prove nothing of the image that was asked for.

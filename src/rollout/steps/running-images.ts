@@ -26,6 +26,7 @@ export async function findRunningImages(
   pass: Pass,
   changes: readonly Change[],
   earlierJobs: readonly string[] = [],
+  hasOutcome = false,
 ): Promise<RunningImages> {
   const { request, observation, now } = pass;
   const result: RunningImages = { containers: [], unfed: [], surroundings: new Map() };
@@ -48,7 +49,11 @@ export async function findRunningImages(
     if (fed.length === 0) result.unfed.push(change);
     for (const { workload: found, slot } of fed) {
       if (found.unseen) throw new Refusal(found.unseen);
-      const workload = judged.get(found) ?? (await withPastFailure(observation.cluster, asJudged(found, earlierJobs)));
+      // An abort may stand for weeks, and its Events are not listed on each pass.
+      const isExplained = hasOutcome && found.unfinished?.abort !== undefined;
+      const workload =
+        judged.get(found) ??
+        (isExplained ? found : await withPastFailure(observation.cluster, asJudged(found, earlierJobs)));
       judged.set(found, workload);
       const sightings: Sighting[] = [];
       for (const pod of workload.pods) {

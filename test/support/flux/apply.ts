@@ -40,15 +40,23 @@ export async function buildKustomization(scratch: string, checkout: string, spec
   return objectsIn(spec.postBuild ? text.replace(/\$\{(\w+)\}/g, (_all, name) => variables[name] ?? '') : text);
 }
 
+export function labelled({ apiVersion, metadata }, object) {
+  const [prefix] = apiVersion.split('/');
+  const labels = {
+    ...object.metadata.labels,
+    [`${prefix}/name`]: metadata.name,
+    [`${prefix}/namespace`]: metadata.namespace,
+  };
+  return { ...object, metadata: { ...object.metadata, labels } };
+}
+
 /** Applies on the server, with the deployer's labels. Gives the inventory. */
 export async function applyAll(site, deployer, objects, namespace = deployer.metadata.namespace) {
-  const [prefix] = deployer.apiVersion.split('/');
-  const labels = { [`${prefix}/name`]: deployer.metadata.name, [`${prefix}/namespace`]: deployer.metadata.namespace };
-  const query = { fieldManager: `${prefix.split('.')[0]}-controller`, force: 'true' };
+  const query = { fieldManager: `${deployer.apiVersion.split('.')[0]}-controller`, force: 'true' };
   const entries = [];
   for (const object of objects) {
     const resource = await site.resource(`${object.apiVersion}/${object.kind}`);
-    const metadata = { namespace, ...object.metadata, labels: { ...object.metadata.labels, ...labels } };
+    const metadata = { namespace, ...labelled(deployer, object).metadata };
     const path = pathOf(resource, metadata.namespace, metadata.name);
     const request = { verb: 'patch', method: 'PATCH', resource, path, contentType: 'application/apply-patch+yaml' };
     await site.api.json({ ...request, query, body: { ...object, metadata } });

@@ -4,8 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { until } from '../../../sandbox/exec.ts';
 import { parseDuration } from '../../../src/base/duration.ts';
-import { applyAll, objectsIn, run } from './apply.ts';
-import { kinds } from './objects.ts';
+import { applyAll, labelled, objectsIn, run } from './apply.ts';
+import { kinds, yamlOf } from './objects.ts';
 
 /** The stand-in's helm-controller: it upgrades, waits, and on failure rolls back where it is told to. */
 
@@ -67,7 +67,7 @@ export async function release(site, object, manifest: string, memory, report) {
     return report({ Ready: ['Unknown', ...progress], Reconciling: ['True', ...progress], Stalled: null });
   };
   const install = async (text: string) => {
-    await keepRecord(site, name, ++memory.version, text);
+    await keepRecord(site, name, ++memory.version, yamlOf(...objectsIn(text).map((one) => labelled(object, one))));
     const inventory = await applyAll(site, object, objectsIn(text));
     await waitFor(site, object, objectsIn(text), timeout);
     return inventory;

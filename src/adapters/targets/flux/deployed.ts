@@ -18,7 +18,7 @@ export interface DeployedObject {
 
 export interface Deployed {
   objects: DeployedObject[];
-  releases: { release: FluxDeployer; state: ReleaseState }[];
+  releases: ReleaseState[];
 }
 
 /** The deployer is in `home`, and its objects are in `cluster`. */
@@ -83,6 +83,6 @@ export async function readDeployed(
   );
   return {
     objects: [...objects, ...nested.flatMap((one) => one.objects)],
-    releases: [...(latest && state ? [{ release: latest, state }] : []), ...nested.flatMap((one) => one.releases)],
+    releases: [...(state ? [state] : []), ...nested.flatMap((one) => one.releases)],
   };
 }

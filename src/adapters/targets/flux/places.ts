@@ -22,7 +22,7 @@ function sourcesOf({ object, observation }: DeployedObject, target: ObjectName):
 
 /** A first install that failed may have left no object, and a better image must still have a place to go. */
 function attemptedSources({ releases }: Deployed, target: ObjectName): Source[] {
-  return releases.flatMap(({ release: { spec, metadata }, state: { attempted = [] } }) =>
+  return releases.flatMap(({ release: { spec, metadata }, attempted = [] }) =>
     attempted.flatMap(({ object, container, image }) => {
       if (!container || /^(Job|Pod)$/.test(object.kind)) return [];
       const namespace = object.namespace ?? spec.targetNamespace ?? metadata.namespace;

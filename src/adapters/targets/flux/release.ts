@@ -1,21 +1,24 @@
+import { valueAt } from '../../../base/json.ts';
 import { Refusal, tried } from '../../../base/problem.ts';
 import { deployerOf } from '../../../clients/flux/chain.ts';
 import { attemptedManifest } from '../../../clients/flux/helm-storage.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import type { FluxDeployer } from '../../../model/api/flux.ts';
+import { type FluxDeployer, labelsOf } from '../../../model/api/flux.ts';
+import type { Labels } from '../../../model/api/objects.ts';
+import { selects } from '../../../model/api/selector.ts';
 import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
-import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
+import { heaviest } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
 import { sameName } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
 import type { RenderedImage } from '../../../render/contract.ts';
-import { parseRendered } from '../../../render/images.ts';
+import { parseRendered, renderedFrom } from '../../../render/images.ts';
 
 /** What the state of a Helm release adds to what its objects show. */
 
 export interface ReleaseState {
-  obstacle?: Obstacle;
+  release: FluxDeployer;
   /** Its objects may lack what Flux last tried to give them. */
   hasFailed: boolean;
   /** The images of that release, where Helm's record of it can be read and no newer one is under way. */
@@ -23,11 +26,16 @@ export interface ReleaseState {
 }
 
 export async function readRelease(cluster: Cluster, release: FluxDeployer): Promise<ReleaseState> {
-  const obstacle = releaseObstacle(release);
   const hasFailed = releaseFailure(release) !== undefined;
   const manifest = hasFailed && !isUpgrading(release) ? await attemptedManifest(cluster, release) : undefined;
   const rendered = manifest === undefined ? undefined : tried(() => parseRendered(manifest, 'helm'));
-  return { obstacle, hasFailed, attempted: rendered instanceof Refusal ? undefined : rendered?.images };
+  const { objects = [] } = rendered instanceof Refusal ? {} : (rendered ?? {});
+  // A tenant may have written the status that names the Secret. Only Flux could have put these labels into it.
+  const selector = { matchLabels: labelsOf(release) };
+  const own = objects.filter((object) =>
+    selects(selector, valueAt(object, ['metadata', 'labels']) as Labels | undefined),
+  );
+  return { release, hasFailed, attempted: own.length > 0 ? renderedFrom(own).images : undefined };
 }
 
 /** After a rollback of Flux's, Git still has the new image. That is a failure of the write, and no other writer's doing. */
@@ -45,17 +53,15 @@ function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted 
 
 /** The observation of one object of a release. */
 export function withinRelease(observation: Observation, object: ObjectName, state: ReleaseState): Observation {
-  const { sources, workloads, lag } = observation;
-  const { obstacle, hasFailed } = state;
+  const { sources, workloads } = observation;
   return {
     ...observation,
     sources: sources.map((source) => asAttempted(source, object, state)),
     workloads: workloads.map((workload) => ({
       ...workload,
       isInRelease: true,
-      unfinished: heaviest([workload.unfinished, obstacle]),
+      unfinished: heaviest([releaseObstacle(state.release, [workload.name, object.name]), workload.unfinished]),
     })),
-    lag: hasFailed ? (obstacle ?? lag) : lag,
   };
 }
 

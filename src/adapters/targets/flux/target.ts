@@ -1,6 +1,6 @@
 import { uniqueBy } from '../../../base/collections.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
-import { listed } from '../../../base/text.ts';
+import { listed, shellWord } from '../../../base/text.ts';
 import { chainFrom, readSource } from '../../../clients/flux/chain.ts';
 import { destinationOf } from '../../../clients/flux/destination.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
@@ -26,7 +26,7 @@ function nothingDeployed(deployer: FluxDeployer): Refusal {
   const trouble = troubleOf(deployer)?.problem;
   if (trouble) return new Refusal({ ...trouble, cause: `${title} has no workload. ${trouble.cause}` });
   const inner = (inventoryOf(deployer) ?? []).filter(({ kind }) => kind === 'Kustomization');
-  const names = inner.map((one) => `-n ${one.namespace} ${nameOf(one)}`);
+  const names = inner.map((one) => `-n ${shellWord(one.namespace)} ${shellWord(nameOf(one))}`);
   const fix =
     names.length > 0
       ? `Name one of the Kustomizations that it applies: ${listed(names, 5)}.`
@@ -60,11 +60,7 @@ async function observe(
   // It says why nothing arrives, and a suspension must not end a wait for what has.
   const problem = troubleOf(deployer)?.problem;
   const trouble: Obstacle | undefined = problem && { weight: 'stuck', problem };
-  // The observation has one lag for all sources, so a release's is given only where it cannot be about another.
-  const [failed, another] = deployed.releases.filter(({ state }) => state.hasFailed);
-  const lag = another
-    ? undefined
-    : (failed?.state.obstacle ?? heaviest([...observations.map((one) => one.lag), trouble]));
+  const lag = heaviest([...observations.map((one) => one.lag), trouble]);
   const unobservable = observations.find((one) => one.unobservable)?.unobservable;
   return { uid: metadata.uid ?? '', sources, workloads, cluster, lag, unobservable, readOnly: cluster !== home };
 }

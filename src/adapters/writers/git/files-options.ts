@@ -4,7 +4,7 @@ import { requestFetch } from '../../../clients/flux/reconcile.ts';
 import { settingsOf } from '../../../clients/git/spec.ts';
 import { uncached } from '../../../clients/kube/cluster.ts';
 import { whole } from '../../../clients/kube/resource.ts';
-import type { FluxLink } from '../../../model/api/flux.ts';
+import { deployerName, type FluxLink } from '../../../model/api/flux.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
@@ -39,9 +39,12 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
     fetching = fetchingLinks(chain, link);
     const releaseName = object?.metadata.annotations?.['meta.helm.sh/release-name'];
     const hasNamespaceFromDeployer = chain[0]?.deployer.spec.targetNamespace === namespace;
+    // Labels can be forged, and a chain's first link has been checked against its inventory.
+    const [own] = link ? chain : [];
+    const deployers = own ? [deployerName(own.deployer)] : deployersOf(object);
     const request = {
       ...{ path: git.path ?? '.', file: git.file, helm: { namespace, releaseName, ...git.helm } },
-      target: { ...subject, deployers: deployersOf(object), sharedWith: git.sharedWith, hasNamespaceFromDeployer },
+      target: { ...subject, deployers, sharedWith: git.sharedWith, hasNamespaceFromDeployer },
     };
     if (link) {
       const { settings, flux } = await fluxDestination(context, git, chain, link);

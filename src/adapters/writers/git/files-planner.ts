@@ -13,7 +13,7 @@ import { folderOf } from '../../../render/flux/route-files.ts';
 import { checkReachesTarget, leaveItToFlux, planRoute } from '../../../render/flux/route-plan.ts';
 import { planFiles } from '../../../render/plan.ts';
 import { placeOf, reachOf } from '../../../render/proof.ts';
-import { withUnplacedAsUnasked } from '../../flux-places.ts';
+import { isPlaceOf, withUnplacedAsUnasked } from '../../flux-places.ts';
 import { wantedImages } from '../../moves.ts';
 
 /** Works out a rollout's edits: of the files that its spec names, or of those that Flux's objects lead to. */
@@ -40,11 +40,14 @@ async function planNamedFiles(tree: Tree, request: Request, git: GitSpec, contex
 }
 
 /** Other tenants' workloads may share the Kustomization, and a value in it. */
-function checkLentReach({ moves }: FilesPlan, { namespace }: RolloutTarget): void {
-  const own = [namespace, ...moves.filter(({ isUnasked }) => !isUnasked).map(({ object }) => object.namespace)];
-  const foreign = moves.find(({ isUnasked, object }) => isUnasked && !own.includes(object.namespace));
+function checkLentReach({ moves }: FilesPlan, target: RolloutTarget, asked: readonly Move[]): void {
+  const own = [
+    target.namespace,
+    ...moves.filter((move) => isPlaceOf(asked, move, target)).map(({ object }) => object.namespace),
+  ];
+  const foreign = moves.find(({ object }) => !object.namespace || !own.includes(object.namespace));
   if (!foreign) return;
-  const cause = `The edit would also move ${placeOf(foreign)} in namespace ${foreign.object.namespace}, with a login that is lent for this target alone.`;
+  const cause = `The edit would move ${placeOf(foreign)} in namespace ${foreign.object.namespace}, with a login that is lent for this target alone.`;
   throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix: 'Give each namespace a value of its own.' });
 }
 
@@ -68,7 +71,6 @@ async function planWithFlux(
   if (refusedWith(plan, 'RenderUnavailable') && !route.isLent && !route.applied)
     return planFiles(tree, { ...request, path: folderOf(route) }, context);
   if (plan instanceof Refusal) throw plan;
-  if (route.isLent) checkLentReach(plan, request.target);
   return plan;
 }
 
@@ -94,6 +96,7 @@ export function filesPlanner(
       const plan = planning.route
         ? await planWithFlux(tree, request, git, planning)
         : await planNamedFiles(tree, request, git, planning.context);
+      if (planning.route?.isLent) checkLentReach(plan, request.target, moves);
       return asFilePlan(withUnplacedAsUnasked(plan, request.target, moves));
     },
   };
