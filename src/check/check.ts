@@ -2,6 +2,7 @@ import { openTarget } from '../adapters/targets/kinds.ts';
 import { requireObject } from '../adapters/targets/missing.ts';
 import { ifAvailable, Refusal } from '../base/problem.ts';
 import { isFluxDeployer } from '../clients/flux/chain.ts';
+import type { Named } from '../clients/kube/api.ts';
 import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
@@ -10,6 +11,7 @@ import type { TargetRef } from '../model/api/rollout-spec.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';
 import { jobKind } from '../observe/workloads.ts';
+import type { Observation, Target } from '../ports/target.ts';
 import { audit, type CheckItem, type CheckRequest } from './audit.ts';
 import { isExcludedImage, isIncluded } from './exclusions.ts';
 import { ignoredImageFields } from './ignored-fields.ts';
@@ -41,6 +43,20 @@ async function askFlux({ cluster, exclusions = {} }: CheckRequest, entries: read
   if (labelled.length === 0) return { items: [], notes: [] };
   const { items, notes } = await (await import('./flux.ts')).fluxFindings(cluster, labelled);
   return { items: items.filter(({ image }) => !isExcludedImage(image, exclusions)), notes };
+}
+
+async function askFluxAbout(
+  request: CheckRequest,
+  { resource }: Target,
+  named: Named,
+  observation: Observation,
+): Promise<CheckReport & { workloads: Workload[] }> {
+  const { workloads, lag } = observation;
+  if (resource && isFluxDeployer(resource))
+    return { ...(await import('./flux.ts')).releaseFindings(observation), notes: lag ? [lag.problem.cause] : [] };
+  const found = resource && (await request.cluster.read.get(resource, named));
+  const entries = found ? workloads.map((workload) => ({ workload, object: { ...found, kind: resource.kind } })) : [];
+  return { ...(await askFlux(request, entries)), workloads };
 }
 
 /** A mistyped namespace must not pass for a clean one. */
@@ -84,25 +100,14 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   }
   const opened = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
   const observation = await opened.observe(cluster);
-  const { unobservable, sources, workloads } = observation;
+  const { unobservable, sources } = observation;
   if (!unobservable) {
-    const { items, notes } = await ignoredImageFields(request, namespace, target);
-    const object =
-      opened.resource && (await cluster.read.get(opened.resource, { namespace, name: opened.name ?? target.name }));
-    const own = object && { ...object, kind: opened.resource?.kind };
-    // A deployer of Flux's has said in its own observation what became of its releases.
-    const isDeployer = opened.resource && isFluxDeployer(opened.resource);
-    const flux = await askFlux(
-      request,
-      own && !isDeployer ? workloads.map((workload) => ({ workload, object: own })) : [],
-    );
-    const all = await auditWorstFirst({ ...request, cluster: observation.cluster }, workloads, [
-      ...items,
-      ...flux.items,
-    ]);
-    const trouble = isDeployer ? observation.lag?.problem.cause : undefined;
-    const lag = trouble && !all.some(({ cause }) => cause?.includes(trouble)) ? [trouble] : [];
-    return { items: all, notes: [...notes, ...flux.notes, ...lag] };
+    const ignored = await ignoredImageFields(request, namespace, target);
+    const flux = await askFluxAbout(request, opened, { namespace, name: opened.name ?? target.name }, observation);
+    const there = { ...request, cluster: observation.cluster };
+    const items = await auditWorstFirst(there, flux.workloads, [...ignored.items, ...flux.items]);
+    const isNew = (note: string): boolean => !items.some(({ cause }) => cause?.includes(note));
+    return { items, notes: [...ignored.notes, ...flux.notes.filter(isNew)] };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;
   const places = sources.length > 0 ? sources : [{ id: '', image: '' }];

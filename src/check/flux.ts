@@ -7,24 +7,35 @@ import type { FluxDeployer } from '../model/api/flux.ts';
 import { releaseObstacle } from '../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../model/diagnose/flux-delivery.ts';
 import { carries } from '../model/diagnose/rollout.ts';
-import { slotsOf } from '../model/diagnose/workload.ts';
+import { type Obstacle, type Slot, slotsOf, type Workload } from '../model/diagnose/workload.ts';
 import { isTarget } from '../model/edit/manifests.ts';
+import type { Observation } from '../ports/target.ts';
 import type { CheckItem } from './audit.ts';
 import type { Entry } from './inventory.ts';
 
 /** What Flux was asked to deploy and has not, which no look at a workload can show. */
 
+function undeliveredItem(
+  { namespace, kind, name }: Workload,
+  slot: Slot,
+  image: string,
+  obstacle: Obstacle,
+): CheckItem[] {
+  if (carries(slot.image, { to: image })) return [];
+  const verdict = obstacle.weight === 'stuck' ? 'Progressing' : 'Failing';
+  return [
+    { namespace, kind, name, container: slot.name, role: slot.role, image, verdict, ...obstacle.problem, pods: [] },
+  ];
+}
+
 /** The containers to which a release that failed would have given another image. */
 async function undelivered(cluster: Cluster, release: FluxDeployer, entries: readonly Entry[]): Promise<CheckItem[]> {
   const { attempted = [] } = await readRelease(cluster, release);
   const obstacle = releaseObstacle(release);
-  const verdict = obstacle?.weight === 'stuck' ? 'Progressing' : 'Failing';
   return entries.flatMap(({ workload }) =>
-    slotsOf(workload.template.spec).flatMap(({ name: container, role, image: has }): CheckItem[] => {
-      const wanted = attempted.find((use) => use.container === container && isTarget(use.object, workload));
-      if (!obstacle || !wanted || carries(has, { to: wanted.image })) return [];
-      const { namespace, kind, name } = workload;
-      return [{ namespace, kind, name, container, role, image: wanted.image, verdict, ...obstacle.problem, pods: [] }];
+    slotsOf(workload.template.spec).flatMap((slot) => {
+      const wanted = attempted.find((use) => use.container === slot.name && isTarget(use.object, workload));
+      return obstacle && wanted ? undeliveredItem(workload, slot, wanted.image, obstacle) : [];
     }),
   );
 }
@@ -48,4 +59,18 @@ export async function fluxFindings(
     }),
   );
   return { items: findings.flatMap(({ items }) => items), notes: findings.flatMap(({ notes }) => notes) };
+}
+
+/** The same for a deployer that is the target, whose sources state what its releases tried. */
+export function releaseFindings({ sources, workloads }: Observation): { items: CheckItem[]; workloads: Workload[] } {
+  const found = workloads.map((workload) => {
+    const { unfinished } = workload;
+    const items = slotsOf(workload.template.spec).flatMap((slot) => {
+      const source = sources.find((one) => one.feeds(workload, slot));
+      return unfinished?.isOfRelease && source ? undeliveredItem(workload, slot, source.image, unfinished) : [];
+    });
+    // The image that it has kept is not the one that failed.
+    return { items, workload: items.length > 0 ? { ...workload, unfinished: undefined } : workload };
+  });
+  return { items: found.flatMap(({ items }) => items), workloads: found.map(({ workload }) => workload) };
 }

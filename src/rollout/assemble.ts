@@ -20,7 +20,7 @@ export interface Environment extends Pick<Ports, 'save' | 'prePull' | 'latestReq
 /** A commit to a HelmRelease's files ends as its release does, whichever of its objects is the target. */
 async function openForRollout(context: TargetContext): Promise<GitAwareTarget> {
   const target: GitAwareTarget = await openTarget(context);
-  if (!context.spec.git || target.gitOptions || target.isWrittenInGit) return target;
+  if (!(context.spec.git || context.observeOnly) || target.gitOptions || target.isWrittenInGit) return target;
   return (await import('../adapters/targets/flux/release.ts')).withHelmRelease(target, context);
 }
 

@@ -59,6 +59,23 @@ test("a source's login serves another namespace only where it is lent, and only 
   ]);
 });
 
+test('a Kustomization that is held to a tag, and is in no repository, gets an entry in its live spec', async ({
+  site,
+}) => {
+  const flux = await Flux.start(site);
+  const repository = site.image('api');
+  const [, two] = await Promise.all(['1', '2'].map((tag) => site.push(`${repository}:${tag}`, tag)));
+  const { origin } = await flux.repository({ 'shop/api.yaml': idle('api', `${repository}:1`) });
+  origin.git('tag', 'v1', 'main');
+  await flux.patch('GitRepository', 'fleet', { ref: { tag: 'v1' } });
+  await flux.condition('GitRepository', 'fleet');
+  await site.create(kustomization('shop', site.namespace, './shop', { targetNamespace: site.namespace }));
+  await flux.condition('Kustomization', 'shop');
+
+  expect((await site.landfall('rollout', 'ks/shop', `${repository}:2`)).code).toBe(0);
+  expect([await site.imageOf('api'), origin.log().length]).toEqual([two.pinned, 1]);
+});
+
 test('a Kustomization for another cluster is followed with its kubeconfig, which may name no program', async ({
   site,
 }) => {

@@ -238,3 +238,29 @@ test.concurrent("a lent login moves no image in another tenant's namespace", asy
     cause: expect.stringContaining('namespace bank'),
   });
 });
+
+test.concurrent("another cluster that gathers the same Kustomization's file is named", async () => {
+  const gathering = (name: string) => ({
+    [`clusters/${name}/kustomization.yaml`]: 'resources: [sync.yaml, ../../shared]\n',
+    [`clusters/${name}/sync.yaml`]: root(name),
+  });
+  const shared = {
+    'shared/kustomization.yaml': 'resources: [apps.yaml]\n',
+    'shared/apps.yaml': fluxKustomization('./prod'),
+  };
+  using folder = folderOf({ ...overlays, ...shared, ...gathering('a'), ...gathering('b') });
+  const { warnings } = await planRoute(
+    folder.tree(),
+    requestFor({ 'clusters/a/apps.yaml': shared['shared/apps.yaml'] }),
+    {},
+  );
+  expect(warnings).toMatchObject([{ reason: 'AlsoChanges', cause: expect.stringContaining('clusters/b/sync.yaml') }]);
+});
+
+test.concurrent('a value that a Secret sets by its targetPath is not written', async () => {
+  const valuesFrom = [{ kind: 'Secret', name: 'version', targetPath: 'image.tag' }];
+  const files = { ...releaseBase({ valuesFrom }), ...cluster('a', 'base') };
+  using folder = folderOf(files);
+  const problem = await problemFrom(planRoute(folder.tree(), requestFor(files), {}));
+  expect(problem).toMatchObject({ reason: 'WriteHasNoEffect', cause: expect.stringContaining('Secret version') });
+});

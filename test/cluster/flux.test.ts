@@ -73,23 +73,17 @@ realTest('a release that Flux rolls back fails with its reason, and is then reve
     ['one'],
     expect.stringContaining('2@'),
   ]);
-  const check = await site.landfall('check', 'hr/api', '-o', 'json');
-  expect([check.code, check.json.items[0]]).toMatchObject([
-    1,
-    { verdict: 'Failing', cause: expect.stringContaining('rolled the release back') },
-  ]);
-  const whole = await site.landfall('check', '-o', 'json');
-  expect([whole.code, whole.json.items.map(({ verdict, image }) => [verdict, image.split('@')[0]])]).toEqual([
-    1,
-    [
-      ['Failing', `${repository}:2`],
-      ['Current', `${repository}:1`],
-    ],
-  ]);
+  for (const target of [[], ['hr/api']]) {
+    const { code, json } = await site.landfall('check', ...target, '-o', 'json');
+    const verdicts = json.items.map(({ verdict, image }) => `${verdict} ${image.split('@')[0]}`);
+    expect([code, verdicts]).toEqual([1, [`Failing ${repository}:2`, `Current ${repository}:1`]]);
+  }
+  const waited = await site.landfall('wait', 'deploy/api', `${repository}:2`, '-o', 'json');
+  expect([waited.code, waited.json.cause]).toEqual([1, expect.stringContaining('rolled the release back')]);
 
   // The failure that Flux still reports is not the next write's.
   await site.push(`${repository}:4`, 'four');
-  expect(await rollout(site, 'deploy/api', `${repository}:4`, '--git')).toMatchObject({ code: 0, phase: 'Verified' });
+  expect(await rollout(site, 'ks/apps', `${repository}:4`)).toMatchObject({ code: 0, phase: 'Verified' });
   const good = origin.read('apps/prod/api.yaml');
   const reverted = await rollout(site, 'deploy/api', `${repository}:3`, '--git', '--on-failure=rollback');
   expect(reverted).toMatchObject({ code: 1, phase: 'RolledBack', cause: expect.stringContaining('UpgradeFailed') });

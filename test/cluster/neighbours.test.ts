@@ -5,8 +5,8 @@ import { toolPath } from '../../sandbox/tools/install.ts';
 import { publishChart } from '../support/argocd/charts.ts';
 import { ArgoCd, kustomizeFiles, usualChart } from '../support/argocd/index.ts';
 import { realTest, test, until } from '../support/cluster.ts';
-import { applyCrds } from '../support/crds.ts';
 import { folderOf } from '../support/files.ts';
+import { installFluxCrds, kinds, kustomization } from '../support/flux/index.ts';
 import { Origin } from '../support/git.ts';
 import { container, deployment, imageRollout } from '../support/manifests.ts';
 import { application, releasePatch } from '../support/repositories.ts';
@@ -134,20 +134,7 @@ test("files of another namespace are edited only where the cluster's Flux Kustom
   site,
 }) => {
   const group = 'kustomize.toolkit.fluxcd.io';
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  await applyCrds(site.sandbox, [
-    {
-      apiVersion: 'apiextensions.k8s.io/v1',
-      kind: 'CustomResourceDefinition',
-      metadata: { name: `kustomizations.${group}` },
-      spec: {
-        group,
-        scope: 'Namespaced',
-        names: { kind: 'Kustomization', plural: 'kustomizations' },
-        versions: [{ name: 'v1', served: true, storage: true, schema }],
-      },
-    },
-  ]);
+  await installFluxCrds(site.sandbox);
   await site.push(site.image('api:v2'), 'two', { bare: true });
   using origin = new Origin(
     kustomizeFiles('app', [deployment('api', site.image('api:v1'), idle)], { namespace: 'prod' }),
@@ -159,8 +146,9 @@ test("files of another namespace are edited only where the cluster's Flux Kustom
     (await site.landfall('rollout', 'deploy/api', site.image('api:v2'), ...git, '--dry-run', '-o', 'json')).json;
 
   expect(await plan()).toMatchObject({ phase: 'Blocked', cause: expect.stringContaining('in namespace prod') });
-  const spec = { path: './app', targetNamespace: site.namespace };
-  await site.create({ apiVersion: `${group}/v1`, kind: 'Kustomization', metadata: { name: 'apps' }, spec });
+  await site.create(kustomization('apps', site.namespace, './app', { targetNamespace: site.namespace }));
+  const entries = [{ id: `${site.namespace}_api_apps_Deployment`, v: 'v1' }];
+  await site.patch(kinds.Kustomization, 'apps', { status: { inventory: { entries } } }, 'status');
   expect((await plan()).phase).toBe('Planned');
 });
 

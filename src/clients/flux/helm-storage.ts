@@ -2,7 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { parseJson, valueAt } from '../../base/json.ts';
 import { ifEverAvailable } from '../../base/problem.ts';
-import { attemptedRelease, type FluxDeployer } from '../../model/api/flux.ts';
+import { type FluxDeployer, failedRelease } from '../../model/api/flux.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretValue } from '../kube/secrets.ts';
 
@@ -13,7 +13,7 @@ const largestRelease = 32 * 2 ** 20;
  * rolled back, nothing else shows them. Nothing without the right to read it.
  */
 export async function attemptedManifest(cluster: Cluster, release: FluxDeployer): Promise<string | undefined> {
-  const record = attemptedRelease(release);
+  const record = failedRelease(release);
   const { status } = release;
   if (!record) return undefined;
   const named = { namespace: status?.storageNamespace, name: `sh.helm.release.v1.${record.name}.v${record.version}` };

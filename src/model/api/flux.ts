@@ -43,7 +43,10 @@ export interface ReleaseRecord {
   name: string;
   namespace: string;
   version: number;
+  status?: string;
+  configDigest?: string;
   lastDeployed?: string;
+  testHooks?: object;
 }
 
 /** A Kustomization or a HelmRelease: each has the fields of its kind. */
@@ -70,6 +73,7 @@ export interface FluxDeployer extends KubeObject {
     lastAppliedRevision?: string;
     lastAppliedOriginRevision?: string;
     lastAttemptedRevision?: string;
+    lastAttemptedConfigDigest?: string;
     storageNamespace?: string;
     /** A HelmRelease's releases. One that Helm has just pruned may be among the first. */
     history?: ReleaseRecord[];
@@ -137,10 +141,16 @@ export function isInInventory({ status }: FluxDeployer, { kind, name, namespace 
   return status?.inventory?.entries?.some(({ id }) => id.startsWith(start) && id.endsWith(end));
 }
 
-/** The last release that was made from a HelmRelease's spec. A rollback is a release too. */
-export function attemptedRelease({ status }: FluxDeployer): ReleaseRecord | undefined {
-  const [last, before] = (status?.history ?? []).toSorted((a, b) => b.version - a.version);
-  return conditionOf(status?.conditions, 'Remediated')?.reason?.startsWith('Rollback') ? before : last;
+/**
+ * The release that a HelmRelease's failure is about. A rollback is a release too, and Flux writes its conditions before
+ * its history, so the newest need not be that one.
+ */
+export function failedRelease({ status }: FluxDeployer): ReleaseRecord | undefined {
+  const isOfTests = conditionOf(status?.conditions, 'Released')?.status !== 'False';
+  return (status?.history ?? [])
+    .filter(({ configDigest }) => configDigest === status?.lastAttemptedConfigDigest)
+    .filter((record) => (isOfTests ? record.testHooks !== undefined : record.status === 'failed'))
+    .sort((a, b) => b.version - a.version)[0];
 }
 
 /** The ConfigMaps and Secrets that it takes values or variables from. */

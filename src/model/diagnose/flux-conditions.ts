@@ -1,5 +1,5 @@
 import { sentence } from '../../base/text.ts';
-import { attemptedRelease, type FluxDeployer, type FluxSource, fluxTitle } from '../api/flux.ts';
+import { type FluxDeployer, type FluxSource, failedRelease, fluxTitle } from '../api/flux.ts';
 import { type Condition, conditionOf, isTrue } from '../api/objects.ts';
 import type { Abort, Obstacle } from './workload.ts';
 
@@ -12,7 +12,7 @@ const fluxNames: Record<string, string> = {
   ...{ OCIRepository: 'source oci', Bucket: 'source bucket' },
 };
 
-function fluxCommand(verb: string, { kind, metadata }: FluxObject): string {
+export function fluxCommand(verb: string, { kind, metadata }: FluxObject): string {
   return `flux ${verb} ${fluxNames[kind] ?? kind} -n ${metadata.namespace} ${metadata.name}`;
 }
 
@@ -115,8 +115,8 @@ function blameFor(
 }
 
 /**
- * What keeps a Helm release from being finished. Its pods prove nothing while Flux may yet roll it back, and a
- * rollback of Flux's is as a canary's abort. `names` are a workload's, and then those of the object that makes it.
+ * What keeps a Helm release from being finished. Its pods prove nothing while Flux may yet roll it back, and one
+ * that Flux has given up is as a canary's abort. `names` are a workload's, and then those of the object that makes it.
  */
 export function releaseObstacle(release: FluxDeployer, names: readonly string[] = []): Obstacle | undefined {
   const fix = eventsCommand(release);
@@ -131,14 +131,12 @@ export function releaseObstacle(release: FluxDeployer, names: readonly string[] 
     const next = release.spec.suspend ? 'It is suspended.' : 'It has not given up.';
     return { weight: 'stuck', isOfRelease: true, problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
   }
-  const failed = { isOfRelease: true, problem: { reason: 'RolloutStuck', cause, fix } } as const;
-  if (!condition(release, 'Remediated')) return { ...failed, weight: 'failing' };
   const retry = `${fluxCommand('reconcile', release)} --reset`;
   const abort = {
     retry,
     podsOf: names[0] ?? '',
-    since: attemptedRelease(release)?.lastDeployed,
+    since: failedRelease(release)?.lastDeployed,
     ...blameFor(failure, names),
   };
-  return { ...failed, weight: 'fatal', abort };
+  return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause, fix } };
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { attemptedRelease, followedBranch } from '../api/flux.ts';
+import { failedRelease, followedBranch } from '../api/flux.ts';
 import { releaseObstacle } from './flux-conditions.ts';
 import { deliveryThrough } from './flux-delivery.ts';
+import { whyLeftAlone } from './flux-left-alone.ts';
 
 const [old, current] = ['a', 'b'].map((digit) => `main@sha1:${digit.repeat(40)}`);
 
@@ -40,7 +41,7 @@ test.each([
     'was rolled back for a hook',
     [...rolledBack('Released=False UpgradeFailed pre-upgrade hooks failed: job'), stalled],
   ],
-  ['failing', 'failed, and was left so', [...failed('context deadline exceeded'), stalled]],
+  ['fatal', 'failed, and was left so', [...failed('context deadline exceeded'), stalled]],
 ])('the obstacle is %s where a release %s', (weight, _when, conditions) => {
   expect(releaseObstacle(object('HelmRelease', 'api', conditions))?.weight).toBe(weight);
 });
@@ -193,9 +194,42 @@ test.each([
 });
 
 test.each([
-  [5, failed('timeout'), [5, 4]],
-  [5, rolledBack(timedOut), [6, 1, 5, 4]],
-])('release %i is the one that was tried, in %j with the history %j', (version, conditions, versions) => {
-  const history = versions.map((one) => ({ version: one }));
-  expect(attemptedRelease(object('HelmRelease', 'api', conditions, { history }))).toEqual({ version });
+  ['HelmRelease', {}, 'kubectl-set', {}, /kubectl-set has changed it/],
+  ['HelmRelease', {}, 'helm-controller', {}, undefined],
+  ['HelmRelease', { driftDetection: { mode: 'enabled' } }, 'kubectl-set', {}, undefined],
+  ['Kustomization', {}, undefined, { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }, /ssa: ifnotpresent/],
+  ['Kustomization', { ignore: [{ paths: ['/spec/template/spec/containers/0/image'] }] }, undefined, {}, /spec.ignore/],
+  ['Kustomization', { ignore: [{ paths: ['/spec/replicas'] }] }, undefined, {}, undefined],
+])('why a %s with %j leaves an image of %s, with the annotations %j', (kind, spec, writtenBy, annotations, cause) => {
+  const links = [{ deployer: object(kind, 'apps', ready, { spec }) }];
+  const found = whyLeftAlone(links, [{ workload: { kind: 'Deployment', name: 'api' }, writtenBy }], {
+    metadata: { annotations },
+  });
+  expect(found?.problem.cause).toEqual(cause && expect.stringMatching(cause));
+});
+
+const testFailed = ['Ready=False TestFailed', 'Released=True UpgradeSucceeded', 'TestSuccess=False TestFailed'];
+
+test.each([
+  [5, 'an upgrade failed', failed('timeout'), ['5 failed new', '4 deployed old']],
+  [
+    5,
+    'a pruned release is among the first',
+    rolledBack(timedOut),
+    ['6 deployed old', '1 superseded old', '5 failed new'],
+  ],
+  [undefined, 'the history does not have the failure yet', failed('timeout'), ['4 deployed old']],
+  [undefined, 'it has only an earlier failure', failed('timeout'), ['3 deployed old', '2 failed older']],
+  [5, 'a test failed, and the chart alone had changed', testFailed, ['6 deployed new', '5 superseded new tested']],
+])('release %s is the one that failed, where %s', (version, _when, conditions, records) => {
+  const history = records
+    .map((record) => record.split(' '))
+    .map(([one, status, configDigest, tested]) => ({
+      version: Number(one),
+      status,
+      configDigest,
+      testHooks: tested && {},
+    }));
+  const release = object('HelmRelease', 'api', conditions, { history, lastAttemptedConfigDigest: 'new' });
+  expect(failedRelease(release)?.version).toBe(version);
 });

@@ -73,8 +73,8 @@ export interface Workload {
   halted?: Problem;
   /** Argo Rollouts or Flagger deploys it. */
   isProgressive?: boolean;
-  /** A Flux HelmRelease deploys it. */
-  isInRelease?: boolean;
+  /** The Flux HelmRelease that deploys it. */
+  release?: { namespace?: string; name: string };
   /** Pods of earlier revisions that get no traffic, and are kept for a quick way back. */
   retired?: Pod[];
   /** Why pods that another controller may run from its template cannot be judged. */

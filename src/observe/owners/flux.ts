@@ -5,6 +5,7 @@ import { deployerKinds } from '../../clients/flux/kinds.ts';
 import { whole } from '../../clients/kube/resource.ts';
 import { type DeployerName, type FluxDeployer, labelledDeployers, settingFor } from '../../model/api/flux.ts';
 import { conditionOf } from '../../model/api/objects.ts';
+import { optOutOf } from '../../model/diagnose/flux-left-alone.ts';
 import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
 
 /** What Flux would do to a live write: undo it at its next interval, or only when it next applies a change. */
@@ -31,9 +32,7 @@ async function leavesToAnother(write: LiveWrite, { status }: FluxDeployer): Prom
 }
 
 async function byKustomization(write: LiveWrite, deployer: FluxDeployer | undefined): Promise<Undoing | undefined> {
-  const has = (key: string, ...values: string[]): boolean =>
-    settingFor(write.object, 'Kustomization', key).some((value) => values.includes(value));
-  if (has('reconcile', 'disabled') || has('ssa', 'ignore', 'ifnotpresent')) return undefined;
+  if (optOutOf(write.object)) return undefined;
   if (!deployer) return 'soon';
   if ((await ignoresAll(write, deployer.spec.ignore)) || (await leavesToAnother(write, deployer))) return undefined;
   return deployer.spec.suspend ? 'later' : 'soon';

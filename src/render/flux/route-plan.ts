@@ -1,27 +1,21 @@
-import { valueAt } from '../../base/json.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { FluxRoute } from '../../clients/flux/route.ts';
-import { isFluxRelease } from '../../model/edit/kinds.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { hasVariable, type WantedImage } from '../../model/edit/wanted.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import type { FilesPlan, RenderContext, Rendered, RenderedImage, RolloutTarget } from '../contract.ts';
-import { otherEnvironmentMoves, withListed } from '../edits/effect-messages.ts';
-import { type Effect, effectsOf, environmentsReached, mayMove, type PlannedEdit } from '../edits/effects.ts';
 import { planEnvironment } from '../edits/environment-plan.ts';
 import { type Reading, readFor } from '../edits/one-environment.ts';
-import { isShared, readsAnotherBranch } from '../edits/rollout-radius.ts';
 import { isSharedWith } from '../edits/wrong-environment.ts';
-import { readersOf } from '../environments/find-readers.ts';
-import { pathOf } from '../environments/readers.ts';
-import { settingsFingerprint } from '../environments/references.ts';
+import { listAt, textAt } from '../environments/references.ts';
 import { renderEnvironment } from '../environments/render.ts';
 import { scopeOf } from '../environments/scope.ts';
 import { aimedAt, excludingOtherTagsIn, isSettled, notRendered, placeOf, unproved } from '../proof.ts';
 import { asDeclared, knownObjects } from './route.ts';
 import { folderOf, RouteFiles } from './route-files.ts';
+import { withinEnvironment } from './route-radius.ts';
 
 /** Plans for a target whose way from the repository is known from Flux's own objects, so that nothing is guessed. */
 
@@ -58,56 +52,21 @@ function requireTarget({ rendered }: Reading, { route, images, target }: RouteRe
   }
 }
 
-/** The same Kustomization in another cluster, which applies the same files in the same way, is one environment with ours. */
-function twinsAmong(
-  effects: readonly Effect[],
-  { scope, plan }: PlannedEdit,
-  files: RouteFiles,
-  route: FluxRoute,
-): Effect[] {
-  const own = plan.files.flatMap(({ path }) => readersOf(scope.index, path)).filter((one) => files.isPart(one));
-  const ways = [...own.map(({ appliedAs }) => appliedAs), settingsFingerprint(route.kustomizations[0]?.object ?? {})];
-  return effects.filter(({ reader }) => reader.appliedAs !== undefined && ways.includes(reader.appliedAs));
-}
-
-/** The pods of a HelmRelease for another cluster are seen only where it is the target. */
-function inAnotherCluster({ plan, subject }: PlannedEdit, target: RolloutTarget): Refusal | undefined {
-  const remote = (subject.rendered?.objects ?? []).filter(
-    (object) => isFluxRelease(object) && valueAt(object, ['spec', 'kubeConfig']),
+/** A Secret is not read, but a `targetPath` shows which value it sets above all others. */
+function checkNoSecretOverrides({ edits, moves }: FilesPlan, { releases = [] }: Rendered): void {
+  const moved = releases.filter(({ object }) =>
+    moves.some(({ deployedBy = [] }) => deployedBy.some((one) => isTarget(one, nameOf(object)))),
   );
-  const moved = remote
-    .map(nameOf)
-    .find(
-      (release) =>
-        !isTarget(release, target) &&
-        plan.moves.some(({ deployedBy = [] }) => deployedBy.some((one) => isTarget(one, release))),
-    );
-  if (!moved) return undefined;
-  const cause = `The edit would move an image of HelmRelease ${moved.name}, which deploys to another cluster.`;
-  return new Refusal({
-    reason: 'OtherEnvironmentMoves',
-    cause,
-    fix: 'Roll out each HelmRelease or workload by its own name.',
-  });
-}
-
-/** The plan with all that it moves, or why it moves too much. */
-async function withinEnvironment(
-  edit: PlannedEdit,
-  files: RouteFiles,
-  { route, target }: RouteRequest,
-): Promise<FilesPlan | Refusal> {
-  const reached = environmentsReached(edit).filter((one) => !readsAnotherBranch(one, target));
-  // A list that no deployer applies is spoken for by the environments in it.
-  const moving = (await effectsOf(edit, reached)).filter(
-    (effect) => mayMove(effect) && (effect.role !== 'list' || effect.reader.environment.deployer),
-  );
-  const twins = twinsAmong(moving, edit, files, route);
-  const refused = moving.filter((effect) => !twins.includes(effect) && !isShared(effect, target));
-  if (refused.length === 0) return withListed(edit.plan, moving);
-  const paths = [...new Set(refused.map(({ reader }) => pathOf(reader.environment)))];
-  const fix = `Give this environment a value of its own. If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;
-  return otherEnvironmentMoves(refused, edit.plan, fix);
+  for (const reference of moved.flatMap(({ object }) => listAt(object, 'spec', 'valuesFrom'))) {
+    const [kind, name, path] = ['kind', 'name', 'targetPath'].map((key) => textAt(reference, key));
+    if (kind !== 'Secret' || !path || !edits.some((edit) => edit.path.endsWith(`values.${path}`))) continue;
+    const cause = `Secret ${name} sets ${path} through valuesFrom, above the value that would be written.`;
+    throw new Refusal({
+      reason: 'WriteHasNoEffect',
+      cause,
+      fix: 'Move that value out of the Secret, into the values.',
+    });
+  }
 }
 
 function withSourceWarning(plan: FilesPlan, { applied, kustomizations }: FluxRoute): FilesPlan {
@@ -132,8 +91,8 @@ export async function planRoute(tree: Tree, asked: RouteRequest, context: Render
     const plan = await orRefusal(planEnvironment({ ...request, environment }, { rendered, files }));
     if (plan instanceof Refusal) throw firstRefusal ?? plan;
     const subject = { rendered, isPart: files.isPart.bind(files), above: files.above.bind(files) };
-    const edit = { tree, scope, plan, subject };
-    const checked = inAnotherCluster(edit, given.target) ?? (await withinEnvironment(edit, files, given));
+    checkNoSecretOverrides(plan, rendered);
+    const checked = await withinEnvironment({ tree, scope, plan, subject }, files, given);
     if (!(checked instanceof Refusal)) return withSourceWarning(checked, given.route);
     firstRefusal ??= checked;
     const edited = plan.files.map(({ path }) => path).filter((path) => !shared.includes(path));

@@ -15,7 +15,7 @@ function hasOnlyPodsSince({ containers }: RunningImages, time: string): boolean 
   );
 }
 
-const mayBeRetried = ({ isProgressive, isInRelease }: Workload): boolean => Boolean(isProgressive || isInRelease);
+const mayBeRetried = ({ isProgressive, release }: Workload): boolean => Boolean(isProgressive || release);
 
 /** Argo Rollouts, Flagger and Flux can be told to try a revision again. Its failure stands until they get on with it. */
 export const followRetry: Rule = (state, { target, pods }) => {

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { until } from '../../../sandbox/exec.ts';
 import { parseDuration } from '../../../src/base/duration.ts';
+import { fingerprint } from '../../../src/base/json.ts';
 import { applyAll, labelled, objectsIn, run } from './apply.ts';
 import { kinds, yamlOf } from './objects.ts';
 
@@ -72,9 +73,9 @@ export async function release(site, object, manifest: string, memory, report) {
     await waitFor(site, object, objectsIn(text), timeout);
     return inventory;
   };
-  const recorded = (status: string) => {
-    memory.history.unshift({ name, namespace, version: memory.version, status });
-    return { storageNamespace: namespace, history: memory.history };
+  const recorded = (status: string, text = manifest) => {
+    memory.history.unshift({ name, namespace, version: memory.version, status, configDigest: fingerprint(text) });
+    return { storageNamespace: namespace, history: memory.history, lastAttemptedConfigDigest: fingerprint(manifest) };
   };
   await running(action);
   try {
@@ -97,7 +98,7 @@ export async function release(site, object, manifest: string, memory, report) {
     await running('rollback');
     await install(memory.good);
     const back = ['RollbackSucceeded', 'Helm rollback to previous release succeeded'];
-    await report({ Ready: ['False', ...back], Remediated: ['True', ...back] }, recorded('deployed'));
+    await report({ Ready: ['False', ...back], Remediated: ['True', ...back] }, recorded('deployed', memory.good));
   }
   return report({ Stalled: ['True', 'RetriesExceeded', `Failed to ${action} after 1 attempt(s)`], Reconciling: null });
 }

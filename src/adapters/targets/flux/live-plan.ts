@@ -1,3 +1,5 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { isRecord, type Path, sameJson } from '../../../base/json.ts';
 import { deployerKinds } from '../../../clients/flux/kinds.ts';
@@ -46,14 +48,15 @@ export async function planLive(
     target,
   };
   const folder = scratchFolder();
-  const tree = new Tree(folder);
   const before = asManifest(resource, object);
-  tree.write(file, Buffer.from(stringify(before, { version: '1.1', lineWidth: 0 })));
+  await mkdir(join(folder, 'live'));
+  await writeFile(join(folder, file), stringify(before, { version: '1.1', lineWidth: 0 }));
+  const tree = new Tree(folder);
   const plan = await planRoute(tree, request, renderContextOf(context, chartSources)).finally(() => discard(folder));
+  if (plan.files.length === 0) return { edits: [], warnings: [] };
   const edited = tree.fork();
   edited.accept(plan.files);
   const changes = differences(before, readYaml(edited, file)[0]);
-  if (changes.length === 0) return { edits: [], warnings: [] };
   const fields = changes.map(({ path }) => ({ path, managers: managersOf(object, path) }));
   const claims = await checkOwners({ cluster, resource, object, fields }, spec.forceLive);
   return {

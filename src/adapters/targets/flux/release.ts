@@ -3,7 +3,7 @@ import { Refusal, tried } from '../../../base/problem.ts';
 import { deployerOf } from '../../../clients/flux/chain.ts';
 import { attemptedManifest } from '../../../clients/flux/helm-storage.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { type FluxDeployer, labelsOf } from '../../../model/api/flux.ts';
+import { deployerName, type FluxDeployer, labelsOf } from '../../../model/api/flux.ts';
 import type { Labels } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
@@ -59,13 +59,13 @@ export function withinRelease(observation: Observation, object: ObjectName, stat
     sources: sources.map((source) => asAttempted(source, object, state)),
     workloads: workloads.map((workload) => ({
       ...workload,
-      isInRelease: true,
+      release: deployerName(state.release),
       unfinished: heaviest([releaseObstacle(state.release, [workload.name, object.name]), workload.unfinished]),
     })),
   };
 }
 
-/** For a workload or a custom resource that is written to in Git, and that a HelmRelease may deploy. */
+/** For a workload or a custom resource that is written to in Git or waited for, and that a HelmRelease may deploy. */
 export function withHelmRelease(target: Target, { namespace, spec }: TargetContext): Target {
   const { resource } = target;
   if (!resource) return target;

@@ -10,7 +10,7 @@ import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import type { BranchLink } from '../../../model/edit/flux-repository.ts';
 import type { AppliedRevision, GitDestination, GitWriterOptions } from '../../../ports/git.ts';
-import type { Move, Target, TargetContext } from '../../../ports/target.ts';
+import type { Move, Observation, Target, TargetContext } from '../../../ports/target.ts';
 import { remoteLike } from '../../flux-context.ts';
 import { appliedTo, deployersOf } from './deployers.ts';
 import { filesPlanner } from './files-planner.ts';
@@ -60,9 +60,10 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
     return { ...settings, planner: filesPlanner(request, git, { context: renderContext }) };
   }
 
-  async function byDeployer(attempt: Attempt): Promise<AppliedRevision | undefined> {
+  async function byDeployer(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined> {
     const [innermost, ...outer] = fetching;
-    if (innermost) return appliedByFlux(cluster, chain, [innermost, ...outer], attempt);
+    const cached = innermost && resource && (await cluster.read.get(resource, subject));
+    if (innermost) return appliedByFlux(cluster, chain, [innermost, ...outer], attempt, observation, cached);
     const object = resource && (await cluster.api.get(whole(resource), subject));
     return object && appliedTo(cluster, object, attempt);
   }
@@ -75,8 +76,8 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
       await Promise.all(sources.map((source) => requestFetch(cluster, source, commit)));
     },
 
-    async applied(attempt) {
-      const applied = await byDeployer(attempt);
+    async applied(attempt, observation) {
+      const applied = await byDeployer(attempt, observation);
       if (!applied || applied.delivery?.afterFetch) return applied;
       // The apply may have come after the pass began, and must not be judged by what was seen before it.
       const { sources } = await target.observe(uncached(cluster));
