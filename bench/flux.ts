@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { demoDeployment } from '../sandbox/demo/story.ts';
 import { until } from '../sandbox/exec.ts';
@@ -56,7 +57,7 @@ async function timeTarget(
     await api.patch(kind, named, { metadata: { annotations: { [reconcileAnnotation]: request } } }, { type: 'merge' });
     await soon('an answer', async () => (await api.get(kind, named))?.status?.lastHandledReconcileAt === request);
   };
-  const { landfall, floor } = await sideBySide(21, {
+  const { landfall, floor } = await sideBySide(15, {
     async landfall() {
       const [image, before] = [await nextImage(), origin.tip()];
       const command = costOf([...cli, 'rollout', name === 'chart' ? 'hr/chart' : 'ks/apps', image], env);
@@ -87,7 +88,8 @@ export async function run(): Promise<void> {
     const { sandbox } = rig;
     let builds = 0;
     const imageOf = async (name: string): Promise<string> => {
-      await rig.untilQuiet();
+      // Flux finishes the run before.
+      await sleep(2000);
       const image = `${sandbox.registries.open}/bench/${name}:${++builds}`;
       await pushImage(image, { version: image });
       return image;
@@ -107,7 +109,12 @@ export async function run(): Promise<void> {
     );
     try {
       const source = fluxObject(gitRepositories, 'fleet', { url: (await origin.serve()).url, ref: { branch: 'main' } });
-      const apps = fluxObject(fluxKustomizations, 'apps', { path: './apps', prune: true, sourceRef });
+      const apps = fluxObject(fluxKustomizations, 'apps', {
+        path: './apps',
+        prune: true,
+        sourceRef,
+        targetNamespace: namespace,
+      });
       await sandbox.kubectl(['create', '-f', '-'], `${source}---\n${apps}`);
       await until('the release', () => sandbox.kubectl(['wait', '--for=condition=Ready', 'helmrelease/chart']));
       for (const name of ['plain', 'chart'] as const) await timeTarget(rig, origin, name, () => imageOf(name));
