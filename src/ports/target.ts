@@ -15,6 +15,8 @@ export interface Source {
   image: string;
   /** Who wrote that, if it is known. */
   writtenBy?: string;
+  /** The label or annotation that keeps Flux from bringing a commit here. */
+  fluxOptOut?: string;
   /** `image` is only what the workloads have, as the source cannot be read just now. It is no evidence of drift. */
   guessed?: boolean;
   /** Whether `at` names this source. `undefined` when `at` names nothing by which this kind tells sources apart. */

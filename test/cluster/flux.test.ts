@@ -179,3 +179,24 @@ realTest('a HelmRelease that is in no repository gets the image in its live valu
   expect(again.map(({ code }) => code)).toEqual([0, 0]);
   expect((await flux.get('HelmRelease', 'api')).metadata.generation).toBe(metadata.generation);
 });
+
+realTest(
+  'a workload that opts out of Flux is a warning before the commit, and the cause after it',
+  async ({ site }) => {
+    const { origin, repository } = await start(site, kustomizedFleet);
+    await site.push(`${repository}:2`, 'two');
+    const optOut = 'kustomize.toolkit.fluxcd.io/reconcile';
+    await site.kubectl('annotate', 'deploy/api', `${optOut}=disabled`);
+
+    for (const target of ['deploy/api', 'ks/apps']) {
+      const { stdout } = await site.landfall('rollout', target, `${repository}:2`, '--git', '--dry-run');
+      expect(stdout).toContain('Flux will not bring the commit');
+    }
+    expect(await rollout(site, 'ks/apps', `${repository}:2`)).toMatchObject({
+      code: 1,
+      reason: 'NotPropagated',
+      cause: expect.stringContaining(`it has ${optOut}: disabled`),
+    });
+    expect([await site.versions('api'), origin.log().length]).toEqual([['one'], 2]);
+  },
+);

@@ -4,6 +4,7 @@ import { Refusal } from '../../base/problem.ts';
 import { shellWord } from '../../base/text.ts';
 import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
+import { optOutOf } from '../../model/api/flux.ts';
 import { controllerOf, type ImageManager, type WorkloadObject } from '../../model/api/objects.ts';
 import { nameOf, type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import { checkOwners } from '../../observe/owners/index.ts';
@@ -21,6 +22,7 @@ function sourceOf(object: WorkloadObject, slot: Slot): Source {
     id: slotId(slot),
     image: slot.image,
     writtenBy: managersOf(object, slot).at(-1)?.manager,
+    fluxOptOut: optOutOf(object),
     isAt: ({ containers }) => containers?.includes(slot.name),
     feeds: (_workload, candidate) => slotId(candidate) === slotId(slot),
   };

@@ -125,6 +125,16 @@ export function settingFor({ metadata }: KubeObject, kind: FluxDeployer['kind'],
   );
 }
 
+/** The label or annotation by which an object keeps its Kustomization from changing it. */
+export function optOutOf(object: KubeObject): string | undefined {
+  if (!labelledDeployers(object).some(({ kind }) => kind === 'Kustomization')) return undefined;
+  const settings = ['reconcile', 'ssa'].flatMap((key) =>
+    settingFor(object, 'Kustomization', key).map((value) => `${key}: ${value}`),
+  );
+  const found = settings.find((setting) => /^(reconcile: disabled|ssa: (ignore|ifnotpresent))$/.test(setting));
+  return found && `${labelPrefixes.Kustomization}/${found}`;
+}
+
 /** Absent before the first apply, and for a HelmRelease before helm-controller 1.5. */
 export function inventoryOf({ status }: FluxDeployer): InventoryEntry[] | undefined {
   return status?.inventory?.entries?.map(({ id, v: version }) => {

@@ -1,5 +1,5 @@
-import { type FluxLink, fluxTitle, settingFor } from '../api/flux.ts';
-import type { KubeObject } from '../api/objects.ts';
+import type { Problem } from '../../base/problem.ts';
+import { type FluxLink, fluxTitle } from '../api/flux.ts';
 import { fluxCommand } from './flux-conditions.ts';
 import { nameOf, type Obstacle, type Workload } from './workload.ts';
 
@@ -8,25 +8,23 @@ import { nameOf, type Obstacle, type Workload } from './workload.ts';
 export interface LaggingPlace {
   workload: Workload;
   writtenBy?: string;
+  fluxOptOut?: string;
 }
 
-/** The label or annotation by which an object keeps its Kustomization from changing it. */
-export function optOutOf(object: KubeObject): string | undefined {
-  const settings = ['reconcile', 'ssa'].flatMap((key) =>
-    settingFor(object, 'Kustomization', key).map((value) => `${key}: ${value}`),
-  );
-  return settings.find((setting) => /^(reconcile: disabled|ssa: (ignore|ifnotpresent))$/.test(setting));
+const orLive = 'or write to the live workload, without Git';
+
+/** Before the commit. It is no refusal, as an opt-out is often set for the length of an incident. */
+export function optOutWarning(place: string, optOut: string): Problem {
+  const cause = `Flux will not bring the commit to ${place}, whose object has ${optOut}.`;
+  return { reason: 'NotPropagated', cause, fix: `Remove that, ${orLive}.` };
 }
 
-/** `links` start at the workload's own deployer. `object` is the target. */
-export function whyLeftAlone(
-  links: readonly FluxLink[],
-  [place]: readonly LaggingPlace[],
-  object?: KubeObject,
-): Obstacle | undefined {
+/** `links` start at the workload's own deployer. */
+export function whyLeftAlone(links: readonly FluxLink[], places: readonly LaggingPlace[]): Obstacle | undefined {
+  const place = places.find(({ fluxOptOut }) => fluxOptOut) ?? places[0];
   const { deployer } = links[0] ?? {};
   if (!deployer || !place) return undefined;
-  const { workload, writtenBy } = place;
+  const { workload, writtenBy, fluxOptOut } = place;
   const saying = (weight: Obstacle['weight'], why: string, fix: string): Obstacle => {
     const cause = `${fluxTitle(deployer)} has applied the commit, and leaves the image of ${nameOf(workload)}: ${why}.`;
     return { weight, problem: { reason: 'NotPropagated', cause, fix } };
@@ -40,9 +38,7 @@ export function whyLeftAlone(
       `${fluxCommand('reconcile', deployer)} --force`,
     );
   }
-  const optOut = object && optOutOf(object);
-  const orLive = 'or write to the live workload, without Git';
-  if (optOut) return saying('failing', `it has kustomize.toolkit.fluxcd.io/${optOut}`, `Remove that, ${orLive}.`);
+  if (fluxOptOut) return saying('failing', `it has ${fluxOptOut}`, `Remove that, ${orLive}.`);
   if (
     !deployer.spec.ignore?.some(({ paths = [] }) => paths.some((path) => /^(\/spec(\/template(\/.*)?)?)?$/.test(path)))
   )

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failedRelease, followedBranch } from '../api/flux.ts';
+import { failedRelease, followedBranch, optOutOf } from '../api/flux.ts';
 import { releaseObstacle } from './flux-conditions.ts';
 import { deliveryThrough } from './flux-delivery.ts';
 import { whyLeftAlone } from './flux-left-alone.ts';
@@ -202,9 +202,9 @@ test.each([
   ['Kustomization', { ignore: [{ paths: ['/spec/replicas'] }] }, undefined, {}, undefined],
 ])('why a %s with %j leaves an image of %s, with the annotations %j', (kind, spec, writtenBy, annotations, cause) => {
   const links = [{ deployer: object(kind, 'apps', ready, { spec }) }];
-  const found = whyLeftAlone(links, [{ workload: { kind: 'Deployment', name: 'api' }, writtenBy }], {
-    metadata: { annotations },
-  });
+  const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps' };
+  const fluxOptOut = optOutOf({ metadata: { labels, annotations } });
+  const found = whyLeftAlone(links, [{ workload: { kind: 'Deployment', name: 'api' }, writtenBy, fluxOptOut }]);
   expect(found?.problem.cause).toEqual(cause && expect.stringMatching(cause));
 });
 

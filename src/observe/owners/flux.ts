@@ -3,9 +3,8 @@ import { ifEverAvailable } from '../../base/problem.ts';
 import { deploys } from '../../clients/flux/chain.ts';
 import { deployerKinds } from '../../clients/flux/kinds.ts';
 import { whole } from '../../clients/kube/resource.ts';
-import { type DeployerName, type FluxDeployer, labelledDeployers, settingFor } from '../../model/api/flux.ts';
+import { type DeployerName, type FluxDeployer, labelledDeployers, optOutOf, settingFor } from '../../model/api/flux.ts';
 import { conditionOf } from '../../model/api/objects.ts';
-import { optOutOf } from '../../model/diagnose/flux-left-alone.ts';
 import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
 
 /** What Flux would do to a live write: undo it at its next interval, or only when it next applies a change. */

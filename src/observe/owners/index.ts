@@ -14,7 +14,7 @@ const forcingManagers = [fieldManager, 'argocd-controller', 'kustomize-controlle
 function operatorClaim(write: LiveWrite): FieldClaim | undefined {
   const owner = controllerOf(write.object);
   if (!owner) return undefined;
-  const cause = `${titleOf(write)} is owned by ${owner.kind} ${owner.name}, whose operator would put its own image back.`;
+  const cause = `${titleOf(write)} is owned by ${owner.kind} ${owner.name}, whose operator may put its own image back.`;
   const fix = `Change the owner instead: landfall rollout -n ${write.object.metadata.namespace} ${shellWord(nameOf(owner))} IMAGE`;
   return { refuses: true, problem: { reason: 'OwnedByOperator', cause, fix } };
 }

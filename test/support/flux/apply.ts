@@ -59,7 +59,9 @@ export async function applyAll(site, deployer, objects, namespace = deployer.met
     const metadata = { namespace, ...labelled(deployer, object).metadata };
     const path = pathOf(resource, metadata.namespace, metadata.name);
     const request = { verb: 'patch', method: 'PATCH', resource, path, contentType: 'application/apply-patch+yaml' };
-    await site.api.json({ ...request, query, body: { ...object, metadata } });
+    const live = await site.api.get(resource, metadata);
+    const isLeft = live?.metadata.annotations?.[`${deployer.apiVersion.split('/')[0]}/reconcile`] === 'disabled';
+    if (!isLeft) await site.api.json({ ...request, query, body: { ...object, metadata } });
     const [version, group = ''] = object.apiVersion.split('/').reverse();
     entries.push({ id: [metadata.namespace, metadata.name, group, object.kind].join('_'), v: version });
   }

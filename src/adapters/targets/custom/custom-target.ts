@@ -4,6 +4,7 @@ import { formatPath } from '../../../base/path.ts';
 import { type Problem, Refusal } from '../../../base/problem.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
+import { optOutOf } from '../../../model/api/flux.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
@@ -22,6 +23,7 @@ function sourceOf({ object, fields }: Inspection, field: ImageField): Source {
     id: field.id,
     image: field.image,
     writtenBy: managersOf(object, field.tagPath ?? field.path).at(-1)?.manager,
+    fluxOptOut: optOutOf(object),
     isAt: (at) => isAt(field, at),
     feeds: (workload, slot) => feeds(field, fields, workload, slot),
   };

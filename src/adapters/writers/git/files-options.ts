@@ -62,8 +62,7 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
 
   async function byDeployer(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined> {
     const [innermost, ...outer] = fetching;
-    const cached = innermost && resource && (await cluster.read.get(resource, subject));
-    if (innermost) return appliedByFlux(cluster, chain, [innermost, ...outer], attempt, observation, cached);
+    if (innermost) return appliedByFlux(cluster, chain, [innermost, ...outer], attempt, observation);
     const object = resource && (await cluster.api.get(whole(resource), subject));
     return object && appliedTo(cluster, object, attempt);
   }

@@ -5,7 +5,7 @@ import { helmReleases } from '../../../clients/flux/kinds.ts';
 import { requestApply, requestName } from '../../../clients/flux/reconcile.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { type FluxLink, fluxTitle, settingsOf } from '../../../model/api/flux.ts';
-import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import { keyOf } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { type DeliveryStep, deliveryThrough, revisionOf } from '../../../model/diagnose/flux-delivery.ts';
 import { type LaggingPlace, whyLeftAlone } from '../../../model/diagnose/flux-left-alone.ts';
@@ -26,7 +26,7 @@ function laggingPlaces({ changes = [] }: Attempt, { sources, workloads }: Observ
     .flatMap((source) =>
       workloads
         .filter((workload) => slotsOf(workload.template.spec).some((slot) => source.feeds(workload, slot)))
-        .map((workload) => ({ workload, writtenBy: source.writtenBy })),
+        .map((workload) => ({ workload, writtenBy: source.writtenBy, fluxOptOut: source.fluxOptOut })),
     );
 }
 
@@ -52,7 +52,6 @@ export async function appliedByFlux(
   fetching: readonly [FluxLink, ...FluxLink[]],
   attempt: Attempt,
   observation: Observation,
-  object: KubeObject | undefined,
 ): Promise<AppliedRevision> {
   const [innermost] = fetching;
   const { edits = [] } = attempt;
@@ -72,6 +71,6 @@ export async function appliedByFlux(
   const { commit, toAsk, ...obstacles } = deliveryThrough(steps, first);
   const ask = async (): Promise<void> =>
     toAsk && requestApply(cluster, toAsk.deployer, toAsk.request, revisionOf(toAsk));
-  const afterFetch = obstacles.afterFetch ?? whyLeftAlone(links, lagging, object);
+  const afterFetch = obstacles.afterFetch ?? whyLeftAlone(links, lagging);
   return { by: fluxTitle(first.deployer), revision: commit, delivery: { ...obstacles, afterFetch, requestApply: ask } };
 }

@@ -1,7 +1,9 @@
 import { second } from '../../../base/duration.ts';
-import { ifAvailable, orRefusal, Refusal } from '../../../base/problem.ts';
+import { ifAvailable, orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
+import { optOutWarning } from '../../../model/diagnose/flux-left-alone.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
+import type { Move } from '../../../ports/target.ts';
 import type { Plan, Receipt, WriteContext, Writer } from '../../../ports/writer.ts';
 import { movesOf } from '../../moves.ts';
 import { branchOf, type RepositoryBranch } from './branch.ts';
@@ -80,6 +82,12 @@ async function planOf(branch: RepositoryBranch): Promise<Plan> {
   };
 }
 
+function optOutWarnings(moves: readonly Move[]): Problem[] {
+  return moves.flatMap(({ source: { id, fluxOptOut }, from, to }) =>
+    fluxOptOut && from !== to ? optOutWarning(id, fluxOptOut) : [],
+  );
+}
+
 const notYetSynced = {
   weight: 'slow',
   problem: { reason: 'NotSynced', cause: 'The target does not hold the write yet.' },
@@ -88,7 +96,10 @@ const notYetSynced = {
 /** Writes by a commit or a pull request, and follows it until the target holds it. */
 export function gitWriter(options: GitWriterOptions): Writer {
   return {
-    plan: async (moves) => planOf(await branchOf(options, moves)),
+    async plan(moves) {
+      const plan = await planOf(await branchOf(options, moves));
+      return { ...plan, warnings: [...plan.warnings, ...optOutWarnings(moves)] };
+    },
 
     async follow(attempt, observation, confirm) {
       const branch = await orRefusal(branchOf(options, movesOf(options.images, attempt, observation)));
