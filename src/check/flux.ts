@@ -7,7 +7,7 @@ import type { FluxDeployer } from '../model/api/flux.ts';
 import { releaseObstacle } from '../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../model/diagnose/flux-delivery.ts';
 import { carries } from '../model/diagnose/rollout.ts';
-import { type Obstacle, type Slot, slotsOf, type Workload } from '../model/diagnose/workload.ts';
+import { hasOnlyReadyPods, type Obstacle, type Slot, slotsOf, type Workload } from '../model/diagnose/workload.ts';
 import { isTarget } from '../model/edit/manifests.ts';
 import type { Observation } from '../ports/target.ts';
 import type { CheckItem } from './audit.ts';
@@ -69,8 +69,9 @@ export function releaseFindings({ sources, workloads }: Observation): { items: C
       const source = sources.find((one) => one.feeds(workload, slot));
       return unfinished?.isOfRelease && source ? undeliveredItem(workload, slot, source.image, unfinished) : [];
     });
-    // The image that it has kept is not the one that failed.
-    return { items, workload: items.length > 0 ? { ...workload, unfinished: undefined } : workload };
+    // What failed is neither an image that the workload has kept, nor one that it runs well.
+    const hasNoPart = items.length > 0 || (unfinished?.isOfRelease && (hasOnlyReadyPods(workload) || workload.jobs));
+    return { items, workload: hasNoPart ? { ...workload, unfinished: undefined } : workload };
   });
   return { items: found.flatMap(({ items }) => items), workloads: found.map(({ workload }) => workload) };
 }

@@ -33,6 +33,8 @@ export interface GitDestination extends GitSpecSettings {
   /** The credentials are not the tenant's own, so `pullRequest.apiUrl` cannot send them to another host. */
   borrowedCredentials?: boolean;
   planner: FilePlanner;
+  /** What would keep a commit from the target. */
+  warnings?: Problem[];
 }
 
 /** What a deployer says that it has finished applying. */

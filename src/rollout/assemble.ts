@@ -5,7 +5,7 @@ import type { Services } from '../clients/services.ts';
 import type { GitAwareTarget } from '../ports/git.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { TargetContext } from '../ports/target.ts';
-import type { Writer } from '../ports/writer.ts';
+import type { Receipt, Writer } from '../ports/writer.ts';
 import type { Gate, Ports, RolloutRequest } from './ports.ts';
 
 /** What a driver brings. */
@@ -24,10 +24,16 @@ async function openForRollout(context: TargetContext): Promise<GitAwareTarget> {
   return (await import('../adapters/targets/flux/release.ts')).withHelmRelease(target, context);
 }
 
+/** A source may state an image that its object lacks, and a wait must not make up the difference. */
+function observer({ followLive }: GitAwareTarget): Writer {
+  const apply = async (): Promise<Receipt> => ({ immediate: true });
+  return { follow: followLive, plan: async () => ({ edits: [], warnings: [], apply }) };
+}
+
 async function writerFor(context: TargetContext, target: GitAwareTarget): Promise<Writer> {
+  if (context.observeOnly) return observer(target);
   const git = context.spec.git ?? ((await target.isWrittenInGit?.()) ? {} : undefined);
-  // To wait for an Application, its own status is enough.
-  if (!git || (target.gitOptions && context.observeOnly)) return liveWriter(context.cluster.api, target);
+  if (!git) return liveWriter(context.cluster.api, target);
   const { filesOptions, gitWriter } = await import('../adapters/writers/git/index.ts');
   return gitWriter(target.gitOptions?.(git) ?? filesOptions(context, target, git));
 }

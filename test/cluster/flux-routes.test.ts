@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
 import { filesPlanner } from '../../src/adapters/writers/git/files-planner.ts';
 import { checkReachesTarget, planRoute } from '../../src/render/flux/route-plan.ts';
@@ -237,6 +237,38 @@ test.concurrent("a lent login moves no image in another tenant's namespace", asy
     reason: 'OtherEnvironmentMoves',
     cause: expect.stringContaining('namespace bank'),
   });
+});
+
+test.concurrent('a lent login edits no release of another namespace whose chart cannot be rendered', async () => {
+  const release = {
+    apiVersion: 'helm.toolkit.fluxcd.io/v2',
+    kind: 'HelmRelease',
+    metadata: { name: 'api', namespace: 'flux-system' },
+    spec: {
+      targetNamespace: 'shop',
+      chart: { spec: { chart: 'api', sourceRef: { kind: 'HelmRepository', name: 'unknown' } } },
+      values: { image: { repository: api, tag: 'v1' } },
+    },
+  };
+  const apps = fluxKustomization('./apps');
+  using folder = folderOf({ 'root/apps.yaml': apps, 'apps/api.yaml': stringify(release) });
+  const kustomizations = [fluxKustomization('./root', {}, 'root'), apps].map((text) => ({
+    object: parse(text),
+    readsRepository: true,
+  }));
+  const target = {
+    kind: 'Deployment',
+    name: 'api',
+    namespace: 'shop',
+    deployers: [{ kind: 'HelmRelease', ...release.metadata }],
+  };
+  const planner = filesPlanner(
+    { path: '.', target },
+    {},
+    { route: { kustomizations, references: [], isLent: true }, context: {} },
+  );
+  const move = { spec: {}, source: { id: 'app' }, from: `${api}:v1`, to: `${api}:v2` };
+  expect((await problemFrom(planner.plan(folder.tree(), [move], 'main'))).reason).toBe('RenderUnavailable');
 });
 
 test.concurrent("another cluster that gathers the same Kustomization's file is named", async () => {

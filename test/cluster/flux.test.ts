@@ -80,6 +80,8 @@ realTest('a release that Flux rolls back fails with its reason, and is then reve
   }
   const waited = await site.landfall('wait', 'deploy/api', `${repository}:2`, '-o', 'json');
   expect([waited.code, waited.json.cause]).toEqual([1, expect.stringContaining('rolled the release back')]);
+  expect(await site.imageOf('api')).toBe(`${repository}:1`);
+  expect((await site.landfall('wait', 'deploy/api', `${repository}:1`, '--timeout=30s')).code).toBe(0);
 
   // The failure that Flux still reports is not the next write's.
   await site.push(`${repository}:4`, 'four');
@@ -102,6 +104,8 @@ realTest("Flux's conditions are the cause when it is suspended, or fails to buil
   // What applies the Kustomization has no part in a change of its files.
   await flux.patch('Kustomization', 'root', { suspend: true });
   await flux.patch('Kustomization', 'apps', { suspend: true });
+  const dryRun = await site.landfall('rollout', 'deploy/api', `${repository}:2`, '--git', '--dry-run');
+  expect(dryRun.stdout).toContain('apps is suspended');
   const suspended = await rollout(site, 'deploy/api', `${repository}:2`, '--git');
   expect(suspended).toMatchObject({
     code: 5,

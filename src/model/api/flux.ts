@@ -44,6 +44,7 @@ export interface ReleaseRecord {
   namespace: string;
   version: number;
   status?: string;
+  chartVersion?: string;
   configDigest?: string;
   lastDeployed?: string;
   testHooks?: object;
@@ -159,6 +160,7 @@ export function failedRelease({ status }: FluxDeployer): ReleaseRecord | undefin
   const isOfTests = conditionOf(status?.conditions, 'Released')?.status !== 'False';
   return (status?.history ?? [])
     .filter(({ configDigest }) => configDigest === status?.lastAttemptedConfigDigest)
+    .filter(({ chartVersion }) => chartVersion === status?.lastAttemptedRevision)
     .filter((record) => (isOfTests ? record.testHooks !== undefined : record.status === 'failed'))
     .sort((a, b) => b.version - a.version)[0];
 }

@@ -56,6 +56,7 @@ const [noRoom, started] = [event('Warning', 'no node'), event('Normal', 'Started
 
 test.each([
   { when: 'it was never scheduled', events: [noRoom], isBlameless: true },
+  { when: 'it is of a StatefulSet', events: [event('Warning', 'no node', undefined, 'api-0')], isBlameless: true },
   { when: 'it was never made', events: [event('Warning', 'quota', undefined, 'api-5d8f7c9b4')], isBlameless: true },
   { when: 'it was scheduled late', events: [noRoom, started], isBlameless: undefined },
   { when: 'its probe failed', events: [noRoom, event('Warning', 'probe', 'spec.containers{app}')], isBlameless: false },

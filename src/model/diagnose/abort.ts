@@ -40,8 +40,8 @@ export function withFlaggerWarnings(obstacle: Obstacle, warnings: readonly Event
   return saying(obstacle, `Flagger reported: ${sentence(why)}`, { ...obstacle.abort, isByDeadline, isBlameless });
 }
 
-/** What Kubernetes appends to an owner's name has no vowels, so `api-gateway` is not taken for one of `api`. */
-const generatedSuffix = /^(-[b-df-hj-np-tv-z0-9]{5,10}){0,2}$/;
+/** What Kubernetes appends to an owner's name is a number or has no vowels, so `api-gateway` is not one of `api`. */
+const generatedSuffix = /^(-\d+|(-[b-df-hj-np-tv-z0-9]{5,10}){0,2})$/;
 
 /** A deadline also passes for pods that never got as far as their images, and those are not to blame. */
 export function withPodEvents(obstacle: Obstacle, events: readonly Event[]): Obstacle {

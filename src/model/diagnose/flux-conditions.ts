@@ -1,6 +1,8 @@
+import type { Problem } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
-import { type FluxDeployer, type FluxSource, failedRelease, fluxTitle } from '../api/flux.ts';
+import { type FluxDeployer, type FluxLink, type FluxSource, failedRelease, fluxTitle } from '../api/flux.ts';
 import { type Condition, conditionOf, isTrue } from '../api/objects.ts';
+import type { ObjectName } from '../edit/wanted.ts';
 import type { Abort, Obstacle } from './workload.ts';
 
 /** What the conditions of one of Flux's objects mean for a rollout. */
@@ -37,6 +39,13 @@ export function suspension(object: FluxObject): Obstacle | undefined {
   if (!object.spec.suspend) return undefined;
   const cause = `${fluxTitle(object)} is suspended, so no change passes through it.`;
   return { weight: 'held', problem: { reason: 'NotSynced', cause, fix: fluxCommand('resume', object) } };
+}
+
+/** Those that would hold a write up: from the target's own deployer out to the first source. */
+export function suspensionsOn(chain: readonly FluxLink[]): Problem[] {
+  const near = chain.slice(0, chain.findIndex(({ source }) => source) + 1 || undefined);
+  const objects = near.flatMap(({ deployer, source }) => [deployer, source ?? []].flat());
+  return objects.flatMap((object) => suspension(object)?.problem ?? []);
 }
 
 /** Another try would fail in the same way. */
@@ -94,31 +103,35 @@ export function hasApplied(kustomization: FluxDeployer, revision: string | undef
   return lastAppliedRevision === revision && isTrue(kustomization.status?.conditions, 'Ready');
 }
 
+/** The objects that Helm waited for in vain, in the words of Flux's own wait and of Helm 4's. */
+function unreadyObjects(message: string): ObjectName[] {
+  const found = message.matchAll(/(\w+)\/([\w.-]*)\/([\w.-]+) (?:status:|not ready)/g);
+  return [...found].map(([, kind = '', namespace, name = '']) => ({ kind, namespace, name }));
+}
+
 /**
  * A hook or a test is a check of the revision. A wait that ran out counts against the workloads that Helm names, or
  * against all where it names none. Any other failure is no fault of an image.
  */
 function blameFor(
   { type, message = '' }: Condition,
-  names: readonly string[],
+  objects: readonly ObjectName[],
 ): Pick<Abort, 'isByDeadline' | 'isBlameless'> {
-  if (/webhook/i.test(message)) return { isBlameless: true };
+  if (/calling webhook|admission webhook/.test(message)) return { isBlameless: true };
   if (type === 'TestSuccess' || /hooks? failed|failed (pre|post)-/i.test(message)) return {};
-  const named = [...message.matchAll(/\w+\/[\w.-]+\/([\w.-]+) status:|not ready, name: ([\w.-]+)/g)].map(
-    ([, one, other]) => one ?? other,
+  const unready = unreadyObjects(message);
+  const isNamed = unready.some((one) =>
+    objects.some(({ kind, namespace, name }) => one.kind === kind && one.namespace === namespace && one.name === name),
   );
-  const isByDeadline = named.length > 0 || /waiting for|deadline/i.test(message);
-  return {
-    isByDeadline,
-    isBlameless: !isByDeadline || (named.length > 0 && !names.some((name) => named.includes(name))),
-  };
+  const isByDeadline = unready.length > 0 || /waiting for|deadline/i.test(message);
+  return { isByDeadline, isBlameless: !isByDeadline || (unready.length > 0 && !isNamed) };
 }
 
 /**
  * What keeps a Helm release from being finished. Its pods prove nothing while Flux may yet roll it back, and one
- * that Flux has given up is as a canary's abort. `names` are a workload's, and then those of the object that makes it.
+ * that Flux has given up is as a canary's abort. `objects` are a workload, and then the object that makes it.
  */
-export function releaseObstacle(release: FluxDeployer, names: readonly string[] = []): Obstacle | undefined {
+export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectName[] = []): Obstacle | undefined {
   const fix = eventsCommand(release);
   const working = (cause: string): Obstacle | undefined =>
     release.spec.suspend
@@ -134,9 +147,9 @@ export function releaseObstacle(release: FluxDeployer, names: readonly string[] 
   const retry = `${fluxCommand('reconcile', release)} --reset`;
   const abort = {
     retry,
-    podsOf: names[0] ?? '',
+    podsOf: objects[0]?.name ?? '',
     since: failedRelease(release)?.lastDeployed,
-    ...blameFor(failure, names),
+    ...blameFor(failure, objects),
   };
   return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause, fix } };
 }

@@ -1,5 +1,6 @@
 import type { Problem } from '../../base/problem.ts';
-import { type FluxLink, fluxTitle } from '../api/flux.ts';
+import { type FluxDeployer, type FluxLink, fluxTitle } from '../api/flux.ts';
+import { keyOf } from '../api/objects.ts';
 import { fluxCommand } from './flux-conditions.ts';
 import { nameOf, type Obstacle, type Workload } from './workload.ts';
 
@@ -19,10 +20,16 @@ export function optOutWarning(place: string, optOut: string): Problem {
   return { reason: 'NotPropagated', cause, fix: `Remove that, ${orLive}.` };
 }
 
-/** `links` start at the workload's own deployer. */
+function deployerFor(links: readonly FluxLink[], { workload: { release } }: LaggingPlace): FluxDeployer | undefined {
+  const isIts = ({ kind, metadata }: FluxDeployer): boolean =>
+    release ? kind === 'HelmRelease' && keyOf(metadata) === keyOf(release) : kind === 'Kustomization';
+  return links.map(({ deployer }) => deployer).find(isIts);
+}
+
+/** `links` go outwards from the deployers of the workloads. */
 export function whyLeftAlone(links: readonly FluxLink[], places: readonly LaggingPlace[]): Obstacle | undefined {
   const place = places.find(({ fluxOptOut }) => fluxOptOut) ?? places[0];
-  const { deployer } = links[0] ?? {};
+  const deployer = place && deployerFor(links, place);
   if (!deployer || !place) return undefined;
   const { workload, writtenBy, fluxOptOut } = place;
   const saying = (weight: Obstacle['weight'], why: string, fix: string): Obstacle => {

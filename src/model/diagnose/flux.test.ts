@@ -52,10 +52,17 @@ test.each([
   [true, 'Released=False UpgradeFailed pre-upgrade hooks failed: job migrate failed'],
   [true, 'TestSuccess=False TestFailed'],
   [false, 'Released=False UpgradeFailed timeout waiting for: [StatefulSet/shop/postgres status: InProgress]'],
+  [false, 'Released=False UpgradeFailed timeout waiting for: [Service/shop/api status: InProgress]'],
+  [false, 'Released=False UpgradeFailed timeout waiting for: [Deployment/other/api status: InProgress]'],
+  [true, 'Released=False UpgradeFailed resource Deployment/shop/api not ready. status: InProgress'],
+  [false, 'Released=False UpgradeFailed resource Service/shop/api not ready. status: InProgress, deadline exceeded'],
+  [true, 'Released=False UpgradeFailed chart webhooks@1: timeout waiting for: [Deployment/shop/api status: Failed]'],
   [false, 'Released=False UpgradeFailed failed calling webhook "policy": context deadline exceeded'],
   [false, 'Released=False UpgradeFailed spec.selector: field is immutable'],
 ])('that workload api is at fault is %s after a rollback for %s', (isAtFault, failure) => {
-  const { abort } = releaseObstacle(object('HelmRelease', 'shop', [...rolledBack(failure), stalled]), ['api']);
+  const { abort } = releaseObstacle(object('HelmRelease', 'shop', [...rolledBack(failure), stalled]), [
+    { kind: 'Deployment', namespace: 'shop', name: 'api' },
+  ]);
   expect(!abort.isBlameless).toBe(isAtFault);
 });
 
@@ -201,10 +208,16 @@ test.each([
   ['Kustomization', { ignore: [{ paths: ['/spec/template/spec/containers/0/image'] }] }, undefined, {}, /spec.ignore/],
   ['Kustomization', { ignore: [{ paths: ['/spec/replicas'] }] }, undefined, {}, undefined],
 ])('why a %s with %j leaves an image of %s, with the annotations %j', (kind, spec, writtenBy, annotations, cause) => {
-  const links = [{ deployer: object(kind, 'apps', ready, { spec }) }];
+  const links = [
+    { deployer: object('HelmRelease', 'other', ready) },
+    { deployer: object(kind, 'apps', ready, { spec }) },
+  ];
+  const release = kind === 'HelmRelease' ? { namespace: 'flux', name: 'apps' } : undefined;
   const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps' };
   const fluxOptOut = optOutOf({ metadata: { labels, annotations } });
-  const found = whyLeftAlone(links, [{ workload: { kind: 'Deployment', name: 'api' }, writtenBy, fluxOptOut }]);
+  const found = whyLeftAlone(links, [
+    { workload: { kind: 'Deployment', name: 'api', release }, writtenBy, fluxOptOut },
+  ]);
   expect(found?.problem.cause).toEqual(cause && expect.stringMatching(cause));
 });
 
@@ -220,16 +233,22 @@ test.each([
   ],
   [undefined, 'the history does not have the failure yet', failed('timeout'), ['4 deployed old']],
   [undefined, 'it has only an earlier failure', failed('timeout'), ['3 deployed old', '2 failed older']],
-  [5, 'a test failed, and the chart alone had changed', testFailed, ['6 deployed new', '5 superseded new tested']],
+  [5, 'a rollback failed too, to another chart', failed('timeout'), ['6 failed new 0.9', '5 failed new']],
+  [5, 'a test failed, and the chart alone had changed', testFailed, ['6 deployed new', '5 superseded new 1.0 tested']],
 ])('release %s is the one that failed, where %s', (version, _when, conditions, records) => {
   const history = records
     .map((record) => record.split(' '))
-    .map(([one, status, configDigest, tested]) => ({
+    .map(([one, status, configDigest, chartVersion = '1.0', tested]) => ({
       version: Number(one),
       status,
       configDigest,
+      chartVersion,
       testHooks: tested && {},
     }));
-  const release = object('HelmRelease', 'api', conditions, { history, lastAttemptedConfigDigest: 'new' });
+  const release = object('HelmRelease', 'api', conditions, {
+    history,
+    lastAttemptedConfigDigest: 'new',
+    lastAttemptedRevision: '1.0',
+  });
   expect(failedRelease(release)?.version).toBe(version);
 });

@@ -9,7 +9,17 @@ import type { Surroundings } from './pod.ts';
 import { describeCommand, hasRelapsed, placementObstacle, podObstacle, readinessChangedAt } from './pod.ts';
 import { type ContainerFacts, isEditedPod, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import type { Obstacle, Slot, Workload } from './workload.ts';
-import { hasImageOf, heaviest, isFinished, isOutdated, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
+import {
+  hasImageOf,
+  hasOnlyReadyPods,
+  heaviest,
+  isFinished,
+  isOutdated,
+  nameOf,
+  slotInPod,
+  statusesOf,
+  statusOf,
+} from './workload.ts';
 
 export type ChangedContainer = ContainerFacts & { change: Change };
 
@@ -44,10 +54,22 @@ export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
   return sameImage(image, to) || (wanted !== undefined && splitReference(image).digest === wanted);
 }
 
+/** A deployer that has tried the revision and taken it back leaves no pod to show the fault. */
+function isRejection(obstacle: Obstacle | undefined): boolean {
+  return obstacle?.abort !== undefined && !obstacle.abort.isBlameless;
+}
+
+/** Helm may have waited for something else, or not long enough. */
+function isClearedByItsPods(workload: Workload): boolean {
+  const { isOfRelease, abort } = workload.unfinished ?? {};
+  return isOfRelease === true && abort?.isByDeadline === true && hasOnlyReadyPods(workload);
+}
+
 function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {
   // An operator may pin a tag that it is given.
   const isPinnedTo = ({ image }: Slot, { digest }: Change): boolean => !!digest && image.endsWith(`@${digest}`);
-  const behind = containers.find(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
+  const lacking = containers.filter(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
+  const behind = lacking.find(({ workload }) => isRejection(workload.unfinished)) ?? lacking[0];
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;
   if (behind?.workload.unfinished?.isOfRelease) return behind.workload.unfinished;
@@ -108,9 +130,7 @@ function lacksProbe(pod: Pod, slot: Slot): boolean {
 export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
   const behind = notPropagated(running, lag);
-  // A deployer that has tried the revision and taken it back leaves no pod to show the fault.
-  const isRejected = behind?.abort !== undefined && !behind.abort.isBlameless;
-  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: isRejected };
+  if (behind) return { state: 'obstructed', obstacle: behind, isOwnFault: isRejection(behind) };
   const found = [...groupBy(containers, ({ workload }) => workload)].map(([workload, changed]) => {
     const obstacle = workloadObstacle(workload, running) ?? heaviest(changed.map(contentObstacle));
     // A custom controller that gives up names no container. A Job that failed names one, if one is at fault.
@@ -118,7 +138,8 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
       obstacle?.weight === 'fatal' &&
       obstacle === workload.unfinished &&
       !workload.jobs &&
-      !obstacle.abort?.isBlameless;
+      !obstacle.abort?.isBlameless &&
+      !isClearedByItsPods(workload);
     return {
       obstacle,
       namespace: workload.namespace,
@@ -129,6 +150,8 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
       ),
     };
   });
+  // Of obstacles that weigh the same, the first counts.
+  found.sort((a, b) => Number(b.isOwnFault) - Number(a.isOwnFault));
   const obstacle = heaviest(found.map((entry) => entry.obstacle));
   if (obstacle)
     return { isOwnFault: false, ...found.find((entry) => entry.obstacle === obstacle), state: 'obstructed', obstacle };

@@ -9,6 +9,7 @@ const correcting = (ignore = undefined, more = {}) => ({
   spec: { driftDetection: { mode: 'enabled', ignore }, ...more },
 });
 const opting = (key: string, value: string) => ({ annotations: { [key]: value } });
+const createOnly = opting('kustomize.toolkit.fluxcd.io/ssa', 'IfNotPresent');
 const inventory = (name: string) => ({
   status: { inventory: { entries: [{ id: `shop_${name}_apps_Deployment`, v: 'v1' }] } },
 });
@@ -23,7 +24,9 @@ async function outcome(tool: string, { spec = {}, status, annotations, managers 
     [`${tool}.toolkit.fluxcd.io/name`]: 'apps',
     [`${tool}.toolkit.fluxcd.io/namespace`]: 'flux',
   };
-  const managedFields = managers.map((manager) => ({ manager, time: appliedAt }));
+  const keys = Object.keys(annotations ?? {}).map((key) => [`f:${key}`, {}]);
+  const fieldsV1 = { 'f:metadata': { 'f:annotations': Object.fromEntries(keys) } };
+  const managedFields = managers.map((manager) => ({ manager, time: appliedAt, fieldsV1 }));
   const object = { metadata: { name: 'api', namespace: 'shop', labels, annotations, managedFields } };
   const deployer = isGone ? undefined : { metadata: {}, spec, status };
   const cluster = { api: { get: async ({ kind }) => (kind === 'Deployment' ? object : deployer) } };
@@ -38,7 +41,8 @@ test.each([
   ['free', 'no longer lists it', inventory('api-2')],
   ['warned', 'is suspended', { spec: { suspend: true } }],
   ['free', 'is told not to reconcile it', opting('kustomize.toolkit.fluxcd.io/reconcile', 'Disabled')],
-  ['free', 'only creates it', opting('kustomize.toolkit.fluxcd.io/ssa', 'IfNotPresent')],
+  ['free', 'only creates it', { ...createOnly, managers: ['kustomize-controller'] }],
+  ['refused', 'is told so on the live object alone', { ...createOnly, managers: ['kubectl-annotate'] }],
   ['refused', 'merges it', opting('kustomize.toolkit.fluxcd.io/ssa', 'Merge')],
   ['free', 'ignores the field everywhere', ignoring(undefined)],
   ['free', 'ignores whole objects', ignoring({ kind: 'Deployment' }, [''])],

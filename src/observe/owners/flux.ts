@@ -1,4 +1,4 @@
-import { jsonPointer } from '../../base/json.ts';
+import { jsonPointer, valueAt } from '../../base/json.ts';
 import { ifEverAvailable } from '../../base/problem.ts';
 import { deploys } from '../../clients/flux/chain.ts';
 import { deployerKinds } from '../../clients/flux/kinds.ts';
@@ -30,8 +30,20 @@ async function leavesToAnother(write: LiveWrite, { status }: FluxDeployer): Prom
   return theirs.every(({ time = '' }) => Date.parse(time) < Date.parse(ready.lastTransitionTime ?? ''));
 }
 
+/** Flux reads `IfNotPresent` from its files alone, so it counts only where Flux has put it on the object. */
+async function hasOptedOut({ cluster, resource, object }: LiveWrite): Promise<boolean> {
+  const optOut = optOutOf(object);
+  if (!optOut?.endsWith('ifnotpresent')) return optOut !== undefined;
+  const entries = (await cluster.api.get(whole(resource), object.metadata))?.metadata.managedFields ?? [];
+  const setsIt = (fields: unknown): boolean =>
+    ['f:labels', 'f:annotations'].some((map) =>
+      valueAt(fields, ['f:metadata', map, 'f:kustomize.toolkit.fluxcd.io/ssa']),
+    );
+  return entries.some(({ manager, fieldsV1 }) => manager === 'kustomize-controller' && setsIt(fieldsV1));
+}
+
 async function byKustomization(write: LiveWrite, deployer: FluxDeployer | undefined): Promise<Undoing | undefined> {
-  if (optOutOf(write.object)) return undefined;
+  if (await hasOptedOut(write)) return undefined;
   if (!deployer) return 'soon';
   if ((await ignoresAll(write, deployer.spec.ignore)) || (await leavesToAnother(write, deployer))) return undefined;
   return deployer.spec.suspend ? 'later' : 'soon';

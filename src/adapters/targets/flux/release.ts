@@ -10,7 +10,7 @@ import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/dia
 import { heaviest } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
-import { sameName } from '../../../model/image/reference.ts';
+import { joinReference, sameImage, sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
 import type { RenderedImage } from '../../../render/contract.ts';
 import { parseRendered, renderedFrom } from '../../../render/images.ts';
@@ -57,16 +57,26 @@ export function withinRelease(observation: Observation, object: ObjectName, stat
   return {
     ...observation,
     sources: sources.map((source) => asAttempted(source, object, state)),
-    workloads: workloads.map((workload) => ({
-      ...workload,
-      release: deployerName(state.release),
-      unfinished: heaviest([releaseObstacle(state.release, [workload.name, object.name]), workload.unfinished]),
-    })),
+    workloads: workloads.map((workload) => {
+      const [own, ofRelease] = [workload.unfinished, releaseObstacle(state.release, [workload, object])];
+      // The abort of a canary says more than the timeout that Helm has of it.
+      const unfinished = heaviest(own?.abort ? [own, ofRelease] : [ofRelease, own]);
+      return { ...workload, release: deployerName(state.release), unfinished };
+    }),
   };
 }
 
+/** A wait for a hotfix, or for the image that Flux has rolled back to, is not about the release that failed. */
+function isAboutOtherImages({ release, hasFailed, attempted = [] }: ReleaseState, awaited: readonly string[]): boolean {
+  if (!hasFailed || isUpgrading(release)) return false;
+  const withoutPin = (image: string): string => joinReference({ ...splitReference(image), digest: undefined });
+  const isAwaited = ({ image }: RenderedImage): boolean =>
+    awaited.some((one) => sameImage(one, image) || sameImage(one, withoutPin(image)));
+  return !attempted.some(isAwaited);
+}
+
 /** For a workload or a custom resource that is written to in Git or waited for, and that a HelmRelease may deploy. */
-export function withHelmRelease(target: Target, { namespace, spec }: TargetContext): Target {
+export function withHelmRelease(target: Target, { namespace, spec, observeOnly }: TargetContext): Target {
   const { resource } = target;
   if (!resource) return target;
   const named = { kind: resource.kind, namespace, name: target.name ?? spec.target.name };
@@ -77,7 +87,9 @@ export function withHelmRelease(target: Target, { namespace, spec }: TargetConte
       const object = await cluster.read.get(resource, named);
       const deployer = object && (await deployerOf(cluster, resource.kind, object));
       if (deployer?.kind !== 'HelmRelease') return observation;
-      return withinRelease(observation, named, await readRelease(cluster, deployer));
+      const state = await readRelease(cluster, deployer);
+      const awaited = spec.images.flatMap(({ image }) => image ?? []);
+      return observeOnly && isAboutOtherImages(state, awaited) ? observation : withinRelease(observation, named, state);
     },
   };
 }

@@ -7,7 +7,7 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
 import { qualifiedName, type Resource } from '../../../clients/kube/resource.ts';
 import { type FluxDeployer, fluxTitle, inventoryOf } from '../../../model/api/flux.ts';
-import { suspension } from '../../../model/diagnose/flux-conditions.ts';
+import { suspensionsOn } from '../../../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
 import { heaviest, nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { branchLinks } from '../../../model/edit/flux-repository.ts';
@@ -78,28 +78,21 @@ export async function fluxTarget(
   }
   const read = (from: Cluster): Promise<FluxDeployer> =>
     requireObject(from, resource, { namespace, name: spec.target.name });
-  const plan: GitAwareTarget['planLive'] = async (moves) =>
-    context.observeOnly ? { edits: [], warnings: [] } : planLive(context, await read(cluster), moves);
   return {
     resource,
     observe: async (from) => observe(context, from, await read(from), reader),
-    planLive: plan,
+    planLive: async (moves) => planLive(context, await read(cluster), moves),
     followLive: context.observeOnly
       ? undefined
       : async (attempt, observation) => followLive(context, await read(cluster), attempt, observation),
     async isWrittenInGit() {
-      if (spec.forceLive || context.observeOnly) return false;
+      if (spec.forceLive) return false;
       const chain = await chainFrom(cluster, await read(cluster));
       // A source that may not be read must not turn a commit into a live write.
       for (const { deployer, source } of chain)
         if (!source) await readSource(cluster, deployer, deployer.spec.sourceRef);
       return branchLinks(chain).length > 0;
     },
-    async warnings() {
-      const chain = await chainFrom(cluster, await read(cluster));
-      const near = chain.slice(0, chain.findIndex(({ source }) => source) + 1 || undefined);
-      const objects = near.flatMap(({ deployer, source }) => [deployer, source ?? []].flat());
-      return objects.flatMap((object) => suspension(object)?.problem ?? []);
-    },
+    warnings: async () => suspensionsOn(await chainFrom(cluster, await read(cluster))),
   };
 }

@@ -7,10 +7,11 @@ import { whole } from '../../../clients/kube/resource.ts';
 import { deployerName, type FluxLink } from '../../../model/api/flux.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { suspensionsOn } from '../../../model/diagnose/flux-conditions.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import type { BranchLink } from '../../../model/edit/flux-repository.ts';
-import type { AppliedRevision, GitDestination, GitWriterOptions } from '../../../ports/git.ts';
-import type { Move, Observation, Target, TargetContext } from '../../../ports/target.ts';
+import type { AppliedRevision, GitAwareTarget, GitDestination, GitWriterOptions } from '../../../ports/git.ts';
+import type { Move, Observation, TargetContext } from '../../../ports/target.ts';
 import { remoteLike } from '../../flux-context.ts';
 import { appliedTo, deployersOf } from './deployers.ts';
 import { filesPlanner } from './files-planner.ts';
@@ -24,7 +25,7 @@ function fetchingLinks(chain: readonly FluxLink[], link: BranchLink | undefined)
 }
 
 /** For any target but an Application: Flux's objects, or else `spec.git`, say which files it is deployed from. */
-export function filesOptions(context: TargetContext, target: Target, git: GitSpec): GitWriterOptions {
+export function filesOptions(context: TargetContext, target: GitAwareTarget, git: GitSpec): GitWriterOptions {
   const { cluster, namespace, spec, services } = context;
   const { resource } = target;
   const subject = { namespace, kind: resource?.kind ?? spec.target.kind, name: target.name ?? spec.target.name };
@@ -48,7 +49,8 @@ export function filesOptions(context: TargetContext, target: Target, git: GitSpe
     };
     if (link) {
       const { settings, flux } = await fluxDestination(context, git, chain, link);
-      return { ...settings, planner: filesPlanner(request, git, flux) };
+      const warnings = target.warnings ? [] : suspensionsOn(chain);
+      return { ...settings, warnings, planner: filesPlanner(request, git, flux) };
     }
     if (git.repository === undefined) {
       const cause = `Only Flux and Argo CD name their own repositories, and no object of Flux's deploys this ${subject.kind}.`;

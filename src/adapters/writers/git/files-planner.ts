@@ -47,6 +47,11 @@ function checkLentReach({ moves }: FilesPlan, target: RolloutTarget, asked: read
   ];
   const foreign = moves.find(({ object }) => !object.namespace || !own.includes(object.namespace));
   if (!foreign) return;
+  if (foreign.object.kind === 'HelmRelease') {
+    const cause = `The chart of HelmRelease ${foreign.object.name} cannot be rendered, so nothing shows that the edit moves this target alone, as a lent login requires.`;
+    const fix = "Lend the login of the chart's source too, or give the rollout its own in git.secretRef.";
+    throw new Refusal({ reason: 'RenderUnavailable', cause, fix });
+  }
   const cause = `The edit would move ${placeOf(foreign)} in namespace ${foreign.object.namespace}, with a login that is lent for this target alone.`;
   throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix: 'Give each namespace a value of its own.' });
 }

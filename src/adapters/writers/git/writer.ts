@@ -97,8 +97,13 @@ const notYetSynced = {
 export function gitWriter(options: GitWriterOptions): Writer {
   return {
     async plan(moves) {
-      const plan = await planOf(await branchOf(options, moves));
-      return { ...plan, warnings: [...plan.warnings, ...optOutWarnings(moves)] };
+      const branch = await branchOf(options, moves);
+      const plan = await planOf(branch);
+      if (plan.edits.length === 0) return plan;
+      return {
+        ...plan,
+        warnings: [...plan.warnings, ...(branch.destination.warnings ?? []), ...optOutWarnings(moves)],
+      };
     },
 
     async follow(attempt, observation, confirm) {

@@ -1,0 +1,94 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { deployment } from '../../../../test/support/manifests.ts';
+import { pod, workloadOf } from '../../../../test/support/objects.ts';
+import { Refusal } from '../../../base/problem.ts';
+import { releaseFindings } from '../../../check/flux.ts';
+import { assess } from '../../../model/diagnose/rollout.ts';
+import { slotsOf } from '../../../model/diagnose/workload.ts';
+import { withPastFailure } from '../../../observe/evidence.ts';
+import { readRelease, withinRelease } from './release.ts';
+
+const [old, wanted] = ['1', '2'].map((tag) => `registry.example.com/api:${tag}`);
+const waitedFor = (name: string) => `timeout waiting for: [Deployment/shop/${name} status: 'InProgress']`;
+
+/** A workload of a release that Flux has given up with that message, and that would have given it `attempted`. */
+function observed(message: string, name: string, image: string, { ready = true, attempted = wanted, ...more } = {}) {
+  const conditions = [
+    ...['Ready', 'Released'].map((type) => ({ type, status: 'False', message, observedGeneration: 1 })),
+    { type: 'Stalled', status: 'True' },
+  ];
+  const metadata = { name: 'shop', namespace: 'shop', generation: 1 };
+  const release = { kind: 'HelmRelease', metadata, spec: {}, status: { conditions } };
+  const workload = workloadOf(name, image, [pod(`${name}-1`, image, { status: { ready } })], more);
+  const sources = [{ id: 'app', image, feeds: (one) => one.name === name }];
+  const state = { release, hasFailed: true, attempted: [{ object: workload, container: 'app', image: attempted }] };
+  return withinRelease({ sources, workloads: [workload] }, workload, state);
+}
+
+function isRolledBack(...observations) {
+  const containers = observations.map(({ workloads: [workload] }) => ({
+    workload,
+    slot: slotsOf(workload.template.spec)[0],
+    change: { name: 'api', source: 'app', from: old, to: wanted },
+    sightings: [],
+  }));
+  return assess({ containers, unfed: [], surroundings: new Map() }).isOwnFault;
+}
+
+test.each([
+  [true, 'its pod is not Ready', waitedFor('api'), wanted, false],
+  [false, 'its pod is Ready after all', waitedFor('api'), wanted, true],
+  [true, 'Helm names nothing, and its pod is not Ready', 'context deadline exceeded', wanted, false],
+  [false, 'Helm names nothing, and its pod is Ready', 'context deadline exceeded', wanted, true],
+  [true, 'a hook has failed, though its pod is Ready', 'post-upgrade hooks failed', wanted, true],
+  [true, 'Flux has put the old pod back', waitedFor('api'), old, true],
+  [false, 'Flux has done so for another workload', waitedFor('postgres'), old, true],
+])('that the image is at fault is %s where %s', (expected, _when, message, image, ready) => {
+  expect(isRolledBack(observed(message, 'api', image, { ready }))).toBe(expected);
+});
+
+test.each([old, wanted])('one workload at fault is enough, in any order, while they have %s', (image) => {
+  const both = ['api', 'worker'].map((name) => observed(waitedFor('worker'), name, image, { ready: name === 'api' }));
+  expect([isRolledBack(...both), isRolledBack(...both.toReversed())]).toEqual([true, true]);
+});
+
+test("a canary's abort counts, though Helm only timed out and the stable pods are Ready", () => {
+  const unfinished = { weight: 'fatal', abort: {}, problem: { reason: 'RolloutStuck' } };
+  expect(isRolledBack(observed('context deadline exceeded', 'api', wanted, { unfinished }))).toBe(true);
+});
+
+test('check blames a failed release on no workload that runs well', () => {
+  const database = 'registry.example.com/postgres:16';
+  const all = [
+    observed(waitedFor('api'), 'api', wanted, { ready: false }),
+    observed(waitedFor('api'), 'postgres', database, { attempted: database }),
+  ];
+  const { workloads } = releaseFindings({
+    sources: all.flatMap(({ sources }) => sources),
+    workloads: all.flatMap((one) => one.workloads),
+  });
+  expect(workloads.map(({ unfinished }) => unfinished?.weight)).toEqual(['fatal', undefined]);
+});
+
+test('Events that cannot be read just now do not pass for none, which would blame the image', async () => {
+  const [workload] = observed(waitedFor('api'), 'api', old).workloads;
+  const failingWith = (reason: string, retryAt?: number) => ({
+    api: { list: () => Promise.reject(new Refusal({ reason }, { retryAt })) },
+  });
+  await expect(withPastFailure(failingWith('ClusterUnreachable', 1), workload)).rejects.toBeInstanceOf(Refusal);
+  expect(await withPastFailure(failingWith('Forbidden'), workload)).toEqual(workload);
+});
+
+test.each([
+  ['shop', [wanted]],
+  ['bank', undefined],
+])('of a Helm record that Flux labelled for namespace %s, a release in shop shows %j', async (owner, images) => {
+  const labels = { 'helm.toolkit.fluxcd.io/name': 'api', 'helm.toolkit.fluxcd.io/namespace': owner };
+  const manifest = JSON.stringify({ ...deployment('api', wanted), metadata: { name: 'api', labels } });
+  const packed = gzipSync(JSON.stringify({ manifest })).toString('base64');
+  const cluster = { secrets: { get: async () => ({ type: 'helm.sh/release.v1', data: { release: btoa(packed) } }) } };
+  const status = { conditions: [{ type: 'Released', status: 'False' }], history: [{ version: 2, status: 'failed' }] };
+  const release = { kind: 'HelmRelease', metadata: { name: 'api', namespace: 'shop' }, spec: {}, status };
+  expect((await readRelease(cluster, release)).attempted?.map(({ image }) => image)).toEqual(images);
+});
