@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { rulesFor } from '../../src/controller/features.ts';
 import { ArgoCd, kustomizeFiles } from '../support/argocd/index.ts';
-import { realTest } from '../support/cluster.ts';
+import { realTest, until } from '../support/cluster.ts';
 import { imageRollout } from '../support/manifests.ts';
 import {
   analysis,
@@ -106,4 +106,62 @@ realTest('an abort under an Application is rolled back in Git', async ({ site })
   expect([await site.imageOf('api'), await site.versions('api')]).toEqual([one.pinned, ['one']]);
   expect([origin.log().length, origin.git('show', 'main')]).toEqual([3, expect.stringMatching(`\n\\+.*${one.digest}`)]);
   expect(await verdictsOf(site, 'app/api')).toEqual(['Rollout api-ro Current']);
+});
+
+realTest(
+  'a rollback goes to the stable revision as it is, also from a second try, and starts no canary',
+  async ({ site }) => {
+    const [argo, { two }] = await Promise.all([startArgoRollouts(site), twoVersions(site)]);
+    const stable = site.image('api:1');
+    const rollout = argoRollout('api', stable, canary({ pause: {} }));
+    rollout.spec.template.spec.containers[0].readinessProbe = undefined;
+    // With no probe it is Ready at once, and the Rollout pauses before it crashes.
+    const [three] = await Promise.all([
+      site.push(site.image('api:3'), 'three', { script: 'sleep 3; exit 1' }),
+      argo.deploy(rollout),
+    ]);
+    const { stableRS } = await argo.reaches('api', 'Healthy');
+    const expectStable = async () => {
+      expect(await argo.reaches('api', 'Healthy')).toMatchObject({ stableRS, currentPodHash: stableRS });
+      expect(await site.imageOf('api', rolloutKind)).toBe(stable);
+    };
+
+    expect(await run(site, 'rollout', 'ro/api', two.pinned, '--soak=1s')).toMatchObject({ code: 5 });
+    const crashed = await run(site, 'rollout', 'ro/api', three.pinned, '--on-failure=rollback');
+    expect(crashed).toMatchObject({ code: 1, phase: 'RolledBack', reason: 'CrashLooping' });
+    await expectStable();
+
+    await site.controller();
+    const spec = { target: { kind: 'Rollout', name: 'api' }, verify: { onFailure: 'RollBack', soak: '1s' } };
+    await site.create(imageRollout('api', two.pinned, spec));
+    await site.statusOf('api', because('ManualRollout'));
+    await argo.abort('api');
+    await site.statusOf('api', 'RolledBack');
+    await site.patch('ImageRollout', 'api', { spec: { verify: { soak: '2s' } } });
+    await site.statusOf('api', ({ phase, observedGeneration }) => phase === 'RolledBack' && observedGeneration === 2);
+    await expectStable();
+  },
+);
+
+realTest('a rollback from a tag that has moved waits until the pin is promoted', async ({ site }) => {
+  const tag = site.image('api:dev');
+  const [argo, good] = await Promise.all([startArgoRollouts(site), site.push(tag, 'good')]);
+  const rollout = argoRollout('api', tag, canary({ pause: {} }));
+  rollout.spec.template.spec.containers[0].imagePullPolicy = 'Always';
+  await argo.deploy(rollout);
+  await site.push(tag, 'bad', { script: 'exit 1' });
+
+  const waiting = await run(site, 'rollout', 'ro/api', '--on-failure=rollback');
+  expect(waiting).toMatchObject({
+    code: 5,
+    cause: expect.stringMatching(/same content, but by a tag.*This is a rollback/),
+  });
+  expect(await site.imageOf('api', rolloutKind)).toBe(good.pinned);
+
+  const { stableRS } = await argo.reaches('api', 'Paused');
+  await site.kubectl('delete', 'pod', '-l', `rollouts-pod-template-hash=${stableRS}`);
+  await until('the crash to show', async () => (await run(site, 'check')).items[0].reason === 'CrashLooping');
+  await argo.promote('api');
+  expect(await run(site, 'wait', 'ro/api', good.pinned)).toMatchObject({ code: 0, phase: 'Verified' });
+  expect(await site.versions('api')).toEqual(['good']);
 });

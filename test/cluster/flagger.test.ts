@@ -34,14 +34,15 @@ realTest('a Canary is followed through its gate to the primary, which may not be
 realTest(
   'a failed Canary is rolled back with its reason, and its lingering phase fails no later image',
   async ({ site }) => {
-    const [flagger, { one, two }] = await Promise.all([startFlagger(site), twoVersions(site), site.controller()]);
-    await flagger.deploy(deployment('api', one.pinned), { webhooks: ['confirm-rollout', 'rollout'] });
+    const [flagger, { two }] = await Promise.all([startFlagger(site), twoVersions(site), site.controller()]);
+    const stable = site.image('api:1');
+    await flagger.deploy(deployment('api', stable), { webhooks: ['confirm-rollout', 'rollout'] });
     flagger.refusing.add('rollout');
     await site.create(imageRollout('api', two.pinned, { verify: { onFailure: 'RollBack' } }));
 
     const { cause } = await site.statusOf('api', 'RolledBack');
     expect(cause).toMatch(/Canary api failed.*external check rollout-hook failed/);
-    expect([await site.imageOf('api'), await site.versions('api-primary')]).toEqual([one.pinned, ['one']]);
+    expect([await site.imageOf('api'), await site.versions('api-primary')]).toEqual([stable, ['one']]);
     expect((await site.get(canaryKind, 'api')).status.phase).toBe('Failed');
     expect(await verdictsOf(site, 'canary/api')).toEqual(['Deployment api Current']);
 

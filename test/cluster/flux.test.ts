@@ -204,3 +204,14 @@ realTest(
     expect([await site.versions('api'), origin.log().length]).toEqual([['one'], 2]);
   },
 );
+
+realTest('Flux is asked to fetch a write that someone else has merged', async ({ site }) => {
+  const { origin, repository } = await start(site, kustomizedFleet);
+  await Promise.all([site.push(`${repository}:2`, 'two'), site.controller({ enable: ['flux'] })]);
+  const spec = { target: { kind: 'Kustomization', name: 'apps' }, git: { pushBranch: 'images' } };
+  await site.create(imageRollout('api', `${repository}:2`, spec));
+  await site.statusOf('api', ({ reason }) => reason === 'AwaitingMerge');
+  origin.git('update-ref', 'refs/heads/main', 'images');
+  await site.statusOf('api', 'Verified');
+  expect(await site.versions('api')).toEqual(['two']);
+});

@@ -23,7 +23,7 @@ export interface CanaryStep {
   /** Seconds, or a duration. Without it, the pause lasts until someone promotes. */
   pause?: { duration?: number | string };
   analysis?: object;
-  experiment?: { duration?: string };
+  experiment?: { duration?: string; analyses?: { requiredForCompletion?: boolean }[] };
   plugin?: { name?: string };
 }
 

@@ -86,6 +86,19 @@ test.each([
     'held',
     'inconclusive',
   ],
+  [
+    'a pause with no replicas, after which the old revision would come back',
+    { spec: { ...steps({ pause: {} }), replicas: 0 }, status: paused('CanaryPauseStep'), pods: [] },
+    'held',
+    'until someone promotes',
+  ],
+  ['an experiment with no end', { spec: steps({ experiment: { analyses: [{}] } }) }, 'held', 'has no end'],
+  [
+    'an experiment that its analysis ends',
+    { spec: steps({ experiment: { analyses: [{ requiredForCompletion: true }] } }) },
+    'planned',
+    'runs an experiment',
+  ],
   ['an experiment', { spec: steps({ experiment: { duration: '20m' } }) }, 'planned', 'experiment of 20m'],
   [
     'a preview that is promoted by hand',
@@ -190,11 +203,7 @@ test.each([
     { spec: { ...steps(), paused: true }, status: { ...promoted, phase: 'Paused' }, pods: [pod('new')] },
     ['api-new'],
   ],
-  [
-    'it has no replicas',
-    { spec: { ...steps({ pause: {} }), replicas: 0 }, status: paused('CanaryPauseStep'), pods: [] },
-    [],
-  ],
+  ['it has no replicas', { spec: { ...steps({ pause: {} }), replicas: 0 }, status: promoted, pods: [] }, []],
 ])('nothing is in the way when %s', (_when, facts, serving) => {
   const { unfinished, pods } = workloadOf(facts);
   expect([unfinished, pods.map(({ metadata }) => metadata.name)]).toEqual([undefined, serving]);

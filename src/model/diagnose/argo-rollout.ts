@@ -3,8 +3,8 @@ import { conditionOf, type Pod, type PodTemplate } from '../api/objects.ts';
 import type { AnalysisRun, ArgoRollout } from '../api/progressive.ts';
 import { sameRepository } from '../image/reference.ts';
 import { failedMeasurement, pluginCommand, stepObstacle } from './argo-steps.ts';
-import { allRunImages } from './plan.ts';
-import { hasImageOf, isLive, type Obstacle, slotInPod, slotsOf, type Workload } from './workload.ts';
+import { withPinAtStake } from './plan.ts';
+import { hasImageOf, hasImagesOf, isLive, type Obstacle, slotInPod, slotsOf, type Workload } from './workload.ts';
 
 export const hashLabel = 'rollouts-pod-template-hash';
 
@@ -111,6 +111,10 @@ function stuck(rollout: ArgoRollout): Obstacle | undefined {
   return { weight: 'stuck', problem: { reason: 'RolloutStuck', cause, fix: describe(rollout) } };
 }
 
+function stablePods({ status }: ArgoRollout, serving: readonly Pod[]): Pod[] {
+  return serving.filter((pod) => hashOf(pod) === status?.stableRS);
+}
+
 function progress(facts: RolloutFacts, serving: Pod[]): Obstacle | undefined {
   const { rollout, template } = facts;
   const { spec, status = {} } = rollout;
@@ -118,15 +122,16 @@ function progress(facts: RolloutFacts, serving: Pod[]): Obstacle | undefined {
   const wanted = spec.replicas ?? 1;
   const slow = (detail: string): Obstacle => stuck(rollout) ?? rolling(rollout, detail, describe(rollout));
   const halted = halt(rollout);
-  if (wanted === 0 && serving.length === 0) return undefined;
-  // Promoted or aborted, the same images would serve. So it is when a write only pins a digest, or goes back to one.
-  const hasNothingAtStake = serving.some((pod) => hashOf(pod) === stableRS) && allRunImages(serving, template);
+  const stable = stablePods(rollout, serving);
+  // Promoted or aborted, the same images would serve.
+  const hasNothingAtStake = stable.length > 0 && serving.every((pod) => hasImagesOf(pod, template));
   if (halted?.weight === 'failing') return hasNothingAtStake ? undefined : halted;
   if (!isObserved(facts)) return rolling(rollout, 'its controller has not seen the latest spec', describe(rollout));
   const isActive = !spec.strategy?.blueGreen || blueGreen?.activeSelector === currentPodHash;
   const isPromoted = currentPodHash !== undefined && stableRS === currentPodHash && isActive;
   const step = isPromoted ? undefined : (abort(facts) ?? halted ?? stepObstacle(facts));
-  if (step) return hasNothingAtStake ? undefined : step;
+  if (step) return hasNothingAtStake ? undefined : withPinAtStake(step, stable, template);
+  if (wanted === 0 && serving.length === 0) return undefined;
   const current = serving.filter((pod) => hashOf(pod) === currentPodHash).length;
   if (current < wanted) return halted ?? slow(`${current} of ${wanted} pods are new`);
   if (current < serving.length) return halted ?? slow('old pods still serve');
@@ -145,6 +150,7 @@ export function rolloutWorkload(facts: RolloutFacts): Workload {
   return {
     ...{ kind: 'Rollout', namespace, name, template, pods: serving, isProgressive: true },
     outdated: isObserved(facts) ? serving.filter((pod) => !isCurrent(pod)) : serving,
+    stable: stablePods(rollout, serving),
     retired: live.filter((pod) => !serving.includes(pod)),
     terminating: pods.filter((pod) => !isLive(pod)),
     unfinished: progress(facts, serving),

@@ -88,6 +88,8 @@ export function stepObstacle({ rollout, analysis, now }: StepFacts): Obstacle | 
     return plannedWait(`${title} waits${where} for ${analysisText(run, analysis)}.`, watch);
   if (step?.experiment) {
     const ms = durationMs(step.experiment.duration);
+    if (!ms && !step.experiment.analyses?.some(({ requiredForCompletion }) => requiredForCompletion))
+      return awaitsPerson(`${title} runs an experiment${where} that has no end, until someone promotes it.`, promote);
     return plannedWait(`${title} runs an experiment${ms ? ` of ${formatDuration(ms)}` : ''}${where}.`, watch);
   }
   return step?.plugin && plannedWait(`${title} waits${where} for the plugin ${step.plugin.name}.`, watch);

@@ -2,7 +2,7 @@ import { formatDuration, minute, second } from '../../base/duration.ts';
 import { count, listed, sentence } from '../../base/text.ts';
 import type { PodTemplate } from '../api/objects.ts';
 import type { Canary } from '../api/progressive.ts';
-import { allRunImages, awaitsPerson, durationMs, plannedWait } from './plan.ts';
+import { awaitsPerson, durationMs, plannedWait, withPinAtStake } from './plan.ts';
 import { readinessChangedAt } from './pod.ts';
 import { type Abort, nameOf, type Obstacle, slotId, slotsOf, type Workload } from './workload.ts';
 
@@ -163,9 +163,8 @@ function asItRuns(template: PodTemplate): PodTemplate {
 /** A Canary's target, with the pods of the primary as its own. */
 export function canaryWorkload(facts: CanaryFacts): Workload {
   const { canary, target, primary } = facts;
-  // A write that only pins a digest, or goes back to one, leaves nothing to promote that does not serve already.
-  const isCopied = hasImages(primary.template, target.template);
-  const isPromoted = isCopied || (!primary.unfinished && allRunImages(primary.pods, target.template));
+  const isPromoted = hasImages(primary.template, target.template);
+  const unfinished = progress(facts, isPromoted);
   return {
     ...target,
     isProgressive: true,
@@ -173,8 +172,9 @@ export function canaryWorkload(facts: CanaryFacts): Workload {
     selector: isPromoted ? primary.selector : target.selector,
     pods: [...target.pods, ...primary.pods],
     terminating: [...target.terminating, ...primary.terminating],
-    outdated: [...(target.outdated ?? []), ...(isCopied ? (primary.outdated ?? []) : primary.pods)],
-    unfinished: progress(facts, isPromoted),
+    outdated: [...(target.outdated ?? []), ...(isPromoted ? (primary.outdated ?? []) : primary.pods)],
+    stable: primary.pods,
+    unfinished: unfinished && withPinAtStake(unfinished, primary.pods, target.template),
     halted: suspension(canary)?.problem,
   };
 }

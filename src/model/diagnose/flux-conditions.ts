@@ -103,6 +103,9 @@ export function hasApplied(kustomization: FluxDeployer, revision: string | undef
   return lastAppliedRevision === revision && isTrue(kustomization.status?.conditions, 'Ready');
 }
 
+/** As of an Argo Rollout, whose generation is a string. Every wait for it runs out. */
+const cannotReadStatus = (message = ''): boolean => message.includes('observedGeneration accessor error');
+
 /** The objects that Helm waited for in vain, in the words of Flux's own wait and of Helm 4's. */
 function unreadyObjects(message: string): ObjectName[] {
   const found = message.matchAll(/(\w+)\/([\w.-]*)\/([\w.-]+) (?:status:|not ready)/g);
@@ -117,7 +120,7 @@ function blameFor(
   { type, message = '' }: Condition,
   objects: readonly ObjectName[],
 ): Pick<Abort, 'isByDeadline' | 'isBlameless'> {
-  if (/calling webhook|admission webhook/.test(message)) return { isBlameless: true };
+  if (/calling webhook|admission webhook/.test(message) || cannotReadStatus(message)) return { isBlameless: true };
   if (type === 'TestSuccess' || /hooks? failed|failed (pre|post)-/i.test(message)) return {};
   const unready = unreadyObjects(message);
   const isNamed = unready.some((one) =>
@@ -132,12 +135,14 @@ function blameFor(
  * that Flux has given up is as a canary's abort. `objects` are a workload, and then the object that makes it.
  */
 export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectName[] = []): Obstacle | undefined {
-  const fix = eventsCommand(release);
+  const [failure, work] = [releaseFailure(release), workOf(release)];
+  const fix = cannotReadStatus(failure?.message)
+    ? `Helm cannot wait for that kind. Set upgrade.disableWait: true in ${fluxTitle(release)}.`
+    : eventsCommand(release);
   const working = (cause: string): Obstacle | undefined =>
     release.spec.suspend
       ? undefined
       : { weight: 'slow', hasNoDeadline: true, problem: { reason: 'RollingOut', cause, fix } };
-  const [failure, work] = [releaseFailure(release), workOf(release)];
   if (!failure || isUpgrading(release)) return work ? working(work) : undefined;
   const cause = failureOf(release) ?? `${fluxTitle(release)} reports ${quoted(failure)}`;
   if (!hasGivenUp(release) || !hasSeenSpec(release)) {

@@ -39,12 +39,22 @@ interface Blame {
   hasRelapsed?: boolean;
 }
 
+/** Every pod is Ready and runs the wanted content. `pods` changes when one is replaced, restarts or was not Ready for a while. */
+export interface Steady {
+  state: 'steady';
+  pods: string;
+  soakMs: number;
+  readySince: number;
+}
+
 export type Assessment =
-  | ({ state: 'obstructed'; obstacle: Obstacle } & Blame)
+  /** `awaitingPromotion` is about the new pods alone, where they are well and a person is to promote them. */
+  | ({ state: 'obstructed'; obstacle: Obstacle; awaitingPromotion?: Steady } & Blame)
   | { state: 'unconfirmed'; problem: Problem }
   | { state: 'noPods' }
-  /** Every pod is Ready and runs the wanted content. `pods` changes when one is replaced, restarts or was not Ready for a while. */
-  | { state: 'steady'; pods: string; soakMs: number; readySince: number };
+  | Steady;
+
+type SeenContainer = Sighting & { facts: ChangedContainer };
 
 const defaultSoakMs = 10 * second;
 
@@ -126,6 +136,35 @@ function lacksProbe(pod: Pod, slot: Slot): boolean {
   return !pod.spec.containers.some(({ readinessProbe }) => readinessProbe);
 }
 
+function steadiness(all: readonly SeenContainer[]): Steady {
+  const pods = unique(all.map(({ pod }) => pod)).filter((pod) => !isFinished(pod));
+  const starts = all.flatMap(({ pod, facts }) =>
+    statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
+  );
+  // The cache and the API server list workloads in different orders.
+  const lives = pods
+    .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
+    .map((pod) => [
+      pod.metadata.uid,
+      conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
+      statusesOf(pod).map(({ restartCount }) => restartCount),
+    ]);
+  const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
+  const lastStart = startTimes.reduce((latest, time) => Math.max(latest, time), 0);
+  return {
+    state: 'steady',
+    pods: fingerprint(lives),
+    soakMs: all.some(({ pod, facts }) => lacksProbe(pod, facts.slot)) ? defaultSoakMs : 0,
+    // 0 where nothing runs any more, as after a Job.
+    readySince: lastStart && pods.reduce((latest, pod) => Math.max(latest, readinessChangedAt(pod)), lastStart),
+  };
+}
+
+function newPodsAt({ weight, isPlanned }: Obstacle, all: readonly SeenContainer[]): Steady | undefined {
+  const current = all.filter(({ pod, facts }) => !isOutdated(pod, facts.workload));
+  return weight === 'held' && isPlanned && current.length > 0 ? steadiness(current) : undefined;
+}
+
 /** Decides from one look whether the changes run. Time is left to the caller. */
 export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   const { containers } = running;
@@ -153,31 +192,13 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   // Of obstacles that weigh the same, the first counts.
   found.sort((a, b) => Number(b.isOwnFault) - Number(a.isOwnFault));
   const obstacle = heaviest(found.map((entry) => entry.obstacle));
-  if (obstacle)
-    return { isOwnFault: false, ...found.find((entry) => entry.obstacle === obstacle), state: 'obstructed', obstacle };
   const all = containers.flatMap((facts) => facts.sightings.map((sighting) => ({ facts, ...sighting })));
+  if (obstacle) {
+    const blame = { isOwnFault: false, ...found.find((entry) => entry.obstacle === obstacle) };
+    return { ...blame, state: 'obstructed', obstacle, awaitingPromotion: newPodsAt(obstacle, all) };
+  }
   const unknown = all.find(({ match }) => match !== 'same');
   if (unknown) return { state: 'unconfirmed', problem: unknownProblem(unknown.facts, unknown) };
   if (all.length === 0) return { state: 'noPods' };
-  const pods = unique(all.map(({ pod }) => pod)).filter((pod) => !isFinished(pod));
-  const starts = all.flatMap(({ pod, facts }) =>
-    statusOf(pod, facts.slot)?.state?.running ? [statusOf(pod, facts.slot)] : statusesOf(pod),
-  );
-  // The cache and the API server list workloads in different orders.
-  const lives = pods
-    .toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name))
-    .map((pod) => [
-      pod.metadata.uid,
-      conditionOf(pod.status.conditions, 'Ready')?.lastTransitionTime,
-      statusesOf(pod).map(({ restartCount }) => restartCount),
-    ]);
-  const startTimes = starts.map((status) => Date.parse(status?.state?.running?.startedAt ?? '') || 0);
-  const lastStart = startTimes.reduce((latest, time) => Math.max(latest, time), 0);
-  return {
-    state: 'steady',
-    pods: fingerprint(lives),
-    soakMs: all.some(({ pod, facts }) => lacksProbe(pod, facts.slot)) ? defaultSoakMs : 0,
-    // 0 where nothing runs any more, as after a Job.
-    readySince: lastStart && pods.reduce((latest, pod) => Math.max(latest, readinessChangedAt(pod)), lastStart),
-  };
+  return steadiness(all);
 }

@@ -8,7 +8,6 @@ import { formatPlatform } from '../image/platform.ts';
 import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown, platformOfNode } from './placement.ts';
 import { containerObstacle, mirrorFix, podObstacle, type Surroundings } from './pod.ts';
-import { runsImageOf } from './progress.ts';
 import type { Slot, Workload } from './workload.ts';
 import { hasImageOf, isOutdated, isReady, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
 
@@ -124,6 +123,15 @@ function judgeReadiness({ workload, slot }: ContainerFacts, pod: Pod, around: Su
   return { verdict: 'Failing', problem: { reason: 'RolloutStuck', cause, fix: problem.fix } };
 }
 
+/** A crash of the pod's container, or a failure to pull its image. */
+function judgeFault(pod: Pod, slot: Slot, around: Surroundings): Judgement | undefined {
+  const obstacle = slot.role === 'volume' ? podObstacle(pod, around) : containerObstacle(pod, slot, around);
+  if (obstacle?.container !== slot.name || obstacle.problem.reason === 'RolloutStuck') return undefined;
+  // A first exit may be a race at start-up.
+  const firstExit = obstacle.problem.reason === 'CrashLooping' && !statusOf(pod, slot)?.restartCount;
+  return { verdict: firstExit ? 'Progressing' : 'Failing', problem: obstacle.problem };
+}
+
 function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   const { workload, slot } = facts;
   const { pod, match, rewritten } = sighting;
@@ -138,15 +146,15 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   const { unfinished } = workload;
   if (!own || (!hasImageOf(pod, slot) && match !== 'same' && !rewritten && unfinished)) {
     const stays = unfinished?.weight === 'held' || unfinished?.abort;
+    // No promotion is on its way to replace it.
+    const broken = stays && own && workload.stable?.includes(pod) ? judgeFault(pod, own, around) : undefined;
+    if (broken?.verdict === 'Failing') return broken;
     return { verdict: stays ? 'Stale' : 'Progressing', problem: unfinished?.problem };
   }
   if (unfinished?.weight === 'slow' && !isReady(pod) && isOutdated(pod, workload))
     return { verdict: 'Progressing', problem: unfinished.problem };
-  const obstacle = own.role === 'volume' ? podObstacle(pod, around) : containerObstacle(pod, own, around);
-  const isOwn = obstacle?.container === slot.name && obstacle.problem.reason !== 'RolloutStuck';
-  // A first exit may be a race at start-up.
-  const firstExit = obstacle?.problem.reason === 'CrashLooping' && !statusOf(pod, own)?.restartCount;
-  if (isOwn) return { verdict: firstExit ? 'Progressing' : 'Failing', problem: obstacle.problem };
+  const fault = judgeFault(pod, own, around);
+  if (fault) return fault;
   if (match === 'same') return judgeReadiness(facts, pod, around);
   if (match === 'unknown') return { verdict: 'Unconfirmed', problem: unknownProblem(facts, sighting) };
   if (match !== 'notStarted') return { verdict: 'Stale' };
@@ -162,7 +170,7 @@ function givenUpProblem({ workload, slot, sightings }: ContainerFacts): Problem 
   const isUnchanged =
     isProgressive &&
     sightings.some(({ pod }) => isOutdated(pod, workload)) &&
-    sightings.every(({ pod }) => runsImageOf(pod, slot));
+    sightings.every(({ pod }) => hasImageOf(pod, slot));
   if (container !== slot.name || isUnchanged) return undefined;
   if (!abort) return problem;
   const fix = `Put the earlier image back, or try this one again: ${abort.retry}`;

@@ -73,6 +73,8 @@ export interface Workload {
   halted?: Problem;
   /** Argo Rollouts or Flagger deploys it. */
   isProgressive?: boolean;
+  /** Its pods of the revision that was last promoted, to which such a deployer falls back. */
+  stable?: Pod[];
   /** The Flux HelmRelease that deploys it. */
   release?: { namespace?: string; name: string };
   /** Pods of earlier revisions that get no traffic, and are kept for a quick way back. */

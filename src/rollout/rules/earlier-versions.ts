@@ -1,9 +1,10 @@
 import { unique } from '../../base/collections.ts';
+import type { Pod } from '../../model/api/objects.ts';
 import type { Change, ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
-import { hasImageOf, isReady, statusOf } from '../../model/diagnose/workload.ts';
+import { hasImageOf, isReady, type Slot, slotInPod, statusOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
-import { joinReference, splitReference } from '../../model/image/reference.ts';
+import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
 import { slotsFedBy } from '../sources.ts';
 import type { RolloutState } from '../state.ts';
@@ -64,16 +65,28 @@ export function versionsToRestore(state: RolloutState): Map<string, ImageVersion
   return versions.size > 0 ? versions : undefined;
 }
 
+/** Behind a canary that is under way or aborted, only the stable pods are known to be good, and with their own image. */
+function provenPods(workload: Workload, slot: Slot, stated: string): { pod: Pod; slot: Slot; image: string }[] {
+  const { stable, unfinished } = workload;
+  if (!stable || !unfinished) return asJudged(workload, []).pods.map((pod) => ({ pod, slot, image: stated }));
+  return stable.map((pod) => {
+    const own = slotInPod(pod, slot);
+    // Another repository may be admission's doing, and is nothing to write back.
+    const isEarlier = own && !hasImageOf(pod, slot) && sameName(own.image, stated);
+    return isEarlier ? { pod, slot: own, image: own.image } : { pod, slot, image: stated };
+  });
+}
+
 /** What all the pods run and are Ready on. */
 function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
-  const [from, other] = unique(moves.map((move) => move.from));
   const running = moves
-    .flatMap(({ source }) => slotsFedBy(source, observation))
-    .flatMap(({ workload, slot }) =>
-      asJudged(workload, []).pods.map((pod) => ({ pod, slot, id: parseImageId(statusOf(pod, slot)?.imageID) })),
-    );
-  const isWell = running.length > 0 && running.every(({ pod, slot }) => isReady(pod) && hasImageOf(pod, slot));
-  if (!from || other || !isWell) return undefined;
+    .flatMap(({ source, from }) =>
+      slotsFedBy(source, observation).flatMap(({ workload, slot }) => provenPods(workload, slot, from)),
+    )
+    .map((one) => ({ ...one, id: parseImageId(statusOf(one.pod, one.slot)?.imageID) }));
+  const [from, other] = unique(running.map(({ image }) => image));
+  const isWell = running.every(({ pod, slot }) => isReady(pod) && hasImageOf(pod, slot));
+  if (!from || other || !isWell || moves.some((move) => move.from !== moves[0]?.from)) return undefined;
   const { name, tag, digest: pinned } = splitReference(from);
   const [reported, ...others] = unique(running.map(({ id }) => id?.repository && id.digest));
   const digest = pinned ?? (others.length === 0 ? reported : undefined);

@@ -1,7 +1,7 @@
 import { earliest, formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import type { Assessment } from '../../model/diagnose/rollout.ts';
+import type { Assessment, Steady } from '../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
 import type { Action, Facts, ObservedFacts, PodFacts, Rule } from '../facts.ts';
 import { changeTo, isFailedRead, lookAfresh } from '../facts.ts';
@@ -21,7 +21,6 @@ const failingGraceMs = 15 * second;
 const clockSlackMs = 60 * second;
 
 type Obstructed = Extract<Assessment, { state: 'obstructed' }>;
-type Steady = Extract<Assessment, { state: 'steady' }>;
 
 const notSynced: Obstacle = {
   weight: 'slow',
@@ -147,12 +146,19 @@ function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request
   return { ...write, soakRestarts: isRestart ? (write.soakRestarts ?? 0) + 1 : write.soakRestarts, progress };
 }
 
+/** Nobody should be asked to promote pods that have only just started, and may be about to crash. */
+function soakBeforePromotion(write: Write, found: Obstructed, pods: PodFacts, facts: Facts): Write | undefined {
+  if (!found.awaitingPromotion || write.progress.state === 'held') return undefined;
+  const judged = judgeSteadyPods(write, found.awaitingPromotion, pods, facts);
+  return judged.progress.state === 'soaking' ? judged : undefined;
+}
+
 function judgePods(state: RolloutState, write: Write, pods: PodFacts | Refusal, facts: ObservedFacts): Write {
   if (pods instanceof Refusal) return withoutEvidence(write, facts, pods.problem);
   const { assessment } = pods;
   switch (assessment.state) {
     case 'obstructed':
-      return judgeObstacle(state, write, assessment, facts);
+      return soakBeforePromotion(write, assessment, pods, facts) ?? judgeObstacle(state, write, assessment, facts);
     case 'steady':
       return judgeSteadyPods(write, assessment, pods, facts);
     case 'unconfirmed':

@@ -5,7 +5,7 @@ import { matchContent } from '../../clients/registry/identity.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
+import { nameOf, slotInPod } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
@@ -23,7 +23,7 @@ import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { isMove } from '../rules/earlier-versions.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
-import { changeOf, changesSomething, movesFor } from '../sources.ts';
+import { changeOf, changesSomething, movesFor, slotsFedBy } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
@@ -68,13 +68,28 @@ function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): 
   };
 }
 
-/** The tag alone, where the entry asks for no pin and the tag still stands for the digest. */
-async function withoutPin(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
-  const entry = entryNamed(pass.request.spec.images, spec.name);
+/** The tag alone, where it still stands for the digest. */
+async function bareTag(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
   const { name, tag, digest } = splitReference(to);
-  if (entry?.pin !== false || splitReference(entry.image).digest || !tag || !digest) return undefined;
+  if (!tag || !digest) return undefined;
   const current = await ifEverAvailable(pass.lookup(spec).digestOf(parseReference(to), tag));
   return current === digest ? joinReference({ name, tag }) : undefined;
+}
+
+async function withoutPin(pass: Pass, move: Move): Promise<string | undefined> {
+  const entry = entryNamed(pass.request.spec.images, move.spec.name);
+  return entry?.pin !== false || splitReference(entry.image).digest ? undefined : bareTag(pass, move);
+}
+
+/** A progressive deployer goes straight back to its stable revision, and would take a pin of it for a new one. */
+async function asStablePodsHaveIt(pass: Pass, move: Move): Promise<string | undefined> {
+  const bare = joinReference({ ...splitReference(move.to), digest: undefined });
+  const fed = slotsFedBy(move.source, pass.observation);
+  const areBare = fed.every(
+    ({ workload: { stable = [] }, slot }) =>
+      stable.length > 0 && stable.every((pod) => slotInPod(pod, slot)?.image === bare),
+  );
+  return fed.length > 0 && areBare ? bareTag(pass, move) : undefined;
 }
 
 /** An earlier version is pinned, as its tag may have moved on. Files with no place for a digest get the tag, if they may. */
@@ -100,6 +115,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
+    if (proposal.restores) for (const move of moves) move.to = (await asStablePodsHaveIt(pass, move)) ?? move.to;
     if (request.observeOnly && moves.some(isMove)) return { ...found, hold: awaitDeployer(pass, moves.filter(isMove)) };
     if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
     const plan = await planFor(pass, moves);

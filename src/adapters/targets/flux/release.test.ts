@@ -58,6 +58,19 @@ test("a canary's abort counts, though Helm only timed out and the stable pods ar
   expect(isRolledBack(observed('context deadline exceeded', 'api', wanted, { unfinished }))).toBe(true);
 });
 
+test("a canary that outlasts Helm's timeout is not at fault", () => {
+  const unfinished = { weight: 'held', isPlanned: true, problem: { reason: 'ManualRollout' } };
+  expect(isRolledBack(observed(waitedFor('api'), 'api', wanted, { unfinished, ready: false }))).toBe(false);
+});
+
+test('nor is a kind whose status Helm cannot read, and the fix ends that wait', () => {
+  const seen = observed(`${waitedFor('api')}: .status.observedGeneration accessor error`, 'api', old);
+  expect([isRolledBack(seen), seen.workloads[0].unfinished.problem.fix]).toEqual([
+    false,
+    expect.stringContaining('disableWait'),
+  ]);
+});
+
 test('check blames a failed release on no workload that runs well', () => {
   const database = 'registry.example.com/postgres:16';
   const all = [

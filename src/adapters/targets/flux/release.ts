@@ -7,7 +7,7 @@ import { deployerName, type FluxDeployer, labelsOf } from '../../../model/api/fl
 import type { Labels } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
-import { heaviest } from '../../../model/diagnose/workload.ts';
+import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
 import { joinReference, sameImage, sameName, splitReference } from '../../../model/image/reference.ts';
@@ -51,18 +51,24 @@ function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted 
   return use ? { ...source, image: use.image } : { ...source, guessed: true };
 }
 
+/** A canary's abort says more than Helm's timeout, and a canary that only takes longer than that is not at fault. */
+function besideOwn(ofRelease: Obstacle | undefined, own: Obstacle | undefined): Obstacle | undefined {
+  if (own?.isPlanned && ofRelease?.abort?.isByDeadline)
+    return { ...ofRelease, abort: { ...ofRelease.abort, isBlameless: true } };
+  return heaviest(own?.abort ? [own, ofRelease] : [ofRelease, own]);
+}
+
 /** The observation of one object of a release. */
 export function withinRelease(observation: Observation, object: ObjectName, state: ReleaseState): Observation {
   const { sources, workloads } = observation;
   return {
     ...observation,
     sources: sources.map((source) => asAttempted(source, object, state)),
-    workloads: workloads.map((workload) => {
-      const [own, ofRelease] = [workload.unfinished, releaseObstacle(state.release, [workload, object])];
-      // The abort of a canary says more than the timeout that Helm has of it.
-      const unfinished = heaviest(own?.abort ? [own, ofRelease] : [ofRelease, own]);
-      return { ...workload, release: deployerName(state.release), unfinished };
-    }),
+    workloads: workloads.map((workload) => ({
+      ...workload,
+      release: deployerName(state.release),
+      unfinished: besideOwn(releaseObstacle(state.release, [workload, object]), workload.unfinished),
+    })),
   };
 }
 

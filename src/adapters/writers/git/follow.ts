@@ -33,7 +33,12 @@ function undone({ base, repository }: RepositoryBranch, attempt: Attempt, { tip,
 }
 
 /** Git holds the write, and the target does not. */
-async function unapplied(branch: RepositoryBranch, attempt: Attempt, observation: Observation): Promise<Obstacle> {
+async function unapplied(
+  branch: RepositoryBranch,
+  attempt: Attempt,
+  observation: Observation,
+  tip: string,
+): Promise<Obstacle> {
   const { repository, options, change, base } = branch;
   const behind = change.moves.filter(({ source, to }) => !carries(source.image, { to }));
   const has = listed(unique(behind.map(({ source }) => source.image)));
@@ -46,7 +51,8 @@ async function unapplied(branch: RepositoryBranch, attempt: Attempt, observation
     (await planAt(repository, await repository.resolve(revision, 0), change)).files.length === 0;
   const holdsWrite = applied?.holdsWrite || (isCommitId(revision) && (await ifAvailable(holds())));
   const { delivery } = applied ?? {};
-  if (delivery && holdsWrite) await delivery.requestApply();
+  // Someone else may have merged the write, and told no deployer.
+  if (delivery) await (holdsWrite ? delivery.requestApply() : tellDeployer(options, tip));
   const onTheWay = holdsWrite ? delivery?.afterFetch : delivery?.beforeFetch;
   if (onTheWay) return onTheWay;
   if (applied && holdsWrite) {
@@ -89,5 +95,5 @@ export async function follow(
   }
   const commit = merge.commit ?? attempt.commit ?? tip;
   if (commit !== attempt.commit) await tellDeployer(options, commit);
-  return { commit, obstacle: await unapplied(branch, attempt, observation) };
+  return { commit, obstacle: await unapplied(branch, attempt, observation, tip) };
 }
