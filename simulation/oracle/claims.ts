@@ -132,7 +132,8 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
   for (const [container, image] of written)
     if (!isAsked(pass.intent.settings, container) && !followed?.includes(image)) write.letGo.add(container);
   write.isProved ||= written.every(
-    ([container, image]) => write.letGo.has(container) || digests.has(dossier.digestOf(image)),
+    ([container, image]) =>
+      write.letGo.has(container) || digests.has(write.digests[container] ?? dossier.digestOf(image)),
   );
   write.hasSoaked ||= status.reason === 'Soaking';
 }
@@ -185,9 +186,8 @@ function checkFinality(claim: Claim): void {
     const digest = app.meant(name, settings)?.digest ?? '';
     return subjectOf(before).get(name) === digest || before.images?.some(({ rejected }) => rejected?.includes(digest));
   });
-  // A failed revision is judged again if its deployer gets on with it, or brings back pods of the same content.
-  const getsOn = (state: Snapshot): boolean =>
-    !isAborted(state) || (hasStablePods(state) && runs(app, state, subjectOf(before)));
+  // A failed revision is judged again if its deployer gets on with it.
+  const getsOn = (state: Snapshot): boolean => !isAborted(state);
   const mayBeRetried = app.setup.plan && statesSince(app, dossier.phaseAt).some(getsOn);
   const isFinal =
     ['Verified', 'RolledBack'].includes(before.phase) ||

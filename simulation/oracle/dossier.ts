@@ -23,6 +23,8 @@ export interface Write {
   begunAt: number;
   /** Only the containers that it changed. */
   images: Images;
+  /** What they meant then. A bare tag may have moved since, or be gone. */
+  digests: Record<string, string | undefined>;
   before: Images;
   /** A rollback or an undo. */
   isRestore: boolean;

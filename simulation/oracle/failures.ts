@@ -16,7 +16,7 @@ import {
   witnesses,
 } from './facts.ts';
 import { checkRollbackMade } from './liveness.ts';
-import { isAborted, isAbortedSince, keepsToPlan } from './plan.ts';
+import { isAborted, isWriteAborted, keepsToPlan } from './plan.ts';
 
 /** A failure may be found in one pass and acted on in the next, and a workload's status trails its pods. */
 export const slackMs = 2 * second;
@@ -80,7 +80,7 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
       'S6 Failed, while the deployer keeps to its plan',
       !seen.every((state) => isDeployed(app, state) && keepsToPlan(state)),
     );
-  if (isAbortedSince(seen, write?.at ?? 0)) return;
+  if (isWriteAborted(seen, write)) return;
   if (status.reason !== 'RolloutStuck' || !write || write.isProved || world.setup.driver === 'command') return;
   const timeoutMs = pass.intent.settings.timeout * second - slackMs;
   expect('S6 Failed before the timeout', world.clock.now - write.at >= timeoutMs);

@@ -14,7 +14,7 @@ import {
   witnesses,
 } from './facts.ts';
 import { slackMs } from './failures.ts';
-import { isAbortedSince } from './plan.ts';
+import { isWriteAborted } from './plan.ts';
 
 /** A write as it reaches the target or Git. The world and the dossier do not show it yet. */
 interface Arrival {
@@ -144,7 +144,7 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
   const pods = judged.flatMap((state) => witnesses(app, state, writtenAt));
   expect(
     'S6 a rollback with no fresh fault of its own containers',
-    pods.some(isAtFault) || isAbortedSince(judged, writtenAt),
+    pods.some(isAtFault) || isWriteAborted(judged, undone),
   );
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   const failed = standingWrite(dossier, pass.intent.settings);
@@ -184,6 +184,7 @@ export function checkWrite(dossier: Dossier, pass: Pass, given: Images, expect: 
     ...{ at: world.clock.now, images, before, isRestore: isRestore(dossier, pass, images, builds) },
     ...{ begunAt: pass.lookedFrom, isProved: false, letGo: new Set(), hasSoaked: false, isOwedRollback: false },
     undo: pass.intent.controls.undo,
+    digests: Object.fromEntries(Object.entries(images).map(([name, image]) => [name, dossier.digestOf(image)])),
   };
   const arrival = { dossier, pass, write, builds, expect };
   checkPermission(arrival);

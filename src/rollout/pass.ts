@@ -67,14 +67,14 @@ export class PassInProgress implements Pass {
   }
 
   lookup(
-    { credentials }: Pick<ImageSpec, 'credentials'>,
+    { credentials, isFresh }: Pick<ImageSpec, 'credentials'> & { isFresh?: boolean },
     { cluster, workloads }: Observation = this.observation,
   ): Lookup {
     const { request, ports, polls } = this;
     const pods = workloads.map(({ namespace, template }) => ({ cluster, namespace, identity: template.spec }));
     const maxAgeMs = request.deadline ? Number.POSITIVE_INFINITY : intervalOf(request);
     const home = { cluster: ports.cluster, namespace: request.namespace };
-    return lookupFor(ports.services, { home, credentials, pods, maxAgeMs, polls });
+    return lookupFor(ports.services, { home, credentials, pods, ...(isFresh ? { maxAgeMs: 0 } : { maxAgeMs, polls }) });
   }
 
   /** The same pass, for steps that should see more workloads than the target's. */

@@ -59,7 +59,7 @@ export interface Pass {
   /** Keeps what was learnt of an image. */
   noteImage(name: string, learnt: Pick<ImageStatus, 'wanted' | 'seen' | 'lookupLogin' | 'pullLogin'>): void;
   /** Asks registries as Landfall, for this image. */
-  lookup(image: Pick<ImageSpec, 'credentials'>): Lookup;
+  lookup(image: Pick<ImageSpec, 'credentials'> & { isFresh?: boolean }): Lookup;
 }
 
 export interface Gate {

@@ -48,7 +48,7 @@ peerTest('a DaemonSet is followed to its primary', async ({ site }) => {
 });
 
 peerTest('with skipAnalysis, a crash is rolled back and a good image is promoted', async ({ site }) => {
-  const [flagger, { one, two }] = await start(site);
+  const [flagger, { two }] = await start(site);
   const crashing = await site.push(site.image('api:3'), 'bad', { script: 'exit 1' });
   await flagger.deploy(deployment('api', site.image('api:1')), { skipAnalysis: true });
   await site.ready('api-primary');
@@ -59,7 +59,7 @@ peerTest('with skipAnalysis, a crash is rolled back and a good image is promoted
     reason: 'CrashLooping',
   });
   expect([await site.imageOf('api'), new Set(await site.versions('api-primary'))]).toEqual([
-    one.pinned,
+    site.image('api:1'),
     new Set(['one']),
   ]);
   expect(await run(site, 'rollout', 'canary/api', two.pinned)).toMatchObject({ code: 0, phase: 'Verified' });

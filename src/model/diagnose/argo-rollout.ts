@@ -115,6 +115,16 @@ function stablePods({ status }: ArgoRollout, serving: readonly Pod[]): Pod[] {
   return serving.filter((pod) => hashOf(pod) === status?.stableRS);
 }
 
+/** A change of `replicas`, as an autoscaler makes, does not end the step that these images are at. */
+function unobserved(facts: RolloutFacts, serving: readonly Pod[]): Obstacle {
+  const { rollout, template } = facts;
+  const current = serving.filter((pod) => hashOf(pod) === rollout.status?.currentPodHash);
+  const hasImages = current.length > 0 && current.every((pod) => hasImagesOf(pod, template));
+  const step = hasImages ? stepObstacle(facts) : undefined;
+  if (step?.hasNoDeadline) return step;
+  return rolling(rollout, 'its controller has not seen the latest spec', describe(rollout));
+}
+
 function progress(facts: RolloutFacts, serving: Pod[]): Obstacle | undefined {
   const { rollout, template } = facts;
   const { spec, status = {} } = rollout;
@@ -126,7 +136,7 @@ function progress(facts: RolloutFacts, serving: Pod[]): Obstacle | undefined {
   // Promoted or aborted, the same images would serve.
   const hasNothingAtStake = stable.length > 0 && serving.every((pod) => hasImagesOf(pod, template));
   if (halted?.weight === 'failing') return hasNothingAtStake ? undefined : halted;
-  if (!isObserved(facts)) return rolling(rollout, 'its controller has not seen the latest spec', describe(rollout));
+  if (!isObserved(facts)) return unobserved(facts, serving);
   const isActive = !spec.strategy?.blueGreen || blueGreen?.activeSelector === currentPodHash;
   const isPromoted = currentPodHash !== undefined && stableRS === currentPodHash && isActive;
   const step = isPromoted ? undefined : (abort(facts) ?? halted ?? stepObstacle(facts));

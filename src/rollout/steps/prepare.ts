@@ -72,7 +72,8 @@ function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): 
 async function bareTag(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
   const { name, tag, digest } = splitReference(to);
   if (!tag || !digest) return undefined;
-  const current = await ifEverAvailable(pass.lookup(spec).digestOf(parseReference(to), tag));
+  // The last poll may be from before the push of the very image that has failed.
+  const current = await ifEverAvailable(pass.lookup({ ...spec, isFresh: true }).digestOf(parseReference(to), tag));
   return current === digest ? joinReference({ name, tag }) : undefined;
 }
 
@@ -89,7 +90,8 @@ async function asStablePodsHaveIt(pass: Pass, move: Move): Promise<string | unde
     ({ workload: { stable = [] }, slot }) =>
       stable.length > 0 && stable.every((pod) => slotInPod(pod, slot)?.image === bare),
   );
-  return fed.length > 0 && areBare ? bareTag(pass, move) : undefined;
+  // A pin is safe too, so a registry that is down holds no rollback up.
+  return fed.length > 0 && areBare ? ifAvailable(bareTag(pass, move)) : undefined;
 }
 
 /** An earlier version is pinned, as its tag may have moved on. Files with no place for a digest get the tag, if they may. */
