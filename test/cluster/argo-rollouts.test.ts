@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { rulesFor } from '../../src/controller/features.ts';
 import { ArgoCd, kustomizeFiles } from '../support/argocd/index.ts';
 import { realTest, until } from '../support/cluster.ts';
-import { imageRollout } from '../support/manifests.ts';
+import { container, imageRollout } from '../support/manifests.ts';
 import {
   analysis,
   argoRollout,
@@ -164,4 +164,33 @@ realTest('a rollback from a tag that has moved waits until the pin is promoted',
   await argo.promote('api');
   expect(await run(site, 'wait', 'ro/api', good.pinned)).toMatchObject({ code: 0, phase: 'Verified' });
   expect(await site.versions('api')).toEqual(['good']);
+});
+
+realTest('a new push is pinned, while another image of the rollout stays rejected', async ({ site }) => {
+  const [api, web] = [site.image('api:1'), site.image('web:main')];
+  const [argo, { two }] = await Promise.all([startArgoRollouts(site), twoVersions(site), site.push(web, 'old')]);
+  const rollout = argoRollout('api', api, canary({ pause: {} }));
+  rollout.spec.template.spec.containers.push(container('web', web));
+  await Promise.all([argo.deploy(rollout), site.controller()]);
+  const images = [
+    { name: 'api', image: two.pinned, at: { containers: ['app'] } },
+    { name: 'web', image: web },
+  ];
+  const spec = {
+    target: { kind: 'Rollout', name: 'api' },
+    images,
+    independent: true,
+    verify: { onFailure: 'RollBack' },
+  };
+  await site.create(imageRollout('api', two.pinned, spec));
+  await site.statusOf('api', because('ManualRollout'));
+  await argo.abort('api');
+  await site.statusOf('api', 'RolledBack');
+  const written = async () =>
+    (await site.get(rolloutKind, 'api')).spec.template.spec.containers.map(({ image }) => image);
+  expect(await written()).toEqual([api, web]);
+
+  const pushed = await site.push(web, 'new');
+  await site.statusOf('api', because('ManualRollout'));
+  expect(await written()).toEqual([api, pushed.pinned]);
 });

@@ -25,14 +25,14 @@ function annotate(
   return api.patch(resource, { namespace, name }, body, { type: 'merge' });
 }
 
-/** Rollouts that share a push share the request. */
+/** A source is asked once for a commit, by all the rollouts that share it. */
 export async function requestFetch(cluster: Cluster, source: FluxSource, commit: string): Promise<void> {
+  const { metadata, spec } = source;
+  const request = `landfall-${commit}`;
   const resource = await sourceResource(cluster, source.kind);
-  if (!resource || source.spec.suspend) return;
-  const key = `Flux fetch ${source.metadata.uid} ${commit}`;
-  await cluster.api.recent.get(key, minute, () =>
-    annotate(cluster, resource, source.metadata, new Date().toISOString()),
-  );
+  if (!resource || spec.suspend || metadata.annotations?.[reconcileAnnotation] === request) return;
+  const ask = (): Promise<unknown> => unlessStatus(annotate(cluster, resource, metadata, request), 403);
+  await cluster.api.recent.get(`Flux fetch ${metadata.uid} ${request}`, minute, ask);
 }
 
 /**

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { podOf, template, verdictOf } from '../../../test/support/progressive-objects.ts';
 import { rolloutWorkload } from './argo-rollout.ts';
+import { assess } from './rollout.ts';
+import { slotsOf } from './workload.ts';
 
 const now = Date.parse('2026-01-01T00:10:00Z');
 const pod = (hash: string, image = `api:${hash}`) =>
@@ -231,4 +233,18 @@ test('an abort fails the container that it kept from running, and no other', () 
     problem: { fix: expect.stringContaining('retry rollout') },
   });
   expect(verdictOf(workload, 1).verdict).toBe('Current');
+});
+
+test('nobody is asked to promote a pod that is not Ready', () => {
+  const reasonWith = (status: string) => {
+    const canary = { ...pod('new'), status: { phase: 'Running', conditions: [{ type: 'Ready', status }] } };
+    const workload = workloadOf({
+      spec: steps({ pause: {} }),
+      status: paused('CanaryPauseStep'),
+      pods: [pod('old'), canary],
+    });
+    const facts = { workload, slot: slotsOf(workload.template.spec)[0], change: { to: 'api:new' }, sightings: [] };
+    return assess({ containers: [facts], unfed: [], surroundings: new Map() }).obstacle.problem.reason;
+  };
+  expect(['True', 'False'].map(reasonWith)).toEqual(['ManualRollout', 'RollingOut']);
 });

@@ -119,9 +119,10 @@ function stablePods({ status }: ArgoRollout, serving: readonly Pod[]): Pod[] {
 function unobserved(facts: RolloutFacts, serving: readonly Pod[]): Obstacle {
   const { rollout, template } = facts;
   const current = serving.filter((pod) => hashOf(pod) === rollout.status?.currentPodHash);
-  const hasImages = current.length > 0 && current.every((pod) => hasImagesOf(pod, template));
-  const step = hasImages ? stepObstacle(facts) : undefined;
-  if (step?.hasNoDeadline) return step;
+  const hasImages = (pod: Pod): boolean => hasImagesOf(pod, template);
+  const isUnderWay = current.length > 0 && current.every(hasImages) && !stablePods(rollout, serving).some(hasImages);
+  const step = isUnderWay ? stepObstacle(facts) : undefined;
+  if (step?.isPlanned) return step;
   return rolling(rollout, 'its controller has not seen the latest spec', describe(rollout));
 }
 

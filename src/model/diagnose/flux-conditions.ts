@@ -108,7 +108,7 @@ const cannotReadStatus = (message = ''): boolean => message.includes('observedGe
 
 /** The objects that Helm waited for in vain, in the words of Flux's own wait and of Helm 4's. */
 function unreadyObjects(message: string): ObjectName[] {
-  const found = message.matchAll(/(\w+)\/([\w.-]*)\/([\w.-]+) (?:status:|not ready)/g);
+  const found = message.matchAll(/(\w+)\/(?:([\w.-]*)\/)?([\w.-]+) (?:status:|not ready)/g);
   return [...found].map(([, kind = '', namespace, name = '']) => ({ kind, namespace, name }));
 }
 
@@ -127,7 +127,9 @@ function blameFor(
     objects.some(({ kind, namespace, name }) => one.kind === kind && one.namespace === namespace && one.name === name),
   );
   const isByDeadline = unready.length > 0 || /waiting for|deadline/i.test(message);
-  return { isByDeadline, isBlameless: !isByDeadline || (unready.length > 0 && !isNamed) };
+  // Helm never sees that an Argo Rollout is done, so its timeout says nothing of one.
+  const isRollout = objects[0]?.kind === 'Rollout';
+  return { isByDeadline, isBlameless: !isByDeadline || isRollout || (unready.length > 0 && !isNamed) };
 }
 
 /**

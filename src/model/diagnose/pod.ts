@@ -39,10 +39,11 @@ const kubectl = ({ metadata }: Pod): string => `kubectl -n ${metadata.namespace}
 
 const isOfJob = (pod: Pod): boolean => controllerOf(pod)?.kind === 'Job';
 
-/** The pod for kubectl: by a selector, unless its successor will have its name. */
+/** The pod for kubectl: by a selector, unless its successor will have its name, or the selector is a canary's. */
 function podArgument(pod: Pod, workload: Workload | undefined): string {
   const selector = formatSelector(workload?.selector);
-  if (!selector || controllerOf(pod)?.kind === 'StatefulSet') return pod.metadata.name;
+  if (!selector || controllerOf(pod)?.kind === 'StatefulSet' || workload?.stable?.includes(pod))
+    return pod.metadata.name;
   return /[ !]/.test(selector) ? `-l '${selector}'` : `-l ${selector}`;
 }
 

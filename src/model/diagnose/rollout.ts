@@ -15,6 +15,7 @@ import {
   heaviest,
   isFinished,
   isOutdated,
+  isReady,
   nameOf,
   slotInPod,
   statusesOf,
@@ -100,8 +101,12 @@ function workloadObstacle(workload: Workload, { surroundings }: RunningImages): 
   );
   const ofLeaving = unfinished ? workload.terminating.map((pod) => placementObstacle(pod, aroundOf(pod))) : [];
   const worst = heaviest([...ofPods, ...ofLeaving]);
-  // A pod says more than a count does.
-  return unfinished?.weight === 'slow' ? (worst ?? unfinished) : heaviest([worst, unfinished]);
+  // A pod says more than a count does, and one that is not Ready is not fit to be promoted.
+  const awaitsNewPod =
+    unfinished?.weight === 'held' &&
+    unfinished.isPlanned &&
+    workload.pods.some((pod) => !isOutdated(pod, workload) && !isReady(pod));
+  return unfinished?.weight === 'slow' || awaitsNewPod ? (worst ?? unfinished) : heaviest([worst, unfinished]);
 }
 
 /** After an edit of a pod's image, its container goes on running the old one until it has stopped. */

@@ -185,12 +185,12 @@ export function isReady(pod: Pod): boolean {
   return pod.status.phase === 'Succeeded' || isTrue(pod.status.conditions, 'Ready');
 }
 
-/** Of two that weigh the same, one that can time out comes first. */
 /** It has pods, and each is Ready and made from the present template. */
 export function hasOnlyReadyPods(workload: Workload): boolean {
   return workload.pods.length > 0 && workload.pods.every((pod) => isReady(pod) && !isOutdated(pod, workload));
 }
 
+/** Of two that weigh the same, one that can time out comes first. */
 export function heaviest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
   const rank = ({ weight, hasNoDeadline }: Obstacle): number => weights.indexOf(weight) - (hasNoDeadline ? 0.5 : 0);
   return obstacles.filter((obstacle) => obstacle !== undefined).sort((a, b) => rank(b) - rank(a))[0];

@@ -34,6 +34,8 @@ export function joinReference({ name, tag, digest }: { name: string; tag?: strin
   return `${name}${tag ? `:${tag}` : ''}${digest ? `@${digest}` : ''}`;
 }
 
+export const withoutDigest = (text: string): string => joinReference({ ...splitReference(text), digest: undefined });
+
 /** The registry that a name spells out, which may be empty, and the rest. */
 export function splitHost(name: string): { host: string; path: string } {
   const [, host = '', path = name] = /^(localhost|[^/]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];

@@ -4,8 +4,9 @@ import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
+import type { Pod } from '../../model/api/objects.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
-import { nameOf, slotInPod } from '../../model/diagnose/workload.ts';
+import { hasImageOf, nameOf, type Slot, slotInPod } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
@@ -13,6 +14,7 @@ import {
   shortDigests,
   splitReference,
   tryParseReference,
+  withoutDigest,
 } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
@@ -84,14 +86,22 @@ async function withoutPin(pass: Pass, move: Move): Promise<string | undefined> {
 
 /** A progressive deployer goes straight back to its stable revision, and would take a pin of it for a new one. */
 async function asStablePodsHaveIt(pass: Pass, move: Move): Promise<string | undefined> {
-  const bare = joinReference({ ...splitReference(move.to), digest: undefined });
   const fed = slotsFedBy(move.source, pass.observation);
+  // Admission may have moved them to a mirror.
+  const isBare = (pod: Pod, slot: Slot): boolean =>
+    hasImageOf(pod, { ...slot, image: withoutDigest(move.to) }) && !slotInPod(pod, slot)?.image.includes('@');
   const areBare = fed.every(
-    ({ workload: { stable = [] }, slot }) =>
-      stable.length > 0 && stable.every((pod) => slotInPod(pod, slot)?.image === bare),
+    ({ workload: { stable = [] }, slot }) => stable.length > 0 && stable.every((pod) => isBare(pod, slot)),
   );
   // A pin is safe too, so a registry that is down holds no rollback up.
   return fed.length > 0 && areBare ? ifAvailable(bareTag(pass, move)) : undefined;
+}
+
+/** Those of a rollback or an undo, and those that keep what one has put back. */
+function movesBack(pass: Pass, proposal: Proposal, moves: Move[]): Move[] {
+  if (!proposal.restores) return [];
+  const isKept = ({ spec, version }: Move): boolean => version.digest === pass.imageStatus(spec.name)?.written?.digest;
+  return isRollbackOrUndo(proposal) ? moves : moves.filter(isKept);
 }
 
 /** An earlier version is pinned, as its tag may have moved on. Files with no place for a digest get the tag, if they may. */
@@ -117,7 +127,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
-    if (proposal.restores) for (const move of moves) move.to = (await asStablePodsHaveIt(pass, move)) ?? move.to;
+    for (const move of movesBack(pass, proposal, moves)) move.to = (await asStablePodsHaveIt(pass, move)) ?? move.to;
     if (request.observeOnly && moves.some(isMove)) return { ...found, hold: awaitDeployer(pass, moves.filter(isMove)) };
     if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
     const plan = await planFor(pass, moves);

@@ -1,13 +1,13 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { deployment } from '../../../../test/support/manifests.ts';
-import { pod, workloadOf } from '../../../../test/support/objects.ts';
+import { digest, pod, workloadOf } from '../../../../test/support/objects.ts';
 import { Refusal } from '../../../base/problem.ts';
 import { releaseFindings } from '../../../check/flux.ts';
 import { assess } from '../../../model/diagnose/rollout.ts';
 import { slotsOf } from '../../../model/diagnose/workload.ts';
 import { withPastFailure } from '../../../observe/evidence.ts';
-import { readRelease, withinRelease } from './release.ts';
+import { awaitsOtherImages, readRelease, withinRelease } from './release.ts';
 
 const [old, wanted] = ['1', '2'].map((tag) => `registry.example.com/api:${tag}`);
 const waitedFor = (name: string) => `timeout waiting for: [Deployment/shop/${name} status: 'InProgress']`;
@@ -42,6 +42,13 @@ test.each([
   [true, 'Helm names nothing, and its pod is not Ready', 'context deadline exceeded', wanted, false],
   [false, 'Helm names nothing, and its pod is Ready', 'context deadline exceeded', wanted, true],
   [true, 'a hook has failed, though its pod is Ready', 'post-upgrade hooks failed', wanted, true],
+  [
+    false,
+    'Flux has put it back for an object of the cluster',
+    "timeout waiting for: [ClusterIssuer/acme status: 'InProgress']",
+    old,
+    true,
+  ],
   [true, 'Flux has put the old pod back', waitedFor('api'), old, true],
   [false, 'Flux has done so for another workload', waitedFor('postgres'), old, true],
 ])('that the image is at fault is %s where %s', (expected, _when, message, image, ready) => {
@@ -104,4 +111,22 @@ test.each([
   const status = { conditions: [{ type: 'Released', status: 'False' }], history: [{ version: 2, status: 'failed' }] };
   const release = { kind: 'HelmRelease', metadata: { name: 'api', namespace: 'shop' }, spec: {}, status };
   expect((await readRelease(cluster, release)).attempted?.map(({ image }) => image)).toEqual(images);
+});
+
+const hotfix = 'registry.example.com/api:3';
+
+test.each([
+  [true, 'the image that Flux went back to', old, { live: old, tried: wanted }],
+  [true, "the same, without the right to Helm's record", old, { live: old, isRemediated: true }],
+  [true, 'a hotfix', hotfix, { live: hotfix, writtenBy: 'kubectl-set' }],
+  [false, 'the image that Flux took back', wanted, { live: old, tried: `${wanted}@${digest('a')}` }],
+  [false, 'the image that it left in place', `${wanted}@${digest('a')}`, { live: wanted, tried: wanted }],
+  [false, "the same, without the right to Helm's record", wanted, { live: wanted }],
+])('that a wait passes over a failed release is %s for %s', (expected, _what, awaited, given) => {
+  const { live, tried, writtenBy, isRemediated } = given;
+  const object = { kind: 'Deployment', namespace: 'shop', name: 'api' };
+  const release = { status: { conditions: isRemediated ? [{ type: 'Remediated', status: 'True' }] : [] } };
+  const state = { release, hasFailed: true, attempted: tried && [{ object, container: 'app', image: tried }] };
+  const sources = [{ id: 'app', image: live, writtenBy }];
+  expect(awaitsOtherImages({ sources }, object, state, [awaited])).toBe(expected);
 });

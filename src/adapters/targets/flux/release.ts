@@ -4,13 +4,13 @@ import { deployerOf } from '../../../clients/flux/chain.ts';
 import { attemptedManifest } from '../../../clients/flux/helm-storage.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { deployerName, type FluxDeployer, labelsOf } from '../../../model/api/flux.ts';
-import type { Labels } from '../../../model/api/objects.ts';
+import { isTrue, type Labels } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
 import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
-import { joinReference, sameImage, sameName, splitReference } from '../../../model/image/reference.ts';
+import { sameImage, sameName, withoutDigest } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
 import type { RenderedImage } from '../../../render/contract.ts';
 import { parseRendered, renderedFrom } from '../../../render/images.ts';
@@ -38,6 +38,9 @@ export async function readRelease(cluster: Cluster, release: FluxDeployer): Prom
   return { release, hasFailed, attempted: own.length > 0 ? renderedFrom(own).images : undefined };
 }
 
+/** An edit of the live object is newer than any release. */
+const isHotfix = ({ writtenBy = 'helm-controller' }: Source): boolean => writtenBy !== 'helm-controller';
+
 /** After a rollback of Flux's, Git still has the new image. That is a failure of the write, and no other writer's doing. */
 function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted }: ReleaseState): Source {
   if (!hasFailed) return source;
@@ -45,9 +48,7 @@ function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted 
   const use =
     own.find(({ container }) => container === source.id) ??
     own.find(({ container, image }) => !container && sameName(image, source.image));
-  // A hotfix of the live object is newer than either release.
-  const isHelms = source.writtenBy === undefined || source.writtenBy === 'helm-controller';
-  if (!isHelms) return source;
+  if (isHotfix(source)) return source;
   return use ? { ...source, image: use.image } : { ...source, guessed: true };
 }
 
@@ -72,13 +73,27 @@ export function withinRelease(observation: Observation, object: ObjectName, stat
   };
 }
 
-/** A wait for a hotfix, or for the image that Flux has rolled back to, is not about the release that failed. */
-function isAboutOtherImages({ release, hasFailed, attempted = [] }: ReleaseState, awaited: readonly string[]): boolean {
+/**
+ * A wait for a hotfix, or for the image that Flux has rolled back to, is not about the release that failed. Where
+ * nothing shows that the object has left that release behind, it may be.
+ */
+export function awaitsOtherImages(
+  { sources }: Observation,
+  object: ObjectName,
+  state: ReleaseState,
+  awaited: readonly string[],
+): boolean {
+  const { release, hasFailed, attempted } = state;
   if (!hasFailed || isUpgrading(release)) return false;
-  const withoutPin = (image: string): string => joinReference({ ...splitReference(image), digest: undefined });
-  const isAwaited = ({ image }: RenderedImage): boolean =>
-    awaited.some((one) => sameImage(one, image) || sameImage(one, withoutPin(image)));
-  return !attempted.some(isAwaited);
+  const isAwaited = (image: string): boolean =>
+    awaited.some((one) => sameImage(one, image) || sameImage(one, withoutDigest(image)));
+  if (sources.some((source) => isHotfix(source) && isAwaited(source.image))) return true;
+  if (!attempted) return isTrue(release.status?.conditions, 'Remediated');
+  const takenBack = sources.flatMap((source) => {
+    const { image } = asAttempted(source, object, state);
+    return sameImage(image, source.image) ? [] : image;
+  });
+  return takenBack.length > 0 && !takenBack.some(isAwaited);
 }
 
 /** For a workload or a custom resource that is written to in Git or waited for, and that a HelmRelease may deploy. */
@@ -95,7 +110,9 @@ export function withHelmRelease(target: Target, { namespace, spec, observeOnly }
       if (deployer?.kind !== 'HelmRelease') return observation;
       const state = await readRelease(cluster, deployer);
       const awaited = spec.images.flatMap(({ image }) => image ?? []);
-      return observeOnly && isAboutOtherImages(state, awaited) ? observation : withinRelease(observation, named, state);
+      return observeOnly && awaitsOtherImages(observation, named, state, awaited)
+        ? observation
+        : withinRelease(observation, named, state);
     },
   };
 }
