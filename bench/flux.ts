@@ -57,7 +57,7 @@ async function timeTarget(
     await api.patch(kind, named, { metadata: { annotations: { [reconcileAnnotation]: request } } }, { type: 'merge' });
     await soon('an answer', async () => (await api.get(kind, named))?.status?.lastHandledReconcileAt === request);
   };
-  const { landfall, floor } = await sideBySide(15, {
+  const { landfall, floor } = await sideBySide(31, {
     async landfall() {
       const [image, before] = [await nextImage(), origin.tip()];
       const command = costOf([...cli, 'rollout', name === 'chart' ? 'hr/chart' : 'ks/apps', image], env);

@@ -233,7 +233,9 @@ export class Oracle implements Witness {
         app.source[source]?.endsWith(digest),
       );
       if (looksWritten && isWhole) own.set(container, dossier.digestOf(image));
-      if (image.endsWith(digest ?? '') || looksWritten || looksUnwritten) overridden.delete(container);
+      // A rollback to a canary's stable revision may have written a bare tag.
+      const isOwn = image.endsWith(digest ?? '') || (!image.includes('@') && image === lastWrite?.images[container]);
+      if (isOwn || looksWritten || looksUnwritten) overridden.delete(container);
       else overridden.add(container);
     }
   }
