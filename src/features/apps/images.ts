@@ -17,6 +17,7 @@ import {
   repositoryName,
   sameImage,
   splitReference,
+  withoutDigest,
 } from '../../model/image/reference.ts';
 import type { Component } from './components.ts';
 import { loginWait } from './login-wait.ts';
@@ -36,7 +37,7 @@ const freshMs = 2 * second;
 
 function digestUnder(asked: string, image = ''): string | undefined {
   const pinned = splitReference(image);
-  return pinned.tag && sameImage(joinReference({ ...pinned, digest: undefined }), asked) ? pinned.digest : undefined;
+  return pinned.tag && sameImage(withoutDigest(image), asked) ? pinned.digest : undefined;
 }
 
 /** The digest that the tag was given when this version was first written. */

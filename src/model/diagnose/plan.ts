@@ -1,7 +1,7 @@
 import { durationPattern, parseDuration, second } from '../../base/duration.ts';
 import type { Pod, PodTemplate } from '../api/objects.ts';
-import { runsImageOf } from './progress.ts';
-import { hasImagesOf, type Obstacle, slotsOf } from './workload.ts';
+import { runsImagesOf } from './progress.ts';
+import { hasImagesOf, type Obstacle } from './workload.ts';
 
 /** What Argo Rollouts and Flagger have in common: a plan of their own, which takes as long as it says. */
 
@@ -28,9 +28,8 @@ export function awaitsPerson(cause: string, fix: string): Obstacle {
 
 /** For a wait that would look needless: the write only pins what the stable pods run, or goes back to it. */
 export function withPinAtStake(obstacle: Obstacle, stable: readonly Pod[], template: PodTemplate): Obstacle {
-  const runsImages = (pod: Pod): boolean => slotsOf(template.spec).every((slot) => runsImageOf(pod, slot));
-  const isPinOnly = stable.length > 0 && stable.every((pod) => runsImages(pod) && !hasImagesOf(pod, template));
-  if (!obstacle.isPlanned || !isPinOnly) return obstacle;
+  const lacksOnlyPin = (pod: Pod): boolean => runsImagesOf(pod, template) && !hasImagesOf(pod, template);
+  if (!obstacle.isPlanned || stable.length === 0 || !stable.every(lacksOnlyPin)) return obstacle;
   const cause = `${obstacle.problem.cause} The stable pods run the same content, but by a tag, so one that is replaced before the promotion may get another.`;
   return { ...obstacle, problem: { ...obstacle.problem, cause } };
 }

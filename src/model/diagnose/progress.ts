@@ -23,17 +23,20 @@ const isBroken = (pod: Pod): boolean =>
   !isReady(pod) && slotsOf(pod.spec).some((slot) => containerObstacle(pod, slot, { now: 0 }));
 
 /** A pod that was made from a bare tag may run the very digest that is pinned now. */
-export function runsImageOf(pod: Pod, slot: Slot): boolean {
+function runsImageOf(pod: Pod, slot: Slot): boolean {
   const { digest } = splitReference(slot.image);
   return (
     hasImageOf(pod, slot) || (digest !== undefined && statusOf(pod, slot)?.imageID?.endsWith(`@${digest}`) === true)
   );
 }
 
+export function runsImagesOf(pod: Pod, { spec }: PodTemplate): boolean {
+  return slotsOf(spec).every((slot) => runsImageOf(pod, slot));
+}
+
 /** A pod of an older revision may stay, if it has the images and works. */
 function outdatedPods(facts: ProgressFacts): Pod[] {
-  const runsImages = (pod: Pod): boolean => slotsOf(facts.template.spec).every((slot) => runsImageOf(pod, slot));
-  return facts.pods.filter((pod) => isOutdated(pod, facts) && (!runsImages(pod) || isBroken(pod)));
+  return facts.pods.filter((pod) => isOutdated(pod, facts) && (!runsImagesOf(pod, facts.template) || isBroken(pod)));
 }
 
 function rolling(facts: ProgressFacts, detail: string): Obstacle {

@@ -92,6 +92,10 @@ function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | und
   return lag ?? { weight: 'stuck', problem: { reason: 'NotPropagated', cause, fix } };
 }
 
+function isManualStep(obstacle: Obstacle | undefined): boolean {
+  return obstacle?.weight === 'held' && obstacle.isPlanned === true;
+}
+
 function workloadObstacle(workload: Workload, { surroundings }: RunningImages): Obstacle | undefined {
   const { unfinished } = workload;
   const aroundOf = (pod: Pod): Surroundings => ({ now: 0, ...surroundings.get(pod), workload });
@@ -103,9 +107,7 @@ function workloadObstacle(workload: Workload, { surroundings }: RunningImages): 
   const worst = heaviest([...ofPods, ...ofLeaving]);
   // A pod says more than a count does, and one that is not Ready is not fit to be promoted.
   const awaitsNewPod =
-    unfinished?.weight === 'held' &&
-    unfinished.isPlanned &&
-    workload.pods.some((pod) => !isOutdated(pod, workload) && !isReady(pod));
+    isManualStep(unfinished) && workload.pods.some((pod) => !isOutdated(pod, workload) && !isReady(pod));
   return unfinished?.weight === 'slow' || awaitsNewPod ? (worst ?? unfinished) : heaviest([worst, unfinished]);
 }
 
@@ -165,9 +167,13 @@ function steadiness(all: readonly SeenContainer[]): Steady {
   };
 }
 
-function newPodsAt({ weight, isPlanned }: Obstacle, all: readonly SeenContainer[]): Steady | undefined {
-  const current = all.filter(({ pod, facts }) => !isOutdated(pod, facts.workload));
-  return weight === 'held' && isPlanned && current.length > 0 ? steadiness(current) : undefined;
+function seenIn(containers: readonly ChangedContainer[]): SeenContainer[] {
+  return containers.flatMap((facts) => facts.sightings.map((sighting) => ({ facts, ...sighting })));
+}
+
+function steadinessOfNewPods(containers: readonly ChangedContainer[]): Steady | undefined {
+  const current = seenIn(containers).filter(({ pod, facts }) => !isOutdated(pod, facts.workload));
+  return current.length > 0 ? steadiness(current) : undefined;
 }
 
 /** Decides from one look whether the changes run. Time is left to the caller. */
@@ -197,11 +203,12 @@ export function assess(running: RunningImages, lag?: Obstacle): Assessment {
   // Of obstacles that weigh the same, the first counts.
   found.sort((a, b) => Number(b.isOwnFault) - Number(a.isOwnFault));
   const obstacle = heaviest(found.map((entry) => entry.obstacle));
-  const all = containers.flatMap((facts) => facts.sightings.map((sighting) => ({ facts, ...sighting })));
   if (obstacle) {
     const blame = { isOwnFault: false, ...found.find((entry) => entry.obstacle === obstacle) };
-    return { ...blame, state: 'obstructed', obstacle, awaitingPromotion: newPodsAt(obstacle, all) };
+    const awaitingPromotion = isManualStep(obstacle) ? steadinessOfNewPods(containers) : undefined;
+    return { ...blame, state: 'obstructed', obstacle, awaitingPromotion };
   }
+  const all = seenIn(containers);
   const unknown = all.find(({ match }) => match !== 'same');
   if (unknown) return { state: 'unconfirmed', problem: unknownProblem(unknown.facts, unknown) };
   if (all.length === 0) return { state: 'noPods' };

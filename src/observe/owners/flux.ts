@@ -4,7 +4,7 @@ import { deploys } from '../../clients/flux/chain.ts';
 import { deployerKinds } from '../../clients/flux/kinds.ts';
 import { whole } from '../../clients/kube/resource.ts';
 import { type DeployerName, type FluxDeployer, labelledDeployers, optOutOf, settingFor } from '../../model/api/flux.ts';
-import { conditionOf } from '../../model/api/objects.ts';
+import { conditionOf, type KubeObject } from '../../model/api/objects.ts';
 import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
 
 /** What Flux would do to a live write: undo it at its next interval, or only when it next applies a change. */
@@ -15,26 +15,35 @@ async function ignoresAll(write: LiveWrite, rules: FluxDeployer['spec']['ignore'
   return rules?.length ? (await import('./flux-ignore.ts')).ignoresAll(write, rules) : false;
 }
 
+/** The cache keeps only who wrote the images. */
+async function managedFieldsOf({
+  cluster,
+  resource,
+  object,
+}: LiveWrite): Promise<NonNullable<KubeObject['metadata']['managedFields']>> {
+  return (await cluster.api.get(whole(resource), object.metadata))?.metadata.managedFields ?? [];
+}
+
 /**
  * Flux takes each field that its files state. Where it has reconciled since another manager applied the field, and
  * has left it to that one, they do not state it.
  */
 async function leavesToAnother(write: LiveWrite, { status }: FluxDeployer): Promise<boolean> {
-  const { cluster, resource, object, fields } = write;
+  const { fields } = write;
   const ready = conditionOf(status?.conditions, 'Ready');
   const owners = fields.map(({ managers }) => managers.map(({ manager }) => manager));
   if (ready?.status !== 'True' || owners.some((names) => names.length === 0 || names.includes('kustomize-controller')))
     return false;
-  const entries = (await cluster.api.get(whole(resource), object.metadata))?.metadata.managedFields ?? [];
+  const entries = await managedFieldsOf(write);
   const theirs = entries.filter(({ manager = '', subresource }) => !subresource && owners.flat().includes(manager));
   return theirs.every(({ time = '' }) => Date.parse(time) < Date.parse(ready.lastTransitionTime ?? ''));
 }
 
 /** Flux reads `IfNotPresent` from its files alone, so it counts only where Flux has put it on the object. */
-async function hasOptedOut({ cluster, resource, object }: LiveWrite): Promise<boolean> {
-  const optOut = optOutOf(object);
+async function hasOptedOut(write: LiveWrite): Promise<boolean> {
+  const optOut = optOutOf(write.object);
   if (!optOut?.endsWith('ifnotpresent')) return optOut !== undefined;
-  const entries = (await cluster.api.get(whole(resource), object.metadata))?.metadata.managedFields ?? [];
+  const entries = await managedFieldsOf(write);
   const setsIt = (fields: unknown): boolean =>
     ['f:labels', 'f:annotations'].some((map) =>
       valueAt(fields, ['f:metadata', map, 'f:kustomize.toolkit.fluxcd.io/ssa']),
