@@ -1,4 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
+import PQueue from 'p-queue';
+import { getOrCreate } from '../../src/base/collections.ts';
 import { isLoopbackHost } from '../../src/clients/http/address.ts';
 import { parseChallenges } from '../../src/clients/registry/challenge.ts';
 import { parseReference } from '../../src/model/image/reference.ts';
@@ -48,10 +50,17 @@ function shellLayer(): Promise<Layer> {
   return shell;
 }
 
+/**
+ * Distribution empties a repository's link to a blob before it writes the link again, and meanwhile calls the blob
+ * unknown. So two uploads to one repository must not overlap.
+ */
+const uploadsByRepository = new Map<string, PQueue>();
+
 /** Writes to one repository of a registry on loopback. */
 export class Pusher {
   readonly #base: string;
   readonly #repository: string;
+  readonly #uploads: PQueue;
   #authorization = `Basic ${Buffer.from(`${registryLogin.username}:${registryLogin.password}`).toString('base64')}`;
   readonly #basic = this.#authorization;
 
@@ -59,16 +68,18 @@ export class Pusher {
     const { registry, repository } = parseReference(reference);
     this.#base = `http://${registry}/v2/${repository}/`;
     this.#repository = repository;
+    this.#uploads = getOrCreate(uploadsByRepository, this.#base, () => new PQueue({ concurrency: 1 }));
     if (!isLoopbackHost(new URL(this.#base).hostname)) throw new Error(`${registry} is not on loopback.`);
   }
 
   async blob(content: Buffer, mediaType: string): Promise<{ mediaType: string; digest: string; size: number }> {
     const digest = digestOf(content);
-    if (!(await this.send('HEAD', `blobs/${digest}`)).ok) {
+    await this.#uploads.add(async () => {
+      if ((await this.send('HEAD', `blobs/${digest}`)).ok) return;
       const location = new URL((await this.send('POST', 'blobs/uploads/')).headers.get('location') ?? '', this.#base);
       location.searchParams.set('digest', digest);
       await this.send('PUT', location.href, content, 'application/octet-stream');
-    }
+    });
     return { mediaType, digest, size: content.length };
   }
 
@@ -76,7 +87,8 @@ export class Pusher {
   async manifest(document: { mediaType: string } & Record<string, unknown>): Promise<Pushed> {
     const content = Buffer.from(JSON.stringify({ schemaVersion: 2, ...document }));
     const [digest, { mediaType }] = [digestOf(content), document];
-    await this.send('PUT', `manifests/${parseReference(this.reference).tag ?? digest}`, content, mediaType);
+    const path = `manifests/${parseReference(this.reference).tag ?? digest}`;
+    await this.#uploads.add(() => this.send('PUT', path, content, mediaType));
     return { digest, pinned: `${this.reference}@${digest}`, mediaType, size: content.length };
   }
 

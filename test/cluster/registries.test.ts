@@ -130,3 +130,13 @@ test('rollouts that share tags share their polls, outlast a changed password, an
   const published = JSON.stringify([await site.list('ImageRollout'), await site.list('Event'), controller.output]);
   expect(published).not.toMatch(/(first|second)-password/);
 });
+
+test('images that share layers can be pushed to one repository at once', async ({ site }) => {
+  const versions = ['a', 'a', 'a', 'b', 'b', 'b', 'c', 'c', 'c'];
+  // Uploads that overlap collide in about one round of six.
+  for (let round = 0; round < 30; round++) {
+    const push = (version, tag) => site.push(site.image(`api-${round}:${tag}`), version, { bare: true });
+    const pushed = await Promise.all(versions.map(push));
+    expect(new Set(pushed.map(({ digest }) => digest)).size).toBe(3);
+  }
+});
