@@ -1,6 +1,6 @@
 import { second } from '../clock.ts';
 import { type App, imageOf } from '../world/app.ts';
-import type { ContainerFacts, PodFacts } from '../world/pod.ts';
+import type { ContainerFacts, Images, PodFacts } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
 import type { Dossier, Write } from './dossier.ts';
@@ -97,6 +97,15 @@ function hasWayBack(dossier: Dossier, { images, before }: Write): boolean {
   return Object.keys(images).every((container) => isProved(before[container]) && !isProved(images[container]));
 }
 
+/** Since the write that stands. Where another writer has reverted its rollback, the failed write stands again. */
+function statesOfFailedWrite({ app, writes }: Dossier, standing: Write | undefined): Snapshot[] | undefined {
+  if (standing) return statesSince(app, standing.at);
+  const isIn = (held: Images, { images }: Write): boolean =>
+    Object.entries(images).every(([container, image]) => held[container] === image);
+  const failed = writes.at(-1)?.isRestore ? writes.findLast((write) => isIn(app.source, write)) : undefined;
+  return failed && statesSince(app, failed.at).filter(({ revision }) => isIn(revision.images, failed));
+}
+
 /** S6, for a status that says `Failed` for the first time. */
 export function checkFailure(given: Claim): void {
   const { dossier, pass, status, expect } = given;
@@ -117,7 +126,7 @@ export function checkFailure(given: Claim): void {
   const { lastWrite } = dossier;
   const judged = wasOwed && lastWrite ? statesToJudge(app, pass.lookedFrom - slackMs, lastWrite.at) : seen;
   const claim = { ...given, seen: judged };
-  const evidence = wasOwed && write ? statesSince(app, write.at) : judged;
+  const evidence = (wasOwed && statesOfFailedWrite(dossier, write)) || judged;
   const pods = evidence.flatMap((state) => witnesses(app, state, write?.at ?? 0));
   const crashing = pods.flatMap(crashingIn);
   dossier.failedByAbort = status.reason === 'RolloutStuck' && isAborted(app.workload.latest);
