@@ -187,3 +187,13 @@ peerTest('naming the Rollout edits the file of the Deployment that it refers to'
   const { json } = await command.done;
   expect([json.phase, json.attempt.neighbours, await site.versions('api')]).toEqual(['Verified', undefined, ['two']]);
 });
+
+peerTest('a crash at full weight, which leaves no stable pod, goes back with no promotion', async ({ site }) => {
+  const [argo] = await start(site);
+  const late = await site.push(site.image('api:3'), 'three', { script: 'sleep 6; exit 1' });
+  const rollout = argoRollout('api', site.image('api:1'), { canary: { steps: [{ setWeight: 100 }, { pause: {} }] } });
+  rollout.spec.template.spec.containers[0].readinessProbe = undefined;
+  await argo.deploy(rollout);
+  expect(await run(site, 'rollout', 'ro/api', late.pinned, rollBack)).toMatchObject({ code: 1, phase: 'RolledBack' });
+  expect([await site.imageOf('api', rolloutKind), await site.versions('api')]).toEqual([site.image('api:1'), ['one']]);
+});

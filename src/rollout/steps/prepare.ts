@@ -1,21 +1,11 @@
 import { ifAny } from '../../base/collections.ts';
-import { ifAvailable, ifEverAvailable, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
+import { ifAvailable, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
-import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import type { Pod } from '../../model/api/objects.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
-import { hasImageOf, nameOf, type Slot, slotInPod } from '../../model/diagnose/workload.ts';
-import {
-  joinReference,
-  parseReference,
-  sameRepository,
-  shortDigests,
-  splitReference,
-  tryParseReference,
-  withoutDigest,
-} from '../../model/image/reference.ts';
+import { nameOf } from '../../model/diagnose/workload.ts';
+import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { Facts, Prepared, Proposal } from '../facts.ts';
@@ -25,8 +15,9 @@ import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { isMove } from '../rules/earlier-versions.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
-import { changeOf, changesSomething, movesFor, slotsFedBy } from '../sources.ts';
+import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
+import { asStableRevisionHasIt, withoutPin } from './bare-tags.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
@@ -70,33 +61,6 @@ function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): 
   };
 }
 
-/** The tag alone, where it still stands for the digest. */
-async function bareTag(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
-  const { name, tag, digest } = splitReference(to);
-  if (!tag || !digest) return undefined;
-  // The last poll may be from before the push of the very image that has failed.
-  const current = await ifEverAvailable(pass.lookup({ ...spec, isFresh: true }).digestOf(parseReference(to), tag));
-  return current === digest ? joinReference({ name, tag }) : undefined;
-}
-
-async function withoutPin(pass: Pass, move: Move): Promise<string | undefined> {
-  const entry = entryNamed(pass.request.spec.images, move.spec.name);
-  return entry?.pin !== false || splitReference(entry.image).digest ? undefined : bareTag(pass, move);
-}
-
-/** A progressive deployer goes straight back to its stable revision, and would take a pin of it for a new one. */
-async function asStablePodsHaveIt(pass: Pass, move: Move): Promise<string | undefined> {
-  const fed = slotsFedBy(move.source, pass.observation);
-  // Admission may have moved them to a mirror.
-  const isBare = (pod: Pod, slot: Slot): boolean =>
-    hasImageOf(pod, { ...slot, image: withoutDigest(move.to) }) && !slotInPod(pod, slot)?.image.includes('@');
-  const areBare = fed.every(
-    ({ workload: { stable = [] }, slot }) => stable.length > 0 && stable.every((pod) => isBare(pod, slot)),
-  );
-  // A pin is safe too, so a registry that is down holds no rollback up.
-  return fed.length > 0 && areBare ? ifAvailable(bareTag(pass, move)) : undefined;
-}
-
 /** Those of a rollback or an undo, and those that keep what one has put back. */
 function movesBack(pass: Pass, proposal: Proposal, moves: Move[]): Move[] {
   if (!proposal.restores) return [];
@@ -127,7 +91,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;
-    for (const move of movesBack(pass, proposal, moves)) move.to = (await asStablePodsHaveIt(pass, move)) ?? move.to;
+    for (const move of movesBack(pass, proposal, moves)) move.to = await asStableRevisionHasIt(pass, proposal, move);
     if (request.observeOnly && moves.some(isMove)) return { ...found, hold: awaitDeployer(pass, moves.filter(isMove)) };
     if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
     const plan = await planFor(pass, moves);
