@@ -160,6 +160,7 @@ export interface Event extends KubeObject {
   reason?: string;
   message?: string;
   count?: number;
+  firstTimestamp?: string;
   lastTimestamp?: string;
 }
 

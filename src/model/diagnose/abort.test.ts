@@ -68,3 +68,44 @@ test.each([
 ])('a deadline spares the image when $when: $isBlameless', ({ events, isBlameless }) => {
   expect(withPodEvents(obstacle, events).abort.isBlameless).toBe(isBlameless);
 });
+
+const at = (seconds: number) => new Date(Date.UTC(2026, 0, 1, 0, 0, seconds)).toISOString().replace('.000', '');
+const ofContainer =
+  (type: string, message: string) =>
+  (uid: string, from: number, to = from) => ({
+    ...{ type, message, firstTimestamp: at(from), lastTimestamp: at(to) },
+    involvedObject: { name: 'api-0', uid, fieldPath: 'spec.containers{app}' },
+  });
+const [probe, stop] = [
+  ofContainer('Warning', 'Readiness probe failed'),
+  ofContainer('Normal', 'Stopping container app'),
+];
+const unscheduled = { type: 'Warning', message: 'no node', involvedObject: { name: 'api-0', uid: 'pending' } };
+
+test.each([
+  [true, 'the old pod of that name has stopped', [stop('old', 1)]],
+  [true, 'the old pod failed its probe as it stopped', [stop('old', 1), probe('old', 2, 200)]],
+  [true, 'the old pod had been failing before', [probe('old', -60, 290)]],
+  [true, 'a pod of the rollback fails its probe', [probe('restored', 305, 600)]],
+  [true, 'another new pod failed a few probes as it started', [probe('new', 5, 15)]],
+  [false, 'another new pod kept failing its probe', [probe('new', 5, 290), stop('new', 302)]],
+])('that a pod which cannot be scheduled spares the image is %s where %s', (isBlameless, _when, events) => {
+  const aborted = { ...obstacle, abort: { ...obstacle.abort, at: at(300) } };
+  expect(withPodEvents(aborted, [unscheduled, ...events]).abort.isBlameless).toBe(isBlameless);
+});
+
+test.each([
+  [true, 15],
+  [false, 290],
+])("where only a pod's end times the wait, that it spares the image is %s for probes until %i s", (expected, until) => {
+  const events = [unscheduled, probe('new', 5, until), stop('new', 300)];
+  expect(withPodEvents({ ...obstacle, abort: { podsOf: 'api' } }, events).abort.isBlameless).toBe(expected);
+});
+
+test.each([
+  [true, 15],
+  [false, 290],
+])("that a whole release's deadline stays unattributed is %s for probes until %i s", (expected, until) => {
+  const aborted = { ...obstacle, abort: { ...obstacle.abort, at: at(300), isUnattributed: true } };
+  expect(withPodEvents(aborted, [probe('new', 5, until)]).abort.isUnattributed).toBe(expected);
+});

@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { sentence } from '../../base/text.ts';
 import type { Event } from '../api/objects.ts';
-import type { Obstacle } from './workload.ts';
+import type { Abort, Obstacle } from './workload.ts';
 
 /** After an abort the new pods are gone, and only Events can say why. They are given oldest first. */
 
@@ -43,6 +43,33 @@ export function withFlaggerWarnings(obstacle: Obstacle, warnings: readonly Event
 /** What Kubernetes appends to an owner's name is a number or has no vowels, so `api-gateway` is not one of `api`. */
 const generatedSuffix = /^(-\d+|(-[b-df-hj-np-tv-z0-9]{5,10}){0,2})$/;
 
+const isOfContainer = ({ involvedObject }: Event): boolean => Boolean(involvedObject.fieldPath);
+
+/** Not a number where a time is unknown, so that no comparison with it holds. */
+const millisecondsBetween = (from = '', to = ''): number => Date.parse(to) - Date.parse(from);
+
+/** A healthy container may fail a few probes as it starts. `isBrief` is for less than half of the wait. */
+type PodWarning = Event & { isBrief: boolean };
+
+/** Leaves out what an earlier revision began, and what a pod reports as it stops or after the abort. */
+function warningsOfOnePod(events: readonly Event[], abort: Abort): PodWarning[] {
+  const stoppedAt = events.find(({ message }) => message?.startsWith('Stopping container'))?.lastTimestamp;
+  const beganInTheWait = ({ firstTimestamp }: Event): boolean => {
+    const isBefore = millisecondsBetween(abort.since, firstTimestamp) < 0;
+    const isAfter =
+      millisecondsBetween(abort.at, firstTimestamp) > 0 || millisecondsBetween(stoppedAt, firstTimestamp) >= 0;
+    return !isBefore && !isAfter;
+  };
+  const hasBegun = events.some(isOfContainer);
+  return events
+    .filter((event) => event.type === 'Warning' && (!hasBegun || (isOfContainer(event) && beganInTheWait(event))))
+    .map((warning) => {
+      const { firstTimestamp, lastTimestamp } = warning;
+      const waitMs = millisecondsBetween(abort.since ?? firstTimestamp, abort.at ?? stoppedAt);
+      return { ...warning, isBrief: millisecondsBetween(firstTimestamp, lastTimestamp) < waitMs / 2 };
+    });
+}
+
 /** A deadline also passes for pods that never got as far as their images, and those are not to blame. */
 export function withPodEvents(obstacle: Obstacle, events: readonly Event[]): Obstacle {
   const { abort } = obstacle;
@@ -51,18 +78,17 @@ export function withPodEvents(obstacle: Obstacle, events: readonly Event[]): Obs
     ({ involvedObject: { name = '' } }) =>
       name.startsWith(abort.podsOf) && generatedSuffix.test(name.slice(abort.podsOf.length)),
   );
-  const warnings = [...groupBy(own, ({ involvedObject }) => involvedObject.name).values()].flatMap((ofOne) => {
-    const hasBegun = ofOne.some(({ involvedObject }) => involvedObject.fieldPath);
-    const last = ofOne.findLast(
-      ({ type, involvedObject }) => type === 'Warning' && (!hasBegun || involvedObject.fieldPath),
-    );
-    return last ?? [];
-  });
-  const ofContainer = warnings.findLast(({ involvedObject }) => involvedObject.fieldPath);
-  const { message } = ofContainer ?? warnings.at(-1) ?? {};
+  // A StatefulSet's new pod has the name of the old one.
+  const byPod = groupBy(own, ({ involvedObject }) => involvedObject.uid ?? involvedObject.name);
+  const warnings = [...byPod.values()].flatMap((ofOne) => warningsOfOnePod(ofOne, abort));
+  const ofPlacement = warnings.findLast((warning) => !isOfContainer(warning));
+  const hasOtherSuspect = ofPlacement !== undefined || abort.isUnattributed;
+  const ofContainer = warnings.findLast((warning) => isOfContainer(warning) && !(warning.isBrief && hasOtherSuspect));
+  const { message } = ofContainer ?? ofPlacement ?? {};
   if (!message) return obstacle;
   return saying(obstacle, `The last warning of its pods: ${sentence(message)}`, {
     ...abort,
+    isUnattributed: false,
     isBlameless: !ofContainer,
   });
 }

@@ -113,15 +113,15 @@ function unreadyObjects(message: string): ObjectName[] {
 }
 
 /**
- * A hook or a test is a check of the revision. A wait that ran out counts against the workloads that Helm names, or
- * against all where it names none. Any other failure is no fault of an image.
+ * A hook or a test is a check of the revision. A wait that ran out counts against the workloads that Helm names.
+ * Where it names none, their pods must tell. Any other failure is no fault of an image.
  */
 function blameFor(
   { type, message = '' }: Condition,
   objects: readonly ObjectName[],
-): Pick<Abort, 'isByDeadline' | 'isBlameless'> {
-  if (/calling webhook|admission webhook/.test(message) || cannotReadStatus(message)) return { isBlameless: true };
-  if (type === 'TestSuccess' || /hooks? failed|failed (pre|post)-/i.test(message)) return {};
+): Pick<Abort, 'isByDeadline' | 'isUnattributed' | 'isBlameless'> {
+  if (/(calling|admission|conversion) webhook/.test(message) || cannotReadStatus(message)) return { isBlameless: true };
+  if (type === 'TestSuccess' || /\bhooks? failed|failed (pre|post)-/i.test(message)) return {};
   const unready = unreadyObjects(message);
   const isNamed = unready.some((one) =>
     objects.some(({ kind, namespace, name }) => one.kind === kind && one.namespace === namespace && one.name === name),
@@ -129,7 +129,8 @@ function blameFor(
   const isByDeadline = unready.length > 0 || /waiting for|deadline/i.test(message);
   // Helm never sees that an Argo Rollout is done, so its timeout says nothing of one.
   const isRollout = objects[0]?.kind === 'Rollout';
-  return { isByDeadline, isBlameless: !isByDeadline || isRollout || (unready.length > 0 && !isNamed) };
+  const isBlameless = !isByDeadline || isRollout || (unready.length > 0 && !isNamed);
+  return { isByDeadline, isUnattributed: unready.length === 0, isBlameless };
 }
 
 /**
@@ -156,6 +157,7 @@ export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectN
     retry,
     podsOf: objects[0]?.name ?? '',
     since: failedRelease(release)?.lastDeployed,
+    at: failure.lastTransitionTime,
     ...blameFor(failure, objects),
   };
   return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause, fix } };

@@ -58,8 +58,10 @@ test.each([
   [false, 'Released=False UpgradeFailed resource Service/shop/api not ready. status: InProgress, deadline exceeded'],
   [true, 'Released=False UpgradeFailed chart webhooks@1: timeout waiting for: [Deployment/shop/api status: Failed]'],
   [false, 'Released=False UpgradeFailed failed calling webhook "policy": context deadline exceeded'],
+  [false, 'Released=False UpgradeFailed conversion webhook for Widget failed: context deadline exceeded'],
+  [false, 'Released=False UpgradeFailed the policy webhook failed'],
   [false, 'Released=False UpgradeFailed spec.selector: field is immutable'],
-])('that workload api is at fault is %s after a rollback for %s', (isAtFault, failure) => {
+])('that workload api may be at fault is %s after a rollback for %s', (isAtFault, failure) => {
   const { abort } = releaseObstacle(object('HelmRelease', 'shop', [...rolledBack(failure), stalled]), [
     { kind: 'Deployment', namespace: 'shop', name: 'api' },
   ]);

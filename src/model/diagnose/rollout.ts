@@ -67,13 +67,15 @@ export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
 
 /** A deployer that has tried the revision and taken it back leaves no pod to show the fault. */
 function isRejection(obstacle: Obstacle | undefined): boolean {
-  return obstacle?.abort !== undefined && !obstacle.abort.isBlameless;
+  return obstacle?.abort !== undefined && !obstacle.abort.isBlameless && !obstacle.abort.isUnattributed;
 }
 
 /** Helm may have waited for something else, or not long enough. */
 function isClearedByItsPods(workload: Workload): boolean {
   const { isOfRelease, abort } = workload.unfinished ?? {};
-  return isOfRelease === true && abort?.isByDeadline === true && hasOnlyReadyPods(workload);
+  if (!isOfRelease || !abort?.isByDeadline) return false;
+  if (abort.isUnattributed) return workload.pods.every((pod) => isReady(pod) || isOutdated(pod, workload));
+  return hasOnlyReadyPods(workload);
 }
 
 function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {

@@ -41,6 +41,8 @@ test.each([
   [false, 'its pod is Ready after all', waitedFor('api'), wanted, true],
   [true, 'Helm names nothing, and its pod is not Ready', 'context deadline exceeded', wanted, false],
   [false, 'Helm names nothing, and its pod is Ready', 'context deadline exceeded', wanted, true],
+  [false, 'Helm names nothing, and Flux has put the old pod back', 'context deadline exceeded', old, true],
+  [false, 'Helm names nothing, and that old pod is not Ready', 'context deadline exceeded', old, false],
   [true, 'a hook has failed, though its pod is Ready', 'post-upgrade hooks failed', wanted, true],
   [
     false,
@@ -58,6 +60,15 @@ test.each([
 test.each([old, wanted])('one workload at fault is enough, in any order, while they have %s', (image) => {
   const both = ['api', 'worker'].map((name) => observed(waitedFor('worker'), name, image, { ready: name === 'api' }));
   expect([isRolledBack(...both), isRolledBack(...both.toReversed())]).toEqual([true, true]);
+});
+
+test.each([old, wanted])('a workload with no pods, at %s, is not what Helm waited for', (image) => {
+  expect(isRolledBack(observed('context deadline exceeded', 'api', image, { pods: [] }))).toBe(false);
+});
+
+test("Helm's timeout says nothing of an Argo Rollout", () => {
+  const message = "timeout waiting for: [Rollout/shop/api status: 'InProgress']";
+  expect(isRolledBack(observed(message, 'api', old, { kind: 'Rollout' }))).toBe(false);
 });
 
 test("a canary's abort counts, though Helm only timed out and the stable pods are Ready", () => {
@@ -120,6 +131,8 @@ test.each([
   [true, "the same, without the right to Helm's record", old, { live: old, isRemediated: true }],
   [true, 'a hotfix', hotfix, { live: hotfix, writtenBy: 'kubectl-set' }],
   [false, 'the image that Flux took back', wanted, { live: old, tried: `${wanted}@${digest('a')}` }],
+  [false, 'a pin of the tag that it took back', `${wanted}@${digest('a')}`, { live: old, tried: wanted }],
+  [false, 'the image that admission has pinned', wanted, { live: `${wanted}@${digest('a')}`, tried: wanted }],
   [false, 'the image that it left in place', `${wanted}@${digest('a')}`, { live: wanted, tried: wanted }],
   [false, "the same, without the right to Helm's record", wanted, { live: wanted }],
 ])('that a wait passes over a failed release is %s for %s', (expected, _what, awaited, given) => {
@@ -129,4 +142,21 @@ test.each([
   const state = { release, hasFailed: true, attempted: tried && [{ object, container: 'app', image: tried }] };
   const sources = [{ id: 'app', image: live, writtenBy }];
   expect(awaitsOtherImages({ sources }, object, state, [awaited])).toBe(expected);
+});
+
+test.each([
+  ['admission has moved to a mirror', { image: 'mirror.example.com/envoy:1' }, [wanted]],
+  ['admission has pinned', { image: `envoy:1@${digest('b')}` }, [wanted]],
+  ['has a hotfix that is awaited too', { image: 'envoy:2', writtenBy: 'kubectl-set' }, [wanted, 'envoy:2']],
+])('a sidecar that %s does not end the failed release of the awaited image', (_what, sidecar, awaited) => {
+  const object = { kind: 'Deployment', namespace: 'shop', name: 'api' };
+  const attempted = [
+    { object, container: 'app', image: wanted },
+    { object, container: 'proxy', image: 'envoy:1' },
+  ];
+  const sources = [
+    { id: 'app', image: wanted },
+    { id: 'proxy', ...sidecar },
+  ];
+  expect(awaitsOtherImages({ sources }, object, { release: {}, hasFailed: true, attempted }, awaited)).toBe(false);
 });

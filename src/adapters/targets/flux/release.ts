@@ -10,7 +10,7 @@ import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/dia
 import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
-import { sameImage, sameName, withoutDigest } from '../../../model/image/reference.ts';
+import { sameImage, sameName, sameRepository, splitReference, withoutDigest } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
 import type { RenderedImage } from '../../../render/contract.ts';
 import { parseRendered, renderedFrom } from '../../../render/images.ts';
@@ -73,6 +73,18 @@ export function withinRelease(observation: Observation, object: ObjectName, stat
   };
 }
 
+/** A tag stands for any pin of it. */
+function mayBeSame(one: string, other: string): boolean {
+  return sameImage(one, other) || sameImage(withoutDigest(one), other) || sameImage(one, withoutDigest(other));
+}
+
+/** Admission may pin an image or move it to a mirror, but gives it no other version. */
+function isOtherVersion(one: string, other: string): boolean {
+  const [first, second] = [splitReference(one), splitReference(other)];
+  const differs = (part: 'tag' | 'digest'): boolean => !!first[part] && !!second[part] && first[part] !== second[part];
+  return sameRepository(one, other) && (differs('tag') || differs('digest'));
+}
+
 /**
  * A wait for a hotfix, or for the image that Flux has rolled back to, is not about the release that failed. Where
  * nothing shows that the object has left that release behind, it may be.
@@ -83,17 +95,25 @@ export function awaitsOtherImages(
   state: ReleaseState,
   awaited: readonly string[],
 ): boolean {
-  const { release, hasFailed, attempted } = state;
+  const { release, hasFailed } = state;
   if (!hasFailed || isUpgrading(release)) return false;
-  const isAwaited = (image: string): boolean =>
-    awaited.some((one) => sameImage(one, image) || sameImage(one, withoutDigest(image)));
-  if (sources.some((source) => isHotfix(source) && isAwaited(source.image))) return true;
-  if (!attempted) return isTrue(release.status?.conditions, 'Remediated');
-  const takenBack = sources.flatMap((source) => {
-    const { image } = asAttempted(source, object, state);
-    return sameImage(image, source.image) ? [] : image;
-  });
-  return takenBack.length > 0 && !takenBack.some(isAwaited);
+  const isOfHotfix = (one: string): boolean =>
+    sources.some((source) => isHotfix(source) && mayBeSame(one, source.image));
+  if (awaited.length > 0 && awaited.every(isOfHotfix)) return true;
+  const differing = sources
+    .map((source) => ({ live: source.image, tried: asAttempted(source, object, state).image }))
+    .filter(({ live, tried }) => !sameImage(live, tried));
+  const isLeftBehind =
+    isTrue(release.status?.conditions, 'Remediated') ||
+    differing.some(({ live, tried }) => isOtherVersion(live, tried));
+  return isLeftBehind && !differing.some(({ tried }) => awaited.some((one) => mayBeSame(one, tried)));
+}
+
+/** An image that the object lacks may be the failed release's under another name, so a timeout gives that failure. */
+function withFailureAsLag(observation: Observation, release: FluxDeployer, awaited: readonly string[]): Observation {
+  const { problem } = releaseObstacle(release) ?? {};
+  const hasAll = awaited.every((one) => observation.sources.some(({ image }) => mayBeSame(one, image)));
+  return hasAll || !problem ? observation : { ...observation, lag: observation.lag ?? { weight: 'stuck', problem } };
 }
 
 /** For a workload or a custom resource that is written to in Git or waited for, and that a HelmRelease may deploy. */
@@ -109,9 +129,9 @@ export function withHelmRelease(target: Target, { namespace, spec, observeOnly }
       const deployer = object && (await deployerOf(cluster, resource.kind, object));
       if (deployer?.kind !== 'HelmRelease') return observation;
       const state = await readRelease(cluster, deployer);
-      const awaited = spec.images.flatMap(({ image }) => image ?? []);
+      const awaited = spec.images.flatMap(({ image }) => image || []);
       return observeOnly && awaitsOtherImages(observation, named, state, awaited)
-        ? observation
+        ? withFailureAsLag(observation, deployer, awaited)
         : withinRelease(observation, named, state);
     },
   };
