@@ -81,7 +81,7 @@ export async function withLatestWarning(cluster: Cluster, namespace: string, obs
     : problem;
 }
 
-async function explainAbort(cluster: Cluster, namespace: string, obstacle: Obstacle): Promise<Obstacle> {
+async function explainAbort(cluster: Cluster, { namespace, pods }: Workload, obstacle: Obstacle): Promise<Obstacle> {
   // They decide whether the revision is blamed, so a read that may yet work must not pass for no Events.
   const read = (fields: Record<string, string>): Promise<Event[]> =>
     eventsOf(cluster, namespace, fields, ifEverAvailable);
@@ -91,13 +91,13 @@ async function explainAbort(cluster: Cluster, namespace: string, obstacle: Obsta
   const told = about ? withWarnings(obstacle, await read(about)) : obstacle;
   if (!told.abort?.isByDeadline || told.abort.isBlameless) return told;
   const ofPods = await read({ 'involvedObject.kind': 'Pod' });
-  return withPodEvents(told, [...(await read({ reason: 'FailedCreate' })), ...ofPods]);
+  return withPodEvents(told, [...(await read({ reason: 'FailedCreate' })), ...ofPods], pods);
 }
 
 /** Says why a Job failed, or a revision was aborted, that has no pod left to show it. */
 export async function withPastFailure(cluster: Cluster, workload: Workload): Promise<Workload> {
   const { namespace, unfinished } = workload;
-  if (unfinished?.abort) return { ...workload, unfinished: await explainAbort(cluster, namespace, unfinished) };
+  if (unfinished?.abort) return { ...workload, unfinished: await explainAbort(cluster, workload, unfinished) };
   if (unfinished?.weight !== 'fatal' || unfinished.subject?.kind !== 'Job') return workload;
   const about = (kind: string, name: string): Promise<Event[]> =>
     eventsOf(cluster, namespace, { 'involvedObject.kind': kind, 'involvedObject.name': name });

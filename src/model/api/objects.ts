@@ -160,6 +160,8 @@ export interface Event extends KubeObject {
   reason?: string;
   message?: string;
   count?: number;
+  /** The scheduler sets this in place of the two others. */
+  eventTime?: string;
   firstTimestamp?: string;
   lastTimestamp?: string;
 }

@@ -66,46 +66,55 @@ test.each([
     isBlameless: undefined,
   },
 ])('a deadline spares the image when $when: $isBlameless', ({ events, isBlameless }) => {
-  expect(withPodEvents(obstacle, events).abort.isBlameless).toBe(isBlameless);
+  expect(withPodEvents(obstacle, events, []).abort.isBlameless).toBe(isBlameless);
 });
 
 const at = (seconds: number) => new Date(Date.UTC(2026, 0, 1, 0, 0, seconds)).toISOString().replace('.000', '');
-const ofContainer =
-  (type: string, message: string) =>
+const eventOf =
+  (type: string, reason: string, fieldPath?: string) =>
   (uid: string, from: number, to = from) => ({
-    ...{ type, message, firstTimestamp: at(from), lastTimestamp: at(to) },
-    involvedObject: { name: 'api-0', uid, fieldPath: 'spec.containers{app}' },
+    ...{ type, reason, message: reason, firstTimestamp: at(from), lastTimestamp: at(to) },
+    involvedObject: { name: 'api-0', uid, fieldPath },
   });
-const [probe, stop] = [
-  ofContainer('Warning', 'Readiness probe failed'),
-  ofContainer('Normal', 'Stopping container app'),
-];
-const unscheduled = { type: 'Warning', message: 'no node', involvedObject: { name: 'api-0', uid: 'pending' } };
-
-test.each([
-  [true, 'the old pod of that name has stopped', [stop('old', 1)]],
-  [true, 'the old pod failed its probe as it stopped', [stop('old', 1), probe('old', 2, 200)]],
-  [true, 'the old pod had been failing before', [probe('old', -60, 290)]],
-  [true, 'a pod of the rollback fails its probe', [probe('restored', 305, 600)]],
-  [true, 'another new pod failed a few probes as it started', [probe('new', 5, 15)]],
-  [false, 'another new pod kept failing its probe', [probe('new', 5, 290), stop('new', 302)]],
-])('that a pod which cannot be scheduled spares the image is %s where %s', (isBlameless, _when, events) => {
-  const aborted = { ...obstacle, abort: { ...obstacle.abort, at: at(300) } };
-  expect(withPodEvents(aborted, [unscheduled, ...events]).abort.isBlameless).toBe(isBlameless);
+const app = 'spec.containers{app}';
+const [pulled, stopped] = [eventOf('Normal', 'Pulled', app), eventOf('Normal', 'Killing', app)];
+const [probe, crash] = [eventOf('Warning', 'Unhealthy', app), eventOf('Warning', 'BackOff', app)];
+const [quota, dns] = [eventOf('Warning', 'FailedCreate'), eventOf('Warning', 'DNSConfigForming')];
+const unscheduled = (seconds: number) => ({
+  ...eventOf('Warning', 'FailedScheduling')('pending', 0),
+  ...{ firstTimestamp: null, lastTimestamp: null, eventTime: at(seconds) },
 });
 
 test.each([
-  [true, 15],
-  [false, 290],
-])("where only a pod's end times the wait, that it spares the image is %s for probes until %i s", (expected, until) => {
-  const events = [unscheduled, probe('new', 5, until), stop('new', 300)];
-  expect(withPodEvents({ ...obstacle, abort: { podsOf: 'api' } }, events).abort.isBlameless).toBe(expected);
+  [true, 'the old pod of that name has stopped', [unscheduled(3), stopped('old', 1)]],
+  [true, 'the old pod failed its probe as it stopped', [unscheduled(3), stopped('old', 1), probe('old', 2, 20)]],
+  [true, 'the old pod had been crashing before', [unscheduled(3), crash('old', -60, 290)]],
+  [true, 'one new pod failed a probe, and the next had no room', [unscheduled(20), probe('new', 5, 15)]],
+  [
+    true,
+    'one new pod failed a probe, and the next had no quota',
+    [pulled('new', 2), probe('new', 5), quota('set', 9, 200)],
+  ],
+  [true, 'the pod has had no room since an earlier try', [unscheduled(-60)]],
+  [false, 'one new pod crashed, and the next had no room', [unscheduled(3), crash('new', 5, 290)]],
+  [
+    false,
+    'the quota only delayed the pod that failed its probe',
+    [quota('set', 1), pulled('new', 9), probe('new', 10)],
+  ],
+  [false, 'it was an earlier revision that had no room', [unscheduled(-600), probe('new', 5, 25)]],
+  [false, 'an old pod keeps warning of something harmless', [probe('new', 5, 25), dns('old', 30, 290)]],
+])('that the image is spared is %s where %s', (isBlameless, _when, events) => {
+  expect(withPodEvents(obstacle, events, []).abort.isBlameless).toBe(isBlameless);
 });
 
 test.each([
-  [true, 15],
-  [false, 290],
-])("that a whole release's deadline stays unattributed is %s for probes until %i s", (expected, until) => {
-  const aborted = { ...obstacle, abort: { ...obstacle.abort, at: at(300), isUnattributed: true } };
-  expect(withPodEvents(aborted, [probe('new', 5, until)]).abort.isUnattributed).toBe(expected);
+  [false, 'a new pod failed its probe, and an old one was never replaced', -600, [probe('new', 5, 25)]],
+  [true, 'a new pod failed its probe, but replaced the old one', 305, [probe('new', 5, 303)]],
+  [true, 'the upgrade never reached the workload', -600, []],
+  [true, 'it never reached one that was crashing before', -600, [crash('old', -60, 290)]],
+])("that a whole release's deadline stays unattributed is %s where %s", (expected, _when, createdAt, events) => {
+  const aborted = { ...obstacle, abort: { ...obstacle.abort, isUnattributed: true } };
+  const pods = [{ metadata: { creationTimestamp: at(createdAt) } }];
+  expect(withPodEvents(aborted, events, pods).abort.isUnattributed).toBe(expected);
 });

@@ -1,7 +1,7 @@
 import { groupBy } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { sentence } from '../../base/text.ts';
-import type { Event } from '../api/objects.ts';
+import type { Event, Pod } from '../api/objects.ts';
 import type { Abort, Obstacle } from './workload.ts';
 
 /** After an abort the new pods are gone, and only Events can say why. They are given oldest first. */
@@ -45,50 +45,59 @@ const generatedSuffix = /^(-\d+|(-[b-df-hj-np-tv-z0-9]{5,10}){0,2})$/;
 
 const isOfContainer = ({ involvedObject }: Event): boolean => Boolean(involvedObject.fieldPath);
 
-/** Not a number where a time is unknown, so that no comparison with it holds. */
-const millisecondsBetween = (from = '', to = ''): number => Date.parse(to) - Date.parse(from);
+/** False where either time is unknown. */
+const isEarlier = (time = '', than = ''): boolean => Date.parse(time) < Date.parse(than);
 
-/** A healthy container may fail a few probes as it starts. `isBrief` is for less than half of the wait. */
-type PodWarning = Event & { isBrief: boolean };
+const beganBefore = ({ firstTimestamp, eventTime }: Event, abort: Abort): boolean =>
+  isEarlier(firstTimestamp ?? eventTime, abort.since);
 
-/** Leaves out what an earlier revision began, and what a pod reports as it stops or after the abort. */
-function warningsOfOnePod(events: readonly Event[], abort: Abort): PodWarning[] {
-  const stoppedAt = events.find(({ message }) => message?.startsWith('Stopping container'))?.lastTimestamp;
-  const beganInTheWait = ({ firstTimestamp }: Event): boolean => {
-    const isBefore = millisecondsBetween(abort.since, firstTimestamp) < 0;
-    const isAfter =
-      millisecondsBetween(abort.at, firstTimestamp) > 0 || millisecondsBetween(stoppedAt, firstTimestamp) >= 0;
-    return !isBefore && !isAfter;
-  };
-  const hasBegun = events.some(isOfContainer);
-  return events
-    .filter((event) => event.type === 'Warning' && (!hasBegun || (isOfContainer(event) && beganInTheWait(event))))
-    .map((warning) => {
-      const { firstTimestamp, lastTimestamp } = warning;
-      const waitMs = millisecondsBetween(abort.since ?? firstTimestamp, abort.at ?? stoppedAt);
-      return { ...warning, isBrief: millisecondsBetween(firstTimestamp, lastTimestamp) < waitMs / 2 };
-    });
+/** What held a pod up no longer counts once its containers have begun. */
+function openWarnings(events: readonly Event[]): Event[] {
+  // A StatefulSet's new pod has the name of the old one.
+  const byPod = groupBy(events, ({ involvedObject }) => involvedObject.uid ?? involvedObject.name);
+  return [...byPod.values()].flatMap((ofOne) => {
+    const hasBegun = ofOne.some(isOfContainer);
+    return ofOne.filter((event) => event.type === 'Warning' && (!hasBegun || isOfContainer(event)));
+  });
 }
 
-/** A deadline also passes for pods that never got as far as their images, and those are not to blame. */
-export function withPodEvents(obstacle: Obstacle, events: readonly Event[]): Obstacle {
+const blockingReasons = /^Failed(Scheduling|Mount|AttachVolume|MapVolume|CreatePodSandBox)$/;
+
+/** A new pod never started, so no image would have met the deadline. */
+function blocksNewPod(warning: Event, events: readonly Event[], abort: Abort): boolean {
+  if (beganBefore(warning, abort)) return false;
+  if (warning.reason !== 'FailedCreate') return blockingReasons.test(warning.reason ?? '');
+  return !events.some(
+    ({ reason, firstTimestamp }) => reason === 'Pulled' && isEarlier(warning.lastTimestamp, firstTimestamp),
+  );
+}
+
+/**
+ * A deadline also passes for pods that never got as far as their images, and those are not to blame. Events cannot
+ * show how long a probe failed, as Kubernetes merges and drops them, and a healthy container fails a few as it starts.
+ */
+export function withPodEvents(obstacle: Obstacle, events: readonly Event[], pods: readonly Pod[]): Obstacle {
   const { abort } = obstacle;
   if (!abort) return obstacle;
-  const own = since(events, obstacle).filter(
+  const own = events.filter(
     ({ involvedObject: { name = '' } }) =>
       name.startsWith(abort.podsOf) && generatedSuffix.test(name.slice(abort.podsOf.length)),
   );
-  // A StatefulSet's new pod has the name of the old one.
-  const byPod = groupBy(own, ({ involvedObject }) => involvedObject.uid ?? involvedObject.name);
-  const warnings = [...byPod.values()].flatMap((ofOne) => warningsOfOnePod(ofOne, abort));
-  const ofPlacement = warnings.findLast((warning) => !isOfContainer(warning));
-  const hasOtherSuspect = ofPlacement !== undefined || abort.isUnattributed;
-  const ofContainer = warnings.findLast((warning) => isOfContainer(warning) && !(warning.isBrief && hasOtherSuspect));
-  const { message } = ofContainer ?? ofPlacement ?? {};
-  if (!message) return obstacle;
-  return saying(obstacle, `The last warning of its pods: ${sentence(message)}`, {
+  const warnings = since(openWarnings(own), obstacle);
+  const ofContainers = warnings.filter(isOfContainer);
+  const ofNewContainers = ofContainers.filter((warning) => !beganBefore(warning, abort));
+  const decisive =
+    ofNewContainers.findLast(({ reason }) => reason !== 'Unhealthy') ??
+    warnings.findLast((warning) => blocksNewPod(warning, own, abort)) ??
+    ofNewContainers.at(-1) ??
+    ofContainers.at(-1) ??
+    warnings.at(-1);
+  if (!decisive?.message) return obstacle;
+  // A rollout that had finished would have replaced every earlier pod.
+  const wasUnfinished = pods.some(({ metadata }) => isEarlier(metadata.creationTimestamp, abort.since));
+  return saying(obstacle, `The last warning of its pods: ${sentence(decisive.message)}`, {
     ...abort,
-    isUnattributed: false,
-    isBlameless: !ofContainer,
+    isUnattributed: abort.isUnattributed && !(wasUnfinished && ofNewContainers.includes(decisive)),
+    isBlameless: !isOfContainer(decisive),
   });
 }

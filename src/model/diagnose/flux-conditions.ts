@@ -130,7 +130,7 @@ function blameFor(
   // Helm never sees that an Argo Rollout is done, so its timeout says nothing of one.
   const isRollout = objects[0]?.kind === 'Rollout';
   const isBlameless = !isByDeadline || isRollout || (unready.length > 0 && !isNamed);
-  return { isByDeadline, isUnattributed: unready.length === 0, isBlameless };
+  return { isByDeadline, isUnattributed: !isBlameless && unready.length === 0, isBlameless };
 }
 
 /**
@@ -157,8 +157,8 @@ export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectN
     retry,
     podsOf: objects[0]?.name ?? '',
     since: failedRelease(release)?.lastDeployed,
-    at: failure.lastTransitionTime,
     ...blameFor(failure, objects),
   };
-  return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause, fix } };
+  const told = abort.isUnattributed ? `${cause} Helm does not say what it waited for.` : cause;
+  return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause: told, fix } };
 }

@@ -47,7 +47,6 @@ export interface Abort {
   reportedOn?: { kind: string; name: string };
   /** Events before this are about another revision. */
   since?: string;
-  /** When it was given up. */
   at?: string;
   isByDeadline?: boolean;
   /** The deadline was for many objects, and nothing says that this one missed it. */

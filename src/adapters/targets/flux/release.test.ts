@@ -129,6 +129,13 @@ const hotfix = 'registry.example.com/api:3';
 test.each([
   [true, 'the image that Flux went back to', old, { live: old, tried: wanted }],
   [true, "the same, without the right to Helm's record", old, { live: old, isRemediated: true }],
+  [true, 'the image that stayed, where another registry was tried', old, { live: old, tried: 'ghcr.io/shop/api:2' }],
+  [
+    true,
+    'the pin that Flux went back to',
+    `${old}@${digest('a')}`,
+    { live: `${old}@${digest('a')}`, tried: old, isRemediated: true },
+  ],
   [true, 'a hotfix', hotfix, { live: hotfix, writtenBy: 'kubectl-set' }],
   [false, 'the image that Flux took back', wanted, { live: old, tried: `${wanted}@${digest('a')}` }],
   [false, 'a pin of the tag that it took back', `${wanted}@${digest('a')}`, { live: old, tried: wanted }],

@@ -10,7 +10,7 @@ import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/dia
 import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
-import { sameImage, sameName, sameRepository, splitReference, withoutDigest } from '../../../model/image/reference.ts';
+import { sameImage, sameName, splitReference, withoutDigest } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
 import type { RenderedImage } from '../../../render/contract.ts';
 import { parseRendered, renderedFrom } from '../../../render/images.ts';
@@ -82,7 +82,7 @@ function mayBeSame(one: string, other: string): boolean {
 function isOtherVersion(one: string, other: string): boolean {
   const [first, second] = [splitReference(one), splitReference(other)];
   const differs = (part: 'tag' | 'digest'): boolean => !!first[part] && !!second[part] && first[part] !== second[part];
-  return sameRepository(one, other) && (differs('tag') || differs('digest'));
+  return differs('tag') || differs('digest');
 }
 
 /**
@@ -106,7 +106,9 @@ export function awaitsOtherImages(
   const isLeftBehind =
     isTrue(release.status?.conditions, 'Remediated') ||
     differing.some(({ live, tried }) => isOtherVersion(live, tried));
-  return isLeftBehind && !differing.some(({ tried }) => awaited.some((one) => mayBeSame(one, tried)));
+  const isTakenBack = (one: string): boolean =>
+    differing.some(({ live, tried }) => mayBeSame(one, tried) && !(one.includes('@') && sameImage(one, live)));
+  return isLeftBehind && !awaited.some(isTakenBack);
 }
 
 /** An image that the object lacks may be the failed release's under another name, so a timeout gives that failure. */
