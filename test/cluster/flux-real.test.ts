@@ -61,6 +61,14 @@ peerTest.for([
   expect([phase, cause, origin.log().length]).toEqual([expected, expect.stringContaining('deadline'), commits]);
 });
 
+peerTest('a healthy image that fails probes as it starts and stops stays in Git', async ({ site }) => {
+  const api = deployment('api', image, { strategy: { type: 'Recreate' }, pod: { terminationGracePeriodSeconds: 10 } });
+  const script = "trap 'kill $p; sleep 5; exit 0' TERM; sleep 3; httpd -f -p 8080 & p=$!; wait";
+  const { origin, repository } = await start(site, namingNothing, [api, database(site)], { script });
+  const { phase } = await run(site, 'rollout', 'deploy/api', `${repository}:2`, '--git', '--on-failure=rollback');
+  expect([phase, origin.log().length]).toEqual(['Failed', 2]);
+});
+
 peerTest("a wait for the image that Flux took back ends with Flux's cause, however it is named", async ({ site }) => {
   const objects = [deployment('api', image, { pod: noRoomAfterTheFirst })];
   const { repository, two } = await start(site, { upgrade: remediated }, objects);

@@ -59,12 +59,15 @@ export function releaseFailure(release: FluxObject): Condition | undefined {
   return ['Released', 'TestSuccess'].map((type) => condition(release, type)).find((one) => one?.status === 'False');
 }
 
+/** Another request ended Helm's wait, which Flux counts as a failed release. */
+const wasInterrupted = (object: FluxObject): boolean => condition(object, 'Ready')?.reason === 'HealthCheckCanceled';
+
 /** Why it is not Ready, in its own words. */
 export function failureOf(object: FluxObject): string | undefined {
   const ready = condition(object, 'Ready');
   if (ready?.status !== 'False') return undefined;
   const remediated = condition(object, 'Remediated');
-  const failure = remediated?.reason === ready.reason ? releaseFailure(object) : undefined;
+  const failure = remediated?.reason === ready.reason || wasInterrupted(object) ? releaseFailure(object) : undefined;
   if (!failure) return `${fluxTitle(object)} reports ${quoted(ready)}`;
   const remedy = ready.reason?.startsWith('Uninstall') ? 'uninstalled the release' : 'rolled the release back';
   const then = remediated?.status === 'True' ? `Flux then ${remedy}.` : `Then ${quoted(ready)}`;
@@ -160,5 +163,6 @@ export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectN
     ...blameFor(failure, objects),
   };
   const told = abort.isUnattributed ? `${cause} Helm does not say what it waited for.` : cause;
-  return { weight: 'fatal', isOfRelease: true, abort, problem: { reason: 'RolloutStuck', cause: told, fix } };
+  const problem = { reason: 'RolloutStuck', cause: told, fix: wasInterrupted(release) ? retry : fix } as const;
+  return { weight: 'fatal', isOfRelease: true, abort, problem };
 }

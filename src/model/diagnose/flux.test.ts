@@ -68,6 +68,21 @@ test.each([
   expect(!abort.isBlameless).toBe(isAtFault);
 });
 
+test('an upgrade that another request cut short is named as failed, spares the image, and can be tried again', () => {
+  const conditions = [
+    'Ready=False HealthCheckCanceled triggered',
+    'Released=False UpgradeFailed context canceled',
+    stalled,
+  ];
+  expect(releaseObstacle(object('HelmRelease', 'api', conditions))).toMatchObject({
+    abort: { isBlameless: true },
+    problem: {
+      cause: expect.stringMatching(/UpgradeFailed: context canceled\. Then HealthCheckCanceled/),
+      fix: expect.stringMatching(/^flux reconcile helmrelease .* --reset$/),
+    },
+  });
+});
+
 test("a failure under an earlier spec is not yet the present one's", () => {
   expect(
     releaseObstacle(object('HelmRelease', 'api', [...rolledBack(timedOut), stalled], { generation: 2 })).weight,
