@@ -38,6 +38,14 @@ describe.concurrent.for(['github', 'gitlab'])('on a stand-in for %s', (provider)
     expect(await api().follow(second)).toMatchObject({ reason: 'NotSynced', commit });
   });
 
+  test('a squash merge that Git shows before the forge does is named by a commit of the base', async () => {
+    using origin = new Origin({ 'api.txt': 'api:1' });
+    const { api } = await onForge(provider, origin);
+    const attempt = await api().write('api:2');
+    origin.commit({ 'api.txt': 'api:2' });
+    expect(await api().follow(attempt)).toMatchObject({ reason: 'NotSynced', commit: origin.tip('main') });
+  });
+
   test('a closed request is not opened again for the same image, and is for a newer one', async () => {
     using origin = new Origin({ 'api.txt': 'api:1' });
     const { forge, api } = await onForge(provider, origin, { provider });

@@ -45,7 +45,11 @@ async function mergeOfRequest(
     const requests = await pullRequestsOf(branch.repository, branch.destination.pullRequest ?? {});
     return { requests, request: await requests.at(url, maxAgeMs) };
   };
-  if (plan.files.length === 0) return { commit: (await ifAvailable(ask()))?.request.mergeCommit };
+  if (plan.files.length === 0) {
+    const { state, mergeCommit } = (await ifAvailable(ask()))?.request ?? {};
+    // Git may show a merge before the forge does, and a squash keeps the request's own commit off the base.
+    return { commit: state === 'open' ? tip : mergeCommit };
+  }
   const found = await ask();
   const { request } = found;
   if (request.state === 'merged') return { commit: request.mergeCommit };
@@ -55,7 +59,7 @@ async function mergeOfRequest(
 }
 
 async function mergeOfReview(following: Following, target: ReviewTarget): Promise<Merge> {
-  const { branch, attempt, maxAgeMs, plan } = following;
+  const { branch, attempt, maxAgeMs, tip, plan } = following;
   const isOnBase = plan.files.length === 0;
   const looking = ownReview(branch, target, maxAgeMs);
   const review = await (isOnBase ? ifAvailable(looking) : looking);
@@ -65,7 +69,7 @@ async function mergeOfReview(following: Following, target: ReviewTarget): Promis
     return isOnBase ? {} : { obstacle: awaitingMerge(attempt.pullRequest ?? `the push to ${target.ref}`) };
   // Where Gerrit rebases a change to merge it, that commit is the last patch set.
   if (review.state === 'merged') return { commit: review.mergeCommit ?? review.commit };
-  if (isOnBase) return {};
+  if (isOnBase) return review.state === 'open' ? { commit: tip } : {};
   if (review.state === 'closed') return { obstacle: { weight: 'held', problem: closedReviewProblem(branch, review) } };
   const commit = await mendReview({ ...following, target, earlier: review });
   return { obstacle: awaitingReview(attempt.pullRequest ?? titleOf(branch, review), review), commit };
