@@ -106,10 +106,14 @@ export function witnesses({ setup }: App, snapshot: Snapshot, since: number): Po
   return jobs.filter((job) => hasImagesOf(snapshot, job) && (job.endedAt ?? since) >= since).map(({ pod }) => pod);
 }
 
+export const holdsWrite = (held: Images, { images }: Write): boolean =>
+  Object.entries(images).every(([container, image]) => held[container] === image);
+
 /** Landfall's last write, if it still stands where it was made and the spec still covers it. */
 export function standingWrite({ lastWrite, app }: Dossier, settings: Settings): Write | undefined {
-  const stands = Object.entries(lastWrite?.images ?? {}).every(
-    ([container, image]) => app.source[container] === image && isAsked(settings, container),
-  );
-  return stands && !(lastWrite?.wasDisplaced && lastWrite.wasReleased) ? lastWrite : undefined;
+  if (!lastWrite) return undefined;
+  const stands =
+    holdsWrite(app.source, lastWrite) &&
+    Object.keys(lastWrite.images).every((container) => isAsked(settings, container));
+  return stands && !(lastWrite.wasDisplaced && lastWrite.wasReleased) ? lastWrite : undefined;
 }

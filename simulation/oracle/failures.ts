@@ -1,10 +1,11 @@
 import { second } from '../clock.ts';
 import { type App, imageOf } from '../world/app.ts';
-import type { ContainerFacts, Images, PodFacts } from '../world/pod.ts';
+import type { ContainerFacts, PodFacts } from '../world/pod.ts';
 import type { Snapshot } from '../world/workload.ts';
 import { type Claim, isNews, outcomeKey } from './claims.ts';
 import type { Dossier, Write } from './dossier.ts';
 import {
+  holdsWrite,
   isWell,
   jobsFor,
   runs,
@@ -100,10 +101,8 @@ function hasWayBack(dossier: Dossier, { images, before }: Write): boolean {
 /** Since the write that stands. Where another writer has reverted its rollback, the failed write stands again. */
 function statesOfFailedWrite({ app, writes }: Dossier, standing: Write | undefined): Snapshot[] | undefined {
   if (standing) return statesSince(app, standing.at);
-  const isIn = (held: Images, { images }: Write): boolean =>
-    Object.entries(images).every(([container, image]) => held[container] === image);
-  const failed = writes.at(-1)?.isRestore ? writes.findLast((write) => isIn(app.source, write)) : undefined;
-  return failed && statesSince(app, failed.at).filter(({ revision }) => isIn(revision.images, failed));
+  const failed = writes.at(-1)?.isRestore ? writes.findLast((write) => holdsWrite(app.source, write)) : undefined;
+  return failed && statesSince(app, failed.at).filter(({ revision }) => holdsWrite(revision.images, failed));
 }
 
 /** S6, for a status that says `Failed` for the first time. */

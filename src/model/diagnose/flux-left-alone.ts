@@ -14,6 +14,11 @@ export interface LaggingPlace {
 
 const orLive = 'or write to the live workload, without Git';
 
+/** Another writer has edited the live object since Helm did, so its image is newer than any release. */
+export function isHotfix({ writtenBy = 'helm-controller' }: { writtenBy?: string }): boolean {
+  return writtenBy !== 'helm-controller';
+}
+
 /** Before the commit. It is no refusal, as an opt-out is often set for the length of an incident. */
 export function optOutWarning(place: string, optOut: string): Problem {
   const cause = `Flux will not bring the commit to ${place}, whose object has ${optOut}.`;
@@ -37,8 +42,7 @@ export function whyLeftAlone(links: readonly FluxLink[], places: readonly Laggin
     return { weight, problem: { reason: 'NotPropagated', cause, fix } };
   };
   if (deployer.kind === 'HelmRelease') {
-    if (!writtenBy || writtenBy === 'helm-controller' || deployer.spec.driftDetection?.mode === 'enabled')
-      return undefined;
+    if (!writtenBy || !isHotfix(place) || deployer.spec.driftDetection?.mode === 'enabled') return undefined;
     return saying(
       'failing',
       `${writtenBy} has changed it, and drift is not corrected`,

@@ -1,13 +1,7 @@
 import { ifEverAvailable, orRefusal, Refusal } from '../../base/problem.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import { hasImageOf, slotInPod, type WorkloadSlot } from '../../model/diagnose/workload.ts';
-import {
-  joinReference,
-  parseReference,
-  sameImage,
-  splitReference,
-  withoutDigest,
-} from '../../model/image/reference.ts';
+import { parseReference, sameImage, splitReference, withoutDigest } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Proposal } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -19,11 +13,11 @@ import { isRollbackOrUndo } from '../state.ts';
 
 /** The tag alone, where it still stands for the digest. */
 async function bareTag(pass: Pass, { spec, to }: Move): Promise<string | undefined> {
-  const { name, tag, digest } = splitReference(to);
+  const { tag, digest } = splitReference(to);
   if (!tag || !digest) return undefined;
   // The last poll may be from before the push of the very image that has failed.
   const current = await ifEverAvailable(pass.lookup({ ...spec, isFresh: true }).digestOf(parseReference(to), tag));
-  return current === digest ? joinReference({ name, tag }) : undefined;
+  return current === digest ? withoutDigest(to) : undefined;
 }
 
 export async function withoutPin(pass: Pass, move: Move): Promise<string | undefined> {

@@ -7,6 +7,7 @@ import { deployerName, type FluxDeployer, labelsOf } from '../../../model/api/fl
 import { isTrue, type Labels } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import { isUpgrading, releaseFailure, releaseObstacle } from '../../../model/diagnose/flux-conditions.ts';
+import { isHotfix } from '../../../model/diagnose/flux-left-alone.ts';
 import { heaviest, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
@@ -37,9 +38,6 @@ export async function readRelease(cluster: Cluster, release: FluxDeployer): Prom
   );
   return { release, hasFailed, attempted: own.length > 0 ? renderedFrom(own).images : undefined };
 }
-
-/** An edit of the live object is newer than any release. */
-const isHotfix = ({ writtenBy = 'helm-controller' }: Source): boolean => writtenBy !== 'helm-controller';
 
 /** After a rollback of Flux's, Git still has the new image. That is a failure of the write, and no other writer's doing. */
 function asAttempted(source: Source, object: ObjectName, { hasFailed, attempted }: ReleaseState): Source {

@@ -5,7 +5,7 @@ import type { NewCommit } from '../../../clients/git/commits.ts';
 import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import { placeOfMove } from '../../../model/api/moves.ts';
 import type { Attempt, MoveSummary } from '../../../model/api/rollout-status.ts';
-import { sameName, shortDigests, shortImage, splitReference } from '../../../model/image/reference.ts';
+import { sameName, shortDigests, shortImage, splitReference, withoutDigest } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
@@ -58,7 +58,7 @@ function evidenceOf({ change }: RepositoryBranch, { images }: WriteContext, plan
   const moves = distinctChanges(change.moves.map((move) => ({ ...move, name: move.spec.name })));
   const ofImages = moves.flatMap(({ name, version }) => {
     const { lookupLogin, pullLogin } = images.find((image) => image.name === name) ?? {};
-    const shown = code(version.image.split('@')[0]);
+    const shown = code(withoutDigest(version.image));
     const asked = lookupLogin ? ` (login: ${lookupLogin})` : '';
     return [
       version.digest
