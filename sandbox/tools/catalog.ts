@@ -107,6 +107,7 @@ export const programs = {
   },
   kustomize: { conda: 'kustomize' },
   cosign: { accepts: { args: ['version'], output: /GitVersion: +v?3\./ }, conda: 'cosign' },
+  crane: { conda: 'crane' },
   gitea: { conda: 'gitea' },
   git: { conda: 'git' },
   ssh: { conda: 'openssh' },
