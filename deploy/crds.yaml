@@ -548,6 +548,21 @@ spec:
                           description: Put on a new request.
                       description: Open a pull request, and wait for its merge. {} will do.
                   description: Write to Git, and not to the live object.
+                preflight:
+                  type: object
+                  properties:
+                    waive:
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Platform
+                          - Pull
+                          - Paused
+                          - Rewrite
+                          - Owner
+                      description: Checks that refuse nothing. What they find becomes a warning.
+                  description: What is checked before a write.
                 prePull:
                   type: object
                   properties:
@@ -594,7 +609,7 @@ spec:
                   description: "Resolve and preflight only: write nothing and make no pod."
                 forceLive:
                   type: boolean
-                  description: Write to the live object even where another tool owns the field.
+                  description: Write to the live object even where another tool owns the field. The same as waiving Owner.
               required:
                 - target
                 - images
@@ -816,6 +831,12 @@ spec:
                           - from
                           - to
                       description: Each place that is to hold a wanted image.
+                    waived:
+                      type: array
+                      items:
+                        type: string
+                        description: A check.
+                      description: The preflight checks that were waived for it.
                     startedAt:
                       type: string
                       description: When it began. RFC 3339.
@@ -1120,6 +1141,12 @@ spec:
                           - from
                           - to
                       description: Each place that is to hold a wanted image.
+                    waived:
+                      type: array
+                      items:
+                        type: string
+                        description: A check.
+                      description: The preflight checks that were waived for it.
                     startedAt:
                       type: string
                       description: When it began. RFC 3339.
@@ -1424,6 +1451,12 @@ spec:
                           - from
                           - to
                       description: Each place that is to hold a wanted image.
+                    waived:
+                      type: array
+                      items:
+                        type: string
+                        description: A check.
+                      description: The preflight checks that were waived for it.
                     startedAt:
                       type: string
                       description: When it began. RFC 3339.
@@ -1798,6 +1831,12 @@ spec:
                             - from
                             - to
                         description: Each place that is to hold a wanted image.
+                      waived:
+                        type: array
+                        items:
+                          type: string
+                          description: A check.
+                        description: The preflight checks that were waived for it.
                       startedAt:
                         type: string
                         description: When it began. RFC 3339.
@@ -2922,6 +2961,21 @@ spec:
                   type: string
                   pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
                   description: How often to ask the registry about a followed tag. Default 1m.
+                preflight:
+                  type: object
+                  properties:
+                    waive:
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Platform
+                          - Pull
+                          - Paused
+                          - Rewrite
+                          - Owner
+                      description: Checks that refuse nothing. What they find becomes a warning.
+                  description: What is checked before a write.
                 verify:
                   type: object
                   properties:
@@ -3188,6 +3242,12 @@ spec:
                                 - from
                                 - to
                             description: Each place that is to hold a wanted image.
+                          waived:
+                            type: array
+                            items:
+                              type: string
+                              description: A check.
+                            description: The preflight checks that were waived for it.
                           startedAt:
                             type: string
                             description: When it began. RFC 3339.
@@ -3492,6 +3552,12 @@ spec:
                                 - from
                                 - to
                             description: Each place that is to hold a wanted image.
+                          waived:
+                            type: array
+                            items:
+                              type: string
+                              description: A check.
+                            description: The preflight checks that were waived for it.
                           startedAt:
                             type: string
                             description: When it began. RFC 3339.
@@ -3796,6 +3862,12 @@ spec:
                                 - from
                                 - to
                             description: Each place that is to hold a wanted image.
+                          waived:
+                            type: array
+                            items:
+                              type: string
+                              description: A check.
+                            description: The preflight checks that were waived for it.
                           startedAt:
                             type: string
                             description: When it began. RFC 3339.
@@ -4170,6 +4242,12 @@ spec:
                                   - from
                                   - to
                               description: Each place that is to hold a wanted image.
+                            waived:
+                              type: array
+                              items:
+                                type: string
+                                description: A check.
+                              description: The preflight checks that were waived for it.
                             startedAt:
                               type: string
                               description: When it began. RFC 3339.

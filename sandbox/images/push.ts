@@ -15,6 +15,8 @@ export interface ImageOptions {
   script?: string;
   /** Default: this machine's. */
   architecture?: string;
+  /** Says that it is for this version of Windows. */
+  windows?: string;
   files?: Files;
   /** Leave out the shell, so that nothing in the image can run. */
   bare?: boolean;
@@ -31,7 +33,7 @@ export interface Pushed {
   size: number;
 }
 
-export type PushedImage = Pushed & { config: string; architecture: string };
+export type PushedImage = Pushed & { config: string; platform: Record<string, string | undefined> };
 
 export const hostArchitecture = process.arch === 'x64' ? 'amd64' : process.arch;
 export const sleepScript = 'trap "exit 0" TERM; sleep 999999 & wait';
@@ -118,14 +120,22 @@ export class Pusher {
 
 /** Builds a tiny image and pushes it. The tag moves once, to a whole image. */
 export async function pushImage(reference: string, options: ImageOptions): Promise<PushedImage> {
-  const { version, script = sleepScript, architecture = hostArchitecture, files, bare, created, user } = options;
+  const {
+    version,
+    script = sleepScript,
+    architecture = hostArchitecture,
+    windows,
+    files,
+    bare,
+    created,
+    user,
+  } = options;
   const pusher = new Pusher(reference);
   const layers = [...(bare ? [] : [await shellLayer()]), await layerOf({ version: `${version}\n`, ...files })];
   const settings = { Env: ['PATH=/bin'], Entrypoint: ['/bin/sh', '-c', script], Labels: { [scriptLabel]: script } };
   const rootfs = { type: 'layers', diff_ids: layers.map(({ diffId }) => diffId) };
-  const document = Buffer.from(
-    JSON.stringify({ architecture, os: 'linux', created, config: { ...settings, User: user }, rootfs }),
-  );
+  const platform = { architecture, os: windows ? 'windows' : 'linux', 'os.version': windows };
+  const document = Buffer.from(JSON.stringify({ ...platform, created, config: { ...settings, User: user }, rootfs }));
   const config = await pusher.blob(document, 'application/vnd.oci.image.config.v1+json');
   const descriptors = [];
   for (const { compressed } of layers)
@@ -135,17 +145,12 @@ export async function pushImage(reference: string, options: ImageOptions): Promi
     config,
     layers: descriptors,
   });
-  return { ...pushed, config: config.digest, architecture };
+  return { ...pushed, config: config.digest, platform };
 }
 
 /** The images must have been pushed to the same repository. */
 export function pushIndex(reference: string, images: readonly PushedImage[]): Promise<Pushed> {
-  const manifests = images.map(({ mediaType, digest, size, architecture }) => ({
-    mediaType,
-    digest,
-    size,
-    platform: { os: 'linux', architecture },
-  }));
+  const manifests = images.map(({ mediaType, digest, size, platform }) => ({ mediaType, digest, size, platform }));
   return new Pusher(reference).manifest({ mediaType: 'application/vnd.oci.image.index.v1+json', manifests });
 }
 

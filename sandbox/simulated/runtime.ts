@@ -11,7 +11,7 @@ import { Lookup } from '../../src/clients/registry/lookup.ts';
 import { Transport } from '../../src/clients/registry/transport.ts';
 import type { Pod } from '../../src/model/api/objects.ts';
 import type { Slot } from '../../src/model/diagnose/workload.ts';
-import { buildFor } from '../../src/model/image/platform.ts';
+import { buildsFor } from '../../src/model/image/platform.ts';
 import { parseReference, repositoryName } from '../../src/model/image/reference.ts';
 import { scriptLabel } from '../images/push.ts';
 
@@ -62,7 +62,7 @@ export class SimulatedRuntime {
       const { builds } = await lookup.contentOf(reference, digest);
       // Only an index fails the pull for another platform.
       const build =
-        buildFor({ os: 'linux', architecture: this.architecture }, builds) ??
+        buildsFor({ os: 'linux', architecture: this.architecture }, builds)[0] ??
         builds.find(({ manifest }) => manifest === digest);
       if (!build) return 'no match for platform in manifest';
       const config = (await lookup.configOf(reference, build.manifest)) ?? '';

@@ -94,7 +94,7 @@ export interface Target {
   /** The object of that kind that holds the images, where the rollout may name one that only refers to it. */
   name?: string;
   observe(cluster: Cluster): Promise<Observation>;
-  /** How to make the moves on the live object. Refuses a write that would be undone, unless `forceLive` is set. */
+  /** How to make the moves on the live object. Refuses a write that would be undone, unless the check `Owner` is waived. */
   planLive(moves: readonly Move[], observation: Observation): Promise<LivePlan>;
   /** For a target whose sources show a live write only once its controller has passed it on. */
   followLive?(attempt: Attempt, observation: Observation): Promise<Delivery>;

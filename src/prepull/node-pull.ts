@@ -1,13 +1,11 @@
 import { nodeProblem } from '../adapters/pullers/problems.ts';
-import { unique } from '../base/collections.ts';
 import type { Problem } from '../base/problem.ts';
-import { listed } from '../base/text.ts';
 import { matchContent } from '../clients/registry/identity.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import { isTrue, type Node, type Toleration } from '../model/api/objects.ts';
 import { isDown, platformOfNode } from '../model/diagnose/placement.ts';
-import { type Content, type Match, parseImageId } from '../model/image/content.ts';
-import { buildFor, formatPlatform } from '../model/image/platform.ts';
+import { type Content, lacksBuildFor, listPlatforms, type Match, parseImageId } from '../model/image/content.ts';
+import { describePlatform } from '../model/image/platform.ts';
 import { parseReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
 
@@ -49,10 +47,9 @@ export function obstacleOf({ name: image, content, problem }: ImageToPull, node:
   if (isTrue(node.status.conditions, 'DiskPressure'))
     return nodeProblem('NodeFull', name, `Node ${name} is short of disk, so it would not keep ${image}.`);
   const platform = platformOfNode(node);
-  if (!platform || !content?.builds.length || buildFor(platform, content.builds)) return undefined;
-  const has = listed(unique(content.builds.map((build) => formatPlatform(build.platform))), 6);
-  const cause = `Node ${name} is ${formatPlatform(platform)}, and ${image} is built for ${has}.`;
-  const fix = `Build it for ${formatPlatform(platform)}, or leave that node out with a selector.`;
+  if (!platform || !content || !lacksBuildFor(platform, content)) return undefined;
+  const cause = `Node ${name} is ${describePlatform(platform)}, and ${image} is built for ${listPlatforms(content)}.`;
+  const fix = `Build it for ${describePlatform(platform)}, or leave that node out with a selector.`;
   return { reason: 'PlatformMissing', cause, fix };
 }
 

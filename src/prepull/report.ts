@@ -3,9 +3,8 @@ import type { Problem } from '../base/problem.ts';
 import { count, listed } from '../base/text.ts';
 import { conditionsFrom } from '../model/api/conditions.ts';
 import type { ImagePullStatus, PulledImageStatus, PullFailureStatus, PullNodeStatus } from '../model/api/image-pull.ts';
-import { platformOfNode } from '../model/diagnose/placement.ts';
+import { platformKey } from '../model/diagnose/placement.ts';
 import { parseImageId } from '../model/image/content.ts';
-import { formatPlatform } from '../model/image/platform.ts';
 import { checkpointOf } from './checkpoint.ts';
 import { holds, type NodePullState } from './scheduler.ts';
 
@@ -21,10 +20,7 @@ const byImage = (entries: readonly NodePullState[]): NodePullState[][] => [
 /** With no digest from the registry, nodes of one platform that disagree show that not all have the tag's content. */
 export function withDisagreements(entries: readonly NodePullState[]): NodePullState[] {
   const unchecked = entries.filter((entry) => !entry.pull.image.digest && holds(entry) && heldDigest(entry));
-  const peers = groupBy(unchecked, ({ pull }) => {
-    const platform = platformOfNode(pull.object);
-    return `${pull.image.name} ${platform && formatPlatform(platform)}`;
-  });
+  const peers = groupBy(unchecked, ({ pull }) => `${pull.image.name} ${platformKey(pull.object)}`);
   const failed = new Map<NodePullState, NodePullState>();
   for (const group of peers.values()) {
     const camps = [...groupBy(group, heldDigest)];

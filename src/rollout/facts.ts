@@ -20,6 +20,7 @@ export type Prepared = {
   moves: Move[];
   neighbours?: Neighbour[];
   warnings: Problem[];
+  waived?: string[];
   /** What refused it may work on another try, as a chart that could not be fetched. */
   mayPass?: boolean;
 } & ({ plan: Plan } | { hold: Hold });

@@ -17,11 +17,21 @@ export function isSameAttempt(a: Pick<PastAttempt, 'id' | 'startedAt'>, b: typeo
 }
 
 function recordOf(attempt: Candidate | Write, endedAt: string): PastAttempt {
-  const { id, changes, startedAt, progress } = attempt;
+  const { id, changes, waived, startedAt, progress } = attempt;
   const { writtenAt, commit, pullRequest }: Partial<Omit<Write, 'progress'>> = attempt;
   const { phase, problem } = phaseOfAttempt(attempt);
   const finishedAt = 'finishedAt' in progress ? progress.finishedAt : endedAt;
-  const record = { id, stage: stageOf(attempt), changes, startedAt, writtenAt, finishedAt, commit, pullRequest };
+  const record = {
+    id,
+    stage: stageOf(attempt),
+    changes,
+    waived,
+    startedAt,
+    writtenAt,
+    finishedAt,
+    commit,
+    pullRequest,
+  };
   if (progress.state === 'restoring') return { ...record, phase: 'Failed', ...problem };
   const isUnfinished = phase === 'Progressing' || (phase === 'Waiting' && progress.state !== 'overridden');
   return { ...record, phase, ...(isUnfinished ? superseded : problem) };

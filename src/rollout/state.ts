@@ -25,6 +25,8 @@ interface AttemptFields {
   moves?: MoveSummary[];
   neighbours?: Neighbour[];
   warnings?: StoredProblem[];
+  /** The preflight checks that could not refuse it. */
+  waived?: string[];
   /** Why it is for an earlier image than the wanted one. */
   restores?: StoredProblem;
   /** Set for a rollback or an undo: the digests that it keeps out from now on. */

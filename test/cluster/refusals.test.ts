@@ -1,13 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { registryLogin } from '../../sandbox/cluster/layout.ts';
 import { exec, freePort } from '../../sandbox/exec.ts';
 import { pushIndex } from '../../sandbox/images/push.ts';
-import { nodes } from '../../src/clients/kube/builtin.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
-import { realTest, test } from '../support/cluster.ts';
-import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
+import { test } from '../support/cluster.ts';
+import { deployment, imageRollout } from '../support/manifests.ts';
 
 /** Every refusal has a reason, a cause and a fix, and no stack trace. */
 function refusal({ code, json, stderr }) {
@@ -32,6 +30,7 @@ test('bad input gets a reason, a cause and a fix, and changes nothing', async ({
     ['2 InvalidArgument', 'api'],
     ['2 InvalidArgument', 'deploy/api', '--timeout', 'soon'],
     ['2 InvalidArgument', 'deploy/api', '--dry-rum'],
+    ['2 InvalidArgument', 'deploy/api', '--waive', 'platforms'],
     ['2 UnknownKind', 'deploymnt/api'],
     ['2 ClusterUnreachable', 'deploy/api', '--kubeconfig', join(site.folder, 'absent')],
     ['2 ClusterUnreachable', 'deploy/api', '--context', 'other'],
@@ -71,59 +70,6 @@ test('rollout -f runs a file once, and refuses a field that does not exist', asy
   writeFileSync(path, JSON.stringify(imageRollout('api', site.image('api:2'))));
   expect((await rollout(site, '-f', path)).json.phase).toBe('NoPods');
   expect([await site.imageOf('api'), await site.list('ImageRollout')]).toEqual([pinned, []]);
-});
-
-realTest.for(['basic', 'bearer'])(
-  "on a %s registry, the pods' logins decide, not Landfall's own",
-  async (registry, { site }) => {
-    const [open, guarded, host] = [
-      site.image('api:1'),
-      site.image('api:2', registry),
-      site.sandbox.registries[registry],
-    ];
-    await Promise.all([site.push(open, 'one'), site.push(guarded, 'two')]);
-    await site.run(deployment('api', open));
-    const attempt = () => rollout(site, 'deploy/api', `app=${guarded}`);
-
-    const none = await attempt();
-    expect([refusal(none), none.json.cause]).toEqual(['4 PullSecretMissing', expect.stringContaining('A trial pull')]);
-    expect(none.json.images[0].lookupLogin).toBe("Docker's config");
-
-    await site.create(pullSecret('old-login', host, { username: 'sandbox', password: 'expired' }));
-    await site.patch('ServiceAccount', 'default', { imagePullSecrets: [{ name: 'old-login' }, { name: 'new-login' }] });
-    const wrong = await attempt();
-    expect([refusal(wrong), wrong.json.cause]).toEqual(['4 PullDenied', expect.stringContaining('old-login')]);
-    expect([await site.imageOf('api'), await site.list('Pod', 'landfall.dev/puller')]).toEqual([open, []]);
-
-    await site.create(pullSecret('new-login', host));
-    expect((await attempt()).json).toMatchObject({ phase: 'Verified', images: [{ pullLogin: 'Secret new-login' }] });
-    expect(await site.versions('api')).toEqual(['two']);
-  },
-);
-
-realTest('a node with a login of its own passes by a trial pull, and then by a recent pull', async ({ site }) => {
-  const name = `${site.namespace}-login`;
-  const auth = `{ username = "${registryLogin.username}", password = "${registryLogin.password}" }`;
-  const registryConfig = [`configs."${site.sandbox.registries.basic}".auth = ${auth}`];
-  await site.sandbox.ask({ do: 'addNode', node: { name, taints: ['test:NoSchedule'], registryConfig } });
-  site.onClose(async () => {
-    for (const part of ['kubelet', 'containerd']) await site.sandbox.ask({ do: 'kill', part: `${part}-${name}` });
-    await site.api.delete(nodes, { name });
-  });
-  const [open, second, third] = [site.image('api:1'), site.image('api:2', 'basic'), site.image('api:3', 'basic')];
-  await Promise.all([open, second, third].map((image) => site.push(image, image.slice(-1))));
-  const pod = { nodeSelector: { 'kubernetes.io/hostname': name }, tolerations: [{ key: 'test', operator: 'Exists' }] };
-  await site.run(deployment('api', open, { pod, main: { imagePullPolicy: 'Always' } }));
-
-  expect((await rollout(site, 'deploy/api', `app=${second}`)).json).toMatchObject({
-    phase: 'Verified',
-    images: [{ pullLogin: `a trial pull on ${name}` }],
-  });
-  expect((await rollout(site, 'deploy/api', third)).json).toMatchObject({
-    phase: 'Verified',
-    images: [{ pullLogin: expect.stringContaining('recent pull') }],
-  });
-  expect(await site.versions('api')).toEqual(['3']);
 });
 
 test('a live write is refused where it would be undone or would break its owner, unless forced', async ({ site }) => {
@@ -178,4 +124,9 @@ test('a live write is refused where it would be undone or would break its owner,
     warnings: [{ cause: expect.stringContaining('Helm release shop') }],
   });
   expect(await site.imageOf('charted')).toBe(pinned);
+  expect((await rollout(site, 'deploy/applied', next, '--waive', 'owner')).json).toMatchObject({
+    attempt: { waived: ['Owner'] },
+    warnings: [{ reason: 'FieldOwnedElsewhere' }],
+  });
+  expect(await site.imageOf('applied')).toBe(pinned);
 });

@@ -551,6 +551,21 @@ items:
                               description: Put on a new request.
                           description: Open a pull request, and wait for its merge. {} will do.
                       description: Write to Git, and not to the live object.
+                    preflight:
+                      type: object
+                      properties:
+                        waive:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - Platform
+                              - Pull
+                              - Paused
+                              - Rewrite
+                              - Owner
+                          description: Checks that refuse nothing. What they find becomes a warning.
+                      description: What is checked before a write.
                     prePull:
                       type: object
                       properties:
@@ -597,7 +612,7 @@ items:
                       description: "Resolve and preflight only: write nothing and make no pod."
                     forceLive:
                       type: boolean
-                      description: Write to the live object even where another tool owns the field.
+                      description: Write to the live object even where another tool owns the field. The same as waiving Owner.
                   required:
                     - target
                     - images
@@ -819,6 +834,12 @@ items:
                               - from
                               - to
                           description: Each place that is to hold a wanted image.
+                        waived:
+                          type: array
+                          items:
+                            type: string
+                            description: A check.
+                          description: The preflight checks that were waived for it.
                         startedAt:
                           type: string
                           description: When it began. RFC 3339.
@@ -1123,6 +1144,12 @@ items:
                               - from
                               - to
                           description: Each place that is to hold a wanted image.
+                        waived:
+                          type: array
+                          items:
+                            type: string
+                            description: A check.
+                          description: The preflight checks that were waived for it.
                         startedAt:
                           type: string
                           description: When it began. RFC 3339.
@@ -1427,6 +1454,12 @@ items:
                               - from
                               - to
                           description: Each place that is to hold a wanted image.
+                        waived:
+                          type: array
+                          items:
+                            type: string
+                            description: A check.
+                          description: The preflight checks that were waived for it.
                         startedAt:
                           type: string
                           description: When it began. RFC 3339.
@@ -1801,6 +1834,12 @@ items:
                                 - from
                                 - to
                             description: Each place that is to hold a wanted image.
+                          waived:
+                            type: array
+                            items:
+                              type: string
+                              description: A check.
+                            description: The preflight checks that were waived for it.
                           startedAt:
                             type: string
                             description: When it began. RFC 3339.
@@ -2921,6 +2960,21 @@ items:
                       type: string
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
                       description: How often to ask the registry about a followed tag. Default 1m.
+                    preflight:
+                      type: object
+                      properties:
+                        waive:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - Platform
+                              - Pull
+                              - Paused
+                              - Rewrite
+                              - Owner
+                          description: Checks that refuse nothing. What they find becomes a warning.
+                      description: What is checked before a write.
                     verify:
                       type: object
                       properties:
@@ -3187,6 +3241,12 @@ items:
                                     - from
                                     - to
                                 description: Each place that is to hold a wanted image.
+                              waived:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A check.
+                                description: The preflight checks that were waived for it.
                               startedAt:
                                 type: string
                                 description: When it began. RFC 3339.
@@ -3491,6 +3551,12 @@ items:
                                     - from
                                     - to
                                 description: Each place that is to hold a wanted image.
+                              waived:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A check.
+                                description: The preflight checks that were waived for it.
                               startedAt:
                                 type: string
                                 description: When it began. RFC 3339.
@@ -3795,6 +3861,12 @@ items:
                                     - from
                                     - to
                                 description: Each place that is to hold a wanted image.
+                              waived:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A check.
+                                description: The preflight checks that were waived for it.
                               startedAt:
                                 type: string
                                 description: When it began. RFC 3339.
@@ -4169,6 +4241,12 @@ items:
                                       - from
                                       - to
                                   description: Each place that is to hold a wanted image.
+                                waived:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A check.
+                                  description: The preflight checks that were waived for it.
                                 startedAt:
                                   type: string
                                   description: When it began. RFC 3339.

@@ -6,6 +6,7 @@ import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import { optOutOf } from '../../model/api/flux.ts';
 import { controllerOf, type ImageManager, type WorkloadObject } from '../../model/api/objects.ts';
+import { isWaived } from '../../model/api/waivers.ts';
 import { nameOf, type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import { checkOwners } from '../../observe/owners/index.ts';
 import { servingWorkloads } from '../../observe/progressive/serving.ts';
@@ -82,7 +83,7 @@ export function workloadTarget(kind: WorkloadKind, context: TargetContext, name 
         return move && move.to !== slot.image ? [{ slot, to: move.to }] : [];
       });
       if (changes.length === 0) return { edits: [], warnings: [] };
-      if (!context.spec.forceLive) refuseFlaggersCopy(resource.kind, object, changes);
+      if (!isWaived(context.spec, 'Owner')) refuseFlaggersCopy(resource.kind, object, changes);
       const fields = changes.map(({ slot }) => ({
         path: [...podSpecPath, ...slot.path],
         element: slot.name,
@@ -90,7 +91,10 @@ export function workloadTarget(kind: WorkloadKind, context: TargetContext, name 
       }));
       const title = nameOf({ kind: resource.kind, name: named.name });
       return {
-        warnings: await checkOwners({ cluster: context.cluster, resource, object, fields }, context.spec.forceLive),
+        warnings: await checkOwners(
+          { cluster: context.cluster, resource, object, fields },
+          isWaived(context.spec, 'Owner'),
+        ),
         patch: { resource, object, type: 'strategic', body: imagePatch(podSpecPath, changes) },
         edits: changes.map(({ slot, to }) => ({
           where: `${title} ${formatPath([...podSpecPath, String(slot.path[0])])}[${slot.name}]`,

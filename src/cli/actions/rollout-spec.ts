@@ -1,9 +1,11 @@
+import { unique } from '../../base/collections.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import type { ForgeName, GitSpec } from '../../model/api/git.ts';
 import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
+import type { PreflightCheck } from '../../model/api/waivers.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { parseTarget, readDocuments } from '../session.ts';
@@ -42,6 +44,7 @@ export interface RolloutOptions extends ClusterOptions, OutputOptions, Selection
   pin?: boolean;
   onFailure?: string;
   forceLive?: boolean;
+  waive?: PreflightCheck[];
   prePull?: PrePullSpec['nodes'];
 }
 
@@ -144,6 +147,7 @@ export async function specOf(target: string | undefined, images: string[], flags
   const { spec, namespace } = await baseSpec(target, images, flags);
   for (const { image } of spec.images) if (image || images.length > 0) parseReference(image);
   for (const duration of [flags.timeout, flags.soak]) if (duration !== undefined) parseDuration(duration);
+  if (flags.waive) spec.preflight = { waive: unique([...(spec.preflight?.waive ?? []), ...flags.waive]) };
   if (flags.prePull) spec.prePull = { ...spec.prePull, nodes: flags.prePull };
   const onFailure = flags.onFailure && (flags.onFailure.toLowerCase() === 'rollback' ? 'RollBack' : 'Hold');
   const verify = {

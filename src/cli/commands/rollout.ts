@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { commaSeparated, repeated, withOutputFlag } from '../../base/flags.ts';
+import { type PreflightCheck, preflightChecks } from '../../model/api/waivers.ts';
 import { type CommandDefinition, withClusterFlags } from '../define.ts';
 import { withSelectionFlags } from './resolve.ts';
 
@@ -14,6 +15,17 @@ function prePullMode(value: string): string {
   const mode = prePullModes.find((known) => known.toLowerCase() === value.toLowerCase());
   if (!mode) throw new InvalidArgumentError('It takes auto, running, eligible or none.');
   return mode;
+}
+
+const checkNames = preflightChecks.map((check) => check.toLowerCase()).join(', ');
+
+function checksToWaive(value: string, before: PreflightCheck[] = []): PreflightCheck[] {
+  const checks = commaSeparated(value).map((name) => {
+    const check = preflightChecks.find((known) => known.toLowerCase() === name.toLowerCase());
+    if (!check) throw new InvalidArgumentError(`The checks are ${checkNames}.`);
+    return check;
+  });
+  return [...before, ...checks];
 }
 
 function withGitFlags(command: Command): Command {
@@ -76,7 +88,8 @@ export const rolloutCommand: CommandDefinition = {
       .option('--no-wait', 'stop after the write')
       .option('--no-pin', 'write the tag without its digest')
       .addOption(new Option('--on-failure <action>', 'when the new pods fail (default: hold)').choices(failureActions))
-      .option('--force-live', 'write even where another tool owns the field');
+      .option('--waive <checks>', `preflight checks that only warn: ${checkNames}`, checksToWaive)
+      .option('--force-live', 'write even where another tool owns the field; the same as --waive owner');
     withGitFlags(command);
   },
   load: async () => (await import('../actions/rollout.ts')).rollout,

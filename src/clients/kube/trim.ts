@@ -109,13 +109,14 @@ export function trimPod({ metadata, spec, status = {} }: k8s.Pod): k8s.Pod {
 
 /** Drops heartbeat times too, so that a heartbeat wakes nobody. */
 export function trimNode({ metadata, spec = {}, status = {} }: k8s.Node): k8s.Node {
-  const { operatingSystem, architecture } = status.nodeInfo ?? {};
+  const { operatingSystem, architecture, containerRuntimeVersion } = status.nodeInfo ?? {};
+  const kernelVersion = operatingSystem === 'windows' ? status.nodeInfo?.kernelVersion : undefined;
   return {
     metadata: trimMeta(metadata, isOurs),
     spec: { unschedulable: spec.unschedulable, taints: spec.taints },
     status: {
       conditions: trimConditions(status.conditions, ['Ready', 'DiskPressure']),
-      nodeInfo: { operatingSystem, architecture },
+      nodeInfo: { operatingSystem, architecture, kernelVersion, containerRuntimeVersion },
     },
   };
 }

@@ -1,6 +1,6 @@
 import { hour } from '../../base/duration.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
-import { buildFor, type Platform } from '../../model/image/platform.ts';
+import { buildsFor, type Platform } from '../../model/image/platform.ts';
 import type { Repository } from '../../model/image/reference.ts';
 import { type Build, isBelievable } from '../../model/select/doubts.ts';
 import type { Lookup } from './lookup.ts';
@@ -36,7 +36,7 @@ export async function statedDate(
 ): Promise<number | undefined> {
   const { builds } = await lookup.contentOf(repository, digest);
   // One build's date stands for the index, since each costs a pull of the quota.
-  const build = (platforms[0] && buildFor(platforms[0], builds)) ?? builds[0];
+  const build = (platforms[0] && buildsFor(platforms[0], builds)[0]) ?? builds[0];
   const config = await lookup.configOf(repository, build?.manifest ?? digest);
   return config === undefined ? undefined : (await lookup.imageConfig(repository, config)).builtAt;
 }

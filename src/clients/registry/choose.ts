@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
+import { unique } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Selection } from '../../model/api/selection.ts';
-import { buildFor, formatPlatform, type Platform, parsePlatform } from '../../model/image/platform.ts';
+import { lacksBuildFor } from '../../model/image/content.ts';
+import { describePlatform, type Platform, parsePlatform } from '../../model/image/platform.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import type { Skipped } from '../../model/select/arrange.ts';
 import { flavourEnded } from '../../model/select/ended.ts';
@@ -33,8 +35,8 @@ export async function missingPlatforms(
   platforms: readonly Platform[],
 ): Promise<string[]> {
   if (platforms.length === 0) return [];
-  const { builds } = await lookup.contentOf(repository, digest);
-  return builds.length === 0 ? [] : platforms.filter((platform) => !buildFor(platform, builds)).map(formatPlatform);
+  const content = await lookup.contentOf(repository, digest);
+  return unique(platforms.filter((platform) => lacksBuildFor(platform, content)).map(describePlatform));
 }
 
 /** The digest of a tag that is fit to run, or why it is not. */

@@ -1,6 +1,7 @@
+import { unique } from '../../base/collections.ts';
 import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
-import type { Build, Content, ImageId, Match } from '../../model/image/content.ts';
-import { buildFor, formatPlatform, type Platform } from '../../model/image/platform.ts';
+import { type Build, type Content, type ImageId, type Match, pulledBuilds } from '../../model/image/content.ts';
+import { describePlatform, type NodePlatform } from '../../model/image/platform.ts';
 import { type Repository, sameRepository } from '../../model/image/reference.ts';
 import type { Lookup } from './lookup.ts';
 
@@ -11,28 +12,45 @@ export interface WantedContent {
 
 type Located = Content & { repository: Repository };
 
-function buildsOn(node: Platform | undefined, { builds }: Content): Build[] {
-  return node ? [buildFor(node, builds)].filter((build) => build !== undefined) : builds;
+const buildsOn = (node: NodePlatform | undefined, content: Content): Build[] =>
+  node ? pulledBuilds(node, content) : content.builds;
+
+/** Each build that the node may have pulled of the one image, beside its like in the other, if there is one. */
+function pairsOf(ours: Build[], theirs: Build[], node?: NodePlatform): [Build?, Build?][] {
+  if (node && ours.length === 1 && theirs.length === 1) return [[ours[0], theirs[0]]];
+  const keyOf = ({ platform }: Build): string => describePlatform(platform);
+  const pairs = unique([...ours, ...theirs].map(keyOf)).map((key): [Build?, Build?] => [
+    ours.find((build) => keyOf(build) === key),
+    theirs.find((build) => keyOf(build) === key),
+  ]);
+  // With no node to go by, a platform that only one of them has is taken to be some other node's.
+  return node ? pairs : pairs.filter(([one, other]) => one && other);
 }
 
-/** With no platform to go by, the answer must be the same on each one that both images have. */
-async function compareConfigs(lookup: Lookup, wanted: Located, running: Located, node?: Platform): Promise<Match> {
+async function compareBuilds(
+  lookup: Lookup,
+  wanted: Located,
+  running: Located,
+  [ours, theirs]: [Build?, Build?],
+): Promise<Match> {
+  if (!ours || !theirs) return 'different';
+  if (ours.manifest === theirs.manifest) return 'same';
+  const wantedConfig = await ifAvailable(lookup.configOf(wanted.repository, ours.manifest));
+  const runningConfig = await ifAvailable(lookup.configOf(running.repository, theirs.manifest));
+  if (!wantedConfig || !runningConfig) return 'unknown';
+  return wantedConfig === runningConfig ? 'same' : 'different';
+}
+
+/** Where it cannot be told which build the node took, the answer must be the same for each. */
+async function compareConfigs(lookup: Lookup, wanted: Located, running: Located, given?: NodePlatform): Promise<Match> {
+  if (wanted.builds.length === 0 || running.builds.length === 0) return 'unknown';
+  // A node that runs an index with no build for it is not what it says that it is.
+  const node = buildsOn(given, running).length > 0 ? given : undefined;
   const answers = new Set<Match>();
-  for (const build of buildsOn(node, wanted)) {
-    const counterpart = buildsOn(node, running).find(
-      ({ platform }) => node || formatPlatform(platform) === formatPlatform(build.platform),
-    );
-    if (!counterpart) continue;
-    if (counterpart.manifest === build.manifest) {
-      answers.add('same');
-      continue;
-    }
-    const ours = await ifAvailable(lookup.configOf(wanted.repository, build.manifest));
-    const theirs = await ifAvailable(lookup.configOf(running.repository, counterpart.manifest));
-    answers.add(ours && theirs ? (ours === theirs ? 'same' : 'different') : 'unknown');
-  }
-  if (answers.size === 0) return wanted.builds.length > 0 && running.builds.length > 0 ? 'different' : 'unknown';
-  return answers.size === 1 ? ([...answers][0] ?? 'unknown') : 'unknown';
+  for (const pair of pairsOf(buildsOn(node, wanted), buildsOn(node, running), node))
+    answers.add(await compareBuilds(lookup, wanted, running, pair));
+  const [only = 'different', other] = answers;
+  return other ? 'unknown' : only;
 }
 
 /**
@@ -43,7 +61,7 @@ export async function matchContent(
   lookup: Lookup,
   id: ImageId,
   wanted: WantedContent,
-  node?: Platform,
+  node?: NodePlatform,
 ): Promise<Match> {
   if (id.digest === wanted.digest) return 'same';
   const content = await ifAvailable(lookup.contentOf(wanted.repository, wanted.digest));

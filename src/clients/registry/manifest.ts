@@ -21,9 +21,12 @@ export type Manifest =
 
 export function platformOf(value: unknown): Platform | undefined {
   if (!isRecord(value)) return undefined;
-  const { os, architecture, variant } = value;
+  const { os, architecture } = value;
   if (typeof os !== 'string' || typeof architecture !== 'string' || !os || !architecture) return undefined;
-  return normalisePlatform({ os, architecture, variant: typeof variant === 'string' ? variant : undefined });
+  const [variant, osVersion] = [value.variant, value['os.version']].map((text) =>
+    typeof text === 'string' ? text : undefined,
+  );
+  return normalisePlatform({ os, architecture, variant, osVersion });
 }
 
 const digestOf = (descriptor: unknown): string | undefined => {

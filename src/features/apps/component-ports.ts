@@ -6,14 +6,16 @@ import { accountSecretNames } from '../../clients/logins/pull-secrets.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import type { PodTemplate, WorkloadObject } from '../../model/api/objects.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
+import { isWaived } from '../../model/api/waivers.ts';
 import { nameOf, pullSecretNames, slotId, slotsOf, type Workload } from '../../model/diagnose/workload.ts';
 import { templateOf, workloadKinds } from '../../observe/workloads.ts';
 import type { Move, Observation, Source, Target } from '../../ports/target.ts';
 import type { Writer } from '../../ports/writer.ts';
 import type { Gate, Ports } from '../../rollout/ports.ts';
+import { slotsFedBy } from '../../rollout/sources.ts';
 import type { Candidate } from '../../rollout/state.ts';
+import { eligibleNodes } from '../../rollout/steps/platforms.ts';
 import { canPull } from '../../rollout/steps/pull-check.ts';
-import { eligibleNodes } from '../../rollout/steps/resolve.ts';
 import type { Component } from './components.ts';
 import { withImages, workloadManifest, workloadResources } from './manifests.ts';
 import { type OwnedObjects, revisionOf } from './owned.ts';
@@ -137,9 +139,13 @@ export class ComponentPorts implements Target, Writer, Gate {
     if (!workload || this.component.replicas === 0) return undefined;
     const nodes = await eligibleNodes(pass.observation, workload);
     const kept = this.#moves.filter(({ from, to, version }) => from === to && version.digest);
-    for (const move of uniqueBy(kept, ({ to }) => to)) {
-      const answer = await canPull(pass, { move, workload, nodes });
-      if (answer.can === 'no') return { state: 'refused', stage: 'preflight', problem: answer.problem };
+    const places = kept.flatMap((move) =>
+      slotsFedBy(move.source, pass.observation).map((place) => ({ move, ...place })),
+    );
+    for (const place of uniqueBy(places, ({ move }) => move.to)) {
+      const answer = await canPull(pass, { ...place, nodes });
+      if (answer.can === 'no' && !isWaived(pass.request.spec, 'Pull'))
+        return { state: 'refused', stage: 'preflight', problem: answer.problem };
       if (answer.can === 'trying') return { state: 'preflight', problem: answer.problem };
     }
     return undefined;

@@ -97,6 +97,7 @@ export async function driveComponent(
       target: { kind: component.kind, name: component.objectName },
       images: images instanceof Refusal ? [] : images,
       interval: app.spec.interval,
+      preflight: app.spec.preflight,
       verify: app.spec.verify,
     },
   };

@@ -93,6 +93,7 @@ export const appSpecSchema = z
       .describe('Overrides for single components, which win over those for all.')
       .optional(),
     interval: duration('How often to ask the registry about a followed tag. Default 1m.'),
+    preflight: rolloutSpecSchema.shape.preflight,
     verify: rolloutSpecSchema.shape.verify,
   })
   .meta({

@@ -137,7 +137,16 @@ export interface Pod extends KubeObject {
 
 export interface Node extends KubeObject {
   spec: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
-  status: { conditions?: Condition[]; nodeInfo?: { operatingSystem?: string; architecture?: string } };
+  status: {
+    conditions?: Condition[];
+    nodeInfo?: {
+      operatingSystem?: string;
+      architecture?: string;
+      /** Kept only for Windows, where it tells the release. */
+      kernelVersion?: string;
+      containerRuntimeVersion?: string;
+    };
+  };
 }
 
 export interface ServiceAccount extends KubeObject {

@@ -6,6 +6,7 @@ import { gitSchema } from './git.ts';
 import { notifySchema } from './notify.ts';
 import { placeSchema } from './place.ts';
 import { selectionSchema } from './selection.ts';
+import { preflightChecks } from './waivers.ts';
 
 const targetSchema = z.object({
   apiVersion: text('Group and version, for a custom kind.').max(320).optional(),
@@ -59,6 +60,15 @@ export const rolloutSpecSchema = z.object({
   gates: gatesSchema.describe('What must hold before a write. A rollback or an undo passes no gate.').optional(),
   notify: notifySchema.optional(),
   git: gitSchema.describe('Write to Git, and not to the live object.').optional(),
+  preflight: z
+    .object({
+      waive: z
+        .array(z.enum(preflightChecks))
+        .describe('Checks that refuse nothing. What they find becomes a warning.')
+        .optional(),
+    })
+    .describe('What is checked before a write.')
+    .optional(),
   prePull: prePullSchema.optional(),
   verify: z
     .object({
@@ -73,7 +83,7 @@ export const rolloutSpecSchema = z.object({
     .optional(),
   suspend: flag('Write nothing. What was written is still verified.'),
   dryRun: flag('Resolve and preflight only: write nothing and make no pod.'),
-  forceLive: flag('Write to the live object even where another tool owns the field.'),
+  forceLive: flag('Write to the live object even where another tool owns the field. The same as waiving Owner.'),
 });
 
 export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;

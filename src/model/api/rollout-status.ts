@@ -82,6 +82,7 @@ const recordFields = {
   id: text('Names the spec and the digests that the attempt is for.'),
   stage: text('resolve, preflight, gates, pre-pull, write or verify.'),
   changes: z.array(changeSchema).describe('Each place that is to hold a wanted image.').optional(),
+  waived: z.array(text('A check.')).describe('The preflight checks that were waived for it.').optional(),
   startedAt: time('When it began.'),
   writtenAt: time('When the write was accepted. Absent where nothing had to be written.').optional(),
   finishedAt: time('When its outcome became final.').optional(),

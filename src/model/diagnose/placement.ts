@@ -1,17 +1,26 @@
 import { uniqueBy } from '../../base/collections.ts';
 import { conditionOf, type Node, type NodeSelectorTerm, type PodSpec, type Toleration } from '../api/objects.ts';
 import { meets, selects } from '../api/selector.ts';
-import { formatPlatform, normalisePlatform, type Platform } from '../image/platform.ts';
+import { describePlatform, type NodePlatform, normalisePlatform } from '../image/platform.ts';
 
-export function platformOfNode(node: Node | undefined): Platform | undefined {
-  const os = node?.status.nodeInfo?.operatingSystem || node?.metadata.labels?.['kubernetes.io/os'];
-  const architecture = node?.status.nodeInfo?.architecture || node?.metadata.labels?.['kubernetes.io/arch'];
-  return os && architecture ? normalisePlatform({ os, architecture }) : undefined;
+export function platformOfNode(node: Node | undefined): NodePlatform | undefined {
+  const [info, labels] = [node?.status.nodeInfo, node?.metadata.labels];
+  const os = info?.operatingSystem || labels?.['kubernetes.io/os'];
+  const architecture = info?.architecture || labels?.['kubernetes.io/arch'];
+  if (!os || !architecture) return undefined;
+  const osVersion = labels?.['node.kubernetes.io/windows-build'] || info?.kernelVersion;
+  return { ...normalisePlatform({ os, architecture, osVersion }), runtime: info?.containerRuntimeVersion };
 }
 
-export function platformsOf(nodes: readonly Node[]): Platform[] {
+/** Nodes with the same key pull the same build of an image. */
+export function platformKey(node: Node | undefined): string | undefined {
+  const platform = platformOfNode(node);
+  return platform && describePlatform(platform);
+}
+
+export function platformsOf(nodes: readonly Node[]): NodePlatform[] {
   const platforms = nodes.flatMap((node) => platformOfNode(node) ?? []);
-  return uniqueBy(platforms, formatPlatform);
+  return uniqueBy(platforms, (platform) => `${describePlatform(platform)} ${platform.runtime}`);
 }
 
 /** Only a node that says so: one that has not reported yet may be fine. */

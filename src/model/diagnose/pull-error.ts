@@ -140,3 +140,7 @@ const pullReasons = new Set([
 export function isPullFailure(waitingReason: string | undefined): boolean {
   return pullReasons.has(waitingReason ?? '');
 }
+
+export function isLoginFault({ reason }: Problem): boolean {
+  return reason === 'PullDenied' || reason === 'PullSecretMissing';
+}

@@ -4,9 +4,8 @@ import type { Problem } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
 import type { ImageId, Match } from '../image/content.ts';
-import { formatPlatform } from '../image/platform.ts';
 import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
-import { isDown, platformOfNode } from './placement.ts';
+import { isDown, platformKey } from './placement.ts';
 import { containerObstacle, mirrorFix, podObstacle, type Surroundings } from './pod.ts';
 import type { Slot, Workload } from './workload.ts';
 import { hasImageOf, isOutdated, isReady, nameOf, slotInPod, statusesOf, statusOf } from './workload.ts';
@@ -93,10 +92,7 @@ function disagreement({ workload, slot, sightings, remedy }: ContainerFacts): Pr
   const comparable = sightings.filter(
     ({ pod, id, match }) => id?.repository && match === 'unknown' && hasImageOf(pod, slot),
   );
-  const byPlatform = groupBy(comparable, ({ around }) => {
-    const platform = platformOfNode(around.node);
-    return platform && formatPlatform(platform);
-  });
+  const byPlatform = groupBy(comparable, ({ around }) => platformKey(around.node));
   for (const group of byPlatform.values()) {
     const digests = unique(group.map(({ id }) => shortDigests(id?.digest ?? '')));
     if (digests.length < 2) continue;

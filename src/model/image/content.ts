@@ -1,4 +1,6 @@
-import type { Platform } from './platform.ts';
+import { unique } from '../../base/collections.ts';
+import { listed } from '../../base/text.ts';
+import { buildsFor, describePlatform, mayRun, type NodePlatform, type Platform } from './platform.ts';
 import { isDigest, type Repository, tryParseReference } from './reference.ts';
 
 /** One platform's image. */
@@ -12,6 +14,25 @@ export interface Build {
 export interface Content {
   digest: string;
   builds: Build[];
+}
+
+/** A runtime pulls such an image whatever its platform, where it refuses an index that lacks the node's. */
+export function isLoneManifest({ digest, builds }: Content): boolean {
+  return builds[0]?.manifest === digest;
+}
+
+/** What the node would pull. Several, where it cannot be told which. */
+export function pulledBuilds(node: NodePlatform, content: Content): Build[] {
+  return isLoneManifest(content) ? content.builds : buildsFor(node, content.builds);
+}
+
+/** An image that states no platform is given the benefit of the doubt. */
+export function lacksBuildFor(node: NodePlatform, content: Content): boolean {
+  return content.builds.length > 0 && !pulledBuilds(node, content).some(({ platform }) => mayRun(node, platform));
+}
+
+export function listPlatforms({ builds }: Content): string {
+  return listed(unique(builds.map(({ platform }) => describePlatform(platform))), 6);
 }
 
 /** What a runtime says that a container was started from. A bare digest is usually a config's, not a manifest's. */

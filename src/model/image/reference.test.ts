@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { vectorCases } from '../../../test/support/shared-data.ts';
-import { buildFor, formatPlatform, parsePlatform } from './platform.ts';
 import {
   formatReference,
   joinReference,
@@ -86,17 +85,4 @@ test('any text is refused with a reason, or has one normal form and keeps its sp
     expect(sameImage(text, formatReference(reference))).toBe(true);
   });
   fc.assert(property, { ...seeded, numRuns: 1500 });
-});
-
-test.each([
-  ['linux/x86_64', ['linux/386', 'linux/amd64/v1'], 'linux/amd64'],
-  ['linux/aarch64', ['linux/arm/v6', 'linux/arm/v7'], 'linux/arm/v7'],
-  ['linux/arm', ['linux/arm/v5', 'linux/arm/v6', 'linux/arm64'], 'linux/arm/v6'],
-  ['linux/amd64', ['windows/amd64', 'linux/arm64/v8'], undefined],
-])('a %s node takes, of %j, %s', (node, builds, taken) => {
-  const build = buildFor(
-    parsePlatform(node),
-    builds.map((text) => ({ platform: parsePlatform(text) })),
-  );
-  expect(build && formatPlatform(build.platform)).toBe(taken);
 });

@@ -28,7 +28,7 @@ export function whileHeld(saved: SavedCandidate | undefined, hold: Hold, mayPass
 /** A candidate with another id goes to the history. One that was saved keeps the values that it found then. */
 export function withCandidate(
   state: RolloutState,
-  { proposal, moves, warnings }: Prepared,
+  { proposal, moves, warnings, waived }: Prepared,
   progress: CandidateProgress,
   now: number,
 ): WithCandidate {
@@ -40,6 +40,7 @@ export function withCandidate(
     images: proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version })),
     changes: moves.map(changeOf),
     warnings: warnings.length > 0 ? warnings : undefined,
+    waived,
     progress,
   };
   return { ...(same ? state : withoutCandidate(state, now)), candidate };

@@ -27,7 +27,7 @@ function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, r
   const places = (write?.changes ?? []).flatMap(({ name, source }) =>
     versions.has(name) ? `${source.split('/').at(-1)}=${versions.get(name)?.image}` : [],
   );
-  return `landfall rollout -n ${namespace} ${nameOf(spec.target)} ${places.join(' ')}${spec.forceLive ? ' --force-live' : ''}`;
+  return `landfall rollout -n ${namespace} ${nameOf(spec.target)} ${places.join(' ')}${spec.forceLive ? ' --force-live' : ''}${spec.preflight?.waive ? ` --waive ${spec.preflight.waive.join(',')}` : ''}`;
 }
 
 /** For a fault of the written containers: a fix that restores health, or says that none does. */

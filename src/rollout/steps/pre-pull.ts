@@ -8,6 +8,7 @@ import { count, listed } from '../../base/text.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Node } from '../../model/api/objects.ts';
 import type { PrePullSpec } from '../../model/api/rollout-spec.ts';
+import { isWaived } from '../../model/api/waivers.ts';
 import { isEligible } from '../../model/diagnose/placement.ts';
 import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
@@ -60,9 +61,13 @@ async function demandsOf(pass: Pass, moves: readonly Move[]): Promise<NodePull[]
   const byName = new Map(all.map((node) => [node.metadata.name, node]));
   const demands = affected.map(async ({ move, workload }) => {
     const image = await wantedImage(pass, move, workload);
+    const inUse = new Set(workload.pods.map(({ spec }) => spec.nodeName));
     return nodesToWarm(mode, workload, all).map((node): NodePull => {
       const object = byName.get(node);
-      return { image, node, object, obstacle: object && (obstacleOf(image, object) ?? draining(object, image.name)) };
+      // Preflight has accepted the platform of each node that has a pod.
+      const isAccepted = inUse.has(node) || isWaived(request.spec, 'Platform');
+      const judged = isAccepted ? { ...image, content: undefined } : image;
+      return { image, node, object, obstacle: object && (obstacleOf(judged, object) ?? draining(object, image.name)) };
     });
   });
   return (await Promise.all(demands)).flat();

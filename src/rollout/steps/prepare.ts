@@ -4,6 +4,7 @@ import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
+import { waivedChecks } from '../../model/api/waivers.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
@@ -87,7 +88,8 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
   const { ports, request } = pass;
   const warnings: Problem[] = [];
   const moves = movesFor(proposal.images);
-  const found: Omit<Prepared, 'plan' | 'hold'> = { proposal, moves, warnings, setAside: [] };
+  const waived = ifAny(waivedChecks(request.spec));
+  const found: Omit<Prepared, 'plan' | 'hold'> = { proposal, moves, warnings, waived, setAside: [] };
   let stage: Stage = 'preflight';
   const runStages = async (): Promise<Prepared> => {
     for (const move of moves) if (move.from !== move.to && (await isGoodInPlace(pass, move))) move.to = move.from;

@@ -1,5 +1,5 @@
 import { hour, minute, second } from '../../base/duration.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { type PullSecrets, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
 import { streamOfRepository } from '../../clients/openshift/image-streams.ts';
@@ -7,15 +7,18 @@ import { loginsFor } from '../../clients/registry/keyring.ts';
 import { anonymous, type Login } from '../../clients/registry/login.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
+import { isWaived } from '../../model/api/waivers.ts';
 import { isDown } from '../../model/diagnose/placement.ts';
-import { createSecretCommand } from '../../model/diagnose/pull-error.ts';
-import { nameOf, pullSecretNames, type Workload } from '../../model/diagnose/workload.ts';
+import { createSecretCommand, isLoginFault } from '../../model/diagnose/pull-error.ts';
+import { hasReadyPodsFrom, needsNoPull, refusedPod } from '../../model/diagnose/pull-evidence.ts';
+import { nameOf, pullSecretNames, type Slot, type Workload, type WorkloadSlot } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
   type Reference,
   repositoryName,
   sameRepository,
+  shortDigests,
   splitReference,
 } from '../../model/image/reference.ts';
 import { eventsOf } from '../../observe/evidence.ts';
@@ -24,15 +27,16 @@ import type { Move } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
 import { streamHome } from './streams.ts';
 
-export interface PullQuestion {
+export interface PullQuestion extends WorkloadSlot {
   move: Move;
-  workload: Workload;
   /** Where its pods could run. */
   nodes: Node[];
   unresolved?: Problem;
 }
 
 export type PullAnswer = { can: 'yes'; login: string } | { can: 'no' | 'unknown' | 'trying'; problem: Problem };
+
+const neverPulls = ({ container }: Slot): boolean => container?.imagePullPolicy === 'Never';
 
 function noLoginProblem({ move, workload }: PullQuestion, secrets: PullSecrets, logins: Login[]): Problem {
   const { namespace, template } = workload;
@@ -79,7 +83,7 @@ function trialPull(pass: Pass, question: PullQuestion, round: string): PullOutco
   const { request, ports, observation } = pass;
   const { move, workload } = question;
   const node = trialNode(question);
-  if (!node || request.spec.dryRun || observation.readOnly) return undefined;
+  if (!node || request.spec.dryRun || observation.readOnly || isWaived(request.spec, 'Pull')) return undefined;
   const { digest } = move.version;
   const { serviceAccountName, imagePullSecrets, tolerations } = workload.template.spec;
   return ports.puller.pull(observation.cluster, {
@@ -98,61 +102,117 @@ function trialPull(pass: Pass, question: PullQuestion, round: string): PullOutco
   });
 }
 
-/** Would a new pod of the workload get the image? Landfall's own logins have no say in this. */
-export async function canPull(pass: Pass, question: PullQuestion): Promise<PullAnswer> {
-  const { move, workload, unresolved } = question;
+/** What the registry says to the pods' logins, where that is no clear yes. */
+type Doubt = 'refused' | 'outOfReach';
+
+/** Asks the registry as the pods would. A refusal settles nothing, as the kubelet goes on to the node's own logins. */
+async function askAsPods(
+  pass: Pass,
+  { spec, to }: Move,
+  digest: string,
+  logins: Login[],
+): Promise<PullAnswer | { doubt: Doubt; problem: Problem }> {
+  const reference = parseReference(to);
+  // The kubelet goes without a login only when none matches, so a stale one breaks even a public image.
+  const asPods = new Lookup(pass.ports.services.catalog, {
+    logins: async () => (logins.length > 0 ? logins : [anonymous]),
+    maxAgeMs: 2 * second,
+  });
+  const answer = await orRefusal(asPods.confirm(reference, digest));
+  if (!(answer instanceof Refusal)) return { can: 'yes', login: asPods.loginUsed ?? anonymous.label };
+  const { problem } = answer;
+  if (problem.reason === 'RegistryDenied') return { doubt: 'refused', problem };
+  // OpenShift's own registry often has no route from outside.
+  if (problem.reason === 'RegistryUnreachable' && (await streamOfRepository(streamHome(pass), reference)))
+    return { doubt: 'outOfReach', problem };
+  if (problem.reason !== 'DigestNotFound' && problem.reason !== 'RateLimited') return { can: 'no', problem };
+  // Some registries hide what a login may not read, and most limit a pull with none by the address that it comes from.
+  const asLandfall = await orRefusal(pass.lookup({ ...spec, isFresh: true }).confirm(reference, digest));
+  if (asLandfall instanceof Refusal) return { can: 'no', problem };
+  return { doubt: problem.reason === 'RateLimited' ? 'outOfReach' : 'refused', problem };
+}
+
+/** With no trial, only a pod that is refused now shows that the nodes have no login. */
+function withoutTrial(question: PullQuestion, secrets: PullSecrets, suspected: Problem, untried: string): PullAnswer {
+  const { move, workload, slot, unresolved } = question;
   const reference = parseReference(move.to);
+  if (secrets.incomplete && !unresolved) {
+    const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
+    return {
+      can: 'unknown',
+      problem: { reason: 'Forbidden', cause, fix: 'Grant get on secrets and serviceaccounts.' },
+    };
+  }
+  const answer = (can: 'no' | 'unknown', more: string): PullAnswer => ({
+    can,
+    problem: { ...suspected, cause: `${suspected.cause} ${more}` },
+  });
+  const refused = refusedPod(reference, question);
+  if (refused && !unresolved)
+    return answer('no', `Its node has none either: pod ${refused.metadata.name} is being refused.`);
+  if (neverPulls(slot)) return answer('unknown', `${untried} The nodes may hold the image all the same.`);
+  if (unresolved?.reason === 'TagNotFound') return answer('no', untried);
+  if (hasReadyPodsFrom(reference.registry, workload))
+    return answer(
+      'unknown',
+      `${untried} Ready pods run from that registry, so their nodes may have a way of their own.`,
+    );
+  if (unresolved?.reason === 'RegistryUnreachable') return answer('no', untried);
+  return answer('unknown', `${untried} The pods will fail, unless their nodes have a login of their own.`);
+}
+
+/** Has a node try the image, as only it knows its own logins, mirrors and routes. */
+function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, outOfReach?: Problem): PullAnswer {
+  const { move, unresolved } = question;
+  const logins = loginsFor(secrets.entries, parseReference(move.to));
+  const suspected = unresolved ?? noLoginProblem(question, secrets, logins);
+  const node = trialNode(question);
+  const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
+  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}` };
+  if (trial?.state === 'pulling') {
+    const cause = `Trying one pull on ${node}, as no known login works and nodes may have their own.`;
+    return { can: 'trying', problem: { reason: 'TrialPull', cause, fix: 'Wait for the trial pull.' } };
+  }
+  if (trial?.state === 'failed') {
+    const confirms = unresolved || (isLoginFault(trial.problem) && !secrets.incomplete);
+    const cause = `${suspected.cause} A trial pull on ${node} failed too.`;
+    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
+  }
+  const untried = trial?.problem.cause ?? 'No trial pull was made.';
+  if (!outOfReach) return withoutTrial(question, secrets, suspected, untried);
+  const cause = `The pods' login could not be tried from here. ${outOfReach.cause} ${untried}`;
+  const fix = 'Nothing to do: the pods are verified after the write.';
+  return { can: 'unknown', problem: { ...outOfReach, cause, fix } };
+}
+
+/** Follows the kubelet's order: the pods' Secrets, then the node's own logins, and none only where none matches. */
+async function tryLogins(pass: Pass, question: PullQuestion): Promise<PullAnswer> {
+  const { move, workload } = question;
+  const [reference, { digest }] = [parseReference(move.to), move.version];
   const secrets = await readPullSecrets(pass.observation.cluster, workload.namespace, workload.template.spec, 'fresh');
   if (secrets.malformed.length > 0) {
     const cause = `The pull secret ${listed(secrets.malformed)} of ${nameOf(workload)} is malformed, which fails every pull.`;
     const fix = `Delete it, then: ${createSecretCommand(workload.namespace, secrets.malformed[0] ?? '', move.to)}`;
     return { can: 'no', problem: { reason: 'PullDenied', cause, fix } };
   }
-  const logins = loginsFor(secrets.entries, reference);
-  const { digest } = move.version;
-  let outOfReach: Problem | undefined;
-  if (digest) {
-    // The kubelet goes without a login only when none matches, so a stale one breaks even a public image.
-    const asPods = new Lookup(pass.ports.services.catalog, {
-      logins: async () => (logins.length > 0 ? logins : [anonymous]),
-      maxAgeMs: 2 * second,
-    });
-    const answer = await orRefusal(asPods.confirm(reference, digest));
-    if (!(answer instanceof Refusal)) return { can: 'yes', login: asPods.loginUsed ?? anonymous.label };
-    // OpenShift's own registry often has no route from outside, so a node must try it.
-    if (refusedWith(answer, 'RegistryUnreachable') && (await streamOfRepository(streamHome(pass), reference)))
-      outOfReach = answer.problem;
-    else if (!refusedWith(answer, 'RegistryDenied')) return { can: 'no', problem: answer.problem };
-    if (secrets.names.length === 0 && !secrets.incomplete && (await pulledWithNodeLogin(pass, workload, reference))) {
-      return { can: 'yes', login: "the node's own login, seen in a recent pull" };
-    }
+  if (!digest) return askNode(pass, question, secrets);
+  const answer = await askAsPods(pass, move, digest, loginsFor(secrets.entries, reference));
+  if ('can' in answer) return answer;
+  if (secrets.names.length === 0 && !secrets.incomplete && (await pulledWithNodeLogin(pass, workload, reference)))
+    return { can: 'yes', login: "the node's own login, seen in a recent pull" };
+  return askNode(pass, question, secrets, answer.doubt === 'outOfReach' ? answer.problem : undefined);
+}
+
+/** Would a new pod of the workload get the image? Landfall's own logins have no say in this. */
+export async function canPull(pass: Pass, question: PullQuestion): Promise<PullAnswer> {
+  const { move, workload, slot, nodes } = question;
+  if (move.version.digest && neverPulls(slot)) {
+    const cause = `Container ${slot.name} of ${nameOf(workload)} has the pull policy Never, so its nodes must hold ${shortDigests(move.to)}.`;
+    const fix = 'Unless they do, pre-pull it with --pre-pull eligible or prePull.nodes, or change imagePullPolicy.';
+    return { can: 'unknown', problem: { reason: 'ImagePullFailing', cause, fix } };
   }
-  const suspected = unresolved ?? noLoginProblem(question, secrets, logins);
-  const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
-  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${trialNode(question)}` };
-  if (trial?.state === 'pulling') {
-    const cause = `Trying one pull on ${trialNode(question)}, as no known login works and nodes may have their own.`;
-    return { can: 'trying', problem: { reason: 'TrialPull', cause, fix: 'Wait for the trial pull.' } };
-  }
-  if (trial?.state === 'failed') {
-    const confirms =
-      unresolved || (['PullDenied', 'PullSecretMissing'].includes(trial.problem.reason) && !secrets.incomplete);
-    const cause = `${suspected.cause} A trial pull on ${trialNode(question)} failed too.`;
-    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
-  }
-  const untried = trial?.problem.cause ?? 'No trial pull was made.';
-  if (outOfReach) {
-    const cause = `The pods' login was not tried, as ${reference.registry} has no route from here. ${untried}`;
-    const fix = 'Nothing to do: the pods are verified after the write.';
-    return { can: 'unknown', problem: { ...outOfReach, cause, fix } };
-  }
-  const runsIt = workload.pods.length > 0 && sameRepository(move.from, reference) && secrets.names.length === 0;
-  if (secrets.incomplete && !unresolved) {
-    const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
-    const fix = 'Grant get on secrets and serviceaccounts.';
-    return { can: 'unknown', problem: { reason: 'Forbidden', cause, fix } };
-  }
-  // Pods that run from that repository with no secret got it somehow.
-  const cause = `${suspected.cause} ${untried}${runsIt ? ' Their nodes may have a login of their own.' : ''}`;
-  return { can: runsIt && !unresolved ? 'unknown' : 'no', problem: { ...suspected, cause } };
+  const answer = await tryLogins(pass, question);
+  if (answer.can !== 'no' || !isLoginFault(answer.problem) || !needsNoPull(move.to, question, nodes)) return answer;
+  const cause = `${answer.problem.cause} Ready pods run this very image, so their nodes need no pull.`;
+  return { can: 'unknown', problem: { ...answer.problem, cause } };
 }

@@ -1,12 +1,9 @@
 import { unique } from '../../base/collections.ts';
-import { ifEverAvailable, invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
-import { nodes } from '../../clients/kube/builtin.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
-import type { Node } from '../../model/api/objects.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
-import { isEligible, platformsOf } from '../../model/diagnose/placement.ts';
-import { hasImageOf, slotInPod, statusOf, type Workload } from '../../model/diagnose/workload.ts';
+import { hasImageOf, slotInPod, statusOf } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, parseReference, sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Observation, Source } from '../../ports/target.ts';
@@ -14,12 +11,7 @@ import type { Facts } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
 import { slotsFedBy, tagsInUse } from '../sources.ts';
-
-/** None without the right to read nodes. */
-export async function eligibleNodes({ cluster }: Observation, workload: Workload): Promise<Node[]> {
-  const all = (await ifEverAvailable(cluster.read.list(nodes))) ?? [];
-  return all.filter((node) => isEligible(node, workload.template.spec));
-}
+import { requiredPlatforms } from './platforms.ts';
 
 /** Pods of an earlier revision may show the tag that was followed before a bare digest was written. */
 function tagOnPods({ sources }: TrackedImage, observation: Observation): string | undefined {
@@ -66,7 +58,7 @@ async function findVersion(
   tracked: TrackedImage,
   lookup: Lookup,
 ): Promise<{ tag?: string; digest: string }> {
-  const { spec, sources } = tracked;
+  const { spec } = tracked;
   const reference = parseReference(spec.image);
   if (reference.digest) {
     if (spec.select)
@@ -83,7 +75,6 @@ async function findVersion(
     const tag = reference.tag ?? ownTag(tracked, pass.observation);
     return { tag, digest: await lookup.digestOf(reference, tag) };
   }
-  const workloads = sources.flatMap((source) => slotsFedBy(source, pass.observation)).map(({ workload }) => workload);
   // Its pattern engine is large, and following a tag needs none of it.
   const { chooseTag } = await import('../../clients/registry/choose.ts');
   const running = tagsInUse(tracked)[0] ?? reference.tag;
@@ -92,8 +83,7 @@ async function findVersion(
     selection: spec.select,
     running,
     runningDigest: digestInUse(tracked, running, pass.observation),
-    platforms: async () =>
-      platformsOf((await Promise.all(workloads.map((one) => eligibleNodes(pass.observation, one)))).flat()),
+    platforms: () => requiredPlatforms(pass, tracked),
   });
   for (const warning of choice.warnings) pass.warn(warning);
   return choice;

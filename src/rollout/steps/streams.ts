@@ -1,4 +1,4 @@
-import { Refusal } from '../../base/problem.ts';
+import type { Problem } from '../../base/problem.ts';
 import {
   admittedStream,
   asAdmitted,
@@ -59,14 +59,14 @@ export async function trackThroughStreams(pass: Pass, facts: LineFacts): Promise
 }
 
 /** OpenShift would store a stream's image in place of a tag that is written alone. */
-export async function refuseIfRewritten(pass: Pass, { to }: Move, workload: Workload): Promise<void> {
+export async function rewriteByStream(pass: Pass, { to }: Move, workload: Workload): Promise<Problem | undefined> {
   const home = { ...streamHome(pass), cluster: pass.observation.cluster, namespace: workload.namespace };
   const found = await admittedStream(home, to, workload.template);
-  if (!found) return;
+  if (!found) return undefined;
   const why = resolvesNames(workload.template.metadata)
     ? `${nameOf(workload)} has OpenShift's resolve-names annotation`
     : 'The stream has lookupPolicy.local';
   const cause = `OpenShift would replace ${to} with the image of ImageStream ${found.stream.metadata.name}. ${why}.`;
   const fix = 'Pin the digest, which OpenShift leaves alone: drop --no-pin, or pin: false.';
-  throw new Refusal({ reason: 'ImageRewritten', cause, fix });
+  return { reason: 'ImageRewritten', cause, fix };
 }

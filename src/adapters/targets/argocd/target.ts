@@ -4,6 +4,7 @@ import { type DestinationRequest, openDestination } from '../../../clients/argoc
 import { findInstallation } from '../../../clients/argocd/installation.ts';
 import { type Capabilities, capabilitiesOf } from '../../../clients/kube/capabilities.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
+import { isWaived } from '../../../model/api/waivers.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import type { GitAwareTarget } from '../../../ports/git.ts';
 import type { Observation, Target, TargetContext } from '../../../ports/target.ts';
@@ -115,7 +116,7 @@ export function applicationTarget(
       latest = current;
       return observe(context, current, cluster, readCustom);
     },
-    planLive: (moves) => planLive(currentAppContext(), context.cluster, moves, spec.forceLive),
+    planLive: (moves) => planLive(currentAppContext(), context.cluster, moves, isWaived(spec, 'Owner')),
     gitOptions: (git) => applicationGitOptions(context, git, currentAppContext),
     warnings: (moves, observation) => checkPreviousImages(context, moves, observation),
   };

@@ -6,6 +6,7 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import { optOutOf } from '../../../model/api/flux.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
+import { isWaived } from '../../../model/api/waivers.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, Source, Target, TargetContext } from '../../../ports/target.ts';
@@ -50,7 +51,7 @@ async function planWrite(
   if (changed.length === 0) return { edits: [], warnings: [] };
   refuseIfIgnored(inspection, moves);
   const written = changed.map(({ path, element }) => ({ path, element, managers: managersOf(object, path) }));
-  const claims = await checkOwners({ cluster, resource, object, fields: written }, spec.forceLive);
+  const claims = await checkOwners({ cluster, resource, object, fields: written }, isWaived(spec, 'Owner'));
   const title = nameOf({ kind: resource.kind, name: object.metadata.name });
   return {
     warnings: [...claims, ...(spec.images.some(({ image }) => image) ? leftBehind(inspection, moves) : [])],

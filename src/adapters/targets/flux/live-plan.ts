@@ -7,6 +7,7 @@ import { asManifest, readRoute } from '../../../clients/flux/route.ts';
 import { discard, scratchFolder } from '../../../clients/git/scratch.ts';
 import { whole } from '../../../clients/kube/resource.ts';
 import type { FluxDeployer } from '../../../model/api/flux.ts';
+import { isWaived } from '../../../model/api/waivers.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import { readYaml } from '../../../model/edit/document.ts';
 import { Tree } from '../../../model/edit/tree.ts';
@@ -58,7 +59,7 @@ export async function planLive(
   edited.accept(plan.files);
   const changes = differences(before, readYaml(edited, file)[0]);
   const fields = changes.map(({ path }) => ({ path, managers: managersOf(object, path) }));
-  const claims = await checkOwners({ cluster, resource, object, fields }, spec.forceLive);
+  const claims = await checkOwners({ cluster, resource, object, fields }, isWaived(spec, 'Owner'));
   return {
     ...reachOf(withUnplacedAsUnasked(plan, target, moves).moves),
     warnings: [...plan.warnings, ...claims],

@@ -7,6 +7,7 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
 import { qualifiedName, type Resource } from '../../../clients/kube/resource.ts';
 import { type FluxDeployer, fluxTitle, inventoryOf } from '../../../model/api/flux.ts';
+import { isWaived } from '../../../model/api/waivers.ts';
 import { suspensionsOn } from '../../../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
 import { heaviest, nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
@@ -86,7 +87,7 @@ export async function fluxTarget(
       ? undefined
       : async (attempt, observation) => followLive(context, await read(cluster), attempt, observation),
     async isWrittenInGit() {
-      if (spec.forceLive) return false;
+      if (isWaived(spec, 'Owner')) return false;
       const chain = await chainFrom(cluster, await read(cluster));
       // A source that may not be read must not turn a commit into a live write.
       for (const { deployer, source } of chain)

@@ -1,0 +1,66 @@
+import { unique } from '../../base/collections.ts';
+import type { Problem } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { Node } from '../api/objects.ts';
+import { howToWaive } from '../api/waivers.ts';
+import { type Content, isLoneManifest, lacksBuildFor, listPlatforms } from '../image/content.ts';
+import { describePlatform } from '../image/platform.ts';
+import { shortDigests } from '../image/reference.ts';
+import { platformKey, platformOfNode } from './placement.ts';
+import { nameOf, type Workload } from './workload.ts';
+
+export interface PlatformFacts {
+  image: string;
+  content: Content;
+  workload: Workload;
+  /** Where its pods could run. */
+  nodes: readonly Node[];
+  /** What a Ready pod of it runs, by the name of its node. */
+  running: ReadonlyMap<string, Content>;
+  /** What the new image would replace. */
+  present?: Content;
+}
+
+export interface PlatformGap {
+  refuses: boolean;
+  problem: Problem;
+}
+
+export function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Node[] {
+  return nodes.filter((node) => {
+    const platform = platformOfNode(node);
+    return content && platform && lacksBuildFor(platform, content);
+  });
+}
+
+/** Those where a Ready pod runs an image that has no build for them, as under emulation or Hyper-V isolation. */
+export function emulatingNodes(nodes: readonly Node[], running: PlatformFacts['running']): Node[] {
+  return nodes.filter((node) => nodesLacking(running.get(node.metadata.name), [node]).length > 0);
+}
+
+/** That a lone manifest runs says nothing of an index, which the runtime would refuse to pull. */
+function runsWherever(content: Content, running: Content | undefined): boolean {
+  if (!running || (isLoneManifest(running) && !isLoneManifest(content))) return false;
+  const platforms = content.builds.map(({ platform }) => describePlatform(platform));
+  return running.builds.every(({ platform }) => platforms.includes(describePlatform(platform)));
+}
+
+/** A lost platform is refused. A gap that the present image has too only warns, unless a pod is in trouble there. */
+export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
+  const { image, content, workload, nodes, running, present } = facts;
+  const lacking = nodesLacking(content, nodes);
+  if (lacking.length === 0) return undefined;
+  const nameOfNode = ({ metadata }: Node): string => metadata.name;
+  const shown = emulatingNodes(lacking, running).filter((node) => runsWherever(content, running.get(nameOfNode(node))));
+  const others = lacking.filter((node) => !shown.includes(node));
+  const isInUse = workload.pods.some(({ spec }) => others.some((node) => nameOfNode(node) === spec.nodeName));
+  const refuses = isInUse || others.length === nodes.length || nodesLacking(present, others).length < others.length;
+  const named = refuses ? others : lacking;
+  const needs = listed(unique(named.flatMap((node) => platformKey(node) ?? [])));
+  const gap = `${shortDigests(image)} is built for ${listPlatforms(content)}, but ${nameOf(workload)} can run on ${needs}: ${listed(named.map(nameOfNode))}.`;
+  const evidence = ` Ready pods on ${listed(shown.map(nameOfNode))} run such an image already.`;
+  const mend = `Build it for ${needs}, or keep the pods off those nodes with a nodeSelector.`;
+  const cause = !refuses && shown.length > 0 ? gap + evidence : gap;
+  const fix = refuses ? `${mend} If they can run it all the same, ${howToWaive('Platform')}.` : mend;
+  return { refuses, problem: { reason: 'PlatformMissing', cause, fix } };
+}
