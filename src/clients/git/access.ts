@@ -2,7 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { getOrCreate } from '../../base/collections.ts';
 import { ifAvailable, invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
-import { AddressRefused } from '../http/address.ts';
+import { AddressRefused, unbracketed } from '../http/address.ts';
 import { proxyFor } from '../http/proxy.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { ForgeHttp } from './forge-http.ts';
@@ -12,7 +12,6 @@ import type { GitCredentials, GitUser } from './types.ts';
 import { type GitUrl, isHttp, parseGitUrl, webOrigin } from './url.ts';
 
 const refsPage = '/info/refs?service=git-upload-pack';
-const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
 

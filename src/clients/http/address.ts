@@ -8,7 +8,9 @@ export type AddressGuard = (host: string, address?: string) => void;
 
 export class AddressRefused extends Error {}
 
-const bare = (host: string): string => host.replace(/^\[|\]$/g, '').replace(/\.$/, '');
+export const unbracketed = (host: string): string => host.replace(/^\[|\]$/g, '');
+
+const bare = (host: string): string => unbracketed(host).replace(/\.$/, '');
 
 /** Whether an address lies in a range such as `10.0.0.0/8`. Anything that is not both is no match. */
 export function inRange(address: string, cidr: string): boolean {

@@ -1,28 +1,21 @@
 import http, { type Agent, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import type { SecureContext } from 'node:tls';
 import { getOrCreate } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { version } from '../../base/version.ts';
 import { type AddressGuard, guardedLookup } from './address.ts';
-import { proxyFor } from './proxy.ts';
+import { isSocks, parseProxy, proxyFor, proxyLogin } from './proxy.ts';
+import { type TlsSettings, tlsOptions } from './tls.ts';
 
-export interface TlsSettings {
-  /** PEM. Replaces the system's roots. */
-  ca?: string | string[];
-  cert?: string;
-  key?: string;
-  /** In place of the three above. It is built once, where they are parsed for each connection. */
-  secureContext?: SecureContext;
-  servername?: string;
-  insecure?: boolean;
-}
+export type { TlsSettings };
 
 export interface HttpSettings {
   tls?: TlsSettings;
-  /** Overrides the proxy variables. */
+  /** Overrides the proxy variables. Empty for none. */
   proxy?: string;
-  /** Refuses addresses that the URL's author may not reach. */
+  /** The hosts that `proxy` is not for, in the form of `NO_PROXY`. */
+  noProxy?: string;
+  /** Refuses addresses that the author of the URL, and of `proxy`, may not reach. */
   guard?: AddressGuard;
   /** Connections for each origin. */
   connections?: number;
@@ -31,7 +24,7 @@ export interface HttpSettings {
 export interface HttpRequest {
   url: URL;
   method?: string;
-  headers?: Record<string, string>;
+  headers?: Record<string, string | string[]>;
   body?: string | Buffer;
   /** The longest silence, counted from when the request has a connection. */
   idleMs?: number;
@@ -54,6 +47,11 @@ export class BodyTooLarge extends Error {
 
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 
+/** Node's 16 KiB is too little for a gateway's cookies, or an API server's warnings. */
+const maxHeaderSize = 256 * 2 ** 10;
+/** Node gives up on each address but the last after 250 ms, which is less than a round trip over a far VPN. */
+const autoSelectFamilyAttemptTimeout = second;
+
 /** Pooled connections on Node's own HTTP stack, which costs no start-up time. It follows no redirect. */
 export class HttpClient {
   readonly #agents = new Map<string, Promise<Agent>>();
@@ -69,43 +67,37 @@ export class HttpClient {
   /** Resolves with the headers. The caller must read or destroy the body. */
   async open(request: HttpRequest): Promise<IncomingMessage> {
     const { url, method = 'GET', headers, body, idleMs = 20 * second, limitMs, signal } = request;
-    const { tls = {}, guard } = this.settings;
     if (url.protocol !== 'https:' && url.protocol !== 'http:') throw new Error(`${url.protocol} is not HTTP`);
-    guard?.(url.hostname);
-    const proxy = this.settings.proxy ?? proxyFor(url);
-    const agent = await getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () => this.#agent(url, proxy));
-    const { insecure, ...trust } = tls;
+    this.settings.guard?.(url.hostname);
+    const secure = url.protocol === 'https:';
+    const proxy = this.#proxyFor(url);
+    const agent = await getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () => this.#agent(secure, proxy));
+    // Plain HTTP takes no tunnel: the proxy is given the whole URL.
+    const isForwarded = proxy && !secure && !isSocks(proxy);
+    const options = {
+      ...{ method, agent, signal, maxHeaderSize },
+      timeout: idleMs,
+      tunnelMs: idleMs,
+      headers: { 'user-agent': `landfall/${version}`, ...headers, ...(isForwarded && proxyLogin(proxy)) },
+      ...(isForwarded && { path: url.origin + url.pathname + url.search }),
+    };
     return new Promise((resolve, reject) => {
       let answer: IncomingMessage | undefined;
-      const outgoing = (url.protocol === 'https:' ? https : http).request(url, {
-        ...trust,
-        method,
-        agent,
-        signal,
-        timeout: idleMs,
-        rejectUnauthorized: !insecure,
-        headers: { 'user-agent': `landfall/${version}`, ...headers },
-        // Checked on the address that is dialled, so that a name cannot resolve twice in two ways.
-        ...(!proxy && { lookup: guardedLookup(guard) }),
-      });
+      const outgoing = (secure ? https : http).request(url, options);
       outgoing.on('response', (response) => {
         answer = response;
         resolve(response);
       });
       outgoing.on('timeout', () => (answer ?? outgoing).destroy(new Error(`no answer for ${idleMs / second}s`)));
       if (limitMs) {
-        const late = (): unknown =>
-          (answer ?? outgoing).destroy(new Error(`its answer took more than ${limitMs / second}s`));
+        const late = (): void => {
+          const error = new Error(`its answer took more than ${limitMs / second}s`);
+          (answer ?? outgoing).destroy(error);
+          // A request that still waits for a socket reports nothing until it has one.
+          reject(error);
+        };
         const timer = setTimeout(late, limitMs).unref();
         outgoing.once('close', () => clearTimeout(timer));
-      }
-      if (proxy) {
-        // Until a proxy has opened its tunnel there is no socket, and so neither a timeout nor an abort.
-        const timer = setTimeout(() => {
-          outgoing.destroy();
-          reject(new Error('the proxy does not answer'));
-        }, idleMs).unref();
-        outgoing.once('socket', () => clearTimeout(timer)).once('error', () => clearTimeout(timer));
       }
       outgoing.on('error', (error) => {
         // A server may close an idle connection just as it is reused. That says nothing about the server.
@@ -118,16 +110,29 @@ export class HttpClient {
   }
 
   close(): void {
-    for (const agent of this.#agents.values()) void agent.then((pool) => pool.destroy());
+    for (const agent of this.#agents.values()) void agent.then((pool) => pool.destroy()).catch(() => undefined);
     this.#agents.clear();
   }
 
-  async #agent(url: URL, proxy: string | undefined): Promise<Agent> {
-    const options = { keepAlive: true, maxSockets: this.settings.connections, timeout: 60 * second };
-    const secure = url.protocol === 'https:';
-    if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
-    const { HttpProxyAgent, HttpsProxyAgent } = await import('./proxy-agent.ts');
-    return secure ? new HttpsProxyAgent(proxy, options) : new HttpProxyAgent(proxy, options);
+  #proxyFor(url: URL): URL | undefined {
+    const { proxy, noProxy } = this.settings;
+    const variables = proxy === undefined ? process.env : { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: noProxy };
+    const address = proxy && !noProxy ? proxy : proxyFor(url, variables);
+    return address ? parseProxy(address) : undefined;
+  }
+
+  async #agent(secure: boolean, proxy: URL | undefined): Promise<Agent> {
+    const { connections, guard, tls = {} } = this.settings;
+    const pool = { keepAlive: true, maxSockets: connections, timeout: 60 * second };
+    const trust = secure || proxy?.protocol === 'https:' ? tlsOptions(tls) : {};
+    // The proxy that the variables name is the administrator's.
+    const dialGuard = proxy && !this.settings.proxy ? undefined : guard;
+    // Checked on the address that is dialled, so that a name cannot resolve twice in two ways.
+    const dial = { lookup: guardedLookup(dialGuard), autoSelectFamilyAttemptTimeout };
+    if (!proxy) return secure ? new https.Agent({ ...pool, ...dial, ...trust }) : new http.Agent({ ...pool, ...dial });
+    dialGuard?.(proxy.hostname);
+    const { ProxyAgent } = await import('./proxy-agent.ts');
+    return new ProxyAgent({ proxy, secure, dial, trust }, pool);
   }
 }
 

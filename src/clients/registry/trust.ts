@@ -1,9 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { createSecureContext, rootCertificates } from 'node:tls';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { TlsSettings } from '../http/client.ts';
-import type { ServerTls } from '../http/tls.ts';
+import { type ServerTls, secureContextFor } from '../http/tls.ts';
 
 function checkedRoots(pem: string | undefined, source: string): string[] {
   if (pem === undefined) return [];
@@ -26,7 +25,5 @@ export function trustFor(
   const configured = identify && certFile ? { cert: read(certFile), key: read(keyFile ?? certFile) } : undefined;
   const identity = identify && own.tlsClientCert ? { cert: own.tlsClientCert, key: own.tlsClientKey } : configured;
   if (roots.length === 0 && !identity) return { insecure };
-  const system =
-    roots.length > 0 ? [...rootCertificates, read(process.env.NODE_EXTRA_CA_CERTS) ?? []].flat() : undefined;
-  return { insecure, secureContext: createSecureContext({ ...identity, ca: system && [...system, ...roots] }) };
+  return { insecure, secureContext: secureContextFor({ ...identity, extraCa: roots.join('') }) };
 }
