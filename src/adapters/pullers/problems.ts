@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import type { Problem, Reason } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
-import { diagnosePull } from '../../model/diagnose/pull-error.ts';
+import { diagnosePull, isDiskFull } from '../../model/diagnose/pull-error.ts';
 import type { Ended, PullTask } from '../../ports/puller.ts';
 
 export function nodeProblem(reason: Reason, node: string, cause: string): Problem {
@@ -39,16 +39,11 @@ export function refusedPod({ namespace, node, image }: PullTask, name: string, r
   return { state: 'untried', problem: { reason: 'PullerRefused', cause, fix } };
 }
 
-export const isDiskFull = (message: string): boolean => /no space left on device|disk quota exceeded/i.test(message);
-
-/** How the kubelet reports a runtime that has died. A registry that hangs up comes with the code Unknown. */
-const runtimeGone = /code = Unavailable desc = (error reading from server|connection error|transport is closing)/;
-
 /** Reads a runtime's words, and tells a fault of the node from a fault of the image. */
 export function failedPull(task: PullTask, message: string, secrets: readonly string[]): Ended {
   const { node, image, namespace } = task;
-  if (runtimeGone.test(message)) return runtimeDown(task, message);
   const { problem } = diagnosePull({ image, namespace, message, secrets });
+  if (problem.reason === 'RuntimeUnavailable') return runtimeDown(task, message);
   const cause = sentence(`Node ${node} cannot pull ${image}: ${problem.cause}`);
   if (isDiskFull(message)) return { state: 'untried', problem: { ...problem, reason: 'NodeFull', cause } };
   const reason = problem.reason === 'ImagePullFailing' ? 'PrePullFailed' : problem.reason;

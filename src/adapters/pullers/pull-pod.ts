@@ -1,10 +1,10 @@
 import { second } from '../../base/duration.ts';
 import { sentence } from '../../base/text.ts';
 import type { KubeObject, Pod } from '../../model/api/objects.ts';
-import { isPullFailure } from '../../model/diagnose/pull-error.ts';
+import { isDiskFull, isPullFailure } from '../../model/diagnose/pull-error.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import type { PullOutcome, PullTask } from '../../ports/puller.ts';
-import { failedPull, isDiskFull, untried } from './problems.ts';
+import { failedPull, untried } from './problems.ts';
 
 export const pullerLabel = 'landfall.dev/puller';
 export const isPuller = ({ metadata }: KubeObject): boolean => Boolean(metadata.labels?.[pullerLabel]);

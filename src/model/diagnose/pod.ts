@@ -6,7 +6,7 @@ import { formatSelector } from '../api/selector.ts';
 import { parseImageId } from '../image/content.ts';
 import { isDigest, sameImage, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown } from './placement.ts';
-import { diagnosePull, isPullFailure } from './pull-error.ts';
+import { diagnosePull, isLoginFault, isPullFailure } from './pull-error.ts';
 import {
   hasImageOf,
   heaviest,
@@ -91,8 +91,13 @@ function pullObstacle(pod: Pod, slot: Slot, stated: string, around: Surroundings
   const volume = slotsOf(pod.spec).find(({ role, image }) => role === 'volume' && stated.includes(`"${image}"`));
   const { image, name: container } = volume ?? slot;
   const message = `${stated} ${around.pullErrors?.get(image) ?? ''}`;
-  const { problem, permanent } = diagnosePull({ image, message, namespace, secrets: pullSecretNames(pod.spec) });
-  const mayBeLogin = ['PullDenied', 'PullSecretMissing', 'ImagePullFailing'].includes(problem.reason);
+  const { problem, permanent, isUnknown } = diagnosePull({
+    image,
+    message,
+    namespace,
+    secrets: pullSecretNames(pod.spec),
+  });
+  const mayBeLogin = isLoginFault(problem) || isUnknown;
   const missed = mayBeLogin ? missedSecrets(pod, around.accountSecrets) : [];
   if (missed.length > 0) return { weight: 'failing', problem: missedSecretProblem(pod, image, missed), container };
   const cause = sentence(`Pod ${name} on ${pod.spec.nodeName} cannot pull ${image}: ${problem.cause}`);
@@ -158,7 +163,8 @@ export function containerObstacle(pod: Pod, slot: Slot, around: Surroundings): O
   // A Job tries again, and says itself when it gives up. It does not count its sidecars' exits.
   if (crash) return isOfJob(pod) && slot.role !== 'sidecar' ? undefined : crash;
   const who = `Container ${slot.name} of pod ${pod.metadata.name}`;
-  if (waiting?.reason?.endsWith('Error')) {
+  // A reason with a space is an error that the kubelet has no name for.
+  if (waiting && /Error$| /.test(waiting.reason ?? '')) {
     const cause = sentence(`${who} cannot start: ${waiting.message ?? waiting.reason}`);
     return stuck(pod, cause, describeCommand(pod, around.workload));
   }

@@ -1,6 +1,7 @@
-import type { Problem, Reason } from '../../base/problem.ts';
+import type { Problem } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import { splitHost, splitReference } from '../image/reference.ts';
+import { diskFull, loginRefused, malformedSecret, type PullCause, pullCauses } from './pull-causes.ts';
 
 export interface PullFailure {
   image: string;
@@ -15,82 +16,9 @@ export interface PullDiagnosis {
   problem: Problem;
   /** Trying again will not help until someone changes something. */
   permanent: boolean;
+  /** The cause only quotes the node. */
+  isUnknown?: boolean;
 }
-
-type PullErrorRule = [pattern: RegExp, reason: Reason, permanent: boolean, cause: string, fix: string];
-
-const useResolve = 'Roll out a tag or digest that exists; landfall resolve prints one.';
-
-/**
- * The kubelet tries each login and joins the errors, so the last is often a mere anonymous refusal. The attempt
- * that got furthest is the one that matters, and comes first here.
- */
-const rules: PullErrorRule[] = [
-  [
-    /no space left on device|disk quota exceeded/,
-    'ImagePullFailing',
-    false,
-    "the node's disk is full",
-    'Free disk space on the node.',
-  ],
-  [/unexpected media type|octet-stream/, 'NotAManifest', true, 'that digest is a blob, not a manifest', useResolve],
-  [
-    /no match for platform|no matching manifest|no image found in (manifest list|image index)/,
-    'PlatformMissing',
-    true,
-    "it has no build for the node's platform",
-    'Build it for that platform, or keep the pods off that node.',
-  ],
-  [
-    /invalid reference format|couldn't parse image/,
-    'InvalidReference',
-    true,
-    'that is not an image reference',
-    'Correct the image.',
-  ],
-  [
-    /: not found|manifest unknown|name unknown|404 not found/,
-    'TagNotFound',
-    true,
-    'the registry does not have it',
-    useResolve,
-  ],
-  [
-    /toomanyrequests|too many requests|rate limit|qps exceeded/,
-    'RateLimited',
-    false,
-    'pulls are being rate-limited',
-    'Wait, or give the pods a login with a higher limit.',
-  ],
-  [
-    /x509|certificate|http response to https/,
-    'RegistryUnreachable',
-    true,
-    "the node does not trust the registry's TLS",
-    "Add the registry's CA to the node's runtime.",
-  ],
-  [
-    /no such host|connection refused|connection reset|i\/o timeout|unreachable|deadline exceeded|\b50[0-4] [a-z]/,
-    'RegistryUnreachable',
-    false,
-    'the node cannot reach the registry',
-    'Check the registry, and the route and DNS from the node to it.',
-  ],
-  [
-    /unauthorized|forbidden|denied|authentication required|no basic auth|insufficient_scope|authorization failed/,
-    'PullDenied',
-    true,
-    '',
-    '',
-  ],
-  [
-    /pull policy of never/,
-    'ImagePullFailing',
-    true,
-    'it is not on the node, and the pull policy is Never',
-    'Put it on the node, or change imagePullPolicy.',
-  ],
-];
 
 export function createSecretCommand(namespace: string, name: string, image: string): string {
   const server = splitHost(splitReference(image).name).host || 'docker.io';
@@ -104,27 +32,70 @@ function refusedLogin({ image, secrets, namespace }: PullFailure): Problem {
     const fix = `Create one and list it in imagePullSecrets: ${createSecretCommand(namespace, 'registry-login', image)}`;
     return { reason: 'PullSecretMissing', cause, fix };
   }
-  const cause = `the registry refused the credentials (pull secrets: ${secrets.join(', ')})`;
+  const cause = `${loginRefused.cause} (pull secrets: ${secrets.join(', ')})`;
   const fix = `Check that ${secrets.join(' or ')} exists in ${namespace} and holds a working login for that registry.`;
   return { reason: 'PullDenied', cause, fix };
 }
 
+/** A registry chooses its own words, and the patterns must stay quick on them. */
+const longestMessage = 4000;
+const longestQuote = 300;
+
+/** What the kubelet and the runtimes put around every error. CRI-O also tries each image as an artifact. */
+const wrappers = [
+  /(Back-off pulling|Failed to pull( and unpack)?) image "[^"]*":?|(ErrImagePull|ImagePullBackOff):/gi,
+  /rpc error: code = (Unknown|NotFound) desc =/g,
+  /unable to pull image( or OCI artifact: pull image err)?:|; artifact err: .*?(?=; |, unable to pull|$)/g,
+];
+
+/** Names may hold any word, such as "denied", so only the text around them is read. */
+function wordsOf(message: string, image: string): string {
+  const isName = (word: string): boolean =>
+    word === image || (/\/|[a-z0-9][.:@][a-z0-9]/i.test(word) && !/^(i\/o|text\/html)$/.test(word));
+  return message
+    .replace(/"[^"\s]*"|(?<=reading manifest )\S+ in |(?<=lookup )[^\s:]+/g, ' ')
+    .replace(/([^\s[\](),;]+?)(?=:?(?:[\s[\](),;]|$))/g, (word) => (isName(word) ? ' ' : word))
+    .toLowerCase();
+}
+
+function causeIn(message: string, image: string): { known: PullCause; cause: string } | undefined {
+  const words = wordsOf(message, image);
+  const known = pullCauses.find((one) => one.words.test(words));
+  const detail = known?.words.exec(words)?.[1];
+  return known && { known, cause: detail ? `${known.cause} (${detail})` : known.cause };
+}
+
+/** Go puts the cause of an error last, so it is the start that is cut. */
+function quoted(message: string): string {
+  return message.length > longestQuote ? `…${message.slice(-longestQuote)}` : message;
+}
+
 /** The cause is a clause, for the caller to say whose pull failed. */
 export function diagnosePull(failure: PullFailure): PullDiagnosis {
-  // Names may hold any word, such as "denied", so only the text around them is read.
-  const words = failure.message
-    .replaceAll(failure.image, '')
-    .replace(/"[^"\s]*"|\S+\/\S*[^\s:]/g, '')
-    .toLowerCase();
-  const rule = rules.find(([pattern]) => pattern.test(words));
-  if (!rule) {
-    const cause = oneLine(failure.message, 300) || 'the runtime gave no cause';
-    return { problem: { reason: 'ImagePullFailing', cause, fix: 'Mend what the node reported.' }, permanent: false };
+  const { image } = failure;
+  const unwrapped = wrappers.reduce(
+    (text, wrapper) => text.replace(wrapper, ''),
+    oneLine(failure.message, longestMessage),
+  );
+  // CRI-O lists what each mirror said before what the registry itself did.
+  const mirrors = /\(Mirrors also failed: (.*?)\]\):/;
+  const message = oneLine(unwrapped.replace(mirrors, ''), longestMessage);
+  const found = causeIn(message, image);
+  if (!found) {
+    const cause = message ? `the node reported: ${quoted(message)}` : 'the node gave no cause';
+    const fix = 'Mend what the node reported.';
+    return { problem: { reason: 'ImagePullFailing', cause, fix }, permanent: false, isUnknown: true };
   }
-  const [, reason, permanent, cause, fix] = rule;
-  if (reason === 'PullDenied') return { problem: refusedLogin(failure), permanent };
-  const pinned = reason === 'TagNotFound' && failure.image.includes('@');
-  return { problem: { reason: pinned ? 'DigestNotFound' : reason, cause, fix }, permanent };
+  const { reason, fix, permanent = false } = found.known;
+  const isPinned = reason === 'TagNotFound' && image.includes('@');
+  const problem: Problem =
+    found.known === loginRefused
+      ? refusedLogin(failure)
+      : { reason: isPinned ? 'DigestNotFound' : reason, cause: found.cause, fix };
+  const atMirror = causeIn(mirrors.exec(unwrapped)?.[1] ?? '', image);
+  if (!atMirror) return { problem, permanent };
+  const cause = `${problem.cause}; and at the node's mirror, ${atMirror.cause}`;
+  return { problem: { ...problem, cause }, permanent: permanent && atMirror.known.permanent === true };
 }
 
 const pullReasons = new Set([
@@ -137,10 +108,15 @@ const pullReasons = new Set([
   'SignatureValidationFailed',
 ]);
 
-export function isPullFailure(waitingReason: string | undefined): boolean {
-  return pullReasons.has(waitingReason ?? '');
+/** For a Secret that it cannot read, the kubelet gives its error in place of a reason. */
+export function isPullFailure(waitingReason = ''): boolean {
+  return pullReasons.has(waitingReason) || malformedSecret.test(waitingReason);
 }
 
 export function isLoginFault({ reason }: Problem): boolean {
   return reason === 'PullDenied' || reason === 'PullSecretMissing';
+}
+
+export function isDiskFull(message: string): boolean {
+  return diskFull.test(message.toLowerCase());
 }
