@@ -5,6 +5,7 @@ import type { Config } from '../model/api/config.ts';
 import { type AddressGuard, tenantGuard } from './http/address.ts';
 import { OwnLogins } from './logins/own-logins.ts';
 import { Catalog } from './registry/catalog.ts';
+import { dockerHost } from './registry/docker-hosts.ts';
 import { Transport } from './registry/transport.ts';
 
 /** What all the work of one process shares. */
@@ -32,7 +33,10 @@ export interface ServiceOptions {
 export function createServices({ actor, config = {}, log = silentLog, inCluster }: ServiceOptions): Services {
   const signals = new Signals();
   const guard = actor === 'controller' && inCluster ? tenantGuard(config.allowAddresses) : undefined;
-  const catalog = new Catalog(new Transport(guard, config.registries), signals);
+  const catalog = new Catalog(
+    new Transport(guard, config.registries, actor === 'person' ? dockerHost : undefined),
+    signals,
+  );
   const ownLogins = new OwnLogins(config, actor);
   const shared: Shared<Services> = sharedBy(() => services);
   const services: Services = { actor, config, log, signals, guard, catalog, ownLogins, shared };

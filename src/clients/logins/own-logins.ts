@@ -58,10 +58,10 @@ export class OwnLogins {
   async configured(request: LoginRequest): Promise<Login[]> {
     const logins: Login[] = [];
     for (const credential of this.#inReach(request)) logins.push(...(await this.#configured(credential, request)));
-    for (const { path, label } of this.#personal) {
-      const content = await this.#files.read(path, request.freshness);
+    for (const saved of this.#personal) {
+      const content = 'path' in saved ? await this.#files.read(saved.path, request.freshness) : saved;
       if ('text' in content)
-        logins.push(...(await dockerConfigLogins(this.#issuers, content, label, request.repository)));
+        logins.push(...(await dockerConfigLogins(this.#issuers, content, saved.label, request.repository)));
     }
     return logins;
   }

@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../base/collections.ts';
-import { second } from '../../base/duration.ts';
+import { hour, second } from '../../base/duration.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import type { Signals } from '../../base/signals.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { RepositoryClient } from './client.ts';
 import type { Login } from './login.ts';
+import { largeBytes, mebibyte, sizeOf } from './memory.ts';
 import { settingsFor } from './route.ts';
 import type { Transport } from './transport.ts';
 
@@ -14,6 +15,8 @@ export interface RegistryQuery<T> {
   repository: Repository;
   mirror?: string;
   login: Login;
+  /** Whose share of connections and memory a request takes. The answer is shared all the same. */
+  tenant?: string;
   /** What is asked, such as `tag 1.4`. Equal questions with equal logins share one answer. */
   about: string;
   /** How old an answer may be. Infinite for what a digest names, which cannot change. */
@@ -41,8 +44,9 @@ interface CachedAnswer {
 }
 
 const refusalMaxAgeMs = 30 * second;
-/** Roughly in kilobytes. */
-const capacity = 200_000;
+const capacity = 192 * mebibyte;
+/** What an entry takes besides its answer. */
+const entryBytes = 800;
 
 export const repositoryTopic = (repository: Repository): string => `repository ${repositoryName(repository)}`;
 
@@ -55,17 +59,9 @@ function staleAt(entry: CachedAnswer, { maxAgeMs, isPatient }: RegistryQuery<unk
   return Math.max(answeredAt + (mayPass ? Math.min(maxAgeMs, refusalMaxAgeMs) : maxAgeMs) * jitter, value.retryAt ?? 0);
 }
 
-function sizeOf(value: unknown): number {
-  if (Array.isArray(value)) return 1 + Math.floor(value.length / 20);
-  return 1 + (Buffer.isBuffer(value) ? Math.floor(value.length / 1024) : 0);
-}
-
 /** The process's one memory of registries. A refusal is shared too, so a dead registry is asked once, not by all. */
 export class Catalog {
-  readonly #entries = new LRUCache<string, CachedAnswer>({
-    maxSize: capacity,
-    sizeCalculation: ({ value }) => sizeOf(value),
-  });
+  readonly #entries = new LRUCache<string, CachedAnswer>({ maxSize: capacity, ttlAutopurge: true });
   readonly #repositories = new LRUCache<string, { repository: Repository; changes: number }>({ max: 20_000 });
 
   constructor(
@@ -78,14 +74,15 @@ export class Catalog {
   }
 
   async answer<T>(query: RegistryQuery<T>): Promise<RegistryAnswer<T>> {
-    const { repository, mirror, login, about, maxAgeMs, isPatient, ask } = query;
+    const { repository, mirror, tenant, login, about, maxAgeMs, isPatient, ask } = query;
     const { changes } = this.#record(repository);
     const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
     let entry = this.#entries.get(key);
     const isMutable = (Number.isFinite(maxAgeMs) && !isPatient) || entry?.value instanceof Refusal;
     if (!entry || (isMutable && entry.changes !== changes) || Date.now() >= staleAt(entry, query)) {
       const previous = entry?.value instanceof Refusal ? undefined : (entry?.value as T | undefined);
-      const client = new RepositoryClient(this.transport, repository, login, mirror);
+      const skipsHead = refusedWith(entry?.value, 'TagNotFound', 'DigestNotFound', 'RegistryDenied');
+      const client = new RepositoryClient(this.transport, repository, login, { mirror, tenant, skipsHead });
       entry = this.#keep(key, changes, orRefusal(ask(client, previous)));
     }
     return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, query) };
@@ -109,12 +106,16 @@ export class Catalog {
 
   #keep(key: string, changes: number, result: Promise<unknown>): CachedAnswer {
     const entry: CachedAnswer = { result, changes, jitter: 1 + Math.random() / 10 };
-    this.#entries.set(key, entry);
+    this.#entries.set(key, entry, { size: entryBytes });
     result.then(
       (value) => {
         Object.assign(entry, { answeredAt: Date.now(), value });
+        if (this.#entries.peek(key) !== entry) return;
+        const size = entryBytes + sizeOf(value);
+        // A large listing counts against its tenant's memory, so one that nobody asks for any more must go.
+        const ttl = Array.isArray(value) && size >= largeBytes ? hour : 0;
         // A copy, as the cache weighs only what is new to it.
-        if (this.#entries.peek(key) === entry) this.#entries.set(key, { ...entry });
+        this.#entries.set(key, { ...entry }, { size, ttl });
       },
       () => this.#entries.delete(key),
     );

@@ -69,7 +69,7 @@ test('a listing that never ends is given up at the limit', async () => {
     return json(response, { tags }, { link: `<list?last=${page}>; rel=next` });
   };
   const { reason, cause } = await problemIn(chooser(registry)({}));
-  expect([reason, cause]).toEqual(['TooManyTags', `${registry.name} has more than 500000 tags.`]);
+  expect([reason, cause]).toEqual(['TooManyTags', `${registry.name} has more than 250000 tags.`]);
 });
 
 test('a short listing is no reason to go back, and the next whole one mends it', async () => {

@@ -1,18 +1,16 @@
 import { createHash } from 'node:crypto';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { isDigest, type Repository } from '../../model/image/reference.ts';
+import { type BodyLimits, documentLimits, isGzipped } from './body.ts';
 import type { Reply } from './endpoint.ts';
-import { noSuchManifest, tagNotFound, UnexpectedStatus, unreachable } from './errors.ts';
+import { isHangUp, LoginRefused, noSuchManifest, tagNotFound, UnexpectedStatus, unreachable } from './errors.ts';
 import type { Login } from './login.ts';
 import type { Manifest, Referrer } from './manifest.ts';
-import { manifestTypes, parseManifest, parseReferrers, referrersTag } from './manifest.ts';
-import { listTags, nextPage } from './pages.ts';
+import { hashedBytes, manifestTypes, parseManifest, parseReferrers, referrersTag } from './manifest.ts';
+import { OutOfRoom } from './memory.ts';
+import { listTags, nextPage, pageLimits } from './pages.ts';
 import type { Transport } from './transport.ts';
 
-/** For a manifest, a config or a signature. containerd stops at half of this. */
-const largestDocument = 8 * 2 ** 20;
-/** Some registries send every tag on one page, and Google's with details of each image. */
-const largestPage = 64 * 2 ** 20;
 const mostReferrerPages = 20;
 
 function digestOf(body: Buffer, like = 'sha256:'): string {
@@ -20,8 +18,25 @@ function digestOf(body: Buffer, like = 'sha256:'): string {
   return `${algorithm}:${createHash(algorithm).update(body).digest('hex')}`;
 }
 
+/** Node has no BLAKE3. */
+const hasDigest = (body: Buffer, digest: string): boolean =>
+  digest.startsWith('blake3:') || digestOf(body, digest) === digest;
+
 function answered(result: unknown, ...statuses: number[]): boolean {
   return result instanceof UnexpectedStatus && statuses.includes(result.status);
+}
+
+/** Firewalls, caches and signed URLs treat HEAD in many ways. A GET is spared only where it could not fare better. */
+function mayDifferForGet(refusal: Refusal): boolean {
+  if (refusal instanceof LoginRefused) return refusal.isByRepository;
+  return refusal instanceof UnexpectedStatus ? (refusal.retryAt ?? 0) <= Date.now() : isHangUp(refusal.cause);
+}
+
+export interface ClientOptions {
+  mirror?: string;
+  tenant?: string;
+  /** The last answer was that it is absent or forbidden. Only a GET can settle that, and a failed one is no pull. */
+  skipsHead?: boolean;
 }
 
 /** One repository, read with one login. Nothing is cached here. */
@@ -30,28 +45,23 @@ export class RepositoryClient {
     private readonly transport: Transport,
     readonly repository: Repository,
     readonly login: Login,
-    private readonly mirror?: string,
+    private readonly options: ClientOptions = {},
   ) {}
 
   /** Uses HEAD where it can, as a GET counts against pull quotas. */
   async digestOf(tag: string): Promise<string> {
-    const head = await this.#head(tag);
-    if (head?.status === 404) throw tagNotFound(this.repository, tag);
-    const stated = String(head?.headers['docker-content-digest']);
-    if (isDigest(stated)) return stated;
+    const stated = await this.#statedDigest(tag);
+    if (stated) return stated;
     const body = await this.rawManifest(tag);
     if (!body) throw tagNotFound(this.repository, tag);
     // A proxy's login page has a hash too.
     if (!parseManifest(body)) throw unreachable(this.repository, `what it sent for the tag ${tag} is no manifest`);
-    return digestOf(body);
+    return digestOf(hashedBytes(body));
   }
 
   /** Succeeds when this login can pull that digest now. */
   async confirm(digest: string): Promise<void> {
-    const head = await orRefusal(this.#head(digest));
-    if (head instanceof Refusal && !answered(head, 500)) throw head;
-    const isServed = head && !(head instanceof Refusal) && head.status === 200;
-    if (!isServed || head.headers['docker-content-digest'] !== digest) await this.manifest(digest);
+    if ((await this.#statedDigest(digest)) !== digest) await this.manifest(digest);
   }
 
   async manifest(digest: string): Promise<Manifest> {
@@ -62,9 +72,9 @@ export class RepositoryClient {
       throw isBlob ? noSuchManifest(this.repository, digest, true) : response;
     }
     if (response.status === 404) throw noSuchManifest(this.repository, digest, await this.#hasBlob(digest));
-    const manifest = parseManifest(response.body);
-    // The digest of a signed schema 1 manifest is not the hash of its bytes.
-    if (manifest?.kind !== 'legacy') this.#checkBytes(response.body, digest);
+    const bytes = hashedBytes(response.body);
+    this.#checkBytes(bytes, digest);
+    const manifest = parseManifest(bytes);
     if (!manifest) throw noSuchManifest(this.repository, digest, true);
     return manifest;
   }
@@ -96,22 +106,35 @@ export class RepositoryClient {
   }
 
   async blob(digest: string): Promise<Buffer> {
-    const response = await this.#send('GET', `blobs/${digest}`);
+    let response = await this.#send('GET', `blobs/${digest}`, { ...documentLimits, keepsEncoding: true });
+    if (isGzipped(response) && !hasDigest(response.body, digest)) response = await this.#send('GET', `blobs/${digest}`);
     if (response.status === 404) throw noSuchManifest(this.repository, digest, false);
     this.#checkBytes(response.body, digest);
     return response.body;
   }
 
-  tags(): Promise<string[]> {
-    return listTags(this.repository, (page) => this.#send('GET', page, largestPage));
+  /** Gives `previous` itself for as long as the listing is the same, so that what is worked out from it can be kept. */
+  async tags(previous?: string[]): Promise<string[]> {
+    const claim = this.transport.memory.claim(this.options.tenant);
+    try {
+      const tags = await listTags(this.repository, (page) => this.#send('GET', page, pageLimits), claim);
+      const isSame = previous?.length === tags.length && tags.every((tag, at) => tag === previous[at]);
+      if (isSame) claim.release();
+      else claim.releaseAfter(tags);
+      return isSame ? previous : tags;
+    } catch (error) {
+      claim.release();
+      throw error instanceof OutOfRoom ? unreachable(this.repository, error) : error;
+    }
   }
 
-  /** `undefined` from a registry that does not serve HEAD. */
-  #head(tagOrDigest: string): Promise<Reply | undefined> {
-    return this.#send('HEAD', `manifests/${tagOrDigest}`).catch((error: unknown) => {
-      if (!answered(error, 400, 405, 501)) throw error;
-      return undefined;
-    });
+  /** What a HEAD says, or `undefined` where a GET must tell. */
+  async #statedDigest(tagOrDigest: string): Promise<string | undefined> {
+    if (this.options.skipsHead) return undefined;
+    const head = await orRefusal(this.#send('HEAD', `manifests/${tagOrDigest}`));
+    if (head instanceof Refusal && !mayDifferForGet(head)) throw head;
+    const stated = head instanceof Refusal || head.status !== 200 ? '' : String(head.headers['docker-content-digest']);
+    return isDigest(stated) ? stated : undefined;
   }
 
   async #hasBlob(digest: string): Promise<boolean> {
@@ -126,14 +149,14 @@ export class RepositoryClient {
   }
 
   #checkBytes(body: Buffer, digest: string): void {
-    // Node has no BLAKE3.
-    if (digest.startsWith('blake3:') || digestOf(body, digest) === digest) return;
+    if (hasDigest(body, digest)) return;
     throw unreachable(this.repository, `what it sent for ${digest} has another digest`);
   }
 
-  #send(method: 'GET' | 'HEAD', resource: string | URL, maxBytes = largestDocument): Promise<Reply> {
-    const { repository, login, mirror } = this;
+  #send(method: 'GET' | 'HEAD', resource: string | URL, limits: BodyLimits = documentLimits): Promise<Reply> {
+    const { repository, login } = this;
+    const { mirror, tenant } = this.options;
     const accept = String(resource).startsWith('manifests/') ? manifestTypes : undefined;
-    return this.transport.send({ repository, login, mirror, method, resource, accept, maxBytes });
+    return this.transport.send({ repository, login, mirror, tenant, method, resource, accept, limits });
   }
 }

@@ -5,6 +5,9 @@ import { listed, oneLine, sentence } from '../../base/text.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { AddressRefused } from '../http/address.ts';
 import { BodyTooLarge, codeOf, type HttpResponse } from '../http/client.ts';
+import { textField } from './go-json.ts';
+import { TooDense } from './json-sieve.ts';
+import { OutOfRoom } from './memory.ts';
 
 export class UnexpectedStatus extends Refusal {
   constructor(
@@ -23,6 +26,8 @@ export class LoginRefused extends Refusal {
     login: string,
     /** What is known beyond the bare refusal. Holds no secret. */
     readonly detail: string,
+    /** By the repository itself, and not by its token server or for lack of a password. */
+    readonly isByRepository = false,
   ) {
     super(denied(repository, [detail ? `${login} (${detail})` : login]).problem);
   }
@@ -33,7 +38,10 @@ function explain(registry: string, error: unknown): { what: string; fix: string 
   const setting = (fields: string): string =>
     `in the configuration, set registries: [{host: "${registry}", ${fields}}]`;
   if (error instanceof AddressRefused) return { what, fix: 'The administrator can add it to allowAddresses.' };
-  if (error instanceof BodyTooLarge) return { what, fix: 'Check that the name is that of an image, in a registry.' };
+  if (error instanceof OutOfRoom)
+    return { what, fix: 'Wait. If it lasts, follow fewer repositories with very many tags.' };
+  if (error instanceof BodyTooLarge || error instanceof TooDense)
+    return { what, fix: 'Check that the name is that of an image, in a registry.' };
   if (/CERTIFICATE_REQUIRED|BAD_CERTIFICATE|UNKNOWN_CA/.test(code)) {
     const fix = `Get one; then, ${setting('certFile: FILE, keyFile: FILE')}`;
     return { what: 'it wants a client certificate that it trusts', fix };
@@ -86,29 +94,41 @@ export function rateLimited({ registry }: Repository, retryAt: number): Refusal 
   return new Refusal({ reason: 'RateLimited', cause, fix }, { retryAt });
 }
 
-/** When the registry has asked to be left alone until, if it has. */
+/** When the registry has asked to be left alone until, if it has. An hour at most, as the header may be a mistake. */
 export function retryTime({ status, headers }: HttpResponse): number | undefined {
   if (status !== 429 && status !== 503) return undefined;
   const after = headers['retry-after'] ?? '';
-  const time = /^[0-9]+$/.test(after) ? Date.now() + Number(after) * second : Date.parse(after);
-  return Number.isNaN(time) ? undefined : Math.min(time, Date.now() + 24 * hour);
+  // A date counts from the server's clock, which may be off.
+  const serverNow = Date.parse(headers.date ?? '') || Date.now();
+  const waitMs = /^[0-9]+(\.[0-9]+)?$/.test(after) ? Number(after) * second : Date.parse(after) - serverNow;
+  return waitMs > 0 ? Date.now() + Math.min(waitMs, hour) : undefined;
 }
 
 export function serverMessage(body: Buffer): string {
-  const message = valueAt(parseJson(body.toString()), ['errors', 0, 'message']);
-  return typeof message === 'string' ? message : '';
+  const error = valueAt(parseJson(body.toString()), ['errors', 0]);
+  return textField(error, 'message') ?? textField(error, 'code') ?? '';
 }
 
+export const isHangUp = (error: unknown): boolean => /^(ECONNRESET|EPIPE)$/.test(codeOf(error ?? {}) ?? '');
+
 /** For an answer that is neither a success nor a 404. */
-export function refusalFor(repository: Repository, login: string, response: HttpResponse, message: string): Refusal {
+export function refusalFor(
+  repository: Repository,
+  login: string,
+  response: HttpResponse & { isFromRealm?: boolean },
+  message: string,
+  notBefore = 0,
+): Refusal {
   const { status } = response;
   const words = oneLine(message, 200).replace(/\.$/, '');
-  if (status === 429) return rateLimited(repository, retryTime(response) ?? 0);
+  const retryAt = Math.max(notBefore, retryTime(response) ?? 0);
+  if (status === 429) return rateLimited(repository, retryAt);
   // Harbor answers 412 for an image that its policy forbids.
   if (status === 401 || status === 403 || status === 412) {
     const detail = words || (status === 412 ? 'forbidden by policy' : '');
-    return new LoginRefused(repository, login, status === 401 ? '' : detail);
+    return new LoginRefused(repository, login, status === 401 ? '' : detail, !response.isFromRealm);
   }
-  const { problem } = unreachable(repository, `it answered ${status}${words && `, ${words}`}`);
-  return new UnexpectedStatus(problem, status, retryTime(response));
+  const who = response.isFromRealm ? 'its token server' : 'it';
+  const { problem } = unreachable(repository, `${who} answered ${status}${words && `, ${words}`}`);
+  return new UnexpectedStatus(problem, status, retryAt);
 }

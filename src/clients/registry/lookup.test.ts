@@ -139,7 +139,8 @@ test('a silent registry gets its share of connections, and holds up no other', a
   const { digest } = healthy.push('1');
   silent.fault = ({ url }) => !url.endsWith('/first');
   const { lookup } = lookups({ registries: [{ host: silent.host, connections: 3, timeout: '1h' }] });
-  await problemIn(lookup().digestOf(silent.repository, 'first'));
+  silent.push('first');
+  await lookup().digestOf(silent.repository, 'first');
   const stuck = times(40).map((at) => problemIn(lookup().digestOf(silent.repository, `t${at}`)));
   await until('its connections to fill', () => silent.requests.length > 3, undefined, 5);
   expect(await lookup().digestOf(healthy.repository, '1')).toBe(digest);

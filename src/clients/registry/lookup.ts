@@ -1,6 +1,6 @@
-import { unique } from '../../base/collections.ts';
+import { getOrCreate, unique } from '../../base/collections.ts';
 import { earliest } from '../../base/duration.ts';
-import { Refusal, refusedWith } from '../../base/problem.ts';
+import { ifEverAvailable, Refusal, refusedWith } from '../../base/problem.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Build, Content } from '../../model/image/content.ts';
 import type { Reference, Repository } from '../../model/image/reference.ts';
@@ -25,6 +25,8 @@ export interface LookupOptions {
   /** The same for a mirror, which never gets the registry's. Default: none. */
   mirrorLogins?(mirror: Repository, freshness: Freshness): Promise<Login[]>;
   maxAgeMs: number;
+  /** The namespace that the controller works for. Each has a share of connections and memory. */
+  tenant?: string;
   /** Told before each question whose answer can change, so that a push meanwhile is not missed. */
   onAsk?(repository: Repository): void;
   /** Told of each answer that can change. */
@@ -33,11 +35,23 @@ export interface LookupOptions {
 
 type Query<T> = Omit<RegistryQuery<T>, 'login'>;
 type Answered<T> = RegistryAnswer<T> & { login?: string };
+type Allowance = { children: number; builds: number };
 
 const forever = Number.POSITIVE_INFINITY;
 const deepestIndex = 4;
 /** Each costs a request, and nested indexes multiply them. */
 const mostChildren = 200;
+const mostBuilds = 1000;
+
+const listingMarks = new WeakMap<object, symbol>();
+
+/** Tells a result again without keeping it, as a listing that has left the catalog must not live on in each poll. */
+function recogniser(result: unknown): (other: unknown) => boolean {
+  const markOf = (value: unknown): unknown =>
+    Array.isArray(value) ? getOrCreate(listingMarks, value, () => Symbol()) : value;
+  const mark = markOf(result);
+  return (other) => markOf(other) === mark;
+}
 
 /** One caller's view of registries, through the shared catalog. */
 export class Lookup {
@@ -62,10 +76,7 @@ export class Lookup {
 
   /** The same array for as long as the listing is the same, so that what is worked out from it can be kept. */
   tagsOf(repository: Repository): Promise<string[]> {
-    return this.ask<string[]>(repository, 'tags', this.options.maxAgeMs, async (client, previous) => {
-      const tags = await client.tags();
-      return previous?.length === tags.length && tags.every((tag, at) => tag === previous[at]) ? previous : tags;
-    });
+    return this.ask<string[]>(repository, 'tags', this.options.maxAgeMs, (client, previous) => client.tags(previous));
   }
 
   /** Succeeds while the registry still serves that digest as a manifest. */
@@ -85,7 +96,10 @@ export class Lookup {
 
   /** An image that states no platform has no builds. */
   async contentOf(repository: Repository, digest: string): Promise<Content> {
-    return { digest, builds: await this.#builds(repository, digest, 0, { children: mostChildren }) };
+    return {
+      digest,
+      builds: await this.#builds(repository, digest, 0, { children: mostChildren, builds: mostBuilds }),
+    };
   }
 
   /** The digest of a manifest's config, by which runtimes tell images apart. */
@@ -125,11 +139,13 @@ export class Lookup {
     return answer.result;
   }
 
-  #pollOf<T>(mirrors: readonly string[], query: Query<T>, { result, staleAt, login }: Answered<T>): Poll {
+  #pollOf<T>(mirrors: readonly string[], query: Query<T>, answer: Answered<T>): Poll {
+    const { staleAt, login } = answer;
+    const isSame = answer.result instanceof Refusal ? undefined : recogniser(answer.result);
     const repeat = async (): Promise<Poll | undefined> => {
-      if (result instanceof Refusal) return undefined;
+      if (!isSame) return undefined;
       const next = await this.#firstAnswer(mirrors, query);
-      return next.result === result && next.login === login ? this.#pollOf(mirrors, query, next) : undefined;
+      return isSame(next.result) && next.login === login ? this.#pollOf(mirrors, query, next) : undefined;
     };
     return { staleAt, repeat };
   }
@@ -150,35 +166,43 @@ export class Lookup {
   async #askWithLogins<T>(query: Query<T>): Promise<Answered<T>> {
     const tried = new Map<string, string>();
     let hidden: Refusal | undefined;
+    let limited: Refusal | undefined;
     let staleAt = forever;
     for (const freshness of ['cached', 'fresh'] as const) {
       for (const login of await this.#logins(query, freshness)) {
-        if (tried.has(login.id)) continue;
-        const answer = await this.catalog.answer({ ...query, login });
+        // A spent login must not go on to spend the quota that all who have none share.
+        if (tried.has(login.id) || (limited && login === anonymous)) continue;
+        const answer = await this.catalog.answer({ ...query, login, tenant: this.options.tenant });
         const { result } = answer;
         const detail = result instanceof LoginRefused && result.detail ? ` (${result.detail})` : '';
         tried.set(login.id, login.label + detail);
         staleAt = earliest(staleAt, answer.staleAt) ?? forever;
         // Some registries answer 404 to a login that may not see the repository.
         if (refusedWith(result, 'TagNotFound', 'DigestNotFound', 'NotAManifest')) hidden ??= result;
+        else if (refusedWith(result, 'RateLimited')) limited ??= result;
         else if (!refusedWith(result, 'RegistryDenied')) {
           if (result instanceof Refusal) return { result, staleAt };
           this.loginUsed = query.mirror ? `${login.label}, at the mirror ${new URL(query.mirror).host}` : login.label;
           return { ...answer, login: this.loginUsed };
         }
       }
+      if (limited) return { result: limited, staleAt };
     }
     return { result: hidden ?? denied(query.repository, unique(tried.values())), staleAt };
   }
 
-  async #builds(repository: Repository, digest: string, depth: number, left: { children: number }): Promise<Build[]> {
+  async #builds(repository: Repository, digest: string, depth: number, left: Allowance): Promise<Build[]> {
     if (left.children-- < 0) throw unreachable(repository, `an index holds more than ${mostChildren} nested manifests`);
     const manifest = await this.manifestOf(repository, digest);
     if (manifest.kind === 'legacy' || depth > deepestIndex) return [];
     if (manifest.kind === 'image') {
-      const { platform } = await this.imageConfig(repository, manifest.config);
+      const config = this.imageConfig(repository, manifest.config);
+      // The empty config of an artifact need not be stored.
+      const { platform } = (await (manifest.isArtifact ? ifEverAvailable(config) : config)) ?? {};
       return platform ? [{ platform, manifest: digest }] : [];
     }
+    left.builds -= manifest.entries.length;
+    if (left.builds < 0) throw unreachable(repository, `an index lists more than ${mostBuilds} manifests`);
     const builds: Build[] = [];
     for (const { digest: child, platform } of manifest.entries) {
       if (platform) builds.push({ platform, manifest: child });

@@ -8,6 +8,8 @@ export const manifestTypes = [
   'application/vnd.oci.image.manifest.v1+json',
   'application/vnd.docker.distribution.manifest.list.v2+json',
   'application/vnd.docker.distribution.manifest.v2+json',
+  'application/vnd.docker.distribution.manifest.v1+prettyjws',
+  'application/vnd.docker.distribution.manifest.v1+json',
 ].join(', ');
 
 const imageConfigType = /^application\/(vnd\.(oci\.image\.config|docker\.container\.image)\.v1\+json|octet-stream)$/;
@@ -19,13 +21,16 @@ export type Manifest =
   /** Docker's schema 1, which names no config. */
   | { kind: 'legacy' };
 
+/** For names that are kept long after their document is gone. */
+const shortText = (value: unknown): string | undefined =>
+  typeof value === 'string' && value.length <= 255 ? value : undefined;
+
 export function platformOf(value: unknown): Platform | undefined {
   if (!isRecord(value)) return undefined;
-  const { os, architecture } = value;
-  if (typeof os !== 'string' || typeof architecture !== 'string' || !os || !architecture) return undefined;
-  const [variant, osVersion] = [value.variant, value['os.version']].map((text) =>
-    typeof text === 'string' ? text : undefined,
+  const [os, architecture, variant, osVersion] = ['os', 'architecture', 'variant', 'os.version'].map((name) =>
+    shortText(value[name]),
   );
+  if (!os || !architecture) return undefined;
   return normalisePlatform({ os, architecture, variant, osVersion });
 }
 
@@ -50,6 +55,18 @@ export function parseManifest(body: Buffer): Manifest | undefined {
   const isArtifact = typeof configType === 'string' && !imageConfigType.test(configType);
   if (config) return { kind: 'image', config, isArtifact };
   return document.schemaVersion === 1 ? { kind: 'legacy' } : undefined;
+}
+
+/** The bytes that a manifest's digest is the hash of. A signed schema 1 manifest says where its signatures were put in. */
+export function hashedBytes(body: Buffer): Buffer {
+  if (!body.includes('"protected"')) return body;
+  const document = parseJson(body.toString());
+  const header = valueAt(document, ['signatures', 0, 'protected']);
+  if (valueAt(document, ['schemaVersion']) !== 1 || typeof header !== 'string' || header.length > 1000) return body;
+  const format = parseJson(Buffer.from(header, 'base64url').toString());
+  const [length, tail] = [valueAt(format, ['formatLength']), valueAt(format, ['formatTail'])];
+  if (typeof length !== 'number' || typeof tail !== 'string') return body;
+  return Buffer.concat([body.subarray(0, length), Buffer.from(tail, 'base64url')]);
 }
 
 export interface ImageConfig {
@@ -79,7 +96,7 @@ export function parseReferrers(index: Buffer): Referrer[] {
   const entries = valueAt(parseJson(index.toString()), ['manifests']);
   return (Array.isArray(entries) ? entries : []).filter(isRecord).flatMap((entry) => {
     const digest = digestOf(entry);
-    const artifactType = typeof entry.artifactType === 'string' ? entry.artifactType : undefined;
+    const artifactType = shortText(entry.artifactType);
     return digest ? { digest, artifactType } : [];
   });
 }

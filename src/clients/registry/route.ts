@@ -50,7 +50,8 @@ export function routeTo(all: readonly RegistrySettings[], repository: Repository
   const base = settings?.url?.replace(/(\/v2)?\/*$/, '') ?? `https://${host}`;
   if (!URL.canParse(base)) throw unreachable(repository, 'that is not an address');
   const configured = settings?.url !== undefined;
-  const mayBePlain = !configured && isLoopbackHost(new URL(base).hostname);
+  // With no port, the two protocols have one each, and TLS is tried first.
+  const mayBePlain = !configured && isLoopbackHost(new URL(base).hostname) && new URL(base).port !== '';
   const path = pathOf(repository, settings?.defaultNamespace);
   return { settings, base: mayBePlain ? `http://${host}` : base, path, configured };
 }

@@ -112,7 +112,7 @@ test('a login follows no redirect, link or challenge to another host', async () 
   };
   const lookup = () => asPerson(registry)();
   expect((await lookup().contentOf(registry.repository, digest)).builds).toHaveLength(1);
-  expect((await problemIn(lookup().tagsOf(registry.repository))).cause).toContain('goes on at another host');
+  expect(await lookup().tagsOf(registry.repository)).toEqual(other.tags);
   other.fault = (_request, response) =>
     response.writeHead(401, { 'www-authenticate': `Bearer realm="${other.url}/token"` }).end();
   expect(await problemIn(lookup().imageConfig(registry.repository, config))).toMatchObject({
@@ -120,7 +120,7 @@ test('a login follows no redirect, link or challenge to another host', async () 
   });
   expect(other.requests.length).toBeGreaterThan(1);
   for (const { url, headers } of other.requests)
-    expect([url.includes('/blobs/'), headers.authorization]).toEqual([true, undefined]);
+    expect([/blobs|tags/.test(url), headers.authorization]).toEqual([true, undefined]);
 });
 
 test("a mirror is not shown the registry's login", async () => {

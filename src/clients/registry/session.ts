@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { second } from '../../base/duration.ts';
+import { hour, second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
-import { type Challenge, parseChallenges } from './challenge.ts';
+import { amended, basicIfFirst, type Challenge, parseChallenges, withoutScope } from './challenge.ts';
 import type { Endpoint, Exchange, Reply } from './endpoint.ts';
+import type { Party } from './fair-queue.ts';
 import type { Credential, Login, RegistryAccess } from './login.ts';
-import { answerChallenges, type Grant, postForm, TokenRefused } from './token.ts';
+import { answerChallenges, type Grant, postForm, replyLimits, TokenRefused } from './token.ts';
 
 interface HeldGrant {
   credential: Credential | undefined;
@@ -12,44 +13,38 @@ interface HeldGrant {
   expiresAt: number;
 }
 
-/** What one login has learnt at a registry's other repositories. It is never taken from another login's. */
+/** What one login has learnt at a registry's other repositories. It is never taken from another login's or tenant's. */
 export interface SharedChallenges {
   /** Those that first got it in, without their scope. */
   challenges?: Challenge[];
   firstRequest?: Promise<unknown>;
+  /** Those of `/v2/`. */
+  atRoot?: { challenges: Promise<Challenge[]>; until: number };
 }
 
-const withoutScope = ({ scheme, parameters }: Challenge): Challenge => ({
-  scheme,
-  parameters: new Map([...parameters].filter(([name]) => name !== 'scope')),
-});
-
 const isRefused = ({ status }: { status: number }): boolean => status === 401 || status === 403;
+const challengesIn = ({ headers }: Reply): Challenge[] => parseChallenges(headers['www-authenticate'] ?? '');
 
 /** One login at one repository. It remembers the challenge, so that a poll is one request. */
 export class RepositorySession {
+  /** With none in the list, the login is sent by Basic. */
   #challenges: Challenge[] | undefined;
+  /** The last that the repository sent. */
+  #offered: Challenge[] = [];
   #held: HeldGrant | undefined;
   /** Challenges that were taken from the shared ones, until this repository bears them out. */
   #guess: Challenge[] | undefined;
   #isNew = true;
+  /** A 404 then means what it says, and hides no wish for a login. */
+  #isKnownOpen = false;
   /** The credential with which this repository last answered. */
   #accepted: Credential | undefined;
-  readonly #access: RegistryAccess;
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly path: string,
     private readonly login: Login,
     private readonly shared: SharedChallenges,
-  ) {
-    this.#access = {
-      async post(path, form) {
-        const { status, body } = await postForm(endpoint, endpoint.urlOf(path), form);
-        return { status, reply: parseJson(body.toString()) };
-      },
-    };
-  }
+  ) {}
 
   /** A refusal by the token server comes back as the answer. */
   async send(exchange: Exchange): Promise<Reply> {
@@ -65,7 +60,7 @@ export class RepositorySession {
     if (!isRefused(reply)) this.#accepted = credential;
     if (!isRefused(reply) || reply.redirected || !credential) return reply;
     const mayHaveAnother = this.login.refused?.(credential, { workedBefore: credential === this.#accepted });
-    return mayHaveAnother ? this.#attempt(exchange) : reply;
+    return mayHaveAnother ? this.#attemptEachScheme(exchange) : reply;
   }
 
   /** Whether a server's words repeat the login, and so must not be passed on. */
@@ -79,47 +74,125 @@ export class RepositorySession {
     if (this.#isNew)
       [this.#isNew, this.#guess, this.#challenges] = [false, this.shared.challenges, this.shared.challenges];
     const guess = this.#guess;
-    let reply = await this.#attempt(exchange).catch((error: unknown) => {
-      if (!guess || !(error instanceof TokenRefused)) throw error;
+    let reply = await this.#attemptEachScheme(exchange).catch((error: unknown) => {
+      // The challenges are forgotten where their token server has failed.
+      if (!guess || this.#challenges) throw error;
     });
     this.#guess = undefined;
     // Some registries have a token server for each repository, or want none for a public one.
     if (!reply || (guess && isRefused(reply) && (this.#challenges ?? guess) === guess)) {
+      if (!reply) this.shared.challenges = undefined;
       [this.#challenges, this.#held] = [undefined, undefined];
-      reply = await this.#attempt(exchange);
+      reply = await this.#attemptEachScheme(exchange);
     }
-    if (!isRefused(reply) && this.#challenges) this.shared.challenges ??= this.#challenges.map(withoutScope);
+    if (reply.status === 200 && this.#challenges) this.shared.challenges ??= this.#challenges.map(withoutScope);
+    return reply;
+  }
+
+  async #attemptEachScheme(exchange: Exchange): Promise<Reply> {
+    const attempt = this.#attempt(exchange);
+    const isShutOut = await attempt.then(
+      (reply) => isRefused(reply) && !reply.redirected,
+      () => !this.#challenges,
+    );
+    const basic = isShutOut && this.#held?.credential ? basicIfFirst(this.#offered) : undefined;
+    if (!basic) return attempt;
+    const credential = this.#held?.credential;
+    const grant = answerChallenges(this.endpoint, basic, exchange.party, credential);
+    const reply = await this.#fetch(exchange, (await grant).header);
+    if (isRefused(reply)) return attempt;
+    [this.#challenges, this.#held] = [basic, { credential, grant, expiresAt: Number.POSITIVE_INFINITY }];
     return reply;
   }
 
   async #attempt(exchange: Exchange): Promise<Reply> {
     try {
-      const before = this.#held;
-      const held = this.#challenges && (await this.#grant(this.#challenges));
-      const header = (await held?.grant)?.header;
-      const first = await this.#fetch(exchange, header);
-      // Some registries answer 403 to a token that has expired.
-      if (first.redirected || !(first.status === 401 || (first.status === 403 && held && held === before)))
-        return first;
-      const challenges = parseChallenges(first.headers['www-authenticate'] ?? '');
-      if (challenges.length > 0 || !this.#challenges) this.#challenges = challenges;
-      const renewed = (await (await this.#grant(this.#challenges, held)).grant).header;
-      return renewed === header ? first : await this.#fetch({ ...exchange, url: first.url }, renewed);
+      return await this.#negotiate(exchange);
     } catch (error) {
-      // The token server may have moved, or the repository may have become public.
-      this.#challenges = undefined;
       if (!(error instanceof TokenRefused) || error.response.status === 404) throw error;
-      const { status } = error.response;
-      return { ...error.response, status: status === 400 ? 401 : status, url: exchange.url, redirected: false };
+      const status = error.response.status === 400 ? 401 : error.response.status;
+      return { ...error.response, status, url: exchange.url, redirected: false, isFromRealm: true };
     }
   }
 
+  /** Tries two tokens at most: the first may have expired, or lack a scope that only its refusal names. */
+  async #negotiate(exchange: Exchange): Promise<Reply> {
+    const before = this.#held;
+    let held = this.#challenges && (await this.#grant(this.#challenges, exchange.party));
+    const first = await this.#fetch(exchange, (await held?.grant)?.header);
+    if (first.status === 200 && !held) this.#isKnownOpen = true;
+    let reply = first;
+    for (let tokens = held ? 1 : 0; tokens < 2; tokens++) {
+      const header = (await held?.grant)?.header;
+      const challenges = await this.#challengesAfter(reply, exchange.party, header, held === before);
+      if (!challenges) break;
+      this.#challenges = challenges;
+      held = await this.#grant(challenges, exchange.party, held);
+      if ((await held.grant).header === header) break;
+      reply = await this.#fetch({ ...exchange, url: reply.url }, (await held.grant).header);
+    }
+    if (first.status !== 404 || !isRefused(reply)) return reply;
+    // It turns down a login that it never asked for.
+    [this.#challenges, this.#held, this.#isKnownOpen] = [undefined, undefined, true];
+    return first;
+  }
+
+  /** What to answer next, or `undefined` where the reply stands. */
+  async #challengesAfter(
+    reply: Reply,
+    party: Party,
+    sent: string | undefined,
+    isOld: boolean,
+  ): Promise<Challenge[] | undefined> {
+    const { status, redirected } = reply;
+    if (redirected || !(isRefused(reply) || status === 404)) return undefined;
+    const offered = status === 404 ? [] : challengesIn(reply);
+    if (offered.length > 0) {
+      this.#offered = offered;
+      return amended(this.#challenges ?? [], offered);
+    }
+    // Some registries answer 403 to a token that has expired.
+    if (sent) return status === 401 || (status === 403 && isOld) ? this.#challenges : undefined;
+    return status === 404 && this.#isKnownOpen ? undefined : this.#challengesAtRoot(party);
+  }
+
+  /** Other clients begin at `/v2/`, so some registries say how to log in nowhere else. */
+  #challengesAtRoot(party: Party): Promise<Challenge[]> {
+    const { shared, endpoint } = this;
+    if (shared.atRoot && Date.now() < shared.atRoot.until) return shared.atRoot.challenges;
+    const challenges = endpoint
+      .fetch({ url: endpoint.urlOf('/v2/'), party, limits: replyLimits })
+      .then((reply) => {
+        if (reply.status >= 429) shared.atRoot = undefined;
+        return reply.status === 401 && !reply.redirected ? challengesIn(reply).map(withoutScope) : [];
+      })
+      .catch(() => {
+        shared.atRoot = undefined;
+        return [];
+      });
+    shared.atRoot = { challenges, until: Date.now() + hour };
+    return challenges;
+  }
+
   /** Requests that were refused together share one new token. */
-  async #grant(challenges: Challenge[], refused?: HeldGrant): Promise<HeldGrant> {
-    const credential = await this.login.credential(this.#access);
-    const known = this.#held;
-    if (known && known !== refused && known.credential === credential && Date.now() < known.expiresAt) return known;
-    const grant = answerChallenges(this.endpoint, challenges, this.path, credential);
+  async #grant(challenges: Challenge[], party: Party, refused?: HeldGrant): Promise<HeldGrant> {
+    try {
+      const credential = await this.login.credential(this.#accessFor(party));
+      const known = this.#held;
+      const isGood = known && known !== refused && known.credential === credential && Date.now() < known.expiresAt;
+      const held = isGood
+        ? known
+        : this.#hold(credential, answerChallenges(this.endpoint, challenges, party, credential));
+      await held.grant;
+      return held;
+    } catch (error) {
+      // The token server may have moved, or the repository may have become public.
+      this.#challenges = undefined;
+      throw error;
+    }
+  }
+
+  #hold(credential: Credential | undefined, grant: Promise<Grant>): HeldGrant {
     const held: HeldGrant = { credential, grant, expiresAt: Number.POSITIVE_INFINITY };
     grant.then(
       ({ expiresAt }) => Object.assign(held, { expiresAt }),
@@ -127,6 +200,15 @@ export class RepositorySession {
     );
     this.#held = held;
     return held;
+  }
+
+  #accessFor(party: Party): RegistryAccess {
+    return {
+      post: async (path, form) => {
+        const { status, body } = await postForm(this.endpoint, party, this.endpoint.urlOf(path), form);
+        return { status, reply: parseJson(body.toString()) };
+      },
+    };
   }
 
   #fetch(exchange: Exchange, authorization: string | undefined): Promise<Reply> {

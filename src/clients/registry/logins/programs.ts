@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { second } from '../../../base/duration.ts';
-import { parseJson, valueAt } from '../../../base/json.ts';
+import { parseJson } from '../../../base/json.ts';
 import { codeOf, readBody } from '../../http/client.ts';
+import { fieldOf } from '../go-json.ts';
 import { type Credential, parseUserAndPassword } from '../login.ts';
 
 const largestOutput = 2 ** 20;
@@ -50,7 +51,7 @@ export async function runHelper(helper: string, registry: string): Promise<Crede
   const { code, output } = await run(program, ['get'], server, 30 * second);
   if (code !== 0 && /credentials not found/i.test(output)) return undefined;
   if (code !== 0) throw failed(program, code);
-  const [username, secret] = ['Username', 'Secret'].map((field) => valueAt(parseJson(output), [field]));
+  const [username, secret] = ['Username', 'Secret'].map((field) => fieldOf(parseJson(output), field));
   if (typeof username !== 'string' || typeof secret !== 'string')
     throw new Error(`${program} printed no Username and Secret`);
   if (!secret) return undefined;
