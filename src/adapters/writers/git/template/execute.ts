@@ -1,11 +1,10 @@
 import { didYouMean } from '../../../../base/text.ts';
+import { TemplateBudget } from './budget.ts';
 import { bounded, functions, isTrue, printed, type TemplateValue } from './functions.ts';
 import { type Operand, parseTemplate, TemplateError, type TemplateNode } from './parse.ts';
 
 /** Variables by name, and the cursor under `.`. */
 type TemplateScope = Map<string, TemplateValue>;
-
-const mostSteps = 100_000;
 
 function fieldOf(value: TemplateValue, field: string): TemplateValue {
   if (value instanceof Map) return value.get(field) ?? '';
@@ -15,8 +14,15 @@ function fieldOf(value: TemplateValue, field: string): TemplateValue {
   throw new TemplateError(`there is no field .${field} at that place.${didYouMean(field, Object.keys(struct))}`);
 }
 
-function evaluate(operand: Operand, scope: TemplateScope, args: TemplateValue[] = []): TemplateValue {
+function evaluate(
+  operand: Operand,
+  scope: TemplateScope,
+  budget: TemplateBudget,
+  args: TemplateValue[] = [],
+): TemplateValue {
+  budget.step();
   if (operand.kind === 'function') {
+    budget.pass(operand.name, args);
     const result = functions.get(operand.name)?.(...args) ?? '';
     return typeof result === 'string' ? bounded(result) : result;
   }
@@ -29,7 +35,10 @@ function evaluate(operand: Operand, scope: TemplateScope, args: TemplateValue[] 
   }
   let piped: TemplateValue[] = [];
   for (const [first, ...rest] of operand.commands) {
-    if (first) piped = [evaluate(first, scope, [...rest.map((argument) => evaluate(argument, scope)), ...piped])];
+    if (first)
+      piped = [
+        evaluate(first, scope, budget, [...rest.map((argument) => evaluate(argument, scope, budget)), ...piped]),
+      ];
   }
   return piped[0] ?? '';
 }
@@ -40,11 +49,12 @@ function entriesOf(value: TemplateValue): [TemplateValue, TemplateValue][] {
   throw new TemplateError('range takes a list or a map');
 }
 
-function run(nodes: TemplateNode[], outer: TemplateScope, budget: { steps: number }): string {
+function run(nodes: TemplateNode[], outer: TemplateScope, budget: TemplateBudget): string {
+  budget.step(1 + outer.size / 8);
   const scope = new Map(outer);
   let output = '';
   for (const node of nodes) {
-    if (--budget.steps < 0) throw new TemplateError('it takes too many steps');
+    budget.step();
     output = bounded(output + (node.kind === 'text' ? node.text : runAction(node, scope, budget)));
   }
   return output;
@@ -53,9 +63,9 @@ function run(nodes: TemplateNode[], outer: TemplateScope, budget: { steps: numbe
 function runAction(
   node: Exclude<TemplateNode, { kind: 'text' }>,
   scope: TemplateScope,
-  budget: { steps: number },
+  budget: TemplateBudget,
 ): string {
-  const value = evaluate(node.value, scope);
+  const value = evaluate(node.value, scope, budget);
   const [last, first] = [...node.declares].reverse();
   if (node.kind === 'action') {
     if (last) scope.set(last, value);
@@ -97,5 +107,5 @@ export function executeTemplate(source: string, data: TemplateValue): string {
       throw new TemplateError(`there is no field .${field}.${didYouMean(field, known)}`);
   }
   const scope: TemplateScope = new Map(['.', '$'].map((name) => [name, data]));
-  return run(nodes, scope, { steps: mostSteps });
+  return run(nodes, scope, new TemplateBudget());
 }
