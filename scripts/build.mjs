@@ -6,7 +6,7 @@ import { lazyProxyAgent, refuseLazyCommonJs } from './lazy-imports.mjs';
 import { noticesFor } from './notices.mjs';
 
 const program = {
-  entryPoints: { landfall: 'src/cli/main.ts', index: 'src/index.ts' },
+  entryPoints: { landfall: 'src/cli/main.ts', index: 'src/index.ts', rank: 'src/controller/rank.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   // Each command is a dynamic import, so a run loads only the chunks that it uses.

@@ -90,6 +90,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            - name: LANDFALL_MEMORY_LIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
             {{- range .Values.env }}
             - {{ toJson . }}
             {{- end }}

@@ -13,7 +13,7 @@ export function remoteLike(own: Remote | undefined, url: string): Remote {
 
 /** Renders with the logins of the sources that the charts come from. Each is sent only to its own source's URL. */
 export function renderContextOf(borrower: Borrower, chartSources: readonly FluxSource[], own?: Remote): RenderContext {
-  const bare = (url = ''): string => url.replace(/\/+$/, '');
+  const bare = (url = ''): string => url.replace(/(?<!\/)\/+$/, '');
   // An OCIRepository names the chart too.
   const urlOf = ({ kind, spec }: FluxSource): string =>
     kind === 'OCIRepository' ? bare(spec.url).replace(/\/[^/]*$/, '') : bare(spec.url);

@@ -85,6 +85,7 @@ export const reasons = [
   'RenderUnavailable',
   'SourceRefused',
   'FileInvalid',
+  'InputTooLarge',
   'AlsoChanges',
   'OtherEnvironmentMoves',
   'ImageLeftAlone',

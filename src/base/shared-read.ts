@@ -18,6 +18,11 @@ export class SharedRead<T> {
     return this.#next;
   }
 
+  /** Frees the value. The next to ask begins a reading. */
+  forget(): void {
+    this.#last = undefined;
+  }
+
   /** For when the value is known to have changed. */
   expire(): void {
     if (this.#last) this.#last.startedAt = Number.NEGATIVE_INFINITY;

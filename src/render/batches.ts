@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
-import PQueue from 'p-queue';
 import { getOrCreate } from '../base/collections.ts';
 import { ifAvailable } from '../base/problem.ts';
+import { FairSlots } from '../base/slots.ts';
+import { currentTenant } from '../base/tenant.ts';
 
 export interface Renderer<Job> {
   /** The most jobs for one run. */
@@ -18,7 +19,8 @@ interface QueuedRender<Job> {
   resolve(output: string | Promise<string>): void;
 }
 
-const slots = new PQueue({ concurrency: Math.min(4, availableParallelism()) });
+/** Each tenant's runs wait here, and gather into batches, before they compete with other tenants' for memory. */
+const slots = new FairSlots({ total: Number.POSITIVE_INFINITY, each: Math.min(3, availableParallelism()) });
 const fewest = 4;
 
 /** Starting a renderer costs far more than a render. Jobs that have to wait for a free slot share one start. */
@@ -28,16 +30,18 @@ export class Batches<Job> {
   constructor(private readonly renderer: Renderer<Job>) {}
 
   render(job: Job): Promise<string> {
-    const family = this.renderer.familyOf(job);
-    if (family === undefined) return this.#alone(job);
+    const kind = this.renderer.familyOf(job);
+    if (kind === undefined) return this.#alone(job);
+    // One slow job would hold up all that share its run, so tenants share none.
+    const family = `${currentTenant()} ${kind}`;
     return new Promise((resolve) => {
       getOrCreate(this.#waiting, family, () => []).push({ job, resolve });
-      void slots.add(() => this.#runNext(family));
+      void slots.run(currentTenant(), () => this.#runNext(family));
     });
   }
 
   #alone(job: Job): Promise<string> {
-    return slots.add(() => this.renderer.alone(job));
+    return slots.run(currentTenant(), () => this.renderer.alone(job));
   }
 
   async #runNext(family: string): Promise<void> {

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { second } from '../base/duration.ts';
+import { cacheBytes } from '../base/memory.ts';
 import { Rejected } from './run.ts';
 
-const outputs = new LRUCache<string, Promise<string>>({ maxSize: 32 * 2 ** 20 });
+const outputs = new LRUCache<string, Promise<string>>({ maxSize: cacheBytes(24) });
 
 /**
  * What a renderer printed, by the hash of all that it was given. Whoever has the key has the input, so tenants can

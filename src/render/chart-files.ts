@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { RE2JS } from 're2js';
+import { spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
 import { refusedWith } from '../base/problem.ts';
 import { isOverrideFile } from '../model/edit/argocd-source.ts';
@@ -10,6 +11,7 @@ type Ignores = (path: string, isFolder: boolean) => boolean;
 
 /** The rules of a `.helmignore`. A rule with `!` is passed over, which can only keep more files. */
 function ignoreRules(text: string): Ignores {
+  spend(1000 * text.length, '.helmignore');
   const lines = text.split('\n').map((line) => line.trim());
   const rules = lines
     .filter((line) => /^[^#!]/.test(line))
@@ -23,10 +25,13 @@ function ignoreRules(text: string): Ignores {
         );
       return { foldersOnly: line.endsWith('/'), whole: glob.includes('/'), pattern: compile(pattern) };
     });
-  return (path, isFolder) =>
-    rules
+  const length = rules.reduce((sum, { pattern }) => sum + (pattern?.programSize() ?? 0), 0);
+  return (path, isFolder) => {
+    spend(length * path.length, '.helmignore');
+    return rules
       .filter(({ foldersOnly }) => isFolder || !foldersOnly)
       .some(({ whole, pattern }) => pattern?.matches(whole ? path : posix.basename(path)));
+  };
 }
 
 function compile(pattern: string): RE2JS | undefined {
@@ -61,7 +66,7 @@ export function chartFiles(tree: Tree, folder: string, budget: Budget): Files {
       // An override file changes with each update, and no template reads it.
       if (!kind || isOverrideFile(name) || ignores(name, kind === 'folder')) continue;
       const content = tree.read(path);
-      budget.spend(content?.length ?? 0);
+      budget.add(path, content);
       if (content) files.set(name, content);
       else walk(name, [...above, real]);
     }

@@ -1,14 +1,18 @@
+import { LRUCache } from 'lru-cache';
+import { pause, spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
+import { parseJsonWithinBudget } from '../base/costly-input.ts';
 import { minute } from '../base/duration.ts';
-import { fingerprint, parseJson, valueAt } from '../base/json.ts';
+import { fingerprint, type Path, valueAt } from '../base/json.ts';
 import { Refusal, refusedWith } from '../base/problem.ts';
+import { takeTurn } from '../base/tenant.ts';
 import { didYouMean } from '../base/text.ts';
 import type { RegistryQuery } from '../clients/registry/catalog.ts';
 import { anonymous, fixedLogin, type Login, type LoginConnection } from '../clients/registry/login.ts';
 import { parseYaml } from '../model/edit/document.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, parseReference } from '../model/image/reference.ts';
-import { satisfies } from '../model/select/range.ts';
+import { parseRange } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
 import type { ChartLogin, RemoteChart, RenderContext } from './contract.ts';
 import { download, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
@@ -17,40 +21,88 @@ import { unavailable } from './run.ts';
 
 function best(versions: readonly string[], { repository, name, version: wanted }: RemoteChart): string {
   if (wanted && versions.includes(wanted)) return wanted;
+  const range = versions.some(parseVersion) ? parseRange(wanted || '*') : undefined;
+  spend(versions.length * (1000 + 20 * (wanted?.length ?? 0)), `The list of the versions of ${name}`);
   const fitting = versions.flatMap((text) => {
     const version = parseVersion(text);
-    return version && satisfies(text, wanted || '*') ? { text, version } : [];
+    return version && range?.admits(version) ? { text, version } : [];
   });
   const [newest] = fitting.sort((a, b) => compareVersions(b.version, a.version));
   if (newest) return newest.text;
   throw unavailable(`${shownUrl(repository)} has no version ${wanted ?? ''} of ${name}`, 'Correct the version.');
 }
 
-/** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
-function releasesIn(index: string, name: string): unknown[] {
-  const entries = /^entries:[ \t]*\r?\n( +)/m.exec(index);
-  if (!entries) return [valueAt(parseJson(index) ?? parseYaml(index, 'index.yaml')[0], ['entries', name]) ?? []].flat();
-  const rest = index.slice(entries.index);
-  const keys = [...rest.matchAll(new RegExp(`^(?:${entries[1]})?["']?([\\w.][\\w.-]*)["']?:`, 'gm'))].slice(1);
-  const names = keys.map(([, key = '']) => key);
-  const position = names.indexOf(name);
-  if (position < 0)
-    throw unavailable(`The chart repository has no chart ${name}.${didYouMean(name, names)}`, 'Correct the name.');
-  const block = rest.slice(keys[position]?.index, keys[position + 1]?.index);
-  return [valueAt(parseYaml(block, 'index.yaml')[0], [name]) ?? []].flat();
+/** All that is used of a release. An index has far more. */
+interface Listed {
+  version: string;
+  link: string;
+  digest: string;
 }
 
-const listings = new WeakMap<Buffer, Map<string, unknown[]>>();
+const indexName = 'index.yaml';
+
+function listedIn(releases: unknown): Listed[] {
+  return [releases ?? []].flat().map((release) => {
+    const at = (...path: Path): string => textOf(valueAt(release, path));
+    // Copied, since a slice would keep all of the text alive.
+    return structuredClone({ version: at('version'), link: at('urls', 0), digest: at('digest') });
+  });
+}
+
+/** Where a chart's lines begin and end. The text has one character for each byte. */
+async function blockOf(index: string, from: number, margin: string, name: string): Promise<[number, number]> {
+  const keys = new RegExp(`^(?:${margin})?["']?([\\w.][\\w.-]{0,252})["']?:`, 'gm');
+  keys.lastIndex = from;
+  const names: string[] = [];
+  for (const { 1: key = '', index: start } of index.matchAll(keys)) {
+    if (key === name) {
+      keys.lastIndex = start + 1;
+      return [start, keys.exec(index)?.index ?? index.length];
+    }
+    spend(1000, indexName, 1000 * names.push(key));
+    await pause();
+  }
+  throw unavailable(`The chart repository has no chart ${name}.${didYouMean(name, names)}`, 'Correct the name.');
+}
+
+/** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
+async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
+  await takeTurn();
+  spend(index.length, indexName);
+  const bytes = index.toString('latin1');
+  const entries = /^entries:[ \t]*\r?\n( {1,20})/m.exec(bytes);
+  if (!entries) {
+    const text = index.toString();
+    return listedIn(
+      valueAt(parseJsonWithinBudget(text, indexName) ?? parseYaml(text, indexName)[0], ['entries', name]),
+    );
+  }
+  const block = index.toString('utf8', ...(await blockOf(bytes, entries.index + 1, entries[1] ?? '', name)));
+  return listedIn(valueAt(parseYaml(block, indexName)[0], [name]));
+}
+
+const listings = new WeakMap<Buffer, LRUCache<string, Listed[]>>();
+
+async function listedFor(index: Buffer, name: string): Promise<Listed[]> {
+  const sizeCalculation = ({ length }: Listed[]): number => 300 * (length + 1);
+  const byChart = getOrCreate(
+    listings,
+    index,
+    () => new LRUCache<string, Listed[]>({ maxSize: index.length + 1, sizeCalculation }),
+  );
+  const releases = byChart.get(name) ?? (await releasesIn(index, name));
+  byChart.set(name, releases);
+  return releases;
+}
 
 async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
-  const base = `${chart.repository.replace(/\/+$/, '')}/`;
+  const base = `${chart.repository.replace(/(?<!\/)\/+$/, '')}/`;
   const login = (await context.loginFor?.(chart.repository)) ?? {};
   const index = await download(context, `${base}index.yaml`, login);
-  const byChart = getOrCreate(listings, index, () => new Map<string, unknown[]>());
-  const releases = getOrCreate(byChart, chart.name, () => releasesIn(index.toString(), chart.name));
-  const versions = releases.map((release) => textOf(valueAt(release, ['version'])));
+  const releases = await listedFor(index, chart.name);
+  const versions = releases.map(({ version }) => version);
   const release = releases[versions.indexOf(best(versions, chart))];
-  const link = textOf(valueAt(release, ['urls', 0]));
+  const link = release?.link;
   if (!link || !URL.canParse(link, base))
     throw unavailable(`The index has no URL for ${chart.name}`, 'Mend the index.');
   const url = new URL(link, base);
@@ -58,7 +110,7 @@ async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Bu
   const [, repository, name, version] = /^(oci:\/\/.*)\/([^/:]+):([^/:]+)$/.exec(url.href) ?? [];
   if (repository && name) return fromRegistry({ repository, name, version }, context);
   const archive = await download(context, url.href, url.origin === new URL(base).origin ? login : trustOf(login));
-  const digest = textOf(valueAt(release, ['digest'])).replace('sha256:', '');
+  const digest = release?.digest.replace('sha256:', '');
   if (!digest || digest === hashOf(archive)) return archive;
   throw unavailable(`${shownUrl(url.href)} is not the file that the index lists`, 'Index the repository again.');
 }
@@ -70,7 +122,7 @@ function registryLogin({ username = '', password = '', ...connection }: ChartLog
 }
 
 async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
-  const address = `${chart.repository.replace(/\/+$/, '')}/${chart.name}`;
+  const address = `${chart.repository.replace(/(?<!\/)\/+$/, '')}/${chart.name}`;
   const { catalog } = servicesOf(context, address);
   const repository = parseReference(address.slice('oci://'.length));
   const given = (await context.loginFor?.(chart.repository)) ?? {};
@@ -91,7 +143,7 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
   const versions = listed.map((text) => text.replace('_', '+'));
   const tag = best(versions, chart).replace('+', '_');
   const manifest = await ask(tag, 3 * minute, (client) => client.rawManifest(tag));
-  const layers = [valueAt(parseJson(manifest?.toString() ?? ''), ['layers']) ?? []].flat();
+  const layers = [valueAt(parseJsonWithinBudget(manifest?.toString() ?? '', address), ['layers']) ?? []].flat();
   const layer = layers.find((item) =>
     /helm\.chart\.content|^application\/tar\+gzip$/.test(textOf(valueAt(item, ['mediaType']))),
   );

@@ -1,6 +1,9 @@
 import { LRUCache } from 'lru-cache';
+import { hold, holdOnce, pause, spend } from '../base/budget.ts';
 import { uniqueBy } from '../base/collections.ts';
-import { isRecord, type Path, parseJson } from '../base/json.ts';
+import { marksIn, parseJsonWithinBudget } from '../base/costly-input.ts';
+import { isRecord, type Path } from '../base/json.ts';
+import { cacheBytes } from '../base/memory.ts';
 import { leavesRoot, type Tree } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
 import { satisfies } from '../model/select/range.ts';
@@ -17,6 +20,8 @@ export interface Chart {
   version: string;
   files: Files;
   digest: string;
+  /** About what it takes in memory, beside its files. */
+  size: number;
   /** Its own and its subcharts'. */
   defaults: Values;
   /** Paths that the templates read. */
@@ -36,6 +41,7 @@ interface LoadContext {
 type Subchart = { key: string; chart: Chart };
 
 const deepest = 10;
+const deepestSchema = 500;
 
 function valuesIn(files: Files, name: string): Values {
   const content = files.get(name);
@@ -47,10 +53,11 @@ function dependenciesIn(files: Files, ...names: string[]): Values[] {
 }
 
 /** Helm would fetch a schema's references itself, from any address or file. */
-function refersOutside(schema: unknown): boolean {
+function refersOutside(schema: unknown, depth = 0): boolean {
+  if (depth > deepestSchema) return true;
   if (typeof schema !== 'object' || schema === null) return false;
   return Object.entries(schema).some(([key, value]) => {
-    if (typeof value !== 'string') return refersOutside(value);
+    if (typeof value !== 'string') return refersOutside(value, depth + 1);
     if (key === '$schema')
       return !/^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/20(19-09|20-12)\/)?schema#?$/.test(value);
     return /^\$(ref|dynamicRef|recursiveRef)$/.test(key) && !value.startsWith('#');
@@ -65,25 +72,37 @@ function ownFiles(files: Files, subcharts: readonly Subchart[]): Files {
   const readsFiles = all.some((content) => content.includes('.Files'));
   const isOwn = (path: string): boolean => !path.startsWith('charts/') && path !== '.helmignore';
   const own = new Map([...files].filter(([path]) => essential.test(path) || (readsFiles && isOwn(path))));
-  const schema = parseJson(own.get('values.schema.json')?.toString() ?? '');
+  const schema = parseJsonWithinBudget(own.get('values.schema.json')?.toString() ?? '', 'values.schema.json');
   own.delete('values.schema.json');
   // Written anew, so that Helm reads just what was checked.
   if (schema && !refersOutside(schema)) own.set('values.schema.json', Buffer.from(JSON.stringify(schema)));
   return own;
 }
 
+/** The distinct matches in the templates. */
+function matchesIn(files: Files, isTemplate: RegExp, pattern: RegExp): RegExpExecArray[] {
+  const found = new Map<string, RegExpExecArray>();
+  for (const [path, content] of files) {
+    if (!isTemplate.test(path)) continue;
+    spend(2 * content.length, path);
+    for (const match of content.toString().matchAll(pattern)) {
+      spend(100, path, 1000 * found.size);
+      found.set(match[0], match);
+    }
+  }
+  return [...found.values()];
+}
+
 function mentionedIn(files: Files): Path[] {
-  const texts = [...files].flatMap(([path, content]) => (path.startsWith('templates/') ? content.toString() : []));
   // The parentheses of `(.Values.global).tag` only guard against a missing map.
-  const found = texts.flatMap((text) => [...text.matchAll(/\.Values((?:\)*\.\w+)+)/g)]);
-  return found.map(([, path = '']) => path.replaceAll(')', '').split('.').slice(1));
+  const found = matchesIn(files, /^templates\//, /\.Values((?:\)*\.\w+){1,100})/g);
+  return found.map(([, path = '']) => structuredClone(path).replaceAll(')', '').split('.').slice(1));
 }
 
 function mentionedInComponents(files: Files): Path[] {
-  const texts = [...files].flatMap(([path, content]) => (/(^|\/)templates\//.test(path) ? content.toString() : []));
-  const found = texts.flatMap((text) => [...text.matchAll(/(?<!\.Values\)*)\.(image\w{0,20})\)*\.(tag|digest)\b/g)]);
+  const found = matchesIn(files, /(^|\/)templates\//, /\.(?<!\.Values\)*\.)(image\w{0,20})\)*\.(tag|digest)\b/g);
   return uniqueBy(
-    found.map(([, map = '', key = '']) => [map, key]),
+    found.map(([, map = '', key = '']) => [structuredClone(map), key]),
     String,
   );
 }
@@ -134,7 +153,11 @@ async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): 
   }
   const unlisted = present.filter((chart) => !subcharts.some((sub) => sub.chart.name === chart.name));
   subcharts.push(...unlisted.map((chart) => ({ key: chart.name, chart })));
+  await pause();
   const own = ownFiles(files, subcharts);
+  // Aliases can name one chart many times.
+  const size = subcharts.reduce((sum, { chart }) => sum + chart.size, 0);
+  hold(size, 'The dependencies of the chart');
   const inner = uniqueBy(subcharts, ({ chart }) => chart.digest).flatMap(({ chart }, position) => [
     ...under(`charts/${position}`, chart.files),
   ]);
@@ -144,29 +167,37 @@ async function assemble(files: Files, outer: LoadContext, origin?: TreeFolder): 
   );
   const subchartDefaults = subcharts.map(({ key, chart }) => ({ [key]: chart.defaults }));
   const metadata = valuesIn(files, 'Chart.yaml');
+  const paths = mentionedIn(own);
   return {
+    size: size + 120 * marksIn(files.get('values.yaml')?.toString() ?? '') + 200 * paths.length + 200 * own.size,
     name: textOf(metadata.name),
     version: textOf(metadata.version),
     files: all,
     digest: digestOf(all),
     defaults: mergeValues(...subchartDefaults, valuesIn(files, 'values.yaml')),
-    mentioned: uniqueBy([...mentionedIn(own), ...mentioned], (path) => path.join('.')),
+    mentioned: uniqueBy([...paths, ...mentioned], (path) => path.join('.')),
     mentionedInComponents: mentionedInComponents(all),
     readsCapabilities:
       Boolean(metadata.kubeVersion) || [...all.values()].some((content) => content.includes('Capabilities')),
   };
 }
 
+const sizeOf = ({ files, size }: Chart): number =>
+  [...files.values()].reduce((sum, { length }) => sum + length, size + 1);
+
 const charts = new LRUCache<string, Chart>({
-  maxSize: 32 * 2 ** 20,
-  sizeCalculation: ({ files }) => [...files.values()].reduce((sum, { length }) => sum + length, 1),
+  maxSize: cacheBytes(32),
+  sizeCalculation: sizeOf,
 });
+
+/** The cache may drop a chart that is still in use. */
+const held = (chart: Chart): Chart => holdOnce(chart, `The chart ${chart.name}`, () => chart, sizeOf);
 
 async function load(source: ChartSource, tree: Tree | undefined, loading: LoadContext): Promise<Chart> {
   if (!('folder' in source)) {
     const archive = await fetchChart(source, loading.context);
     const known = charts.get(hashOf(archive));
-    if (known) return known;
+    if (known) return held(known);
     // A packaged chart holds its dependencies, so nothing in it can be a tenant's own.
     const chart = await assemble(await unpack(archive, source.name, loading.budget), { ...loading, context: {} });
     charts.set(hashOf(archive), chart);
@@ -174,10 +205,11 @@ async function load(source: ChartSource, tree: Tree | undefined, loading: LoadCo
   }
   if (!tree) throw unavailable(`The files of ${source.folder} are not at hand`, 'Name a repository.');
   const folder = tree.resolve(source.folder) || '.';
+  await pause();
   const files = chartFiles(tree, folder, loading.budget);
   const key = digestOf(files);
   const known = charts.get(key);
-  if (known) return known;
+  if (known) return held(known);
   const chart = await assemble(files, loading, { tree, folder });
   // What a dependency resolves to is not settled by these files.
   if (dependenciesIn(files, 'Chart.yaml', 'requirements.yaml').length === 0) charts.set(key, chart);

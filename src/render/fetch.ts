@@ -2,10 +2,14 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../base/collections.ts';
 import { minute, second } from '../base/duration.ts';
 import { fingerprint } from '../base/json.ts';
+import { readWithRoom } from '../base/large-reads.ts';
+import { cacheBytes, mebibyte } from '../base/memory.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
+import { FairSlots } from '../base/slots.ts';
+import { currentTenant } from '../base/tenant.ts';
 import { oneLine } from '../base/text.ts';
 import { AddressRefused } from '../clients/http/address.ts';
-import { codeOf, HttpClient } from '../clients/http/client.ts';
+import { BodyTooLarge, codeOf, HttpClient } from '../clients/http/client.ts';
 import { type ServerTls, tlsSettings } from '../clients/http/tls.ts';
 import type { Services } from '../clients/services.ts';
 import type { ChartLogin, RenderContext } from './contract.ts';
@@ -20,7 +24,7 @@ function downloads({ guard }: Services) {
         fingerprint(tls, 64),
         () => new HttpClient({ guard, connections: 8, tls: tlsSettings(tls) }),
       ),
-    bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: 96 * 2 ** 20 }),
+    bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: cacheBytes(72) }),
   };
 }
 
@@ -61,7 +65,12 @@ export function servicesOf({ services }: RenderContext, url: string): Services {
   throw unavailable(`It needs ${shownUrl(url)}, and nothing is fetched here`, 'Keep a copy in the repository.');
 }
 
-async function follow(clientFor: (tls: ServerTls) => HttpClient, first: URL, login: ChartLogin): Promise<Buffer> {
+async function follow(
+  clientFor: (tls: ServerTls) => HttpClient,
+  first: URL,
+  login: ChartLogin,
+  maxBytes: number,
+): Promise<Buffer> {
   let url = first;
   for (let hops = 0; hops < 10; hops++) {
     if (!/^https?:$/.test(url.protocol)) throw sourceRefused(url.href, 'it is not HTTP');
@@ -69,11 +78,7 @@ async function follow(clientFor: (tls: ServerTls) => HttpClient, first: URL, log
     const basic = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
     const headers: Record<string, string> = username || password ? { authorization: basic } : {};
     const signal = AbortSignal.timeout(2 * minute);
-    const {
-      status,
-      headers: answer,
-      body,
-    } = await clientFor(tls).send({ url, headers, signal, maxBytes: 64 * 2 ** 20 });
+    const { status, headers: answer, body } = await clientFor(tls).send({ url, headers, signal, maxBytes });
     if (status === 200) return body;
     if (status < 300 || status > 308 || !answer.location) {
       const fix =
@@ -85,6 +90,14 @@ async function follow(clientFor: (tls: ServerTls) => HttpClient, first: URL, log
   throw new Error('it redirects without end');
 }
 
+const slots = new FairSlots({ total: 24, each: 8 });
+
+function inSlot(read: (maxBytes: number) => Promise<Buffer>): Promise<Buffer> {
+  const tenant = currentTenant();
+  const isTooLarge = (error: unknown): boolean => error instanceof BodyTooLarge;
+  return slots.run(tenant, () => readWithRoom({ tenant, mostBytes: 64 * mebibyte, read, isTooLarge }));
+}
+
 /** Fetches under the rule for tenants' URLs. The login does not follow a redirect to another host. */
 export function download(context: RenderContext, url: string, login: ChartLogin = {}): Promise<Buffer> {
   const own = servicesOf(context, url).shared(downloads);
@@ -92,10 +105,10 @@ export function download(context: RenderContext, url: string, login: ChartLogin 
   const known = own.bodies.get(key);
   if (known) return known;
   if (!URL.canParse(url)) throw unavailable(`${shownUrl(url)} is not a URL`, 'Correct it.');
-  const body = follow(own.clientFor, new URL(url), login).catch((error: unknown) => {
+  const body = inSlot((maxBytes) => follow(own.clientFor, new URL(url), login, maxBytes)).catch((error: unknown) => {
     if (error instanceof Refusal) throw error;
     if (error instanceof AddressRefused) throw sourceRefused(url, error.message);
-    const fix = tlsFix(error);
+    const fix = error instanceof BodyTooLarge ? 'Keep a copy of what is needed in the repository.' : tlsFix(error);
     throw unavailable(
       `${shownUrl(url)} cannot be fetched: ${oneLine(messageOf(error))}`,
       fix ?? 'Check the address.',

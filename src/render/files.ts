@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { gunzipSync } from 'node:zlib';
+import { pipeline } from 'node:stream/promises';
 import { extract } from 'tar-stream';
+import { holdOnce, OverBudget, spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
+import { gunzipWithinBudget } from '../base/costly-input.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { oneLine } from '../base/text.ts';
 
@@ -39,8 +41,16 @@ export class Budget {
   #bytes = 0;
   #files = 0;
 
-  spend(bytes: number): void {
-    this.#bytes += bytes;
+  add(path: string, content?: Buffer): void {
+    if (content)
+      holdOnce(
+        content,
+        path,
+        () => content,
+        ({ length }) => length,
+      );
+    spend(2000, path);
+    this.#bytes += content?.length ?? 0;
     if (++this.#files <= most.files && this.#bytes <= most.bytes) return;
     const cause = 'It takes more than 100 MiB or 20,000 files to render.';
     const fix = 'Name a narrower path, or list what the chart does not need in .helmignore.';
@@ -53,19 +63,20 @@ export async function unpack(archive: Buffer, name: string, budget: Budget): Pro
   const files: Files = new Map();
   try {
     const entries = extract();
-    entries.end(gunzipSync(archive, { maxOutputLength: most.bytes }));
+    // A fault ends the entries too.
+    pipeline(gunzipWithinBudget(archive, name), entries).catch(() => undefined);
     for await (const entry of entries) {
       const chunks: Buffer[] = [];
       for await (const chunk of entry) chunks.push(chunk as Buffer);
       const [, ...steps] = entry.header.name.split(/[\\/]+/).filter((step) => step !== '.');
       if (steps.includes('..')) throw new Error('a path in it leads out of it');
       const content = Buffer.concat(chunks);
-      budget.spend(content.length);
+      budget.add(name, content);
       if (entry.header.type === 'file' && steps.length > 0) files.set(steps.join('/'), content);
     }
     return files;
   } catch (error) {
-    if (error instanceof Refusal) throw error;
+    if (error instanceof Refusal || error instanceof OverBudget) throw error;
     const cause = `${name} is not a packaged chart: ${oneLine(messageOf(error), 200)}.`;
     throw new Refusal({ reason: 'RenderUnavailable', cause, fix: 'Package it again with helm package.' });
   }

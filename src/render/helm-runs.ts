@@ -26,11 +26,12 @@ const isDnsLabel = (text: string): boolean => /^[a-z0-9]([a-z0-9-]{0,51}[a-z0-9]
 function chartFamily({ files, name }: Chart): string | undefined {
   const templates = [...files].filter(([path]) => isTemplate(path));
   const isSmall = files.size < 60 && [...files.values()].reduce((sum, { length }) => sum + length, 0) < 256 * 2 ** 10;
+  if (!isSmall) return undefined;
   const metadata = [...files].filter(([path]) => /(Chart|requirements)\.yaml$/.test(path));
   // These are the ways in which a chart can tell that it is not the top one.
   const tellsRoot = templates.some(([, content]) => /IsRoot|\.Template\.Name/.test(String(content)));
   const tellsParent = metadata.some(([, content]) =>
-    /\b(tags|import-values|kubeVersion|library)\b/.test(String(content).replace(/^\s*#.*/gm, '')),
+    /\b(tags|import-values|kubeVersion|library)\b/.test(String(content).replace(/^[ \t]*#.*/gm, '')),
   );
   const defined = templates.flatMap(([, content]) =>
     [...String(content).matchAll(/\b(?:define|block)\s+(\S+)/g)].map(([, named]) => ({ named, hash: hashOf(content) })),
@@ -38,7 +39,7 @@ function chartFamily({ files, name }: Chart): string | undefined {
   const rivals = [...groupBy(defined, ({ named }) => named).values()].some(
     (all) => unique(all.map(({ hash }) => hash)).length > 1,
   );
-  const canShare = isSmall && !tellsRoot && !tellsParent && !rivals && isDnsLabel(name);
+  const canShare = !tellsRoot && !tellsParent && !rivals && isDnsLabel(name);
   return canShare ? digestOf(new Map(templates)) : undefined;
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
-import { fingerprint, type Path, valueAt, withValue } from '../base/json.ts';
+import { fingerprint, isRecord, type Path, valueAt, withValue } from '../base/json.ts';
 import { parsePath } from '../base/path.ts';
 import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
@@ -28,11 +29,25 @@ function typed(text: string, forceString: boolean): unknown {
   return isInteger(text) || /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : text;
 }
 
+/** Each map on the path is copied, and each list filled up to its index. */
+function costOfSetting(values: Values, path: Path): number {
+  return path.reduce<number>((sum, step, depth) => {
+    const held = valueAt(values, path.slice(0, depth));
+    return (
+      sum + 100 * (typeof step === 'number' ? Math.min(step, 2 ** 16) : Object.keys(isRecord(held) ? held : {}).length)
+    );
+  }, 0);
+}
+
 /** All values but the chart's own. Parameters are among them, since a command line is no place for a secret. */
 export function givenValues({ values = [], parameters = [] }: HelmOptions): Values {
   const ordered = parameters.toSorted((a, b) => Number(a.forceString ?? false) - Number(b.forceString ?? false));
   return ordered.reduce(
-    (all, { name, value, forceString = false }) => withValue(all, parsePath(name), typed(value, forceString)) as Values,
+    (all, { name, value, forceString = false }) => {
+      const path = parsePath(name);
+      spend(costOfSetting(all, path), `The Helm parameter ${name}`);
+      return withValue(all, path, typed(value, forceString)) as Values;
+    },
     mergeValues(...values),
   );
 }

@@ -1,8 +1,10 @@
+import { pause } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
 import { isRecord, type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { refusedWith } from '../base/problem.ts';
-import { parseYaml } from '../model/edit/document.ts';
+import { takeTurn } from '../base/tenant.ts';
+import { parseYamlInTurns } from '../model/edit/document.ts';
 import { isDeployer } from '../model/edit/kinds.ts';
 import { nameOf } from '../model/edit/manifests.ts';
 import { containerAt, describes } from '../model/edit/uses.ts';
@@ -47,12 +49,16 @@ export function renderedFrom(documents: readonly Values[]): Rendered {
   return { objects, images: objects.flatMap((object) => getOrCreate(found, object, () => findImages(object))) };
 }
 
-export const parseRendered = (output: string, program: Program): Rendered =>
-  renderedFrom(parseObjects(output, program));
+export const parseRendered = async (output: string, program: Program): Promise<Rendered> =>
+  renderedFrom(await parseObjects(output, program));
 
-export function parseObjects(output: string, program: Program): Values[] {
+export async function parseObjects(output: string, program: Program): Promise<Values[]> {
+  const name = `What ${program} printed`;
   try {
-    return parseYaml(output, `What ${program} printed`, 'go').filter(isRecord);
+    await takeTurn();
+    const objects = (await parseYamlInTurns(output, name, 'go')).filter(isRecord);
+    await pause();
+    return objects;
   } catch (error) {
     throw refusedWith(error, 'FileInvalid') ? unavailable(error.problem.cause, 'Mend the templates.') : error;
   }

@@ -54,7 +54,7 @@ async function buildWithBlanks(files: Files, folder: string): Promise<Rendered> 
   const output = await build(new Map(files).set(path, kustomization), folder);
   // They are filled in after the parse, so that one parse serves as often as the build does.
   const fill = (text: string): string => text.replace(blanks, (_all, position) => versions[Number(position)] ?? '');
-  return renderedFrom(parseObjects(output, 'kustomize').map((object) => mapTexts(object, fill) as Values));
+  return renderedFrom((await parseObjects(output, 'kustomize')).map((object) => mapTexts(object, fill) as Values));
 }
 
 export async function buildKustomization(

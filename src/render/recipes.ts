@@ -47,7 +47,7 @@ const cleared = (digests: readonly HeldFeed[]): Recipe =>
 
 const digestIn = ({ path, part }: Feed, digest: string): Setting => ({
   path,
-  value: part === 'hex' ? digest.replace(/.*:/, '') : digest,
+  value: part === 'hex' ? digest.replace(/^.*:/, '') : digest,
 });
 
 function versionRecipes(feeds: HeldFeed[], feed: HeldFeed | undefined, from: string, to: string): Recipe[] {

@@ -14,6 +14,8 @@ export interface RemoteBase {
 
 /** Reads a base in Git as kustomize writes one. A URL of a single YAML or JSON file is none. */
 export function parseRemoteBase(text: string): RemoteBase | undefined {
+  // Nothing that is this long is an address, and the patterns below are slow on it.
+  if (text.length > 4096) return undefined;
   const [address = '', query] = text.replace(/^git::/i, '').split('?');
   const parameters = new URLSearchParams(query);
   const ref = parameters.get('ref') ?? parameters.get('version') ?? undefined;

@@ -1,16 +1,21 @@
-import { execFile } from 'node:child_process';
+import { type ExecFileException, execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { unique } from '../base/collections.ts';
+import { type Allowance, limitedTo, mostChildBytes, outOfMemory, withChildMemory } from '../base/child-memory.ts';
 import { second } from '../base/duration.ts';
+import { inMebibytes, mebibyte } from '../base/memory.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
+import { takeTurn } from '../base/tenant.ts';
 import { sentence } from '../base/text.ts';
 import { discard, scratchFolder, tempFolderEmptied, tempFolderFull } from '../clients/git/scratch.ts';
 import type { Files } from './files.ts';
 
 export type Program = 'helm' | 'kustomize';
 
-const limits = { seconds: 60, memoryKiB: 2 ** 20, outputBytes: 64 * 2 ** 20 };
+const mostSeconds = 60;
+
+/** The output is held here, and its values take several times as much. */
+const outputBytesOf = ({ bytes }: Allowance): number => Math.min(64 * mebibyte, Math.floor(bytes / 12));
 
 /** `transient`: the same call may work later. */
 export function unavailable(cause: string, fix: string, transient = false): Refusal {
@@ -46,10 +51,18 @@ function find(program: Program): string {
   return path;
 }
 
-function layOut(root: string, files: Files): void {
+/** A few files are written fastest at once. */
+const filesAtOnce = 100;
+
+async function layOut(root: string, files: Files): Promise<void> {
   try {
-    for (const folder of unique([...files.keys()].map(dirname))) mkdirSync(join(root, folder), { recursive: true });
-    for (const [path, content] of files) writeFileSync(join(root, path), content);
+    const folders = new Set<string>();
+    for (const [position, [path, content]] of [...files].entries()) {
+      if (position % filesAtOnce === filesAtOnce - 1 || content.length > mebibyte) await takeTurn();
+      if (!folders.has(dirname(path))) mkdirSync(join(root, dirname(path)), { recursive: true });
+      folders.add(dirname(path));
+      writeFileSync(join(root, path), content);
+    }
   } catch (error) {
     // A chart may have a name that is too long, or a file and a folder of one name.
     const said = messageOf(error);
@@ -64,42 +77,73 @@ function withoutValues(program: Program, said: string): string {
   return said.replace(quotation, '$1 …');
 }
 
-function failure(program: Program, error: { killed?: boolean; code?: unknown }, errors: string): Refusal {
-  const beyond = (what: string): Refusal => unavailable(`${program} was stopped: it ${what}`, 'Render less at once.');
-  if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return beyond('printed more than 64 MiB');
-  if (error.killed) return beyond(`ran for more than ${limits.seconds}s`);
-  if (/^fatal error: .*(out of memory|cannot allocate)/m.test(errors)) return beyond('needed more than 1 GiB');
-  if (typeof error.code !== 'number') return unavailable(`${program} did not run to its end`, 'Try again.', true);
-  const said = errors.slice(Math.max(0, errors.search(/^Error: /m))).replace(/^Error: |Use --debug flag.*/g, '');
-  return new Rejected(program, withoutValues(program, said.trim()).slice(0, 2000));
+/** A template can print megabytes in an error. A line that is cut might show the start of a value, so it is left out. */
+function wholeLines(said: string, most = 20_000): string {
+  return said.length > most ? `${said.slice(0, Math.max(0, said.lastIndexOf('\n', most)))} …` : said;
 }
 
-function execute(program: Program, path: string, args: readonly string[], root: string): Promise<string> {
-  // Node cannot limit a child's memory, and a shell can. The arguments never pass through its parser.
-  const limited = ['/bin/sh', '-c', `ulimit -d ${limits.memoryKiB} 2>/dev/null; exec "$@"`, 'sh'];
-  const [command = path, ...rest] = [...(isWindows ? [] : limited), path, ...args];
-  // With no PATH to speak of, kustomize finds neither git nor a plugin. A short run gains little from collecting garbage.
-  const env = { HOME: join(root, '.home'), PATH: join(root, '.home'), GOGC: '400', GOMEMLIMIT: '512MiB' };
-  const options = { cwd: root, env, timeout: limits.seconds * second, maxBuffer: limits.outputBytes };
+const stopped = (program: Program, what: string, fix = 'Render less at once.'): Refusal =>
+  unavailable(`${program} was stopped: it ${what}`, fix);
+
+type Ending = Pick<ExecFileException, 'killed' | 'code'>;
+
+const printedTooMuch = ({ code }: Ending): boolean => code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER';
+
+/** Go's runtime says so in several ways, and not always: it may just crash. */
+const lackedMemory = ({ code }: Ending, errors: string): boolean =>
+  code !== 1 && /^(fatal error|runtime|SIGSEGV)\b/m.test(errors);
+
+function failure(program: Program, error: Ending, errors: string, allowance: Allowance): Refusal {
+  if (printedTooMuch(error)) return stopped(program, `printed more than ${inMebibytes(outputBytesOf(allowance))}`);
+  if (error.killed) return stopped(program, `ran for more than ${mostSeconds}s`);
+  if (typeof error.code !== 'number') return unavailable(`${program} did not run to its end`, 'Try again.', true);
+  const said = errors.slice(Math.max(0, errors.search(/^Error: /m))).replace(/^Error: |Use --debug flag.*/g, '');
+  return new Rejected(program, withoutValues(program, wholeLines(said.trim())).slice(0, 2000));
+}
+
+function environmentOf(root: string, { bytes, isFirstTry }: Allowance): NodeJS.ProcessEnv {
+  // A short run gains little from collecting garbage. With little room, it is quicker to fail than to struggle.
+  const collecting = isFirstTry ? { GOGC: '100' } : { GOGC: '400', GOMEMLIMIT: `${Math.floor(bytes * 0.6)}` };
+  // With no PATH to speak of, kustomize finds neither git nor a plugin. Each thread's stack counts as memory.
+  return { HOME: join(root, '.home'), PATH: join(root, '.home'), GOMAXPROCS: '2', ...collecting };
+}
+
+function execute(
+  program: Program,
+  command: readonly string[],
+  root: string,
+  allowance: Allowance,
+): Promise<string | typeof outOfMemory> {
+  const [path = '', ...args] = limitedTo({ bytes: allowance.bytes }, command);
+  const limits = { timeout: mostSeconds * second, maxBuffer: outputBytesOf(allowance) };
+  const options = { cwd: root, env: environmentOf(root, allowance), ...limits };
   return new Promise((resolve, reject) => {
-    execFile(command, rest, { ...options, killSignal: 'SIGKILL' }, (error, output, errors) => {
-      if (error) reject(failure(program, error, errors.replaceAll(`${root}/`, '')));
-      else resolve(output);
+    execFile(path, args, { ...options, killSignal: 'SIGKILL' }, (error, output, errors) => {
+      if (!error) return resolve(output);
+      const mayFitInMore = allowance.isFirstTry && (printedTooMuch(error) || (error.signal && !error.killed));
+      if (mayFitInMore || lackedMemory(error, errors)) resolve(outOfMemory);
+      else reject(failure(program, error, errors.replaceAll(`${root}/`, ''), allowance));
     }).stdin?.end();
   });
 }
 
 /** Runs a renderer in a folder that holds these files and no others, with none of this process's environment. */
 export async function run(program: Program, args: readonly string[], files: Files): Promise<string> {
-  const path = find(program);
-  const root = scratchFolder();
-  try {
-    layOut(root, files);
-    // A renderer that lost its files has neither rendered nor rejected them.
-    return await execute(program, path, args, root).finally(
-      () => existsSync(root) || Promise.reject(tempFolderEmptied()),
-    );
-  } finally {
-    await discard(root);
-  }
+  const command = [find(program), ...args];
+  const output = await withChildMemory(async (allowance) => {
+    const root = scratchFolder();
+    try {
+      await layOut(root, files);
+      // A renderer that lost its files has neither rendered nor rejected them.
+      return await execute(program, command, root, allowance).finally(
+        () => existsSync(root) || Promise.reject(tempFolderEmptied()),
+      );
+    } finally {
+      await discard(root);
+    }
+  });
+  if (output !== outOfMemory) return output;
+  const fix =
+    'Render less at once. Up to 1 GiB, the administrator can allow more with resources.limits.memory in the chart.';
+  throw stopped(program, `needed more than ${inMebibytes(mostChildBytes())} of memory`, fix);
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { pause } from '../base/budget.ts';
 import { isRecord } from '../base/json.ts';
 import { parseYaml, readYaml } from '../model/edit/document.ts';
 import { decode } from '../model/edit/encoding.ts';
@@ -116,7 +117,7 @@ export class StagingArea {
   }
 
   #put(path: string, content: Buffer): void {
-    this.#budget.spend(content.length);
+    this.#budget.add(path, content);
     this.files.set(path, content);
   }
 
@@ -144,6 +145,7 @@ export class StagingArea {
   }
 
   async #file(site: MountedFolder, path: string): Promise<string> {
+    await pause();
     const content = await this.#read(site, path);
     if (isUrl(path)) return this.#made(site, content);
     const staged = posix.join(site.mount, this.#locate(site, path));

@@ -4,6 +4,7 @@ import { getOrCreate } from '../base/collections.ts';
 import { sameJson } from '../base/json.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import type { Listener } from '../base/signals.ts';
+import { asTenant } from '../base/tenant.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { events } from '../clients/kube/builtin.ts';
 import { type Cluster, directCluster } from '../clients/kube/cluster.ts';
@@ -92,7 +93,7 @@ export class Runtime {
         const listener = getOrCreate(listeners, key, () => this.services.signals.listener(() => queue.add(key)));
         listener.reset();
         const object = informer.store.get(key);
-        if (object) return reconciler(object, this.cluster(listener));
+        if (object) return asTenant(object.metadata.namespace ?? '', () => reconciler(object, this.cluster(listener)));
         listeners.delete(key);
         failed.delete(key);
         return undefined;

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { withinBudget } from '../../base/budget.ts';
 import { unique } from '../../base/collections.ts';
 import { parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal, refusedWith } from '../../base/problem.ts';
@@ -94,7 +95,7 @@ async function planFrom(
     const tree = workingCopy(root);
     const place = inRoot(path).slice(1) || '.';
     try {
-      const plan = await planFiles(tree, { path: inRoot(path), helm, images });
+      const plan = await withinBudget(() => planFiles(tree, { path: inRoot(path), helm, images }));
       checkSubmodules(tree, root, place, plan);
       return { ...plan, root };
     } catch (error) {

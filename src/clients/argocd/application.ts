@@ -213,7 +213,7 @@ export function normalUrl(url: string): string {
     .toLowerCase()
     .replace(/^(?:ssh:\/\/)?([\w.-]+@[^:/]+)[:/](?!\d+\/)/, '$1/')
     .replace(/^(oci|ssh):\/\//, '')
-    .replace(/(\.git)?\/*$/, '');
+    .replace(/(\.git|(?<!\/))\/*$/, '');
 }
 
 /** Argo CD leaves out what is empty or false when it copies a source into the status. */

@@ -21,7 +21,7 @@ export interface DestinationRequest extends RemoteRequest {
 }
 
 const inCluster = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
-const bare = (server = ''): string => server.replace(/\/+$/, '');
+const bare = (server = ''): string => server.replace(/(?<!\/)\/+$/, '');
 
 function admission({ app, installation }: DestinationRequest, cluster: Destination): OpenDestination['admit'] {
   const { trusted, project } = installation;

@@ -50,7 +50,7 @@ export class RemoteAccess {
   async followRedirect(): Promise<boolean> {
     const { given } = this;
     const request = {
-      url: `${given.shown.replace(/\/+$/, '')}${refsPage}`,
+      url: `${given.shown.replace(/(?<!\/)\/+$/, '')}${refsPage}`,
       authorization: await this.#authorization(),
     };
     const answer = await ifAvailable(this.web.follow(request));

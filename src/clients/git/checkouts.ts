@@ -2,22 +2,31 @@ import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
 import { isWithin } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import { takeTurn } from '../../base/tenant.ts';
 import { type Submodule, Tree } from '../../model/edit/tree.ts';
 import type { Clone } from './clone.ts';
 import { wordsOf } from './errors.ts';
 import { absoluteSubmoduleUrl, submoduleUrlsIn } from './gitmodules.ts';
+import { keepWhileRoom } from './kept.ts';
 import { discard, tempFolderUnwritable } from './scratch.ts';
 import type { Checkout } from './types.ts';
 
 interface Folder {
   root: string;
   commit: string;
-  ready: Promise<Checkout>;
+  /** Absent once it has been forgotten, to free its memory. The files stay on the disk. */
+  ready?: Promise<Checkout>;
+  /** About what it takes in memory once all of its folders have been read. */
+  bytes: number;
   users: number;
 }
 
 /** Folders kept for commits that are still asked for. Beyond that, an idle one is moved on, which writes few files. */
 const foldersKept = 3;
+
+function forget(folder: Folder): void {
+  if (folder.users === 0) folder.ready = undefined;
+}
 
 const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
 
@@ -49,6 +58,7 @@ export class Checkouts {
     this.#folders = [...this.#folders.filter((other) => other !== folder), folder];
     folder.users++;
     try {
+      folder.ready ??= this.#fill(folder);
       const checkout = await folder.ready.catch((error: unknown) => {
         this.#drop(folder);
         throw error;
@@ -57,6 +67,7 @@ export class Checkouts {
       return await work(checkout).finally(() => this.clone.fault && Promise.reject(this.clone.fault));
     } finally {
       if (--folder.users === 0 && this.#folders.length > foldersKept) this.#drop(folder);
+      else if (folder.users === 0) keepWhileRoom(folder, folder.bytes, () => forget(folder));
     }
   }
 
@@ -64,7 +75,7 @@ export class Checkouts {
     const idle = this.#folders.length >= foldersKept ? this.#folders.find(({ users }) => users === 0) : undefined;
     this.#folders = this.#folders.filter((folder) => folder !== idle);
     const root = idle?.root ?? join(this.clone.folder, `tree-${++this.#made}`);
-    return { root, commit, users: 0, ready: this.#fill(root, commit) };
+    return { root, commit, users: 0, bytes: 1 };
   }
 
   #drop(folder: Folder): void {
@@ -73,31 +84,38 @@ export class Checkouts {
     void discard(`${folder.root}.index`);
   }
 
-  async #fill(root: string, commit: string): Promise<Checkout> {
+  async #fill(folder: Folder): Promise<Checkout> {
+    const { root, commit } = folder;
     await mkdir(root, { recursive: true }).catch((error: unknown) => Promise.reject(tempFolderUnwritable(error)));
     const env = { GIT_WORK_TREE: root, GIT_INDEX_FILE: `${root}.index` };
-    const [laidOut, listing] = await Promise.all([
-      this.clone.attempt(['read-tree', '--reset', '-u', commit], { env }),
-      this.clone.run(['ls-tree', '-r', '-z', commit]),
-    ]);
+    // The listing is limited, and comes first: a few trees that name each other can stand for billions of files.
+    const listing = await this.clone.run(['ls-tree', '-r', '-t', '-z', commit]);
+    const laidOut = await this.clone.attempt(['read-tree', '--reset', '-u', commit], { env });
     if (!laidOut.ok) {
       const cause = `Commit ${commit.slice(0, 12)} cannot be checked out: ${wordsOf(laidOut.stderr)}`;
       throw invalidArgument(cause, 'Mend the path that git names.');
     }
+    await takeTurn();
     const entries = listing.split('\0');
+    folder.bytes = 2 * listing.length + 300 * entries.length;
     const withMode = (mode: string): string[] => entries.filter((entry) => entry.startsWith(mode));
     const gitlinks = withMode('160000');
     const submodulePaths = gitlinks.map(pathOf);
     // Helm and kustomize follow links, and would read the controller's own files through one.
-    const links = await Promise.all(
-      withMode('120000')
-        .map(pathOf)
-        .map(async (link) => ({ link, lead: await leadOf(root, link, submodulePaths) })),
-    );
-    await Promise.all(links.filter(({ lead }) => lead !== 'inside').map(({ link }) => rm(join(root, link))));
+    const links: { link: string; lead: Lead }[] = [];
+    // One at a time, since all tenants share the threads that work on files.
+    for (const link of withMode('120000').map(pathOf))
+      links.push({ link, lead: await leadOf(root, link, submodulePaths) });
+    for (const { link, lead } of links) if (lead !== 'inside') await rm(join(root, link));
     const escapingLinks = links.filter(({ lead }) => lead === 'outside').map(({ link }) => link);
     const executables = new Set(withMode('100755').map(pathOf));
-    return { root, tree: new Tree(root, this.#submodules(root, gitlinks)), commit, escapingLinks, executables };
+    return {
+      root,
+      tree: new Tree(root, this.#submodules(root, gitlinks), { isFixed: true }),
+      commit,
+      escapingLinks,
+      executables,
+    };
   }
 
   /** From entries of `git ls-tree`, such as `160000 commit 0123…\tbase`. */

@@ -1,10 +1,16 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
+import { inputTooLarge } from '../../base/budget.ts';
+import { mostChildBytes } from '../../base/child-memory.ts';
+import { readWithRoom } from '../../base/large-reads.ts';
+import { heapBytes, inMebibytes, mebibyte, moreMemory } from '../../base/memory.ts';
 import type { Refusal } from '../../base/problem.ts';
+import { currentTenant } from '../../base/tenant.ts';
 import { oneLine } from '../../base/text.ts';
-import { type GitResult, runProgram } from './exec.ts';
+import { type GitResult, OutputTooLarge, runProgram } from './exec.ts';
 import { discard, scratchFolder, tempFolderEmptied, tempFolderFull, tempFolderUnwritable } from './scratch.ts';
+import { inGitSlot } from './slots.ts';
 import type { GitUser } from './types.ts';
 
 /** Given to git in its environment, so that neither is on a command line. */
@@ -13,6 +19,8 @@ export interface GitSettings {
   env?: NodeJS.ProcessEnv;
   /** For its stdin. */
   input?: string | Uint8Array;
+  /** The host that it talks to, if any. */
+  server?: string;
 }
 
 const alwaysSet = {
@@ -27,6 +35,16 @@ const alwaysSet = {
   'push.followTags': 'false',
   'i18n.commitEncoding': 'UTF-8',
 };
+
+/** The controller's git processes share its memory. These make them stream what is large. */
+const inLittleMemory = {
+  'core.bigFileThreshold': '4m',
+  'core.deltaBaseCacheLimit': '16m',
+  'pack.threads': '1',
+};
+
+/** A listing of files or refs is held here. Under a memory limit of 1 GiB this is some 300,000 lines. */
+const mostOutput = Math.min(256 * mebibyte, Math.floor(heapBytes / 16));
 
 /** Files come out as they are stored, so that an edit changes no line ending. */
 const noConversion = '* -text -eol -filter -ident -working-tree-encoding\n';
@@ -61,7 +79,7 @@ export class Clone {
     const sealed = { HOME: this.folder, GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
     this.#env = {
       ...variablesWhere((name) => (isPerson ? !ofAnotherRepository.test(name) : lentToController.test(name))),
-      ...(!isPerson && sealed),
+      ...(!isPerson && { ...sealed, GIT_ALLOC_LIMIT: `${Math.floor(mostChildBytes() / 2)}` }),
       ...(!this.#interactive && { GIT_TERMINAL_PROMPT: '0' }),
       // Failures are told apart by git's English.
       LC_ALL: 'C',
@@ -133,18 +151,31 @@ export class Clone {
     throw this.#fault;
   }
 
-  async #spawn(args: readonly string[], { config, env, input }: GitSettings): Promise<GitResult> {
+  async #spawn(args: readonly string[], { config, env, input, server }: GitSettings): Promise<GitResult> {
     const all = { ...this.#env, ...env };
     let count = Number(all.GIT_CONFIG_COUNT) || 0;
-    for (const [key, value] of Object.entries({ ...alwaysSet, ...config })) {
+    for (const [key, value] of Object.entries({
+      ...alwaysSet,
+      ...(this.user.actor === 'controller' && inLittleMemory),
+      ...config,
+    })) {
       all[`GIT_CONFIG_KEY_${count}`] = key;
       all[`GIT_CONFIG_VALUE_${count++}`] = value;
     }
     all.GIT_CONFIG_COUNT = String(count);
     const cwd = env?.GIT_WORK_TREE;
-    const result = await this.#processes
-      .add(() => runProgram('git', args, { env: all, cwd, input, interactive: this.#interactive }))
-      .catch((error: unknown) => Promise.reject(this.fault ?? error));
+    const [tenant, options] = [currentTenant(), { env: all, cwd, input, interactive: this.#interactive }];
+    const read = (maxBytes: number): Promise<GitResult> =>
+      this.#processes.add(() => inGitSlot(tenant, server, () => runProgram('git', args, { ...options, maxBytes })));
+    const isTooLarge = (error: unknown): boolean => error instanceof OutputTooLarge && args[0] !== 'push';
+    const result = await readWithRoom({ tenant, mostBytes: mostOutput, read, isTooLarge }).catch((error: unknown) => {
+      if (!(error instanceof OutputTooLarge)) throw this.fault ?? error;
+      throw inputTooLarge(
+        `The repository, as git ${args[0]} lists it,`,
+        `${inMebibytes(mostOutput)} for a listing`,
+        `Use a repository with fewer files or branches. ${moreMemory}`,
+      );
+    });
     const fault = result.ok ? undefined : (this.fault ?? tempFolderFull(result.stderr));
     return fault ? this.#giveUp(fault) : result;
   }

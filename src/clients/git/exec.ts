@@ -8,6 +8,8 @@ export interface GitRunOptions {
   input?: string | Uint8Array;
   /** It may ask the person for a passphrase. */
   interactive?: boolean;
+  /** The most that it may print. Default: 1 MiB. */
+  maxBytes?: number;
 }
 
 export interface GitResult {
@@ -17,8 +19,9 @@ export interface GitResult {
 }
 
 const timeoutMs = 3 * minute;
-const mostOutput = 256 * 2 ** 20;
 const mostErrors = 16 * 2 ** 10;
+
+export class OutputTooLarge extends Error {}
 
 /** Runs a program with no shell. One that fails or hangs resolves too. */
 export function runProgram(program: string, args: readonly string[], run: GitRunOptions): Promise<GitResult> {
@@ -36,8 +39,11 @@ export function runProgram(program: string, args: readonly string[], run: GitRun
     };
     const timer = setTimeout(stop, timeoutMs, `no result after ${formatDuration(timeoutMs)}`);
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
-      if (ran.stdout.length > mostOutput) stop('the answer is too large');
-      else ran.stdout += text;
+      ran.stdout += text;
+      if (ran.stdout.length <= (run.maxBytes ?? 2 ** 20)) return;
+      reject(new OutputTooLarge(`${program} printed too much`));
+      child.stdout.destroy();
+      stop('');
     });
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       ran.stderr = (ran.stderr + text).slice(-mostErrors);

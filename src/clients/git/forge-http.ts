@@ -1,11 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import type * as z from 'zod';
 import { getOrCreate } from '../../base/collections.ts';
-import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
+import { parseJsonWithinBudget } from '../../base/costly-input.ts';
+import { minute } from '../../base/duration.ts';
+import { fingerprint, valueAt } from '../../base/json.ts';
+import { readWithRoom } from '../../base/large-reads.ts';
+import { mebibyte } from '../../base/memory.ts';
 import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
+import { currentTenant } from '../../base/tenant.ts';
 import { oneLine, sentence } from '../../base/text.ts';
 import { AddressRefused } from '../http/address.ts';
-import { HttpClient, type HttpResponse } from '../http/client.ts';
+import { BodyTooLarge, HttpClient, type HttpResponse } from '../http/client.ts';
 import { tlsSettings } from '../http/tls.ts';
 import { scrub } from './errors.ts';
 import { Allowance } from './rate-limit.ts';
@@ -22,8 +27,11 @@ export interface WebRequest {
   followsRedirects?: boolean;
 }
 
+export const jsonIn = ({ body }: Pick<HttpResponse, 'body'>): unknown =>
+  parseJsonWithinBudget(body.toString(), "The forge's answer");
+
 function wordsIn({ body }: HttpResponse): string {
-  const answer = parseJson(body.toString());
+  const answer = jsonIn({ body });
   const parts = [['message'], ['error'], ['errors', 0, 'message']].map((path) => valueAt(answer, path));
   return parts.flatMap((part) => (part ? (typeof part === 'string' ? part : JSON.stringify(part)) : [])).join(': ');
 }
@@ -67,7 +75,14 @@ export class ForgeHttp {
       ...(body !== undefined && { 'content-type': 'application/json' }),
     };
     try {
-      return await this.#client.send({ url: target, method, headers, body: JSON.stringify(body), maxBytes: 2 ** 25 });
+      const request = { url: target, method, headers, body: JSON.stringify(body), limitMs: 3 * minute };
+      return await readWithRoom({
+        tenant: currentTenant(),
+        mostBytes: 32 * mebibyte,
+        read: (maxBytes) => this.#client.send({ ...request, maxBytes }),
+        // Only a read may be sent twice.
+        isTooLarge: (error) => error instanceof BodyTooLarge && (method ?? 'GET') === 'GET',
+      });
     } catch (error) {
       const cause = `${target.origin} cannot be reached: ${sentence(scrub(messageOf(error), this.secrets()))}`;
       const isRefused = error instanceof AddressRefused;
@@ -101,7 +116,7 @@ export class ForgeHttp {
     const causeWith = (words: string): string =>
       sentence(`${method} ${withoutLogins(request.url)} gave ${status}${words && `: ${words}`}`);
     allowance.note(method === 'GET' ? 'read' : 'write', response, () => causeWith(said()));
-    const parsed = status < 300 ? schema.safeParse(parseJson(response.body.toString())) : undefined;
+    const parsed = status < 300 ? schema.safeParse(jsonIn(response)) : undefined;
     if (parsed?.success) return parsed.data;
     const to = redirectIn(response, url);
     const cause = causeWith(parsed ? 'not what that API answers' : to ? `it points to ${shownTarget(to)}` : said());

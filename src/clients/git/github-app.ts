@@ -33,7 +33,7 @@ async function appJwt({ id, privateKey }: GitHubApp, now: number): Promise<strin
 /** An installation's token, shared until shortly before it ends. */
 export function appLogin(app: GitHubApp, url: GitUrl, web: ForgeHttp): ExpiringLogin<{ token: string }> {
   return expiringLogin(async () => {
-    const api = app.apiUrl?.replace(/\/+$/, '') ?? githubApiOf(url);
+    const api = app.apiUrl?.replace(/(?<!\/)\/+$/, '') ?? githubApiOf(url);
     const authorization = `Bearer ${await appJwt(app, Date.now())}`;
     const lookup = { url: `${api}/repos/${url.project}/installation`, authorization, followsRedirects: true };
     const installation = app.installationId ?? (await web.json(lookup, installationSchema, fix)).id;

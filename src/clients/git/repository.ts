@@ -4,6 +4,7 @@ import { fingerprint } from '../../base/json.ts';
 import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
 import { type Shared, sharedBy } from '../../base/shared.ts';
 import { SharedRead } from '../../base/shared-read.ts';
+import { takeTurn } from '../../base/tenant.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
@@ -11,6 +12,7 @@ import { Clone } from './clone.ts';
 import { Commits } from './commits.ts';
 import { failureOf, type GitErrorContext, isRedirected, scrub } from './errors.ts';
 import type { GitResult } from './exec.ts';
+import { keepWhileRoom } from './kept.ts';
 import { checkBranch, isCommitId } from './names.ts';
 import { answerTo, type PushAnswer, pushRejected } from './push.ts';
 import { discard } from './scratch.ts';
@@ -45,8 +47,8 @@ export class GitRepository {
   readonly #checkouts: Checkouts;
   /** Its queues of commits, and its connections to a forge. */
   readonly shared: Shared<GitRepository> = sharedBy(() => this);
-  readonly #heads = new SharedRead(() => this.#list('--heads', 'landfall'));
-  readonly #tags = new SharedRead(() => this.#list('--tags', 'landfall'));
+  readonly #heads = this.#listing('--heads');
+  readonly #tags = this.#listing('--tags');
   readonly #head = new SharedRead(() => this.#talk('ls-remote', '--symref', 'landfall', 'HEAD'));
   /** By the id that the remote listed. A branch may have moved on by the time that it is fetched. */
   readonly #fetched = new LRUCache<string, Promise<string>>({ max: 5000 });
@@ -173,9 +175,25 @@ export class GitRepository {
     return new Refusal({ reason: 'BranchNotFound', cause, fix: 'Name a branch with --git-branch, or git.branch.' });
   }
 
+  #listing(kind: string): SharedRead<Map<string, string>> {
+    const listing = new SharedRead(async () => {
+      const refs = await this.#list(kind, 'landfall');
+      const size = [...refs.keys()].reduce((sum, { length }) => sum + length + 200, 1);
+      // Those who wait for it get it first.
+      setImmediate(() => keepWhileRoom(listing, size, () => listing.forget()));
+      return refs;
+    });
+    return listing;
+  }
+
   async #list(...selection: string[]): Promise<Map<string, string>> {
     const answer = await this.#talk('ls-remote', '--refs', ...selection);
-    return new Map([...answer.matchAll(/^([0-9a-f]+)\t(\S+)$/gm)].map(([, id = '', ref = '']) => [ref, id]));
+    const refs = new Map<string, string>();
+    for (const [, id = '', ref = ''] of answer.matchAll(/^([0-9a-f]+)\t(\S+)$/gm)) {
+      if (refs.size % 10_000 === 9999) await takeTurn();
+      refs.set(ref, id);
+    }
+    return refs;
   }
 
   #fetch(source: string, id: string): Promise<string> {
@@ -203,7 +221,8 @@ export class GitRepository {
   }
 
   async #attempt(...args: string[]): Promise<GitResult> {
-    const run = async (): Promise<GitResult> => this.clone.attempt(args, await this.access.settings());
+    const run = async (): Promise<GitResult> =>
+      this.clone.attempt(args, { ...(await this.access.settings()), server: this.url.host ?? '' });
     const first = await run();
     // A redirect answers git's first request, so nothing has been sent yet.
     const hasMoved = !first.ok && isRedirected(first.stderr) && (await this.access.followRedirect());

@@ -24,6 +24,8 @@ const withScheme = new RegExp(
   'i',
 );
 const scpLike = new RegExp(String.raw`^(?:(\w[\w.+@-]*)@)?${hostPattern}:(?![:-]|//)(.+)$`);
+/** With room for a token in it. */
+const longestUrl = 8192;
 const tokenLike = /^(gh[pousr]_|github_pat_|glpat-|[0-9a-zA-Z]{40,}$)/;
 
 const projectOf = (path: string): string => path.replace(/^\/+|\/+$/g, '').replace(/\.git$/, '');
@@ -35,7 +37,10 @@ export function withoutLogins(text: string): string {
 
 function malformed(text: string, why: string): Refusal {
   const fix = 'Write it like https://git.example.com/shop/deploy.git or git@git.example.com:shop/deploy.git.';
-  return invalidArgument(`"${oneLine(withoutLogins(text), 200)}" is not a Git repository's URL: ${why}.`, fix);
+  return invalidArgument(
+    `"${oneLine(withoutLogins(text.length > longestUrl ? '…' : text), 200)}" is not a Git repository's URL: ${why}.`,
+    fix,
+  );
 }
 
 function parseWithScheme(text: string): GitUrl {
@@ -63,6 +68,7 @@ function parseWithScheme(text: string): GitUrl {
 export function parseGitUrl(given: string): GitUrl {
   const text = given.trim();
   if (text === '') throw malformed(text, 'it is empty');
+  if (text.length > longestUrl) throw malformed(text, 'it is too long');
   if (text.startsWith('-')) throw malformed(text, 'it looks like an option');
   if (/\p{Cc}/u.test(text)) throw malformed(text, 'it holds a control character');
   if (/^(ext|fd)::/.test(text)) throw malformed(text, 'it names a program or a descriptor');

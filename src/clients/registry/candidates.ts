@@ -13,8 +13,10 @@ import { lineHolding } from '../../model/select/tag-version.ts';
 import { buildOf, inBatches } from './build-dates.ts';
 import { tooManyTags } from './errors.ts';
 import type { Lookup } from './lookup.ts';
+import { type Losses, losersAmong, type Standing } from './losers.ts';
 import { rankByBuild, rankByListing } from './newest-build.ts';
-import { type Shortlist, shortlist, wholeRanking } from './shortlist.ts';
+import { ranked, shortlist } from './rankings.ts';
+import type { Shortlist } from './shortlist.ts';
 
 export interface ChoiceRequest {
   repository: Repository;
@@ -34,7 +36,6 @@ const mostTied = 200;
 
 /** The tags of one choice. It goes by their names, and asks for build dates only where those leave doubt. */
 export class Candidates {
-  list: Shortlist;
   readonly warnings: Problem[] = [];
   /** Candidates that were not fit to run. */
   readonly passedOver: PassedOver[] = [];
@@ -44,12 +45,15 @@ export class Candidates {
   readonly #tiedByDate = new Set<string>();
   #byAge: Ranking | undefined;
 
-  constructor(
+  private constructor(
     private readonly lookup: Lookup,
     readonly request: ChoiceRequest,
     readonly tags: string[],
-  ) {
-    this.list = shortlist(tags, request);
+    public list: Shortlist,
+  ) {}
+
+  static async of(lookup: Lookup, request: ChoiceRequest, tags: string[]): Promise<Candidates> {
+    return new Candidates(lookup, request, tags, await shortlist(tags, request));
   }
 
   async *bestFirst(): AsyncGenerator<string> {
@@ -74,29 +78,22 @@ export class Candidates {
 
   /** Why each tag but the winner lost, nearest first. */
   explain(winner?: string): Skipped[] {
-    return this.losers(winner, (skipped) => nearestFirst(skipped, winner ?? this.request.running));
+    return losersAmong(this.tags, this.#standing, winner, (skipped) =>
+      nearestFirst(skipped, winner ?? this.request.running),
+    );
   }
 
-  /** `sort` orders those that the selection leaves out. */
-  losers(winner?: string, sort = (skipped: Skipped[]): Skipped[] => skipped): Skipped[] {
-    const { running } = this.request;
-    const byName = wholeRanking(this.tags, { ...this.request, strays: this.#strays });
-    const { candidates, older } = this.#byAge ?? byName;
-    const looked = [...this.passedOver, ...this.behind].map(({ tag, why }) => ({ tag, why }));
-    const settled = new Set([winner, this.list.runningUnlisted ? running : undefined, ...looked.map(({ tag }) => tag)]);
-    const isOpen = (tag: string): boolean => !settled.has(tag);
-    const whyBelow = (tag: string): string => {
-      if (!winner) return 'not looked at';
-      const lostByDate = this.#tiedByDate.has(tag) && this.#tiedByDate.has(winner);
-      return lostByDate ? `not built after ${winner}` : `ranks below ${winner}`;
+  losses(): Promise<Losses> {
+    return ranked('losses', this.tags, this.#standing);
+  }
+
+  get #standing(): Standing {
+    const { selection, running } = this.request;
+    return {
+      ...{ selection, running, strays: this.#strays, byAge: this.#byAge, runningUnlisted: this.list.runningUnlisted },
+      looked: [...this.passedOver, ...this.behind].map(({ tag, why }) => ({ tag, why })),
+      tiedByDate: [...this.#tiedByDate],
     };
-    return [
-      ...looked,
-      ...candidates.filter(isOpen).map((tag) => ({ tag, why: whyBelow(tag) })),
-      ...older.filter(isOpen).map((tag) => ({ tag, why: `older than the running ${running}` })),
-      ...(this.#byAge?.skipped ?? []),
-      ...sort(byName.skipped),
-    ];
   }
 
   async #orderByAge(): Promise<void> {
@@ -124,7 +121,7 @@ export class Candidates {
     const stray = judgeLeap(leap, candidate?.builtAt, others);
     if (!stray) return false;
     this.#strays.push(stray);
-    this.list = shortlist(this.tags, { ...this.request, strays: this.#strays });
+    this.list = await shortlist(this.tags, { ...this.request, strays: this.#strays });
     return true;
   }
 
@@ -159,7 +156,7 @@ export class Candidates {
     if (running === undefined || selection.allowDowngrade || !ranksByVersion(selection)) return false;
     const line = lineHolding(running, tag);
     if (line === undefined) return false;
-    const [highest] = shortlist(this.tags, { selection: { semver: line }, running }).candidates;
+    const [highest] = (await shortlist(this.tags, { selection: { semver: line }, running })).candidates;
     const why = whyBehindShortTag(await this.build(tag), await this.build(running), highest === tag);
     if (why) this.behind.push({ tag, why });
     return why !== undefined;

@@ -70,7 +70,7 @@ async function bestOf(lookup: Lookup, pool: Candidates, alias?: string): Promise
     }
     if (passedOver.push(result) >= mostInspected) break;
   }
-  throw new NoChoice(whyNone(pool, alias), () => pool.explain());
+  throw new NoChoice(await whyNone(pool, alias), () => pool.explain());
 }
 
 /** Starts from the version that holds the running image. Failing that, the winner must be shown to be no step back. */
@@ -79,10 +79,10 @@ async function chooseFromUnplaced(lookup: Lookup, given: ChoiceRequest, tags: st
   const listedDigest = (tag: string): Promise<string | undefined> => unlessGone(lookup.digestOf(repository, tag));
   const runningDigest = given.runningDigest ?? (running === undefined ? undefined : await listedDigest(running));
   const request = { ...given, runningDigest };
-  const pool = new Candidates(lookup, request, tags);
+  const pool = await Candidates.of(lookup, request, tags);
   const version = await versionByContent(lookup, pool);
   const fromVersion =
-    version === undefined ? undefined : new Candidates(lookup, { ...request, running: version }, tags);
+    version === undefined ? undefined : await Candidates.of(lookup, { ...request, running: version }, tags);
   if (fromVersion?.list.placesRunning) return bestOf(lookup, fromVersion, running ?? runningDigest);
   if (needsRunningVersion(selection)) throw new NoChoice(nothingToBump(request), () => []);
   const choice = await bestOf(lookup, pool);
@@ -99,7 +99,7 @@ export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<T
     selection.platforms && Promise.resolve(selection.platforms.map(parsePlatform));
   const request = { ...given, platforms: () => (platforms ??= given.platforms()) };
   const tags = await lookup.tagsOf(repository);
-  const pool = new Candidates(lookup, request, tags);
+  const pool = await Candidates.of(lookup, request, tags);
   const isFirstImage = running === undefined && runningDigest === undefined && !needsRunningVersion(selection);
   return pool.list.placesRunning || isFirstImage ? bestOf(lookup, pool) : chooseFromUnplaced(lookup, request, tags);
 }

@@ -1,6 +1,5 @@
-import { groupBy } from '../../base/collections.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
-import { count, listed } from '../../base/text.ts';
+import { count } from '../../base/text.ts';
 import { repositoryName } from '../../model/image/reference.ts';
 import { settingToFollow } from '../../model/select/advice.ts';
 import type { Skipped } from '../../model/select/arrange.ts';
@@ -25,14 +24,9 @@ export function lackOfPlatform(name: string, passedOver: PassedOver[], outcome: 
   return lacking && { reason: 'PlatformMissing', cause: `${name}:${lacking.tag} has ${lacking.why}${outcome}.`, fix };
 }
 
-function noTagMatches(pool: Candidates, name: string): Problem {
+async function noTagMatches(pool: Candidates, name: string): Promise<Problem> {
   const { semver, bump, allow, order = 'semver' } = pool.request.selection;
-  // Sorted, so that the order of a listing does not change a status.
-  const groups = [...groupBy(pool.losers(), ({ why }) => why)].map(
-    ([why, group]) => `${listed(group.map(({ tag }) => tag).sort(), 2)} (${why})`,
-  );
-  const hasFlavours = groups.some((group) => group.endsWith('which was not asked for)'));
-  const hasOtherPrefix = groups.some((group) => group.includes('(lacks the prefix'));
+  const { groups, hasMore, hasFlavours, hasOtherPrefix } = await pool.losses();
   const asked = [semver && `range ${semver}`, bump && `bump ${bump}`, allow && `pattern ${allow}`];
   const rules = [`order ${order}`, ...asked].filter(Boolean).join(', ');
   const ways = [
@@ -45,13 +39,13 @@ function noTagMatches(pool: Candidates, name: string): Problem {
     cause:
       pool.tags.length === 0
         ? `${name} has no tags.`
-        : `No tag of ${name} passes (${rules}). It has ${count(pool.tags.length, 'tag')}: ${groups.sort().slice(0, 5).join('; ')}${groups.length > 5 ? '; …' : '.'}`,
+        : `No tag of ${name} passes (${rules}). It has ${count(pool.tags.length, 'tag')}: ${groups.join('; ')}${hasMore ? '; …' : '.'}`,
     fix: `${ways.filter(Boolean).join(', ')}, or push a tag that passes it.`,
   };
 }
 
 /** `alias` is the name under which the running tag runs, where its content showed which version that is. */
-export function whyNone(pool: Candidates, alias?: string): Problem {
+export async function whyNone(pool: Candidates, alias?: string): Promise<Problem> {
   const { request, list, passedOver, behind } = pool;
   const { repository, selection, running } = request;
   const name = repositoryName(repository);
@@ -61,7 +55,7 @@ export function whyNone(pool: Candidates, alias?: string): Problem {
   const runs = alias === undefined ? running : `${alias}, which is ${running}`;
   const problem: Problem =
     bestOlder === undefined || passedOver.length > 0
-      ? noTagMatches(pool, name)
+      ? await noTagMatches(pool, name)
       : {
           reason: 'WouldDowngrade',
           cause: `The best listed tag of ${name}, ${bestOlder}, is older than the running ${runs}.`,

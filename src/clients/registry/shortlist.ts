@@ -1,11 +1,10 @@
-import { LRUCache } from 'lru-cache';
-import { getOrCreate } from '../../base/collections.ts';
 import type { Selection } from '../../model/api/selection.ts';
 import type { Ranking } from '../../model/select/arrange.ts';
 import { type Ending, endingAfter } from '../../model/select/ended.ts';
 import { rankTags } from '../../model/select/rank.ts';
 import type { StrayLine } from '../../model/select/rank-versions.ts';
 import { type Leap, leapsAmong } from '../../model/select/strays.ts';
+import { compareNumbers, readVersion } from '../../model/select/tag-version.ts';
 import { rankTop } from '../../model/select/top.ts';
 
 export interface Question {
@@ -31,8 +30,6 @@ export interface Shortlist {
 /** How many candidates a choice looks at. Each costs a pull of the quota. */
 export const mostInspected = 50;
 
-const shortlists = new WeakMap<string[], LRUCache<string, Shortlist>>();
-
 /** A short listing may lack the running tag, which must still win its ties and be dated. */
 function withRunning(tags: string[], running: string | undefined): string[] {
   return running === undefined || tags.includes(running) ? tags : [...tags, running];
@@ -45,7 +42,7 @@ export function wholeRanking(tags: string[], { selection, running, strays }: Que
   return all === tags ? ranking : { ...ranking, skipped: ranking.skipped.filter(({ tag }) => tag !== running) };
 }
 
-function makeShortlist(tags: string[], { selection, running, strays }: Question): Shortlist {
+export function shortlistOf(tags: string[], { selection, running, strays }: Question): Shortlist {
   const all = withRunning(tags, running);
   const { versions, older, placesRunning, ...top } = rankTop(all, selection, running, mostInspected, strays);
   const candidates = selection.order === 'newest-build' ? top.candidates : top.candidates.slice(0, mostInspected);
@@ -61,11 +58,14 @@ function makeShortlist(tags: string[], { selection, running, strays }: Question)
   };
 }
 
-/** Ranks a listing once for all who ask the same of it. */
-export function shortlist(tags: string[], question: Question): Shortlist {
-  const { selection, running, strays = [] } = question;
-  const sizeCalculation = ({ candidates, ties }: Shortlist): number => candidates.length + ties.flat().length + 500;
-  const kept = getOrCreate(shortlists, tags, () => new LRUCache<string, Shortlist>({ maxSize: 2e6, sizeCalculation }));
-  const lines = strays.map(({ version, depth }) => version.numbers.slice(0, depth).join('.'));
-  return getOrCreate(kept, JSON.stringify([selection, running, lines]), () => makeShortlist(tags, question));
+/** The lowest version above the running one that the selection admits. */
+export function lowestAbove(tags: string[], question: Question & { running: string }): string | undefined {
+  const { running } = question;
+  const top = shortlistOf(tags, question).candidates;
+  const above = top.includes(running) ? top : wholeRanking(tags, question).candidates;
+  const version = readVersion(running);
+  return above.findLast((tag) => {
+    const other = readVersion(tag);
+    return version && other ? compareNumbers(other, version) > 0 : tag !== running;
+  });
 }

@@ -7,11 +7,10 @@ import { flavourOf, flavourOfName } from '../../model/image/tag-shape.ts';
 import { type Build, judgeMove } from '../../model/select/doubts.ts';
 import { compileFilter } from '../../model/select/filter.ts';
 import { ranksByVersion } from '../../model/select/rank.ts';
-import { compareNumbers, readVersion } from '../../model/select/tag-version.ts';
 import { buildOf, unlessGone } from './build-dates.ts';
 import type { Candidates, ChoiceRequest } from './candidates.ts';
 import type { Lookup } from './lookup.ts';
-import { shortlist, wholeRanking } from './shortlist.ts';
+import { ranked, shortlist } from './rankings.ts';
 
 /** What runs may have no place in the order: `latest`, `main`, or a digest alone. Its content or its date stands in. */
 
@@ -24,19 +23,20 @@ export const allowDowngradeFix =
 const unlimited = ({ allow, extract, flavour }: Selection): Selection => ({ allow, extract, flavour });
 
 /** The versions that are likeliest to hold the running image: the candidates, the highest, then those of other flavours. */
-function* likelyVersions({ request, tags, list }: Candidates): Generator<string[]> {
+async function* likelyVersions({ request, tags, list }: Candidates): AsyncGenerator<string[]> {
   const { running } = request;
   const selection = { ...unlimited(request.selection), flavour: undefined };
-  yield shortlist(tags, { selection, running }).candidates;
+  yield (await shortlist(tags, { selection, running })).candidates;
   yield list.candidates;
-  yield shortlist(tags, { selection: { ...selection, flavour: `*${flavourOfName(running ?? '')}` } }).candidates;
+  yield (await shortlist(tags, { selection: { ...selection, flavour: `*${flavourOfName(running ?? '')}` } }))
+    .candidates;
 }
 
 /** The highest version that holds the running image. Each try costs one HEAD request an hour, and no pull. */
 export async function versionByContent(lookup: Lookup, pool: Candidates): Promise<string | undefined> {
   const { repository, selection, runningDigest } = pool.request;
   if (runningDigest === undefined || !ranksByVersion(selection)) return undefined;
-  for (const tags of likelyVersions(pool)) {
+  for await (const tags of likelyVersions(pool)) {
     for (let at = 0; at < tags.length; at += batchSize) {
       const batch = tags.slice(at, at + batchSize);
       const digests = await Promise.all(batch.map((tag) => unlessGone(lookup.digestOf(repository, tag, hour))));
@@ -66,16 +66,9 @@ export function nothingToBump(request: ChoiceRequest): Problem {
 }
 
 /** The lowest version above `chosen`, which the selection must have left out. */
-function nextHigher({ request, tags }: Candidates, chosen: string): string | undefined {
+async function nextHigher({ request, tags }: Candidates, chosen: string): Promise<string | undefined> {
   if (!ranksByVersion(request.selection)) return undefined;
-  const question = { selection: unlimited(request.selection), running: chosen };
-  const top = shortlist(tags, question).candidates;
-  const above = top.includes(chosen) ? top : wholeRanking(tags, question).candidates;
-  const version = readVersion(chosen);
-  return above.findLast((tag) => {
-    const other = readVersion(tag);
-    return version && other ? compareNumbers(other, version) > 0 : tag !== chosen;
-  });
+  return ranked('lowestAbove', tags, { selection: unlimited(request.selection), running: chosen });
 }
 
 /** A digest alone does not say which of them it is. */
@@ -112,7 +105,7 @@ export async function objectionToMove(lookup: Lookup, pool: Candidates, chosen: 
   if (chosen === running) return undefined;
   const source = { lookup, repository, platforms: await platforms() };
   const name = running ?? `${runningDigest}`;
-  const higher = nextHigher(pool, chosen);
+  const higher = await nextHigher(pool, chosen);
   const [from, to, above] = await Promise.all([
     runningDigest === undefined ? { tag: name } : buildOf(source, name, runningDigest),
     pool.build(chosen),

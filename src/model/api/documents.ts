@@ -1,5 +1,6 @@
 import type { CST, Document } from 'yaml';
 import { Composer, isAlias, isCollection, isPair, isScalar, Lexer, LineCounter, Parser, visit } from 'yaml';
+import { spend } from '../../base/budget.ts';
 import { isRecord } from '../../base/json.ts';
 import { invalidArgument, messageOf, type Refusal } from '../../base/problem.ts';
 import { decodeText } from '../../base/text.ts';
@@ -14,12 +15,27 @@ function beyondLimit(name: string, detail: string): Refusal {
   return invalidArgument(`${name} is not read: ${detail}.`, 'Check that it is the right file, or split it.');
 }
 
+/** Bytes of memory, as measured. A token that is out of place at the top becomes an error, with a stack. */
+export const costOfToken = (lexeme: string, { stack }: Parser): number =>
+  (stack.length > 1 ? 400 : 1600) + (lexeme.startsWith('"') ? 40 : 8) * lexeme.length;
+
 /** Stops at the first level too many, before the composer, which recurses, sees any of it. */
 function* tokensOf(text: string, name: string, lines: LineCounter): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
+  let [bytes, kept] = [0, 0];
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    const cost = costOfToken(lexeme, parser);
+    bytes += cost;
+    spend(cost, name, bytes);
+    for (const token of parser.next(lexeme)) {
+      // Only its value is kept of a document that has been read.
+      if (token.type === 'document') {
+        kept += (bytes - kept) / 10;
+        bytes = kept;
+      }
+      yield token;
+    }
     // The document and the scalar at hand are on the stack too.
     if (parser.stack.length > yamlLimits.depth + 2) throw beyondLimit(name, tooDeep);
   }
@@ -46,35 +62,52 @@ function repeatedKey(document: Document): number | undefined {
 interface Extent {
   bytes: number;
   depth: number;
+  aliases: number;
 }
 
 /** About what the smallest value takes in memory. */
-const leaf: Extent = { bytes: 32, depth: 0 };
+const leaf: Extent = { bytes: 32, depth: 0, aliases: 0 };
 
 /**
  * Which limit a document passes once its aliases are expanded, found without expanding them. The parser's own check
  * counts no empty list and no text's length.
  */
-export function excessOf(document: Document): string | undefined {
+export function excessOf(document: Document, name: string): string | undefined {
   const anchors = new Map<string, Extent>();
   const aliases = { count: 0, bytes: 0 };
+  let anchored = 0;
   const measure = (node: unknown): Extent => {
     if (isAlias(node)) {
       const extent = anchors.get(node.source) ?? leaf;
       aliases.count++;
       aliases.bytes += extent.bytes;
-      return extent;
+      // The parser looks for each among all anchors and aliases, and again wherever it is merged in.
+      if (Number.isFinite(extent.depth) && aliases.count <= yamlLimits.aliases && aliases.bytes <= yamlLimits.bytes)
+        spend((1 + extent.aliases) * (anchored + aliases.count), name);
+      return { ...extent, aliases: extent.aliases + 1 };
     }
     if (!isScalar(node) && !isCollection(node)) return leaf;
     // An alias inside its own anchor finds it unmeasured, and never ends.
-    const extent = { bytes: 0, depth: Number.POSITIVE_INFINITY };
-    if (node.anchor) anchors.set(node.anchor, extent);
+    const extent = { bytes: 0, depth: Number.POSITIVE_INFINITY, aliases: 0 };
+    if (node.anchor) {
+      anchors.set(node.anchor, extent);
+      anchored++;
+    }
     if (isScalar(node)) return Object.assign(extent, { bytes: leaf.bytes + (node.source?.length ?? 0), depth: 0 });
-    const children = node.items.flatMap((item) => (isPair(item) ? [item.key, item.value] : [item])).map(measure);
+    const children = node.items.flatMap((item) =>
+      isPair(item) ? [measureKey(item.key), measure(item.value)] : [measure(item)],
+    );
     return Object.assign(extent, {
       bytes: children.reduce((sum, { bytes }) => sum + bytes, leaf.bytes),
+      aliases: children.reduce((sum, child) => sum + child.aliases, 0),
       depth: 1 + children.reduce((deepest, { depth }) => Math.max(deepest, depth), 0),
     });
+  };
+  const measureKey = (key: unknown): Extent => {
+    const extent = measure(key);
+    // A key that is a collection is printed, and again for each such key around it.
+    if (isCollection(key) && aliases.bytes <= yamlLimits.bytes) spend(50 * extent.bytes, name);
+    return extent;
   };
   if (measure(document.contents).depth > yamlLimits.depth) return tooDeep;
   if (aliases.count > yamlLimits.aliases) return `it has more than ${yamlLimits.aliases} aliases`;
@@ -94,7 +127,7 @@ export function parseYaml(content: Buffer | string, name: string): unknown[] {
     return invalidArgument(`${name} is not valid YAML: ${withoutQuote(detail)}${where}.`, 'Correct the file.');
   };
   const toValue = (document: Document): unknown => {
-    const excess = excessOf(document);
+    const excess = excessOf(document, name);
     if (excess) throw beyondLimit(name, excess);
     try {
       return document.toJS({ maxAliasCount: -1 });

@@ -11,7 +11,10 @@ import {
   type Stats,
 } from 'node:fs';
 import { join } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { spend } from '../../base/budget.ts';
 import { getOrCreate } from '../../base/collections.ts';
+import { cacheBytes } from '../../base/memory.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 
 const largestFile = 32 * 2 ** 20;
@@ -48,17 +51,29 @@ function readBounded(path: string): Buffer {
   }
 }
 
+/** Shared by all checkouts. Beside a file's bytes its text is kept. */
+const recent = new LRUCache<string, Buffer>({
+  maxSize: cacheBytes(80),
+  sizeCalculation: (content, key) => 2 * content.length + key.length + 400,
+});
+let disks = 0;
+
 /**
  * What has been read under one folder. Reads are synchronous: they are small, local and many. Paths are from the
  * root, and go through no link.
  */
 export class Disk {
   readonly root: string;
+  readonly #id = ++disks;
   readonly #kinds = new Map<string, EntryKind | null>();
   readonly #contents = new Map<string, Buffer>();
   readonly #names = new Map<string, string[]>();
 
-  constructor(root: string) {
+  /** With `isFixed` its files never change, so they need not be remembered and can be read again. */
+  constructor(
+    root: string,
+    private readonly isFixed = false,
+  ) {
     this.root = realpathSync(root);
   }
 
@@ -90,6 +105,11 @@ export class Disk {
 
   read(path: string): Buffer | undefined {
     if (this.kindOf(path) !== 'file') return undefined;
-    return getOrCreate(this.#contents, path, () => guarded(path, () => readBounded(`${this.root}/${path}`)));
+    const read = (): Buffer => {
+      const content = guarded(path, () => readBounded(`${this.root}/${path}`));
+      spend(2500 + content.length / 4, path);
+      return content;
+    };
+    return this.isFixed ? getOrCreate(recent, `${this.#id} ${path}`, read) : getOrCreate(this.#contents, path, read);
   }
 }

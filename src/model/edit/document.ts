@@ -1,13 +1,25 @@
+import { createHash } from 'node:crypto';
+import { CORE_SCHEMA, defineScalarTag, loadAll, mergeTag, NOT_RESOLVED, Schema } from 'js-yaml';
 import { LRUCache } from 'lru-cache';
-import { Composer, type CST, type Document, Lexer, Parser, type ScalarTag, type Tags } from 'yaml';
+import { Composer, type CST, type Document, Lexer, Parser, type Tags } from 'yaml';
+import { holdOnce, pause, spend } from '../../base/budget.ts';
+import { marksIn } from '../../base/costly-input.ts';
+import { cacheBytes } from '../../base/memory.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
+import { costOfToken, excessOf } from '../api/documents.ts';
 import { decode } from './encoding.ts';
 import type { Tree } from './tree.ts';
 
-const largestDocument = 4 * 2 ** 20;
+/** Reads YAML from repositories, charts and renderers, within the budget of the work at hand. */
+
+export const largestDocument = 4 * 2 ** 20;
+const toEdit = 'The YAML document to edit';
 const deepest = 100;
 const mostValues = 1_000_000;
+
+/** Bytes of memory, as measured: while a document is parsed, and for as long as its value is kept. */
+const costOf = { mark: 250, character: 8, document: 1000, value: 120, fault: 50_000 };
 
 /** Shared through a cache: clone `document` before changing it, and never change `value`. */
 export interface ParsedDocument {
@@ -26,10 +38,11 @@ export class YamlFault extends Error {
 }
 
 /** Cuts a text into its documents, so that only those that matter need parsing. The parts join up to the text. */
-export function splitDocuments(text: string): string[] {
+export function splitDocuments(text: string, name = 'A YAML text'): string[] {
   const cuts = [0];
   let inDirectives = false;
   for (const { 0: marker, index } of text.matchAll(/(?<=^|\n)(?:---(?=\s|$)|%(?:YAML|TAG) |\.\.\.(?=\s|$).*\r?\n?)/g)) {
+    spend(costOf.value, name, cuts.length * costOf.document);
     if (marker.startsWith('.')) cuts.push(index + marker.length);
     else if (!inDirectives) cuts.push(index);
     inDirectives = marker.startsWith('%');
@@ -38,75 +51,150 @@ export function splitDocuments(text: string): string[] {
   return parts.length > 0 ? parts : [''];
 }
 
-function* tokensOf(text: string): Generator<CST.Token> {
+/** What a value takes once its aliases are expanded, which can make a short text stand for a huge or endless one. */
+function sizeOf(root: unknown): number {
+  let [values, characters] = [0, 0];
+  const walk = (value: unknown, depth: number): void => {
+    if (++values > mostValues || depth > deepest) throw new YamlFault('it expands to too many values');
+    if (typeof value === 'string') characters += value.length;
+    if (typeof value !== 'object' || value === null) return;
+    if (Array.isArray(value)) for (const item of value) walk(item, depth + 1);
+    else
+      for (const key of Object.keys(value)) {
+        characters += key.length;
+        walk((value as Record<string, unknown>)[key], depth + 1);
+      }
+  };
+  walk(root, 0);
+  return values * costOf.value + characters;
+}
+
+/** `go` reads `yes`, `off`, `0644` and `1_000` as Helm, kustomize and kubectl do. */
+export type Dialect = 'core' | 'go';
+
+const goScalars = [
+  { tag: 'bool', test: /^(?:[yY]|[yY]es|YES|[oO]n|ON)$/, resolve: () => true },
+  { tag: 'bool', test: /^(?:[nN]|[nN]o|NO|[oO]ff|OFF)$/, resolve: () => false },
+  { tag: 'int', test: /^0[0-7]+$/, resolve: (text: string) => Number.parseInt(text, 8) },
+  { tag: 'int', test: /^[0-9]+_[0-9_]*$/, resolve: (text: string) => Number(text.replaceAll('_', '')) },
+];
+
+const withGoTags = (tags: Tags): Tags => [
+  ...goScalars.map((scalar) => ({ ...scalar, tag: `tag:yaml.org,2002:${scalar.tag}`, default: true })),
+  ...tags,
+];
+
+const goTag = defineScalarTag('go', {
+  implicit: true,
+  implicitFirstChars: [...'yYoOnN0123456789'],
+  resolve: (text) => goScalars.find(({ test }) => test.test(text))?.resolve(text) ?? NOT_RESOLVED,
+  identify: () => false,
+});
+
+const schemas = { core: CORE_SCHEMA.withTags(mergeTag), go: new Schema([goTag, ...CORE_SCHEMA.tags, mergeTag]) };
+
+// Where no word could, one parse serves both dialects.
+const readsDifferently = /(?<![\w./-])(?:y|n|yes|no|on|off|0[0-7]+|[0-9]+_[0-9_]*)(?![\w./-])/i;
+
+function* tokensOf(text: string, name: string, counted: { bytes: number }): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
+    const cost = costOfToken(lexeme, parser);
+    counted.bytes += cost;
+    spend(cost, name, counted.bytes);
     yield* parser.next(lexeme);
     if (parser.stack.length > deepest) throw new YamlFault(`it nests deeper than ${deepest} levels`, parser.offset);
   }
   yield* parser.end();
 }
 
-/** Aliases can make a short text stand for a huge or endless value. */
-function checkExpansion(root: unknown): void {
-  let left = mostValues;
-  const walk = (value: unknown, depth: number): void => {
-    if (--left < 0 || depth > deepest) throw new YamlFault('it expands to too many values');
-    if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) walk(item, depth + 1);
-  };
-  walk(root, 0);
-}
-
-export function valueOfDocument(document: Document): unknown {
+export function valueOfDocument(document: Document, name = toEdit): unknown {
+  const excess = excessOf(document, name);
+  if (excess) throw new YamlFault(excess);
   try {
-    const value: unknown = document.toJS({ maxAliasCount: 10_000 });
-    checkExpansion(value);
+    const value: unknown = document.toJS({ maxAliasCount: -1 });
+    sizeOf(value);
     return value;
   } catch (error) {
     throw new YamlFault(messageOf(error));
   }
 }
 
-const parsed = new LRUCache<string, ParsedDocument>({
-  maxSize: 2 * 2 ** 20,
-  sizeCalculation: (_parsed, text) => text.length + 64,
-});
-
-/** `go` reads `yes`, `off`, `0644` and `1_000` as Helm, kustomize and kubectl do. */
-export type Dialect = 'core' | 'go';
-
-function scalarTag(name: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag {
-  return { tag: `tag:yaml.org,2002:${name}`, default: true, test, resolve };
+function checkLength(text: string): void {
+  if (text.length > largestDocument) throw new YamlFault('a document is larger than 4 MiB');
 }
 
-const withGoTags = (tags: Tags): Tags => [
-  scalarTag('bool', /^(?:[yY]|[yY]es|YES|[oO]n|ON)$/, () => true),
-  scalarTag('bool', /^(?:[nN]|[nN]o|NO|[oO]ff|OFF)$/, () => false),
-  scalarTag('int', /^0[0-7]+$/, (text) => Number.parseInt(text, 8)),
-  scalarTag('int', /^[0-9]+_[0-9_]*$/, (text) => Number(text.replaceAll('_', ''))),
-  ...tags,
-];
-
-// Where no word could, one parse serves both dialects.
-const readsDifferently = /(?<![\w./-])(?:y|n|yes|no|on|off|0[0-7]+|[0-9]+_[0-9_]*)(?![\w./-])/i;
-
-/** Parses one part of `splitDocuments`. Of two equal keys the last counts, as it does for Helm and kubectl. */
-export function parseDocument(text: string, dialect: Dialect = 'core'): ParsedDocument {
-  const isGo = dialect === 'go' && readsDifferently.test(text);
-  const key = `${isGo ? 'go' : 'core'}${text}`;
-  const known = parsed.get(key);
-  if (known) return known;
-  if (text.length > largestDocument) throw new YamlFault('a document is larger than 4 MiB');
-  const customTags = isGo ? withGoTags : undefined;
+function compose(text: string, dialect: Dialect, name: string): ParsedDocument & { size: number } {
+  checkLength(text);
+  const customTags = dialect === 'go' ? withGoTags : undefined;
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'silent', customTags });
-  const [document, extra] = composer.compose(tokensOf(text), true, text.length);
+  const counted = { bytes: costOf.document };
+  const [document, extra] = composer.compose(tokensOf(text, name, counted), true, text.length);
   if (!document || extra) throw new YamlFault('its documents are not set apart by ---');
   const [error] = document.errors;
   if (error) throw new YamlFault(error.message.replace(/(: | ")[\s\S]*/, ''), error.pos[0]);
-  const result = { document, value: valueOfDocument(document) };
-  // The key is copied, since a slice would keep the whole file alive.
-  parsed.set(structuredClone(key), result);
+  return { document, value: valueOfDocument(document, name), size: Math.ceil(counted.bytes / 4) };
+}
+
+const sized = { sizeCalculation: ({ size }: { size: number }): number => size };
+const documents = new LRUCache<string, ParsedDocument & { size: number }>({ maxSize: cacheBytes(16), ...sized });
+const values = new LRUCache<string, ReadValue>({ maxSize: cacheBytes(32), ...sized });
+
+/** An edit asks for its document several times, and that may be too large for the cache. */
+let latest: { key: string; parsed: ParsedDocument } | undefined;
+
+/** V8 hashes a long text by its length alone, so texts themselves would make slow keys. */
+const keyOf = (text: string): string => createHash('sha256').update(text).digest('base64');
+
+/** A copy, since a slice would keep the whole file alive. */
+const detached = (text: string): string => structuredClone(text);
+
+/** One part of `splitDocuments` with the place of each node, for an edit. That costs several times as much as its value. */
+export function parseDocument(text: string): ParsedDocument {
+  spend(text.length, toEdit);
+  const key = keyOf(text);
+  const known = key === latest?.key ? latest.parsed : documents.get(key);
+  if (known) return known;
+  const parsed = compose(detached(text), 'core', toEdit);
+  documents.set(key, parsed);
+  latest = { key, parsed };
+  return parsed;
+}
+
+/** js-yaml takes a quarter of the time. What it will not read, such as an unknown tag, is for the editor's parser to judge. */
+function load(text: string, dialect: Dialect, name: string): unknown {
+  spend(costOf.document + costOf.character * text.length + costOf.mark * marksIn(text), name);
+  try {
+    const options = { schema: schemas[dialect], json: true, maxDepth: deepest, maxTotalMergeKeys: mostValues };
+    const loaded = loadAll(text, options);
+    if (loaded.length < 2) return loaded[0] ?? null;
+  } catch {
+    // Its message would quote the text.
+  }
+  spend(costOf.fault, name);
+  return compose(text, dialect, name).value;
+}
+
+interface ReadValue {
+  value: unknown;
+  size: number;
+}
+
+function read(key: string, text: string, dialect: Dialect, name: string): ReadValue {
+  const value = load(detached(text), dialect, name);
+  const result = { value, size: costOf.document + text.length + sizeOf(value) };
+  values.set(key, result);
   return result;
+}
+
+/** Of two equal keys the last counts, as it does for Helm and kubectl. Never change the value, which is shared. */
+function valueOfPart(text: string, name: string, asked: Dialect = 'core'): unknown {
+  checkLength(text);
+  spend(costOf.document + text.length, name);
+  const dialect = asked === 'go' && readsDifferently.test(text) ? 'go' : 'core';
+  const key = dialect + keyOf(text);
+  const make = (): ReadValue => values.get(key) ?? read(key, text, dialect, name);
+  return holdOnce(key, name, make, ({ size }) => size).value;
 }
 
 /** Slips that the parser reports as something else, or at another line. */
@@ -114,25 +202,47 @@ function mendingFor(text: string): string {
   if (/:\u00a0|^ *\u00a0/m.test(text)) return 'Replace its no-break spaces with plain ones.';
   if (text.includes('{{')) return "If it is a template, name its chart's folder instead.";
   if (/^```/m.test(text)) return 'Remove the ``` lines.';
-  return /^\s*\/\//m.test(text) ? 'Remove the // comments.' : 'Correct it.';
+  return /^[ \t]*\/\//m.test(text) ? 'Remove the // comments.' : 'Correct it.';
+}
+
+function lineAfter(texts: readonly string[]): number {
+  let line = 1;
+  for (const text of texts) for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
+  return line;
+}
+
+function valueAmong(parts: readonly string[], position: number, name: string, dialect?: Dialect): unknown {
+  const part = parts[position] ?? '';
+  try {
+    return valueOfPart(part, name, dialect);
+  } catch (error) {
+    if (!(error instanceof YamlFault)) throw error;
+    const line = lineAfter([...parts.slice(0, position), part.slice(0, error.offset)]);
+    const cause = `${name} cannot be read as YAML, at line ${line}: ${oneLine(error.message, 200)}.`;
+    throw new Refusal({ reason: 'FileInvalid', cause, fix: `${mendingFor(part)} The file was left as it is.` });
+  }
 }
 
 /** The value of each part. A fault is refused with its line. */
 export function valuesOfParts(parts: readonly string[], name: string, dialect?: Dialect): unknown[] {
-  return parts.map((part, position) => {
-    try {
-      return parseDocument(part, dialect).value;
-    } catch (error) {
-      if (!(error instanceof YamlFault)) throw error;
-      const line = (parts.slice(0, position).join('') + part.slice(0, error.offset)).split('\n').length;
-      const cause = `${name} cannot be read as YAML, at line ${line}: ${oneLine(error.message, 200)}.`;
-      throw new Refusal({ reason: 'FileInvalid', cause, fix: `${mendingFor(part)} The file was left as it is.` });
-    }
-  });
+  return parts.map((_part, position) => valueAmong(parts, position, name, dialect));
 }
 
+const isPresent = (value: unknown): boolean => value !== null && value !== undefined;
+
 export function parseYaml(text: string, name: string, dialect?: Dialect): unknown[] {
-  return valuesOfParts(splitDocuments(text), name, dialect).filter((value) => value !== null && value !== undefined);
+  return valuesOfParts(splitDocuments(text, name), name, dialect).filter(isPresent);
+}
+
+/** As `parseYaml`, for a text that may be long. Other work goes on between its documents. */
+export async function parseYamlInTurns(text: string, name: string, dialect?: Dialect): Promise<unknown[]> {
+  const parts = splitDocuments(text, name);
+  const found: unknown[] = [];
+  for (const position of parts.keys()) {
+    await pause();
+    found.push(valueAmong(parts, position, name, dialect));
+  }
+  return found.filter(isPresent);
 }
 
 /** The documents of a file that are not empty; none for a file that is absent. */

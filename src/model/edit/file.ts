@@ -37,7 +37,7 @@ export class YamlFile {
       throw new Refusal({ reason: 'FileInvalid', cause: `${name} is a folder.`, fix: 'Name a file.' });
     }
     this.#decoded = decode(tree.read(name) ?? Buffer.alloc(0));
-    this.#parts = splitDocuments(this.#decoded.text);
+    this.#parts = splitDocuments(this.#decoded.text, name);
     this.documents = valuesOfParts(this.#parts, name);
   }
 

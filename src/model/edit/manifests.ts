@@ -1,3 +1,4 @@
+import { spend } from '../../base/budget.ts';
 import { groupBy, unique } from '../../base/collections.ts';
 import { valueAt } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
@@ -13,29 +14,51 @@ import { type FileEdit, hasVariable, keywordsOf, type ObjectName, type WantedIma
 
 /** Finds and sets images by reading files, with no render. */
 
+function namesAny(text: string, file: string, repositories: readonly string[]): boolean {
+  for (const [word] of text.matchAll(/[\w./:@-]+/g)) {
+    spend(40, file);
+    if (repositories.includes(splitReference(word).name)) return true;
+  }
+  return false;
+}
+
 /** A broken file stops the edit only if it names the image, since it might then be the one that counts. */
 function open(tree: Tree, file: string, { image, replaces }: WantedImage): YamlFile[] {
   try {
     return [new YamlFile(tree, file)];
   } catch (error) {
+    if (!refusedWith(error, 'FileInvalid')) throw error;
     const text = textIn(tree, file);
     const names = [image, replaces ?? []].flat();
-    const words = text.split(/[^\w./:@-]+/).map((word) => splitReference(word).name);
-    const mentions = names.some((name) => words.includes(splitReference(name).name));
+    const mentions = namesAny(
+      text,
+      file,
+      names.map((name) => splitReference(name).name),
+    );
     const isTemplate = text.includes('{{') && /(^|\/)templates\//.test(file);
-    if (refusedWith(error, 'FileInvalid') && (!mentions || isTemplate)) return [];
+    if (!mentions || isTemplate) return [];
     throw error;
   }
 }
 
 const statedImage = /\b(?:image|repository|newName)"?:[ \t]*["']?(\w[\w./:@-]*)/g;
 
+function repositoriesIn(tree: Tree, files: readonly string[]): string[] {
+  const names = new Set<string>();
+  for (const file of files) {
+    for (const [, text = ''] of textIn(tree, file).matchAll(statedImage)) {
+      spend(400, file);
+      names.add(splitReference(text).name);
+    }
+  }
+  return [...names];
+}
+
 export function notStated(tree: Tree, files: readonly string[], wanted: WantedImage, where: string): Refusal {
   const { name } = splitReference(wanted.image);
   const containers = wanted.at?.containers;
   const path = wanted.value ? formatPath(wanted.value) : wanted.at?.path;
-  const stated = files.flatMap((file) => [...textIn(tree, file).matchAll(statedImage)]);
-  const names = unique(stated.map(([, text = '']) => splitReference(text).name));
+  const names = repositoriesIn(tree, files);
   const present = names.filter((other) => containers || other !== name);
   const lack = containers
     ? `has no container ${listed(containers)}`
@@ -69,8 +92,9 @@ export type FoundUse = ImageUse & { file: YamlFile; document: number };
 function certain(uses: FoundUse[], wanted: WantedImage): FoundUse[] {
   const known = uses.filter(({ blind }) => !blind);
   const places = unique((known.length > 0 ? known : uses).map(({ file, document }) => file.documents[document]));
+  const isPlace = new Set(places);
   if (known.length > 0 || places.length === 1)
-    return uses.filter(({ file, document }) => places.includes(file.documents[document]));
+    return uses.filter(({ file, document }) => isPlace.has(file.documents[document]));
   const cause = `${places.length} documents, in ${listed(unique(uses.map(({ file }) => file.name)))}, have such a place, and nothing says which is meant for ${wanted.image}.`;
   const fix = 'Name one file, or the repository that is replaced: --replaces, or replaces.';
   throw new Refusal({ reason: 'TargetConflict', cause, fix });

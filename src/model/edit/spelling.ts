@@ -3,7 +3,7 @@ export type Literal = string | boolean | Literal[] | { [key: string]: Literal };
 
 // Kubernetes tools read YAML 1.1 by Go's rules, and editors read 1.2: a text is bare only if it is text to both.
 const keyword = /^(?:y|n|yes|no|on|off|true|false|null)$/i;
-const numeric = /^(?:0[xob][0-9a-f]+|[0-9]*\.?[0-9]*(?:e[-+]?[0-9]+)?|[0-9]+(?::[0-5]?[0-9])+(?:\.[0-9]*)?)$/i;
+const numeric = /^(?:0[xob][0-9a-f]+|[0-9]*(?:\.[0-9]*)?(?:e[-+]?[0-9]+)?|[0-9]+(?::[0-5]?[0-9])+(?:\.[0-9]*)?)$/i;
 const date = /^[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}(?:$|t)/i;
 
 export function canBeBare(text: string): boolean {

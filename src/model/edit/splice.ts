@@ -89,7 +89,8 @@ function extend(text: string, at: Location, node: Collection, addition: Literal)
 
 /** A key's anchor or tag stands before it, and it is there that the map's column lies. */
 function anchoredColumn(text: string, key: number): number {
-  return text.slice(lineStart(text, key), key).replace(/(?:[&!]\S* +)+$/, '').length;
+  const lead = text.slice(lineStart(text, key), key);
+  return lead.search(/[&!]|$/);
 }
 
 /** Puts a collection where there was nothing, `{}` or `[]`. */
@@ -123,7 +124,7 @@ function checked(before: Document, text: string, change: (copy: Document) => voi
 
 /** Sets a value, and makes the maps that lead to it. The index just past a list's end appends. */
 export function setValue(text: string, path: Path, value: Literal): string {
-  const { document } = parseDocument(text);
+  const { document, value: before } = parseDocument(text);
   const at = locate(document, path);
   const { node, rest } = at;
   if (rest.length === 0 && isScalar(node) && typeof value !== 'object') {
@@ -131,7 +132,7 @@ export function setValue(text: string, path: Path, value: Literal): string {
     if ((held?.trim() ?? node.value) === value) return text;
     const [edited, next] = [replaceScalar(text, node, value), held?.replace(held.trim(), () => String(value)) ?? value];
     // Most values are in one place alone, and the document need not be copied to see what is meant.
-    if (isDeepStrictEqual(parseDocument(edited).value, withValue(parseDocument(text).value, path, next))) return edited;
+    if (isDeepStrictEqual(parseDocument(edited).value, withValue(before, path, next))) return edited;
     return checked(document, edited, (copy) => {
       (locate(copy, path).node as Scalar).value = next;
     });

@@ -1,3 +1,4 @@
+import { spend } from '../../base/budget.ts';
 import { groupBy } from '../../base/collections.ts';
 import { isRecord, type Path } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
@@ -42,12 +43,14 @@ const deepest = 100;
 const assignment = /^([\w./-]+)=(.*)$/s;
 const looksLikeYaml = /^\s*[[{]|(?:^|\n)[ \t]{0,80}(?:- )?["']?[\w./-]{1,253}["']?:\s/;
 
-function documentsIn(text: string): unknown[] {
-  const documents = tried(() => valuesOfParts(splitDocuments(text), 'The text'));
+function documentsIn(text: string, file: string): unknown[] {
+  const documents = tried(() => valuesOfParts(splitDocuments(text, file), file));
   return documents instanceof Refusal ? [] : documents;
 }
 
 function collect(found: Stated, at: PlaceInFile, value: unknown, key: string, parent?: StatedValue['parent']): void {
+  // Each value that is found keeps its whole path.
+  spend(200 + 8 * at.path.length, at.file);
   const below = (...steps: Path): PlaceInFile => ({ ...at, path: [...at.path, ...steps] });
   if (Array.isArray(value)) {
     for (const [position, item] of value.entries()) collect(found, below(position), item, key);
@@ -62,7 +65,7 @@ function collect(found: Stated, at: PlaceInFile, value: unknown, key: string, pa
     if (assigned && at.path.at(-1) !== intoAssignment) collect(found, below(intoAssignment), rest, assigned);
     else if (!looksLikeYaml.test(text)) found.values.push({ ...at, key, text: text.trim(), parent });
     else
-      for (const [position, inner] of documentsIn(text).entries())
+      for (const [position, inner] of documentsIn(text, at.file).entries())
         collectDocument(found, below(intoYaml, position), inner);
   }
 }
@@ -73,9 +76,14 @@ function collectDocument(found: Stated, at: PlaceInFile, document: unknown): voi
   collect(found, at, document, '');
 }
 
+function linesOf(text: string, file: string): string[] {
+  spend(16 * text.length, file);
+  return text.split('\n');
+}
+
 function isEnvironmentFile(tree: Tree, file: string): boolean {
   const isSetting = (line: string): boolean => line.trim() !== '' && !line.trim().startsWith('#');
-  return !isYamlName(file) && assignment.test(textIn(tree, file).split('\n').find(isSetting)?.trim() ?? '');
+  return !isYamlName(file) && assignment.test(linesOf(textIn(tree, file), file).find(isSetting)?.trim() ?? '');
 }
 
 /** Nothing, for a file that is neither YAML nor lines of `KEY=VALUE`. */
@@ -83,11 +91,12 @@ export function statedIn(tree: Tree, file: string): Stated {
   const found: Stated = { values: [], documents: [] };
   const text = textIn(tree, file);
   if (!isEnvironmentFile(tree, file)) {
-    for (const [document, value] of documentsIn(text).entries())
+    for (const [document, value] of documentsIn(text, file).entries())
       collectDocument(found, { file, document, path: [] }, value);
     return found;
   }
-  for (const [document, line] of text.split('\n').entries()) {
+  for (const [document, line] of linesOf(text, file).entries()) {
+    spend(200, file);
     const [, key, value = ''] = assignment.exec(line.trim()) ?? [];
     if (key) found.values.push({ file, document, path: [key], key, text: value });
   }
@@ -100,9 +109,10 @@ function changeLines(tree: Tree, file: string, changes: readonly FileChange[]): 
   const { text, encode } = decode(tree.read(file) ?? Buffer.alloc(0));
   const lines = text.split('\n');
   const edits = changes.flatMap(({ document, path, value }) => {
-    const [, start = '', from = '', end = ''] = /^(.*?=)(.*?)(\s*)$/s.exec(lines[document] ?? '') ?? [];
+    const [, start = '', rest = ''] = /^([^=]*=)(.*)$/s.exec(lines[document] ?? '') ?? [];
+    const from = rest.trimEnd();
     const to = String(value ?? '');
-    lines[document] = start + to + end;
+    lines[document] = start + to + rest.slice(from.length);
     return from === to ? [] : { file, path: String(path[0]), from, to };
   });
   tree.write(file, encode(lines.join('\n')));

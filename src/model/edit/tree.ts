@@ -1,4 +1,5 @@
 import { isAbsolute, posix, relative } from 'node:path';
+import { spend } from '../../base/budget.ts';
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
@@ -61,11 +62,11 @@ export class Tree {
   readonly #written = new Map<string, Buffer>();
   readonly #parent: Tree | undefined;
 
-  constructor(root: string | Tree, submodules: readonly Submodule[] = []) {
+  constructor(root: string | Tree, submodules: readonly Submodule[] = [], { isFixed = false } = {}) {
     this.#parent = typeof root === 'string' ? undefined : root;
     this.#layout =
       typeof root === 'string'
-        ? { disk: new Disk(root), submodules: byPath(submodules), mounts: new Map(), resolved: new Map() }
+        ? { disk: new Disk(root, isFixed), submodules: byPath(submodules), mounts: new Map(), resolved: new Map() }
         : root.#layout;
   }
 
@@ -122,6 +123,8 @@ export class Tree {
     const todo = path.split('/');
     let links = 0;
     for (let step = todo.shift(); step !== undefined; step = todo.shift()) {
+      // Links can make one path stand for thousands of steps.
+      spend(100 + 4 * (done.length + todo.length), path);
       if (step === '' || step === '.') continue;
       if (step.toLowerCase() === '.git' || step.includes('\0')) throw leavesRoot(path);
       if (step === '..') {

@@ -83,10 +83,11 @@ export function imageKeysIn(value: unknown, path: Path = []): ImageKeys[] {
   if (Array.isArray(value)) return value.flatMap((item, index) => imageKeysIn(item, [...path, index]));
   if (!isRecord(value)) return [];
   const blocks = blockKeys(value, path);
+  const inBlocks = new Set(blocks.map(({ repository }) => repository?.at(-1)));
   const inner = Object.entries(value).flatMap(([key, item]): ImageKeys[] => {
     if (typeof item !== 'string') return imageKeysIn(item, [...path, key]);
     const whole = /image(?:name|ref)?$/i.test(key) || (key === 'reference' && path.at(-1) === 'image');
-    return whole && !blocks.some(({ repository }) => repository?.at(-1) === key) ? [{ image: [...path, key] }] : [];
+    return whole && !inBlocks.has(key) ? [{ image: [...path, key] }] : [];
   });
   return [...blocks, ...inner];
 }

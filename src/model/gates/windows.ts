@@ -10,6 +10,8 @@ export interface Window {
   durationMs: number;
   /** Its first beginning after that time. */
   startAfter(time: number): number | undefined;
+  /** How often that had to be worked out. */
+  lookups(): number;
 }
 
 /** `opensAt` is absent when no opening is in sight. */
@@ -17,6 +19,8 @@ export type WindowState = { open: true } | { open: false; deniedBy?: string; ope
 
 /** Windows can shut each other out for good, so the search for an opening has to end. */
 const mostSteps = 60;
+/** The most times that it works out a schedule, which is slow in a time zone. */
+const mostLookups = 250;
 
 function isTimeZone(timeZone: string): boolean {
   try {
@@ -25,6 +29,23 @@ function isTimeZone(timeZone: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** An answer holds from the time that was asked about until that beginning, so the latest two are kept. */
+function startsOf(cron: Cron): Pick<Window, 'startAfter' | 'lookups'> {
+  let known: { from: number; start: number | undefined }[] = [];
+  let lookups = 0;
+  return {
+    lookups: () => lookups,
+    startAfter(time) {
+      const found = known.find(({ from, start = Number.POSITIVE_INFINITY }) => from <= time && time < start);
+      if (found) return found.start;
+      const start = cron.nextRun(new Date(time))?.getTime();
+      known = [{ from: time, start }, ...known.slice(0, 1)];
+      lookups++;
+      return start;
+    },
+  };
 }
 
 export function parseWindow({ kind, schedule, duration, timeZone = 'UTC' }: TimeWindow, position: number): Window {
@@ -40,8 +61,12 @@ export function parseWindow({ kind, schedule, duration, timeZone = 'UTC' }: Time
     throw invalid(`has the schedule "${schedule}", which is not five cron fields`, example);
   try {
     const cron = new Cron(schedule.trim(), { timezone: timeZone });
-    const startAfter = (time: number): number | undefined => cron.nextRun(new Date(time))?.getTime();
-    return { denies: kind === 'Deny', label: `"${schedule}" (${timeZone}, ${duration})`, durationMs, startAfter };
+    return {
+      denies: kind === 'Deny',
+      label: `"${schedule}" (${timeZone}, ${duration})`,
+      durationMs,
+      ...startsOf(cron),
+    };
   } catch (error) {
     throw invalid(`has the schedule "${schedule}": ${messageOf(error).replace(/^CronPattern: /, '')}`, example);
   }
@@ -66,7 +91,9 @@ export function windowState(windows: readonly Window[], now: number): WindowStat
   let time = nextChance(windows, now);
   if (time === now) return { open: true };
   const deniedBy = windows.find((window) => window.denies && endOf(window, now) !== undefined)?.label;
-  for (let steps = 0; time !== undefined && steps < mostSteps; steps++) {
+  const lookups = (): number => windows.reduce((sum, window) => sum + window.lookups(), 0);
+  const limit = lookups() + mostLookups;
+  for (let steps = 0; time !== undefined && steps < mostSteps && lookups() < limit; steps++) {
     const next = nextChance(windows, time);
     if (next === time) return { open: false, deniedBy, opensAt: time };
     time = next;

@@ -38,7 +38,7 @@ export const withoutDigest = (text: string): string => joinReference({ ...splitR
 
 /** The registry that a name spells out, which may be empty, and the rest. */
 export function splitHost(name: string): { host: string; path: string } {
-  const [, host = '', path = name] = /^(localhost|[^/]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];
+  const [, host = '', path = name] = /^(localhost|[^/.:]*[.:][^/]*)\/(.*)$/.exec(name) ?? [];
   return { host, path };
 }
 

@@ -66,3 +66,8 @@ export function compileFilter({ allow, extract, ignore = [] }: Selection): TagFi
     },
   };
 }
+
+/** The most that the patterns of a selection take for one character of a tag. */
+export function stepsForEachCharacter({ allow, ignore = [], flavour = '' }: Selection): number {
+  return (allow ? compilePattern(allow).programSize() : 0) + [flavour, ...ignore].join('').length;
+}

@@ -1,10 +1,12 @@
 import { posix } from 'node:path';
+import { spend } from '../../base/budget.ts';
 import { isRecord } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { type Application, type AppSource, refOf, titleOf, withoutEmpties } from '../../clients/argocd/application.ts';
 import { globMatches } from '../../clients/argocd/project.ts';
-import { readYaml } from '../../model/edit/document.ts';
+import { parseYamlInTurns } from '../../model/edit/document.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
+import { textIn } from '../../model/edit/listing.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { type Chart, loadChart } from '../chart.ts';
 import type {
@@ -97,7 +99,11 @@ function expand({ app, source, instance, revision = '' }: EffectiveSource, text:
     ARGOCD_APP_SOURCE_PATH: source.path,
     ARGOCD_APP_SOURCE_TARGET_REVISION: source.targetRevision,
   };
-  return text.replace(/\$(?:\{(\w+)\}|(\w+|\$))/g, (_all, braced, bare) => variables[braced ?? bare] ?? '');
+  return text.replace(/\$(?:\{(\w+)\}|(\w+|\$))/g, (_all, braced, bare) => {
+    const value = Object.hasOwn(variables, braced ?? bare) ? (variables[braced ?? bare] ?? '') : '';
+    spend(4 * value.length, `Application ${app.metadata.name}`);
+    return value;
+  });
 }
 
 /** Where a value file lies: in the source's folder, at its repository's root, or in another source. */
@@ -110,6 +116,8 @@ function locate(view: EffectiveSource, name: string): { tree: Tree; path: string
 
 function filesUnder(tree: Tree, folder: string, depth: number): string[] {
   return tree.listWithSubmodules(folder).flatMap((path) => {
+    // Links can make a few folders stand for millions.
+    spend(1000, path);
     if (tree.kindOf(path) === 'file') return [path];
     return depth > 0 && tree.kindOf(path) === 'folder' ? filesUnder(tree, path, depth - 1) : [];
   });
@@ -117,13 +125,19 @@ function filesUnder(tree: Tree, folder: string, depth: number): string[] {
 
 const deepest = 20;
 
+function matches(glob: string, path: string, separator?: string): boolean {
+  spend(glob.length * (glob.length + 10 * path.length + 200), glob);
+  return globMatches(glob, path, separator);
+}
+
 function valuesIn(view: EffectiveSource, name: string): Values[] {
   // A packaged chart's own values.yaml is read anyway.
   if (!view.tree && name === 'values.yaml') return [];
   const { tree, path } = locate(view, name);
-  const fixed = /^[^*?[]*(?=\/.*[*?[])|^(?=.*[*?[])/.exec(path)?.[0];
+  const wildcard = path.search(/[*?[]/);
+  const fixed = wildcard < 0 ? undefined : path.slice(0, Math.max(0, path.lastIndexOf('/', wildcard)));
   const paths =
-    fixed === undefined ? [path] : filesUnder(tree, fixed, deepest).filter((file) => globMatches(path, file, '/'));
+    fixed === undefined ? [path] : filesUnder(tree, fixed, deepest).filter((file) => matches(path, file, '/'));
   const found = paths.map((file) => readValues(tree, file)).filter((values) => values !== undefined);
   if (found.length > 0 || view.source.helm?.ignoreMissingValueFiles) return found;
   throw unavailable(view, `its value file ${name} does not exist`);
@@ -134,7 +148,9 @@ export function helmOptions(view: EffectiveSource): HelmOptions {
   const { valueFiles = [], parameters = [], fileParameters = [], ...helm } = view.source.helm ?? {};
   const fromFiles = fileParameters.map(({ name, path: given }) => {
     const { tree, path } = locate(view, given);
-    return { name, value: tree.read(path)?.toString() ?? '', forceString: true };
+    const content = tree.read(path);
+    spend(4 * (content?.length ?? 0), path);
+    return { name, value: content?.toString() ?? '', forceString: true };
   });
   return {
     releaseName: helm.releaseName || metadata.name,
@@ -183,15 +199,22 @@ export function kustomizeOptions({ source }: EffectiveSource): KustomizeOptions 
   return { images, overrides: Object.fromEntries(given) };
 }
 
-function readDirectory(view: EffectiveSource, tree: Tree): Rendered {
+async function readDirectory(view: EffectiveSource, tree: Tree): Promise<Rendered> {
   const { recurse, include, exclude } = view.source.directory ?? {};
   const files = filesUnder(tree, view.folder, recurse ? deepest : 0).filter((file) => {
     const relative = posix.relative(posix.join('/', view.folder), posix.join('/', file));
-    return (!include || globMatches(include, relative)) && !(exclude && globMatches(exclude, relative));
+    return (!include || matches(include, relative)) && !(exclude && matches(exclude, relative));
   });
   if (files.some((file) => file.endsWith('.jsonnet'))) throw unavailable(view, 'it uses Jsonnet');
-  const documents = files.filter((file) => /\.(ya?ml|json)$/.test(file)).flatMap((file) => readYaml(tree, file, 'go'));
-  return renderedFrom(documents.filter(isRecord).filter(({ kind }) => kind));
+  const documents: unknown[][] = [];
+  for (const file of files.filter((name) => /\.(ya?ml|json)$/.test(name)))
+    documents.push(await parseYamlInTurns(textIn(tree, file), file, 'go'));
+  return renderedFrom(
+    documents
+      .flat()
+      .filter(isRecord)
+      .filter(({ kind }) => kind),
+  );
 }
 
 /** What Argo CD would apply for the source. */

@@ -75,7 +75,7 @@ async function whyNoEdit(search: Search): Promise<Refusal> {
     const fix = 'Name the file of the Flux Kustomization that sets it, or set it in postBuild.substitute there.';
     return new Refusal({ reason: 'WriteHasNoEffect', cause, fix });
   }
-  const { sources } = await traceInFiles(search, wanted, suspectsIn(tree, files.all, wanted, targeted));
+  const { sources } = await traceInFiles(search, wanted, await suspectsIn(tree, files.all, wanted, targeted));
   const source = sources.find((one) => !mayEdit(one.file));
   if (source && source === sources[0]) {
     const why = file ? `and the file to edit is ${file}` : 'which other environments may read too';
@@ -99,7 +99,7 @@ async function firstThatWorks(search: Search): Promise<Step> {
     if (!refusedWith(refusal, ...doesNotWork)) throw refusal;
     search.refusals.push(refusal);
   };
-  for (const way of [...waysFor(search), inSharedFiles]) {
+  for (const way of [...(await waysFor(search)), inSharedFiles]) {
     if (way === inSharedFiles && (spilling || search.wanted.value)) break;
     const edits = await orRefusal((async () => way(search))());
     if (edits instanceof Refusal) note(edits);

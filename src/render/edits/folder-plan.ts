@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { preferring, unique } from '../../base/collections.ts';
 import { Refusal, refusedWith, tried } from '../../base/problem.ts';
-import { manifestsUnder, mentionsAny, textIn } from '../../model/edit/listing.ts';
+import { manifestsUnder, mentionsAny, readAhead, textIn } from '../../model/edit/listing.ts';
 import { isTarget, Manifests, nameOf } from '../../model/edit/manifests.ts';
 import { keywordsOf } from '../../model/edit/wanted.ts';
 import type { FilesPlan } from '../contract.ts';
@@ -47,7 +47,8 @@ function environmentsFor(
 ): Reader[] {
   const words = wordsOf({ images, target });
   const inside = files.filter((file) => isFile || mentionsAny(textIn(tree, file), words));
-  const outside = declaresEnvironments ? index.mentioning(words).filter((file) => !inside.includes(file)) : [];
+  const isInside = new Set(inside);
+  const outside = declaresEnvironments ? index.mentioning(words).filter((file) => !isInside.has(file)) : [];
   const reached = outside.flatMap((file) => readersOf(index, file)).filter((reader) => liesWithin(reader, path));
   const found = distinctReaders([...inside.flatMap((file) => readersOf(index, file)), ...reached]);
   // An environment's own folder may hold no more than a tag.
@@ -98,8 +99,9 @@ function planPlain(request: PlanRequest, named: Named): Promise<FilesPlan> {
   const isRead = (file: string): boolean =>
     mentionsAny(textIn(tree, file), words) && readersOf(scope.index, file).length > 0;
   const inEnvironments = files.filter(isRead);
+  const isInEnvironment = new Set(inEnvironments);
   const plan = tried(() =>
-    planText(tree, { path, files: files.filter((file) => !inEnvironments.includes(file)), images, target }),
+    planText(tree, { path, files: files.filter((file) => !isInEnvironment.has(file)), images, target }),
   );
   if (!(plan instanceof Refusal)) {
     checkOneCopy(request, named, plan);
@@ -162,9 +164,19 @@ async function planNamed(request: PlanRequest, named: Named): Promise<FilesPlan>
   return checked(request, fromText);
 }
 
+function namesTarget({ tree, target }: PlanRequest, file: string): boolean {
+  return tried(() => textIn(tree, file).includes(target?.name ?? '')) === true;
+}
+
 export async function planFolder(request: PlanRequest, path: string): Promise<FilesPlan> {
   const { tree, scope, images, target } = request;
-  const plan = await planNamed(request, namedAt(request, path));
+  const named = namedAt(request, path);
+  await readAhead(
+    tree,
+    named.files.filter((file) => namesTarget(request, file)),
+    images.flatMap(keywordsOf),
+  );
+  const plan = await planNamed(request, named);
   if (target || tree.kindOf(path) !== 'folder' || images.some(({ value }) => value)) return plan;
   const edited = tree.fork();
   edited.accept(plan.files);

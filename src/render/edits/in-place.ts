@@ -1,7 +1,9 @@
+import { pause, spend } from '../../base/budget.ts';
+import { unique } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
 import { type Refusal, tried } from '../../base/problem.ts';
 import { shownPath } from '../../model/edit/embedded.ts';
-import { textIn } from '../../model/edit/listing.ts';
+import { readAhead, textIn } from '../../model/edit/listing.ts';
 import { changeFiles, type FileChange, type StatedValue, statedIn } from '../../model/edit/stated.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { hasVariable, namesRepository, respell, type Setting, type WantedImage } from '../../model/edit/wanted.ts';
@@ -20,7 +22,7 @@ function couldSetVersion({ key, text }: StatedValue, image: string): boolean {
   const { name, tag, digest } = splitReference(image);
   const held = splitReference(text);
   if (text === '') return /tag$/i.test(key) || digestKey.test(key);
-  if (digest && [digest, digest.replace(/.*:/, '')].includes(text)) return true;
+  if (digest && [digest, digest.replace(/^.*:/, '')].includes(text)) return true;
   if (held.tag !== undefined || held.digest !== undefined) {
     const isSameVersion = held.tag === undefined ? held.digest === digest : held.tag === tag;
     return isSameVersion && !hasVariable(held.tag ?? '');
@@ -48,13 +50,13 @@ function impliedKeys(value: StatedValue): StatedValue[] {
 }
 
 /** The values in the files that could set one of the images. */
-export function suspectsIn(
+export async function suspectsIn(
   tree: Tree,
   files: readonly string[],
   wanted: WantedImage,
   targeted: readonly RenderedImage[],
-): StatedValue[] {
-  const images = targeted.map(({ image }) => image);
+): Promise<StatedValue[]> {
+  const images = unique(targeted.map(({ image }) => image));
   const renamed = images.filter((image) => splitReference(respell(wanted, image)).name !== splitReference(image).name);
   // A file that sets an image has a digit of its tag, at the least. Most have no need to be parsed.
   const pieces = images.flatMap((image) => image.split(/[:@/-]/)).map((piece) => piece.replace(/^v/, ''));
@@ -63,15 +65,18 @@ export function suspectsIn(
     /\//.test(String(value.parent?.newName ?? '')) &&
     !hasVariable(String(value.parent?.newName)) &&
     !images.some((image) => namesRepository({ image }, String(value.parent?.newName)));
-  const found = files
-    .filter((file) => pieces.some((piece) => textIn(tree, file).includes(piece)))
-    .flatMap((file) => statedIn(tree, file).values)
-    .filter(
-      (value) =>
-        images.some((image) => couldSetVersion(value, image)) || renamed.some((image) => couldSetName(value, image)),
-    )
-    .filter((value) => !isOtherEntry(value));
-  return found.flatMap((value) => [value, ...impliedKeys(value)]);
+  const isSuspect = (value: StatedValue): boolean =>
+    (images.some((image) => couldSetVersion(value, image)) || renamed.some((image) => couldSetName(value, image))) &&
+    !isOtherEntry(value);
+  const found: StatedValue[][] = [];
+  for (const file of files) {
+    if (!pieces.some((piece) => textIn(tree, file).includes(piece))) continue;
+    await readAhead(tree, [file], ['']);
+    const { values } = statedIn(tree, file);
+    spend(50 * values.length * images.length, file);
+    found.push(values.filter(isSuspect));
+  }
+  return found.flat().flatMap((value) => [value, ...impliedKeys(value)]);
 }
 
 function probeOf(value: StatedValue, position: number, isUntagged: boolean): ValueProbe {
@@ -112,10 +117,13 @@ export async function traceInFiles(
       const stated = valueFor(path);
       return { ...stated, value: value === '' && isImageEntry(stated) ? undefined : value };
     });
-  const probing = (settings: readonly Setting[]): Promise<Rendered> => {
+  const probing = async (settings: readonly Setting[]): Promise<Rendered> => {
     const fork = tree.fork();
     // Values that share an anchor are one value, which keeps the last marker.
-    for (const change of changesFor(settings)) tried(() => changeFiles(fork, [change]));
+    for (const change of changesFor(settings)) {
+      await pause();
+      tried(() => changeFiles(fork, [change]));
+    }
     return render(fork);
   };
   const isUntagged = targeted.some(({ image }) => splitReference(image).tag === undefined);

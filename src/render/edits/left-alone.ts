@@ -15,7 +15,7 @@ function namesAnotherVersion(text: string, images: readonly WantedImage[]): bool
     const names = [wanted.image, wanted.replaces ?? []].flat().map((one) => splitHost(splitReference(one).name).path);
     if (!names.some((name) => text.includes(name.replace(/^library\//, '')))) return false;
     const mentions = (text.match(/(?:[\w./:@-]|\$\{[^}\s]*\})+/g) ?? [])
-      .map((word) => word.replace(/[.:]+$/, ''))
+      .map((word) => word.replace(/(?<![.:])[.:]+$/, ''))
       .filter((word) => namesRepository(wanted, word));
     const tags = mentions.flatMap((word) => splitReference(word).tag ?? []);
     if (tags.some((tag) => !parts.some((part) => part.tag === tag))) return true;

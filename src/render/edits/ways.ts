@@ -65,11 +65,11 @@ function overlaysOf({ tree, files, file, mayEdit }: Search): Overlay[] {
   return file && isKustomizationFile(file) ? [kustomizationOverlay(tree, file)] : files.overlays(tree, mayEdit);
 }
 
-const editableSuspects = ({ tree, files, wanted, targeted, mayEdit }: Search): StatedValue[] =>
-  suspectsIn(tree, files.all, wanted, targeted).filter(({ file }) => mayEdit(file));
+const editableSuspects = async ({ tree, files, wanted, targeted, mayEdit }: Search): Promise<StatedValue[]> =>
+  (await suspectsIn(tree, files.all, wanted, targeted)).filter(({ file }) => mayEdit(file));
 
 const whereItIsSet: Way = async (search) => {
-  const { candidates, refusal } = await traceInFiles(search, search.wanted, editableSuspects(search));
+  const { candidates, refusal } = await traceInFiles(search, search.wanted, await editableSuspects(search));
   if (refusal) search.refusals.push(refusal);
   return candidates.flatMap(editOf);
 };
@@ -141,18 +141,18 @@ const byText: Way = ({ environment, files, file, wanted, target, mayEdit }) => {
 };
 
 /** An `images` entry is kustomize's usual way, unless something of the environment's own already sets the image. */
-export function waysFor(search: Search): Way[] {
+export async function waysFor(search: Search): Promise<Way[]> {
   const { wanted, files, isNamed } = search;
   if (wanted.value) return [byText];
   if (wanted.at?.helm) return [byReleaseValues, byEntry, whereItIsSet, byText];
   const hasEntry = overlaysOf(search).some((overlay) =>
     overlayEntries(overlay).some((entry) => isEntryFor(wanted, entry)),
   );
-  const isSetElsewhere = (): boolean =>
+  const isSetElsewhere = async (): Promise<boolean> =>
     isNamed !== undefined ||
     !overlaysOf(search).some(({ file }) => isKustomizationFile(file)) ||
     wanted.at?.containers !== undefined ||
-    editableSuspects(search).some(({ file, text }) => text !== '' && !files.isResource(file));
-  const first = !hasEntry && isSetElsewhere() ? [whereItIsSet, byEntry] : [byEntry, whereItIsSet];
+    (await editableSuspects(search)).some(({ file, text }) => text !== '' && !files.isResource(file));
+  const first = !hasEntry && (await isSetElsewhere()) ? [whereItIsSet, byEntry] : [byEntry, whereItIsSet];
   return [...first, byVariable, byReleaseValues, byPatch, byApplicationImages, ...(search.file ? [byText] : [])];
 }

@@ -91,7 +91,7 @@ async function postRendered(rendered: Rendered, settings: unknown): Promise<Rend
     ['release/all.yaml', Buffer.from(resources.map((object) => JSON.stringify(object)).join('\n---\n'))],
     ['release/kustomization.yaml', jsonFile({ resources: ['all.yaml'], patches: patchesIn(settings), images })],
   ]);
-  const { objects } = parseRendered(await build(files, 'release'), 'kustomize');
+  const { objects } = await parseRendered(await build(files, 'release'), 'kustomize');
   const changed = renderedFrom([...objects, ...rendered.objects.filter(isHook)]);
   const { release, unproved } = rendered.images[0] ?? {};
   return {

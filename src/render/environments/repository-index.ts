@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import { inputTooLarge, pause, refuse, spend } from '../../base/budget.ts';
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { isRecord } from '../../base/json.ts';
+import { cacheBytes } from '../../base/memory.ts';
 import { Refusal, tried } from '../../base/problem.ts';
-import { parseYaml, splitDocuments } from '../../model/edit/document.ts';
+import { largestDocument, parseYaml, splitDocuments } from '../../model/edit/document.ts';
 import { isDeployer } from '../../model/edit/kinds.ts';
 import { kustomizationIn, kustomizationNames } from '../../model/edit/kustomization.ts';
 import { isYamlName, mentionsAny, textIn } from '../../model/edit/listing.ts';
@@ -22,13 +24,17 @@ const orNothing = <T>(work: () => T): T | undefined => {
   return result instanceof Refusal ? undefined : result;
 };
 
-/** The maps in a file, from those of its documents that hold one of the words. None from what cannot be read. */
+/**
+ * The maps in a file, from those of its documents that hold one of the words. None from what is broken, as no deployer
+ * reads that either. What is only too large may name an environment, so it is not passed over.
+ */
 export function documentsIn(tree: Tree, file: string, words: readonly string[] = ['']): Values[] {
-  const parts = splitDocuments(orNothing(() => textIn(tree, file)) ?? '');
-  return parts
-    .filter((part) => words.some((word) => part.includes(word)))
-    .flatMap((part) => orNothing(() => parseYaml(part, file, 'go')) ?? [])
-    .filter(isRecord);
+  const parts = splitDocuments(orNothing(() => textIn(tree, file)) ?? '', file).filter((part) =>
+    words.some((word) => part.includes(word)),
+  );
+  if (parts.some((part) => part.length > largestDocument && (isIncluder(file) || mayHoldDeployer(part))))
+    refuse(inputTooLarge(file, '4 MiB for a document', 'Split it.'));
+  return parts.flatMap((part) => orNothing(() => parseYaml(part, file, 'go')) ?? []).filter(isRecord);
 }
 
 export const isChart = (tree: Tree, folder: string): boolean => tree.kindOf(`${folder}/Chart.yaml`) === 'file';
@@ -41,17 +47,25 @@ export function upwardsFrom(path: string): string[] {
 
 const deployerKind = /kind"?: *["']?(?:HelmRelease|Kustomization|Application)\b/;
 
+const mayHoldDeployer = (text: string): boolean => deployerKind.test(text) && /fluxcd\.io|argoproj\.io/.test(text);
+const isIncluder = (file: string): boolean => isKustomizationFile(file) || posix.basename(file) === 'Chart.yaml';
+
 /** What may be a path: in a kustomization any value, and in a deployer those that look like one. */
 const anyValue = /([^\s"',[\]{}:=#-][^\r\n"',[\]{}:=#]*)/g;
 const pathValue = /(?:path|chart)"?: *["']?([^\s"',{}][^\r\n"',{}#]*)|[\s"'[,](\.\.\/[\w./-]+|[\w./$-]+\.ya?ml)/g;
 
+const costOfMention = 200;
+
 /** Files by the last name in each path that they seem to hold. A path that only leads upwards is filed under no name. */
 class Mentions {
+  size = 1;
   readonly #byName = new Map<string, { file: string; word: string }[]>();
 
   constructor(files: readonly string[], textOf: (file: string) => string, pattern: RegExp) {
     for (const file of files) {
       for (const [, first, second = ''] of textOf(file).matchAll(pattern)) {
+        this.size += costOfMention;
+        spend(costOfMention, file, this.size);
         const word = (first ?? second).trimEnd().replace(/\/$/, '');
         const name = word.slice(word.lastIndexOf('/') + 1);
         getOrCreate(this.#byName, name === '..' || name === '.' ? '' : name, () => []).push({ file, word });
@@ -64,6 +78,12 @@ class Mentions {
   }
 }
 
+/** By the list of files that they are of. */
+const mentions = new LRUCache<readonly string[], Mentions>({
+  maxSize: cacheBytes(48),
+  sizeCalculation: ({ size }) => size,
+});
+
 const indexes = new WeakMap<Tree, Promise<RepositoryIndex>>();
 
 /**
@@ -73,13 +93,17 @@ const indexes = new WeakMap<Tree, Promise<RepositoryIndex>>();
 export class RepositoryIndex {
   /** All but those in linked folders and submodules. */
   readonly files: string[] = [];
-  readonly #texts = new Map<string, string>();
+  readonly #yamlFiles = new Set<string>();
+  readonly #mentioning = new LRUCache<string, string[]>({
+    maxSize: 20_000,
+    sizeCalculation: ({ length }) => length + 100,
+  });
+  /** A kustomization or chart that could not be read, so that what it names is not known. */
+  #unread: string | undefined;
   readonly #includerFiles: string[] = [];
   readonly #deployerFiles: string[] = [];
   /** Links, by what they lead to. */
   readonly #links = new Map<string, string[]>();
-  #inIncluders: Mentions | undefined;
-  #inDeployers: Mentions | undefined;
   readonly #destinations = new Map<string, string>();
   readonly #declaring = new Map<string, string[]>();
   readonly #includers = new Map<string, string[]>();
@@ -89,23 +113,26 @@ export class RepositoryIndex {
 
   /** An edit adds no reference, so all the forks of a tree share one index. */
   static of({ origin }: Tree): Promise<RepositoryIndex> {
-    return getOrCreate(indexes, origin, () => new RepositoryIndex(origin).#read());
+    return getOrCreate(indexes, origin, () => {
+      const index = new RepositoryIndex(origin).#read();
+      // The work that began it may be stopped.
+      index.catch(() => indexes.delete(origin));
+      return index;
+    });
   }
 
   async #read(): Promise<this> {
     const folders = ['.'];
-    let pausedAt = performance.now();
     for (const folder of folders) {
       for (const { name, path, kind } of orNothing(() => this.tree.entries(folder)) ?? []) {
         if (name === 'node_modules') continue;
         if (kind === 'folder') folders.push(path);
         else if (kind === 'file') this.#add(path, name);
         else this.#addLink(path);
+        spend(500, path);
+        // A large repository must not hold up all else.
+        await pause();
       }
-      if (performance.now() - pausedAt < 20) continue;
-      // A large repository must not hold up all else.
-      await setImmediate();
-      pausedAt = performance.now();
     }
     return this;
   }
@@ -122,20 +149,28 @@ export class RepositoryIndex {
   #add(file: string, name: string): void {
     this.files.push(file);
     const text = isYamlName(name) ? orNothing(() => textIn(this.tree, file)) : undefined;
-    if (text === undefined) return;
-    this.#texts.set(file, text);
-    if (kustomizationNames.includes(name) || name === 'Chart.yaml') this.#includerFiles.push(file);
-    else if (deployerKind.test(text) && /fluxcd\.io|argoproj\.io/.test(text)) this.#deployerFiles.push(file);
+    if (text === undefined) {
+      if (isIncluder(file)) this.#unread = file;
+      return;
+    }
+    this.#yamlFiles.add(file);
+    if (isIncluder(file)) this.#includerFiles.push(file);
+    else if (mayHoldDeployer(text)) this.#deployerFiles.push(file);
   }
 
   /** Empty for what is no YAML or JSON. */
   textOf(file: string): string {
-    return this.#texts.get(file) ?? '';
+    return this.#yamlFiles.has(file) ? textIn(this.tree, file) : '';
   }
 
   /** The YAML and JSON files that hold one of the words. */
   mentioning(words: readonly string[]): string[] {
-    return [...this.#texts].flatMap(([file, text]) => (mentionsAny(text, words) ? file : []));
+    const find = (): string[] => [...this.#yamlFiles].filter((file) => mentionsAny(this.textOf(file), words));
+    return [...getOrCreate(this.#mentioning, JSON.stringify(words), find)];
+  }
+
+  #mentionsIn(files: readonly string[], pattern: RegExp): Mentions {
+    return getOrCreate(mentions, files, () => new Mentions(files, (file) => this.textOf(file), pattern));
   }
 
   #namesOf(path: string): string[] {
@@ -157,8 +192,8 @@ export class RepositoryIndex {
       return paths.some((named) => this.#leadsTo(path, posix.dirname(file), named));
     };
     const find = (): string[] => {
-      this.#inIncluders ??= new Mentions(this.#includerFiles, (file) => this.textOf(file), anyValue);
-      const likely = this.#inIncluders
+      if (this.#unread) refuse(inputTooLarge(this.#unread, '32 MiB for a file', 'Split it.'));
+      const likely = this.#mentionsIn(this.#includerFiles, anyValue)
         .named(this.#namesOf(path))
         .filter(({ file, word }) => this.#leadsTo(path, posix.dirname(file), word));
       return unique(likely.map(({ file }) => file))
@@ -184,8 +219,9 @@ export class RepositoryIndex {
         ? `/${path}`.endsWith(`/${word.replace(/^(\$\w+|[./]*)\//, '')}`)
         : leadsThere(word);
     const find = (): DeclaredObject[] => {
-      this.#inDeployers ??= new Mentions(this.#deployerFiles, (file) => this.textOf(file), pathValue);
-      const likely = this.#inDeployers.named(this.#namesOf(path)).filter(({ word }) => mayLeadThere(word));
+      const likely = this.#mentionsIn(this.#deployerFiles, pathValue)
+        .named(this.#namesOf(path))
+        .filter(({ word }) => mayLeadThere(word));
       return unique(likely.map(({ file }) => file))
         .flatMap((file) => this.deployersIn(file))
         .filter(({ object }) => pathsInDeployer(object).some(leadsThere));
@@ -211,7 +247,7 @@ export class RepositoryIndex {
     const declares = (file: string): boolean =>
       documentsIn(this.tree, file, [kind]).some((object) => object.kind === kind && nameOf(object).name === name);
     // Only an object's own kind stands at the margin. One that refers to it is further in.
-    const ofKind = new RegExp(`^(?:[{\\s]*"kind"|kind): *["']?${kind.replace(/\W/g, '')}\\b`, 'm');
+    const ofKind = new RegExp(`^(?:[{ \\t]*"kind"|kind): *["']?${kind.replace(/\W/g, '')}\\b`, 'm');
     const find = (): string[] =>
       this.mentioning([name]).filter((file) => ofKind.test(this.textOf(file)) && declares(file));
     return getOrCreate(this.#declaring, `${kind} ${name}`, find);

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { spend } from '../../base/budget.ts';
 import { mapTexts, valueAt } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { parseYaml } from '../../model/edit/document.ts';
@@ -14,10 +15,12 @@ export interface Variables {
 
 /** A variable that is not known, or is cut or changed as a shell can do it, stays as it is written. */
 function substituteText(text: string, { values, isPartial }: Variables): string {
-  return text.replace(/\$(\$?)\{(\w+)(?:(:?[-=])([^}]*))?\}/g, (all, escaped, name, operator, fallback) => {
+  return text.replace(/\$(\$?)\{(\w+)(?:(:?[-=])([^}]*))?(\}?)/g, (all, escaped, name, operator, fallback, end) => {
+    if (!end) return all;
     if (escaped) return all.slice(1);
     const value = values.get(name);
     if (value === undefined) return operator && !isPartial ? fallback : all;
+    spend(4 * value.length, `The variable ${name}`);
     return operator ? value || fallback : value;
   });
 }

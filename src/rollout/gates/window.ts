@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
+import { currentTenant, takeTurn } from '../../base/tenant.ts';
 import type { TimeWindow } from '../../model/api/gates.ts';
 import { parseWindow, type Window, windowState } from '../../model/gates/windows.ts';
 import type { Gate, Pass } from '../ports.ts';
@@ -17,6 +18,7 @@ const parsed = new LRUCache<string, Window[], readonly TimeWindow[]>({
 export function windowGate(given: readonly TimeWindow[]): Gate {
   const windows = (): Window[] => parsed.memo(stableJson(given), { context: given });
   const check = async (pass: Pass): Promise<Hold | undefined> => {
+    if (currentTenant() !== undefined) await takeTurn();
     const state = windowState(windows(), pass.ports.now());
     if (state.open) return undefined;
     const { deniedBy, opensAt } = state;

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { withinBudget } from '../../../base/budget.ts';
 import { second } from '../../../base/duration.ts';
 import { Refusal } from '../../../base/problem.ts';
 import type { Application, AppSource } from '../../../clients/argocd/application.ts';
@@ -134,5 +135,5 @@ export function withSourceFiles<T>(
       return open(rest);
     });
   };
-  return open(referred);
+  return withinBudget(() => open(referred));
 }

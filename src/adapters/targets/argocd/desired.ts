@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { groupBy } from '../../../base/collections.ts';
 import { hour, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
@@ -42,12 +43,13 @@ export type DesiredSources = DesiredSource[];
 const renderedSources = (): LRUCache<string, Promise<DesiredSource>> => new LRUCache({ max: 10_000, ttl: hour });
 
 export function desiredObjects({ objects, images }: Rendered, defaultNamespace: string): DesiredObject[] {
+  const byKind = groupBy(images, ({ object }) => `${object.kind}/${object.namespace ?? ''}`);
+  const byName = groupBy(images, ({ object }) => `${object.kind}/${object.namespace ?? ''}/${object.name}`);
   return (objects as unknown as WorkloadObject[]).flatMap((object): DesiredObject[] => {
     const { apiVersion = '', kind = '' } = object;
     const { name = '', namespace, annotations = {} as Labels } = object.metadata ?? {};
-    const own = images.filter(
-      ({ object: of }) => of.kind === kind && (!name || of.name === name) && (of.namespace ?? '') === (namespace ?? ''),
-    );
+    const own =
+      (name ? byName.get(`${kind}/${namespace ?? ''}/${name}`) : byKind.get(`${kind}/${namespace ?? ''}`)) ?? [];
     const hook = annotations['argocd.argoproj.io/hook'] ?? annotations['helm.sh/hook'];
     // Argo CD never runs a chart's tests, and a hook that is a bare Pod leaves nothing to follow.
     if (own.length === 0 || (hook && (kind !== 'Job' || /test|skip|delete|rollback/i.test(hook)))) return [];

@@ -1,3 +1,4 @@
+import { withinBudget } from '../../../base/budget.ts';
 import { sameJson } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
 import { orRefusal, type Problem, Refusal } from '../../../base/problem.ts';
@@ -55,7 +56,7 @@ async function planSource(
   if (!(planned instanceof Refusal)) return planned;
   if (isCheckedOut) throw planned;
   // Argo CD may reach a repository that Landfall cannot.
-  return planWith({ ...source, refs: new Map() }, planned);
+  return withinBudget(() => planWith({ ...source, refs: new Map() }, planned));
 }
 
 /** A merge patch replaces a list whole, so with several sources all are sent, as they were read. */

@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { withinBudget } from '../../../base/budget.ts';
 import { isRecord, type Path, sameJson } from '../../../base/json.ts';
 import { deployerKinds } from '../../../clients/flux/kinds.ts';
 import { asManifest, readRoute } from '../../../clients/flux/route.ts';
@@ -53,7 +54,9 @@ export async function planLive(
   await mkdir(join(folder, 'live'));
   await writeFile(join(folder, file), stringify(before, { version: '1.1', lineWidth: 0 }));
   const tree = new Tree(folder);
-  const plan = await planRoute(tree, request, renderContextOf(context, chartSources)).finally(() => discard(folder));
+  const plan = await withinBudget(() => planRoute(tree, request, renderContextOf(context, chartSources))).finally(() =>
+    discard(folder),
+  );
   if (plan.files.length === 0) return { edits: [], warnings: [] };
   const edited = tree.fork();
   edited.accept(plan.files);

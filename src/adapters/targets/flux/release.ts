@@ -1,7 +1,8 @@
+import { withinBudget } from '../../../base/budget.ts';
 import { valueAt } from '../../../base/json.ts';
-import { Refusal, tried } from '../../../base/problem.ts';
+import { ifAvailable } from '../../../base/problem.ts';
 import { deployerOf } from '../../../clients/flux/chain.ts';
-import { attemptedManifest } from '../../../clients/flux/helm-storage.ts';
+import { attemptedRelease, manifestIn } from '../../../clients/flux/helm-storage.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { deployerName, type FluxDeployer, labelsOf } from '../../../model/api/flux.ts';
 import { isTrue, type Labels } from '../../../model/api/objects.ts';
@@ -13,7 +14,7 @@ import { isTarget } from '../../../model/edit/manifests.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
 import { sameImage, sameName, splitReference, withoutDigest } from '../../../model/image/reference.ts';
 import type { Observation, Source, Target, TargetContext } from '../../../ports/target.ts';
-import type { RenderedImage } from '../../../render/contract.ts';
+import type { RenderedImage, Values } from '../../../render/contract.ts';
 import { parseRendered, renderedFrom } from '../../../render/images.ts';
 
 /** What the state of a Helm release adds to what its objects show. */
@@ -26,11 +27,17 @@ export interface ReleaseState {
   attempted?: RenderedImage[];
 }
 
+/** None where Helm's record cannot be read, or is too large to be. */
+async function attemptedObjects(cluster: Cluster, release: FluxDeployer): Promise<Values[]> {
+  const packed = await attemptedRelease(cluster, release);
+  if (!packed) return [];
+  const read = async (): Promise<Values[]> => (await parseRendered(await manifestIn(packed), 'helm')).objects;
+  return (await ifAvailable(withinBudget(read))) ?? [];
+}
+
 export async function readRelease(cluster: Cluster, release: FluxDeployer): Promise<ReleaseState> {
   const hasFailed = releaseFailure(release) !== undefined;
-  const manifest = hasFailed && !isUpgrading(release) ? await attemptedManifest(cluster, release) : undefined;
-  const rendered = manifest === undefined ? undefined : tried(() => parseRendered(manifest, 'helm'));
-  const { objects = [] } = rendered instanceof Refusal ? {} : (rendered ?? {});
+  const objects = hasFailed && !isUpgrading(release) ? await attemptedObjects(cluster, release) : [];
   // A tenant may have written the status that names the Secret. Only Flux could have put these labels into it.
   const selector = { matchLabels: labelsOf(release) };
   const own = objects.filter((object) =>

@@ -1,6 +1,8 @@
 import { LRUCache } from 'lru-cache';
+import { withinBudget } from '../../../base/budget.ts';
 import { minute, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
+import { cacheBytes } from '../../../base/memory.ts';
 import { isWithin } from '../../../base/path.ts';
 import { Refusal, refusedWith } from '../../../base/problem.ts';
 import { didYouMean } from '../../../base/text.ts';
@@ -51,7 +53,9 @@ function requirePath(checkout: Checkout, tree: Tree, path: string): void {
 }
 
 export function planOn(checkout: Checkout, tree: Tree, change: FileChangeRequest): Promise<ProvedPlan> {
-  return withSubmodules(tree, change.submodules, (mounted) => planForCommit(checkout, mounted, change));
+  return withinBudget(() =>
+    withSubmodules(tree, change.submodules, (mounted) => planForCommit(checkout, mounted, change)),
+  );
 }
 
 /** Plans on a tree, and holds the planner to files that a commit can take. */
@@ -86,7 +90,7 @@ async function planForCommit(checkout: Checkout, tree: Tree, change: FileChangeR
 
 const plans = new LRUCache<string, Promise<ProvedPlan>>({
   max: 20_000,
-  maxSize: 64 * 2 ** 20,
+  maxSize: cacheBytes(40),
   // A remote chart or base may change, or come back, with no commit here.
   ttl: 5 * minute,
 });

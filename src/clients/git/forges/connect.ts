@@ -1,7 +1,7 @@
-import { parseJson } from '../../../base/json.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import type { ForgeName, PullRequestSpec } from '../../../model/api/git.ts';
+import { jsonIn } from '../forge-http.ts';
 import { githubApiOf } from '../github-app.ts';
 import type { GitRepository } from '../repository.ts';
 import { type GitUrl, isHttp, webOrigin } from '../url.ts';
@@ -21,7 +21,7 @@ export interface ForgeSite {
 /** A server may live under a path. GitHub and Gitea have two parts to a project; on GitLab only `apiUrl` can tell. */
 export function siteOf(url: GitUrl, provider: ForgeName, apiUrl?: string): ForgeSite {
   const parts = url.project.split('/');
-  const api = apiUrl?.replace(/\/+$/, '');
+  const api = apiUrl?.replace(/(?<!\/)\/+$/, '');
   if (provider === 'gitlab') {
     const prefix = api && /^https?:\/\/[^/]+\/(.+\/)api\/v4$/.exec(api)?.[1];
     const project =
@@ -35,7 +35,7 @@ export function siteOf(url: GitUrl, provider: ForgeName, apiUrl?: string): Forge
 
 export function providerByName({ host = '' }: GitUrl, apiUrl = ''): ForgeName | undefined {
   const byApi = (Object.keys(forgeKinds) as ForgeName[]).find((name) =>
-    apiUrl.replace(/\/+$/, '').endsWith(forgeKinds[name].apiPath),
+    apiUrl.replace(/(?<!\/)\/+$/, '').endsWith(forgeKinds[name].apiPath),
   );
   if (byApi) return byApi;
   if (/(^|\.)github\.|\.ghe\.com$/i.test(host)) return 'github';
@@ -48,7 +48,7 @@ async function providerByAsking({ url, access }: GitRepository): Promise<ForgeNa
   const pages = { gitea: '/version', gitlab: '/version', github: '/meta' };
   for (const [name, page] of Object.entries(pages) as [ForgeName, string][]) {
     const { status, body } = await access.web.send({ url: siteOf(url, name).api + page });
-    if ([200, 401, 403].includes(status) && parseJson(body.toString()) !== undefined) return name;
+    if ([200, 401, 403].includes(status) && jsonIn({ body }) !== undefined) return name;
   }
   const cause = `${webOrigin(url)} does not answer like GitHub, GitLab or Gitea.`;
   throw invalidArgument(cause, 'Set git.pullRequest.provider and apiUrl, or pass --git-provider and --git-api-url.');
