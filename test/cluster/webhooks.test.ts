@@ -15,7 +15,7 @@ const pushOnly = { interval: '24h', prePull: { nodes: 'None' } };
 
 function configWith(site, address: string) {
   const path = join(site.folder, `${address}.yaml`);
-  const receivers = [{ type: 'distribution', secretEnv: 'HOOK_SECRET' }];
+  const receivers = ['distribution', 'zot'].map((type) => ({ type, secretEnv: 'HOOK_SECRET' }));
   writeFileSync(path, JSON.stringify({ webhooks: { address, receivers } }));
   return { args: ['--config', path], env: { HOOK_SECRET: secret } };
 }
@@ -81,4 +81,15 @@ test('a standby passes a notification on to the leader, which believes only the 
   expect(logged(leader, 'looking after a push')).toEqual([]);
   expect(await notify(secret)).toBe(200);
   await written(site, `${registry.name}:dev@${second.digest}`);
+
+  // The leader needs the headers of zot's event as much as its body.
+  const third = registry.push('dev', 'three');
+  const headers = {
+    'ce-specversion': '1.0',
+    'ce-type': 'zotregistry.image.updated',
+    authorization: `Bearer ${secret}`,
+  };
+  const event = { method: 'POST', headers, body: JSON.stringify({ name: 'shop/api', reference: 'dev' }) };
+  expect(await (await fetch(`http://127.0.0.3:${port}/webhooks/zot`, event)).text()).toBe('Looking at 1 repository.\n');
+  await written(site, `${registry.name}:dev@${third.digest}`);
 });

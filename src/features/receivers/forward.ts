@@ -26,8 +26,9 @@ export function toLeader(runtime: Runtime, { port, isSecure }: { port: number; i
   return async (path, { headers, query, body }) => {
     if (headers[forwardedHeader]) throw new Error('it was passed on to this replica, which stands by too');
     const url = new URL(`${isSecure ? 'https' : 'http'}://${await leaderAddress(runtime)}:${port}${path}?${query}`);
-    const proofs = Object.entries(headers).filter(([name]) => name === 'authorization' || name.startsWith('x-'));
-    const passed = Object.fromEntries(proofs.map(([name, value]) => [name, String(value)]));
+    // The proofs, and a CloudEvent's attributes.
+    const needed = Object.entries(headers).filter(([name]) => /^(authorization$|x-|ce-)/.test(name));
+    const passed = Object.fromEntries(needed.map(([name, value]) => [name, String(value)]));
     Object.assign(passed, { [forwardedHeader]: 'true', connection: 'close' });
     const answer = await http.send({ url, method: 'POST', headers: passed, body, maxBytes: 4096, idleMs: 3 * second });
     return { status: answer.status, result: 'forwarded', text: answer.body.toString().trim() };

@@ -44,7 +44,7 @@ async function judge(
   path: string,
   delivery: WebhookRequest,
 ): Promise<WebhookResponse> {
-  const pushes = pushesIn(receiver.type, delivery.body);
+  const pushes = pushesIn(receiver.type, delivery.body, delivery.headers);
   if (!pushes) return { status: 400, result: 'malformed', text: 'The body is not a JSON object.' };
   // A sender would repeat a refused event, and Distribution would hold back all that follow it.
   if (pushes.length === 0)

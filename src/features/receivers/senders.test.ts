@@ -19,6 +19,7 @@ const ecrEvent = (action: string, result = 'SUCCESS') => ({
 const pubsub = (message) => ({ message: { data: btoa(JSON.stringify(message)) } });
 const target = { repository: 'shop/api', tag: '1', url: `http://a/v2/shop/api/manifests/${digest}` };
 const harborData = { resources: [{ tag: '1' }], repository: { repo_full_name: 'shop/api' } };
+const zotData = { name: 'shop/api', reference: '1', digest, manifest: '{}' };
 
 // The sender, its notification, an image that it concerns, and one that it does not.
 // biome-ignore format: a table
@@ -38,6 +39,7 @@ const pushes = [
   ['nexus', { action: 'CREATED', component: { name: 'shop/api', version: '1' } }, 'example.com/shop/api', 'example.com/api'],
   ['nexus', { action: 'UPDATED', asset: { name: 'v2/shop/api/manifests/1' } }, 'example.com/hosted/shop/api', 'example.com/api'],
   ['aliyun', { push_data: { tag: '1' }, repository: { namespace: 'shop', name: 'api' } }, 'example.com/shop/api', 'example.com/api'],
+  ['zot', { type: 'zotregistry.image.updated', data: zotData }, 'depot:5000/shop/api', 'depot:5000/api'],
   ['cloudevents', { specversion: '1.0', type: 'com.amazon.ecr.image.push', subject: 'shop/api:1' }, 'example.com/shop/api', 'example.com/api'],
 ];
 
@@ -64,6 +66,21 @@ test.each([
   ],
 ])('finds no push in another event of %s (%#)', (sender, document) => {
   expect(pushesIn(sender, bodyOf(document))).toEqual([]);
+});
+
+const binaryMode = (type: string, more = {}) => ({ 'ce-specversion': '1.0', 'ce-type': type, ...more });
+
+test.each(['zot', 'cloudevents'])("%s reads zot's events, whose type is in a header", (sender) => {
+  const read = (type: string, data = zotData) => pushesIn(sender, bodyOf(data), binaryMode(`zotregistry.${type}`));
+  expect(read('image.updated')).toEqual([{ path: 'shop/api', isTagged: true }]);
+  expect(read('image.updated', { ...zotData, reference: digest })).toEqual([{ path: 'shop/api', isTagged: false }]);
+  const others = ['image.deleted', 'image.lint_failed', 'image.scanned', 'repository.created'];
+  expect(others.flatMap((type) => read(type))).toEqual([]);
+});
+
+test("reads any other CloudEvent's attributes from its headers too", () => {
+  const headers = binaryMode('com.amazon.ecr.image.push', { 'ce-subject': 'shop%2Fapi:1' });
+  expect(pushesIn('cloudevents', bodyOf({}), headers)).toEqual([{ path: 'shop/api', isTagged: true }]);
 });
 
 test('a value of any type, in any place of a notification, gives paths or nothing', () => {

@@ -1,4 +1,6 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { isRecord, parseJson, valueAt } from '../../base/json.ts';
+import { percentDecoded } from '../../base/text.ts';
 import type { WebhookSender } from '../../model/api/registry-config.ts';
 import { tryParseReference } from '../../model/image/reference.ts';
 
@@ -13,7 +15,7 @@ export interface ImagePush {
   isTagged: boolean;
 }
 
-type PayloadReader = (body: unknown) => ImagePush[];
+type PayloadReader = (body: unknown, headers: IncomingHttpHeaders) => ImagePush[];
 
 function textAt(body: unknown, path: string): string | undefined {
   const value = valueAt(body, path.split('.'));
@@ -101,25 +103,45 @@ const aliyun: PayloadReader = (body) => {
   return tag ? push(fullName(body, 'repository', 'repo_full_name'), tag) : [];
 };
 
-const cloudevents: PayloadReader = (body) => {
-  if (!textAt(body, 'specversion') || !/^com\.amazon\.ecr\.|image|container/.test(textAt(body, 'type') ?? ''))
-    return [];
-  const [subject, version] = textAt(body, 'subject')?.split(':') ?? [];
-  const tag = textAt(body, 'data.imageTag') ?? textAt(body, 'data.tag') ?? version;
-  return push(textAt(body, 'data.repositoryName') ?? textAt(body, 'data.repository') ?? subject, tag);
+/** In binary mode a CloudEvent's attributes are headers, and the body is only its data. */
+function cloudEventOf(body: unknown, headers: IncomingHttpHeaders): unknown {
+  const { 'ce-specversion': specversion, 'ce-type': type, 'ce-subject': subject } = headers;
+  return typeof specversion === 'string'
+    ? { specversion, type, subject: subject && percentDecoded(String(subject)), data: body }
+    : body;
+}
+
+const zot: PayloadReader = (body, headers) => {
+  const event = cloudEventOf(body, headers);
+  const isTagged = !textAt(event, 'data.reference')?.includes(':');
+  return textAt(event, 'type') === 'zotregistry.image.updated' ? push(textAt(event, 'data.name'), isTagged) : [];
 };
 
-const distribution: PayloadReader = (body) => listAt(body, 'events').flatMap(acr);
+const cloudevents: PayloadReader = (body, headers) => {
+  const event = cloudEventOf(body, headers);
+  const type = textAt(event, 'type') ?? '';
+  if (type.startsWith('zotregistry.')) return zot(body, headers);
+  if (!textAt(event, 'specversion') || !/^com\.amazon\.ecr\.|image|container/.test(type)) return [];
+  const [subject, version] = textAt(event, 'subject')?.split(':') ?? [];
+  const tag = textAt(event, 'data.imageTag') ?? textAt(event, 'data.tag') ?? version;
+  return push(textAt(event, 'data.repositoryName') ?? textAt(event, 'data.repository') ?? subject, tag);
+};
+
+const distribution: PayloadReader = (body, headers) => listAt(body, 'events').flatMap((event) => acr(event, headers));
 
 const readers: Record<WebhookSender, PayloadReader> = {
   ...{ dockerhub, ghcr, harbor, quay, acr, ecr },
-  ...{ google, artifactory, distribution, nexus, aliyun, cloudevents },
+  ...{ google, artifactory, distribution, nexus, aliyun, zot, cloudevents },
 };
 
 /** The pushes that a body tells of: none for a pull, a deletion or a test. `undefined` when it is not JSON. */
-export function pushesIn(sender: WebhookSender, body: Buffer): ImagePush[] | undefined {
+export function pushesIn(
+  sender: WebhookSender,
+  body: Buffer,
+  headers: IncomingHttpHeaders = {},
+): ImagePush[] | undefined {
   const text = new TextDecoder().decode(body);
   // GitHub's default content type wraps the JSON in a form.
   const document = parseJson(text.startsWith('payload=') ? (new URLSearchParams(text).get('payload') ?? '') : text);
-  return isRecord(document) ? readers[sender](document) : undefined;
+  return isRecord(document) ? readers[sender](document, headers) : undefined;
 }

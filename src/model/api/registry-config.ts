@@ -79,6 +79,7 @@ export const webhookSenders = [
   'distribution',
   'nexus',
   'aliyun',
+  'zot',
   'cloudevents',
 ] as const;
 
