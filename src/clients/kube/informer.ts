@@ -25,6 +25,9 @@ interface WatchEvent<T> {
   object: T & { code?: number };
 }
 
+/** Several times what etcd stores, for a server that a tenant named and that never ends a line. */
+const largestEvent = 16 * 2 ** 20;
+
 /** Resource versions of one kind are increasing integers. Anything else counts as newer. */
 function isOlder(a = '', b = ''): boolean {
   return /^[0-9]+$/.test(a + b) && (a.length < b.length || (a.length === b.length && a < b));
@@ -143,6 +146,7 @@ export class Informer<T extends KubeObject> {
     for await (const chunk of response.setEncoding('utf8')) {
       const lines = (partial + chunk).split('\n');
       partial = lines.pop() ?? '';
+      if (partial.length > largestEvent) throw new Error('an event is larger than any object can be');
       for (const line of lines.filter(Boolean)) {
         const { type, object } = JSON.parse(line) as WatchEvent<T>;
         if (type === 'ERROR') throw apiError(object.code ?? 500, object, call);

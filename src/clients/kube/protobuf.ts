@@ -15,6 +15,10 @@ const timeShape: Shape = { 1: ['seconds', 'int'] };
 const entryShape: Shape = { 1: ['key', 'string'], 2: ['value', 'string'] };
 const magic = 'k8s\0';
 
+const cutShort = (): RangeError => new RangeError('its protobuf is cut short');
+const malformed = (): RangeError => new RangeError('its protobuf is malformed');
+const isNumber = (type: FieldType): boolean => type === 'int' || type === 'count' || type === 'flag';
+
 class MessageReader {
   #at: number;
 
@@ -32,13 +36,17 @@ class MessageReader {
       const wireType = tag & 7;
       if (wireType === 0) {
         const number = this.#varint();
+        if (this.#at > end) throw cutShort();
+        if (field && !isNumber(field[1])) throw malformed();
         if (field && (number !== 0 || field[1] !== 'count'))
           fields[field[0]] = field[1] === 'flag' ? number !== 0 : number;
         continue;
       }
+      if (field ? wireType !== 2 || isNumber(field[1]) : wireType !== 2 && wireType !== 1 && wireType !== 5)
+        throw malformed();
       const length = wireType === 2 ? this.#varint() : wireType === 1 ? 8 : 4;
       const next = this.#at + length;
-      if (length < 0 || next > end) throw new RangeError('its protobuf is cut short');
+      if (length < 0 || next > end) throw cutShort();
       if (field) this.#take(fields, field, next);
       this.#at = next;
     }
@@ -47,7 +55,7 @@ class MessageReader {
 
   #take(fields: DecodedMessage, [name, kind, repeats]: Shape[number], end: number): void {
     if (kind === 'entry') {
-      const { key, value } = this.message(entryShape, end);
+      const { key = '', value = '' } = this.message(entryShape, end);
       fields[name] ??= {};
       (fields[name] as DecodedMessage)[String(key)] = value;
       return;
@@ -63,21 +71,24 @@ class MessageReader {
     if (typeof kind === 'object') return this.message(kind, end, parent);
     if (this.#at === end) return kind === 'string' ? '' : undefined;
     if (kind !== 'time') return this.bytes.toString('utf8', this.#at, end);
-    return new Date(Number(this.message(timeShape, end).seconds) * 1000).toISOString().replace('.000', '');
+    const time = new Date(Number(this.message(timeShape, end).seconds ?? 0) * 1000);
+    if (Number.isNaN(time.getTime())) throw malformed();
+    return time.toISOString().replace('.000', '');
   }
 
   /** A negative number takes all ten bytes, and only 32-bit fields here can hold one. */
   #varint(): number {
     let value = 0;
     let low = 0;
-    for (let shift = 0; ; shift += 7) {
+    for (let shift = 0; shift < 70; shift += 7) {
       const byte = this.bytes[this.#at++];
-      if (byte === undefined) throw new RangeError('its protobuf is cut short');
+      if (byte === undefined) throw cutShort();
       if (byte < 0x80 && shift === 0) return byte;
       if (shift < 32) low |= (byte & 0x7f) << shift;
       value += (byte & 0x7f) * 2 ** shift;
       if (byte < 0x80) return shift === 63 ? low : value;
     }
+    throw malformed();
   }
 }
 
