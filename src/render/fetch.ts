@@ -22,7 +22,7 @@ function downloads({ guard }: Services) {
       getOrCreate(
         clients,
         fingerprint(tls, 64),
-        () => new HttpClient({ guard, connections: 8, tls: tlsSettings(tls) }),
+        () => new HttpClient({ guard, connections: 8, tls: tlsSettings(tls), proxy: tls.proxy, noProxy: tls.noProxy }),
       ),
     bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: cacheBytes(72) }),
   };
@@ -48,7 +48,7 @@ function tlsFix(error: unknown): string | undefined {
 }
 
 /** What is left of a login at another server. A client certificate says who asks, as a password does. */
-export const trustOf = ({ ca, insecure }: ChartLogin): ChartLogin => ({ ca, insecure });
+export const trustOf = ({ ca, insecure, proxy, noProxy }: ChartLogin): ChartLogin => ({ ca, insecure, proxy, noProxy });
 
 /** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */
 export function notFetched(what: 'chart' | 'base', url: string, refusal: Refusal): Refusal {

@@ -101,3 +101,34 @@ test.for([
   const context = renderContext({ app: { metadata: {}, spec: { source } }, installation, services });
   expect(await fetched(`${scheme}://${host}/shop`, context)).toBe(archive);
 });
+
+test.for(['https', 'oci'])(
+  "over %s, the proxy of Argo CD's Secret is used, under the rule for tenants",
+  async (scheme) => {
+    const server = createServer(identity, await chartServer());
+    const tunnels = new Set();
+    const proxy = await listening(
+      createProxy().on('connect', ({ url }, socket) => {
+        tunnels.add(url);
+        socket.write('HTTP/1.1 200 OK\r\n\r\n');
+        server.emit('connection', socket);
+      }),
+    );
+    const repository = `${scheme}://charts.test/shop`;
+    const source = { repoURL: repository.replace('oci://', ''), chart: 'api' };
+    const fetchWith = (more, options) => {
+      const fields = { url: source.repoURL, insecure: 'true', proxy: `http://${proxy}`, ...more };
+      const installation = {
+        secrets: async () => [{ name: 'charts', type: 'repository', fields }],
+        settings: async () => ({}),
+      };
+      const services = createServices({ actor: 'controller', ...options });
+      return fetched(repository, renderContext({ app: { metadata: {}, spec: { source } }, installation, services }));
+    };
+    const config = { registries: [{ host: 'charts.test' }] };
+    expect(await fetchWith({}, { inCluster: true, config })).toContain('allowAddresses');
+    expect([...tunnels]).toEqual([]);
+    expect(await fetchWith({ noProxy: 'other.test' }, {})).toBe(archive);
+    expect([...tunnels]).toEqual(['charts.test:443']);
+  },
+);

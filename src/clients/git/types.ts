@@ -31,7 +31,6 @@ export interface GitCredentials extends ServerTls {
   sshPrivateKey?: string;
   /** Lines of a known_hosts file. Host keys are always checked. */
   knownHosts?: string;
-  proxy?: string;
 }
 
 export interface Remote {

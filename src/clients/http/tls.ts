@@ -18,7 +18,7 @@ export interface TlsSettings {
   insecure?: boolean;
 }
 
-/** What a Secret says about TLS to one server. PEM text, never paths. */
+/** What a Secret says about the way to one server. PEM text, never paths. */
 export interface ServerTls {
   /** Trusted besides the system's roots. */
   ca?: string;
@@ -26,6 +26,9 @@ export interface ServerTls {
   tlsClientKey?: string;
   /** Accept any certificate. */
   insecure?: boolean;
+  /** In place of the proxy variables. */
+  proxy?: string;
+  noProxy?: string;
 }
 
 export function tlsSettings({ ca, tlsClientCert: cert, tlsClientKey: key, insecure }: ServerTls): TlsSettings {

@@ -192,7 +192,10 @@ export class Endpoint {
     const [isOwn, identify] = [url.host === this.#base.host, url.hostname === this.#base.hostname];
     const create = (): HttpClient => {
       const tls = trustFor(this.route.settings, { ...this.options, identify });
-      return new HttpClient({ guard: isOwn ? this.#ownGuard() : this.#othersGuard(), tls });
+      const { proxy, noProxy } = this.options.own ?? {};
+      // A login's proxy is its owner's choice, also on the way to a registry that the administrator named.
+      const guard = (proxy && this.options.guard) || (isOwn ? this.#ownGuard() : this.#othersGuard());
+      return new HttpClient({ guard, tls, proxy, noProxy });
     };
     return getOrCreate(this.#clients, `${isOwn} ${identify}`, create);
   }

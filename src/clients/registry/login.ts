@@ -20,6 +20,8 @@ export interface ChartLogin {
   tlsClientKey?: string;
   /** Accept any certificate, and from a registry that speaks no TLS, plain HTTP. */
   insecure?: boolean;
+  proxy?: string;
+  noProxy?: string;
 }
 
 /** The registry that a credential is wanted for, for logins that it issues itself. */

@@ -78,6 +78,7 @@ async function chartLogin(appContext: ApplicationContext, repository: string): P
   const { username, password, tlsClientCertData, tlsClientCertKey, ...fields } = secret?.fields ?? {};
   return {
     ...{ username, password, ca, tlsClientCert: tlsClientCertData, tlsClientKey: tlsClientCertKey },
+    ...(fields.proxy && { proxy: fields.proxy, noProxy: fields.noProxy }),
     insecure: fields.insecure === 'true' || (url.startsWith('oci://') && fields.insecureOCIForceHttp === 'true'),
   };
 }
