@@ -2,6 +2,7 @@ import { jsonLog, logLevels } from '../base/log.ts';
 import { invalidArgument } from '../base/problem.ts';
 import { findRuntime } from '../clients/cri/find.ts';
 import { KubeApi } from '../clients/kube/api.ts';
+import { unattended } from '../clients/kube/exec-plugin.ts';
 import { type ClusterFlags, loadConnection } from '../clients/kube/kubeconfig.ts';
 import { Agent } from '../features/agent/agent.ts';
 
@@ -22,7 +23,7 @@ export async function agent(_args: [], flags: AgentFlags): Promise<number> {
     throw invalidArgument(`--log-level does not take "${logLevel}".`, 'Give debug, info, warn or error.');
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM'] as const) process.once(name, () => stop.abort());
-  const api = new KubeApi(await loadConnection(flags));
+  const api = new KubeApi(await loadConnection(flags, unattended));
   const runtime = await findRuntime(flags.criSocket, flags.hostRoot);
   await new Agent({ api, node, runtime, maxPulls: Number(maxPulls), log: jsonLog(logLevel) }).run(stop.signal);
   return 0;

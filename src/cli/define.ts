@@ -1,4 +1,6 @@
 import { type Command, Option } from 'commander';
+import { type ClusterFlags, kubectlFlags } from '../base/cluster-flags.ts';
+import { repeated } from '../base/flags.ts';
 
 /** Takes the arguments and flags that its command declares, and resolves with the exit code. */
 export type CommandAction = (args: never, flags: never) => Promise<number>;
@@ -15,12 +17,10 @@ export interface CommandDefinition {
   load(): Promise<CommandAction>;
 }
 
-export interface ClusterOptions {
+export interface ClusterOptions extends ClusterFlags {
   namespace?: string;
   allNamespaces?: boolean;
   selector?: string;
-  context?: string;
-  kubeconfig?: string;
   config?: string;
 }
 
@@ -29,10 +29,14 @@ export interface OutputOptions {
 }
 
 export function withClusterFlags(command: Command, namespaceHelp = "default: the context's namespace"): Command {
+  for (const flags of kubectlFlags) {
+    const option = new Option(flags).hideHelp();
+    command.addOption(option.long === '--as-group' ? option.argParser(repeated) : option);
+  }
   return command
     .addOption(new Option('--config <file>', "the administrator's configuration").env('LANDFALL_CONFIG'))
     .option('-n, --namespace <name>', namespaceHelp)
-    .option('--context <name>', 'the kubeconfig context')
+    .option('--context <name>', "the kubeconfig context; kubectl's --as, --server, --token and the like work too")
     .option('--kubeconfig <file>', 'default: $KUBECONFIG, else ~/.kube/config');
 }
 

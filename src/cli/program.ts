@@ -1,4 +1,5 @@
 import { Command, CommanderError } from 'commander';
+import { kubectlFlags } from '../base/cluster-flags.ts';
 import { invalidArgument, problemOf, type Reason, Refusal } from '../base/problem.ts';
 import { version } from '../base/version.ts';
 import { checkCommand } from './commands/check.ts';
@@ -57,11 +58,24 @@ export async function buildProgram(words?: string[]): Promise<Command> {
   return program;
 }
 
+const valueFlags = [
+  ...['-n', '-l', '-o', '--namespace', '--selector', '--output', '--context', '--kubeconfig'],
+  ...kubectlFlags.flatMap((flags) => flags.split(/,? /).slice(0, -1)),
+];
+
 /** kubectl takes flags before the command, and people type them there. */
 function commandFirst(args: string[]): string[] {
-  const takesValue = /^(-[nlo]|--(namespace|selector|output|context|kubeconfig))$/;
-  const position = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue.test(args[index - 1] ?? ''));
+  const position = args.findIndex((arg, index) => !arg.startsWith('-') && !valueFlags.includes(args[index - 1] ?? ''));
   return position > 0 ? [args[position] ?? '', ...args.toSpliced(position, 1)] : args;
+}
+
+/** kubectl's switches also take `=true` and `=false`. */
+function plainSwitches(args: string[]): string[] {
+  return args.flatMap((arg) => {
+    const [, flag = '', value] = /^(--[a-z-]+)=(true|false)$/.exec(arg) ?? [];
+    if (!kubectlFlags.includes(flag)) return arg;
+    return value === 'true' ? flag : [];
+  });
 }
 
 const wrongCalls: Reason[] = ['InvalidArgument', 'InvalidReference', 'UnknownKind', 'ClusterUnreachable'];
@@ -80,7 +94,7 @@ export async function run(args: string[]): Promise<number> {
   const wantsJson = /(^| )(-o[ =]?|--output[ =])json( |$)/.test(args.join(' '));
   try {
     const program = await buildProgram(args);
-    await program.parseAsync(commandFirst(args), { from: 'user' });
+    await program.parseAsync(commandFirst(plainSwitches(args)), { from: 'user' });
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (!(error instanceof CommanderError)) return reportFailure(error, wantsJson);

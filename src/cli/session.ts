@@ -39,7 +39,9 @@ export async function openSession(flags: ClusterOptions): Promise<Session> {
   const connection = await loadConnection(flags);
   const services = createServices({ actor: 'person', config: await loadConfig(flags.config) });
   const namespace = flags.namespace ?? connection.namespace;
-  return { api: new KubeApi(connection), services, namespace, scope: flags.allNamespaces ? undefined : namespace };
+  const api = new KubeApi(connection);
+  api.onWarning((text) => process.stderr.write(`Warning: ${text}\n`));
+  return { api, services, namespace, scope: flags.allNamespaces ? undefined : namespace };
 }
 
 export function parseTarget(argument: string): TargetRef {

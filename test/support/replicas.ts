@@ -12,10 +12,12 @@ import { serve } from './servers.ts';
  * Stands before the API server. `around(call, send)` sees each request. `send` passes it on and resolves with the
  * status; the client gets the answer once `around` has returned. If it throws, or never sends, the connection is cut.
  */
-async function apiProxy({ layout }, around) {
+async function apiProxy({ layout }, token: string, around) {
   const target = { host: '127.0.0.1', port: layout.ports.api, ca: readFileSync(files(layout.folder).cert) };
   return serve(async (request, response) => {
-    const { method, url: path, headers } = request;
+    const { method, url: path } = request;
+    // No client sends a kubeconfig's token in plain HTTP.
+    const headers = { ...request.headers, authorization: `Bearer ${token}` };
     let answer: IncomingMessage | undefined;
     try {
       const body = await buffer(request);
@@ -50,8 +52,9 @@ export async function startReplica(
   { enable = [], args = [], restart = false, around = (_call, send) => send() } = {},
 ) {
   const replica = { process: undefined, starts: 0 };
-  const proxy = await apiProxy(site.sandbox, (call, send) => around(call, send, replica));
   const kubeconfig = parse(readFileSync(await site.account(rulesFor({ enable }), { everywhere: true }), 'utf8'));
+  const { token } = kubeconfig.users[0].user;
+  const proxy = await apiProxy(site.sandbox, token, (call, send) => around(call, send, replica));
   kubeconfig.clusters[0].cluster = { server: proxy.url };
   const KUBECONFIG = join(site.folder, `replica-${proxy.port}.kubeconfig`);
   writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));

@@ -3,6 +3,7 @@ import { camelCase } from '../../base/flags.ts';
 import { jsonLog } from '../../base/log.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
+import { unattended } from '../../clients/kube/exec-plugin.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
 import { createServices } from '../../clients/services.ts';
 import type { UpdaterFlags } from '../../compat/image-updater/settings.ts';
@@ -36,12 +37,13 @@ export async function controller(_args: [], flags: Flags): Promise<number> {
   const chosen = chosenFeatures(flags);
   refuseStrayFlags(flags, chosen);
   const signal = onInterrupt();
-  const connection = await loadConnection(flags);
+  const connection = await loadConnection(flags, unattended);
   const api = new KubeApi(connection);
   let launch: Launch<object> = { api, log: jsonLog(flags.logLevel), flags, config: await loadConfig(flags.config) };
   for (const feature of chosen) launch = (await feature.configure?.(launch)) ?? launch;
   const options = { ...flags, ...launch.flags };
   const log = jsonLog(options.logLevel);
+  api.onWarning((warning) => log.warn({ warning }, 'the API server warns'));
   const services = createServices({ actor: 'controller', config: launch.config, log, inCluster: connection.inCluster });
   const { imageUpdater: settings, namespace } = options;
   if (settings && settings.mode !== 'serve') {

@@ -17,8 +17,8 @@ interface StreamScope {
 
 const patienceMs = 3 * second;
 
-async function askCluster(text: string, flags: ClusterOptions): Promise<StreamScope> {
-  const connection = await loadConnection(flags);
+async function askCluster(text: string, flags: ClusterOptions, quiet = false): Promise<StreamScope> {
+  const connection = await loadConnection(flags, { quiet });
   const namespace = flags.namespace ?? connection.namespace;
   const home: StreamHome = { cluster: directCluster(new KubeApi(connection)), namespace, actor: 'person' };
   const named = await expandStreamName(home, text);
@@ -30,10 +30,11 @@ async function askCluster(text: string, flags: ClusterOptions): Promise<StreamSc
 export async function streamScope(text: string, flags: ClusterOptions): Promise<StreamScope> {
   const { registry } = parseReference(text);
   const isInternal = registry.includes('openshift-image-registry');
-  if (flags.namespace || flags.context || flags.kubeconfig) return askCluster(text, flags);
+  if (flags.namespace || flags.context || flags.kubeconfig || flags.cluster || flags.server)
+    return askCluster(text, flags);
   const mayBeName = registry === 'docker.io' && !/^[^/]*\.[^/]*\//.test(text);
   if (!isInternal && !mayBeName) return { image: text };
-  const asked = ifAvailable(askCluster(text, flags));
+  const asked = ifAvailable(askCluster(text, flags, !isInternal));
   const answer = isInternal ? asked : Promise.race([asked, sleep(patienceMs, undefined, { ref: false })]);
   return (await answer) ?? { image: text };
 }

@@ -13,7 +13,7 @@ export async function namesOf(
   typed: string,
 ): Promise<string[]> {
   const flags = { kubeconfig: flagIn(before, '--kubeconfig'), context: flagIn(before, '--context') };
-  const connection = await loadConnection(flags);
+  const connection = await loadConnection(flags, { quiet: true });
   const api = new KubeApi(connection);
   const namespace = flagIn(before, '-n', '--namespace') ?? connection.namespace;
   const list = async (resource: Resource, prefix = ''): Promise<string[]> =>

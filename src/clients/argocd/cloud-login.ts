@@ -39,20 +39,24 @@ async function issue(auth: CloudAuth, isPerson: boolean): Promise<{ token: strin
 }
 
 /** The process's own token opens more than one cluster, so it goes only to a server that the administrator chose. */
-export function cloudLogin(auth: CloudAuth, secret: ArgoSecret, borrower: Borrower): KubeLogin {
-  const { isAdministrators, isPerson = false } = borrower;
-  const { name, ownFix, podFix } = clouds[auth.cloud];
+export function requireChosenServer(cloud: string, secret: ArgoSecret, { isAdministrators, isPerson }: Borrower): void {
   const { server = '' } = secret.fields;
-  const bringsLogin = auth.cloud === 'azure' && auth.method === 'spn' && Boolean(auth.clientSecret);
-  if (!bringsLogin && !isAdministrators) {
-    const cause = `Cluster Secret ${secret.name} asks for ${isPerson ? 'your' : "Landfall's"} ${name} identity. It is a project's own, or outside Argo CD's namespace as Landfall is configured, so a tenant may have chosen its server.`;
+  if (!isAdministrators) {
+    const cause = `Cluster Secret ${secret.name} asks for ${isPerson ? 'your' : "Landfall's"} ${cloud} identity. It is a project's own, or outside Argo CD's namespace as Landfall is configured, so a tenant may have chosen its server.`;
     const fix = `If you trust that server, name it in Landfall's configuration: argocd: {destinations: [{cluster: ${JSON.stringify(server)}}]}`;
     throw new Refusal({ reason: 'Forbidden', cause, fix });
   }
   if (!/^https:/i.test(server)) {
-    const cause = `Cluster Secret ${secret.name} would have a token from ${name} sent in plain HTTP.`;
+    const cause = `Cluster Secret ${secret.name} would have a token from ${cloud} sent in plain HTTP.`;
     throw new Refusal({ reason: 'Forbidden', cause, fix: 'Give its server an https:// URL.' });
   }
+}
+
+export function cloudLogin(auth: CloudAuth, secret: ArgoSecret, borrower: Borrower): KubeLogin {
+  const { isAdministrators, isPerson = false } = borrower;
+  const { name, ownFix, podFix } = clouds[auth.cloud];
+  const bringsLogin = auth.cloud === 'azure' && auth.method === 'spn' && Boolean(auth.clientSecret);
+  requireChosenServer(name, secret, { isAdministrators: isAdministrators || bringsLogin, isPerson });
   return expiringLogin(async () => {
     const { token, expiresAt } = await askCloud(issue(auth, isPerson)).catch((error: unknown) => {
       const said =

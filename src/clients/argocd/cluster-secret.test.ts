@@ -1,5 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { serve } from '../../../test/support/servers.ts';
+import { tenantGuard } from '../http/address.ts';
+import { KubeApi } from '../kube/api.ts';
 import { presign } from './aws-keys.ts';
 import { connectionFromSecret } from './cluster-secret.ts';
 import { cloudAuthOf } from './login-programs.ts';
@@ -59,7 +61,7 @@ test.each([
   };
   for (const [name, value] of Object.entries({ ...variables, PROFILE: undefined })) vi.stubEnv(`AWS_${name}`, value);
 
-  const { authorization } = await connect(config).login.credential();
+  const { authorization } = await connect(config, { isAdministrators: true }).login.credential();
   expect(sts.requests[0].url).toMatch(/RoleArn=arn%3Areader.*Credential=OWN%2F/);
   const signed = Buffer.from(authorization.replace('Bearer k8s-aws-v1.', ''), 'base64url').toString();
   expect(signed).toMatch(/GetCallerIdentity.*Credential=ROLE%2F\d+%2Feu-west-1.*SignedHeaders=host%3Bx-k8s-aws-id/);
@@ -96,8 +98,23 @@ test.each([
   ['a listed server behind a proxy', { proxyUrl: 'http://proxy' }, { isListed: true }, {}, /a tenant may have chosen/],
   ['plain HTTP', {}, { isAdministrators: true }, { server: 'http://cluster' }, /in plain HTTP/],
 ])("the process's own token is not for %s", (_what, config, rules, fields, cause) => {
-  const execProviderConfig = { command: 'argocd-k8s-auth', args: ['gcp'] };
-  expect(() => connect({ ...config, execProviderConfig }, rules, fields)).toThrow(cause);
+  const programs = ['gcp', 'aws'].map((cloud) => ({
+    execProviderConfig: { command: 'argocd-k8s-auth', args: [cloud] },
+  }));
+  for (const login of [...programs, { awsAuthConfig: { clusterName: 'prod' } }])
+    expect(() => connect({ ...config, ...login }, rules, fields)).toThrow(cause);
+});
+
+test.each(['server', 'proxyUrl'])("a tenant's %s is under the guard, and the administrator's is not", async (field) => {
+  using local = await serve((_request, response) => response.end('{}'));
+  const [config, fields] =
+    field === 'server' ? [{}, { server: local.url }] : [{ proxyUrl: local.url }, { server: 'http://cluster' }];
+  const ask = (rules) =>
+    new KubeApi(connect(config, { ...rules, guard: tenantGuard() }, fields)).json({ method: 'GET', path: '/version' });
+  await expect(ask({})).rejects.toThrow('which the administrator has not allowed');
+  expect(local.requests).toEqual([]);
+  await ask({ isAdministrators: true });
+  expect(local.requests.map(({ url }) => url)).toEqual([field === 'server' ? '/version' : 'http://cluster/version']);
 });
 
 test('a pod with no Azure identity says so, and tries no other', async () => {

@@ -1,6 +1,7 @@
 import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { unattended } from '../kube/exec-plugin.ts';
 import { loadConnection } from '../kube/kubeconfig.ts';
 import { type RemoteRequest, remoteCluster } from '../remote-clusters.ts';
 import { type Application, type Destination, titleOf } from './application.ts';
@@ -67,14 +68,24 @@ export async function openDestination(request: DestinationRequest): Promise<Open
   const admit = admission(request, { server, name });
   const { destinations = [], execCommands, namespace = 'argocd' } = services.config.argocd ?? {};
   const given = destinations.find(({ cluster }) => cluster === name || bare(cluster) === bare(server));
+  const isPerson = services.actor === 'person';
   const readOnly = !given?.allowPods;
   if (given && (given.kubeconfig || given.context))
-    return { cluster: remoteCluster(request, given.cluster, '', await loadConnection(given)), readOnly, admit };
+    return {
+      cluster: remoteCluster(
+        request,
+        given.cluster,
+        '',
+        await loadConnection({ kubeconfig: given.kubeconfig, context: given.context }, isPerson ? {} : unattended),
+      ),
+      readOnly,
+      admit,
+    };
   if (secret) {
     // A project's members can add its clusters, and a command takes an Application's word for where Argo CD is.
     const isAdministrators = installation.namespace === namespace && !secret.fields.project;
     const isListed = destinations.some(({ cluster }) => bare(cluster) === bare(server));
-    const rules = { execCommands, isAdministrators, isListed, isPerson: services.actor === 'person' };
+    const rules = { execCommands, isAdministrators, isListed, isPerson, guard: services.guard };
     const connection = connectionFromSecret(secret, rules);
     const key = `${installation.namespace}/${secret.name}`;
     return { cluster: remoteCluster(request, key, fingerprint(secret.fields), connection), readOnly, admit };

@@ -1,17 +1,20 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createSecureContext } from 'node:tls';
 import { createGunzip } from 'node:zlib';
-import { second } from '../../base/duration.ts';
+import { minute, second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
 import { RecentReads } from '../../base/shared.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { type AddressGuard, isLoopbackHost } from '../http/address.ts';
-import { HttpClient, readBody, type TlsSettings } from '../http/client.ts';
-import { type ApiCall, apiError, unlessStatus, unreachable } from './errors.ts';
+import { codeOf, HttpClient, readBody } from '../http/client.ts';
+import { secureContextFor, type TlsSettings } from '../http/tls.ts';
+import { connectionFault } from './connection-fault.ts';
+import { type ApiCall, ApiError, apiError, hasStatus, unlessStatus, unreachable } from './errors.ts';
 import type { KubeCredential, KubeLogin } from './login.ts';
 import { decodeObject, listShape, protobufType, type Shape, statusShape } from './protobuf.ts';
 import { pathOf, type Resource } from './resource.ts';
+import { retryDelay } from './retry.ts';
+import { warningReader } from './warnings.ts';
 
 /** All that is needed to talk to one API server. */
 export interface Connection {
@@ -23,6 +26,11 @@ export interface Connection {
   tls: TlsSettings;
   proxy?: string;
   login: KubeLogin;
+  /** Sent with each request, such as whom to act as. */
+  headers?: Record<string, string | string[]>;
+  disableCompression?: boolean;
+  /** The longest that a request other than a watch may take. */
+  requestTimeoutMs?: number;
   /** Set where a tenant named the server. */
   guard?: AddressGuard;
 }
@@ -82,6 +90,9 @@ const pageSize = '500';
 const largestAnswer = 400 * 2 ** 20;
 /** From a server that a tenant named. Parsing it holds up all others. */
 const largestTenantAnswer = 32 * 2 ** 20;
+/** Of a listing from such a server, which could else go on for ever. */
+const mostTenantPages = 100;
+const redirects = [301, 302, 303, 307, 308];
 const patchTypes = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
@@ -97,6 +108,7 @@ export class KubeApi {
   readonly recent = new RecentReads();
   readonly #writeObservers = new Set<WriteObserver>();
   #pools: Pools | undefined;
+  #readWarnings: ((header: string) => void) | undefined;
 
   constructor(readonly connection: Connection) {}
 
@@ -117,14 +129,24 @@ export class KubeApi {
     const { namespace, labelSelector, fieldSelector } = scope;
     const accept = metadataOnly ? 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1' : undefined;
     const call = { verb: 'list', method: 'GET', resource, namespace, accept, path: pathOf(resource, namespace) };
-    const items: T[] = [];
-    for (let next: string | undefined; ; ) {
-      const query = { labelSelector, fieldSelector, limit: pageSize, continue: next };
-      const page = await this.json<Page<T>>({ ...call, query }, resource.shape && listShape(resource.shape));
-      for (const item of page.items ?? []) items.push(trimmed(resource, item));
-      next = page.metadata.continue;
-      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
-    }
+    const read = async (limit: string | undefined): Promise<Listing<T>> => {
+      const items: T[] = [];
+      let next: string | undefined;
+      for (let pages = 0; !this.connection.guard || pages < mostTenantPages; pages++) {
+        const query = { labelSelector, fieldSelector, limit, continue: next };
+        const page = await this.json<Page<T>>({ ...call, query }, resource.shape && listShape(resource.shape));
+        if (!page?.metadata) throw unreachable(this.connection.server, 'its answer is not a list');
+        for (const item of page.items ?? []) items.push(trimmed(resource, item));
+        next = page.metadata.continue;
+        if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+      }
+      throw unreachable(this.connection.server, `its list has more than ${mostTenantPages} pages`);
+    };
+    return read(pageSize).catch((error: unknown) => {
+      // The pages took longer than the server keeps a version. They would again, so the list is asked for whole.
+      if (hasStatus(error, 410)) return read(undefined);
+      throw error;
+    });
   }
 
   create<T extends KubeObject>(resource: Resource<T>, object: KubeObject, { dryRun = false } = {}): Promise<T> {
@@ -164,6 +186,11 @@ export class KubeApi {
     this.#writeObservers.add(observer);
   }
 
+  /** The API server warns of deprecated kinds, and of what a policy would refuse. Each text is told once. */
+  onWarning(tell: (text: string) => void): void {
+    this.#readWarnings = warningReader(tell);
+  }
+
   /** With a shape, the answer may come as protobuf, and then has only those fields. */
   async json<T>(request: ApiRequest, shape?: Shape): Promise<T> {
     const accept = shape ? `${protobufType}, application/json` : request.accept;
@@ -174,17 +201,27 @@ export class KubeApi {
 
   /** Resolves with the body of a successful answer, unread. */
   async open(request: ApiRequest): Promise<IncomingMessage> {
-    for (let tries = 1; ; tries++) {
-      const credential = await this.connection.login.credential();
-      if (request.method !== 'GET') this.beforeWrite(request.resource);
-      const response = await this.#send(request, credential);
-      const status = response.statusCode ?? 0;
-      if (status >= 200 && status < 300) return response;
-      const body = await this.#content(response, statusShape);
-      if (status === 401 && tries === 1) this.connection.login.drop(credential);
-      else if (status === 429 && tries < 5)
-        await sleep(Math.min(Number(response.headers['retry-after']) || 1, 5) * second);
-      else throw apiError(status, body, request);
+    const { server, login } = this.connection;
+    const { method, signal, streamIdleMs } = request;
+    let wasRefused = false;
+    for (let failures = 0, waitedMs = 0; ; ) {
+      const credential = await login.credential();
+      const outcome = await this.#follow(request, credential);
+      const response = outcome instanceof ApiError ? undefined : outcome;
+      const status = response?.statusCode ?? 0;
+      if (response && status >= 200 && status < 300) return response;
+      const error = response ? apiError(status, await this.#content(response, statusShape), request) : outcome;
+      if (status === 401) login.drop(credential);
+      if (status === 401 && !wasRefused) {
+        wasRefused = true;
+        continue;
+      }
+      const retryAfter = response?.headers['retry-after'];
+      const delay = retryDelay({ status, retryAfter, method, isWatch: !!streamIdleMs, failures: ++failures, waitedMs });
+      if (delay === undefined) throw error;
+      waitedMs += delay;
+      if (waitedMs > (this.connection.requestTimeoutMs ?? waitedMs)) throw error;
+      await sleep(delay, 0, { signal }).catch((aborted: unknown) => Promise.reject(unreachable(server, aborted)));
     }
   }
 
@@ -200,39 +237,60 @@ export class KubeApi {
     return trimmed(resource, object);
   }
 
-  async #send(request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage> {
+  /** Follows redirects within the server. A connection that was cut is given back, as it may be tried again. */
+  async #follow(request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage | ApiError> {
     const { server } = this.connection;
-    const { method, body, contentType = 'application/json', streamIdleMs, signal } = request;
-    const url = new URL(server.replace(/\/+$/, '') + request.path);
+    let url = new URL(server.replace(/\/+$/, '') + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
-    const pools = this.#poolsFor(credential);
+    for (let hops = 0; hops < 10; hops++) {
+      if (request.method !== 'GET') this.beforeWrite(request.resource);
+      const response = await this.#send(url, request, credential).catch((error: unknown) => {
+        if (codeOf(error) === 'ECONNRESET') return connectionFault(server, error);
+        throw connectionFault(server, error);
+      });
+      if (response instanceof ApiError) return response;
+      const { location, warning } = response.headers;
+      if (warning) this.#readWarnings?.(warning);
+      const status = response.statusCode ?? 0;
+      if (!location || !redirects.includes(status) || !URL.canParse(location, url.href)) return response;
+      response.destroy();
+      const next = new URL(location, url);
+      if (next.origin !== url.origin) throw unreachable(server, `it redirects to ${next.origin}, which gets no login`);
+      // Such a redirect asks for a GET, whose success would be taken for the write's.
+      if (request.method !== 'GET' && status < 307) throw unreachable(server, `it redirects a write with ${status}`);
+      url = next;
+    }
+    throw unreachable(server, 'it redirects without end');
+  }
+
+  async #send(url: URL, request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage> {
+    const { disableCompression, requestTimeoutMs, guard } = this.connection;
+    const { method, body, contentType = 'application/json', streamIdleMs, signal } = request;
     const payload = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
     const headers = {
-      ...credential.headers,
       accept: request.accept ?? 'application/json',
       ...(credential.authorization && { authorization: credential.authorization }),
+      ...this.connection.headers,
       ...(payload && { 'content-type': contentType, 'content-length': `${payload.length}` }),
       // Compression pays over a real network only.
-      ...(request.verb === 'list' && !isLoopbackHost(url.hostname) && { 'accept-encoding': 'gzip' }),
+      ...(request.verb === 'list' &&
+        !disableCompression &&
+        !isLoopbackHost(url.hostname) && { 'accept-encoding': 'gzip' }),
     };
-    const pool = streamIdleMs ? pools.streams : pools.calls;
-    const idleMs = streamIdleMs ?? (method === 'GET' ? 30 : 60) * second;
-    return pool.open({ url, method, headers, body: payload, idleMs, signal }).catch((error: unknown) => {
-      throw unreachable(server, error);
-    });
+    const { calls, streams } = this.#poolsFor(credential);
+    const common = { url, method, headers, body: payload, signal };
+    if (streamIdleMs) return streams.open({ ...common, idleMs: streamIdleMs });
+    const idleMs = requestTimeoutMs ?? (method === 'GET' ? 30 : 60) * second;
+    return calls.open({ ...common, idleMs, limitMs: requestTimeoutMs ?? (guard && 2 * minute) });
   }
 
   #poolsFor({ cert, key }: KubeCredential): Pools {
     if (this.#pools && this.#pools.cert === cert) return this.#pools;
-    const { server, proxy, guard, tls: { ca, ...tls } = {} } = this.connection;
-    try {
-      const settings = { proxy, guard, tls: { ...tls, secureContext: createSecureContext({ ca, cert, key }) } };
-      const calls = new HttpClient({ ...settings, connections: 16 });
-      this.#pools = { cert, calls, streams: new HttpClient(settings) };
-      return this.#pools;
-    } catch (error) {
-      throw unreachable(server, error);
-    }
+    const { server, proxy, guard, tls } = this.connection;
+    const secureContext = /^https:/i.test(server) ? secureContextFor({ ...tls, cert, key }) : undefined;
+    const settings = { proxy, guard, tls: { ...tls, secureContext, ignoreCommonName: true } };
+    this.#pools = { cert, calls: new HttpClient({ ...settings, connections: 16 }), streams: new HttpClient(settings) };
+    return this.#pools;
   }
 
   /** An object, or the text where it is none. */

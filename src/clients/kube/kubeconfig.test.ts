@@ -38,7 +38,12 @@ test('of several files the first wins, and a path is relative to its file', asyn
 test('a login plugin runs once for many callers, and again when its token is refused', async () => {
   file('plugin', `#!/bin/sh\necho "$KUBERNETES_EXEC_INFO" >> ${folder}/runs\necho '{"status":{"token":"issued"}}'`);
   const { login } = await loadConnection({
-    kubeconfig: file('c', config({ exec: { command: './plugin', interactiveMode: 'Never' } })),
+    kubeconfig: file(
+      'c',
+      config({
+        exec: { apiVersion: 'client.authentication.k8s.io/v1', command: './plugin', interactiveMode: 'Never' },
+      }),
+    ),
   });
   const [credential] = await Promise.all([login.credential(), login.credential(), login.credential()]);
   expect(credential.authorization).toBe('Bearer issued');

@@ -1,114 +1,54 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import { isRecord, parseJson } from '../../base/json.ts';
-import { messageOf, Refusal } from '../../base/problem.ts';
-import { didYouMean, listed } from '../../base/text.ts';
+import { delimiter, join } from 'node:path';
+import type { ClusterFlags } from '../../base/cluster-flags.ts';
+import { unique } from '../../base/collections.ts';
+import { hour, parseDuration } from '../../base/duration.ts';
+import { basicLoginIn } from '../http/proxy.ts';
 import type { Connection } from './api.ts';
-import { type ExecConfig, execLogin, fixedLogin, type KubeLogin, tokenFileLogin } from './login.ts';
+import type { PluginOptions } from './exec-plugin.ts';
+import { type Choice, choose, howToChoose } from './kubeconfig-choice.ts';
+import { type Kubeconfig, parseKubeconfig, quotedName, unusable } from './kubeconfig-file.ts';
+import { checkChoice, entryFault } from './kubeconfig-rules.ts';
+import { fixedLogin } from './login.ts';
+import { caOf, readText } from './login-files.ts';
+import { impersonation, loginOf } from './user-login.ts';
 
-export interface ClusterFlags {
-  kubeconfig?: string;
-  context?: string;
-}
+export type { ClusterFlags };
 
-type KubeconfigEntry = Record<string, unknown> & { folder: string };
-type Section = 'cluster' | 'user' | 'context';
-type MergedKubeconfig = Record<Section, Map<string, KubeconfigEntry>> & { current?: string };
+const accountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-const serviceAccountFolder = '/var/run/secrets/kubernetes.io/serviceaccount';
-
-function unusable(cause: string, fix = 'Set KUBECONFIG, or pass --kubeconfig FILE and --context NAME.'): Refusal {
-  return new Refusal({ reason: 'ClusterUnreachable', cause, fix });
-}
-
-function readText(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    throw unusable(`${path} cannot be read: ${messageOf(error)}.`);
+function serverOf({ cluster, context }: Choice, files: Kubeconfig[]): URL {
+  const { server } = cluster;
+  if (!server) {
+    const cause = context
+      ? `Context ${quotedName(context.name)} names no server.`
+      : 'The kubeconfig has no current context.';
+    throw unusable(cause, howToChoose(files, 'context'));
   }
+  const address = server.includes('://') ? server : `http://${server}`;
+  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
+  throw entryFault('Cluster', cluster, ['a server that is no URL', 'Write it as https://HOST:PORT.']);
 }
 
-async function parseKubeconfig(content: string, path: string): Promise<Record<string, unknown>> {
-  let document = parseJson(content);
-  if (document === undefined) {
-    const parsed = (await import('./kubeconfig-yaml.ts')).parseDocument(content, { uniqueKeys: false, merge: true });
-    const [error] = parsed.errors;
-    // Only its line is given: the parser's own message quotes it, and it may hold a token.
-    if (error) throw unusable(`The kubeconfig ${path} is not valid YAML, at line ${error.linePos?.[0].line ?? 1}.`);
-    document = parsed.toJS() ?? {};
-  }
-  if (!isRecord(document)) throw unusable(`${path} is not a kubeconfig.`);
-  return document;
-}
-
-/** As in kubectl, the first file to define a name wins, and a path is relative to the file that holds it. */
-async function merge(paths: string[], read = readText): Promise<MergedKubeconfig> {
-  const merged: MergedKubeconfig = { cluster: new Map(), user: new Map(), context: new Map() };
-  for (const path of paths) {
-    const document = await parseKubeconfig(read(path), path);
-    merged.current ||= text(document['current-context']);
-    for (const section of ['cluster', 'user', 'context'] as const) {
-      const entries = document[`${section}s`];
-      for (const entry of Array.isArray(entries) ? entries.filter(isRecord) : []) {
-        const [name, body] = [String(entry.name), entry[section]];
-        if (!merged[section].has(name) && isRecord(body)) merged[section].set(name, { ...body, folder: dirname(path) });
-      }
-    }
-  }
-  return merged;
-}
-
-function text(value: unknown): string | undefined {
-  return (typeof value === 'string' && value !== '') || typeof value === 'number' ? String(value) : undefined;
-}
-
-function pem(entry: KubeconfigEntry, field: string): string | undefined {
-  const [data, path] = [text(entry[`${field}-data`]), text(entry[field])];
-  if (data) return Buffer.from(data, 'base64').toString();
-  return path && readText(resolve(entry.folder, path));
-}
-
-function loginOf(user: KubeconfigEntry, cluster: KubeconfigEntry): KubeLogin {
-  const headers: Record<string, string> = {};
-  if (text(user.as)) headers['impersonate-user'] = String(user.as);
-  const certificate = { cert: pem(user, 'client-certificate'), key: pem(user, 'client-key'), headers };
-  const provider = isRecord(user['auth-provider']) ? user['auth-provider'].config : undefined;
-  const token = text(user.token) ?? (isRecord(provider) ? text(provider['id-token']) : undefined);
-  if (token) return fixedLogin({ ...certificate, authorization: `Bearer ${token}` });
-  if (text(user.tokenFile)) return tokenFileLogin(resolve(user.folder, String(user.tokenFile)), certificate);
-  if (isRecord(user.exec) && text(user.exec.command)) {
-    const exec = user.exec as unknown as ExecConfig;
-    const command = /[\\/]/.test(exec.command) ? resolve(user.folder, exec.command) : exec.command;
-    const clusterInfo = { server: String(cluster.server), ca: pem(cluster, 'certificate-authority') };
-    return execLogin({ ...exec, command }, clusterInfo, certificate);
-  }
-  const basic = text(user.username) && Buffer.from(`${user.username}:${user.password}`).toString('base64');
-  return fixedLogin({ ...certificate, authorization: basic && `Basic ${basic}` });
-}
-
-function connectionOf(merged: MergedKubeconfig, wanted: string | undefined): Connection {
-  const name = wanted ?? merged.current;
-  const known = [...merged.context.keys()];
-  const choose = known.length > 0 ? `Pass --context with one of ${listed(known, 5)}.` : undefined;
-  if (!name) throw unusable('The kubeconfig has no current context.', choose);
-  const context = merged.context.get(name);
-  if (!context) throw unusable(`The kubeconfig has no context "${name}".${didYouMean(name, known)}`, choose);
-  const cluster = merged.cluster.get(String(context.cluster));
-  const server = text(cluster?.server)?.replace(/^(?!https?:\/\/)/, 'https://');
-  if (!cluster || !server || !URL.canParse(server)) throw unusable(`Context "${name}" names no server.`, choose);
+function connectionOf(choice: Choice, files: Kubeconfig[], options: PluginOptions = {}): Connection {
+  const { cluster, user, context } = choice;
+  const url = serverOf(choice, files);
+  checkChoice(choice);
+  const server = url.origin + url.pathname.replace(/\/+$/, '');
+  const isTls = url.protocol === 'https:';
+  const ca = isTls ? caOf(cluster) : undefined;
+  const authorization = basicLoginIn(url);
   return {
     server,
-    namespace: text(context.namespace) ?? 'default',
+    namespace: context?.namespace ?? 'default',
     inCluster: false,
-    proxy: text(cluster['proxy-url']),
-    tls: {
-      ca: pem(cluster, 'certificate-authority'),
-      servername: text(cluster['tls-server-name']),
-      insecure: cluster['insecure-skip-tls-verify'] === true,
-    },
-    login: loginOf(merged.user.get(String(context.user)) ?? { folder: '' }, cluster),
+    proxy: cluster['proxy-url'],
+    disableCompression: cluster['disable-compression'],
+    tls: { ca, servername: cluster['tls-server-name'], insecure: cluster['insecure-skip-tls-verify'] },
+    headers: { ...impersonation(user), ...(authorization && { authorization }) },
+    // As with kubectl, no login of the user's is sent in the clear.
+    login: isTls ? loginOf(user, { ...cluster, server }, ca, options) : fixedLogin({}),
   };
 }
 
@@ -123,35 +63,58 @@ const notForTenants = [
   'proxy-url',
 ];
 
+/** Room for a whole bundle of CAs, and for far more fields than one cluster needs. Parsing holds up all others. */
+const tenantLimits = { characters: 512 * 2 ** 10, tokens: 5000 };
+
 /** For a kubeconfig that someone else wrote, which may hold only what it needs. `from` names it in messages. */
 export async function connectionFromText(content: string, from: string): Promise<Connection> {
-  const merged = await merge([from], () => content);
-  const entries = [...merged.cluster.values(), ...merged.user.values()];
-  const field = notForTenants.find((key) => entries.some((entry) => entry[key]));
-  if (!field) return connectionOf(merged, undefined);
+  const { hasMoreTokens } = await import('./kubeconfig-yaml.ts');
+  if (content.length > tenantLimits.characters || hasMoreTokens(content, tenantLimits.tokens))
+    throw unusable(
+      `The kubeconfig in ${from} is too large.`,
+      'Keep one context: kubectl config view --minify --flatten',
+    );
+  const file = await parseKubeconfig(content, from);
+  const field = notForTenants.find((key) => [...file.cluster, ...file.user].some((entry) => key in entry));
+  if (!field) return connectionOf(choose([file], {}), []);
   throw unusable(
     `The kubeconfig in ${from} has ${field}, which is not used from a Secret.`,
     'Give it a token, or a certificate as data.',
   );
 }
 
-function inClusterConnection(host: string): Connection {
+function podAccount(): Choice | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = 443 } = process.env;
+  if (!host) return undefined;
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
   return {
-    server: `https://${host.includes(':') ? `[${host}]` : host}:${process.env.KUBERNETES_SERVICE_PORT ?? 443}`,
-    namespace: readText(join(serviceAccountFolder, 'namespace')).trim(),
-    inCluster: true,
-    tls: { ca: readText(join(serviceAccountFolder, 'ca.crt')) },
-    login: tokenFileLogin(join(serviceAccountFolder, 'token')),
+    cluster: { server, 'certificate-authority': join(accountFolder, 'ca.crt') },
+    user: { tokenFile: join(accountFolder, 'token') },
   };
 }
 
+function podNamespace(): string | undefined {
+  if (!process.env.KUBERNETES_SERVICE_HOST || !existsSync(join(accountFolder, 'token'))) return undefined;
+  const file = join(accountFolder, 'namespace');
+  return process.env.POD_NAMESPACE || (existsSync(file) ? readText(file).trim() : undefined);
+}
+
 /** Finds the cluster as kubectl does, except that it never falls back to localhost:8080. */
-export async function loadConnection({ kubeconfig, context }: ClusterFlags = {}): Promise<Connection> {
-  if (kubeconfig) return connectionOf(await merge([kubeconfig]), context);
-  const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
+export async function loadConnection(flags: ClusterFlags = {}, options: PluginOptions = {}): Promise<Connection> {
+  const { KUBECONFIG, KUBERNETES_MASTER: master } = process.env;
   const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter).filter(Boolean) : [join(homedir(), '.kube', 'config')];
-  const present = candidates.filter((path) => existsSync(path));
-  if (present.length > 0) return connectionOf(await merge(present), context);
-  if (KUBERNETES_SERVICE_HOST) return inClusterConnection(KUBERNETES_SERVICE_HOST);
-  throw unusable(`There is no kubeconfig at ${candidates.join(' or ')}.`);
+  const paths = flags.kubeconfig ? [flags.kubeconfig] : unique(candidates).filter((path) => existsSync(path));
+  const files = await Promise.all(paths.map(async (path) => parseKubeconfig(readText(path), path)));
+  const pod = podAccount();
+  const choice = choose(files, flags, pod ?? { cluster: { server: master }, user: {} });
+  if (!choice.cluster.server && files.length === 0)
+    throw unusable(`There is no kubeconfig at ${candidates.join(' or ')}.`);
+  const connection = connectionOf(choice, files, options);
+  const { requestTimeout = '0' } = flags;
+  return {
+    ...connection,
+    namespace: choice.context?.namespace ?? podNamespace() ?? connection.namespace,
+    inCluster: pod !== undefined && !choice.cluster.file && !flags.server,
+    requestTimeoutMs: Math.min(hour, parseDuration(requestTimeout.replace(/^[0-9]+$/, '$&s'))) || undefined,
+  };
 }
