@@ -38,7 +38,6 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
 
   const options: LookupOptions = {
     maxAgeMs,
-    tenant: actor === 'controller' ? home?.namespace : undefined,
     logins: async (repository, freshness) => [
       ...(credentials ? await ownLogins.named(credentials, { ...asker, repository, freshness }) : []),
       ...(await unnamed(repository, freshness)),

@@ -1,10 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { pipeline } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
+import { mebibyte } from '../../base/memory.ts';
+import { asTenant, takeTurn } from '../../base/tenant.ts';
 import { BodyTooLarge, codeOf } from '../http/client.ts';
 import { JsonSieve, type SieveOptions } from './json-sieve.ts';
-import { type Claim, mebibyte } from './memory.ts';
+import type { Claim } from './memory.ts';
 
 export interface BodyLimits extends SieveOptions {
   /** Once it is decompressed. */
@@ -23,6 +24,9 @@ const bytesInOneTurn = mebibyte / 4;
 export const isGzipped = ({ headers }: Pick<IncomingMessage, 'headers'>): boolean =>
   /^(x-)?gzip$/i.test(headers['content-encoding'] ?? '');
 
+/** A request may be started by another tenant's, which has just ended. */
+const turnOf = ({ tenant }: Claim): Promise<void> => (tenant === undefined ? takeTurn() : asTenant(tenant, takeTurn));
+
 async function readChunks(source: AsyncIterable<Buffer>, limits: BodyLimits, claim: Claim): Promise<Buffer> {
   const { maxBytes, maxKeptBytes = maxBytes } = limits;
   const sieve = new JsonSieve(limits);
@@ -37,8 +41,12 @@ async function readChunks(source: AsyncIterable<Buffer>, limits: BodyLimits, cla
     // A buffer takes more than its bytes, and a server may send them one at a time.
     if (sifted.length > 0) claim.grow(sifted.length + 200);
     if (sifted.length > 0) chunks.push(sifted);
-    if (received - restedAt >= bytesInOneTurn) restedAt = await nextTurn(received);
+    if (received - restedAt < bytesInOneTurn) continue;
+    restedAt = received;
+    await turnOf(claim);
   }
+  // It is parsed in the turn in which it is handed over.
+  if (kept >= bytesInOneTurn) await turnOf(claim);
   return Buffer.concat(chunks, kept);
 }
 

@@ -1,13 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../base/collections.ts';
 import { hour, second } from '../../base/duration.ts';
+import { cacheBytes } from '../../base/memory.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import type { Signals } from '../../base/signals.ts';
+import { currentTenant } from '../../base/tenant.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { RepositoryClient } from './client.ts';
 import type { Login } from './login.ts';
-import { largeBytes, mebibyte, sizeOf } from './memory.ts';
+import { largeBytes, sizeOf } from './memory.ts';
 import { settingsFor } from './route.ts';
 import type { Transport } from './transport.ts';
 
@@ -44,9 +46,9 @@ interface CachedAnswer {
 }
 
 const refusalMaxAgeMs = 30 * second;
-const capacity = 192 * mebibyte;
+const capacity = cacheBytes(96);
 /** What an entry takes besides its answer. */
-const entryBytes = 800;
+const entryBytes = 600;
 
 export const repositoryTopic = (repository: Repository): string => `repository ${repositoryName(repository)}`;
 
@@ -74,7 +76,7 @@ export class Catalog {
   }
 
   async answer<T>(query: RegistryQuery<T>): Promise<RegistryAnswer<T>> {
-    const { repository, mirror, tenant, login, about, maxAgeMs, isPatient, ask } = query;
+    const { repository, mirror, tenant = currentTenant(), login, about, maxAgeMs, isPatient, ask } = query;
     const { changes } = this.#record(repository);
     const key = `${login.id} ${mirror ?? ''} ${repositoryName(repository)} ${about}`;
     let entry = this.#entries.get(key);
@@ -111,9 +113,9 @@ export class Catalog {
       (value) => {
         Object.assign(entry, { answeredAt: Date.now(), value });
         if (this.#entries.peek(key) !== entry) return;
-        const size = entryBytes + sizeOf(value);
-        // A large listing counts against its tenant's memory, so one that nobody asks for any more must go.
-        const ttl = Array.isArray(value) && size >= largeBytes ? hour : 0;
+        const bytes = entryBytes + sizeOf(value);
+        // A large listing counts against its tenant's memory instead, so one that nobody asks for any more must go.
+        const [size, ttl] = Array.isArray(value) && bytes >= largeBytes ? [largeBytes, hour] : [bytes, 0];
         // A copy, as the cache weighs only what is new to it.
         this.#entries.set(key, { ...entry }, { size, ttl });
       },

@@ -3,10 +3,18 @@ import { orRefusal, Refusal } from '../../base/problem.ts';
 import { isDigest, type Repository } from '../../model/image/reference.ts';
 import { type BodyLimits, documentLimits, isGzipped } from './body.ts';
 import type { Reply } from './endpoint.ts';
-import { isHangUp, LoginRefused, noSuchManifest, tagNotFound, UnexpectedStatus, unreachable } from './errors.ts';
+import {
+  indexTooWide,
+  isHangUp,
+  LoginRefused,
+  noSuchManifest,
+  tagNotFound,
+  UnexpectedStatus,
+  unreachable,
+} from './errors.ts';
 import type { Login } from './login.ts';
 import type { Manifest, Referrer } from './manifest.ts';
-import { hashedBytes, manifestTypes, parseManifest, parseReferrers, referrersTag } from './manifest.ts';
+import { hashedBytes, manifestTypes, mostEntries, parseManifest, parseReferrers, referrersTag } from './manifest.ts';
 import { OutOfRoom } from './memory.ts';
 import { listTags, nextPage, pageLimits } from './pages.ts';
 import type { Transport } from './transport.ts';
@@ -76,6 +84,7 @@ export class RepositoryClient {
     this.#checkBytes(bytes, digest);
     const manifest = parseManifest(bytes);
     if (!manifest) throw noSuchManifest(this.repository, digest, true);
+    if (manifest.kind === 'index' && manifest.entries.length > mostEntries) throw indexTooWide(this.repository);
     return manifest;
   }
 

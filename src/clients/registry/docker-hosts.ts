@@ -40,22 +40,23 @@ function isListedAsInsecure(registry: string): boolean {
   const entries = dockerFolders().flatMap(
     (folder) => valueAt(parseJson(textOf(join(folder, 'daemon.json'))), ['insecure-registries']) ?? [],
   );
-  return entries.map(String).some((entry) => {
-    const isRange = /^[^/]+\/[0-9]+$/.test(entry);
-    return isRange
-      ? inRange(registry.replace(/:[0-9]+$/, ''), entry)
-      : entry.replace(/^https?:\/\/|\/$/g, '') === registry;
-  });
+  return entries
+    .filter((entry) => typeof entry === 'string')
+    .some((entry) => {
+      const isRange = /^[^/]+\/[0-9]+$/.test(entry);
+      return isRange
+        ? inRange(registry.replace(/:[0-9]+$/, ''), entry)
+        : entry.replace(/^https?:\/\/|\/$/g, '') === registry;
+    });
 }
 
 function configuredHeaders(): Record<string, string> {
   const headers = fieldOf(parseDockerConfig(textOf(dockerConfigPath())), 'HttpHeaders');
-  const entries = Object.entries(isRecord(headers) ? headers : {}).map(([name, value]) => [
-    name.toLowerCase(),
-    String(value),
-  ]);
-  // Older Dockers saved their own name here.
-  return Object.fromEntries(entries.filter(([name]) => name !== 'user-agent'));
+  const entries = Object.entries(isRecord(headers) ? headers : {}).flatMap(([name, value]) =>
+    // Older Dockers saved their own name here.
+    typeof value === 'string' && name.toLowerCase() !== 'user-agent' ? [[name.toLowerCase(), value]] : [],
+  );
+  return Object.fromEntries(entries);
 }
 
 /** Reads `certs.d`, `insecure-registries` and `HttpHeaders`. */

@@ -1,5 +1,6 @@
 import { hour, second } from '../../base/duration.ts';
 import { parseJson, valueAt } from '../../base/json.ts';
+import { moreMemory } from '../../base/memory.ts';
 import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
 import { listed, oneLine, sentence } from '../../base/text.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
@@ -7,6 +8,7 @@ import { AddressRefused } from '../http/address.ts';
 import { BodyTooLarge, codeOf, type HttpResponse } from '../http/client.ts';
 import { textField } from './go-json.ts';
 import { TooDense } from './json-sieve.ts';
+import { mostEntries } from './manifest.ts';
 import { OutOfRoom } from './memory.ts';
 
 export class UnexpectedStatus extends Refusal {
@@ -39,7 +41,7 @@ function explain(registry: string, error: unknown): { what: string; fix: string 
     `in the configuration, set registries: [{host: "${registry}", ${fields}}]`;
   if (error instanceof AddressRefused) return { what, fix: 'The administrator can add it to allowAddresses.' };
   if (error instanceof OutOfRoom)
-    return { what, fix: 'Wait. If it lasts, follow fewer repositories with very many tags.' };
+    return { what, fix: `Wait, or follow fewer repositories with very many tags. ${moreMemory}` };
   if (error instanceof BodyTooLarge || error instanceof TooDense)
     return { what, fix: 'Check that the name is that of an image, in a registry.' };
   if (/CERTIFICATE_REQUIRED|BAD_CERTIFICATE|UNKNOWN_CA/.test(code)) {
@@ -83,6 +85,9 @@ export function noSuchManifest(repository: Repository, digest: string, isBlob: b
   const cause = `${digest} in ${name} is a blob, not a manifest, so no node can pull it. It may be an image ID.`;
   return new Refusal({ reason: 'NotAManifest', cause, fix });
 }
+
+export const indexTooWide = (repository: Repository): Refusal =>
+  unreachable(repository, `an index lists more than ${mostEntries} manifests`);
 
 export function tooManyTags(cause: string, fix: string): Refusal {
   return new Refusal({ reason: 'TooManyTags', cause, fix });

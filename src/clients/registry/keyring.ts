@@ -23,7 +23,8 @@ export function credentialOf(entry: unknown): Credential | undefined {
     const [username = '', ...rest] = Buffer.from(entry.auth, 'base64').toString().split(':');
     return rest.length > 0 ? { username, password: rest.join(':') } : undefined;
   }
-  return { username: String(entry.username ?? ''), password: String(entry.password ?? '') };
+  const [username, password] = [entry.username ?? '', entry.password ?? ''];
+  return typeof username === 'string' && typeof password === 'string' ? { username, password } : undefined;
 }
 
 /** `undefined` when an entry is malformed. */

@@ -1,13 +1,14 @@
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { earliest } from '../../base/duration.ts';
 import { ifEverAvailable, Refusal, refusedWith } from '../../base/problem.ts';
+import { currentTenant } from '../../base/tenant.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Build, Content } from '../../model/image/content.ts';
 import type { Reference, Repository } from '../../model/image/reference.ts';
 import type { Catalog, RegistryAnswer, RegistryQuery } from './catalog.ts';
-import { denied, LoginRefused, unreachable } from './errors.ts';
+import { denied, indexTooWide, LoginRefused, unreachable } from './errors.ts';
 import { anonymous, type Login } from './login.ts';
-import { type ImageConfig, type Manifest, parseImageConfig } from './manifest.ts';
+import { type ImageConfig, type Manifest, mostEntries, parseImageConfig } from './manifest.ts';
 import { atMirror } from './route.ts';
 
 export type Freshness = 'cached' | 'fresh';
@@ -25,8 +26,6 @@ export interface LookupOptions {
   /** The same for a mirror, which never gets the registry's. Default: none. */
   mirrorLogins?(mirror: Repository, freshness: Freshness): Promise<Login[]>;
   maxAgeMs: number;
-  /** The namespace that the controller works for. Each has a share of connections and memory. */
-  tenant?: string;
   /** Told before each question whose answer can change, so that a push meanwhile is not missed. */
   onAsk?(repository: Repository): void;
   /** Told of each answer that can change. */
@@ -41,7 +40,6 @@ const forever = Number.POSITIVE_INFINITY;
 const deepestIndex = 4;
 /** Each costs a request, and nested indexes multiply them. */
 const mostChildren = 200;
-const mostBuilds = 1000;
 
 const listingMarks = new WeakMap<object, symbol>();
 
@@ -57,6 +55,8 @@ function recogniser(result: unknown): (other: unknown) => boolean {
 export class Lookup {
   /** Label of the login that last worked. */
   loginUsed: string | undefined;
+  /** Noted now, as polls are repeated outside any pass. */
+  readonly #tenant = currentTenant();
 
   constructor(
     private readonly catalog: Catalog,
@@ -98,7 +98,7 @@ export class Lookup {
   async contentOf(repository: Repository, digest: string): Promise<Content> {
     return {
       digest,
-      builds: await this.#builds(repository, digest, 0, { children: mostChildren, builds: mostBuilds }),
+      builds: await this.#builds(repository, digest, 0, { children: mostChildren, builds: mostEntries }),
     };
   }
 
@@ -172,7 +172,7 @@ export class Lookup {
       for (const login of await this.#logins(query, freshness)) {
         // A spent login must not go on to spend the quota that all who have none share.
         if (tried.has(login.id) || (limited && login === anonymous)) continue;
-        const answer = await this.catalog.answer({ ...query, login, tenant: this.options.tenant });
+        const answer = await this.catalog.answer({ ...query, login, tenant: this.#tenant });
         const { result } = answer;
         const detail = result instanceof LoginRefused && result.detail ? ` (${result.detail})` : '';
         tried.set(login.id, login.label + detail);
@@ -202,7 +202,7 @@ export class Lookup {
       return platform ? [{ platform, manifest: digest }] : [];
     }
     left.builds -= manifest.entries.length;
-    if (left.builds < 0) throw unreachable(repository, `an index lists more than ${mostBuilds} manifests`);
+    if (left.builds < 0) throw indexTooWide(repository);
     const builds: Build[] = [];
     for (const { digest: child, platform } of manifest.entries) {
       if (platform) builds.push({ platform, manifest: child });

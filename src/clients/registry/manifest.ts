@@ -12,6 +12,9 @@ export const manifestTypes = [
   'application/vnd.docker.distribution.manifest.v1+json',
 ].join(', ');
 
+/** In an index, with those that are nested in it. Real ones have some tens. */
+export const mostEntries = 1000;
+
 const imageConfigType = /^application\/(vnd\.(oci\.image\.config|docker\.container\.image)\.v1\+json|octet-stream)$/;
 
 export type Manifest =

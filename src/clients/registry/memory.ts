@@ -1,6 +1,6 @@
-export const mebibyte = 2 ** 20;
+import { cacheBytes, mebibyte } from '../../base/memory.ts';
 
-const capacity = 192 * mebibyte;
+const capacity = cacheBytes(128);
 /** An ordinary answer is never refused for lack of room. */
 const smallBytes = 128 * 1024;
 /** A tag list that outlives its request is counted from this size. */
@@ -14,6 +14,7 @@ export class OutOfRoom extends Error {
 
 /** The memory that one answer takes. */
 export interface Claim {
+  tenant: string | undefined;
   /** Throws where there is no room. */
   grow(bytes: number): void;
   release(): void;
@@ -34,6 +35,7 @@ export class AnswerMemory {
       size = 0;
     };
     return {
+      tenant,
       grow: (bytes) => {
         const fits = (this.#held.get(tenant) ?? 0) + bytes <= 2 * (this.#free - bytes);
         if (!fits && size + bytes > smallBytes) throw new OutOfRoom();

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { minute } from '../../base/duration.ts';
 import { isRecord, parseJson } from '../../base/json.ts';
+import { mebibyte } from '../../base/memory.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
 import { isTag, type Repository, repositoryName } from '../../model/image/reference.ts';
 import type { BodyLimits } from './body.ts';
@@ -9,7 +10,7 @@ import { tagNotFound, tooManyTags, UnexpectedStatus, unreachable } from './error
 import { fieldOf, textField } from './go-json.ts';
 import { TooDense } from './json-sieve.ts';
 import { nextLink } from './links.ts';
-import { type Claim, mebibyte, sizeOf } from './memory.ts';
+import { type Claim, sizeOf } from './memory.ts';
 
 type GetPage = (page: string | URL) => Promise<Reply>;
 

@@ -1,5 +1,6 @@
 import { second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
+import { mebibyte } from '../../base/memory.ts';
 import { isLoopbackHost } from '../http/address.ts';
 import type { HttpResponse } from '../http/client.ts';
 import { documentLimits } from './body.ts';
@@ -8,7 +9,6 @@ import type { Endpoint } from './endpoint.ts';
 import type { Party } from './fair-queue.ts';
 import { fieldOf, textField } from './go-json.ts';
 import type { Credential } from './login.ts';
-import { mebibyte } from './memory.ts';
 
 /** What to put in `Authorization`, and for how long. */
 export interface Grant {

@@ -39,7 +39,7 @@ export async function proveSecrets(context: ProofContext, pod: Pod, image: strin
     return fails('PullDenied', `Secret ${listed(secrets.malformed)} is malformed.`, `Delete it, then: ${create}`);
   if (logins.length === 0 && !secrets.incomplete)
     return fails('PullSecretMissing', `there is no login for ${repository} in ${listed(secrets.names)}.`, create);
-  const lookup = new Lookup(services.catalog, { logins: async () => logins, maxAgeMs: 5 * second, tenant: namespace });
+  const lookup = new Lookup(services.catalog, { logins: async () => logins, maxAgeMs: 5 * second });
   const answer = await orRefusal(lookup.confirmReference(reference));
   if (!(answer instanceof Refusal)) return 'works';
   // Where Landfall has no route to the registry, or may not read the secrets, the pod's node can still tell.

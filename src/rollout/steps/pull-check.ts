@@ -117,7 +117,6 @@ async function askAsPods(
   const asPods = new Lookup(pass.ports.services.catalog, {
     logins: async () => (logins.length > 0 ? logins : [anonymous]),
     maxAgeMs: 2 * second,
-    tenant: pass.request.namespace,
   });
   const answer = await orRefusal(asPods.confirm(reference, digest));
   if (!(answer instanceof Refusal)) return { can: 'yes', login: asPods.loginUsed ?? anonymous.label };
