@@ -1,6 +1,7 @@
 // `landfall agent` without the rest of the command line, as it runs on every node.
 import { parseArgs } from 'node:util';
 import { invalidArgument, messageOf, problemOf } from '../base/problem.ts';
+import * as landfall from '../model/commands/landfall.ts';
 import { type AgentFlags, agent } from './command.ts';
 
 function readFlags(): AgentFlags {
@@ -11,7 +12,7 @@ function readFlags(): AgentFlags {
     const given = Object.entries(values).map(([name, value]) => [camelCase(name), value]);
     return { node: process.env.NODE_NAME, ...Object.fromEntries(given) };
   } catch (error) {
-    throw invalidArgument(`${messageOf(error)}.`, 'landfall agent --help');
+    throw invalidArgument(`${messageOf(error)}.`, landfall.help('agent'));
   }
 }
 

@@ -13,6 +13,10 @@ test('plain words stay plain, a list gives several, and nothing gives none', () 
   );
 });
 
+test('a name cannot pass for an option', () => {
+  expect(shell`create ${'--all'} ${['--dry-run']} --user=${'-a'}`).toBe('create ./--all --dry-run --user=-a');
+});
+
 test('any text reaches the program as one word, even from a message that was put on one line', () => {
   const awkward = fc.constantFrom(...'$(`\'"\\ ;&|<>*?!#~={}\n\t\r\u001b\u00a0\u202e', 'a', 'é', '$(touch ran)', '  ');
   const word = fc.oneof(fc.string({ unit: awkward }), fc.string({ unit: 'grapheme' }));

@@ -16,11 +16,13 @@ function quoted(word: string): string {
 
 /**
  * A command that is printed to be pasted: shell`kubectl -n ${namespace} delete pod ${names}`. Each value is quoted, so
- * it reaches the program as it is. A list gives a word for each member, and `undefined` gives none.
+ * it reaches the program as it is. A list gives a word for each member, and `undefined` gives none. Only a list
+ * can give an option, so a name that looks like one is written as a path.
  */
 export function shell(text: TemplateStringsArray, ...values: Words[]): string {
   return values.reduce<string>((command, value, index) => {
-    const words = [value ?? []].flat().map((word) => quoted(String(word)));
+    const isOptionLike = typeof value === 'string' && value.startsWith('-') && command.endsWith(' ');
+    const words = [(isOptionLike ? `./${value}` : value) ?? []].flat().map((word) => quoted(String(word)));
     const after = text[index + 1] ?? '';
     return words.length > 0 ? `${command}${words.join(' ')}${after}` : `${command.trimEnd()}${after}`;
   }, text[0] ?? '');

@@ -16,11 +16,6 @@ export function oneLine(text: string, most = 500): string {
   return line.length > most ? `${line.slice(0, most - 1)}…` : line;
 }
 
-/** One argument of a command that is printed to be pasted. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
-
 export function sentence(text: string): string {
   const line = oneLine(text);
   return /[.!?…]$/.test(line) ? line : `${line.replace(/:$/, '')}.`;

@@ -8,6 +8,7 @@ import type { Lookup } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
 import type { Node, Pod } from '../model/api/objects.ts';
 import type { PodReport } from '../model/api/rollout-status.ts';
+import * as landfall from '../model/commands/landfall.ts';
 import { type ContainerFacts, judgeContainer, type Sighting, type Verdict } from '../model/diagnose/verdict.ts';
 import type { Slot, Workload } from '../model/diagnose/workload.ts';
 import { isFinished, isOutdated, nameOf, slotId, slotsOf } from '../model/diagnose/workload.ts';
@@ -89,7 +90,7 @@ function remedyFor({ workload, injected }: AuditedContainer): string {
   const { kind, namespace } = workload;
   if (injected) return 'Pin its digest where it is injected, then restart the pods.';
   if (workload.isProgressive || workloadKinds.some(({ resource }) => resource.kind === kind))
-    return `landfall rollout -n ${namespace} ${nameOf(workload)}`;
+    return landfall.rollout(namespace, nameOf(workload));
   return `Pin the digest in ${nameOf(workload)}, so that its pods are replaced.`;
 }
 

@@ -8,6 +8,7 @@ import type { Cluster } from '../clients/kube/cluster.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
 import { labelledDeployers } from '../model/api/flux.ts';
 import type { TargetRef } from '../model/api/rollout-spec.ts';
+import * as kubectl from '../model/commands/kubectl.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';
 import { jobKind } from '../observe/workloads.ts';
@@ -64,7 +65,7 @@ export async function requireNamespace({ api }: Cluster, name: string): Promise<
   const absent = await ifAvailable(api.get(namespaces, { name }).then((found) => !found));
   if (!absent) return;
   const cause = `There is no namespace ${name}.`;
-  throw new Refusal({ reason: 'TargetNotFound', cause, fix: 'kubectl get namespaces' });
+  throw new Refusal({ reason: 'TargetNotFound', cause, fix: kubectl.listNamespaces() });
 }
 
 /** One namespace, or all of them. */

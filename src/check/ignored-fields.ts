@@ -8,6 +8,7 @@ import type { Cluster } from '../clients/kube/cluster.ts';
 import type { KubeObject } from '../model/api/objects.ts';
 import type { TargetRef } from '../model/api/rollout-spec.ts';
 import type { TargetPreset } from '../model/api/target-preset.ts';
+import * as landfall from '../model/commands/landfall.ts';
 import { nameOf, statusOf } from '../model/diagnose/workload.ts';
 import { parseImageId } from '../model/image/content.ts';
 import type { CheckItem, CheckRequest } from './audit.ts';
@@ -15,12 +16,13 @@ import { isExcludedImage, isIncluded } from './exclusions.ts';
 
 function ignoredHalf({ preset, object }: Inspection, field: ImageField, has: string): Problem {
   const { name, namespace } = object.metadata;
-  const place = field.component ? ` --component ${field.component}` : '';
-  const command = `landfall rollout -n ${namespace} ${nameOf({ kind: preset.kind, name })}${place}`;
+  const target = nameOf({ kind: preset.kind, name });
+  const command = (...images: string[]): string =>
+    landfall.rollout(namespace, target, { images, component: field.component });
   const ignored = `${field.id} of ${preset.kind} ${name} states half a version, which was ignored: ${has}.`;
   return field.problem
-    ? { reason: 'IncompleteVersion', cause: `${ignored} ${field.problem.cause}`, fix: `${command} REPOSITORY:TAG` }
-    : { reason: 'IncompleteVersion', cause: `${ignored} With its class, it means ${field.image}.`, fix: command };
+    ? { reason: 'IncompleteVersion', cause: `${ignored} ${field.problem.cause}`, fix: command('REPOSITORY:TAG') }
+    : { reason: 'IncompleteVersion', cause: `${ignored} With its class, it means ${field.image}.`, fix: command() };
 }
 
 function itemsOf(inspection: Inspection): CheckItem[] {

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { kubectlFlags } from '../base/cluster-flags.ts';
 import { invalidArgument, problemOf, type Reason, Refusal } from '../base/problem.ts';
 import { version } from '../base/version.ts';
+import * as landfall from '../model/commands/landfall.ts';
 import { checkCommand } from './commands/check.ts';
 import { completionCommand } from './commands/completion.ts';
 import { controllerCommand, crdsCommand } from './commands/controller.ts';
@@ -103,8 +104,8 @@ export async function run(args: string[]): Promise<number> {
       .replace(/^error: (.)/, (_all, first: string) => first.toUpperCase())
       .replace(/\n\((.*)\)$/, '. $1');
     const [name] = commandFirst(args);
-    const topic = commands.some((command) => command.name === name) ? `${name} ` : '';
+    const topic = commands.some((command) => command.name === name) ? name : undefined;
     const cause = /[.?]$/.test(message) ? message : `${message}.`;
-    return reportFailure(invalidArgument(cause, `landfall ${topic}--help`), wantsJson);
+    return reportFailure(invalidArgument(cause, landfall.help(topic)), wantsJson);
   }
 }

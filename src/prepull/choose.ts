@@ -7,6 +7,7 @@ import type { Reader } from '../clients/kube/reader.ts';
 import type { ImagePullSpec, WorkloadChoice } from '../model/api/image-pull.ts';
 import { type LabelSelector, type Node, oldestFirst, type PodSpec } from '../model/api/objects.ts';
 import { formatSelector, selects } from '../model/api/selector.ts';
+import * as kubectl from '../model/commands/kubectl.ts';
 import { isEligible } from '../model/diagnose/placement.ts';
 import { isLive, slotsOf } from '../model/diagnose/workload.ts';
 import { spellingsOf, templateOf, workloadKinds } from '../observe/workloads.ts';
@@ -51,7 +52,7 @@ async function templatesOf(read: Reader, namespace: string, choice: WorkloadChoi
   if (found.length > 0) return found.map((object) => templateOf(object).spec);
   const wanted = [choice.kind ?? 'workload', choice.name, selector && `with the labels ${formatSelector(selector)}`];
   const cause = `Namespace ${namespace} has no ${wanted.filter(Boolean).join(' ')}.`;
-  const fix = `kubectl -n ${namespace} get deployments,statefulsets,daemonsets,cronjobs --show-labels`;
+  const fix = kubectl.listWorkloadLabels(namespace);
   throw new Refusal({ reason: 'TargetNotFound', cause, fix });
 }
 
@@ -75,7 +76,7 @@ function noMatch(spec: ImagePullSpec, namespace: string, [tainted]: Problem[]): 
   ].filter(Boolean);
   if (tainted) return { ...tainted, reason: 'NoNodesMatch', cause: `No node is left. ${tainted.cause}` };
   const cause = tests.length > 0 ? `No node ${tests.join(' and ')}.` : 'The cluster has no node.';
-  const fix = spec.podSelector ? `kubectl -n ${namespace} get pods -o wide` : 'kubectl get nodes';
+  const fix = spec.podSelector ? kubectl.listPodsWithNodes(namespace) : kubectl.listNodes();
   return { reason: 'NoNodesMatch', cause, fix: `${fix} --show-labels` };
 }
 

@@ -3,6 +3,7 @@ import type { Problem } from '../base/problem.ts';
 import { matchContent } from '../clients/registry/identity.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import { isTrue, type Node, type Toleration } from '../model/api/objects.ts';
+import * as kubectl from '../model/commands/kubectl.ts';
 import { isDown, platformOfNode } from '../model/diagnose/placement.ts';
 import { type Content, lacksBuildFor, listPlatforms, type Match, parseImageId } from '../model/image/content.ts';
 import { describePlatform } from '../model/image/platform.ts';
@@ -55,7 +56,7 @@ export function obstacleOf({ name: image, content, problem }: ImageToPull, node:
 
 export function missingNode(name: string, image: string, how: string): Problem {
   const cause = `Node ${name} ${how}, so it does not hold ${image}.`;
-  return { reason: 'NodeNotFound', cause, fix: 'kubectl get nodes' };
+  return { reason: 'NodeNotFound', cause, fix: kubectl.listNodes() };
 }
 
 /** A pod that names its node passes every taint but these, which would delete it. */

@@ -9,7 +9,7 @@ import { loginsFor } from '../clients/registry/keyring.ts';
 import type { Lookup, Poll } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
 import type { ImagePullSpec } from '../model/api/image-pull.ts';
-import { createSecretCommand } from '../model/diagnose/pull-error.ts';
+import * as kubectl from '../model/commands/kubectl.ts';
 import { joinReference, parseReference, splitReference } from '../model/image/reference.ts';
 import type { PullTask } from '../ports/puller.ts';
 import type { ImageToPull } from './node-pull.ts';
@@ -29,13 +29,13 @@ export interface ResolveContext {
 function secretProblem({ spec, namespace }: ResolveContext, secrets: PullSecrets, image: string): Problem | undefined {
   const [malformed] = secrets.malformed;
   if (malformed) {
-    const fix = `Delete it, then: ${createSecretCommand(namespace, malformed, image)}`;
+    const fix = `Delete it, then: ${kubectl.createPullSecret(namespace, malformed, image)}`;
     return { reason: 'PullDenied', cause: `The pull secret ${malformed} is malformed, which fails ${image}.`, fix };
   }
   const [missing] = spec.imagePullSecrets?.length ? secrets.missing : [];
   if (!missing) return undefined;
   const cause = `The pull secret ${listed(secrets.missing)} for ${image} does not exist in ${namespace}.`;
-  return { reason: 'PullSecretMissing', cause, fix: createSecretCommand(namespace, missing, image) };
+  return { reason: 'PullSecretMissing', cause, fix: kubectl.createPullSecret(namespace, missing, image) };
 }
 
 /** Says which content each image of one `ImagePull` stands for, and remembers it. */

@@ -6,10 +6,13 @@ import type { OwnerReference } from '../model/api/objects.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec, TargetRef } from '../model/api/rollout-spec.ts';
 import type { ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Steering } from '../model/commands/landfall.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { Move, Observation, Source, Target } from '../ports/target.ts';
 import type { Writer } from '../ports/writer.ts';
 import type { Hold } from './state.ts';
+
+export type SteeringCommands = Record<Exclude<Steering, 'status'>, string>;
 
 export interface RolloutRequest {
   namespace: string;
@@ -26,6 +29,8 @@ export interface RolloutRequest {
   observeOnly?: boolean;
   /** The resource that the rollout is for. It owns the pods that pull. */
   owner?: OwnerReference;
+  /** How an owner is steered that is no `ImageRollout`. */
+  commands?: SteeringCommands;
   /** Why another rollout has the better claim to the target. */
   conflictingRollout?: Problem;
   /** Why the driver cannot say which images are wanted. What was written is still verified. */

@@ -2,16 +2,11 @@ import { expect } from 'vitest';
 import { ArgoCd, kustomizeFiles, manifestFiles, usualChart } from '../support/argocd/index.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
+import { pasted } from '../support/paste.ts';
 
 const idle = { replicas: 0 };
 const forApplication = (name, image, spec = {}) =>
   imageRollout(name, image, { target: { kind: 'Application', name }, ...spec });
-
-/** Runs the kubectl command that ends a fix, as its reader would. */
-function paste(site, fix: string) {
-  const [, words, body] = /kubectl (.*) '(.*)'$/.exec(fix);
-  return site.sandbox.kubectl([...words.split(' '), body]);
-}
 
 realTest('an ApplicationSet, Kustomize and a blob pinned in Git: the printed fixes end Verified', async ({ site }) => {
   const [argo, repository] = [await ArgoCd.start(site), site.image('api')];
@@ -39,7 +34,7 @@ realTest('an ApplicationSet, Kustomize and a blob pinned in Git: the printed fix
     return item.verdict === 'Failing' && item;
   });
   expect(check).toMatchObject({ reason: 'NotAManifest', cause: expect.stringContaining('blob') });
-  await paste(site, owned.fix);
+  await pasted(site, owned.fix);
 
   const { warnings } = await site.statusOf('api', 'Verified');
   expect(warnings).toMatchObject([
@@ -111,7 +106,7 @@ test('a self-healing parent refuses the write until it has the printed rule', as
   expect(forced.phase).toBe('Planned');
   expect((await argo.get('api')).spec.source.helm).toEqual(helm);
 
-  await paste(site, refused.fix.replace(/ \(--force-live.*/, ''));
+  await pasted(site, refused.fix.replace(/ \(--force-live.*/, ''));
   expect(await argo.rollout('api', images)).toMatchObject({ phase: 'NoPods' });
   await argo.refresh('root');
   await argo.sync('root');

@@ -3,8 +3,9 @@ import { rulesFor } from '../../src/controller/features.ts';
 import { realTest } from '../support/cluster.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 import { canaryKind, startFlagger } from '../support/operators/flagger.ts';
+import { paste } from '../support/paste.ts';
 import { run, twoVersions, verdictsOf, withoutKinds } from '../support/progressive.ts';
-import { because, paste } from '../support/rollouts.ts';
+import { because } from '../support/rollouts.ts';
 
 realTest('a Canary is followed through its gate to the primary, which may not be written itself', async ({ site }) => {
   const [flagger, { one, two }] = await Promise.all([startFlagger(site), twoVersions(site)]);
@@ -15,7 +16,7 @@ realTest('a Canary is followed through its gate to the primary, which may not be
   const refused = await run(site, 'rollout', 'deploy/api-primary', two.pinned);
   expect(refused).toMatchObject({ code: 4, reason: 'OwnedByOperator' });
   const gated = await paste(site, refused.fix);
-  expect([gated.code, gated.stdout]).toEqual([5, expect.stringContaining('confirm-promotion-hook')]);
+  expect([gated.code, gated.text]).toEqual([5, expect.stringContaining('confirm-promotion-hook')]);
   expect([await site.versions('api'), await site.versions('api-primary')]).toEqual([['two'], ['one']]);
 
   flagger.refusing.clear();

@@ -19,13 +19,13 @@ import {
   startEngine,
 } from '../support/operators/fluid-charts.ts';
 import { fluidFolder } from '../support/operators/real-operators.ts';
+import { paste } from '../support/paste.ts';
 import { registryProxy } from '../support/servers.ts';
 
 /** Runs each command of a fix as it is printed, and gives their exit codes. */
-async function paste(site, fix: string, ...flags: string[]) {
+async function pasteEach(site, fix: string) {
   const commands = fix.slice(fix.indexOf('landfall rollout')).split('; ');
-  const run = (command: string) => site.landfall(...command.replaceAll("'", '').split(' ').slice(1), ...flags);
-  return (await Promise.all(commands.map(run))).map(({ code }) => code);
+  return (await Promise.all(commands.map((command) => paste(site, command)))).map(({ code }) => code);
 }
 
 async function versionIn(site, pod: string, container: string) {
@@ -100,7 +100,7 @@ realTest('a runtime whose first image crashes takes no edit, and the fix gets it
   const { code, json } = await site.landfall('rollout', 'cacheruntime/hot', good, '--timeout=3s', '-ojson');
   expect([code, json.reason, json.cause]).toEqual([1, 'NotPropagated', expect.stringContaining('has been ready once')]);
   expect(await site.imageOf('hot-worker', advancedKind)).toBe(bad);
-  expect(await paste(site, json.fix)).toEqual([0]);
+  expect(await pasteEach(site, json.fix)).toEqual([0]);
   expect(await site.versions('hot-worker')).toEqual(['good']);
 });
 
@@ -162,7 +162,7 @@ realTest('an Alluxio runtime ignores a new image, so none is written until its w
     v1,
   ]);
 
-  expect(await paste(site, json.fix)).toEqual([5, 5]);
+  expect(await pasteEach(site, json.fix)).toEqual([5, 5]);
   await site.kubectl('delete', 'pod', 'hot-master-0', 'hot-worker-0');
   expect((await site.landfall('rollout', 'alluxio/hot', v2, '--soak=1s')).stdout).toMatch(/^Verified/);
   expect(await versionIn(site, 'hot-master-0', 'alluxio-job-master')).toBe('two');

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { deleteManifest } from '../../sandbox/images/push.ts';
 import { realTest, until } from '../support/cluster.ts';
-import { failed, paste, reached, verified } from '../support/rollouts.ts';
+import { paste } from '../support/paste.ts';
+import { failed, reached, verified } from '../support/rollouts.ts';
 
 realTest('a crash is rolled back where that is asked for and can work, and says why where not', async ({ site }) => {
   const verify = { onFailure: 'RollBack' };

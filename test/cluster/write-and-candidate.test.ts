@@ -6,8 +6,9 @@ import { deleteManifest } from '../../sandbox/images/push.ts';
 import { realTest, test, until } from '../support/cluster.ts';
 import { Origin } from '../support/git.ts';
 import { deployment, imageRollout, serving } from '../support/manifests.ts';
+import { paste } from '../support/paste.ts';
 import { isDownload, standing } from '../support/pulling.ts';
-import { because, condition, failed, paste, reached, verified } from '../support/rollouts.ts';
+import { because, condition, failed, reached, verified } from '../support/rollouts.ts';
 import { registryProxy } from '../support/servers.ts';
 
 const inPod = async (site, app, command) => {

@@ -7,6 +7,7 @@ import { installCrds } from './crds.ts';
 // Fetched here, as two test files that fetched at once would meet at the package manager's lock.
 const tools = [
   ...['helm', 'kustomize', 'cosign', 'crane', 'gitea', 'git', 'ssh', 'ssh-keygen'],
+  ...['flux', 'docker', 'ssh-keyscan', 'openssl'],
   ...['actionlint', 'chromium', 'lua5.1', 'promtool', 'tini', 'openssl'],
 ];
 

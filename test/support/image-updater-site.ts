@@ -1,7 +1,8 @@
-import { exec, until } from '../../sandbox/exec.ts';
+import { until } from '../../sandbox/exec.ts';
 import { ArgoCd } from './argocd/index.ts';
 import { installCrds } from './crds.ts';
 import { annotations } from './image-updater.ts';
+import { pasted } from './paste.ts';
 
 let installing: Promise<void> | undefined;
 
@@ -29,8 +30,6 @@ export async function updaterSite(site) {
       ),
     event: (name: string, reason: string) =>
       until(`${reason} on ${name}`, async () => (await events(name)).find((event) => event.reason === reason)),
-    /** Runs the command that a fix ends with, as a person would paste it. */
-    paste: (fix: string) =>
-      exec('sh', ['-c', fix.slice(fix.indexOf('kubectl '))], { env: { ...site.sandbox.env, HOME: site.folder } }),
+    paste: (fix: string) => pasted(site, fix),
   };
 }

@@ -18,10 +18,3 @@ export async function verified(site, specs, controller = {}) {
 
 export const because = (reason) => (status) => status.reason === reason;
 export const condition = (status, type) => status.conditions.find((one) => one.type === type);
-
-/** Runs a fix as a person who pastes it would. */
-export function paste(site, fix: string) {
-  const [program, ...args] = fix.split(' ');
-  if (program !== 'landfall') throw new Error(`That is no command: ${fix}`);
-  return site.landfall(...args);
-}

@@ -87,13 +87,13 @@ test('a rollback that is not delivered yet says why it was made, and that the po
   );
 });
 
-test.for(['ImageRollout', 'ManagedApp'])(
-  'where the earlier image fails too, the %s is to be resumed',
-  async (kind, { world }) => {
-    world.request.owner = { kind, name: 'shop' };
-    await underWay(world);
-    await deliver(world, crashing);
-    expect(await deliver(world, crashing)).toBe('Failed CrashLooping');
-    expect(world.state.fix).toBe('Mend what else has changed, then: landfall resume -n shop shop');
-  },
-);
+test.for([
+  ['ImageRollout', undefined, 'landfall resume -n shop shop'],
+  ['ManagedApp', { resume: "the app's own command" }, "the app's own command"],
+])('where the earlier image fails too, the %s is to be resumed', async ([kind, commands, command], { world }) => {
+  Object.assign(world.request, { owner: { kind, name: 'shop' }, commands });
+  await underWay(world);
+  await deliver(world, crashing);
+  expect(await deliver(world, crashing)).toBe('Failed CrashLooping');
+  expect(world.state.fix).toBe(`Mend what else has changed, then: ${command}`);
+});

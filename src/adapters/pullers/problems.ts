@@ -1,11 +1,12 @@
 import { formatDuration } from '../../base/duration.ts';
 import type { Problem, Reason } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { diagnosePull, isDiskFull } from '../../model/diagnose/pull-error.ts';
 import type { Ended, PullTask } from '../../ports/puller.ts';
 
 export function nodeProblem(reason: Reason, node: string, cause: string): Problem {
-  return { reason, cause, fix: `kubectl describe node ${node}` };
+  return { reason, cause, fix: kubectl.describe(undefined, 'node', node) };
 }
 
 export function untried(reason: Reason, node: string, cause: string): Ended {
@@ -24,11 +25,9 @@ export function runtimeDown({ node, image }: PullTask, message: string): Ended {
 }
 
 function admissionFix(namespace: string, cause: string): string {
-  if (/namespaces "[^"]*" not found/.test(cause)) return 'Name a namespace that exists: kubectl get namespaces';
-  if (/serviceaccount "[^"]*" not found/.test(cause))
-    return `Name one that exists: kubectl -n ${namespace} get serviceaccounts`;
-  if (cause.includes('exceeded quota'))
-    return `Make room for one more pod: kubectl -n ${namespace} describe resourcequota`;
+  if (/namespaces "[^"]*" not found/.test(cause)) return `Name a namespace that exists: ${kubectl.listNamespaces()}`;
+  if (/serviceaccount "[^"]*" not found/.test(cause)) return `Name one that exists: ${kubectl.listAccounts(namespace)}`;
+  if (cause.includes('exceeded quota')) return `Make room for one more pod: ${kubectl.describeQuotas(namespace)}`;
   return `Let pods with the label landfall.dev/puller into ${namespace}.`;
 }
 

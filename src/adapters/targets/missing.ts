@@ -4,6 +4,7 @@ import type { Named } from '../../clients/kube/api.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 
 export async function requireObject<T extends KubeObject>(
   cluster: Cluster,
@@ -16,6 +17,6 @@ export async function requireObject<T extends KubeObject>(
   const others = (await ifAvailable(cluster.read.list(resource, namespace))) ?? [];
   const names = others.map(({ metadata }) => metadata.name);
   const cause = `There is no ${resource.kind} ${name} in namespace ${namespace}.${didYouMean(name, names)}`;
-  const fix = `See what is there: kubectl -n ${namespace} get ${qualifiedName(resource)}`;
+  const fix = `See what is there: ${kubectl.get(namespace, qualifiedName(resource))}`;
   throw new Refusal({ reason: 'TargetNotFound', cause, fix });
 }

@@ -1,12 +1,12 @@
 import type { Path } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
 import { Refusal } from '../../base/problem.ts';
-import { shellWord } from '../../base/text.ts';
 import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import { optOutOf } from '../../model/api/flux.ts';
 import { controllerOf, type ImageManager, type WorkloadObject } from '../../model/api/objects.ts';
 import { isWaived } from '../../model/api/waivers.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { nameOf, type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import { checkOwners } from '../../observe/owners/index.ts';
 import { servingWorkloads } from '../../observe/progressive/serving.ts';
@@ -45,11 +45,11 @@ function refuseFlaggersCopy(kind: string, object: WorkloadObject, changes: { slo
   if (owner?.kind !== canaries.kind || groupOf(owner) !== groupOf(canaries)) return;
   const { name, namespace } = object.metadata;
   const cause = `${kind} ${name} is the copy that Canary ${owner.name} promotes to. A write would skip the analysis, and the next promotion would undo it.`;
-  const images = changes.map(({ slot, to }) => `${slot.name}=${to}`).join(' ');
+  const images = changes.map(({ slot, to }) => `${slot.name}=${to}`);
   throw new Refusal({
     reason: 'OwnedByOperator',
     cause,
-    fix: `landfall rollout -n ${namespace} ${shellWord(nameOf(owner))} ${images}`,
+    fix: landfall.rollout(namespace, nameOf(owner), { images }),
   });
 }
 

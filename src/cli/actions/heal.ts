@@ -8,6 +8,7 @@ import { failsToPull } from '../../features/heal/decide.ts';
 import { Healer, type HealItem } from '../../features/heal/healer.ts';
 import { healOne, podsOf } from '../../features/heal/run.ts';
 import { parseSelector } from '../../model/api/selector.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { onInterrupt, openSession, parseTarget } from '../session.ts';
 import { plain, printResult, problemLines } from '../views/print.ts';
@@ -41,7 +42,7 @@ export async function heal([argument]: [string?], flags: HealFlags): Promise<num
   const others = failing.length - items.length;
   const lines = items.flatMap((item) => itemLines(item, !scope));
   if (items.length === 0) lines.push(`No pod in ${scope ? `namespace ${scope}` : 'the cluster'} is to be healed.`);
-  const check = `landfall check ${scope ? `-n ${scope}` : '-A'}`;
+  const check = landfall.check(scope);
   if (others > 0) lines.push(`${count(others, 'pod')} cannot pull for another reason, or opted out. See why: ${check}`);
   printResult(flags, { items }, () => lines);
   return items.some(({ outcome }) => outcome === 'Left' || outcome === 'Trying') ? 1 : 0;

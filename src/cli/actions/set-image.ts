@@ -5,8 +5,10 @@ import { withinBudget } from '../../base/budget.ts';
 import { unique } from '../../base/collections.ts';
 import { parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal, refusedWith } from '../../base/problem.ts';
-import { listed, shellWord } from '../../base/text.ts';
+import { shell } from '../../base/shell.ts';
+import { listed } from '../../base/text.ts';
 import { workingCopy } from '../../clients/git/working-copy.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { saveFiles } from '../../model/edit/save.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import type { WantedImage } from '../../model/edit/wanted.ts';
@@ -68,7 +70,7 @@ function checkSubmodules(tree: Tree, root: string, given: string, { files }: Fil
   for (const { path } of files) {
     const submodule = tree.submoduleOf(path);
     if (!submodule || submodule === tree.submoduleOf(given)) continue;
-    const file = shellWord(relative('.', join(root, path)));
+    const file = shell`${relative('.', join(root, path))}`;
     const fix = `Set the image outside it, in an overlay or a values file (-f FILE). To edit the submodule itself, give ${file} as the path.`;
     throw editInSubmodule(path, submodule, fix);
   }
@@ -114,7 +116,7 @@ function checkAllNamed(given: string, images: readonly WantedImage[], { moves }:
   const places = unnamed.map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
   const cause = `The value that sets the image sets others too. The edit would move ${listed(unique(places))}.`;
   const all = unique([...images.map(({ image }) => image), ...unnamed.map(({ to }) => to)]);
-  const fix = `If those images exist, name them too: landfall set-image ${shellWord(given)} ${all.join(' ')}`;
+  const fix = `If those images exist, name them too: ${landfall.setImage(given, all)}`;
   throw new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 

@@ -5,6 +5,7 @@ import { ifAvailable, invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps, leases } from '../../clients/kube/builtin.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
 import type { Decision, Steering } from '../../rollout/controls/steer.ts';
 import { approval, resumption, suspension, undoing } from '../../rollout/controls/steer.ts';
@@ -20,13 +21,13 @@ interface SteerOptions extends ClusterOptions, OutputOptions {
 }
 
 /** A switch in the wrong namespace would stop nothing, and nobody would notice. */
-async function requireController(api: KubeApi, namespace: string, verb: string): Promise<void> {
+async function requireController(api: KubeApi, namespace: string, verb: 'suspend' | 'resume'): Promise<void> {
   const labelSelector = leaseLabel;
   if ((await api.list(leases, { namespace, labelSelector })).items.length > 0) return;
   const elsewhere = (await ifAvailable(api.list(leases, { labelSelector })))?.items ?? [];
   const homes = unique(elsewhere.flatMap(({ metadata }) => metadata.namespace ?? []));
   const cause = `No controller keeps its Lease in namespace ${namespace}.${homes.length > 0 ? ` Look in ${listed(homes)}.` : ''}`;
-  const fix = `landfall ${verb} --all -n ${homes.length === 1 ? homes[0] : 'NAMESPACE_OF_THE_CONTROLLER'}`;
+  const fix = landfall.steerAll((homes.length === 1 && homes[0]) || 'NAMESPACE_OF_THE_CONTROLLER', verb);
   throw new Refusal({ reason: 'ControllerNotFound', cause, fix });
 }
 
@@ -61,14 +62,14 @@ function print(flags: SteerOptions, done: Steered & { namespace: string; name?: 
 async function steer(argument: string, flags: SteerOptions, decide: Decision): Promise<number> {
   const { api, namespace } = await openSession(flags);
   const name = argument.replace(/^(ir|imagerollouts?)(\.landfall\.dev)?\//, '');
-  if (!name) throw invalidArgument("The rollout's name is empty.", 'See which there are: landfall status -A');
+  if (!name) throw invalidArgument("The rollout's name is empty.", `See which there are: ${landfall.listRollouts()}`);
   return print(flags, { namespace, name, ...(await applySteering(api, { namespace, name }, decide)) });
 }
 
-function requireOne(name: string | undefined, { all }: SteerOptions, verb: string): void {
+function requireOne(name: string | undefined, { all }: SteerOptions): void {
   if ((name === undefined) === Boolean(all)) return;
   const cause = all ? '--all is for every rollout, and a name is for one.' : 'No rollout is named.';
-  throw invalidArgument(cause, `landfall ${verb} NAME, or landfall ${verb} --all`);
+  throw invalidArgument(cause, 'Name one rollout, or pass --all.');
 }
 
 export function approve([name, digests]: [string, string[]], flags: SteerOptions): Promise<number> {
@@ -84,7 +85,7 @@ export function approve([name, digests]: [string, string[]], flags: SteerOptions
 }
 
 export async function suspend([name]: [string?], flags: SteerOptions): Promise<number> {
-  requireOne(name, flags, 'suspend');
+  requireOne(name, flags);
   if (name !== undefined && flags.reason !== undefined) throw invalidArgument('--reason goes with --all.', 'Drop it.');
   if (name !== undefined) return steer(name, flags, suspension);
   const { api, namespace } = await openSession(flags);
@@ -92,8 +93,9 @@ export async function suspend([name]: [string?], flags: SteerOptions): Promise<n
 }
 
 export async function resume([name]: [string?], flags: SteerOptions): Promise<number> {
-  requireOne(name, flags, 'resume');
-  if (flags.all && flags.retry) throw invalidArgument('--retry is for one rollout.', 'landfall resume --retry NAME');
+  requireOne(name, flags);
+  if (flags.all && flags.retry)
+    throw invalidArgument('--retry is for one rollout.', 'Name the rollout in place of --all.');
   if (name !== undefined)
     return steer(name, flags, (rollout) => resumption(rollout, flags.retry === true, isoTime(Date.now())));
   const { api, namespace } = await openSession(flags);

@@ -2,6 +2,7 @@ import { groupBy, unique } from '../../base/collections.ts';
 import { count, listed } from '../../base/text.ts';
 import type { CheckItem } from '../../check/audit.ts';
 import type { CheckReport } from '../../check/check.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import { paint, paintOutcome, plain } from './print.ts';
@@ -50,7 +51,8 @@ function groupLines(items: [CheckItem, ...CheckItem[]], view: CheckView): string
 function registryLines(items: CheckItem[]): string[] {
   const lines = [...groupBy(items, ({ image }) => tryParseReference(image)?.registry)].map(([registry, group]) => {
     const [{ reason, cause = '' }] = group;
-    const why = reason === 'RegistryDenied' ? `${registry} refused the look-up (docker login ${registry}).` : cause;
+    const why =
+      reason === 'RegistryDenied' ? `${registry} refused the look-up (${tools.logIn(registry ?? 'REGISTRY')}).` : cause;
     return `${paintOutcome('Unconfirmed')}: ${plain(why)} ${count(group.length, 'container')} could only be compared with ${group.length === 1 ? 'its' : 'their'} replicas.`;
   });
   return lines.length > 0 ? [...lines, ''] : [];

@@ -1,6 +1,7 @@
 import { second } from '../../base/duration.ts';
 import { ifAvailable, orRefusal, Refusal } from '../../base/problem.ts';
 import type { Secret } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { KubeApi } from '../kube/api.ts';
 import { configMaps, secrets } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -85,7 +86,7 @@ export async function findInstallation(cluster: Cluster, services: Services, app
   const foreign = sourcesOf(app).find(({ repoURL }) => !permitsRepository(project, repoURL));
   if (!foreign) return { ...installation, project };
   const cause = `AppProject ${name} does not let ${titleOf(app)} use ${foreign.repoURL}.`;
-  const fix = `Add it to sourceRepos: kubectl -n ${namespace} edit appproject ${name}`;
+  const fix = `Add it to sourceRepos: ${kubectl.edit(namespace, 'appproject', name)}`;
   throw new Refusal({ reason: 'Forbidden', cause, fix });
 }
 

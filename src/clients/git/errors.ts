@@ -1,6 +1,7 @@
 import { minute } from '../../base/duration.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { oneLine, sentence } from '../../base/text.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { rateLimited } from './rate-limit.ts';
 import { type GitUrl, withoutLogins } from './url.ts';
 
@@ -30,7 +31,7 @@ export function wordsOf(stderr: string): string {
 
 function hostKeyProblem({ url, credentialsFrom, isPerson }: GitErrorContext, stderr: string): Problem {
   const changed = /HAS CHANGED|has changed/.test(stderr);
-  const scan = `ssh-keyscan ${url.port ? `-p ${url.port} ` : ''}${url.host}`;
+  const scan = tools.scanHostKey(url.host ?? 'HOST', url.port);
   const where =
     isPerson && !credentialsFrom ? '~/.ssh/known_hosts' : `the knownHosts of ${credentialsFrom ?? 'git.secretRef'}`;
   const cause = `The SSH host key of ${url.host} ${changed ? 'differs from the known one' : 'is not known'}, so Landfall did not log in.`;
@@ -42,7 +43,7 @@ function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorCont
   const ownLogin = isPerson ? 'your Git login' : 'a visitor with no login';
   const login = credentialsFrom ? `the login in ${credentialsFrom}` : ownLogin;
   const access = pushing ? 'write' : 'read';
-  const ownFix = `Get \`git ${pushing ? 'push' : 'ls-remote'} ${url.shown}\` to work without a prompt.`;
+  const ownFix = `Get \`${tools.tryGit(pushing ? 'push' : 'ls-remote', url.shown)}\` to work without a prompt.`;
   const keys = url.transport === 'ssh' ? 'an sshPrivateKey with no passphrase' : 'a username and password';
   return {
     reason: pushing ? 'WriteRejected' : 'GitDenied',
@@ -59,8 +60,7 @@ function deniedProblem({ url, credentialsFrom, isPerson, pushing }: GitErrorCont
 
 function noPushOptions(url: GitUrl): Problem {
   const cause = `${url.shown} does not take push options, so nothing was pushed.`;
-  const fix =
-    'Drop --git-push-option, or git.pushOptions. Or turn them on in the repository on the server: git config receive.advertisePushOptions true';
+  const fix = `Drop --git-push-option, or git.pushOptions. Or turn them on in the repository on the server: ${tools.allowPushOptions()}`;
   return { reason: 'WriteRejected', cause, fix };
 }
 

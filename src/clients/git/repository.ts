@@ -6,6 +6,7 @@ import { type Shared, sharedBy } from '../../base/shared.ts';
 import { SharedRead } from '../../base/shared-read.ts';
 import { takeTurn } from '../../base/tenant.ts';
 import { didYouMean, listed } from '../../base/text.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { RemoteAccess } from './access.ts';
 import { Checkouts } from './checkouts.ts';
 import { Clone } from './clone.ts';
@@ -127,7 +128,7 @@ export class GitRepository {
     const { rejection } = answer;
     if (!rejection?.isByServer || (listing && listing.get(ref) !== expected)) return 'lost';
     const fix = /currently checked out/.test(rejection.why)
-      ? 'Name the repository that this one is a clone of: git remote get-url origin'
+      ? `Name the repository that this one is a clone of: ${tools.showOrigin()}`
       : 'Mend what the server reported. For a protected branch, use --pull-request, or git.pullRequest: {}.';
     throw pushRejected(this.url, branch, rejection, fix);
   }

@@ -2,6 +2,7 @@ import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { GitSpec } from '../../model/api/git.ts';
 import type { Secret } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { secretValue } from '../kube/secrets.ts';
 import { credentialsFromKeys } from './credentials.ts';
@@ -27,7 +28,7 @@ async function readSecret(cluster: Cluster, namespace: string, name: string): Pr
   const secret = await cluster.secrets.get({ namespace, name }, 'fresh');
   if (secret) return secret;
   const cause = `Secret ${namespace}/${name}, which git names, does not exist.`;
-  const fix = `kubectl create secret generic -n ${namespace} ${name} --from-literal=username=USER --from-literal=password=TOKEN`;
+  const fix = kubectl.createSecret(namespace, name, { username: 'USER', password: 'TOKEN' });
   throw new Refusal({ reason: 'GitDenied', cause, fix });
 }
 

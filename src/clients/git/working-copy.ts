@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal, tried } from '../../base/problem.ts';
-import { oneLine, shellWord } from '../../base/text.ts';
+import { oneLine } from '../../base/text.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { type Submodule, Tree } from '../../model/edit/tree.ts';
 import { submoduleUrlsIn } from './gitmodules.ts';
 
 function notCheckedOut(root: string, submodule: Submodule): Refusal {
   const path = oneLine(submodule.path);
   const cause = `The submodule ${path} is not checked out, so its files cannot be read.`;
-  const fix = `cd ${shellWord(root)} && git submodule update --init --recursive -- ${shellWord(path)}`;
+  const fix = tools.initSubmodule(root, path);
   return new Refusal({ reason: 'RenderUnavailable', cause, fix });
 }
 

@@ -1,6 +1,8 @@
 import { valueAt } from '../../base/json.ts';
 import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { groupOf, qualifiedName, type Resource } from './resource.ts';
 
 export interface ApiCall {
@@ -39,7 +41,7 @@ export function isPassingFault(error: unknown): boolean {
   return error instanceof ApiError && error.retryAt !== undefined;
 }
 
-const checkCluster = 'Check that kubectl version works with the same --kubeconfig and --context.';
+const checkCluster = `Check that ${kubectl.version()} works with the same --kubeconfig and --context.`;
 
 export function unreachable(server: string, error: unknown): ApiError {
   const cause = `The API server at ${server} cannot be reached: ${sentence(messageOf(error))}`;
@@ -48,13 +50,11 @@ export function unreachable(server: string, error: unknown): ApiError {
 
 function grant({ verb, resource, namespace, subresource }: ApiCall, detail: string): string {
   if (!resource) return 'Ask an administrator for that right.';
-  const name = `landfall-${verb}-${resource.plural}`;
-  const rule = `--verb=${verb} --resource=${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
-  const [kubectl, role] =
-    resource.namespaced && namespace ? [`kubectl -n ${namespace}`, 'role'] : ['kubectl', 'clusterrole'];
-  const user = /User "([\w:.@/-]+)" cannot/.exec(detail)?.[1] ?? 'USER';
-  const binding = `${kubectl} create ${role}binding ${name} --${role}=${name} --user=${user}`;
-  return `Grant the right: ${kubectl} create ${role} ${name} ${rule} && ${binding}`;
+  const name = ['landfall', verb, resource.plural, subresource].filter(Boolean).join('-');
+  const granted = `${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
+  const user = /User "([^"]+)" cannot/.exec(detail)?.[1] ?? 'USER';
+  const scope = resource.namespaced ? namespace : undefined;
+  return `Grant the right: ${kubectl.grant(scope, { name, verb, resource: granted, user })}`;
 }
 
 function problemFor(status: number, detail: string, call: ApiCall): Problem {
@@ -72,9 +72,9 @@ function problemFor(status: number, detail: string, call: ApiCall): Problem {
   if (status === 404 && resource && (isRead || /could not find the requested|page not found/.test(detail))) {
     const missing = `The cluster does not serve ${qualifiedName(resource)}.`;
     if (groupOf(resource) === 'landfall.dev') {
-      return { reason: 'NotInstalled', cause: missing, fix: 'landfall crds | kubectl apply --server-side -f -' };
+      return { reason: 'NotInstalled', cause: missing, fix: landfall.installCrds() };
     }
-    return { reason: 'UnknownKind', cause: missing, fix: 'See the kinds that it serves: kubectl api-resources' };
+    return { reason: 'UnknownKind', cause: missing, fix: `See the kinds that it serves: ${kubectl.listKinds()}` };
   }
   if (status >= 500 || status === 429 || status === 410 || status < 400) {
     return { reason: 'ClusterUnreachable', cause: `The API server answered ${status}: ${cause}`, fix: checkCluster };

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { didYouMean, sentence } from '../../base/text.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { Content } from '../../model/image/content.ts';
 import { isDigest, type Repository } from '../../model/image/reference.ts';
 import { defineResource } from '../kube/builtin.ts';
@@ -39,7 +40,7 @@ function tagNotFound(stream: ImageStream, tag: string): Refusal {
     ?.conditions?.find(({ status }) => status === 'False');
   const why = failure?.message ? ` Its import failed: ${sentence(failure.message)}` : didYouMean(tag, tagsIn(stream));
   const cause = `ImageStream ${name} in namespace ${namespace} has no image under the tag ${tag}.${why}`;
-  const fix = `Push or import it. To see its tags: kubectl -n ${namespace} get imagestream ${name}`;
+  const fix = `Push or import it. To see its tags: ${kubectl.get(namespace, 'imagestream', name)}`;
   return new Refusal({ reason: 'TagNotFound', cause, fix });
 }
 

@@ -3,6 +3,8 @@ import { parseJson, valueAt } from '../../base/json.ts';
 import { moreMemory } from '../../base/memory.ts';
 import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
 import { listed, oneLine, sentence } from '../../base/text.ts';
+import * as landfall from '../../model/commands/landfall.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { AddressRefused } from '../http/address.ts';
 import { BodyTooLarge, codeOf, type HttpResponse } from '../http/client.ts';
@@ -66,7 +68,7 @@ export function unreachable({ registry }: Repository, error: unknown): Refusal {
 
 export function denied(repository: Repository, tried: readonly string[]): Refusal {
   const cause = `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`;
-  const fix = `Check the name. Then run docker login ${repository.registry}, or name a Secret in the rollout's credentials.`;
+  const fix = `Check the name. Then run ${tools.logIn(repository.registry)}, or name a Secret in the rollout's credentials.`;
   return new Refusal({ reason: 'RegistryDenied', cause, fix });
 }
 
@@ -74,13 +76,13 @@ export function tagNotFound(repository: Repository, tag: string | undefined): Re
   const name = repositoryName(repository);
   if (!tag) return new Refusal({ reason: 'TagNotFound', cause: `${name} does not exist.`, fix: 'Check its name.' });
   const cause = `${name} has no tag ${tag}.`;
-  const fix = `Push it, or correct the name. To see the versions that it has: landfall resolve ${name} --semver '*'`;
+  const fix = `Push it, or correct the name. To see the versions that it has: ${landfall.listVersions(name)}`;
   return new Refusal({ reason: 'TagNotFound', cause, fix });
 }
 
 export function noSuchManifest(repository: Repository, digest: string, isBlob: boolean): Refusal {
   const name = repositoryName(repository);
-  const fix = `Use a digest that a tag names: landfall resolve ${name}:TAG`;
+  const fix = `Use a digest that a tag names: ${landfall.resolve(`${name}:TAG`)}`;
   if (!isBlob) return new Refusal({ reason: 'DigestNotFound', cause: `${name} does not have ${digest}.`, fix });
   const cause = `${digest} in ${name} is a blob, not a manifest, so no node can pull it. It may be an image ID.`;
   return new Refusal({ reason: 'NotAManifest', cause, fix });

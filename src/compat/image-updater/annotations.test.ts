@@ -137,7 +137,7 @@ test.each([
   [
     { 'write-back-method': 'git', 'write-back-target': 'a/kustomization.yaml' },
     'InvalidSetting',
-    /=kustomization:\/a'/,
+    /=kustomization:\/a$/,
   ],
 ])('refuses %j, and writes nothing', (settings, reason, words) => {
   const { spec, refused } = of(settings);
@@ -167,7 +167,7 @@ test('digest with no tag names the running one, in a command that keeps the othe
   const status = { summary: { images: [`shop/web@${digest}`, 'docker.io/shop/web:dev', 'postgres:16'] } };
   const { refused, spec } = of({ ...byDigest, 'image-list': 'db=postgres, web=shop/web' }, {}, { status });
   expect(refused[0].fix).toBe(
-    "Add :dev, the tag that is running: kubectl -n argocd annotate applications.argoproj.io shop --overwrite 'argocd-image-updater.argoproj.io/image-list=db=postgres,web=shop/web:dev'",
+    'Add :dev, the tag that is running: kubectl -n argocd annotate applications.argoproj.io shop --overwrite argocd-image-updater.argoproj.io/image-list=db=postgres,web=shop/web:dev',
   );
   expect(spec.images.map(({ name }) => name)).toEqual(['db']);
 });
@@ -177,7 +177,7 @@ test('values where key names belong are explained', () => {
   expect(refused[0].cause).toMatch(
     /image-name .* holds a repository.*image-tag .* holds a version, 2\.90\.0.*name of a value/,
   );
-  expect(refused[0].fix).toMatch(/web\.helm\.image-name-' '.*web\.helm\.image-tag-'$/);
+  expect(refused[0].fix).toMatch(/web\.helm\.image-name- .*web\.helm\.image-tag-$/);
 });
 
 test('a downgrade needs an annotation of its own', () => {

@@ -3,6 +3,7 @@ import { jsonPointer } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { didYouMean, oneLine } from '../../base/text.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { Declaration, DeclaredImage, DeclaredImageField, SettingsOrigin, WriteBackField } from './declaration.ts';
 import { ignored } from './declaration.ts';
 import { updaterGroup } from './options.ts';
@@ -39,7 +40,7 @@ type AnnotationChange = [key: string, value: string | null];
 type AnnotationValues = ReadonlyMap<string, string>;
 
 const keyOfField: Partial<Record<string, string>> = { ...sharedKeys, ...imageKeys };
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
 const commaList = (text: string | undefined): string[] | undefined =>
   text === undefined ? text : commaSeparated(text);
 
@@ -54,13 +55,10 @@ export const hasImageList = (app: KubeObject): boolean => Boolean(commaList(valu
 /** An ApplicationSet would undo a change to the Application. The test keeps a value with variables from being lost. */
 function changeCommand(app: KubeObject, changes: AnnotationChange[]): string {
   const { name, namespace, annotations } = app.metadata;
-  const kubectl = namespace ? `kubectl -n ${namespace}` : 'kubectl';
   const owner = controllerOf(app);
   if (owner?.kind !== 'ApplicationSet') {
-    const words = changes.map(([key, value]) =>
-      quoted(value === null ? `${prefix}${key}-` : `${prefix}${key}=${value}`),
-    );
-    return `${kubectl} annotate applications.argoproj.io ${name} --overwrite ${words.join(' ')}`;
+    const prefixed = changes.map(([key, value]): AnnotationChange => [prefix + key, value]);
+    return kubectl.annotate(namespace, 'applications.argoproj.io', name, prefixed);
   }
   const operations = changes.flatMap(([key, value]) => {
     const path = jsonPointer(['spec', 'template', 'metadata', 'annotations', prefix + key]);
@@ -68,7 +66,7 @@ function changeCommand(app: KubeObject, changes: AnnotationChange[]): string {
     const guard = old === undefined || value === null ? [] : [{ op: 'test', path, value: old }];
     return [...guard, value === null ? { op: 'remove', path } : { op: 'add', path, value }];
   });
-  return `${kubectl} patch applicationset ${owner.name} --type json -p ${quoted(JSON.stringify(operations))}`;
+  return kubectl.patch(namespace, operations, 'applicationset', owner.name);
 }
 
 const nameOfKey = ({ metadata }: KubeObject, key: string): string =>

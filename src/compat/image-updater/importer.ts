@@ -3,6 +3,7 @@ import { type Application, applications } from '../../clients/argocd/application
 import { groupOf } from '../../clients/kube/resource.ts';
 import { apiVersion } from '../../model/api/fields.ts';
 import type { ConfigMap, KubeObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { Imported, Importer } from '../../runtime/feature.ts';
 import { updaterGroup } from './options.ts';
 import { isExact, selectorOf, type UpdaterSelector } from './refs.ts';
@@ -69,8 +70,7 @@ const updaterImporter: Importer = {
         const first = selectors.find((other) => other.refFor(named)?.namePattern === name);
         return first?.updater === selector.updater ? rolloutFor(named, selectors, all) : { objects: [], dropped: [] };
       }
-      const why =
-        'it applies to no Application that was given. Give those too: kubectl get applications,imageupdaters -o yaml';
+      const why = `it applies to no Application that was given. Give those too: ${kubectl.exportUpdaterResources()}`;
       return { objects: [], dropped: [{ field: `applicationRef ${name}`, why }] };
     });
     return { objects: parts.flatMap(({ objects }) => objects), dropped: parts.flatMap((part) => part.dropped) };

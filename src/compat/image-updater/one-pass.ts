@@ -14,6 +14,7 @@ import { keyOf } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { isGenerated } from './generated.ts';
 import { selectorOf } from './refs.ts';
@@ -79,7 +80,7 @@ async function runOne(
 export async function runOnePass(options: PassOptions): Promise<PassResult> {
   const { api, settings, namespace: scope } = options;
   if (settings.mode !== 'dry-run' && (await api.get(configMaps, { namespace: options.home, name: pauseName }))) {
-    const fix = `When they may go on: landfall resume --all -n ${options.home}`;
+    const fix = `When they may go on: ${landfall.steerAll(options.home, 'resume')}`;
     throw new Refusal({ reason: 'Paused', cause: 'All rollouts are paused.', fix });
   }
   const apps = (await api.list(applications, { namespace: scope })).items.filter(settings.serves);

@@ -2,6 +2,7 @@ import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import { validate } from '../../model/api/fields.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { selects } from '../../model/api/selector.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { compileGlob } from '../../model/select/glob.ts';
 import { hasImageList, readAnnotations } from './annotations.ts';
 import { type Declaration, ignored, invalid, type SettingsOrigin } from './declaration.ts';
@@ -30,7 +31,7 @@ function scoreOf(ref: ApplicationRef): number {
 }
 
 function editCommand({ metadata: { name, namespace } }: ImageUpdater): string {
-  return `kubectl${namespace ? ` -n ${namespace}` : ''} edit imageupdater ${name}`;
+  return kubectl.edit(namespace, 'imageupdater', name);
 }
 
 function compile(updater: ImageUpdater, notes: Problem[]): UpdaterSelector['refFor'] {

@@ -3,6 +3,7 @@ import { ifAvailable, ifEverAvailable, messageOf, type Problem } from '../../bas
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { defineResource, deployments } from '../../clients/kube/builtin.ts';
 import { serves } from '../../clients/kube/discovery.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { reconcileJob, reconcileList } from './jobs.ts';
 import { type KruiseKinds, kruiseKinds, kruiseVersions } from './kinds.ts';
@@ -36,14 +37,14 @@ async function kindsToServe(api: KubeApi, namespace: string | undefined): Promis
     return {
       reason: 'KruiseInstalled',
       cause: `OpenKruise serves its own jobs here (${sign}), so Landfall leaves them alone.`,
-      fix: 'kubectl get imagelistpulljob -o yaml | landfall import - | kubectl apply -f -',
+      fix: landfall.importKruiseJobs(),
     };
   }
   for (const kinds of kruiseVersions.map(kruiseKinds)) {
     const answers = await Promise.all(Object.values(kinds).map((resource) => serves(api, resource)));
     if (answers.every(Boolean)) return kinds;
   }
-  const fix = 'landfall crds --compat kruise | kubectl apply --server-side -f -';
+  const fix = landfall.installCrds('kruise');
   return { reason: 'NotInstalled', cause: "The cluster does not serve OpenKruise's pull jobs.", fix };
 }
 

@@ -11,6 +11,7 @@ import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import { nodeImageSets } from '../../clients/kube/landfall-kinds.ts';
 import type { NodeImageSet } from '../../model/api/node-image-set.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { ContainerRuntime } from './pull.ts';
 import { Worklist } from './worklist.ts';
 
@@ -93,7 +94,7 @@ export class Agent {
     const { api, node: name } = this.options;
     const node = await api.get(nodes, { name });
     if (!node) {
-      const fix = 'Pass a name from kubectl get nodes as --node.';
+      const fix = `Pass one of these names as --node: ${kubectl.listNodes()}`;
       throw new Refusal({ reason: 'NodeNotFound', cause: `Node ${name} does not exist.`, fix });
     }
     const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid ?? '' }];

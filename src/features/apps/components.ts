@@ -4,6 +4,7 @@ import { invalidArgument, type Problem, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import type { ClassComponent, ComponentOverrides, ManagedApp, ManagedAppClass } from '../../model/api/managed-app.ts';
 import type { Container, Labels, PodSpec, PodTemplate } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { completeVersion } from '../../model/image/partial-version.ts';
 
@@ -123,7 +124,7 @@ function componentOf({ metadata, spec }: ManagedApp, name: string, given: ClassC
   const fault = templateFault(given.template);
   if (fault) {
     const cause = `The template of ${name} in ManagedAppClass ${spec.className} is not valid: ${fault}.`;
-    throw invalidArgument(cause, `kubectl edit managedappclass ${spec.className}`);
+    throw invalidArgument(cause, kubectl.edit(undefined, 'managedappclass', spec.className));
   }
   const template = given.template as unknown as Component['template'];
   const overrides = mergeOverrides(spec, spec.components?.[name]);
@@ -154,7 +155,7 @@ export function componentsOf(app: ManagedApp, itsClass: ManagedAppClass | undefi
   const { spec } = app;
   if (spec.className && !itsClass) {
     const cause = `There is no ManagedAppClass ${spec.className}.`;
-    throw new Refusal({ reason: 'ClassNotFound', cause, fix: 'See which there are: kubectl get managedappclasses' });
+    throw new Refusal({ reason: 'ClassNotFound', cause, fix: `See which there are: ${kubectl.listClasses()}` });
   }
   const given = itsClass?.spec.components ?? implicitClass(app);
   const names = Object.keys(given).sort();

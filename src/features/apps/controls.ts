@@ -1,5 +1,7 @@
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { type Controls, controlAnnotations, controlsOf } from '../../model/api/rollout.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import type { SteeringCommands } from '../../rollout/ports.ts';
 
 /** Components change at different times, so an undo of them all would take back writes that nobody meant. */
 export function undoAnnotation({ spec }: ManagedApp, component: string): string {
@@ -12,14 +14,15 @@ export function componentControls(app: ManagedApp, component: string): Controls 
   return { resume, retry, suspend, undo: annotations?.[undoAnnotation(app, component)] };
 }
 
-/** The pipeline's fixes name the commands for an `ImageRollout`. An app is steered with kubectl. */
-export function fixForApp(app: ManagedApp, component: string, fix: string): string {
+/** An app is steered with kubectl. */
+export function componentCommands(app: ManagedApp, component: string): SteeringCommands {
   const { name, namespace } = app.metadata;
-  const annotate = (key: string): string =>
-    `kubectl -n ${namespace} annotate --overwrite managedapp ${name} ${key}="$(date +%s)"`;
-  if (fix.startsWith('The pods need no command.'))
-    return `${fix} If the fault was not in the image: ${annotate(controlAnnotations.retry)}`;
-  return fix
-    .replace(/^No command mends this\. Push a mended image, or set .*/, () => annotate(undoAnnotation(app, component)))
-    .replace(/landfall resume -n \S+ \S+/, () => annotate(controlAnnotations.resume));
+  const { resume, retry, suspend } = controlAnnotations;
+  const undo = undoAnnotation(app, component);
+  return {
+    resume: kubectl.steerApp(namespace, name, resume, [suspend]),
+    'resume --retry': kubectl.steerApp(namespace, name, retry),
+    undo: kubectl.steerApp(namespace, name, undo),
+    'undo --resume': kubectl.steerApp(namespace, name, undo, [suspend]),
+  };
 }

@@ -8,6 +8,7 @@ import type { ManagedApp } from '../../model/api/managed-app.ts';
 import type { WorkloadObject } from '../../model/api/objects.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { slotsOf } from '../../model/diagnose/workload.ts';
 import { templateOf } from '../../observe/workloads.ts';
 import { assemblePorts, type Environment } from '../../rollout/assemble.ts';
@@ -18,7 +19,7 @@ import { stateFrom } from '../../rollout/stored-state.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { ComponentPorts, revisionFor, withAccountSecrets } from './component-ports.ts';
 import type { Component } from './components.ts';
-import { componentControls } from './controls.ts';
+import { componentCommands, componentControls } from './controls.ts';
 import { imageSpecsFor } from './images.ts';
 import { loginWait } from './login-wait.ts';
 import { exposureManifest, serviceManifest, workloadResources } from './manifests.ts';
@@ -34,13 +35,13 @@ export interface AppContext {
 }
 
 async function ensureAccount({ app, cluster, owned }: AppContext, { template }: Component): Promise<void> {
-  const { namespace } = app.metadata;
+  const { namespace = '' } = app.metadata;
   const name = template.spec.serviceAccountName ?? app.metadata.name;
   if (name === app.metadata.name && name !== app.spec.serviceAccountName)
     return owned.ensure({ resource: serviceAccounts, name });
   if (await cluster.read.get(serviceAccounts, { namespace, name })) return;
   const cause = `Its pods would run as ServiceAccount ${name}, which does not exist. No pod is made until it does.`;
-  const fix = `kubectl -n ${namespace} create serviceaccount ${name}`;
+  const fix = kubectl.createAccount(namespace, name);
   throw new Refusal({ reason: 'ServiceAccountMissing', cause, fix });
 }
 
@@ -91,6 +92,7 @@ export async function driveComponent(
     namespace,
     generation,
     controls: componentControls(app, component.name),
+    commands: componentCommands(app, component.name),
     owner: ownerReference(managedApps, app),
     refusal: images instanceof Refusal ? images.problem : undefined,
     spec: {

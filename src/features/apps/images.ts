@@ -9,7 +9,7 @@ import { loginsFor } from '../../clients/registry/keyring.ts';
 import type { Services } from '../../clients/services.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
-import { createSecretCommand } from '../../model/diagnose/pull-error.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
@@ -59,7 +59,7 @@ async function loginProblem({ cluster, namespace, component }: ImageContext, ima
   const { names, missing, malformed, entries } = await readPullSecrets(cluster, namespace, spec, 'fresh');
   const refused = loginsFor(entries, reference).map(({ label }) => label);
   const repository = repositoryName(reference);
-  const create = createSecretCommand(namespace, missing[0] ?? malformed[0] ?? 'registry-login', image);
+  const create = kubectl.createPullSecret(namespace, missing[0] ?? malformed[0] ?? 'registry-login', image);
   const denied = (cause: string, fix: string): Problem => ({ reason: 'PullDenied', cause, fix });
   const lacking = (lack: string, fix: string): Problem => ({
     reason: 'PullSecretMissing',

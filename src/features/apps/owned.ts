@@ -8,6 +8,7 @@ import { managedApps } from '../../clients/kube/landfall-kinds.ts';
 import { qualifiedName, type Resource, whole } from '../../clients/kube/resource.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controllerOf, type KubeObject, type PodTemplate, type WorkloadObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { appLabel } from './components.ts';
 import type { DesiredManifest } from './manifests.ts';
 
@@ -38,7 +39,7 @@ export class OwnedObjects {
     if (!object || this.#owns(object)) return object;
     const owner = controllerOf(object);
     const cause = `${resource.kind} ${name} exists${owner ? `, belongs to ${owner.kind} ${owner.name}` : ''} and was not made by this app, which adopts nothing.`;
-    const fix = `Give the app another name, or remove it: kubectl -n ${namespace} delete ${qualifiedName(resource)} ${name}`;
+    const fix = `Give the app another name, or remove it: ${kubectl.remove(namespace, qualifiedName(resource), [name])}`;
     throw new Refusal({ reason: 'TargetConflict', cause, fix });
   }
 

@@ -84,9 +84,9 @@ async function reconcileApp(runtime: Runtime, app: ManagedApp, cluster: Cluster)
   let wake: number | undefined;
   for (const component of components) {
     const { state, wakeAt } = await driveComponent(context, component, states[component.name] ?? {}, (next) =>
-      save(appStatus(app, { ...states, [component.name]: asComponentState(next, app, component.name) }, Date.now())),
+      save(appStatus(app, { ...states, [component.name]: asComponentState(next) }, Date.now())),
     );
-    states[component.name] = asComponentState(state, app, component.name);
+    states[component.name] = asComponentState(state);
     wake = earliest(wake, wakeAt);
   }
   await save(appStatus(app, states, Date.now()));

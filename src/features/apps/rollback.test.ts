@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { crashing, digest, pod, workloadOf } from '../../../test/support/objects.ts';
 import { withRecoveryFix } from '../../rollout/rules/fixes.ts';
-import { componentControls, fixForApp } from './controls.ts';
+import { componentCommands, componentControls } from './controls.ts';
 import { provenDigests, provenTemplatesOf, recordOf, templateToRestore } from './proven-templates.ts';
 
 const [a, b, c] = ['a', 'b', 'c'].map(digest);
@@ -53,7 +53,12 @@ test("the fix for a crash that is held is the component's undo", () => {
   const app = { metadata: { name: 'hot', namespace: 'shop' }, spec: { className: 'cache' } };
   const images = [{ name: 'app', written: { digest: b }, lastVerified: { image: `app@${a}`, digest: a } }];
   const state = { images, history: [], write: { writtenAt: 'now', changes: [{ name: 'app', from: 'a', to: 'b' }] } };
-  const request = { namespace: 'shop', spec: {}, owner: { kind: 'ManagedApp', name: 'hot' } };
+  const request = {
+    namespace: 'shop',
+    spec: {},
+    owner: { kind: 'ManagedApp', name: 'hot' },
+    commands: componentCommands(app, 'worker'),
+  };
   const { fix } = withRecoveryFix({ reason: 'CrashLooping' }, state, request);
-  expect(fixForApp(app, 'worker', fix)).toMatch(/^kubectl -n shop annotate .* landfall.dev\/undo.worker=/);
+  expect(fix).toMatch(/^kubectl -n shop annotate .* landfall.dev\/undo.worker=/);
 });

@@ -3,7 +3,6 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import type { AppStatus, ManagedApp } from '../../model/api/managed-app.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { phaseConditions } from '../../rollout/conditions.ts';
-import { fixForApp } from './controls.ts';
 
 export type ComponentStates = Record<string, RolloutStatus>;
 
@@ -13,11 +12,10 @@ const worstFirst = ['Failed', 'RolledBack', 'Blocked', 'Waiting', 'Progressing',
 const awaited = ['PullSecretMissing', 'ServiceAccountMissing'];
 
 /** The pipeline's state, in an app's terms. The app's own conditions say whether it is ready. */
-export function asComponentState(state: RolloutStatus, app: ManagedApp, component: string): RolloutStatus {
+export function asComponentState(state: RolloutStatus): RolloutStatus {
   return {
     ...state,
     phase: state.phase === 'Blocked' && awaited.includes(state.reason ?? '') ? 'Waiting' : state.phase,
-    fix: state.fix && fixForApp(app, component, state.fix),
     conditions: state.conditions?.filter(({ type }) => type === 'Running' || type === 'Resolved'),
   };
 }

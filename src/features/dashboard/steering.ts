@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { isoTime } from '../../base/duration.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { validate } from '../../model/api/fields.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
 import { approval, type Decision, resumption, suspension, undoing } from '../../rollout/controls/steer.ts';
 import type { Verb } from './model.ts';
@@ -26,7 +27,8 @@ const decisions: Record<Verb, Decision> = {
 /** Does what the command of that name does, but only to the attempt that the person was looking at. */
 export async function steerFromPage({ api, namespace: scope }: DashboardContext, body: unknown): Promise<Steered> {
   const { namespace, name, verb, attempt } = validate(requestSchema, body, 'The request');
-  if (scope && namespace !== scope) throw invalidArgument(`Only namespace ${scope} is served.`, 'landfall ui -A');
+  if (scope && namespace !== scope)
+    throw invalidArgument(`Only namespace ${scope} is served.`, landfall.serveAllNamespaces());
   return applySteering(api, { namespace, name }, (rollout) => {
     if (verb === 'suspend' || attempt === shownAttempts(rollout.status)) return decisions[verb](rollout);
     throw invalidArgument(`${name} has moved on to another attempt, so nothing was changed.`, 'Look again.');

@@ -3,6 +3,7 @@ import { valueAt } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { controllerOf, type KubeObject, type Pod, type PodSpec } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { containerObstacle, missedSecrets, type Surroundings } from '../../model/diagnose/pod.ts';
 import { isPullFailure } from '../../model/diagnose/pull-error.ts';
 import { isLive, pullSecretNames, slotsOf, statusesOf } from '../../model/diagnose/workload.ts';
@@ -46,7 +47,7 @@ export function wantsHealing(nearestFirst: readonly (KubeObject | undefined)[]):
 export function notHealed(pod: Pod, why: string, fix?: string): Problem {
   const { name, namespace } = pod.metadata;
   const cause = `Pod ${name} missed its pull secret, and is left alone: ${why}.`;
-  return { reason: 'NotHealed', cause, fix: fix ?? `When it may go: kubectl -n ${namespace} delete pod ${name}` };
+  return { reason: 'NotHealed', cause, fix: fix ?? `When it may go: ${kubectl.remove(namespace, 'pod', [name])}` };
 }
 
 /** A deleted pod counts as a failed one, unless the Job's own policy says otherwise. */
@@ -63,7 +64,7 @@ export function whyNotReplace(pod: Pod, owner: KubeObject | undefined, missed: r
   const { name, namespace } = pod.metadata;
   const controller = controllerOf(pod);
   if (!controller || controller.kind === 'Node') {
-    const fix = `Save its manifest, then: kubectl -n ${namespace} replace --force -f ${name}.yaml`;
+    const fix = `Save its manifest, then: ${kubectl.recreatePod(namespace, name)}`;
     return notHealed(pod, 'nothing would make it again', fix);
   }
   if (pod.status.phase === 'Running' || statusesOf(pod).some(({ state }) => state?.running)) {

@@ -7,7 +7,7 @@ import { loginsFor } from '../../clients/registry/keyring.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import type { Services } from '../../clients/services.ts';
 import type { Pod } from '../../model/api/objects.ts';
-import { createSecretCommand } from '../../model/diagnose/pull-error.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { parseReference, repositoryName } from '../../model/image/reference.ts';
 import type { Puller } from '../../ports/puller.ts';
 
@@ -34,7 +34,11 @@ export async function proveSecrets(context: ProofContext, pod: Pod, image: strin
     fix,
   });
   const repository = repositoryName(reference);
-  const create = createSecretCommand(namespace, secrets.missing[0] ?? secrets.malformed[0] ?? 'registry-login', image);
+  const create = kubectl.createPullSecret(
+    namespace,
+    secrets.missing[0] ?? secrets.malformed[0] ?? 'registry-login',
+    image,
+  );
   if (secrets.malformed.length > 0)
     return fails('PullDenied', `Secret ${listed(secrets.malformed)} is malformed.`, `Delete it, then: ${create}`);
   if (logins.length === 0 && !secrets.incomplete)

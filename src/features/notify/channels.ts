@@ -4,6 +4,7 @@ import { Refusal } from '../../base/problem.ts';
 import { type SecretReader, secretValue } from '../../clients/kube/secrets.ts';
 import type { AdminNotifier, Notifier } from '../../model/api/notify.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 
 /** One receiver of one rollout's notices. */
 export interface Channel {
@@ -28,9 +29,9 @@ function tenantChannel({ type, secretRef: { name } }: Notifier, namespace: strin
     async read(key) {
       const secret = await secrets.get({ namespace, name }, 'fresh');
       if (secret) return secretValue(secret, key);
-      const keys = `--from-literal=url=URL${type === 'Webhook' ? ' --from-literal=secret=SECRET' : ''}`;
+      const keys = { url: 'URL', ...(type === 'Webhook' && { secret: 'SECRET' }) };
       // It may be applied a moment after the rollout.
-      throw notSent('The Secret does not exist.', `kubectl -n ${namespace} create secret generic ${name} ${keys}`, 0);
+      throw notSent('The Secret does not exist.', kubectl.createSecret(namespace, name, keys), 0);
     },
   };
 }

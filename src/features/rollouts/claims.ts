@@ -3,6 +3,7 @@ import { getOrCreate } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import { controllerOf, keyOf, oldestFirst } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 
 function targetKey({ metadata, spec }: ImageRollout): string {
@@ -33,7 +34,7 @@ export class Claims {
     if (!owner || rollout.spec.dryRun || owner.metadata.name === rollout.metadata.name) return undefined;
     const { name, namespace } = owner.metadata;
     const cause = `ImageRollout ${name} already owns ${nameOf(rollout.spec.target)}.`;
-    const fix = `Move these images into it, or delete one of the two: kubectl -n ${namespace} edit imagerollout ${name}`;
+    const fix = `Move these images into it, or delete one of the two: ${kubectl.edit(namespace, 'imagerollout', name)}`;
     return { reason: 'TargetConflict', cause, fix };
   }
 }

@@ -4,6 +4,7 @@ import { sentence } from '../../base/text.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
 import type { Gate } from '../../rollout/ports.ts';
 import type { Hold } from '../../rollout/state.ts';
@@ -17,7 +18,7 @@ function pauseGate({ api, home: namespace }: Runtime, watched: () => ConfigMap |
   const holdFor = (pause: ConfigMap | undefined): Hold | undefined => {
     if (!pause) return undefined;
     const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
-    const fix = `When they may go on: landfall resume --all -n ${namespace}`;
+    const fix = `When they may go on: ${landfall.steerAll(namespace, 'resume')}`;
     return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
   };
   // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.

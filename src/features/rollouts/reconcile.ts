@@ -6,6 +6,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
 import { intervalOf } from '../../rollout/interval.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
@@ -26,7 +27,7 @@ export interface RolloutDriver {
 const outdatedCrd: Problem = {
   reason: 'NotInstalled',
   cause: 'The CRD of ImageRollout is older than the controller, and drops a part of the status, so nothing is written.',
-  fix: 'landfall crds | kubectl apply --server-side -f -',
+  fix: landfall.installCrds(),
 };
 
 /** The driver for `ImageRollout`s: the state is the resource's status. */

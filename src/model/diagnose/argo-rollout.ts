@@ -1,8 +1,10 @@
 import { sentence } from '../../base/text.ts';
 import { conditionOf, type Pod, type PodTemplate } from '../api/objects.ts';
 import type { AnalysisRun, ArgoRollout } from '../api/progressive.ts';
+import * as kubectl from '../commands/kubectl.ts';
+import * as tools from '../commands/tools.ts';
 import { sameRepository } from '../image/reference.ts';
-import { failedMeasurement, pluginCommand, stepObstacle } from './argo-steps.ts';
+import { failedMeasurement, stepObstacle } from './argo-steps.ts';
 import { withPinAtStake } from './plan.ts';
 import { hasImageOf, hasImagesOf, isLive, type Obstacle, slotInPod, slotsOf, type Workload } from './workload.ts';
 
@@ -51,7 +53,7 @@ function isObserved({ rollout, template, referredGeneration, pods }: RolloutFact
 }
 
 const describe = ({ metadata }: ArgoRollout): string =>
-  `kubectl -n ${metadata.namespace} describe rollout/${metadata.name}`;
+  kubectl.describe(metadata.namespace, `rollout/${metadata.name}`);
 
 /** Why it would take up no new template. */
 function halt(rollout: ArgoRollout): Obstacle | undefined {
@@ -62,11 +64,11 @@ function halt(rollout: ArgoRollout): Obstacle | undefined {
     const cause = sentence(`Argo Rollouts replaces no pod: ${invalid.message}`);
     return {
       weight: 'failing',
-      problem: { reason: 'RolloutStuck', cause, fix: `kubectl -n ${namespace} edit rollout/${name}` },
+      problem: { reason: 'RolloutStuck', cause, fix: kubectl.edit(namespace, `rollout/${name}`) },
     };
   }
   if (!rollout.spec.paused) return undefined;
-  const fix = `kubectl -n ${namespace} patch rollout/${name} --type merge -p '{"spec":{"paused":false}}'`;
+  const fix = kubectl.patch(namespace, { spec: { paused: false } }, `rollout/${name}`);
   return {
     weight: 'held',
     problem: { reason: 'TargetPaused', cause: `Rollout ${name} is paused, so it replaces no pod.`, fix },
@@ -81,13 +83,13 @@ function abort({ rollout, analysis }: RolloutFacts): Obstacle | undefined {
   const why = message.replace(/^Rollout aborted update to revision \d+:? ?/, '');
   const cause = `${sentence(`Rollout ${metadata.name} was aborted${why ? `: ${why}` : ''}`)}${failedMeasurement(analysis)}`;
   const fix = analysis
-    ? `kubectl -n ${metadata.namespace} describe analysisrun/${analysis.metadata.name}`
+    ? kubectl.describe(metadata.namespace, `analysisrun/${analysis.metadata.name}`)
     : describe(rollout);
   return {
     weight: 'fatal',
     problem: { reason: 'RolloutStuck', cause, fix },
     abort: {
-      retry: pluginCommand(rollout, 'retry rollout'),
+      retry: tools.argoRollouts('retry rollout', rollout),
       podsOf: `${metadata.name}-${status.currentPodHash}`,
       isByDeadline: why.includes('timed out progressing'),
       ...(!why && { reportedOn: { kind: 'Rollout', name: metadata.name }, at: status.abortedAt }),

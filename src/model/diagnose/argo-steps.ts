@@ -1,6 +1,7 @@
 import { formatDuration, second, timeText } from '../../base/duration.ts';
 import { listed, oneLine, sentence } from '../../base/text.ts';
 import type { AnalysisMetric, AnalysisRun, AnalysisRunStatus, ArgoRollout } from '../api/progressive.ts';
+import * as tools from '../commands/tools.ts';
 import { awaitsPerson, durationMs, plannedWait } from './plan.ts';
 import type { Obstacle } from './workload.ts';
 
@@ -8,10 +9,6 @@ interface StepFacts {
   rollout: ArgoRollout;
   analysis?: AnalysisRun;
   now: number;
-}
-
-export function pluginCommand({ metadata }: ArgoRollout, verb: string): string {
-  return `kubectl argo rollouts ${verb} -n ${metadata.namespace} ${metadata.name}`;
 }
 
 /** The analysis that ended the update or paused it, or else the one that it waits for. One in the background holds no step. */
@@ -66,7 +63,7 @@ export function stepObstacle({ rollout, analysis, now }: StepFacts): Obstacle | 
   const step = steps[index];
   const title = `Rollout ${metadata.name}`;
   const where = step ? ` at step ${index + 1} of ${steps.length}` : '';
-  const [promote, watch] = [pluginCommand(rollout, 'promote'), pluginCommand(rollout, 'get rollout')];
+  const [promote, watch] = [tools.argoRollouts('promote', rollout), tools.argoRollouts('get rollout', rollout)];
   const run = decisiveAnalysis(rollout);
   if (status.abort) return undefined;
   if (pauseConditions.some(({ reason }) => reason.startsWith('Inconclusive'))) {

@@ -2,6 +2,7 @@ import { formatDuration, minute, second } from '../../base/duration.ts';
 import { count, listed, sentence } from '../../base/text.ts';
 import type { PodTemplate } from '../api/objects.ts';
 import type { Canary } from '../api/progressive.ts';
+import * as kubectl from '../commands/kubectl.ts';
 import { awaitsPerson, durationMs, plannedWait, withPinAtStake } from './plan.ts';
 import { readinessChangedAt } from './pod.ts';
 import { type Abort, nameOf, type Obstacle, slotId, slotsOf, type Workload } from './workload.ts';
@@ -20,7 +21,7 @@ export interface CanaryFacts {
 export const primaryName = (name: string): string => `${name}-primary`;
 
 const timeOf = (text: string | undefined): number => Date.parse(text ?? '') || 0;
-const describe = ({ metadata }: Canary): string => `kubectl -n ${metadata.namespace} describe canary/${metadata.name}`;
+const describe = ({ metadata }: Canary): string => kubectl.describe(metadata.namespace, `canary/${metadata.name}`);
 
 /** Flagger acts once in each, and takes none under 10 s. */
 const intervalMs = ({ spec }: Canary): number => Math.max(10 * second, durationMs(spec.analysis?.interval) ?? minute);
@@ -46,7 +47,7 @@ function gated(canary: Canary, type: string, toDo: string): Obstacle {
 
 function suspension({ metadata: { name, namespace }, spec }: Canary): Obstacle | undefined {
   if (!spec.suspend) return undefined;
-  const fix = `kubectl -n ${namespace} patch canary/${name} --type merge -p '{"spec":{"suspend":false}}'`;
+  const fix = kubectl.patch(namespace, { spec: { suspend: false } }, `canary/${name}`);
   return {
     weight: 'held',
     problem: { reason: 'TargetPaused', cause: `Canary ${name} is suspended, so it promotes nothing.`, fix },
@@ -92,7 +93,7 @@ function hasFailedSinceEdit({ canary, editedAt }: CanaryFacts): boolean {
 }
 
 function abortOf({ canary, target, editedAt }: CanaryFacts): Abort {
-  const retry = `kubectl -n ${target.namespace} rollout restart ${nameOf(target)}`;
+  const retry = kubectl.rollout(target.namespace, 'restart', nameOf(target));
   return { retry, podsOf: target.name, reportedOn: { kind: 'Canary', name: canary.metadata.name }, since: editedAt };
 }
 

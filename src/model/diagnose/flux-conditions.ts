@@ -2,6 +2,7 @@ import type { Problem } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
 import { type FluxDeployer, type FluxLink, type FluxSource, failedRelease, fluxTitle } from '../api/flux.ts';
 import { type Condition, conditionOf, isTrue } from '../api/objects.ts';
+import * as tools from '../commands/tools.ts';
 import type { ObjectName } from '../edit/wanted.ts';
 import type { Abort, Obstacle } from './workload.ts';
 
@@ -9,25 +10,13 @@ import type { Abort, Obstacle } from './workload.ts';
 
 type FluxObject = FluxDeployer | FluxSource;
 
-const fluxNames: Record<string, string> = {
-  ...{ Kustomization: 'kustomization', HelmRelease: 'helmrelease', GitRepository: 'source git' },
-  ...{ OCIRepository: 'source oci', Bucket: 'source bucket' },
-};
-
-export function fluxCommand(verb: string, { kind, metadata }: FluxObject): string {
-  return `flux ${verb} ${fluxNames[kind] ?? kind} -n ${metadata.namespace} ${metadata.name}`;
-}
-
-const eventsCommand = ({ kind, metadata }: FluxObject): string =>
-  `flux events -n ${metadata.namespace} --for ${kind}/${metadata.name}`;
-
 const condition = ({ status }: FluxObject, type: string): Condition | undefined =>
   conditionOf(status?.conditions, type);
 
 const quoted = ({ reason, message }: Condition): string => `${reason}: ${sentence(message ?? 'no message')}`;
 
 export function notSynced(weight: Obstacle['weight'], cause: string, object: FluxObject): Obstacle {
-  return { weight, problem: { reason: 'NotSynced', cause, fix: eventsCommand(object) } };
+  return { weight, problem: { reason: 'NotSynced', cause, fix: tools.fluxEvents(object) } };
 }
 
 /** Its conditions are about the spec that it has now. */
@@ -38,7 +27,7 @@ export function hasSeenSpec(object: FluxObject): boolean {
 export function suspension(object: FluxObject): Obstacle | undefined {
   if (!object.spec.suspend) return undefined;
   const cause = `${fluxTitle(object)} is suspended, so no change passes through it.`;
-  return { weight: 'held', problem: { reason: 'NotSynced', cause, fix: fluxCommand('resume', object) } };
+  return { weight: 'held', problem: { reason: 'NotSynced', cause, fix: tools.fluxResume(object) } };
 }
 
 /** Those that would hold a write up: from the target's own deployer out to the first source. */
@@ -144,7 +133,7 @@ export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectN
   const [failure, work] = [releaseFailure(release), workOf(release)];
   const fix = cannotReadStatus(failure?.message)
     ? `Helm cannot wait for that kind. Set upgrade.disableWait: true in ${fluxTitle(release)}.`
-    : eventsCommand(release);
+    : tools.fluxEvents(release);
   const working = (cause: string): Obstacle | undefined =>
     release.spec.suspend
       ? undefined
@@ -155,7 +144,7 @@ export function releaseObstacle(release: FluxDeployer, objects: readonly ObjectN
     const next = release.spec.suspend ? 'It is suspended.' : 'It has not given up.';
     return { weight: 'stuck', isOfRelease: true, problem: { reason: 'RolloutStuck', cause: `${cause} ${next}`, fix } };
   }
-  const retry = `${fluxCommand('reconcile', release)} --reset`;
+  const retry = tools.fluxReconcile(release, '--reset');
   const abort = {
     retry,
     podsOf: objects[0]?.name ?? '',

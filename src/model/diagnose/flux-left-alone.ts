@@ -1,7 +1,7 @@
 import type { Problem } from '../../base/problem.ts';
 import { type FluxDeployer, type FluxLink, fluxTitle } from '../api/flux.ts';
 import { keyOf } from '../api/objects.ts';
-import { fluxCommand } from './flux-conditions.ts';
+import * as tools from '../commands/tools.ts';
 import { nameOf, type Obstacle, type Workload } from './workload.ts';
 
 /** Why a workload lacks an image that Flux has applied, where Flux's own settings tell. */
@@ -46,7 +46,7 @@ export function whyLeftAlone(links: readonly FluxLink[], places: readonly Laggin
     return saying(
       'failing',
       `${writtenBy} has changed it, and drift is not corrected`,
-      `${fluxCommand('reconcile', deployer)} --force`,
+      tools.fluxReconcile(deployer, '--force'),
     );
   }
   if (fluxOptOut) return saying('failing', `it has ${fluxOptOut}`, `Remove that, ${orLive}.`);

@@ -1,5 +1,6 @@
 import { count, sentence } from '../../base/text.ts';
 import { type Condition, type Event, oldestFirst, type Pod, type WorkloadObject } from '../api/objects.ts';
+import * as kubectl from '../commands/kubectl.ts';
 import { type Obstacle, slotsOf, statusOf, type Workload } from './workload.ts';
 
 export function endOf({ status }: WorkloadObject): Condition | undefined {
@@ -35,10 +36,10 @@ function jobFailure(job: WorkloadObject, end: Condition, pods: Pod[]): Obstacle 
   const container = pod && failedContainer(pod);
   if (container) {
     const cause = `${failed} Container ${container.name} exited with code ${container.exitCode}.`;
-    const fix = `kubectl -n ${namespace} logs -l job-name=${name} -c ${container.name} --tail=50 --ignore-errors`;
+    const fix = kubectl.logs(namespace, { selector: `job-name=${name}` }, container.name);
     return { weight: 'fatal', container: container.name, problem: { reason: 'CrashLooping', cause, fix } };
   }
-  const fix = `kubectl -n ${namespace} describe job ${name}`;
+  const fix = kubectl.describe(namespace, 'job', name);
   const restarted = restartedContainer(job, end);
   if (!pod || restarted) {
     const problem = { reason: 'JobFailed', cause: failed, fix } as const;
@@ -54,7 +55,7 @@ export function jobProgress(job: WorkloadObject, pods: Pod[]): Obstacle | undefi
   const { name, namespace } = job.metadata;
   const end = endOf(job);
   if (end) return end.type === 'Failed' ? jobFailure(job, end, pods) : undefined;
-  const fix = `kubectl -n ${namespace} describe job ${name}`;
+  const fix = kubectl.describe(namespace, 'job', name);
   const failures = job.status?.failed ?? 0;
   if (pods.length + failures === 0) {
     const problem = { reason: 'RollingOut', cause: `Job ${name} has no running pod yet.`, fix } as const;

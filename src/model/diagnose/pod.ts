@@ -3,6 +3,8 @@ import type { Problem } from '../../base/problem.ts';
 import { count, listed, sentence } from '../../base/text.ts';
 import { type ContainerStatus, conditionOf, controllerOf, type Node, type Pod, type Probe } from '../api/objects.ts';
 import { formatSelector } from '../api/selector.ts';
+import * as kubectl from '../commands/kubectl.ts';
+import * as tools from '../commands/tools.ts';
 import { parseImageId } from '../image/content.ts';
 import { isDigest, sameImage, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown } from './placement.ts';
@@ -35,26 +37,23 @@ export interface Surroundings {
   pullErrors?: ReadonlyMap<string, string>;
 }
 
-const kubectl = ({ metadata }: Pod): string => `kubectl -n ${metadata.namespace}`;
-
 const isOfJob = (pod: Pod): boolean => controllerOf(pod)?.kind === 'Job';
 
 /** The pod for kubectl: by a selector, unless its successor will have its name, or the selector is a canary's. */
-function podArgument(pod: Pod, workload: Workload | undefined): string {
+function podsFor(pod: Pod, workload: Workload | undefined): kubectl.Pods {
   const selector = formatSelector(workload?.selector);
-  if (!selector || controllerOf(pod)?.kind === 'StatefulSet' || workload?.stable?.includes(pod))
-    return pod.metadata.name;
-  return /[ !]/.test(selector) ? `-l '${selector}'` : `-l ${selector}`;
+  const isNamed = !selector || controllerOf(pod)?.kind === 'StatefulSet' || workload?.stable?.includes(pod);
+  return isNamed ? { name: pod.metadata.name } : { selector };
 }
 
 export function describeCommand(pod: Pod, workload: Workload | undefined): string {
-  return `${kubectl(pod)} describe pod ${podArgument(pod, workload)}`;
+  return kubectl.describePods(pod.metadata.namespace, podsFor(pod, workload));
 }
 
 /** How to make a mirror serve the image that admission sends there. */
 export function mirrorFix(image: string, rewritten: string): string {
   const { name, tag } = splitReference(rewritten);
-  return `Exempt the pods from the rewrite, or have it keep digests and fill the mirror: crane copy ${image} ${tag ? `${name}:${tag}` : name}`;
+  return `Exempt the pods from the rewrite, or have it keep digests and fill the mirror: ${tools.copyImage(image, tag ? `${name}:${tag}` : name)}`;
 }
 
 /** The template's own slot, for one of a pod's. An injected container has none. */
@@ -79,7 +78,7 @@ export function missedSecrets(pod: Pod, accountSecrets: readonly string[] = []):
 function missedSecretProblem(pod: Pod, image: string, missed: string[]): Problem {
   const { name } = pod.metadata;
   const account = pod.spec.serviceAccountName ?? 'default';
-  const remove = `${kubectl(pod)} delete pod ${name}`;
+  const remove = kubectl.remove(pod.metadata.namespace, 'pod', [name]);
   const cause = `Pod ${name} cannot pull ${image}: it was made before ServiceAccount ${account} had the pull secret ${listed(missed)}.`;
   const fix = controllerOf(pod) ? remove : `Nothing will replace this pod, so create it again after: ${remove}`;
   return { reason: 'PullSecretNotOnPod', cause, fix };
@@ -130,8 +129,6 @@ function crashObstacle(pod: Pod, slot: Slot, status: ContainerStatus, around: Su
   const why = exit?.reason === 'StartError' ? exit.message : exit?.reason === 'OOMKilled' ? 'out of memory' : undefined;
   const how = exit ? `exited with code ${exit.exitCode}${why ? ` (${why})` : ''}` : 'keeps exiting';
   const times = restartCount > 0 ? `, after ${count(restartCount, 'restart')}` : '';
-  const pods = podArgument(pod, workload);
-  const options = `${restartCount > 0 ? ' --previous' : ''}${pods.startsWith('-l') ? ' --tail=50 --ignore-errors' : ''}`;
   const inPlace = workload?.updatesInPlace ? templateSlot(slot, around) : undefined;
   const awaitsUpdate = inPlace && workload && !hasImageOf(pod, inPlace) && isOutdated(pod, workload);
   // Each update in place counts as a restart.
@@ -143,7 +140,7 @@ function crashObstacle(pod: Pod, slot: Slot, status: ContainerStatus, around: Su
     problem: {
       reason: 'CrashLooping',
       cause: sentence(`Container ${slot.name} of pod ${pod.metadata.name} ${how}${times}`),
-      fix: `${kubectl(pod)} logs ${pods} -c ${slot.name}${options}`,
+      fix: kubectl.logs(pod.metadata.namespace, podsFor(pod, workload), slot.name, { previous: restartCount > 0 }),
     },
   };
 }
@@ -179,7 +176,7 @@ export function containerObstacle(pod: Pod, slot: Slot, around: Surroundings): O
 export function placementObstacle(pod: Pod, { node, now, workload }: Surroundings): Obstacle | undefined {
   const { name, deletionTimestamp } = pod.metadata;
   const { nodeName } = pod.spec;
-  const repair = `Repair the node, or remove it: kubectl describe node ${nodeName}`;
+  const repair = `Repair the node, or remove it: ${kubectl.describe(undefined, 'node', nodeName)}`;
   if (pod.status.phase === 'Succeeded') return undefined;
   if (isDown(node)) return stuck(pod, `Pod ${name} is on node ${nodeName}, which is not Ready.`, repair);
   // The deletion time already includes the grace period.

@@ -1,5 +1,6 @@
 import { listed, sentence } from '../../base/text.ts';
 import { conditionOf, type Pod, type PodTemplate, type WorkloadObject } from '../api/objects.ts';
+import * as kubectl from '../commands/kubectl.ts';
 import { splitReference } from '../image/reference.ts';
 import { containerObstacle } from './pod.ts';
 import { hasImageOf, isOutdated, isReady, nameOf, type Obstacle, type Slot, slotsOf, statusOf } from './workload.ts';
@@ -15,7 +16,7 @@ export interface ProgressFacts {
 /** Each gives what keeps a rollout from being finished, or nothing once it is. */
 export type Progress = (facts: ProgressFacts) => Obstacle | undefined;
 
-const kubectl = ({ object }: ProgressFacts): string => `kubectl -n ${object.metadata.namespace}`;
+const namespaceOf = ({ object }: ProgressFacts): string | undefined => object.metadata.namespace;
 const title = ({ kind, object }: ProgressFacts): string => `${kind} ${object.metadata.name}`;
 const ref = ({ kind, object }: ProgressFacts): string => nameOf({ kind, name: object.metadata.name });
 const names = (pods: Pod[]): string[] => pods.map(({ metadata }) => metadata.name).sort();
@@ -42,7 +43,7 @@ function outdatedPods(facts: ProgressFacts): Pod[] {
 function rolling(facts: ProgressFacts, detail: string): Obstacle {
   const subject = { kind: facts.kind, name: facts.object.metadata.name };
   const cause = `${title(facts)} is rolling out: ${detail}.`;
-  const fix = `${kubectl(facts)} rollout status ${ref(facts)}`;
+  const fix = kubectl.rollout(namespaceOf(facts), 'status', ref(facts));
   return { weight: 'slow', subject, problem: { reason: 'RollingOut', cause, fix } };
 }
 
@@ -64,15 +65,15 @@ function onDelete(facts: ProgressFacts): Obstacle | undefined {
   const old = names(outdated);
   if (old.length === 0) return undefined;
   // Deleting a pod that serves, while another is down, could leave none.
-  const first = names(outdated.filter((pod) => !isReady(pod))).at(-1) ?? old.at(-1);
+  const first = [...old, ...names(outdated.filter((pod) => !isReady(pod)))].slice(-1);
   const cause = `${title(facts)} updates OnDelete, so the old revision stays in ${listed(old)} until deleted.`;
-  const fix = `Delete them one at a time, starting with: ${kubectl(facts)} delete pod ${first}`;
+  const fix = `Delete them one at a time, starting with: ${kubectl.remove(namespaceOf(facts), 'pod', first)}`;
   return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
 }
 
 export function pausedProblem(workload: { kind: string; name: string; namespace?: string }): Obstacle['problem'] {
   const cause = `${workload.kind} ${workload.name} is paused, so it replaces no pod.`;
-  return { reason: 'TargetPaused', cause, fix: `kubectl -n ${workload.namespace} rollout resume ${nameOf(workload)}` };
+  return { reason: 'TargetPaused', cause, fix: kubectl.rollout(workload.namespace, 'resume', nameOf(workload)) };
 }
 
 export const deploymentProgress: Progress = (facts) => {
@@ -88,7 +89,7 @@ export const deploymentProgress: Progress = (facts) => {
   // Pods that the status counts and that were not found must not pass for no pods.
   const pending = counted(facts, wanted, Math.min(updatedReplicas, facts.pods.length), availableReplicas) ?? oldLeft;
   if (unobserved(facts) || !pending) return unobserved(facts);
-  const fix = `${kubectl(facts)} describe ${ref(facts)}`;
+  const fix = kubectl.describe(namespaceOf(facts), ref(facts));
   const refused = conditionOf(status.conditions, 'ReplicaFailure');
   if (refused?.status === 'True') {
     const cause = sentence(`${title(facts)} cannot make pods: ${refused.message}`);
@@ -106,7 +107,10 @@ function heldByOldRevision(facts: ProgressFacts, old: Pod[]): Obstacle | undefin
   if (!blocker) return undefined;
   const { name } = blocker.metadata;
   const cause = `Pod ${name} is on an older revision and does not start, and blocks the rollout until it is deleted.`;
-  return { weight: 'held', problem: { reason: 'RolloutStuck', cause, fix: `${kubectl(facts)} delete pod ${name}` } };
+  return {
+    weight: 'held',
+    problem: { reason: 'RolloutStuck', cause, fix: kubectl.remove(namespaceOf(facts), 'pod', [name]) },
+  };
 }
 
 /** Judged by pods: a StatefulSet calls a partitioned rollout complete, and never ends an `OnDelete` one. */
@@ -125,9 +129,9 @@ export const statefulSetProgress: Progress = (facts) => {
   const pending = heldByOldRevision(facts, due) ?? counted(facts, wanted, facts.pods.length - due.length, available);
   const kept = names(outdatedPods(facts).filter((pod) => position(pod) < partition));
   if (pending || kept.length === 0) return pending;
-  const patch = `'{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}'`;
+  const patch = { spec: { updateStrategy: { rollingUpdate: { partition: 0 } } } };
   const cause = `${title(facts)} has partition ${partition}, which keeps the old revision in ${listed(kept)}.`;
-  const fix = `${kubectl(facts)} patch ${ref(facts)} -p ${patch}`;
+  const fix = kubectl.patch(namespaceOf(facts), patch, ref(facts));
   return { weight: 'held', problem: { reason: 'ManualRollout', cause, fix } };
 };
 

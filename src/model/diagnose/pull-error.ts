@@ -1,6 +1,7 @@
 import type { Problem } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { oneLine } from '../../base/text.ts';
-import { splitHost, splitReference } from '../image/reference.ts';
+import * as kubectl from '../commands/kubectl.ts';
 import { diskFull, loginRefused, malformedSecret, type PullCause, pullCauses } from './pull-causes.ts';
 
 export interface PullFailure {
@@ -20,20 +21,14 @@ export interface PullDiagnosis {
   isUnknown?: boolean;
 }
 
-export function createSecretCommand(namespace: string, name: string, image: string): string {
-  const server = splitHost(splitReference(image).name).host || 'docker.io';
-  const login = `--docker-server=${server} --docker-username=USER --docker-password=PASSWORD`;
-  return `kubectl -n ${namespace} create secret docker-registry ${name} ${login}`;
-}
-
 function refusedLogin({ image, secrets, namespace }: PullFailure): Problem {
   if (secrets.length === 0) {
     const cause = 'the registry wants a login, or has no such repository, and the pod has no pull secret';
-    const fix = `Create one and list it in imagePullSecrets: ${createSecretCommand(namespace, 'registry-login', image)}`;
+    const fix = `Create one and list it in imagePullSecrets: ${kubectl.createPullSecret(namespace, 'registry-login', image)}`;
     return { reason: 'PullSecretMissing', cause, fix };
   }
   const cause = `${loginRefused.cause} (pull secrets: ${secrets.join(', ')})`;
-  const fix = `Check that ${secrets.join(' or ')} exists in ${namespace} and holds a working login for that registry.`;
+  const fix = `Check that ${secrets.map((name) => shell`${name}`).join(' or ')} exists in ${namespace} and holds a working login for that registry.`;
   return { reason: 'PullDenied', cause, fix };
 }
 

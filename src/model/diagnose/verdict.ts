@@ -3,6 +3,7 @@ import { minute } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
+import * as kubectl from '../commands/kubectl.ts';
 import type { ImageId, Match } from '../image/content.ts';
 import { joinReference, shortDigests, splitReference } from '../image/reference.ts';
 import { isDown, platformKey } from './placement.ts';
@@ -63,14 +64,18 @@ export function staleProblem(facts: ContainerFacts): Problem {
   const runs = stale.length === 1 ? 'runs' : 'run';
   const cause = `${means}, but ${podNames(stale)} of ${nameOf(workload)} ${runs} ${old}.`;
   if (stale.length > 0 && stale.every((sighting) => isEditedPod(facts, sighting))) {
-    const fix = `kubectl -n ${workload.namespace} delete pod ${stale.map(({ pod }) => pod.metadata.name).join(' ')}`;
+    const fix = kubectl.remove(
+      workload.namespace,
+      'pod',
+      stale.map(({ pod }) => pod.metadata.name),
+    );
     return { reason: 'MixedDigests', cause: `${cause} The image was changed on the pod itself.`, fix };
   }
   const rewritten = stale.find((sighting) => sighting.rewritten)?.rewritten;
   if (!rewritten) return { reason: mixed ? 'MixedDigests' : 'TagMoved', cause, fix: remedy };
   const wanted = joinReference({ name: splitReference(slot.image).name, digest });
   const restart = replacesPods(workload)
-    ? `kubectl -n ${workload.namespace} rollout restart ${nameOf(workload)}`
+    ? kubectl.rollout(workload.namespace, 'restart', nameOf(workload))
     : 'replace the pods.';
   return {
     reason: 'ImageRewritten',
@@ -136,7 +141,7 @@ function judgePod(facts: ContainerFacts, sighting: Sighting): Judgement {
   const { name } = pod.metadata;
   if (isDown(around.node)) {
     const cause = `Pod ${name} is on node ${pod.spec.nodeName}, which is not Ready, so its status cannot be believed.`;
-    const fix = `kubectl describe node ${pod.spec.nodeName}`;
+    const fix = kubectl.describe(undefined, 'node', pod.spec.nodeName);
     return { verdict: 'Unconfirmed', problem: { reason: 'NodeNotReady', cause, fix } };
   }
   const { unfinished } = workload;

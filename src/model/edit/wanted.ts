@@ -1,6 +1,7 @@
 import { unique } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
 import type { Place } from '../api/place.ts';
 import { joinReference, sameName, shortDigests, splitReference } from '../image/reference.ts';
@@ -98,14 +99,14 @@ export function eachExcludingOtherTags(
 export function noFlavourFits({ image, replaces }: WantedImage, tags: readonly string[]): Refusal {
   const { name } = splitReference(replaces ?? image);
   const cause = `${name} is used with the tags ${listed(tags, 5)}, and nothing says which of them ${shortDigests(image)} replaces.`;
-  const fix = `Say which: --replaces ${name}:${tags[0]}, or that value in replaces.`;
+  const fix = `Say which: ${shell`--replaces ${name}:${tags[0]}`}, or that value in replaces.`;
   return new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
 export function otherLinesLeft(images: readonly string[]): Problem[] {
   const names = unique(images.map((image) => image.split('@')[0] ?? ''));
   const cause = `Another flavour or release line of the repository stays as it is: ${listed(names)}.`;
-  const fix = `Nothing, if it is another image. To move it too, name it: --replaces ${names[0]}, or that value in replaces.`;
+  const fix = `Nothing, if it is another image. To move it too, name it: ${shell`--replaces ${names[0]}`}, or that value in replaces.`;
   return names.length > 0 ? [{ reason: 'ImageLeftAlone', cause, fix }] : [];
 }
 

@@ -1,4 +1,5 @@
 import { Refusal, tried } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import type { Selection } from '../api/selection.ts';
 import { isCommitId } from '../image/tag-words.ts';
 import type { Skipped } from './arrange.ts';
@@ -37,13 +38,13 @@ export function settingToFollow(selection: Selection, running: string): string |
     const pattern = /^[0-9._-]+$/.test(running) ? undefined : patternLike(running);
     return (
       pattern &&
-      `To follow tags like ${running}, pass --allow '${pattern}' --extract '$1', or set select.allow and select.extract.`
+      `To follow tags like ${running}, pass ${shell`--allow ${pattern}`} --extract '$1', or set select.allow and select.extract.`
     );
   }
   const version = readVersion(running);
   const range = version && ranksByVersion(selection) && rangeWithPrereleases(selection, version);
   if (!range) return undefined;
-  return `The running ${running} is a prerelease. To follow prereleases, pass --semver '${range}' or set select.semver to that.`;
+  return `The running ${running} is a prerelease. To follow prereleases, pass ${shell`--semver ${range}`} or set select.semver to that.`;
 }
 
 /** Puts the near misses first: tags with the prefix and flavour of `like`, then other versions, each from the highest. */

@@ -1,5 +1,6 @@
 import { groupBy } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { flavourWords } from '../image/tag-shape.ts';
 import { roughRank } from './rough-rank.ts';
 import { schemeOfTag } from './scheme.ts';
@@ -108,6 +109,6 @@ export function flavourEnded(name: string, { flavour, last, successor, newest }:
   return {
     reason,
     cause,
-    fix: `To move to ${newest}, pass --flavour ${setting} or set select.flavour to "${setting}".`,
+    fix: `To move to ${newest}, pass ${shell`--flavour ${setting}`} or set select.flavour to "${setting}".`,
   };
 }

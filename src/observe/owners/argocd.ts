@@ -5,6 +5,8 @@ import { fieldManager } from '../../clients/kube/api.ts';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { type FieldClaim, type LiveWrite, pointerCovers, titleOf, type WrittenField } from './claim.ts';
 
 interface IgnoredDifference {
@@ -86,12 +88,9 @@ function fixFor({ resource, object, fields }: LiveWrite, tracked: string, applic
   const better =
     resource.kind === applications.kind
       ? writeToGit
-      : `Roll out through the Application (landfall rollout -n ${namespace} app/${name} IMAGE)`;
-  return `${better}, or have it ignore the field: kubectl -n ${namespace} patch application ${name} --type merge -p ${shellQuoted(patch)}`;
+      : `Roll out through the Application (${landfall.rollout(namespace, `app/${name}`, { images: ['IMAGE'] })})`;
+  return `${better}, or have it ignore the field: ${kubectl.patch(namespace, patch, 'application', name)}`;
 }
-
-/** JSON as one word of a shell command. */
-export const shellQuoted = (value: unknown): string => `'${JSON.stringify(value).replaceAll("'", "'\\''")}'`;
 
 export async function argoCdClaim(write: LiveWrite): Promise<FieldClaim | undefined> {
   const { resource, object, fields } = write;

@@ -1,7 +1,7 @@
 import { type Problem, Refusal } from '../../base/problem.ts';
-import { shellWord } from '../../base/text.ts';
 import { fieldManager } from '../../clients/kube/api.ts';
 import { controllerOf } from '../../model/api/objects.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { argoCdClaim } from './argocd.ts';
 import { type FieldClaim, type LiveWrite, titleOf } from './claim.ts';
@@ -15,7 +15,7 @@ function operatorClaim(write: LiveWrite): FieldClaim | undefined {
   const owner = controllerOf(write.object);
   if (!owner) return undefined;
   const cause = `${titleOf(write)} is owned by ${owner.kind} ${owner.name}, whose operator may put its own image back.`;
-  const fix = `Change the owner instead: landfall rollout -n ${write.object.metadata.namespace} ${shellWord(nameOf(owner))} IMAGE`;
+  const fix = `Change the owner instead: ${landfall.rollout(write.object.metadata.namespace, nameOf(owner), { images: ['IMAGE'] })}`;
   return { refuses: true, problem: { reason: 'OwnedByOperator', cause, fix } };
 }
 
@@ -26,7 +26,7 @@ function managerClaim(write: LiveWrite): FieldClaim | undefined {
   const isHelm = applier ? applier === 'helm' : managers.some(({ manager }) => manager === 'helm');
   if (!applier && !isHelm) return undefined;
   const who = isHelm ? `Helm release ${release}` : `Field manager "${applier}"`;
-  const way = isHelm ? `helm upgrade ${release}` : 'the manifest that it applies';
+  const way = isHelm ? 'helm upgrade' : 'the manifest that it applies';
   const fix = `Change the image through ${way} and follow it with landfall wait, or write to Git (--git-repository).`;
   if (!applier) {
     const cause = `${who} manages ${titleOf(write)}, and its next upgrade will undo the write.`;

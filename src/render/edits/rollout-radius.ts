@@ -1,5 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import type { FilesPlan, RolloutTarget } from '../contract.ts';
 import { isOverlay } from '../environments/deployed.ts';
 import { pathOf } from '../environments/readers.ts';
@@ -83,7 +84,7 @@ export async function forRollout(edit: PlannedEdit, target: RolloutTarget): Prom
   const refused = moving.filter((effect) => !deploying.all.includes(effect) && !isShared(effect, target));
   if (refused.length > 0) {
     const paths = unique(refused.map(({ reader }) => pathOf(reader.environment)));
-    const fix = `${ownFilesFix} If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;
+    const fix = `${ownFilesFix} If they should move together: ${shell`--git-shared-with ${paths.join(',')}`}, or git.sharedWith.`;
     throw otherEnvironmentMoves(refused, plan, fix);
   }
   return withListed(

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
 import { isTarget } from '../../model/edit/manifests.ts';
@@ -134,7 +135,7 @@ export function severalEnvironments(paths: readonly string[], doubt = ''): Refus
 
 function mayHaveOtherValues(chart: string, files: readonly string[]): Refusal {
   const cause = `The image is in the chart ${chart}. ${listed(files, 5)} may give it other values, and nothing says which are deployed here.`;
-  const fix = `Name the chart and this environment's values file: --git-path ${chart} --git-values /FILE, or git.path and git.helm.valuesFiles. To edit the chart's defaults, name the chart alone.`;
+  const fix = `Name the chart and this environment's values file: ${shell`--git-path ${chart}`} --git-values /FILE, or git.path and git.helm.valuesFiles. To edit the chart's defaults, name the chart alone.`;
   return invalidArgument(cause, fix);
 }
 

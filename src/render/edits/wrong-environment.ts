@@ -1,5 +1,6 @@
 import { isWithin } from '../../base/path.ts';
 import { orRefusal, Refusal } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
 import { isTarget, nameOf } from '../../model/edit/manifests.ts';
 import { hasVariable, keywordsOf } from '../../model/edit/wanted.ts';
@@ -21,7 +22,7 @@ export const isSharedWith = ({ sharedWith = [] }: RolloutTarget, path: string): 
 const ownFilesFix = "Name this environment's own files, with --git-path or git.path.";
 
 const renamedFix = (files: FilesPlan['files']): string =>
-  `If a deployer turns them into the target: --git-shared-with ${files.map(({ path }) => path).join(',')}, or git.sharedWith.`;
+  `If a deployer turns them into the target: ${shell`--git-shared-with ${files.map(({ path }) => path).join(',')}`}, or git.sharedWith.`;
 
 const holdsTarget = ({ images }: Rendered, target: RolloutTarget): boolean =>
   images.some(({ object }) => isTarget(object, target));
@@ -48,7 +49,7 @@ async function checkDeployer({ tree, scope, plan, subject }: PlannedEdit, target
   const [source] = pathsInDeployer(own?.rendered.objects[0] ?? {});
   if (!own || !source) return;
   const cause = `${target.kind} ${target.name} is deployed by ${titleOf(own.files.environment)}, from ${source}, which does not read ${listed(edited)}.`;
-  const fix = `Name ${source} with --git-path or git.path, and only values files that it reads. If this cluster's ${labelled.name} is not that one: --git-shared-with ${edited.join(',')}, or git.sharedWith.`;
+  const fix = `Name ${source} with --git-path or git.path, and only values files that it reads. If this cluster's ${labelled.name} is not that one: ${shell`--git-shared-with ${edited.join(',')}`}, or git.sharedWith.`;
   throw new Refusal({ reason: 'OtherEnvironmentMoves', cause, fix });
 }
 

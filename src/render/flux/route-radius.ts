@@ -1,6 +1,7 @@
 import { unique } from '../../base/collections.ts';
 import { valueAt } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
+import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
 import type { FluxRoute } from '../../clients/flux/route.ts';
 import { isFluxRelease } from '../../model/edit/kinds.ts';
@@ -88,6 +89,6 @@ export async function withinEnvironment(
   const refused = moving.filter((effect) => !twins.includes(effect) && !isShared(effect, target));
   if (refused.length === 0) return withOtherClusters(withListed(edit.plan, moving), edit, files, target);
   const paths = unique(refused.map(({ reader }) => pathOf(reader.environment)));
-  const fix = `Give this environment a value of its own. If they should move together: --git-shared-with ${paths.join(',')}, or git.sharedWith.`;
+  const fix = `Give this environment a value of its own. If they should move together: ${shell`--git-shared-with ${paths.join(',')}`}, or git.sharedWith.`;
   return otherEnvironmentMoves(refused, edit.plan, fix);
 }

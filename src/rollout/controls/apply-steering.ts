@@ -4,6 +4,7 @@ import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import type { Decision } from './steer.ts';
 
 export interface Steered {
@@ -21,7 +22,7 @@ async function requireRollout(api: KubeApi, namespace: string, name: string): Pr
   const ofTarget = items.find(({ spec }) => spec.target.name === name.split('/').at(-1))?.metadata.name;
   const names = items.map(({ metadata }) => metadata.name);
   const cause = `There is no ImageRollout ${name} in namespace ${namespace}.${ofTarget ? ` Did you mean ${ofTarget}?` : didYouMean(name, names)}`;
-  throw new Refusal({ reason: 'RolloutNotFound', cause, fix: 'See which there are: landfall status -A' });
+  throw new Refusal({ reason: 'RolloutNotFound', cause, fix: `See which there are: ${landfall.listRollouts()}` });
 }
 
 /** The annotations hold only for the state that the message describes, so a rollout that has moved on is judged anew. */

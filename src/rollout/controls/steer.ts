@@ -3,6 +3,8 @@ import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
@@ -18,8 +20,8 @@ export interface Steering {
 
 export type Decision = (rollout: ImageRollout) => Steering;
 
-const command = ({ metadata }: ImageRollout, verb: string): string =>
-  `landfall ${verb} -n ${metadata.namespace} ${metadata.name}`;
+const command = ({ metadata }: ImageRollout, verb: landfall.Steering): string =>
+  landfall.steer(metadata.namespace, verb, metadata.name);
 
 const named = (versions: Iterable<ImageVersion>): string =>
   listed(unique([...versions].map(({ image }) => shortDigests(image))));
@@ -31,7 +33,7 @@ function refusal(reason: Reason, cause: string, fix: string): Refusal {
 }
 
 function suspendedInSpec({ metadata: { name, namespace } }: ImageRollout): Refusal {
-  const patch = `kubectl -n ${namespace} patch imagerollout ${name} --type merge -p '{"spec":{"suspend":false}}'`;
+  const patch = kubectl.patch(namespace, { spec: { suspend: false } }, 'imagerollout', name);
   const cause = `${name} is suspended by spec.suspend, and Landfall never writes a spec.`;
   return refusal('Suspended', cause, `Unset it where the rollout is kept, or: ${patch}`);
 }
@@ -152,7 +154,7 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const versions = versionsToRestore(stateFrom(status));
   if (!versions) {
     const cause = `${name} knows no earlier image that ran in every pod and was not taken back since.`;
-    const edit = `kubectl -n ${metadata.namespace} edit imagerollout ${name}`;
+    const edit = kubectl.edit(metadata.namespace, 'imagerollout', name);
     throw nothing(cause, `Name the wanted image in its spec: ${edit}`);
   }
   if (suspend === 'true' && !resume)

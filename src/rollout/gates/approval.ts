@@ -1,9 +1,9 @@
 import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests } from '../../model/gates/approval.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import { commandFor } from '../controls/command.ts';
 import type { Gate } from '../ports.ts';
 import { needsController, newContent, noDigest, waiting } from './hold.ts';
 
@@ -15,11 +15,12 @@ export const approvalGate: Gate = {
     const nameless = lacking.find(({ version }) => !version.digest);
     if (nameless) throw new Refusal(noDigest(nameless, 'approval'));
     const images = unique(lacking.map(({ version }) => shortDigests(version.image)));
-    const approve = commandFor(pass.request, 'approve');
+    const { namespace, owner } = pass.request;
+    const digests = unique(lacking.flatMap(({ version }) => version.digest ?? []));
     return waiting({
       reason: 'AwaitingApproval',
       cause: `${listed(images)} ${images.length === 1 ? 'needs' : 'need'} an approval.`,
-      fix: approve ? [approve, ...unique(lacking.map(({ version }) => version.digest))].join(' ') : needsController,
+      fix: owner?.kind === 'ImageRollout' ? landfall.approve(namespace, owner.name, digests) : needsController,
     });
   },
 };

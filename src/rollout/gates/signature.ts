@@ -7,6 +7,8 @@ import { secretValue } from '../../clients/kube/secrets.ts';
 import type { RepositoryClient } from '../../clients/registry/client.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { Gates, SigningKey } from '../../model/api/gates.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import * as tools from '../../model/commands/tools.ts';
 import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
@@ -26,7 +28,7 @@ async function readKeys({ ports, request }: Pass, { secretRef: { name, key } }: 
   if (keys.length > 0) return keys;
   const fault = secret ? `holds no public key in PEM under ${key ?? 'a name that ends in .pub'}` : 'does not exist';
   const cause = `No signature can be checked, as Secret ${name} ${fault}.`;
-  const fix = `${secret ? 'Set secretRef.key, or make it anew: ' : ''}kubectl -n ${namespace} create secret generic ${name} --from-file=${key ? `${key}=` : ''}cosign.pub`;
+  const fix = `${secret ? 'Set secretRef.key, or make it anew: ' : ''}${kubectl.createKeySecret(namespace, name, key)}`;
   throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 
@@ -64,7 +66,7 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
     otherDigest: `has a signature by a key in ${secrets}, but it was made for another digest`,
   };
   const cause = `${shortDigests(image)} ${faults[verdict]}.`;
-  const fix = `If the image is yours: ${repository ? `COSIGN_REPOSITORY=${repository} ` : ''}cosign sign --key KEY ${splitReference(image).name}@${digest}`;
+  const fix = `If the image is yours: ${tools.signImage(`${splitReference(image).name}@${digest}`, repository)}`;
   throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 

@@ -2,14 +2,14 @@ import { canonicalKind } from '../../adapters/targets/kinds.ts';
 import { listed } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
-import { commandFor } from '../controls/command.ts';
+import { commandFor, tryAgain } from '../controls/command.ts';
 import type { RolloutRequest } from '../ports.ts';
 import type { RolloutState, Write } from '../state.ts';
 import { versionsToRestore } from './earlier-versions.ts';
-import { tryAgain } from './other-writers.ts';
 
 const noCommandMends = 'No command mends this. Push a mended image.';
 
@@ -17,17 +17,17 @@ const noCommandMends = 'No command mends this. Push a mended image.';
 const isInsidePods = ({ reason }: StoredProblem): boolean => reason === 'CrashLooping' || reason === 'RolloutStuck';
 
 function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, request: RolloutRequest): string {
-  const { namespace, spec, owner, controls } = request;
+  const { namespace, spec, controls } = request;
   const undo = commandFor(request, controls?.suspend === 'true' ? 'undo --resume' : 'undo');
   if (undo) return spec.suspend ? `Unset spec.suspend, then: ${undo}` : undo;
   const images = listed([...versions.values()].map(({ image }) => image));
-  if (owner) return `No command mends this. Push a mended image, or set ${owner.kind} ${owner.name} back to ${images}.`;
   const isWorkload = workloadKinds.some(({ resource }) => resource.kind.toLowerCase() === canonicalKind(spec.target));
   if (!isWorkload || spec.git) return `Run the same command with ${images}`;
   const places = (write?.changes ?? []).flatMap(({ name, source }) =>
     versions.has(name) ? `${source.split('/').at(-1)}=${versions.get(name)?.image}` : [],
   );
-  return `landfall rollout -n ${namespace} ${nameOf(spec.target)} ${places.join(' ')}${spec.forceLive ? ' --force-live' : ''}${spec.preflight?.waive ? ` --waive ${spec.preflight.waive.join(',')}` : ''}`;
+  const { forceLive, preflight } = spec;
+  return landfall.rollout(namespace, nameOf(spec.target), { images: places, forceLive, waive: preflight?.waive });
 }
 
 /** For a fault of the written containers: a fix that restores health, or says that none does. */
@@ -52,8 +52,9 @@ export function withoutWayBack(problem: StoredProblem): StoredProblem {
 }
 
 /** It names no command, as the one that there is would deploy the bad image again. */
-export function rejectedProblem(cause: string, { owner }: RolloutRequest): StoredProblem {
-  const retry = owner?.kind === 'ImageRollout' ? ' If the fault was not in the image, resume with --retry.' : '';
+export function rejectedProblem(cause: string, { owner, commands }: RolloutRequest): StoredProblem {
+  const how = owner?.kind === 'ImageRollout' ? ', resume with --retry.' : commands && `: ${commands['resume --retry']}`;
+  const retry = how ? ` If the fault was not in the image${how}` : '';
   return { reason: 'DigestRejected', cause, fix: `The pods need no command. Push a mended image.${retry}` };
 }
 

@@ -7,6 +7,7 @@ import { carries } from '../../model/diagnose/rollout.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { sameImage, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
+import { tryAgain } from '../controls/command.ts';
 import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
@@ -32,9 +33,6 @@ export function isInScope({ scope, key }: Candidate | Write, { target, request }
 export function isGuarded(write: Write, facts: ObservedFacts): boolean {
   return isInScope(write, facts) || write.guardedScope === facts.target.scope;
 }
-
-export const tryAgain = ({ owner, namespace }: RolloutRequest): string =>
-  owner ? `landfall resume -n ${namespace} ${owner.name}` : 'run the command again.';
 
 function overridden(what: string, request: RolloutRequest): Problem {
   const fix = `When it may be replaced: ${tryAgain(request)}`;

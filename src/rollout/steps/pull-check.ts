@@ -8,8 +8,9 @@ import { anonymous, type Login } from '../../clients/registry/login.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
 import { isWaived } from '../../model/api/waivers.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { isDown } from '../../model/diagnose/placement.ts';
-import { createSecretCommand, isLoginFault } from '../../model/diagnose/pull-error.ts';
+import { isLoginFault } from '../../model/diagnose/pull-error.ts';
 import { hasReadyPodsFrom, needsNoPull, refusedPod } from '../../model/diagnose/pull-evidence.ts';
 import { nameOf, pullSecretNames, type Slot, type Workload, type WorkloadSlot } from '../../model/diagnose/workload.ts';
 import {
@@ -46,13 +47,17 @@ function noLoginProblem({ move, workload }: PullQuestion, secrets: PullSecrets, 
     const cause = `${repository} refuses every login of ${pods}: ${listed(logins.map(({ label }) => label))}.`;
     return { reason: 'PullDenied', cause, fix: 'Renew that Secret, or give its account pull access.' };
   }
-  const create = createSecretCommand(namespace, secrets.missing[0] ?? 'registry-login', move.to);
+  const create = kubectl.createPullSecret(namespace, secrets.missing[0] ?? 'registry-login', move.to);
   if (secrets.missing.length > 0) {
     const cause = `${repository} wants a login, and the pull secret ${listed(secrets.missing)} of ${pods} does not exist.`;
     return { reason: 'PullSecretMissing', cause, fix: create };
   }
   const has = secrets.names.length > 0 ? `have none for it in ${listed(secrets.names)}` : 'have no pull secret';
-  const patch = `kubectl -n ${namespace} patch serviceaccount ${template.spec.serviceAccountName ?? 'default'} -p '{"imagePullSecrets":[{"name":"registry-login"}]}'`;
+  const patch = kubectl.giveAccountPullSecret(
+    namespace,
+    template.spec.serviceAccountName ?? 'default',
+    'registry-login',
+  );
   const fix = secrets.names.length > 0 ? `Add a Secret to their imagePullSecrets: ${create}` : `${create} && ${patch}`;
   return { reason: 'PullSecretMissing', cause: `${repository} wants a login, and ${pods} ${has}.`, fix };
 }
@@ -192,7 +197,7 @@ async function tryLogins(pass: Pass, question: PullQuestion): Promise<PullAnswer
   const secrets = await readPullSecrets(pass.observation.cluster, workload.namespace, workload.template.spec, 'fresh');
   if (secrets.malformed.length > 0) {
     const cause = `The pull secret ${listed(secrets.malformed)} of ${nameOf(workload)} is malformed, which fails every pull.`;
-    const fix = `Delete it, then: ${createSecretCommand(workload.namespace, secrets.malformed[0] ?? '', move.to)}`;
+    const fix = `Delete it, then: ${kubectl.createPullSecret(workload.namespace, secrets.malformed[0] ?? '', move.to)}`;
     return { can: 'no', problem: { reason: 'PullDenied', cause, fix } };
   }
   if (!digest) return askNode(pass, question, secrets);

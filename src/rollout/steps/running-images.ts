@@ -3,6 +3,7 @@ import { nodes } from '../../clients/kube/builtin.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { Pod } from '../../model/api/objects.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
 import type { Surroundings } from '../../model/diagnose/pod.ts';
 import type { RunningImages } from '../../model/diagnose/rollout.ts';
@@ -17,7 +18,7 @@ import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
 function howToPin({ namespace, spec, owner }: RolloutRequest): string {
   const how = owner
     ? `set pin: true in ${owner.kind} ${owner.name}.`
-    : `landfall rollout -n ${namespace} ${nameOf(spec.target)}`;
+    : landfall.rollout(namespace, nameOf(spec.target));
   return `Pin the digest, so that the pods are replaced: ${how}`;
 }
 

@@ -1,12 +1,13 @@
 import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Delivery, Plan } from '../../ports/writer.ts';
+import { tryAgain } from '../controls/command.ts';
 import type { WriteResult } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
 import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
-import { isDrift, tryAgain } from '../rules/other-writers.ts';
+import { isDrift } from '../rules/other-writers.ts';
 import { type Candidate, type Hold, isRollbackOrUndo, type Write } from '../state.ts';
 import { storedAttempt } from '../stored-state.ts';
 

@@ -100,7 +100,7 @@ export function startStandIn(site) {
     const report = reporter(site, object);
     try {
       await standIn[object.kind](object, report);
-      await report({}, { lastHandledReconcileAt: requestOf(object) });
+      await report({}, { lastHandledReconcileAt: requestOf(object), observedGeneration: object.metadata.generation });
       handled.set(uid, trigger);
     } catch (error) {
       if (!isStopped) console.error('The stand-in for Flux failed:', error);

@@ -6,7 +6,8 @@ import type { Installation } from '../../../clients/argocd/installation.ts';
 import { fieldManager } from '../../../clients/kube/api.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { controllerOf } from '../../../model/api/objects.ts';
-import { jqCovers, pointersFor, shellQuoted, writeToGit } from '../../../observe/owners/argocd.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
+import { jqCovers, pointersFor, writeToGit } from '../../../observe/owners/argocd.ts';
 import { type FieldClaim, pointerCovers, type WrittenField } from '../../../observe/owners/claim.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 
@@ -57,7 +58,7 @@ export function applicationSetClaim(
   if (exposed.length === 0 || neverUpdates.includes(controllerPolicy ?? '')) return undefined;
   const pointers = pointersFor(exposed);
   const patch = { spec: { ignoreApplicationDifferences: [...present, { jsonPointers: pointers }] } };
-  const fix = `${writeToGit}, or have it ignore the field: kubectl -n ${namespace} patch applicationset ${name} --type merge -p ${shellQuoted(patch)}`;
+  const fix = `${writeToGit}, or have it ignore the field: ${kubectl.patch(namespace, patch, 'applicationset', name)}`;
   const owns = `ApplicationSet ${name} owns ${titleOf(app)}`;
   const claim = (refuses: boolean, cause: string): FieldClaim => ({
     refuses,

@@ -8,6 +8,8 @@ import {
   titleOf,
   withoutEmpties,
 } from '../../../clients/argocd/application.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
+import * as tools from '../../../model/commands/tools.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 
 const notSynced = (weight: Obstacle['weight'], cause: string, fix: string): Obstacle => ({
@@ -47,7 +49,7 @@ export function syncLag(app: Application, matters: (resource: ManagedResource) =
   const { metadata, spec, status = {} } = app;
   const { sync, operationState: last } = status;
   const title = titleOf(app);
-  const look = `kubectl -n ${metadata.namespace} describe application ${metadata.name}`;
+  const look = kubectl.describe(metadata.namespace, 'application', metadata.name);
   const lag = (weight: Obstacle['weight'], cause: string, fix = look): Obstacle => notSynced(weight, cause, fix);
   const error = status.conditions?.find(({ type }) => type === 'ComparisonError' || type === 'InvalidSpecError');
   const hydrating = hydrationLag(app, look);
@@ -56,7 +58,7 @@ export function syncLag(app: Application, matters: (resource: ManagedResource) =
 
   const automated = spec.syncPolicy?.automated;
   const isAutomatic = automated !== undefined && automated !== null && automated.enabled !== false;
-  const syncByHand = `argocd app sync ${metadata.namespace}/${metadata.name}`;
+  const syncByHand = tools.syncApplication(app);
   if (app.operation || last?.phase === 'Running' || last?.phase === 'Terminating')
     return lag('slow', `Argo CD is syncing ${title}${last?.message ? `: ${sentence(last.message)}` : '.'}`);
   if (!describesSpec(app, sync?.comparedTo) || metadata.annotations?.[refreshAnnotation]) {

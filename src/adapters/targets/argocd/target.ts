@@ -5,6 +5,7 @@ import { findInstallation } from '../../../clients/argocd/installation.ts';
 import { type Capabilities, capabilitiesOf } from '../../../clients/kube/capabilities.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { isWaived } from '../../../model/api/waivers.ts';
+import * as landfall from '../../../model/commands/landfall.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import type { GitAwareTarget } from '../../../ports/git.ts';
 import type { Observation, Target, TargetContext } from '../../../ports/target.ts';
@@ -31,7 +32,11 @@ function blindSpot({ unread }: DeployedReading, wanted: readonly ImagePlace[]): 
   for (const { object, loose, id } of wanted) {
     if (loose) {
       const cause = `No container has ${id} as its image, so no pod can confirm it.`;
-      return { reason: 'DigestUnknown', cause, fix: 'Check the pods that are made from it: landfall check' };
+      return {
+        reason: 'DigestUnknown',
+        cause,
+        fix: `Check the pods that are made from it: ${landfall.check(undefined)}`,
+      };
     }
     const problem = object && unread.get(objectKey(object))?.problem;
     if (!object || !problem) continue;

@@ -1,4 +1,5 @@
 import { type Problem, Refusal } from '../../../base/problem.ts';
+import { shell } from '../../../base/shell.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import { sameRepository, shortDigests } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
@@ -49,6 +50,6 @@ export function leftBehind({ preset, object, fields }: Inspection, moves: readon
     .map(({ id, image }) => ({
       reason: 'NotPropagated',
       cause: `${id} of ${preset.kind} ${object.metadata.name} keeps ${shortDigests(image)}, as the operator reads that field only at creation.`,
-      fix: `To write it all the same, pass --component ${id}.`,
+      fix: `To write it all the same, pass ${shell`--component ${id}`}.`,
     }));
 }

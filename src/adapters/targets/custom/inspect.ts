@@ -5,6 +5,7 @@ import type { Services } from '../../../clients/services.ts';
 import type { ManagedApp, ManagedAppClass } from '../../../model/api/managed-app.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { hasImageOf, type Slot, slotsOf, type Workload, type WorkloadSlot } from '../../../model/diagnose/workload.ts';
 import { resourceOf } from '../served.ts';
@@ -29,7 +30,7 @@ async function classOf(cluster: Cluster, preset: TargetPreset, object: KubeObjec
   const found = await cluster.read.get(resourceOf(preset.class, false), { name });
   if (found) return found;
   const cause = `${preset.kind} ${object.metadata.name} names ${preset.class.kind} ${name}, which does not exist.`;
-  const fix = `See which do: kubectl get ${preset.class.plural}.${preset.class.group}`;
+  const fix = `See which do: ${kubectl.get(undefined, `${preset.class.plural}.${preset.class.group}`)}`;
   throw new Refusal({ reason: 'ClassNotFound', cause, fix });
 }
 

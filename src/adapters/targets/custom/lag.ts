@@ -1,7 +1,9 @@
 import { groupBy } from '../../../base/collections.ts';
 import { valueAt } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
-import { oneLine, sentence, shellWord } from '../../../base/text.ts';
+import { oneLine, sentence } from '../../../base/text.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
+import * as landfall from '../../../model/commands/landfall.ts';
 import { containerObstacle } from '../../../model/diagnose/pod.ts';
 import { heaviest, nameOf, type Obstacle, slotsOf, type Workload, weights } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
@@ -17,12 +19,13 @@ export function setOnWorkloads(inspection: Inspection, fields: readonly ImageFie
     laggingSlots(inspection, field).map((place) => ({ ...place, image: field.image })),
   );
   const commands = [...groupBy(lagging, ({ workload }) => workload)].flatMap(([workload, places]) => {
-    const start = `landfall rollout -n ${workload.namespace} ${nameOf(workload)}`;
+    const command = (images: string[], path?: string): string =>
+      landfall.rollout(workload.namespace, nameOf(workload), { images, path, forceLive: true });
     if (workloadKinds.some(({ resource }) => resource.kind === workload.kind))
-      return `${start} ${places.map(({ slot, image }) => shellWord(`${slot.name}=${image}`)).join(' ')} --force-live`;
+      return command(places.map(({ slot, image }) => `${slot.name}=${image}`));
     return places.map(({ slot, image }) => {
       const path = formatPath(['spec', 'template', 'spec', ...slot.path]);
-      return `${start} ${shellWord(image)} --path ${shellWord(path)} --force-live`;
+      return command([image], path);
     });
   });
   return commands.join('; ');
@@ -41,7 +44,7 @@ function complaintOf({ preset, object }: Inspection): string | undefined {
 function awaitingOperator(inspection: Inspection, cause: string): Obstacle {
   const { name, namespace } = inspection.object.metadata;
   const subject = { kind: inspection.preset.kind, name };
-  const describe = `kubectl -n ${namespace} describe ${nameOf(subject)}`;
+  const describe = kubectl.describe(namespace, nameOf(subject));
   const complaint = complaintOf(inspection);
   const problem = complaint
     ? { cause: `${cause} ${complaint}`, fix: `Mend that, and the operator goes on: ${describe}` }

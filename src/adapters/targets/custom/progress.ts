@@ -1,6 +1,7 @@
 import { sentence } from '../../../base/text.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import type { TargetPreset } from '../../../model/api/target-preset.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { textAt } from './fields.ts';
 import { fillIn } from './presets.ts';
@@ -24,7 +25,7 @@ export function customProgress(
   rules?: TargetPreset['progress'],
 ): Obstacle | undefined {
   const { name, namespace } = object.metadata;
-  const describe = `kubectl -n ${namespace} describe ${nameOf({ kind, name })}`;
+  const describe = kubectl.describe(namespace, nameOf({ kind, name }));
   const rolling = (detail: string): Obstacle => ({
     weight: 'slow',
     subject: { kind, name },

@@ -2,9 +2,11 @@ import { uniqueBy } from '../../../base/collections.ts';
 import { sameJson } from '../../../base/json.ts';
 import { formatPath, parsePath } from '../../../base/path.ts';
 import { Refusal } from '../../../base/problem.ts';
+import { shell } from '../../../base/shell.ts';
 import { listed } from '../../../base/text.ts';
 import type { Place } from '../../../model/api/place.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import * as landfall from '../../../model/commands/landfall.ts';
 import type { ImageField } from './fields.ts';
 import { givenField, imagePaths } from './given-path.ts';
 import type { Inspection } from './inspect.ts';
@@ -33,7 +35,7 @@ function noImageField({ preset, object, workloads }: Inspection): Refusal {
   }
   const found = imagePaths(object, workloads);
   const cause = `Landfall does not know where ${title} keeps its image.${found.length > 0 ? ` It may be ${listed(found, 5)}.` : ''}`;
-  const fix = `Name the field with --path ${found[0] ?? 'spec.image'}, or with at.path.`;
+  const fix = `Name the field with ${shell`--path ${found[0] ?? 'spec.image'}`}, or with at.path.`;
   return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
@@ -70,8 +72,9 @@ export function fieldsInPlay({ preset, object, fields }: Inspection, images: rea
   const broken = chosen.find((field) => field.problem && images.some(({ at }) => !at || isAt(field, at) !== false));
   if (!broken?.problem) return chosen;
   const { name, namespace } = object.metadata;
-  const place = broken.component ? `--component ${broken.component}` : `--path ${formatPath(broken.path)}`;
+  const place = broken.component ? { component: broken.component } : { path: formatPath(broken.path) };
   const cause = `${broken.id} of ${preset.kind} ${name}: ${broken.problem.cause}`;
-  const fix = `Name the whole image: landfall rollout -n ${namespace} ${preset.kind.toLowerCase()}/${name} ${place} REPOSITORY:TAG`;
+  const target = `${preset.kind.toLowerCase()}/${name}`;
+  const fix = `Name the whole image: ${landfall.rollout(namespace, target, { ...place, images: ['REPOSITORY:TAG'] })}`;
   throw new Refusal({ reason: broken.problem.reason, cause, fix });
 }

@@ -1,5 +1,6 @@
 import { parseJson, valueAt } from '../../../base/json.ts';
 import type { Pod } from '../../../model/api/objects.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
 import {
   hasImageOf,
   isOutdated,
@@ -40,6 +41,6 @@ export function stalledUpdate(workload: Workload): Obstacle | undefined {
   const blocker = pods.find(neverFinishes)?.metadata.name;
   if (!blocker || !next || !isReady(next) || neverFinishes(next) || !pods.some(lacksImages)) return undefined;
   const cause = `Pod ${blocker} was updated in place to the content that it ran already. ${kind} ${name} never counts that as finished, and updates no other pod until it is deleted.`;
-  const fix = `kubectl -n ${namespace} delete pod ${blocker}`;
+  const fix = kubectl.remove(namespace, 'pod', [blocker]);
   return { weight: 'held', problem: { reason: 'RolloutStuck', cause, fix } };
 }

@@ -1,6 +1,7 @@
 import { uniqueBy } from '../../../base/collections.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
-import { listed, shellWord } from '../../../base/text.ts';
+import { shell } from '../../../base/shell.ts';
+import { listed } from '../../../base/text.ts';
 import { chainFrom, readSource } from '../../../clients/flux/chain.ts';
 import { destinationOf } from '../../../clients/flux/destination.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
@@ -27,7 +28,7 @@ function nothingDeployed(deployer: FluxDeployer): Refusal {
   const trouble = troubleOf(deployer)?.problem;
   if (trouble) return new Refusal({ ...trouble, cause: `${title} has no workload. ${trouble.cause}` });
   const inner = (inventoryOf(deployer) ?? []).filter(({ kind }) => kind === 'Kustomization');
-  const names = inner.map((one) => `-n ${shellWord(one.namespace)} ${shellWord(nameOf(one))}`);
+  const names = inner.map((one) => shell`-n ${one.namespace} ${nameOf(one)}`);
   const fix =
     names.length > 0
       ? `Name one of the Kustomizations that it applies: ${listed(names, 5)}.`

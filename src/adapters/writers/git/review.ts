@@ -1,7 +1,7 @@
 import { ifAvailable, messageOf, Refusal } from '../../../base/problem.ts';
-import { shellWord } from '../../../base/text.ts';
 import { pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import { reviewsOf } from '../../../clients/git/reviews.ts';
+import * as tools from '../../../model/commands/tools.ts';
 import type { Plan, Receipt, WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch, ReviewTarget } from './branch.ts';
 import { pullRequestTextOf } from './messages.ts';
@@ -35,7 +35,7 @@ async function checkNoBranchNamedLike({ repository, pollMs }: RepositoryBranch, 
   if (!(await repository.tipIfAny(ref, pollMs))) return;
   const { shown } = repository.url;
   const cause = `${shown} has a branch named ${ref}, and git would push to it in place of the review ref.`;
-  const fix = `Delete that branch: git push ${shellWord(shown)} --delete ${shellWord(`refs/heads/${ref}`)}`;
+  const fix = `Delete that branch: ${tools.deleteBranch(shown, ref)}`;
   throw new Refusal({ reason: 'WriteRejected', cause, fix });
 }
 

@@ -1,4 +1,4 @@
-import { oneLine, shellWord } from '../../../base/text.ts';
+import { shell } from '../../../base/shell.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import { shownUrl } from '../../../render/fetch.ts';
 import { editInSubmodule } from '../../../render/submodules.ts';
@@ -9,8 +9,8 @@ export function checkOutsideSubmodules(tree: Tree, file: string): void {
   if (!submodule) return;
   const here =
     'Set the image outside it: name an overlay with --git-path or git.path, or a values file with --git-file /FILE or git.file.';
-  const repository = shellWord(shownUrl(submodule.url ?? 'URL'));
-  const inside = shellWord(oneLine(file.slice(submodule.path.length + 1)));
-  const there = `Or write to the submodule, with --git-repository ${repository} --git-path ${inside}, and then pin its new commit.`;
+  const [repository, inside] = [shownUrl(submodule.url ?? 'URL'), file.slice(submodule.path.length + 1)];
+  const flags = shell`--git-repository ${repository} --git-path ${inside}`;
+  const there = `Or write to the submodule, with ${flags}, and then pin its new commit.`;
   throw editInSubmodule(file, submodule, `${here} ${there}`);
 }

@@ -6,6 +6,7 @@ import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { controllerOf, keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { generatedName, generatedRollout, isGenerated } from '../generated.ts';
 import type { UpdaterSettings } from '../settings.ts';
@@ -65,7 +66,7 @@ export class RolloutGenerator {
     if (!isGenerated(present)) {
       const { name, namespace } = present.metadata;
       const cause = `ImageRollout ${name} exists, and was not generated for Application ${app.metadata.name}.`;
-      const fix = `Give it another name, or remove it: kubectl -n ${namespace} delete imagerollout ${name}`;
+      const fix = `Give it another name, or remove it: ${kubectl.remove(namespace, 'imagerollout', [name])}`;
       throw new Refusal({ reason: 'TargetConflict', cause, fix });
     }
     const wanted = generatedRollout(app, { ...translation, spec }, present);

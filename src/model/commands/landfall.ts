@@ -1,0 +1,55 @@
+import { shell } from '../../base/shell.ts';
+
+/** Landfall's own commands that fixes name. */
+
+type Namespace = string | undefined;
+
+export const help = (command?: string): string => shell`landfall ${command} --help`;
+export const listRollouts = (): string => 'landfall status -A';
+export const listVersions = (repository: string): string => shell`landfall resolve ${repository} --semver '*'`;
+export const resolve = (image: string): string => shell`landfall resolve ${image}`;
+export const serveAllNamespaces = (): string => 'landfall ui -A';
+export const setImage = (path: string, images: string[]): string => shell`landfall set-image ${path} ${images}`;
+export const importKruiseJobs = (): string =>
+  'kubectl get imagelistpulljob -o yaml | landfall import - | kubectl apply -f -';
+
+/** In every namespace, where there is none. */
+export function check(namespace: Namespace): string {
+  return shell`landfall check ${namespace ? ['-n', namespace] : ['-A']}`;
+}
+
+export function installCrds(compat?: 'kruise'): string {
+  return shell`landfall crds ${compat && ['--compat', compat]} | kubectl apply --server-side -f -`;
+}
+
+export interface RolloutArguments {
+  /** Each is `IMAGE` or `CONTAINER=IMAGE`. */
+  images?: string[];
+  component?: string;
+  path?: string;
+  forceLive?: boolean;
+  waive?: readonly string[];
+}
+
+/** `target` is `kind/name`. */
+export function rollout(namespace: Namespace, target: string, given: RolloutArguments = {}): string {
+  const { images, component, path, forceLive, waive } = given;
+  const flag = (name: string, value: string | undefined): string[] => (value ? [name, value] : []);
+  const flags = [...flag('--component', component), ...flag('--path', path), ...flag('--waive', waive?.join(','))];
+  return shell`landfall rollout ${flag('-n', namespace)} ${target} ${images} ${flags} ${forceLive ? ['--force-live'] : []}`;
+}
+
+export type Steering = 'status' | 'resume' | 'resume --retry' | 'undo' | 'undo --resume';
+
+export function steer(namespace: Namespace, verb: Steering, name: string): string {
+  return shell`landfall ${verb.split(' ')} -n ${namespace} ${name}`;
+}
+
+export function approve(namespace: string, name: string, digests: string[]): string {
+  return shell`landfall approve -n ${namespace} ${name} ${digests}`;
+}
+
+/** `namespace` is the controller's own. */
+export function steerAll(namespace: string, verb: 'suspend' | 'resume'): string {
+  return shell`landfall ${verb} --all -n ${namespace}`;
+}
