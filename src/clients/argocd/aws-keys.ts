@@ -2,6 +2,7 @@ import { ECRClient } from '@aws-sdk/client-ecr';
 import { Sha256 } from '@smithy/core/checksum';
 import { buildQueryString } from '@smithy/core/protocols';
 import { SignatureV4 } from '@smithy/signature-v4';
+import { second } from '../../base/duration.ts';
 import { parseJson, valueAt } from '../../base/json.ts';
 import { HttpClient } from '../http/client.ts';
 
@@ -12,10 +13,12 @@ export interface AwsKeys {
 }
 
 /** Landfall's own identity. Any of the SDK's clients holds its chain of credentials. */
-export function ownAwsKeys(region: string, profile: string | undefined): Promise<AwsKeys> {
+export async function ownAwsKeys({ region, endpoint }: Omit<StsCall, 'query'>, profile?: string): Promise<AwsKeys> {
   // The SDK would print its notice about Node versions among Landfall's output.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-  return new ECRClient({ region, profile }).config.credentials();
+  const httpsAgent = await new HttpClient().agentFor(new URL(endpoint.replace(/^http:/, 'https:')));
+  const client = new ECRClient({ region, profile, requestHandler: { connectionTimeout: 10 * second, httpsAgent } });
+  return client.config.credentials().finally(() => client.destroy());
 }
 
 interface StsCall {

@@ -1,4 +1,9 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { createServer as createProxy } from 'node:http';
+import { createServer } from 'node:https';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { listenOnLoopback } from '../../../sandbox/exec.ts';
+import { leaf } from '../../../test/support/certificates.ts';
+import { folderOf } from '../../../test/support/files.ts';
 import { serve } from '../../../test/support/servers.ts';
 import { tenantGuard } from '../http/address.ts';
 import { KubeApi } from '../kube/api.ts';
@@ -65,6 +70,36 @@ test.each([
   expect(sts.requests[0].url).toMatch(/RoleArn=arn%3Areader.*Credential=OWN%2F/);
   const signed = Buffer.from(authorization.replace('Bearer k8s-aws-v1.', ''), 'base64url').toString();
   expect(signed).toMatch(/GetCallerIdentity.*Credential=ROLE%2F\d+%2Feu-west-1.*SignedHeaders=host%3Bx-k8s-aws-id/);
+});
+
+test("a pod's AWS role is taken through the proxy, with the system's CAs", async () => {
+  const identity = leaf('sts', { hosts: ['sts.test'] });
+  const keys = '<AccessKeyId>POD</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>';
+  const result = `<AssumeRoleWithWebIdentityResult><Credentials>${keys}</Credentials></AssumeRoleWithWebIdentityResult>`;
+  const sts = createServer(identity, (_request, response) =>
+    response.end(`<AssumeRoleWithWebIdentityResponse>${result}</AssumeRoleWithWebIdentityResponse>`),
+  );
+  const proxy = createProxy().on('connect', (_request, socket) => {
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    sts.emit('connection', socket);
+  });
+  onTestFinished(() => void proxy.close());
+  using folder = folderOf({ token: 'signed', ca: identity.cert });
+  for (const name of Object.keys(process.env)) if (/^AWS_|^no_proxy$/i.test(name)) vi.stubEnv(name, undefined);
+  const variables = {
+    HOME: folder.root,
+    HTTPS_PROXY: `127.0.0.1:${await listenOnLoopback(proxy)}`,
+    SSL_CERT_FILE: `${folder.root}/ca`,
+    AWS_ENDPOINT_URL_STS: 'https://sts.test',
+    AWS_ROLE_ARN: 'arn:aws:iam::1:role/landfall',
+    AWS_WEB_IDENTITY_TOKEN_FILE: `${folder.root}/token`,
+    AWS_EC2_METADATA_DISABLED: 'true',
+  };
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+
+  const { login } = connect({ awsAuthConfig: { clusterName: 'prod' } }, { isAdministrators: true });
+  const token = (await login.credential()).authorization.replace('Bearer k8s-aws-v1.', '');
+  expect(Buffer.from(token, 'base64url').toString()).toContain('Credential=POD%2F');
 });
 
 const azure = (more) => ({ cloud: 'azure', serverId: '6dae42f8-4368-4678-94ff-3960e28e3630', ...more });

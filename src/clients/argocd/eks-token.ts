@@ -19,7 +19,7 @@ export function eksLogin({ clusterName = '', roleARN, profile }: AwsAuth, server
   return expiringLogin(async () => {
     try {
       const { assumeRole, ownAwsKeys, presign } = await import('./aws-keys.ts');
-      const own = await ownAwsKeys(region, profile);
+      const own = await ownAwsKeys(sts, profile);
       const keys = roleARN ? await assumeRole(sts, own, roleARN) : own;
       const call = { ...sts, query: { Action: 'GetCallerIdentity' }, headers: { 'x-k8s-aws-id': clusterName } };
       const token = Buffer.from(await presign(call, keys, new Date())).toString('base64url');

@@ -71,7 +71,7 @@ export class HttpClient {
     this.settings.guard?.(url.hostname);
     const secure = url.protocol === 'https:';
     const proxy = this.#proxyFor(url);
-    const agent = await getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () => this.#agent(secure, proxy));
+    const agent = await this.agentFor(url, proxy);
     // Plain HTTP takes no tunnel: the proxy is given the whole URL.
     const isForwarded = proxy && !secure && !isSocks(proxy);
     const options = {
@@ -107,6 +107,13 @@ export class HttpClient {
       });
       outgoing.end(body);
     });
+  }
+
+  /** The pool for a URL. A cloud's SDK is given it, so that it has the same CAs and proxy. */
+  agentFor(url: URL, proxy = this.#proxyFor(url)): Promise<Agent> {
+    return getOrCreate(this.#agents, `${url.protocol}${proxy ?? ''}`, () =>
+      this.#agent(url.protocol === 'https:', proxy),
+    );
   }
 
   close(): void {

@@ -3,6 +3,7 @@ import { type AgentOptions, type ClientRequest, type IncomingMessage, request } 
 import net from 'node:net';
 import tls from 'node:tls';
 import { Agent, type AgentConnectOpts } from 'agent-base';
+import { second } from '../../base/duration.ts';
 import { messageOf } from '../../base/problem.ts';
 import { percentDecoded } from '../../base/text.ts';
 import { version } from '../../base/version.ts';
@@ -79,7 +80,10 @@ export class ProxyAgent extends Agent {
     const socket = isTls
       ? tls.connect({ ...near, ...dial, ...named(near), ...trust })
       : net.connect({ ...near, ...dial });
-    const timer = setTimeout(() => socket.destroy(new Error('it does not answer')), options.tunnelMs).unref();
+    const timer = setTimeout(
+      () => socket.destroy(new Error('it does not answer')),
+      options.tunnelMs ?? 20 * second,
+    ).unref();
     try {
       await once(
         socket.setNoDelay().on('error', () => undefined),

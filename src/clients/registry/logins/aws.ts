@@ -1,7 +1,6 @@
 import { ECRClient, GetAuthorizationTokenCommand } from '@aws-sdk/client-ecr';
-import { HttpsProxyAgent } from 'https-proxy-agent';
 import { second } from '../../../base/duration.ts';
-import { proxyFor } from '../../http/proxy.ts';
+import { HttpClient } from '../../http/client.ts';
 import { parseUserAndPassword } from '../login.ts';
 import type { IssuedCredential } from './renewing.ts';
 
@@ -9,11 +8,11 @@ import type { IssuedCredential } from './renewing.ts';
 export async function awsLogin(region: string, fips: boolean): Promise<IssuedCredential> {
   // The SDK would print its notice about Node versions among Landfall's output.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-  const proxy = proxyFor(new URL(`https://api.ecr.${region}.amazonaws.com`));
+  const httpsAgent = await new HttpClient().agentFor(new URL(`https://api.ecr.${region}.amazonaws.com`));
   const client = new ECRClient({
     region,
     useFipsEndpoint: fips || undefined,
-    requestHandler: { connectionTimeout: 10 * second, ...(proxy && { httpsAgent: new HttpsProxyAgent(proxy) }) },
+    requestHandler: { connectionTimeout: 10 * second, httpsAgent },
   });
   try {
     const [data] = (await client.send(new GetAuthorizationTokenCommand({}))).authorizationData ?? [];
