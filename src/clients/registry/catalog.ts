@@ -37,6 +37,8 @@ export interface RegistryAnswer<T> {
 
 interface CachedAnswer {
   result: Promise<unknown>;
+  /** Who asked. */
+  tenant: string | undefined;
   /** How many changes had been announced when it was asked. */
   changes: number;
   answeredAt?: number;
@@ -85,7 +87,12 @@ export class Catalog {
       const previous = entry?.value instanceof Refusal ? undefined : (entry?.value as T | undefined);
       const skipsHead = refusedWith(entry?.value, 'TagNotFound', 'DigestNotFound', 'RegistryDenied');
       const client = new RepositoryClient(this.transport, repository, login, { mirror, tenant, skipsHead });
-      entry = this.#keep(key, changes, orRefusal(ask(client, previous)));
+      entry = this.#keep(key, { changes, tenant, result: orRefusal(ask(client, previous)) });
+    }
+    const isAnothers = entry.answeredAt === undefined && entry.tenant !== tenant;
+    if (isAnothers && !(await this.transport.backlog.waitFor(entry.result, entry.tenant, tenant))) {
+      if (this.#entries.peek(key) === entry) this.#entries.delete(key);
+      return this.answer({ ...query, tenant });
     }
     return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, query) };
   }
@@ -106,10 +113,10 @@ export class Catalog {
     return getOrCreate(this.#repositories, name, () => ({ repository: { registry, repository }, changes: 0 }));
   }
 
-  #keep(key: string, changes: number, result: Promise<unknown>): CachedAnswer {
-    const entry: CachedAnswer = { result, changes, jitter: 1 + Math.random() / 10 };
+  #keep(key: string, asked: Pick<CachedAnswer, 'changes' | 'tenant' | 'result'>): CachedAnswer {
+    const entry: CachedAnswer = { ...asked, jitter: 1 + Math.random() / 10 };
     this.#entries.set(key, entry, { size: entryBytes });
-    result.then(
+    entry.result.then(
       (value) => {
         Object.assign(entry, { answeredAt: Date.now(), value });
         if (this.#entries.peek(key) !== entry) return;

@@ -5,6 +5,7 @@ import { minute, parseDuration, second } from '../../base/duration.ts';
 import { type AddressGuard, isLoopbackHost, tenantGuard } from '../http/address.ts';
 import { codeOf, HttpClient, type HttpRequest, type HttpResponse } from '../http/client.ts';
 import type { ServerTls } from '../http/tls.ts';
+import type { Backlog } from './backlog.ts';
 import { type BodyLimits, readAnswer } from './body.ts';
 import type { DockerHost } from './docker-hosts.ts';
 import type { Party } from './fair-queue.ts';
@@ -45,6 +46,7 @@ export interface RequestRecord {
 
 export interface EndpointOptions {
   memory: AnswerMemory;
+  backlog: Backlog;
   guard?: AddressGuard;
   /** What the login's owner has set. */
   own?: ServerTls;
@@ -163,7 +165,9 @@ export class Endpoint {
   #send(exchange: Exchange): Promise<Answer> {
     const { url, method = 'GET', party, limits } = exchange;
     const timeouts = { idleMs: this.#idleMs, limitMs: 6 * this.#idleMs };
+    const endWait = this.options.backlog.add(party.tenant);
     const send = async (): Promise<Answer> => {
+      endWait();
       const startedAt = performance.now();
       let status = 0;
       try {
@@ -180,7 +184,7 @@ export class Endpoint {
     };
     const isOwn = url.host === this.#base.host;
     const throttle = isOwn ? this.#ownThrottle : getOrCreate(this.#throttles, url.host, () => this.#newThrottle());
-    return throttle.run(party, send, exchange.beforeSending);
+    return throttle.run(party, send, exchange.beforeSending).finally(endWait);
   }
 
   #newThrottle(requestsPerSecond?: number): Throttle {

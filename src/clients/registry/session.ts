@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hour, second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
+import type { Backlog } from './backlog.ts';
 import { amended, basicIfFirst, type Challenge, parseChallenges, withoutScope } from './challenge.ts';
 import type { Endpoint, Exchange, Reply } from './endpoint.ts';
 import type { Party } from './fair-queue.ts';
@@ -11,6 +12,8 @@ interface HeldGrant {
   credential: Credential | undefined;
   grant: Promise<Grant>;
   expiresAt: number;
+  /** Set while the token is being fetched. */
+  fetchedBy?: Party;
 }
 
 /** What one login has learnt at a registry's other repositories. It is never taken from another login's or tenant's. */
@@ -44,6 +47,7 @@ export class RepositorySession {
     private readonly endpoint: Endpoint,
     private readonly login: Login,
     private readonly shared: SharedChallenges,
+    private readonly backlog: Backlog,
   ) {}
 
   /** A refusal by the token server comes back as the answer. */
@@ -178,11 +182,14 @@ export class RepositorySession {
   async #grant(challenges: Challenge[], party: Party, refused?: HeldGrant): Promise<HeldGrant> {
     try {
       const credential = await this.login.credential(this.#accessFor(party));
+      const { grant, fetchedBy = party } = this.#held ?? {};
+      if (grant && fetchedBy.tenant !== party.tenant) {
+        const hasCome = await this.backlog.waitFor(grant, fetchedBy.tenant, party.tenant);
+        if (!hasCome && this.#held?.grant === grant) this.#held = undefined;
+      }
       const known = this.#held;
       const isGood = known && known !== refused && known.credential === credential && Date.now() < known.expiresAt;
-      const held = isGood
-        ? known
-        : this.#hold(credential, answerChallenges(this.endpoint, challenges, party, credential));
+      const held = isGood ? known : this.#hold(challenges, party, credential);
       await held.grant;
       return held;
     } catch (error) {
@@ -192,11 +199,12 @@ export class RepositorySession {
     }
   }
 
-  #hold(credential: Credential | undefined, grant: Promise<Grant>): HeldGrant {
-    const held: HeldGrant = { credential, grant, expiresAt: Number.POSITIVE_INFINITY };
+  #hold(challenges: Challenge[], party: Party, credential: Credential | undefined): HeldGrant {
+    const grant = answerChallenges(this.endpoint, challenges, party, credential);
+    const held: HeldGrant = { credential, grant, expiresAt: Number.POSITIVE_INFINITY, fetchedBy: party };
     grant.then(
-      ({ expiresAt }) => Object.assign(held, { expiresAt }),
-      () => Object.assign(held, { expiresAt: 0 }),
+      ({ expiresAt }) => Object.assign(held, { expiresAt, fetchedBy: undefined }),
+      () => Object.assign(held, { expiresAt: 0, fetchedBy: undefined }),
     );
     this.#held = held;
     return held;

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { until } from '../../../sandbox/exec.ts';
@@ -90,6 +91,33 @@ test.each([
     expect(seenBefore - queuedAt).toBeLessThan(20);
   },
 );
+
+test.each([
+  ['an answer', '1', false],
+  ['a token', '2', true],
+])("%s that a tenant would share is not waited for in another's queue", async (_what, tag, wantsTokens) => {
+  using registry = await sharedRegistry();
+  const { digest } = registry.push(tag);
+  using realm = await serve(({ url }, response) => url.includes('slow') || response.end('{"token":"t"}'));
+  registry.fault = ({ url, headers }, response) =>
+    wantsTokens
+      ? !headers.authorization && response.writeHead(401, { 'www-authenticate': `Bearer realm="${realm.url}"` }).end()
+      : url.includes('/slow/');
+  await registry.ask('slow', 'library/first');
+  registry.flood(100, (at) => registry.ask('slow', `slow/r${at}`));
+  await until('its share to fill', () => (wantsTokens ? realm : registry).requests.length > 13, undefined, 5);
+  registry.flood(1, () => registry.ask('slow', 'library/nginx'));
+  await nextTurn();
+  expect(await registry.ask('shop', 'library/nginx', tag)).toBe(digest);
+});
+
+test('tenants that are in no queue share one request, however long it takes', async () => {
+  using registry = await sharedRegistry();
+  registry.fault = (_request, response) =>
+    setTimeout(() => response.writeHead(200, { 'docker-content-digest': registry.digest }).end(), 800);
+  await Promise.all(times(20).map((at) => registry.ask(`tenant-${at}`, 'library/nginx')));
+  expect(registry.requests).toHaveLength(1);
+});
 
 test("one tenant's silent repository is no outage for another", async () => {
   using registry = await sharedRegistry({ timeout: '1s' });

@@ -7,6 +7,7 @@ import { Refusal } from '../../base/problem.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Repository } from '../../model/image/reference.ts';
 import type { AddressGuard } from '../http/address.ts';
+import { Backlog } from './backlog.ts';
 import type { BodyLimits } from './body.ts';
 import type { DockerHost } from './docker-hosts.ts';
 import { Endpoint, type Exchange, type Reply } from './endpoint.ts';
@@ -42,6 +43,7 @@ class AskedToWait extends Error {}
 /** Sends requests to registries, each with its own connections and limits, so that a slow one delays no other. */
 export class Transport {
   readonly memory = new AnswerMemory();
+  readonly backlog = new Backlog();
   readonly #endpoints = new LRUCache<string, Endpoint>({ max: 1000 });
   readonly #sessions = new LRUCache<string, RepositorySession>({ max: 10_000 });
   readonly #sharedChallenges = new LRUCache<string, SharedChallenges>({ max: 2000 });
@@ -98,11 +100,11 @@ export class Transport {
     const address = `${route.settings?.host} ${route.base} ${route.configured} ${own ? login.id : ''}`;
     const endpoint = getOrCreate(this.#endpoints, address, () => {
       const docker = this.dockerHost?.(mirror ? new URL(mirror).host : repository.registry);
-      return new Endpoint(route, { memory: this.memory, guard: this.guard, own, docker });
+      return new Endpoint(route, { memory: this.memory, backlog: this.backlog, guard: this.guard, own, docker });
     });
     const session = getOrCreate(this.#sessions, `${address} ${login.id} ${route.path}`, () => {
       const shared = getOrCreate(this.#sharedChallenges, `${address} ${login.id} ${tenant}`, () => ({}));
-      return new RepositorySession(endpoint, login, shared);
+      return new RepositorySession(endpoint, login, shared, this.backlog);
     });
     return { endpoint, session };
   }
