@@ -21,7 +21,12 @@ const clientLayers = [
   ['clients/registry', 'clients/kube', 'clients/git', 'clients/cri'],
   ['clients/http'],
 ];
-const modelLayers = [['model/select', 'model/gates', 'model/diagnose', 'model/edit'], ['model/api'], ['model/image']];
+const modelLayers = [
+  ['model/select', 'model/gates', 'model/diagnose', 'model/edit'],
+  ['model/commands'],
+  ['model/api'],
+  ['model/image'],
+];
 
 /** No folder in one of these imports another in it. A file that lies beside those folders is for them all. */
 const families = ['features', 'compat', 'adapters', 'adapters/targets', 'adapters/writers', 'adapters/pullers'];

@@ -81,8 +81,14 @@ agent:
   # Default: every taint.
   tolerations:
     - operator: Exists
+  # Of its pods, such as to keep them off virtual nodes.
+  affinity: {}
   # Of its pods.
   priorityClassName: ""
+  # Each field replaces the chart's own: root, with the runtime's seccomp profile.
+  podSecurityContext: {}
+  # Each field replaces the chart's own: a read-only root, no capabilities, no escalation.
+  securityContext: {}
 
 # Read-only, and with no login. It shows every namespace that is served.
 dashboard:
@@ -167,3 +173,9 @@ affinity: {}
 
 # Of the controller's pods.
 priorityClassName: ""
+
+# Each field replaces the chart's own: not root, with the runtime's seccomp profile.
+podSecurityContext: {}
+
+# Each field replaces the chart's own: a read-only root, no capabilities, no escalation.
+securityContext: {}

@@ -594,10 +594,10 @@ spec:
               memory: 192Mi
           securityContext:
             allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
             capabilities:
               drop:
                 - ALL
+            readOnlyRootFilesystem: true
           volumeMounts:
             - name: config
               mountPath: /etc/landfall/config.yaml

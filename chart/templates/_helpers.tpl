@@ -36,10 +36,27 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
 {{- define "landfall.containerSecurity" -}}
-allowPrivilegeEscalation: false
-readOnlyRootFilesystem: true
-capabilities:
-  drop: [ALL]
+{{- $usual := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- /* Kubernetes refuses a privileged container that may gain no privilege. */}}
+{{- if (.securityContext | default dict).privileged }}
+{{- $_ := unset $usual "allowPrivilegeEscalation" }}
+{{- end }}
+{{- include "landfall.overlay" (list $usual .securityContext) }}
+{{- end }}
+
+{{/* Takes a pod's own fields, and those that the values give it. */}}
+{{- define "landfall.podSecurity" -}}
+{{- $usual := merge (first .) (dict "seccompProfile" (dict "type" "RuntimeDefault")) }}
+{{- include "landfall.overlay" (list $usual (last .)) }}
+{{- end }}
+
+{{/* The first of two maps as JSON, with each field that the second has replaced. */}}
+{{- define "landfall.overlay" -}}
+{{- $fields := first . }}
+{{- range $key, $value := last . }}
+{{- $_ := set $fields $key $value }}
+{{- end }}
+{{- toJson $fields }}
 {{- end }}
 
 {{/* Where pods may run. Takes the controller's values or the agent's. */}}

@@ -34,11 +34,8 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      securityContext:
-        # The runtime's socket is root's.
-        runAsUser: 0
-        seccompProfile:
-          type: RuntimeDefault
+      {{- /* The runtime's socket is root's. */}}
+      securityContext: {{ include "landfall.podSecurity" (list (dict "runAsUser" 0) .Values.agent.podSecurityContext) }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
@@ -58,8 +55,7 @@ spec:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           resources: {{ toJson .Values.agent.resources }}
-          securityContext:
-            {{- include "landfall.containerSecurity" . | nindent 12 }}
+          securityContext: {{ include "landfall.containerSecurity" .Values.agent }}
           volumeMounts:
             - {name: runtime, mountPath: {{ printf "/host%s" $folder | quote }}, readOnly: true}
       volumes:

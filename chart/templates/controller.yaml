@@ -39,10 +39,7 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      securityContext: {{ include "landfall.podSecurity" (list (dict "runAsNonRoot" true) .Values.podSecurityContext) }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
@@ -121,8 +118,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            {{- include "landfall.containerSecurity" . | nindent 12 }}
+          securityContext: {{ include "landfall.containerSecurity" .Values }}
           volumeMounts:
             - {name: config, mountPath: /etc/landfall/config.yaml, subPath: config.yaml, readOnly: true}
             - {name: scratch, mountPath: /tmp}

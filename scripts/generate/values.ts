@@ -16,6 +16,10 @@ const section = (description: string, shape: z.ZodRawShape): z.ZodType =>
 const piece = z.record(z.string(), z.unknown());
 const passed = (description: string, value = {}): z.ZodType => piece.describe(description).default(value);
 
+const containerSecurity = passed(
+  "Each field replaces the chart's own: a read-only root, no capabilities, no escalation.",
+);
+
 const tools = z.enum(switchNames('compat'));
 /** The agent has a section of its own. */
 const enabled = switchNames('enable').filter((name) => name !== 'agent');
@@ -70,7 +74,10 @@ const valuesSchema = z.object({
     resources: passed('Of its container.', { requests: { cpu: '10m', memory: '64Mi' }, limits: { memory: '128Mi' } }),
     nodeSelector: labels('Nodes without an agent pull with pods.'),
     tolerations: list('Default: every taint.', piece, [{ operator: 'Exists' }]),
+    affinity: passed('Of its pods, such as to keep them off virtual nodes.'),
     priorityClassName: text('Of its pods.'),
+    podSecurityContext: passed("Each field replaces the chart's own: root, with the runtime's seccomp profile."),
+    securityContext: containerSecurity,
   }),
   dashboard: section('Read-only, and with no login. It shows every namespace that is served.', {
     enabled: flag("Serve it on each pod's loopback, for `kubectl port-forward`."),
@@ -121,6 +128,8 @@ const valuesSchema = z.object({
   tolerations: list("Of the controller's pods.", piece),
   affinity: passed("Of the controller's pods. They spread over nodes without it."),
   priorityClassName: text("Of the controller's pods."),
+  podSecurityContext: passed("Each field replaces the chart's own: not root, with the runtime's seccomp profile."),
+  securityContext: containerSecurity,
   global: piece.optional(),
 });
 

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
-import { kubectlFlags } from '../base/cluster-flags.ts';
+import { type ClusterFlags, kubectlFlags } from '../base/cluster-flags.ts';
 import { invalidArgument, problemOf, type Reason, Refusal } from '../base/problem.ts';
+import { shell } from '../base/shell.ts';
 import { version } from '../base/version.ts';
 import * as landfall from '../model/commands/landfall.ts';
 import { checkCommand } from './commands/check.ts';
@@ -79,6 +80,7 @@ function plainSwitches(args: string[]): string[] {
   });
 }
 
+const wrongCallCode = 2;
 const wrongCalls: Reason[] = ['InvalidArgument', 'InvalidReference', 'UnknownKind', 'ClusterUnreachable'];
 
 /** Says why a command could not do its job, and gives its exit code. */
@@ -87,14 +89,31 @@ function reportFailure(error: unknown, json: boolean): number {
   if (json) printJson(problem);
   process.stderr.write(`${problemLines(problem, process.stderr).join('\n')}\n`);
   if (process.env.LANDFALL_DEBUG && !(error instanceof Refusal)) console.error(error);
-  return wrongCalls.includes(problem.reason) ? 2 : 1;
+  return wrongCalls.includes(problem.reason) ? wrongCallCode : 1;
+}
+
+/** A fix names no cluster, so pasting it would act on the current context's. */
+function remindOfCluster({ kubeconfig, context, cluster, server }: ClusterFlags): void {
+  const given = Object.entries({ kubeconfig, context, cluster, server });
+  const words = given.flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
+  if (words.length > 0) process.stderr.write(`${shell`To run a fix's command in the same cluster, add: ${words}`}\n`);
 }
 
 /** Resolves with the exit code. */
 export async function run(args: string[]): Promise<number> {
   const wantsJson = /(^| )(-o[ =]?|--output[ =])json( |$)/.test(args.join(' '));
+  let flags: ClusterFlags = {};
+  const code = await runCommand(args, wantsJson, (given) => {
+    flags = given;
+  });
+  if (code !== 0 && code !== wrongCallCode && !wantsJson) remindOfCluster(flags);
+  return code;
+}
+
+async function runCommand(args: string[], wantsJson: boolean, onFlags: (flags: ClusterFlags) => void): Promise<number> {
   try {
     const program = await buildProgram(args);
+    program.hook('preAction', (_program, command) => onFlags(command.opts()));
     await program.parseAsync(commandFirst(plainSwitches(args)), { from: 'user' });
     return Number(process.exitCode ?? 0);
   } catch (error) {

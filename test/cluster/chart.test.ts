@@ -14,6 +14,9 @@ import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { heldOnAll } from '../support/pulling.ts';
 import { Site } from '../support/site.ts';
 
+const linux = { matchExpressions: [{ key: 'kubernetes.io/os', operator: 'In', values: ['linux'] }] };
+const onLinux = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [linux] } } };
+
 // The chart serves every namespace and every node, so it gets a cluster to itself.
 describe.skipIf(!shared.layout.realNodes)('the chart, on real nodes', { concurrent: false }, () => {
   let sandbox: Sandbox;
@@ -52,7 +55,7 @@ describe.skipIf(!shared.layout.realNodes)('the chart, on real nodes', { concurre
     await helm(['install', 'landfall', 'chart', '--create-namespace', '--values', '-'], {
       ...basics,
       ...{ enable: ['apps', 'heal', 'argocd'], compat: tools, crds: { compat: tools } },
-      agent: { enabled: true, namespaces: [site.namespace] },
+      agent: { enabled: true, namespaces: [site.namespace], affinity: onLinux, podSecurityContext: { runAsGroup: 7 } },
       dashboard: { enabled: true },
       imageUpdater: { scripts: { 'login.sh': '#!/bin/sh\necho user:password\n' } },
     }).catch(async (error) => {

@@ -231,3 +231,12 @@ realTest('the printed fix pauses an OpenShift image trigger, and not its Deploym
   await pasted(site, fix.replace(' (--force-live writes anyway)', ''));
   expect((await rollout()).phase).toBe('NoPods');
 });
+
+realTest('a fix for another cluster than the current one says which flags it needs', async ({ site }) => {
+  const flags = ['--kubeconfig', site.sandbox.kubeconfig];
+  const [usual, other] = await Promise.all(
+    [[], flags].map((more) => site.landfall('rollout', 'deploy/absent', ...more)),
+  );
+  expect([usual.code, usual.stderr.includes('same cluster')]).toEqual([4, false]);
+  expect(other.stderr).toContain(`in the same cluster, add: ${flags.join(' ')}\n`);
+});

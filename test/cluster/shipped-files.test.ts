@@ -119,6 +119,36 @@ test('the monitoring objects select the controller and carry the shipped files',
   expect(JSON.parse(data['landfall.json']).title).toBe('Landfall');
 });
 
+test('values replace single fields of a security context, and place the agent', async () => {
+  const affinity = { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [] } };
+  const seLinuxOptions = { type: 'spc_t' };
+  const objects = await renderChart({
+    securityContext: { readOnlyRootFilesystem: false },
+    podSecurityContext: { fsGroup: 1000 },
+    agent: {
+      enabled: true,
+      namespaces: ['shop'],
+      affinity,
+      podSecurityContext: { seLinuxOptions },
+      securityContext: { privileged: true },
+    },
+  });
+  const [controller, agent] = ['Deployment', 'DaemonSet'].map(
+    (wanted) => objects.find(({ kind }) => kind === wanted).spec.template.spec,
+  );
+  const [seccompProfile, capabilities] = [{ type: 'RuntimeDefault' }, { drop: ['ALL'] }];
+  expect([controller.securityContext, controller.containers[0].securityContext, controller.affinity]).toEqual([
+    { runAsNonRoot: true, seccompProfile, fsGroup: 1000 },
+    { allowPrivilegeEscalation: false, readOnlyRootFilesystem: false, capabilities },
+    undefined,
+  ]);
+  expect([agent.securityContext, agent.containers[0].securityContext, agent.affinity]).toEqual([
+    { runAsUser: 0, seccompProfile, seLinuxOptions },
+    { privileged: true, readOnlyRootFilesystem: true, capabilities },
+    affinity,
+  ]);
+});
+
 test.for([
   [{ image: {} }, /Set image.repository/],
   [{ replica: 3 }, /replica/],
