@@ -1,4 +1,5 @@
 import { invalidArgument } from './problem.ts';
+import { oneLine } from './text.ts';
 
 export const second = 1000;
 export const minute = 60 * second;
@@ -10,12 +11,16 @@ export const durationPattern = /^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$/;
 
 /** As good as for ever, and short enough for a date, and for seconds in 32 bits. */
 const longestMs = 50 * 365 * 24 * hour;
+const longestText = 1024;
 const lastTime = Date.UTC(9999, 11, 31);
 
 /** Reads `90s` or `1h30m` as milliseconds. */
 export function parseDuration(text: string): number {
-  if (!durationPattern.test(text)) {
-    throw invalidArgument(`"${text}" is not a duration.`, 'Write a number and a unit, such as 90s, 10m or 1h30m.');
+  if (text.length > longestText || !durationPattern.test(text)) {
+    throw invalidArgument(
+      `"${oneLine(text, 100)}" is not a duration.`,
+      'Write a number and a unit, such as 90s, 10m or 1h30m.',
+    );
   }
   const parts = [...text.matchAll(/([0-9.]+)(ms|s|m|h|d)/g)];
   const ms = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (units[unit] ?? 0), 0);

@@ -24,6 +24,7 @@ export function sentence(text: string): string {
 /** ` Did you mean x?` for a near miss, else nothing. */
 export function didYouMean(typed: string, known: readonly string[]): string {
   const [nearest] = known
+    .filter(({ length }) => Math.abs(length - typed.length) <= 3 && length < 1000)
     .map((name) => ({ name, edits: distance(typed.toLowerCase(), name.toLowerCase()) }))
     .filter(({ edits }) => edits <= Math.min(3, Math.max(1, Math.floor(typed.length / 3) + 1)) && edits < typed.length)
     .sort((a, b) => a.edits - b.edits);

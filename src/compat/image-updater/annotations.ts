@@ -5,7 +5,7 @@ import { didYouMean, oneLine } from '../../base/text.ts';
 import { controllerOf, type KubeObject } from '../../model/api/objects.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import type { Declaration, DeclaredImage, DeclaredImageField, SettingsOrigin, WriteBackField } from './declaration.ts';
-import { ignored } from './declaration.ts';
+import { ignored, mostImages } from './declaration.ts';
 import { updaterGroup } from './options.ts';
 
 const prefix = `${updaterGroup}/`;
@@ -102,7 +102,8 @@ function readImage(
   notes: Problem[],
 ): DeclaredImage {
   // The = of a range, as in app:>=1.2, comes after a colon.
-  const [, alias, imageName = ''] = /^(?:([^=:]+?)\s*=\s*)?(.*)$/s.exec(entries[index] ?? '') ?? [];
+  const [, given, imageName = ''] = /^(?:([^=:]+)=\s*)?(.*)$/s.exec(entries[index] ?? '') ?? [];
+  const alias = given?.trimEnd();
   const keyOf = (field: DeclaredImageField | AnnotationField): string => {
     const bare = keyOfField[field];
     if (!bare) return 'image-list';
@@ -139,6 +140,8 @@ function readImage(
   };
 }
 
+const mostUnreadKeys = 50;
+
 function unreadKeys(app: KubeObject, values: AnnotationValues, aliases: string[]): Problem[] {
   const perImage = Object.values(keyOfField).flatMap((key) => key ?? []);
   const known = [
@@ -152,7 +155,10 @@ function unreadKeys(app: KubeObject, values: AnnotationValues, aliases: string[]
     const alias = key.slice(0, -suffix.length - 1);
     return `image-list has no alias ${alias}.${didYouMean(alias, aliases)}`;
   };
-  const unread = [...values.keys()].filter((key) => !known.includes(key)).sort();
+  const unread = [...values.keys()]
+    .filter((key) => !known.includes(key))
+    .sort()
+    .slice(0, mostUnreadKeys);
   return unread.map((key) => {
     const cause = `${nameOfKey(app, key)} has no effect: ${whyNot(key)}`;
     return ignored(cause, `Correct it, or remove it: ${changeCommand(app, [[key, null]])}`);
@@ -163,7 +169,7 @@ export function readAnnotations(app: KubeObject): Declaration {
   const values = valuesOf(app);
   const entries = entriesIn(values.get('image-list') ?? '');
   const notes: Problem[] = [];
-  const images = entries.map((_entry, index) => readImage(app, values, entries, index, notes));
+  const images = entries.slice(0, mostImages + 1).map((_entry, index) => readImage(app, values, entries, index, notes));
   const keyOf = (field: WriteBackField): string => writeBackKeys[field] ?? field;
   const read = (field: WriteBackField): string | undefined => values.get(keyOf(field))?.trim() || undefined;
   const aliases = images.flatMap(({ alias }) => alias ?? []);

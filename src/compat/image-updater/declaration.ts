@@ -48,3 +48,6 @@ export function checked<T, Field extends string>(origin: SettingsOrigin<Field>, 
   const located = `${origin.name(field)} cannot be used. ${cause}`;
   throw invalid(located, fix, reason === 'InvalidArgument' ? undefined : reason);
 }
+
+/** More are not read. A rollout takes half as many, once repeats are left out. */
+export const mostImages = 200;

@@ -41,6 +41,9 @@ function filtersOf({ allowTags, ignoreTags = [], origin }: DeclaredImage, notes:
   }
   const allow = (allowTags && patternOfAllowTags(allowTags)) || undefined;
   checked(origin, 'allowTags', () => compileFilter({ allow }));
+  // Each is compiled for each image, and a rollout takes far fewer.
+  if (ignoreTags.length > 200 || ignoreTags.some(({ length }) => length > 1024))
+    throw invalid(`${origin.name('ignoreTags')} is too long.`, 'Give at most 100 globs of 256 characters.');
   const ignore = ignoreTags.filter((glob) => {
     const fault = tried(() => compileGlob(glob));
     if (!(fault instanceof Refusal)) return true;

@@ -10,7 +10,7 @@ import { oldestFirst } from '../../model/api/objects.ts';
 import { type ImageSpec, type RolloutSpec, rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
 import { sameName } from '../../model/image/reference.ts';
 import { hasAnnotations, readAnnotations } from './annotations.ts';
-import { checked, type Declaration, type DeclaredImage, ignored, invalid } from './declaration.ts';
+import { checked, type Declaration, type DeclaredImage, ignored, invalid, mostImages } from './declaration.ts';
 import { checkPluginPlace, placesOf } from './places.ts';
 import { readRef, type UpdaterSelector } from './refs.ts';
 import { credentialsFromSource } from './registries-conf/source.ts';
@@ -116,6 +116,14 @@ function entriesOf(
   defaults: Defaults,
   notes: Problem[],
 ): { entries: TranslatedImage[]; git?: GitSpec } {
+  const [one, ...others] = declarations.flatMap(({ images }) => images);
+  if (one && others.length >= mostImages) {
+    const result = invalid(
+      `More than ${mostImages} images are listed for Application ${app.metadata.name}.`,
+      'List fewer.',
+    );
+    return { entries: [{ name: nameFor(one, []), declared: one, result }] };
+  }
   const entries: TranslatedImage[] = [];
   let first: { declaration: Declaration; git?: GitSpec } | undefined;
   for (const declaration of declarations.filter(({ images }) => images.length > 0)) {

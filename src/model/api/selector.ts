@@ -1,4 +1,5 @@
 import { invalidArgument } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
 import type { LabelSelector, Labels, Requirement } from './objects.ts';
 
 export function meets(labels: Labels | undefined, { key, operator, values = [] }: Requirement): boolean {
@@ -47,11 +48,22 @@ function parseRequirement(text: string): Requirement | undefined {
   return { key: name, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] };
 }
 
+/** A comma in parentheses parts values, and not requirements. */
+function partsOf(text: string): string[] {
+  const parts = [''];
+  for (const [piece] of text.matchAll(/\([^)]*\)?|[^,(]+|,/g)) {
+    if (piece === ',') parts.push('');
+    else parts[parts.length - 1] += piece;
+  }
+  return parts;
+}
+
 /** Reads kubectl's `-l`. */
 export function parseSelector(text: string): LabelSelector {
-  const matchExpressions = text.split(/,(?![^(]*\))/).map((part) => {
+  const matchExpressions = partsOf(text).map((part) => {
     const requirement = parseRequirement(part.trim());
-    if (!requirement) throw invalidArgument(`"${text}" is not a label selector.`, 'Write it like app=api,tier!=test.');
+    if (!requirement)
+      throw invalidArgument(`"${oneLine(text, 200)}" is not a label selector.`, 'Write it like app=api,tier!=test.');
     return requirement;
   });
   return { matchExpressions };

@@ -3,6 +3,7 @@ import { invalidArgument, messageOf } from '../../base/problem.ts';
 import { listed, oneLine } from '../../base/text.ts';
 import type { Selection } from '../api/selection.ts';
 import { compileGlob } from './glob.ts';
+import { roughProgramSize } from './pattern-size.ts';
 
 export interface TagFilter {
   /** Why a tag is no candidate, if it is none. */
@@ -15,6 +16,7 @@ export interface TagFilter {
 
 /** Matching is linear in the tag and in this. */
 const largestProgram = 5000;
+const longestPattern = 1024;
 const groupReference = /\$(?:\$|\{(\w+)\}|(\w+))/g;
 const attachmentTag = /^sha(?:256|512)-[a-f0-9]{64}/;
 
@@ -22,6 +24,8 @@ export function compilePattern(pattern: string): RE2JS {
   const fix = 'Write it in RE2 syntax, which has no lookaround and no backreferences.';
   if (/^regexp:/i.test(pattern)) throw invalidArgument('No tag holds "regexp:".', 'Give the pattern without it.');
   try {
+    if (pattern.length > longestPattern) throw new Error(`it is longer than ${longestPattern} characters`);
+    if (roughProgramSize(pattern) > 3 * largestProgram) throw new Error('it repeats too much');
     const compiled = RE2JS.compile(pattern);
     if (compiled.programSize() > largestProgram) throw new Error('it repeats too much');
     return compiled;

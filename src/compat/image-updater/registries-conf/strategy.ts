@@ -23,7 +23,7 @@ export function orderOfStrategy(name: string): Strategy {
 
 /** Reads an `allow-tags` as the pattern of `allow`. `undefined` allows every tag. */
 export function patternOfAllowTags(text: string): string | undefined {
-  if (/^\s*(any)?\s*$/i.test(text)) return undefined;
+  if (/^(any)?$/i.test(text.trim())) return undefined;
   const [, pattern] = /^\s*regexp:(.*)$/is.exec(text) ?? [];
   if (pattern !== undefined) return pattern.trim() || undefined;
   const cause = `allow-tags, "${oneLine(text, 100)}", is neither "any" nor a pattern.`;
