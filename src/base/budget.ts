@@ -31,7 +31,7 @@ export function inputTooLarge(
   limit = `${inMebibytes(mostHeld)} of memory`,
   fix = `Split it, or name a narrower path. ${moreMemory}`,
 ): Refusal {
-  const cause = `${oneLine(what, 200)} is too large to work with: it takes more than the limit of ${limit}.`;
+  const cause = `${oneLine(what, 200)} is too large to work with: it passes the limit of ${limit}.`;
   return new Refusal({ reason: 'InputTooLarge', cause, fix });
 }
 
@@ -107,7 +107,13 @@ export function spend(bytes: number, what: string, inAll = bytes): void {
       account.spent = 0;
     });
   account.spent += Math.max(1, bytes);
-  if (account.held + inAll > mostHeld || account.spent > mostAtOneGo) account.stop(inputTooLarge(what));
+  if (account.held + inAll > mostHeld) account.stop(inputTooLarge(what));
+  if (account.spent > mostAtOneGo) account.stop(inputTooLarge(what, 'work for one step'));
+}
+
+/** Comes before each of some things is compared with each of some others. */
+export function spendOnPairs(some: { length: number }, others: { length: number }, what: string): void {
+  spend(40 * some.length * others.length, what, 0);
 }
 
 /** Counts memory that stays in use until the work ends. */
@@ -145,6 +151,12 @@ async function attempt<T>(work: () => Promise<T>, hasSlot: boolean): Promise<{ r
   if (outcome.status === 'fulfilled') return { result: outcome.value };
   // It waited for a result that it shares with other work, which was stopped.
   if (outcome.reason instanceof OverBudget) return 'needs a slot';
+  if (outcome.reason instanceof RangeError && /call stack/.test(outcome.reason.message))
+    throw inputTooLarge(
+      'A chain of files that name each other',
+      'the stack',
+      'Name a narrower path, or shorten the chain.',
+    );
   throw outcome.reason;
 }
 

@@ -22,6 +22,8 @@ function slotBytes(): number | undefined {
   return limit > 0 ? Math.max(128 * mebibyte, Math.floor(limit / 2 / limits.total)) : undefined;
 }
 
+export const sharesMemoryLimit = (): boolean => slotBytes() !== undefined;
+
 const mostBytes = 1024 * mebibyte;
 
 export const mostChildBytes = (): number => Math.min(mostBytes, limits.each * (slotBytes() ?? mostBytes));
@@ -37,14 +39,21 @@ export async function withChildMemory<T>(
   return slots.run(tenant, () => run({ bytes: most, isFirstTry: false }), Math.ceil(most / bytes));
 }
 
+export interface ProcessLimits {
+  bytes?: number;
+  addressBytes?: number;
+  processorSeconds?: number;
+}
+
 /** Node cannot limit a child, and a shell can. The arguments never pass through its parser. */
-export function limitedTo(most: { bytes?: number; processorSeconds?: number }, command: readonly string[]): string[] {
+export function limitedTo(
+  { bytes, addressBytes, processorSeconds }: ProcessLimits,
+  command: readonly string[],
+): string[] {
   if (process.platform === 'win32') return [...command];
-  const options = [
-    most.bytes && `-d ${Math.floor(most.bytes / 1024)}`,
-    most.processorSeconds && `-t ${most.processorSeconds}`,
-    '-c 0',
-  ];
-  const script = options.flatMap((option) => (option ? `ulimit ${option} 2>/dev/null; ` : [])).join('');
-  return ['/bin/sh', '-c', `${script}exec "$@"`, 'sh', ...command];
+  const values = { d: bytes && bytes / 1024, v: addressBytes && addressBytes / 1024, t: processorSeconds, c: 0 };
+  const script = Object.entries(values).flatMap(([option, value]) =>
+    value === undefined ? [] : `ulimit -${option} ${Math.floor(value)} 2>/dev/null`,
+  );
+  return ['/bin/sh', '-c', [...script, 'exec "$@"'].join('; '), 'sh', ...command];
 }

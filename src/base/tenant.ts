@@ -19,7 +19,7 @@ interface Tenant {
 const shares = 10;
 const creditMs = 100 * shares;
 /** A pass that is older waits for a server, and not for the loop. */
-const recentMs = 2000;
+const recentMs = 5000;
 
 const named = (name: string): Tenant => ({
   ...{ name, passes: 0, beganAt: 0, overdrawnUntil: 0 },
@@ -50,29 +50,35 @@ export const currentTenant = (): string | undefined => current.getStore()?.tenan
 /** The same for as long as one pass lasts. */
 export const currentPass = (): object | undefined => current.getStore();
 
+function processorMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 function mustGiveWay(tenant: Tenant): boolean {
   const now = performance.now();
   if (tenant.overdrawnUntil <= now) return false;
-  return [...working].some((other) => other.overdrawnUntil <= now && now - other.beganAt < recentMs);
+  return [...working].some((other) => other.overdrawnUntil < tenant.overdrawnUntil && now - other.beganAt < recentMs);
 }
 
 /**
  * Comes before work that computes for long. It lets all I/O in first, and makes a tenant that has had more than its
- * share wait while others are at work. The clock only delays: it never refuses.
+ * share wait while one that has had less is at work. The clock only delays: it never refuses.
  */
 export function takeTurn(): Promise<void> {
   const tenant = current.getStore()?.tenant ?? person;
   return new Promise((begin) => {
     tenant.lastTurn = tenant.lastTurn.then(async () => {
       while (mustGiveWay(tenant)) await sleep(10);
-      let start = 0;
+      let [start, used] = [0, 0];
       setImmediate(() => {
-        start = performance.now();
+        [start, used] = [performance.now(), processorMs()];
         begin();
       });
       // Node runs all that one callback sets off before it calls the next, so this one sees the end of the turn.
       await new Promise(setImmediate);
-      const owed = shares * (performance.now() - start);
+      // Neither the time that other processes took, nor that of other threads, is its doing.
+      const owed = shares * Math.min(performance.now() - start, processorMs() - used);
       // Time that nobody else wanted does not pile up.
       tenant.overdrawnUntil = Math.min(Math.max(tenant.overdrawnUntil, start - creditMs), start + creditMs) + owed;
     });

@@ -1,7 +1,9 @@
+import { spend, spendOnPairs } from '../base/budget.ts';
 import { uniqueBy } from '../base/collections.ts';
 import { fingerprint, isRecord, type Path, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { RecentReads } from '../base/shared.ts';
+import { currentTenant } from '../base/tenant.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, splitReference } from '../model/image/reference.ts';
 import type { HelmSubject, Rendered, RenderedImage } from './contract.ts';
@@ -31,8 +33,10 @@ const digestKey = /(digest|sha|sha256)$/i;
 const imageKey =
   /(tag|version|image|imagename|ref|reference|registry|repository|repo|hub|digest|sha|sha256|imageoverride|tagoverride)$/i;
 const mostRenders = 60;
+const chartValues = "The list of the chart's values";
 
 function leavesOf(value: unknown, path: Path = []): Path[] {
+  spend(1000 + 100 * path.length, chartValues);
   if (Array.isArray(value)) return value.flatMap((item, position) => leavesOf(item, [...path, position]));
   if (!isRecord(value)) return [path];
   // A helper that is handed the whole map may read keys that have no default.
@@ -45,6 +49,7 @@ function leavesOf(value: unknown, path: Path = []): Path[] {
 function componentsOf(value: unknown, images: readonly RenderedImage[], path: Path = []): Path[] {
   if (typeof value !== 'object' || value === null || path.length > 4) return [];
   const name = textOf(typeof path.at(-1) === 'number' ? valueAt(value, ['name']) : path.at(-1));
+  spend(20 * images.length, chartValues);
   const isNamesake = ({ container, object }: RenderedImage): boolean =>
     container === name || `-${object.name}`.endsWith(`-${name}`);
   const inner = Object.entries(value).flatMap(([key, item]) =>
@@ -55,11 +60,13 @@ function componentsOf(value: unknown, images: readonly RenderedImage[], path: Pa
 
 /** Values that hold a piece of one of the images, and empty ones whose name suggests that they could. */
 function suspects({ values, mentioned, mentionedInComponents }: HelmSubject, images: readonly RenderedImage[]): Path[] {
-  const inComponents = componentsOf(values, images).flatMap((path) =>
-    mentionedInComponents.map((rest) => [...path, ...rest]),
-  );
-  const isInner = (path: Path): boolean =>
-    mentioned.some((other) => other.length > path.length && path.every((step, depth) => step === other[depth]));
+  const components = componentsOf(values, images);
+  spend(1000 * components.length * mentionedInComponents.length, chartValues);
+  const inComponents = components.flatMap((path) => mentionedInComponents.map((rest) => [...path, ...rest]));
+  const isInner = (path: Path): boolean => {
+    spend(4 * mentioned.length, chartValues);
+    return mentioned.some((other) => other.length > path.length && path.every((step, depth) => step === other[depth]));
+  };
   return uniqueBy([...leavesOf(values), ...mentioned, ...inComponents], formatPath).filter((path) => {
     const held = valueAt(values, path) ?? '';
     const parent = valueAt(values, path.slice(0, -1)) ?? {};
@@ -69,6 +76,7 @@ function suspects({ values, mentioned, mentionedInComponents }: HelmSubject, ima
     if (isNamed && /(tag|digest)$/i.test(String(path.at(-1)))) return true;
     const isPiece = ({ image }: RenderedImage): boolean =>
       image.includes(text) && (isNamed || typeof held === 'string' || image.endsWith(`:${text}`));
+    spend(10 * images.length, chartValues);
     return images.some(isPiece);
   });
 }
@@ -118,11 +126,14 @@ export async function trace(
       throw error;
     });
     const images = targeted.map((use) => (after && counterpart(use, before, after)?.image) ?? '');
+    spendOnPairs(probes, images, chartValues);
     const hits = probes.filter((probe) => images.some((image) => image.includes(probe.marker)));
+    spendOnPairs(hits, hits, chartValues);
     for (const [position, image] of images.entries())
       feeds[position]?.push(...hits.flatMap((probe) => feedIn(image, probe, hits) ?? []));
+    const shown = new Set(hits);
     // One value may hide another, so the rest are tried again without those that showed.
-    if (hits.length > 0) return search(probes.filter((probe) => !hits.includes(probe)));
+    if (hits.length > 0) return search(probes.filter((probe) => !shown.has(probe)));
     if (probes.length === 1 || images.every((image, position) => image === targeted[position]?.image)) return;
     // A marker broke the chart, or switched the workload off.
     await search(probes.slice(0, probes.length >> 1));
@@ -145,6 +156,7 @@ export function discover(
   const probes = paths.map((path, position) => probeFor(path, textOf(valueAt(subject.values, path)), position));
   if (!shared) return trace(subject, before, targeted, probes);
   const shape = paths.map((path) => [path, textOf(valueAt(subject.values, path)) === '']);
-  const key = fingerprint([subject.key, shape, targeted.map(({ object }) => object.kind)], 40);
+  // It may wait for its tenant's renderers, so no other tenant waits for it.
+  const key = fingerprint([currentTenant(), subject.key, shape, targeted.map(({ object }) => object.kind)], 40);
   return discovered.get(key, Number.POSITIVE_INFINITY, () => trace(subject, before, targeted, probes));
 }

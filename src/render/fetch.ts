@@ -8,6 +8,7 @@ import { messageOf, Refusal } from '../base/problem.ts';
 import { FairSlots } from '../base/slots.ts';
 import { currentTenant } from '../base/tenant.ts';
 import { oneLine } from '../base/text.ts';
+import { UnderWay } from '../base/under-way.ts';
 import { AddressRefused } from '../clients/http/address.ts';
 import { BodyTooLarge, codeOf, HttpClient } from '../clients/http/client.ts';
 import { type ServerTls, tlsSettings } from '../clients/http/tls.ts';
@@ -24,6 +25,7 @@ function downloads({ guard }: Services) {
         fingerprint(tls, 64),
         () => new HttpClient({ guard, connections: 8, tls: tlsSettings(tls), proxy: tls.proxy, noProxy: tls.noProxy }),
       ),
+    underWay: new UnderWay<Buffer>(),
     bodies: new LRUCache<string, Promise<Buffer>>({ maxSize: cacheBytes(72) }),
   };
 }
@@ -105,7 +107,18 @@ export function download(context: RenderContext, url: string, login: ChartLogin 
   const known = own.bodies.get(key);
   if (known) return known;
   if (!URL.canParse(url)) throw unavailable(`${shownUrl(url)} is not a URL`, 'Correct it.');
-  const body = inSlot((maxBytes) => follow(own.clientFor, new URL(url), login, maxBytes)).catch((error: unknown) => {
+  return own.underWay.join(key, () => {
+    const body = fetchBody(own.clientFor, url, login);
+    body.then(
+      (bytes) => own.bodies.set(key, body, { size: bytes.length + 200, ttl: 3 * minute }),
+      () => own.bodies.set(key, body, { size: 1000, ttl: 5 * second }),
+    );
+    return body;
+  });
+}
+
+function fetchBody(clientFor: (tls: ServerTls) => HttpClient, url: string, login: ChartLogin): Promise<Buffer> {
+  return inSlot((maxBytes) => follow(clientFor, new URL(url), login, maxBytes)).catch((error: unknown) => {
     if (error instanceof Refusal) throw error;
     if (error instanceof AddressRefused) throw sourceRefused(url, error.message);
     const fix = error instanceof BodyTooLarge ? 'Keep a copy of what is needed in the repository.' : tlsFix(error);
@@ -115,10 +128,4 @@ export function download(context: RenderContext, url: string, login: ChartLogin 
       !fix,
     );
   });
-  own.bodies.set(key, body, { size: 1, ttl: 3 * minute });
-  body.then(
-    (bytes) => own.bodies.set(key, Promise.resolve(bytes), { size: bytes.length + 200, ttl: 3 * minute }),
-    () => own.bodies.set(key, body, { size: 1, ttl: 5 * second }),
-  );
-  return body;
 }

@@ -90,9 +90,9 @@ async function search(planning: ValuesPlanContext, wanted: WantedImage): Promise
   if (guesses.length === 1 && guesses[0] && (await attempt(planning, wanted, guesses[0])) === true) return guesses[0];
   const outcomes: { recipe: Recipe; result: boolean | Refusal }[] = [];
   // Components that run the very same image are best moved together, by the value that they share.
+  const versions = new Set(targeted.map(({ image }) => image));
   const twins = before.images.filter(
-    ({ image, isTest }) =>
-      !isTest && !wanted.uses && !wanted.at?.containers && targeted.some((use) => use.image === image),
+    ({ image, isTest }) => !isTest && !wanted.uses && !wanted.at?.containers && versions.has(image),
   );
   const traced = unique([...targeted, ...twins]);
   const heldAt = (path: Path): string => textOf(valueAt(subject.values, path));

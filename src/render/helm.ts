@@ -30,7 +30,7 @@ function typed(text: string, forceString: boolean): unknown {
 }
 
 /** Each map on the path is copied, and each list filled up to its index. */
-function costOfSetting(values: Values, path: Path): number {
+function costOfSetting(values: unknown, path: Path): number {
   return path.reduce<number>((sum, step, depth) => {
     const held = valueAt(values, path.slice(0, depth));
     return (
@@ -106,6 +106,7 @@ export function helmSubject(chart: Chart, options: HelmOptions = {}): HelmSubjec
   const render = async (settings: readonly Setting[], of = chart): Promise<Rendered> => {
     let all: unknown = given;
     for (const { path, value } of settings) {
+      spend(costOfSetting(all, path), "The list of the chart's values");
       const list = listOn(path);
       if (list && !valueAt(all, list)) all = withValue(all, list, valueAt(values, list));
       all = withValue(all, path, value);

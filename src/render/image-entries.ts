@@ -1,3 +1,4 @@
+import { spendOnPairs } from '../base/budget.ts';
 import { groupBy, unique } from '../base/collections.ts';
 import { sameJson, valueAt } from '../base/json.ts';
 import { readYaml } from '../model/edit/document.ts';
@@ -41,6 +42,7 @@ export function entriesFor(
   const all = images.flatMap((wanted) => {
     const named = wanted.at?.kustomize?.name;
     const spellings = unique(aimedAt(seen, wanted, target).map(({ image }) => nameIn(image)));
+    spendOnPairs(held, spellings, 'The list of images entries');
     const own = held.filter(
       (entry) => isEntryFor(wanted, entry) || (!named && spellings.includes(entry.newName ?? entry.name)),
     );

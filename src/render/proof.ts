@@ -1,4 +1,5 @@
-import { preferring, unique } from '../base/collections.ts';
+import { spend } from '../base/budget.ts';
+import { getOrCreate, groupBy, preferring, unique } from '../base/collections.ts';
 import { sameJson } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
@@ -37,7 +38,9 @@ function yields({ image: wanted }: WantedImage, { image }: RenderedImage): boole
 
 /** The rendered images that must become the wanted one. */
 export function aimedAt({ images }: Rendered, wanted: WantedImage, target?: ObjectName): RenderedImage[] {
-  if (wanted.uses) return images.filter(({ id }) => wanted.uses?.includes(id));
+  spend(200 * images.length, rendering);
+  const ids = wanted.uses && new Set(wanted.uses);
+  if (ids) return images.filter(({ id }) => ids.has(id));
   const containers = wanted.at?.containers;
   const named = wanted.at?.kustomize?.name;
   const uses = images.filter(({ container, image }) =>
@@ -63,15 +66,22 @@ export function isSettled(rendered: Rendered, wanted: WantedImage, target?: Obje
   return targeted.length > 0 && targeted.every((use) => yields(wanted, use));
 }
 
+const rendering = 'The list of rendered images';
+const byId = new WeakMap<RenderedImage[], Map<string, RenderedImage[]>>();
+const imagesById = ({ images }: Rendered): Map<string, RenderedImage[]> =>
+  getOrCreate(byId, images, () => groupBy(images, ({ id }) => id));
+
 /** The same image in another render. Its object's name may hold the tag, as a migration Job's often does. */
 export function counterpart(use: RenderedImage, before: Rendered, after: Rendered): RenderedImage | undefined {
-  const twins = before.images.filter(({ id }) => id === use.id);
-  const same = after.images.filter(({ id }) => id === use.id)[twins.indexOf(use)];
+  const twins = imagesById(before).get(use.id) ?? [];
+  spend(twins.length, rendering);
+  const same = imagesById(after).get(use.id)?.[twins.indexOf(use)];
   if (same) return same;
+  spend(10 * (before.images.length + after.images.length), rendering);
   const renamed = (from: Rendered, to: Rendered): RenderedImage[] =>
     from.images.filter(
       ({ id, object, container }) =>
-        object.kind === use.object.kind && container === use.container && !to.images.some((other) => other.id === id),
+        object.kind === use.object.kind && container === use.container && !imagesById(to).has(id),
     );
   return renamed(after, before)[renamed(before, after).indexOf(use)];
 }
@@ -164,12 +174,12 @@ function requireEffect(
 
 /** Every image that differs between two renders. */
 export function movesBetween(before: Rendered, after: Rendered, asked?: readonly RenderedImage[]): ImageMove[] {
-  const unchanged = new Set(after.images);
+  const [unchanged, isAsked] = [new Set(after.images), new Set(asked)];
   return before.images.flatMap((use) => {
     const now = unchanged.has(use) ? undefined : counterpart(use, before, after);
     if (!now || now.image === use.image) return [];
     const { object, container, path, isTest, deployedBy } = now;
-    const isUnasked = asked && !asked.includes(now);
+    const isUnasked = asked && !isAsked.has(now);
     return [{ object, container, path, isTest, deployedBy, from: use.image, to: now.image, isUnasked }];
   });
 }
@@ -177,13 +187,15 @@ export function movesBetween(before: Rendered, after: Rendered, asked?: readonly
 /** Refuses what an image that nobody asked for must never become. */
 function checkUnasked(move: ImageMove, images: readonly WantedImage[], moves: readonly ImageMove[]): void {
   const { from, to } = move;
-  const isTwin = moves.some((other) => !other.isUnasked && sameImage(other.from, from));
+  const asked = moves.filter(({ isUnasked }) => !isUnasked);
+  spend(4 * moves.length + 500 * asked.length, rendering);
+  const isTwin = asked.some((other) => sameImage(other.from, from));
   const merger = images.find((wanted) => namesRepository(wanted, to) && tagIn(to) === tagIn(wanted.image));
   const isOtherImage = !isSameFlavour(tagIn(from), tagIn(to)) || merger?.otherTags?.includes(tagIn(from) ?? '');
   if (merger && isOtherImage && !isTwin && !move.isTest)
     throw conflict([merger, { image: from }], `the one that feeds ${placeOf(move)}`);
   // Once two versions are one, no rollback could part them again.
-  const joined = moves.filter((other) => !other.isUnasked && tagIn(other.to) === tagIn(to) && tagIn(to) !== undefined);
+  const joined = asked.filter((other) => tagIn(other.to) === tagIn(to) && tagIn(to) !== undefined);
   if (joined[0] && !move.isTest && !joined.some((other) => tagIn(other.from) === tagIn(from))) {
     const cause = `${placeOf(move)} has ${shortDigests(from)}, and the edit would put it on the version of ${shortDigests(joined[0].to)}.`;
     throw new Refusal({
@@ -219,10 +231,9 @@ const unaskedMoves = (moves: readonly ImageMove[]): ImageMove[] =>
 
 /** Whether an edit moves only what was asked for, and other containers of the very same image in that namespace. */
 export function isContained({ moves, changesDescriptions }: Proof, wanted: WantedImage): boolean {
+  const asked = moves.filter(({ isUnasked }) => !isUnasked);
   const isTwin = ({ from, object }: ImageMove): boolean =>
-    moves.some(
-      (other) => !other.isUnasked && sameImage(other.from, from) && other.object.namespace === object.namespace,
-    );
+    asked.some((other) => sameImage(other.from, from) && other.object.namespace === object.namespace);
   return !changesDescriptions && unaskedMoves(moves).every((move) => !wanted.at?.containers && isTwin(move));
 }
 
@@ -234,8 +245,12 @@ function alsoChanges(moves: readonly ImageMove[]): Problem[] {
 
 /** Kustomize takes the containers in a policy's pattern for ones that run. Settings may well follow from a tag. */
 function changedDescriptions(before: Rendered, after: Rendered): Problem[] {
-  const isChanged = (object: Values): boolean =>
-    !before.objects.some((old) => idOf(old) === idOf(object) && sameJson(old, object));
+  const earlier = groupBy(before.objects, idOf);
+  const isChanged = (object: Values): boolean => {
+    const namesakes = earlier.get(idOf(object)) ?? [];
+    spend(200 * namesakes.length, 'The list of rendered objects');
+    return !namesakes.some((old) => sameJson(old, object));
+  };
   const isPolicy = (object: Values): boolean =>
     onlyDescribesImages(object) && !/^(ConfigMap|Secret|CustomResourceDefinition)$/.test(nameOf(object).kind);
   const names = after.objects

@@ -1,3 +1,4 @@
+import { spend } from '../base/budget.ts';
 import { uniqueBy } from '../base/collections.ts';
 import { type Path, sameJson } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
@@ -109,6 +110,8 @@ type HeldAt = (path: Path) => string;
 function recipesOfEach(wanted: WantedImage, images: readonly FedImage[], heldAt: HeldAt): Recipe[][] {
   return images.flatMap(({ use: { image }, feeds }) => {
     const to = respell(wanted, image);
+    // A recipe joins up to four feeds.
+    spend(10 * feeds.length ** 4, 'The list of the values that feed an image');
     const own = feeds.map((feed) => ({ ...feed, held: heldAt(feed.path) }));
     return image === to ? [] : [recipesForOne(own, image, to)];
   });

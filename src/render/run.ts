@@ -1,13 +1,21 @@
 import { type ExecFileException, execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { type Allowance, limitedTo, mostChildBytes, outOfMemory, withChildMemory } from '../base/child-memory.ts';
+import {
+  type Allowance,
+  limitedTo,
+  mostChildBytes,
+  outOfMemory,
+  sharesMemoryLimit,
+  withChildMemory,
+} from '../base/child-memory.ts';
 import { second } from '../base/duration.ts';
 import { inMebibytes, mebibyte } from '../base/memory.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { takeTurn } from '../base/tenant.ts';
 import { sentence } from '../base/text.ts';
 import { discard, scratchFolder, tempFolderEmptied, tempFolderFull } from '../clients/git/scratch.ts';
+import { addressesAtStart } from './address-space.ts';
 import type { Files } from './files.ts';
 
 export type Program = 'helm' | 'kustomize';
@@ -104,19 +112,28 @@ function failure(program: Program, error: Ending, errors: string, allowance: All
 function environmentOf(root: string, { bytes, isFirstTry }: Allowance): NodeJS.ProcessEnv {
   // A short run gains little from collecting garbage. With little room, it is quicker to fail than to struggle.
   const collecting = isFirstTry ? { GOGC: '100' } : { GOGC: '400', GOMEMLIMIT: `${Math.floor(bytes * 0.6)}` };
-  // With no PATH to speak of, kustomize finds neither git nor a plugin. Each thread's stack counts as memory.
-  return { HOME: join(root, '.home'), PATH: join(root, '.home'), GOMAXPROCS: '2', ...collecting };
+  // With no PATH to speak of, kustomize finds neither git nor a plugin. Each thread takes memory and addresses.
+  return {
+    HOME: join(root, '.home'),
+    PATH: join(root, '.home'),
+    GOMAXPROCS: '2',
+    MALLOC_ARENA_MAX: '1',
+    ...collecting,
+  };
 }
 
-function execute(
+async function execute(
   program: Program,
   command: readonly string[],
   root: string,
   allowance: Allowance,
 ): Promise<string | typeof outOfMemory> {
-  const [path = '', ...args] = limitedTo({ bytes: allowance.bytes }, command);
+  const env = environmentOf(root, allowance);
+  const atStart = sharesMemoryLimit() ? await addressesAtStart(command[0] ?? '', env) : undefined;
+  const { bytes } = allowance;
+  const [path = '', ...args] = limitedTo({ bytes, addressBytes: atStart && atStart + bytes }, command);
   const limits = { timeout: mostSeconds * second, maxBuffer: outputBytesOf(allowance) };
-  const options = { cwd: root, env: environmentOf(root, allowance), ...limits };
+  const options = { cwd: root, env, ...limits };
   return new Promise((resolve, reject) => {
     execFile(path, args, { ...options, killSignal: 'SIGKILL' }, (error, output, errors) => {
       if (!error) return resolve(output);

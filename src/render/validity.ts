@@ -1,4 +1,5 @@
-import { unique } from '../base/collections.ts';
+import { spend, spendOnPairs } from '../base/budget.ts';
+import { groupBy } from '../base/collections.ts';
 import { isRecord, type Path, sameJson, valueAt } from '../base/json.ts';
 import { formatPath } from '../base/path.ts';
 import { oneLine } from '../base/text.ts';
@@ -49,6 +50,7 @@ function whyNot(object: Values, path: Path, value: unknown): string | undefined 
 type Leaf = [path: Path, value: unknown];
 
 function leavesOf(value: unknown, path: Path = [], found: Leaf[] = []): Leaf[] {
+  spend(100 + 8 * path.length, 'A rendered object', 200 * found.length);
   if (Array.isArray(value)) for (const [position, item] of value.entries()) leavesOf(item, [...path, position], found);
   else if (isRecord(value)) for (const [key, item] of Object.entries(value)) leavesOf(item, [...path, key], found);
   else found.push([path, value ?? null]);
@@ -74,14 +76,19 @@ function bareTagsIn(text: string): { tag: string; key?: string }[] {
 /** A chart may use its tag as a version too, and what reads that expects no digest. An annotation is free text. */
 function digestsInVersions(object: Values, leaves: readonly Leaf[], { images, settings = [] }: Rendered): Fault[] {
   if (isDeployer(object) || settings.includes(object)) return [];
-  const own = images.filter(({ id }) => id.startsWith(`${idOf(object)} `));
-  const names = images.map(({ image }) => splitReference(image).name);
   return leaves.flatMap(([path, value]) => {
     if (typeof value !== 'string' || !value.includes('@sha256:') || path.includes('annotations')) return [];
+    spend(value.length + 20_000 * (value.split('@sha256:').length - 1), nameOf(object).name);
     const holder = path.slice(0, -1);
-    const isPartOfImage = own.some((use) => sameJson(use.path.slice(0, -1), holder) && holder.at(-1) === 'image');
     const key = textOf(path.at(-1) === 'value' ? valueAt(object, [...holder, 'name']) : path.at(-1));
-    const version = bareTagsIn(value).find((found) => !/tag$/i.test(found.key || key) && !names.includes(found.tag));
+    const bare = bareTagsIn(value).filter((found) => !/tag$/i.test(found.key || key));
+    if (bare.length === 0) return [];
+    spendOnPairs(bare, images, 'The list of rendered images');
+    const version = bare.find(({ tag }) => !images.some(({ image }) => splitReference(image).name === tag));
+    const own = `${idOf(object)} `;
+    const isPartOfImage =
+      holder.at(-1) === 'image' &&
+      images.some((use) => use.id.startsWith(own) && sameJson(use.path.slice(0, -1), holder));
     // The rest of the text may be a secret.
     const why = 'and a digest cannot stand in a version';
     return version && !isPartOfImage ? describe(object, path, `${version.tag}@sha256:…`, why) : [];
@@ -133,7 +140,8 @@ export function lostVariable(before: Rendered, after: Rendered): string | undefi
   const variablesIn = (objects: Values[] = [], others: Values[] = []): string[] =>
     JSON.stringify(without(objects, others)).match(/\$\{\w+/g) ?? [];
   const [had, has] = [variablesIn(old, now), variablesIn(now, old)];
-  const times = (all: string[], variable: string): number => all.filter((one) => one === variable).length;
-  const lost = unique(had).find((variable) => times(has, variable) < times(had, variable));
+  const left = groupBy(has, String);
+  const [lost] =
+    [...groupBy(had, String)].find(([variable, uses]) => (left.get(variable)?.length ?? 0) < uses.length) ?? [];
   return lost && `${lost}}`;
 }

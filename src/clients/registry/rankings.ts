@@ -4,6 +4,7 @@ import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { currentTenant, takeTurn } from '../../base/tenant.ts';
 import { count } from '../../base/text.ts';
+import { UnderWay } from '../../base/under-way.ts';
 import { stepsForEachCharacter } from '../../model/select/filter.ts';
 import { lossesAmong } from './losers.ts';
 import { rankInChild, tooCostlyToRank } from './ranking-child.ts';
@@ -34,7 +35,7 @@ async function work<Name extends keyof Rankings>(name: Name, tags: string[], ask
 }
 
 const answers = new WeakMap<string[], LRUCache<string, Promise<unknown>>>();
-const underWay = new WeakMap<string[], Map<string, Promise<unknown>>>();
+const underWay = new WeakMap<string[], UnderWay<unknown>>();
 
 /** About how many tags an answer names. */
 function sizeOf(answer: unknown): number {
@@ -51,20 +52,15 @@ export function ranked<Name extends keyof Rankings>(
   const lines = asked.strays?.map(({ version, depth }) => version.numbers.slice(0, depth).join('.'));
   const key = fingerprint([name, { ...asked, strays: lines ?? [] }], 40);
   const kept = getOrCreate(answers, tags, () => new LRUCache<string, Promise<unknown>>({ maxSize: 2e6 }));
-  const running = getOrCreate(underWay, tags, () => new Map<string, Promise<unknown>>());
-  // Work that is under way may wait for its tenant's slots, so no other tenant waits for it.
-  const own = `${currentTenant()} ${key}`;
   const begin = (): Promise<unknown> => {
     const answer = work(name, tags, asked);
-    answer
-      .then(
-        (value) => kept.set(key, answer, { size: 500 + sizeOf(value) }),
-        (error) => error instanceof Refusal && error.retryAt === undefined && kept.set(key, answer, { size: 500 }),
-      )
-      .finally(() => running.delete(own));
+    answer.then(
+      (value) => kept.set(key, answer, { size: 500 + sizeOf(value) }),
+      (error) => error instanceof Refusal && kept.set(key, answer, { size: 500 }),
+    );
     return answer;
   };
-  return (kept.get(key) ?? getOrCreate(running, own, begin)) as Promise<Answer<Name>>;
+  return (kept.get(key) ?? getOrCreate(underWay, tags, () => new UnderWay()).join(key, begin)) as Promise<Answer<Name>>;
 }
 
 export const shortlist = (tags: string[], { selection, running, strays }: Question): Promise<Shortlist> =>

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { tried } from '../../base/problem.ts';
 import { parseDocuments, readToLimit, yamlLimits } from './documents.ts';
 
 const lines = (count, line) => Array.from({ length: count }, (_, at) => line(at)).join('\n');
@@ -51,6 +52,13 @@ test.each([
   '[a]hush',
 ])('does not quote %j, which may be a secret', (content) => {
   expect(() => parseDocuments(content, 'f.yaml')).toThrow(/^(?!.*hu)f\.yaml is not valid YAML/);
+});
+
+test.each([
+  ['registries:\n  - host:\u00a0a\n    url: b\n', 'no-break spaces'],
+  ['```yaml\nregistries: []\n```\n', 'Remove the ``` lines'],
+])('names the slip in %j, which was copied from a page', (content, mending) => {
+  expect(tried(() => parseDocuments(content, 'f.yaml')).problem.fix).toContain(mending);
 });
 
 test('refuses an input that never ends', async () => {

@@ -1,6 +1,7 @@
 import type { CST, Document } from 'yaml';
 import { Composer, isAlias, isCollection, isPair, isScalar, Lexer, LineCounter, Parser, visit } from 'yaml';
 import { spend } from '../../base/budget.ts';
+import { marksIn } from '../../base/costly-input.ts';
 import { isRecord } from '../../base/json.ts';
 import { invalidArgument, messageOf, type Refusal } from '../../base/problem.ts';
 import { decodeText } from '../../base/text.ts';
@@ -23,17 +24,14 @@ export const costOfToken = (lexeme: string, { stack }: Parser): number =>
 function* tokensOf(text: string, name: string, lines: LineCounter): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
   lines.addNewLine(0);
-  let [bytes, kept] = [0, 0];
+  let bytes = 0;
   for (const lexeme of new Lexer().lex(text)) {
     const cost = costOfToken(lexeme, parser);
     bytes += cost;
     spend(cost, name, bytes);
     for (const token of parser.next(lexeme)) {
       // Only its value is kept of a document that has been read.
-      if (token.type === 'document') {
-        kept += (bytes - kept) / 10;
-        bytes = kept;
-      }
+      if (token.type === 'document') bytes = 0;
       yield token;
     }
     // The document and the scalar at hand are on the stack too.
@@ -117,14 +115,28 @@ export function excessOf(document: Document, name: string): string | undefined {
 /** The parser goes on to quote the file, which may hold a secret. */
 const withoutQuote = (message: string): string => message.split(/: |\n| "| \\| !/)[0] ?? '';
 
+/** Slips that the parser reports as something else, or at another line. */
+export function mendingFor(text: string, ifTemplate: string): string {
+  if (/:\u00a0|^ *\u00a0/m.test(text)) return 'Replace its no-break spaces with plain ones.';
+  if (text.includes('{{')) return `If it is a template, ${ifTemplate}.`;
+  if (/^```/m.test(text)) return 'Remove the ``` lines.';
+  return /^[ \t]*\/\//m.test(text) ? 'Remove the // comments.' : 'Correct it.';
+}
+
 /** The value of each document of a YAML or JSON text, within the limits. */
 export function parseYaml(content: Buffer | string, name: string): unknown[] {
   if (Buffer.byteLength(content) > yamlLimits.bytes) throw beyondLimit(name, `it is larger than ${largest}`);
+  const text = decodeText(content);
+  // For the values of all documents, which are kept.
+  spend(80 * marksIn(text), name);
   const lines = new LineCounter();
   const invalid = (detail: string, offset?: number): Refusal => {
     const { line, col } = lines.linePos(offset ?? 0);
     const where = offset === undefined ? '' : ` at line ${line}, column ${col}`;
-    return invalidArgument(`${name} is not valid YAML: ${withoutQuote(detail)}${where}.`, 'Correct the file.');
+    return invalidArgument(
+      `${name} is not valid YAML: ${withoutQuote(detail)}${where}.`,
+      mendingFor(text, 'render it first'),
+    );
   };
   const toValue = (document: Document): unknown => {
     const excess = excessOf(document, name);
@@ -137,7 +149,7 @@ export function parseYaml(content: Buffer | string, name: string): unknown[] {
   };
   const values: unknown[] = [];
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
-  for (const document of composer.compose(tokensOf(decodeText(content), name, lines))) {
+  for (const document of composer.compose(tokensOf(text, name, lines))) {
     const [error] = document.errors;
     if (error) throw invalid(error.message, error.pos[0]);
     const repeated = repeatedKey(document);

@@ -7,7 +7,7 @@ import { marksIn } from '../../base/costly-input.ts';
 import { cacheBytes } from '../../base/memory.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { costOfToken, excessOf } from '../api/documents.ts';
+import { costOfToken, excessOf, mendingFor } from '../api/documents.ts';
 import { decode } from './encoding.ts';
 import type { Tree } from './tree.ts';
 
@@ -37,11 +37,14 @@ export class YamlFault extends Error {
   }
 }
 
+/** At the start of a line. That is checked last, as a search for the characters is far faster. */
+const markers = /---(?<=(?:^|\n)---)(?=\s|$)|%(?<=(?:^|\n)%)(?:YAML|TAG) |\.\.\.(?<=(?:^|\n)\.\.\.)(?=\s|$).*\r?\n?/g;
+
 /** Cuts a text into its documents, so that only those that matter need parsing. The parts join up to the text. */
 export function splitDocuments(text: string, name = 'A YAML text'): string[] {
   const cuts = [0];
   let inDirectives = false;
-  for (const { 0: marker, index } of text.matchAll(/(?<=^|\n)(?:---(?=\s|$)|%(?:YAML|TAG) |\.\.\.(?=\s|$).*\r?\n?)/g)) {
+  for (const { 0: marker, index } of text.matchAll(markers)) {
     spend(costOf.value, name, cuts.length * costOf.document);
     if (marker.startsWith('.')) cuts.push(index + marker.length);
     else if (!inDirectives) cuts.push(index);
@@ -197,14 +200,6 @@ function valueOfPart(text: string, name: string, asked: Dialect = 'core'): unkno
   return holdOnce(key, name, make, ({ size }) => size).value;
 }
 
-/** Slips that the parser reports as something else, or at another line. */
-function mendingFor(text: string): string {
-  if (/:\u00a0|^ *\u00a0/m.test(text)) return 'Replace its no-break spaces with plain ones.';
-  if (text.includes('{{')) return "If it is a template, name its chart's folder instead.";
-  if (/^```/m.test(text)) return 'Remove the ``` lines.';
-  return /^[ \t]*\/\//m.test(text) ? 'Remove the // comments.' : 'Correct it.';
-}
-
 function lineAfter(texts: readonly string[]): number {
   let line = 1;
   for (const text of texts) for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) line++;
@@ -219,7 +214,11 @@ function valueAmong(parts: readonly string[], position: number, name: string, di
     if (!(error instanceof YamlFault)) throw error;
     const line = lineAfter([...parts.slice(0, position), part.slice(0, error.offset)]);
     const cause = `${name} cannot be read as YAML, at line ${line}: ${oneLine(error.message, 200)}.`;
-    throw new Refusal({ reason: 'FileInvalid', cause, fix: `${mendingFor(part)} The file was left as it is.` });
+    throw new Refusal({
+      reason: 'FileInvalid',
+      cause,
+      fix: `${mendingFor(part, "name its chart's folder instead")} The file was left as it is.`,
+    });
   }
 }
 

@@ -1,3 +1,4 @@
+import { spend } from '../../base/budget.ts';
 import { type Path, valueAt } from '../../base/json.ts';
 import { formatPath, parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
@@ -102,12 +103,15 @@ function parameterUses(document: unknown, wanted: WantedImage): ImageUse[] {
     for (const [position, name] of names.entries()) {
       const dot = name.lastIndexOf('.');
       const group = name.slice(0, Math.max(dot, 0));
-      values[group] = { ...values[group], [name.slice(dot + 1)]: valueAt(items[position], ['value']) };
+      const own = values[group] ?? Object.create(null);
+      own[name.slice(dot + 1)] = valueAt(items[position], ['value']);
+      values[group] = own;
     }
     return keyUses(values, { ...wanted, at: undefined }).map(({ changes, current }) => ({
       current,
       guessed: true,
       changes: changes.map(({ path: steps, value = '' }) => {
+        spend(10 * names.length, 'The list of Helm parameters');
         const name = steps.filter(Boolean).join('.');
         if (names.includes(name)) return { path: [...path, names.lastIndexOf(name), 'value'], value };
         return { path: [...path, names.push(name) - 1], value: { name, value, forceString: true } };

@@ -1,3 +1,4 @@
+import { spend } from '../../base/budget.ts';
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import { joinReference, splitHost, splitReference } from '../image/reference.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
@@ -80,6 +81,7 @@ function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
 
 /** Every image that values seem to spell, judged by the names of their keys alone. */
 export function imageKeysIn(value: unknown, path: Path = []): ImageKeys[] {
+  spend(50 + 8 * path.length, 'The search for images');
   if (Array.isArray(value)) return value.flatMap((item, index) => imageKeysIn(item, [...path, index]));
   if (!isRecord(value)) return [];
   const blocks = blockKeys(value, path);
