@@ -22,6 +22,7 @@ const benchmarks: Record<string, Benchmark> = {
   'pre-pull': { load: () => import('./pre-pull.ts') },
   'agent-fleet': { load: () => import('./agent-fleet.ts'), scales: true },
   'agent-memory': { load: () => import('./agent-memory.ts') },
+  tenants: { load: () => import('./tenants.ts') },
   peer: { load: () => import('./peer.ts'), scales: true },
 };
 

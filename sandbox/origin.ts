@@ -10,7 +10,7 @@ import { pathWithTools } from './tools/install.ts';
 const env = { PATH: pathWithTools(), GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
 const data = (content: string): string => `data ${Buffer.byteLength(content)}\n${content}\n`;
 
-type Entry = string | null | { link?: string; executable?: string; submodule?: string };
+export type Entry = string | null | { bytes?: Buffer; link?: string; executable?: string; submodule?: string };
 
 export interface Served {
   port: number;
@@ -40,12 +40,13 @@ export class Origin {
     return execFileSync('git', ['-C', this.path, ...args], { env, encoding: 'utf8', stdio: 'pipe' });
   }
 
-  /** Someone else's commit. A file is its text, `null` to delete it, or `{link}`, `{executable}` or `{submodule}`. */
+  /** Someone else's commit. A file is its text, `null` to delete it, or `{bytes}`, `{link}`, `{executable}` or `{submodule}`. */
   commit(files: Record<string, Entry>, { branch = 'main', message = 'By someone else', from = '' } = {}): string {
     const parent = from || this.tip(branch);
     const entries = Object.entries(files).map(([path, file]) => {
       if (file === null) return `D ${path}\n`;
       if (typeof file === 'string') return `M 100644 inline ${path}\n${data(file)}`;
+      if (file.bytes) return `M 100644 ${this.#store(file.bytes)} ${path}\n`;
       if (file.submodule) return `M 160000 ${file.submodule} ${path}\n`;
       return `M ${file.link ? '120000' : '100755'} inline ${path}\n${data(file.link ?? file.executable ?? '')}`;
     });
@@ -108,6 +109,14 @@ export class Origin {
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  #store(input: Buffer): string {
+    return execFileSync('git', ['-C', this.path, 'hash-object', '-w', '--stdin'], {
+      env,
+      input,
+      encoding: 'utf8',
+    }).trim();
   }
 
   #backend(request: IncomingMessage, response: ServerResponse): void {

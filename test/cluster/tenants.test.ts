@@ -1,6 +1,14 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { expect } from 'vitest';
-import { sandbox, test } from '../support/cluster.ts';
+import { availableParallelism } from 'node:os';
+import { expect, onTestFinished, test as plainTest } from 'vitest';
+import { stringify } from 'yaml';
+import { hostileTenants, objectsOf } from '../../sandbox/hostile/tenants.ts';
+import { killTree, processTree } from '../../sandbox/processes.ts';
+import { Sandbox } from '../../sandbox/sandbox.ts';
+import { limitedEnv } from '../support/cli.ts';
+import { sandbox, test, until } from '../support/cluster.ts';
+import { installCrds } from '../support/crds.ts';
+import { Origin } from '../support/git.ts';
 import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { Site } from '../support/site.ts';
 
@@ -56,4 +64,59 @@ test("a rollout reaches only listed kinds in its own namespace, though the contr
 
   const across = { target: { kind: 'Deployment', name: 'theirs', namespace: other.namespace } };
   await expect(site.create(imageRollout('across', image, across))).rejects.toThrow('spec.target.namespace');
+});
+
+// Only a controller for the whole cluster has several tenants, and in the shared one it would take other tests' rollouts.
+plainTest("a tenant's pushes are written while another is at or past every kind of limit", async () => {
+  const own = await Sandbox.start({ simulated: true, nodes: 1 });
+  onTestFinished(() => own.stop());
+  await installCrds(own);
+  const [good, bad] = [await Site.open(own), await Site.open(own)];
+  onTestFinished(() => Promise.all([good.close(), bad.close()]));
+  const image = bad.image('api:stable');
+  const { pinned: old } = await bad.push(image, 'old');
+  await bad.push(image, 'new');
+  const chosen = hostileTenants.filter(({ what }) =>
+    /dense file|template|never end|never answers|billion|dense JSON|none matches|pattern on 250|windows/.test(what),
+  );
+  // The endless renders come last, or their own tenant's other work would wait for them.
+  const [endless] = chosen.splice(
+    chosen.findIndex(({ what }) => what.includes('never end')),
+    1,
+  );
+  const arrive = async ({ rollouts, prepare, refusal }, prefix: string) => {
+    const names = Array.from({ length: refusal ? 1 : Math.min(rollouts, 8) }, (_, at) => `${prefix}-${at}`);
+    const stage = { old, image, names, onClose: (close) => bad.onClose(close) };
+    await bad.create(...objectsOf(stage, await prepare(stage)));
+  };
+  for (const [at, hostile] of chosen.entries()) await arrive(hostile, `r${at}`);
+
+  const api = deployment('api', (await good.push(good.image('api:dev'), 'one')).pinned, { replicas: 0 });
+  using origin = new Origin({ 'api.yaml': stringify(api), 'kustomization.yaml': 'resources: [api.yaml]\n' });
+  await good.create(
+    api,
+    imageRollout('api', good.image('api:dev'), { git: { repository: (await origin.serve()).url } }),
+  );
+  const controller = good.start(['controller'], { env: limitedEnv });
+  onTestFinished(() => killTree(controller.pid));
+  await controller.says('controller started');
+  const pushIsWritten = async (version: string) => {
+    const { digest } = await good.push(good.image('api:dev'), version);
+    await until('the commit', () => origin.read('kustomization.yaml').includes(digest), 120_000, 300);
+  };
+  await pushIsWritten('two');
+  for (const [at, { what, refusal }] of chosen.entries()) {
+    const expected = refusal ?? (what.includes('none matches') ? /^NoTagMatches .*250000 tags/ : undefined);
+    if (expected) await bad.statusOf(`r${at}-0`, ({ reason, cause }) => expected.test(`${reason} ${cause}`));
+  }
+
+  await arrive(endless, 'endless');
+  const renderers = () => processTree(controller.pid).filter(({ name }) => name === 'helm');
+  await until('the endless renders', () => renderers().length >= Math.min(3, availableParallelism()));
+  const running = renderers().map(({ pid }) => pid);
+  // A new manifest needs a new render, which must not wait until one of those is stopped.
+  origin.commit({ 'api.yaml': stringify({ ...api, spec: { ...api.spec, minReadySeconds: 1 } }) });
+  await pushIsWritten('three');
+  expect(renderers().map(({ pid }) => pid)).toEqual(running);
+  expect(origin.git('log', '-1', '--format=%B')).toContain('Moves:');
 });

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { until } from '../../sandbox/exec.ts';
+import { underChartLimit } from '../../sandbox/hostile/limit.ts';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
 
 export const cliPath = fileURLToPath(new URL('../../dist/landfall.js', import.meta.url));
@@ -12,6 +13,12 @@ export const sealedEnv = {
   NODE_OPTIONS: `--import=${new URL('loopback-only.mjs', import.meta.url)}`,
   AWS_EC2_METADATA_DISABLED: 'true',
   METADATA_SERVER_DETECTION: 'none',
+};
+
+/** The memory that the chart gives the controller. */
+export const limitedEnv = {
+  ...underChartLimit.env,
+  NODE_OPTIONS: `${sealedEnv.NODE_OPTIONS} ${underChartLimit.nodeFlag}`,
 };
 
 /** Starts the built CLI. `done` gives its exit code and output, with stdout parsed as `json`. */
