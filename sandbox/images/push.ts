@@ -33,7 +33,11 @@ export interface Pushed {
   size: number;
 }
 
-export type PushedImage = Pushed & { config: string; platform: Record<string, string | undefined> };
+export type PushedImage = Pushed & {
+  config: string;
+  architecture: string;
+  platform: Record<string, string | undefined>;
+};
 
 export const hostArchitecture = process.arch === 'x64' ? 'amd64' : process.arch;
 export const sleepScript = 'trap "exit 0" TERM; sleep 999999 & wait';
@@ -145,7 +149,7 @@ export async function pushImage(reference: string, options: ImageOptions): Promi
     config,
     layers: descriptors,
   });
-  return { ...pushed, config: config.digest, platform };
+  return { ...pushed, config: config.digest, architecture, platform };
 }
 
 /** The images must have been pushed to the same repository. */

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { registryLogin } from '../../sandbox/cluster/layout.ts';
+import { connectionFromText } from '../../src/clients/kube/kubeconfig.ts';
 import * as kubectl from '../../src/model/commands/kubectl.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { applicationKind, installArgoCdCrds } from '../support/argocd/index.ts';
@@ -20,6 +21,10 @@ const secretValues = async (site, name: string) =>
 
 testEachCommand(kubectl, {
   version: async (_site, run) => expect(await run()).toContain('Server Version'),
+  async exportContext(site, run) {
+    const { server } = await connectionFromText(await run(), 'a Secret');
+    expect(server).toBe(site.api.connection.server);
+  },
   listKinds: async (_site, run) => expect(await run()).toContain('ImageRollout'),
   listNodes: async (_site, run) => expect(await run()).toContain('node1'),
   listNamespaces: async (site, run) => expect(await run()).toContain(site.namespace),

@@ -1,9 +1,11 @@
+import { X509Certificate } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect } from 'vitest';
 import { registryLogin } from '../../sandbox/cluster/layout.ts';
 import { exec } from '../../sandbox/exec.ts';
 import * as tools from '../../src/model/commands/tools.ts';
+import { authority } from '../support/certificates.ts';
 import { sealedEnv } from '../support/cli.ts';
 import { until } from '../support/cluster.ts';
 import { cosignKey } from '../support/cosign.ts';
@@ -162,6 +164,16 @@ testEachCommand(tools, {
     await git(site, 'clone', origin.path, hostile);
     await run(join(site.folder, hostile), 'the base');
     expect(existsSync(join(site.folder, hostile, 'the base/README'))).toBe(true);
+  },
+  async removeFile(site, run) {
+    writeFileSync(join(site.folder, hostile), '');
+    await run(join(site.folder, hostile));
+    expect(existsSync(join(site.folder, hostile))).toBe(false);
+  },
+  async convertToPem(site, run) {
+    const { cert } = authority('Company CA');
+    writeFileSync(join(site.folder, 'FILE'), new X509Certificate(cert).raw);
+    expect(await run()).toBe(cert);
   },
   async scanHostKey(site, run) {
     const gitea = await startGitea();

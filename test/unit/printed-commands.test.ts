@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 /** A line of code that writes out a kubectl command, or puts a value after another program's verb. */
 const writesCommand = new RegExp(
   [
-    String.raw`\bkubectl (-n|\$\{|get|describe|create|delete|edit|patch|annotate|logs|rollout|argo)`,
+    String.raw`\bkubectl (-n|\$\{|get|describe|create|delete|edit|patch|annotate|logs|rollout|argo|config)`,
     String.raw`\b(landfall (rollout|resume|undo|approve|status|check|resolve|set-image)|flux|oc|argocd|crane|cosign|helm|docker) ([a-z-]+ )*\$\{`,
   ].join('|'),
 );

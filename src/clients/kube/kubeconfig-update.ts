@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, rmSync, writeFileSync } from 'node:f
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRecord, parseJson, valueAt, withValue } from '../../base/json.ts';
 import { messageOf } from '../../base/problem.ts';
-import { shell } from '../../base/shell.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { codeOf } from '../http/client.ts';
 import { parseKubeconfig, type UserEntry } from './kubeconfig-file.ts';
 import { readYaml, writeYaml } from './kubeconfig-yaml.ts';
@@ -47,7 +47,9 @@ export async function updateConfig({ name, file = '' }: UserEntry, config: Provi
       return whileLocked(lock, write);
     } catch (error) {
       const isLocked = codeOf(error) === 'EEXIST';
-      const fix = isLocked ? shell`If no kubectl is running: rm ${lock}` : 'Make the file and its folder writable.';
+      const fix = isLocked
+        ? `If no kubectl is running: ${tools.removeFile(lock)}`
+        : 'Make the file and its folder writable.';
       if (!isLocked || tries === 10)
         throw loginFailed(`A new token cannot be saved in ${file}: ${messageOf(error)}.`, fix);
       await sleep(100);

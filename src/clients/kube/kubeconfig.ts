@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 import type { ClusterFlags } from '../../base/cluster-flags.ts';
 import { unique } from '../../base/collections.ts';
 import { hour, parseDuration } from '../../base/duration.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { basicLoginIn } from '../http/proxy.ts';
 import type { Connection } from './api.ts';
 import type { PluginOptions } from './exec-plugin.ts';
@@ -70,10 +71,7 @@ const tenantLimits = { characters: 512 * 2 ** 10, tokens: 5000 };
 export async function connectionFromText(content: string, from: string): Promise<Connection> {
   const { hasMoreTokens } = await import('./kubeconfig-yaml.ts');
   if (content.length > tenantLimits.characters || hasMoreTokens(content, tenantLimits.tokens))
-    throw unusable(
-      `The kubeconfig in ${from} is too large.`,
-      'Keep one context: kubectl config view --minify --flatten',
-    );
+    throw unusable(`The kubeconfig in ${from} is too large.`, `Keep one context: ${kubectl.exportContext()}`);
   const file = await parseKubeconfig(content, from);
   const field = notForTenants.find((key) => [...file.cluster, ...file.user].some((entry) => key in entry));
   if (!field) return connectionOf(choose([file], {}), []);

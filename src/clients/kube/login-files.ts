@@ -2,6 +2,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { messageOf } from '../../base/problem.ts';
 import { decodeText, oneLine } from '../../base/text.ts';
+import * as tools from '../../model/commands/tools.ts';
 import { certificatesIn } from '../http/roots.ts';
 import { type ClusterEntry, type UserEntry, unusable } from './kubeconfig-file.ts';
 import { entryFault } from './kubeconfig-rules.ts';
@@ -21,7 +22,7 @@ export function pemOf(data: string | undefined, path: string | undefined): strin
 export function caOf(cluster: ClusterEntry): string | undefined {
   const ca = pemOf(cluster['certificate-authority-data'], cluster['certificate-authority']);
   if (!ca || certificatesIn(ca).length > 0) return ca;
-  const fix = 'Give the CA in PEM. From DER: openssl x509 -inform der -in FILE';
+  const fix = `Give the CA in PEM. From DER: ${tools.convertToPem()}`;
   throw entryFault('Cluster', cluster, ['a certificate-authority that holds no certificate in PEM', fix]);
 }
 

@@ -12,6 +12,7 @@ const within = (namespace: Namespace): string[] => (namespace ? ['-n', namespace
 const podWords = (pods: Pods): string[] => ('name' in pods ? [pods.name] : ['-l', pods.selector]);
 
 export const version = (): string => 'kubectl version';
+export const exportContext = (): string => 'kubectl config view --minify --flatten';
 export const listKinds = (): string => 'kubectl api-resources';
 export const listNodes = (): string => 'kubectl get nodes';
 export const listNamespaces = (): string => 'kubectl get namespaces';

@@ -52,3 +52,6 @@ export function initSubmodule(root: string, path: string): string {
 export function scanHostKey(host: string, port: string | number | undefined): string {
   return shell`ssh-keyscan ${port ? ['-p', String(port)] : []} ${host}`;
 }
+
+export const removeFile = (path: string): string => shell`rm ${path}`;
+export const convertToPem = (): string => 'openssl x509 -inform der -in FILE';

@@ -58,8 +58,12 @@ export async function checkPlatforms(
   if (!content || nodesLacking(content, nodes).length === 0) return undefined;
   const lookup = pass.lookup(isOnItsRegistry(spec, from) ? spec : {});
   const running = await runningContent(lookup, from, place);
+  const facts = { image: to, content, workload: place.workload, nodes, running };
+  // What is refused even if the present image has the same gap needs no look at that image.
+  const atBest = platformGap({ ...facts, present: content });
+  if (atBest?.refuses) return atBest;
   const [present = await contentNamed(lookup, from)] = running.values();
-  return platformGap({ image: to, content, workload: place.workload, nodes, running, present });
+  return platformGap({ ...facts, present });
 }
 
 /** The platforms that a tag needs a build for, to be chosen. Preflight judges those that pods are seen to do without. */
