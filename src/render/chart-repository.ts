@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
-import { pause, spend } from '../base/budget.ts';
+import { holdOnce, pause, spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
 import { parseJsonWithinBudget } from '../base/costly-input.ts';
 import { minute } from '../base/duration.ts';
 import { fingerprint, type Path, valueAt } from '../base/json.ts';
+import { mebibyte } from '../base/memory.ts';
 import { Refusal, refusedWith } from '../base/problem.ts';
 import { takeTurn } from '../base/tenant.ts';
 import { didYouMean } from '../base/text.ts';
@@ -49,36 +50,55 @@ function listedIn(releases: unknown): Listed[] {
   });
 }
 
-/** Where a chart's lines begin and end. The text has one character for each byte. */
-async function blockOf(index: string, from: number, margin: string, name: string): Promise<[number, number]> {
+/** Whole lines, about a mebibyte at a time, with one character for each byte. */
+function* piecesOf(index: Buffer, from: number): Generator<{ text: string; offset: number }> {
+  for (let offset = from; offset < index.length; ) {
+    const end = index.indexOf('\n', offset + mebibyte) + 1 || index.length;
+    spend(4 * (end - offset), indexName);
+    yield { text: index.toString('latin1', offset, end), offset };
+    offset = end;
+  }
+}
+
+/** A chart's lines, among those that start at `from`. */
+async function blockOf(index: Buffer, from: number, margin: string, name: string): Promise<string> {
   const keys = new RegExp(`^(?:${margin})?["']?([\\w.][\\w.-]{0,252})["']?:`, 'gm');
-  keys.lastIndex = from;
   const names: string[] = [];
-  for (const { 1: key = '', index: start } of index.matchAll(keys)) {
-    if (key === name) {
-      keys.lastIndex = start + 1;
-      return [start, keys.exec(index)?.index ?? index.length];
+  let start: number | undefined;
+  const upTo = (end: number): string => {
+    spend(2 * (end - (start ?? 0)), indexName);
+    return index.toString('utf8', start, end);
+  };
+  for (const { text, offset } of piecesOf(index, from)) {
+    for (const { 1: key = '', index: at } of text.matchAll(keys)) {
+      if (start !== undefined) return upTo(offset + at);
+      if (key === name) start = offset + at;
+      spend(1000, indexName, 1000 * names.push(structuredClone(key)));
     }
-    spend(1000, indexName, 1000 * names.push(key));
     await pause();
   }
+  if (start !== undefined) return upTo(index.length);
   throw unavailable(`The chart repository has no chart ${name}.${didYouMean(name, names)}`, 'Correct the name.');
 }
 
 /** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
 async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
-  await takeTurn();
-  spend(index.length, indexName);
-  const bytes = index.toString('latin1');
-  const entries = /^entries:[ \t]*\r?\n( {1,20})/m.exec(bytes);
-  if (!entries) {
-    const text = index.toString();
-    return listedIn(
-      valueAt(parseJsonWithinBudget(text, indexName) ?? parseYaml(text, indexName)[0], ['entries', name]),
-    );
+  holdOnce(
+    index,
+    indexName,
+    () => index,
+    ({ length }) => length,
+  );
+  const entries = /^(entries:[ \t]*\r?\n)( {1,20})/m.exec(index.toString('latin1', 0, mebibyte));
+  if (entries) {
+    const [, heading = '', margin = ''] = entries;
+    const block = await blockOf(index, entries.index + heading.length, margin, name);
+    return listedIn(valueAt(parseYaml(block, indexName)[0], [name]));
   }
-  const block = index.toString('utf8', ...(await blockOf(bytes, entries.index + 1, entries[1] ?? '', name)));
-  return listedIn(valueAt(parseYaml(block, indexName)[0], [name]));
+  await takeTurn();
+  spend(2 * index.length, indexName);
+  const text = index.toString();
+  return listedIn(valueAt(parseJsonWithinBudget(text, indexName) ?? parseYaml(text, indexName)[0], ['entries', name]));
 }
 
 const listings = new WeakMap<Buffer, LRUCache<string, Listed[]>>();

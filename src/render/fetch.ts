@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../base/collections.ts';
 import { minute, second } from '../base/duration.ts';
@@ -10,7 +11,7 @@ import { currentTenant } from '../base/tenant.ts';
 import { oneLine } from '../base/text.ts';
 import { UnderWay } from '../base/under-way.ts';
 import { AddressRefused } from '../clients/http/address.ts';
-import { BodyTooLarge, codeOf, HttpClient } from '../clients/http/client.ts';
+import { BodyTooLarge, codeOf, HttpClient, readBody } from '../clients/http/client.ts';
 import { type ServerTls, tlsSettings } from '../clients/http/tls.ts';
 import type { Services } from '../clients/services.ts';
 import type { ChartLogin, RenderContext } from './contract.ts';
@@ -67,6 +68,20 @@ export function servicesOf({ services }: RenderContext, url: string): Services {
   throw unavailable(`It needs ${shownUrl(url)}, and nothing is fetched here`, 'Keep a copy in the repository.');
 }
 
+/** One of a stated length goes straight into its place, as pieces that are joined take twice the memory. */
+async function bodyOf(response: IncomingMessage, maxBytes: number): Promise<Buffer> {
+  const length = Number(response.headers['content-length']);
+  if (Number.isNaN(length)) return readBody(response, maxBytes);
+  if (length > maxBytes) {
+    response.destroy();
+    throw new BodyTooLarge(maxBytes);
+  }
+  const body = Buffer.alloc(length);
+  let filled = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) filled += chunk.copy(body, filled);
+  return body;
+}
+
 async function follow(
   clientFor: (tls: ServerTls) => HttpClient,
   first: URL,
@@ -80,8 +95,10 @@ async function follow(
     const basic = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
     const headers: Record<string, string> = username || password ? { authorization: basic } : {};
     const signal = AbortSignal.timeout(2 * minute);
-    const { status, headers: answer, body } = await clientFor(tls).send({ url, headers, signal, maxBytes });
-    if (status === 200) return body;
+    const response = await clientFor(tls).open({ url, headers, signal });
+    const { statusCode: status = 0, headers: answer } = response;
+    if (status === 200) return bodyOf(response, maxBytes);
+    response.destroy();
     if (status < 300 || status > 308 || !answer.location) {
       const fix =
         status === 401 || status === 403 ? 'Give it a login, or keep a copy in the repository.' : 'Check the address.';
