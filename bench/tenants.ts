@@ -109,7 +109,7 @@ async function measure(rig: Rig, hostile: HostileTenant, round: number): Promise
 
   const controller = rig.controller(['--config', config], {
     ...underChartLimit.env,
-    NODE_OPTIONS: underChartLimit.nodeFlag,
+    NODE_OPTIONS: underChartLimit.nodeFlags,
   });
   const { pid } = controller.process;
   let peak = 0;

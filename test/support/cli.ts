@@ -18,7 +18,7 @@ export const sealedEnv = {
 /** The memory that the chart gives the controller. */
 export const limitedEnv = {
   ...underChartLimit.env,
-  NODE_OPTIONS: `${sealedEnv.NODE_OPTIONS} ${underChartLimit.nodeFlag}`,
+  NODE_OPTIONS: `${sealedEnv.NODE_OPTIONS} ${underChartLimit.nodeFlags}`,
 };
 
 /** Starts the built CLI. `done` gives its exit code and output, with stdout parsed as `json`. */

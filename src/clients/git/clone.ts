@@ -69,6 +69,7 @@ export class Clone {
   /** Each pull request has a push of its own, and hundreds may be due at once. */
   readonly #processes = new PQueue({ concurrency: 6 });
   #made: Promise<void> | undefined;
+  readonly #tenants = new Set<string>();
   #format = 'sha1';
   #fault: Refusal | undefined;
 
@@ -151,6 +152,12 @@ export class Clone {
     throw this.#fault;
   }
 
+  /** Whose slots its processes take. Tenants who share a clone share its fetches, so then it has slots of its own. */
+  #payer(): string | undefined {
+    const tenant = currentTenant();
+    return tenant !== undefined && this.#tenants.add(tenant).size > 1 ? this.folder : tenant;
+  }
+
   async #spawn(args: readonly string[], { config, env, input, server }: GitSettings): Promise<GitResult> {
     const all = { ...this.#env, ...env };
     let count = Number(all.GIT_CONFIG_COUNT) || 0;
@@ -164,9 +171,9 @@ export class Clone {
     }
     all.GIT_CONFIG_COUNT = String(count);
     const cwd = env?.GIT_WORK_TREE;
-    const [tenant, options] = [currentTenant(), { env: all, cwd, input, interactive: this.#interactive }];
+    const [tenant, options] = [this.#payer(), { env: all, cwd, input, interactive: this.#interactive }];
     const read = (maxBytes: number): Promise<GitResult> =>
-      this.#processes.add(() => inGitSlot(tenant, server, () => runProgram('git', args, { ...options, maxBytes })));
+      inGitSlot(tenant, server, () => this.#processes.add(() => runProgram('git', args, { ...options, maxBytes })));
     const isTooLarge = (error: unknown): boolean => error instanceof OutputTooLarge && args[0] !== 'push';
     const result = await readWithRoom({ tenant, mostBytes: mostOutput, read, isTooLarge }).catch((error: unknown) => {
       if (!(error instanceof OutputTooLarge)) throw this.fault ?? error;

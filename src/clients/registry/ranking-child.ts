@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { constants, setPriority } from 'node:os';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -30,11 +31,20 @@ function* linesOf(request: unknown, tags: readonly string[]): Generator<string> 
   for (let at = 0; at < tags.length; at += tagsAtOnce) yield `\n${tags.slice(at, at + tagsAtOnce).join('\n')}`;
 }
 
+function yieldProcessor(pid: number | undefined): void {
+  try {
+    if (pid) setPriority(pid, constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // It has ended, or the controller's own priority is lower.
+  }
+}
+
 async function runChild(request: unknown, tags: readonly string[], { bytes }: Allowance): Promise<unknown> {
   const program = fileURLToPath(new URL('../rank.js', import.meta.url));
   const heap = [`--max-old-space-size=${Math.floor((bytes - overheadBytes) / mebibyte)}`, '--max-semi-space-size=4'];
   const [command = '', ...args] = limitedTo({ processorSeconds }, [process.execPath, ...heap, program]);
   const child = spawn(command, args, { env: {} });
+  yieldProcessor(child.pid);
   // A child that ends early says why by itself.
   pipeline(Readable.from(linesOf(request, tags)), child.stdin).catch(() => undefined);
   const [output, errors, [code, signal]] = await Promise.all([

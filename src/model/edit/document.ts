@@ -19,7 +19,7 @@ const deepest = 100;
 const mostValues = 1_000_000;
 
 /** Bytes of memory, as measured: while a document is parsed, and for as long as its value is kept. */
-const costOf = { mark: 250, character: 8, document: 1000, value: 120, fault: 50_000 };
+const costOf = { mark: 250, character: 4, document: 1000, value: 120, editedValue: 1000, fault: 50_000 };
 
 /** Shared through a cache: clone `document` before changing it, and never change `value`. */
 export interface ParsedDocument {
@@ -55,7 +55,7 @@ export function splitDocuments(text: string, name = 'A YAML text'): string[] {
 }
 
 /** What a value takes once its aliases are expanded, which can make a short text stand for a huge or endless one. */
-function sizeOf(root: unknown): number {
+function measure(root: unknown): { values: number; characters: number } {
   let [values, characters] = [0, 0];
   const walk = (value: unknown, depth: number): void => {
     if (++values > mostValues || depth > deepest) throw new YamlFault('it expands to too many values');
@@ -69,7 +69,7 @@ function sizeOf(root: unknown): number {
       }
   };
   walk(root, 0);
-  return values * costOf.value + characters;
+  return { values, characters };
 }
 
 /** `go` reads `yes`, `off`, `0644` and `1_000` as Helm, kustomize and kubectl do. */
@@ -116,7 +116,7 @@ export function valueOfDocument(document: Document, name = toEdit): unknown {
   if (excess) throw new YamlFault(excess);
   try {
     const value: unknown = document.toJS({ maxAliasCount: -1 });
-    sizeOf(value);
+    measure(value);
     return value;
   } catch (error) {
     throw new YamlFault(messageOf(error));
@@ -158,6 +158,7 @@ export function parseDocument(text: string): ParsedDocument {
   const key = keyOf(text);
   const known = key === latest?.key ? latest.parsed : documents.get(key);
   if (known) return known;
+  spend(0, toEdit, values.get(`core${key}`)?.leastToEdit ?? 0);
   const parsed = compose(detached(text), 'core', toEdit);
   documents.set(key, parsed);
   latest = { key, parsed };
@@ -181,11 +182,15 @@ function load(text: string, dialect: Dialect, name: string): unknown {
 interface ReadValue {
   value: unknown;
   size: number;
+  leastToEdit: number;
 }
 
 function read(key: string, text: string, dialect: Dialect, name: string): ReadValue {
   const value = load(detached(text), dialect, name);
-  const result = { value, size: costOf.document + text.length + sizeOf(value) };
+  const { values: count, characters } = measure(value);
+  const size = costOf.document + text.length + characters + count * costOf.value;
+  // Aliases make values that have no tokens of their own.
+  const result = { value, size, leastToEdit: Math.min(count, text.length / 2) * costOf.editedValue };
   values.set(key, result);
   return result;
 }
@@ -193,7 +198,7 @@ function read(key: string, text: string, dialect: Dialect, name: string): ReadVa
 /** Of two equal keys the last counts, as it does for Helm and kubectl. Never change the value, which is shared. */
 function valueOfPart(text: string, name: string, asked: Dialect = 'core'): unknown {
   checkLength(text);
-  spend(costOf.document + text.length, name);
+  spend(costOf.document + text.length / 2, name);
   const dialect = asked === 'go' && readsDifferently.test(text) ? 'go' : 'core';
   const key = dialect + keyOf(text);
   const make = (): ReadValue => values.get(key) ?? read(key, text, dialect, name);
@@ -236,6 +241,8 @@ export function parseYaml(text: string, name: string, dialect?: Dialect): unknow
 /** As `parseYaml`, for a text that may be long. Other work goes on between its documents. */
 export async function parseYamlInTurns(text: string, name: string, dialect?: Dialect): Promise<unknown[]> {
   const parts = splitDocuments(text, name);
+  // A text that is dense all through is refused before any of it is parsed.
+  spend(text.length, name, (costOf.value / 3) * marksIn(text));
   const found: unknown[] = [];
   for (const position of parts.keys()) {
     await pause();

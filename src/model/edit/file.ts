@@ -56,15 +56,17 @@ export class YamlFile {
     const parts = [...this.#parts];
     const edits = changes.flatMap(({ path, value, document = this.#main }) => {
       const before = parts[document] ?? '';
-      parts[document] = this.#changed(before, path, value);
-      if (parts[document] === before) return [];
-      this.#requireUnsealed(document);
-      return leavesOf(path, value).map((leaf) => ({
+      // Read first, while this is still the document that was parsed last.
+      const leaves = leavesOf(path, value).map((leaf) => ({
         file: this.name,
         path: shownPath(leaf.path),
-        from: readDocument(before, leaf.path) ?? '',
+        from: this.#editing(path, () => readDocument(before, leaf.path)) ?? '',
         to: leaf.to,
       }));
+      parts[document] = this.#editing(path, () => changeDocument(before, path, value));
+      if (parts[document] === before) return [];
+      this.#requireUnsealed(document);
+      return leaves;
     });
     for (const { path, value, document = this.#main } of changes) {
       const held = readDocument(parts[document] ?? '', path);
@@ -88,9 +90,9 @@ export class YamlFile {
     throw new Refusal({ reason: 'FileInvalid', cause, fix: 'Keep the image in a file that is not encrypted.' });
   }
 
-  #changed(text: string, path: Path, value: Literal | undefined): string {
+  #editing<T>(path: Path, work: () => T): T {
     try {
-      return changeDocument(text, path, value);
+      return work();
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
       const cause = `${shownPath(path)} cannot be set in ${this.name}: ${error.message}.`;

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { groupBy } from '../../../base/collections.ts';
 import { hour, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
+import { cacheBytes } from '../../../base/memory.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
 import { type AppSource, comparedRevision, sourcesOf } from '../../../clients/argocd/application.ts';
 import { trimWorkload } from '../../../clients/kube/trim.ts';
@@ -40,7 +41,13 @@ export interface DesiredSource {
 /** One for each of the Application's sources. */
 export type DesiredSources = DesiredSource[];
 
-const renderedSources = (): LRUCache<string, Promise<DesiredSource>> => new LRUCache({ max: 10_000, ttl: hour });
+const renderedSources = (): LRUCache<string, Promise<DesiredSource>> =>
+  new LRUCache({ max: 10_000, maxSize: cacheBytes(32), ttl: hour });
+
+function sizeOf({ effective, objects }: DesiredSource): number {
+  const images = objects instanceof Refusal ? [] : objects.flatMap((object) => object.images);
+  return 1000 + JSON.stringify(effective ?? null).length + 600 * images.length;
+}
 
 export function desiredObjects({ objects, images }: Rendered, defaultNamespace: string): DesiredObject[] {
   const byKind = groupBy(images, ({ object }) => `${object.kind}/${object.namespace ?? ''}`);
@@ -81,10 +88,11 @@ async function cachedSource(source: DeclaredSource, keys: HelmKeys[]): Promise<D
   const known = cache.get(key);
   if (known) return known;
   const work = renderSource(source, keys);
-  cache.set(key, work, { ttl: 30 * second });
+  cache.set(key, work, { size: 1000, ttl: 30 * second });
   const result = await work;
   // A fault may be mended, and a branch may move, with no change to the Application.
-  if (!(result.objects instanceof Refusal) && revisions.every(Boolean)) cache.set(key, Promise.resolve(result));
+  const isLasting = !(result.objects instanceof Refusal) && revisions.every(Boolean);
+  cache.set(key, Promise.resolve(result), { size: sizeOf(result), ttl: isLasting ? hour : 30 * second });
   return result;
 }
 

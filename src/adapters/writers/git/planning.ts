@@ -95,7 +95,8 @@ const plans = new LRUCache<string, Promise<ProvedPlan>>({
   ttl: 5 * minute,
 });
 
-const sizeOf = ({ files }: ProvedPlan): number => files.reduce((sum, { content }) => sum + content.length, 1000);
+const sizeOf = ({ files, edits, moves = [] }: ProvedPlan): number =>
+  files.reduce((sum, { content }) => sum + content.length, 1000 + 300 * (edits.length + moves.length));
 
 /** The plan for a commit as it is. A rollout that waits asks on each pass, and pays once. */
 export function planAt(repository: GitRepository, commit: string, change: FileChangeRequest): Promise<ProvedPlan> {

@@ -36,6 +36,8 @@ test.each([
   ['{{ .Images }}', /only text and numbers/],
   ['{{ "" }}', /yields nothing/],
   [`${'{{ range $.Images }}'.repeat(19)}x${'{{ end }}'.repeat(19)}`, /too many steps|64 KiB/],
+  [`{{$a := "%%%%"}}${'{{$a := print $a $a}}'.repeat(14)}${'{{$b := printf $a}}'.repeat(9)}x`, /too many steps/],
+  [`{{$a := "aaaa"}}${'{{$a := print $a $a}}'.repeat(14)}{{print${' $a'.repeat(200)}}}`, /more than 8 MiB/],
 ])('refuses %j', (template, cause) => {
   expect(() => messageFrom(template, facts)).toThrow(cause);
 });

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
-import { uniqueBy } from '../../../base/collections.ts';
-import { invalidArgument } from '../../../base/problem.ts';
+import { LRUCache } from 'lru-cache';
+import { getOrCreate, uniqueBy } from '../../../base/collections.ts';
+import { fingerprint } from '../../../base/json.ts';
+import { invalidArgument, Refusal, tried } from '../../../base/problem.ts';
 import { sentence } from '../../../base/text.ts';
 import { parsePushTarget, type ReviewRef } from '../../../clients/git/review-ref.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
@@ -44,7 +46,7 @@ function dataOf({ subject, changes }: TemplateFacts): TemplateValue {
   };
 }
 
-function fill(template: string, facts: TemplateFacts, what: string): string {
+function filled(template: string, facts: TemplateFacts, what: string): string {
   try {
     const text = executeTemplate(template, dataOf(facts)).trim();
     if (text === '') throw new TemplateError('it yields nothing');
@@ -54,6 +56,19 @@ function fill(template: string, facts: TemplateFacts, what: string): string {
     const fix = `Use the fields in docs/git.md, with if, with, range and these functions: ${[...functions.keys()].join(', ')}.`;
     throw invalidArgument(`The template for the ${what} cannot be used: ${sentence(error.message)}`, fix);
   }
+}
+
+/** Each pass checks its templates, and one that uses up its budget would do so each time. */
+const results = new LRUCache<string, string | Refusal>({
+  maxSize: 4 * 2 ** 20,
+  sizeCalculation: (result) => (typeof result === 'string' ? result.length + 200 : 2000),
+});
+
+function fill(template: string, facts: TemplateFacts, what: string): string {
+  const key = fingerprint([template, facts, what], 40);
+  const result = getOrCreate(results, key, () => tried(() => filled(template, facts, what)));
+  if (result instanceof Refusal) throw result;
+  return result;
 }
 
 export function branchFrom(template: string, facts: TemplateFacts): string | ReviewRef {
