@@ -48,3 +48,27 @@ test('heavy work waits for room, and holds up no other tenant meanwhile', async 
   void start('b2');
   expect(await now()).toEqual(['a2', 'b2']);
 });
+
+test.for([['a'], ['a', 'c'], ['a', 'c', 'd']])(
+  'heavy work gets its turn beside %s and others that never stop',
+  async (busy) => {
+    const { start, end, now } = rig();
+    for (const tenant of busy) for (let number = 0; number < 50; number++) void start(`${tenant}${number}`);
+    void start('b1', 3);
+    for (const name of await now()) {
+      end(name);
+      await now();
+    }
+    // Those that were let in meanwhile.
+    for (const name of await now()) if (!(await now()).includes('b1')) end(name);
+    expect(await now()).toContain('b1');
+  },
+);
+
+test('heavy work that waits for a tenant with several slots lets one with none pass', async () => {
+  const { start, now } = rig();
+  for (const name of ['a1', 'a2', 'a3']) void start(name);
+  void start('b1', 3);
+  void start('c1');
+  expect(await now()).toEqual(['a1', 'a2', 'a3', 'c1']);
+});

@@ -94,7 +94,7 @@ function reportFailure(error: unknown, json: boolean): number {
 
 /** A fix names no cluster, so pasting it would act on the current context's. */
 function remindOfCluster({ kubeconfig, context, cluster, server }: ClusterFlags): void {
-  const given = Object.entries({ kubeconfig, context, cluster, server });
+  const given = Object.entries({ kubeconfig, context, cluster, server: server?.replace(/[^/]*@/, '') });
   const words = given.flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
   if (words.length > 0) process.stderr.write(`${shell`To run a fix's command in the same cluster, add: ${words}`}\n`);
 }

@@ -244,4 +244,12 @@ realTest('a fix for another cluster than the current one says which flags it nee
   );
   expect([usual.code, usual.stderr.includes('same cluster')]).toEqual([4, false]);
   expect(other.stderr).toContain(`in the same cluster, add: ${flags.join(' ')}\n`);
+  const { server } = site.api.connection;
+  const withLogin = await site.landfall(
+    'rollout',
+    'deploy/absent',
+    '--server',
+    server.replace('//', '//user:password@'),
+  );
+  expect(withLogin.stderr).toContain(`add: --server ${server}\n`);
 });

@@ -6,7 +6,7 @@ import { nodeFolder } from '../../sandbox/cluster/node.ts';
 import { nodes } from '../../src/clients/kube/builtin.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { realTest, until } from '../support/cluster.ts';
-import { deployment, pullSecret } from '../support/manifests.ts';
+import { container, deployment, pullSecret } from '../support/manifests.ts';
 import { registryProxy } from '../support/servers.ts';
 
 const rollout = async (site, ...args) => (await site.landfall('rollout', ...args, '-o', 'json')).json;
@@ -167,3 +167,14 @@ realTest.for([404, 429])(
     expect(await site.versions('api')).toEqual(['2']);
   },
 );
+
+realTest('a container that never pulls does not hide one that must', async ({ site }) => {
+  const [open, guarded] = [site.image('api:1'), site.image('api:2', 'basic')];
+  await site.push(guarded, 'two');
+  const containers = [container('first', open, { imagePullPolicy: 'Never' }), container('second', open)];
+  await site.create(deployment('api', open, { replicas: 0, pod: { containers } }));
+  expect(await rollout(site, 'deploy/api', guarded, '--replaces', open)).toMatchObject({
+    phase: 'Blocked',
+    reason: 'PullSecretMissing',
+  });
+});

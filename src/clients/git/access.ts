@@ -12,6 +12,7 @@ import type { GitCredentials, GitUser } from './types.ts';
 import { type GitUrl, isHttp, parseGitUrl, webOrigin } from './url.ts';
 
 const refsPage = '/info/refs?service=git-upload-pack';
+/** Git runs its SSH command in `sh`, which lacks the `$'…'` that `shell` may write. */
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
 

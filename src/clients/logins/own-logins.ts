@@ -61,7 +61,9 @@ export class OwnLogins {
     for (const saved of this.#personal) {
       const content = 'path' in saved ? await this.#files.read(saved.path, request.freshness) : saved;
       if ('text' in content)
-        logins.push(...(await dockerConfigLogins(this.#issuers, content, saved.label, request.repository)));
+        logins.push(
+          ...(await dockerConfigLogins(this.#issuers, content, saved.label, request.repository, { isPersonal: true })),
+        );
     }
     return logins;
   }

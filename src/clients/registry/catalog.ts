@@ -9,7 +9,7 @@ import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import { type Repository, repositoryName } from '../../model/image/reference.ts';
 import { RepositoryClient } from './client.ts';
 import type { Login } from './login.ts';
-import { largeBytes, sizeOf } from './memory.ts';
+import { largeBytes, OutOfRoom, sizeOf } from './memory.ts';
 import { settingsFor } from './route.ts';
 import type { Transport } from './transport.ts';
 
@@ -94,7 +94,13 @@ export class Catalog {
       if (this.#entries.peek(key) === entry) this.#entries.delete(key);
       return this.answer({ ...query, tenant });
     }
-    return { result: (await entry.result) as T | Refusal, staleAt: staleAt(entry, query) };
+    const result = (await entry.result) as T | Refusal;
+    // That another tenant's share of memory is used up says nothing of the registry.
+    if (result instanceof Refusal && result.cause instanceof OutOfRoom && entry.tenant !== tenant) {
+      if (this.#entries.peek(key)?.result === entry.result) this.#entries.delete(key);
+      return this.answer({ ...query, tenant });
+    }
+    return { result, staleAt: staleAt(entry, query) };
   }
 
   /** Makes everyone who follows the repository look at it again. */

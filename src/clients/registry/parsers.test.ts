@@ -197,3 +197,10 @@ test('a value of any type, in any field of a manifest or a config, is read or pa
   });
   fc.assert(property, runs);
 });
+
+test("only a person's own config lends the login of one path to another", async () => {
+  const text = JSON.stringify({ auths: { 'registry.example.com/team-a': { auth: btoa('robot:password') } } });
+  const other = { registry: 'registry.example.com', repository: 'team-b/api' };
+  const logins = (options) => dockerConfigLogins({}, { text }, 'the config', other, options);
+  expect([(await logins({})).length, (await logins({ isPersonal: true })).length]).toEqual([0, 1]);
+});

@@ -56,7 +56,9 @@ async function runChild(request: unknown, tags: readonly string[], { bytes }: Al
   if (/out of memory|javascript OOM/i.test(errors)) return outOfMemory;
   // Linux sends SIGKILL where the soft and the hard limit are the same.
   if (signal === 'SIGXCPU' || signal === 'SIGKILL')
-    throw tooCostlyToRank(`It takes more than ${processorSeconds}s to rank ${count(tags.length, 'tag')}`);
+    throw tooCostlyToRank(
+      `Ranking ${count(tags.length, 'tag')} was stopped, for taking over ${processorSeconds}s or by the system`,
+    );
   throw new Error(`The process that ranks tags failed: ${oneLine(errors)}`);
 }
 

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { getOrCreate } from '../../base/collections.ts';
+import { minute } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { currentTenant, takeTurn } from '../../base/tenant.ts';
@@ -56,7 +57,8 @@ export function ranked<Name extends keyof Rankings>(
     const answer = work(name, tags, asked);
     answer.then(
       (value) => kept.set(key, answer, { size: 500 + sizeOf(value) }),
-      (error) => error instanceof Refusal && kept.set(key, answer, { size: 500 }),
+      // The child may have been killed for another's use of memory.
+      (error) => error instanceof Refusal && kept.set(key, answer, { size: 500, ttl: 10 * minute }),
     );
     return answer;
   };

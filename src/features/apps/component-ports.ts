@@ -142,7 +142,7 @@ export class ComponentPorts implements Target, Writer, Gate {
     const places = kept.flatMap((move) =>
       slotsFedBy(move.source, pass.observation).map((place) => ({ move, ...place })),
     );
-    for (const place of uniqueBy(places, ({ move }) => move.to)) {
+    for (const place of uniqueBy(places, ({ move, slot }) => `${move.to} ${slot.container?.imagePullPolicy}`)) {
       const answer = await canPull(pass, { ...place, nodes });
       if (answer.can === 'no' && !isWaived(pass.request.spec, 'Pull'))
         return { state: 'refused', stage: 'preflight', problem: answer.problem };

@@ -1,5 +1,5 @@
 import { uniqueBy } from '../../base/collections.ts';
-import { type Problem, Refusal } from '../../base/problem.ts';
+import { ifAvailable, type Problem, Refusal } from '../../base/problem.ts';
 import { isWaived, type PreflightCheck } from '../../model/api/waivers.ts';
 import { pausedProblem } from '../../model/diagnose/progress.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
@@ -25,14 +25,16 @@ export async function preflight(
   };
   const affected = uniqueBy(
     moves.flatMap((move) => slotsFedBy(move.source, pass.observation).map((place) => ({ move, ...place }))),
-    ({ move, workload }) => `${move.to} ${workload.namespace} ${nameOf(workload)}`,
+    ({ move, workload, slot }) =>
+      `${move.to} ${workload.namespace} ${nameOf(workload)} ${slot.container?.imagePullPolicy}`,
   );
   let hold: Hold | undefined;
   for (const { move, workload, slot } of affected) {
     refuse('Paused', workload.paused ? pausedProblem(workload) : workload.halted);
     refuse('Rewrite', await rewriteByStream(pass, move, workload));
     const nodes = await eligibleNodes(pass.observation, workload);
-    const gap = await checkPlatforms(pass, move, { workload, slot }, nodes);
+    const checking = checkPlatforms(pass, move, { workload, slot }, nodes);
+    const gap = await (isWaived(pass.request.spec, 'Platform') ? ifAvailable(checking) : checking);
     if (gap?.refuses) refuse('Platform', gap.problem);
     else if (gap) warnings.push(gap.problem);
     const unresolved = images.find(({ spec }) => spec === move.spec)?.unresolved;

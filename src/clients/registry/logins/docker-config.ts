@@ -67,11 +67,15 @@ function entryOf(key: string, entry: unknown, label: string): KeyringEntry[] {
 const hostsOf = ({ registry }: Repository): string[] =>
   registry === 'docker.io' ? [registry, 'index.docker.io', 'registry-1.docker.io'] : [registry];
 
-/** The keys that cover the repository, longest first. Failing those, Docker takes any key of the host, whatever its path. */
-function savedLogins(entries: KeyringEntry[], repository: Repository): Login[] {
+/**
+ * The keys that cover the repository, longest first. Failing those, Docker takes any key of the host, whatever its
+ * path. An administrator may have written that path to keep the login from other tenants' repositories.
+ */
+function savedLogins(entries: KeyringEntry[], repository: Repository, isPersonal: boolean): Login[] {
   const covering = loginsFor(entries, repository);
   if (covering.length > 0) return covering;
-  const ofHost = entries.find(({ key }) => hostsOf(repository).includes(key.split('/')[0] ?? ''));
+  const hostOf = (key: string): string => (isPersonal ? key.replace(/\/.*/s, '') : key);
+  const ofHost = entries.find(({ key }) => hostsOf(repository).includes(hostOf(key)));
   return ofHost ? [ofHost.login] : [];
 }
 
@@ -103,11 +107,12 @@ export async function dockerConfigLogins(
   content: ConfigText,
   label: string,
   repository: Repository,
+  { isPersonal = false } = {},
 ): Promise<Login[]> {
   const byLabel = getOrCreate(parsed, content, () => new Map<string, ParsedConfig>());
   const { config, entries = [] } = getOrCreate(byLabel, label, () => parse(content, label)) ?? {};
   if (!config) return [unavailableLogin(label, 'it is not valid JSON')];
-  const saved = savedLogins(entries, repository);
+  const saved = savedLogins(entries, repository, isPersonal);
   const helper = helperFor(config, repository);
   if (!helper) return saved;
   const login = issuers.helper(helper.name, helper.server);
