@@ -2,13 +2,15 @@ import { createHash } from 'node:crypto';
 import { CORE_SCHEMA, defineScalarTag, loadAll, mergeTag, NOT_RESOLVED, Schema } from 'js-yaml';
 import { LRUCache } from 'lru-cache';
 import { Composer, type CST, type Document, Lexer, Parser, type Tags } from 'yaml';
-import { holdOnce, pause, spend } from '../../base/budget.ts';
+import { holdOnce, inputTooLarge, mostHeld, pause, refuse, spend } from '../../base/budget.ts';
 import { marksIn } from '../../base/costly-input.ts';
 import { cacheBytes } from '../../base/memory.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import { costOfToken, excessOf, mendingFor } from '../api/documents.ts';
 import { decode } from './encoding.ts';
+import { leastValuesIn } from './least-values.ts';
+import { keysOf } from './map-keys.ts';
 import type { Tree } from './tree.ts';
 
 /** Reads YAML from repositories, charts and renderers, within the budget of the work at hand. */
@@ -63,7 +65,7 @@ function measure(root: unknown): { values: number; characters: number } {
     if (typeof value !== 'object' || value === null) return;
     if (Array.isArray(value)) for (const item of value) walk(item, depth + 1);
     else
-      for (const key of Object.keys(value)) {
+      for (const key of keysOf(value)) {
         characters += key.length;
         walk((value as Record<string, unknown>)[key], depth + 1);
       }
@@ -149,13 +151,27 @@ let latest: { key: string; parsed: ParsedDocument } | undefined;
 /** V8 hashes a long text by its length alone, so texts themselves would make slow keys. */
 const keyOf = (text: string): string => createHash('sha256').update(text).digest('base64');
 
+/** Edits ask for one document, and for a text inside it, once for each path. Forgotten when the step ends. */
+let recentKeys: { text: string; key: string }[] = [];
+
+function keyToEdit(text: string): string {
+  if (recentKeys.length === 0)
+    queueMicrotask(() => {
+      recentKeys = [];
+    });
+  const known = recentKeys.find((recent) => recent.text === text);
+  spend(known ? costOf.value + text.length / 64 : text.length, toEdit);
+  const found = known ?? { text, key: keyOf(text) };
+  recentKeys = [found, ...recentKeys.filter((recent) => recent !== found)].slice(0, 2);
+  return found.key;
+}
+
 /** A copy, since a slice would keep the whole file alive. */
 const detached = (text: string): string => structuredClone(text);
 
 /** One part of `splitDocuments` with the place of each node, for an edit. That costs several times as much as its value. */
 export function parseDocument(text: string): ParsedDocument {
-  spend(text.length, toEdit);
-  const key = keyOf(text);
+  const key = keyToEdit(text);
   const known = key === latest?.key ? latest.parsed : documents.get(key);
   if (known) return known;
   spend(0, toEdit, values.get(`core${key}`)?.leastToEdit ?? 0);
@@ -238,11 +254,21 @@ export function parseYaml(text: string, name: string, dialect?: Dialect): unknow
   return valuesOfParts(splitDocuments(text, name), name, dialect).filter(isPresent);
 }
 
+/** A text whose values cannot all be held is refused before any of it is parsed. */
+function checkDensity(text: string, parts: readonly string[], name: string): void {
+  const marks = marksIn(text);
+  spend(text.length, name, (costOf.value / 3) * marks);
+  if (costOf.value * marks <= mostHeld || parts.some((part) => part.length > largestDocument)) return;
+  // Equal documents are held once.
+  const distinct = new Map(parts.map((part) => [keyOf(part), part]));
+  const count = [...distinct.values()].reduce((sum, part) => sum + leastValuesIn(part), 0);
+  if (costOf.value * count > mostHeld) refuse(inputTooLarge(name));
+}
+
 /** As `parseYaml`, for a text that may be long. Other work goes on between its documents. */
 export async function parseYamlInTurns(text: string, name: string, dialect?: Dialect): Promise<unknown[]> {
   const parts = splitDocuments(text, name);
-  // A text that is dense all through is refused before any of it is parsed.
-  spend(text.length, name, (costOf.value / 3) * marksIn(text));
+  checkDensity(text, parts, name);
   const found: unknown[] = [];
   for (const position of parts.keys()) {
     await pause();

@@ -14,6 +14,7 @@ import {
   isEntryFor,
   parseOverride,
 } from './kustomization.ts';
+import { keysOf } from './map-keys.ts';
 import { type ImageKeys, imageKeysIn, referenceIn, roles, settingsFor, textOf } from './values.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
@@ -62,12 +63,28 @@ function keyUses(document: unknown, wanted: WantedImage): ImageUse[] {
   });
 }
 
-function listsNamed(name: string, value: unknown, path: Path = []): { path: Path; items: unknown[] }[] {
-  if (typeof value !== 'object' || value === null) return [];
-  if (Array.isArray(value) && path.at(-1) === name) return [{ path, items: value }];
-  return Object.entries(value).flatMap(([key, item]) =>
-    listsNamed(name, item, [...path, Array.isArray(value) ? Number(key) : key]),
-  );
+interface NamedList {
+  path: Path;
+  items: unknown[];
+}
+
+function listsNamed(name: string, root: unknown): NamedList[] {
+  const found: NamedList[] = [];
+  const path: (string | number)[] = [];
+  const walk = (value: unknown): void => {
+    if (typeof value !== 'object' || value === null) return;
+    if (Array.isArray(value) && path.at(-1) === name) {
+      found.push({ path: [...path], items: value });
+      return;
+    }
+    for (const step of Array.isArray(value) ? value.keys() : keysOf(value)) {
+      path.push(step);
+      walk((value as Record<string | number, unknown>)[step]);
+      path.pop();
+    }
+  };
+  walk(root);
+  return found;
 }
 
 /** Entries of a kustomization or of Flux's Kustomization, and Argo CD's overrides. */

@@ -1,6 +1,7 @@
 import { spend } from '../../base/budget.ts';
 import { isRecord, type Path, valueAt } from '../../base/json.ts';
 import { joinReference, splitHost, splitReference } from '../image/reference.ts';
+import { keysOf } from './map-keys.ts';
 import { isUseOf, respell, type Setting, type WantedImage } from './wanted.ts';
 
 export const roles = ['registry', 'repository', 'tag', 'digest', 'image'] as const;
@@ -59,13 +60,14 @@ function tagKeysBeside(key: string): string[] {
 }
 
 /** The keys of a map that spells an image in parts, such as `{repository, tag}`. */
-function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
+function blockKeys(map: Record<string, unknown>, keys: readonly string[], path: Path): ImageKeys[] {
   const has = (names: string[]): Path | undefined => {
     const key = names.find((name) => Object.hasOwn(map, name) && !isRecord(map[name]));
     return key === undefined ? undefined : [...path, key];
   };
   const inImage = /image$/i.test(String(path.at(-1)));
-  return Object.entries(map).flatMap(([key, value]): ImageKeys[] => {
+  return keys.flatMap((key): ImageKeys[] => {
+    const value = map[key];
     const prefix = /^(.*?)(?:repository|repo|name)$|^(.*image)$/i.exec(key);
     if (!prefix || typeof value !== 'string' || splitReference(value).tag || value.includes('@')) return [];
     const stem = prefix[1] ?? prefix[2] ?? '';
@@ -79,14 +81,19 @@ function blockKeys(map: Record<string, unknown>, path: Path): ImageKeys[] {
   });
 }
 
+const mayNameImage = /(?:repository|repo|name|image|ref|reference)$/i;
+
 /** Every image that values seem to spell, judged by the names of their keys alone. */
 export function imageKeysIn(value: unknown, path: Path = []): ImageKeys[] {
   spend(50 + 8 * path.length, 'The search for images');
   if (Array.isArray(value)) return value.flatMap((item, index) => imageKeysIn(item, [...path, index]));
   if (!isRecord(value)) return [];
-  const blocks = blockKeys(value, path);
+  // Most keys of a large map hold a text that is no part of an image.
+  const keys = keysOf(value).filter((key) => mayNameImage.test(key) || typeof value[key] === 'object');
+  const blocks = blockKeys(value, keys, path);
   const inBlocks = new Set(blocks.map(({ repository }) => repository?.at(-1)));
-  const inner = Object.entries(value).flatMap(([key, item]): ImageKeys[] => {
+  const inner = keys.flatMap((key): ImageKeys[] => {
+    const item = value[key];
     if (typeof item !== 'string') return imageKeysIn(item, [...path, key]);
     const whole = /image(?:name|ref)?$/i.test(key) || (key === 'reference' && path.at(-1) === 'image');
     return whole && !inBlocks.has(key) ? [{ image: [...path, key] }] : [];
