@@ -1,8 +1,10 @@
+import { groupBy } from '../../base/collections.ts';
 import { type Path, valueAt } from '../../base/json.ts';
 import { formatPath } from '../../base/path.ts';
-import { parseDocument, splitDocuments } from './document.ts';
+import type { Assignment } from './assignments.ts';
+import { parseDocument, splitDocuments, YamlFault } from './document.ts';
 import type { Literal } from './spelling.ts';
-import { removeKey, setValue, textAt } from './splice.ts';
+import { type EditedText, removeKey, setTogether, setValue, textAt } from './splice.ts';
 
 /** Values that lie inside another value's text: in an inline patch, a block of Helm values, or `KEY=VALUE`. */
 
@@ -44,6 +46,58 @@ export function changeDocument(text: string, path: Path, value: Literal | undefi
   const outer = path.slice(0, edge);
   const held = String(valueAt(parseDocument(text).value, outer) ?? '');
   return setValue(text, outer, changeText(held, path.slice(edge), value).trim());
+}
+
+/** As `changeText`, for all the assignments that lead into one text, at step `edge` of their paths. */
+function changeTextTogether(
+  text: string,
+  all: readonly [Assignment, ...Assignment[]],
+  edge: number,
+): EditedText | undefined {
+  const [first] = all;
+  if (all.length === 1) {
+    const edited = changeText(text, first.path.slice(edge), first.value);
+    return { text: edited, made: new Set(edited === text ? [] : all) };
+  }
+  const position = Number(first.path[edge + 1]);
+  if (all.some(({ path }) => path[edge] !== intoYaml || path[edge + 1] !== position)) return undefined;
+  const parts = splitDocuments(text);
+  const inner = new Map(all.map((one): [Assignment, Assignment] => [one, { ...one, path: one.path.slice(edge + 2) }]));
+  const edited = changeTogether(parts[position] ?? '', [...inner.values()]);
+  if (!edited) return undefined;
+  const made = new Set([...inner].flatMap(([one, within]) => (edited.made.has(within) ? one : [])));
+  return { text: parts.with(position, edited.text).join(''), made };
+}
+
+function setOuterValues(text: string, assignments: readonly Assignment[]): EditedText | undefined {
+  const edgeOf = ({ path }: Assignment): number => path.findIndex(isInward);
+  const outerOf = (one: Assignment): Path => one.path.slice(0, edgeOf(one));
+  const { value } = parseDocument(text);
+  // Each assignment to this document, and those that it stands for.
+  const outer = new Map<Assignment, Assignment[]>();
+  for (const own of groupBy(assignments, (one) => (edgeOf(one) < 0 ? one : JSON.stringify(outerOf(one)))).values()) {
+    const [first] = own;
+    if (edgeOf(first) < 0) {
+      outer.set(first, own);
+      continue;
+    }
+    const inner = changeTextTogether(String(valueAt(value, outerOf(first)) ?? ''), own, edgeOf(first));
+    if (!inner) return undefined;
+    outer.set({ path: outerOf(first), value: inner.text.trim() }, [...inner.made]);
+  }
+  const edited = setTogether(text, [...outer.keys()]);
+  return edited && { ...edited, made: new Set([...edited.made].flatMap((one) => outer.get(one) ?? [])) };
+}
+
+/** As `setTogether`, for paths that may lead into texts. */
+export function changeTogether(text: string, assignments: readonly Assignment[]): EditedText | undefined {
+  try {
+    return setOuterValues(text, assignments);
+  } catch (error) {
+    // Made one by one, they show which is at fault.
+    if (error instanceof YamlFault) return undefined;
+    throw error;
+  }
 }
 
 /** As `textAt`, for a path that may lead into a text. */

@@ -1,17 +1,19 @@
+import { groupBy } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
+import type { Assignment } from './assignments.ts';
 import { splitDocuments, valuesOfParts, YamlFault } from './document.ts';
-import { changeDocument, readDocument, shownPath } from './embedded.ts';
+import { changeDocument, changeTogether, readDocument, shownPath } from './embedded.ts';
 import { type Decoded, decode } from './encoding.ts';
 import { isSealed } from './kinds.ts';
 import type { Literal } from './spelling.ts';
 import type { Tree } from './tree.ts';
 import type { FileEdit } from './wanted.ts';
 
-export interface ValueChange {
-  path: Path;
-  /** `undefined` removes the key. */
-  value: Literal | undefined;
+/** So many cost little when each is made, and parsed back, by itself. */
+export const fewChanges = 4;
+
+export interface ValueChange extends Assignment {
   /** Counted as `YamlFile.documents` counts. Default: the first that is not empty. */
   document?: number;
 }
@@ -54,29 +56,76 @@ export class YamlFile {
   /** Makes all of the changes in the tree, or none. */
   apply(changes: readonly ValueChange[]): FileEdit[] {
     const parts = [...this.#parts];
-    const edits = changes.flatMap(({ path, value, document = this.#main }) => {
+    const edits = new Map<Assignment, FileEdit[]>();
+    for (const [document, own] of this.#byDocument(changes)) {
       const before = parts[document] ?? '';
-      // Read first, while this is still the document that was parsed last.
-      const leaves = leavesOf(path, value).map((leaf) => ({
-        file: this.name,
-        path: shownPath(leaf.path),
-        from: this.#editing(path, () => readDocument(before, leaf.path)) ?? '',
-        to: leaf.to,
-      }));
-      parts[document] = this.#editing(path, () => changeDocument(before, path, value));
-      if (parts[document] === before) return [];
-      this.#requireUnsealed(document);
-      return leaves;
-    });
-    for (const { path, value, document = this.#main } of changes) {
-      const held = readDocument(parts[document] ?? '', path);
+      const together = own.length > fewChanges ? this.#together(before, own, edits) : undefined;
+      parts[document] = together ?? this.#oneByOne(before, own, edits);
+      if (parts[document] !== before) this.#requireUnsealed(document);
+    }
+    const made = changes.flatMap((change) => edits.get(change) ?? []);
+    if (made.length > 0) this.#write(parts);
+    return made;
+  }
+
+  /** Makes all of the changes if that takes one parse of each document, or else none. Says which. */
+  applyAtOnce(changes: readonly ValueChange[]): boolean {
+    const parts = [...this.#parts];
+    for (const [document, own] of this.#byDocument(changes)) {
+      const edited = !isSealed(this.documents[document]) && changeTogether(parts[document] ?? '', own);
+      if (!edited) return false;
+      parts[document] = edited.text;
+    }
+    this.#write(parts);
+    return true;
+  }
+
+  #byDocument(changes: readonly ValueChange[]): Map<number, ValueChange[]> {
+    const main = this.#main;
+    return groupBy(changes, ({ document = main }) => document);
+  }
+
+  #write(parts: readonly string[]): void {
+    this.tree.write(this.name, this.#decoded.encode(parts.join('')));
+  }
+
+  /** Comes before the change, while this is still the document that was parsed last. */
+  #editsOf(text: string, { path, value }: Assignment): FileEdit[] {
+    return leavesOf(path, value).map((leaf) => ({
+      file: this.name,
+      path: shownPath(leaf.path),
+      from: this.#editing(path, () => readDocument(text, leaf.path)) ?? '',
+      to: leaf.to,
+    }));
+  }
+
+  #together(text: string, changes: readonly Assignment[], edits: Map<Assignment, FileEdit[]>): string | undefined {
+    const intended = new Map(changes.map((change) => [change, this.#editsOf(text, change)]));
+    const edited = changeTogether(text, changes);
+    for (const change of edited?.made ?? []) edits.set(change, intended.get(change) ?? []);
+    if (edited) this.#requireHeld(edited.text, changes);
+    return edited?.text;
+  }
+
+  #oneByOne(given: string, changes: readonly Assignment[], edits: Map<Assignment, FileEdit[]>): string {
+    let text = given;
+    for (const change of changes) {
+      const [before, intended] = [text, this.#editsOf(text, change)];
+      text = this.#editing(change.path, () => changeDocument(before, change.path, change.value));
+      if (text !== before) edits.set(change, intended);
+    }
+    this.#requireHeld(text, changes);
+    return text;
+  }
+
+  #requireHeld(text: string, changes: readonly Assignment[]): void {
+    for (const { path, value } of changes) {
+      const held = readDocument(text, path);
       if (typeof value !== 'string' || held === value) continue;
       const cause = `${value} and ${held} are aimed at one value, ${shownPath(path)} in ${this.name}.`;
       const fix = 'Give each image a value of its own. Values that share an anchor are one value.';
       throw new Refusal({ reason: 'TargetConflict', cause, fix });
     }
-    if (edits.length > 0) this.tree.write(this.name, this.#decoded.encode(parts.join('')));
-    return edits;
   }
 
   get #main(): number {

@@ -87,8 +87,9 @@ export function entryListChanges(
   entries: readonly ImageEntry[],
 ): ValueChange[] {
   let end = held.length;
+  const positions = new Map(held.map(({ name }, position) => [name, position]));
   return entries.flatMap((entry): ValueChange[] => {
-    const position = held.findLastIndex(({ name }) => name === entry.name);
+    const position = positions.get(entry.name) ?? -1;
     const known = held[position];
     if (known) return entryChanges([...path, position], known, entry);
     const value = Object.fromEntries(Object.entries(entry).filter(([, text]) => text !== undefined));

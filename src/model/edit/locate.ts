@@ -1,4 +1,6 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, type Pair, type YAMLMap } from 'yaml';
+import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Pair, type YAMLMap } from 'yaml';
+import { spend } from '../../base/budget.ts';
+import { getOrCreate, groupBy } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
 
 export interface Location {
@@ -12,14 +14,31 @@ export interface Location {
   rest: Path;
 }
 
-const followed = (node: unknown, document: Document): unknown => (isAlias(node) ? node.resolve(document) : node);
+const anchored = new WeakMap<Alias, unknown>();
+
+function followed(node: unknown, document: Document): unknown {
+  if (!isAlias(node)) return node;
+  return getOrCreate(anchored, node, () => {
+    // It walks the whole document.
+    spend(10 * (document.range?.[2] ?? 0), 'The search for an anchor');
+    return node.resolve(document);
+  });
+}
+
 const keyOf = ({ key }: Pair): string | undefined => (isScalar(key) ? (key.source ?? String(key.value)) : undefined);
 
+const pairsByKey = new WeakMap<YAMLMap, Map<string | undefined, Pair[]>>();
+
+/** A large map is indexed, as many of its keys may be looked for. */
+function pairsOf(map: YAMLMap, key: string): Pair[] {
+  if (map.items.length < 50) return map.items.filter((item) => keyOf(item) === key);
+  return getOrCreate(pairsByKey, map, () => groupBy(map.items, keyOf)).get(key) ?? [];
+}
+
 function findPair(map: YAMLMap, key: string, document: Document): { pair: Pair; parent: YAMLMap } | undefined {
-  const pair = map.items.findLast((item) => keyOf(item) === key);
+  const pair = pairsOf(map, key).at(-1);
   if (pair) return { pair, parent: map };
-  const merged = map.items
-    .filter((item) => keyOf(item) === '<<')
+  const merged = pairsOf(map, '<<')
     .map(({ value }) => followed(value, document))
     .flatMap((value) => (isSeq(value) ? value.items.map((item) => followed(item, document)) : [value]));
   for (const source of merged) {
@@ -29,7 +48,7 @@ function findPair(map: YAMLMap, key: string, document: Document): { pair: Pair; 
   return undefined;
 }
 
-/** Walks a path as a reader of the file would: through aliases and merge keys. */
+/** Walks a path as a reader of the file would: through aliases and merge keys. Not for a document that was changed. */
 export function locate(document: Document, path: Path): Location {
   let at: Location = { node: document.contents, rest: path };
   for (const step of path) {

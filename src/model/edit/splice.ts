@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Document, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import { isCollection, isMap, isNode, isPair, isScalar, isSeq } from 'yaml';
+import { spend } from '../../base/budget.ts';
 import { type Path, withValue } from '../../base/json.ts';
+import { type Assignment, withAssignments } from './assignments.ts';
 import { parseDocument, valueOfDocument, YamlFault } from './document.ts';
 import { type Location, locate } from './locate.ts';
 import { canBeBare, indented, type Literal, layoutOf, spellBlock, spellFlow, spellScalar } from './spelling.ts';
@@ -9,11 +11,21 @@ import { canBeBare, indented, type Literal, layoutOf, spellBlock, spellFlow, spe
 /** Edits of one document's text. Each touches only the bytes that it must, and is parsed back before it counts. */
 
 type Collection = YAMLMap | YAMLSeq;
+type Layout = ReturnType<typeof layoutOf>;
+
+/** A range of the text, and what takes its place. */
+interface Splice {
+  start: number;
+  end: number;
+  insert: string;
+}
+
+const splice = (start: number, end: number, insert: string): Splice => ({ start, end, insert });
+const spliced = (text: string, { start, end, insert }: Splice): string =>
+  text.slice(0, start) + insert + text.slice(end);
 
 const startOf = (node: unknown): number =>
   isPair(node) ? startOf(node.key) : isNode(node) ? (node.range?.[0] ?? 0) : 0;
-const splice = (text: string, start: number, end: number, insert: string): string =>
-  text.slice(0, start) + insert + text.slice(end);
 const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1);
 const lineEnd = (text: string, at: number): number => at + text.slice(at).search(/\r?\n|$/);
 const columnOf = (text: string, at: number): number => at - lineStart(text, at);
@@ -33,20 +45,19 @@ function endOf(text: string, node: unknown): number {
 
 const lineEndBefore = (text: string, next: number): number => next - (text[next - 2] === '\r' ? 2 : 1);
 
-function addLines(text: string, after: number, lines: string[]): string {
+function addLines(text: string, after: number, lines: string[]): Splice {
   const at = lineEnd(text, after);
-  return splice(text, at, at, lines.map((line) => eolOf(text) + line).join(''));
+  return splice(at, at, lines.map((line) => eolOf(text) + line).join(''));
 }
 
-function replaceNode(text: string, node: unknown, spelled: string): string {
+function replaceNode(text: string, node: unknown, spelled: string): Splice {
   const end = endOf(text, node);
   const start = startOf(node);
-  if (start < end)
-    return spelled ? splice(text, start, end, spelled) : text.slice(0, start).trimEnd() + text.slice(end);
-  return spelled ? splice(text, end, end, ` ${spelled}`) : text;
+  if (start < end) return splice(spelled ? start : text.slice(0, start).trimEnd().length, end, spelled);
+  return splice(end, end, spelled && ` ${spelled}`);
 }
 
-function replaceScalar(text: string, node: Scalar, value: string | boolean): string {
+function replaceScalar(text: string, node: Scalar, value: string | boolean): Splice {
   if (typeof value === 'string' && node.type?.startsWith('BLOCK')) {
     const old = String(node.value).trim();
     const at = text.indexOf(old.split('\n', 1)[0] ?? '', lineEnd(text, startOf(node)));
@@ -59,7 +70,7 @@ function replaceScalar(text: string, node: Scalar, value: string | boolean): str
       // A blank line keeps whatever spaces it had.
       return line === '' && written[row]?.trim() === '' ? written[row] : margin + line;
     });
-    return splice(text, at, end, lines.join(eolOf(text)));
+    return splice(at, end, lines.join(eolOf(text)));
   }
   if (typeof value === 'string' && node.type === 'QUOTE_SINGLE') {
     return replaceNode(text, node, `'${value.replaceAll("'", "''")}'`);
@@ -73,19 +84,22 @@ function replaceScalar(text: string, node: Scalar, value: string | boolean): str
 }
 
 /** `addition` is a map of one key for a map, and a list of one item for a list. */
-function extend(text: string, at: Location, node: Collection, addition: Literal): string {
+function extend(text: string, node: Collection, addition: Literal, layout: Layout): Splice {
   const last = node.items.at(-1);
   if (!node.flow) {
     const margin = isMap(node) ? anchoredColumn(text, startOf(node.items[0])) : columnOf(text, startOf(node));
-    return addLines(text, endOf(text, node), indented(spellBlock(addition, layoutOf(text)), margin));
+    return addLines(text, endOf(text, node), indented(spellBlock(addition, layout), margin));
   }
-  if (last === undefined && at.pair && !inFlow(at) && !node.anchor) return fill(text, at, addition);
   const inner = spellFlow(addition, isJson(text)).slice(1, -1);
-  if (last === undefined) return splice(text, startOf(node) + 1, startOf(node) + 1, inner);
+  if (last === undefined) return splice(startOf(node) + 1, startOf(node) + 1, inner);
   const lead = text.slice(lineStart(text, startOf(last)), startOf(last));
   const end = endOf(text, last);
-  return splice(text, end, end, `,${lead.trim() === '' ? eolOf(text) + lead : ' '}${inner}`);
+  return splice(end, end, `,${lead.trim() === '' ? eolOf(text) + lead : ' '}${inner}`);
 }
+
+/** An empty `{}` or `[]` in a block gives way to a block. */
+const becomesBlock = (at: Location, node: Collection): boolean =>
+  node.items.length === 0 && at.pair !== undefined && !inFlow(at) && !node.anchor;
 
 /** A key's anchor or tag stands before it, and it is there that the map's column lies. */
 function anchoredColumn(text: string, key: number): number {
@@ -95,15 +109,16 @@ function anchoredColumn(text: string, key: number): number {
 
 /** Puts a collection where there was nothing, `{}` or `[]`. */
 function fill(text: string, at: Location, value: Literal): string {
-  if (inFlow(at) || (at.parent && !at.pair)) return replaceNode(text, at.node, spellFlow(value, isJson(text)));
+  if (inFlow(at) || (at.parent && !at.pair))
+    return spliced(text, replaceNode(text, at.node, spellFlow(value, isJson(text))));
   const layout = layoutOf(text);
+  const kept = spliced(text, replaceNode(text, at.node, ''));
   if (!at.pair) {
-    const kept = startOf(at.node) < endOf(text, at.node) ? replaceNode(text, at.node, '') : text;
     const lines = spellBlock(value, layout).map((line) => line + eolOf(text));
     return kept + (kept === '' || kept.endsWith('\n') ? '' : eolOf(text)) + lines.join('');
   }
   const column = columnOf(text, startOf(at.pair)) + (Array.isArray(value) ? layout.listIndent : layout.indent);
-  return addLines(replaceNode(text, at.node, ''), startOf(at.pair), indented(spellBlock(value, layout), column));
+  return spliced(kept, addLines(kept, startOf(at.pair), indented(spellBlock(value, layout), column)));
 }
 
 function nested(path: Path, value: Literal, next = 0): Literal {
@@ -122,15 +137,22 @@ function checked(before: Document, text: string, change: (copy: Document) => voi
   throw new YamlFault('the edit would change other values too');
 }
 
+/** What a scalar holds once it is set, or `undefined` if it has that value. A block keeps the space around its text. */
+function nextValue(node: Scalar, value: string | boolean): string | boolean | undefined {
+  const held = typeof node.value === 'string' && node.type?.startsWith('BLOCK') ? node.value : undefined;
+  if ((held?.trim() ?? node.value) === value) return undefined;
+  return held?.replace(held.trim(), () => String(value)) ?? value;
+}
+
 /** Sets a value, and makes the maps that lead to it. The index just past a list's end appends. */
 export function setValue(text: string, path: Path, value: Literal): string {
   const { document, value: before } = parseDocument(text);
   const at = locate(document, path);
   const { node, rest } = at;
   if (rest.length === 0 && isScalar(node) && typeof value !== 'object') {
-    const held = typeof node.value === 'string' && node.type?.startsWith('BLOCK') ? node.value : undefined;
-    if ((held?.trim() ?? node.value) === value) return text;
-    const [edited, next] = [replaceScalar(text, node, value), held?.replace(held.trim(), () => String(value)) ?? value];
+    const next = nextValue(node, value);
+    if (next === undefined) return text;
+    const edited = spliced(text, replaceScalar(text, node, value));
     // Most values are in one place alone, and the document need not be copied to see what is meant.
     if (isDeepStrictEqual(parseDocument(edited).value, withValue(before, path, next))) return edited;
     return checked(document, edited, (copy) => {
@@ -152,10 +174,21 @@ export function setValue(text: string, path: Path, value: Literal): string {
     throw new YamlFault(`what should hold ${step} is not a ${typeof step === 'string' ? 'map' : 'list'}`);
   }
   const collection = node as Collection;
-  const edited = extend(text, at, collection, nested(rest, value, collection.items.length));
+  const addition = nested(rest, value, collection.items.length);
+  const edited = becomesBlock(at, collection)
+    ? fill(text, at, addition)
+    : spliced(text, extend(text, collection, addition, layoutOf(text)));
   return checked(document, edited, (copy) => {
     (locate(copy, path).node as Collection).set(step, copy.createNode(nested(deeper, value)));
   });
+}
+
+function removal(text: string, parent: YAMLMap, position: number): Splice {
+  const [previous, pair, next] = [-1, 0, 1].map((offset) => parent.items[position + offset]);
+  const [start, end] = [startOf(pair), endOf(text, pair)];
+  const ownLine = text.slice(lineStart(text, start), start).trim() === '' && lineStart(text, start) > 0;
+  if (!parent.flow && ownLine) return splice(lineEndBefore(text, lineStart(text, start)), lineEnd(text, end), '');
+  return next ? splice(start, startOf(next), '') : splice(previous ? endOf(text, previous) : start, end, '');
 }
 
 /** Removes a key from a map that has others. */
@@ -164,17 +197,69 @@ export function removeKey(text: string, path: Path): string {
   const { pair, parent, rest } = locate(document, path);
   if (rest.length > 0 || !pair || !isMap(parent)) return text;
   const position = parent.items.indexOf(pair);
-  const [previous, next] = [parent.items[position - 1], parent.items[position + 1]];
-  const [start, end] = [startOf(pair), endOf(text, pair)];
-  const ownLine = text.slice(lineStart(text, start), start).trim() === '' && lineStart(text, start) > 0;
-  let edited: string;
-  if (!parent.flow && ownLine)
-    edited = splice(text, lineEndBefore(text, lineStart(text, start)), lineEnd(text, end), '');
-  else if (next) edited = splice(text, start, startOf(next), '');
-  else edited = splice(text, previous ? endOf(text, previous) : start, end, '');
-  return checked(document, edited, (copy) => {
+  return checked(document, spliced(text, removal(text, parent, position)), (copy) => {
     (locate(copy, path).parent as YAMLMap).items.splice(position, 1);
   });
+}
+
+/** One assignment as a splice of the text as it stands. `undefined` where it takes more than that. */
+function spliceFor(
+  text: string,
+  at: Location,
+  value: Literal | undefined,
+  layout: Layout,
+): (Splice & { next: Literal | undefined }) | 'unchanged' | undefined {
+  const { node, pair, parent, rest } = at;
+  if (value === undefined) {
+    if (rest.length > 0 || !pair || !isMap(parent)) return 'unchanged';
+    return { ...removal(text, parent, parent.items.indexOf(pair)), next: undefined };
+  }
+  if (rest.length === 0 && isScalar(node) && typeof value !== 'object') {
+    const next = nextValue(node, value);
+    return next === undefined ? 'unchanged' : { ...replaceScalar(text, node, value), next };
+  }
+  if (typeof rest[0] !== 'string' || !isMap(node) || becomesBlock(at, node)) return undefined;
+  return { ...extend(text, node, nested(rest, value), layout), next: value };
+}
+
+export interface EditedText {
+  text: string;
+  /** Those of the assignments that changed it. */
+  made: Set<Assignment>;
+}
+
+/**
+ * Makes many assignments for the cost of one parse. Gives `undefined` where they bear on each other or on other values,
+ * as through an anchor, and must be made one by one.
+ */
+export function setTogether(text: string, assignments: readonly Assignment[]): EditedText | undefined {
+  const { document, value: before } = parseDocument(text);
+  const layout = layoutOf(text);
+  const places = new Set<string>();
+  const splices: (Splice & { next: Literal | undefined; of: Assignment })[] = [];
+  for (const assignment of assignments) {
+    // A document of one line is searched for the start of that line.
+    spend(2000 + text.length / 64, 'The list of edits');
+    const at = locate(document, assignment.path);
+    const place = JSON.stringify([startOf(at.node), isScalar(at.node), at.rest[0]]);
+    const one = !places.has(place) && spliceFor(text, at, assignment.value, layout);
+    if (!one) return undefined;
+    places.add(place);
+    if (one !== 'unchanged') splices.push({ ...one, of: assignment });
+  }
+  const expected = withAssignments(
+    before,
+    splices.map(({ of, next }) => ({ path: of.path, value: next })),
+  );
+  let [edited, done] = ['', 0];
+  for (const { start, end, insert } of splices.sort((a, b) => a.start - b.start)) {
+    if (start < done) return undefined;
+    edited += text.slice(done, start) + insert;
+    done = end;
+  }
+  edited += text.slice(done);
+  const made = new Set(splices.map(({ of }) => of));
+  return isDeepStrictEqual(parseDocument(edited).value, expected) ? { text: edited, made } : undefined;
 }
 
 /** A value as it is written: `1.10` stays `1.10`. Empty for none, and `undefined` for a map or a list. */

@@ -1,11 +1,11 @@
-import { spend } from '../../base/budget.ts';
+import { pause, spend } from '../../base/budget.ts';
 import { groupBy } from '../../base/collections.ts';
 import { isRecord, type Path } from '../../base/json.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { splitDocuments, valuesOfParts } from './document.ts';
 import { intoAssignment, intoYaml } from './embedded.ts';
 import { decode } from './encoding.ts';
-import { type ValueChange, YamlFile } from './file.ts';
+import { fewChanges, type ValueChange, YamlFile } from './file.ts';
 import { isSealed } from './kinds.ts';
 import { isYamlName, textIn } from './listing.ts';
 import type { Tree } from './tree.ts';
@@ -123,4 +123,26 @@ export function changeFiles(tree: Tree, changes: readonly FileChange[]): FileEdi
   return [...groupBy(changes, ({ file }) => file)].flatMap(([file, own]) =>
     isEnvironmentFile(tree, file) ? changeLines(tree, file, own) : new YamlFile(tree, file).apply(own),
   );
+}
+
+async function changeInHalves(tree: Tree, file: string, changes: readonly FileChange[]): Promise<void> {
+  if (changes.length <= fewChanges) {
+    for (const change of changes) {
+      await pause();
+      tried(() => changeFiles(tree, [change]));
+    }
+    return;
+  }
+  await pause();
+  if (tried(() => new YamlFile(tree, file).applyAtOnce(changes)) === true) return;
+  await changeInHalves(tree, file, changes.slice(0, changes.length >> 1));
+  await changeInHalves(tree, file, changes.slice(changes.length >> 1));
+}
+
+/** Makes those of the changes that can be made. Values that share an anchor are one value, which keeps the last. */
+export async function changeWherePossible(tree: Tree, changes: readonly FileChange[]): Promise<void> {
+  for (const [file, own] of groupBy(changes, ({ file }) => file)) {
+    if (isEnvironmentFile(tree, file)) changeLines(tree, file, own);
+    else await changeInHalves(tree, file, own);
+  }
 }

@@ -1,10 +1,10 @@
-import { pause, spend } from '../../base/budget.ts';
+import { spend } from '../../base/budget.ts';
 import { unique } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
-import { type Refusal, tried } from '../../base/problem.ts';
+import type { Refusal } from '../../base/problem.ts';
 import { shownPath } from '../../model/edit/embedded.ts';
 import { readAhead, textIn } from '../../model/edit/listing.ts';
-import { changeFiles, type FileChange, type StatedValue, statedIn } from '../../model/edit/stated.ts';
+import { changeWherePossible, type FileChange, type StatedValue, statedIn } from '../../model/edit/stated.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { hasVariable, namesRepository, respell, type Setting, type WantedImage } from '../../model/edit/wanted.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
@@ -119,11 +119,7 @@ export async function traceInFiles(
     });
   const probing = async (settings: readonly Setting[]): Promise<Rendered> => {
     const fork = tree.fork();
-    // Values that share an anchor are one value, which keeps the last marker.
-    for (const change of changesFor(settings)) {
-      await pause();
-      tried(() => changeFiles(fork, [change]));
-    }
+    await changeWherePossible(fork, changesFor(settings));
     return render(fork);
   };
   const isUntagged = targeted.some(({ image }) => splitReference(image).tag === undefined);
