@@ -12,6 +12,16 @@ test('no fallback can pass over an input that is too large', async () => {
   await expect(withinBudget(swallowing)).rejects.toMatchObject(tooLarge);
 });
 
+test('a loop that pauses in each round still comes to an end', async () => {
+  const endless = async () => {
+    for (;;) {
+      spend(mostHeld, 'big.yaml');
+      await pause();
+    }
+  };
+  await expect(withinBudget(endless)).rejects.toThrow('work for one plan');
+});
+
 test('what is asked for again is made and counted once', async () => {
   let made = 0;
   const ask = () =>

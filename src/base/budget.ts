@@ -14,6 +14,8 @@ import { oneLine } from './text.ts';
 export const mostHeld = Math.floor(heapBytes / 4);
 /** What it may spend without letting the event loop turn. */
 const mostAtOneGo = 2 * mostHeld;
+/** What it may spend in all. A loop that pauses in each round meets no other limit. */
+const mostInAll = 16 * mostAtOneGo;
 /** What all the small pieces of work of one tenant may hold together, and those of all tenants. */
 const smallWork = { each: heapBytes / 32, total: heapBytes / 8 };
 /** What each may hold even so. */
@@ -43,6 +45,7 @@ class Account {
   held = 0;
   /** Since the event loop last turned. */
   spent = 0;
+  spentInAll = 0;
   isOpen = true;
   /** Once set, the work's result does not count, whoever caught the error. */
   excess: Refusal | 'needs a slot' | undefined;
@@ -107,8 +110,10 @@ export function spend(bytes: number, what: string, inAll = bytes): void {
       account.spent = 0;
     });
   account.spent += Math.max(1, bytes);
+  account.spentInAll += bytes;
   if (account.held + inAll > mostHeld) account.stop(inputTooLarge(what));
   if (account.spent > mostAtOneGo) account.stop(inputTooLarge(what, 'work for one step'));
+  if (account.spentInAll > mostInAll) account.stop(inputTooLarge(what, 'work for one plan'));
 }
 
 /** Comes before each of some things is compared with each of some others. */

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
-import { fingerprint, isRecord, type Path, valueAt, withValue } from '../base/json.ts';
+import { fingerprint, type Path, valueAt } from '../base/json.ts';
 import { parsePath } from '../base/path.ts';
 import type { Setting } from '../model/edit/wanted.ts';
 import { remembered } from './cache.ts';
@@ -11,6 +10,7 @@ import { digestOf } from './files.ts';
 import { helmRuns } from './helm-runs.ts';
 import { parseRendered } from './images.ts';
 import { listOn, mergeValues, requireLists } from './values.ts';
+import { ValuesDraft } from './values-draft.ts';
 
 /** A path as `--set` takes it. */
 export function parameterName(path: Path): string {
@@ -29,27 +29,13 @@ function typed(text: string, forceString: boolean): unknown {
   return isInteger(text) || /^(true|false|null)$/i.test(text) ? JSON.parse(text.toLowerCase()) : text;
 }
 
-/** Each map on the path is copied, and each list filled up to its index. */
-function costOfSetting(values: unknown, path: Path): number {
-  return path.reduce<number>((sum, step, depth) => {
-    const held = valueAt(values, path.slice(0, depth));
-    return (
-      sum + 100 * (typeof step === 'number' ? Math.min(step, 2 ** 16) : Object.keys(isRecord(held) ? held : {}).length)
-    );
-  }, 0);
-}
-
 /** All values but the chart's own. Parameters are among them, since a command line is no place for a secret. */
 export function givenValues({ values = [], parameters = [] }: HelmOptions): Values {
   const ordered = parameters.toSorted((a, b) => Number(a.forceString ?? false) - Number(b.forceString ?? false));
-  return ordered.reduce(
-    (all, { name, value, forceString = false }) => {
-      const path = parsePath(name);
-      spend(costOfSetting(all, path), `The Helm parameter ${name}`);
-      return withValue(all, path, typed(value, forceString)) as Values;
-    },
-    mergeValues(...values),
-  );
+  const draft = new ValuesDraft(mergeValues(...values));
+  for (const { name, value, forceString = false } of ordered)
+    draft.set(parsePath(name), typed(value, forceString), `The Helm parameter ${name}`);
+  return draft.values;
 }
 
 /** From a file, a whole number would reach the templates as a float. */
@@ -104,14 +90,13 @@ export function helmSubject(chart: Chart, options: HelmOptions = {}): HelmSubjec
   const given = givenValues(options);
   const values = mergeValues(chart.defaults, given);
   const render = async (settings: readonly Setting[], of = chart): Promise<Rendered> => {
-    let all: unknown = given;
+    const [draft, what] = [new ValuesDraft(given), "The list of the chart's values"];
     for (const { path, value } of settings) {
-      spend(costOfSetting(all, path), "The list of the chart's values");
       const list = listOn(path);
-      if (list && !valueAt(all, list)) all = withValue(all, list, valueAt(values, list));
-      all = withValue(all, path, value);
+      if (list && !valueAt(draft.values, list)) draft.set(list, valueAt(values, list), what);
+      draft.set(path, value, what);
     }
-    return parseRendered(await templateChart(of, options, all as Values), 'helm');
+    return parseRendered(await templateChart(of, options, draft.values), 'helm');
   };
   return {
     key: chart.digest,

@@ -75,9 +75,9 @@ function plainRivals({ tree, scope, images, target }: PlanRequest, files: readon
     .flatMap((wanted) => new Manifests(tree, files).usesOf(wanted, target))
     .filter(({ file, document }) => isTarget(nameOf(file.documents[document]), target));
   return unique(
-    own
-      .filter(({ file }) => readersOf(scope.index, file.name).length === 0)
-      .map(({ file }) => posix.dirname(file.name)),
+    unique(own.map(({ file }) => file.name))
+      .filter((file) => readersOf(scope.index, file).length === 0)
+      .map(posix.dirname),
   );
 }
 

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { groupBy, uniqueBy } from '../../base/collections.ts';
-import { isRecord, jsonPointer, type Path, valueAt, withValue } from '../../base/json.ts';
+import { isRecord, jsonPointer, type Path, valueAt } from '../../base/json.ts';
 import { YamlFile } from '../../model/edit/file.ts';
 import {
   entriesOf,
@@ -21,6 +21,7 @@ import { listAt, textAt } from '../environments/references.ts';
 import { namedRecipe, planHelmValues } from '../helm-plan.ts';
 import { entriesFor } from '../image-entries.ts';
 import { idOf } from '../images.ts';
+import { ValuesDraft } from '../values-draft.ts';
 
 /** Settings that an environment lays over what it shares with others: an `images` entry, a patch, a release's values. */
 
@@ -88,8 +89,11 @@ function appendPatches(overlay: Overlay, patches: readonly Patch[]): FileChange[
   });
 }
 
-const withSettings = (settings: readonly { path: Path; value: unknown }[]): Values =>
-  settings.reduce<unknown>((root, { path, value }) => withValue(root, path, value), {}) as Values;
+function withSettings(settings: readonly { path: Path; value: unknown }[]): Values {
+  const draft = new ValuesDraft();
+  for (const { path, value } of settings) draft.set(path, value, 'The list of values to set');
+  return draft.values;
+}
 
 const isInList = ({ path }: { path: Path }): boolean => path.some((step) => typeof step === 'number');
 

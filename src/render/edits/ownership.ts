@@ -33,11 +33,16 @@ export class WatchedTree extends Tree {
   }
 }
 
+const byEnvironment = (readers: readonly Reader[]): Map<string, Reader> =>
+  new Map(readers.map((reader) => [environmentKey(reader.environment), reader]));
+
 /** Which of the files that an environment is made from are its own to edit. */
 export class EnvironmentFiles {
   readonly all: string[];
   readonly #others = new Map<string, Reader[]>();
-  #above: Reader[] | undefined;
+  readonly #isRead: Set<string>;
+  #above: Map<string, Reader> | undefined;
+  #resources: Set<string> | undefined;
 
   constructor(
     protected readonly index: RepositoryIndex,
@@ -45,6 +50,7 @@ export class EnvironmentFiles {
     filesRead: Iterable<string>,
   ) {
     this.all = [...filesRead].filter((file) => index.tree.kindOf(file) === 'file');
+    this.#isRead = new Set(this.all);
   }
 
   /** The folder or file that holds what it deploys. */
@@ -63,12 +69,12 @@ export class EnvironmentFiles {
     if (other.deployer) return other.deployer.file === this.environment.valuesFiles?.at(-1);
     const { path, valuesFiles } = other;
     if (valuesFiles)
-      return this.all.includes(posix.join(path, 'Chart.yaml')) && valuesFiles.every((file) => this.all.includes(file));
+      return this.#isRead.has(posix.join(path, 'Chart.yaml')) && valuesFiles.every((file) => this.#isRead.has(file));
     return this.reads(path);
   }
 
   reads(path: string): boolean {
-    return this.all.includes(kustomizationIn(this.index.tree, path) ?? path);
+    return this.#isRead.has(kustomizationIn(this.index.tree, path) ?? path);
   }
 
   /** If a reader takes in the whole environment, how it does that. */
@@ -76,16 +82,14 @@ export class EnvironmentFiles {
     const { path, valuesFiles, deployer } = this.environment;
     const isFile = this.index.tree.kindOf(path) === 'file';
     const last = deployer?.file ?? valuesFiles?.at(-1) ?? (isFile ? path : undefined);
-    this.#above ??= last ? readersOf(this.index, last) : readersOver(this.index, path);
+    this.#above ??= byEnvironment(last ? readersOf(this.index, last) : readersOver(this.index, path));
     const isSibling = deployer && other.deployer?.file === deployer.file;
-    return isSibling
-      ? undefined
-      : this.#above.find(({ environment }) => environmentKey(environment) === environmentKey(other));
+    return isSibling ? undefined : this.#above.get(environmentKey(other));
   }
 
   protected aboveFolder({ environment: other }: Reader, folder: string): Reader | undefined {
-    this.#above ??= readersOver(this.index, folder);
-    return this.#above.find(({ environment }) => environmentKey(environment) === environmentKey(other));
+    this.#above ??= byEnvironment(readersOver(this.index, folder));
+    return this.#above.get(environmentKey(other));
   }
 
   #otherReadersOf(file: string): Reader[] {
@@ -94,7 +98,7 @@ export class EnvironmentFiles {
   }
 
   /** The files and folders that its kustomizations take as resources, and not as patches or settings. */
-  #resources(): string[] {
+  #findResources(): string[] {
     return this.all.filter(isKustomizationFile).flatMap((file) => {
       const [kustomization] = documentsIn(this.index.tree, file);
       return resourcesOf(kustomization, posix.dirname(file));
@@ -102,7 +106,8 @@ export class EnvironmentFiles {
   }
 
   isResource(file: string): boolean {
-    return this.#resources().includes(file);
+    this.#resources ??= new Set(this.#findResources());
+    return this.#resources.has(file);
   }
 
   /** A chart's own files, and a base outside the folder, are there to be shared even while nothing else uses them. */
@@ -120,7 +125,7 @@ export class EnvironmentFiles {
     const path = isKustomizationFile(file) ? posix.dirname(file) : file;
     if (path !== file && kustomizationOf(index, path)?.kind !== 'Component') return path !== environment.path;
     const owners = index.includersOf(path).flatMap((owner) => kustomizationIn(index.tree, owner) ?? []);
-    return owners.some((owner) => this.all.includes(owner) && this.#isOfOutsideBase(owner, folder, depth + 1));
+    return owners.some((owner) => this.#isRead.has(owner) && this.#isOfOutsideBase(owner, folder, depth + 1));
   }
 
   /** Where entries and patches can be added, the nearest to the manifests first. */

@@ -73,8 +73,8 @@ export function setInFiles(
     if (held.length > 0) throw heldByVariable(wanted, held);
     return meant;
   });
-  const moved = currentOf(uses);
-  const left = target ? [] : currentOf(images.flatMap(usesOf)).filter((image) => !moved.includes(image));
+  const moved = new Set(currentOf(uses));
+  const left = target ? [] : currentOf(images.flatMap(usesOf)).filter((image) => !moved.has(image));
   return { edits: applyUses(tree, uses), uses, left };
 }
 

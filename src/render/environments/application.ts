@@ -40,15 +40,19 @@ function renderHelmSource(deployment: Deployment, view: EffectiveSource): Promis
   });
 }
 
-async function renderSource(deployment: Deployment, declared: AppSource, index: number): Promise<Rendered> {
+async function renderSource(
+  deployment: Deployment,
+  { app, refs }: Pick<EffectiveSource, 'app' | 'refs'>,
+  declared: AppSource,
+  index: number,
+): Promise<Rendered> {
   const { tree, scope, object } = deployment;
   if (declared.ref && !declared.path && !declared.chart) return { objects: [], images: [] };
-  const app = asApplication(object);
   const isLocal = isInGit(declared) && scope.index.holds(normalPath(declared.path ?? ''));
   const view = withOverrideFiles({
     ...{ app, index, declared, instance: app.metadata.name, context: scope.context },
     tree: isLocal ? tree : undefined,
-    refs: new Map(sourcesOf(app).flatMap(({ ref }) => (ref ? [[ref, tree]] : []))),
+    refs,
   });
   if (view.type === 'helm' && (isLocal || !isInGit(declared) || declared.helm))
     return renderHelmSource(deployment, view);
@@ -67,7 +71,11 @@ async function renderSource(deployment: Deployment, declared: AppSource, index: 
 }
 
 export async function renderApplication(deployment: Deployment): Promise<Rendered> {
-  const sources = sourcesOf(asApplication(deployment.object));
-  const parts = await Promise.all(sources.map((source, index) => renderSource(deployment, source, index)));
+  const app = asApplication(deployment.object);
+  const sources = sourcesOf(app);
+  const refs = new Map(sources.flatMap(({ ref }) => (ref ? [[ref, deployment.tree]] : [])));
+  const parts = await Promise.all(
+    sources.map((source, index) => renderSource(deployment, { app, refs }, source, index)),
+  );
   return inNamespace(joinRendered(parts), namespaceSetBy(deployment.object));
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { getOrCreate } from '../../base/collections.ts';
 import { kustomizationOf, type Reader } from './readers.ts';
 import { resourcesOf, textAt } from './references.ts';
 import type { RepositoryIndex } from './repository-index.ts';
@@ -20,13 +21,19 @@ export const isOverlay = (index: RepositoryIndex, folder: string): boolean =>
 export const isUnderSibling = (index: RepositoryIndex, folder: string): boolean =>
   isOverlay(index, folder) && index.includersOf(folder).some((other) => areSiblings(other, folder));
 
-const takesIn = (upper: Reader, { environment: { path, deployer } }: Reader): boolean =>
-  !deployer && (upper.takesIn ?? []).includes(path);
+type Above = (lower: Reader) => readonly Reader[];
+
+/** Gives those of the readers that take one in directly. */
+function aboveAmong(readers: readonly Reader[]): Above {
+  const takers = new Map<string, Reader[]>();
+  for (const upper of readers) for (const path of upper.takesIn ?? []) getOrCreate(takers, path, () => []).push(upper);
+  return ({ environment: { path, deployer } }) => (deployer ? [] : (takers.get(path) ?? []));
+}
 
 /** Those of the readers that build on one of the lowest, and the lowest themselves. */
-function upwardsOf(lowest: readonly Reader[], readers: readonly Reader[]): Set<Reader> {
+function upwardsOf(lowest: readonly Reader[], aboveOf: Above): Set<Reader> {
   const found = new Set(lowest);
-  for (const lower of found) for (const upper of readers) if (takesIn(upper, lower)) found.add(upper);
+  for (const lower of found) for (const upper of aboveOf(lower)) found.add(upper);
   return found;
 }
 
@@ -41,12 +48,13 @@ export type Role = 'top' | 'list' | 'listed' | 'underSibling';
 /** `readers` all build on one thing. Those that are only steps get no role. */
 export function rolesAmong(index: RepositoryIndex, readers: readonly Reader[]): Map<Reader, Role> {
   const joining = readers.filter((reader) => (reader.takesIn ?? []).length > 1);
-  const lists = upwardsOf(joining, readers);
+  const aboveOf = aboveAmong(readers);
+  const lists = upwardsOf(joining, aboveOf);
   const roleOf = (reader: Reader): Role | undefined => {
     if (reader.isTop) return lists.has(reader) ? 'list' : 'top';
     const { path, valuesFiles } = reader.environment;
     if (lists.has(reader) || valuesFiles || index.deployersOf(path).length > 0) return undefined;
-    const above = readers.filter((upper) => takesIn(upper, reader));
+    const above = aboveOf(reader);
     if (above.length > 0 && above.every((upper) => lists.has(upper))) return 'listed';
     return isUnderSibling(index, path) ? 'underSibling' : undefined;
   };

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { spend } from '../../base/budget.ts';
 import { uniqueBy } from '../../base/collections.ts';
 import { isWithin } from '../../base/path.ts';
 import { kustomizationIn } from '../../model/edit/kustomization.ts';
@@ -46,9 +47,9 @@ export function liesWithin({ environment }: Reader, path: string): boolean {
 
 /** Whether a reader is a deployer that names this very path. */
 export function deploysDirectly(index: RepositoryIndex, { environment: { deployer } }: Reader, path: string): boolean {
-  return index
-    .deployersOf(path)
-    .some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name);
+  const deployers = index.deployersOf(path);
+  spend(20 + 100 * deployers.length, 'The list of deployers');
+  return deployers.some(({ file, object }) => file === deployer?.file && nameOf(object).name === deployer.name);
 }
 
 export function kustomizationOf({ tree }: RepositoryIndex, folder: string): Values | undefined {
