@@ -1,6 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
+import { pack } from 'tar-stream';
 import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { costlyFolders, lines, mebibytes } from '../../sandbox/hostile/files.ts';
@@ -48,6 +51,37 @@ test('a renderer that needs more than one slot of memory gets more, and one that
   expect((await folderWith(needing(150)).run('set-image', '.', next)).json).toMatchObject({ provedBy: 'helm' });
   expect((await folderWith(needing(500)).run('set-image', '.', next)).json.warnings).toMatchObject([
     { reason: 'RenderUnavailable', cause: expect.stringContaining('needed more than 384 MiB') },
+  ]);
+});
+
+test('a kustomization in which 1,000 other images have the same tag is edited', async () => {
+  const { run } = folderWith({
+    'app.yaml': manifest,
+    'kustomization.yaml': `resources: [app.yaml]\nimages:\n${lines(1000, (at) => `- {name: other${at}, newTag: "1"}`)}`,
+  });
+  expect((await run('set-image', '.', next)).json).toMatchObject({ provedBy: 'kustomize' });
+});
+
+async function chartWithFiles(count: number) {
+  const archive = pack();
+  archive.entry({ name: 'more/Chart.yaml' }, 'apiVersion: v2\nname: more\nversion: 1.0.0\n');
+  for (let at = 0; at < count; at++) archive.entry({ name: `more/files/${at}` }, `${at}`);
+  archive.finalize();
+  return folderWith({
+    'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
+    'values.yaml': `image: ${old}\n`,
+    'templates/app.yaml': manifest.replace(old, '{{ .Values.image }}'),
+    'charts/more.tgz': { bytes: gzipSync(await buffer(archive)) },
+  });
+}
+
+test('a chart of nearly 20,000 files is rendered, and an edit to one with more is not called proved', async () => {
+  const within = await (await chartWithFiles(19_990)).run('set-image', '.', next);
+  expect(within.json).toMatchObject({ provedBy: 'helm' });
+  const { json } = await (await chartWithFiles(20_000)).run('set-image', '.', next);
+  expect(json.provedBy).toBeUndefined();
+  expect(json.warnings).toMatchObject([
+    { reason: 'RenderUnavailable', cause: expect.stringContaining('20,000 files') },
   ]);
 });
 
