@@ -9,6 +9,8 @@ import { type HostileTenant, hostileTenants, objectsOf, type Stage } from '../sa
 import { pushImage } from '../sandbox/images/push.ts';
 import { Origin } from '../sandbox/origin.ts';
 import { killTree, processTree } from '../sandbox/processes.ts';
+import { messageOf } from '../src/base/problem.ts';
+import { oneLine } from '../src/base/text.ts';
 import { deployments, namespaces, serviceAccounts } from '../src/clients/kube/builtin.ts';
 import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import type { KubeObject } from '../src/model/api/objects.ts';
@@ -162,6 +164,12 @@ export async function run(): Promise<void> {
   const chosen = hostileTenants.filter(({ what }) => new RegExp(process.env.BENCH_ONLY ?? '').test(what));
   await Rig.use({ simulated: true, nodes: 0 }, async (rig) => {
     await quietControlPlane(rig, 5);
-    for (const [round, hostile] of chosen.entries()) await measure(rig, hostile, round);
+    for (const [round, hostile] of chosen.entries()) {
+      // The run is long, so a case that fails does not cost the rest.
+      await measure(rig, hostile, round).catch((error: unknown) => {
+        console.log(`| Beside ${hostile.what} | ${oneLine(messageOf(error), 300)} | | | failed |`);
+        process.exitCode = 1;
+      });
+    }
   });
 }
