@@ -98,3 +98,19 @@ test("on Windows, only the build for the node's own release counts", async ({ si
     cause: expect.stringMatching(/built for windows\/amd64:10.0.17763, but .* windows\/amd64:10.0.20348/),
   });
 });
+
+realTest(
+  'an image of another architecture that has run is rolled back to, and one at zero replicas is followed',
+  async ({ site }) => {
+    const good = await pushForeign(site, '1');
+    const { pinned } = await site.push(site.image('api:2'), 'bad', { architecture: 's390x', script: 'exit 1' });
+    await site.run(deployment('api', good.pinned, { strategy: { type: 'Recreate' } }));
+    await site.create(deployment('idle', good.pinned, { replicas: 0 }));
+    expect(await rollout(site, 'deploy/idle', pinned)).toMatchObject({
+      phase: 'NoPods',
+      warnings: [{ reason: 'PlatformMissing' }],
+    });
+    expect((await rollout(site, 'deploy/api', pinned, '--on-failure', 'rollback')).phase).toBe('RolledBack');
+    expect(await site.versions('api')).toEqual(['1']);
+  },
+);

@@ -205,6 +205,10 @@ realTest('the printed fixes of a missing right and a missing pull secret end in 
   await pasted(site, forbidden.fix);
   await until('the right to take effect', async () => (await rollout({ env })).phase === 'Verified');
   expect(await site.versions('api')).toEqual(['two']);
+
+  const { pinned } = await site.push(site.image('api:3', 'bearer'), 'three');
+  await pasted(site, (await site.landfall('rollout', 'deploy/api', `app=${pinned}`, '-o', 'json')).json.fix);
+  expect(await site.list('Secret')).toHaveLength(2);
 });
 
 realTest("a pull secret's name stays one word in each fix", async ({ site }) => {

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { dockerConfigFor } from '../../sandbox/cluster/layout.ts';
+import { dockerConfigFor, registryLogin } from '../../sandbox/cluster/layout.ts';
 import { nodeFolder } from '../../sandbox/cluster/node.ts';
 import { nodes } from '../../src/clients/kube/builtin.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
@@ -95,7 +95,13 @@ realTest('a node with a login of its own is never refused, whatever Secrets the 
   const rollOut = async (name) => {
     expect(await limited(`deploy/${name}`, third)).toMatchObject({
       phase: 'Verified',
-      warnings: [{ cause: expect.stringContaining('Ready pods run from that registry') }],
+      warnings: [
+        {
+          cause: expect.stringContaining(
+            name === 'stale' ? 'unless their nodes have a login' : 'Ready pods run from that registry',
+          ),
+        },
+      ],
     });
     expect(await site.versions(name)).toEqual(['3']);
   };
@@ -143,7 +149,7 @@ realTest('the way back to pods that are still Ready needs no login', async ({ si
   expect(await site.versions('api')).toEqual(['good']);
 });
 
-realTest.for([404, 429])(
+realTest.for([404, 429, 500])(
   'a node is asked where the registry answers %i to the pods, as seen from here',
   async (status, { site }) => {
     const proxy = await registryProxy(site);
@@ -177,4 +183,57 @@ realTest('a container that never pulls does not hide one that must', async ({ si
     phase: 'Blocked',
     reason: 'PullSecretMissing',
   });
+});
+
+realTest('with no trial, a write that stops the pods is not made on a guess', async ({ site }) => {
+  const [first, second, host] = [
+    site.image('api:1', 'basic'),
+    site.image('api:2', 'basic'),
+    site.sandbox.registries.basic,
+  ];
+  await Promise.all([site.push(first, 'one'), site.push(second, 'two')]);
+  await site.create(pullSecret('login', host));
+  await site.run(
+    deployment('api', first, { strategy: { type: 'Recreate' }, pod: { imagePullSecrets: [{ name: 'login' }] } }),
+  );
+  await site.patch('Secret', 'login', pullSecret('login', host, expired));
+  const limited = await rolloutWithoutPods(site);
+  expect(await limited('deploy/api', second)).toMatchObject({
+    phase: 'Blocked',
+    reason: 'PullDenied',
+    cause: expect.stringContaining('--waive pull'),
+  });
+  expect([await site.imageOf('api'), await site.versions('api')]).toEqual([first, ['one']]);
+});
+
+realTest('preflight and the kubelet agree on which pull secrets can be read', async ({ site }) => {
+  const [image, host] = [site.image('api:1', 'basic'), site.sandbox.registries.basic];
+  await site.push(image, 'one');
+  const { username, password } = registryLogin;
+  const auth = btoa(`${username}:${password}`);
+  const withOther = (other) => ({ auths: { [host]: { auth }, 'other.example.com': other } });
+  const readable = [
+    withOther(null),
+    withOther({ auth: 'YTpiYw' }),
+    withOther({ auth: 'YTpi\nYw==\n' }),
+    { Auths: { [host]: { Username: username, Password: password } } },
+  ];
+  const malformed = ['YTpi Yw==', 'YTo_Pz8_', 'YTpiYw=', 'YTpiYw==!!'].map((text) => withOther({ auth: text }));
+  const configs = [...readable, ...malformed, withOther({ auth, email: 1 })];
+  const outcomeOf = async (config, at) => {
+    const name = `config-${at}`;
+    await site.create(
+      { ...pullSecret(name, host), stringData: { '.dockerconfigjson': JSON.stringify(config) } },
+      deployment(name, image, { pod: { imagePullSecrets: [{ name }] }, main: { imagePullPolicy: 'Always' } }),
+    );
+    const state = await until('a pull', async () => {
+      const { running, waiting } = (await site.pods(name))[0].status.containerStatuses[0].state;
+      return running ? 'runs' : waiting.message && 'fails';
+    });
+    const { phase, reason, images } = await rollout(site, `deploy/${name}`, '--dry-run');
+    return `${state} ${phase} ${images[0].pullLogin ? 'with its Secret' : reason}`;
+  };
+  expect(await Promise.all(configs.map(outcomeOf))).toEqual(
+    configs.map((config) => (readable.includes(config) ? 'runs Planned with its Secret' : 'fails Blocked PullDenied')),
+  );
 });

@@ -1,4 +1,4 @@
-import { unique } from '../../base/collections.ts';
+import { unique, uniqueBy } from '../../base/collections.ts';
 import { listed } from '../../base/text.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { joinReference, shortDigests, splitReference } from '../../model/image/reference.ts';
@@ -12,6 +12,7 @@ interface StageLine {
   text: string;
 }
 
+const pullDoubts = ['PullDenied', 'PullSecretMissing', 'PlatformMissing'];
 const mostPodsShown = 12;
 const spinner = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'];
 
@@ -29,6 +30,10 @@ function stageLines(state: RolloutStatus, observeOnly: boolean): StageLine[] {
   const logins = unique(images.flatMap(({ pullLogin }) => pullLogin ?? []));
   if (logins.length > 0 && (attempt?.stage !== 'preflight' || phase === 'Planned'))
     done('preflight', [`pods can pull it with ${listed(logins)}`]);
+  const doubts =
+    attempt?.stage === 'verify' ? attempt.warnings?.filter(({ reason }) => pullDoubts.includes(reason)) : [];
+  for (const { reason } of uniqueBy(doubts ?? [], (doubt) => doubt.reason))
+    done('preflight', [`goes on, though it is not shown that pods can pull and run it (${reason})`]);
   if (attempt?.stage === 'verify' && !observeOnly) {
     const delivered = [attempt.commit && `commit ${attempt.commit.slice(0, 12)}`, attempt.pullRequest].filter(
       (text) => text !== undefined,

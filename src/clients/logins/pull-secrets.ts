@@ -3,7 +3,7 @@ import type { PodSpec } from '../../model/api/objects.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { serviceAccounts } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
-import { type KeyringEntry, secretEntries } from '../registry/keyring.ts';
+import { isMalformedForKubelet, type KeyringEntry, secretEntries } from '../registry/keyring.ts';
 
 export type PullIdentity = Pick<PodSpec, 'serviceAccountName' | 'imagePullSecrets'>;
 
@@ -43,8 +43,16 @@ export async function readPullSecrets(
     const secret = await orRefusal(cluster.secrets.get({ namespace, name }, freshness));
     if (secret instanceof Refusal) found.incomplete = true;
     else if (!secret) found.missing.push(name);
-    else if (!secretEntries(secret)) found.malformed.push(name);
-    else found.entries.push(...(secretEntries(secret) ?? []));
+    else {
+      if (isMalformedForKubelet(secret)) found.malformed.push(name);
+      found.entries.push(...(secretEntries(secret) ?? []));
+    }
   }
   return { ...found, names };
+}
+
+/** The name for a Secret that a fix makes: one that is listed and of no use, else one that is not taken. */
+export function nameToCreate({ names, missing, malformed }: PullSecrets): string {
+  const free = [...names, ''].map((_name, at) => (at === 0 ? 'registry-login' : `registry-login-${at + 1}`));
+  return [...malformed, ...missing, ...free.filter((name) => !names.includes(name))][0] ?? '';
 }

@@ -1,6 +1,7 @@
-import { isRecord, parseJson, valueAt } from '../../base/json.ts';
+import { isRecord, parseJson } from '../../base/json.ts';
 import type { Secret } from '../../model/api/objects.ts';
 import type { Repository } from '../../model/image/reference.ts';
+import { fieldOf } from './go-json.ts';
 import { type Credential, fixedLogin, type Login } from './login.ts';
 import { hostMatches } from './scope.ts';
 
@@ -17,13 +18,13 @@ export function cleanKey(key: string): string {
 }
 
 export function credentialOf(entry: unknown): Credential | undefined {
-  if (!isRecord(entry)) return undefined;
-  if (typeof entry.auth === 'string' && entry.auth !== '') {
+  if (!isRecord(entry) && entry !== null) return undefined;
+  const [auth, username, password] = ['auth', 'username', 'password'].map((name) => fieldOf(entry, name) ?? '');
+  if (typeof auth === 'string' && auth !== '') {
     // A password may hold colons too.
-    const [username = '', ...rest] = Buffer.from(entry.auth, 'base64').toString().split(':');
-    return rest.length > 0 ? { username, password: rest.join(':') } : undefined;
+    const [name = '', ...rest] = Buffer.from(auth, 'base64').toString().split(':');
+    return rest.length > 0 ? { username: name, password: rest.join(':') } : undefined;
   }
-  const [username, password] = [entry.username ?? '', entry.password ?? ''];
   return typeof username === 'string' && typeof password === 'string' ? { username, password } : undefined;
 }
 
@@ -44,18 +45,34 @@ function entriesOf(auths: unknown, label: string): KeyringEntry[] | undefined {
 
 const parsed = new WeakMap<Secret, KeyringEntry[] | undefined>();
 
-function parseSecret(secret: Secret): KeyringEntry[] | undefined {
-  const label = `Secret ${secret.metadata.name}`;
-  const legacy = secret.type === 'kubernetes.io/dockercfg';
-  const encoded = secret.data?.[legacy ? '.dockercfg' : '.dockerconfigjson'];
-  if (!encoded || (!legacy && secret.type !== 'kubernetes.io/dockerconfigjson')) return [];
+/** The map of entries: `null` for a Secret of another type, and `false` for one that is no JSON object. */
+function authsOf({ type, data }: Secret): unknown {
+  const legacy = type === 'kubernetes.io/dockercfg';
+  const encoded = data?.[legacy ? '.dockercfg' : '.dockerconfigjson'];
+  if (!encoded || (!legacy && type !== 'kubernetes.io/dockerconfigjson')) return null;
   const document = parseJson(Buffer.from(encoded, 'base64').toString());
-  return isRecord(document) ? entriesOf(legacy ? document : valueAt(document, ['auths']), label) : undefined;
+  return isRecord(document) && (legacy ? document : fieldOf(document, 'auths'));
+}
+
+/** Go's decoder skips line breaks and nothing else, and takes whole padding or none. */
+function isStrictBase64(text: string): boolean {
+  const [, digits, padding = ''] = /^([A-Za-z0-9+/]*)(={0,2})$/.exec(text.replace(/[\r\n]/g, '')) ?? [];
+  return digits !== undefined && (padding ? (digits.length + padding.length) % 4 === 0 : digits.length % 4 !== 1);
+}
+
+/** The kubelet is stricter than Landfall's own look-ups need to be. */
+export function isMalformedForKubelet(secret: Secret): boolean {
+  const auths = authsOf(secret);
+  const isStrict = (entry: unknown): boolean => {
+    const fields = ['auth', 'username', 'password', 'email'].map((name) => fieldOf(entry, name) ?? '');
+    return fields.every((field) => typeof field === 'string') && isStrictBase64(fields[0] ?? '');
+  };
+  return !secretEntries(secret) || (isRecord(auths) && !Object.values(auths).every(isStrict));
 }
 
 /** What the kubelet reads from a Secret: nothing from another type, and `undefined` from a malformed one. */
 export function secretEntries(secret: Secret): KeyringEntry[] | undefined {
-  if (!parsed.has(secret)) parsed.set(secret, parseSecret(secret));
+  if (!parsed.has(secret)) parsed.set(secret, entriesOf(authsOf(secret), `Secret ${secret.metadata.name}`));
   return parsed.get(secret);
 }
 

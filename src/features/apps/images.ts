@@ -2,7 +2,7 @@ import { second } from '../../base/duration.ts';
 import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { nameToCreate, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
 import { lookupFor } from '../../clients/lookups.ts';
 import { expandStreamName, streamOfRepository } from '../../clients/openshift/image-streams.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
@@ -56,10 +56,11 @@ function rejectedPin({ state }: ImageContext, id: string, asked: string): string
 async function loginProblem({ cluster, namespace, component }: ImageContext, image: string): Promise<Problem> {
   const { spec } = component.template;
   const reference = parseReference(image);
-  const { names, missing, malformed, entries } = await readPullSecrets(cluster, namespace, spec, 'fresh');
+  const secrets = await readPullSecrets(cluster, namespace, spec, 'fresh');
+  const { names, missing, malformed, entries } = secrets;
   const refused = loginsFor(entries, reference).map(({ label }) => label);
   const repository = repositoryName(reference);
-  const create = kubectl.createPullSecret(namespace, missing[0] ?? malformed[0] ?? 'registry-login', image);
+  const create = kubectl.createPullSecret(namespace, nameToCreate(secrets), image);
   const denied = (cause: string, fix: string): Problem => ({ reason: 'PullDenied', cause, fix });
   const lacking = (lack: string, fix: string): Problem => ({
     reason: 'PullSecretMissing',

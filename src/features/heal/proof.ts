@@ -2,7 +2,7 @@ import { minute, second } from '../../base/duration.ts';
 import { orRefusal, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { nameToCreate, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import type { Services } from '../../clients/services.ts';
@@ -34,11 +34,7 @@ export async function proveSecrets(context: ProofContext, pod: Pod, image: strin
     fix,
   });
   const repository = repositoryName(reference);
-  const create = kubectl.createPullSecret(
-    namespace,
-    secrets.missing[0] ?? secrets.malformed[0] ?? 'registry-login',
-    image,
-  );
+  const create = kubectl.createPullSecret(namespace, nameToCreate(secrets), image);
   if (secrets.malformed.length > 0)
     return fails('PullDenied', `Secret ${listed(secrets.malformed)} is malformed.`, `Delete it, then: ${create}`);
   if (logins.length === 0 && !secrets.incomplete)

@@ -19,6 +19,8 @@ export interface PlatformFacts {
   running: ReadonlyMap<string, Content>;
   /** What the new image would replace. */
   present?: Content;
+  /** Every pod was Ready on this very image before, as for a rollback. */
+  hasRun?: boolean;
 }
 
 export interface PlatformGap {
@@ -47,14 +49,18 @@ function runsWherever(content: Content, running: Content | undefined): boolean {
 
 /** A lost platform is refused. A gap that the present image has too only warns, unless a pod is in trouble there. */
 export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
-  const { image, content, workload, nodes, running, present } = facts;
+  const { image, content, workload, nodes, running, present, hasRun } = facts;
   const lacking = nodesLacking(content, nodes);
   if (lacking.length === 0) return undefined;
   const nameOfNode = ({ metadata }: Node): string => metadata.name;
   const shown = emulatingNodes(lacking, running).filter((node) => runsWherever(content, running.get(nameOfNode(node))));
   const others = lacking.filter((node) => !shown.includes(node));
   const isInUse = workload.pods.some(({ spec }) => others.some((node) => nameOfNode(node) === spec.nodeName));
-  const refuses = isInUse || others.length === nodes.length || nodesLacking(present, others).length < others.length;
+  // A tag that has moved names the new image already, which is no evidence of itself.
+  const isLikePresent = present?.digest !== content.digest && runsWherever(content, present);
+  const isWorse =
+    nodesLacking(present, others).length < others.length || (others.length === nodes.length && !isLikePresent);
+  const refuses = !hasRun && (isInUse || isWorse);
   const named = refuses ? others : lacking;
   const needs = listed(unique(named.flatMap((node) => platformKey(node) ?? [])));
   const gap = `${shortDigests(image)} is built for ${listPlatforms(content)}, but ${nameOf(workload)} can run on ${needs}: ${listed(named.map(nameOfNode))}.`;

@@ -26,6 +26,12 @@ const ofTheNode: PullCause[] = [
     fix: 'Restart the runtime on that node.',
   },
   {
+    words: /dial unix\b/,
+    reason: 'RuntimeUnavailable',
+    cause: "a part of the node's runtime, such as its snapshotter, does not answer",
+    fix: 'Restart it on that node.',
+  },
+  {
     words: diskFull,
     reason: 'ImagePullFailing',
     cause: "the node's disk is full",
@@ -36,6 +42,12 @@ const ofTheNode: PullCause[] = [
     reason: 'ImagePullFailing',
     cause: "the node's own store has lost a part of it",
     fix: 'Remove the image from that node, so that it is pulled afresh.',
+  },
+  {
+    words: /failed to extract layer[^,;]*deadline exceeded/,
+    reason: 'ImagePullFailing',
+    cause: 'the pull ran out of time while the node unpacked it',
+    fix: "Check the speed of the node's disk, or make the layers smaller.",
   },
   {
     words: /qps exceeded/,
@@ -89,7 +101,7 @@ const ofTheNode: PullCause[] = [
 
 const ofTheImage: PullCause[] = [
   {
-    words: /text\/html|invalid character '<'/,
+    words: /text\/html|(?<!http 4[0-9]{2} response body: )invalid character '<'/,
     reason: 'RegistryUnreachable',
     cause: "the node got a web page in place of the registry's answer",
     fix: "Check the registry's host name, and any proxy or sign-in page between it and the node.",
@@ -145,7 +157,7 @@ const ofTheImage: PullCause[] = [
     fix: "Push the image again, and check that the registry's clean-up keeps what a tag still needs.",
   },
   {
-    words: /(?:failed to copy|fetching blob): [^,;]*\b403\b/,
+    words: /(?:failed to copy|fetching blob|pulling image configuration): [^,;]*\b403\b/,
     reason: 'ImagePullFailing',
     permanent: true,
     cause: 'the registry let the node in, but the download was forbidden',
@@ -155,7 +167,7 @@ const ofTheImage: PullCause[] = [
 
 const notThere: PullCause = {
   words:
-    /(?:^|resolve reference|resolve image|artifact|repository|requested image)[\s:[]*not found|(?:manifest|name) unknown|was deleted or has expired|reading manifest[\s:]*(?:statuscode: |error parsing http )404/,
+    /(?:^|resolve reference|resolve image|artifact|repository|requested image|manifest for|registry endpoint)[\s:[]*not found|(?:manifest|name) unknown|was deleted or has expired|reading manifest[\s:]*(?:statuscode: |error parsing http )404/,
   reason: 'TagNotFound',
   permanent: true,
   cause: 'the registry does not have it',
@@ -179,6 +191,21 @@ const onTheWay: PullCause[] = [
     permanent: true,
     cause: "the registry's policy holds it back, as for a vulnerability or a missing signature",
     fix: "See the image's page in the registry, and mend what it reports.",
+  },
+  {
+    // Go reports a proxy's refusal of a tunnel by its text alone, straight after the request.
+    words:
+      /proxyconnect|proxy authentication required|statuscode: 407|\b(?:head|get|post)\s+: (?:forbidden|access denied|bad gateway|service unavailable|gateway timeout)/,
+    reason: 'RegistryUnreachable',
+    cause: "the node's proxy does not let it through to the registry",
+    fix: "Check the runtime's HTTPS_PROXY and NO_PROXY, and that the proxy allows the registry.",
+  },
+  {
+    words: /client with ip .{0,60}is not allowed access|vpcservicecontrols|forbidden by its access permissions/,
+    reason: 'RegistryUnreachable',
+    permanent: true,
+    cause: "a firewall keeps the node's address from the registry",
+    fix: "Allow the nodes' outgoing addresses, at the registry and on the nodes.",
   },
   overTls(
     /certificate has expired or is not yet valid/,
@@ -206,14 +233,6 @@ const onTheWay: PullCause[] = [
     "Serve it over TLS, or list it as plain HTTP in the node's runtime.",
   ),
   {
-    // Go reports a proxy's refusal of a tunnel by its text alone, straight after the request.
-    words:
-      /proxyconnect|proxy authentication required|statuscode: 407|\b(?:head|get|post)\s+: (?:forbidden|bad gateway|service unavailable|gateway timeout)/,
-    reason: 'RegistryUnreachable',
-    cause: "the node's proxy does not let it through to the registry",
-    fix: "Check the runtime's HTTPS_PROXY and NO_PROXY, and that the proxy allows the registry.",
-  },
-  {
     words: /dial tcp: lookup\b|no such host|server misbehaving/,
     reason: 'RegistryUnreachable',
     cause: "the node cannot look up the registry's name",
@@ -234,7 +253,7 @@ const onTheWay: PullCause[] = [
     fix: 'Check the registry, and the route from the node to it.',
   },
   {
-    words: /\b(?:head|get|post)\s+: eof|unexpected eof|stream error|connection lost/,
+    words: /\b(?:head|get|post)\s+: eof|(?<!tar file\()unexpected eof|stream error|connection lost/,
     reason: 'RegistryUnreachable',
     cause: 'the connection to the registry broke off',
     fix: 'Check the registry, and any proxy or firewall between it and the node.',
@@ -244,7 +263,7 @@ const onTheWay: PullCause[] = [
 /** Its cause and fix depend on the pod's pull secrets. */
 export const loginRefused: PullCause = {
   words:
-    /unauthorized|forbidden|(?<!permission )denied|authentication required|no basic auth|insufficient_scope|authorization failed|retrieve auth token: invalid|(?:statuscode:|http|status code from registry) 40[13]\b/,
+    /unauthorized|forbidden|(?<!permission |access is )denied|authentication required|no basic auth|insufficient_scope|authorization failed|retrieve auth token: invalid|(?:statuscode:|http|status code from registry) 40[13]\b/,
   reason: 'PullDenied',
   permanent: true,
   cause: 'the registry refused the credentials',

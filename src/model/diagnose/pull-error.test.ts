@@ -97,6 +97,20 @@ test.each([
   ],
   [`image pull failed for ${image} because the signature validation failed`, 'SignatureInvalid', 'signature'],
   [`image pull failed for ${image} because the registry is unavailable.`, 'RegistryUnreachable', 'cannot reach'],
+  [
+    containerd('proxyconnect tcp: tls: first record does not look like a TLS handshake'),
+    'RegistryUnreachable',
+    'proxy',
+  ],
+  ["denied: client with IP '10.1.2.3' is not allowed access.", 'RegistryUnreachable', 'firewall'],
+  [
+    'failed to stat snapshot: dial unix /run/snapshotter.sock: connect: connection refused',
+    'RuntimeUnavailable',
+    'snapshotter',
+  ],
+  [`${manifest}: error parsing HTTP 401 response body: invalid character '<'`, 'PullSecretMissing', 'wants a login'],
+  [`${manifest}: error parsing HTTP 429 response body: invalid character '<'`, 'RateLimited', 'rate-limited'],
+  [`failed to extract layer ${digest('a')}: context deadline exceeded`, 'ImagePullFailing', 'unpacked'],
   ['pull QPS exceeded', 'RateLimited', 'the kubelet limits'],
   [
     'rpc error: code = Unavailable desc = connection error: desc = "transport: connection refused"',
@@ -111,6 +125,7 @@ test.each([
 
 test.each([
   'failed to create temp dir: mkdir /var/lib/containerd/tmp: permission denied',
+  'failed to extract layer: hcsshim::ImportLayer failed in Win32: Access is denied.',
   'failed to prepare extraction snapshot: lease "pull": not found',
   'failed to fetch oauth token: unexpected status: 404 Not Found',
   'error processing tar file: lchown /app: invalid argument',

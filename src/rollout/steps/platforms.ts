@@ -1,5 +1,5 @@
 import { getOrCreate } from '../../base/collections.ts';
-import { ifEverAvailable } from '../../base/problem.ts';
+import { ifAvailable, ifEverAvailable } from '../../base/problem.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
@@ -42,8 +42,7 @@ async function runningContent(
 
 async function contentNamed(lookup: Lookup, image: string): Promise<Content | undefined> {
   const reference = tryParseReference(image);
-  const digest = reference && (await ifEverAvailable(lookup.resolve(reference)));
-  return reference && digest ? ifEverAvailable(lookup.contentOf(reference, digest)) : undefined;
+  return reference && lookup.contentOf(reference, await lookup.resolve(reference));
 }
 
 export async function checkPlatforms(
@@ -58,12 +57,12 @@ export async function checkPlatforms(
   if (!content || nodesLacking(content, nodes).length === 0) return undefined;
   const lookup = pass.lookup(isOnItsRegistry(spec, from) ? spec : {});
   const running = await runningContent(lookup, from, place);
-  const facts = { image: to, content, workload: place.workload, nodes, running };
-  // What is refused even if the present image has the same gap needs no look at that image.
-  const atBest = platformGap({ ...facts, present: content });
-  if (atBest?.refuses) return atBest;
-  const [present = await contentNamed(lookup, from)] = running.values();
-  return platformGap({ ...facts, present });
+  // Where no node has a build, the refusal must not come and go with the registry.
+  const orNothing = nodesLacking(content, nodes).length === nodes.length ? ifAvailable : ifEverAvailable;
+  const [present = await orNothing(contentNamed(lookup, from))] = running.values();
+  const { lastVerified, previous } = pass.imageStatus(spec.name);
+  const hasRun = [lastVerified, previous].some((earlier) => earlier?.digest === version.digest);
+  return platformGap({ image: to, content, workload: place.workload, nodes, running, present, hasRun });
 }
 
 /** The platforms that a tag needs a build for, to be chosen. Preflight judges those that pods are seen to do without. */

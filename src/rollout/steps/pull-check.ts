@@ -6,18 +6,16 @@ import { streamOfRepository } from '../../clients/openshift/image-streams.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
 import { anonymous, type Login } from '../../clients/registry/login.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
-import type { Node } from '../../model/api/objects.ts';
 import { isWaived } from '../../model/api/waivers.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import { isDown } from '../../model/diagnose/placement.ts';
 import { isLoginFault } from '../../model/diagnose/pull-error.ts';
-import { hasReadyPodsFrom, needsNoPull, refusedPod } from '../../model/diagnose/pull-evidence.ts';
-import { nameOf, pullSecretNames, type Slot, type Workload, type WorkloadSlot } from '../../model/diagnose/workload.ts';
+import { needsNoPull } from '../../model/diagnose/pull-evidence.ts';
+import { nameOf, pullSecretNames, type Workload } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
   type Reference,
-  repositoryName,
   sameRepository,
   shortDigests,
   splitReference,
@@ -26,41 +24,8 @@ import { eventsOf } from '../../observe/evidence.ts';
 import type { PullOutcome } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
+import { neverPulls, noLoginProblem, type PullAnswer, type PullQuestion, withoutTrial } from './pull-answers.ts';
 import { streamHome } from './streams.ts';
-
-export interface PullQuestion extends WorkloadSlot {
-  move: Move;
-  /** Where its pods could run. */
-  nodes: Node[];
-  unresolved?: Problem;
-}
-
-export type PullAnswer = { can: 'yes'; login: string } | { can: 'no' | 'unknown' | 'trying'; problem: Problem };
-
-const neverPulls = ({ container }: Slot): boolean => container?.imagePullPolicy === 'Never';
-
-function noLoginProblem({ move, workload }: PullQuestion, secrets: PullSecrets, logins: Login[]): Problem {
-  const { namespace, template } = workload;
-  const repository = repositoryName(parseReference(move.to));
-  const pods = `the pods of ${nameOf(workload)}`;
-  if (logins.length > 0) {
-    const cause = `${repository} refuses every login of ${pods}: ${listed(logins.map(({ label }) => label))}.`;
-    return { reason: 'PullDenied', cause, fix: 'Renew that Secret, or give its account pull access.' };
-  }
-  const create = kubectl.createPullSecret(namespace, secrets.missing[0] ?? 'registry-login', move.to);
-  if (secrets.missing.length > 0) {
-    const cause = `${repository} wants a login, and the pull secret ${listed(secrets.missing)} of ${pods} does not exist.`;
-    return { reason: 'PullSecretMissing', cause, fix: create };
-  }
-  const has = secrets.names.length > 0 ? `have none for it in ${listed(secrets.names)}` : 'have no pull secret';
-  const patch = kubectl.giveAccountPullSecret(
-    namespace,
-    template.spec.serviceAccountName ?? 'default',
-    'registry-login',
-  );
-  const fix = secrets.names.length > 0 ? `Add a Secret to their imagePullSecrets: ${create}` : `${create} && ${patch}`;
-  return { reason: 'PullSecretMissing', cause: `${repository} wants a login, and ${pods} ${has}.`, fix };
-}
 
 /** Only a pod with no pull secret shows that its node has a login. Another may have used a Secret that has since broken. */
 async function pulledWithNodeLogin(pass: Pass, { namespace, pods }: Workload, reference: Reference): Promise<boolean> {
@@ -119,10 +84,8 @@ async function askAsPods(
 ): Promise<PullAnswer | { doubt: Doubt; problem: Problem }> {
   const reference = parseReference(to);
   // The kubelet goes without a login only when none matches, so a stale one breaks even a public image.
-  const asPods = new Lookup(pass.ports.services.catalog, {
-    logins: async () => (logins.length > 0 ? logins : [anonymous]),
-    maxAgeMs: 2 * second,
-  });
+  const tried = logins.length > 0 ? logins : [anonymous];
+  const asPods = new Lookup(pass.ports.services.catalog, { logins: async () => tried, maxAgeMs: 2 * second });
   const answer = await orRefusal(asPods.confirm(reference, digest));
   if (!(answer instanceof Refusal)) return { can: 'yes', login: asPods.loginUsed ?? anonymous.label };
   const { problem } = answer;
@@ -130,40 +93,12 @@ async function askAsPods(
   // OpenShift's own registry often has no route from outside.
   if (problem.reason === 'RegistryUnreachable' && (await streamOfRepository(streamHome(pass), reference)))
     return { doubt: 'outOfReach', problem };
-  if (problem.reason !== 'DigestNotFound' && problem.reason !== 'RateLimited') return { can: 'no', problem };
-  // Some registries hide what a login may not read, and most limit a pull with none by the address that it comes from.
-  const asLandfall = await orRefusal(pass.lookup({ ...spec, isFresh: true }).confirm(reference, digest));
-  if (asLandfall instanceof Refusal) return { can: 'no', problem };
-  return { doubt: problem.reason === 'RateLimited' ? 'outOfReach' : 'refused', problem };
-}
-
-/** With no trial, only a pod that is refused now shows that the nodes have no login. */
-function withoutTrial(question: PullQuestion, secrets: PullSecrets, suspected: Problem, untried: string): PullAnswer {
-  const { move, workload, slot, unresolved } = question;
-  const reference = parseReference(move.to);
-  if (secrets.incomplete && !unresolved) {
-    const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
-    return {
-      can: 'unknown',
-      problem: { reason: 'Forbidden', cause, fix: 'Grant get on secrets and serviceaccounts.' },
-    };
-  }
-  const answer = (can: 'no' | 'unknown', more: string): PullAnswer => ({
-    can,
-    problem: { ...suspected, cause: `${suspected.cause} ${more}` },
-  });
-  const refused = refusedPod(reference, question);
-  if (refused && !unresolved)
-    return answer('no', `Its node has none either: pod ${refused.metadata.name} is being refused.`);
-  if (neverPulls(slot)) return answer('unknown', `${untried} The nodes may hold the image all the same.`);
-  if (unresolved?.reason === 'TagNotFound') return answer('no', untried);
-  if (hasReadyPodsFrom(reference.registry, workload))
-    return answer(
-      'unknown',
-      `${untried} Ready pods run from that registry, so their nodes may have a way of their own.`,
-    );
-  if (unresolved?.reason === 'RegistryUnreachable') return answer('no', untried);
-  return answer('unknown', `${untried} The pods will fail, unless their nodes have a login of their own.`);
+  // Some registries hide what a login may not read, and some limit or fail only the requests that have none.
+  const own = pass.lookup({ ...spec, isFresh: true });
+  if ((await orRefusal(own.confirm(reference, digest))) instanceof Refusal) return { can: 'no', problem };
+  const shared = tried.find(({ label }) => label === own.loginUsed);
+  if (shared) return { can: 'yes', login: shared.label };
+  return { doubt: problem.reason === 'DigestNotFound' ? 'refused' : 'outOfReach', problem };
 }
 
 /** Has a node try the image, as only it knows its own logins, mirrors and routes. */
@@ -184,7 +119,7 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, outOf
     return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
   }
   const untried = trial?.problem.cause ?? 'No trial pull was made.';
-  if (!outOfReach) return withoutTrial(question, secrets, suspected, untried);
+  if (!outOfReach) return withoutTrial(question, secrets, { suspected, untried, isDryRun: pass.request.spec.dryRun });
   const cause = `The pods' login could not be tried from here. ${outOfReach.cause} ${untried}`;
   const fix = 'Nothing to do: the pods are verified after the write.';
   return { can: 'unknown', problem: { ...outOfReach, cause, fix } };

@@ -99,6 +99,10 @@ async function resolveImage(pass: Pass, tracked: TrackedImage): Promise<DesiredI
     // An image may exist only on the nodes. One that a registry once had is not taken for such.
     const byTagAlone =
       spec.pin === false && given.tag && !given.digest && !spec.select && !pass.imageStatus(spec.name).wanted?.digest;
+    if (refusedWith(found, 'RegistryDenied') && spec.pin !== false && given.tag && !spec.select) {
+      const fix = `${found.problem.fix} Where only the nodes have a login, name a digest, or use --no-pin or pin: false.`;
+      throw new Refusal({ ...found.problem, fix }, { retryAt: found.retryAt });
+    }
     if (!byTagAlone || !refusedWith(found, 'TagNotFound', 'RegistryDenied', 'RegistryUnreachable')) throw found;
     const wanted = { image: spec.image, tag: given.tag };
     pass.noteImage(spec.name, { wanted });
