@@ -67,7 +67,8 @@ async function goodTenant(
     const tip = origin.tip();
     const events = [{ action: 'push', target: { repository: `${namespace}/app-${app}`, tag: 'stable' } }];
     return secondsFor(async () => {
-      await fetch(webhook, { method: 'POST', body: JSON.stringify({ events }) });
+      // The receiver closes an idle connection after 5 s, which a slow push can just meet.
+      await fetch(webhook, { method: 'POST', headers: { connection: 'close' }, body: JSON.stringify({ events }) });
       await until('the commit', () => origin.tip() !== tip, 300_000, 2);
     });
   };
@@ -167,6 +168,7 @@ export async function run(): Promise<void> {
     for (const [round, hostile] of chosen.entries()) {
       // The run is long, so a case that fails does not cost the rest.
       await measure(rig, hostile, round).catch((error: unknown) => {
+        console.error(error);
         console.log(`| Beside ${hostile.what} | ${oneLine(messageOf(error), 300)} | | | failed |`);
         process.exitCode = 1;
       });
