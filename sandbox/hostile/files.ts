@@ -108,7 +108,7 @@ export const costlyFolders: CostlyFolder[] = [
   {
     what: 'a document of brackets that close nothing',
     files: (manifest) => ({ 'app.yaml': manifest + ']\n'.repeat(1e6) }),
-    refusal: tooLarge,
+    refusal: /^FileInvalid .*cannot be read as YAML/,
   },
   {
     what: 'a document that nests 10,000 levels',

@@ -19,6 +19,7 @@ export const largestDocument = 4 * 2 ** 20;
 const toEdit = 'The YAML document to edit';
 const deepest = 100;
 const mostValues = 1_000_000;
+const mostErrors = 100;
 
 /** Bytes of memory, as measured: while a document is parsed, and for as long as its value is kept. */
 const costOf = { mark: 250, character: 4, document: 1000, value: 120, editedValue: 1000, fault: 50_000 };
@@ -103,11 +104,17 @@ const readsDifferently = /(?<![\w./-])(?:y|n|yes|no|on|off|0[0-7]+|[0-9]+_[0-9_]
 
 function* tokensOf(text: string, name: string, counted: { bytes: number }): Generator<CST.Token> {
   const parser = new Parser();
+  let errors = 0;
   for (const lexeme of new Lexer().lex(text)) {
     const cost = costOfToken(lexeme, parser);
     counted.bytes += cost;
     spend(cost, name, counted.bytes);
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') errors++;
+      yield token;
+    }
+    // Each costs a stack trace, and only one is shown.
+    if (errors > mostErrors) break;
     if (parser.stack.length > deepest) throw new YamlFault(`it nests deeper than ${deepest} levels`, parser.offset);
   }
   yield* parser.end();
