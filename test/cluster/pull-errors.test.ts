@@ -80,6 +80,10 @@ realTest('check names the true cause of each way that a pull fails on a node', a
   const hasFailed = ({ status }) => status.containerStatuses?.[0].state.waiting.message;
   await until('every pull to fail', async () => (await site.list('Pod')).every(hasFailed), 180_000, 1000);
 
+  const chart = `p${pods.findIndex(({ fault }) => fault === 'a Helm chart')}`;
+  const failsAgain = async () => /unpacking/.test(hasFailed(await site.get('Pod', chart)));
+  await until("the kubelet's second try, which fails in other words", failsAgain, 180_000, 1000);
+
   const { items } = (await site.landfall('check', '-o', 'json')).json;
   expectRightCauses(pods.map(({ fault }, at) => [fault, items.find(({ name }) => name === `p${at}`)]));
 });

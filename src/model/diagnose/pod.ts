@@ -155,7 +155,10 @@ export function containerObstacle(pod: Pod, slot: Slot, around: Surroundings): O
   const status = statusOf(pod, slot);
   if (!status || pod.status.phase === 'Succeeded') return undefined;
   const { waiting, running } = status.state ?? {};
-  if (isPullFailure(waiting?.reason)) return pullObstacle(pod, slot, waiting?.message ?? '', around);
+  const { message = '' } = waiting ?? {};
+  // containerd keeps an image that it could not unpack, so the next try fails as the container is created.
+  if (isPullFailure(waiting?.reason) || message.includes('error unpacking image'))
+    return pullObstacle(pod, slot, message, around);
   const crash = crashObstacle(pod, slot, status, around);
   // A Job tries again, and says itself when it gives up. It does not count its sidecars' exits.
   if (crash) return isOfJob(pod) && slot.role !== 'sidecar' ? undefined : crash;
