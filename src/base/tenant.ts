@@ -12,6 +12,8 @@ interface Tenant {
   beganAt: number;
   /** Until then it has had more than its share of the loop. */
   overdrawnUntil: number;
+  /** Until then it leaves the loop free, for work that has yet to arrive. */
+  restsUntil: number;
   lastTurn: Promise<unknown>;
 }
 
@@ -21,8 +23,11 @@ const creditMs = 100 * shares;
 /** A pass that is older waits for a server, and not for the loop. */
 const recentMs = 5000;
 
+/** A turn cannot be interrupted, so after a long one a tenant rests for twice as long. */
+const longTurn = { ms: 100, rest: 2 };
+
 const named = (name: string): Tenant => ({
-  ...{ name, passes: 0, beganAt: 0, overdrawnUntil: 0 },
+  ...{ name, passes: 0, beganAt: 0, overdrawnUntil: 0, restsUntil: 0 },
   lastTurn: Promise.resolve(),
 });
 
@@ -57,6 +62,7 @@ function processorMs(): number {
 
 function mustGiveWay(tenant: Tenant): boolean {
   const now = performance.now();
+  if (now < tenant.restsUntil) return true;
   if (tenant.overdrawnUntil <= now) return false;
   return [...working].some((other) => other.overdrawnUntil < tenant.overdrawnUntil && now - other.beganAt < recentMs);
 }
@@ -78,7 +84,9 @@ export function takeTurn(): Promise<void> {
       // Node runs all that one callback sets off before it calls the next, so this one sees the end of the turn.
       await new Promise(setImmediate);
       // Neither the time that other processes took, nor that of other threads, is its doing.
-      const owed = shares * Math.min(performance.now() - start, processorMs() - used);
+      const tookMs = Math.min(performance.now() - start, processorMs() - used);
+      if (tookMs > longTurn.ms && tenants.size > 1) tenant.restsUntil = performance.now() + longTurn.rest * tookMs;
+      const owed = shares * tookMs;
       // Time that nobody else wanted does not pile up.
       tenant.overdrawnUntil = Math.min(Math.max(tenant.overdrawnUntil, start - creditMs), start + creditMs) + owed;
     });
