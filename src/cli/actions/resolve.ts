@@ -1,5 +1,5 @@
 import { unique } from '../../base/collections.ts';
-import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
 import { loadConnection } from '../../clients/kube/kubeconfig.ts';
@@ -71,11 +71,7 @@ export async function resolve([argument]: [string], flags: ResolveOptions): Prom
   try {
     const found = await (selection ? choose(lookup, reference, selection) : follow(lookup, reference, native.platform));
     const { tag, digest, warnings } = found;
-    const content = await orRefusal(lookup.contentOf(reference, digest));
-    // A login may read manifests and no blob, and a lone manifest states its platform in one.
-    const isBlobDenied = tag !== undefined && !reference.digest && refusedWith(content, 'RegistryDenied');
-    if (content instanceof Refusal && !isBlobDenied) throw content;
-    const builds = content instanceof Refusal ? [] : content.builds;
+    const { builds } = await lookup.contentOf(reference, digest);
     const resolution = {
       image: joinReference({ name: splitReference(named).name, tag, digest }),
       ...{ tag, digest, platforms: unique(builds.map(({ platform }) => formatPlatform(platform))) },
