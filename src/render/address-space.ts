@@ -1,37 +1,42 @@
-import { execFile } from 'node:child_process';
-import { limitedTo } from '../base/child-memory.ts';
-import { getOrCreate } from '../base/collections.ts';
-import { minute } from '../base/duration.ts';
-import { mebibyte } from '../base/memory.ts';
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { second } from '../base/duration.ts';
 
 /**
  * Go reserves addresses first and maps them later, so Linux lets one allocation of any size past a limit on data. A
  * limit on addresses stops it, but must leave room for the gigabyte or so that a Go program reserves at its start.
+ *
+ * That amount is read from a running program. Trying limits until one works would find too low a figure, since Go
+ * goes without one of its reservations when there is no room for it.
  */
 
-const step = 32 * mebibyte;
-const mostSteps = 128;
-
-function startsWithin(path: string, addressBytes: number, env: NodeJS.ProcessEnv): Promise<boolean> {
-  const [command = '', ...args] = limitedTo({ addressBytes }, [path, 'version']);
-  return new Promise((resolve) => {
-    execFile(command, args, { env, timeout: minute, killSignal: 'SIGKILL' }, (error) => resolve(!error)).stdin?.end();
-  });
-}
-
-async function measure(path: string, env: NodeJS.ProcessEnv): Promise<number | undefined> {
-  let [tooFew, enough] = [0, mostSteps];
-  while (enough - tooFew > 1) {
-    const steps = (tooFew + enough) / 2;
-    if (await startsWithin(path, steps * step, env)) enough = steps;
-    else tooFew = steps;
+/** Go has made its reservations when it starts its second thread, a millisecond or two into its run. */
+function reservedBy(pid: number): number | undefined {
+  // This waits without yielding, or the program might end while other work has the event loop.
+  for (const deadline = performance.now() + second; performance.now() < deadline; ) {
+    const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+    const [, kibibytes, threads] = /^VmSize:\s*(\d+).*^Threads:\s*(\d+)/ms.exec(status) ?? [];
+    if (kibibytes === undefined) return undefined;
+    if (Number(threads) > 1) return 1024 * Number(kibibytes);
   }
-  return enough < mostSteps ? enough * step : undefined;
+  return undefined;
 }
 
-const measured = new Map<string, Promise<number | undefined>>();
+function measure(path: string, env: NodeJS.ProcessEnv): number | undefined {
+  const child = spawn(path, ['version'], { env, stdio: 'ignore' }).on('error', () => undefined);
+  try {
+    return child.pid === undefined ? undefined : reservedBy(child.pid);
+  } finally {
+    child.kill('SIGKILL');
+  }
+}
+
+const measured = new Map<string, number | undefined>();
 
 /** What a renderer needs to start, which depends on its build and the processor. Nothing if that cannot be found. */
-export function addressesAtStart(path: string, env: NodeJS.ProcessEnv): Promise<number | undefined> {
-  return getOrCreate(measured, path, () => measure(path, env));
+export function addressesAtStart(path: string, env: NodeJS.ProcessEnv): number | undefined {
+  if (process.platform !== 'linux') return undefined;
+  // On a busy machine the program can end before it is looked at.
+  if (!measured.has(path)) measured.set(path, measure(path, env) ?? measure(path, env) ?? measure(path, env));
+  return measured.get(path);
 }

@@ -129,7 +129,7 @@ async function execute(
   allowance: Allowance,
 ): Promise<string | typeof outOfMemory> {
   const env = environmentOf(root, allowance);
-  const atStart = sharesMemoryLimit() ? await addressesAtStart(command[0] ?? '', env) : undefined;
+  const atStart = sharesMemoryLimit() ? addressesAtStart(command[0] ?? '', env) : undefined;
   const { bytes } = allowance;
   const [path = '', ...args] = limitedTo({ bytes, addressBytes: atStart && atStart + bytes }, command);
   const limits = { timeout: mostSeconds * second, maxBuffer: outputBytesOf(allowance) };

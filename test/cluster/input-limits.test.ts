@@ -15,7 +15,7 @@ import { deployment } from '../support/manifests.ts';
 const [old, next] = ['registry.example.com/shop/api:1', 'registry.example.com/shop/api:2'];
 const manifest = stringify(deployment('api', old));
 
-function folderWith(files) {
+function folderWith(files, env = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'landfall-test-'));
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   for (const [path, file] of Object.entries({ '.git/HEAD': '', ...files })) {
@@ -23,7 +23,7 @@ function folderWith(files) {
     writeFileSync(join(cwd, path), file.bytes ?? file);
   }
   return {
-    run: (...args: string[]) => runCli([...args, '-o', 'json'], { cwd, env: limitedEnv }),
+    run: (...args: string[]) => runCli([...args, '-o', 'json'], { cwd, env: { ...limitedEnv, ...env } }),
     isEdited: () => Object.keys(files).some((path) => readFileSync(join(cwd, path)).includes(next)),
   };
 }
@@ -42,15 +42,21 @@ test.each(costlyFolders.filter(({ refusal }) => refusal))('$what is refused', as
   expect(isEdited()).toBe(false);
 });
 
-test('a renderer that needs more than one slot of memory gets more, and one that needs too much is named', async () => {
-  const needing = (size: number) => ({
-    'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
-    'values.yaml': `image: ${old}\n`,
-    'templates/app.yaml': `{{ $all := repeat ${mebibytes(size)} "a" }}${manifest.replace(old, '{{ .Values.image }}')}`,
-  });
-  expect((await folderWith(needing(150)).run('set-image', '.', next)).json).toMatchObject({ provedBy: 'helm' });
-  expect((await folderWith(needing(500)).run('set-image', '.', next)).json.warnings).toMatchObject([
-    { reason: 'RenderUnavailable', cause: expect.stringContaining('needed more than 384 MiB') },
+const chartNeeding = (size: number) => ({
+  'Chart.yaml': 'apiVersion: v2\nname: app\nversion: 1.0.0\n',
+  'values.yaml': `image: ${old}\n`,
+  'templates/app.yaml': `{{ $all := repeat ${mebibytes(size)} "a" }}${manifest.replace(old, '{{ .Values.image }}')}`,
+});
+
+test.each([
+  { limit: 1024, allowed: 384, fits: 150, tooMuch: 500 },
+  { limit: 1280, allowed: 480, fits: 300, tooMuch: 600 },
+])('under a limit of $limit MiB a renderer gets up to $allowed MiB', async ({ limit, allowed, fits, tooMuch }) => {
+  const env = { LANDFALL_MEMORY_LIMIT: `${mebibytes(limit)}` };
+  const edit = async (size: number) => (await folderWith(chartNeeding(size), env).run('set-image', '.', next)).json;
+  expect(await edit(fits)).toMatchObject({ provedBy: 'helm' });
+  expect((await edit(tooMuch)).warnings).toMatchObject([
+    { reason: 'RenderUnavailable', cause: expect.stringContaining(`needed more than ${allowed} MiB`) },
   ]);
 });
 
