@@ -1,4 +1,4 @@
-import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Pair, type YAMLMap } from 'yaml';
+import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Pair, visit, type YAMLMap } from 'yaml';
 import { spend } from '../../base/budget.ts';
 import { getOrCreate, groupBy } from '../../base/collections.ts';
 import type { Path } from '../../base/json.ts';
@@ -14,15 +14,24 @@ export interface Location {
   rest: Path;
 }
 
-const anchored = new WeakMap<Alias, unknown>();
+const anchoredIn = new WeakMap<Document, Map<Alias, unknown>>();
+
+/** Each alias names the nearest anchor of that name before it. The library would walk the document for each. */
+function resolveAliases(document: Document): Map<Alias, unknown> {
+  spend(10 * (document.range?.[2] ?? 0), 'The search for an anchor');
+  const latest = new Map<string, unknown>();
+  const anchored = new Map<Alias, unknown>();
+  visit(document, {
+    Node(_key, node) {
+      if (isAlias(node)) anchored.set(node, latest.get(node.source));
+      else if (node.anchor) latest.set(node.anchor, node);
+    },
+  });
+  return anchored;
+}
 
 function followed(node: unknown, document: Document): unknown {
-  if (!isAlias(node)) return node;
-  return getOrCreate(anchored, node, () => {
-    // It walks the whole document.
-    spend(10 * (document.range?.[2] ?? 0), 'The search for an anchor');
-    return node.resolve(document);
-  });
+  return isAlias(node) ? getOrCreate(anchoredIn, document, () => resolveAliases(document)).get(node) : node;
 }
 
 const keyOf = ({ key }: Pair): string | undefined => (isScalar(key) ? (key.source ?? String(key.value)) : undefined);
