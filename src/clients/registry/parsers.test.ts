@@ -204,3 +204,23 @@ test("only a person's own config lends the login of one path to another", async 
   const logins = (options) => dockerConfigLogins({}, { text }, 'the config', other, options);
   expect([(await logins({})).length, (await logins({ isPersonal: true })).length]).toEqual([0, 1]);
 });
+
+test.each([
+  ['reg.example/team-a', 'reg.example/team-a', 1],
+  ['reg.example/team-a', 'reg.example/team-a/api', 1],
+  ['reg.example/team-a/', 'reg.example/team-a/api', 1],
+  ['reg.example/team-a', 'reg.example/team-ab/api', 0],
+  ['*.example/team-a', 'reg.example/team-ab', 0],
+  ['https://reg.example/v2/team-a', 'reg.example/team-ab/api', 0],
+  ['https://reg.example/v2', 'reg.example/shop/api', 1],
+  ['https://reg.example/v1', 'reg.example/shop/api', 1],
+  ['reg.example/v2', 'reg.example/shop/api', 1],
+  ['reg.example/v2-team', 'reg.example/shop/api', 0],
+  ['https://reg.example/v2/v1', 'reg.example/shop/api', 0],
+  ['https://index.docker.io/v1', 'docker.io/shop/api', 1],
+])("in an administrator's config, the key %s gives %s %i login", async (key, name, count) => {
+  const text = JSON.stringify({ auths: { [key]: { auth: btoa('robot:password') } } });
+  const [registry, ...path] = name.split('/');
+  const logins = await dockerConfigLogins({}, { text }, 'the config', { registry, repository: path.join('/') });
+  expect(logins).toHaveLength(count);
+});

@@ -6,6 +6,7 @@ import { type Repository, repositoryName } from '../../../model/image/reference.
 import { fieldOf, textField } from '../go-json.ts';
 import { cleanKey, credentialOf, type KeyringEntry, loginsFor } from '../keyring.ts';
 import { fixedLogin, type Login, unavailableLogin } from '../login.ts';
+import { inScope } from '../scope.ts';
 import type { Issuers } from './issuers.ts';
 
 export type ConfigText = { text: string };
@@ -44,8 +45,8 @@ export function parseDockerConfig(text: string): Config | undefined {
   return isRecord(config) ? config : undefined;
 }
 
-/** Docker takes any scheme before the host. */
-const keyOf = (key: string): string => cleanKey(key.replace(/^[a-z]+:\/\//i, ''));
+/** Docker takes any scheme before the host, and the version of the API after it. */
+const keyOf = (key: string): string => cleanKey(key.replace(/^[a-z]+:\/\//i, '').replace(/^([^/]*)\/v[12]$/, '$1'));
 
 const entriesIn = (config: Config, name: string): [string, unknown][] => {
   const map = fieldOf(config, name);
@@ -72,7 +73,9 @@ const hostsOf = ({ registry }: Repository): string[] =>
  * path. An administrator may have written that path to keep the login from other tenants' repositories.
  */
 function savedLogins(entries: KeyringEntry[], repository: Repository, isPersonal: boolean): Login[] {
-  const covering = loginsFor(entries, repository);
+  // The kubelet would let `team-a` cover `team-ab`.
+  const scoped = entries.filter(({ key }) => inScope(key, repository));
+  const covering = loginsFor(scoped, repository);
   if (covering.length > 0) return covering;
   const hostOf = (key: string): string => (isPersonal ? key.replace(/\/.*/s, '') : key);
   const ofHost = entries.find(({ key }) => hostsOf(repository).includes(hostOf(key)));
