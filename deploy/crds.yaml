@@ -793,6 +793,12 @@ spec:
                           type: string
                           description: A digest.
                         description: Digests that were rolled back or undone; the last 20.
+                      rejectedMoves:
+                        type: array
+                        items:
+                          type: string
+                          description: REPOSITORY@DIGEST.
+                        description: Moves of a digest to another repository that were rolled back or undone; the last 20.
                     required:
                       - name
                   description: One entry for each of spec.images.
@@ -1079,7 +1085,7 @@ spec:
                       items:
                         type: string
                         description: A digest.
-                      description: What this rollback or undo keeps out from now on.
+                      description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                     undo:
                       type: string
                       description: The request to undo that it answers.
@@ -1389,7 +1395,7 @@ spec:
                       items:
                         type: string
                         description: A digest.
-                      description: What this rollback or undo keeps out from now on.
+                      description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                     undo:
                       type: string
                       description: The request to undo that it answers.
@@ -1699,7 +1705,7 @@ spec:
                       items:
                         type: string
                         description: A digest.
-                      description: What this rollback or undo keeps out from now on.
+                      description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                     undo:
                       type: string
                       description: The request to undo that it answers.
@@ -3204,6 +3210,12 @@ spec:
                                 type: string
                                 description: A digest.
                               description: Digests that were rolled back or undone; the last 20.
+                            rejectedMoves:
+                              type: array
+                              items:
+                                type: string
+                                description: REPOSITORY@DIGEST.
+                              description: Moves of a digest to another repository that were rolled back or undone; the last 20.
                           required:
                             - name
                         description: One entry for each of spec.images.
@@ -3490,7 +3502,7 @@ spec:
                             items:
                               type: string
                               description: A digest.
-                            description: What this rollback or undo keeps out from now on.
+                            description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                           undo:
                             type: string
                             description: The request to undo that it answers.
@@ -3800,7 +3812,7 @@ spec:
                             items:
                               type: string
                               description: A digest.
-                            description: What this rollback or undo keeps out from now on.
+                            description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                           undo:
                             type: string
                             description: The request to undo that it answers.
@@ -4110,7 +4122,7 @@ spec:
                             items:
                               type: string
                               description: A digest.
-                            description: What this rollback or undo keeps out from now on.
+                            description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                           undo:
                             type: string
                             description: The request to undo that it answers.

@@ -26,7 +26,7 @@ const yieldToConflictingRollout: Rule = (state, facts) => {
 const forgetRejectedOnRetry: Rule = (state, { request }) => {
   const retry = request.controls?.retry;
   if (retry === state.handled?.retry) return undefined;
-  const images = state.images.map((image) => ({ ...image, rejected: undefined }));
+  const images = state.images.map((image) => ({ ...image, rejected: undefined, rejectedMoves: undefined }));
   return { kind: 'update', state: { ...state, images, handled: { ...state.handled, retry } } };
 };
 

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { deleteManifest } from '../../sandbox/images/push.ts';
 import { realTest, until } from '../support/cluster.ts';
+import { deployment, imageRollout } from '../support/manifests.ts';
 import { paste } from '../support/paste.ts';
 import { failed, reached, verified } from '../support/rollouts.ts';
 
@@ -60,4 +61,26 @@ realTest('undo goes back during a pause, and its digest stays out until a retry'
   expect(fix).not.toContain('landfall ');
   await site.landfall('resume', '--retry', 'api');
   await until('the retry', async () => (await site.imageOf('api')) === next.pinned);
+});
+
+realTest('a move to a registry that the nodes cannot pull from goes back to the old name, once', async ({ site }) => {
+  const [old, moved] = [site.image('api'), site.image('api', 'basic')];
+  const { digest, pinned } = await site.push(`${old}:dev`, 'good');
+  const spec = { verify: { onFailure: 'RollBack' }, preflight: { waive: ['Pull'] } };
+  await site.run(deployment('api', pinned));
+  await site.create(imageRollout('api', `${old}:dev`, spec));
+  await site.controller();
+  await site.statusOf('api', 'Verified');
+  await site.patch('ImageRollout', 'api', {
+    spec: { images: [{ name: 'app', image: `${moved}:dev@${digest}`, replaces: old }] },
+  });
+  const { images } = await site.statusOf('api', 'RolledBack');
+  expect(images[0].rejectedMoves).toEqual([`${moved}@${digest}`]);
+
+  // Another key has the wanted image looked up and judged again.
+  await site.patch('ImageRollout', 'api', { spec: { verify: { timeout: '20m' } } });
+  await site.statusOf('api', 'RolledBack');
+  const [pod] = await site.ready('api');
+  expect([pod.spec.containers[0].image, await site.imageOf('api')]).toEqual([pinned, pinned]);
+  expect((await site.get('Deployment', 'api')).metadata.generation).toBe(3);
 });

@@ -796,6 +796,12 @@ items:
                               type: string
                               description: A digest.
                             description: Digests that were rolled back or undone; the last 20.
+                          rejectedMoves:
+                            type: array
+                            items:
+                              type: string
+                              description: REPOSITORY@DIGEST.
+                            description: Moves of a digest to another repository that were rolled back or undone; the last 20.
                         required:
                           - name
                       description: One entry for each of spec.images.
@@ -1082,7 +1088,7 @@ items:
                           items:
                             type: string
                             description: A digest.
-                          description: What this rollback or undo keeps out from now on.
+                          description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                         undo:
                           type: string
                           description: The request to undo that it answers.
@@ -1392,7 +1398,7 @@ items:
                           items:
                             type: string
                             description: A digest.
-                          description: What this rollback or undo keeps out from now on.
+                          description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                         undo:
                           type: string
                           description: The request to undo that it answers.
@@ -1702,7 +1708,7 @@ items:
                           items:
                             type: string
                             description: A digest.
-                          description: What this rollback or undo keeps out from now on.
+                          description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                         undo:
                           type: string
                           description: The request to undo that it answers.
@@ -3203,6 +3209,12 @@ items:
                                     type: string
                                     description: A digest.
                                   description: Digests that were rolled back or undone; the last 20.
+                                rejectedMoves:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: REPOSITORY@DIGEST.
+                                  description: Moves of a digest to another repository that were rolled back or undone; the last 20.
                               required:
                                 - name
                             description: One entry for each of spec.images.
@@ -3489,7 +3501,7 @@ items:
                                 items:
                                   type: string
                                   description: A digest.
-                                description: What this rollback or undo keeps out from now on.
+                                description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                               undo:
                                 type: string
                                 description: The request to undo that it answers.
@@ -3799,7 +3811,7 @@ items:
                                 items:
                                   type: string
                                   description: A digest.
-                                description: What this rollback or undo keeps out from now on.
+                                description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                               undo:
                                 type: string
                                 description: The request to undo that it answers.
@@ -4109,7 +4121,7 @@ items:
                                 items:
                                   type: string
                                   description: A digest.
-                                description: What this rollback or undo keeps out from now on.
+                                description: What this rollback or undo keeps out from now on; after a move, from that repository only.
                               undo:
                                 type: string
                                 description: The request to undo that it answers.

@@ -3,6 +3,7 @@ import { formatDuration } from '../../base/duration.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { rejectionsOf } from '../../model/api/versions.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
@@ -55,10 +56,11 @@ export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string |
   return [...table([['NAME', 'TARGET', 'IMAGE', 'PODS', 'PHASE', 'REASON'], ...rows]), ...explained];
 }
 
-function imageLines({ name, wanted, written, lastVerified, lookupLogin, pullLogin, rejected }: ImageStatus): string[] {
+function imageLines(status: ImageStatus): string[] {
+  const { name, wanted, written, lastVerified, lookupLogin, pullLogin } = status;
   const facts = {
     ...{ wanted: wanted?.image, written: written?.image, verified: lastVerified?.image },
-    ...{ 'looked up with': lookupLogin, 'pods pull with': pullLogin, rejected: rejected?.join(', ') },
+    ...{ 'looked up with': lookupLogin, 'pods pull with': pullLogin, rejected: rejectionsOf(status).join(', ') },
   };
   const rows = Object.entries(facts).flatMap(([label, value]) => (value ? [[label, plain(shortDigests(value))]] : []));
   return ['', paint('bold', `Image ${plain(name)}`), ...table(rows, '  ')];

@@ -9,6 +9,7 @@ import { loginsFor } from '../../clients/registry/keyring.ts';
 import type { Services } from '../../clients/services.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { isRejected } from '../../model/api/versions.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import { type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import {
@@ -48,9 +49,9 @@ function earlierPin({ state, live }: ImageContext, id: string, asked: string): s
 
 /** The digest that the tag had, if that was taken back. */
 function rejectedPin({ state }: ImageContext, id: string, asked: string): string | undefined {
-  const { wanted, rejected } = state.images?.find(({ name }) => name === id) ?? {};
-  const digest = digestUnder(asked, wanted?.image);
-  return digest && rejected?.includes(digest) ? digest : undefined;
+  const status = state.images?.find(({ name }) => name === id);
+  const digest = digestUnder(asked, status?.wanted?.image);
+  return isRejected(status, { image: asked, digest }) ? digest : undefined;
 }
 
 async function loginProblem({ cluster, namespace, component }: ImageContext, image: string): Promise<Problem> {

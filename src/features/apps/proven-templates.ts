@@ -2,6 +2,7 @@ import { uniqueBy } from '../../base/collections.ts';
 import { isRecord, parseJson, stableJson, valueAt } from '../../base/json.ts';
 import type { KubeObject, PodTemplate } from '../../model/api/objects.ts';
 import type { ImageStatus } from '../../model/api/rollout-status.ts';
+import { sameVersion } from '../../model/api/versions.ts';
 import { isReady, type Workload } from '../../model/diagnose/workload.ts';
 
 /** On the workload, so that it changes in one request with the template, and only who may edit that can forge it. */
@@ -32,7 +33,7 @@ export function provenDigests(
   images: readonly ImageStatus[],
 ): ProvenTemplate['digests'] | undefined {
   const written = images.filter((image) => image.written);
-  const isVerified = written.every((image) => image.lastVerified?.digest === image.written?.digest);
+  const isVerified = written.every((image) => sameVersion(image.lastVerified, image.written));
   const isWell = running && !running.unfinished && running.pods.length > 0 && running.pods.every(isReady);
   return isVerified && isWell && written.length > 0
     ? Object.fromEntries(written.map((image) => [image.name, image.written?.digest]))

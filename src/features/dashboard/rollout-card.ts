@@ -2,6 +2,7 @@ import { unique } from '../../base/collections.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { rejectionsOf } from '../../model/api/versions.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
 import { holdOf } from '../../rollout/controls/steer.ts';
@@ -30,10 +31,10 @@ function stagesOf({ attempt, phase = 'Progressing' }: RolloutStatus): StageMark[
 }
 
 function imageView(status: ImageStatus): ImageView {
-  const { name, wanted, written, lastVerified, lookupLogin, pullLogin, rejected, pods = [], podCount } = status;
+  const { name, wanted, written, lastVerified, lookupLogin, pullLogin, pods = [], podCount } = status;
   const facts = {
     ...{ wanted: wanted?.image, written: written?.image, verified: lastVerified?.image },
-    ...{ 'looked up with': lookupLogin, 'pods pull with': pullLogin, rejected: rejected?.join(', ') },
+    ...{ 'looked up with': lookupLogin, 'pods pull with': pullLogin, rejected: rejectionsOf(status).join(', ') },
   };
   const { image = '', digest } = written ?? wanted ?? {};
   return {

@@ -38,6 +38,10 @@ const imageStatusSchema = z.object({
     .describe('Recent digests, for minAge.')
     .optional(),
   rejected: z.array(text('A digest.')).describe('Digests that were rolled back or undone; the last 20.').optional(),
+  rejectedMoves: z
+    .array(text('REPOSITORY@DIGEST.'))
+    .describe('Moves of a digest to another repository that were rolled back or undone; the last 20.')
+    .optional(),
 });
 
 const changeSchema = z.object({
@@ -119,7 +123,10 @@ const attemptSchema = z.object({
   steadyPods: text('A hash of those pods and their restart counts.').optional(),
   failure: problemSchema.describe('Why it failed, while its rollback is prepared.').optional(),
   culprit: text('The entry of spec.images whose container failed, while its rollback is prepared.').optional(),
-  rejects: z.array(text('A digest.')).describe('What this rollback or undo keeps out from now on.').optional(),
+  rejects: z
+    .array(text('A digest.'))
+    .describe('What this rollback or undo keeps out from now on; after a move, from that repository only.')
+    .optional(),
   undo: text('The request to undo that it answers.').optional(),
   restores: problemSchema.describe('Why it is for an earlier image than the wanted one.').optional(),
 });

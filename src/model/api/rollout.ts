@@ -13,7 +13,7 @@ export const controlAnnotations = {
   suspend: 'landfall.dev/suspend',
   /** Each new value starts a new attempt, even after a revert or an override. */
   resume: 'landfall.dev/resume',
-  /** Each new value forgets the rejected digests. */
+  /** Each new value forgets the rejected digests and moves. */
   retry: 'landfall.dev/retry',
   /** Each new value goes back to the image before. */
   undo: 'landfall.dev/undo',

@@ -1,14 +1,14 @@
 import { isoTime } from '../../base/duration.ts';
 import type { ImageStatus, ImageVersion } from '../api/rollout-status.ts';
+import { isRejected, type Rejections } from '../api/versions.ts';
 
 /** A version, when Landfall first saw it, and the entry of the spec that led to it. Lists are oldest first. */
 export type Seen = NonNullable<ImageStatus['seen']>[number];
 
-export interface AgeFacts {
+export interface AgeFacts extends Rejections {
   now: number;
   minAgeMs: number;
   written?: ImageVersion;
-  rejected?: readonly string[];
 }
 
 export const mostSeen = 20;
@@ -40,7 +40,8 @@ export function noteSeen(before: readonly Seen[], current: ImageVersion, by: str
 }
 
 /** The newest version that is old enough, else the one that will be first. What is written is not chosen again. */
-export function chooseByAge(seen: readonly Seen[], { now, minAgeMs, written, rejected }: AgeFacts): Seen | undefined {
-  const open = seen.filter(({ digest = '' }) => digest !== written?.digest && !rejected?.includes(digest));
+export function chooseByAge(seen: readonly Seen[], facts: AgeFacts): Seen | undefined {
+  const { now, minAgeMs, written } = facts;
+  const open = seen.filter((entry) => (entry.digest ?? '') !== written?.digest && !isRejected(facts, entry));
   return open.findLast((entry) => ripeAt(entry, minAgeMs) <= now) ?? open[0];
 }

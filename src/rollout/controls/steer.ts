@@ -3,6 +3,7 @@ import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { isRejected, rejectionsOf } from '../../model/api/versions.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
@@ -43,9 +44,10 @@ function pendingVersions(status: RolloutStatus): ImageVersion[] {
   const { candidate, images } = stateFrom(status);
   const moves = (name: string): boolean =>
     candidate?.changes?.some((change) => change.name === name && change.from !== change.to) ?? false;
-  return images.flatMap(({ name, wanted, written, rejected }) => {
+  return images.flatMap((entry) => {
+    const { name, wanted, written } = entry;
     const version = candidate?.images ? candidate.images.find((image) => image.name === name && moves(name)) : wanted;
-    return version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest) ? version : [];
+    return version?.digest && version.digest !== written?.digest && !isRejected(entry, version) ? version : [];
   });
 }
 
@@ -122,7 +124,7 @@ export function suspension({ metadata, status }: ImageRollout): Steering {
 export function resumption(rollout: ImageRollout, retry: boolean, token: string): Steering {
   const { metadata, spec, status = {} } = rollout;
   if (spec.suspend) throw suspendedInSpec(rollout);
-  const rejected = status.images?.flatMap((image) => image.rejected ?? []) ?? [];
+  const rejected = status.images?.flatMap(rejectionsOf) ?? [];
   const steps: Steering[] = [];
   if (controlsOf(metadata.annotations).suspend === 'true')
     steps.push({ set: { suspend: null }, message: 'It may write again.' });

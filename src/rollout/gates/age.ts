@@ -21,8 +21,9 @@ export function ageGate(minAgeMs: number): Gate {
     choose(pass, { spec, version }) {
       if (!version.digest) return version;
       const status = pass.imageStatus(spec.name);
+      const { written, rejected, rejectedMoves } = status;
       // The registry's answer may be later than the start of the pass.
-      const facts = { now: pass.ports.now(), minAgeMs, written: status.written, rejected: status.rejected };
+      const facts = { now: pass.ports.now(), minAgeMs, written, rejected, rejectedMoves };
       const seen = noteSeen(status.seen ?? [], version, fingerprint([spec.image, spec.select, spec.pin]), facts);
       pass.noteImage(spec.name, { seen });
       const { image, tag, digest } = chooseByAge(seen, facts) ?? version;

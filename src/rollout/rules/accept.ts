@@ -1,24 +1,26 @@
 import { isoTime } from '../../base/duration.ts';
 import type { Change, ImageStatus, PastAttempt } from '../../model/api/rollout-status.ts';
+import { sameVersion, withWrittenRejected } from '../../model/api/versions.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
-import { isMove, withWrittenRejected } from './earlier-versions.ts';
+import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
 
 function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
   const written = versionFor(candidate, status.name);
   if (!written) return status;
-  const leaving = status.written?.digest;
-  const isRejected = leaving && leaving !== written.digest && candidate.rejects?.includes(leaving);
-  return { ...(isRejected ? withWrittenRejected(status) : status), written };
+  const leaving = status.written;
+  const isRejected = leaving?.digest && !sameVersion(leaving, written) && candidate.rejects?.includes(leaving.digest);
+  return { ...(isRejected ? withWrittenRejected(status, written) : status), written };
 }
 
 /** The attempt that last wrote to a place, if it put this same value there and that has not been proved since. */
 function unprovedWrite(state: RolloutState, { name, source, to, digest }: Change): Write | PastAttempt | undefined {
-  if (state.images.find((image) => image.name === name)?.lastVerified?.digest === digest) return undefined;
+  const proved = state.images.find((image) => image.name === name)?.lastVerified;
+  if (sameVersion(proved, { image: to, digest })) return undefined;
   const writes = [state.write ?? [], state.history.filter(({ stage }) => stage === 'verify')].flat();
   const last = writes.find(({ changes }) => changes?.some((made) => made.source === source));
   const isSame = last?.changes?.some((made) => made.source === source && made.to === to && isMove(made));
@@ -29,7 +31,7 @@ function unprovedWrite(state: RolloutState, { name, source, to, digest }: Change
 function replacedInGit({ images, candidate }: RolloutState, { name, to, digest }: Change): string | undefined {
   const written = images.find((image) => image.name === name)?.written;
   const isEdited = candidate?.edits?.some((edit) => edit.to !== undefined && to.includes(edit.to));
-  return isEdited && written?.digest !== digest ? written?.image : undefined;
+  return isEdited && !sameVersion(written, { image: to, digest }) ? written?.image : undefined;
 }
 
 /** A target that holds the value already may have it from an unproved write, or lack a commit that is on its way. */

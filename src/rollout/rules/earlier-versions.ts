@@ -1,30 +1,23 @@
 import { unique } from '../../base/collections.ts';
 import type { Pod } from '../../model/api/objects.ts';
-import type { Change, ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
+import type { Change, ImageStatus, ImageVersion, PastAttempt } from '../../model/api/rollout-status.ts';
+import { isRejected, sameVersion } from '../../model/api/versions.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
 import { hasImageOf, isReady, type Slot, slotInPod, statusOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
 import { slotsFedBy } from '../sources.ts';
-import type { RolloutState } from '../state.ts';
-
-const mostRejected = 20;
+import type { RolloutState, Write } from '../state.ts';
 
 /** So it is after an undo that did not get to be made. */
-function isWrittenRejected({ written, rejected = [] }: ImageStatus): boolean {
-  return rejected.includes(written?.digest ?? '');
-}
-
-export function withWrittenRejected(status: ImageStatus): ImageStatus {
-  const { written, rejected = [] } = status;
-  return { ...status, rejected: unique(rejected.concat(written?.digest ?? [])).slice(-mostRejected) };
-}
+const isWrittenRejected = (status: ImageStatus): boolean => isRejected(status, status.written);
 
 /** What to go back to from what is written now. */
-function earlierVersion({ written, lastVerified, previous, rejected }: ImageStatus): ImageVersion | undefined {
+function earlierVersion(status: ImageStatus): ImageVersion | undefined {
+  const { written, lastVerified, previous } = status;
   return [lastVerified, previous].find(
-    (version) => version?.digest && version.digest !== written?.digest && !rejected?.includes(version.digest),
+    (version) => version?.digest && !sameVersion(version, written) && !isRejected(status, version),
   );
 }
 
@@ -33,31 +26,46 @@ export function versionToKeep(status: ImageStatus | undefined): ImageVersion | u
 }
 
 /** Whether what is written was seen to run in every pod, be it before the first write, which only pinned it. */
-function isProven({ written, lastVerified, previous, rejected }: ImageStatus): boolean {
-  const isUndone = rejected?.includes(lastVerified?.digest ?? '');
-  return written?.digest === (isUndone ? previous : (lastVerified ?? previous))?.digest;
+function isProven(status: ImageStatus): boolean {
+  const { written, lastVerified, previous } = status;
+  return sameVersion(written, isRejected(status, lastVerified) ? previous : (lastVerified ?? previous));
 }
 
 export const isMove = ({ from, to }: Pick<Change, 'from' | 'to'>): boolean => from !== to;
+
+/** A tag with no pin stands for the digest that it had when it was last written there. */
+function keepsContent({ source, from, digest }: Change, older: readonly (Write | PastAttempt)[]): boolean {
+  const made = older.flatMap((record) => ('stage' in record && record.stage === 'verify' && record.changes) || []);
+  const last = made.find((change) => change.source === source);
+  const replaced = splitReference(from).digest ?? (last?.to === from ? last.digest : undefined);
+  return digest !== undefined && replaced === digest;
+}
 
 /**
  * What a rollback or an undo puts back, by image: all that is not proven, else what the latest write moved.
  * `undefined` when one of those has no earlier version, as half of a release must not go back alone.
  */
 export function versionsToRestore(state: RolloutState): Map<string, ImageVersion> | undefined {
-  const write = [state.write, ...state.history].find((record) => record?.writtenAt);
+  const records = [state.write ?? [], state.history].flat();
+  const write = records.find(({ writtenAt }) => writtenAt);
   if (!write) return undefined;
   const moves = write.changes?.filter(isMove) ?? [];
   const wasMoved = (image: ImageStatus): boolean => moves.some(({ name }) => name === image.name);
   // An image whose undo is still to be made goes back by itself, and must not hold up another's way back.
   const images = state.images.filter((image) => image.written && (wasMoved(image) || !isWrittenRejected(image)));
-  // A write that pinned a digest, or gave it another tag, changed no content.
-  const hasNewContent = ({ name, written, previous }: ImageStatus): boolean =>
-    written?.digest !== previous?.digest &&
-    moves.some((move) => move.name === name && !move.from.endsWith(`@${move.digest}`));
-  const unproven = images.filter((image) => !isProven(image) && (hasNewContent(image) || earlierVersion(image)));
+  const older = records.slice(records.indexOf(write) + 1);
+  // A write that pinned a digest, or gave it another tag, changed nothing that could be taken back.
+  const hasNewVersion = (image: ImageStatus): boolean => {
+    const { name, written, previous } = image;
+    const own = moves.filter((move) => move.name === name);
+    if (written?.digest !== previous?.digest && own.some((move) => !keepsContent(move, older))) return true;
+    // A change of repository leads back to the same digest, and never to older content.
+    const earlier = earlierVersion(image);
+    return !!earlier && earlier.digest === written?.digest && own.some(({ from, to }) => !sameName(from, to));
+  };
+  const unproven = images.filter((image) => !isProven(image) && (hasNewVersion(image) || earlierVersion(image)));
   const versions = new Map<string, ImageVersion>();
-  for (const image of unproven.length > 0 ? unproven : images.filter(hasNewContent)) {
+  for (const image of unproven.length > 0 ? unproven : images.filter(hasNewVersion)) {
     const version = earlierVersion(image);
     if (!version) return undefined;
     versions.set(image.name, version);
@@ -95,12 +103,14 @@ function runningVersion(observation: Observation, moves: Move[]): ImageVersion |
 
 /** Before a write, notes what to go back to where that is not Landfall's own: the first image, a hotfix or a revert. */
 export function withWayBack(status: ImageStatus, state: RolloutState, target: Observation, all: Move[]): ImageStatus {
-  const { written, lastVerified, previous, rejected } = status;
+  const { written, lastVerified, previous } = status;
   const moves = all.filter(({ spec }) => spec.name === status.name);
   if (!written) return { ...status, previous: previous ?? runningVersion(target, moves) };
   const isReverted = moves.length > 0 && moves.every(({ from }) => from === previous?.image);
   const found = isReverted ? previous : runningVersion(target, moves);
-  if (!found || [written.digest, lastVerified?.digest, ...(rejected ?? [])].includes(found.digest)) return status;
+  // By digest alone, as Landfall's own under another repository may be admission's doing.
+  if (!found || [written.digest, lastVerified?.digest].includes(found.digest) || isRejected(status, found))
+    return status;
   // The target may lag behind Git, at a write that was never proved.
   const isOwn = state.history.some(({ changes }) => changes?.some(({ to }) => to === found.image));
   return isOwn && !isReverted ? status : { ...status, lastVerified: undefined, previous: found };

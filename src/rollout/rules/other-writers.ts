@@ -11,7 +11,7 @@ import { tryAgain } from '../controls/command.ts';
 import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { holds, missingPlace } from '../sources.ts';
+import { hasTaken, holds, missingPlace } from '../sources.ts';
 import type { Candidate, RolloutState, Write, WriteProgress } from '../state.ts';
 import { isDisplaced, isOpen, savedCandidate } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
@@ -93,7 +93,7 @@ export function driftFrom(state: RolloutState, write: Write, { target, request }
 }
 
 export function hasArrived({ changes = [] }: Candidate, sources: readonly Source[]): boolean {
-  return changes.some(isMove) && changes.filter(isMove).every((change) => holds(sources, change));
+  return changes.some(isMove) && changes.filter(isMove).every((change) => hasTaken(sources, change));
 }
 
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */

@@ -4,6 +4,7 @@ import { listed } from '../../base/text.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageStatus } from '../../model/api/rollout-status.ts';
+import { isRejected } from '../../model/api/versions.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
@@ -65,9 +66,7 @@ export function restoringProposal(
 
 /** Unless the images are independent, one rejected digest holds them all. */
 function withoutRejected(state: RolloutState, { request, target }: ObservedFacts, images: DesiredImage[]): Proposal {
-  const rejected = images.filter(({ spec, version }) =>
-    imageStatus(state, spec.name)?.rejected?.includes(version.digest ?? ''),
-  );
+  const rejected = images.filter(({ spec, version }) => isRejected(imageStatus(state, spec.name), version));
   if (rejected.length === 0) return proposalOf(target, images);
   const kept = images.map((image) => {
     const isKept = !request.spec.independent || rejected.includes(image);
@@ -119,8 +118,9 @@ export function wantedProposal(
     const held =
       isFailedRead(answer.problem) && candidate?.key === target.key ? versionFor(candidate, name) : undefined;
     const kept = held ? [{ ...image, version: held }] : asWritten(write, image);
-    const { wanted, rejected } = imageStatus(state, name) ?? {};
-    const isStillRejected = !held && write?.restores && rejected?.includes(wanted?.digest ?? '');
+    const status = imageStatus(state, name);
+    const wanted = status?.wanted;
+    const isStillRejected = !held && write?.restores && isRejected(status, wanted);
     const earlier = state.setAside.find((entry) => (entry.name ?? name) === name);
     // A rollback takes on the present spec without asking the registry what that means.
     const wasResolved = write?.key === target.key && (!isRollbackOrUndo(write) || isFailedRead(answer.problem));

@@ -1,12 +1,13 @@
 import { isoTime, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
+import { withWrittenRejected } from '../../model/api/versions.ts';
 import { type Action, isFailedRead, lookAfresh, type ObservedFacts, type Proposal } from '../facts.ts';
 import { dryRunProblem } from '../gates/suspension.ts';
 import { withoutCandidate } from '../history.ts';
 import { phaseOf } from '../phase.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
-import { versionsToRestore, withWrittenRejected } from './earlier-versions.ts';
+import { versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem, withoutWayBack } from './fixes.ts';
 import { isInScope, verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
@@ -41,7 +42,11 @@ function giveUp(before: RolloutState, why: StoredProblem, undo: string | undefin
 /** A person who ends the wait for an undo has not taken the undo back, so its image still stays out. */
 function withUndoneRejected(state: RolloutState): RolloutState {
   const earlier = versionsToRestore(state);
-  return { ...state, images: state.images.map((one) => (earlier?.has(one.name) ? withWrittenRejected(one) : one)) };
+  const images = state.images.map((status) => {
+    const wayBack = earlier?.get(status.name);
+    return wayBack ? withWrittenRejected(status, wayBack) : status;
+  });
+  return { ...state, images };
 }
 
 /** A rollback or an undo that can never be made must end, or it would keep every later image out. */

@@ -1,13 +1,14 @@
 import { earliest, formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
+import { sameVersion } from '../../model/api/versions.ts';
 import type { Assessment, Steady } from '../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
 import type { Action, Facts, ObservedFacts, PodFacts, Rule } from '../facts.ts';
 import { changeTo, isFailedRead, lookAfresh } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { holds, missingPlace } from '../sources.ts';
+import { hasTaken, holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
 import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
 import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
@@ -172,7 +173,7 @@ function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
   const images = state.images.map((status) => {
     const version = versionFor(write, status.name);
     if (!version) return status;
-    const isReplaced = status.lastVerified && status.lastVerified.digest !== version.digest;
+    const isReplaced = status.lastVerified && !sameVersion(status.lastVerified, version);
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
   return { ...state, write, images };
@@ -209,7 +210,8 @@ export const verifyWrite: Rule = (state, facts) => {
     const problem = { reason: 'ImageNotInTarget', cause, fix: 'Put it back, or take its image out of the spec.' };
     return record(state, { ...state.write, progress: { state: 'unconfirmed', problem } }, facts);
   }
-  const targetHasIt = changes.every((change) => holds(target.sources, change));
+  const isAwaited = target.isWrittenIndirectly && writtenAt && !landedAt;
+  const targetHasIt = changes.every((change) => (isAwaited ? hasTaken : holds)(target.sources, change));
   // A pull request may not be merged yet, and a push that got no answer left no commit to name.
   const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
   const isOnItsWay = target.isWrittenIndirectly && (!targetHasIt || isUntraced);

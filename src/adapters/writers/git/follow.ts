@@ -4,11 +4,12 @@ import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { awaitsMove } from '../../../model/api/versions.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { GitWriterOptions } from '../../../ports/git.ts';
-import type { Observation } from '../../../ports/target.ts';
+import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
 import { editsUndone } from '../../moves.ts';
 import type { RepositoryBranch } from './branch.ts';
@@ -32,6 +33,13 @@ function undone({ base, repository }: RepositoryBranch, attempt: Attempt, { tip,
   return editsUndone(attempt, plan.edits, describe, 'See git log.');
 }
 
+function movesBehind(moves: readonly Move[], { changes = [] }: Attempt): Move[] {
+  return moves.filter(
+    ({ source: { id, image }, to }) =>
+      !carries(image, { to }) || changes.some((change) => change.source === id && awaitsMove(image, change)),
+  );
+}
+
 /** Git holds the write, and the target does not. */
 async function unapplied(
   branch: RepositoryBranch,
@@ -40,7 +48,7 @@ async function unapplied(
   tip: string,
 ): Promise<Obstacle> {
   const { repository, options, change, base } = branch;
-  const behind = change.moves.filter(({ source, to }) => !carries(source.image, { to }));
+  const behind = movesBehind(change.moves, attempt);
   const has = listed(unique(behind.map(({ source }) => source.image)));
   const wanted = listed(unique(behind.map(({ to }) => to)));
   const still = `${nameOf(options.subject)} still has ${has}`;
@@ -84,7 +92,7 @@ export async function follow(
     return { tip, plan: await planAt(repository, tip, change) };
   };
   // Once the target has the image, a merge is likely, and worth a newer look.
-  const isTaken = change.moves.every(({ source, to }) => carries(source.image, { to }));
+  const isTaken = movesBehind(change.moves, attempt).length === 0;
   const maxAgeMs = isTaken ? second : pollMs;
   let { tip, plan } = await look(maxAgeMs);
   const merge = await mergeOf({ branch, attempt, confirm, maxAgeMs, tip, plan });
