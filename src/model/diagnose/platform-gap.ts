@@ -19,8 +19,10 @@ export interface PlatformFacts {
   running: ReadonlyMap<string, Content>;
   /** What the new image would replace. */
   present?: Content;
-  /** Every pod was Ready on this very image before, as for a rollback. */
+  /** Every pod was Ready on this very image before. */
   hasRun?: boolean;
+  /** Landfall goes back to it by itself, from an image that has failed. */
+  isRollback?: boolean;
 }
 
 export interface PlatformGap {
@@ -49,7 +51,7 @@ function runsWherever(content: Content, running: Content | undefined): boolean {
 
 /** A lost platform is refused. A gap that the present image has too only warns, unless a pod is in trouble there. */
 export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
-  const { image, content, workload, nodes, running, present, hasRun } = facts;
+  const { image, content, workload, nodes, running, present, hasRun, isRollback } = facts;
   const lacking = nodesLacking(content, nodes);
   if (lacking.length === 0) return undefined;
   const nameOfNode = ({ metadata }: Node): string => metadata.name;
@@ -60,7 +62,11 @@ export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
   const isLikePresent = present?.digest !== content.digest && runsWherever(content, present);
   const isWorse =
     nodesLacking(present, others).length < others.length || (others.length === nodes.length && !isLikePresent);
-  const refuses = !hasRun && (isInUse || isWorse);
+  // It may have run on other nodes than these, if they are seen to run builds of their own.
+  const runsNative = (node: Node): boolean =>
+    running.has(nameOfNode(node)) && emulatingNodes([node], running).length === 0;
+  const isProven = hasRun && (isRollback || !others.some(runsNative));
+  const refuses = !isProven && (isInUse || isWorse);
   const named = refuses ? others : lacking;
   const needs = listed(unique(named.flatMap((node) => platformKey(node) ?? [])));
   const gap = `${shortDigests(image)} is built for ${listPlatforms(content)}, but ${nameOf(workload)} can run on ${needs}: ${listed(named.map(nameOfNode))}.`;

@@ -3,13 +3,20 @@ import { ifAvailable, ifEverAvailable } from '../../base/problem.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Lookup } from '../../clients/registry/lookup.ts';
 import type { Node } from '../../model/api/objects.ts';
+import type { ImageStatus } from '../../model/api/rollout-status.ts';
 import { isWaived } from '../../model/api/waivers.ts';
 import { isEligible, platformKey, platformsOf } from '../../model/diagnose/placement.ts';
 import { emulatingNodes, nodesLacking, type PlatformGap, platformGap } from '../../model/diagnose/platform-gap.ts';
 import { isReady, slotInPod, statusOf, type Workload, type WorkloadSlot } from '../../model/diagnose/workload.ts';
 import { type Content, parseImageId } from '../../model/image/content.ts';
 import type { NodePlatform } from '../../model/image/platform.ts';
-import { parseReference, sameRepository, tryParseReference } from '../../model/image/reference.ts';
+import {
+  parseReference,
+  sameImage,
+  sameRepository,
+  tryParseReference,
+  withoutDigest,
+} from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
@@ -40,9 +47,20 @@ async function runningContent(
   return running;
 }
 
-async function contentNamed(lookup: Lookup, image: string): Promise<Content | undefined> {
-  const reference = tryParseReference(image);
-  return reference && lookup.contentOf(reference, await lookup.resolve(reference));
+/** A tag that names the new image already may have moved there. Only a record of what it named before can tell. */
+async function contentReplaced(
+  lookup: Lookup,
+  { from, version }: Move,
+  { written, lastVerified }: ImageStatus,
+): Promise<Content | undefined> {
+  const reference = tryParseReference(from);
+  if (!reference) return undefined;
+  const digest = await lookup.resolve(reference);
+  const recorded = [written, lastVerified].find((known) => known && sameImage(withoutDigest(known.image), from));
+  const before = digest === version.digest && recorded?.digest;
+  return (
+    (before && (await ifEverAvailable(lookup.contentOf(reference, before)))) || lookup.contentOf(reference, digest)
+  );
 }
 
 export async function checkPlatforms(
@@ -50,6 +68,7 @@ export async function checkPlatforms(
   move: Move,
   place: WorkloadSlot,
   nodes: Node[],
+  isRollback: boolean,
 ): Promise<PlatformGap | undefined> {
   const { spec, from, to, version } = move;
   if (!version.digest || nodes.length === 0) return undefined;
@@ -59,10 +78,10 @@ export async function checkPlatforms(
   const running = await runningContent(lookup, from, place);
   // Where no node has a build, the refusal must not come and go with the registry.
   const orNothing = nodesLacking(content, nodes).length === nodes.length ? ifAvailable : ifEverAvailable;
-  const [present = await orNothing(contentNamed(lookup, from))] = running.values();
-  const { lastVerified, previous } = pass.imageStatus(spec.name);
-  const hasRun = [lastVerified, previous].some((earlier) => earlier?.digest === version.digest);
-  return platformGap({ image: to, content, workload: place.workload, nodes, running, present, hasRun });
+  const status = pass.imageStatus(spec.name);
+  const [present = await orNothing(contentReplaced(lookup, move, status))] = running.values();
+  const hasRun = [status.lastVerified, status.previous].some((earlier) => earlier?.digest === version.digest);
+  return platformGap({ image: to, content, workload: place.workload, nodes, running, present, hasRun, isRollback });
 }
 
 /** The platforms that a tag needs a build for, to be chosen. Preflight judges those that pods are seen to do without. */

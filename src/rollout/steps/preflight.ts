@@ -17,6 +17,7 @@ export async function preflight(
   images: readonly DesiredImage[],
   moves: readonly Move[],
   warnings: Problem[],
+  isRollback: boolean,
 ): Promise<Hold | undefined> {
   const refuse = (check: PreflightCheck, problem: Problem | undefined): void => {
     if (!problem) return;
@@ -33,7 +34,7 @@ export async function preflight(
     refuse('Paused', workload.paused ? pausedProblem(workload) : workload.halted);
     refuse('Rewrite', await rewriteByStream(pass, move, workload));
     const nodes = await eligibleNodes(pass.observation, workload);
-    const checking = checkPlatforms(pass, move, { workload, slot }, nodes);
+    const checking = checkPlatforms(pass, move, { workload, slot }, nodes, isRollback);
     const gap = await (isWaived(pass.request.spec, 'Platform') ? ifAvailable(checking) : checking);
     if (gap?.refuses) refuse('Platform', gap.problem);
     else if (gap) warnings.push(gap.problem);

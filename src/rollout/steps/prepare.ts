@@ -113,6 +113,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
       [...others.images, ...proposal.images],
       [...others.moves, ...toPull],
       warnings,
+      isRollbackOrUndo(proposal) && !proposal.undo,
     );
     if (!hold && request.spec.dryRun) await plan.rehearse?.();
     stage = 'gates';
