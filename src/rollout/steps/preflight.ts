@@ -29,6 +29,7 @@ export async function preflight(
     ({ move, workload, slot }) =>
       `${move.to} ${workload.namespace} ${nameOf(workload)} ${slot.container?.imagePullPolicy}`,
   );
+  const unproven = new Set<string>();
   let hold: Hold | undefined;
   for (const { move, workload, slot } of affected) {
     refuse('Paused', workload.paused ? pausedProblem(workload) : workload.halted);
@@ -40,10 +41,15 @@ export async function preflight(
     else if (gap) warnings.push(gap.problem);
     const unresolved = images.find(({ spec }) => spec === move.spec)?.unresolved;
     const answer = await canPull(pass, { move, workload, slot, nodes, unresolved });
-    if (answer.can === 'yes') pass.noteImage(move.spec.name, { pullLogin: answer.login });
-    else if (answer.can === 'no') refuse('Pull', answer.problem);
+    // The login is shown as proof, so it must hold for each workload that the image goes to.
+    const { name } = move.spec;
+    if (answer.can !== 'yes') unproven.add(name);
+    pass.noteImage(name, { pullLogin: answer.can === 'yes' && !unproven.has(name) ? answer.login : undefined });
+    if (answer.can === 'no') refuse('Pull', answer.problem);
     else if (answer.can === 'unknown') warnings.push(answer.problem);
-    else hold = { state: 'preflight', problem: answer.problem };
+    else if (answer.can === 'trying') hold = { state: 'preflight', problem: answer.problem };
   }
+  const checked = new Set(affected.map(({ move }) => move.spec.name));
+  for (const { spec } of moves) if (!checked.has(spec.name)) pass.noteImage(spec.name, { pullLogin: undefined });
   return hold;
 }
