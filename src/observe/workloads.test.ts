@@ -78,3 +78,22 @@ test.each([
     reads,
   ]);
 });
+
+const rolling = (rollingUpdate) => ({ updateStrategy: { type: 'RollingUpdate', rollingUpdate } });
+
+test.each([
+  ['Deployment', { strategy: { type: 'Recreate' } }, true],
+  ['StatefulSet', {}, true],
+  ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, false],
+  ['StatefulSet', { replicas: 3, ...rolling({ partition: 2 }) }, true],
+  ['StatefulSet', { replicas: 3, ...rolling({ partition: 3 }) }, false],
+  ['DaemonSet', rolling({ maxSurge: 0 }), true],
+  ['DaemonSet', rolling({ maxSurge: '0%' }), true],
+  ['DaemonSet', rolling({ maxSurge: 1 }), false],
+  ['DaemonSet', rolling({ maxSurge: '10%' }), false],
+  ['DaemonSet', { updateStrategy: { type: 'OnDelete' } }, false],
+])('a %s with %j is pre-pulled, and a write stops its pods first: %s', async (kind, spec, stopsPodsFirst) => {
+  const object = { metadata: { name: 'api' }, spec: { selector, ...spec } };
+  const { read } = workloadKinds.find(({ resource }) => resource.kind === kind);
+  expect(await read(object, { list: async () => [] })).toMatchObject({ pullIsDowntime: true, stopsPodsFirst });
+});

@@ -52,6 +52,14 @@ function daemonSetPods(object: WorkloadObject, selected: Pod[]): OwnedPods {
 const byName = (a: Pod, b: Pod): number => a.metadata.name.localeCompare(b.metadata.name);
 const isTerminating = (pod: Pod): boolean => !isFinished(pod) && pod.metadata.deletionTimestamp !== undefined;
 
+function stopsPodsFirst(kind: string, { strategy, updateStrategy, replicas = 1 }: WorkloadObject['spec']): boolean {
+  if (kind === 'Deployment') return strategy?.type === 'Recreate';
+  if (updateStrategy?.type === 'OnDelete') return false;
+  const { partition = 0, maxSurge = 0 } = updateStrategy?.rollingUpdate ?? {};
+  // A percentage is rounded up, so any but 0% is a surge.
+  return kind === 'DaemonSet' ? Number.parseInt(String(maxSurge), 10) === 0 : partition < replicas;
+}
+
 function templated(
   resource: Resource<WorkloadObject>,
   shortNames: string[],
@@ -72,6 +80,7 @@ function templated(
       terminating: owned.filter(isTerminating),
       unfinished: progress({ kind, object, template, pods: live, outdated }),
       pullIsDowntime: kind !== 'Deployment' || strategy?.type === 'Recreate',
+      stopsPodsFirst: stopsPodsFirst(kind, object.spec),
     };
   };
   return { resource, shortNames, templatePath: ['spec', 'template'], read: readWorkload };

@@ -41,7 +41,7 @@ realTest('the controller heals a Deployment once its secret works, and leaves al
 
   await site.create(pullSecret('login', host, { username: 'sandbox', password: 'wrong' }));
   await site.patch('ServiceAccount', 'default', { imagePullSecrets: [{ name: 'login' }] });
-  await controller.says('refuses Secret login');
+  await controller.says('refuses every login of a new pod: Secret login');
   expect(await survives(site, api)).toBe(true);
 
   await site.patch('Secret', 'login', { stringData: pullSecret('login', host).stringData });

@@ -159,6 +159,14 @@ testEachCommand(kubectl, {
     await run(site.namespace, 'default', 'login');
     expect((await site.get('ServiceAccount', 'default')).imagePullSecrets).toEqual([{ name: 'login' }]);
   },
+  async addAccountPullSecret(site, run) {
+    await site.patch('ServiceAccount', 'default', { imagePullSecrets: [{ name: 'other' }] });
+    await run(site.namespace, 'default', 'login');
+    expect((await site.get('ServiceAccount', 'default')).imagePullSecrets).toEqual([
+      { name: 'other' },
+      { name: 'login' },
+    ]);
+  },
   async createSecret(site, run) {
     await run(site.namespace, 'git', { username: 'USER', password: 'TOKEN' });
     expect(await secretValues(site, 'git')).toEqual({ username: 'USER', password: 'TOKEN' });

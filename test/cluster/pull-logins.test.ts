@@ -13,11 +13,11 @@ const rollout = async (site, ...args) => (await site.landfall('rollout', ...args
 const expired = { username: 'sandbox', password: 'expired' };
 
 /** `landfall rollout`, for someone who may change Deployments and may not make a pod. */
-async function rolloutWithoutPods(site) {
+async function rolloutWithoutPods(site, readable = ['pods', 'secrets', 'serviceaccounts']) {
   const env = {
     KUBECONFIG: await site.account([
       rule('apps', ['deployments', 'replicasets'], [...reads, 'patch']),
-      rule('', ['pods', 'secrets', 'serviceaccounts'], reads),
+      rule('', readable, reads),
     ]),
   };
   return async (...args) => (await site.start(['rollout', ...args, '-o', 'json'], { env }).done).json;
@@ -203,7 +203,21 @@ realTest('with no trial, a write that stops the pods is not made on a guess', as
     reason: 'PullDenied',
     cause: expect.stringContaining('--waive pull'),
   });
+
+  const [blind, elsewhere] = [await rolloutWithoutPods(site, ['pods']), site.image('api:2', 'bearer')];
+  await site.push(elsewhere, 'two');
+  expect(await blind('deploy/api', `app=${elsewhere}`)).toMatchObject({
+    phase: 'Blocked',
+    reason: 'Forbidden',
+    cause: expect.stringContaining('--waive pull'),
+  });
   expect([await site.imageOf('api'), await site.versions('api')]).toEqual([first, ['one']]);
+
+  await site.patch('Secret', 'login', pullSecret('login', host));
+  expect(await blind('deploy/api', second)).toMatchObject({
+    phase: 'Verified',
+    warnings: [{ reason: 'Forbidden' }, { reason: 'PullerRefused' }],
+  });
 });
 
 realTest('preflight and the kubelet agree on which pull secrets can be read', async ({ site }) => {

@@ -1,4 +1,4 @@
-import { orRefusal, Refusal } from '../../base/problem.ts';
+import { orLastingRefusal, orRefusal, Refusal } from '../../base/problem.ts';
 import type { PodSpec } from '../../model/api/objects.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { serviceAccounts } from '../kube/builtin.ts';
@@ -23,8 +23,9 @@ export async function accountSecretNames(
   cluster: Cluster,
   namespace: string,
   name = 'default',
+  attempt = orRefusal,
 ): Promise<string[] | Refusal> {
-  const account = await orRefusal(cluster.read.get(serviceAccounts, { namespace, name }));
+  const account = await attempt(cluster.read.get(serviceAccounts, { namespace, name }));
   return account instanceof Refusal ? account : pullSecretNames(account ?? {});
 }
 
@@ -33,14 +34,16 @@ export async function readPullSecrets(
   namespace: string,
   identity: PullIdentity,
   freshness: 'cached' | 'fresh',
+  attempt = orRefusal,
 ): Promise<PullSecrets> {
   const own = pullSecretNames(identity);
   // The lists are never merged: one secret in a template hides all of the account's.
-  const names = own.length > 0 ? own : await accountSecretNames(cluster, namespace, identity.serviceAccountName);
+  const names =
+    own.length > 0 ? own : await accountSecretNames(cluster, namespace, identity.serviceAccountName, attempt);
   const found: PullSecrets = { names: [], entries: [], missing: [], malformed: [], incomplete: false };
   if (names instanceof Refusal) return { ...found, incomplete: true };
   for (const name of names) {
-    const secret = await orRefusal(cluster.secrets.get({ namespace, name }, freshness));
+    const secret = await attempt(cluster.secrets.get({ namespace, name }, freshness));
     if (secret instanceof Refusal) found.incomplete = true;
     else if (!secret) found.missing.push(name);
     else {
@@ -49,6 +52,11 @@ export async function readPullSecrets(
     }
   }
   return { ...found, names };
+}
+
+/** For a check. A fault that may pass is thrown, or it would count as a lack of rights. */
+export function pullSecretsToJudge(cluster: Cluster, namespace: string, identity: PullIdentity): Promise<PullSecrets> {
+  return readPullSecrets(cluster, namespace, identity, 'fresh', orLastingRefusal);
 }
 
 /** The name for a Secret that a fix makes: one that is listed and of no use, else one that is not taken. */

@@ -1,21 +1,18 @@
 import { second } from '../../base/duration.ts';
 import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { nameToCreate, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { loginFault } from '../../clients/logins/login-fault.ts';
+import { pullSecretsToJudge } from '../../clients/logins/pull-secrets.ts';
 import { lookupFor } from '../../clients/lookups.ts';
 import { expandStreamName, streamOfRepository } from '../../clients/openshift/image-streams.ts';
-import { loginsFor } from '../../clients/registry/keyring.ts';
 import type { Services } from '../../clients/services.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isRejected } from '../../model/api/versions.ts';
-import * as kubectl from '../../model/commands/kubectl.ts';
 import { type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import {
   joinReference,
   parseReference,
-  repositoryName,
   sameImage,
   splitReference,
   withoutDigest,
@@ -55,29 +52,17 @@ function rejectedPin({ state }: ImageContext, id: string, asked: string): string
 }
 
 async function loginProblem({ cluster, namespace, component }: ImageContext, image: string): Promise<Problem> {
-  const { spec } = component.template;
-  const reference = parseReference(image);
-  const secrets = await readPullSecrets(cluster, namespace, spec, 'fresh');
-  const { names, missing, malformed, entries } = secrets;
-  const refused = loginsFor(entries, reference).map(({ label }) => label);
-  const repository = repositoryName(reference);
-  const create = kubectl.createPullSecret(namespace, nameToCreate(secrets), image);
-  const denied = (cause: string, fix: string): Problem => ({ reason: 'PullDenied', cause, fix });
-  const lacking = (lack: string, fix: string): Problem => ({
-    reason: 'PullSecretMissing',
-    cause: `${repository} wants a login, and ${lack}. No pod is made until one works.`,
-    fix,
-  });
-  if (malformed.length > 0)
-    return denied(`The pull secret ${listed(malformed)} is malformed.`, `Delete it, then: ${create}`);
-  if (missing.length > 0) return lacking(`the pull secret ${listed(missing)} does not exist`, create);
-  if (refused.length > 0) {
-    const cause = `${repository} does not exist, or refuses every login that the pods would have: ${listed(refused)}.`;
-    return denied(cause, 'Check the name. Then renew that Secret, or give its account pull access.');
-  }
-  const addOne = `Add a Secret to spec.imagePullSecrets: ${create} (where only nodes hold the login, set pin: false)`;
-  if (names.length > 0) return lacking(`the pull secret ${listed(names)} holds none for it`, addOne);
-  return lacking(`neither the app nor ServiceAccount ${spec.serviceAccountName} lists a pull secret`, addOne);
+  const identity = component.template.spec;
+  const secrets = await pullSecretsToJudge(cluster, namespace, identity);
+  const facts = { image, namespace, identity, secrets, pods: "the app's pods", list: 'spec.imagePullSecrets' };
+  const { kind, problem } = loginFault(facts);
+  const { reason, cause, fix } = problem;
+  // No login has seen the repository, and a registry refuses one that it lacks in the same words.
+  if (kind === 'refused')
+    return { reason, cause: `${cause} The repository may not exist.`, fix: `Check the image's name. ${fix}` };
+  if (reason !== 'PullSecretMissing') return problem;
+  const hint = kind === 'none' ? 'Where only nodes hold the login, set pin: false. ' : '';
+  return { reason, cause: `${cause} No pod is made until one works.`, fix: hint + fix };
 }
 
 async function imageSpecFor(context: ImageContext, slot: Slot, isMain: boolean): Promise<ImageSpec> {

@@ -1,14 +1,13 @@
 import { minute, second } from '../../base/duration.ts';
-import { orRefusal, type Problem, type Reason, Refusal, refusedWith } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
+import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { nameToCreate, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { loginFault } from '../../clients/logins/login-fault.ts';
+import { pullSecretsToJudge } from '../../clients/logins/pull-secrets.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import type { Services } from '../../clients/services.ts';
 import type { Pod } from '../../model/api/objects.ts';
-import * as kubectl from '../../model/commands/kubectl.ts';
-import { parseReference, repositoryName } from '../../model/image/reference.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import type { Puller } from '../../ports/puller.ts';
 
 export interface ProofContext {
@@ -26,19 +25,15 @@ export async function proveSecrets(context: ProofContext, pod: Pod, image: strin
   const { name, namespace = '' } = pod.metadata;
   const { serviceAccountName, nodeName: node, tolerations } = pod.spec;
   const reference = parseReference(image);
-  const secrets = await readPullSecrets(cluster, namespace, { serviceAccountName }, 'fresh');
+  const identity = { serviceAccountName };
+  const secrets = await pullSecretsToJudge(cluster, namespace, identity);
   const logins = loginsFor(secrets.entries, reference);
-  const fails = (reason: Reason, why: string, fix: string): Problem => ({
-    reason,
-    cause: `Pod ${name} missed its pull secret, but a new pod would fail too: ${why}`,
-    fix,
-  });
-  const repository = repositoryName(reference);
-  const create = kubectl.createPullSecret(namespace, nameToCreate(secrets), image);
-  if (secrets.malformed.length > 0)
-    return fails('PullDenied', `Secret ${listed(secrets.malformed)} is malformed.`, `Delete it, then: ${create}`);
-  if (logins.length === 0 && !secrets.incomplete)
-    return fails('PullSecretMissing', `there is no login for ${repository} in ${listed(secrets.names)}.`, create);
+  const { kind, problem: suspected } = loginFault({ image, namespace, identity, secrets, pods: 'a new pod' });
+  const fails = ({ reason, cause, fix }: Problem): Problem => {
+    const would = kind === 'unreadable' ? 'may' : 'would';
+    return { reason, cause: `Pod ${name} missed its pull secret, but a new pod ${would} fail too: ${cause}`, fix };
+  };
+  if (kind !== 'refused' && kind !== 'unreadable') return fails(suspected);
   const lookup = new Lookup(services.catalog, { logins: async () => logins, maxAgeMs: 5 * second });
   const answer = await orRefusal(lookup.confirmReference(reference));
   if (!(answer instanceof Refusal)) return 'works';
@@ -47,14 +42,8 @@ export async function proveSecrets(context: ProofContext, pod: Pod, image: strin
     const round = [...secrets.names, ...logins.map(({ id }) => id)].join(' ');
     const as = { serviceAccountName, tolerations };
     const trial = puller.pull(cluster, { namespace, node, image, policy: 'Always', as, timeoutMs: 5 * minute, round });
-    if ('problem' in trial) return fails(trial.problem.reason, trial.problem.cause, trial.problem.fix);
+    if ('problem' in trial) return fails(trial.problem);
     return trial.state === 'pulled' ? 'works' : 'trying';
   }
-  if (secrets.incomplete)
-    return fails('Forbidden', 'for all that is known, as the secrets may not be read.', 'Grant get on secrets.');
-  if (!refusedWith(answer, 'RegistryDenied'))
-    return fails(answer.problem.reason, answer.problem.cause, answer.problem.fix);
-  const refused = listed(logins.map(({ label }) => label));
-  const fix = 'Renew that Secret, or give its account pull access.';
-  return fails('PullDenied', `${repository} refuses ${refused}.`, fix);
+  return fails(secrets.incomplete || refusedWith(answer, 'RegistryDenied') ? suspected : answer.problem);
 }

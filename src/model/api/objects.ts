@@ -203,7 +203,7 @@ export interface WorkloadObject extends KubeObject {
     podManagementPolicy?: string;
     ordinals?: { start?: number };
     strategy?: { type?: string };
-    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
+    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number; maxSurge?: number | string } };
   };
   status?: {
     observedGeneration?: number;

@@ -102,6 +102,11 @@ export function giveAccountPullSecret(namespace: string, account: string, name: 
   return shell`kubectl -n ${namespace} patch serviceaccount ${account} -p ${body}`;
 }
 
+/** Keeps the account's list, so it is for one that has a pull secret. */
+export function addAccountPullSecret(namespace: string, account: string, name: string): string {
+  return patch(namespace, [{ op: 'add', path: '/imagePullSecrets/-', value: { name } }], 'serviceaccount', account);
+}
+
 export function createSecret(namespace: string, name: string, values: Record<string, string>): string {
   const literals = Object.entries(values).map(([key, value]) => `--from-literal=${key}=${value}`);
   return shell`kubectl -n ${namespace} create secret generic ${name} ${literals}`;

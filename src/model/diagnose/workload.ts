@@ -83,8 +83,10 @@ export interface Workload {
   retired?: Pod[];
   /** Why pods that another controller may run from its template cannot be judged. */
   unseen?: Problem;
-  /** It stops a pod before it starts the next, so a pull is downtime. */
+  /** A pod may be gone before the next has its image, so a pull is downtime. */
   pullIsDowntime?: boolean;
+  /** A write by itself stops a pod before the next starts, so a pull that fails is an outage. */
+  stopsPodsFirst?: boolean;
   /** It changes the images of pods that exist, so a pod's spec says nothing of what it was started from. */
   updatesInPlace?: boolean;
   /** A CronJob's Jobs, or a Job itself: those that have ended in the order that they did, then those that run. */

@@ -1,14 +1,16 @@
 import type { Problem } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
-import { nameToCreate, type PullSecrets } from '../../clients/logins/pull-secrets.ts';
+import type { PullSecrets } from '../../clients/logins/pull-secrets.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
-import type { Login } from '../../clients/registry/login.ts';
 import type { Node } from '../../model/api/objects.ts';
 import { howToWaive } from '../../model/api/waivers.ts';
-import * as kubectl from '../../model/commands/kubectl.ts';
-import { hasReadyPodsFrom, refusedPod } from '../../model/diagnose/pull-evidence.ts';
-import { isReady, nameOf, type Slot, type WorkloadSlot } from '../../model/diagnose/workload.ts';
-import { parseReference, repositoryName } from '../../model/image/reference.ts';
+import {
+  hasReadyPodsFrom,
+  hasReadyPodsOfSameSource,
+  needsNoPull,
+  refusedPods,
+} from '../../model/diagnose/pull-evidence.ts';
+import { isReady, pullSecretNames, type Slot, type WorkloadSlot } from '../../model/diagnose/workload.ts';
+import { parseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 
 /** What to say of a pull that no known login can make. */
@@ -24,71 +26,62 @@ export type PullAnswer = { can: 'yes'; login: string } | { can: 'no' | 'unknown'
 
 export const neverPulls = ({ container }: Slot): boolean => container?.imagePullPolicy === 'Never';
 
-export function noLoginProblem({ move, workload }: PullQuestion, secrets: PullSecrets, logins: Login[]): Problem {
-  const { namespace, template } = workload;
-  const repository = repositoryName(parseReference(move.to));
-  const pods = `the pods of ${nameOf(workload)}`;
-  if (logins.length > 0) {
-    const cause = `${repository} refuses every login of ${pods}: ${listed(logins.map(({ label }) => label))}.`;
-    return { reason: 'PullDenied', cause, fix: 'Renew that Secret, or give its account pull access.' };
-  }
-  const create = kubectl.createPullSecret(namespace, nameToCreate(secrets), move.to);
-  if (secrets.missing.length > 0) {
-    const cause = `${repository} wants a login, and the pull secret ${listed(secrets.missing)} of ${pods} does not exist.`;
-    return { reason: 'PullSecretMissing', cause, fix: create };
-  }
-  const has = secrets.names.length > 0 ? `have none for it in ${listed(secrets.names)}` : 'have no pull secret';
-  const patch = kubectl.giveAccountPullSecret(
-    namespace,
-    template.spec.serviceAccountName ?? 'default',
-    nameToCreate(secrets),
-  );
-  const fix = secrets.names.length > 0 ? `Add a Secret to their imagePullSecrets: ${create}` : `${create} && ${patch}`;
-  return { reason: 'PullSecretMissing', cause: `${repository} wants a login, and ${pods} ${has}.`, fix };
-}
+export const noPullNeeded = 'Ready pods run this very image, so their nodes need no pull.';
 
 interface NoTrial {
   suspected: Problem;
   /** Why there was none. */
   untried: string;
   isDryRun?: boolean;
+  /** The registry neither served nor refused the pods' logins. */
+  isOutOfReach?: boolean;
+}
+
+/** Where the logins were not all tried, a pod says nothing of a Secret that it lacks and a new one would get. */
+function refusalOfUntried(question: PullQuestion, { names }: PullSecrets): Problem | undefined {
+  const refused = refusedPods(parseReference(question.move.to), question).find(({ pod }) =>
+    names.every((name) => pullSecretNames(pod.spec).includes(name)),
+  );
+  if (!refused) return undefined;
+  return { ...refused.problem, cause: `Pod ${refused.pod.metadata.name} is being refused: ${refused.problem.cause}.` };
 }
 
 /** With no trial, only a pod that is refused now shows that the nodes have no login. */
 export function withoutTrial(
   question: PullQuestion,
   secrets: PullSecrets,
-  { suspected, untried, isDryRun }: NoTrial,
+  { suspected, untried, isDryRun, isOutOfReach }: NoTrial,
 ): PullAnswer {
-  const { move, workload, slot, unresolved } = question;
+  const { move, workload, slot, nodes, unresolved } = question;
   const reference = parseReference(move.to);
-  if (secrets.incomplete && !unresolved) {
-    const cause = `The pull secrets of ${nameOf(workload)} may not be read, so its pods may fail to pull. ${untried}`;
-    return {
-      can: 'unknown',
-      problem: { reason: 'Forbidden', cause, fix: 'Grant get on secrets and serviceaccounts.' },
-    };
-  }
   const answer = (can: 'no' | 'unknown', more: string): PullAnswer => ({
     can,
     problem: { ...suspected, cause: `${suspected.cause} ${more}` },
   });
-  const refused = refusedPod(reference, question);
-  if (refused && !unresolved)
-    return answer('no', `Its node has none either: pod ${refused.metadata.name} is being refused.`);
+  if (needsNoPull(move.to, question, nodes)) return answer('unknown', `${untried} ${noPullNeeded}`);
+  const areLoginsUntried = secrets.incomplete || isOutOfReach;
+  const [refused] = unresolved ? [] : refusedPods(reference, question);
+  if (refused && !areLoginsUntried)
+    return answer('no', `Its node has none either: pod ${refused.pod.metadata.name} is being refused.`);
+  const problem = refused && refusalOfUntried(question, secrets);
+  if (problem) return { can: 'no', problem };
   if (neverPulls(slot)) return answer('unknown', `${untried} The nodes may hold the image all the same.`);
   if (unresolved?.reason === 'TagNotFound') return answer('no', untried);
   const isFromThere = hasReadyPodsFrom(reference.registry, workload);
-  // Pods that list a login for it may have used that, before it broke.
-  if (isFromThere && (unresolved || loginsFor(secrets.entries, reference).length === 0))
-    return answer(
-      'unknown',
-      `${untried} Ready pods run from that registry, so their nodes may have a way of their own.`,
-    );
-  if (unresolved?.reason === 'RegistryUnreachable') return answer('no', untried);
-  if (!isDryRun && workload.pullIsDowntime && workload.pods.some(isReady)) {
-    const risk = 'Its pods stop before new ones start, so a guess would risk an outage.';
-    return answer('no', `${untried} ${risk} If the nodes have a login of their own, ${howToWaive('Pull')}.`);
+  if (!isFromThere && unresolved?.reason === 'RegistryUnreachable') return answer('no', untried);
+  const risksOutage = !isDryRun && workload.stopsPodsFirst && workload.pods.some(isReady);
+  const hasEvidence = risksOutage ? hasReadyPodsOfSameSource(reference, question) : isFromThere;
+  // Pods that list a login which is refused may have used that, before it broke.
+  const hasBrokenLogin = !unresolved && !areLoginsUntried && loginsFor(secrets.entries, reference).length > 0;
+  if (hasEvidence && !hasBrokenLogin) {
+    const so = areLoginsUntried ? 'new ones may well pull too' : 'their nodes may have a way of their own';
+    return answer('unknown', `${untried} Ready pods run from that registry, so ${so}.`);
   }
+  if (risksOutage) {
+    const risk = 'Its pods stop before new ones start, so a guess would risk an outage.';
+    const given = areLoginsUntried ? 'they can pull it' : 'the nodes have a login of their own';
+    return answer('no', `${untried} ${risk} If ${given}, ${howToWaive('Pull')}.`);
+  }
+  if (areLoginsUntried) return answer('unknown', `${untried} The pods may fail to pull.`);
   return answer('unknown', `${untried} The pods will fail, unless their nodes have a login of their own.`);
 }

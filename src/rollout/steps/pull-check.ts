@@ -1,13 +1,12 @@
 import { hour, minute, second } from '../../base/duration.ts';
 import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
-import { type PullSecrets, readPullSecrets } from '../../clients/logins/pull-secrets.ts';
+import { type LoginFault, loginFault } from '../../clients/logins/login-fault.ts';
+import { type PullSecrets, pullSecretsToJudge } from '../../clients/logins/pull-secrets.ts';
 import { streamOfRepository } from '../../clients/openshift/image-streams.ts';
 import { loginsFor } from '../../clients/registry/keyring.ts';
 import { anonymous, type Login } from '../../clients/registry/login.ts';
 import { Lookup } from '../../clients/registry/lookup.ts';
 import { isWaived } from '../../model/api/waivers.ts';
-import * as kubectl from '../../model/commands/kubectl.ts';
 import { isDown } from '../../model/diagnose/placement.ts';
 import { isLoginFault } from '../../model/diagnose/pull-error.ts';
 import { needsNoPull } from '../../model/diagnose/pull-evidence.ts';
@@ -24,7 +23,7 @@ import { eventsOf } from '../../observe/evidence.ts';
 import type { PullOutcome } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
-import { neverPulls, noLoginProblem, type PullAnswer, type PullQuestion, withoutTrial } from './pull-answers.ts';
+import { neverPulls, noPullNeeded, type PullAnswer, type PullQuestion, withoutTrial } from './pull-answers.ts';
 import { streamHome } from './streams.ts';
 
 /** Only a pod with no pull secret shows that its node has a login. Another may have used a Secret that has since broken. */
@@ -73,15 +72,14 @@ function trialPull(pass: Pass, question: PullQuestion, round: string): PullOutco
 }
 
 /** What the registry says to the pods' logins, where that is no clear yes. */
-type Doubt = 'refused' | 'outOfReach';
+interface Doubt {
+  /** `inCluster` is OpenShift's own registry, which often has no route from outside. */
+  doubt: 'refused' | 'outOfReach' | 'inCluster';
+  problem: Problem;
+}
 
 /** Asks the registry as the pods would. A refusal settles nothing, as the kubelet goes on to the node's own logins. */
-async function askAsPods(
-  pass: Pass,
-  { spec, to }: Move,
-  digest: string,
-  logins: Login[],
-): Promise<PullAnswer | { doubt: Doubt; problem: Problem }> {
+async function askAsPods(pass: Pass, { spec, to }: Move, digest: string, logins: Login[]): Promise<PullAnswer | Doubt> {
   const reference = parseReference(to);
   // The kubelet goes without a login only when none matches, so a stale one breaks even a public image.
   const tried = logins.length > 0 ? logins : [anonymous];
@@ -90,9 +88,8 @@ async function askAsPods(
   if (!(answer instanceof Refusal)) return { can: 'yes', login: asPods.loginUsed ?? anonymous.label };
   const { problem } = answer;
   if (problem.reason === 'RegistryDenied') return { doubt: 'refused', problem };
-  // OpenShift's own registry often has no route from outside.
   if (problem.reason === 'RegistryUnreachable' && (await streamOfRepository(streamHome(pass), reference)))
-    return { doubt: 'outOfReach', problem };
+    return { doubt: 'inCluster', problem };
   // Some registries hide what a login may not read, and some limit or fail only the requests that have none.
   const own = pass.lookup({ ...spec, isFresh: true });
   if ((await orRefusal(own.confirm(reference, digest))) instanceof Refusal) return { can: 'no', problem };
@@ -101,11 +98,17 @@ async function askAsPods(
   return { doubt: problem.reason === 'DigestNotFound' ? 'refused' : 'outOfReach', problem };
 }
 
+function faultOf({ move, workload }: PullQuestion, secrets: PullSecrets): LoginFault {
+  const { namespace, template } = workload;
+  const pods = `the pods of ${nameOf(workload)}`;
+  return loginFault({ image: move.to, namespace, identity: template.spec, secrets, pods });
+}
+
 /** Has a node try the image, as only it knows its own logins, mirrors and routes. */
-function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, outOfReach?: Problem): PullAnswer {
+function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked?: Doubt): PullAnswer {
   const { move, unresolved } = question;
   const logins = loginsFor(secrets.entries, parseReference(move.to));
-  const suspected = unresolved ?? noLoginProblem(question, secrets, logins);
+  const suspected = unresolved ?? faultOf(question, secrets).problem;
   const node = trialNode(question);
   const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
   if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}` };
@@ -119,28 +122,30 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, outOf
     return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
   }
   const untried = trial?.problem.cause ?? 'No trial pull was made.';
-  if (!outOfReach) return withoutTrial(question, secrets, { suspected, untried, isDryRun: pass.request.spec.dryRun });
-  const cause = `The pods' login could not be tried from here. ${outOfReach.cause} ${untried}`;
+  const { dryRun: isDryRun } = pass.request.spec;
+  if (!asked || asked.doubt === 'refused') return withoutTrial(question, secrets, { suspected, untried, isDryRun });
+  const unanswered = {
+    ...asked.problem,
+    cause: `The pods' login could not be tried from here. ${asked.problem.cause}`,
+  };
+  if (asked.doubt === 'outOfReach')
+    return withoutTrial(question, secrets, { suspected: unanswered, untried, isDryRun, isOutOfReach: true });
   const fix = 'Nothing to do: the pods are verified after the write.';
-  return { can: 'unknown', problem: { ...outOfReach, cause, fix } };
+  return { can: 'unknown', problem: { ...unanswered, cause: `${unanswered.cause} ${untried}`, fix } };
 }
 
 /** Follows the kubelet's order: the pods' Secrets, then the node's own logins, and none only where none matches. */
 async function tryLogins(pass: Pass, question: PullQuestion): Promise<PullAnswer> {
   const { move, workload } = question;
   const [reference, { digest }] = [parseReference(move.to), move.version];
-  const secrets = await readPullSecrets(pass.observation.cluster, workload.namespace, workload.template.spec, 'fresh');
-  if (secrets.malformed.length > 0) {
-    const cause = `The pull secret ${listed(secrets.malformed)} of ${nameOf(workload)} is malformed, which fails every pull.`;
-    const fix = `Delete it, then: ${kubectl.createPullSecret(workload.namespace, secrets.malformed[0] ?? '', move.to)}`;
-    return { can: 'no', problem: { reason: 'PullDenied', cause, fix } };
-  }
+  const secrets = await pullSecretsToJudge(pass.observation.cluster, workload.namespace, workload.template.spec);
+  if (secrets.malformed.length > 0) return { can: 'no', problem: faultOf(question, secrets).problem };
   if (!digest) return askNode(pass, question, secrets);
   const answer = await askAsPods(pass, move, digest, loginsFor(secrets.entries, reference));
   if ('can' in answer) return answer;
   if (secrets.names.length === 0 && !secrets.incomplete && (await pulledWithNodeLogin(pass, workload, reference)))
     return { can: 'yes', login: "the node's own login, seen in a recent pull" };
-  return askNode(pass, question, secrets, answer.doubt === 'outOfReach' ? answer.problem : undefined);
+  return askNode(pass, question, secrets, answer);
 }
 
 /** Would a new pod of the workload get the image? Landfall's own logins have no say in this. */
@@ -153,6 +158,6 @@ export async function canPull(pass: Pass, question: PullQuestion): Promise<PullA
   }
   const answer = await tryLogins(pass, question);
   if (answer.can !== 'no' || !isLoginFault(answer.problem) || !needsNoPull(move.to, question, nodes)) return answer;
-  const cause = `${answer.problem.cause} Ready pods run this very image, so their nodes need no pull.`;
+  const cause = `${answer.problem.cause} ${noPullNeeded}`;
   return { can: 'unknown', problem: { ...answer.problem, cause } };
 }

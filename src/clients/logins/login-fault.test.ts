@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { apiError } from '../kube/errors.ts';
+import { loginFault } from './login-fault.ts';
+import { pullSecretsToJudge, readPullSecrets } from './pull-secrets.ts';
+
+const entries = [{ key: 'registry.test', login: { id: 'old', label: 'Secret old' } }];
+const own = { imagePullSecrets: [{ name: 'other' }] };
+
+test.each([
+  ['malformed PullDenied', { malformed: ['bad'], incomplete: true, entries }, /^Delete it, .* docker-registry bad /],
+  ['unreadable Forbidden', { incomplete: true, missing: ['late'], entries }, /^Grant get/],
+  ['refused PullDenied', { missing: ['late'], entries }, /^Renew/],
+  ['missing PullSecretMissing', { names: ['late'], missing: ['late'] }, /^kubectl [^&]* docker-registry late [^&]*$/],
+  ['none PullSecretMissing', {}, /^kubectl .* && .* serviceaccount default .*\[{"name":"registry-login"}\]/],
+  ['none PullSecretMissing', { names: ['other'] }, /^kubectl .* && .*imagePullSecrets\/-.*registry-login/],
+  ['none PullSecretMissing', { names: ['other'], identity: own }, /^Add registry-login to their imagePullSecrets/],
+])('%s for %j', (expected, { identity = {}, ...given }, fix) => {
+  const secrets = { names: [], entries: [], missing: [], malformed: [], incomplete: false, ...given };
+  const facts = { image: 'registry.test/api:1', namespace: 'shop', identity, secrets, pods: 'the pods' };
+  const { kind, problem } = loginFault(facts);
+  expect([`${kind} ${problem.reason}`, problem.fix]).toEqual([expected, expect.stringMatching(fix)]);
+});
+
+test.each([own, {}])('only a lasting refusal makes the Secrets of %j unreadable to a check', async (identity) => {
+  const answering = (status: number) => {
+    const get = () => Promise.reject(apiError(status, '', { verb: 'get' }));
+    return { secrets: { get }, read: { get } };
+  };
+  expect(await pullSecretsToJudge(answering(403), 'shop', identity)).toMatchObject({ incomplete: true });
+  await expect(pullSecretsToJudge(answering(503), 'shop', identity)).rejects.toMatchObject({ status: 503 });
+  expect(await readPullSecrets(answering(503), 'shop', identity, 'fresh')).toMatchObject({ incomplete: true });
+});
