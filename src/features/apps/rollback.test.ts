@@ -14,11 +14,14 @@ const stored = (...entries) => provenTemplatesOf({ metadata: { annotations: reco
 test.each([
   { when: 'it was verified and is well', verified: a, proves: { app: a } },
   { when: 'another digest was verified', verified: b },
+  { when: 'it was verified in another repository', verified: a, from: 'old' },
   { when: 'new settings crash it', verified: a, pods: [pod('p', 'app', { status: crashing })] },
   { when: 'new settings are still rolling out', verified: a, more: { unfinished: { weight: 'slow' } } },
   { when: 'it has no pods', verified: a, pods: [] },
-])('a template proves $proves when $when', ({ verified, pods = [pod('p', 'app')], more, proves }) => {
-  const images = [{ name: 'app', written: { digest: a }, lastVerified: { digest: verified } }];
+])('a template proves $proves when $when', ({ verified, from = 'app', pods = [pod('p', 'app')], more, proves }) => {
+  const images = [
+    { name: 'app', written: { image: 'app', digest: a }, lastVerified: { image: from, digest: verified } },
+  ];
   expect(provenDigests(workloadOf('shop', 'app', pods, more), images)).toEqual(proves);
 });
 
