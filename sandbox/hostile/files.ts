@@ -56,8 +56,8 @@ export const costlyFolders: CostlyFolder[] = [
     files: (manifest) => ({ 'app.yaml': manifest + lines(20, (at) => crd(`kind${at}`, 4000)) }),
   },
   {
-    what: 'a document of 350,000 values',
-    files: (manifest) => ({ 'app.yaml': `${manifest}---\nlist: ${denseList(700_000)}\n` }),
+    what: 'a document of 130,000 values',
+    files: (manifest) => ({ 'app.yaml': `${manifest}---\nlist: ${denseList(260_000)}\n` }),
   },
   {
     what: 'a document of 20,000 keys to edit',
@@ -84,9 +84,14 @@ export const costlyFolders: CostlyFolder[] = [
     refusal: tooLarge,
   },
   {
-    what: 'a document of 200,000 keys to edit',
+    what: 'a document of 200,000 keys',
     files: (manifest) => ({ 'app.yaml': manifest + lines(200_000, (at) => `k${at}: v`) }),
-    refusal: tooLarge,
+    refusal: /^InputTooLarge .* values in one document/,
+  },
+  {
+    what: 'a document of 60,000 keys to edit',
+    files: (manifest) => ({ 'app.yaml': manifest + lines(60_000, (at) => `k${at}: v`) }),
+    refusal: /^InputTooLarge The YAML document to edit/,
   },
   {
     what: 'two million empty documents',

@@ -12,8 +12,6 @@ interface Tenant {
   beganAt: number;
   /** Until then it has had more than its share of the loop. */
   overdrawnUntil: number;
-  /** Until then it leaves the loop free, for work that has yet to arrive. */
-  restsUntil: number;
   lastTurn: Promise<unknown>;
 }
 
@@ -23,11 +21,14 @@ const creditMs = 100 * shares;
 /** A pass that is older waits for a server, and not for the loop. */
 const recentMs = 5000;
 
-/** A turn cannot be interrupted, so after a long one a tenant rests for twice as long. */
+/** Work that arrives during a long turn has not begun, so it is not given way to. The tenant rests to let it in. */
 const longTurn = { ms: 100, rest: 2 };
 
 const named = (name: string): Tenant => ({
-  ...{ name, passes: 0, beganAt: 0, overdrawnUntil: 0, restsUntil: 0 },
+  name,
+  passes: 0,
+  beganAt: 0,
+  overdrawnUntil: 0,
   lastTurn: Promise.resolve(),
 });
 
@@ -62,7 +63,6 @@ function processorMs(): number {
 
 function mustGiveWay(tenant: Tenant): boolean {
   const now = performance.now();
-  if (now < tenant.restsUntil) return true;
   if (tenant.overdrawnUntil <= now) return false;
   return [...working].some((other) => other.overdrawnUntil < tenant.overdrawnUntil && now - other.beganAt < recentMs);
 }
@@ -85,10 +85,10 @@ export function takeTurn(): Promise<void> {
       await new Promise(setImmediate);
       // Neither the time that other processes took, nor that of other threads, is its doing.
       const tookMs = Math.min(performance.now() - start, processorMs() - used);
-      if (tookMs > longTurn.ms && tenants.size > 1) tenant.restsUntil = performance.now() + longTurn.rest * tookMs;
       const owed = shares * tookMs;
       // Time that nobody else wanted does not pile up.
       tenant.overdrawnUntil = Math.min(Math.max(tenant.overdrawnUntil, start - creditMs), start + creditMs) + owed;
+      if (tookMs > longTurn.ms && tenants.size > 1) await sleep(longTurn.rest * tookMs);
     });
   });
 }

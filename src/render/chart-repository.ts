@@ -1,20 +1,15 @@
-import { LRUCache } from 'lru-cache';
-import { holdOnce, pause, spend } from '../base/budget.ts';
-import { getOrCreate } from '../base/collections.ts';
+import { spend } from '../base/budget.ts';
 import { parseJsonWithinBudget } from '../base/costly-input.ts';
 import { minute } from '../base/duration.ts';
-import { fingerprint, type Path, valueAt } from '../base/json.ts';
-import { mebibyte } from '../base/memory.ts';
+import { fingerprint, valueAt } from '../base/json.ts';
 import { Refusal, refusedWith } from '../base/problem.ts';
-import { takeTurn } from '../base/tenant.ts';
-import { didYouMean } from '../base/text.ts';
 import type { RegistryQuery } from '../clients/registry/catalog.ts';
 import { anonymous, fixedLogin, type Login, type LoginConnection } from '../clients/registry/login.ts';
-import { parseYaml } from '../model/edit/document.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, parseReference } from '../model/image/reference.ts';
 import { parseRange } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
+import { listedFor } from './chart-index.ts';
 import type { ChartLogin, RemoteChart, RenderContext } from './contract.ts';
 import { download, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
 import { hashOf } from './files.ts';
@@ -31,88 +26,6 @@ function best(versions: readonly string[], { repository, name, version: wanted }
   const [newest] = fitting.sort((a, b) => compareVersions(b.version, a.version));
   if (newest) return newest.text;
   throw unavailable(`${shownUrl(repository)} has no version ${wanted ?? ''} of ${name}`, 'Correct the version.');
-}
-
-/** All that is used of a release. An index has far more. */
-interface Listed {
-  version: string;
-  link: string;
-  digest: string;
-}
-
-const indexName = 'index.yaml';
-
-function listedIn(releases: unknown): Listed[] {
-  return [releases ?? []].flat().map((release) => {
-    const at = (...path: Path): string => textOf(valueAt(release, path));
-    // Copied, since a slice would keep all of the text alive.
-    return structuredClone({ version: at('version'), link: at('urls', 0), digest: at('digest') });
-  });
-}
-
-/** Whole lines, about a mebibyte at a time, with one character for each byte. */
-function* piecesOf(index: Buffer, from: number): Generator<{ text: string; offset: number }> {
-  for (let offset = from; offset < index.length; ) {
-    const end = index.indexOf('\n', offset + mebibyte) + 1 || index.length;
-    spend(4 * (end - offset), indexName);
-    yield { text: index.toString('latin1', offset, end), offset };
-    offset = end;
-  }
-}
-
-/** A chart's lines, among those that start at `from`. */
-async function blockOf(index: Buffer, from: number, margin: string, name: string): Promise<string> {
-  const keys = new RegExp(`^(?:${margin})?["']?([\\w.][\\w.-]{0,252})["']?:`, 'gm');
-  const names: string[] = [];
-  let start: number | undefined;
-  const upTo = (end: number): string => {
-    spend(2 * (end - (start ?? 0)), indexName);
-    return index.toString('utf8', start, end);
-  };
-  for (const { text, offset } of piecesOf(index, from)) {
-    for (const { 1: key = '', index: at } of text.matchAll(keys)) {
-      if (start !== undefined) return upTo(offset + at);
-      if (key === name) start = offset + at;
-      spend(1000, indexName, 1000 * names.push(structuredClone(key)));
-    }
-    await pause();
-  }
-  if (start !== undefined) return upTo(index.length);
-  throw unavailable(`The chart repository has no chart ${name}.${didYouMean(name, names)}`, 'Correct the name.');
-}
-
-/** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
-async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
-  holdOnce(
-    index,
-    indexName,
-    () => index,
-    ({ length }) => length,
-  );
-  const entries = /^(entries:[ \t]*\r?\n)( {1,20})/m.exec(index.toString('latin1', 0, mebibyte));
-  if (entries) {
-    const [, heading = '', margin = ''] = entries;
-    const block = await blockOf(index, entries.index + heading.length, margin, name);
-    return listedIn(valueAt(parseYaml(block, indexName)[0], [name]));
-  }
-  await takeTurn();
-  spend(2 * index.length, indexName);
-  const text = index.toString();
-  return listedIn(valueAt(parseJsonWithinBudget(text, indexName) ?? parseYaml(text, indexName)[0], ['entries', name]));
-}
-
-const listings = new WeakMap<Buffer, LRUCache<string, Listed[]>>();
-
-async function listedFor(index: Buffer, name: string): Promise<Listed[]> {
-  const sizeCalculation = ({ length }: Listed[]): number => 300 * (length + 1);
-  const byChart = getOrCreate(
-    listings,
-    index,
-    () => new LRUCache<string, Listed[]>({ maxSize: index.length + 1, sizeCalculation }),
-  );
-  const releases = byChart.get(name) ?? (await releasesIn(index, name));
-  byChart.set(name, releases);
-  return releases;
 }
 
 async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Buffer> {

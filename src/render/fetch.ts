@@ -7,7 +7,7 @@ import { readWithRoom } from '../base/large-reads.ts';
 import { cacheBytes, mebibyte } from '../base/memory.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
 import { FairSlots } from '../base/slots.ts';
-import { currentTenant } from '../base/tenant.ts';
+import { currentTenant, takeTurn } from '../base/tenant.ts';
 import { oneLine } from '../base/text.ts';
 import { UnderWay } from '../base/under-way.ts';
 import { AddressRefused } from '../clients/http/address.ts';
@@ -78,7 +78,13 @@ async function bodyOf(response: IncomingMessage, maxBytes: number): Promise<Buff
   }
   const body = Buffer.alloc(length);
   let filled = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) filled += chunk.copy(body, filled);
+  let restedAt = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    filled += chunk.copy(body, filled);
+    if (filled - restedAt < mebibyte) continue;
+    restedAt = filled;
+    await takeTurn();
+  }
   return body;
 }
 

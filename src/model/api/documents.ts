@@ -16,9 +16,12 @@ function beyondLimit(name: string, detail: string): Refusal {
   return invalidArgument(`${name} is not read: ${detail}.`, 'Check that it is the right file, or split it.');
 }
 
-/** Bytes of memory, as measured. A token that is out of place at the top becomes an error, with a stack. */
+/** Bytes of memory, as measured. */
+export const leastCostOfToken = (lexeme: string): number => 400 + (lexeme.startsWith('"') ? 40 : 8) * lexeme.length;
+
+/** A token that is out of place at the top becomes an error, with a stack. */
 export const costOfToken = (lexeme: string, { stack }: Parser): number =>
-  (stack.length > 1 ? 400 : 1600) + (lexeme.startsWith('"') ? 40 : 8) * lexeme.length;
+  leastCostOfToken(lexeme) + (stack.length > 1 ? 0 : 1200);
 
 /** Stops at the first level too many, before the composer, which recurses, sees any of it. */
 function* tokensOf(text: string, name: string, lines: LineCounter): Generator<CST.Token> {

@@ -7,7 +7,7 @@ import { marksIn } from '../../base/costly-input.ts';
 import { cacheBytes } from '../../base/memory.ts';
 import { messageOf, Refusal } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { costOfToken, excessOf, mendingFor } from '../api/documents.ts';
+import { costOfToken, excessOf, leastCostOfToken, mendingFor } from '../api/documents.ts';
 import { decode } from './encoding.ts';
 import { leastValuesIn } from './least-values.ts';
 import { keysOf } from './map-keys.ts';
@@ -20,9 +20,11 @@ const toEdit = 'The YAML document to edit';
 const deepest = 100;
 const mostValues = 1_000_000;
 const mostErrors = 100;
+/** Its parse cannot be interrupted, so this is far fewer than could be held. */
+const mostValuesWritten = Math.floor(mostHeld / 1000);
 
 /** Bytes of memory, as measured: while a document is parsed, and for as long as its value is kept. */
-const costOf = { mark: 250, character: 4, document: 1000, value: 120, editedValue: 1000, fault: 50_000 };
+const costOf = { mark: 250, character: 4, document: 1000, value: 120, token: 40, fault: 50_000 };
 
 /** Shared through a cache: clone `document` before changing it, and never change `value`. */
 export interface ParsedDocument {
@@ -176,12 +178,23 @@ function keyToEdit(text: string): string {
 /** A copy, since a slice would keep the whole file alive. */
 const detached = (text: string): string => structuredClone(text);
 
+/** Counting the tokens takes a fraction of the time of a parse that would run out of budget. */
+function checkTokens(text: string): void {
+  checkLength(text);
+  if (2 * leastCostOfToken('"') * text.length < mostHeld) return;
+  let bytes = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    bytes += leastCostOfToken(lexeme);
+    spend(costOf.token, toEdit, bytes);
+  }
+}
+
 /** One part of `splitDocuments` with the place of each node, for an edit. That costs several times as much as its value. */
 export function parseDocument(text: string): ParsedDocument {
   const key = keyToEdit(text);
   const known = key === latest?.key ? latest.parsed : documents.get(key);
   if (known) return known;
-  spend(0, toEdit, values.get(`core${key}`)?.leastToEdit ?? 0);
+  checkTokens(text);
   const parsed = compose(detached(text), 'core', toEdit);
   documents.set(key, parsed);
   latest = { key, parsed };
@@ -190,7 +203,10 @@ export function parseDocument(text: string): ParsedDocument {
 
 /** js-yaml takes a quarter of the time. What it will not read, such as an unknown tag, is for the editor's parser to judge. */
 function load(text: string, dialect: Dialect, name: string): unknown {
-  spend(costOf.document + costOf.character * text.length + costOf.mark * marksIn(text), name);
+  const marks = marksIn(text);
+  spend(costOf.document + costOf.character * text.length + costOf.mark * marks, name);
+  if (marks > mostValuesWritten && leastValuesIn(text) > mostValuesWritten)
+    refuse(inputTooLarge(name, `${mostValuesWritten.toLocaleString('en-US')} values in one document`));
   try {
     const options = { schema: schemas[dialect], json: true, maxDepth: deepest, maxTotalMergeKeys: mostValues };
     const loaded = loadAll(text, options);
@@ -205,15 +221,13 @@ function load(text: string, dialect: Dialect, name: string): unknown {
 interface ReadValue {
   value: unknown;
   size: number;
-  leastToEdit: number;
 }
 
 function read(key: string, text: string, dialect: Dialect, name: string): ReadValue {
   const value = load(detached(text), dialect, name);
   const { values: count, characters } = measure(value);
   const size = costOf.document + text.length + characters + count * costOf.value;
-  // Aliases make values that have no tokens of their own.
-  const result = { value, size, leastToEdit: Math.min(count, text.length / 2) * costOf.editedValue };
+  const result = { value, size };
   values.set(key, result);
   return result;
 }
