@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
-import { lazyProxyAgent, refuseLazyCommonJs } from './lazy-imports.mjs';
+import { lazyProxyAgent, lazyStringWidth, refuseLazyCommonJs } from './lazy-imports.mjs';
 import { noticesFor } from './notices.mjs';
 
 const program = {
@@ -11,7 +11,7 @@ const program = {
   chunkNames: 'chunks/[name]-[hash]',
   // Each command is a dynamic import, so a run loads only the chunks that it uses.
   splitting: true,
-  plugins: [lazyProxyAgent],
+  plugins: [lazyProxyAgent, lazyStringWidth],
   platform: 'node',
   target: 'node20',
   banner: {

@@ -15,6 +15,20 @@ export const lazyProxyAgent = {
   },
 };
 
+/** Its Unicode patterns take as long to compile as Node takes to start, and most tables have no use for them. */
+export const lazyStringWidth = {
+  name: 'lazy-string-width',
+  setup(build) {
+    build.onResolve({ filter: /^string-width$/ }, ({ path, namespace }) =>
+      namespace === 'file' ? { path, namespace: 'lazy' } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `export default (text) => (/^[ -~]*$/.test(text) ? text.length : require('${path}').default(text));`,
+      resolveDir: process.cwd(),
+    }));
+  },
+};
+
 export function refuseLazyCommonJs({ inputs }) {
   for (const [file, { imports }] of Object.entries(inputs)) {
     const lazy = imports.find(({ kind, path }) => kind === 'dynamic-import' && inputs[path]?.format === 'cjs');
