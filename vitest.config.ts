@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-const setupFiles = ['test/support/loopback-only.mjs'];
+const setupFiles = ['test/support/loopback-only.mjs', 'test/support/fresh-modules.ts'];
 
 export default defineConfig({
   test: {
@@ -12,6 +12,7 @@ export default defineConfig({
           name: 'unit',
           include: ['{src,web,sandbox,test/unit}/**/*.test.ts'],
           setupFiles,
+          isolate: false,
           testTimeout: 60_000,
           sequence: { groupOrder: 0 },
         },
@@ -22,6 +23,7 @@ export default defineConfig({
           include: ['test/cluster/**/*.test.ts'],
           globalSetup: ['test/support/global-setup.ts'],
           setupFiles,
+          isolate: false,
           testTimeout: 300_000,
           hookTimeout: 300_000,
           maxConcurrency: 3,
