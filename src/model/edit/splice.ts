@@ -222,6 +222,18 @@ function spliceFor(
   return { ...extend(text, node, nested(rest, value), layout), next: value };
 }
 
+/** The document's value once the assignments are made, with each alias of a scalar that is set following it. */
+function valueThroughAnchors(document: Document, assignments: readonly Assignment[]): unknown {
+  const copy = document.clone();
+  const located = assignments.map((assignment) => ({ assignment, ...locate(copy, assignment.path) }));
+  const others: Assignment[] = [];
+  for (const { assignment, node, rest } of located) {
+    if (rest.length === 0 && isScalar(node) && assignment.value !== undefined) node.value = assignment.value;
+    else others.push(assignment);
+  }
+  return withAssignments(valueOfDocument(copy), others);
+}
+
 export interface EditedText {
   text: string;
   /** Those of the assignments that changed it. */
@@ -229,8 +241,8 @@ export interface EditedText {
 }
 
 /**
- * Makes many assignments for the cost of one parse. Gives `undefined` where they bear on each other or on other values,
- * as through an anchor, and must be made one by one.
+ * Makes many assignments for the cost of one parse. Gives `undefined` where they bear on each other, as two that meet
+ * at an anchor do, and must be made one by one.
  */
 export function setTogether(text: string, assignments: readonly Assignment[]): EditedText | undefined {
   const { document, value: before } = parseDocument(text);
@@ -247,10 +259,7 @@ export function setTogether(text: string, assignments: readonly Assignment[]): E
     places.add(place);
     if (one !== 'unchanged') splices.push({ ...one, of: assignment });
   }
-  const expected = withAssignments(
-    before,
-    splices.map(({ of, next }) => ({ path: of.path, value: next })),
-  );
+  const intended = splices.map(({ of, next }) => ({ path: of.path, value: next }));
   let [edited, done] = ['', 0];
   for (const { start, end, insert } of splices.sort((a, b) => a.start - b.start)) {
     if (start < done) return undefined;
@@ -259,7 +268,11 @@ export function setTogether(text: string, assignments: readonly Assignment[]): E
   }
   edited += text.slice(done);
   const made = new Set(splices.map(({ of }) => of));
-  return isDeepStrictEqual(parseDocument(edited).value, expected) ? { text: edited, made } : undefined;
+  const { value: after } = parseDocument(edited);
+  const isAsIntended =
+    isDeepStrictEqual(after, withAssignments(before, intended)) ||
+    isDeepStrictEqual(after, valueThroughAnchors(document, intended));
+  return isAsIntended ? { text: edited, made } : undefined;
 }
 
 /** A value as it is written: `1.10` stays `1.10`. Empty for none, and `undefined` for a map or a list. */
