@@ -21,7 +21,7 @@ const creditMs = 100 * shares;
 /** A pass that is older waits for a server, and not for the loop. */
 const recentMs = 5000;
 
-/** Work that arrives during a long turn has not begun, so it is not given way to. The tenant rests to let it in. */
+/** Work that arrives during a long turn has not begun, so it is not given way to. A tenant that is past its share rests to let it in. */
 const longTurn = { ms: 100, rest: 2 };
 
 const named = (name: string): Tenant => ({
@@ -86,9 +86,10 @@ export function takeTurn(): Promise<void> {
       // Neither the time that other processes took, nor that of other threads, is its doing.
       const tookMs = Math.min(performance.now() - start, processorMs() - used);
       const owed = shares * tookMs;
+      const wasOverdrawn = tenant.overdrawnUntil > start;
       // Time that nobody else wanted does not pile up.
       tenant.overdrawnUntil = Math.min(Math.max(tenant.overdrawnUntil, start - creditMs), start + creditMs) + owed;
-      if (tookMs > longTurn.ms && tenants.size > 1) await sleep(longTurn.rest * tookMs);
+      if (wasOverdrawn && tookMs > longTurn.ms && tenants.size > 1) await sleep(longTurn.rest * tookMs);
     });
   });
 }
