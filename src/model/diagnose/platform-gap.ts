@@ -1,4 +1,4 @@
-import { unique } from '../../base/collections.ts';
+import { getOrCreate, unique } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Node } from '../api/objects.ts';
@@ -31,9 +31,13 @@ export interface PlatformGap {
 }
 
 export function nodesLacking(content: Content | undefined, nodes: readonly Node[]): Node[] {
+  // Thousands of nodes have a few platforms between them.
+  const lacks = new Map<string, boolean>();
   return nodes.filter((node) => {
     const platform = platformOfNode(node);
-    return content && platform && lacksBuildFor(platform, content);
+    if (!content || !platform) return false;
+    const key = `${describePlatform(platform)} ${platform.runtime}`;
+    return getOrCreate(lacks, key, () => lacksBuildFor(platform, content));
   });
 }
 
