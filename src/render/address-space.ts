@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { second } from '../base/duration.ts';
+import { LRUCache } from 'lru-cache';
+import { minute, second } from '../base/duration.ts';
 
 /**
  * Go reserves addresses first and maps them later, so Linux lets one allocation of any size past a limit on data. A
@@ -31,12 +32,15 @@ function measure(path: string, env: NodeJS.ProcessEnv): number | undefined {
   }
 }
 
-const measured = new Map<string, number | undefined>();
+const measured = new LRUCache<string, { bytes?: number }>({ max: 10 });
 
 /** What a renderer needs to start, which depends on its build and the processor. Nothing if that cannot be found. */
 export function addressesAtStart(path: string, env: NodeJS.ProcessEnv): number | undefined {
   if (process.platform !== 'linux') return undefined;
-  // On a busy machine the program can end before it is looked at.
-  if (!measured.has(path)) measured.set(path, measure(path, env) ?? measure(path, env) ?? measure(path, env));
-  return measured.get(path);
+  if (!measured.has(path)) {
+    // On a busy machine the program can end before it is looked at.
+    const bytes = measure(path, env) ?? measure(path, env);
+    measured.set(path, { bytes }, { ttl: bytes === undefined ? minute : 0 });
+  }
+  return measured.get(path)?.bytes;
 }

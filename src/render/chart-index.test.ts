@@ -21,3 +21,10 @@ test.each([
       listed.map(({ version, urls }) => ({ version, link: urls[0], digest: '' })),
     );
 });
+
+test('releases that share an anchor are read together', async () => {
+  const maintainers = [{ name: 'platform' }];
+  const stack = releases('stack', 200).map((release) => ({ ...release, maintainers }));
+  const index = Buffer.from(stringify({ entries: { stack } }, { indentSeq: false }));
+  expect(await withinBudget(() => listedFor(index, 'stack'))).toHaveLength(200);
+});

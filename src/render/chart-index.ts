@@ -63,8 +63,10 @@ async function blockOf(index: Buffer, from: number, margin: string, name: string
 /** A chart with a thousand releases is too large for one document. Each group has whole releases, under the chart's key. */
 function* groupsOf(block: string): Generator<string> {
   const [, heading = '', dash] = /^(.*\r?\n)( *- )/.exec(block) ?? [];
+  // An alias must stay with its anchor. Helm writes none.
+  const canSplit = dash !== undefined && !/[:-] &\w/.test(block);
   for (let start = heading.length; start < block.length; ) {
-    const end = (dash && block.indexOf(`\n${dash}`, start + mebibyte / 4) + 1) || block.length;
+    const end = (canSplit && block.indexOf(`\n${dash}`, start + mebibyte / 4) + 1) || block.length;
     yield heading + block.slice(start, end);
     start = end;
   }
