@@ -97,3 +97,17 @@ test.each([
   const { read } = workloadKinds.find(({ resource }) => resource.kind === kind);
   expect(await read(object, { list: async () => [] })).toMatchObject({ pullIsDowntime: true, stopsPodsFirst });
 });
+
+test.each([
+  [1, 1, true],
+  [3, '100%', true],
+  [3, 2, false],
+  [1, '25%', false],
+])(
+  'a Deployment of %d pods with maxUnavailable %s stops them first: %s',
+  async (replicas, maxUnavailable, stopsPodsFirst) => {
+    const spec = { selector, replicas, strategy: { rollingUpdate: { maxUnavailable } } };
+    const { read } = workloadKinds.find(({ resource }) => resource.kind === 'Deployment');
+    expect(await read({ metadata: { name: 'api' }, spec }, { list: async () => [] })).toMatchObject({ stopsPodsFirst });
+  },
+);

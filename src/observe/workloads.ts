@@ -52,8 +52,14 @@ function daemonSetPods(object: WorkloadObject, selected: Pod[]): OwnedPods {
 const byName = (a: Pod, b: Pod): number => a.metadata.name.localeCompare(b.metadata.name);
 const isTerminating = (pod: Pod): boolean => !isFinished(pod) && pod.metadata.deletionTimestamp !== undefined;
 
+/** A percentage of pods that may be unavailable is rounded down. */
+function coversAll(amount: number | string | undefined, replicas: number): boolean {
+  return replicas > 0 && (typeof amount === 'string' ? Number.parseInt(amount, 10) >= 100 : (amount ?? 0) >= replicas);
+}
+
 function stopsPodsFirst(kind: string, { strategy, updateStrategy, replicas = 1 }: WorkloadObject['spec']): boolean {
-  if (kind === 'Deployment') return strategy?.type === 'Recreate';
+  if (kind === 'Deployment')
+    return strategy?.type === 'Recreate' || coversAll(strategy?.rollingUpdate?.maxUnavailable, replicas);
   if (updateStrategy?.type === 'OnDelete') return false;
   const { partition = 0, maxSurge = 0 } = updateStrategy?.rollingUpdate ?? {};
   // A percentage is rounded up, so any but 0% is a surge.
