@@ -831,6 +831,12 @@ spec:
                           digest:
                             type: string
                             description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
                         required:
                           - name
                           - source
@@ -1141,6 +1147,12 @@ spec:
                           digest:
                             type: string
                             description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
                         required:
                           - name
                           - source
@@ -1451,6 +1463,12 @@ spec:
                           digest:
                             type: string
                             description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
                         required:
                           - name
                           - source
@@ -1780,6 +1798,12 @@ spec:
                           digest:
                             type: string
                             description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
                         required:
                           - name
                           - source
@@ -1831,6 +1855,12 @@ spec:
                             digest:
                               type: string
                               description: The content that should run.
+                            formerRepositories:
+                              type: array
+                              items:
+                                type: string
+                                description: A repository.
+                              description: Where the same digest was moved from. A place that names one of them does not hold this change.
                           required:
                             - name
                             - source
@@ -3248,6 +3278,12 @@ spec:
                                 digest:
                                   type: string
                                   description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
                               required:
                                 - name
                                 - source
@@ -3558,6 +3594,12 @@ spec:
                                 digest:
                                   type: string
                                   description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
                               required:
                                 - name
                                 - source
@@ -3868,6 +3910,12 @@ spec:
                                 digest:
                                   type: string
                                   description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
                               required:
                                 - name
                                 - source
@@ -4197,6 +4245,12 @@ spec:
                                 digest:
                                   type: string
                                   description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
                               required:
                                 - name
                                 - source
@@ -4248,6 +4302,12 @@ spec:
                                   digest:
                                     type: string
                                     description: The content that should run.
+                                  formerRepositories:
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: A repository.
+                                    description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                 required:
                                   - name
                                   - source

@@ -3,7 +3,6 @@ import { Refusal } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import type { ImageSpec } from '../model/api/rollout-spec.ts';
 import type { Change, ImageVersion } from '../model/api/rollout-status.ts';
-import { awaitsMove } from '../model/api/versions.ts';
 import { carries } from '../model/diagnose/rollout.ts';
 import { slotsOf, type WorkloadSlot } from '../model/diagnose/workload.ts';
 import {
@@ -129,11 +128,6 @@ export function changeOf({ spec, source, from, to, version }: Move): Change {
 
 export function holds(sources: readonly Source[], change: Change): boolean {
   return sources.some(({ id, image }) => id === change.source && carries(image, change));
-}
-
-/** As `holds`, for a write that is not known to have reached the target. */
-export function hasTaken(sources: readonly Source[], change: Change): boolean {
-  return holds(sources, change) && !sources.some(({ id, image }) => id === change.source && awaitsMove(image, change));
 }
 
 /** A place of the attempt that the target does not show. It may be gone for good, or for one sync. */

@@ -834,6 +834,12 @@ items:
                               digest:
                                 type: string
                                 description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
                             required:
                               - name
                               - source
@@ -1144,6 +1150,12 @@ items:
                               digest:
                                 type: string
                                 description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
                             required:
                               - name
                               - source
@@ -1454,6 +1466,12 @@ items:
                               digest:
                                 type: string
                                 description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
                             required:
                               - name
                               - source
@@ -1783,6 +1801,12 @@ items:
                               digest:
                                 type: string
                                 description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
                             required:
                               - name
                               - source
@@ -1834,6 +1858,12 @@ items:
                                 digest:
                                   type: string
                                   description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
                               required:
                                 - name
                                 - source
@@ -3247,6 +3277,12 @@ items:
                                     digest:
                                       type: string
                                       description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                   required:
                                     - name
                                     - source
@@ -3557,6 +3593,12 @@ items:
                                     digest:
                                       type: string
                                       description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                   required:
                                     - name
                                     - source
@@ -3867,6 +3909,12 @@ items:
                                     digest:
                                       type: string
                                       description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                   required:
                                     - name
                                     - source
@@ -4196,6 +4244,12 @@ items:
                                     digest:
                                       type: string
                                       description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                   required:
                                     - name
                                     - source
@@ -4247,6 +4301,12 @@ items:
                                       digest:
                                         type: string
                                         description: The content that should run.
+                                      formerRepositories:
+                                        type: array
+                                        items:
+                                          type: string
+                                          description: A repository.
+                                        description: Where the same digest was moved from. A place that names one of them does not hold this change.
                                     required:
                                       - name
                                       - source

@@ -50,6 +50,10 @@ const changeSchema = z.object({
   from: text('What it held.'),
   to: text('What it should hold.'),
   digest: text('The content that should run.').optional(),
+  formerRepositories: z
+    .array(text('A repository.'))
+    .describe('Where the same digest was moved from. A place that names one of them does not hold this change.')
+    .optional(),
 });
 
 const editSchema = z.object({

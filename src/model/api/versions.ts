@@ -1,6 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import { repositoryName, sameName, splitReference, tryParseReference } from '../image/reference.ts';
-import type { Change, ImageStatus, ImageVersion } from './rollout-status.ts';
+import type { ImageStatus, ImageVersion } from './rollout-status.ts';
 
 export type Rejections = Pick<ImageStatus, 'rejected' | 'rejectedMoves'>;
 
@@ -9,11 +9,6 @@ const mostRejected = 20;
 /** The same content from the same repository. The tag makes no difference to a pod, but the repository can fail it. */
 export function sameVersion(a: ImageVersion | undefined, b: ImageVersion | undefined): boolean {
   return a?.digest === b?.digest && (!a?.digest || !b || sameName(a.image, b.image));
-}
-
-/** A place that is to get another repository still has what it had. By its digest, that could pass for admission's rewrite. */
-export function awaitsMove(image: string, { from, to }: Pick<Change, 'from' | 'to'>): boolean {
-  return image === from && from !== to && !sameName(from, to);
 }
 
 export function isRejected(status: Rejections | undefined, version: ImageVersion | undefined): boolean {

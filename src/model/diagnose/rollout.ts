@@ -4,7 +4,7 @@ import { fingerprint } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { conditionOf, type Pod } from '../api/objects.ts';
 import type { Change } from '../api/rollout-status.ts';
-import { sameImage, shortDigests, splitReference } from '../image/reference.ts';
+import { sameImage, sameName, shortDigests, splitReference } from '../image/reference.ts';
 import type { Surroundings } from './pod.ts';
 import { describeCommand, hasRelapsed, placementObstacle, podObstacle, readinessChangedAt } from './pod.ts';
 import { type ContainerFacts, isEditedPod, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
@@ -59,10 +59,16 @@ type SeenContainer = Sighting & { facts: ChangedContainer };
 
 const defaultSoakMs = 10 * second;
 
-/** A chart or an operator may spell the repository its own way. The digest, or else the tag, must be ours. */
-export function carries(image: string, { to }: Pick<Change, 'to'>): boolean {
-  const wanted = splitReference(to).digest;
-  return sameImage(image, to) || (wanted !== undefined && splitReference(image).digest === wanted);
+type Written = Pick<Change, 'to' | 'formerRepositories'>;
+
+function hasDigest(image: string, digest: string | undefined, { formerRepositories = [] }: Written): boolean {
+  if (digest === undefined || splitReference(image).digest !== digest) return false;
+  return !formerRepositories.some((former) => sameName(former, image));
+}
+
+/** Admission, a chart or an operator may spell the repository its own way. The digest, or else the tag, must be ours. */
+export function carries(image: string, written: Written): boolean {
+  return sameImage(image, written.to) || hasDigest(image, splitReference(written.to).digest, written);
 }
 
 /** A deployer that has tried the revision and taken it back leaves no pod to show the fault. */
@@ -80,8 +86,9 @@ function isClearedByItsPods(workload: Workload): boolean {
 
 function notPropagated({ containers, unfed }: RunningImages, lag: Obstacle | undefined): Obstacle | undefined {
   // An operator may pin a tag that it is given.
-  const isPinnedTo = ({ image }: Slot, { digest }: Change): boolean => !!digest && image.endsWith(`@${digest}`);
-  const lacking = containers.filter(({ slot, change }) => !carries(slot.image, change) && !isPinnedTo(slot, change));
+  const lacking = containers.filter(
+    ({ slot, change }) => !carries(slot.image, change) && !hasDigest(slot.image, change.digest, change),
+  );
   const behind = lacking.find(({ workload }) => isRejection(workload.unfinished)) ?? lacking[0];
   const change = behind?.change ?? unfed[0];
   if (!change) return undefined;

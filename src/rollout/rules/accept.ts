@@ -8,13 +8,14 @@ import { withoutWrite } from '../history.ts';
 import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
+import { withEarlierRepositories } from './repository-moves.ts';
 
 function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
   const written = versionFor(candidate, status.name);
   if (!written) return status;
   const leaving = status.written;
-  const isRejected = leaving?.digest && !sameVersion(leaving, written) && candidate.rejects?.includes(leaving.digest);
-  return { ...(isRejected ? withWrittenRejected(status, written) : status), written };
+  const isTakenBack = leaving?.digest && !sameVersion(leaving, written) && candidate.rejects?.includes(leaving.digest);
+  return { ...(isTakenBack ? withWrittenRejected(status, written) : status), written };
 }
 
 /** The attempt that last wrote to a place, if it put this same value there and that has not been proved since. */
@@ -48,7 +49,10 @@ function replacedValue(state: RolloutState, change: Change, record: Partial<Writ
 
 /** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
 function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
-  const changes = candidate.changes?.map((change) => ({ ...change, from: replacedValue(state, change, record) }));
+  const changes = candidate.changes?.map((change) => ({
+    ...withEarlierRepositories(change, state),
+    from: replacedValue(state, change, record),
+  }));
   const progress = {
     state: record.landedAt ? 'verifying' : 'delivering',
     problem: rollingOut,

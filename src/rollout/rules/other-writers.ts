@@ -11,7 +11,7 @@ import { tryAgain } from '../controls/command.ts';
 import { type Action, changeTo, lookAfresh, type ObservedFacts, type Rule } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { hasTaken, holds, missingPlace } from '../sources.ts';
+import { holds, missingPlace } from '../sources.ts';
 import type { Candidate, RolloutState, Write, WriteProgress } from '../state.ts';
 import { isDisplaced, isOpen, savedCandidate } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
@@ -93,7 +93,11 @@ export function driftFrom(state: RolloutState, write: Write, { target, request }
 }
 
 export function hasArrived({ changes = [] }: Candidate, sources: readonly Source[]): boolean {
-  return changes.some(isMove) && changes.filter(isMove).every((change) => hasTaken(sources, change));
+  // The old value may have the same digest. If admission gave it back, to write again does no harm.
+  const isUntouched = ({ source, from }: Change): boolean =>
+    sources.some(({ id, image }) => id === source && image === from);
+  const moves = changes.filter(isMove);
+  return moves.length > 0 && moves.every((change) => holds(sources, change) && !isUntouched(change));
 }
 
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */

@@ -15,6 +15,7 @@ import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved
 import { withWayBack } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
+import { withPreviousAsInFiles, withReplacedRepository } from './repository-moves.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
@@ -33,17 +34,21 @@ function withNeighboursOf(write: Write | undefined, candidate: Candidate): Candi
   return isSame && write?.neighbours ? { ...candidate, neighbours: write.neighbours } : candidate;
 }
 
-function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, { target, now }: ObservedFacts): Action {
+function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts: ObservedFacts): Action {
+  const { target, now } = facts;
   const earlier = savedCandidate(state);
   const tries = earlier?.id === prepared.proposal.id ? earlier.progress.tries + 1 : 1;
   const saved = withCandidate(state, prepared, { state: 'saved', tries }, now);
   const candidate = {
     ...saved.candidate,
     ...whatItChanges(prepared, plan),
+    changes: saved.candidate.changes?.map((change) => withReplacedRepository(change, plan, facts)),
     earlierJobs: ifAny(endedJobs(target.workloads)),
   };
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
-  const images = state.images.map((status) => withWayBack(status, state, target, replacing));
+  const images = state.images
+    .map((status) => withWayBack(status, state, target, replacing))
+    .map((status) => withPreviousAsInFiles(status, candidate.changes ?? [], plan));
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
 }
 

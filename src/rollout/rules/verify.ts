@@ -8,7 +8,7 @@ import type { Action, Facts, ObservedFacts, PodFacts, Rule } from '../facts.ts';
 import { changeTo, isFailedRead, lookAfresh } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { hasTaken, holds, missingPlace } from '../sources.ts';
+import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
 import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
 import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
@@ -210,8 +210,7 @@ export const verifyWrite: Rule = (state, facts) => {
     const problem = { reason: 'ImageNotInTarget', cause, fix: 'Put it back, or take its image out of the spec.' };
     return record(state, { ...state.write, progress: { state: 'unconfirmed', problem } }, facts);
   }
-  const isAwaited = target.isWrittenIndirectly && writtenAt && !landedAt;
-  const targetHasIt = changes.every((change) => (isAwaited ? hasTaken : holds)(target.sources, change));
+  const targetHasIt = changes.every((change) => holds(target.sources, change));
   // A pull request may not be merged yet, and a push that got no answer left no commit to name.
   const isUntraced = !landedAt && (pullRequest || (writtenAt && !commit));
   const isOnItsWay = target.isWrittenIndirectly && (!targetHasIt || isUntraced);

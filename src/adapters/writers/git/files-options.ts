@@ -7,7 +7,6 @@ import { whole } from '../../../clients/kube/resource.ts';
 import { deployerName, type FluxLink } from '../../../model/api/flux.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import { awaitsMove } from '../../../model/api/versions.ts';
 import { suspensionsOn } from '../../../model/diagnose/flux-conditions.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import type { BranchLink } from '../../../model/edit/flux-repository.ts';
@@ -84,7 +83,7 @@ export function filesOptions(context: TargetContext, target: GitAwareTarget, git
       // The apply may have come after the pass began, and must not be judged by what was seen before it.
       const { sources } = await target.observe(uncached(cluster));
       const isTaken = attempt.changes?.every((change) =>
-        sources.some(({ id, image }) => id === change.source && carries(image, change) && !awaitsMove(image, change)),
+        sources.some(({ id, image }) => id === change.source && carries(image, change)),
       );
       return isTaken ? undefined : applied;
     },

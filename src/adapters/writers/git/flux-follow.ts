@@ -7,7 +7,6 @@ import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { type FluxLink, fluxTitle, settingsOf } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import { awaitsMove } from '../../../model/api/versions.ts';
 import { type DeliveryStep, deliveryThrough, revisionOf } from '../../../model/diagnose/flux-delivery.ts';
 import { type LaggingPlace, whyLeftAlone } from '../../../model/diagnose/flux-left-alone.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
@@ -23,9 +22,7 @@ function holdsFile({ deployer: { kind, spec } }: FluxLink, file: string): boolea
 
 function laggingPlaces({ changes = [] }: Attempt, { sources, workloads }: Observation): LaggingPlace[] {
   return sources
-    .filter(({ id, image }) =>
-      changes.some((change) => change.source === id && (!carries(image, change) || awaitsMove(image, change))),
-    )
+    .filter(({ id, image }) => changes.some((change) => change.source === id && !carries(image, change)))
     .flatMap((source) =>
       workloads
         .filter((workload) => slotsOf(workload.template.spec).some((slot) => source.feeds(workload, slot)))

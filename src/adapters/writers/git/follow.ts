@@ -4,7 +4,6 @@ import { ifAvailable, messageOf } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import { awaitsMove } from '../../../model/api/versions.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
 import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
@@ -35,8 +34,7 @@ function undone({ base, repository }: RepositoryBranch, attempt: Attempt, { tip,
 
 function movesBehind(moves: readonly Move[], { changes = [] }: Attempt): Move[] {
   return moves.filter(
-    ({ source: { id, image }, to }) =>
-      !carries(image, { to }) || changes.some((change) => change.source === id && awaitsMove(image, change)),
+    ({ source: { id, image }, to }) => !carries(image, { ...changes.find(({ source }) => source === id), to }),
   );
 }
 
