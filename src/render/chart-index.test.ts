@@ -22,9 +22,9 @@ test.each([
     );
 });
 
-test('releases that share an anchor are read together', async () => {
+test('releases are read whose maintainers are an alias into another chart', async () => {
   const maintainers = [{ name: 'platform' }];
   const stack = releases('stack', 200).map((release) => ({ ...release, maintainers }));
-  const index = Buffer.from(stringify({ entries: { stack } }, { indentSeq: false }));
+  const index = Buffer.from(stringify({ entries: { first: [{ maintainers }], stack } }, { indentSeq: false }));
   expect(await withinBudget(() => listedFor(index, 'stack'))).toHaveLength(200);
 });

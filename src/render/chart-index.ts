@@ -63,14 +63,15 @@ async function blockOf(index: Buffer, from: number, margin: string, name: string
 /** A chart with a thousand releases is too large for one document. Each group has whole releases, under the chart's key. */
 function* groupsOf(block: string): Generator<string> {
   const [, heading = '', dash] = /^(.*\r?\n)( *- )/.exec(block) ?? [];
-  // An alias must stay with its anchor. Helm writes none.
-  const canSplit = dash !== undefined && !/[:-] &\w/.test(block);
   for (let start = heading.length; start < block.length; ) {
-    const end = (canSplit && block.indexOf(`\n${dash}`, start + mebibyte / 4) + 1) || block.length;
+    const end = (dash && block.indexOf(`\n${dash}`, start + mebibyte / 4) + 1) || block.length;
     yield heading + block.slice(start, end);
     start = end;
   }
 }
+
+/** Some tools write what releases share, such as maintainers, as an alias. Its anchor may be in lines that are not read. */
+const withoutAliases = (text: string): string => text.replace(/(?<=[:-] )\*[\w-]+(?=\r?$)/gm, '{}');
 
 /** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
 async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
@@ -87,7 +88,7 @@ async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
     const groups: Listed[][] = [];
     for (const group of groupsOf(block)) {
       await pause();
-      groups.push(listedIn(valueAt(parseYaml(group, indexName)[0], [name])));
+      groups.push(listedIn(valueAt(parseYaml(withoutAliases(group), indexName)[0], [name])));
     }
     return groups.flat();
   }
