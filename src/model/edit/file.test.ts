@@ -84,13 +84,13 @@ test('thousands of changes to one document fit in the budget', async () => {
   expect(String(tree.read(file))).toBe(listOf('newTag: v2, digest: abc'));
 });
 
-test('thousands of changes fit in the budget when one of them goes through an alias', async () => {
+test('thousands of changes fit in the budget when some of them meet at an anchor', async () => {
   const valuesWith = (tag: string): string =>
-    `tag: &t ${tag}\nlast: *t\n${upTo(2000)
+    `tag: &t ${tag}\nalias: *t\nlast: *t\n${upTo(2000)
       .map((at) => `s${at}: ${tag}\n`)
       .join('')}`;
   const tree = treeWith(valuesWith('v1'));
-  const changes = [...upTo(2000).map((at) => `s${at}`), 'last'].map((key) => ({ path: [key], value: 'v2' }));
+  const changes = [...upTo(2000).map((at) => `s${at}`), 'alias', 'last'].map((key) => ({ path: [key], value: 'v2' }));
   await withinBudget(async () => new YamlFile(tree, file).apply(changes));
   expect(String(tree.read(file))).toBe(valuesWith('v2'));
 });

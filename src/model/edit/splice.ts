@@ -241,22 +241,25 @@ export interface EditedText {
 }
 
 /**
- * Makes many assignments for the cost of one parse. Gives `undefined` where they bear on each other, as two that meet
+ * Makes many assignments for the cost of one parse. Gives `undefined` where they bear on each other, as two that differ
  * at an anchor do, and must be made one by one.
  */
 export function setTogether(text: string, assignments: readonly Assignment[]): EditedText | undefined {
   const { document, value: before } = parseDocument(text);
   const layout = layoutOf(text);
-  const places = new Set<string>();
+  const places = new Map<string, Assignment>();
   const splices: (Splice & { next: Literal | undefined; of: Assignment })[] = [];
   for (const assignment of assignments) {
     // A document of one line is searched for the start of that line.
     spend(2000 + text.length / 64, 'The list of edits');
     const at = locate(document, assignment.path);
     const place = JSON.stringify([startOf(at.node), isScalar(at.node), at.rest[0]]);
+    const isScalarSet = at.rest.length === 0 && isScalar(at.node) && assignment.value !== undefined;
+    // Values that share an anchor are usually all given the same.
+    if (isScalarSet && places.get(place)?.value === assignment.value) continue;
     const one = !places.has(place) && spliceFor(text, at, assignment.value, layout);
     if (!one) return undefined;
-    places.add(place);
+    places.set(place, assignment);
     if (one !== 'unchanged') splices.push({ ...one, of: assignment });
   }
   const intended = splices.map(({ of, next }) => ({ path: of.path, value: next }));
