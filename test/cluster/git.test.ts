@@ -47,6 +47,28 @@ realTest(
   },
 );
 
+realTest(
+  'a move to another registry is rolled back by a commit, to the repository that it replaced',
+  async ({ site }) => {
+    const { digest, pinned } = await site.push(site.image('api:1'), 'good');
+    const copy = await site.push(site.image('api:1', 'basic'), 'good');
+    expect(copy.digest).toBe(digest);
+    const manifest = stringify(deployment('api', pinned), { lineWidth: 0 });
+    using origin = new Origin({ 'api.yaml': manifest });
+    await apply(site, origin, 'api.yaml');
+    await site.ready('api');
+    const move = [copy.pinned, '--replaces', site.image('api'), '--waive', 'pull'];
+    const flags = ['--git-repository', origin.path, '--on-failure=rollback', '-o', 'json'];
+    const command = site.start(['rollout', 'deploy/api', ...move, ...flags]);
+    for (const commits of [2, 3]) {
+      await until(`commit ${commits}`, () => origin.log().length === commits);
+      await apply(site, origin, 'api.yaml');
+    }
+    expect((await command.done).json.phase).toBe('RolledBack');
+    expect([origin.read('api.yaml'), await site.imageOf('api')]).toEqual([manifest, pinned]);
+  },
+);
+
 test("a command finds a chart's value, and edits no environment that it was not given", async ({ site }) => {
   const [old, next] = [site.image('api:1.9'), site.image('api:1.10')];
   await Promise.all([site.push(old, 'one'), site.push(next, 'two')]);

@@ -199,3 +199,20 @@ test('a resume during the soak does not wait for a name that admission rewrites'
   world.now += 120_000;
   expect(await world.settle()).toBe('Verified');
 });
+
+test("the way back replaces the new repository, and goes without that registry's login", async ({ world }) => {
+  const { old, other, ask, run } = await beforeMove(world, true);
+  await ask(other, '2');
+  await run();
+  // There is no such Secret, so a look-up that asks for it is refused.
+  world.spec.images[0].credentials = { secretRef: { name: 'for-the-new-registry' } };
+  const { plan } = world.ports.writer;
+  const replaced = new Set();
+  world.ports.writer.plan = (moves) => {
+    replaced.add(moves[0].spec.replaces);
+    return plan(moves);
+  };
+  world.request.controls = { undo: '1' };
+  await world.settle();
+  expect([world.committed, [...replaced]]).toEqual([old, [other.name]]);
+});

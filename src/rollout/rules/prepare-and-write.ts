@@ -148,6 +148,6 @@ export const prepareAndWrite: Rule = (state, facts) => {
   if (request.refusal && !urgent) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   // A rollback or an undo that is no longer due is not sent again.
   if (saved && !urgent && isRollbackOrUndo(saved)) return changeTo(state, withoutCandidate(state, now));
-  const proposal = urgent ?? (saved && savedProposal(saved, facts));
+  const proposal = urgent ?? (saved && savedProposal(state, saved, facts));
   return proposal ? advance(state, facts, proposal) : advanceWanted(state, facts);
 };

@@ -3,7 +3,7 @@ import { type Problem, Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import type { ImageStatus } from '../../model/api/rollout-status.ts';
+import type { ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
 import { isRejected } from '../../model/api/versions.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
@@ -12,6 +12,7 @@ import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts
 import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
 import { versionsToRestore, versionToKeep } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
+import { entryForWayBack } from './repository-moves.ts';
 
 export function proposalOf(
   { key, scope }: Pick<Proposal, 'key' | 'scope'>,
@@ -27,19 +28,26 @@ const imageStatus = ({ images }: RolloutState, name: string): ImageStatus | unde
   images.find((image) => image.name === name);
 
 /** An attempt's images in those of its places that are left. It needs no registry, and outlives an edit of the spec. */
-function imagesOf(attempt: Candidate | Write, { request, target }: ObservedFacts): DesiredImage[] {
-  const { images = [], changes = [] } = attempt;
-  return images.flatMap(({ name, ...version }) => {
+function imagesOf(
+  state: RolloutState,
+  { images = [], changes = [], restores }: Candidate | Write,
+  { request, target }: ObservedFacts,
+  earlier?: Map<string, ImageVersion>,
+): DesiredImage[] {
+  return images.flatMap(({ name, ...own }) => {
     const sources = target.sources.filter(({ id }) => changes.some((one) => one.name === name && one.source === id));
-    const given = entryNamed(request.spec.images, name);
-    return sources.length > 0 ? { spec: { ...given, name, image: version.image }, version, sources } : [];
+    const version = earlier?.get(name) ?? own;
+    const given = { image: '', ...entryNamed(request.spec.images, name), name };
+    const goesBack = restores !== undefined || earlier?.has(name);
+    const entry = goesBack ? entryForWayBack(given, version.image, imageStatus(state, name)?.written?.image) : given;
+    return sources.length > 0 ? { spec: { ...entry, image: own.image }, version, sources } : [];
   });
 }
 
 /** `undefined` once one of its places is gone. */
-export function savedProposal(candidate: Candidate, facts: ObservedFacts): Proposal | undefined {
+export function savedProposal(state: RolloutState, candidate: Candidate, facts: ObservedFacts): Proposal | undefined {
   const { id, key, scope, restores, rejects, undo } = candidate;
-  const images = imagesOf(candidate, facts);
+  const images = imagesOf(state, candidate, facts);
   const isWhole = images.flatMap(({ sources }) => sources).length === candidate.changes?.length;
   return isWhole ? { id, key, scope, restores, rejects, undo, images } : undefined;
 }
@@ -54,10 +62,7 @@ export function restoringProposal(
   const earlier = versionsToRestore(state);
   // Taking back the other images would not help the one that failed.
   if (!earlier || !state.write || (culprit !== undefined && !earlier.has(culprit))) return undefined;
-  const images = imagesOf(state.write, facts).map((one) => ({
-    ...one,
-    version: earlier.get(one.spec.name) ?? one.version,
-  }));
+  const images = imagesOf(state, state.write, facts, earlier);
   if (!images.some(({ spec }) => earlier.has(spec.name))) return undefined;
   const blamed = culprit === undefined ? [...earlier.keys()] : [culprit];
   const rejects = blamed.flatMap((name) => imageStatus(state, name)?.written?.digest ?? []);
@@ -70,7 +75,11 @@ function withoutRejected(state: RolloutState, { request, target }: ObservedFacts
   if (rejected.length === 0) return proposalOf(target, images);
   const kept = images.map((image) => {
     const isKept = !request.spec.independent || rejected.includes(image);
-    return { ...image, version: (isKept && versionToKeep(imageStatus(state, image.spec.name))) || image.version };
+    const status = imageStatus(state, image.spec.name);
+    const version = isKept && versionToKeep(status);
+    return version
+      ? { ...image, version, spec: entryForWayBack(image.spec, version.image, status?.written?.image) }
+      : image;
   });
   const names = listed(rejected.map(({ version }) => shortDigests(version.image)));
   const restores = rejectedProblem(`${names} was taken back before, so it is not written again.`, request);

@@ -1,9 +1,11 @@
 import { ifAny, unique } from '../../base/collections.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { Change, ImageStatus } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
+import { isOnItsRegistry } from '../sources.ts';
 import type { RolloutState } from '../state.ts';
 
 /**
@@ -49,4 +51,15 @@ export function withPreviousAsInFiles(status: ImageStatus, changes: readonly Cha
   if (!previous || !inFiles || !sameName(inFiles, change.to)) return status;
   const image = joinReference({ ...splitReference(previous.image), name: splitReference(change.to).name });
   return { ...status, previous: { ...previous, image } };
+}
+
+/** An entry's `replaces` and login are for the way to its own image. The way back may lead out of that repository. */
+export function entryForWayBack(entry: ImageSpec, earlier: string, written: string | undefined): ImageSpec {
+  const leaving = [written, entry.image].find((image) => image && !sameName(image, earlier));
+  if (!leaving) return entry;
+  return {
+    ...entry,
+    replaces: entry.replaces && splitReference(leaving).name,
+    credentials: isOnItsRegistry(entry, earlier) ? entry.credentials : undefined,
+  };
 }

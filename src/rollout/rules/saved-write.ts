@@ -49,7 +49,7 @@ export const settleSavedWrite: Rule = (state, facts) => {
   const saved = savedCandidate(state);
   if (!saved || facts.written || isRetryAhead(state, saved.id, now)) return undefined;
   if (!target.isFresh) return lookAfresh;
-  const proposal = savedProposal(saved, facts);
+  const proposal = savedProposal(state, saved, facts);
   if (!proposal) return changeTo(state, withoutCandidate(state, now));
   if (!target.isWrittenIndirectly && hasArrived(saved, target.sources))
     return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
