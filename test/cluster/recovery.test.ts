@@ -74,7 +74,8 @@ realTest('a move to a registry that the nodes cannot pull from goes back to the 
   await site.patch('ImageRollout', 'api', {
     spec: { images: [{ name: 'app', image: `${moved}:dev@${digest}`, replaces: old }] },
   });
-  const { images } = await site.statusOf('api', 'RolledBack');
+  const { images, fix } = await site.statusOf('api', 'RolledBack');
+  expect(fix).toContain(`run landfall resume --retry -n ${site.namespace} api after this step. Create one`);
   expect(images[0].rejectedMoves).toEqual([`${moved}@${digest}`]);
 
   // Another key has the wanted image looked up and judged again.

@@ -73,6 +73,15 @@ export function versionsToRestore(state: RolloutState): Map<string, ImageVersion
   return versions.size > 0 ? versions : undefined;
 }
 
+/** Whether going back changes only the repository that each digest comes from. */
+export function restoresSameContent(state: RolloutState): boolean {
+  const earlier = versionsToRestore(state);
+  return (
+    !!earlier &&
+    state.images.every(({ name, written }) => !earlier.has(name) || earlier.get(name)?.digest === written?.digest)
+  );
+}
+
 /** Behind a canary that is under way or aborted, only the stable pods are known to be good, and with their own image. */
 function provenPods(workload: Workload, slot: Slot, stated: string): { pod: Pod; slot: Slot; image: string }[] {
   const { stable, unfinished } = workload;

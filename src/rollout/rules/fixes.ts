@@ -4,12 +4,12 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import { shortDigests } from '../../model/image/reference.ts';
+import { shortDigests, splitReference } from '../../model/image/reference.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
 import { commandFor, tryAgain } from '../controls/command.ts';
 import type { RolloutRequest } from '../ports.ts';
 import type { RolloutState, Write } from '../state.ts';
-import { versionsToRestore } from './earlier-versions.ts';
+import { isMove, versionsToRestore } from './earlier-versions.ts';
 
 const noCommandMends = 'No command mends this. Push a mended image.';
 
@@ -51,16 +51,39 @@ export function withoutWayBack(problem: StoredProblem): StoredProblem {
   return isInsidePods(problem) ? { ...problem, fix: noCommandMends } : problem;
 }
 
-/** It names no command, as the one that there is would deploy the bad image again. */
-export function rejectedProblem(cause: string, { owner, commands }: RolloutRequest): StoredProblem {
+/**
+ * It names no command, as the one that there is would deploy the bad image again. `isSameContent` is for a move of
+ * one digest to another repository, where no new image would help.
+ */
+export function rejectedProblem(
+  cause: string,
+  { owner, commands }: RolloutRequest,
+  isSameContent: boolean,
+): StoredProblem {
   const how = owner?.kind === 'ImageRollout' ? ', resume with --retry.' : commands && `: ${commands['resume --retry']}`;
-  const retry = how ? ` If the fault was not in the image${how}` : '';
-  return { reason: 'DigestRejected', cause, fix: `The pods need no command. Push a mended image.${retry}` };
+  const [next, otherwise] = isSameContent
+    ? ['Name the earlier repository again, or another.', 'To make the move after all']
+    : ['Push a mended image.', 'If the fault was not in the image'];
+  const retry = how ? ` ${otherwise}${how}` : '';
+  return { reason: 'DigestRejected', cause, fix: `The pods need no command. ${next}${retry}` };
+}
+
+/** What was taken back stays rejected, whatever is mended. The retry is named first, as a fix may end in a command. */
+function withRetry(fix: string, request: RolloutRequest): string {
+  const retry = commandFor(request, 'resume --retry');
+  return retry ? `To try the same image again, run ${retry} after this step. ${fix}` : fix;
 }
 
 /** What a finished rollback says. A fix that looks into the failed pods is of no use once they are gone. */
-export function whyRestored({ restores, images = [] }: Write, request: RolloutRequest): StoredProblem | undefined {
+export function whyRestored(
+  { restores, images = [], changes = [] }: Write,
+  request: RolloutRequest,
+): StoredProblem | undefined {
   if (!restores || restores.reason === 'DigestRejected') return restores;
   const cause = `${restores.cause} It went back to ${listed(images.map(({ image }) => shortDigests(image)))}.`;
-  return { ...restores, cause, fix: isInsidePods(restores) ? rejectedProblem(cause, request).fix : restores.fix };
+  if (!isInsidePods(restores)) return { ...restores, cause, fix: withRetry(restores.fix, request) };
+  const moves = changes.filter(isMove);
+  const isSameContent =
+    moves.length > 0 && moves.every(({ from, digest }) => digest && splitReference(from).digest === digest);
+  return { ...restores, cause, fix: rejectedProblem(cause, request, isSameContent).fix };
 }

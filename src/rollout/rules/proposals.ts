@@ -82,7 +82,10 @@ function withoutRejected(state: RolloutState, { request, target }: ObservedFacts
       : image;
   });
   const names = listed(rejected.map(({ version }) => shortDigests(version.image)));
-  const restores = rejectedProblem(`${names} was taken back before, so it is not written again.`, request);
+  const onlyMoves = rejected.every(
+    ({ spec, version }) => !imageStatus(state, spec.name)?.rejected?.includes(version.digest ?? ''),
+  );
+  const restores = rejectedProblem(`${names} was taken back before, so it is not written again.`, request, onlyMoves);
   return proposalOf(target, kept, restores);
 }
 

@@ -7,7 +7,7 @@ import { dryRunProblem } from '../gates/suspension.ts';
 import { withoutCandidate } from '../history.ts';
 import { phaseOf } from '../phase.ts';
 import { isRollbackOrUndo, type RolloutState } from '../state.ts';
-import { versionsToRestore } from './earlier-versions.ts';
+import { restoresSameContent, versionsToRestore } from './earlier-versions.ts';
 import { rejectedProblem, withoutWayBack } from './fixes.ts';
 import { isInScope, verifyingAgain } from './other-writers.ts';
 import { restoringProposal } from './proposals.ts';
@@ -75,7 +75,7 @@ export function rollbackOrUndo(state: RolloutState, facts: ObservedFacts): Propo
   if (candidate?.progress.state === 'refused' && isRollbackOrUndo(candidate) && !isInScope(candidate, facts))
     return end(candidate.progress.problem, rejecting);
   const cause = 'The last rollout was undone on request, and its image is not written again.';
-  const undone = rejectedProblem(cause, request);
+  const undone = rejectedProblem(cause, request, restoresSameContent(state));
   const toRestore = restoringProposal(state, facts, failure && !undo ? failure.problem : undone, failure?.culprit);
   const proposal = toRestore ?? (undo ? restoringProposal(state, facts, undone) : undefined);
   return proposal ? { ...proposal, undo } : end(nothingEarlier, rejecting);
