@@ -92,11 +92,13 @@ function reportFailure(error: unknown, json: boolean): number {
   return wrongCalls.includes(problem.reason) ? wrongCallCode : 1;
 }
 
-/** A fix names no cluster, so pasting it would act on the current context's. */
+/** A fix names no cluster, so pasting it would act on the current context's. No login can grant itself a right. */
 function remindOfCluster({ kubeconfig, context, cluster, server }: ClusterFlags): void {
   const given = Object.entries({ kubeconfig, context, cluster, server: server?.replace(/[^/]*@/, '') });
   const words = given.flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
-  if (words.length > 0) process.stderr.write(`${shell`To run a fix's command in the same cluster, add: ${words}`}\n`);
+  if (words.length === 0) return;
+  const grants = 'A fix that grants a right is run by someone who may grant it.';
+  process.stderr.write(`${grants} ${shell`To run any other in the same cluster, add: ${words}`}\n`);
 }
 
 /** Resolves with the exit code. */
