@@ -2,7 +2,7 @@ import { second } from '../base/duration.ts';
 import { ifAvailable, orRefusal, type Problem, Refusal, refusedWith, tried } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
-import { type PullSecrets, readPullSecrets } from '../clients/logins/pull-secrets.ts';
+import { mendMalformed, type PullSecrets, readPullSecrets } from '../clients/logins/pull-secrets.ts';
 import { lookupFor } from '../clients/lookups.ts';
 import { expandStreamName } from '../clients/openshift/image-streams.ts';
 import { loginsFor } from '../clients/registry/keyring.ts';
@@ -29,7 +29,7 @@ export interface ResolveContext {
 function secretProblem({ spec, namespace }: ResolveContext, secrets: PullSecrets, image: string): Problem | undefined {
   const [malformed] = secrets.malformed;
   if (malformed) {
-    const fix = `Delete it, then: ${kubectl.createPullSecret(namespace, malformed, image)}`;
+    const fix = mendMalformed(namespace, malformed);
     return { reason: 'PullDenied', cause: `The pull secret ${malformed} is malformed, which fails ${image}.`, fix };
   }
   const [missing] = spec.imagePullSecrets?.length ? secrets.missing : [];

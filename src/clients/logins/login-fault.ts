@@ -4,7 +4,7 @@ import * as kubectl from '../../model/commands/kubectl.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { parseReference, repositoryName } from '../../model/image/reference.ts';
 import { loginsFor } from '../registry/keyring.ts';
-import { nameToCreate, type PullIdentity, type PullSecrets } from './pull-secrets.ts';
+import { mendMalformed, nameToCreate, type PullIdentity, type PullSecrets } from './pull-secrets.ts';
 
 export interface LoginFacts {
   image: string;
@@ -42,13 +42,13 @@ export function loginFault(facts: LoginFacts): LoginFault {
     kind,
     problem: { reason, cause, fix },
   });
-  if (malformed.length > 0) {
+  if (malformed[0]) {
     const cause = `The pull secret ${listed(malformed)} of ${pods} is malformed, which fails every pull.`;
-    return fault('malformed', 'PullDenied', cause, `Delete it, then: ${create}`);
+    return fault('malformed', 'PullDenied', cause, mendMalformed(namespace, malformed[0]));
   }
   if (secrets.incomplete) {
     const cause = `The pull secrets of ${pods} may not be read, so no login for ${repository} is known to work.`;
-    return fault('unreadable', 'Forbidden', cause, 'Grant get on secrets and serviceaccounts.');
+    return fault('unreadable', 'Forbidden', cause, secrets.incomplete.fix);
   }
   const absent = `pull secret ${listed(missing)} does not exist`;
   const refused = loginsFor(secrets.entries, reference).map(({ label }) => label);

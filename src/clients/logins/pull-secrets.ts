@@ -1,5 +1,6 @@
-import { orLastingRefusal, orRefusal, Refusal } from '../../base/problem.ts';
+import { orLastingRefusal, orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import type { PodSpec } from '../../model/api/objects.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import { pullSecretNames } from '../../model/diagnose/workload.ts';
 import { serviceAccounts } from '../kube/builtin.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -15,8 +16,8 @@ export interface PullSecrets {
   missing: string[];
   /** One of these fails every pull, whatever the others hold. */
   malformed: string[];
-  /** Landfall may not read a Secret or the ServiceAccount, so the pods may have more than this. */
-  incomplete: boolean;
+  /** Why a Secret or the ServiceAccount was not read. The pods may then have more than this. */
+  incomplete?: Problem;
 }
 
 export async function accountSecretNames(
@@ -40,11 +41,11 @@ export async function readPullSecrets(
   // The lists are never merged: one secret in a template hides all of the account's.
   const names =
     own.length > 0 ? own : await accountSecretNames(cluster, namespace, identity.serviceAccountName, attempt);
-  const found: PullSecrets = { names: [], entries: [], missing: [], malformed: [], incomplete: false };
-  if (names instanceof Refusal) return { ...found, incomplete: true };
+  const found: PullSecrets = { names: [], entries: [], missing: [], malformed: [] };
+  if (names instanceof Refusal) return { ...found, incomplete: names.problem };
   for (const name of names) {
     const secret = await attempt(cluster.secrets.get({ namespace, name }, freshness));
-    if (secret instanceof Refusal) found.incomplete = true;
+    if (secret instanceof Refusal) found.incomplete ??= secret.problem;
     else if (!secret) found.missing.push(name);
     else {
       if (isMalformedForKubelet(secret)) found.malformed.push(name);
@@ -59,8 +60,14 @@ export function pullSecretsToJudge(cluster: Cluster, namespace: string, identity
   return readPullSecrets(cluster, namespace, identity, 'fresh', orLastingRefusal);
 }
 
-/** The name for a Secret that a fix makes: one that is listed and of no use, else one that is not taken. */
-export function nameToCreate({ names, missing, malformed }: PullSecrets): string {
+/** In place, as it may hold logins for other registries, and the image may need none. */
+export function mendMalformed(namespace: string, name: string): string {
+  const valid = 'a Docker config in which each auth is user:password in base64';
+  return `Stop listing it, or mend it and keep its logins. Its data must decode to ${valid}: ${kubectl.edit(namespace, 'secret', name)}`;
+}
+
+/** The name for a Secret that a fix makes: one that is listed and absent, else one that is not taken. */
+export function nameToCreate({ names, missing }: PullSecrets): string {
   const free = [...names, ''].map((_name, at) => (at === 0 ? 'registry-login' : `registry-login-${at + 1}`));
-  return [...malformed, ...missing, ...free.filter((name) => !names.includes(name))][0] ?? '';
+  return [...missing, ...free.filter((name) => !names.includes(name))][0] ?? '';
 }
