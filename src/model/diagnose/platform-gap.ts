@@ -10,6 +10,7 @@ import { platformKey, platformOfNode } from './placement.ts';
 import { nameOf, type Workload } from './workload.ts';
 
 export interface PlatformFacts {
+  isWaived?: boolean;
   image: string;
   content: Content;
   workload: Workload;
@@ -77,6 +78,6 @@ export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
   const evidence = ` Ready pods on ${listed(shown.map(nameOfNode))} run such an image already.`;
   const mend = `Build it for ${needs}, or keep the pods off those nodes with a nodeSelector.`;
   const cause = !refuses && shown.length > 0 ? gap + evidence : gap;
-  const fix = refuses ? `${mend} If they can run it all the same, ${howToWaive('Platform')}.` : mend;
+  const fix = refuses && !facts.isWaived ? `${mend} If they can run it all the same, ${howToWaive('Platform')}.` : mend;
   return { refuses, problem: { reason: 'PlatformMissing', cause, fix } };
 }

@@ -36,7 +36,7 @@ test.each([
     resolve: async (reference) => reference.digest ?? amd.digest,
     contentOf: async (_reference, wanted) => [amd, both, otherAmd].find((content) => content.digest === wanted),
   };
-  const pass = { lookup: () => lookup, imageStatus: () => known };
+  const pass = { request: { spec: {} }, lookup: () => lookup, imageStatus: () => known };
   const workload = workloadOf('api', from, pods);
   const move = { spec: { name: 'app', image: tag }, from, to: version(amd).image, version: version(amd) };
   const place = { workload, slot: slotsOf(workload.template.spec)[0] };

@@ -81,7 +81,8 @@ export async function checkPlatforms(
   const status = pass.imageStatus(spec.name);
   const [present = await orNothing(contentReplaced(lookup, move, status))] = running.values();
   const hasRun = [status.lastVerified, status.previous].some((earlier) => earlier?.digest === version.digest);
-  return platformGap({ image: to, content, workload: place.workload, nodes, running, present, hasRun, isRollback });
+  const facts = { image: to, content, workload: place.workload, nodes, running, present, hasRun, isRollback };
+  return platformGap({ ...facts, isWaived: isWaived(pass.request.spec, 'Platform') });
 }
 
 /** The platforms that a tag needs a build for, to be chosen. Preflight judges those that pods are seen to do without. */
