@@ -22,13 +22,23 @@ export interface PullTask {
   owner?: OwnerReference;
 }
 
+/** A pod that was made for a pull, and that Landfall may not delete. */
+export interface LeftPod {
+  namespace: string;
+  name: string;
+  /** Grants the right. */
+  fix: string;
+}
+
 export type Ended =
   /** `imageId` is empty where the runtime reports none. */
-  | { state: 'pulled'; imageId: string }
-  /** The node tried, and could not. */
-  | { state: 'failed'; problem: Problem }
-  /** The node could not try, or could not finish, which says nothing of the image. */
-  | { state: 'untried'; problem: Problem };
+  (
+    | { state: 'pulled'; imageId: string }
+    /** The node tried, and could not. */
+    | { state: 'failed'; problem: Problem }
+    /** The node could not try, or could not finish, which says nothing of the image. */
+    | { state: 'untried'; problem: Problem }
+  ) & { leftPod?: LeftPod };
 
 export type PullOutcome = { state: 'pulling' } | Ended;
 

@@ -6,6 +6,7 @@ import type { ImagePullStatus, PulledImageStatus, PullFailureStatus, PullNodeSta
 import { platformKey } from '../model/diagnose/placement.ts';
 import { parseImageId } from '../model/image/content.ts';
 import { checkpointOf } from './checkpoint.ts';
+import { leftPodWarnings } from './left-pods.ts';
 import { holds, type NodePullState } from './scheduler.ts';
 
 const most = { nodes: 100, failures: 20, warnings: 10 };
@@ -115,7 +116,10 @@ export function reportOn(facts: PullFacts): ImagePullStatus {
   const nodes = [...groupBy(entries, ({ pull }) => pull.node)].map(nodeStatus);
   const inState = groupBy(nodes, ({ state }) => state);
   const failures = failuresOf(entries);
-  const warnings = uniqueBy([...facts.warnings, ...images.flatMap(contentWarnings)], ({ cause }) => cause);
+  const warnings = uniqueBy(
+    [...facts.warnings, ...leftPodWarnings(facts.entries), ...images.flatMap(contentWarnings)],
+    ({ cause }) => cause,
+  );
   const status: ImagePullStatus = {
     warnings: warnings.length > 0 ? warnings.slice(0, most.warnings) : undefined,
     desired: nodes.length,

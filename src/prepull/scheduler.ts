@@ -5,7 +5,7 @@ import type { Cluster } from '../clients/kube/cluster.ts';
 import type { PullSandbox } from '../model/api/image-pull.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import { joinReference, splitReference } from '../model/image/reference.ts';
-import type { Ended, Puller, PullTask } from '../ports/puller.ts';
+import type { Ended, LeftPod, Puller, PullTask } from '../ports/puller.ts';
 import { matchPulled, type NodePull, staleContent, tolerationsFor } from './node-pull.ts';
 
 export interface PullSettings {
@@ -32,6 +32,8 @@ export interface NodePullState {
   /** The problem says nothing of the image. */
   isNodesFault?: boolean;
   imageId?: string;
+  /** The latest that its pulls have left. */
+  leftPod?: LeftPod;
   startedAt?: number;
   settledAt?: number;
   /** The pull that is under way. The state stands meanwhile. */
@@ -154,6 +156,7 @@ export class PullScheduler {
     if (!task || !outcome || outcome.state === 'pulling') return;
     this.#drop(entry);
     entry.doubted = undefined;
+    entry.leftPod = outcome.leftPod ?? entry.leftPod;
     if (outcome.state !== 'pulled') return fail(entry, outcome, round);
     const imageId = doubted ?? outcome.imageId;
     // A runtime gives one ID to one content, whatever name it is asked by.

@@ -7,7 +7,7 @@ import * as kubectl from '../../src/model/commands/kubectl.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { applicationKind, installArgoCdCrds } from '../support/argocd/index.ts';
 import { realTest, until } from '../support/cluster.ts';
-import { deployment, workload } from '../support/manifests.ts';
+import { deployment, pullSecret, workload } from '../support/manifests.ts';
 import { appClass, component, simpleApp } from '../support/operators/apps.ts';
 import { paste, pasted, startInShell } from '../support/paste.ts';
 import { hostile, testEachCommand } from '../support/printed-commands.ts';
@@ -217,6 +217,61 @@ realTest('the printed fixes of a missing right and a missing pull secret end in 
   const { pinned } = await site.push(site.image('api:3', 'bearer'), 'three');
   await pasted(site, (await site.landfall('rollout', 'deploy/api', `app=${pinned}`, '-o', 'json')).json.fix);
   expect(await site.list('Secret')).toHaveLength(2);
+});
+
+realTest(
+  'the printed rights of a pod that pulls leave no pod behind, and one that is left is named',
+  async ({ site }) => {
+    const [first, second] = await Promise.all(['1', '2'].map((tag) => site.push(site.image(`api:${tag}`), tag)));
+    await site.run(deployment('api', first.pinned));
+    const env = {
+      KUBECONFIG: await site.account([
+        rule('apps', ['deployments', 'replicasets'], [...reads, 'patch']),
+        rule('', ['pods', 'serviceaccounts'], reads),
+      ]),
+    };
+    const warningsOf = async ({ pinned }) => {
+      const args = ['rollout', 'deploy/api', pinned, '--pre-pull', 'running', '-o', 'json'];
+      return (await site.start(args, { env }).done).json.warnings ?? [];
+    };
+    const pulling = () => site.kubectl('get', 'pods', '-l', 'landfall.dev/puller', '-o', 'name');
+
+    const refused = (await warningsOf(second)).find(({ reason }) => reason === 'PullerRefused');
+    await pasted(site, refused.fix);
+    expect([await warningsOf(first), await pulling()]).toEqual([[], '']);
+
+    await site.kubectl('delete', 'role,rolebinding', 'landfall-pull-pods');
+    await pasted(site, refused.fix.replace('create,delete,list,watch', 'create').replaceAll('-pull-pods', '-create'));
+    const [left] = await warningsOf(second);
+    expect(left.cause).toContain((await pulling()).trim().replace('pod/', 'left '));
+    await pasted(site, left.fix);
+    expect(await pulling()).toBe('');
+  },
+);
+
+realTest('the printed fixes of an unreadable and a malformed pull secret touch nothing else', async ({ site }) => {
+  const image = site.image('api:2', 'basic');
+  await site.push(image, 'two');
+  const config = (auth: string) => JSON.stringify({ auths: { 'other.test': { auth: btoa(auth) } } });
+  await site.create({ ...pullSecret('login', ''), stringData: { '.dockerconfigjson': config('no colon') } });
+  await site.create(deployment('api', image, { replicas: 0, pod: { imagePullSecrets: [{ name: 'login' }] } }));
+  const rules = [rule('apps', ['deployments', 'replicasets'], [...reads, 'patch']), rule('', ['pods'], reads)];
+  const env = { KUBECONFIG: await site.account(rules) };
+  const preview = async () =>
+    (await site.start(['rollout', 'deploy/api', site.image('api:3', 'basic'), '--dry-run', '-o', 'json'], { env }).done)
+      .json;
+  await site.push(site.image('api:3', 'basic'), 'three');
+
+  const unreadable = (await preview()).warnings.find(({ cause }) => cause.includes('may not be read'));
+  expect(unreadable.fix).toContain('--verb=get --resource=secrets ');
+  await pasted(site, unreadable.fix);
+  const { fix } = await until('the right to take effect', async () => {
+    const answer = await preview();
+    return answer.reason === 'PullDenied' && answer;
+  });
+  const KUBE_EDITOR = `sed -i s,${btoa(config('no colon'))},${btoa(config('a:b'))},`;
+  expect((await startInShell(site, fix.slice(fix.indexOf('kubectl ')), { KUBE_EDITOR }).done).code).toBe(0);
+  expect(await secretValues(site, 'login')).toEqual({ '.dockerconfigjson': config('a:b') });
 });
 
 realTest("a pull secret's name stays one word in each fix", async ({ site }) => {

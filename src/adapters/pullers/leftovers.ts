@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { backoff, minute, second } from '../../base/duration.ts';
-import { ifAvailable, orRefusal } from '../../base/problem.ts';
+import { ifAvailable, orRefusal, type Problem } from '../../base/problem.ts';
 import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { defineResource, jobs, pods } from '../../clients/kube/builtin.ts';
 import { hasStatus, isPassingFault } from '../../clients/kube/errors.ts';
@@ -72,10 +72,15 @@ export function isAbandoned({ metadata, spec, status }: WholePod, now: number): 
 export const isOwnedByResource = (pod: Pod): boolean =>
   controllerOf(pod)?.apiVersion.startsWith('landfall.dev/') ?? false;
 
-/** The sweep would find it only after its deadline, so a delete that gets no answer is tried again. */
-export async function deletePullPod(api: KubeApi, named: Named, failures = 0): Promise<void> {
-  if (!isPassingFault(await orRefusal(api.delete(pods, named, 0))) || failures >= 15) return;
-  setTimeout(() => void deletePullPod(api, named, failures + 1), backoff(failures + 1, second, minute)).unref();
+/**
+ * The sweep would find it only after its deadline, so a delete that gets no answer is tried again.
+ * Gives the problem where the right to delete is lacking.
+ */
+export async function deletePullPod(api: KubeApi, named: Named, failures = 0): Promise<Problem | undefined> {
+  const answer = await orRefusal(api.delete(pods, named, 0));
+  if (isPassingFault(answer) && failures < 15)
+    setTimeout(() => void deletePullPod(api, named, failures + 1), backoff(failures + 1, second, minute)).unref();
+  return hasStatus(answer, 403) && answer.problem.reason === 'Forbidden' ? answer.problem : undefined;
 }
 
 /** Deletes the pulling pods that a crash left, and any others that `isLeft` names. */

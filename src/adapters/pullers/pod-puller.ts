@@ -10,7 +10,7 @@ import { hasStatus } from '../../clients/kube/errors.ts';
 import { Informer } from '../../clients/kube/informer.ts';
 import type { Ended, Puller, PullTask } from '../../ports/puller.ts';
 import { deletePullPod, PullPodOwner, sweep } from './leftovers.ts';
-import { refusedPod, timedOut, untried } from './problems.ts';
+import { grantPodRights, refusedPod, timedOut, untried } from './problems.ts';
 import { outcomeOf, pullPod, refit, smallestFit } from './pull-pod.ts';
 import { PullRuns } from './runs.ts';
 
@@ -55,14 +55,19 @@ async function followPod(api: KubeApi, name: string, task: PullTask, signal: Abo
 async function runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promise<Ended> {
   const { namespace } = task;
   const name = `landfall-pull-${randomBytes(5).toString('hex')}`;
+  let isMade = false;
+  let outcome: Ended;
   try {
     await createPod(api, name, task);
-    return await followPod(api, name, task, signal);
+    isMade = true;
+    outcome = await followPod(api, name, task, signal);
   } catch (error) {
-    return refusedPod(task, name, problemOf(error));
-  } finally {
-    await deletePullPod(api, { namespace, name });
+    outcome = refusedPod(task, name, problemOf(error));
   }
+  const denied = await deletePullPod(api, { namespace, name });
+  // A Job takes its pods with it when it expires.
+  if (!denied || !isMade || task.owner?.kind === 'Job') return outcome;
+  return { ...outcome, leftPod: { namespace, name, fix: grantPodRights(namespace, denied) } };
 }
 
 /** Gives each pulling pod its turn on its node, and an owner. */

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import type { Problem, Reason } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
+import { deniedUser } from '../../clients/kube/errors.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import { diagnosePull, isDiskFull } from '../../model/diagnose/pull-error.ts';
 import type { Ended, PullTask } from '../../ports/puller.ts';
@@ -31,10 +32,21 @@ function admissionFix(namespace: string, cause: string): string {
   return `Let pods with the label landfall.dev/puller into ${namespace}.`;
 }
 
+/** All of them at once, as the right to create alone would leave each pod behind. */
+export function grantPodRights(namespace: string, { cause }: Problem): string {
+  const rights = { name: 'landfall-pull-pods', verb: 'create,delete,list,watch', resource: 'pods' };
+  return `Grant the rights: ${kubectl.grant(namespace, { ...rights, user: deniedUser(cause) })}`;
+}
+
+function refusalFix(namespace: string, refusal: Problem): string {
+  if (refusal.reason === 'Forbidden') return grantPodRights(namespace, refusal);
+  return refusal.reason === 'WriteRejected' ? admissionFix(namespace, refusal.cause) : refusal.fix;
+}
+
 /** The pod's name is left out, as it differs on each try and would make each look like news. */
 export function refusedPod({ namespace, node, image }: PullTask, name: string, refusal: Problem): Ended {
   const cause = `The pod that pulls ${image} on ${node} could not be made. ${refusal.cause.replace(`pods "${name}"`, 'it')}`;
-  const fix = refusal.reason === 'WriteRejected' ? admissionFix(namespace, cause) : refusal.fix;
+  const fix = refusalFix(namespace, refusal);
   return { state: 'untried', problem: { reason: 'PullerRefused', cause, fix } };
 }
 

@@ -48,11 +48,14 @@ export function unreachable(server: string, error: unknown): ApiError {
   return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster });
 }
 
+/** Whom RBAC refused, from the server's words. */
+export const deniedUser = (detail: string): string => /User "([^"]+)" cannot/.exec(detail)?.[1] ?? 'USER';
+
 function grant({ verb, resource, namespace, subresource }: ApiCall, detail: string): string {
   if (!resource) return 'Ask an administrator for that right.';
   const name = ['landfall', verb, resource.plural, subresource].filter(Boolean).join('-');
   const granted = `${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
-  const user = /User "([^"]+)" cannot/.exec(detail)?.[1] ?? 'USER';
+  const user = deniedUser(detail);
   const scope = resource.namespaced ? namespace : undefined;
   return `Grant the right: ${kubectl.grant(scope, { name, verb, resource: granted, user })}`;
 }

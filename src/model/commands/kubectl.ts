@@ -119,6 +119,7 @@ export function createKeySecret(namespace: string, name: string, key: string | u
 export interface Grant {
   /** Of the role and of its binding. */
   name: string;
+  /** One, or several with commas between. */
   verb: string;
   resource: string;
   user: string;

@@ -13,6 +13,7 @@ import { isEligible } from '../../model/diagnose/placement.ts';
 import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
+import { leftPodWarnings } from '../../prepull/left-pods.ts';
 import { type ImageToPull, type NodePull, obstacleOf } from '../../prepull/node-pull.ts';
 import { holds, type NodePullState, PullScheduler, type PullSettings } from '../../prepull/scheduler.ts';
 import type { Pass, PrePull, RolloutRequest } from '../ports.ts';
@@ -90,7 +91,7 @@ export function judgePrePull(entries: readonly NodePullState[]): { hold?: Hold; 
     !isNodesFault || (problem?.reason === 'PullTimedOut' && !arrived.has(image.name) && !awaited.has(image.name));
   const byReason = (some: NodePullState[]): Problem[] =>
     [...groupBy(some, ({ problem }) => problem?.reason).values()].flatMap(speakFor);
-  const warnings = byReason(failed.filter((entry) => !blocks(entry)));
+  const warnings = [...byReason(failed.filter((entry) => !blocks(entry))), ...leftPodWarnings(entries)];
   const [problem] = byReason(failed.filter(blocks));
   if (problem) return { warnings, hold: { state: 'refused', stage: 'pre-pull', problem } };
   if (awaited.size === 0) return { warnings };

@@ -4,6 +4,7 @@ import { isWaived, type PreflightCheck } from '../../model/api/waivers.ts';
 import { pausedProblem } from '../../model/diagnose/progress.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import type { Move } from '../../ports/target.ts';
+import { leftPodWarnings } from '../../prepull/left-pods.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { slotsFedBy } from '../sources.ts';
 import type { Hold } from '../state.ts';
@@ -41,6 +42,7 @@ export async function preflight(
     else if (gap) warnings.push(gap.problem);
     const unresolved = images.find(({ spec }) => spec === move.spec)?.unresolved;
     const answer = await canPull(pass, { move, workload, slot, nodes, unresolved });
+    warnings.push(...leftPodWarnings([answer]));
     // The login is shown as proof, so it must hold for each workload that the image goes to.
     const { name } = move.spec;
     if (answer.can !== 'yes') unproven.add(name);

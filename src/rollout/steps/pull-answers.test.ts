@@ -11,11 +11,12 @@ const waiting = { reason: 'ErrImagePull', message: '401 Unauthorized' };
 const refused = pod('b', 'new.test/api:2', { status: { ready: false, state: { waiting } } });
 const [elsewhere, there] = [pod('a', 'old.test/api:1'), pod('a', 'new.test/api:1')];
 const stale = [{ key: 'new.test', login: { id: 'stale', label: 'Secret stale' } }];
-const unreadable = { suspected: 'Forbidden', incomplete: true };
+const unreadable = { suspected: 'Forbidden', incomplete: problem('Forbidden') };
 const limited = { suspected: 'RateLimited', isOutOfReach: true };
 
 test.each([
   ['no PullDenied', 'the pods move to another registry', {}],
+  ['no PullDenied', 'they do so, and the check is waived', { isWaived: true }],
   ['unknown PullDenied', 'they do so in a dry run', { isDryRun: true }],
   ['unknown PullDenied', 'they do so, and new pods start first', { stopsPodsFirst: false }],
   ['unknown PullDenied', 'they stay in their repository', { pods: [there] }],
@@ -43,17 +44,20 @@ test.each([
     suspected = 'PullDenied',
     isDryRun,
     isOutOfReach,
+    isWaived,
     ...rest
   } = given;
   const template = { spec: { containers: [{ name: 'app', image: 'api:1', imagePullPolicy: 'IfNotPresent' }] } };
   const workload = workloadOf('api', 'api:1', pods, { template, pullIsDowntime: true, stopsPodsFirst });
   const question = { move: { to }, workload, slot: slotsOf(template.spec)[0], nodes: [] };
-  const secrets = { names: [], entries: [], missing: [], malformed: [], incomplete: false, ...rest };
+  const secrets = { names: [], entries: [], missing: [], malformed: [], ...rest };
   const answer = withoutTrial(question, secrets, {
     suspected: problem(suspected),
     untried: '',
     isDryRun,
     isOutOfReach,
+    isWaived,
   });
   expect(`${answer.can} ${answer.problem.reason}`).toBe(expected);
+  if (isWaived) expect(answer.problem.cause).not.toContain('waive');
 });

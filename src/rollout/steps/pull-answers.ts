@@ -11,6 +11,7 @@ import {
 } from '../../model/diagnose/pull-evidence.ts';
 import { isReady, pullSecretNames, type Slot, type WorkloadSlot } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
+import type { LeftPod } from '../../ports/puller.ts';
 import type { Move } from '../../ports/target.ts';
 
 /** What to say of a pull that no known login can make. */
@@ -22,7 +23,10 @@ export interface PullQuestion extends WorkloadSlot {
   unresolved?: Problem;
 }
 
-export type PullAnswer = { can: 'yes'; login: string } | { can: 'no' | 'unknown' | 'trying'; problem: Problem };
+export type PullAnswer = ({ can: 'yes'; login: string } | { can: 'no' | 'unknown' | 'trying'; problem: Problem }) & {
+  /** Of the trial. */
+  leftPod?: LeftPod;
+};
 
 export const neverPulls = ({ container }: Slot): boolean => container?.imagePullPolicy === 'Never';
 
@@ -33,6 +37,7 @@ interface NoTrial {
   /** Why there was none. */
   untried: string;
   isDryRun?: boolean;
+  isWaived?: boolean;
   /** The registry neither served nor refused the pods' logins. */
   isOutOfReach?: boolean;
 }
@@ -50,7 +55,7 @@ function refusalOfUntried(question: PullQuestion, { names }: PullSecrets): Probl
 export function withoutTrial(
   question: PullQuestion,
   secrets: PullSecrets,
-  { suspected, untried, isDryRun, isOutOfReach }: NoTrial,
+  { suspected, untried, isDryRun, isWaived, isOutOfReach }: NoTrial,
 ): PullAnswer {
   const { move, workload, slot, nodes, unresolved } = question;
   const reference = parseReference(move.to);
@@ -79,6 +84,7 @@ export function withoutTrial(
   }
   if (risksOutage) {
     const risk = 'Its pods stop before new ones start, so a guess would risk an outage.';
+    if (isWaived) return answer('no', `${untried} ${risk}`);
     const given = areLoginsUntried ? 'they can pull it' : 'the nodes have a login of their own';
     return answer('no', `${untried} ${risk} If ${given}, ${howToWaive('Pull')}.`);
   }

@@ -111,7 +111,7 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked
   const suspected = unresolved ?? faultOf(question, secrets).problem;
   const node = trialNode(question);
   const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
-  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}` };
+  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}`, leftPod: trial.leftPod };
   if (trial?.state === 'pulling') {
     const cause = `Trying one pull on ${node}, as no known login works and nodes may have their own.`;
     return { can: 'trying', problem: { reason: 'TrialPull', cause, fix: 'Wait for the trial pull.' } };
@@ -119,17 +119,18 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked
   if (trial?.state === 'failed') {
     const confirms = unresolved || (isLoginFault(trial.problem) && !secrets.incomplete);
     const cause = `${suspected.cause} A trial pull on ${node} failed too.`;
-    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
+    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem, leftPod: trial.leftPod };
   }
   const untried = trial?.problem.cause ?? 'No trial pull was made.';
-  const { dryRun: isDryRun } = pass.request.spec;
-  if (!asked || asked.doubt === 'refused') return withoutTrial(question, secrets, { suspected, untried, isDryRun });
+  const { spec } = pass.request;
+  const noTrial = { untried, isDryRun: spec.dryRun, isWaived: isWaived(spec, 'Pull') };
+  if (!asked || asked.doubt === 'refused') return withoutTrial(question, secrets, { ...noTrial, suspected });
   const unanswered = {
     ...asked.problem,
     cause: `The pods' login could not be tried from here. ${asked.problem.cause}`,
   };
   if (asked.doubt === 'outOfReach')
-    return withoutTrial(question, secrets, { suspected: unanswered, untried, isDryRun, isOutOfReach: true });
+    return withoutTrial(question, secrets, { ...noTrial, suspected: unanswered, isOutOfReach: true });
   const fix = 'Nothing to do: the pods are verified after the write.';
   return { can: 'unknown', problem: { ...unanswered, cause: `${unanswered.cause} ${untried}`, fix } };
 }
@@ -159,5 +160,5 @@ export async function canPull(pass: Pass, question: PullQuestion): Promise<PullA
   const answer = await tryLogins(pass, question);
   if (answer.can !== 'no' || !isLoginFault(answer.problem) || !needsNoPull(move.to, question, nodes)) return answer;
   const cause = `${answer.problem.cause} ${noPullNeeded}`;
-  return { can: 'unknown', problem: { ...answer.problem, cause } };
+  return { ...answer, can: 'unknown', problem: { ...answer.problem, cause } };
 }
