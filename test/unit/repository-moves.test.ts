@@ -2,6 +2,7 @@
 
 import { expect, onTestFinished } from 'vitest';
 import { Refusal } from '../../src/base/problem.ts';
+import { splitReference } from '../../src/model/image/reference.ts';
 import { resumption } from '../../src/rollout/controls/steer.ts';
 import { versionsToRestore } from '../../src/rollout/rules/earlier-versions.ts';
 import { both, test } from '../support/late-writer.ts';
@@ -157,10 +158,12 @@ test('of two moves in a row, neither the first nor the old name passes for the s
 });
 
 /** Git names the tag in one registry. Admission renames it to a mirror, and may pin it. */
-async function behindMirror(world, pins = false) {
+async function behindMirror(world, { pins = false, asked = '2' } = {}) {
   const mirror = await memoryRegistry();
   onTestFinished(() => mirror.close());
-  const [{ digest }] = [world.registry, mirror].map((registry) => registry.push('2', '2'));
+  const push = (tag) => [world.registry, mirror].map((registry) => registry.push(tag, tag))[0].digest;
+  const digests = { 2: push('2'), 3: push('3'), hotfix: push('hotfix') };
+  const pinnedAt = (tag) => `${world.registry.name}:${tag}@${digests[tag]}`;
   const { observe } = world.ports.target;
   world.ports.target.observe = async () => {
     const seen = await observe();
@@ -168,19 +171,20 @@ async function behindMirror(world, pins = false) {
   };
   world.ports.writer.follow = async () => ({ obstacle: notSynced });
   world.committed = `${world.registry.name}:2`;
-  world.spec.images = [{ name: 'api', image: world.committed, at: { containers: ['app'] } }];
+  world.spec.images = [{ name: 'api', image: `${world.registry.name}:${asked}`, at: { containers: ['app'] } }];
   const deliver = (status = {}) => {
+    const digest = digests[splitReference(world.committed).tag];
     const renamed = world.committed.replace(world.registry.host, mirror.host);
     world.value = pins && !renamed.includes('@') ? `${renamed}@${digest}` : renamed;
     world.deploy(both, { imageID: `${mirror.name}@${digest}`, ...status });
     return world.settle();
   };
   await deliver();
-  return { deliver, pinned: `${world.registry.name}:2@${digest}` };
+  return { deliver, pinnedAt, pinned: pinnedAt('2') };
 }
 
 test('a pin in Git is verified where admission had pinned and renamed the image already', async ({ world }) => {
-  const { deliver, pinned } = await behindMirror(world, true);
+  const { deliver, pinned } = await behindMirror(world, { pins: true });
   expect([await deliver(), world.committed]).toEqual(['Verified', pinned]);
 });
 
@@ -188,6 +192,49 @@ test("a crash after the first pin does not put the mirror's name into Git", asyn
   world.spec.verify = { onFailure: 'RollBack' };
   const { deliver, pinned } = await behindMirror(world);
   expect([await deliver(crashing), world.committed]).toEqual(['Failed CrashLooping', pinned]);
+});
+
+test.for([
+  ['renames', false],
+  ['renames and pins', true],
+])("the first rollback commits Git's own name where admission %s the image", async ([, pins], { world }) => {
+  world.spec.verify = { onFailure: 'RollBack' };
+  const { deliver, pinnedAt } = await behindMirror(world, { pins, asked: '3' });
+  expect(world.committed).toBe(pinnedAt('3'));
+  await deliver(crashing);
+  expect(world.committed).toBe(pinnedAt('2'));
+  expect(await deliver()).toBe('RolledBack CrashLooping');
+});
+
+test("a rollback to a hotfix in Git commits Git's own name, and not the mirror's", async ({ world }) => {
+  world.spec.verify = { onFailure: 'RollBack' };
+  const { deliver, pinnedAt } = await behindMirror(world);
+  expect(await deliver()).toBe('Verified');
+  world.committed = `${world.registry.name}:hotfix`;
+  await deliver();
+  world.spec.images[0].image = `${world.registry.name}:3`;
+  world.request.controls = { resume: '1' };
+  await world.settle();
+  expect(world.committed).toBe(pinnedAt('3'));
+  await deliver(crashing);
+  expect(world.committed).toBe(pinnedAt('hotfix'));
+});
+
+test('a hotfix that Git never held is gone back to under its own name', async ({ world }) => {
+  world.spec.verify = { onFailure: 'RollBack' };
+  const { deliver } = await behindMirror(world);
+  await deliver();
+  const other = await memoryRegistry();
+  onTestFinished(() => other.close());
+  world.value = `${other.name}:by-hand@${other.push('by-hand', 'by-hand').digest}`;
+  const hotfix = world.value;
+  world.deploy(both);
+  await world.settle();
+  world.spec.images[0].image = `${world.registry.name}:3`;
+  world.request.controls = { resume: '1' };
+  await world.settle();
+  await deliver(crashing);
+  expect(world.committed).toBe(hotfix);
 });
 
 test('a resume during the soak does not wait for a name that admission rewrites', async ({ world }) => {

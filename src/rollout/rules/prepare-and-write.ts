@@ -15,7 +15,7 @@ import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved
 import { withWayBack } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
-import { withPreviousAsInFiles, withReplacedRepository } from './repository-moves.ts';
+import { asNamedInFiles, withReplacedRepository } from './repository-moves.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
@@ -46,9 +46,12 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts
     earlierJobs: ifAny(endedJobs(target.workloads)),
   };
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
-  const images = state.images
-    .map((status) => withWayBack(status, state, target, replacing))
-    .map((status) => withPreviousAsInFiles(status, candidate.changes ?? [], plan));
+  const images = state.images.map((before) => {
+    const status = withWayBack(before, state, target, replacing);
+    if (!status.previous || status.previous === before.previous) return status;
+    const changes = candidate.changes?.filter(({ name }) => name === status.name) ?? [];
+    return { ...status, previous: asNamedInFiles(status.previous, changes, plan) };
+  });
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
 }
 

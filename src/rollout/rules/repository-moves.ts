@@ -1,6 +1,6 @@
 import { ifAny, unique } from '../../base/collections.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
-import type { Change, ImageStatus } from '../../model/api/rollout-status.ts';
+import type { Change, ImageVersion } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Plan } from '../../ports/writer.ts';
@@ -14,8 +14,8 @@ import type { RolloutState } from '../state.ts';
  */
 
 /** What the files hold for the change, where the plan shows it. */
-function valueInFiles({ moves = [], edits }: Plan, { to }: Change): string | undefined {
-  return [...moves, ...edits].find((made) => made.from && made.to && sameName(made.to, to))?.from;
+function valuesInFiles({ moves = [], edits }: Plan, change: Change): string[] {
+  return [...moves, ...edits].flatMap(({ from, to }) => (from && to && sameName(to, change.to) ? from : []));
 }
 
 function withFormerRepositories(change: Change, images: readonly string[]): Change {
@@ -29,7 +29,7 @@ export function withReplacedRepository(change: Change, plan: Plan, { target, req
   const isWorkload = target.workloads.some((workload) => nameOf(workload) === nameOf(request.spec.target));
   if (isWorkload && !target.isWrittenIndirectly) return change;
   if (!change.digest || splitReference(change.from).digest !== change.digest) return change;
-  const inFiles = target.isWrittenIndirectly ? valueInFiles(plan, change) : undefined;
+  const inFiles = target.isWrittenIndirectly ? valuesInFiles(plan, change)[0] : undefined;
   return withFormerRepositories(change, [inFiles ?? change.from]);
 }
 
@@ -43,14 +43,22 @@ export function withEarlierRepositories(change: Change, { images, write }: Rollo
   return withFormerRepositories(change, [...own, ...(earlier?.formerRepositories ?? [])]);
 }
 
-/** A first write that only pins what runs leaves nothing to go back to, though admission has renamed the image. */
-export function withPreviousAsInFiles(status: ImageStatus, changes: readonly Change[], plan: Plan): ImageStatus {
-  const { name, written, previous } = status;
-  const change = changes.find((own) => own.name === name && own.digest === previous?.digest);
-  const inFiles = !written && change && valueInFiles(plan, change);
-  if (!previous || !inFiles || !sameName(inFiles, change.to)) return status;
-  const image = joinReference({ ...splitReference(previous.image), name: splitReference(change.to).name });
-  return { ...status, previous: { ...previous, image } };
+/** Admission may add a digest to a tag, or put one in its place. */
+function mayStandFor(value: string, running: ImageVersion): boolean {
+  const { tag = 'latest', digest } = splitReference(value);
+  return digest ? digest === running.digest : running.tag === undefined || running.tag === tag;
+}
+
+/** Gives a version that was read from the pods the repository that the files have for it, in place of a mirror's. */
+export function asNamedInFiles(running: ImageVersion, changes: readonly Change[], plan: Plan): ImageVersion {
+  const values = changes.flatMap((change) =>
+    valuesInFiles(plan, change).filter(
+      (value) => mayStandFor(value, running) || (change.digest === running.digest && sameName(value, change.to)),
+    ),
+  );
+  const [value] = values;
+  if (!value || values.some((one) => sameName(one, running.image))) return running;
+  return { ...running, image: joinReference({ ...splitReference(running.image), name: splitReference(value).name }) };
 }
 
 /** An entry's `replaces` and login are for the way to its own image. The way back may lead out of that repository. */
