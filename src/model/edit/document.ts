@@ -179,23 +179,23 @@ function keyToEdit(text: string): string {
 const detached = (text: string): string => structuredClone(text);
 
 /** Counting the tokens takes a fraction of the time of a parse that would run out of budget. */
-function checkTokens(text: string): void {
+function checkTokens(text: string, name: string): void {
   checkLength(text);
   if (2 * leastCostOfToken('"') * text.length < mostHeld) return;
   let bytes = 0;
   for (const lexeme of new Lexer().lex(text)) {
     bytes += leastCostOfToken(lexeme);
-    spend(costOf.token, toEdit, bytes);
+    spend(costOf.token, name, bytes);
   }
 }
 
 /** One part of `splitDocuments` with the place of each node, for an edit. That costs several times as much as its value. */
-export function parseDocument(text: string): ParsedDocument {
+export function parseDocument(text: string, name = toEdit): ParsedDocument {
   const key = keyToEdit(text);
   const known = key === latest?.key ? latest.parsed : documents.get(key);
   if (known) return known;
-  checkTokens(text);
-  const parsed = compose(detached(text), 'core', toEdit);
+  checkTokens(text, name);
+  const parsed = compose(detached(text), 'core', name);
   documents.set(key, parsed);
   latest = { key, parsed };
   return parsed;

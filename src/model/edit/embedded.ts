@@ -69,10 +69,10 @@ function changeTextTogether(
   return { text: parts.with(position, edited.text).join(''), made };
 }
 
-function setOuterValues(text: string, assignments: readonly Assignment[]): EditedText | undefined {
+function setOuterValues(text: string, assignments: readonly Assignment[], name?: string): EditedText | undefined {
   const edgeOf = ({ path }: Assignment): number => path.findIndex(isInward);
   const outerOf = (one: Assignment): Path => one.path.slice(0, edgeOf(one));
-  const { value } = parseDocument(text);
+  const { value } = parseDocument(text, name);
   // Each assignment to this document, and those that it stands for.
   const outer = new Map<Assignment, Assignment[]>();
   for (const own of groupBy(assignments, (one) => (edgeOf(one) < 0 ? one : JSON.stringify(outerOf(one)))).values()) {
@@ -90,9 +90,13 @@ function setOuterValues(text: string, assignments: readonly Assignment[]): Edite
 }
 
 /** As `setTogether`, for paths that may lead into texts. */
-export function changeTogether(text: string, assignments: readonly Assignment[]): EditedText | undefined {
+export function changeTogether(
+  text: string,
+  assignments: readonly Assignment[],
+  name?: string,
+): EditedText | undefined {
   try {
-    return setOuterValues(text, assignments);
+    return setOuterValues(text, assignments, name);
   } catch (error) {
     // Made one by one, they show which is at fault.
     if (error instanceof YamlFault) return undefined;
@@ -101,8 +105,9 @@ export function changeTogether(text: string, assignments: readonly Assignment[])
 }
 
 /** As `textAt`, for a path that may lead into a text. */
-export function readDocument(text: string, path: Path): string | undefined {
+export function readDocument(text: string, path: Path, name?: string): string | undefined {
+  const { value } = parseDocument(text, name);
   const edge = path.findIndex(isInward);
   if (edge < 0) return textAt(text, path);
-  return readText(String(valueAt(parseDocument(text).value, path.slice(0, edge)) ?? ''), path.slice(edge));
+  return readText(String(valueAt(value, path.slice(0, edge)) ?? ''), path.slice(edge));
 }

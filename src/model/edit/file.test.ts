@@ -2,7 +2,8 @@ import { tmpdir } from 'node:os';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { withinBudget } from '../../base/budget.ts';
+import { hold, mostHeld, withinBudget } from '../../base/budget.ts';
+import { mebibyte } from '../../base/memory.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { intoYaml } from './embedded.ts';
 import { type ValueChange, YamlFile } from './file.ts';
@@ -93,4 +94,16 @@ test('thousands of changes fit in the budget when some of them meet at an anchor
   const changes = [...upTo(2000).map((at) => `s${at}`), 'alias', 'last'].map((key) => ({ path: [key], value: 'v2' }));
   await withinBudget(async () => new YamlFile(tree, file).apply(changes));
   expect(String(tree.read(file))).toBe(valuesWith('v2'));
+});
+
+test.for(['apply', 'applyAtOnce'])('%s names the file whose document can be read, but not edited', async (method) => {
+  const before = `tag: v1\nlist:\n${'- a\n'.repeat(10_000)}`;
+  const tree = treeWith(before);
+  const edit = withinBudget(async () => {
+    const opened = new YamlFile(tree, file);
+    hold(mostHeld - 4 * mebibyte, 'Other files');
+    return opened[method]([{ path: ['tag'], value: 'v2' }]);
+  });
+  await expect(edit).rejects.toThrow(`${file} is too large to work with`);
+  expect(String(tree.read(file))).toBe(before);
 });

@@ -72,7 +72,7 @@ export class YamlFile {
   applyAtOnce(changes: readonly ValueChange[]): boolean {
     const parts = [...this.#parts];
     for (const [document, own] of this.#byDocument(changes)) {
-      const edited = !isSealed(this.documents[document]) && changeTogether(parts[document] ?? '', own);
+      const edited = !isSealed(this.documents[document]) && changeTogether(parts[document] ?? '', own, this.name);
       if (!edited) return false;
       parts[document] = edited.text;
     }
@@ -94,7 +94,7 @@ export class YamlFile {
     return leavesOf(path, value).map((leaf) => ({
       file: this.name,
       path: shownPath(leaf.path),
-      from: this.#editing(path, () => readDocument(text, leaf.path)) ?? '',
+      from: this.#editing(path, () => readDocument(text, leaf.path, this.name)) ?? '',
       to: leaf.to,
     }));
   }
