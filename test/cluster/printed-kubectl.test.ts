@@ -183,13 +183,15 @@ testEachCommand(kubectl, {
   async grant(site, run) {
     const [name, user] = [site.namespace, `oidc|${site.namespace} ${hostile}`];
     await run(site.namespace, { name, verb: 'patch', resource: 'deployments.apps/scale', user });
-    site.onClose(() => site.kubectl('delete', 'clusterrole,clusterrolebinding', name));
-    await run(undefined, { name, verb: 'list', resource: 'nodes', user });
+    site.onClose(() => site.kubectl('delete', 'clusterrole,clusterrolebinding', `${name}-first`, `${name}-second`));
+    for (const other of ['first', 'Second'])
+      await run(undefined, { name, verb: 'list', resource: 'nodes', user: other });
     for (const right of [
-      ['patch', 'deployments', '--subresource=scale'],
-      ['list', 'nodes'],
+      ['patch', 'deployments', '--subresource=scale', '--as', user],
+      ['list', 'nodes', '--as', 'first'],
+      ['list', 'nodes', '--as', 'Second'],
     ])
-      expect(await until('the right', () => site.kubectl('auth', 'can-i', ...right, '--as', user))).toBe('yes\n');
+      expect(await until('the right', () => site.kubectl('auth', 'can-i', ...right))).toBe('yes\n');
   },
 });
 
@@ -240,7 +242,7 @@ realTest(
     await pasted(site, refused.fix);
     expect([await warningsOf(first), await pulling()]).toEqual([[], '']);
 
-    await site.kubectl('delete', 'role,rolebinding', 'landfall-pull-pods');
+    await site.kubectl('delete', 'role,rolebinding', /create role (\S+)/.exec(refused.fix)[1]);
     await pasted(site, refused.fix.replace('create,delete,list,watch', 'create').replaceAll('-pull-pods', '-create'));
     const [left] = await warningsOf(second);
     expect(left.cause).toContain((await pulling()).trim().replace('pod/', 'left '));

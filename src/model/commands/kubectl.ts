@@ -117,7 +117,7 @@ export function createKeySecret(namespace: string, name: string, key: string | u
 }
 
 export interface Grant {
-  /** Of the role and of its binding. */
+  /** Starts the name of the role and of its binding. */
   name: string;
   /** One, or several with commas between. */
   verb: string;
@@ -126,7 +126,9 @@ export interface Grant {
 }
 
 /** In the whole cluster, where there is no namespace. */
-export function grant(namespace: Namespace, { name, verb, resource, user }: Grant): string {
+export function grant(namespace: Namespace, { name: prefix, verb, resource, user }: Grant): string {
+  // Another user may have been granted the same, and `create` refuses a name that is taken.
+  const name = [prefix, ...(user.toLowerCase().match(/[a-z0-9]+/g) ?? [])].join('-');
   const role = namespace ? 'role' : 'clusterrole';
   const create = shell`kubectl ${within(namespace)} create ${role} ${name} --verb=${verb} --resource=${resource}`;
   const bind = shell`kubectl ${within(namespace)} create ${role}binding ${name} --${role}=${name} --user=${user}`;
