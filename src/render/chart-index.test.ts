@@ -28,3 +28,19 @@ test('releases are read whose maintainers are an alias into another chart', asyn
   const index = Buffer.from(stringify({ entries: { first: [{ maintainers }], stack } }, { indentSeq: false }));
   expect(await withinBudget(() => listedFor(index, 'stack'))).toHaveLength(200);
 });
+
+const indexWith = (lines: string[]) => Buffer.from(['entries:', ...lines.map((line) => `  ${line}`), ''].join('\n'));
+
+test("an alias of a release's version, URLs or digest is read", async () => {
+  const first = ['- appVersion: &v 2.0.0', '  version: *v', '  digest: &d abc', '  urls: &id001', '  - a.tgz'];
+  const index = indexWith(['app:', ...first, '- version: v2.0.0', '  digest: *d', '  urls: *id001']);
+  expect(await withinBudget(() => listedFor(index, 'app'))).toEqual([
+    { version: '2.0.0', link: 'a.tgz', digest: 'abc' },
+    { version: 'v2.0.0', link: 'a.tgz', digest: 'abc' },
+  ]);
+});
+
+test('a version that is an alias into another chart is refused, and not passed over', async () => {
+  const index = indexWith(['first:', '- version: &v 2.0.0', 'app:', '- version: *v', '- version: 1.0.0']);
+  await expect(withinBudget(() => listedFor(index, 'app'))).rejects.toThrow('is an alias of a distant anchor');
+});

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { holdOnce, pause, spend } from '../base/budget.ts';
 import { getOrCreate } from '../base/collections.ts';
 import { parseJsonWithinBudget } from '../base/costly-input.ts';
-import { type Path, valueAt } from '../base/json.ts';
+import { isRecord, type Path, valueAt } from '../base/json.ts';
 import { mebibyte } from '../base/memory.ts';
 import { takeTurn } from '../base/tenant.ts';
 import { didYouMean } from '../base/text.ts';
@@ -23,6 +23,12 @@ const indexName = 'index.yaml';
 
 function listedIn(releases: unknown): Listed[] {
   return [releases ?? []].flat().map((release) => {
+    // To pass over such a release would let a range choose another, and a lost digest would go unchecked.
+    if ([['version'], ['digest'], ['urls'], ['urls', 0]].some((path) => isRecord(valueAt(release, path))))
+      throw unavailable(
+        `In ${indexName}, a release's version, digest or URL is no text, or is an alias of a distant anchor.`,
+        "Have the repository's index written again by Helm.",
+      );
     const at = (...path: Path): string => textOf(valueAt(release, path));
     // Copied, since a slice would keep all of the text alive.
     return structuredClone({ version: at('version'), link: at('urls', 0), digest: at('digest') });
@@ -71,7 +77,13 @@ function* groupsOf(block: string): Generator<string> {
 }
 
 /** Some tools write what releases share, such as maintainers, as an alias. Its anchor may be in lines that are not read. */
-const withoutAliases = (text: string): string => text.replace(/(?<=[:-] )\*[\w-]+(?=\r?$)/gm, '{}');
+function withoutOutsideAliases(text: string): string {
+  const anchors = new Set<string>();
+  return text.replace(/(?<=[:-] )(?:&[\w-]+|\*[\w-]+(?=\r?$))/gm, (mark) => {
+    if (mark.startsWith('&')) anchors.add(mark.slice(1));
+    return anchors.has(mark.slice(1)) ? mark : '{}';
+  });
+}
 
 /** One chart's releases. An index can hold tens of megabytes, so only that chart's lines are parsed. */
 async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
@@ -88,7 +100,7 @@ async function releasesIn(index: Buffer, name: string): Promise<Listed[]> {
     const groups: Listed[][] = [];
     for (const group of groupsOf(block)) {
       await pause();
-      groups.push(listedIn(valueAt(parseYaml(withoutAliases(group), indexName)[0], [name])));
+      groups.push(listedIn(valueAt(parseYaml(withoutOutsideAliases(group), indexName)[0], [name])));
     }
     return groups.flat();
   }
