@@ -99,14 +99,16 @@ test.each([
 });
 
 test.each([
-  [1, 1, true],
-  [3, '100%', true],
-  [3, 2, false],
-  [1, '25%', false],
+  [1, 1, '25%', true],
+  [3, '100%', '25%', true],
+  [3, 2, '25%', false],
+  [1, '25%', '25%', false],
+  [1, '25%', 0, true],
+  [2, '25%', '0%', false],
 ])(
-  'a Deployment of %d pods with maxUnavailable %s stops them first: %s',
-  async (replicas, maxUnavailable, stopsPodsFirst) => {
-    const spec = { selector, replicas, strategy: { rollingUpdate: { maxUnavailable } } };
+  'a Deployment of %d pods with maxUnavailable %s and maxSurge %s stops them first: %s',
+  async (replicas, maxUnavailable, maxSurge, stopsPodsFirst) => {
+    const spec = { selector, replicas, strategy: { rollingUpdate: { maxUnavailable, maxSurge } } };
     const { read } = workloadKinds.find(({ resource }) => resource.kind === 'Deployment');
     expect(await read({ metadata: { name: 'api' }, spec }, { list: async () => [] })).toMatchObject({ stopsPodsFirst });
   },

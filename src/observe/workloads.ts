@@ -57,13 +57,19 @@ function coversAll(amount: number | string | undefined, replicas: number): boole
   return replicas > 0 && (typeof amount === 'string' ? Number.parseInt(amount, 10) >= 100 : (amount ?? 0) >= replicas);
 }
 
+/** A percentage is rounded up, so any but 0% is a surge. */
+const isZero = (surge: number | string): boolean => Number.parseInt(String(surge), 10) === 0;
+
 function stopsPodsFirst(kind: string, { strategy, updateStrategy, replicas = 1 }: WorkloadObject['spec']): boolean {
-  if (kind === 'Deployment')
-    return strategy?.type === 'Recreate' || coversAll(strategy?.rollingUpdate?.maxUnavailable, replicas);
+  if (kind === 'Deployment') {
+    const { maxUnavailable, maxSurge = '25%' } = strategy?.rollingUpdate ?? {};
+    // With no surge, Kubernetes stops at least one pod, however little may be unavailable.
+    const stopsOnlyPod = replicas === 1 && isZero(maxSurge);
+    return strategy?.type === 'Recreate' || stopsOnlyPod || coversAll(maxUnavailable, replicas);
+  }
   if (updateStrategy?.type === 'OnDelete') return false;
   const { partition = 0, maxSurge = 0 } = updateStrategy?.rollingUpdate ?? {};
-  // A percentage is rounded up, so any but 0% is a surge.
-  return kind === 'DaemonSet' ? Number.parseInt(String(maxSurge), 10) === 0 : partition < replicas;
+  return kind === 'DaemonSet' ? isZero(maxSurge) : partition < replicas;
 }
 
 function templated(

@@ -202,7 +202,7 @@ export interface WorkloadObject extends KubeObject {
     suspend?: boolean;
     podManagementPolicy?: string;
     ordinals?: { start?: number };
-    strategy?: { type?: string; rollingUpdate?: { maxUnavailable?: number | string } };
+    strategy?: { type?: string; rollingUpdate?: { maxUnavailable?: number | string; maxSurge?: number | string } };
     updateStrategy?: { type?: string; rollingUpdate?: { partition?: number; maxSurge?: number | string } };
   };
   status?: {
