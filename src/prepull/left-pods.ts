@@ -14,6 +14,7 @@ export function leftPodWarnings(pulls: readonly { leftPod?: LeftPod }[]): Proble
     const names = pods.map(({ name }) => name);
     const cause = `Landfall may not delete pods in ${namespace}, so its pulls left ${listed(names)} behind.`;
     const remove = kubectl.remove(namespace, 'pod', names.slice(0, mostNamed));
-    return { reason: 'Forbidden', cause, fix: `${pods[0]?.fix} && ${remove}` };
+    // The rights may have been granted since, and then their command fails.
+    return { reason: 'Forbidden', cause, fix: `${pods[0]?.fix}; ${remove}` };
   });
 }

@@ -251,3 +251,18 @@ realTest('preflight and the kubelet agree on which pull secrets can be read', as
     configs.map((config) => (readable.includes(config) ? 'runs Planned with its Secret' : 'fails Blocked PullDenied')),
   );
 });
+
+realTest('a trial pod that cannot be deleted is named', async ({ site }) => {
+  const [open, guarded] = [site.image('api:1'), site.image('api:2', 'basic')];
+  await Promise.all([site.push(open, 'one'), site.push(guarded, 'two')]);
+  await site.run(deployment('api', open));
+  const KUBECONFIG = await site.account([
+    rule('apps', ['deployments', 'replicasets'], [...reads, 'patch']),
+    rule('', ['secrets', 'serviceaccounts'], reads),
+    rule('', ['pods'], [...reads, 'create']),
+  ]);
+  const args = ['rollout', 'deploy/api', `app=${guarded}`, '-o', 'json'];
+  const { json } = await site.start(args, { env: { KUBECONFIG } }).done;
+  const left = await site.kubectl('get', 'pods', '-l', 'landfall.dev/puller', '-o', 'name');
+  expect(json.warnings.map(({ cause }) => cause).join(' ')).toContain(left.trim().replace('pod/', 'left '));
+});

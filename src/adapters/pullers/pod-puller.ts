@@ -62,7 +62,7 @@ async function runPod(api: KubeApi, task: PullTask, signal: AbortSignal): Promis
     isMade = true;
     outcome = await followPod(api, name, task, signal);
   } catch (error) {
-    outcome = refusedPod(task, name, problemOf(error));
+    outcome = refusedPod(task, name, problemOf(error), isMade);
   }
   const denied = await deletePullPod(api, { namespace, name });
   // A Job takes its pods with it when it expires.

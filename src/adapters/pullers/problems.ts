@@ -44,8 +44,13 @@ function refusalFix(namespace: string, refusal: Problem): string {
 }
 
 /** The pod's name is left out, as it differs on each try and would make each look like news. */
-export function refusedPod({ namespace, node, image }: PullTask, name: string, refusal: Problem): Ended {
-  const cause = `The pod that pulls ${image} on ${node} could not be made. ${refusal.cause.replace(`pods "${name}"`, 'it')}`;
+export function refusedPod(
+  { namespace, node, image }: PullTask,
+  name: string,
+  refusal: Problem,
+  isMade = false,
+): Ended {
+  const cause = `The pod that pulls ${image} on ${node} could not be ${isMade ? 'watched' : 'made'}. ${refusal.cause.replace(`pods "${name}"`, 'it')}`;
   const fix = refusalFix(namespace, refusal);
   return { state: 'untried', problem: { reason: 'PullerRefused', cause, fix } };
 }

@@ -104,14 +104,17 @@ function faultOf({ move, workload }: PullQuestion, secrets: PullSecrets): LoginF
   return loginFault({ image: move.to, namespace, identity: template.spec, secrets, pods });
 }
 
-/** Has a node try the image, as only it knows its own logins, mirrors and routes. */
-function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked?: Doubt): PullAnswer {
-  const { move, unresolved } = question;
-  const logins = loginsFor(secrets.entries, parseReference(move.to));
+function answerFromTrial(
+  pass: Pass,
+  question: PullQuestion,
+  secrets: PullSecrets,
+  trial: PullOutcome | undefined,
+  asked?: Doubt,
+): PullAnswer {
+  const { unresolved } = question;
   const suspected = unresolved ?? faultOf(question, secrets).problem;
   const node = trialNode(question);
-  const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
-  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}`, leftPod: trial.leftPod };
+  if (trial?.state === 'pulled') return { can: 'yes', login: `a trial pull on ${node}` };
   if (trial?.state === 'pulling') {
     const cause = `Trying one pull on ${node}, as no known login works and nodes may have their own.`;
     return { can: 'trying', problem: { reason: 'TrialPull', cause, fix: 'Wait for the trial pull.' } };
@@ -119,7 +122,7 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked
   if (trial?.state === 'failed') {
     const confirms = unresolved || (isLoginFault(trial.problem) && !secrets.incomplete);
     const cause = `${suspected.cause} A trial pull on ${node} failed too.`;
-    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem, leftPod: trial.leftPod };
+    return { can: 'no', problem: confirms ? { ...suspected, cause } : trial.problem };
   }
   const untried = trial?.problem.cause ?? 'No trial pull was made.';
   const { spec } = pass.request;
@@ -133,6 +136,14 @@ function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked
     return withoutTrial(question, secrets, { ...noTrial, suspected: unanswered, isOutOfReach: true });
   const fix = 'Nothing to do: the pods are verified after the write.';
   return { can: 'unknown', problem: { ...unanswered, cause: `${unanswered.cause} ${untried}`, fix } };
+}
+
+/** Has a node try the image, as only it knows its own logins, mirrors and routes. */
+function askNode(pass: Pass, question: PullQuestion, secrets: PullSecrets, asked?: Doubt): PullAnswer {
+  const logins = loginsFor(secrets.entries, parseReference(question.move.to));
+  const trial = trialPull(pass, question, [...secrets.names, ...logins.map(({ id }) => id)].join(' '));
+  const leftPod = trial && 'leftPod' in trial ? trial.leftPod : undefined;
+  return { ...answerFromTrial(pass, question, secrets, trial, asked), leftPod };
 }
 
 /** Follows the kubelet's order: the pods' Secrets, then the node's own logins, and none only where none matches. */
