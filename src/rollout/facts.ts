@@ -21,6 +21,8 @@ export type Prepared = {
   neighbours?: Neighbour[];
   warnings: Problem[];
   waived?: string[];
+  /** For an image that the pods run under a mirror's name, the same version as the files would name it. */
+  namesInFiles?: ReadonlyMap<string, string>;
   /** What refused it may work on another try, as a chart that could not be fetched. */
   mayPass?: boolean;
 } & ({ plan: Plan } | { hold: Hold });

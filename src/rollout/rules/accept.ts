@@ -8,7 +8,7 @@ import { withoutWrite } from '../history.ts';
 import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
-import { withEarlierRepositories } from './repository-moves.ts';
+import { withEarlierRepositories, withRepositoryToLeave } from './repository-moves.ts';
 
 function withWritten(status: ImageStatus, candidate: Candidate): ImageStatus {
   const written = versionFor(candidate, status.name);
@@ -87,5 +87,13 @@ export function withValuesInPlace(state: RolloutState, candidate: Candidate, fac
   const unproved = candidate.changes?.map((change) => unprovedWrite(state, change)).find(Boolean);
   const { writtenAt, commit, pullRequest } = unproved ?? {};
   const hasFailed = unproved && write?.hasFailed;
-  return promote(state, candidate, { writtenAt, commit, pullRequest, hasFailed, earlierJobs }, facts.now);
+  const changes = write
+    ? candidate.changes
+    : candidate.changes?.map((one) => withRepositoryToLeave(one, facts.request));
+  return promote(
+    state,
+    { ...candidate, changes },
+    { writtenAt, commit, pullRequest, hasFailed, earlierJobs },
+    facts.now,
+  );
 }

@@ -95,7 +95,7 @@ function provenPods(workload: Workload, slot: Slot, stated: string): { pod: Pod;
 }
 
 /** What all the pods run and are Ready on. */
-function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
+export function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
   const running = moves
     .flatMap(({ source, from }) =>
       slotsFedBy(source, observation).flatMap(({ workload, slot }) => provenPods(workload, slot, from)),

@@ -15,7 +15,7 @@ import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved
 import { withWayBack } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
-import { asNamedInFiles, withReplacedRepository } from './repository-moves.ts';
+import { withReplacedRepository } from './repository-moves.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
 
@@ -48,9 +48,12 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
   const images = state.images.map((before) => {
     const status = withWayBack(before, state, target, replacing);
-    if (!status.previous || status.previous === before.previous) return status;
-    const changes = candidate.changes?.filter(({ name }) => name === status.name) ?? [];
-    return { ...status, previous: asNamedInFiles(status.previous, changes, plan) };
+    const { previous } = status;
+    if (!previous || previous === before.previous) return status;
+    return {
+      ...status,
+      previous: { ...previous, image: prepared.namesInFiles?.get(previous.image) ?? previous.image },
+    };
   });
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
 }

@@ -1,8 +1,8 @@
 import { ifAny, unique } from '../../base/collections.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
-import type { Change, ImageVersion } from '../../model/api/rollout-status.ts';
+import type { Change } from '../../model/api/rollout-status.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
-import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
+import { sameImage, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { isOnItsRegistry } from '../sources.ts';
@@ -14,8 +14,8 @@ import type { RolloutState } from '../state.ts';
  */
 
 /** What the files hold for the change, where the plan shows it. */
-function valuesInFiles({ moves = [], edits }: Plan, change: Change): string[] {
-  return [...moves, ...edits].flatMap(({ from, to }) => (from && to && sameName(to, change.to) ? from : []));
+export function valuesInFiles({ moves = [], edits }: Plan, change: Change): string[] {
+  return [...moves, ...edits].flatMap(({ from, to }) => (from && to && sameImage(to, change.to) ? from : []));
 }
 
 function withFormerRepositories(change: Change, images: readonly string[]): Change {
@@ -29,8 +29,8 @@ export function withReplacedRepository(change: Change, plan: Plan, { target, req
   const isWorkload = target.workloads.some((workload) => nameOf(workload) === nameOf(request.spec.target));
   if (isWorkload && !target.isWrittenIndirectly) return change;
   if (!change.digest || splitReference(change.from).digest !== change.digest) return change;
-  const inFiles = target.isWrittenIndirectly ? valuesInFiles(plan, change)[0] : undefined;
-  return withFormerRepositories(change, [inFiles ?? change.from]);
+  const inFiles = target.isWrittenIndirectly ? valuesInFiles(plan, change) : [];
+  return withFormerRepositories(change, inFiles.length > 0 ? inFiles : [change.from]);
 }
 
 /** Adds the repositories under which Landfall has written this digest, or from which it has moved it. */
@@ -43,22 +43,10 @@ export function withEarlierRepositories(change: Change, { images, write }: Rollo
   return withFormerRepositories(change, [...own, ...(earlier?.formerRepositories ?? [])]);
 }
 
-/** Admission may add a digest to a tag, or put one in its place. */
-function mayStandFor(value: string, running: ImageVersion): boolean {
-  const { tag = 'latest', digest } = splitReference(value);
-  return digest ? digest === running.digest : running.tag === undefined || running.tag === tag;
-}
-
-/** Gives a version that was read from the pods the repository that the files have for it, in place of a mirror's. */
-export function asNamedInFiles(running: ImageVersion, changes: readonly Change[], plan: Plan): ImageVersion {
-  const values = changes.flatMap((change) =>
-    valuesInFiles(plan, change).filter(
-      (value) => mayStandFor(value, running) || (change.digest === running.digest && sameName(value, change.to)),
-    ),
-  );
-  const [value] = values;
-  if (!value || values.some((one) => sameName(one, running.image))) return running;
-  return { ...running, image: joinReference({ ...splitReference(running.image), name: splitReference(value).name }) };
+/** With nothing to edit and no record, only `replaces` tells that a move is committed and has yet to be deployed. */
+export function withRepositoryToLeave(change: Change, { spec }: ObservedFacts['request']): Change {
+  const isToLeave = spec.images.some(({ replaces }) => replaces && sameName(replaces, change.from));
+  return isToLeave ? withFormerRepositories(change, [change.from]) : change;
 }
 
 /** An entry's `replaces` and login are for the way to its own image. The way back may lead out of that repository. */
@@ -67,7 +55,8 @@ export function entryForWayBack(entry: ImageSpec, earlier: string, written: stri
   if (!leaving) return entry;
   return {
     ...entry,
-    replaces: entry.replaces && splitReference(leaving).name,
+    // A place that `at` names may be in several documents, and then the repository tells which is meant.
+    replaces: entry.replaces || entry.at ? splitReference(leaving).name : undefined,
     credentials: isOnItsRegistry(entry, earlier) ? entry.credentials : undefined,
   };
 }

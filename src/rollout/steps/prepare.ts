@@ -19,6 +19,7 @@ import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { asStableRevisionHasIt, withoutPin } from './bare-tags.ts';
+import { findNamesInFiles } from './names-in-files.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
@@ -125,7 +126,9 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     }
     stage = 'pre-pull';
     if (!request.spec.dryRun) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
-    return hold ? { ...found, hold } : { ...found, plan };
+    if (hold) return { ...found, hold };
+    const replacing = isRollbackOrUndo(proposal) ? [] : moves;
+    return { ...found, plan, namesInFiles: await findNamesInFiles(pass, replacing, plan) };
   };
   const result = await pass.orRefusal(runStages());
   if (!(result instanceof Refusal)) return result;
