@@ -1,3 +1,4 @@
+import type { Problem } from '../base/problem.ts';
 import type { Credentials } from '../model/api/credentials.ts';
 import type { Repository } from '../model/image/reference.ts';
 import type { Cluster } from './kube/cluster.ts';
@@ -27,11 +28,14 @@ export interface LookupRequest {
 export function lookupFor({ catalog, ownLogins, actor }: Services, request: LookupRequest): Lookup {
   const { home, credentials, pods = [], maxAgeMs, secrets = home?.cluster.secrets } = request;
   const asker = { secrets, namespace: home?.namespace };
+  let unread: Problem | undefined;
 
   async function unnamed(repository: Repository, freshness: Freshness): Promise<Login[]> {
     const logins = await ownLogins.configured({ ...asker, repository, freshness });
     for (const { cluster, namespace, identity } of pods) {
-      logins.push(...loginsFor((await readPullSecrets(cluster, namespace, identity, freshness)).entries, repository));
+      const { entries, incomplete } = await readPullSecrets(cluster, namespace, identity, freshness);
+      logins.push(...loginsFor(entries, repository));
+      if (incomplete?.reason === 'Forbidden') unread = incomplete;
     }
     return [...logins, anonymous, ...ownLogins.lastResort(repository)];
   }
@@ -43,6 +47,7 @@ export function lookupFor({ catalog, ownLogins, actor }: Services, request: Look
       ...(await unnamed(repository, freshness)),
     ],
     mirrorLogins: unnamed,
+    unreadLogins: () => unread,
     onAsk: (repository) => home?.cluster.listener?.follow(repositoryTopic(repository)),
     onPoll(repository, poll) {
       home?.cluster.listener?.follow(repositoryTopic(repository));

@@ -183,13 +183,15 @@ testEachCommand(kubectl, {
   async grant(site, run) {
     const [name, user] = [site.namespace, `oidc|${site.namespace} ${hostile}`];
     await run(site.namespace, { name, verb: 'patch', resource: 'deployments.apps/scale', user });
-    site.onClose(() => site.kubectl('delete', 'clusterrole,clusterrolebinding', `${name}-first`, `${name}-second`));
-    for (const other of ['first', 'Second'])
-      await run(undefined, { name, verb: 'list', resource: 'nodes', user: other });
+    const alike = ['jane.doe', 'jane-doe'];
+    site.onClose(async () => {
+      const all = await site.kubectl('get', 'clusterrole,clusterrolebinding', '-o', 'name');
+      await site.kubectl('delete', ...all.split('\n').filter((one) => one.includes(`/${name}-`)));
+    });
+    for (const other of alike) await run(undefined, { name, verb: 'list', resource: 'nodes', user: other });
     for (const right of [
       ['patch', 'deployments', '--subresource=scale', '--as', user],
-      ['list', 'nodes', '--as', 'first'],
-      ['list', 'nodes', '--as', 'Second'],
+      ...alike.map((other) => ['list', 'nodes', '--as', other]),
     ])
       expect(await until('the right', () => site.kubectl('auth', 'can-i', ...right))).toBe('yes\n');
   },
@@ -265,7 +267,14 @@ realTest('the printed fixes of an unreadable and a malformed pull secret touch n
   await site.push(site.image('api:3', 'basic'), 'three');
 
   const unreadable = (await preview()).warnings.find(({ cause }) => cause.includes('may not be read'));
-  expect(unreadable.fix).toContain('--verb=get --resource=secrets ');
+  expect(unreadable.fix).toContain('--verb=get --resource=secrets --resource-name=login ');
+  const DOCKER_CONFIG = join(site.folder, 'no-logins');
+  const args = ['rollout', 'deploy/api', site.image('api:3', 'basic'), '--dry-run', '-o', 'json'];
+  expect((await site.start(args, { env: { ...env, DOCKER_CONFIG } }).done).json).toMatchObject({
+    reason: 'RegistryDenied',
+    cause: expect.stringContaining("The pods' pull secrets may not be read"),
+    fix: expect.stringContaining(unreadable.fix),
+  });
   await pasted(site, unreadable.fix);
   const { fix } = await until('the right to take effect', async () => {
     const answer = await preview();
@@ -322,3 +331,15 @@ realTest('a fix for another cluster than the current one says which flags it nee
   );
   expect(withLogin.stderr).toContain(`add: --server ${server}\n`);
 });
+
+realTest(
+  'the printed right is for the user who was refused, with a backslash or a quote in the name',
+  async ({ site }) => {
+    const user = 'CORP\\jane "J"';
+    const { fix } = (await site.landfall('rollout', 'deploy/api', '--as', user, '-o', 'json')).json;
+    await pasted(site, fix);
+    const verb = /--verb=(\w+)/.exec(fix)[1];
+    const asked = () => site.kubectl('auth', 'can-i', verb, 'deployments', '--as', user);
+    expect(await until('the right', asked)).toBe('yes\n');
+  },
+);

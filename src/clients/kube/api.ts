@@ -116,7 +116,10 @@ export class KubeApi {
     // The API server would take such a name for another path.
     if (/^\.{0,2}$|\//.test(name)) return undefined;
     const path = pathOf(resource, namespace, name);
-    const object = await unlessStatus(this.json<T>({ verb: 'get', method: 'GET', resource, namespace, path }), 404);
+    const object = await unlessStatus(
+      this.json<T>({ verb: 'get', method: 'GET', resource, namespace, name, path }),
+      404,
+    );
     return object && trimmed(resource, object);
   }
 

@@ -1,4 +1,4 @@
-import { valueAt } from '../../base/json.ts';
+import { parseJson, valueAt } from '../../base/json.ts';
 import { messageOf, type Problem, Refusal } from '../../base/problem.ts';
 import { sentence } from '../../base/text.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
@@ -10,6 +10,8 @@ export interface ApiCall {
   resource?: Resource;
   namespace?: string;
   subresource?: string;
+  /** Of the one object that is asked for. */
+  name?: string;
 }
 
 /** The API server's refusal. `status` is 0 when it did not answer. */
@@ -49,15 +51,21 @@ export function unreachable(server: string, error: unknown): ApiError {
 }
 
 /** Whom RBAC refused, from the server's words. */
-export const deniedUser = (detail: string): string => /User "([^"]+)" cannot/.exec(detail)?.[1] ?? 'USER';
+export function deniedUser(detail: string): string {
+  // The server quotes the name as Go does, so `CORP\jane` has its backslash doubled.
+  const user = parseJson(/User ("(?:[^"\\]|\\.)+") cannot/.exec(detail)?.[1] ?? '');
+  return typeof user === 'string' ? user : 'USER';
+}
 
-function grant({ verb, resource, namespace, subresource }: ApiCall, detail: string): string {
+function grant({ verb, resource, namespace, subresource, name: object }: ApiCall, detail: string): string {
   if (!resource) return 'Ask an administrator for that right.';
   const name = ['landfall', verb, resource.plural, subresource].filter(Boolean).join('-');
   const granted = `${qualifiedName(resource)}${subresource ? `/${subresource}` : ''}`;
   const user = deniedUser(detail);
   const scope = resource.namespaced ? namespace : undefined;
-  return `Grant the right: ${kubectl.grant(scope, { name, verb, resource: granted, user })}`;
+  // One pull secret is no reason to open all the others.
+  const resourceName = resource.plural === 'secrets' ? object : undefined;
+  return `Grant the right: ${kubectl.grant(scope, { name, verb, resource: granted, resourceName, user })}`;
 }
 
 function problemFor(status: number, detail: string, call: ApiCall): Problem {

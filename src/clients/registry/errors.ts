@@ -66,10 +66,16 @@ export function unreachable({ registry }: Repository, error: unknown): Refusal {
   return new Refusal({ reason: 'RegistryUnreachable', cause, fix }, { cause: error, retryAt: 0 });
 }
 
-export function denied(repository: Repository, tried: readonly string[]): Refusal {
+/** `unread` is why the pods' pull secrets were not among those tried. */
+export function denied(repository: Repository, tried: readonly string[], unread?: Problem): Refusal {
   const cause = `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`;
   const fix = `Check the name. Then run ${tools.logIn(repository.registry)}, or name a Secret in the rollout's credentials.`;
-  return new Refusal({ reason: 'RegistryDenied', cause, fix });
+  if (!unread) return new Refusal({ reason: 'RegistryDenied', cause, fix });
+  return new Refusal({
+    reason: 'RegistryDenied',
+    cause: `${cause} The pods' pull secrets may not be read, so they were not tried.`,
+    fix: `${fix} Or use the pods' login. ${unread.fix}`,
+  });
 }
 
 export function tagNotFound(repository: Repository, tag: string | undefined): Refusal {

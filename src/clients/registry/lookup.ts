@@ -1,6 +1,6 @@
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { earliest } from '../../base/duration.ts';
-import { ifEverAvailable, Refusal, refusedWith } from '../../base/problem.ts';
+import { ifEverAvailable, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
 import { currentTenant } from '../../base/tenant.ts';
 import type { RegistrySettings } from '../../model/api/registry-config.ts';
 import type { Build, Content } from '../../model/image/content.ts';
@@ -25,6 +25,8 @@ export interface LookupOptions {
   logins(repository: Repository, freshness: Freshness): Promise<Login[]>;
   /** The same for a mirror, which never gets the registry's. Default: none. */
   mirrorLogins?(mirror: Repository, freshness: Freshness): Promise<Login[]>;
+  /** Why `logins` could not read the pods' pull secrets, if so. */
+  unreadLogins?(): Problem | undefined;
   maxAgeMs: number;
   /** Told before each question whose answer can change, so that a push meanwhile is not missed. */
   onAsk?(repository: Repository): void;
@@ -188,7 +190,10 @@ export class Lookup {
       }
       if (limited) return { result: limited, staleAt };
     }
-    return { result: hidden ?? denied(query.repository, unique(tried.values())), staleAt };
+    return {
+      result: hidden ?? denied(query.repository, unique(tried.values()), this.options.unreadLogins?.()),
+      staleAt,
+    };
   }
 
   async #builds(repository: Repository, digest: string, depth: number, left: Allowance): Promise<Build[]> {

@@ -1,3 +1,4 @@
+import { fingerprint } from '../../base/json.ts';
 import { shell } from '../../base/shell.ts';
 import { splitHost, splitReference } from '../image/reference.ts';
 
@@ -122,15 +123,18 @@ export interface Grant {
   /** One, or several with commas between. */
   verb: string;
   resource: string;
+  /** Limits the right to one object. */
+  resourceName?: string;
   user: string;
 }
 
 /** In the whole cluster, where there is no namespace. */
-export function grant(namespace: Namespace, { name: prefix, verb, resource, user }: Grant): string {
+export function grant(namespace: Namespace, { name: prefix, verb, resource, resourceName, user }: Grant): string {
   // Another user may have been granted the same, and `create` refuses a name that is taken.
-  const name = [prefix, ...(user.toLowerCase().match(/[a-z0-9]+/g) ?? [])].join('-');
+  const name = `${prefix}-${fingerprint([user, resource, resourceName], 8)}`;
+  const only = resourceName ? [`--resource-name=${resourceName}`] : [];
   const role = namespace ? 'role' : 'clusterrole';
-  const create = shell`kubectl ${within(namespace)} create ${role} ${name} --verb=${verb} --resource=${resource}`;
+  const create = shell`kubectl ${within(namespace)} create ${role} ${name} --verb=${verb} --resource=${resource} ${only}`;
   const bind = shell`kubectl ${within(namespace)} create ${role}binding ${name} --${role}=${name} --user=${user}`;
   return `${create} && ${bind}`;
 }
