@@ -1,7 +1,7 @@
 import { sameJson } from '../base/json.ts';
 import type { Problem, Reason, Refusal } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
-import type { EditSummary, Neighbour } from '../model/api/rollout-status.ts';
+import type { EditSummary, ImageVersion, Neighbour } from '../model/api/rollout-status.ts';
 import type { Assessment, RunningImages } from '../model/diagnose/rollout.ts';
 import type { Move, Observation } from '../ports/target.ts';
 import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
@@ -21,8 +21,8 @@ export type Prepared = {
   neighbours?: Neighbour[];
   warnings: Problem[];
   waived?: string[];
-  /** For an image that the pods run under a mirror's name, the same version as the files would name it. */
-  namesInFiles?: ReadonlyMap<string, string>;
+  /** By image, the version that the pods run, as the files would spell it. */
+  runningAsInFiles?: ReadonlyMap<string, ImageVersion>;
   /** What refused it may work on another try, as a chart that could not be fetched. */
   mayPass?: boolean;
 } & ({ plan: Plan } | { hold: Hold });

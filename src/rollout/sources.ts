@@ -28,7 +28,7 @@ function notInTarget(spec: ImageSpec, sources: readonly Source[], target: string
   const hint = named.length > 0 ? didYouMean(named[0] ?? '', ids) : didYouMean(name, repositories);
   const cause = `${target} ${lack}. It has ${listed(present, 5) || 'none'}.${hint}`;
   const fix =
-    'Correct the image. To change a repository, name the container with --container, or set at.containers or replaces.';
+    'Correct the image. To change a repository, or where admission renames it to a mirror, name the container with --container, or set at.containers or replaces.';
   return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 

@@ -169,3 +169,60 @@ test('the way back out of a repository leaves its other users alone', async ({ w
   await world.settle();
   expect(committed()).toBe(manifests(before));
 });
+
+/** Git pins a digest, and is asked to move it. Admission gives each of the two repositories a mirror of its own. */
+async function moveBehindMirrors(world) {
+  const target = await anotherRegistry();
+  const [{ digest }] = [world.registry, target].map((registry) => registry.push('1', 'one'));
+  const at = (name) => each(() => `${name}:1@${digest}`);
+  const files = withFiles(world, at(world.registry.name), at('mirror.example/old'));
+  world.spec.images = [
+    { name: 'api', image: `${target.name}:1`, replaces: world.registry.name, at: { containers: both } },
+  ];
+  const deploy = (mirror) => {
+    Object.assign(files.live, at(mirror));
+    return world.settle();
+  };
+  return { ...files, deploy, before: manifests(at(world.registry.name)) };
+}
+
+test('behind mirrors, a move and its undo each wait for the deployer', async ({ world }) => {
+  const { deploy, committed, before } = await moveBehindMirrors(world);
+  expect(await world.settle()).toBe('Progressing NotSynced');
+  expect(await deploy('mirror.example/new')).toBe('Verified');
+  world.request.controls = { undo: '1' };
+  expect([await world.settle(), committed()]).toEqual(['Progressing NotSynced', before]);
+  expect(await deploy('mirror.example/old')).toBe('RolledBack DigestRejected');
+});
+
+test('behind mirrors, the undo of a move that was never deployed waits for nothing', async ({ world }) => {
+  const { committed, before } = await moveBehindMirrors(world);
+  await world.settle();
+  world.request.controls = { undo: '1' };
+  expect([await world.settle(), committed()]).toEqual(['RolledBack DigestRejected', before]);
+});
+
+test.for([
+  ['a digest in place of the tag', '1', '', ':1'],
+  ['a digest in place of the tag, and Git is ahead', '2', '', ''],
+  ['the tag, and Git is ahead', '2', ':1', ':1'],
+])("the way back has the files' spelling where a mirror's name has %s", async ([, inGit, running, back], { world }) => {
+  world.spec.verify = { onFailure: 'RollBack' };
+  const { name } = world.registry;
+  const [first, , third] = ['1', '2', '3'].map((tag) => world.registry.push(tag, tag).digest);
+  const inCluster = each(() => `mirror.example/api${running}@${first}`);
+  const { live, statuses, committed } = withFiles(
+    world,
+    each(() => `${name}:${inGit}`),
+    inCluster,
+  );
+  world.spec.images = [{ name: 'api', image: `${name}:3`, at: { containers: both } }];
+  await world.settle();
+  Object.assign(
+    live,
+    each(() => `mirror.example/api@${third}`),
+  );
+  statuses.web = crashing;
+  await world.settle();
+  expect(committed()).toBe(manifests(each(() => `${name}${back}@${first}`)));
+});

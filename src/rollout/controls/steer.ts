@@ -166,6 +166,6 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const leaving = status.images?.flatMap(({ name: image, written }) => (versions.has(image) && written) || []) ?? [];
   return {
     set: { ...(!isAsked && { undo: token }), ...(suspend === 'true' && { suspend: null }) },
-    message: `${name} goes back to ${named(versions.values())}, if its pods can still pull that. ${named(leaving)} is not written again until: ${command(rollout, 'resume --retry')}`,
+    message: `${name} goes back to ${named(versions.values())}, if its pods can still pull that. ${named(leaving)} ${leaving.length > 1 ? 'are' : 'is'} not written again until: ${command(rollout, 'resume --retry')}`,
   };
 }

@@ -42,18 +42,15 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts
   const candidate = {
     ...saved.candidate,
     ...whatItChanges(prepared, plan),
-    changes: saved.candidate.changes?.map((change) => withReplacedRepository(change, plan, facts)),
+    changes: saved.candidate.changes?.map((change) => withReplacedRepository(change, plan, state, facts)),
     earlierJobs: ifAny(endedJobs(target.workloads)),
   };
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
   const images = state.images.map((before) => {
     const status = withWayBack(before, state, target, replacing);
-    const { previous } = status;
-    if (!previous || previous === before.previous) return status;
-    return {
-      ...status,
-      previous: { ...previous, image: prepared.namesInFiles?.get(previous.image) ?? previous.image },
-    };
+    const isFromPods = status.previous !== before.previous;
+    const asInFiles = isFromPods && prepared.runningAsInFiles?.get(status.name);
+    return asInFiles ? { ...status, previous: asInFiles } : status;
   });
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
 }

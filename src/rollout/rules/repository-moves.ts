@@ -24,23 +24,43 @@ function withFormerRepositories(change: Change, images: readonly string[]): Chan
   return formerRepositories ? { ...change, formerRepositories } : change;
 }
 
+/** The last write's change of this digest in this place. */
+function earlierChange({ write }: RolloutState, { source, digest }: Change): Change | undefined {
+  return write?.changes?.find((made) => made.source === source && made.digest === digest);
+}
+
+function leadsBack({ to }: Change, earlier: Change | undefined): boolean {
+  return earlier?.formerRepositories?.some((former) => sameName(former, to)) ?? false;
+}
+
 /** Before a write, notes the repository of the value that it replaces. */
-export function withReplacedRepository(change: Change, plan: Plan, { target, request }: ObservedFacts): Change {
+export function withReplacedRepository(
+  change: Change,
+  plan: Plan,
+  state: RolloutState,
+  { target, request }: ObservedFacts,
+): Change {
   const isWorkload = target.workloads.some((workload) => nameOf(workload) === nameOf(request.spec.target));
   if (isWorkload && !target.isWrittenIndirectly) return change;
   if (!change.digest || splitReference(change.from).digest !== change.digest) return change;
   const inFiles = target.isWrittenIndirectly ? valuesInFiles(plan, change) : [];
-  return withFormerRepositories(change, inFiles.length > 0 ? inFiles : [change.from]);
+  if (inFiles.length > 0 && inFiles.every((value) => sameName(value, change.to))) return change;
+  // The target's value may be the old repository's mirror. It must change too, unless this takes back a move that it never got.
+  const earlier = earlierChange(state, change);
+  const isBackAlready = leadsBack(change, earlier) && earlier?.from === change.from;
+  return withFormerRepositories(change, isBackAlready ? inFiles : [...inFiles, change.from]);
 }
 
 /** Adds the repositories under which Landfall has written this digest, or from which it has moved it. */
-export function withEarlierRepositories(change: Change, { images, write }: RolloutState): Change {
-  const { name, source, digest } = change;
+export function withEarlierRepositories(change: Change, state: RolloutState): Change {
+  const { name, digest } = change;
   if (!digest) return change;
-  const written = images.find((image) => image.name === name)?.written;
-  const earlier = write?.changes?.find((made) => made.source === source && made.digest === digest);
+  const written = state.images.find((image) => image.name === name)?.written;
+  const earlier = earlierChange(state, change);
   const own = written?.digest === digest ? [written.image] : [];
-  return withFormerRepositories(change, [...own, ...(earlier?.formerRepositories ?? [])]);
+  // On the way back, one of those may be the mirror that the target is to have again.
+  const left = leadsBack(change, earlier) ? [] : (earlier?.formerRepositories ?? []);
+  return withFormerRepositories(change, [...own, ...left]);
 }
 
 /** With nothing to edit and no record, only `replaces` tells that a move is committed and has yet to be deployed. */

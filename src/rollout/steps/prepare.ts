@@ -19,10 +19,10 @@ import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
 import { asStableRevisionHasIt, withoutPin } from './bare-tags.ts';
-import { findNamesInFiles } from './names-in-files.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
+import { findVersionsAsInFiles } from './way-back.ts';
 
 /** What one image can be refused for while another is not. */
 const ownFaults: Reason[] = [
@@ -128,7 +128,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     if (!request.spec.dryRun) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
     if (hold) return { ...found, hold };
     const replacing = isRollbackOrUndo(proposal) ? [] : moves;
-    return { ...found, plan, namesInFiles: await findNamesInFiles(pass, replacing, plan) };
+    return { ...found, plan, runningAsInFiles: await findVersionsAsInFiles(pass, replacing, plan) };
   };
   const result = await pass.orRefusal(runStages());
   if (!(result instanceof Refusal)) return result;

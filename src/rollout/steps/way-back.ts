@@ -1,5 +1,6 @@
 import { groupBy, unique } from '../../base/collections.ts';
-import { orRefusal, Refusal } from '../../base/problem.ts';
+import { orRefusal, refusedWith } from '../../base/problem.ts';
+import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { joinReference, sameName, splitReference, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
@@ -8,28 +9,55 @@ import { runningVersion } from '../rules/earlier-versions.ts';
 import { entryForWayBack, valuesInFiles } from '../rules/repository-moves.ts';
 import { changeOf } from '../sources.ts';
 
-/** A registry that gives no clear answer may well hold it. To commit a mirror's name would be the worse mistake. */
-async function mayHold(pass: Pass, { spec, to }: Move, image: string): Promise<boolean> {
-  const reference = tryParseReference(image);
-  if (!reference) return false;
-  const answer = await orRefusal(pass.lookup(entryForWayBack(spec, image, to)).confirmReference(reference));
-  return !(answer instanceof Refusal && ['DigestNotFound', 'TagNotFound'].includes(answer.problem.reason));
+/** What the pods run is the way back. Admission may have renamed it to a mirror, or put a digest in place of its tag. */
+
+interface Question {
+  running: ImageVersion;
+  /** What the files hold in its places. */
+  values: string[];
+  lookup(image: string): ReturnType<Pass['lookup']>;
 }
 
-/**
- * What the pods run is the way back, and admission may have renamed it to a mirror. Gives each such image the
- * repository that the files have. One that the files' repository does not hold, as a hotfix from elsewhere, is left out.
- */
-export async function findNamesInFiles(pass: Pass, moves: readonly Move[], plan: Plan): Promise<Map<string, string>> {
-  const names = new Map<string, string>();
-  for (const own of groupBy(moves, ({ spec }) => spec.name).values()) {
-    const running = runningVersion(pass.observation, own)?.image;
-    const values = own.flatMap((move) => valuesInFiles(plan, changeOf(move)));
-    if (!running || values.some((value) => sameName(value, running))) continue;
-    for (const name of unique(values.map((value) => splitReference(value).name))) {
-      const renamed = joinReference({ ...splitReference(running), name });
-      if (!names.has(running) && (await mayHold(pass, own[0], renamed))) names.set(running, renamed);
-    }
+/** The files' repository, unless it lacks the digest, as that of a hotfix from elsewhere. */
+async function repositoryInFiles({ running, values, lookup }: Question): Promise<string | undefined> {
+  if (values.some((value) => sameName(value, running.image))) return undefined;
+  for (const name of unique(values.map((value) => splitReference(value).name))) {
+    const reference = tryParseReference(joinReference({ name, digest: running.digest }));
+    if (!reference) continue;
+    // With no clear answer it may well hold it, and to commit a mirror's name would be the worse mistake.
+    const answer = await orRefusal(lookup(name).confirmReference(reference));
+    if (!refusedWith(answer, 'DigestNotFound', 'TagNotFound')) return name;
   }
-  return names;
+  return undefined;
+}
+
+/** The files' tag, if it stands for the digest. */
+async function tagInFiles({ running, values, lookup }: Question): Promise<string | undefined> {
+  for (const value of unique(values)) {
+    const reference = tryParseReference(value);
+    if (!reference?.tag) continue;
+    const digest = reference.digest ?? (await orRefusal(lookup(value).resolve(reference)));
+    if (digest === running.digest) return reference.tag;
+  }
+  return undefined;
+}
+
+/** For each image that the pods run, the same version as the files would spell it. */
+export async function findVersionsAsInFiles(
+  pass: Pass,
+  moves: readonly Move[],
+  plan: Plan,
+): Promise<Map<string, ImageVersion>> {
+  const versions = new Map<string, ImageVersion>();
+  for (const [imageName, own] of groupBy(moves, ({ spec }) => spec.name)) {
+    const running = runningVersion(pass.observation, own);
+    if (!running) continue;
+    const [{ spec, to }] = own;
+    const values = own.flatMap((move) => valuesInFiles(plan, changeOf(move)));
+    const question: Question = { running, values, lookup: (image) => pass.lookup(entryForWayBack(spec, image, to)) };
+    const name = (await repositoryInFiles(question)) ?? splitReference(running.image).name;
+    const tag = running.tag ?? (await tagInFiles(question));
+    versions.set(imageName, { ...running, tag, image: joinReference({ name, tag, digest: running.digest }) });
+  }
+  return versions;
 }
