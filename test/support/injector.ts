@@ -21,8 +21,20 @@ export function rewriteImages(site, rewrite: (image: string) => string) {
   }));
 }
 
-/** A real admission webhook for each pod that is not a Job's. It must change a pod that has the trial image. */
-async function mutatePods(site, trialImage: string, operationFor) {
+/** The same policy, where it renames the image on the Deployment itself. It must change the trial image. */
+export async function rewriteDeployments(site, trialImage: string, rewrite: (image: string) => string) {
+  const rule = { apiGroups: ['apps'], operations: ['CREATE', 'UPDATE'], resources: ['deployments'] };
+  await installWebhook(site, rule, ({ spec }) => ({
+    op: 'replace',
+    path: '/spec/template/spec/containers/0/image',
+    value: rewrite(spec.template.spec.containers[0].image),
+  }));
+  const dryRun = ['create', 'deployment', 'trial', '--image', trialImage, '--dry-run=server', '-o', 'json'];
+  await until('the webhook to take effect', async () => (await site.kubectl(...dryRun)).includes(rewrite(trialImage)));
+}
+
+/** A real admission webhook in the site's namespace, for objects that are not a Job's. */
+async function installWebhook(site, rule, operationFor) {
   const { namespace, sandbox } = site;
   const [cert, key] = [files(sandbox.layout.folder).cert, files(sandbox.layout.folder).key].map((path) =>
     readFileSync(path),
@@ -44,7 +56,7 @@ async function mutatePods(site, trialImage: string, operationFor) {
     clientConfig: { url: `https://127.0.0.1:${port}/`, caBundle: cert.toString('base64') },
     namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
     objectSelector: { matchExpressions: [{ key: 'job-name', operator: 'DoesNotExist' }] },
-    rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
+    rules: [{ apiVersions: ['v1'], ...rule }],
   };
   await site.create({
     apiVersion: 'admissionregistration.k8s.io/v1',
@@ -52,8 +64,13 @@ async function mutatePods(site, trialImage: string, operationFor) {
     metadata: { name: namespace },
     webhooks: [webhook],
   });
+}
+
+/** The operation must change a pod that has the trial image. */
+async function mutatePods(site, trialImage: string, operationFor) {
+  await installWebhook(site, { apiGroups: [''], operations: ['CREATE'], resources: ['pods'] }, operationFor);
   const trial = {
-    metadata: { name: 'trial', namespace },
+    metadata: { name: 'trial', namespace: site.namespace },
     spec: { containers: [{ name: 'trial', image: trialImage }] },
   };
   await until('the webhook to take effect', async () => {
