@@ -91,7 +91,7 @@ export const costlyFolders: CostlyFolder[] = [
   {
     what: 'a document of 60,000 keys to edit',
     files: (manifest) => ({ 'app.yaml': manifest + lines(60_000, (at) => `k${at}: v`) }),
-    refusal: /^InputTooLarge .*app\.yaml is too large to work with/,
+    refusal: /^InputTooLarge \S*app\.yaml is too large to work with/,
   },
   {
     what: 'two million empty documents',

@@ -183,7 +183,7 @@ peerTest('naming the Rollout edits the file of the Deployment that it refers to'
     'json',
   ]);
   await command.says('nothing shows that it was applied');
-  await site.sandbox.kubectl(['-n', site.namespace, 'apply', '-f', '-'], origin.read('apps/api.yaml'));
+  await site.apply(origin.read('apps/api.yaml'));
   const { json } = await command.done;
   expect([json.phase, json.attempt.neighbours, await site.versions('api')]).toEqual(['Verified', undefined, ['two']]);
 });

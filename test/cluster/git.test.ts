@@ -5,9 +5,6 @@ import { realTest, test, until } from '../support/cluster.ts';
 import { Origin } from '../support/git.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 
-const apply = (site, origin: Origin, file: string) =>
-  site.sandbox.kubectl(['-n', site.namespace, 'apply', '-f', '-'], origin.read(file));
-
 realTest(
   'a command commits, follows the apply to failing pods, and rolls back with another commit',
   async ({ site }) => {
@@ -18,7 +15,7 @@ realTest(
       '\r\n',
     );
     using origin = new Origin({ 'apps/api.yml': manifest });
-    await apply(site, origin, 'apps/api.yml');
+    await site.apply(origin.read('apps/api.yml'));
     await site.ready('api');
     const args = ['rollout', 'deploy/api', bad, '--git-repository', origin.path, '--git-path', 'apps'];
 
@@ -30,7 +27,7 @@ realTest(
     for (const commits of [2, 3]) {
       await until(`commit ${commits}`, () => origin.log().length === commits);
       await command.says('nothing shows that it was applied');
-      await apply(site, origin, 'apps/api.yml');
+      await site.apply(origin.read('apps/api.yml'));
     }
     const { code, json } = await command.done;
     expect([code, json.phase, json.reason, json.attempt.commit]).toEqual([
@@ -55,14 +52,14 @@ realTest(
     expect(copy.digest).toBe(digest);
     const manifest = stringify(deployment('api', pinned), { lineWidth: 0 });
     using origin = new Origin({ 'api.yaml': manifest });
-    await apply(site, origin, 'api.yaml');
+    await site.apply(origin.read('api.yaml'));
     await site.ready('api');
     const move = [copy.pinned, '--replaces', site.image('api'), '--waive', 'pull'];
     const flags = ['--git-repository', origin.path, '--on-failure=rollback', '-o', 'json'];
     const command = site.start(['rollout', 'deploy/api', ...move, ...flags]);
     for (const commits of [2, 3]) {
       await until(`commit ${commits}`, () => origin.log().length === commits);
-      await apply(site, origin, 'api.yaml');
+      await site.apply(origin.read('api.yaml'));
     }
     expect((await command.done).json.phase).toBe('RolledBack');
     expect([origin.read('api.yaml'), await site.imageOf('api')]).toEqual([manifest, pinned]);

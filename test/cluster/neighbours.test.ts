@@ -32,7 +32,7 @@ realTest('a neighbour on the same tag is preflighted, verified and rolled back w
   const deploy = async () => {
     using checkout = folderOf({ ...files, 'shop/values.yaml': origin.read('shop/values.yaml') });
     const output = await exec(toolPath('helm'), ['template', `${checkout.root}/shop`]);
-    await site.sandbox.kubectl(['-n', site.namespace, 'apply', '-f', '-'], output);
+    await site.apply(output);
   };
   await Promise.all(['api:v1', 'web:v1', 'api:v2'].map((image) => site.push(site.image(image), image)));
   await deploy();

@@ -95,6 +95,10 @@ export class Site {
     return this.sandbox.kubectl(['-n', this.namespace, ...args]);
   }
 
+  apply(manifest: string) {
+    return this.sandbox.kubectl(['-n', this.namespace, 'apply', '-f', '-'], manifest);
+  }
+
   /** The pods with the label `app=NAME` that are neither finished nor on their way out. */
   async pods(app: string) {
     const all = await this.list('Pod', `app=${app}`);
