@@ -74,16 +74,48 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 63
-                      description: Such as Deployment, StatefulSet, DaemonSet or CronJob.
+                      description: Such as Deployment, StatefulSet, DaemonSet or CronJob. With selector, it narrows the group.
                     name:
                       type: string
                       minLength: 1
                       maxLength: 253
                       description: Its name.
-                  required:
-                    - kind
-                    - name
-                  description: The object whose images move, in the same namespace. Immutable.
+                    selector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be present.
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                                description: A label.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How its value is tested.
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A value.
+                                description: For In and NotIn.
+                            required:
+                              - key
+                              - operator
+                          description: Tests that must all pass.
+                      description: "In place of name: all objects with these labels, as one group."
+                  description: The object or the group whose images move, in the same namespace. Immutable.
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: target is immutable
@@ -294,6 +326,60 @@ spec:
                 independent:
                   type: boolean
                   description: "An image that is refused does not hold back the others. Default: all are written, or none."
+                sameTag:
+                  type: boolean
+                  description: Choose the best tag that every image has, so that half a release is never written.
+                from:
+                  minItems: 1
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                        description: The ImageRollout of the stage before.
+                      namespace:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                        description: "Its namespace. Default: this rollout's."
+                      verifiedFor:
+                        type: string
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                        description: How long it must have run the images without a break. Default 0.
+                      cluster:
+                        type: string
+                        minLength: 1
+                        description: "One of the clusters in the administrator's configuration. Default: this one."
+                      kubeconfigSecretRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            description: Name of a Secret in the same namespace.
+                          key:
+                            type: string
+                            minLength: 1
+                            description: "The data key. Default: kubeconfig, value or value.yaml."
+                        required:
+                          - name
+                        description: "In place of cluster: a kubeconfig that may get, list and watch ImageRollouts in that namespace."
+                    required:
+                      - name
+                  description: Take the newest set of digests that each of these rollouts has proved. Images are matched by name.
+                promoteTo:
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 63
+                    description: A namespace, or * for all.
+                  description: The namespaces whose rollouts may follow this one, in any cluster that can read it.
                 interval:
                   type: string
                   pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
@@ -583,6 +669,42 @@ spec:
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
                       description: How long one pull may take. Default 10m.
                   description: Which nodes get the image before the write.
+                before:
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 30
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        description: Names it in the status, and is a part of the name of its Job.
+                      job:
+                        type: object
+                        properties:
+                          fromCronJob:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
+                        required:
+                          - fromCronJob
+                        description: The Job to run.
+                      reversible:
+                        type: boolean
+                        description: "The earlier images still work after it. Default: they may not, so nothing rolls back by itself."
+                      timeout:
+                        type: string
+                        pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                        description: "When the Job is stopped. Default: its template's activeDeadlineSeconds, or never."
+                    required:
+                      - name
+                      - job
+                  description: Jobs that must complete, one after the other, after the gates and before the write.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - name
                 verify:
                   type: object
                   properties:
@@ -599,7 +721,133 @@ spec:
                       enum:
                         - Hold
                         - RollBack
-                      description: What to do when the new revision's own containers fail. Default Hold.
+                      description: What to do when the new revision's own containers or checks fail. Default Hold.
+                    checks:
+                      maxItems: 20
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 30
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            description: Names it in the status, and is a part of the name of its Job.
+                          job:
+                            type: object
+                            properties:
+                              fromCronJob:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                                description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
+                            required:
+                              - fromCronJob
+                            description: Passes when this Job completes.
+                          timeout:
+                            type: string
+                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                            description: "For a job: when it is stopped, and has failed. Default 10m."
+                          http:
+                            type: object
+                            properties:
+                              url:
+                                type: string
+                                minLength: 1
+                                maxLength: 2000
+                                description: Asked with GET, from where Landfall runs. Redirects are not followed.
+                              status:
+                                type: integer
+                                minimum: 100
+                                maximum: 599
+                                description: "The status code that passes. Default: any from 200 to 299."
+                              contains:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: Text that the first MiB of the body must hold.
+                              headers:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  maxLength: 1000
+                                description: Sent with each request. Not for secrets.
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    description: Name of a Secret in the same namespace.
+                                required:
+                                  - name
+                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                              noData:
+                                type: string
+                                enum:
+                                  - Inconclusive
+                                  - Pass
+                                  - Fail
+                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                            required:
+                              - url
+                            description: Passes when the URL answers as expected.
+                          prometheus:
+                            type: object
+                            properties:
+                              address:
+                                type: string
+                                minLength: 1
+                                maxLength: 2000
+                                description: The root of the server, such as http://prometheus.monitoring:9090.
+                              query:
+                                type: string
+                                minLength: 1
+                                maxLength: 4000
+                                description: PromQL that gives an instant vector or a scalar.
+                              min:
+                                type: number
+                                description: The lowest value that passes.
+                              max:
+                                type: number
+                                description: The highest value that passes.
+                              for:
+                                type: string
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                                description: "How long every series must stay within min and max. Default 0: one answer decides."
+                              headers:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  maxLength: 1000
+                                description: Sent with each request. Not for secrets.
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    description: Name of a Secret in the same namespace.
+                                required:
+                                  - name
+                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                              noData:
+                                type: string
+                                enum:
+                                  - Inconclusive
+                                  - Pass
+                                  - Fail
+                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                            required:
+                              - address
+                              - query
+                            description: Passes when the query stays within its bounds.
+                        required:
+                          - name
+                      description: Run side by side once the pods are verified. Each has one of job, http and prometheus.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
                   description: What counts as running.
                 suspend:
                   type: boolean
@@ -3028,7 +3276,133 @@ spec:
                       enum:
                         - Hold
                         - RollBack
-                      description: What to do when the new revision's own containers fail. Default Hold.
+                      description: What to do when the new revision's own containers or checks fail. Default Hold.
+                    checks:
+                      maxItems: 20
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 30
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            description: Names it in the status, and is a part of the name of its Job.
+                          job:
+                            type: object
+                            properties:
+                              fromCronJob:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                                description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
+                            required:
+                              - fromCronJob
+                            description: Passes when this Job completes.
+                          timeout:
+                            type: string
+                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                            description: "For a job: when it is stopped, and has failed. Default 10m."
+                          http:
+                            type: object
+                            properties:
+                              url:
+                                type: string
+                                minLength: 1
+                                maxLength: 2000
+                                description: Asked with GET, from where Landfall runs. Redirects are not followed.
+                              status:
+                                type: integer
+                                minimum: 100
+                                maximum: 599
+                                description: "The status code that passes. Default: any from 200 to 299."
+                              contains:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: Text that the first MiB of the body must hold.
+                              headers:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  maxLength: 1000
+                                description: Sent with each request. Not for secrets.
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    description: Name of a Secret in the same namespace.
+                                required:
+                                  - name
+                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                              noData:
+                                type: string
+                                enum:
+                                  - Inconclusive
+                                  - Pass
+                                  - Fail
+                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                            required:
+                              - url
+                            description: Passes when the URL answers as expected.
+                          prometheus:
+                            type: object
+                            properties:
+                              address:
+                                type: string
+                                minLength: 1
+                                maxLength: 2000
+                                description: The root of the server, such as http://prometheus.monitoring:9090.
+                              query:
+                                type: string
+                                minLength: 1
+                                maxLength: 4000
+                                description: PromQL that gives an instant vector or a scalar.
+                              min:
+                                type: number
+                                description: The lowest value that passes.
+                              max:
+                                type: number
+                                description: The highest value that passes.
+                              for:
+                                type: string
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                                description: "How long every series must stay within min and max. Default 0: one answer decides."
+                              headers:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  maxLength: 1000
+                                description: Sent with each request. Not for secrets.
+                              secretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    description: Name of a Secret in the same namespace.
+                                required:
+                                  - name
+                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                              noData:
+                                type: string
+                                enum:
+                                  - Inconclusive
+                                  - Pass
+                                  - Fail
+                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                            required:
+                              - address
+                              - query
+                            description: Passes when the query stays within its bounds.
+                        required:
+                          - name
+                      description: Run side by side once the pods are verified. Each has one of job, http and prometheus.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
                   description: What counts as running.
               x-kubernetes-validations:
                 - rule: has(self.className) != has(self.image)

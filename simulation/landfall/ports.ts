@@ -59,7 +59,7 @@ function withFaults({ world, witness }: Effects, app: App, ports: Ports): Ports 
 export function assembler(effects: Effects): typeof assemblePorts {
   const { world } = effects;
   return async (request, environment) => {
-    const app = world.app(request.spec.target.name) as App;
+    const app = world.app(request.spec.target.name ?? '') as App;
     const ports = await assemblePorts({ ...request, spec: { ...request.spec, git: undefined } }, environment);
     return withFaults(effects, app, {
       ...ports,

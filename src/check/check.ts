@@ -7,7 +7,7 @@ import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
 import { labelledDeployers } from '../model/api/flux.ts';
-import type { TargetRef } from '../model/api/rollout-spec.ts';
+import type { TargetRef } from '../model/api/target.ts';
 import * as kubectl from '../model/commands/kubectl.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';

@@ -6,7 +6,7 @@ import { servedResource } from '../adapters/targets/served.ts';
 import { orRefusal, type Problem, Refusal } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { KubeObject } from '../model/api/objects.ts';
-import type { TargetRef } from '../model/api/rollout-spec.ts';
+import type { TargetRef } from '../model/api/target.ts';
 import type { TargetPreset } from '../model/api/target-preset.ts';
 import * as landfall from '../model/commands/landfall.ts';
 import { nameOf, statusOf } from '../model/diagnose/workload.ts';

@@ -4,7 +4,7 @@ import { KubeApi } from '../clients/kube/api.ts';
 import { loadConnection } from '../clients/kube/kubeconfig.ts';
 import { createServices, type Services } from '../clients/services.ts';
 import type { Config } from '../model/api/config.ts';
-import type { TargetRef } from '../model/api/rollout-spec.ts';
+import type { TargetRef } from '../model/api/target.ts';
 import type { ClusterOptions } from './define.ts';
 
 export interface Session {

@@ -3,7 +3,7 @@ import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import type { KubeObject } from '../model/api/objects.ts';
-import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
+import type { ImageSpec, ObjectSpec } from '../model/api/rollout-spec.ts';
 import type { Attempt, EditSummary, ImageVersion, MoveSummary } from '../model/api/rollout-status.ts';
 import type { Obstacle, Slot, Workload } from '../model/diagnose/workload.ts';
 
@@ -103,7 +103,7 @@ export interface Target {
 export interface TargetContext {
   cluster: Cluster;
   namespace: string;
-  spec: RolloutSpec;
+  spec: ObjectSpec;
   services: Services;
   /** Nothing will be written, so the target need not know what its sources would yield. */
   observeOnly?: boolean;

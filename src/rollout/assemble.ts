@@ -1,7 +1,9 @@
 import { openTarget } from '../adapters/targets/kinds.ts';
 import { liveWriter } from '../adapters/writers/live.ts';
+import { invalidArgument } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Services } from '../clients/services.ts';
+import { namedTarget } from '../model/api/target.ts';
 import type { GitAwareTarget } from '../ports/git.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { TargetContext } from '../ports/target.ts';
@@ -55,7 +57,9 @@ export async function assemblePorts(
   environment: Environment,
 ): Promise<Ports> {
   const { cluster, services } = environment;
-  const context = { cluster, namespace, spec, services, observeOnly };
+  const named = namedTarget(spec.target);
+  if (!named) throw invalidArgument('target needs kind and name.', 'Name one object.');
+  const context = { cluster, namespace, spec: { ...spec, target: named }, services, observeOnly };
   const target = await openForRollout(context);
   const writer = withWarnings(await writerFor(context, target), target);
   const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];

@@ -7,7 +7,7 @@ import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf, type Resource } from '../../clients/kube/resource.ts';
 import type { Services } from '../../clients/services.ts';
 import type { FluxDeployer } from '../../model/api/flux.ts';
-import type { TargetRef } from '../../model/api/rollout-spec.ts';
+import type { TargetRef } from '../../model/api/target.ts';
 import type { TargetPreset } from '../../model/api/target-preset.ts';
 import { canaryReferrers, rolloutReferrers } from '../../observe/progressive/referrers.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
@@ -85,7 +85,7 @@ export function presetFor(
 }
 
 /** One spelling for each kind, so that two rollouts cannot claim a target by spelling it differently. */
-export function canonicalKind({ kind }: Pick<TargetRef, 'kind'>): string {
+export function canonicalKind({ kind = '' }: Partial<TargetRef>): string {
   const known = [...targetKinds, ...[...operatorPresets, managedAppPreset].map(nameable)];
   return (known.find((candidate) => isNamed(candidate, { kind }))?.resource.kind ?? kind).toLowerCase();
 }

@@ -5,7 +5,7 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { customKinds, serves } from '../../clients/kube/discovery.ts';
 import { unlessStatus } from '../../clients/kube/errors.ts';
 import { groupOf, type Resource } from '../../clients/kube/resource.ts';
-import type { TargetRef } from '../../model/api/rollout-spec.ts';
+import type { TargetRef } from '../../model/api/target.ts';
 import type { RelatedKind, TargetPreset } from '../../model/api/target-preset.ts';
 
 const resources = new Map<string, Resource>();

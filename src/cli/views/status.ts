@@ -3,8 +3,8 @@ import { formatDuration } from '../../base/duration.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { rejectionsOf } from '../../model/api/versions.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
 import { paint, paintOutcome, plain, section } from './print.ts';
@@ -42,7 +42,7 @@ export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string |
   const title = ({ metadata }: ImageRollout): string => (scope ? metadata.name : keyOf(metadata));
   const rows = rollouts.map((rollout) => {
     const { summary, reason = '' } = rollout.status ?? {};
-    const [target, image] = [plain(nameOf(rollout.spec.target)), plain(summary?.image ?? '-')];
+    const [target, image] = [plain(titleOfTarget(rollout.spec.target)), plain(summary?.image ?? '-')];
     return [title(rollout), target, image, summary?.pods ?? '-', phaseOf(rollout), reason];
   });
   const explained = rollouts.flatMap((rollout) => {
@@ -84,7 +84,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
     paintOutcome(verdict),
   ]);
   return [
-    `${paint('bold', keyOf(metadata))} for ${plain(nameOf(spec.target))}: ${phaseOf(rollout)}`,
+    `${paint('bold', keyOf(metadata))} for ${plain(titleOfTarget(spec.target))}: ${phaseOf(rollout)}`,
     ...(status.phase ? resultLines(status, true) : []),
     ...caveats(rollout, true),
     ...(status.images ?? []).flatMap(imageLines),

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { defineResource } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { text, time } from '../../model/api/fields.ts';
-import { labelSelectorSchema, sandboxSchema } from '../../model/api/image-pull.ts';
+import { sandboxSchema } from '../../model/api/image-pull.ts';
+import { labelSelectorSchema } from '../../model/api/label-selector.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { kruiseGroup } from './names.ts';
 

@@ -2,8 +2,8 @@ import { unique } from '../../base/collections.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { rejectionsOf } from '../../model/api/versions.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
 import { holdOf } from '../../rollout/controls/steer.ts';
 import { describeState } from '../../rollout/outcome.ts';
@@ -92,7 +92,7 @@ export function rolloutCard(rollout: ImageRollout): Card {
   const { metadata, spec, status } = rollout;
   const { name, namespace = '', generation } = metadata;
   return {
-    ...{ id: `rollout/${namespace}/${name}`, namespace, name, subject: nameOf(spec.target) },
+    ...{ id: `rollout/${namespace}/${name}`, namespace, name, subject: titleOfTarget(spec.target) },
     ...statusCard(status ?? {}, caveatsOf(status, generation)),
     steering: { verbs: verbsFor(rollout), attempt: shownAttempts(status) },
   };

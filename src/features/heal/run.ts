@@ -4,7 +4,7 @@ import { orRefusal, Refusal } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { OwnerChains } from '../../clients/kube/owner-chains.ts';
 import type { Pod } from '../../model/api/objects.ts';
-import type { TargetRef } from '../../model/api/rollout-spec.ts';
+import type { TargetRef } from '../../model/api/target.ts';
 import type { Healer, HealItem } from './healer.ts';
 import type { ProofContext } from './proof.ts';
 

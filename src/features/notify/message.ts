@@ -2,6 +2,7 @@ import { Webhook } from 'standardwebhooks';
 import { oneLine } from '../../base/text.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
+import { formatSelector } from '../../model/api/selector.ts';
 import type { Outcome } from '../../rollout/outcome.ts';
 
 /** The `data` of a webhook, and what a Slack message is made from. */
@@ -25,7 +26,7 @@ export interface Message {
 
 export function noticeOf({ metadata, spec }: ImageRollout, { phase, reason, message, status }: Outcome): Notice {
   const { changes = [], commit, pullRequest } = status.attempt ?? {};
-  const target = { kind: spec.target.kind, name: spec.target.name };
+  const target = { kind: spec.target.kind ?? 'Group', name: spec.target.name ?? formatSelector(spec.target.selector) };
   const { namespace = '', name } = metadata;
   return { namespace, name, target, phase, reason, message, fix: status.fix, changes, commit, pullRequest };
 }

@@ -3,8 +3,8 @@ import { getOrCreate } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import { controllerOf, keyOf, oldestFirst } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 
 function targetKey({ metadata, spec }: ImageRollout): string {
   return `${metadata.namespace} ${canonicalKind(spec.target)} ${spec.target.name}`;
@@ -33,7 +33,7 @@ export class Claims {
     const [owner] = claimants.sort((a, b) => isGenerated(a) - isGenerated(b) || oldestFirst(a, b));
     if (!owner || rollout.spec.dryRun || owner.metadata.name === rollout.metadata.name) return undefined;
     const { name, namespace } = owner.metadata;
-    const cause = `ImageRollout ${name} already owns ${nameOf(rollout.spec.target)}.`;
+    const cause = `ImageRollout ${name} already owns ${titleOfTarget(rollout.spec.target)}.`;
     const fix = `Move these images into it, or delete one of the two: ${kubectl.edit(namespace, 'imagerollout', name)}`;
     return { reason: 'TargetConflict', cause, fix };
   }

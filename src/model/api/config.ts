@@ -3,6 +3,7 @@ import { flag, text } from './fields.ts';
 import { adminNotifySchema } from './notify.ts';
 import { registrySections } from './registry-config.ts';
 import { targetKindsSchema } from './target-preset.ts';
+import { trustedRootsSchema } from './trusted-roots.ts';
 
 const destinationSchema = z.object({
   cluster: text("The server or the name in an Application's destination."),
@@ -46,6 +47,13 @@ const fluxConfigSchema = z
   })
   .describe('Settings for what Flux deploys.');
 
+const upstreamClusterSchema = z.object({
+  name: text('What from[].cluster calls it.').min(1),
+  kubeconfig: text('A kubeconfig that may read ImageRollouts there. Default: the usual one.').optional(),
+  context: text('Its context. Default: the current one.').optional(),
+  namespaces: z.array(text('A name or a glob.')).min(1).describe('The namespaces here whose rollouts may use it.'),
+});
+
 /** The administrator's configuration file. Nothing that a tenant writes can reach these settings. */
 export const configSchema = z.object({
   ...registrySections,
@@ -53,6 +61,8 @@ export const configSchema = z.object({
   targetKinds: targetKindsSchema,
   argocd: argoCdConfigSchema.optional(),
   flux: fluxConfigSchema.optional(),
+  clusters: z.array(upstreamClusterSchema).describe('Other clusters that rollouts may be promoted from.').optional(),
+  trustedRoots: trustedRootsSchema.optional(),
   allowAddresses: z
     .array(text('A host, address or CIDR range.'))
     .describe('Loopback and link-local addresses that URLs from tenants may reach, in a cluster.')

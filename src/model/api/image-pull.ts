@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { KindDefinition } from './crd.ts';
 import { conditionsSchema, duration, flag, problemSchema, secretRef, text, time } from './fields.ts';
+import { labelSelectorSchema } from './label-selector.ts';
 import type { KubeObject } from './objects.ts';
 
 export type PullPhase = 'Pulling' | 'Waiting' | 'Succeeded' | 'Failed';
@@ -8,20 +9,6 @@ export type PullPhase = 'Pulling' | 'Waiting' | 'Succeeded' | 'Failed';
 const labels = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodString>> =>
   z.record(z.string(), z.string()).describe(description).optional();
 const amount = (description: string): z.ZodInt => z.int().describe(description);
-
-export const labelSelectorSchema = z.object({
-  matchLabels: labels('Labels that must all be present.'),
-  matchExpressions: z
-    .array(
-      z.object({
-        key: text('A label.'),
-        operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']).describe('How its value is tested.'),
-        values: z.array(text('A value.')).describe('For In and NotIn.').optional(),
-      }),
-    )
-    .describe('Tests that must all pass.')
-    .optional(),
-});
 
 /** Pruning a label that is written as in a pod's `nodeSelector` would select everything. */
 const selector = (description: string): z.ZodOptional<typeof labelSelectorSchema> =>

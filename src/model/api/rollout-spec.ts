@@ -3,15 +3,22 @@ import { credentialsSchema } from './credentials.ts';
 import { duration, flag, text } from './fields.ts';
 import { gatesSchema } from './gates.ts';
 import { gitSchema } from './git.ts';
+import { labelSelectorSchema } from './label-selector.ts';
 import { notifySchema } from './notify.ts';
 import { placeSchema } from './place.ts';
+import { beforeSchema, checksSchema, fromSchema, promoteToSchema } from './release-spec.ts';
 import { selectionSchema } from './selection.ts';
+import type { TargetRef, TargetSpec } from './target.ts';
 import { preflightChecks } from './waivers.ts';
 
 const targetSchema = z.object({
   apiVersion: text('Group and version, for a custom kind.').max(320).optional(),
-  kind: text('Such as Deployment, StatefulSet, DaemonSet or CronJob.').min(1).max(63),
-  name: text('Its name.').min(1).max(253),
+  kind: text('Such as Deployment, StatefulSet, DaemonSet or CronJob. With selector, it narrows the group.')
+    .min(1)
+    .max(63)
+    .optional(),
+  name: text('Its name.').min(1).max(253).optional(),
+  selector: labelSelectorSchema.describe('In place of name: all objects with these labels, as one group.').optional(),
 });
 
 const imageSchema = z.object({
@@ -47,7 +54,7 @@ const prePullSchema = z
 
 export const rolloutSpecSchema = z.object({
   target: targetSchema
-    .describe('The object whose images move, in the same namespace. Immutable.')
+    .describe('The object or the group whose images move, in the same namespace. Immutable.')
     .meta({ 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'target is immutable' }] }),
   images: z
     .array(imageSchema)
@@ -56,6 +63,9 @@ export const rolloutSpecSchema = z.object({
     .describe('The images that should run.')
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] }),
   independent: flag('An image that is refused does not hold back the others. Default: all are written, or none.'),
+  sameTag: flag('Choose the best tag that every image has, so that half a release is never written.'),
+  from: fromSchema.optional(),
+  promoteTo: promoteToSchema.optional(),
   interval: duration('How often to ask the registry. Default 1m; at least 1s.'),
   gates: gatesSchema.describe('What must hold before a write. A rollback or an undo passes no gate.').optional(),
   notify: notifySchema.optional(),
@@ -70,14 +80,16 @@ export const rolloutSpecSchema = z.object({
     .describe('What is checked before a write.')
     .optional(),
   prePull: prePullSchema.optional(),
+  before: beforeSchema.optional(),
   verify: z
     .object({
       timeout: duration('How long the pods may take. Default 10m.'),
       soak: duration('How long they must stay Ready. Default 10s where there is no readiness probe, else 0.'),
       onFailure: z
         .enum(['Hold', 'RollBack'])
-        .describe("What to do when the new revision's own containers fail. Default Hold.")
+        .describe("What to do when the new revision's own containers or checks fail. Default Hold.")
         .optional(),
+      checks: checksSchema.optional(),
     })
     .describe('What counts as running.')
     .optional(),
@@ -86,7 +98,8 @@ export const rolloutSpecSchema = z.object({
   forceLive: flag('Write to the live object even where another tool owns the field. The same as waiving Owner.'),
 });
 
-export type RolloutSpec = z.infer<typeof rolloutSpecSchema>;
+export type RolloutSpec = Omit<z.infer<typeof rolloutSpecSchema>, 'target'> & { target: TargetSpec };
+/** The spec as one object sees it, be that the target or a member of a group. */
+export type ObjectSpec = RolloutSpec & { target: TargetRef };
 export type ImageSpec = z.infer<typeof imageSchema>;
 export type PrePullSpec = z.infer<typeof prePullSchema>;
-export type TargetRef = z.infer<typeof targetSchema>;

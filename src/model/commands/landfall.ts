@@ -1,4 +1,6 @@
 import { shell } from '../../base/shell.ts';
+import { formatSelector } from '../api/selector.ts';
+import { type TargetSpec, titleOfTarget } from '../api/target.ts';
 
 /** Landfall's own commands that fixes name. */
 
@@ -31,12 +33,18 @@ export interface RolloutArguments {
   waive?: readonly string[];
 }
 
-/** `target` is `kind/name`. */
-export function rollout(namespace: Namespace, target: string, given: RolloutArguments = {}): string {
+function targetArguments(target: TargetSpec | string): string[] {
+  if (typeof target === 'string') return [target];
+  const { kind, selector } = target;
+  return selector ? ['-l', formatSelector(selector), ...(kind ? ['--kind', kind] : [])] : [titleOfTarget(target)];
+}
+
+/** As text, `target` is `kind/name`. */
+export function rollout(namespace: Namespace, target: TargetSpec | string, given: RolloutArguments = {}): string {
   const { images, component, path, forceLive, waive } = given;
   const flag = (name: string, value: string | undefined): string[] => (value ? [name, value] : []);
   const flags = [...flag('--component', component), ...flag('--path', path), ...flag('--waive', waive?.join(','))];
-  return shell`landfall rollout ${flag('-n', namespace)} ${target} ${images} ${flags} ${forceLive ? ['--force-live'] : []}`;
+  return shell`landfall rollout ${flag('-n', namespace)} ${targetArguments(target)} ${images} ${flags} ${forceLive ? ['--force-live'] : []}`;
 }
 
 export type Steering = 'status' | 'resume' | 'resume --retry' | 'undo' | 'undo --resume';

@@ -3,7 +3,6 @@ import { listed } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 import { shortDigests, splitReference } from '../../model/image/reference.ts';
 import { workloadKinds } from '../../observe/workloads.ts';
 import { commandFor, tryAgain } from '../controls/command.ts';
@@ -22,12 +21,12 @@ function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, r
   if (undo) return spec.suspend ? `Unset spec.suspend, then: ${undo}` : undo;
   const images = listed([...versions.values()].map(({ image }) => image));
   const isWorkload = workloadKinds.some(({ resource }) => resource.kind.toLowerCase() === canonicalKind(spec.target));
-  if (!isWorkload || spec.git) return `Run the same command with ${images}`;
+  if (!isWorkload || spec.git || spec.target.selector) return `Run the same command with ${images}`;
   const places = (write?.changes ?? []).flatMap(({ name, source }) =>
     versions.has(name) ? `${source.split('/').at(-1)}=${versions.get(name)?.image}` : [],
   );
   const { forceLive, preflight } = spec;
-  return landfall.rollout(namespace, nameOf(spec.target), { images: places, forceLive, waive: preflight?.waive });
+  return landfall.rollout(namespace, spec.target, { images: places, forceLive, waive: preflight?.waive });
 }
 
 /** For a fault of the written containers: a fix that restores health, or says that none does. */

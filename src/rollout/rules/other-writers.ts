@@ -3,8 +3,8 @@ import { fingerprint } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, EditSummary } from '../../model/api/rollout-status.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { carries } from '../../model/diagnose/rollout.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 import { sameImage, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Source } from '../../ports/target.ts';
 import { tryAgain } from '../controls/command.ts';
@@ -51,7 +51,7 @@ export function findDrift(
     if (!source || source.guessed) continue;
     if ([change, ...expected].some((ours) => ours.source === source.id && carries(source.image, ours))) continue;
     const who = source.writtenBy ?? 'Another writer';
-    const place = `${source.id} of ${nameOf(request.spec.target)}`;
+    const place = `${source.id} of ${titleOfTarget(request.spec.target)}`;
     const [theirs, ours] = [shortDigests(source.image), shortDigests(change.to)];
     if (!sameImage(source.image, change.from))
       return overridden(`${who} set ${place} to ${theirs}, in place of ${ours}.`, request);

@@ -1,6 +1,7 @@
 import { ifAny, unique } from '../../base/collections.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import { sameImage, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Plan } from '../../ports/writer.ts';
@@ -40,7 +41,7 @@ export function withReplacedRepository(
   state: RolloutState,
   { target, request }: ObservedFacts,
 ): Change {
-  const isWorkload = target.workloads.some((workload) => nameOf(workload) === nameOf(request.spec.target));
+  const isWorkload = target.workloads.some((workload) => nameOf(workload) === titleOfTarget(request.spec.target));
   if (isWorkload && !target.isWrittenIndirectly) return change;
   if (!change.digest || splitReference(change.from).digest !== change.digest) return change;
   const inFiles = target.isWrittenIndirectly ? valuesInFiles(plan, change) : [];

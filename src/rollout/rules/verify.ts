@@ -1,9 +1,10 @@
 import { earliest, formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { sameVersion } from '../../model/api/versions.ts';
 import type { Assessment, Steady } from '../../model/diagnose/rollout.ts';
-import { nameOf, type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
+import { type Obstacle, statusesOf } from '../../model/diagnose/workload.ts';
 import type { Action, Facts, ObservedFacts, PodFacts, Rule } from '../facts.ts';
 import { changeTo, isFailedRead, lookAfresh } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
@@ -206,7 +207,7 @@ export const verifyWrite: Rule = (state, facts) => {
   const { writtenAt, landedAt, changes = [], commit, pullRequest } = state.write;
   const missing = landedAt && missingPlace(state.write, target.sources);
   if (missing) {
-    const cause = `${nameOf(request.spec.target)} no longer has ${missing}, so what was written there cannot be verified.`;
+    const cause = `${titleOfTarget(request.spec.target)} no longer has ${missing}, so what was written there cannot be verified.`;
     const problem = { reason: 'ImageNotInTarget', cause, fix: 'Put it back, or take its image out of the spec.' };
     return record(state, { ...state.write, progress: { state: 'unconfirmed', problem } }, facts);
   }

@@ -8,9 +8,10 @@ import { count, listed } from '../../base/text.ts';
 import { nodes as nodeKind } from '../../clients/kube/builtin.ts';
 import type { Node } from '../../model/api/objects.ts';
 import type { PrePullSpec } from '../../model/api/rollout-spec.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { isWaived } from '../../model/api/waivers.ts';
 import { isEligible } from '../../model/diagnose/placement.ts';
-import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
+import type { Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, parseReference, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import { leftPodWarnings } from '../../prepull/left-pods.ts';
@@ -102,7 +103,7 @@ export function judgePrePull(entries: readonly NodePullState[]): { hold?: Hold; 
 }
 
 const keyOf = ({ namespace, owner, spec }: RolloutRequest): string =>
-  `${owner?.uid} ${namespace} ${nameOf(spec.target)}`;
+  `${owner?.uid} ${namespace} ${titleOfTarget(spec.target)}`;
 
 /** One for each set of images, as the images of an independent rollout are also tried one by one. */
 interface Schedulers {

@@ -4,8 +4,8 @@ import { listed } from '../../base/text.ts';
 import { matchContent } from '../../clients/registry/identity.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Change, Stage } from '../../model/api/rollout-status.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { waivedChecks } from '../../model/api/waivers.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
 import { parseReference, sameRepository, shortDigests, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
@@ -53,7 +53,7 @@ async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
 }
 
 function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): Hold {
-  const target = nameOf(request.spec.target);
+  const target = titleOfTarget(request.spec.target);
   const has = listed(moves.map(({ from }) => shortDigests(from)));
   const cause = `${target} still has ${has}, not ${listed(moves.map(({ to }) => shortDigests(to)))}.`;
   const fix = lag?.problem.fix ?? 'Check whatever deploys it.';

@@ -8,7 +8,7 @@ import { asJudged } from '../../model/diagnose/job.ts';
 import type { Surroundings } from '../../model/diagnose/pod.ts';
 import type { RunningImages } from '../../model/diagnose/rollout.ts';
 import type { Sighting } from '../../model/diagnose/verdict.ts';
-import { hasImageOf, isOutdated, nameOf, type Workload } from '../../model/diagnose/workload.ts';
+import { hasImageOf, isOutdated, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import { surroundingsOf, whatRuns, withPastFailure } from '../../observe/evidence.ts';
 import type { Pass, RolloutRequest } from '../ports.ts';
@@ -16,9 +16,7 @@ import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
 
 /** Under the controller, a command would count as another writer. */
 function howToPin({ namespace, spec, owner }: RolloutRequest): string {
-  const how = owner
-    ? `set pin: true in ${owner.kind} ${owner.name}.`
-    : landfall.rollout(namespace, nameOf(spec.target));
+  const how = owner ? `set pin: true in ${owner.kind} ${owner.name}.` : landfall.rollout(namespace, spec.target);
   return `Pin the digest, so that the pods are replaced: ${how}`;
 }
 

@@ -8,6 +8,7 @@ import {
 } from '../../clients/openshift/image-streams.ts';
 import { resolvesNames } from '../../model/api/resolve-names.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
 import { joinReference, sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
@@ -48,7 +49,7 @@ export async function trackThroughStreams(pass: Pass, facts: LineFacts): Promise
   const { request, observation } = pass;
   const home = streamHome(pass);
   const images = await Promise.all(request.spec.images.map((spec) => withStream(home, spec, observation)));
-  const tracked = trackImages(images, observation.sources, nameOf(request.spec.target), facts);
+  const tracked = trackImages(images, observation.sources, titleOfTarget(request.spec.target), facts);
   if (images.some(({ image }) => image)) return tracked;
   return Promise.all(
     tracked.map(async ({ spec, sources }) => ({

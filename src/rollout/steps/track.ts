@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../../base/collections.ts';
 import { type Problem, Refusal, refusedWith, tried } from '../../base/problem.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
-import { nameOf } from '../../model/diagnose/workload.ts';
+import { titleOfTarget } from '../../model/api/target.ts';
 import { otherLinesLeft } from '../../model/edit/wanted.ts';
 import { splitReference } from '../../model/image/reference.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -24,7 +24,7 @@ async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSp
 function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[], facts: LineFacts): TrackedImage[] {
   const { observation, request } = pass;
   const tryTracking = (some: ImageSpec[]): TrackedImage[] | Refusal =>
-    tried(() => trackImages(some, observation.sources, nameOf(request.spec.target), facts));
+    tried(() => trackImages(some, observation.sources, titleOfTarget(request.spec.target), facts));
   const unused: Problem[] = [];
   const placed = images.flatMap((image) => {
     const tracked = tryTracking([image]);

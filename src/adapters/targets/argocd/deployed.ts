@@ -4,7 +4,7 @@ import type { Application } from '../../../clients/argocd/application.ts';
 import type { OpenDestination } from '../../../clients/argocd/destination.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { groupOf } from '../../../clients/kube/resource.ts';
-import type { TargetRef } from '../../../model/api/rollout-spec.ts';
+import type { TargetRef } from '../../../model/api/target.ts';
 import type { Workload } from '../../../model/diagnose/workload.ts';
 import { servingWorkloads } from '../../../observe/progressive/serving.ts';
 import { jobKind, templateOf, workloadKinds } from '../../../observe/workloads.ts';

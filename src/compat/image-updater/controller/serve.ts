@@ -108,7 +108,7 @@ export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSetti
     if (!isGenerated(rollout)) return;
     refreshStatuses(rollout);
     const [old, next] = [before, after].map((one) => one && { ...one.metadata, resourceVersion: undefined });
-    if (!sameJson(old, next)) regenerate({ metadata: { ...rollout.metadata, name: rollout.spec.target.name } });
+    if (!sameJson(old, next)) regenerate({ metadata: { ...rollout.metadata, name: rollout.spec.target.name ?? '' } });
   });
   runtime.outcomeObservers.push(announcer(runtime, measureAsImageUpdater(runtime, rollouts), settings.events));
   const { queue } = await runtime.reconcile(applications, (app) => generator.reconcile(app));
