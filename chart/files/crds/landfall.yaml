@@ -1061,7 +1061,7 @@ items:
                           description: Names the spec and the digests that the attempt is for.
                         stage:
                           type: string
-                          description: resolve, preflight, gates, pre-pull, write or verify.
+                          description: resolve, preflight, gates, pre-pull, before, write or verify.
                         changes:
                           type: array
                           items:
@@ -1275,6 +1275,174 @@ items:
                               - cause
                               - fix
                           description: What was noticed before the write.
+                        before:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: The Jobs of spec.before that have been made for it.
+                        checks:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: What verify.checks have shown of it.
+                        promotion:
+                          type: object
+                          properties:
+                            position:
+                              type: string
+                              description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                            proofs:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  upstream:
+                                    type: string
+                                    description: The rollout that proved it.
+                                  since:
+                                    type: string
+                                    description: Since when it ran there. RFC 3339.
+                                  until:
+                                    type: string
+                                    description: When that ended. RFC 3339.
+                                  verifiedFor:
+                                    type: string
+                                    description: How long it had to run there.
+                                  checks:
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: A check, and what it saw.
+                                    description: The checks that passed.
+                                required:
+                                  - upstream
+                                  - since
+                              description: What each upstream had proved of it.
+                            requested:
+                              type: boolean
+                              description: It was let through by landfall promote.
+                            forced:
+                              type: string
+                              description: The reason that was given for taking it unproved.
+                          required:
+                            - position
+                            - proofs
+                          description: "With from: the evidence on which its images were taken."
+                        sourceChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              repository:
+                                type: string
+                                description: The new image's label org.opencontainers.image.source.
+                              from:
+                                type: string
+                                description: The old image's label org.opencontainers.image.revision.
+                              to:
+                                type: string
+                                description: The new image's.
+                            required:
+                              - name
+                              - to
+                          description: "For a promotion by pull request: its commits."
                         writing:
                           type: boolean
                           description: Set from just before the write until it is known to have been accepted or refused.
@@ -1305,9 +1473,12 @@ items:
                         soakRestarts:
                           type: integer
                           description: How often a pod that crashed or lost its readiness broke the soak.
+                        checksUntil:
+                          type: string
+                          description: When its checks should have ended. RFC 3339.
                         hasFailed:
                           type: boolean
-                          description: Its pods were seen to fail.
+                          description: Its pods or its checks were seen to fail.
                         earlierJobs:
                           type: array
                           items:
@@ -1377,7 +1548,7 @@ items:
                           description: Names the spec and the digests that the attempt is for.
                         stage:
                           type: string
-                          description: resolve, preflight, gates, pre-pull, write or verify.
+                          description: resolve, preflight, gates, pre-pull, before, write or verify.
                         changes:
                           type: array
                           items:
@@ -1591,6 +1762,174 @@ items:
                               - cause
                               - fix
                           description: What was noticed before the write.
+                        before:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: The Jobs of spec.before that have been made for it.
+                        checks:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: What verify.checks have shown of it.
+                        promotion:
+                          type: object
+                          properties:
+                            position:
+                              type: string
+                              description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                            proofs:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  upstream:
+                                    type: string
+                                    description: The rollout that proved it.
+                                  since:
+                                    type: string
+                                    description: Since when it ran there. RFC 3339.
+                                  until:
+                                    type: string
+                                    description: When that ended. RFC 3339.
+                                  verifiedFor:
+                                    type: string
+                                    description: How long it had to run there.
+                                  checks:
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: A check, and what it saw.
+                                    description: The checks that passed.
+                                required:
+                                  - upstream
+                                  - since
+                              description: What each upstream had proved of it.
+                            requested:
+                              type: boolean
+                              description: It was let through by landfall promote.
+                            forced:
+                              type: string
+                              description: The reason that was given for taking it unproved.
+                          required:
+                            - position
+                            - proofs
+                          description: "With from: the evidence on which its images were taken."
+                        sourceChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              repository:
+                                type: string
+                                description: The new image's label org.opencontainers.image.source.
+                              from:
+                                type: string
+                                description: The old image's label org.opencontainers.image.revision.
+                              to:
+                                type: string
+                                description: The new image's.
+                            required:
+                              - name
+                              - to
+                          description: "For a promotion by pull request: its commits."
                         writing:
                           type: boolean
                           description: Set from just before the write until it is known to have been accepted or refused.
@@ -1621,9 +1960,12 @@ items:
                         soakRestarts:
                           type: integer
                           description: How often a pod that crashed or lost its readiness broke the soak.
+                        checksUntil:
+                          type: string
+                          description: When its checks should have ended. RFC 3339.
                         hasFailed:
                           type: boolean
-                          description: Its pods were seen to fail.
+                          description: Its pods or its checks were seen to fail.
                         earlierJobs:
                           type: array
                           items:
@@ -1693,7 +2035,7 @@ items:
                           description: Names the spec and the digests that the attempt is for.
                         stage:
                           type: string
-                          description: resolve, preflight, gates, pre-pull, write or verify.
+                          description: resolve, preflight, gates, pre-pull, before, write or verify.
                         changes:
                           type: array
                           items:
@@ -1907,6 +2249,174 @@ items:
                               - cause
                               - fix
                           description: What was noticed before the write.
+                        before:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: The Jobs of spec.before that have been made for it.
+                        checks:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of before or verify.checks.
+                              state:
+                                type: string
+                                description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                              message:
+                                type: string
+                                description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                              fix:
+                                type: string
+                                description: What to do, where it did not pass.
+                              definition:
+                                type: string
+                                description: Names what was run. A result does not count for another definition.
+                              startedAt:
+                                type: string
+                                description: When it began. RFC 3339.
+                              job:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    description: Its name.
+                                  uid:
+                                    type: string
+                                    description: Its UID.
+                                required:
+                                  - name
+                                  - uid
+                                description: The Job that was made for it.
+                              sample:
+                                type: string
+                                description: "The last answer: good, bad or none."
+                              sampleSince:
+                                type: string
+                                description: Since when each answer has been so. RFC 3339.
+                              sampledAt:
+                                type: string
+                                description: When the server was last asked. RFC 3339.
+                            required:
+                              - name
+                              - state
+                              - message
+                              - definition
+                              - startedAt
+                          description: What verify.checks have shown of it.
+                        promotion:
+                          type: object
+                          properties:
+                            position:
+                              type: string
+                              description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                            proofs:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  upstream:
+                                    type: string
+                                    description: The rollout that proved it.
+                                  since:
+                                    type: string
+                                    description: Since when it ran there. RFC 3339.
+                                  until:
+                                    type: string
+                                    description: When that ended. RFC 3339.
+                                  verifiedFor:
+                                    type: string
+                                    description: How long it had to run there.
+                                  checks:
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: A check, and what it saw.
+                                    description: The checks that passed.
+                                required:
+                                  - upstream
+                                  - since
+                              description: What each upstream had proved of it.
+                            requested:
+                              type: boolean
+                              description: It was let through by landfall promote.
+                            forced:
+                              type: string
+                              description: The reason that was given for taking it unproved.
+                          required:
+                            - position
+                            - proofs
+                          description: "With from: the evidence on which its images were taken."
+                        sourceChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              repository:
+                                type: string
+                                description: The new image's label org.opencontainers.image.source.
+                              from:
+                                type: string
+                                description: The old image's label org.opencontainers.image.revision.
+                              to:
+                                type: string
+                                description: The new image's.
+                            required:
+                              - name
+                              - to
+                          description: "For a promotion by pull request: its commits."
                         writing:
                           type: boolean
                           description: Set from just before the write until it is known to have been accepted or refused.
@@ -1937,9 +2447,12 @@ items:
                         soakRestarts:
                           type: integer
                           description: How often a pod that crashed or lost its readiness broke the soak.
+                        checksUntil:
+                          type: string
+                          description: When its checks should have ended. RFC 3339.
                         hasFailed:
                           type: boolean
-                          description: Its pods were seen to fail.
+                          description: Its pods or its checks were seen to fail.
                         earlierJobs:
                           type: array
                           items:
@@ -2075,6 +2588,150 @@ items:
                           type: string
                           description: The last retry.
                       description: Requests made through annotations that have been acted on.
+                    proofs:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          images:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                image:
+                                  type: string
+                                  description: The whole reference.
+                                tag:
+                                  type: string
+                                  description: Its tag.
+                                digest:
+                                  type: string
+                                  description: The content that ran.
+                              required:
+                                - name
+                                - image
+                                - digest
+                            description: The digests that were verified together.
+                          verifiedAt:
+                            type: string
+                            description: When they first were. It orders the proofs. RFC 3339.
+                          since:
+                            type: string
+                            description: Since when they have run without a break, or had when that ended. RFC 3339.
+                          until:
+                            type: string
+                            description: When that ended. Absent while it lasts. RFC 3339.
+                          renewBy:
+                            type: string
+                            description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                          earlierSeconds:
+                            type: integer
+                            description: The longest that they ran without a break before since.
+                          checks:
+                            type: array
+                            items:
+                              type: string
+                              description: A check, and what it saw.
+                            description: The checks that passed.
+                          scope:
+                            type: string
+                            description: The scope of the attempt that verified them.
+                          withdrawn:
+                            type: object
+                            properties:
+                              at:
+                                type: string
+                                description: When. RFC 3339.
+                              reason:
+                                type: string
+                                description: A stable name for why.
+                              cause:
+                                type: string
+                                description: What happened.
+                            required:
+                              - at
+                              - reason
+                              - cause
+                            description: Set once they were rolled back, undone, or crashed.
+                        required:
+                          - images
+                          - verifiedAt
+                          - since
+                      description: The recent sets of digests that were verified, the latest first.
+                    upstreams:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The rollout, as from names it.
+                          images:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                image:
+                                  type: string
+                                  description: The whole reference.
+                                tag:
+                                  type: string
+                                  description: Its tag.
+                                digest:
+                                  type: string
+                                  description: The content that ran.
+                              required:
+                                - name
+                                - image
+                                - digest
+                            description: What it has last written, of the images of this one.
+                          proved:
+                            type: boolean
+                            description: It has a proof of those that is not withdrawn.
+                          lastProofAt:
+                            type: string
+                            description: The verifiedAt of its newest proof. RFC 3339.
+                          stages:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: Its namespace and name.
+                                uid:
+                                  type: string
+                                  description: Its UID.
+                              required:
+                                - name
+                                - uid
+                            description: It and the rollouts before it, so that a cycle is found across clusters.
+                        required:
+                          - name
+                          - stages
+                      description: One entry for each of spec.from.
+                    promotedUpTo:
+                      type: string
+                      description: The position of the last promotion. RFC 3339.
+                    irreversibleJob:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        startedAt:
+                          type: string
+                          description: When it was made. RFC 3339.
+                      required:
+                        - name
+                        - startedAt
+                      description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
                     history:
                       type: array
                       items:
@@ -2085,7 +2742,7 @@ items:
                             description: Names the spec and the digests that the attempt is for.
                           stage:
                             type: string
-                            description: resolve, preflight, gates, pre-pull, write or verify.
+                            description: resolve, preflight, gates, pre-pull, before, write or verify.
                           changes:
                             type: array
                             items:
@@ -3630,7 +4287,7 @@ items:
                                 description: Names the spec and the digests that the attempt is for.
                               stage:
                                 type: string
-                                description: resolve, preflight, gates, pre-pull, write or verify.
+                                description: resolve, preflight, gates, pre-pull, before, write or verify.
                               changes:
                                 type: array
                                 items:
@@ -3844,6 +4501,174 @@ items:
                                     - cause
                                     - fix
                                 description: What was noticed before the write.
+                              before:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: The Jobs of spec.before that have been made for it.
+                              checks:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: What verify.checks have shown of it.
+                              promotion:
+                                type: object
+                                properties:
+                                  position:
+                                    type: string
+                                    description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                                  proofs:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        upstream:
+                                          type: string
+                                          description: The rollout that proved it.
+                                        since:
+                                          type: string
+                                          description: Since when it ran there. RFC 3339.
+                                        until:
+                                          type: string
+                                          description: When that ended. RFC 3339.
+                                        verifiedFor:
+                                          type: string
+                                          description: How long it had to run there.
+                                        checks:
+                                          type: array
+                                          items:
+                                            type: string
+                                            description: A check, and what it saw.
+                                          description: The checks that passed.
+                                      required:
+                                        - upstream
+                                        - since
+                                    description: What each upstream had proved of it.
+                                  requested:
+                                    type: boolean
+                                    description: It was let through by landfall promote.
+                                  forced:
+                                    type: string
+                                    description: The reason that was given for taking it unproved.
+                                required:
+                                  - position
+                                  - proofs
+                                description: "With from: the evidence on which its images were taken."
+                              sourceChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    repository:
+                                      type: string
+                                      description: The new image's label org.opencontainers.image.source.
+                                    from:
+                                      type: string
+                                      description: The old image's label org.opencontainers.image.revision.
+                                    to:
+                                      type: string
+                                      description: The new image's.
+                                  required:
+                                    - name
+                                    - to
+                                description: "For a promotion by pull request: its commits."
                               writing:
                                 type: boolean
                                 description: Set from just before the write until it is known to have been accepted or refused.
@@ -3874,9 +4699,12 @@ items:
                               soakRestarts:
                                 type: integer
                                 description: How often a pod that crashed or lost its readiness broke the soak.
+                              checksUntil:
+                                type: string
+                                description: When its checks should have ended. RFC 3339.
                               hasFailed:
                                 type: boolean
-                                description: Its pods were seen to fail.
+                                description: Its pods or its checks were seen to fail.
                               earlierJobs:
                                 type: array
                                 items:
@@ -3946,7 +4774,7 @@ items:
                                 description: Names the spec and the digests that the attempt is for.
                               stage:
                                 type: string
-                                description: resolve, preflight, gates, pre-pull, write or verify.
+                                description: resolve, preflight, gates, pre-pull, before, write or verify.
                               changes:
                                 type: array
                                 items:
@@ -4160,6 +4988,174 @@ items:
                                     - cause
                                     - fix
                                 description: What was noticed before the write.
+                              before:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: The Jobs of spec.before that have been made for it.
+                              checks:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: What verify.checks have shown of it.
+                              promotion:
+                                type: object
+                                properties:
+                                  position:
+                                    type: string
+                                    description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                                  proofs:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        upstream:
+                                          type: string
+                                          description: The rollout that proved it.
+                                        since:
+                                          type: string
+                                          description: Since when it ran there. RFC 3339.
+                                        until:
+                                          type: string
+                                          description: When that ended. RFC 3339.
+                                        verifiedFor:
+                                          type: string
+                                          description: How long it had to run there.
+                                        checks:
+                                          type: array
+                                          items:
+                                            type: string
+                                            description: A check, and what it saw.
+                                          description: The checks that passed.
+                                      required:
+                                        - upstream
+                                        - since
+                                    description: What each upstream had proved of it.
+                                  requested:
+                                    type: boolean
+                                    description: It was let through by landfall promote.
+                                  forced:
+                                    type: string
+                                    description: The reason that was given for taking it unproved.
+                                required:
+                                  - position
+                                  - proofs
+                                description: "With from: the evidence on which its images were taken."
+                              sourceChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    repository:
+                                      type: string
+                                      description: The new image's label org.opencontainers.image.source.
+                                    from:
+                                      type: string
+                                      description: The old image's label org.opencontainers.image.revision.
+                                    to:
+                                      type: string
+                                      description: The new image's.
+                                  required:
+                                    - name
+                                    - to
+                                description: "For a promotion by pull request: its commits."
                               writing:
                                 type: boolean
                                 description: Set from just before the write until it is known to have been accepted or refused.
@@ -4190,9 +5186,12 @@ items:
                               soakRestarts:
                                 type: integer
                                 description: How often a pod that crashed or lost its readiness broke the soak.
+                              checksUntil:
+                                type: string
+                                description: When its checks should have ended. RFC 3339.
                               hasFailed:
                                 type: boolean
-                                description: Its pods were seen to fail.
+                                description: Its pods or its checks were seen to fail.
                               earlierJobs:
                                 type: array
                                 items:
@@ -4262,7 +5261,7 @@ items:
                                 description: Names the spec and the digests that the attempt is for.
                               stage:
                                 type: string
-                                description: resolve, preflight, gates, pre-pull, write or verify.
+                                description: resolve, preflight, gates, pre-pull, before, write or verify.
                               changes:
                                 type: array
                                 items:
@@ -4476,6 +5475,174 @@ items:
                                     - cause
                                     - fix
                                 description: What was noticed before the write.
+                              before:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: The Jobs of spec.before that have been made for it.
+                              checks:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of before or verify.checks.
+                                    state:
+                                      type: string
+                                      description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                    message:
+                                      type: string
+                                      description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                    fix:
+                                      type: string
+                                      description: What to do, where it did not pass.
+                                    definition:
+                                      type: string
+                                      description: Names what was run. A result does not count for another definition.
+                                    startedAt:
+                                      type: string
+                                      description: When it began. RFC 3339.
+                                    job:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          description: Its name.
+                                        uid:
+                                          type: string
+                                          description: Its UID.
+                                      required:
+                                        - name
+                                        - uid
+                                      description: The Job that was made for it.
+                                    sample:
+                                      type: string
+                                      description: "The last answer: good, bad or none."
+                                    sampleSince:
+                                      type: string
+                                      description: Since when each answer has been so. RFC 3339.
+                                    sampledAt:
+                                      type: string
+                                      description: When the server was last asked. RFC 3339.
+                                  required:
+                                    - name
+                                    - state
+                                    - message
+                                    - definition
+                                    - startedAt
+                                description: What verify.checks have shown of it.
+                              promotion:
+                                type: object
+                                properties:
+                                  position:
+                                    type: string
+                                    description: Its place among the proofs of the first upstream. No earlier one is taken afterwards. RFC 3339.
+                                  proofs:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        upstream:
+                                          type: string
+                                          description: The rollout that proved it.
+                                        since:
+                                          type: string
+                                          description: Since when it ran there. RFC 3339.
+                                        until:
+                                          type: string
+                                          description: When that ended. RFC 3339.
+                                        verifiedFor:
+                                          type: string
+                                          description: How long it had to run there.
+                                        checks:
+                                          type: array
+                                          items:
+                                            type: string
+                                            description: A check, and what it saw.
+                                          description: The checks that passed.
+                                      required:
+                                        - upstream
+                                        - since
+                                    description: What each upstream had proved of it.
+                                  requested:
+                                    type: boolean
+                                    description: It was let through by landfall promote.
+                                  forced:
+                                    type: string
+                                    description: The reason that was given for taking it unproved.
+                                required:
+                                  - position
+                                  - proofs
+                                description: "With from: the evidence on which its images were taken."
+                              sourceChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    repository:
+                                      type: string
+                                      description: The new image's label org.opencontainers.image.source.
+                                    from:
+                                      type: string
+                                      description: The old image's label org.opencontainers.image.revision.
+                                    to:
+                                      type: string
+                                      description: The new image's.
+                                  required:
+                                    - name
+                                    - to
+                                description: "For a promotion by pull request: its commits."
                               writing:
                                 type: boolean
                                 description: Set from just before the write until it is known to have been accepted or refused.
@@ -4506,9 +5673,12 @@ items:
                               soakRestarts:
                                 type: integer
                                 description: How often a pod that crashed or lost its readiness broke the soak.
+                              checksUntil:
+                                type: string
+                                description: When its checks should have ended. RFC 3339.
                               hasFailed:
                                 type: boolean
-                                description: Its pods were seen to fail.
+                                description: Its pods or its checks were seen to fail.
                               earlierJobs:
                                 type: array
                                 items:
@@ -4644,6 +5814,150 @@ items:
                                 type: string
                                 description: The last retry.
                             description: Requests made through annotations that have been acted on.
+                          proofs:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                images:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        description: The entry of spec.images.
+                                      image:
+                                        type: string
+                                        description: The whole reference.
+                                      tag:
+                                        type: string
+                                        description: Its tag.
+                                      digest:
+                                        type: string
+                                        description: The content that ran.
+                                    required:
+                                      - name
+                                      - image
+                                      - digest
+                                  description: The digests that were verified together.
+                                verifiedAt:
+                                  type: string
+                                  description: When they first were. It orders the proofs. RFC 3339.
+                                since:
+                                  type: string
+                                  description: Since when they have run without a break, or had when that ended. RFC 3339.
+                                until:
+                                  type: string
+                                  description: When that ended. Absent while it lasts. RFC 3339.
+                                renewBy:
+                                  type: string
+                                  description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                                earlierSeconds:
+                                  type: integer
+                                  description: The longest that they ran without a break before since.
+                                checks:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A check, and what it saw.
+                                  description: The checks that passed.
+                                scope:
+                                  type: string
+                                  description: The scope of the attempt that verified them.
+                                withdrawn:
+                                  type: object
+                                  properties:
+                                    at:
+                                      type: string
+                                      description: When. RFC 3339.
+                                    reason:
+                                      type: string
+                                      description: A stable name for why.
+                                    cause:
+                                      type: string
+                                      description: What happened.
+                                  required:
+                                    - at
+                                    - reason
+                                    - cause
+                                  description: Set once they were rolled back, undone, or crashed.
+                              required:
+                                - images
+                                - verifiedAt
+                                - since
+                            description: The recent sets of digests that were verified, the latest first.
+                          upstreams:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The rollout, as from names it.
+                                images:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        description: The entry of spec.images.
+                                      image:
+                                        type: string
+                                        description: The whole reference.
+                                      tag:
+                                        type: string
+                                        description: Its tag.
+                                      digest:
+                                        type: string
+                                        description: The content that ran.
+                                    required:
+                                      - name
+                                      - image
+                                      - digest
+                                  description: What it has last written, of the images of this one.
+                                proved:
+                                  type: boolean
+                                  description: It has a proof of those that is not withdrawn.
+                                lastProofAt:
+                                  type: string
+                                  description: The verifiedAt of its newest proof. RFC 3339.
+                                stages:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        description: Its namespace and name.
+                                      uid:
+                                        type: string
+                                        description: Its UID.
+                                    required:
+                                      - name
+                                      - uid
+                                  description: It and the rollouts before it, so that a cycle is found across clusters.
+                              required:
+                                - name
+                                - stages
+                            description: One entry for each of spec.from.
+                          promotedUpTo:
+                            type: string
+                            description: The position of the last promotion. RFC 3339.
+                          irreversibleJob:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: Its name.
+                              startedAt:
+                                type: string
+                                description: When it was made. RFC 3339.
+                            required:
+                              - name
+                              - startedAt
+                            description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
                           history:
                             type: array
                             items:
@@ -4654,7 +5968,7 @@ items:
                                   description: Names the spec and the digests that the attempt is for.
                                 stage:
                                   type: string
-                                  description: resolve, preflight, gates, pre-pull, write or verify.
+                                  description: resolve, preflight, gates, pre-pull, before, write or verify.
                                 changes:
                                   type: array
                                   items:

@@ -1,10 +1,18 @@
 import * as z from 'zod';
 import { conditionsSchema, flag, problemSchema, text, time } from './fields.ts';
+import {
+  irreversibleJobSchema,
+  promotionSchema,
+  proofSchema,
+  sourceChangeSchema,
+  stepReportSchema,
+  upstreamStatusSchema,
+} from './release-status.ts';
 
 export type Phase =
   'Verified' | 'NoPods' | 'Planned' | 'Failed' | 'RolledBack' | 'Unconfirmed' | 'Progressing' | 'Blocked' | 'Waiting';
 
-export const stages = ['resolve', 'preflight', 'gates', 'pre-pull', 'write', 'verify'] as const;
+export const stages = ['resolve', 'preflight', 'gates', 'pre-pull', 'before', 'write', 'verify'] as const;
 export type Stage = (typeof stages)[number];
 
 const versionSchema = z.object({
@@ -88,7 +96,7 @@ const outcomeFields = {
 
 const recordFields = {
   id: text('Names the spec and the digests that the attempt is for.'),
-  stage: text('resolve, preflight, gates, pre-pull, write or verify.'),
+  stage: text('resolve, preflight, gates, pre-pull, before, write or verify.'),
   changes: z.array(changeSchema).describe('Each place that is to hold a wanted image.').optional(),
   waived: z.array(text('A check.')).describe('The preflight checks that were waived for it.').optional(),
   startedAt: time('When it began.'),
@@ -112,6 +120,10 @@ const attemptSchema = z.object({
   moves: z.array(moveSchema).describe('Up to 50 of the images that those edits change, as rendered.').optional(),
   neighbours: z.array(neighbourSchema).describe('Images that move along, and are verified with it.').optional(),
   warnings: z.array(problemSchema).describe('What was noticed before the write.').optional(),
+  before: z.array(stepReportSchema).describe('The Jobs of spec.before that have been made for it.').optional(),
+  checks: z.array(stepReportSchema).describe('What verify.checks have shown of it.').optional(),
+  promotion: promotionSchema.describe('With from: the evidence on which its images were taken.').optional(),
+  sourceChanges: z.array(sourceChangeSchema).describe('For a promotion by pull request: its commits.').optional(),
   writing: flag('Set from just before the write until it is known to have been accepted or refused.'),
   tries: z.int().describe('How often the write has been sent.').optional(),
   retryAt: time('When a refused write is tried again.').optional(),
@@ -122,7 +134,8 @@ const attemptSchema = z.object({
   steadySince: time('Since when the same containers have all been Ready.').optional(),
   steadyUntil: time('When the soak ends.').optional(),
   soakRestarts: z.int().describe('How often a pod that crashed or lost its readiness broke the soak.').optional(),
-  hasFailed: flag('Its pods were seen to fail.'),
+  checksUntil: time('When its checks should have ended.').optional(),
+  hasFailed: flag('Its pods or its checks were seen to fail.'),
   earlierJobs: z.array(text('A UID.')).describe('Jobs that ended before it, and are no evidence.').optional(),
   steadyPods: text('A hash of those pods and their restart counts.').optional(),
   failure: problemSchema.describe('Why it failed, while its rollback is prepared.').optional(),
@@ -164,6 +177,12 @@ export const rolloutStatusSchema = z.object({
   handled: z
     .object({ undo: text('The last undo.').optional(), retry: text('The last retry.').optional() })
     .describe('Requests made through annotations that have been acted on.')
+    .optional(),
+  proofs: z.array(proofSchema).describe('The recent sets of digests that were verified, the latest first.').optional(),
+  upstreams: z.array(upstreamStatusSchema).describe('One entry for each of spec.from.').optional(),
+  promotedUpTo: time('The position of the last promotion.').optional(),
+  irreversibleJob: irreversibleJobSchema
+    .describe('A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.')
     .optional(),
   history: z
     .array(z.object({ ...recordFields, ...outcomeFields }))
