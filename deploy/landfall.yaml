@@ -95,6 +95,9 @@ rules:
       - get
       - list
       - watch
+      - create
+      - patch
+      - delete
   - apiGroups:
       - apps
     resources:
@@ -113,6 +116,12 @@ rules:
       - watch
       - create
       - delete
+  - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
   - apiGroups:
       - ""
     resources:

@@ -43,6 +43,9 @@ always:
         - get
         - list
         - watch
+        - create
+        - patch
+        - delete
     - apiGroups:
         - apps
       resources:
@@ -61,6 +64,12 @@ always:
         - watch
         - create
         - delete
+    - apiGroups:
+        - ""
+      resources:
+        - pods/log
+      verbs:
+        - get
     - apiGroups:
         - ""
       resources:
