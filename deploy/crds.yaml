@@ -2729,6 +2729,99 @@ spec:
                     - name
                     - startedAt
                   description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                restrictions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        description: Pause or Freeze.
+                      namespace:
+                        type: string
+                        description: The namespace of the RolloutFreeze, or of the pause switch.
+                      name:
+                        type: string
+                        description: Its name.
+                      uid:
+                        type: string
+                        description: Its UID.
+                      reason:
+                        type: string
+                        description: Why it was asked for.
+                      by:
+                        type: string
+                        description: Who asked, as the API server named them to the command, or unknown.
+                      manager:
+                        type: string
+                        description: "Where no command was used: the field manager that made the change."
+                      until:
+                        type: string
+                        description: When it ends by itself. RFC 3339.
+                      allowsHotfixes:
+                        type: boolean
+                        description: A hotfix may pass it.
+                    required:
+                      - kind
+                      - namespace
+                      - name
+                      - uid
+                      - by
+                  description: The pause and the freezes that cover it now, whether or not an image waits; the 10 strictest.
+                requests:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: Names the request.
+                      time:
+                        type: string
+                        description: When it was made, or where no command was used, noticed. RFC 3339.
+                      event:
+                        type: string
+                        description: approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.
+                      by:
+                        type: string
+                        description: Who asked, as the API server named them to the command, or unknown.
+                      manager:
+                        type: string
+                        description: "Where no command was used: the field manager that made the change."
+                      reason:
+                        type: string
+                        description: The reason that was given.
+                      source:
+                        type: string
+                        description: "For a freeze or the pause: NAMESPACE/NAME of its object."
+                      changes:
+                        type: array
+                        items:
+                          type: string
+                          description: An image or a digest.
+                        description: Up to 10 of the images that it is for.
+                    required:
+                      - id
+                      - time
+                      - event
+                      - by
+                  description: The last 30 requests, with who asked, newest first.
+                recorded:
+                  type: object
+                  properties:
+                    controls:
+                      type: array
+                      items:
+                        type: string
+                        description: A hash.
+                      description: The values of the annotations that steer it.
+                    notes:
+                      type: array
+                      items:
+                        type: string
+                        description: An ID.
+                      description: The entries of landfall.dev/asked-by.
+                  description: What is in requests already, so that nothing is recorded twice.
                 history:
                   type: array
                   items:
@@ -5959,6 +6052,99 @@ spec:
                           - name
                           - startedAt
                         description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                      restrictions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            kind:
+                              type: string
+                              description: Pause or Freeze.
+                            namespace:
+                              type: string
+                              description: The namespace of the RolloutFreeze, or of the pause switch.
+                            name:
+                              type: string
+                              description: Its name.
+                            uid:
+                              type: string
+                              description: Its UID.
+                            reason:
+                              type: string
+                              description: Why it was asked for.
+                            by:
+                              type: string
+                              description: Who asked, as the API server named them to the command, or unknown.
+                            manager:
+                              type: string
+                              description: "Where no command was used: the field manager that made the change."
+                            until:
+                              type: string
+                              description: When it ends by itself. RFC 3339.
+                            allowsHotfixes:
+                              type: boolean
+                              description: A hotfix may pass it.
+                          required:
+                            - kind
+                            - namespace
+                            - name
+                            - uid
+                            - by
+                        description: The pause and the freezes that cover it now, whether or not an image waits; the 10 strictest.
+                      requests:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: Names the request.
+                            time:
+                              type: string
+                              description: When it was made, or where no command was used, noticed. RFC 3339.
+                            event:
+                              type: string
+                              description: approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.
+                            by:
+                              type: string
+                              description: Who asked, as the API server named them to the command, or unknown.
+                            manager:
+                              type: string
+                              description: "Where no command was used: the field manager that made the change."
+                            reason:
+                              type: string
+                              description: The reason that was given.
+                            source:
+                              type: string
+                              description: "For a freeze or the pause: NAMESPACE/NAME of its object."
+                            changes:
+                              type: array
+                              items:
+                                type: string
+                                description: An image or a digest.
+                              description: Up to 10 of the images that it is for.
+                          required:
+                            - id
+                            - time
+                            - event
+                            - by
+                        description: The last 30 requests, with who asked, newest first.
+                      recorded:
+                        type: object
+                        properties:
+                          controls:
+                            type: array
+                            items:
+                              type: string
+                              description: A hash.
+                            description: The values of the annotations that steer it.
+                          notes:
+                            type: array
+                            items:
+                              type: string
+                              description: An ID.
+                            description: The entries of landfall.dev/asked-by.
+                        description: What is in requests already, so that nothing is recorded twice.
                       history:
                         type: array
                         items:

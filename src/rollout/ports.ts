@@ -5,7 +5,7 @@ import type { Services } from '../clients/services.ts';
 import type { OwnerReference } from '../model/api/objects.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Change, ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { TargetRef } from '../model/api/target.ts';
 import type { Steering } from '../model/commands/landfall.ts';
 import type { Puller } from '../ports/puller.ts';
@@ -76,7 +76,7 @@ export interface Gate {
   /** It is also given the images that the write moves unasked. */
   coversNeighbours?: boolean;
   /** For a gate that can close at any time: asked again, past every cache, at the moment of the patch or push. */
-  recheck?(pass: Pass): Promise<Hold | undefined>;
+  recheck?(pass: Pass, changes: readonly Change[]): Promise<Hold | undefined>;
 }
 
 /** Warms nodes before the write. */

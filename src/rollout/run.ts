@@ -9,7 +9,7 @@ import { WatchCache } from '../clients/kube/watch-cache.ts';
 import type { Services } from '../clients/services.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { assemblePorts } from './assemble.ts';
-import type { RolloutRequest } from './ports.ts';
+import type { Gate, RolloutRequest } from './ports.ts';
 import { deadlineOf } from './rules/verify.ts';
 import { step } from './step.ts';
 import { PrePuller } from './steps/pre-pull.ts';
@@ -24,6 +24,8 @@ export interface RunOptions {
   goOn(state: RolloutStatus): boolean;
   /** Ends the run after the pass that is under way, and before any write that has not begun. */
   signal: AbortSignal;
+  /** They come after those of the spec. */
+  gates?: Gate[];
 }
 
 class Stopped extends Error {}
@@ -33,7 +35,7 @@ export async function runRollout(
   request: RolloutRequest & { deadline: number },
   options: RunOptions,
 ): Promise<RolloutStatus> {
-  const { api, services, onState, goOn, signal } = options;
+  const { api, services, onState, goOn, signal, gates } = options;
   const alarm = new Alarm();
   const listener = services.signals.listener(alarm.ring);
   // Each watch costs a TLS handshake, which need not come before the write.
@@ -56,7 +58,11 @@ export async function runRollout(
     for (let failures = 0; !signal.aborted; ) {
       const startedAt = Date.now();
       try {
-        const result = await step(request, state, assemblePorts(request, { cluster, services, puller, prePull, save }));
+        const result = await step(
+          request,
+          state,
+          assemblePorts(request, { cluster, services, puller, prePull, gates, save }),
+        );
         state = result.state;
         onState(state);
         failures = 0;

@@ -10,8 +10,8 @@ export function undoAnnotation({ spec }: ManagedApp, component: string): string 
 
 export function componentControls(app: ManagedApp, component: string): Controls {
   const { annotations } = app.metadata;
-  const { resume, retry, suspend } = controlsOf(annotations);
-  return { resume, retry, suspend, undo: annotations?.[undoAnnotation(app, component)] };
+  const { resume, retry, suspend, hotfix } = controlsOf(annotations);
+  return { resume, retry, suspend, hotfix, undo: annotations?.[undoAnnotation(app, component)] };
 }
 
 /** An app is steered with kubectl. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { controlStatusFields } from './control-status.ts';
 import { conditionsSchema, flag, problemSchema, text, time } from './fields.ts';
 import {
   irreversibleJobSchema,
@@ -184,6 +185,7 @@ export const rolloutStatusSchema = z.object({
   irreversibleJob: irreversibleJobSchema
     .describe('A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.')
     .optional(),
+  ...controlStatusFields,
   history: z
     .array(z.object({ ...recordFields, ...outcomeFields }))
     .describe('The last ten other attempts, newest first.')

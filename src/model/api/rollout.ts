@@ -19,6 +19,8 @@ export const controlAnnotations = {
   undo: 'landfall.dev/undo',
   /** The approved digests, separated by commas. */
   approve: 'landfall.dev/approve',
+  /** The digests that may pass a freeze, separated by commas. */
+  hotfix: 'landfall.dev/hotfix',
   /** Each new value lets an upstream's images through now. */
   promote: 'landfall.dev/promote',
   /** On a generated rollout: what its generator could not carry over, as JSON. */

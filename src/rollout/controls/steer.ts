@@ -17,6 +17,8 @@ import { stateFrom } from '../stored-state.ts';
 export interface Steering {
   set: { [Control in keyof Controls]?: string | null };
   message: string;
+  /** Why the person asks, for the record. */
+  reason?: string;
 }
 
 export type Decision = (rollout: ImageRollout) => Steering;

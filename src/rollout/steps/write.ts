@@ -25,7 +25,7 @@ const changedMeanwhile = waiting({
 
 async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<void> {
   for (const gate of isRollbackOrUndo(attempt) ? [] : pass.ports.gates) {
-    const hold = await gate.recheck?.(pass);
+    const hold = await gate.recheck?.(pass, attempt.changes ?? []);
     if (hold) throw new WriteWithheld(hold);
   }
 }
