@@ -1,10 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { invalidArgument, messageOf } from '../base/problem.ts';
+import { oneLine } from '../base/text.ts';
 import { KubeApi } from '../clients/kube/api.ts';
 import { loadConnection } from '../clients/kube/kubeconfig.ts';
 import { createServices, type Services } from '../clients/services.ts';
 import type { Config } from '../model/api/config.ts';
-import type { TargetRef } from '../model/api/target.ts';
+import { parseSelector, withMatchLabels } from '../model/api/selector.ts';
+import { checkTargetSpec, type TargetRef, type TargetSpec } from '../model/api/target.ts';
 import type { ClusterOptions } from './define.ts';
 
 export interface Session {
@@ -49,6 +51,29 @@ export function parseTarget(argument: string): TargetRef {
   if (!kind || !name)
     throw invalidArgument(`"${argument}" is not KIND/NAME.`, 'Name the target first, like deploy/api.');
   return { kind, name };
+}
+
+export interface GroupOptions {
+  selector?: string;
+  kind?: string;
+}
+
+/** The group that `-l` and `--kind` name, if they name one. */
+export function parseGroup({ selector, kind }: GroupOptions): TargetSpec | undefined {
+  if (kind !== undefined && selector === undefined)
+    throw invalidArgument(
+      '--kind narrows a group, and there is no -l.',
+      'Add -l SELECTOR, or name one object, like deploy/api.',
+    );
+  if (selector === undefined) return undefined;
+  // An unset variable in a script must not turn into every workload, or every kind.
+  if (selector.trim() === '')
+    throw invalidArgument('-l is empty.', 'Name the labels that the members have, like -l app=shop.');
+  if (kind !== undefined && !/^[A-Za-z][A-Za-z0-9.-]*$/.test(kind))
+    throw invalidArgument(`--kind takes one kind, not "${oneLine(kind, 100)}".`, 'Write it like --kind deployment.');
+  const target = { kind, selector: withMatchLabels(parseSelector(selector)) };
+  checkTargetSpec(target);
+  return target;
 }
 
 /** Aborts at the first Ctrl-C or TERM. A second one ends the process at once. */

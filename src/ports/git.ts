@@ -66,10 +66,26 @@ export interface GitAwareTarget extends Target {
   warnings?(moves: readonly Move[], observation: Observation): Promise<Problem[]>;
 }
 
+/** Names the rollout in messages, branches and templates. */
+export interface GitSubject {
+  namespace: string;
+  kind: string;
+  name: string;
+  /** For a group, whose name is only a word made from its selector: `group app=shop`. */
+  title?: string;
+}
+
+/** One target's part of a write that is on its way from Git. */
+export interface AwaitedWrite {
+  options: GitWriterOptions;
+  moves: readonly Move[];
+  attempt: Attempt;
+  observation: Observation;
+}
+
 export interface GitWriterOptions {
   services: Services;
-  /** Names the rollout in messages, branches and templates. */
-  subject: { namespace: string; kind: string; name: string };
+  subject: GitSubject;
   /** `spec.images`, to make the moves again from a saved attempt. */
   images: readonly ImageSpec[];
   /** `spec.interval`. Git is asked that often while the write is on its way, and at least every 15 s. */
@@ -80,4 +96,6 @@ export interface GitWriterOptions {
   afterPush?(commit: string): Promise<void>;
   /** Tells `NotPropagated` from `NotSynced`. Without it, `observation.lag` or `NotSynced` is reported. */
   applied?(attempt: Attempt, observation: Observation): Promise<AppliedRevision | undefined>;
+  /** For a group: the members that lack the write, each of which has a deployer of its own to ask. */
+  membersBehind?(attempt: Attempt): AwaitedWrite[];
 }

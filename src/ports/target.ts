@@ -72,6 +72,8 @@ export interface Reach {
 export interface LivePlan extends Reach {
   /** Absent when there is nothing to change. */
   patch?: ObjectPatch;
+  /** In its place for a group: one for each member that changes. */
+  patches?: ObjectPatch[];
   edits: EditSummary[];
   warnings: Problem[];
 }

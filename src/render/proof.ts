@@ -237,11 +237,19 @@ export function isContained({ moves, changesDescriptions }: Proof, wanted: Wante
   return !changesDescriptions && unaskedMoves(moves).every((move) => !wanted.at?.containers && isTwin(move));
 }
 
-function alsoChanges(moves: readonly ImageMove[]): Problem[] {
-  const named = unaskedMoves(moves).map((move) => `${placeOf(move)} to ${shortDigests(move.to)}`);
-  const fix = 'Nothing, if they should move together. Else give them a value of their own.';
-  return named.length > 0 ? [{ reason: 'AlsoChanges', cause: `The edit also moves ${listed(named)}.`, fix }] : [];
+const ownValueFix = 'Nothing, if they should move together. Else give them a value of their own.';
+
+export function neighbourWarnings(unasked: readonly MoveSummary[]): Problem[] {
+  const named = unasked.map(
+    ({ kind, name, container, field, to }) =>
+      `${container ? `container ${container}` : field} of ${kind} ${shortDigests(name)} to ${shortDigests(to)}`,
+  );
+  const cause = `The edit also moves ${listed(named)}.`;
+  return named.length > 0 ? [{ reason: 'AlsoChanges', cause, fix: ownValueFix }] : [];
 }
+
+/** For a caller that joins several plans, and so knows better what was asked for. */
+export const isAboutNeighbours = ({ fix }: Problem): boolean => fix === ownValueFix;
 
 /** Kustomize takes the containers in a policy's pattern for ones that run. Settings may well follow from a tag. */
 function changedDescriptions(before: Rendered, after: Rendered): Problem[] {
@@ -283,7 +291,12 @@ export function prove(before: Rendered, after: Rendered, given: readonly WantedI
   const moves = movesBetween(before, after, asked);
   for (const move of moves) if (move.isUnasked) checkUnasked(move, images, moves);
   const described = changedDescriptions(before, after);
-  const warnings = [...unprovedAmong(asked), ...alsoChanges(moves), ...described, ...leftAlone(after, images)];
+  const warnings = [
+    ...unprovedAmong(asked),
+    ...neighbourWarnings(summariesOf(unaskedMoves(moves))),
+    ...described,
+    ...leftAlone(after, images),
+  ];
   return { moves, warnings, changesDescriptions: described.length > 0 || undefined };
 }
 

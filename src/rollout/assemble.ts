@@ -1,9 +1,10 @@
-import { openTarget } from '../adapters/targets/kinds.ts';
+import type { GroupContext } from '../adapters/targets/group/members.ts';
+import { canonicalKind, openTarget } from '../adapters/targets/kinds.ts';
 import { liveWriter } from '../adapters/writers/live.ts';
-import { invalidArgument } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Services } from '../clients/services.ts';
-import { namedTarget } from '../model/api/target.ts';
+import type { GitSpec } from '../model/api/git.ts';
+import { checkTargetSpec, namedTarget } from '../model/api/target.ts';
 import type { GitAwareTarget } from '../ports/git.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { TargetContext } from '../ports/target.ts';
@@ -32,12 +33,40 @@ function observer({ followLive }: GitAwareTarget): Writer {
   return { follow: followLive, plan: async () => ({ edits: [], warnings: [], apply }) };
 }
 
-async function writerFor(context: TargetContext, target: GitAwareTarget): Promise<Writer> {
+interface OpenedTarget {
+  target: GitAwareTarget;
+  writeInGit(git: GitSpec): Promise<Writer>;
+}
+
+const loadGit = (): Promise<typeof import('../adapters/writers/git/index.ts')> =>
+  import('../adapters/writers/git/index.ts');
+
+async function openObject(context: TargetContext): Promise<OpenedTarget> {
+  const target = await openForRollout(context);
+  return {
+    target,
+    async writeInGit(git) {
+      const { filesOptions, gitWriter } = await loadGit();
+      return gitWriter(target.gitOptions?.(git) ?? filesOptions(context, target, git));
+    },
+  };
+}
+
+async function openGroup(context: GroupContext): Promise<OpenedTarget> {
+  const target = await (await import('../adapters/targets/group/target.ts')).groupTarget(context, openForRollout);
+  return {
+    target,
+    async writeInGit(git) {
+      const { groupOptions, gitWriter } = await loadGit();
+      return gitWriter(groupOptions(context, target, git));
+    },
+  };
+}
+
+async function writerFor(context: GroupContext, { target, writeInGit }: OpenedTarget): Promise<Writer> {
   if (context.observeOnly) return observer(target);
   const git = context.spec.git ?? ((await target.isWrittenInGit?.()) ? {} : undefined);
-  if (!git) return liveWriter(context.cluster.api, target);
-  const { filesOptions, gitWriter } = await import('../adapters/writers/git/index.ts');
-  return gitWriter(target.gitOptions?.(git) ?? filesOptions(context, target, git));
+  return git ? writeInGit(git) : liveWriter(context.cluster.api, target);
 }
 
 function withWarnings(writer: Writer, { warnings }: GitAwareTarget): Writer {
@@ -57,15 +86,16 @@ export async function assemblePorts(
   environment: Environment,
 ): Promise<Ports> {
   const { cluster, services } = environment;
+  checkTargetSpec(spec.target);
   const named = namedTarget(spec.target);
-  if (!named) throw invalidArgument('target needs kind and name.', 'Name one object.');
-  const context = { cluster, namespace, spec: { ...spec, target: named }, services, observeOnly };
-  const target = await openForRollout(context);
-  const writer = withWarnings(await writerFor(context, target), target);
+  const context = { cluster, namespace, spec, services, observeOnly };
+  const opened = await (named ? openObject({ ...context, spec: { ...spec, target: named } }) : openGroup(context));
+  const { target } = opened;
+  const writer = withWarnings(await writerFor(context, opened), target);
   const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];
   // What an Application deploys is in its own observation, and may be in another cluster.
   const openNeighbour: Ports['openNeighbour'] =
-    'gitOptions' in target
+    canonicalKind(spec.target) === 'application'
       ? undefined
       : (other) => openTarget({ ...context, spec: { target: other, images: [] }, observeOnly: true });
   return {

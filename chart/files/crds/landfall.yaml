@@ -30,7 +30,7 @@ items:
               priority: 1
             - type: string
               name: Target
-              jsonPath: .spec.target.name
+              jsonPath: .spec.target['name','selector.matchLabels','selector.matchExpressions']
             - type: string
               name: Image
               jsonPath: .status.summary.image
@@ -122,6 +122,14 @@ items:
                       x-kubernetes-validations:
                         - rule: self == oldSelf
                           message: target is immutable
+                        - rule: has(self.name) != has(self.selector)
+                          message: exactly one of name and selector must be set
+                        - rule: has(self.kind) || !has(self.name)
+                          message: name needs kind
+                        - rule: has(self.kind) || !has(self.apiVersion)
+                          message: apiVersion needs kind
+                        - rule: "!has(self.selector) || (has(self.selector.matchLabels) && size(self.selector.matchLabels) > 0) || (has(self.selector.matchExpressions) && size(self.selector.matchExpressions) > 0)"
+                          message: selector must not be empty
                     images:
                       minItems: 1
                       maxItems: 100

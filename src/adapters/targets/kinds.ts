@@ -3,6 +3,7 @@ import { Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { applications } from '../../clients/argocd/application.ts';
 import { fluxKustomizations, helmReleases } from '../../clients/flux/kinds.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
 import { canaries } from '../../clients/kube/progressive-kinds.ts';
 import { groupOf, type Resource } from '../../clients/kube/resource.ts';
 import type { Services } from '../../clients/services.ts';
@@ -84,27 +85,48 @@ export function presetFor(
   return services.actor === 'person' || canonicalKind(target) === preset?.kind.toLowerCase() ? preset : undefined;
 }
 
+function knownKind(kind: string): Nameable | undefined {
+  const known = [...targetKinds, ...[...operatorPresets, managedAppPreset].map(nameable)];
+  return known.find((candidate) => isNamed(candidate, { kind }));
+}
+
+export const isKnownKind = (kind: string): boolean => knownKind(kind) !== undefined;
+
 /** One spelling for each kind, so that two rollouts cannot claim a target by spelling it differently. */
 export function canonicalKind({ kind = '' }: Partial<TargetRef>): string {
-  const known = [...targetKinds, ...[...operatorPresets, managedAppPreset].map(nameable)];
-  return (known.find((candidate) => isNamed(candidate, { kind }))?.resource.kind ?? kind).toLowerCase();
+  return (knownKind(kind)?.resource.kind ?? kind).toLowerCase();
 }
 
 /** A command may name any kind that the cluster serves. The controller takes only those that it has been given. */
+async function requirePreset(api: KubeApi, services: Services, target: Omit<TargetRef, 'name'>): Promise<TargetPreset> {
+  const isPerson = services.actor === 'person';
+  const preset =
+    presetFor(services, target) ??
+    (isPerson ? await (await import('./served.ts')).discoverPreset(api, target) : undefined);
+  if (preset) return preset;
+  const more = isPerson
+    ? ' Any other custom resource takes --path.'
+    : ' An administrator adds kinds under targetKinds in the configuration.';
+  throw unknownKind([...targetKinds, ...presetsOf(services).map(nameable)], target, more);
+}
+
+/** How to list the objects of a kind that can be a target. */
+export async function resourceOfKind(
+  api: KubeApi,
+  services: Services,
+  target: Omit<TargetRef, 'name'>,
+): Promise<Resource> {
+  const builtIn = targetKinds.find((candidate) => isNamed(candidate, target));
+  if (builtIn) return builtIn.resource;
+  const preset = await requirePreset(api, services, target);
+  return (await (await import('./served.ts')).servedResource(api, preset)) ?? nameable(preset).resource;
+}
+
 export async function openTarget(context: TargetContext): Promise<Target> {
   const { services, cluster, spec } = context;
   const builtIn = targetKinds.find((candidate) => isNamed(candidate, spec.target));
   if (builtIn) return builtIn.open(context);
-  const isPerson = services.actor === 'person';
-  const preset =
-    presetFor(services, spec.target) ??
-    (isPerson ? await (await import('./served.ts')).discoverPreset(cluster.api, spec.target) : undefined);
-  if (preset) {
-    const open = async (): Promise<Target> => (await import('./custom/custom-target.ts')).customTarget(preset, context);
-    return preset === argoRolloutPreset ? referringTarget(rolloutReferrers, context, open) : open();
-  }
-  const more = isPerson
-    ? ' Any other custom resource takes --path.'
-    : ' An administrator adds kinds under targetKinds in the configuration.';
-  throw unknownKind([...targetKinds, ...presetsOf(services).map(nameable)], spec.target, more);
+  const preset = await requirePreset(cluster.api, services, spec.target);
+  const open = async (): Promise<Target> => (await import('./custom/custom-target.ts')).customTarget(preset, context);
+  return preset === argoRolloutPreset ? referringTarget(rolloutReferrers, context, open) : open();
 }

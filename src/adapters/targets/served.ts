@@ -26,7 +26,7 @@ export async function servedResource(api: KubeApi, preset: TargetPreset): Promis
 }
 
 /** Finds a kind that has no preset, as kubectl would. */
-export async function discoverPreset(api: KubeApi, target: TargetRef): Promise<TargetPreset | undefined> {
+export async function discoverPreset(api: KubeApi, target: Omit<TargetRef, 'name'>): Promise<TargetPreset | undefined> {
   const [spelled = '', ...rest] = target.kind.toLowerCase().split('.');
   const group = target.apiVersion ? groupOf({ apiVersion: target.apiVersion }) : rest.join('.');
   const served = (await unlessStatus(customKinds(api, group), 403)) ?? [];

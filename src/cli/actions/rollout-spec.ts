@@ -1,3 +1,4 @@
+import { isKnownKind } from '../../adapters/targets/kinds.ts';
 import { unique } from '../../base/collections.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
@@ -5,10 +6,12 @@ import { invalidArgument } from '../../base/problem.ts';
 import type { ForgeName, GitSpec } from '../../model/api/git.ts';
 import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
+import { checkTargetSpec } from '../../model/api/target.ts';
 import type { PreflightCheck } from '../../model/api/waivers.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
-import { parseTarget, readDocuments } from '../session.ts';
+import { type GroupOptions, parseGroup, parseTarget, readDocuments } from '../session.ts';
+import { type ReleaseOptions, withReleaseFlags } from './release-flags.ts';
 import type { SelectionOptions } from './selection.ts';
 import { selectionOf } from './selection.ts';
 
@@ -30,7 +33,13 @@ interface GitOptions {
   gitApiUrl?: string;
 }
 
-export interface RolloutOptions extends ClusterOptions, OutputOptions, SelectionOptions, GitOptions {
+export interface RolloutOptions
+  extends ClusterOptions,
+    OutputOptions,
+    SelectionOptions,
+    GitOptions,
+    GroupOptions,
+    ReleaseOptions {
   filename?: string;
   container?: string[];
   replaces?: string;
@@ -108,7 +117,8 @@ async function imagesOf(references: string[], flags: RolloutOptions): Promise<Im
     const last = container ?? parseReference(image).repository.split('/').at(-1) ?? '';
     const name = names.has(last) ? `${last}-${position + 1}` : last;
     names.add(name);
-    return { name, image, ...shared, ...(container && { at: { containers: [container] } }) };
+    // Targets tell entries apart by their place, so each has its own.
+    return { name, image, ...shared, at: container ? { containers: [container] } : placeOf(flags) };
   });
 }
 
@@ -122,15 +132,28 @@ async function specInFile(path: string): Promise<GivenSpec> {
     throw invalidArgument(`${path} holds ${rollouts.length} ImageRollouts.`, 'Give a file with exactly one.');
   const namespace = valueAt(rollouts[0], ['metadata', 'namespace']);
   const spec = validate(rolloutSpecSchema, valueAt(rollouts[0], ['spec']), `The spec in ${path}`);
+  checkTargetSpec(spec.target);
   return { spec, namespace: namespace === undefined ? undefined : String(namespace) };
 }
 
+/** With `-l`, the argument in the target's place is an image too. `deploy/api` would pass for one on Docker Hub. */
+function imagesOfGroup(first: string | undefined, rest: string[]): string[] {
+  const images = first === undefined ? rest : [first, ...rest];
+  const named = images.find((image) => /^[^/]+\/[^/:@]+$/.test(image) && isKnownKind(image.split('/')[0] ?? ''));
+  if (!named) return images;
+  const fix = `Pass either KIND/NAME or -l. For an image of that name, write docker.io/${named}.`;
+  throw invalidArgument(`With -l each argument is an image, and ${named} names an object.`, fix);
+}
+
 async function baseSpec(target: string | undefined, images: string[], flags: RolloutOptions): Promise<GivenSpec> {
+  const group = parseGroup(flags);
   if (!flags.filename) {
-    if (!target) throw invalidArgument('There is no target.', 'Name one, like deploy/api, or pass -f FILE.');
+    if (group) return { spec: { target: group, images: await imagesOf(imagesOfGroup(target, images), flags) } };
+    if (!target)
+      throw invalidArgument('There is no target.', 'Name one, like deploy/api, or pass -l SELECTOR or -f FILE.');
     return { spec: { target: parseTarget(target), images: await imagesOf(images, flags) } };
   }
-  if (target || placeOf(flags) || flags.replaces || (await selectionOf(flags))) {
+  if (target || group || placeOf(flags) || flags.replaces || (await selectionOf(flags))) {
     const cause = 'The file names the target and the images.';
     throw invalidArgument(cause, 'Pass either -f FILE, or a target with its flags.');
   }
@@ -151,10 +174,12 @@ export async function specOf(target: string | undefined, images: string[], flags
   if (flags.prePull) spec.prePull = { ...spec.prePull, nodes: flags.prePull };
   const onFailure = flags.onFailure && (flags.onFailure.toLowerCase() === 'rollback' ? 'RollBack' : 'Hold');
   const verify = {
+    ...spec.verify,
     timeout: flags.timeout ?? spec.verify?.timeout,
     soak: flags.soak ?? spec.verify?.soak,
     onFailure: onFailure || spec.verify?.onFailure,
   };
   const { dryRun = spec.dryRun, forceLive = spec.forceLive } = flags;
-  return { namespace, spec: { ...spec, verify, git: gitOf(flags, spec.git), dryRun, forceLive } };
+  const git = gitOf(flags, spec.git);
+  return { namespace, spec: withReleaseFlags({ ...spec, verify, git, dryRun, forceLive }, flags) };
 }

@@ -1,5 +1,5 @@
 import { parseDuration } from '../../base/duration.ts';
-import { Refusal } from '../../base/problem.ts';
+import { invalidArgument, Refusal } from '../../base/problem.ts';
 import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { onInterrupt, openSession } from '../session.ts';
@@ -15,10 +15,18 @@ const exitCodes: Record<Phase, number> = {
   ...{ Unconfirmed: 3, Progressing: 3, Blocked: 4, Waiting: 5 },
 };
 
+/** A wait is for images that are named, and for a target that no file names. */
+function requireImages([first, rest]: Arguments, { selector }: RolloutOptions): void {
+  if (selector === undefined ? rest.length > 0 : first !== undefined) return;
+  const missing = first === undefined && selector === undefined ? 'target' : 'image to wait for';
+  throw invalidArgument(`There is no ${missing}.`, 'Pass KIND/NAME or -l SELECTOR, and then each IMAGE.');
+}
+
 async function drive([target, images]: Arguments, flags: RolloutOptions, observeOnly: boolean): Promise<number> {
   const signal = onInterrupt(
     'Finishing the request that is under way. Ctrl-C again to leave without knowing its outcome.',
   );
+  if (observeOnly) requireImages([target, images], flags);
   const given = await specOf(target, images, flags);
   const { api, services, namespace } = await openSession({ ...flags, namespace: given.namespace ?? flags.namespace });
   const { spec } = given;

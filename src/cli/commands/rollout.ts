@@ -52,6 +52,8 @@ function withGitFlags(command: Command): Command {
 
 function withSharedFlags(command: Command): Command {
   withOutputFlag(withClusterFlags(command))
+    .option('-l, --selector <labels>', 'in place of KIND/NAME: all workloads with these labels, as one group')
+    .option('--kind <kind>', 'with -l: only objects of this kind, such as deployment, helmrelease or application')
     .option('--component <name>', 'only this component of a custom resource, such as worker')
     .option('--path <path>', 'the field of a custom resource that holds the image, such as spec.image')
     .option('--tag-path <path>', 'the field that holds the tag, where --path holds only the repository');
@@ -72,6 +74,7 @@ export const rolloutCommand: CommandDefinition = {
     "landfall rollout sts/db registry.example.com/shop/db --semver '~8.1' --dry-run",
     'landfall rollout deploy/api --git-repository git@git.example.com:shop/deploy.git --git-path apps/api --pull-request',
     'landfall rollout hr/api registry.example.com/shop/api:1.5.0',
+    'landfall rollout -l app.kubernetes.io/part-of=shop registry.example.com/shop/api:1.5.0 registry.example.com/shop/web:1.5.0 --before migrate',
     'landfall rollout -f rollout.yaml',
   ],
   configure(command) {
@@ -81,9 +84,17 @@ export const rolloutCommand: CommandDefinition = {
         'warm nodes before the write: auto (where a pull is downtime; the default), running, eligible or none',
         prePullMode,
       )
-      .argument('[KIND/NAME]', 'the target')
+      .argument('[KIND/NAME]', 'the target; left out with -l or -f')
       .argument('[IMAGE...]', 'IMAGE or CONTAINER=IMAGE; default: the tags that the target has')
       .option('-f, --filename <file>', 'an ImageRollout to run once; - is stdin')
+      .option('--same-tag', 'choose the best tag that every image has')
+      .option('--before <cronjob>', 'run a Job from this suspended CronJob before the write; may be repeated', repeated)
+      .option('--reversible', 'the earlier images still work after those Jobs, so a rollback may follow')
+      .option(
+        '--check-job <cronjob>',
+        'run a Job from this suspended CronJob as a check of the new pods; may be repeated',
+        repeated,
+      )
       .option('--dry-run', 'resolve and preflight only: write nothing and make no pod')
       .option('--no-wait', 'stop after the write')
       .option('--no-pin', 'write the tag without its digest')
@@ -99,9 +110,14 @@ export const waitCommand: CommandDefinition = {
   name: 'wait',
   summary: 'Wait until images run, whoever deploys them',
   description: `Waits until the target's pods run these images, whoever deploys them. It only reads.\n${exitCodes}`,
-  examples: ['landfall wait deploy/api registry.example.com/shop/api:1.5.0 --timeout 5m'],
+  examples: [
+    'landfall wait deploy/api registry.example.com/shop/api:1.5.0 --timeout 5m',
+    'landfall wait -l app.kubernetes.io/part-of=shop registry.example.com/shop/api:1.5.0 registry.example.com/shop/web:1.5.0',
+  ],
   configure(command) {
-    withSharedFlags(command).argument('<KIND/NAME>', 'the target').argument('<IMAGE...>', 'IMAGE or CONTAINER=IMAGE');
+    withSharedFlags(command)
+      .argument('[KIND/NAME]', 'the target; left out with -l')
+      .argument('[IMAGE...]', 'IMAGE or CONTAINER=IMAGE; at least one');
   },
   load: async () => (await import('../actions/rollout.ts')).wait,
 };

@@ -13,7 +13,8 @@ export const imageRolloutKind: KindDefinition = {
   status: rolloutStatusSchema.describe('What runs, or why not.').meta({ 'x-kubernetes-map-type': 'atomic' }),
   columns: [
     { name: 'Kind', jsonPath: '.spec.target.kind', priority: 1 },
-    { name: 'Target', jsonPath: '.spec.target.name' },
+    // A column shows the first of these that is set.
+    { name: 'Target', jsonPath: ".spec.target['name','selector.matchLabels','selector.matchExpressions']" },
     { name: 'Image', jsonPath: '.status.summary.image' },
     { name: 'Pods', jsonPath: '.status.summary.pods' },
     { name: 'Phase', jsonPath: '.status.phase' },

@@ -52,10 +52,21 @@ const prePullSchema = z
   })
   .describe('Which nodes get the image before the write.');
 
+const targetRules = [
+  { rule: 'self == oldSelf', message: 'target is immutable' },
+  { rule: 'has(self.name) != has(self.selector)', message: 'exactly one of name and selector must be set' },
+  { rule: 'has(self.kind) || !has(self.name)', message: 'name needs kind' },
+  { rule: 'has(self.kind) || !has(self.apiVersion)', message: 'apiVersion needs kind' },
+  {
+    rule: '!has(self.selector) || (has(self.selector.matchLabels) && size(self.selector.matchLabels) > 0) || (has(self.selector.matchExpressions) && size(self.selector.matchExpressions) > 0)',
+    message: 'selector must not be empty',
+  },
+];
+
 export const rolloutSpecSchema = z.object({
   target: targetSchema
     .describe('The object or the group whose images move, in the same namespace. Immutable.')
-    .meta({ 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'target is immutable' }] }),
+    .meta({ 'x-kubernetes-validations': targetRules }),
   images: z
     .array(imageSchema)
     .min(1)

@@ -1,3 +1,4 @@
+import { ifAny } from '../../base/collections.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import type { LabelSelector, Labels, Requirement } from './objects.ts';
@@ -46,6 +47,41 @@ function parseRequirement(text: string): Requirement | undefined {
   if (!name || (not && sign)) return undefined;
   if (!sign) return { key: name, operator: not ? 'DoesNotExist' : 'Exists' };
   return { key: name, operator: sign === '!=' ? 'NotIn' : 'In', values: [value] };
+}
+
+const labelName = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+const labelPrefix = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?\//;
+
+function faultOf({ key, operator, values = [] }: Requirement): string | undefined {
+  if (!labelName.test(key.replace(labelPrefix, ''))) return `"${oneLine(key, 100)}" is not the key of a label`;
+  const takesValues = operator === 'In' || operator === 'NotIn';
+  if (takesValues !== values.length > 0) return `${operator} on ${key} ${takesValues ? 'needs' : 'takes no'} values`;
+  const wrong = values.find((value) => value !== '' && !labelName.test(value));
+  return wrong === undefined ? undefined : `"${oneLine(wrong, 100)}" is not the value of a label`;
+}
+
+export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] {
+  const labels = Object.entries(matchLabels).map(
+    ([key, value]): Requirement => ({ key, operator: 'In', values: [value] }),
+  );
+  return [...labels, ...matchExpressions];
+}
+
+/** What the API server would refuse, or read in another way than a cache does. */
+export function selectorFault(selector: LabelSelector): string | undefined {
+  return requirementsOf(selector).map(faultOf).find(Boolean);
+}
+
+/** The same selector with its equalities as `matchLabels`, which print shorter and which caches index. */
+export function withMatchLabels(selector: LabelSelector): LabelSelector {
+  const labels = new Map<string, string>();
+  const rest: Requirement[] = [];
+  for (const requirement of requirementsOf(selector)) {
+    const { key, operator, values: [value, another] = [] } = requirement;
+    if (operator === 'In' && value !== undefined && another === undefined && !labels.has(key)) labels.set(key, value);
+    else rest.push(requirement);
+  }
+  return { matchLabels: ifAny(Object.fromEntries(labels)), matchExpressions: ifAny(rest) };
 }
 
 /** A comma in parentheses parts values, and not requirements. */

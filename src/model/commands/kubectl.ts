@@ -23,8 +23,11 @@ export const listPodsWithNodes = (namespace: string): string => shell`kubectl -n
 export const describeQuotas = (namespace: string): string => shell`kubectl -n ${namespace} describe resourcequota`;
 export const exportUpdaterResources = (): string => 'kubectl get applications,imageupdaters -o yaml';
 
-export function listWorkloadLabels(namespace: string): string {
-  return shell`kubectl -n ${namespace} get deployments,statefulsets,daemonsets,cronjobs --show-labels`;
+export function listWorkloadLabels(
+  namespace: string,
+  resources = ['deployments', 'statefulsets', 'daemonsets', 'cronjobs'],
+): string {
+  return shell`kubectl -n ${namespace} get ${resources.join(',')} --show-labels`;
 }
 
 export function get(namespace: Namespace, resource: string, name?: string): string {

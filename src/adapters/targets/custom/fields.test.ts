@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { digest } from '../../../../test/support/objects.ts';
-import { managersOf, mergePatch } from '../object-fields.ts';
+import { managersOf, mergePatch } from '../../object-fields.ts';
 import { appFields } from './app-fields.ts';
 import { assignmentsFor, presetFields } from './fields.ts';
 import { givenField } from './given-path.ts';

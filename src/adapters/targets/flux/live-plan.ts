@@ -2,7 +2,6 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { withinBudget } from '../../../base/budget.ts';
-import { isRecord, type Path, sameJson } from '../../../base/json.ts';
 import { deployerKinds } from '../../../clients/flux/kinds.ts';
 import { asManifest, readRoute } from '../../../clients/flux/route.ts';
 import { discard, scratchFolder } from '../../../clients/git/scratch.ts';
@@ -19,19 +18,12 @@ import { reachOf } from '../../../render/proof.ts';
 import { renderContextOf } from '../../flux-context.ts';
 import { withUnplacedAsUnasked } from '../../flux-places.ts';
 import { wantedImages } from '../../moves.ts';
-import { managersOf, mergePatch } from '../object-fields.ts';
+import { differences, managersOf, mergePatch } from '../../object-fields.ts';
 
 /** Sets images in the spec of a live HelmRelease or Kustomization. It is planned and proved as a file that holds it would be. */
 
 const file = 'live/object.yaml';
 const applier = { apiVersion: deployerKinds.Kustomization.apiVersion, kind: 'Kustomization', metadata: { name: '' } };
-
-/** The fields that differ, as a merge patch would set them. */
-export function differences(before: unknown, after: unknown, path: Path = []): { path: Path; value: unknown }[] {
-  if (sameJson(before, after)) return [];
-  if (!isRecord(before) || !isRecord(after)) return [{ path, value: after ?? null }];
-  return Object.keys({ ...before, ...after }).flatMap((key) => differences(before[key], after[key], [...path, key]));
-}
 
 export async function planLive(
   context: TargetContext,

@@ -55,7 +55,7 @@ function checkApiHost({ pullRequest, borrowedCredentials }: GitDestination, { ur
 /** The same for each image, so that one request is updated in place. The hash tells clusters that share a repository apart. */
 function ownBranch({ subject }: GitWriterOptions, base: string, { path = '.', files = [] }: GitDestination): string {
   const name = `${subject.namespace}-${subject.name}`.replace(/[^\w-]/g, '-').slice(0, 120);
-  return `landfall/${name}-${fingerprint([subject.kind.toLowerCase(), subject.namespace, subject.name, base, checkPath(path), ...files], 8)}`;
+  return `landfall/${name}-${fingerprint([subject.kind.toLowerCase(), subject.namespace, subject.title ?? subject.name, base, checkPath(path), ...files], 8)}`;
 }
 
 function reviewTarget(named: ReviewRef, base: string, owner: string, { pushOptions }: GitDestination): ReviewTarget {
@@ -95,7 +95,7 @@ export async function branchOf(options: GitWriterOptions, moves: readonly Move[]
     throw invalidArgument(`A pull request cannot go from ${base} to itself.`, 'Drop git.pushBranch.');
   return {
     ...{ options, destination, repository, base, head, review, facts, message },
-    name: `${subject.namespace}/${subject.kind.toLowerCase()}/${subject.name}`,
+    name: `${subject.namespace}/${subject.title ?? `${subject.kind.toLowerCase()}/${subject.name}`}`,
     change: { planner, path, moves, branch: base, submodules: { services, superproject: repository, remoteFor } },
     pollMs: Math.max(second, Math.min(15 * second, parseDuration(interval))),
   };

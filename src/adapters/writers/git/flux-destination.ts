@@ -16,7 +16,7 @@ import { sourceRemote } from './flux-login.ts';
 const usualPorts: Record<string, string> = { ssh: '22', http: '80', https: '443' };
 
 /** Flux often reads over SSH what a person pushes to over HTTPS, and then the ports differ too. */
-function isSameRepository(first: string, second = ''): boolean {
+export function isSameRepository(first: string, second = ''): boolean {
   const [a, b] = [parseGitUrl(first), parseGitUrl(second)];
   const placeOf = ({ host, project, text }: GitUrl): string => (host ? `${host}/${project}`.toLowerCase() : text);
   const portOf = ({ port, transport }: GitUrl): string => port ?? usualPorts[transport] ?? '';

@@ -5,9 +5,9 @@ import { listed } from '../../../base/text.ts';
 import { isCommitId } from '../../../clients/git/names.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { carries } from '../../../model/diagnose/rollout.ts';
-import { nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
+import { heaviest, nameOf, type Obstacle } from '../../../model/diagnose/workload.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
-import type { GitWriterOptions } from '../../../ports/git.ts';
+import type { AwaitedWrite, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
 import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
 import { editsUndone } from '../../moves.ts';
@@ -39,17 +39,13 @@ function movesBehind(moves: readonly Move[], { changes = [] }: Attempt): Move[] 
 }
 
 /** Git holds the write, and the target does not. */
-async function unapplied(
-  branch: RepositoryBranch,
-  attempt: Attempt,
-  observation: Observation,
-  tip: string,
-): Promise<Obstacle> {
-  const { repository, options, change, base } = branch;
-  const behind = movesBehind(change.moves, attempt);
+async function unapplied(branch: RepositoryBranch, awaited: AwaitedWrite, tip: string): Promise<Obstacle> {
+  const { repository, change, base } = branch;
+  const { options, attempt, observation } = awaited;
+  const behind = movesBehind(awaited.moves, attempt);
   const has = listed(unique(behind.map(({ source }) => source.image)));
   const wanted = listed(unique(behind.map(({ to }) => to)));
-  const still = `${nameOf(options.subject)} still has ${has}`;
+  const still = `${options.subject.title ?? nameOf(options.subject)} still has ${has}`;
   const applied = await ifAvailable(options.applied?.(attempt, observation) ?? Promise.resolve(undefined));
   const { revision = '' } = applied ?? {};
   // By content, not by id: other commits land too, and a merge may squash ours.
@@ -101,5 +97,8 @@ export async function follow(
   }
   const commit = merge.commit ?? attempt.commit ?? tip;
   if (commit !== attempt.commit) await tellDeployer(options, commit);
-  return { commit, obstacle: await unapplied(branch, attempt, observation, tip) };
+  const members = options.membersBehind?.(attempt) ?? [];
+  const ofMembers = heaviest(await Promise.all(members.map((member) => unapplied(branch, member, tip))));
+  const whole = { options, moves: change.moves, attempt, observation };
+  return { commit, obstacle: ofMembers ?? (await unapplied(branch, whole, tip)) };
 }

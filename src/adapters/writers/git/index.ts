@@ -1,2 +1,3 @@
 export { filesOptions } from './files-options.ts';
+export { groupOptions } from './group-options.ts';
 export { gitWriter } from './writer.ts';

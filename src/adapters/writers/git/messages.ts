@@ -39,7 +39,8 @@ function messageOf(
   const lines = edits.map(
     ({ where, from, to }) => `${where}\n  from ${from || '(unset)'}\n  to   ${oneLine(to || '(unset)')}`,
   );
-  const title = `${restores ? 'Roll back' : 'Update'} ${subject.namespace}/${subject.name} to ${listed(images, 1)}`;
+  const what = subject.title ? `${subject.title} in ${subject.namespace}` : `${subject.namespace}/${subject.name}`;
+  const title = `${restores ? 'Roll back' : 'Update'} ${what} to ${listed(images, 1)}`;
   return [title, ...why, lines.join('\n'), ...movesList('Moves:', moves)].join('\n\n');
 }
 

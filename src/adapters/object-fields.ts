@@ -1,5 +1,12 @@
-import { isRecord, type Path, valueAt } from '../../base/json.ts';
-import type { KubeObject } from '../../model/api/objects.ts';
+import { isRecord, type Path, sameJson, valueAt } from '../base/json.ts';
+import type { KubeObject } from '../model/api/objects.ts';
+
+/** The fields that differ, as a merge patch would set them. */
+export function differences(before: unknown, after: unknown, path: Path = []): { path: Path; value: unknown }[] {
+  if (sameJson(before, after)) return [];
+  if (!isRecord(before) || !isRecord(after)) return [{ path, value: after ?? null }];
+  return Object.keys({ ...before, ...after }).flatMap((key) => differences(before[key], after[key], [...path, key]));
+}
 
 /** A merge patch replaces a list whole, so each list on the way is copied from the object. */
 export function mergePatch(
