@@ -109,5 +109,5 @@ test('a target that cannot be a group is refused, by the CRD and by the command'
     reason: 'TargetNotFound',
     cause: expect.stringContaining('target.selector, part-of=shop'),
   });
-  expect((await paste(site, empty.fix)).text).toContain('app=api');
+  expect((await paste(site, empty.fix, 'kubectl')).text).toContain('app=api');
 });
