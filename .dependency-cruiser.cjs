@@ -14,7 +14,7 @@ const layers = [
 
 /** The same holds inside two of the layers. */
 const clientLayers = [
-  ['clients/argocd', 'clients/flux'],
+  ['clients/argocd', 'clients/flux', 'clients/checks', 'clients/upstreams'],
   ['clients/lookups', 'clients/remote-clusters'],
   ['clients/services'],
   ['clients/logins', 'clients/openshift'],
@@ -22,6 +22,7 @@ const clientLayers = [
   ['clients/http'],
 ];
 const modelLayers = [
+  ['model/release'],
   ['model/select', 'model/gates', 'model/diagnose', 'model/edit'],
   ['model/commands'],
   ['model/api'],

@@ -1478,9 +1478,6 @@ spec:
                     soakRestarts:
                       type: integer
                       description: How often a pod that crashed or lost its readiness broke the soak.
-                    checksUntil:
-                      type: string
-                      description: When its checks should have ended. RFC 3339.
                     hasFailed:
                       type: boolean
                       description: Its pods or its checks were seen to fail.
@@ -1965,9 +1962,6 @@ spec:
                     soakRestarts:
                       type: integer
                       description: How often a pod that crashed or lost its readiness broke the soak.
-                    checksUntil:
-                      type: string
-                      description: When its checks should have ended. RFC 3339.
                     hasFailed:
                       type: boolean
                       description: Its pods or its checks were seen to fail.
@@ -2452,9 +2446,6 @@ spec:
                     soakRestarts:
                       type: integer
                       description: How often a pod that crashed or lost its readiness broke the soak.
-                    checksUntil:
-                      type: string
-                      description: When its checks should have ended. RFC 3339.
                     hasFailed:
                       type: boolean
                       description: Its pods or its checks were seen to fail.
@@ -4035,132 +4026,6 @@ spec:
                         - Hold
                         - RollBack
                       description: What to do when the new revision's own containers or checks fail. Default Hold.
-                    checks:
-                      maxItems: 20
-                      type: array
-                      items:
-                        type: object
-                        properties:
-                          name:
-                            type: string
-                            maxLength: 30
-                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                            description: Names it in the status, and is a part of the name of its Job.
-                          job:
-                            type: object
-                            properties:
-                              fromCronJob:
-                                type: string
-                                minLength: 1
-                                maxLength: 253
-                                description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
-                            required:
-                              - fromCronJob
-                            description: Passes when this Job completes.
-                          timeout:
-                            type: string
-                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
-                            description: "For a job: when it is stopped, and has failed. Default 10m."
-                          http:
-                            type: object
-                            properties:
-                              url:
-                                type: string
-                                minLength: 1
-                                maxLength: 2000
-                                description: Asked with GET, from where Landfall runs. Redirects are not followed.
-                              status:
-                                type: integer
-                                minimum: 100
-                                maximum: 599
-                                description: "The status code that passes. Default: any from 200 to 299."
-                              contains:
-                                type: string
-                                minLength: 1
-                                maxLength: 1000
-                                description: Text that the first MiB of the body must hold.
-                              headers:
-                                type: object
-                                additionalProperties:
-                                  type: string
-                                  maxLength: 1000
-                                description: Sent with each request. Not for secrets.
-                              secretRef:
-                                type: object
-                                properties:
-                                  name:
-                                    type: string
-                                    minLength: 1
-                                    description: Name of a Secret in the same namespace.
-                                required:
-                                  - name
-                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
-                              noData:
-                                type: string
-                                enum:
-                                  - Inconclusive
-                                  - Pass
-                                  - Fail
-                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
-                            required:
-                              - url
-                            description: Passes when the URL answers as expected.
-                          prometheus:
-                            type: object
-                            properties:
-                              address:
-                                type: string
-                                minLength: 1
-                                maxLength: 2000
-                                description: The root of the server, such as http://prometheus.monitoring:9090.
-                              query:
-                                type: string
-                                minLength: 1
-                                maxLength: 4000
-                                description: PromQL that gives an instant vector or a scalar.
-                              min:
-                                type: number
-                                description: The lowest value that passes.
-                              max:
-                                type: number
-                                description: The highest value that passes.
-                              for:
-                                type: string
-                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
-                                description: "How long every series must stay within min and max. Default 0: one answer decides."
-                              headers:
-                                type: object
-                                additionalProperties:
-                                  type: string
-                                  maxLength: 1000
-                                description: Sent with each request. Not for secrets.
-                              secretRef:
-                                type: object
-                                properties:
-                                  name:
-                                    type: string
-                                    minLength: 1
-                                    description: Name of a Secret in the same namespace.
-                                required:
-                                  - name
-                                description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
-                              noData:
-                                type: string
-                                enum:
-                                  - Inconclusive
-                                  - Pass
-                                  - Fail
-                                description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
-                            required:
-                              - address
-                              - query
-                            description: Passes when the query stays within its bounds.
-                        required:
-                          - name
-                      description: Run side by side once the pods are verified. Each has one of job, http and prometheus.
-                      x-kubernetes-list-type: map
-                      x-kubernetes-list-map-keys:
-                        - name
                   description: What counts as running.
               x-kubernetes-validations:
                 - rule: has(self.className) != has(self.image)
@@ -4801,9 +4666,6 @@ spec:
                           soakRestarts:
                             type: integer
                             description: How often a pod that crashed or lost its readiness broke the soak.
-                          checksUntil:
-                            type: string
-                            description: When its checks should have ended. RFC 3339.
                           hasFailed:
                             type: boolean
                             description: Its pods or its checks were seen to fail.
@@ -5288,9 +5150,6 @@ spec:
                           soakRestarts:
                             type: integer
                             description: How often a pod that crashed or lost its readiness broke the soak.
-                          checksUntil:
-                            type: string
-                            description: When its checks should have ended. RFC 3339.
                           hasFailed:
                             type: boolean
                             description: Its pods or its checks were seen to fail.
@@ -5775,9 +5634,6 @@ spec:
                           soakRestarts:
                             type: integer
                             description: How often a pod that crashed or lost its readiness broke the soak.
-                          checksUntil:
-                            type: string
-                            description: When its checks should have ended. RFC 3339.
                           hasFailed:
                             type: boolean
                             description: Its pods or its checks were seen to fail.

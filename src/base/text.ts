@@ -16,8 +16,8 @@ export function oneLine(text: string, most = 500): string {
   return line.length > most ? `${line.slice(0, most - 1)}…` : line;
 }
 
-export function sentence(text: string): string {
-  const line = oneLine(text);
+export function sentence(text: string, most?: number): string {
+  const line = oneLine(text, most);
   return /[.!?…]$/.test(line) ? line : `${line.replace(/:$/, '')}.`;
 }
 

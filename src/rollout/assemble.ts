@@ -104,6 +104,7 @@ export async function assemblePorts(
     openNeighbour,
     writer,
     gates: [...gatesOfSpec, ...(environment.gates ?? [])],
+    askServer: async (check, secret) => (await import('../clients/checks/ask.ts')).askServer(services, check, secret),
     now: Date.now,
   };
 }

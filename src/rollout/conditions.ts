@@ -11,6 +11,7 @@ import { isReady, nameOf } from '../model/diagnose/workload.ts';
 import { shortDigests, shortImage } from '../model/image/reference.ts';
 import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
+import { withdrawalWarning } from './rules/proofs.ts';
 import { resolutionOf } from './rules/proposals.ts';
 import { isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 import { statusFrom } from './stored-state.ts';
@@ -115,7 +116,12 @@ export function withObservations(
   const assessment = pods && (isLagging ? assess(pods.running) : pods.assessment);
   const keepsPods = unread && isFailedRead(unread);
   const images = keepsPods ? state.images : state.images.map((image) => withPods(image, pods?.running.containers));
-  const warnings = [...noticed, ...laterFault(state, assessment, facts), ...runningJobWarning(state, facts)];
+  const warnings = [
+    ...noticed,
+    ...laterFault(state, assessment, facts),
+    ...runningJobWarning(state, facts),
+    ...withdrawalWarning(state, facts),
+  ];
   const status = statusFrom({ ...state, images }, warnings, now);
   const all = pods && podReports(pods.running.containers);
   const subjects = status.attempt?.images ?? state.images.flatMap(({ wanted }) => wanted ?? []);

@@ -1,7 +1,8 @@
 import { sameJson } from '../base/json.ts';
 import type { Problem, Reason, Refusal } from '../base/problem.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
-import type { EditSummary, ImageVersion, Neighbour } from '../model/api/rollout-status.ts';
+import type { Promotion, SourceChange, StepReport } from '../model/api/release-status.ts';
+import type { Change, EditSummary, ImageVersion, Neighbour } from '../model/api/rollout-status.ts';
 import type { Assessment, RunningImages } from '../model/diagnose/rollout.ts';
 import type { Move, Observation } from '../ports/target.ts';
 import type { Delivery, Plan, Receipt } from '../ports/writer.ts';
@@ -9,7 +10,8 @@ import type { DesiredImage, RolloutRequest, TrackedImage } from './ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from './state.ts';
 
 /** The images that the next attempt would be for, with the places that they go to now. */
-export interface Proposal extends Pick<Candidate, 'id' | 'key' | 'scope' | 'restores' | 'rejects' | 'undo'> {
+export interface Proposal
+  extends Pick<Candidate, 'id' | 'key' | 'scope' | 'restores' | 'rejects' | 'undo' | 'promotion'> {
   images: DesiredImage[];
 }
 
@@ -21,6 +23,7 @@ export type Prepared = {
   neighbours?: Neighbour[];
   warnings: Problem[];
   waived?: string[];
+  sourceChanges?: SourceChange[];
   /** By image, the version that the pods run, as the files would spell it. */
   runningAsInFiles?: ReadonlyMap<string, ImageVersion>;
   /** What refused it may work on another try, as a chart that could not be fetched. */
@@ -52,6 +55,12 @@ export type WriteResult =
   | { outcome: 'withheld'; hold: Hold }
   | { outcome: 'refused' | 'unanswered'; problem: Problem; notBefore: number; at: number };
 
+/** With no hold, every Job has completed. */
+export interface BeforeResult {
+  reports: StepReport[];
+  hold?: Hold;
+}
+
 /** What a pass has found out so far. Each is absent until `nextMove` has asked for it. */
 export interface Facts {
   request: RolloutRequest;
@@ -62,13 +71,21 @@ export interface Facts {
   tracked?: { images: TrackedImage[]; setAside: SetAside[] } | Refusal;
   /** By the name of the spec's entry. */
   resolved?: Map<string, Pick<DesiredImage, 'version' | 'unresolved'> | Refusal>;
+  /** The evidence for those versions, where an upstream gives them. */
+  promotion?: Promotion;
+  /** Why a newer release than those versions cannot be taken yet. */
+  awaited?: Problem;
   /** The receipt that the saved candidate's write would have given, if it was made. */
   wasMade?: Receipt | false | Refusal;
   /** What sending it again would change. */
   editsLeft?: EditSummary[];
-  /** Both are about the state's write. */
+  /** These three are about the state's write. */
   delivery?: Delivery;
   pods?: PodFacts | Refusal;
+  checks?: StepReport[];
+  before?: { askedFor: string; result: BeforeResult };
+  /** What came of taking back a group's write that was made in part. */
+  putBack?: 'done' | Hold;
   prepared?: { askedFor: string; result: Prepared };
   written?: WriteResult;
 }
@@ -83,7 +100,10 @@ export type Action =
   | { kind: 'checkSaved'; proposal: Proposal }
   | { kind: 'follow'; write: Write }
   | { kind: 'inspectPods'; write: Write }
+  | { kind: 'runChecks'; write: Write }
   | { kind: 'prepare'; proposal: Proposal }
+  | { kind: 'runBefore'; candidate: Candidate; plan: Plan }
+  | { kind: 'putBack'; candidate: Candidate; changes: Change[] }
   | { kind: 'update'; state: RolloutState }
   | { kind: 'saveAndWrite'; state: RolloutState; candidate: Candidate; plan: Plan }
   | { kind: 'wait'; until: number | undefined };

@@ -39,7 +39,7 @@ function recordOf(attempt: Candidate | Write, endedAt: string): PastAttempt {
 
 /** An attempt that is there already keeps its place. One that never resolved did nothing worth a place. */
 export function withRecord(history: PastAttempt[], attempt: Candidate | Write | undefined, now: number): PastAttempt[] {
-  if (!attempt || attempt.progress.state === 'unresolved') return history;
+  if (!attempt || stageOf(attempt) === 'resolve') return history;
   const position = history.findIndex((record) => isSameAttempt(record, attempt));
   const record = recordOf(attempt, history[position]?.finishedAt ?? isoTime(now));
   if (position >= 0) return history.with(position, record);

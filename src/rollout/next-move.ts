@@ -4,7 +4,9 @@ import { type Action, changeTo, type Facts, lookAfresh, type ObservedFacts, type
 import { intervalOf } from './interval.ts';
 import { withoutTarget, withUnresolved } from './rules/candidate.ts';
 import { driftFrom, followChangeOfScope, keepingIntactImages, keepOtherWritersValue } from './rules/other-writers.ts';
+import { putBackPartialWrite } from './rules/partial-write.ts';
 import { prepareAndWrite } from './rules/prepare-and-write.ts';
+import { nextRenewalAt, withProofs } from './rules/proofs.ts';
 import { recordWrite, settleSavedWrite } from './rules/saved-write.ts';
 import { judgedAgainIfUncovered, nextLookAt, verifyWrite } from './rules/verify.ts';
 import { isDisplaced, isOpen, type RolloutState } from './state.ts';
@@ -39,6 +41,7 @@ const rules: Rule[] = [
   yieldToConflictingRollout,
   forgetRejectedOnRetry,
   recordWrite,
+  putBackPartialWrite,
   followChangeOfScope,
   keepOtherWritersValue,
   settleSavedWrite,
@@ -57,7 +60,7 @@ function firstAction(state: RolloutState, facts: ObservedFacts): Action | undefi
   return undefined;
 }
 
-function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): number | undefined {
+function wakeTime({ write, candidate, setAside, proofs }: RolloutState, facts: Facts): number | undefined {
   const progress = candidate?.progress;
   const retryAt = progress && 'retryAt' in progress && progress.retryAt ? Date.parse(progress.retryAt) : 0;
   // Secrets and rights are not watched, so a rollout that waits for one must look again.
@@ -69,6 +72,7 @@ function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): n
     progress?.state === 'unresolved';
   return earliest(
     write && nextLookAt(write, facts),
+    nextRenewalAt(proofs, facts.now),
     retryAt > facts.now ? retryAt : undefined,
     isRefused ? facts.now + Math.min(10 * second, intervalOf(facts.request)) : undefined,
   );
@@ -78,6 +82,8 @@ function wakeTime({ write, candidate, setAside }: RolloutState, facts: Facts): n
 export function nextMove(state: RolloutState, facts: Facts): Action {
   const { target } = facts;
   if (!target) return { kind: 'observe', fresh: false };
+  const proofs = withProofs(state, facts);
+  if (proofs !== state.proofs) return { kind: 'update', state: { ...state, proofs } };
   const action =
     target instanceof Refusal
       ? changeTo(state, withoutTarget(state, facts, target.problem))

@@ -17,11 +17,13 @@ type Tag = (Candidate | Write)['progress']['state'];
 /** How each state shows in the status. */
 export const shownAs: Record<Tag, { phase: Phase; stage: Stage }> = {
   unresolved: { phase: 'Blocked', stage: 'resolve' },
+  awaited: { phase: 'Waiting', stage: 'resolve' },
   preflight: { phase: 'Progressing', stage: 'preflight' },
   refused: { phase: 'Blocked', stage: 'preflight' },
   planned: { phase: 'Planned', stage: 'preflight' },
   gated: { phase: 'Waiting', stage: 'gates' },
   prePulling: { phase: 'Progressing', stage: 'pre-pull' },
+  runningBefore: { phase: 'Progressing', stage: 'before' },
   awaitingDeployer: { phase: 'Progressing', stage: 'write' },
   saved: { phase: 'Progressing', stage: 'write' },
   unanswered: { phase: 'Progressing', stage: 'write' },
@@ -29,6 +31,8 @@ export const shownAs: Record<Tag, { phase: Phase; stage: Stage }> = {
   delivering: { phase: 'Progressing', stage: 'verify' },
   verifying: { phase: 'Progressing', stage: 'verify' },
   soaking: { phase: 'Progressing', stage: 'verify' },
+  checking: { phase: 'Progressing', stage: 'verify' },
+  inconclusive: { phase: 'Unconfirmed', stage: 'verify' },
   held: { phase: 'Waiting', stage: 'verify' },
   unconfirmed: { phase: 'Unconfirmed', stage: 'verify' },
   noPods: { phase: 'NoPods', stage: 'verify' },

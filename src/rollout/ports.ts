@@ -2,12 +2,14 @@ import type { Problem } from '../base/problem.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
 import type { Services } from '../clients/services.ts';
-import type { OwnerReference } from '../model/api/objects.ts';
+import type { OwnerReference, Secret } from '../model/api/objects.ts';
+import type { CheckSpec } from '../model/api/release-spec.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
 import type { Change, ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { TargetRef } from '../model/api/target.ts';
 import type { Steering } from '../model/commands/landfall.ts';
+import type { Sample } from '../model/release/samples.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { Move, Observation, Source, Target } from '../ports/target.ts';
 import type { Writer } from '../ports/writer.ts';
@@ -97,6 +99,8 @@ export interface Ports {
   puller: Puller;
   gates: Gate[];
   prePull?: PrePull;
+  /** Puts an HTTP or Prometheus check to its server, once. */
+  askServer(check: CheckSpec, secret?: Secret): Promise<Sample>;
   /** The controls and generation that the API server has now. `undefined` once the resource is being deleted. */
   latestRequest?(): Promise<Pick<RolloutRequest, 'controls' | 'generation'> | undefined>;
   /** The write waits for this, so that a crash leaves a record of it. Gives a problem where a part was not stored. */

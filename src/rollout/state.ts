@@ -1,4 +1,13 @@
+import { sameJson } from '../base/json.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
+import type {
+  IrreversibleJob,
+  Promotion,
+  Proof,
+  SourceChange,
+  StepReport,
+  UpstreamStatus,
+} from '../model/api/release-status.ts';
 import type {
   Change,
   EditSummary,
@@ -35,17 +44,21 @@ interface AttemptFields {
   undo?: string;
   /** Jobs that had ended before it, and are no evidence. */
   earlierJobs?: string[];
+  /** The Jobs of `spec.before` that have been made for its images. */
+  before?: StepReport[];
+  promotion?: Promotion;
+  sourceChanges?: SourceChange[];
 }
 
 /** Why a candidate is not written yet. */
 export type Hold =
-  | { state: 'preflight' | 'gated' | 'prePulling' | 'awaitingDeployer'; problem: StoredProblem }
+  | { state: 'preflight' | 'gated' | 'prePulling' | 'runningBefore' | 'awaitingDeployer'; problem: StoredProblem }
   | { state: 'refused'; stage: Stage; problem: StoredProblem; retryAt?: string };
 
 export type CandidateProgress =
   | Hold
-  /** There are no images to name it after. */
-  | { state: 'unresolved'; problem: StoredProblem }
+  /** There are no images to name it after. `awaited` ones are on their way, from an upstream or to the registry. */
+  | { state: 'unresolved' | 'awaited'; problem: StoredProblem }
   /** A dry run that found nothing in the way. */
   | { state: 'planned' }
   /** Stored just before the write. A pass that finds it so cannot tell whether the write was made. */
@@ -58,17 +71,17 @@ export interface Candidate extends AttemptFields {
   progress: CandidateProgress;
 }
 
+export interface SteadyPods {
+  steadySince: string;
+  steadyPods: string;
+}
+
 export type WriteProgress =
   /** `delivering` until the target holds it. No `verifyingSince`: the obstacle has no deadline. */
   | { state: 'delivering' | 'verifying'; problem: StoredProblem; verifyingSince?: string; failingSince?: string }
-  | {
-      state: 'soaking';
-      problem: StoredProblem;
-      verifyingSince?: string;
-      steadySince: string;
-      steadyUntil: string;
-      steadyPods: string;
-    }
+  | ({ state: 'soaking'; problem: StoredProblem; verifyingSince?: string; steadyUntil: string } & SteadyPods)
+  /** Its pods are verified, and its checks are running or have nothing to judge. */
+  | ({ state: 'checking' | 'inconclusive'; problem: StoredProblem } & SteadyPods)
   /** `held` waits for a person. `unconfirmed` lacks the evidence. No clock runs in either. */
   | { state: 'held' | 'unconfirmed'; problem: StoredProblem }
   /** The one verdict that stays open. `problem` is what a rollback or an undo says. */
@@ -91,6 +104,7 @@ export interface Write extends AttemptFields {
   /** Its pods were seen to fail, so a moment of readiness proves nothing. */
   hasFailed?: boolean;
   soakRestarts?: number;
+  checks?: StepReport[];
   progress: WriteProgress;
 }
 
@@ -104,6 +118,12 @@ export interface RolloutState {
   /** The requests that have been acted on. */
   handled?: { undo?: string; retry?: string };
   history: PastAttempt[];
+  proofs?: Proof[];
+  upstreams?: UpstreamStatus[];
+  /** The position of the last promotion. Earlier proofs are not taken. */
+  promotedUpTo?: string;
+  /** Until a later write is verified, nothing rolls back by itself. */
+  irreversibleJob?: IrreversibleJob;
 }
 
 export type SetAside = StoredProblem & { name?: string };
@@ -127,7 +147,7 @@ export function isOpen({ progress }: Write): boolean {
 
 /** It is on its way to a verdict, and waits for nobody. */
 export function isUnderVerification({ progress: { state } }: Write): boolean {
-  return state === 'delivering' || state === 'verifying' || state === 'soaking';
+  return state === 'delivering' || state === 'verifying' || state === 'soaking' || state === 'checking';
 }
 
 export function isDisplaced(write: Write | undefined): boolean {
@@ -145,4 +165,16 @@ export function problemOfAttempt({ progress }: Candidate | Write): StoredProblem
 export function versionFor(attempt: Candidate | Write | undefined, entry: string): ImageVersion | undefined {
   const found = attempt?.images?.find(({ name }) => name === entry);
   return found && { image: found.image, tag: found.tag, digest: found.digest };
+}
+
+/** The content that an attempt is for, whatever its tags, places and settings. */
+export function digestsOf({ images = [] }: Pick<AttemptFields, 'images'>): Record<string, string> {
+  return Object.fromEntries(images.map(({ name, image, digest }) => [name, digest ?? image]));
+}
+
+export function hasSameDigests(
+  a: Pick<AttemptFields, 'images'> | undefined,
+  b: Pick<AttemptFields, 'images'>,
+): boolean {
+  return a !== undefined && sameJson(digestsOf(a), digestsOf(b));
 }

@@ -12,7 +12,7 @@ import { inspectPods, observeTarget } from './steps/observe.ts';
 import { checkSaved, prepare } from './steps/prepare.ts';
 import { resolveImages } from './steps/resolve.ts';
 import { track } from './steps/track.ts';
-import { followWrite, saveAndWrite } from './steps/write.ts';
+import { followWrite, putBack, saveAndWrite } from './steps/write.ts';
 
 export interface StepResult {
   state: RolloutStatus;
@@ -40,7 +40,7 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
     case 'track':
       return { tracked: await pass.orRefusal(track(pass)) };
     case 'resolve':
-      return { resolved: await resolveImages(pass, action.images) };
+      return resolveImages(pass, action.images);
     case 'checkSaved': {
       const found = await pass.orRefusal(checkSaved(pass, action.proposal, pass.state.candidate?.changes));
       return found instanceof Refusal ? { wasMade: found } : found;
@@ -51,6 +51,14 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
       // Passes that waited for one answer go on one by one, so that each one's garbage dies young.
       await nextTurn();
       return { pods: await pass.orRefusal(inspectPods(pass, action.write)) };
+    case 'runChecks':
+      return { checks: await (await import('./steps/checks.ts')).runChecks(pass, action.write) };
+    case 'runBefore': {
+      const result = await (await import('./steps/before.ts')).runBefore(pass, action.candidate, action.plan);
+      return { before: { askedFor: action.candidate.id, result } };
+    }
+    case 'putBack':
+      return { putBack: await putBack(pass, action.candidate, action.changes) };
     case 'prepare': {
       const result = await prepare(pass, action.proposal);
       // The plan may have met a commit that came after the write was followed.
@@ -60,7 +68,7 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
     case 'update': {
       const isSameWrite = action.state.write?.id === pass.state.write?.id;
       pass.state = action.state;
-      return isSameWrite ? {} : { delivery: undefined, pods: undefined };
+      return isSameWrite ? {} : { delivery: undefined, pods: undefined, checks: undefined };
     }
     case 'saveAndWrite':
       pass.state = action.state;

@@ -46,7 +46,8 @@ function isTagged({ state = '', stage, writing, finishedAt, failure }: Attempt):
 
 export function stateFrom(status: RolloutStatus = {}): RolloutState {
   const { attempt, images = [], setAside = [], handled, history = [] } = status;
-  const kept = { images, setAside, handled, history };
+  const { proofs, upstreams, promotedUpTo, irreversibleJob } = status;
+  const kept = { images, setAside, handled, history, proofs, upstreams, promotedUpTo, irreversibleJob };
   if (!attempt) return kept;
   if (!isTagged(attempt)) return { ...kept, ...attemptsOfFirstRelease(status, attempt) };
   const isWrite = attempt.stage === 'verify';
@@ -76,6 +77,10 @@ export function statusFrom(state: RolloutState, noticed: readonly StoredProblem[
     // The first release would take a saved write that has arrived for another writer's value.
     applied: write?.landedAt && !savedCandidate(state) ? { key: write.key, changes: write.changes ?? [] } : undefined,
     handled: state.handled,
+    proofs: state.proofs,
+    upstreams: state.upstreams,
+    promotedUpTo: state.promotedUpTo,
+    irreversibleJob: state.irreversibleJob,
     history: ifAny(history.filter((record) => !isSameAttempt(record, subject))),
   };
 }

@@ -21,6 +21,8 @@ import type { Shortlist } from './shortlist.ts';
 export interface ChoiceRequest {
   repository: Repository;
   selection: Selection;
+  /** In place of all the repository's tags. */
+  among?: string[];
   running?: string;
   /** The digest that runs, which the running tag may have moved on from. */
   runningDigest?: string;

@@ -98,7 +98,7 @@ export async function chooseTag(lookup: Lookup, given: ChoiceRequest): Promise<T
   let platforms: Promise<Platform[]> | undefined =
     selection.platforms && Promise.resolve(selection.platforms.map(parsePlatform));
   const request = { ...given, platforms: () => (platforms ??= given.platforms()) };
-  const tags = await lookup.tagsOf(repository);
+  const tags = given.among ?? (await lookup.tagsOf(repository));
   const pool = await Candidates.of(lookup, request, tags);
   const isFirstImage = running === undefined && runningDigest === undefined && !needsRunningVersion(selection);
   return pool.list.placesRunning || isFirstImage ? bestOf(lookup, pool) : chooseFromUnplaced(lookup, request, tags);

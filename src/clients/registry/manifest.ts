@@ -76,15 +76,24 @@ export interface ImageConfig {
   platform: Platform | undefined;
   /** In epoch milliseconds, as the builder states it. */
   builtAt: number | undefined;
+  /** The repository and the commit that it was built from, as its labels state them. */
+  source?: string;
+  revision?: string;
 }
 
 export function parseImageConfig(body: Buffer): ImageConfig {
   const config = parseJson(body.toString());
-  const label = valueAt(config, ['config', 'Labels', 'org.opencontainers.image.created']);
-  const stated = [valueAt(config, ['created']), label].filter((text) => typeof text === 'string');
+  const label = (name: string): unknown => valueAt(config, ['config', 'Labels', `org.opencontainers.image.${name}`]);
+  const stated = [valueAt(config, ['created']), label('created')].filter((text) => typeof text === 'string');
   const times = stated.map(Date.parse).filter(Number.isFinite);
   // Reproducible builds say 1970 or 1980, and some give the true date in the label.
-  return { platform: platformOf(config), builtAt: times.find((time) => time > Date.UTC(1981, 0)) ?? times[0] };
+  const builtAt = times.find((time) => time > Date.UTC(1981, 0)) ?? times[0];
+  return {
+    platform: platformOf(config),
+    builtAt,
+    source: shortText(label('source')),
+    revision: shortText(label('revision')),
+  };
 }
 
 export interface Referrer {

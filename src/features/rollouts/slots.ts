@@ -5,7 +5,7 @@ import { type Candidate, isUnderVerification, problemOfAttempt } from '../../rol
 import { stateFrom } from '../../rollout/stored-state.ts';
 
 function isWriting({ progress }: Candidate): boolean {
-  if (progress.state !== 'unanswered') return progress.state === 'prePulling' || progress.state === 'saved';
+  if (progress.state !== 'unanswered') return ['prePulling', 'runningBefore', 'saved'].includes(progress.state);
   // A write that gets no answer time after time asks for a slot again with each try.
   return progress.problem.reason === 'PrePulling' || (progress.tries === 1 && progress.retryAt !== undefined);
 }

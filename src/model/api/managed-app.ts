@@ -94,7 +94,11 @@ export const appSpecSchema = z
       .optional(),
     interval: duration('How often to ask the registry about a followed tag. Default 1m.'),
     preflight: rolloutSpecSchema.shape.preflight,
-    verify: rolloutSpecSchema.shape.verify,
+    verify: rolloutSpecSchema.shape.verify
+      .unwrap()
+      .omit({ checks: true })
+      .describe('What counts as running.')
+      .optional(),
   })
   .meta({
     'x-kubernetes-validations': [

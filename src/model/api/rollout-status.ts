@@ -135,7 +135,6 @@ const attemptSchema = z.object({
   steadySince: time('Since when the same containers have all been Ready.').optional(),
   steadyUntil: time('When the soak ends.').optional(),
   soakRestarts: z.int().describe('How often a pod that crashed or lost its readiness broke the soak.').optional(),
-  checksUntil: time('When its checks should have ended.').optional(),
   hasFailed: flag('Its pods or its checks were seen to fail.'),
   earlierJobs: z.array(text('A UID.')).describe('Jobs that ended before it, and are no evidence.').optional(),
   steadyPods: text('A hash of those pods and their restart counts.').optional(),

@@ -116,6 +116,10 @@ export function createSecret(namespace: string, name: string, values: Record<str
   return shell`kubectl -n ${namespace} create secret generic ${name} ${literals}`;
 }
 
+export function createFileSecret(namespace: string, name: string, key: string): string {
+  return shell`kubectl -n ${namespace} create secret generic ${name} --from-file=${key}=FILE`;
+}
+
 export function createKeySecret(namespace: string, name: string, key: string | undefined): string {
   return shell`kubectl -n ${namespace} create secret generic ${name} --from-file=${key ? `${key}=cosign.pub` : 'cosign.pub'}`;
 }

@@ -61,3 +61,8 @@ export function approve(namespace: string, name: string, digests: string[]): str
 export function steerAll(namespace: string, verb: 'suspend' | 'resume'): string {
   return shell`landfall ${verb} --all -n ${namespace}`;
 }
+
+/** With `force`, it leaves the reason for the reader to fill in. */
+export function promote(namespace: Namespace, name: string, { force = false } = {}): string {
+  return shell`landfall promote -n ${namespace} ${name} ${force ? ['--force', '--reason', 'WHY'] : []}`;
+}

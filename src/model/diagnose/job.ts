@@ -8,7 +8,7 @@ export function endOf({ status }: WorkloadObject): Condition | undefined {
 }
 
 /** The container that failed first. Sidecars are killed once the others have ended, and an eviction kills them all. */
-function failedContainer(pod: Pod): { name: string; exitCode: number } | undefined {
+export function failedContainer(pod: Pod): { name: string; exitCode: number } | undefined {
   if (pod.status.reason) return undefined;
   return slotsOf(pod.spec)
     .flatMap((slot) => {

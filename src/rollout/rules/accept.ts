@@ -5,7 +5,7 @@ import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Receipt } from '../../ports/writer.ts';
 import type { ObservedFacts } from '../facts.ts';
 import { withoutWrite } from '../history.ts';
-import { type Candidate, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
+import { type Candidate, hasSameDigests, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, rollingOut } from './other-writers.ts';
 import { withEarlierRepositories, withRepositoryToLeave } from './repository-moves.ts';
@@ -63,6 +63,7 @@ function promote(state: RolloutState, candidate: Candidate, record: Partial<Writ
     write: { ...candidate, ...record, undo: undefined, changes, progress },
     candidate: undefined,
     images: state.images.map((status) => withWritten(status, candidate)),
+    promotedUpTo: candidate.promotion?.position ?? state.promotedUpTo,
     handled: candidate.undo ? { ...state.handled, undo: candidate.undo } : state.handled,
   };
 }
@@ -90,10 +91,9 @@ export function withValuesInPlace(state: RolloutState, candidate: Candidate, fac
   const changes = write
     ? candidate.changes
     : candidate.changes?.map((one) => withRepositoryToLeave(one, facts.request));
-  return promote(
-    state,
-    { ...candidate, changes },
-    { writtenAt, commit, pullRequest, hasFailed, earlierJobs },
-    facts.now,
-  );
+  // An edit of the spec repeats no check that it leaves as it was. A resume repeats them all.
+  const same = write && isInScope(write, facts) && hasSameDigests(write, candidate) ? write : undefined;
+  const { before, checks } = same ?? {};
+  const record = { writtenAt, commit, pullRequest, hasFailed, earlierJobs, before, checks };
+  return promote(state, { ...candidate, changes }, record, facts.now);
 }

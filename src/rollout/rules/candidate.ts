@@ -5,7 +5,7 @@ import { withoutCandidate, withoutWrite } from '../history.ts';
 import { stageOf } from '../phase.ts';
 import { changeOf } from '../sources.ts';
 import type { Candidate, CandidateProgress, Hold, RolloutState, SavedCandidate } from '../state.ts';
-import { isOpen, savedCandidate } from '../state.ts';
+import { hasSameDigests, isOpen, savedCandidate } from '../state.ts';
 import { withoutEvidence } from './verify.ts';
 
 type WithCandidate = RolloutState & { candidate: Candidate };
@@ -28,37 +28,45 @@ export function whileHeld(saved: SavedCandidate | undefined, hold: Hold, mayPass
 /** A candidate with another id goes to the history. One that was saved keeps the values that it found then. */
 export function withCandidate(
   state: RolloutState,
-  { proposal, moves, warnings, waived }: Prepared,
+  { proposal, moves, warnings, waived, sourceChanges }: Prepared,
   progress: CandidateProgress,
   now: number,
 ): WithCandidate {
   const same = state.candidate?.id === proposal.id ? state.candidate : undefined;
   if (same && savedCandidate(state)) return { ...state, candidate: { ...same, progress } };
+  const images = proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version }));
   const candidate: Candidate = {
     ...proposal,
     startedAt: same?.startedAt ?? isoTime(now),
-    images: proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version })),
+    images,
     changes: moves.map(changeOf),
     warnings: warnings.length > 0 ? warnings : undefined,
     waived,
+    sourceChanges,
+    before: hasSameDigests(state.candidate, { images }) ? state.candidate?.before : undefined,
     progress,
   };
   return { ...(same ? state : withoutCandidate(state, now)), candidate };
 }
 
-/** Refuses before there are images to name the attempt after. */
+/** Refuses, or waits, before there are images to name the attempt after. */
 export function withUnresolved(state: RolloutState, problem: StoredProblem, key: string, now: number): RolloutState {
-  const progress = { state: 'unresolved', problem } as const;
+  const isAwaited = problem.reason === 'AwaitingUpstream' || problem.reason === 'IncompleteRelease';
+  const progress = { state: isAwaited ? 'awaited' : 'unresolved', problem } as const;
   const same = state.candidate?.id === key ? state.candidate : undefined;
   const candidate = { id: key, key, startedAt: same?.startedAt ?? isoTime(now), progress };
   return { ...(same ? state : withoutCandidate(state, now)), candidate };
+}
+
+export function isGettingReady({ progress: { state } }: Candidate): boolean {
+  return state === 'preflight' || state === 'prePulling' || state === 'runningBefore';
 }
 
 /** A failed read changes no outcome, but a candidate that cannot go on must give up its slot and its pods. */
 export function afterFailedRead(state: RolloutState, problem: StoredProblem): RolloutState {
   const { candidate } = state;
   if (candidate?.progress.state === 'unresolved') return withProgress(state, { state: 'unresolved', problem });
-  if (candidate?.progress.state !== 'prePulling' && candidate?.progress.state !== 'preflight') return state;
+  if (!candidate || !isGettingReady(candidate)) return state;
   return withProgress(state, { state: 'refused', stage: stageOf(candidate), problem });
 }
 

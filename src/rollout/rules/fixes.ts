@@ -1,5 +1,5 @@
 import { canonicalKind } from '../../adapters/targets/kinds.ts';
-import { listed } from '../../base/text.ts';
+import { listed, sentence } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
@@ -13,7 +13,8 @@ import { isMove, versionsToRestore } from './earlier-versions.ts';
 const noCommandMends = 'No command mends this. Push a mended image.';
 
 /** Their own fix only looks into the pods. A refused pull has one that mends it. */
-const isInsidePods = ({ reason }: StoredProblem): boolean => reason === 'CrashLooping' || reason === 'RolloutStuck';
+const isInsidePods = ({ reason }: StoredProblem): boolean =>
+  ['CrashLooping', 'RolloutStuck', 'CheckFailed'].includes(reason);
 
 function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, request: RolloutRequest): string {
   const { namespace, spec, controls } = request;
@@ -33,8 +34,15 @@ function wayBack(versions: Map<string, ImageVersion>, { write }: RolloutState, r
 export function withRecoveryFix(problem: StoredProblem, state: RolloutState, request: RolloutRequest): StoredProblem {
   if (!isInsidePods(problem)) return problem;
   const versions = versionsToRestore(state);
+  // A check's cause has its value or its log already.
+  const isCheck = problem.reason === 'CheckFailed';
+  if (!versions && isCheck)
+    return { ...problem, fix: `Push a mended image. Or, to run the checks again: ${tryAgain(request)}` };
   if (!versions) return { ...problem, fix: `${noCommandMends} To see why this one fails: ${problem.fix}` };
-  return { ...problem, cause: `${problem.cause} To see why: ${problem.fix}`, fix: wayBack(versions, state, request) };
+  const cause = isCheck ? problem.cause : `${problem.cause} To see why: ${problem.fix}`;
+  const job = state.irreversibleJob?.name;
+  const caution = job ? `Push a mended image. Or, if the earlier images still work after Job ${job}: ` : '';
+  return { ...problem, cause, fix: caution + wayBack(versions, state, request) };
 }
 
 /** An image that ran before and fails now has another cause, which going further back would not mend. */
@@ -79,7 +87,7 @@ export function whyRestored(
   request: RolloutRequest,
 ): StoredProblem | undefined {
   if (!restores || restores.reason === 'DigestRejected') return restores;
-  const cause = `${restores.cause} It went back to ${listed(images.map(({ image }) => shortDigests(image)))}.`;
+  const cause = `${sentence(restores.cause, 1500)} It went back to ${listed(images.map(({ image }) => shortDigests(image)))}.`;
   if (!isInsidePods(restores)) return { ...restores, cause, fix: withRetry(restores.fix, request) };
   const moves = changes.filter(isMove);
   const isSameContent =

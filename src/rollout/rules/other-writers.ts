@@ -82,7 +82,10 @@ export function keepingIntactImages(state: RolloutState, write: Write, { target,
   const images = write.images?.filter(({ name }) => !lost.includes(name));
   // What made it fail may have left with the other images.
   const progress = isOpen(write) || write.progress.state === 'verified' ? write.progress : verifyingAgain;
-  return { ...ended, write: { ...write, id: fingerprint([write.id, changes]), changes, images, progress } };
+  return {
+    ...ended,
+    write: { ...write, id: fingerprint([write.id, changes]), changes, images, checks: undefined, progress },
+  };
 }
 
 /** A saved write is made whole or not at all. Where all of it is there, it is no other writer's. */
@@ -92,12 +95,14 @@ export function driftFrom(state: RolloutState, write: Write, { target, request }
   return findDrift(write.changes ?? [], target.sources, request);
 }
 
+export function isUntouched({ source, from }: Change, sources: readonly Source[]): boolean {
+  return sources.some(({ id, image }) => id === source && image === from);
+}
+
 export function hasArrived({ changes = [] }: Candidate, sources: readonly Source[]): boolean {
   // The old value may have the same digest. If admission gave it back, to write again does no harm.
-  const isUntouched = ({ source, from }: Change): boolean =>
-    sources.some(({ id, image }) => id === source && image === from);
   const moves = changes.filter(isMove);
-  return moves.length > 0 && moves.every((change) => holds(sources, change) && !isUntouched(change));
+  return moves.length > 0 && moves.every((change) => holds(sources, change) && !isUntouched(change, sources));
 }
 
 /** A resume or a change of images may replace what stands there at the time, and not a value that comes later. */

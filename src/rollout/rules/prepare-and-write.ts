@@ -11,8 +11,9 @@ import type { TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
+import { isCommittedByJobs, withBeforeReports } from './before.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
-import { withWayBack } from './earlier-versions.ts';
+import { versionToKeep, withWayBack } from './earlier-versions.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
 import { withReplacedRepository } from './repository-moves.ts';
@@ -61,6 +62,33 @@ function withHold(state: RolloutState, prepared: Prepared, hold: Hold, now: numb
   return prepared.mayPass ? held : giveUpIfFinal(held, now);
 }
 
+/** What is put back, or kept in place of a rejected image, runs no Job. */
+function needsJobs({ images }: RolloutState, { proposal }: Prepared, { request }: ObservedFacts): boolean {
+  if (!request.spec.before?.length || isRollbackOrUndo(proposal)) return false;
+  if (!proposal.restores) return true;
+  return proposal.images.some(({ spec, version }) => {
+    const kept = versionToKeep(images.find(({ name }) => name === spec.name));
+    return version.digest !== kept?.digest;
+  });
+}
+
+function runJobsAndWrite(
+  state: RolloutState,
+  prepared: Prepared,
+  plan: Plan,
+  facts: ObservedFacts,
+): RolloutState | Action {
+  const { request, before, now } = facts;
+  if (!needsJobs(state, prepared, facts)) return saveAndWrite(state, prepared, plan, facts);
+  const current = withCandidate(state, prepared, state.candidate?.progress ?? { state: 'planned' }, now);
+  if (before?.askedFor !== prepared.proposal.id) return { kind: 'runBefore', candidate: current.candidate, plan };
+  const { reports, hold } = before.result;
+  if (hold) return withBeforeReports(withHold(state, prepared, hold, now), reports, request);
+  const isSame = state.candidate?.id === prepared.proposal.id;
+  const taken = isSame ? state : withCandidate(state, prepared, { state: 'planned' }, now);
+  return saveAndWrite(withBeforeReports(taken, reports, request), prepared, plan, facts);
+}
+
 /** The state that a prepared proposal leads to without a write, or else the action that leads to one. */
 function afterPreparing(state: RolloutState, prepared: Prepared, facts: ObservedFacts): RolloutState | Action {
   const { request, target, delivery, now } = facts;
@@ -85,7 +113,7 @@ function afterPreparing(state: RolloutState, prepared: Prepared, facts: Observed
   }
   // An undo was asked for, and needs no failure.
   const confirmation = prepared.proposal.undo === undefined ? confirmFailure(state, facts) : undefined;
-  return confirmation ?? saveAndWrite(state, prepared, prepared.plan, facts);
+  return confirmation ?? runJobsAndWrite(state, prepared, prepared.plan, facts);
 }
 
 /** Takes a proposal as far as it goes. `setAside` is given where it says what is wanted of every image. */
@@ -106,10 +134,16 @@ function advance(
 }
 
 /** A failed poll changes nothing of an attempt that got further. An image that is gone ends its candidate. */
-function withoutResolution(state: RolloutState, { target, now }: ObservedFacts, problem: StoredProblem): RolloutState {
+function withoutResolution(
+  state: RolloutState,
+  { request, target, now }: ObservedFacts,
+  problem: StoredProblem,
+): RolloutState {
   const { write, candidate } = state;
   if (candidate?.key === target.key && isFailedRead(problem)) return afterFailedRead(state, problem);
-  return write?.key === target.key && !candidate ? state : withUnresolved(state, problem, target.key, now);
+  // A release that is half there, and an upstream that refuses, are news whatever runs.
+  const isNews = problem.reason === 'IncompleteRelease' || (request.spec.from && !isFailedRead(problem));
+  return write?.key === target.key && !candidate && !isNews ? state : withUnresolved(state, problem, target.key, now);
 }
 
 /** Each tracked image has an entry. Any other keeps its own for as long as the spec or the write names it. */
@@ -126,7 +160,7 @@ function withImageEntries(
 }
 
 function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | undefined {
-  const { target, tracked, resolved, now } = facts;
+  const { request, target, tracked, resolved, awaited, promotion, now } = facts;
   if (!tracked) return { kind: 'track' };
   if (tracked instanceof Refusal) {
     if (isFailedRead(tracked.problem)) return changeTo(state, withoutResolution(state, facts, tracked.problem));
@@ -137,10 +171,17 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
   if (tracked.images.some(({ spec }) => !resolved?.has(spec.name))) return { kind: 'resolve', images: tracked.images };
   const wanted = wantedProposal(state, facts, tracked.images);
   if (wanted instanceof Refusal) return changeTo(state, withoutResolution(state, facts, wanted.problem));
-  return advance(state, facts, wanted.proposal, [...tracked.setAside, ...wanted.setAside]);
+  // A command has done what it could once it has written.
+  const isDone = request.deadline !== undefined && state.write?.writtenAt !== undefined;
+  if (awaited && !isDone && wanted.proposal.id === state.write?.id)
+    return changeTo(state, withUnresolved(state, awaited, target.key, now));
+  return advance(state, facts, { ...wanted.proposal, promotion: wanted.proposal.restores ? undefined : promotion }, [
+    ...tracked.setAside,
+    ...wanted.setAside,
+  ]);
 }
 
-/** A rollback comes first, then an undo, then a write that was saved and not made, and then what the registries say. */
+/** A rollback comes first, then an undo, then a write that was saved or whose Jobs have begun, and then what the registries say. */
 export const prepareAndWrite: Rule = (state, facts) => {
   const { request, target, now } = facts;
   const saved = savedCandidate(state);
@@ -151,6 +192,7 @@ export const prepareAndWrite: Rule = (state, facts) => {
   if (request.refusal && !urgent) return changeTo(state, withUnresolved(state, request.refusal, target.key, now));
   // A rollback or an undo that is no longer due is not sent again.
   if (saved && !urgent && isRollbackOrUndo(saved)) return changeTo(state, withoutCandidate(state, now));
-  const proposal = urgent ?? (saved && savedProposal(state, saved, facts));
+  const begun = saved ?? (isCommittedByJobs(state.candidate, facts) ? state.candidate : undefined);
+  const proposal = urgent ?? (begun && savedProposal(state, begun, facts));
   return proposal ? advance(state, facts, proposal) : advanceWanted(state, facts);
 };

@@ -46,10 +46,10 @@ function imagesOf(
 
 /** `undefined` once one of its places is gone. */
 export function savedProposal(state: RolloutState, candidate: Candidate, facts: ObservedFacts): Proposal | undefined {
-  const { id, key, scope, restores, rejects, undo } = candidate;
+  const { id, key, scope, restores, rejects, undo, promotion } = candidate;
   const images = imagesOf(state, candidate, facts);
   const isWhole = images.flatMap(({ sources }) => sources).length === candidate.changes?.length;
-  return isWhole ? { id, key, scope, restores, rejects, undo, images } : undefined;
+  return isWhole ? { id, key, scope, restores, rejects, undo, promotion, images } : undefined;
 }
 
 /** Goes back to what ran before, and rejects the culprit, or else all that it takes back. `undefined` when it cannot. */
@@ -104,10 +104,16 @@ export function asWritten(write: Write | undefined, { spec, sources }: TrackedIm
   return version && isCovered ? [{ spec, sources, version }] : [];
 }
 
-/** A request for review replaces nothing until it is merged, so it must not end the verification of what runs. */
-export function holdForVerdict({ write }: RolloutState, { spec: { git } }: RolloutRequest): Hold | undefined {
-  if (!(git?.pullRequest || git?.pushBranch) || !write?.writtenAt || !isUnderVerification(write)) return undefined;
-  const cause = 'The image that was merged before is still being verified.';
+/**
+ * A request for review replaces nothing until it is merged, so it must not end the verification of what runs. Nor must
+ * a Job that is not reversible take away a rollback that the write before it may yet be owed.
+ */
+export function holdForVerdict({ write, irreversibleJob }: RolloutState, { spec }: RolloutRequest): Hold | undefined {
+  const { git, verify, before = [] } = spec;
+  const isReviewed = git?.pullRequest || git?.pushBranch;
+  const endsWayBack = verify?.onFailure === 'RollBack' && !irreversibleJob && before.some((step) => !step.reversible);
+  if (!(isReviewed || endsWayBack) || !write?.writtenAt || !isUnderVerification(write)) return undefined;
+  const cause = `The image that was ${isReviewed ? 'merged' : 'written'} before is still being verified.`;
   return { state: 'gated', problem: { reason: 'AwaitingVerdict', cause, fix: 'Wait for its outcome.' } };
 }
 

@@ -33,7 +33,7 @@ export const followRetry: Rule = (state, { target, pods, now }) => {
   const { write } = state;
   const failure = failureOf(state);
   if (!write?.landedAt || !failure || target.unobservable) return undefined;
-  if (!target.workloads.some(mayBeRetried)) return undefined;
+  if (!target.workloads.some(mayBeRetried) || failure.problem.reason === 'CheckFailed') return undefined;
   if (!write.changes?.every((change) => holds(target.sources, change))) return undefined;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal) return undefined;

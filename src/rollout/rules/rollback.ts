@@ -86,6 +86,8 @@ export function confirmFailure(state: RolloutState, { target, pods, now }: Obser
   const { write } = state;
   if (write?.progress.state !== 'restoring') return undefined;
   if (!target.isFresh) return lookAfresh;
+  // Its pods were well all along.
+  if (write.progress.problem.reason === 'CheckFailed') return undefined;
   if (!pods) return { kind: 'inspectPods', write };
   if (pods instanceof Refusal || target.unobservable) return { kind: 'wait', until: now + 10 * second };
   const { assessment } = pods;

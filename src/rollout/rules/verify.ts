@@ -11,8 +11,10 @@ import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
-import { isOpen, isRollbackOrUndo, savedCandidate, versionFor } from '../state.ts';
-import { failsToo, whyRestored, withRecoveryFix } from './fixes.ts';
+import { isOpen, savedCandidate, versionFor } from '../state.ts';
+import { checkingOrVerified, checksEndAt, needsChecks, withCheckReports } from './checks.ts';
+import { failedWrite } from './failure.ts';
+import { whyRestored } from './fixes.ts';
 import { displace, isDrift, isGuarded, keepingIntactImages, verifyingAgain } from './other-writers.ts';
 import { followRetry } from './retried.ts';
 import { mostSoakRestarts } from './soak.ts';
@@ -29,8 +31,12 @@ const notSynced: Obstacle = {
   problem: { reason: 'NotSynced', cause: 'The target does not hold the write yet.', fix: 'Check whatever deploys it.' },
 };
 
-/** When the time is up. A command's own deadline gives way only to a soak that was asked for. */
-export function deadlineOf({ progress, soakRestarts = 0 }: Write, { spec, deadline }: RolloutRequest): number {
+/** When the time is up. A command's own deadline gives way only to a soak or to checks that were asked for. */
+export function deadlineOf(write: Write, request: RolloutRequest): number {
+  const { progress, soakRestarts = 0 } = write;
+  const { spec, deadline } = request;
+  if (progress.state === 'checking')
+    return deadline === undefined ? checksEndAt(write, request) : Math.max(deadline, checksEndAt(write, request));
   const timeoutFrom = (time: string): number => Date.parse(time) + parseDuration(spec.verify?.timeout ?? '10m');
   const soakEnds = progress.state === 'soaking' ? progress.steadyUntil : undefined;
   const since = soakEnds ?? ('verifyingSince' in progress ? progress.verifyingSince : undefined);
@@ -45,7 +51,7 @@ export function nextLookAt(write: Write, { request, now, target }: Facts): numbe
   const { progress } = write;
   const ahead = (time: number): number | undefined => (time > now ? time : undefined);
   if (progress.state === 'soaking') return ahead(Date.parse(progress.steadyUntil)) ?? now + 10 * second;
-  if (progress.state === 'restoring' || progress.state === 'unconfirmed') return now + 10 * second;
+  if (['restoring', 'unconfirmed', 'checking', 'inconclusive'].includes(progress.state)) return now + 10 * second;
   if (progress.state !== 'verifying' && progress.state !== 'delivering') return undefined;
   // The cache called for a verdict that the API server did not bear out, and may catch up without an event.
   const pause = target && 'isFresh' in target && target.isFresh ? second : 10 * second;
@@ -106,11 +112,7 @@ function judgeObstacle(state: RolloutState, before: Write, found: Obstructed, fa
   const broken = soakRestarts > mostSoakRestarts ? `, and the soak was broken off ${soakRestarts} times` : '';
   const stuck = { ...explained, reason: 'RolloutStuck', cause: `The time is up${broken}. ${explained.cause}` };
   const problem = obstacle.weight === 'slow' ? stuck : explained;
-  const failed = { ...write, hasFailed: true };
-  if (isOwnFault && write.writtenAt && !isRollbackOrUndo(write) && request.spec.verify?.onFailure === 'RollBack')
-    return { ...failed, progress: { state: 'restoring', problem, culprit } };
-  const told = isRollbackOrUndo(write) ? failsToo(problem, request) : withRecoveryFix(problem, state, request);
-  return { ...failed, progress: { state: 'failed', finishedAt: isoTime(now), problem: isOwnFault ? told : problem } };
+  return failedWrite(state, write, { problem, isOwnFault, culprit }, facts);
 }
 
 /** A container that crashes in a loop is Ready between crashes, so it must outlast its last run. */
@@ -124,16 +126,17 @@ function recoveryMs({ running }: PodFacts): number {
 }
 
 /** The soak is timed on our clock, as a node's may be wrong. */
-function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, { request, now }: Facts): Write {
+function judgeSteadyPods(write: Write, steady: Steady, pods: PodFacts, facts: Facts): Write {
+  const { request, now } = facts;
   const given = request.spec.verify?.soak;
   const usualMs = given === undefined ? steady.soakMs : parseDuration(given);
   const soakMs = Math.max(usualMs, write.hasFailed ? recoveryMs(pods) : 0);
-  const soak = write.progress.state === 'soaking' ? write.progress : undefined;
+  const soak = 'steadyPods' in write.progress ? write.progress : undefined;
   const steadySince = soak?.steadyPods === steady.pods ? soak.steadySince : isoTime(pods.seenAt);
   const until = Date.parse(steadySince) + soakMs;
   const isLongRunning = !write.writtenAt && steady.readySince + clockSlackMs + soakMs <= now;
-  const verified = { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) } as const;
-  if (soakMs === 0 || now >= until || isLongRunning || steady.readySince === 0) return { ...write, progress: verified };
+  if (soakMs === 0 || now >= until || isLongRunning || steady.readySince === 0)
+    return { ...write, progress: checkingOrVerified(write, { steadySince, steadyPods: steady.pods }, facts) };
   const cause = `Every pod is Ready, and must stay so for ${formatDuration(soakMs)}.`;
   // What broke it went unseen, so only a command counts it.
   const isRestart = request.deadline !== undefined && soak && soak.steadyPods !== steady.pods;
@@ -177,7 +180,8 @@ function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
     const isReplaced = status.lastVerified && !sameVersion(status.lastVerified, version);
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
-  return { ...state, write, images };
+  const isPastJob = (write.writtenAt ?? '') >= (state.irreversibleJob?.startedAt ?? '');
+  return { ...state, write, images, irreversibleJob: isPastJob ? undefined : state.irreversibleJob };
 }
 
 function record(state: RolloutState, write: Write, { target }: ObservedFacts): Action | undefined {
@@ -234,5 +238,10 @@ export const verifyWrite: Rule = (state, facts) => {
     const unconfirmed = { state: 'unconfirmed', problem: target.unobservable } as const;
     return record(state, target.lag ? obstructed(target.lag) : { ...write, progress: unconfirmed }, facts);
   }
-  return pods ? record(state, judgePods(state, write, pods, facts), facts) : { kind: 'inspectPods', write };
+  if (!pods) return { kind: 'inspectPods', write };
+  const judged = judgePods(state, write, pods, facts);
+  // What the checks had shown stands while the pods cannot be read.
+  if (pods instanceof Refusal || !needsChecks(write, judged, request)) return record(state, judged, facts);
+  if (!facts.checks) return { kind: 'runChecks', write };
+  return record(state, withCheckReports(state, judged, facts.checks, facts), facts);
 };

@@ -32,8 +32,13 @@ export async function observeTarget(pass: PassInProgress, isFresh: boolean): Pro
     // Nodes and accounts change slowly, so even a fresh look takes them from the cache.
     cluster: isFresh ? pass.observation.cluster : observation.cluster,
     isFresh,
-    // Suspending, or a new interval, makes no outcome void.
-    key: fingerprint([{ ...spec, suspend: undefined, interval: undefined }, resume, retry, version]),
+    // Suspending, a new interval or another downstream makes no outcome void.
+    key: fingerprint([
+      { ...spec, suspend: undefined, interval: undefined, promoteTo: undefined },
+      resume,
+      retry,
+      version,
+    ]),
     scope: fingerprint([places, destination, resume, retry, uid]),
     isWrittenIndirectly: ports.writer.follow !== undefined,
   };

@@ -97,6 +97,10 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     for (const move of movesBack(pass, proposal, moves)) move.to = await asStableRevisionHasIt(pass, proposal, move);
     if (request.observeOnly && moves.some(isMove)) return { ...found, hold: awaitDeployer(pass, moves.filter(isMove)) };
     if (request.spec.dryRun && isRollbackOrUndo(proposal)) return { ...found, hold: waiting(dryRunProblem) };
+    const { before, verify, from, git } = request.spec;
+    const images = proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version }));
+    if ((before || verify?.checks) && !isRollbackOrUndo(proposal))
+      warnings.push(...(await (await import('./checks.ts')).preflightSteps(pass)));
     const plan = await planFor(pass, moves);
     const changing = moves.filter(isMove);
     warnings.push(...plan.warnings);
@@ -106,6 +110,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
       pass.state.write?.changes?.some((made) => made.source === source.id && made.digest !== version.digest) === true;
     const toPull = moves.filter((move) => changing.includes(move) || isReplaced(move));
     let hold = suspendedHold(request);
+    if (!hold && proposal.promotion) await (await import('./promotion.ts')).requireInOwnRegistry(pass, changing);
     const others = await prepareNeighbours(pass, hold ? [] : (plan.unasked ?? []), moves);
     found.neighbours = ifAny(others.neighbours);
     warnings.push(...others.warnings);
@@ -121,12 +126,17 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const moving = [...changing, ...others.moves];
     if (!isRollbackOrUndo(proposal)) {
       hold ??= holdForVerdict(pass.state, request);
+      if (from) hold ??= await (await import('./promotion.ts')).holdForProof(pass, images, 'cached');
       for (const gate of ports.gates)
         hold ??= await (gate.coversNeighbours ? gate.check(others.pass, moving) : gate.check(pass, changing));
     }
     stage = 'pre-pull';
-    if (!request.spec.dryRun) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
+    // Its Jobs began after the nodes had pulled.
+    const isPulled = pass.state.candidate?.id === proposal.id && pass.state.candidate.before !== undefined;
+    if (!request.spec.dryRun && !isPulled) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
     if (hold) return { ...found, hold };
+    if (proposal.promotion && git?.pullRequest)
+      found.sourceChanges = await (await import('./source-changes.ts')).findSourceChanges(pass, moves);
     const replacing = isRollbackOrUndo(proposal) ? [] : moves;
     return { ...found, plan, runningAsInFiles: await findVersionsAsInFiles(pass, replacing, plan) };
   };

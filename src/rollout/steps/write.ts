@@ -1,5 +1,7 @@
+import { movesOf } from '../../adapters/moves.ts';
 import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
+import type { Change } from '../../model/api/rollout-status.ts';
 import type { Delivery, Plan } from '../../ports/writer.ts';
 import { tryAgain } from '../controls/command.ts';
 import type { WriteResult } from '../facts.ts';
@@ -11,7 +13,7 @@ import { isDrift } from '../rules/other-writers.ts';
 import { type Candidate, type Hold, isRollbackOrUndo, type Write } from '../state.ts';
 import { storedAttempt } from '../stored-state.ts';
 
-class WriteWithheld extends Refusal {
+export class WriteWithheld extends Refusal {
   constructor(readonly hold: Hold) {
     super({ ...hold.problem, reason: 'Suspended' });
   }
@@ -24,14 +26,18 @@ const changedMeanwhile = waiting({
 });
 
 async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<void> {
-  for (const gate of isRollbackOrUndo(attempt) ? [] : pass.ports.gates) {
+  if (isRollbackOrUndo(attempt)) return;
+  for (const gate of pass.ports.gates) {
     const hold = await gate.recheck?.(pass, attempt.changes ?? []);
     if (hold) throw new WriteWithheld(hold);
   }
+  if (!pass.request.spec.from) return;
+  const hold = await (await import('./promotion.ts')).holdForProof(pass, attempt.images ?? [], 'fresh');
+  if (hold) throw new WriteWithheld(hold);
 }
 
 /** For a write that comes some time after its status was saved. The Lease is asked last, as it needs no request. */
-async function confirmWrite(pass: Pass, attempt: Candidate | Write): Promise<void> {
+export async function confirmWrite(pass: Pass, attempt: Candidate | Write): Promise<void> {
   const { ports, request } = pass;
   const [latest] = await Promise.all([
     ports.latestRequest ? orLastingRefusal(ports.latestRequest()) : request,
@@ -64,6 +70,23 @@ export async function saveAndWrite(pass: PassInProgress, candidate: Candidate, p
     const outcome = retryAt === undefined ? 'refused' : 'unanswered';
     return { outcome, problem, notBefore: retryAt ?? 0, at: ports.now() };
   }
+}
+
+/** Gives the places that took a part of a group's write their old values. Like a rollback, it passes no gate. */
+export async function putBack(pass: PassInProgress, saved: Candidate, changes: Change[]): Promise<'done' | Hold> {
+  const { ports, request, observation, state } = pass;
+  const backwards = changes.map(({ name, source, from, to }) => ({ name, source, from: to, to: from }));
+  const reversal = { ...saved, images: undefined, changes: backwards, rejects: [] };
+  const attempt = storedAttempt(reversal);
+  const confirm = (): Promise<void> => confirmWrite(pass, reversal);
+  const send = async (): Promise<unknown> => {
+    const plan = await ports.writer.plan(movesOf(request.spec.images, attempt, observation), observation);
+    await confirm();
+    return plan.apply({ attempt, warnings: [], images: state.images, confirm });
+  };
+  const result = await pass.orRefusal(send());
+  if (result instanceof WriteWithheld) return result.hold;
+  return result instanceof Refusal ? { state: 'refused', stage: 'write', problem: result.problem } : 'done';
 }
 
 /** Asks a writer whose effect comes late where the write is now. */

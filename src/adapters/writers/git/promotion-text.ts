@@ -1,0 +1,56 @@
+import { timeText } from '../../../base/duration.ts';
+import { oneLine } from '../../../base/text.ts';
+import type { Promotion, SourceChange } from '../../../model/api/release-status.ts';
+import type { Attempt } from '../../../model/api/rollout-status.ts';
+
+/** What a pull request says of a promotion. Its words come from other tenants and from images, so each is quoted. */
+
+export const code = (text: string | undefined): string =>
+  text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset';
+
+function proofLines({ upstream, since, until, verifiedFor, checks = [] }: Promotion['proofs'][number]): string[] {
+  const [from, to] = [since, until].map((time) => time && timeText(Date.parse(time)));
+  const ran = to ? `ran them from ${from} to ${to}` : `has run them since ${from}`;
+  const required = verifiedFor ? ` The rollout asks for ${code(verifiedFor)} without a break.` : '';
+  const head = `- ${code(upstream)} verified these digests together in every pod, and ${ran}.${required}`;
+  return [head, ...checks.map((check) => `  - Passed: ${code(check)}`)];
+}
+
+/** The page of a repository, from the label as builders write it. */
+function webAddress(source = ''): string | undefined {
+  const [, host, path] =
+    /^(?:https?:\/\/|(?:ssh:\/\/)?git@)([\w.-]+(?::\d+(?=\/))?)[:/]([\w./~-]+?)(?:\.git)?\/?$/.exec(source) ?? [];
+  return (
+    host &&
+    `${source.startsWith('http:') ? 'http' : 'https'}://${source.startsWith('ssh:') ? host.replace(/:\d+$/, '') : host}/${path}`
+  );
+}
+
+function sourceLine({ name, repository, from, to }: SourceChange): string {
+  const short = (revision: string): string => (/^[0-9a-f]{40,}$/.test(revision) ? revision.slice(0, 12) : revision);
+  const address = [from, to].every((revision = 'none') => /^[\w.-]+$/.test(revision))
+    ? webAddress(repository)
+    : undefined;
+  const isRange = from !== undefined && from !== to;
+  const shown = code(isRange ? `${short(from)}...${short(to)}` : short(to));
+  // GitHub, GitLab and Gitea all answer at these two paths.
+  const linked = address ? `[${shown}](${address}/${isRange ? `compare/${from}...${to}` : `commit/${to}`})` : shown;
+  const note =
+    from === undefined ? ' (the running image names no commit)' : isRange ? '' : ' (the same commit, built again)';
+  return `- ${code(name)}: ${linked}${note}`;
+}
+
+export function promotionSections({ promotion, sourceChanges }: Attempt): string[] {
+  if (!promotion) return [];
+  const { proofs, requested, forced } = promotion;
+  const byRequest = requested ? ['- It was let through early, with `landfall promote`.'] : [];
+  const lines = [
+    ...(forced === undefined ? byRequest : [`- **Forced, with no proof**: ${code(forced)}`]),
+    ...proofs.flatMap(proofLines),
+  ];
+  return [
+    '### Proof',
+    lines.join('\n'),
+    ...(sourceChanges ? ['### Source commits', sourceChanges.map(sourceLine).join('\n')] : []),
+  ];
+}

@@ -1,0 +1,30 @@
+import { second } from '../../base/duration.ts';
+import { listed } from '../../base/text.ts';
+import { changeTo, lookAfresh, type Rule } from '../facts.ts';
+import { holds } from '../sources.ts';
+import { savedCandidate } from '../state.ts';
+import { whileHeld, withProgress } from './candidate.ts';
+import { isMove } from './earlier-versions.ts';
+import { isInScope, isUntouched } from './other-writers.ts';
+
+/**
+ * A group is patched member by member, so a crash can leave half a release. That half is put back first. The write is
+ * then one that was not made, and goes through its preflight and its gates again like any other.
+ */
+export const putBackPartialWrite: Rule = (state, facts) => {
+  const { request, target, putBack, now } = facts;
+  const saved = savedCandidate(state);
+  if (!saved || facts.written || !request.spec.target.selector || target.isWrittenIndirectly) return undefined;
+  const moves = saved.changes?.filter(isMove) ?? [];
+  const made = moves.filter((change) => holds(target.sources, change) && !isUntouched(change, target.sources));
+  if (made.length === 0 || !moves.some((change) => isUntouched(change, target.sources))) return undefined;
+  if (!target.isFresh) return lookAfresh;
+  if (!putBack) return { kind: 'putBack', candidate: saved, changes: made };
+  if (putBack === 'done') return { kind: 'wait', until: now };
+  // What refuses it may never pass, so a resume or a change of images ends the wait.
+  if (putBack.state === 'refused' && !isInScope(saved, facts)) return undefined;
+  const places = listed(made.map(({ source }) => source));
+  const cause = `Only ${places} took the write, and cannot be put back yet. ${putBack.problem.cause}`;
+  const progress = whileHeld(saved, { ...putBack, problem: { ...putBack.problem, cause } }, true);
+  return changeTo(state, withProgress(state, progress)) ?? { kind: 'wait', until: now + 10 * second };
+};

@@ -1,0 +1,137 @@
+import { ifAny } from '../../base/collections.ts';
+import { isoTime } from '../../base/duration.ts';
+import { sameJson } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
+import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
+import { statusOf } from '../../model/diagnose/workload.ts';
+import { shortDigests } from '../../model/image/reference.ts';
+import {
+  begunAgain,
+  digestsIn,
+  ended,
+  isLasting,
+  renewalSlackMs,
+  renewed,
+  trimmed,
+  withdrawn,
+} from '../../model/release/proofs.ts';
+import { tryAgain } from '../controls/command.ts';
+import { type Facts, isFailedRead, type PodFacts } from '../facts.ts';
+import { digestsOf, isRollbackOrUndo, isUnderVerification, type RolloutState, type Write } from '../state.ts';
+
+/** Keeps `status.proofs` true to the write and to its pods. */
+
+type Why = Pick<StoredProblem, 'reason' | 'cause'>;
+
+const isFor = (proof: Proof, write: Write | undefined): boolean =>
+  write !== undefined && sameJson(digestsIn(proof.images), digestsOf(write));
+
+function takenBack({ images }: Proof, state: RolloutState): Why | undefined {
+  const isRejected = ({ name, digest }: ProvedImage): boolean =>
+    state.images.some((status) => status.name === name && status.rejected?.includes(digest));
+  // An undo counts from when it is asked for, though its write may be held.
+  const isLeaving = ({ name, digest }: ProvedImage): boolean =>
+    state.candidate?.rejects?.includes(digest) === true && digestsOf(state.candidate)[name] !== digest;
+  const image = images.find((one) => isRejected(one) || isLeaving(one))?.image;
+  return image ? { reason: 'DigestRejected', cause: `${shortDigests(image)} was rolled back or undone.` } : undefined;
+}
+
+/** A container that went down with its node reports an exit too, for a reason that is not known. */
+function crashSince(since: string, { running, assessment }: PodFacts): Why | undefined {
+  for (const { slot, sightings } of running.containers) {
+    for (const { pod, match } of sightings) {
+      const { state, lastState } = statusOf(pod, slot) ?? {};
+      const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
+      const isCrash = exitCode && !reason.includes('Unknown') && Date.parse(finishedAt) > Date.parse(since);
+      if (!isCrash || match !== 'same' || pod.spec.restartPolicy === 'Never') continue;
+      const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
+      return { reason: 'CrashLooping', cause };
+    }
+  }
+  const isInOwnContainer = assessment.state === 'obstructed' && assessment.culprit !== undefined;
+  const isLoop = isInOwnContainer && assessment.obstacle.weight === 'fatal';
+  return isLoop && assessment.obstacle.problem.reason === 'CrashLooping' ? assessment.obstacle.problem : undefined;
+}
+
+function failureOf({ progress }: Write): Why | undefined {
+  if (progress.state !== 'failed' && progress.state !== 'restoring') return undefined;
+  const { reason, cause } = progress.problem;
+  return reason === 'CheckFailed' || reason === 'CrashLooping' ? { reason, cause: oneLine(cause, 300) } : undefined;
+}
+
+/** A pod that is added or replaced is no break. One that stops being Ready, or cannot start, is. */
+function isBroken({ assessment }: PodFacts): boolean {
+  if (assessment.state !== 'obstructed') return assessment.state !== 'steady';
+  return assessment.obstacle.weight !== 'slow' || assessment.hasRelapsed === true;
+}
+
+/** After a withdrawal it takes a new write, a resume, or a check that was mended. */
+function isProvedAnew({ withdrawn: was, scope }: Proof, write: Write): boolean {
+  if (!was || write.progress.state !== 'verified' || write.progress.finishedAt <= was.at) return false;
+  return scope !== write.scope || (write.writtenAt ?? '') > was.at || was.reason === 'CheckFailed';
+}
+
+function newProof(write: Write, { now }: Facts, verifiedAt = isoTime(now)): Proof | undefined {
+  const images = (write.images ?? []).flatMap(({ digest, ...image }) => (digest ? { ...image, digest } : []));
+  // What is put back has passed no check, and is no newer than what it replaces.
+  const isPutBack = isRollbackOrUndo(write) || (write.restores !== undefined && !write.writtenAt);
+  if (isPutBack || images.length === 0 || images.length !== write.images?.length) return undefined;
+  const checks = ifAny((write.checks ?? []).map(({ name, message }) => `${name}: ${oneLine(message, 300)}`));
+  return { images, verifiedAt, since: isoTime(now), checks, scope: write.scope };
+}
+
+/** The proof of what is written. `pods` is absent where this pass has not seen them. */
+function presentProof(
+  known: Proof | undefined,
+  write: Write,
+  pods: PodFacts | undefined,
+  facts: Facts,
+): Proof | undefined {
+  const { request, now } = facts;
+  const isWell = write.progress.state === 'verified' && pods?.assessment.state === 'steady';
+  if (!known) return isWell ? newProof(write, facts) : undefined;
+  if (known.withdrawn)
+    return (isWell && isProvedAnew(known, write) && newProof(write, facts, known.verifiedAt)) || known;
+  const fault = failureOf(write) ?? (pods && crashSince(known.since, pods));
+  if (fault) return withdrawn(known, fault, now);
+  if (!isLasting(known, now)) return isWell ? begunAgain(known, now) : ended(known, now);
+  // After an edit of the spec, the same pods are verified again.
+  const goesOn = write.progress.state === 'verified' || isUnderVerification(write);
+  if (!goesOn || (pods && isBroken(pods))) return ended(known, now);
+  if (!request.spec.promoteTo) return { ...known, renewBy: undefined };
+  return pods ? renewed(known, now) : known;
+}
+
+/** The same array where nothing changes. A command has nobody to prove anything to. */
+export function withProofs(state: RolloutState, facts: Facts): Proof[] | undefined {
+  const { request, target, now } = facts;
+  const { write, proofs: before = [] } = state;
+  if (request.deadline !== undefined || (request.owner && request.owner.kind !== 'ImageRollout')) return state.proofs;
+  const standing = before.map((proof) => {
+    const why = proof.withdrawn ? undefined : takenBack(proof, state);
+    return why ? withdrawn(proof, why, now) : proof;
+  });
+  const isGone = target instanceof Refusal && !isFailedRead(target.problem);
+  const known = isGone ? undefined : standing.find((proof) => isFor(proof, write));
+  const pods = facts.pods instanceof Refusal || !write?.landedAt || isGone ? undefined : facts.pods;
+  const judged = write && !isGone ? presentProof(known, write, pods, facts) : undefined;
+  const present = judged && !judged.withdrawn && takenBack(judged, state) ? known : judged;
+  const others = standing.filter((proof) => proof !== known).map((proof) => ended(proof, now));
+  const after = ifAny(trimmed([present ?? [], others].flat(), now));
+  return sameJson(after, state.proofs) ? state.proofs : after;
+}
+
+export function nextRenewalAt(proofs: readonly Proof[] | undefined, now: number): number | undefined {
+  const dueAt = Date.parse(proofs?.[0]?.renewBy ?? '') - renewalSlackMs;
+  return dueAt > now ? dueAt : undefined;
+}
+
+/** Its phase stays Verified, and people must still learn why nothing is promoted. */
+export function withdrawalWarning({ write, proofs = [] }: RolloutState, { request }: Facts): StoredProblem[] {
+  const why = proofs.find((proof) => isFor(proof, write))?.withdrawn;
+  if (!why || write?.progress.state !== 'verified' || !request.spec.promoteTo) return [];
+  const fix = `Push mended images. Or, to verify these again: ${tryAgain(request)}`;
+  return [{ reason: 'ProofWithdrawn', cause: `These images are not promoted. ${why.cause}`, fix }];
+}

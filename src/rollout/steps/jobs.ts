@@ -1,0 +1,185 @@
+import { isoTime, second } from '../../base/duration.ts';
+import { fingerprint } from '../../base/json.ts';
+import { ifAvailable } from '../../base/problem.ts';
+import { didYouMean } from '../../base/text.ts';
+import { readBody } from '../../clients/http/client.ts';
+import { cronJobs, jobs, pods } from '../../clients/kube/builtin.ts';
+import { unreachable } from '../../clients/kube/errors.ts';
+import type { Reader } from '../../clients/kube/reader.ts';
+import { pathOf, whole } from '../../clients/kube/resource.ts';
+import { entryNamed } from '../../model/api/entries.ts';
+import { isOwnedBy, type WorkloadObject } from '../../model/api/objects.ts';
+import type { StepReport } from '../../model/api/release-status.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import { endOf } from '../../model/diagnose/job.ts';
+import { joinReference, splitReference } from '../../model/image/reference.ts';
+import { type JobImage, type JobRequest, jobLabels, jobManifest, jobName } from '../../model/release/job-manifest.ts';
+import { type JobFinding, judgeJob, lastLines } from '../../model/release/job-progress.ts';
+import { isUnderWay } from '../../model/release/reports.ts';
+import { invalidField } from '../../model/release/spec-rules.ts';
+import { withLatestWarning } from '../../observe/evidence.ts';
+import { tryAgain } from '../controls/command.ts';
+import type { Pass, RolloutRequest } from '../ports.ts';
+import type { Candidate } from '../state.ts';
+
+/** Makes, starts and follows the Job of one `before` step or check. */
+
+export interface JobStep extends Pick<JobRequest, 'role' | 'step' | 'occasion' | 'timeoutMs'> {
+  cronJob: string;
+  /** Where the spec names the CronJob. */
+  field: string;
+  definition: string;
+  attempt: Pick<Candidate, 'images' | 'changes'>;
+  /** Rejects where the Job may not start just now. */
+  confirm?(): Promise<void>;
+}
+
+const rolloutIdOf = ({ namespace, owner, spec }: RolloutRequest): string =>
+  fingerprint([namespace, owner?.uid ?? spec.target], 16);
+
+/** Pinned even where the target is not, so that the Job runs the bytes that were asked for. */
+function imagesOf({ images = [], changes = [] }: JobStep['attempt'], { spec }: RolloutRequest): JobImage[] {
+  return images.map(({ name, image, digest }) => {
+    const replaced = changes.flatMap((change) => (change.name === name ? change.from : []));
+    const repositories = [image, entryNamed(spec.images, name)?.replaces ?? [], replaced].flat();
+    return { image: joinReference({ ...splitReference(image), digest }), repositories };
+  });
+}
+
+function requestOf({ request }: Pass, step: JobStep): JobRequest {
+  const { owner, spec } = request;
+  const subject = owner?.name ?? spec.target.name ?? '';
+  return { ...step, subject, rolloutId: rolloutIdOf(request), images: imagesOf(step.attempt, request), owner };
+}
+
+export const nameOfJob = (pass: Pass, step: JobStep): string => jobName(requestOf(pass, step));
+
+export async function requireCronJob({ ports, request }: Pass, name: string, field: string): Promise<void> {
+  const { namespace } = request;
+  const { read } = ports.cluster;
+  const cronJob = await read.get(cronJobs, { namespace, name });
+  if (cronJob?.spec.suspend) return;
+  if (cronJob) {
+    const fix = kubectl.patch(namespace, { spec: { suspend: true } }, 'cronjob', name);
+    throw invalidField(field, `names CronJob ${name}, which is not suspended, and so runs on its schedule too.`, fix);
+  }
+  const names = ((await ifAvailable(read.list(cronJobs, namespace))) ?? []).map(({ metadata }) => metadata.name);
+  const fault = `names CronJob ${name}, which namespace ${namespace} lacks.${didYouMean(name, names)}`;
+  throw invalidField(field, fault, `See what is there: ${kubectl.get(namespace, 'cronjobs')}`);
+}
+
+/** With `dryRun`, it shows that the API server would take the Job. */
+export async function createJob(pass: Pass, step: JobStep, { dryRun = false } = {}): Promise<WorkloadObject> {
+  const { api } = pass.ports.cluster;
+  const cronJob = await api.get(whole(cronJobs), { namespace: pass.request.namespace, name: step.cronJob });
+  if (!cronJob) throw invalidField(step.field, `names CronJob ${step.cronJob}, which is gone.`, 'Make it again.');
+  return api.create(jobs, jobManifest(cronJob, requestOf(pass, step)), { dryRun });
+}
+
+export function jobsOfRollout({ request }: Pass, read: Reader, role: JobStep['role']): Promise<WorkloadObject[]> {
+  const matchLabels = { [jobLabels.rollout]: rolloutIdOf(request), [jobLabels.role]: role };
+  return read.list(jobs, request.namespace, { matchLabels });
+}
+
+export const isRunning = (job: WorkloadObject): boolean => !endOf(job) && !job.spec.suspend;
+
+/** The step's Jobs for other attempts make way. A command that is run again tries a failed Job again. */
+async function findOrCreate(pass: Pass, step: JobStep): Promise<WorkloadObject> {
+  const { api, fresh } = pass.ports.cluster;
+  const all = await jobsOfRollout(pass, fresh, step.role);
+  const ofStep = all.filter(({ metadata }) => metadata.labels?.[jobLabels.step] === step.step);
+  const name = nameOfJob(pass, step);
+  const mayRepeat = (job: WorkloadObject): boolean => !pass.request.owner && endOf(job)?.type === 'Failed';
+  const own = ofStep.find((job) => job.metadata.name === name && !mayRepeat(job));
+  for (const job of ofStep) {
+    if (job !== own && (step.role === 'check' || !isRunning(job))) await api.delete(jobs, job.metadata);
+  }
+  return own ?? createJob(pass, step);
+}
+
+async function readLog({ ports, request }: Pass, { pod, container }: NonNullable<JobFinding['log']>): Promise<string> {
+  const { api } = ports.cluster;
+  const { namespace } = request;
+  const call = { verb: 'get', method: 'GET', resource: pods, namespace, subresource: 'log', accept: '*/*' };
+  const query = { container, tailLines: '20', limitBytes: '65536' };
+  const signal = AbortSignal.timeout(10 * second);
+  const response = await api.open({ ...call, path: pathOf(pods, namespace, pod, 'log'), query, signal });
+  const body = await readBody(response, 2 ** 17).catch((error: unknown) =>
+    Promise.reject(unreachable(api.connection.server, error)),
+  );
+  return lastLines(body.toString());
+}
+
+async function explained(pass: Pass, { message, log, obstacle, state }: JobFinding): Promise<string> {
+  if (log) {
+    const lines = await ifAvailable(readLog(pass, log));
+    if (lines === undefined) return `${message} Its log cannot be read.`;
+    return lines ? `${message} Its log ends: ${lines}` : `${message} Its log is empty.`;
+  }
+  if (!obstacle) return message;
+  const isWorthEvents = obstacle.subject?.kind === 'Job' || !isUnderWay({ state });
+  const { cluster } = pass.ports;
+  const { cause } = isWorthEvents
+    ? await withLatestWarning(cluster, pass.request.namespace, obstacle)
+    : obstacle.problem;
+  return `${message} ${cause}`;
+}
+
+/** The uid makes it fail for another Job of the same name. */
+function patchJob({ ports }: Pass, { metadata }: WorkloadObject, spec: object): Promise<WorkloadObject> {
+  return ports.cluster.api.patch(jobs, metadata, { metadata: { uid: metadata.uid }, spec }, { type: 'merge' });
+}
+
+async function look(
+  pass: Pass,
+  step: JobStep,
+  report: StepReport,
+  read: Reader,
+): Promise<[WorkloadObject, JobFinding] | undefined> {
+  const { namespace } = pass.request;
+  const job = await read.get(jobs, { namespace, name: report.job?.name ?? '' });
+  if (!job || job.metadata.uid !== report.job?.uid) return undefined;
+  const owned = (await read.list(pods, namespace, job.spec.selector)).filter((pod) => isOwnedBy(pod, job));
+  return [job, judgeJob({ job, pods: owned, report, timeoutMs: step.timeoutMs, now: pass.ports.now() })];
+}
+
+async function follow(pass: Pass, step: JobStep, report: StepReport): Promise<StepReport> {
+  const { read, fresh } = pass.ports.cluster;
+  const cached = await look(pass, step, report, read);
+  // The caches of Jobs and of pods may each be behind.
+  const isVerdict = !cached || !isUnderWay(cached[1]);
+  const [job, finding] = (isVerdict ? await look(pass, step, report, fresh) : cached) ?? [];
+  if (!job || !finding) {
+    const message = `Job ${report.job?.name} was deleted before its outcome was seen, and is not made again.`;
+    return { ...report, state: 'Inconclusive', message, fix: `To run it again: ${tryAgain(pass.request)}` };
+  }
+  if (report.state === 'Created' && job.spec.suspend) {
+    await step.confirm?.();
+    await patchJob(pass, job, { suspend: false });
+    return {
+      ...report,
+      state: 'Starting',
+      message: `Job ${job.metadata.name} is starting.`,
+      startedAt: isoTime(pass.now),
+    };
+  }
+  const message = await explained(pass, finding);
+  if (finding.mustStop) await patchJob(pass, job, { activeDeadlineSeconds: 1 });
+  if (isUnderWay(finding)) pass.wakeAt(Math.min(finding.dueAt ?? Infinity, pass.now + 10 * second));
+  return { ...report, state: finding.state, message, fix: finding.fix };
+}
+
+/** Takes the Job one move further. It starts only in a pass after the one that made it, whose status records it. */
+export async function advanceJob(pass: Pass, step: JobStep, earlier: StepReport | undefined): Promise<StepReport> {
+  if (earlier?.job) return isUnderWay(earlier) ? follow(pass, step, earlier) : earlier;
+  const { name, uid = '' } = (await findOrCreate(pass, step)).metadata;
+  pass.wakeAt(pass.now);
+  return {
+    name: step.step,
+    definition: step.definition,
+    state: 'Created',
+    message: `Job ${name} is starting.`,
+    startedAt: isoTime(pass.now),
+    job: { name, uid },
+  };
+}
