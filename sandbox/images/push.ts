@@ -23,6 +23,7 @@ export interface ImageOptions {
   created?: string;
   /** Who it runs as. Default: root. */
   user?: string;
+  labels?: Record<string, string>;
 }
 
 export interface Pushed {
@@ -136,7 +137,11 @@ export async function pushImage(reference: string, options: ImageOptions): Promi
   } = options;
   const pusher = new Pusher(reference);
   const layers = [...(bare ? [] : [await shellLayer()]), await layerOf({ version: `${version}\n`, ...files })];
-  const settings = { Env: ['PATH=/bin'], Entrypoint: ['/bin/sh', '-c', script], Labels: { [scriptLabel]: script } };
+  const settings = {
+    Env: ['PATH=/bin'],
+    Entrypoint: ['/bin/sh', '-c', script],
+    Labels: { [scriptLabel]: script, ...options.labels },
+  };
   const rootfs = { type: 'layers', diff_ids: layers.map(({ diffId }) => diffId) };
   const platform = { architecture, os: windows ? 'windows' : 'linux', 'os.version': windows };
   const document = Buffer.from(JSON.stringify({ ...platform, created, config: { ...settings, User: user }, rootfs }));

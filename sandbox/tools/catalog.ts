@@ -128,6 +128,7 @@ export const programs = {
     },
   },
   actionlint: { conda: 'actionlint' },
+  prometheus: { debian: { package: 'prometheus', path: 'usr/bin/prometheus' } },
   promtool: { debian: { package: 'prometheus', path: 'usr/bin/promtool' } },
   /** The dialect in which Argo CD runs health checks. */
   'lua5.1': { debian: { package: 'lua5.1', path: 'usr/bin/lua5.1' } },

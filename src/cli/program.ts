@@ -9,6 +9,7 @@ import { completionCommand } from './commands/completion.ts';
 import { controllerCommand, crdsCommand } from './commands/controller.ts';
 import { healCommand } from './commands/heal.ts';
 import { importCommand } from './commands/import.ts';
+import { promoteCommand } from './commands/promote.ts';
 import { agentCommand, pullCommand } from './commands/pull.ts';
 import { resolveCommand } from './commands/resolve.ts';
 import { rolloutCommand, waitCommand } from './commands/rollout.ts';
@@ -27,6 +28,7 @@ const commands: CommandDefinition[] = [
   setImageCommand,
   pullCommand,
   statusCommand,
+  promoteCommand,
   ...steeringCommands,
   uiCommand,
   healCommand,

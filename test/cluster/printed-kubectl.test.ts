@@ -171,6 +171,11 @@ testEachCommand(kubectl, {
     await run(site.namespace, 'git', { username: 'USER', password: 'TOKEN' });
     expect(await secretValues(site, 'git')).toEqual({ username: 'USER', password: 'TOKEN' });
   },
+  async createFileSecret(site, run) {
+    writeFileSync(join(site.folder, 'FILE'), 'apiVersion: v1');
+    await run(site.namespace, 'staging', 'kubeconfig');
+    expect(await secretValues(site, 'staging')).toEqual({ kubeconfig: 'apiVersion: v1' });
+  },
   async createKeySecret(site, run) {
     writeFileSync(join(site.folder, 'cosign.pub'), 'key');
     await run(site.namespace, 'plain', undefined);

@@ -8,7 +8,7 @@ import { installCrds } from './crds.ts';
 const tools = [
   ...['helm', 'kustomize', 'cosign', 'crane', 'gitea', 'git', 'ssh', 'ssh-keygen'],
   ...['flux', 'docker', 'ssh-keyscan', 'openssl'],
-  ...['actionlint', 'chromium', 'lua5.1', 'promtool', 'tini', 'openssl'],
+  ...['actionlint', 'chromium', 'lua5.1', 'prometheus', 'promtool', 'tini', 'openssl'],
 ];
 
 /** One cluster for all the tests. `LANDFALL_SANDBOX` names the folder of one that is already up. */

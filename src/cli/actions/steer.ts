@@ -59,7 +59,7 @@ function print(flags: SteerOptions, done: Steered & { namespace: string; name?: 
   return 0;
 }
 
-async function steer(argument: string, flags: SteerOptions, decide: Decision): Promise<number> {
+export async function steer(argument: string, flags: SteerOptions, decide: Decision): Promise<number> {
   const { api, namespace } = await openSession(flags);
   const name = argument.replace(/^(ir|imagerollouts?)(\.landfall\.dev)?\//, '');
   if (!name) throw invalidArgument("The rollout's name is empty.", `See which there are: ${landfall.listRollouts()}`);

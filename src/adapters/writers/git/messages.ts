@@ -9,9 +9,8 @@ import { sameName, shortDigests, shortImage, splitReference, withoutDigest } fro
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import type { ProvedPlan } from './planning.ts';
+import { code, promotionSections } from './promotion-text.ts';
 import { distinctChanges } from './templates.ts';
-
-const code = (text: string | undefined): string => (text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset');
 
 const mostMoves = 50;
 const andMore = ({ length }: readonly MoveSummary[]): string[] =>
@@ -89,6 +88,7 @@ export function pullRequestTextOf(branch: RepositoryBranch, context: WriteContex
     rest.join('\n').trim(),
     ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),
     ...movesTable(plan),
+    ...promotionSections(attempt),
     '### Preflight',
     [
       ...evidenceOf(branch, context, plan).map((line) => `- ${line}`),
