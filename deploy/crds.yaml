@@ -2777,7 +2777,7 @@ spec:
                         description: Names the request.
                       time:
                         type: string
-                        description: When it was made, or where no command was used, noticed. RFC 3339.
+                        description: When a command made it, or else when the controller noticed it. RFC 3339.
                       event:
                         type: string
                         description: approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.
@@ -2934,6 +2934,135 @@ spec:
                   description: Ready, Reconciling, Stalled, Running and Resolved.
               description: What runs, or why not.
               x-kubernetes-map-type: atomic
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rolloutfreezes.landfall.dev
+spec:
+  group: landfall.dev
+  scope: Namespaced
+  names:
+    kind: RolloutFreeze
+    plural: rolloutfreezes
+    singular: rolloutfreeze
+    shortNames:
+      - freeze
+    categories:
+      - landfall
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - type: string
+          name: Start
+          jsonPath: .spec.start
+        - type: string
+          name: Until
+          jsonPath: .spec.until
+        - type: string
+          name: Namespaces
+          jsonPath: .spec.namespaces
+          priority: 1
+        - type: string
+          name: Hotfixes
+          jsonPath: .spec.hotfixes
+          priority: 1
+        - type: string
+          name: Reason
+          jsonPath: .spec.reason
+        - type: date
+          name: Age
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Holds the writes of the rollouts that it covers. Rollbacks and undos pass.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  minLength: 1
+                  maxLength: 500
+                  description: Why. Each rollout that is held shows it.
+                selector:
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            description: A label.
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            description: How its value is tested.
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              description: A value.
+                            description: For In and NotIn.
+                        required:
+                          - key
+                          - operator
+                      description: Tests that must all pass.
+                  description: Narrows it by the labels of a rollout's target, with the rollout's own laid over them.
+                namespaces:
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9*-]+$
+                    description: A name, in which * stands for any text.
+                  description: The namespaces that it covers, in place of its own. Only one in the controller's reaches others.
+                start:
+                  type: string
+                  pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$
+                  description: "When it begins. Default: at once. RFC 3339, such as 2027-01-04T08:00:00+01:00."
+                  format: date-time
+                until:
+                  type: string
+                  pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$
+                  description: "When it ends. Default: when it is deleted. RFC 3339, such as 2027-01-04T08:00:00+01:00."
+                  format: date-time
+                hotfixes:
+                  type: string
+                  enum:
+                    - Allow
+                    - Deny
+                  description: "Whether a hotfix may pass it. Default: Allow."
+              required:
+                - reason
+              description: Which rollouts, when, and why.
+              x-kubernetes-validations:
+                - rule: "!has(self.start) || !has(self.until) || self.start < self.until"
+                  message: until must be after start
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5965,7 +6094,7 @@ spec:
                               description: Names the request.
                             time:
                               type: string
-                              description: When it was made, or where no command was used, noticed. RFC 3339.
+                              description: When a command made it, or else when the controller noticed it. RFC 3339.
                             event:
                               type: string
                               description: approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.

@@ -57,6 +57,7 @@ rules:
       - landfall.dev
     resources:
       - imagerollouts
+      - rolloutfreezes
     verbs:
       - get
       - list
@@ -377,6 +378,7 @@ rules:
       - landfall.dev
     resources:
       - imagerollouts
+      - rolloutfreezes
       - imagepulls
       - managedapps
     verbs:
@@ -399,6 +401,7 @@ rules:
       - landfall.dev
     resources:
       - imagerollouts
+      - rolloutfreezes
       - imagepulls
       - managedapps
     verbs:
@@ -461,6 +464,14 @@ rules:
       - landfall-pause
     resources:
       - configmaps
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - landfall.dev
+    resources:
+      - rolloutfreezes
     verbs:
       - get
       - list

@@ -5,6 +5,7 @@ always:
         - landfall.dev
       resources:
         - imagerollouts
+        - rolloutfreezes
       verbs:
         - get
         - list
@@ -354,6 +355,14 @@ always:
         - watch
       resourceNames:
         - landfall-pause
+    - apiGroups:
+        - landfall.dev
+      resources:
+        - rolloutfreezes
+      verbs:
+        - get
+        - list
+        - watch
 webhooks:
   home:
     - apiGroups:
@@ -763,5 +772,6 @@ agent:
       - get
 tenantKinds:
   - imagerollouts
+  - rolloutfreezes
   - imagepulls
   - managedapps

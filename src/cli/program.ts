@@ -7,6 +7,7 @@ import * as landfall from '../model/commands/landfall.ts';
 import { checkCommand } from './commands/check.ts';
 import { completionCommand } from './commands/completion.ts';
 import { controllerCommand, crdsCommand } from './commands/controller.ts';
+import { freezeCommands } from './commands/freeze.ts';
 import { healCommand } from './commands/heal.ts';
 import { importCommand } from './commands/import.ts';
 import { promoteCommand } from './commands/promote.ts';
@@ -30,6 +31,7 @@ const commands: CommandDefinition[] = [
   statusCommand,
   promoteCommand,
   ...steeringCommands,
+  ...freezeCommands,
   uiCommand,
   healCommand,
   importCommand,

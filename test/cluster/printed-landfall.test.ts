@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import * as landfall from '../../src/model/commands/landfall.ts';
 import { until } from '../support/cluster.ts';
+import { rolloutFreeze } from '../support/freezes.ts';
 import { kruiseJob } from '../support/kruise.ts';
 import { deployment, imageRollout } from '../support/manifests.ts';
 import { hostile, testEachCommand } from '../support/printed-commands.ts';
@@ -29,6 +30,14 @@ async function heldRollout(site, spec = {}, annotations = {}) {
   const pushed = await site.push(site.image('api:2'), 'two');
   const rollout = { ...imageRollout('api', site.image('api:2'), spec), metadata: { name: 'api', annotations } };
   await site.create(deployment('api', site.image('api:1'), { replicas: 0 }), rollout);
+  return pushed;
+}
+
+async function frozenRollout(site) {
+  await site.create(rolloutFreeze('year-end'));
+  const pushed = await heldRollout(site);
+  await site.controller();
+  await site.statusOf('api', because('Frozen'));
   return pushed;
 }
 
@@ -104,6 +113,16 @@ testEachCommand(landfall, {
     await site.controller();
     await site.statusOf('api', because('AwaitingApproval'));
     await run(site.namespace, 'api', [pushed.digest]);
+    await expectWritten(site, pushed);
+  },
+  async hotfix(site, run) {
+    const pushed = await frozenRollout(site);
+    await run(site.namespace, 'api', [pushed.digest]);
+    await expectWritten(site, pushed);
+  },
+  async unfreeze(site, run) {
+    const pushed = await frozenRollout(site);
+    await run(site.namespace, 'year-end');
     await expectWritten(site, pushed);
   },
   async steerAll(site, run) {

@@ -6,6 +6,7 @@ import { onInterrupt, openSession } from '../session.ts';
 import { printResult } from '../views/print.ts';
 import { openProgress } from '../views/progress.ts';
 import { resultLines, whatWasWritten } from '../views/rollout.ts';
+import { freezeGateFor, type HotfixOptions } from './hotfix-flags.ts';
 import { type RolloutOptions, specOf } from './rollout-spec.ts';
 
 type Arguments = [target: string | undefined, images: string[]];
@@ -22,7 +23,11 @@ function requireImages([first, rest]: Arguments, { selector }: RolloutOptions): 
   throw invalidArgument(`There is no ${missing}.`, 'Pass KIND/NAME or -l SELECTOR, and then each IMAGE.');
 }
 
-async function drive([target, images]: Arguments, flags: RolloutOptions, observeOnly: boolean): Promise<number> {
+async function drive(
+  [target, images]: Arguments,
+  flags: RolloutOptions & HotfixOptions,
+  observeOnly: boolean,
+): Promise<number> {
   const signal = onInterrupt(
     'Finishing the request that is under way. Ctrl-C again to leave without knowing its outcome.',
   );
@@ -35,8 +40,9 @@ async function drive([target, images]: Arguments, flags: RolloutOptions, observe
     if (observeOnly) return phase === 'Progressing' || phase === 'Waiting';
     return phase === 'Progressing' && (flags.wait !== false || !attempt?.writtenAt);
   };
+  const gates = [freezeGateFor(api, namespace, flags)];
   const progress = await openProgress(observeOnly);
-  const options = { api, services, signal, goOn, onState: progress.show };
+  const options = { api, services, signal, gates, goOn, onState: progress.show };
   const state = await runRollout({ namespace, spec, deadline, observeOnly }, options).finally(progress.end);
   if (state.reason === 'UnknownKind' || state.reason === 'InvalidArgument')
     throw new Refusal({ cause: '', fix: '', ...state, reason: state.reason });

@@ -1,5 +1,7 @@
 import { requireObject } from '../../adapters/targets/missing.ts';
+import { ifAvailable } from '../../base/problem.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
+import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { formatSelector, parseSelector } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
@@ -17,6 +19,11 @@ export async function status([argument]: [string?], flags: ClusterOptions & Outp
   if (name) {
     const rollout = items[0] ?? (await requireObject(directCluster(api), imageRollouts, { namespace, name }));
     printResult(flags, rollout, () => rolloutLines(rollout, Date.now()));
-  } else printResult(flags, { items: problemsFirst(items) }, () => rolloutsLines(problemsFirst(items), scope));
+    return 0;
+  }
+  // Each status names the freezes over it. These add the ones that lie ahead, or that cover no rollout.
+  const freezes =
+    flags.output === 'json' ? undefined : await ifAvailable(api.list(rolloutFreezes, { namespace: scope }));
+  printResult(flags, { items: problemsFirst(items) }, () => rolloutsLines(problemsFirst(items), scope, freezes?.items));
   return 0;
 }

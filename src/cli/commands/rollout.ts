@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { commaSeparated, repeated, withOutputFlag } from '../../base/flags.ts';
 import { type PreflightCheck, preflightChecks } from '../../model/api/waivers.ts';
 import { type CommandDefinition, withClusterFlags } from '../define.ts';
+import { withHotfixFlags } from './freeze.ts';
 import { withSelectionFlags } from './resolve.ts';
 
 const exitCodes =
@@ -101,7 +102,7 @@ export const rolloutCommand: CommandDefinition = {
       .addOption(new Option('--on-failure <action>', 'when the new pods fail (default: hold)').choices(failureActions))
       .option('--waive <checks>', `preflight checks that only warn: ${checkNames}`, checksToWaive)
       .option('--force-live', 'write even where another tool owns the field; the same as --waive owner');
-    withGitFlags(command);
+    withGitFlags(withHotfixFlags(command));
   },
   load: async () => (await import('../actions/rollout.ts')).rollout,
 };

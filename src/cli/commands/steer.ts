@@ -10,11 +10,17 @@ export const steeringCommands: CommandDefinition[] = [
   {
     name: 'approve',
     summary: 'Approve the exact digest that an ImageRollout waits for',
-    examples: ['landfall approve -n shop api', 'landfall approve -n shop api 5c1f0e2a'],
+    examples: [
+      'landfall approve -n shop api',
+      'landfall approve -n shop api 5c1f0e2a',
+      'landfall approve -n shop api --hotfix --reason "Incident 42"',
+    ],
     configure(command) {
       withFlags(command)
         .argument('<NAME>', 'the rollout')
-        .argument('[DIGEST...]', 'whole, or its first digits; default: what waits now');
+        .argument('[DIGEST...]', 'whole, or its first digits; default: what waits now')
+        .option('--hotfix', 'let those digests through a freeze too; needs --reason')
+        .option('--reason <text>', 'why, for the record');
     },
     load: async () => (await actions()).approve,
   },
@@ -26,7 +32,7 @@ export const steeringCommands: CommandDefinition[] = [
       withFlags(command)
         .argument('[NAME]', 'the rollout')
         .option('--all', 'pause every rollout of the controller that runs in this namespace')
-        .option('--reason <text>', 'with --all: shown by each rollout that is held');
+        .option('--reason <text>', 'why, for the record; with --all, each rollout that is held shows it');
     },
     load: async () => (await actions()).suspend,
   },
@@ -42,7 +48,8 @@ export const steeringCommands: CommandDefinition[] = [
       withFlags(command)
         .argument('[NAME]', 'the rollout')
         .option('--retry', 'forget the digests that were rolled back or undone')
-        .option('--all', 'end the pause of the controller that runs in this namespace');
+        .option('--all', 'end the pause of the controller that runs in this namespace')
+        .option('--reason <text>', 'with a name: why, for the record');
     },
     load: async () => (await actions()).resume,
   },
@@ -51,7 +58,10 @@ export const steeringCommands: CommandDefinition[] = [
     summary: 'Take an ImageRollout back to the image before, and keep the present one out',
     examples: ['landfall undo -n shop api'],
     configure(command) {
-      withFlags(command).argument('<NAME>', 'the rollout').option('--resume', 'end a suspension too');
+      withFlags(command)
+        .argument('<NAME>', 'the rollout')
+        .option('--resume', 'end a suspension too')
+        .option('--reason <text>', 'why, for the record');
     },
     load: async () => (await actions()).undo,
   },

@@ -1,5 +1,6 @@
 import { unique } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
+import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.ts';
@@ -7,6 +8,7 @@ import { titleOfTarget } from '../../model/api/target.ts';
 import { rejectionsOf } from '../../model/api/versions.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
+import { requestLines, restrictionLines, restrictionMarks } from './controls.ts';
 import { paint, paintOutcome, plain, section } from './print.ts';
 import { podsOf, resultLines } from './rollout.ts';
 import { table } from './table.ts';
@@ -32,13 +34,23 @@ export function problemsFirst(rollouts: readonly ImageRollout[]): ImageRollout[]
   return rollouts.toSorted((a, b) => rank(a) - rank(b) || keyOf(a.metadata).localeCompare(keyOf(b.metadata)));
 }
 
-function phaseOf({ metadata, spec, status }: ImageRollout): string {
+function phaseOf(rollout: ImageRollout): string {
+  const { metadata, spec, status } = rollout;
   const suspended = spec.suspend || controlsOf(metadata.annotations).suspend === 'true';
-  return paintOutcome(status?.phase ?? '-') + (suspended && status?.reason !== 'Suspended' ? ' (suspended)' : '');
+  const marks = [...(suspended && status?.reason !== 'Suspended' ? ['suspended'] : []), ...restrictionMarks(rollout)];
+  return paintOutcome(status?.phase ?? '-') + (marks.length > 0 ? ` (${marks.join(', ')})` : '');
 }
 
-export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string | undefined): string[] {
-  if (rollouts.length === 0) return [`There is no ImageRollout in ${scope ? `namespace ${scope}` : 'the cluster'}.`];
+export function rolloutsLines(
+  rollouts: readonly ImageRollout[],
+  scope: string | undefined,
+  freezes: readonly RolloutFreeze[] = [],
+): string[] {
+  if (rollouts.length === 0)
+    return [
+      `There is no ImageRollout in ${scope ? `namespace ${scope}` : 'the cluster'}.`,
+      ...restrictionLines([], freezes),
+    ];
   const title = ({ metadata }: ImageRollout): string => (scope ? metadata.name : keyOf(metadata));
   const rows = rollouts.map((rollout) => {
     const { summary, reason = '' } = rollout.status ?? {};
@@ -53,7 +65,11 @@ export function rolloutsLines(rollouts: readonly ImageRollout[], scope: string |
     ];
     return section(title(rollout), lines);
   });
-  return [...table([['NAME', 'TARGET', 'IMAGE', 'PODS', 'PHASE', 'REASON'], ...rows]), ...explained];
+  return [
+    ...table([['NAME', 'TARGET', 'IMAGE', 'PODS', 'PHASE', 'REASON'], ...rows]),
+    ...restrictionLines(rollouts, freezes, title),
+    ...explained,
+  ];
 }
 
 function imageLines(status: ImageStatus): string[] {
@@ -87,8 +103,10 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
     `${paint('bold', keyOf(metadata))} for ${plain(titleOfTarget(spec.target))}: ${phaseOf(rollout)}`,
     ...(status.phase ? resultLines(status, true) : []),
     ...caveats(rollout, true),
+    ...restrictionLines([rollout], []),
     ...(status.images ?? []).flatMap(imageLines),
     ...section('Pods', table(pods)),
     ...section('History', table(historyRows(status, now))),
+    ...requestLines(rollout, now),
   ];
 }

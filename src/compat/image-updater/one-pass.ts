@@ -15,6 +15,7 @@ import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
+import { commandFreezeGate } from '../../rollout/controls/command-freezes.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { isGenerated } from './generated.ts';
 import { selectorOf } from './refs.ts';
@@ -73,7 +74,9 @@ async function runOne(
     deadline: Date.now() + 10 * minute,
   };
   const goOn = ({ phase }: RolloutStatus): boolean => phase === 'Progressing';
-  const status = await orRefusal(runRollout(request, { ...options, goOn, onState: () => undefined }));
+  const warn = (warning: string): void => options.services.log.warn({ warning }, 'freezes not applied');
+  const gates = [commandFreezeGate({ ...options, warn }, namespace)];
+  const status = await orRefusal(runRollout(request, { ...options, gates, goOn, onState: () => undefined }));
   return status instanceof Refusal ? { phase: 'Blocked', ...status.problem } : status;
 }
 

@@ -3,7 +3,7 @@ import { operatorRules } from './operator-rules.ts';
 
 export const rolloutFeature = {
   rules: [
-    rule('landfall.dev', ['imagerollouts'], reads),
+    rule('landfall.dev', ['imagerollouts', 'rolloutfreezes'], reads),
     rule('landfall.dev', ['imagerollouts/status'], ['update']),
     rule('apps', ['deployments', 'statefulsets', 'daemonsets'], [...reads, 'patch']),
     rule('batch', ['cronjobs'], [...reads, 'patch']),
@@ -25,7 +25,10 @@ export const rolloutFeature = {
       '--max-concurrent-rollouts <count>',
       'how many rollouts may be under way at once (default: no limit)',
     ),
-  kinds: async () => [(await import('../../model/api/rollout-kind.ts')).imageRolloutKind],
+  kinds: async () => [
+    (await import('../../model/api/rollout-kind.ts')).imageRolloutKind,
+    (await import('../../model/api/freeze.ts')).rolloutFreezeKind,
+  ],
   setUp: async (runtime, flags) => (await import('./start.ts')).addGates(runtime, flags.maxConcurrentRollouts),
   start: async (runtime) => (await import('./start.ts')).startRollouts(runtime),
 } satisfies Feature<{ maxConcurrentRollouts?: string }>;

@@ -1,35 +1,58 @@
+import { fingerprint, sameJson } from '../../base/json.ts';
 import { pauseName } from '../../base/names.ts';
 import { SharedRead } from '../../base/shared-read.ts';
 import { sentence } from '../../base/text.ts';
-import { configMaps } from '../../clients/kube/builtin.ts';
+import { type PauseSwitch, pauseSwitches } from '../../clients/kube/control-kinds.ts';
 import { Informer } from '../../clients/kube/informer.ts';
-import { type ConfigMap, keyOf } from '../../model/api/objects.ts';
+import { keyOf } from '../../model/api/objects.ts';
 import * as landfall from '../../model/commands/landfall.ts';
+import { pauseRestriction } from '../../model/gates/freeze.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
-import type { Gate } from '../../rollout/ports.ts';
 import type { Hold } from '../../rollout/state.ts';
 import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
+import { reportRequest } from './requests.ts';
+import { Enders, type RestrictingGate } from './restricting-gate.ts';
 
 const topic = 'pause switch';
 
 /** `watched` gives the switch's ConfigMap as a watch has it. */
-function pauseGate({ api, home: namespace }: Runtime, watched: () => ConfigMap | undefined): Gate {
-  const holdFor = (pause: ConfigMap | undefined): Hold | undefined => {
+function pauseGate(
+  { api, home: namespace }: Runtime,
+  watched: () => PauseSwitch | undefined,
+  enders: Enders,
+): RestrictingGate {
+  const holdFor = (pause: PauseSwitch | undefined): Hold | undefined => {
     if (!pause) return undefined;
     const why = pause.data?.reason ? `: ${sentence(pause.data.reason)}` : '.';
     const fix = `When they may go on: ${landfall.steerAll(namespace, 'resume')}`;
     return waiting({ reason: 'Paused', cause: `All rollouts are paused${why}`, fix });
   };
   // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.
-  const fresh = new SharedRead(() => api.get(configMaps, { namespace, name: pauseName }));
+  const fresh = new SharedRead(() => api.get(pauseSwitches, { namespace, name: pauseName }));
   return {
     async check({ ports, request }) {
       ports.cluster.listener?.follow(topic);
       return request.spec.dryRun ? undefined : holdFor(watched());
     },
     recheck: async () => holdFor(await fresh.get(0)),
+    enders,
+
+    async restrictions(_rollout, { listener }) {
+      listener?.follow(topic);
+      const pause = watched();
+      return pause ? [pauseRestriction(pause)] : [];
+    },
   };
+}
+
+function reportChange(runtime: Runtime, enders: Enders, before?: PauseSwitch, after?: PauseSwitch): void {
+  if (before && before.metadata.uid !== after?.metadata.uid)
+    reportRequest(runtime, pauseSwitches, before, { id: 'unpause', event: 'unpause', by: enders.note(before) });
+  if (!after) return;
+  const pause = pauseRestriction(after);
+  if (before && sameJson(pause, pauseRestriction(before))) return;
+  reportRequest(runtime, pauseSwitches, after, { ...pause, id: fingerprint(pause), event: 'pause' });
 }
 
 /** The one switch that holds every rollout. Its right is among the `homeRules`. */
@@ -37,15 +60,17 @@ export async function addPauseGate(runtime: Runtime): Promise<void> {
   const { log, signals } = runtime.services;
   const namespace = runtime.home;
   const scope = { namespace, fieldSelector: `metadata.name=${pauseName}` };
-  const informer = new Informer(runtime.api, configMaps, scope, { log });
+  const informer = new Informer(runtime.api, pauseSwitches, scope, { log });
   runtime.onStop(() => informer.stop());
   await informer.ready;
   const key = keyOf({ namespace, name: pauseName });
   const help = '1 while the switch that pauses all rollouts is on.';
   gauge(runtime.metrics, 'landfall_paused', help, [], () => [[{}, informer.store.get(key) ? 1 : 0]]);
-  informer.onChange((_before, after) => {
+  const enders = new Enders();
+  informer.onChange((before, after) => {
+    reportChange(runtime, enders, before, after);
     log.info({ paused: after !== undefined }, 'pause switch changed');
     signals.publish(topic);
   });
-  runtime.gates.push(pauseGate(runtime, () => informer.store.get(key)));
+  runtime.gates.push(pauseGate(runtime, () => informer.store.get(key), enders));
 }

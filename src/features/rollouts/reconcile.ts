@@ -4,10 +4,13 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
+import type { ControlStatus } from '../../model/api/control-status.ts';
+import type { Labels } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
+import { labelsOf } from '../../rollout/controls/covering-freezes.ts';
 import { intervalOf } from '../../rollout/interval.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';
@@ -16,6 +19,7 @@ import { restOn } from '../../runtime/rest.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
 import type { ReadMetadata } from './fresh-reads.ts';
+import { gatherControlStatus } from './requests.ts';
 
 export interface RolloutDriver {
   runtime: Runtime;
@@ -48,8 +52,10 @@ export async function reconcileRollout(
     conflictingRollout: claims.conflictOf(rollout),
   };
   let stored = rollout;
+  let controlStatus: ControlStatus = {};
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
-  const save = async (status: RolloutStatus): Promise<Problem | undefined> => {
+  const save = async (state: RolloutStatus): Promise<Problem | undefined> => {
+    const status = { ...state, ...controlStatus };
     if (sameJson(status, stored.status)) return undefined;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
@@ -60,6 +66,10 @@ export async function reconcileRollout(
     return { controls: controlsOf(latest.annotations), generation: latest.generation };
   };
   const ports = assemble(request, { cluster, services, puller, prePull, gates, save, latestRequest });
+  // A refusal to open them is for the step to report.
+  ports.catch(() => undefined);
+  const labels = async (): Promise<Labels[]> => labelsOf(request, await ports, metadata.labels);
+  controlStatus = await gatherControlStatus(runtime, rollout, cluster, labels);
   const { state, wakeAt, settled } = await step(request, rollout.status ?? {}, ports);
   await save(state);
   return settled && !cluster.listener?.follows(unwatchedTopic) ? restOn(settled, intervalOf(request)) : wakeAt;

@@ -19,7 +19,7 @@ const restrictionSchema = z.object({
 
 const requestSchema = z.object({
   id: text('Names the request.'),
-  time: time('When it was made, or where no command was used, noticed.'),
+  time: time('When a command made it, or else when the controller noticed it.'),
   event: text('approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.'),
   ...askerFields,
   reason: text('The reason that was given.').optional(),

@@ -57,6 +57,14 @@ export function approve(namespace: string, name: string, digests: string[]): str
   return shell`landfall approve -n ${namespace} ${name} ${digests}`;
 }
 
+export function hotfix(namespace: string, name: string, digests: string[]): string {
+  return `${approve(namespace, name, digests)} --hotfix --reason REASON`;
+}
+
+export function unfreeze(namespace: string, name: string): string {
+  return shell`landfall unfreeze -n ${namespace} ${name}`;
+}
+
 /** `namespace` is the controller's own. */
 export function steerAll(namespace: string, verb: 'suspend' | 'resume'): string {
   return shell`landfall ${verb} --all -n ${namespace}`;

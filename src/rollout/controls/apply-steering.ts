@@ -3,9 +3,13 @@ import { didYouMean } from '../../base/text.ts';
 import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
+import { whoAmI } from '../../clients/kube/who-am-i.ts';
+import { askedByAnnotation } from '../../model/api/askers.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
 import * as landfall from '../../model/commands/landfall.ts';
-import type { Decision } from './steer.ts';
+import { withNote } from './notes.ts';
+import { restrictionNotice, restrictionsOf } from './restrictions.ts';
+import type { Decision, Steering } from './steer.ts';
 
 export interface Steered {
   changed: boolean;
@@ -25,14 +29,30 @@ async function requireRollout(api: KubeApi, namespace: string, name: string): Pr
   throw new Refusal({ reason: 'RolloutNotFound', cause, fix: `See which there are: ${landfall.listRollouts()}` });
 }
 
+/** An undo passes every restriction, and an approval's own message names them. */
+function leadsToWrite({ promote, resume, retry, suspend, undo }: Steering['set']): boolean {
+  return !undo && Boolean(promote || resume || retry || suspend === null);
+}
+
 /** The annotations hold only for the state that the message describes, so a rollout that has moved on is judged anew. */
-export async function applySteering(api: KubeApi, named: Required<Named>, decide: Decision): Promise<Steered> {
+export async function applySteering(
+  api: KubeApi,
+  named: Required<Named>,
+  decide: Decision,
+  reason?: string,
+): Promise<Steered> {
   const { namespace, name } = named;
+  let by: string | undefined;
   for (let tries = 1; ; tries++) {
-    const rollout = await requireRollout(api, namespace, name);
-    const { set, message } = decide(rollout);
+    // Side by side, so that nothing comes between the read and the patch that depends on it.
+    const [rollout, user] = await Promise.all([requireRollout(api, namespace, name), by ?? whoAmI(api)]);
+    by = user;
+    const steering = decide(rollout);
+    const { set, message } = steering;
     const entries = Object.entries(set).map(([key, value]) => [controlAnnotations[key as keyof Controls], value]);
-    const metadata = { resourceVersion: rollout.metadata.resourceVersion, annotations: Object.fromEntries(entries) };
+    const note = withNote(rollout, { ...steering, reason: steering.reason ?? reason }, by, Date.now());
+    const annotations = { ...Object.fromEntries(entries), [askedByAnnotation]: note };
+    const metadata = { resourceVersion: rollout.metadata.resourceVersion, annotations };
     try {
       if (entries.length > 0) await api.patch(imageRollouts, named, { metadata }, { type: 'merge' });
     } catch (error) {
@@ -40,6 +60,7 @@ export async function applySteering(api: KubeApi, named: Required<Named>, decide
       throw error;
     }
     const unseen = rollout.status ? '' : ' No controller has looked at this rollout yet.';
-    return { changed: entries.length > 0, message: `${message}${unseen}` };
+    const notice = leadsToWrite(set) ? restrictionNotice(restrictionsOf(rollout)) : '';
+    return { changed: entries.length > 0, message: `${message}${notice}${unseen}` };
   }
 }

@@ -1,17 +1,20 @@
 import { unique } from '../../base/collections.ts';
 import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
+import type { Restriction } from '../../model/api/control-status.ts';
 import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isRejected, rejectionsOf } from '../../model/api/versions.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
+import { isPause } from '../../model/gates/freeze.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { isDrift } from '../rules/other-writers.ts';
 import { isDisplaced, problemOfAttempt } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
+import { restrictionNotice, restrictionsOf } from './restrictions.ts';
 
 /** What a person's request comes to: the annotations to set, `null` for one to remove, and what will happen. */
 export interface Steering {
@@ -26,10 +29,10 @@ export type Decision = (rollout: ImageRollout) => Steering;
 const command = ({ metadata }: ImageRollout, verb: landfall.Steering): string =>
   landfall.steer(metadata.namespace, verb, metadata.name);
 
-const named = (versions: Iterable<ImageVersion>): string =>
+export const named = (versions: Iterable<ImageVersion>): string =>
   listed(unique([...versions].map(({ image }) => shortDigests(image))));
 
-const unchanged = (message: string): Steering => ({ set: {}, message: `${message} Nothing was changed.` });
+export const unchanged = (message: string): Steering => ({ set: {}, message: `${message} Nothing was changed.` });
 
 function refusal(reason: Reason, cause: string, fix: string): Refusal {
   return new Refusal({ reason, cause, fix });
@@ -42,7 +45,7 @@ function suspendedInSpec({ metadata: { name, namespace } }: ImageRollout): Refus
 }
 
 /** The versions that the rollout would write next. While a gate holds an attempt, they are that attempt's. */
-function pendingVersions(status: RolloutStatus): ImageVersion[] {
+export function pendingVersions(status: RolloutStatus): ImageVersion[] {
   const { candidate, images } = stateFrom(status);
   const moves = (name: string): boolean =>
     candidate?.changes?.some((change) => change.name === name && change.from !== change.to) ?? false;
@@ -60,7 +63,7 @@ export function holdOf(status: RolloutStatus | undefined): string | undefined {
 }
 
 /** A whole digest may be approved before it is seen. A shortened one must name a version that waits. */
-function digestMeant(rollout: ImageRollout, given: string, pending: ImageVersion[]): string {
+export function digestMeant(rollout: ImageRollout, given: string, pending: ImageVersion[]): string {
   const text = given.split('@').at(-1) ?? '';
   const hex = /^(?:[a-z0-9]+:)?([0-9a-f]{7,})…?$/.exec(text)?.[1];
   if (!hex) throw invalidArgument(`"${given}" is not a digest.`, 'Give sha256:HEX, or at least 7 of its digits.');
@@ -82,36 +85,50 @@ function digestMeant(rollout: ImageRollout, given: string, pending: ImageVersion
   throw refusal('NothingToApprove', cause, command(rollout, 'status'));
 }
 
+/** `holding` are the restrictions that the write does not pass. */
+export function outlookOnceApproved({ metadata, spec, status = {} }: ImageRollout, holding: Restriction[]): string {
+  const { windows, minAge, signature } = spec.gates ?? {};
+  if (spec.suspend || controlsOf(metadata.annotations).suspend === 'true')
+    return 'Nothing is written while the rollout is suspended.';
+  if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
+  if (holding.length > 0) return `Nothing is written during the ${holding.some(isPause) ? 'pause' : 'freeze'}.`;
+  const hold = holdOf(status);
+  const isLastGate = hold === 'Frozen' || (!windows?.length && (hold === 'AwaitingApproval' || !(minAge || signature)));
+  return isLastGate ? 'It will be rolled out.' : 'It will be rolled out once the other gates allow.';
+}
+
 export function approval(rollout: ImageRollout, given: readonly string[]): Steering {
   const { metadata, spec, status = {} } = rollout;
-  const nothing = (cause: string, fix: string): Refusal => refusal('NothingToApprove', cause, fix);
-  if (spec.gates?.approval !== 'Manual')
-    throw nothing(`${metadata.name} needs no approval.`, 'To require one, set gates.approval: Manual.');
+  const restrictions = restrictionsOf(rollout);
+  const notice = restrictionNotice(restrictions);
+  const nothing = (cause: string, fix: string): Refusal => refusal('NothingToApprove', `${cause}${notice}`, fix);
+  if (spec.gates?.approval !== 'Manual') {
+    const fix = holdOf(status) === 'Frozen' && status.reason === 'Frozen' ? status.fix : undefined;
+    throw nothing(`${metadata.name} needs no approval.`, fix ?? 'To require one, set gates.approval: Manual.');
+  }
   const pending = pendingVersions(status);
   const digests =
     given.length > 0
       ? given.map((one) => digestMeant(rollout, one, pending))
       : pending.flatMap(({ digest }) => digest ?? []);
   if (digests.length === 0) throw nothing(`${metadata.name} has no new image waiting.`, command(rollout, 'status'));
-  const { approve, suspend } = controlsOf(metadata.annotations);
+  const { approve, hotfix } = controlsOf(metadata.annotations);
   const isApproved = (digest = ''): boolean => digests.includes(digest) || approvedDigests(approve).includes(digest);
   const what = listed(
     unique(digests).map((one) => shortDigests(pending.find(({ digest }) => digest === one)?.image ?? one)),
   );
   if (digests.every((digest) => approvedDigests(approve).includes(digest)))
-    return unchanged(`${what} is approved already.`);
+    return unchanged(`${what} is approved already.${notice}`);
   const lacking = pending.filter(({ digest }) => !isApproved(digest));
-  const { windows, minAge, signature } = spec.gates;
+  const isHotfix = pending.every(({ digest = '' }) => approvedDigests(hotfix).includes(digest));
+  const holding = restrictions.filter(({ allowsHotfixes }) => !(isHotfix && allowsHotfixes));
   const outlook = (): string => {
     if (!pending.some(({ digest = '' }) => digests.includes(digest)))
       return 'The rollout does not wait for it now, and will not stop for it when it does.';
     if (lacking.length > 0) return `Nothing is written until ${named(lacking)} is approved too.`;
-    if (spec.suspend || suspend === 'true') return 'Nothing is written while the rollout is suspended.';
-    if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
-    const isLastGate = !windows?.length && (holdOf(status) === 'AwaitingApproval' || !(minAge || signature));
-    return isLastGate ? 'It will be rolled out.' : 'It will be rolled out once the other gates allow.';
+    return outlookOnceApproved(rollout, holding);
   };
-  return { set: { approve: withApprovals(approve, digests) }, message: `Approved ${what}. ${outlook()}` };
+  return { set: { approve: withApprovals(approve, digests) }, message: `Approved ${what}. ${outlook()}${notice}` };
 }
 
 export function suspension({ metadata, status }: ImageRollout): Steering {

@@ -1,0 +1,17 @@
+import { askerOf } from '../../model/api/askers.ts';
+import type { Attributed, RolloutFreeze } from '../../model/api/freeze.ts';
+import type { ConfigMap } from '../../model/api/objects.ts';
+import { defineResource } from './builtin.ts';
+import { trimBookkeeping } from './trim.ts';
+
+export type PauseSwitch = ConfigMap & Attributed;
+
+const keepingAsker =
+  (field: 'spec' | 'data') =>
+  <T extends Attributed>(object: T): T => ({ ...trimBookkeeping(object), asker: askerOf(object, field) });
+
+export const rolloutFreezes = defineResource<RolloutFreeze>('landfall.dev/v1alpha1', 'RolloutFreeze', {
+  trim: keepingAsker('spec'),
+});
+
+export const pauseSwitches = defineResource<PauseSwitch>('v1', 'ConfigMap', { trim: keepingAsker('data') });

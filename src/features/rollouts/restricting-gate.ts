@@ -1,0 +1,32 @@
+import { LRUCache } from 'lru-cache';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import { enderOf } from '../../model/api/askers.ts';
+import type { Restriction } from '../../model/api/control-status.ts';
+import type { KubeObject, Labels } from '../../model/api/objects.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import type { Gate } from '../../rollout/ports.ts';
+
+/** The pause or the freezes. A rollout's status shows them also while nothing waits. */
+export interface RestrictingGate extends Gate {
+  /** Those that cover the rollout now. Its pass is run again when that changes. */
+  restrictions(rollout: ImageRollout, cluster: Cluster, labels: () => Promise<Labels[]>): Promise<Restriction[]>;
+  enders: Enders;
+}
+
+export const isRestricting = (gate: Gate): gate is RestrictingGate => 'restrictions' in gate;
+
+/** Who removed an object, for the passes that its removal wakes. */
+export class Enders {
+  readonly #byUid = new LRUCache<string, string>({ max: 1000 });
+
+  /** `removed` is its last state. */
+  note(removed: KubeObject): string {
+    const by = enderOf(removed);
+    this.#byUid.set(removed.metadata.uid ?? '', by);
+    return by;
+  }
+
+  of(uid: string): string | undefined {
+    return this.#byUid.get(uid);
+  }
+}

@@ -1,0 +1,81 @@
+import { isoTime } from '../../base/duration.ts';
+import { listed, sentence } from '../../base/text.ts';
+import { boundedText, describeAsker, unknownUser } from '../api/askers.ts';
+import type { Restriction } from '../api/control-status.ts';
+import type { Attributed, FreezeSpec, RolloutFreeze } from '../api/freeze.ts';
+import { keyOf, type Labels } from '../api/objects.ts';
+import { formatSelector, selects } from '../api/selector.ts';
+import { matchesAny } from '../select/glob.ts';
+
+type Span = Pick<FreezeSpec, 'start' | 'until'>;
+
+/** A time that cannot be read neither delays a freeze nor ends it. */
+export const hasEnded = ({ until = '' }: Span, now: number): boolean => Date.parse(until) <= now;
+export const isAhead = ({ start = '' }: Span, now: number): boolean => Date.parse(start) > now;
+export const isInForce = (span: Span, now: number): boolean => !isAhead(span, now) && !hasEnded(span, now);
+
+/** When it next begins or ends. */
+export function nextChange({ start = '', until = '' }: Span, now: number): number | undefined {
+  return [start, until].map(Date.parse).find((time) => time > now);
+}
+
+/** `home` is the controller's namespace. From any other, a freeze reaches no further than its own. */
+export function reaches({ metadata, spec }: RolloutFreeze, namespace: string, home: string | undefined): boolean {
+  if (!spec.namespaces) return metadata.namespace === namespace;
+  return (metadata.namespace === namespace || metadata.namespace === home) && matchesAny(spec.namespaces, namespace);
+}
+
+/** `labels` has an entry for each object that is written to. They move together, so one that is frozen holds all. */
+export function selectsAny({ spec }: RolloutFreeze, labels: readonly Labels[]): boolean {
+  return !spec.selector || labels.some((ofOne) => selects(spec.selector, ofOne));
+}
+
+function restriction(kind: string, { metadata, asker }: Attributed, reason: string | undefined): Restriction {
+  const { namespace = '', name, uid = '' } = metadata;
+  return { kind, namespace, name, uid, reason: boundedText(reason, 500), ...(asker ?? { by: unknownUser }) };
+}
+
+export function freezeRestriction(freeze: RolloutFreeze): Restriction {
+  const { reason, until = '', hotfixes } = freeze.spec;
+  const end = Date.parse(until);
+  return {
+    ...restriction('Freeze', freeze, reason),
+    until: Number.isNaN(end) ? undefined : isoTime(end).replace('.000', ''),
+    allowsHotfixes: hotfixes !== 'Deny',
+  };
+}
+
+export function pauseRestriction(pause: Attributed & { data?: Labels }): Restriction {
+  return restriction('Pause', pause, pause.data?.reason);
+}
+
+export const isPause = ({ kind }: Restriction): boolean => kind === 'Pause';
+
+/** The pause, then those that let no hotfix through, then those that end last. */
+export function strictestFirst(restrictions: readonly Restriction[]): Restriction[] {
+  return restrictions.toSorted(
+    (a, b) =>
+      Number(isPause(b)) - Number(isPause(a)) ||
+      Number(a.allowsHotfixes ?? false) - Number(b.allowsHotfixes ?? false) ||
+      (b.until ?? 'never').localeCompare(a.until ?? 'never') ||
+      keyOf(a).localeCompare(keyOf(b)),
+  );
+}
+
+/** One or two sentences. */
+export function describeRestriction(restriction: Restriction): string {
+  const { reason, until, allowsHotfixes, by, manager } = restriction;
+  const asker = by === unknownUser && !manager ? '' : `, asked by ${describeAsker(restriction)}`;
+  const why = reason ? `: ${sentence(reason)}` : '.';
+  if (isPause(restriction)) return `All rollouts are paused${asker}${why}`;
+  const end = until ? `until ${until}` : 'with no end time';
+  return `RolloutFreeze ${keyOf(restriction)} holds ${end}${asker}${why}${allowsHotfixes ? '' : ' It lets no hotfix through.'}`;
+}
+
+/** `the rollouts with team=shop in namespace prod`. */
+export function describeReach({ metadata, spec }: RolloutFreeze): string {
+  const { selector, namespaces = [metadata.namespace ?? ''] } = spec;
+  const labels = formatSelector(selector);
+  const where = namespaces.includes('*') ? 'every namespace' : `namespace ${listed(namespaces)}`;
+  return `${labels ? `the rollouts with ${labels}` : 'all rollouts'} in ${where}`;
+}

@@ -1,0 +1,146 @@
+import { ifAny, unique } from '../../base/collections.ts';
+import { isoTime } from '../../base/duration.ts';
+import { fingerprint, sameJson, valueAt } from '../../base/json.ts';
+import { lastManager, unknownUser } from '../../model/api/askers.ts';
+import type { ControlStatus, RecordedRequest, Restriction } from '../../model/api/control-status.ts';
+import { keyOf, type ObjectMeta } from '../../model/api/objects.ts';
+import { type Controls, controlAnnotations, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import type { RolloutStatus } from '../../model/api/rollout-status.ts';
+import { hasEnded, isPause, strictestFirst } from '../../model/gates/freeze.ts';
+import { versionsToRestore } from '../rules/earlier-versions.ts';
+import { stateFrom } from '../stored-state.ts';
+import { type Ask, asksOf, controlOf, newNotes } from './notes.ts';
+
+/** Works out the record of who asked for what, from what has changed since the stored status. */
+
+type Request = Omit<RecordedRequest, 'id'>;
+
+const mostRequests = 30;
+const mostChanges = 10;
+const mostRestrictions = 10;
+const mostNoteIds = 20;
+const suspended = 'suspend true';
+
+const hashOf = (ask: Ask): string => fingerprint(ask, 8);
+
+/** The images that it is for, by their whole names where the status has them. */
+function changesOf(event: string, asks: readonly Ask[], status: RolloutStatus | undefined): string[] | undefined {
+  const state = stateFrom(status);
+  const known = [...(state.candidate?.images ?? []), ...state.images.flatMap(({ wanted }) => wanted ?? [])];
+  const digests = unique(asks.join(' ').match(/\bsha(256|512):[0-9a-f]{64,128}\b/g) ?? []);
+  const images =
+    event === 'undo'
+      ? [...(versionsToRestore(state)?.values() ?? [])].map(({ image }) => image)
+      : digests.map((digest) => known.find((version) => version.digest === digest)?.image ?? digest);
+  return ifAny(unique(images).slice(0, mostChanges));
+}
+
+/** One for each kind of request among these changes. A hotfix includes its approval, and a retry its resume. */
+function eventsOf(
+  { added, removed }: { added: readonly Ask[]; removed: readonly Ask[] },
+  status: RolloutStatus | undefined,
+): Pick<Request, 'event' | 'changes'>[] {
+  const asks = added.filter(
+    (ask) => !(controlOf(ask) === 'approve' && added.includes(ask.replace('approve', 'hotfix'))),
+  );
+  const events = unique([...(removed.includes(suspended) ? ['resume'] : []), ...asks.map(controlOf)]);
+  return events
+    .filter((event) => Object.hasOwn(controlAnnotations, event) && !(event === 'resume' && events.includes('retry')))
+    .map((event) => {
+      const own = asks.filter((ask) => controlOf(ask) === event);
+      return { event, changes: changesOf(event, own, status) };
+    });
+}
+
+/** What has changed in the annotations and no note accounts for. */
+export function bareChanges(rollout: ImageRollout): { added: Ask[]; removed: Ask[] } {
+  const { metadata, status } = rollout;
+  // What an earlier release has seen was asked for at some other time.
+  if (status?.phase && !status.recorded) return { added: [], removed: [] };
+  const expected = new Set(status?.recorded?.controls);
+  for (const { added, removed } of newNotes(rollout)) {
+    for (const ask of added) expected.add(hashOf(ask));
+    for (const ask of removed) expected.delete(hashOf(ask));
+  }
+  const asks = asksOf(controlsOf(metadata.annotations));
+  const isResumed = expected.has(hashOf(suspended)) && !asks.includes(suspended);
+  return { added: asks.filter((ask) => !expected.has(hashOf(ask))), removed: isResumed ? [suspended] : [] };
+}
+
+/** Who last set that control's annotation. Nobody is on record for one that was removed. */
+function managerOf({ managedFields = [] }: ObjectMeta, control: string): string | undefined {
+  const path = ['f:metadata', 'f:annotations', `f:${controlAnnotations[control as keyof Controls]}`];
+  return lastManager(managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, path)));
+}
+
+function annotationRequests(rollout: ImageRollout, { untrimmed, now }: RecordFacts): Request[] {
+  const { metadata, status } = rollout;
+  const noted = newNotes(rollout).flatMap((note) => {
+    const { time, by, reason } = note;
+    return eventsOf(note, status).map((event) => ({ ...event, time, by, reason }));
+  });
+  const bare = bareChanges(rollout);
+  const managers = untrimmed?.resourceVersion === metadata.resourceVersion ? untrimmed : undefined;
+  const unnoted = eventsOf(bare, status).map((event) => {
+    const isRemoval = !bare.added.some((ask) => controlOf(ask) === event.event);
+    const manager = managers && managerOf(managers, isRemoval ? 'suspend' : event.event);
+    return { ...event, time: isoTime(now), by: unknownUser, manager };
+  });
+  return [...noted, ...unnoted];
+}
+
+function restrictionRequests(before: readonly Restriction[], { restrictions, enderOf, now }: RecordFacts): Request[] {
+  const ended = before
+    .filter(({ uid }) => !restrictions.some((other) => other.uid === uid))
+    .map((restriction): Request => {
+      const head = { event: isPause(restriction) ? 'unpause' : 'unfreeze', source: keyOf(restriction) };
+      const { until, by, manager } = restriction;
+      // Whoever set the end time asked for this.
+      if (until && hasEnded(restriction, now)) return { ...head, time: until, by, manager, reason: 'Its time was up.' };
+      return { ...head, time: isoTime(now), by: enderOf(restriction.uid) ?? unknownUser };
+    });
+  const begun = shown(restrictions)
+    .filter((restriction) => !before.some((other) => sameJson(other, restriction)))
+    .map((restriction): Request => {
+      const { by, manager, reason } = restriction;
+      const event = isPause(restriction) ? 'pause' : 'freeze';
+      return { event, source: keyOf(restriction), time: isoTime(now), by, manager, reason };
+    });
+  return [...ended, ...begun];
+}
+
+function shown(restrictions: readonly Restriction[]): Restriction[] {
+  return strictestFirst(restrictions).slice(0, mostRestrictions);
+}
+
+export interface RecordFacts {
+  /** All that cover the rollout now. */
+  restrictions: readonly Restriction[];
+  /** Who removed the freeze or the pause switch with this UID, if that was seen. */
+  enderOf(uid: string): string | undefined;
+  /** The rollout's metadata with its `managedFields`, where there are bare changes. */
+  untrimmed?: ObjectMeta;
+  now: number;
+}
+
+/** A rollout near many freezes must not lose its approvals and undos to them, so those have a third of the room. */
+function bounded(requests: readonly RecordedRequest[]): RecordedRequest[] {
+  const surplus = requests.filter(({ source }) => source !== undefined).slice(mostRequests / 3);
+  return requests.filter((request) => !surplus.includes(request)).slice(0, mostRequests);
+}
+
+export function controlStatusOf(rollout: ImageRollout, facts: RecordFacts): ControlStatus {
+  const { metadata, status = {} } = rollout;
+  const fresh = [...restrictionRequests(status.restrictions ?? [], facts), ...annotationRequests(rollout, facts)]
+    .map((request, position) => ({ id: fingerprint([metadata.resourceVersion, position, request]), ...request }))
+    .reverse();
+  const notes = [...(status.recorded?.notes ?? []), ...newNotes(rollout).map(({ id }) => id)];
+  return {
+    restrictions: ifAny(shown(facts.restrictions)),
+    requests: ifAny(bounded([...fresh, ...(status.requests ?? [])])),
+    recorded: {
+      controls: ifAny(asksOf(controlsOf(metadata.annotations)).map(hashOf)),
+      notes: ifAny(notes.slice(-mostNoteIds)),
+    },
+  };
+}
