@@ -17,7 +17,7 @@ import { titleOfTarget } from '../../model/api/target.ts';
 import { isInForce, reaches } from '../../model/gates/freeze.ts';
 import { freezeGate } from '../gates/freeze.ts';
 import type { Gate, Pass } from '../ports.ts';
-import { coveringFreezes, labelsOf } from './covering-freezes.ts';
+import { coveringFreezes, labelsOf, type Subject } from './covering-freezes.ts';
 
 /** Freezes as a command meets them: with its user's rights, and no controller to ask. */
 
@@ -32,15 +32,15 @@ export interface CommandFreezes {
 }
 
 /** Those that the user may list. A refusal in the namespace itself is told, and any other fault is thrown. */
-export async function readableFreezes(
+async function readableFreezes(
   { api, home, warn }: Omit<CommandFreezes, 'hotfix'>,
-  namespace: string | undefined,
+  namespace: string,
 ): Promise<RolloutFreeze[]> {
   const listIn = async (scope: string | undefined): Promise<RolloutFreeze[]> =>
     (await unlessStatus(api.list(rolloutFreezes, { namespace: scope }), 404))?.items ?? [];
   const everywhere = await unlessStatus(listIn(undefined), 403);
   if (everywhere) return everywhere;
-  const lists = unique([namespace ?? home, home]).map((scope) =>
+  const lists = unique([namespace, home]).map((scope) =>
     listIn(scope).catch(async (error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       // RBAC refuses a kind that is not installed, too.
@@ -72,7 +72,17 @@ async function recordHotfix(
   warn(failure instanceof Refusal ? `${message} No Event records it. ${failure.problem.cause}` : message);
 }
 
-export function commandFreezeGate(given: CommandFreezes, namespace: string | undefined): Gate {
+/** One that would reach the namespace, if its own were the controller's. */
+function foreignFreeze(freezes: RolloutFreeze[], { namespace, home, now }: Subject): RolloutFreeze | undefined {
+  return freezes.find(
+    (freeze) =>
+      isInForce(freeze.spec, now) &&
+      reaches(freeze, namespace, freeze.metadata.namespace) &&
+      !reaches(freeze, namespace, home),
+  );
+}
+
+export function commandFreezeGate(given: CommandFreezes, namespace: string): Gate {
   const told = new Set<string>();
   const warn = (text: string): void => {
     if (!told.has(text)) given.warn(text);
@@ -86,13 +96,10 @@ export function commandFreezeGate(given: CommandFreezes, namespace: string | und
     const { request, ports } = pass;
     const freezes = await listing.get(isFresh ? 0 : second);
     const subject = { namespace: request.namespace, home, now: ports.now(), labels: () => labelsOf(request, ports) };
-    for (const freeze of freezes) {
-      const from = freeze.metadata.namespace;
-      const isIgnored = reaches(freeze, request.namespace, from) && !reaches(freeze, request.namespace, home);
-      if (isIgnored && isInForce(freeze.spec, subject.now))
-        warn(
-          `RolloutFreeze ${keyOf(freeze.metadata)} names this namespace, and does not hold this command. If the controller runs in ${from}, pass --controller-namespace ${from}.`,
-        );
+    const foreign = foreignFreeze(freezes, subject)?.metadata;
+    if (foreign) {
+      const advice = `If the controller runs in ${foreign.namespace}, pass --controller-namespace ${foreign.namespace}.`;
+      warn(`RolloutFreeze ${keyOf(foreign)} names this namespace, and does not hold this command. ${advice}`);
     }
     const found = await coveringFreezes(freezes, subject);
     const isPassing = hotfix !== undefined && found.length > 0 && found.every(({ allowsHotfixes }) => allowsHotfixes);
