@@ -11,6 +11,7 @@ const benchmarks: Record<string, Benchmark> = {
   'start-up': { load: () => import('./start-up.ts') },
   rollout: { load: () => import('./rollout.ts') },
   webhook: { load: () => import('./webhook.ts') },
+  promotion: { load: () => import('./promotion.ts') },
   flux: { load: () => import('./flux.ts') },
   check: { load: () => import('./check.ts'), scales: true },
   idle: { load: () => import('./idle.ts'), scales: true },

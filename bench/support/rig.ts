@@ -64,13 +64,13 @@ export class Rig {
     return { process: child, stop, logs: (message) => until(message, () => heard.has(message), 600_000, 5) };
   }
 
-  /** Stands before the registry that wants tokens, and counts the requests that are not part of a login. */
-  async countingRegistry(): Promise<{ host: string; requests(): number }> {
+  /** Stands before a registry, by default the one that wants tokens, and counts the requests that are not part of a login. */
+  async countingRegistry(registry: 'open' | 'bearer' = 'bearer'): Promise<{ host: string; requests(): number }> {
     let requests = 0;
     const server = createServer((request, response) => {
       const { method, url: path, headers } = request;
       const upstream = forward(
-        { host: '127.0.0.1', port: this.sandbox.layout.ports.bearer, method, path, headers },
+        { host: '127.0.0.1', port: this.sandbox.layout.ports[registry], method, path, headers },
         (answer) => {
           if (answer.statusCode !== 401) requests++;
           answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));

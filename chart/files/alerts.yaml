@@ -22,6 +22,13 @@ groups:
         annotations:
           summary: '{{ $value }} rollout(s) are {{ $labels.phase }}: {{ $labels.reason }}.'
           description: '`landfall status -A` gives the cause and the fix.'
+      - alert: LandfallProofWithdrawn
+        expr: sum by (namespace, job) (landfall_proofs_withdrawn) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value }} rollout(s) run images that crashed or were taken back after they were verified.'
+          description: '`landfall status -A` gives the cause and the fix.'
       - alert: LandfallStalePods
         expr: sum by (namespace, job) (landfall_pods{verdict="Stale"}) > 0
         for: 30m

@@ -3,6 +3,7 @@ import { messageOf } from '../../src/base/problem.ts';
 import { startKept, usageLines } from '../kept.ts';
 import { Sandbox } from '../sandbox.ts';
 import { leaveFleet } from './fleet.ts';
+import { tellPromotion } from './promotion.ts';
 import { cliPath, say } from './stage.ts';
 import { tellStory } from './story.ts';
 
@@ -16,8 +17,9 @@ const sandbox = await (keep ? startKept(options) : Sandbox.start(options));
 process.once('SIGINT', () => void sandbox.stop().then(() => process.exit(130)));
 try {
   await tellStory(sandbox);
+  await tellPromotion(sandbox);
   if (keep) {
-    say('The cluster stays up, with a controller and five rollouts.');
+    say('The cluster stays up, with that controller and five more rollouts.');
     console.log(`Dashboard: ${await leaveFleet(sandbox)}\n`);
     console.log([`alias landfall='node ${cliPath}'`, ...usageLines(sandbox)].join('\n'));
   } else {

@@ -129,6 +129,11 @@ const failedReads: Reason[] = [
   'InternalError',
 ];
 
+/** The images are on their way, from an upstream or to the registry, and nothing is wrong. */
+export function isAwaited({ reason }: StoredProblem): boolean {
+  return reason === 'AwaitingUpstream' || reason === 'IncompleteRelease';
+}
+
 /** It says that something could not be asked, where any other refusal is an answer. */
 export function isFailedRead({ reason }: StoredProblem): boolean {
   return failedReads.some((failed) => failed === reason);

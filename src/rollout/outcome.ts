@@ -50,7 +50,7 @@ function outcomeOf(status: RolloutStatus): Outcome | undefined {
 }
 
 /** The write's outcome, then the candidate's. The phase shows one of them, and people are told of both. */
-export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
+function outcomesOfAttempts(status: RolloutStatus): Outcome[] {
   const state = stateFrom(status);
   const { write, candidate } = state;
   if (!write || !candidate || write.progress.state === 'restoring') return [outcomeOf(status) ?? []].flat();
@@ -63,6 +63,20 @@ export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
     const history = status.history?.filter((record) => !isSameAttempt(record, attempt));
     return outcomeOf({ ...status, phase, reason, cause, fix, history, attempt: storedAttempt(attempt) }) ?? [];
   });
+}
+
+/** It changes no phase, and is as much news as a failure: production may run what has just crashed in staging. */
+function withdrawalIn(status: RolloutStatus): Outcome[] {
+  const warning = status.warnings?.find(({ reason }) => reason === 'ProofWithdrawn');
+  const { write } = stateFrom(status);
+  if (!warning || !write) return [];
+  const { reason, cause: message } = warning;
+  const told = { ...status, ...warning, phase: 'Unconfirmed', attempt: storedAttempt(write) };
+  return [{ id: `${write.id} ${reason}`, phase: told.phase, reason, message, isProblem: true, status: told }];
+}
+
+export function outcomesOf(status: RolloutStatus = {}): Outcome[] {
+  return [...outcomesOfAttempts(status), ...withdrawalIn(status)];
 }
 
 export function newOutcomes(before: RolloutStatus | undefined, after: RolloutStatus | undefined): Outcome[] {

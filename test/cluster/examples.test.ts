@@ -70,7 +70,8 @@ const examples = {
 };
 
 realTest('each example ends the failure that it describes', async ({ site }) => {
-  const files = readdirSync('examples').filter((file) => file.endsWith('.yaml'));
+  // promotion.test.ts runs the release.
+  const files = readdirSync('examples').filter((file) => file.endsWith('.yaml') && file !== 'release.yaml');
   expect(files.sort()).toEqual(Object.keys(examples).sort());
   const [argo] = await Promise.all([ArgoCd.start(site), startFluid(site)]);
   await site.controller({ enable: ['argocd', 'apps'] });

@@ -233,3 +233,35 @@ test('a repository that is renamed and then transferred is still written under i
   await rolloutTo(destination).write('api:4');
   expect(atob((await gitea.api(`/repos/${owner}/${name}/contents/api.txt`)).content)).toBe('api:4');
 });
+
+realTest(
+  "a promotion's pull request carries the proof, and the source commits between the images",
+  async ({ site }) => {
+    const push = (version, commit) => {
+      const labels = {
+        'org.opencontainers.image.source': 'https://git.example.com/shop/api.git',
+        'org.opencontainers.image.revision': commit.repeat(40),
+      };
+      return site.push(site.image(`api:${version}`), version, { labels });
+    };
+    const [one, two] = await Promise.all([push('1.0.0', 'a'), push('1.1.0', 'b')]);
+    const repository = await gitea.repository(site.namespace, {
+      'prod.yaml': stringify(deployment('prod', one.pinned)),
+    });
+    const checks = [{ name: 'health', http: { url: new URL('/api/healthz', repository.url).href } }];
+    const git = { repository: repository.url, secretRef, pullRequest: {} };
+    await site.create(
+      secret({ username: 'shop', password: gitea.token }),
+      deployment('staging', two.pinned),
+      deployment('prod', one.pinned, { replicas: 0 }),
+      imageRollout('staging', site.image('api:1.1.0'), { verify: { checks }, promoteTo: [site.namespace] }),
+      imageRollout('prod', site.image('api'), { from: [{ name: 'staging' }], git }),
+    );
+    await site.controller();
+    await site.statusOf('prod', because('AwaitingMerge'));
+    const [{ body }] = await repository.api('/pulls');
+    expect(body).toContain(two.pinned);
+    expect(body).toMatch(/\/staging` verified these digests together.*\n {2}- Passed: `health: GET \S+ answered 200.`/);
+    expect(body).toContain(`(https://git.example.com/shop/api/compare/${'a'.repeat(40)}...${'b'.repeat(40)})`);
+  },
+);

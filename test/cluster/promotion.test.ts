@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { exec } from '../../sandbox/exec.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
 import { toolPath } from '../../sandbox/tools/install.ts';
@@ -19,10 +20,15 @@ const versionsIn = async (site) => (await Promise.all(names.map((name) => site.v
 const generationsIn = async (site) => (await site.list('Deployment')).map(({ metadata }) => metadata.generation);
 const isOn = (tag, phase) => (status) => status.phase === phase && status.attempt.images?.[0].tag === tag;
 
-const release = (spec) => ({
-  ...imageRollout('shop', ''),
-  spec: { target: { selector: { matchLabels: labels } }, interval: '1s', ...spec },
-});
+/** The example's two rollouts, with this test's names and times in place of its own. */
+function example(replacements) {
+  const text = Object.entries(replacements).reduce(
+    (yaml, [from, to]) => yaml.replaceAll(from, to),
+    readFileSync('examples/release.yaml', 'utf8'),
+  );
+  const [cronJob, ...rollouts] = parseAllDocuments(text).map((document) => document.toJS());
+  return [cronJob, ...rollouts.map((rollout) => ({ ...rollout, spec: { ...rollout.spec, interval: '1s' } }))];
+}
 
 async function otherCluster(site) {
   const sandbox = await Sandbox.start({ nodes: 1 });
@@ -44,49 +50,40 @@ realTest(
       Promise.all(
         which.map((name) => pushRelease(staging, staging.image(`${name}:${tag}`), tag, name === 'api' ? options : {})),
       );
-    const first = await push('1.0.0');
+    const running = await push('1.0.0');
     for (const [position, name] of names.entries()) {
       await copy(name, '1.0.0');
-      await staging.create(deployment(name, first[position].pinned, { metadata: { labels } }));
+      await staging.create(deployment(name, running[position].pinned, { metadata: { labels } }));
       await prod.create(
-        deployment(name, mirror.image(`${name}:1.0.0@${first[position].digest}`), { metadata: { labels } }),
+        deployment(name, mirror.image(`${name}:1.0.0@${running[position].digest}`), { metadata: { labels } }),
       );
     }
     const address = await startPrometheus(staging, ['api']);
-    const errors = { name: 'errors', prometheus: { address, query: 'max(shop_error_ratio', max: 0.01, for: '3s' } };
-    await staging.create(
-      service('api'),
-      log.cronJob('migrate', staging.image('api')),
-      release({
-        images: names.map((name) => ({ name, image: staging.image(name), select: { bump: 'minor' } })),
-        sameTag: true,
-        before: [{ name: 'migrate', job: { fromCronJob: 'migrate' }, reversible: true }],
-        verify: { onFailure: 'RollBack', checks: [errors] },
-      }),
-    );
-    const kubeconfig = readFileSync(
-      await staging.account([rule('landfall.dev', ['imagerollouts'], ['get', 'list', 'watch'])]),
-      'utf8',
-    );
-    await prod.create(
-      { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'staging' }, stringData: { kubeconfig } },
-      release({
-        images: names.map((name) => ({ name, image: mirror.image(name) })),
-        from: [
-          { namespace: staging.namespace, name: 'shop', verifiedFor: '4s', kubeconfigSecretRef: { name: 'staging' } },
-        ],
-      }),
-    );
+    const [cronJob, first, second] = example({
+      'registry.example.com/shop/': staging.image(''),
+      'mirror.example.com/shop/': mirror.image(''),
+      'namespace: staging': `namespace: ${staging.namespace}`,
+      'namespace: prod': `namespace: ${prod.namespace}`,
+      '[prod]': `[${prod.namespace}]`,
+      'http://prometheus.monitoring:9090': address,
+      '[sh, /migrate]': JSON.stringify(log.command('migrate')),
+      '5m': '3s',
+      '2h': '4s',
+    });
+    const faulty = structuredClone(first);
+    faulty.spec.verify.checks[0].prometheus.query = 'max(shop_error_ratio';
+    faulty.spec.promoteTo = [];
+    await staging.create(service('api'), cronJob, faulty);
+    const reader = await staging.account([rule('landfall.dev', ['imagerollouts'], ['get', 'list', 'watch'])]);
+    const stringData = { kubeconfig: readFileSync(reader, 'utf8') };
+    await prod.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'staging' }, stringData }, second);
     await Promise.all([staging.controller(), prod.controller()]);
 
     expect((await staging.statusOf('shop', 'Blocked')).cause).toMatch(
       /^spec.verify.checks\[0\].prometheus.*parse error/,
     );
     expect((await prod.statusOf('shop', 'Blocked')).reason).toBe('UpstreamDenied');
-    errors.prometheus.query += ')';
-    await staging.patch('ImageRollout', 'shop', {
-      spec: { promoteTo: [prod.namespace], verify: { checks: [errors] } },
-    });
+    await staging.patch('ImageRollout', 'shop', { spec: first.spec });
     await prod.statusOf('shop', isOn('1.0.0', 'Verified'));
 
     // Half a release, and then one whose migration fails.

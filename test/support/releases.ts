@@ -19,13 +19,15 @@ export async function jobLog(site) {
   const server = await serve((_request, response) => response.end());
   site.onClose(server.close);
   site.onClose(await site.sandbox.bridge(server.port));
+  const command = (name) => {
+    const tell = `wget -q -O /dev/null http://${gatewayAddress}:${server.port}/${name}/$(cat /version)`;
+    return ['sh', '-c', `${tell}; . /${name}`];
+  };
   return {
     runs: () => server.requests.map(({ url }) => url.slice(1).replace('/', ' ')),
-    /** A suspended CronJob that runs the image's script of that name. */
-    cronJob(name, image) {
-      const tell = `wget -q -O /dev/null http://${gatewayAddress}:${server.port}/${name}/$(cat /version)`;
-      const main = { command: ['sh', '-c', `${tell}; . /${name}`], readinessProbe: undefined };
-      return workload('CronJob', name, image, { main, suspend: true });
-    },
+    /** Runs the image's script of that name. */
+    command,
+    cronJob: (name, image) =>
+      workload('CronJob', name, image, { main: { command: command(name), readinessProbe: undefined }, suspend: true }),
   };
 }

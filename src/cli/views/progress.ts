@@ -1,5 +1,6 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { listed } from '../../base/text.ts';
+import type { StepReport } from '../../model/api/release-status.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { joinReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import { paint, paintOutcome, plain } from './print.ts';
@@ -34,12 +35,16 @@ function stageLines(state: RolloutStatus, observeOnly: boolean): StageLine[] {
     attempt?.stage === 'verify' ? attempt.warnings?.filter(({ reason }) => pullDoubts.includes(reason)) : [];
   for (const { reason } of uniqueBy(doubts ?? [], (doubt) => doubt.reason))
     done('preflight', [`goes on, though it is not shown that pods can pull and run it (${reason})`]);
+  const passed = (reports: StepReport[] = []): string[] =>
+    reports.flatMap(({ name, state, message }) => (state === 'Passed' ? `${name}: ${message}` : []));
+  done('before', passed(attempt?.before));
   if (attempt?.stage === 'verify' && !observeOnly) {
     const delivered = [attempt.commit && `commit ${attempt.commit.slice(0, 12)}`, attempt.pullRequest].filter(
       (text) => text !== undefined,
     );
     done('write', attempt.writtenAt ? [...editLines(state), ...delivered] : ['nothing to change']);
   }
+  done('check', passed(attempt?.checks));
   if (!attempt || phase === 'Planned') return lines;
   const pods = attempt.stage === 'verify' && summary?.pods ? `${summary.pods} pods run it and are Ready` : undefined;
   const mark = phase === 'Progressing' ? 'active' : phase === 'Verified' || phase === 'NoPods' ? 'done' : 'stopped';

@@ -5,7 +5,7 @@ import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { counter, gauge } from '../../runtime/metrics.ts';
 import { onRegistryRequest } from '../../runtime/registry-metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { faultLabels, phaseLabels, podsByVerdict, secondsToRunning } from './tally.ts';
+import { faultLabels, phaseLabels, podsByVerdict, secondsToRunning, stepLabels } from './tally.ts';
 
 function measureProcess(runtime: Runtime): void {
   const { metrics, queues } = runtime;
@@ -33,6 +33,17 @@ function measureRollouts(runtime: Runtime): void {
   gauge(metrics, 'landfall_rollout_faults', faults, ['condition', 'reason'], async () =>
     (await statuses()).flatMap(faultLabels).map((labels) => [labels, 1]),
   );
+  const steps = 'The before Jobs and the checks of the present attempts.';
+  gauge(metrics, 'landfall_rollout_steps', steps, ['role', 'state'], async () =>
+    (await statuses()).flatMap(stepLabels).map((labels) => [labels, 1]),
+  );
+  const withdrawn = 'ImageRollouts that run images whose proof is withdrawn, here or upstream.';
+  gauge(metrics, 'landfall_proofs_withdrawn', withdrawn, [], async () => {
+    const warned = (await statuses()).filter(({ warnings }) =>
+      warnings?.some(({ reason }) => reason === 'ProofWithdrawn'),
+    );
+    return [[{}, warned.length]];
+  });
   gauge(metrics, 'landfall_pods', 'Pods of targets, judged against what was written.', ['verdict'], async () => {
     const counts = podsByVerdict((await statuses()).flatMap(({ images = [] }) => images));
     return [...counts].map(([verdict, amount]) => [{ verdict }, amount]);

@@ -7,7 +7,8 @@ const phases = [
   ...['Blocked', 'Unconfirmed', 'Failed', 'RolledBack'],
 ];
 const podVerdicts = ['Current', 'Stale', 'Failing', 'Progressing', 'Unconfirmed'];
-const known = new Set<string>([...phases, ...podVerdicts, ...reasons]);
+const stepStates = ['Created', 'Starting', 'Running', 'Passed', 'Failed', 'Inconclusive'];
+const known = new Set<string>([...phases, ...stepStates, ...podVerdicts, ...reasons]);
 
 /** Phases and reasons are open strings on the wire, and a label must have few values. */
 export const bounded = (value: string): string => (known.has(value) ? value : 'Other');
@@ -22,6 +23,13 @@ export function faultLabels({ conditions }: RolloutStatus): Record<string, strin
     const { status, reason = '' } = conditionOf(conditions, condition) ?? {};
     return status === 'False' ? { condition, reason: bounded(reason) } : [];
   });
+}
+
+export function stepLabels({ attempt, write, candidate }: RolloutStatus): Record<string, string>[] {
+  return [attempt, write, candidate].flatMap((one) => [
+    ...(one?.before ?? []).map(({ state }) => ({ role: 'before', state: bounded(state) })),
+    ...(one?.checks ?? []).map(({ state }) => ({ role: 'check', state: bounded(state) })),
+  ]);
 }
 
 /** A status lists its worst pods only. Others that are not current count like the last one listed. */

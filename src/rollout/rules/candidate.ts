@@ -1,6 +1,6 @@
 import { isoTime } from '../../base/duration.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
-import { type Facts, isFailedRead, type Prepared } from '../facts.ts';
+import { type Facts, isAwaited, isFailedRead, type Prepared } from '../facts.ts';
 import { withoutCandidate, withoutWrite } from '../history.ts';
 import { stageOf } from '../phase.ts';
 import { changeOf } from '../sources.ts';
@@ -51,8 +51,7 @@ export function withCandidate(
 
 /** Refuses, or waits, before there are images to name the attempt after. */
 export function withUnresolved(state: RolloutState, problem: StoredProblem, key: string, now: number): RolloutState {
-  const isAwaited = problem.reason === 'AwaitingUpstream' || problem.reason === 'IncompleteRelease';
-  const progress = { state: isAwaited ? 'awaited' : 'unresolved', problem } as const;
+  const progress = { state: isAwaited(problem) ? 'awaited' : 'unresolved', problem } as const;
   const same = state.candidate?.id === key ? state.candidate : undefined;
   const candidate = { id: key, key, startedAt: same?.startedAt ?? isoTime(now), progress };
   return { ...(same ? state : withoutCandidate(state, now)), candidate };

@@ -5,7 +5,7 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import { endedJobs } from '../../model/diagnose/workload.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { Action, ObservedFacts, Prepared, Proposal, Rule } from '../facts.ts';
-import { changeTo, isFailedRead } from '../facts.ts';
+import { changeTo, isAwaited, isFailedRead } from '../facts.ts';
 import { withoutCandidate } from '../history.ts';
 import type { TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
@@ -142,7 +142,7 @@ function withoutResolution(
   const { write, candidate } = state;
   if (candidate?.key === target.key && isFailedRead(problem)) return afterFailedRead(state, problem);
   // A release that is half there, and an upstream that refuses, are news whatever runs.
-  const isNews = problem.reason === 'IncompleteRelease' || (request.spec.from && !isFailedRead(problem));
+  const isNews = isAwaited(problem) || (request.spec.from && !isFailedRead(problem));
   return write?.key === target.key && !candidate && !isNews ? state : withUnresolved(state, problem, target.key, now);
 }
 

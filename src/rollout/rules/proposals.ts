@@ -6,7 +6,7 @@ import type { StoredProblem } from '../../model/api/fields.ts';
 import type { ImageStatus, ImageVersion } from '../../model/api/rollout-status.ts';
 import { isRejected } from '../../model/api/versions.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import { type Facts, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
+import { type Facts, isAwaited, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
@@ -92,7 +92,7 @@ function withoutRejected(state: RolloutState, { request, target }: ObservedFacts
 /** The first refusal of this pass's look at the target and the registries. `true` where there was none. */
 export function resolutionOf({ target, tracked, resolved }: Facts): Problem | true | undefined {
   const refusal = [target, tracked, ...(resolved?.values() ?? [])].find((answer) => answer instanceof Refusal);
-  return refusal?.problem ?? (resolved && true);
+  return refusal && !isAwaited(refusal.problem) ? refusal.problem : resolved && true;
 }
 
 /** What was written of an image that is set aside stays in the attempt, and so is still guarded and verified. */

@@ -1,0 +1,134 @@
+import { expect, test } from 'vitest';
+import { isoTime, minute } from '../../base/duration.ts';
+import { choosePromotion } from './promotion.ts';
+import { awaitedUpstream } from './promotion-waits.ts';
+
+const at = (minutes) => isoTime(minutes * minute);
+const digest = (release) => `sha256:${String(release).repeat(64)}`;
+
+/** Release N is 1.N.0, and ran from one minute to another, or still does. */
+const proof = (release, since, until?, more = {}) => ({
+  images: [{ name: 'api', image: 'shop/api', tag: `1.${release}.0`, digest: digest(release) }],
+  ...{ verifiedAt: at(since), since: at(since), until: until && at(until), ...more },
+});
+const withdrawn = { withdrawn: { at: at(99), reason: 'CrashLooping', cause: 'It crashed.' } };
+const upstream = (title, ...proofs) => ({
+  title,
+  ref: { verifiedFor: '10m' },
+  rollout: { status: { phase: 'Verified', proofs } },
+});
+const request = (release, after, forced?) => ({
+  images: { api: { tag: `1.${release}.0`, digest: digest(release) } },
+  after: at(after),
+  forced,
+});
+
+function decide(proofs, { others = [], ...more } = {}) {
+  const facts = {
+    upstreams: [upstream('staging', ...proofs), ...others],
+    names: ['api'],
+    running: { api: 'shop/api:1.0.0' },
+    now: 100 * minute,
+    ...more,
+  };
+  const choice = choosePromotion(facts);
+  const wait = awaitedUpstream({ ...facts, choice, hasNothing: !choice.taken && !facts.promotedUpTo });
+  return { tag: choice.taken?.versions.api.tag, dueAt: choice.dueAt, cause: wait?.cause };
+}
+
+test.each([
+  ['the newest that has lasted', [proof(2, 80), proof(1, 10, 80)], {}, '1.2.0', undefined],
+  [
+    'an earlier one while the newest is too young',
+    [proof(2, 95), proof(1, 10, 95)],
+    {},
+    '1.1.0',
+    'for 10m at 1970-01-01T01:45:00Z',
+  ],
+  [
+    'nothing for two stays that only add up',
+    [proof(1, 94, undefined, { earlierSeconds: 360 })],
+    {},
+    undefined,
+    'will have run',
+  ],
+  [
+    'a set for an earlier stay that was long enough',
+    [proof(1, 99, undefined, { earlierSeconds: 600 })],
+    {},
+    '1.1.0',
+    undefined,
+  ],
+  ['nothing that is withdrawn', [proof(1, 10, 99, withdrawn)], {}, undefined, 'no proof to take yet'],
+  [
+    'nothing whose controller stopped renewing it',
+    [proof(1, 10, undefined, { renewBy: at(16) })],
+    {},
+    undefined,
+    'stopped renewing',
+  ],
+  [
+    'nothing older than its last promotion',
+    [proof(1, 60, undefined, { verifiedAt: at(10) }), proof(2, 30, 60, withdrawn)],
+    { promotedUpTo: at(30) },
+    undefined,
+    undefined,
+  ],
+  [
+    'nothing older than a proved set that it runs already',
+    [proof(2, 95), proof(1, 10, 95)],
+    { running: { api: `shop/api@${digest(2)}` } },
+    undefined,
+    '1.2.0',
+  ],
+  [
+    'no lower version at first',
+    [proof(1, 10)],
+    { running: { api: 'shop/api:1.4.0' } },
+    undefined,
+    'older than what runs here',
+  ],
+  [
+    'only what every upstream has proved',
+    [proof(2, 50), proof(1, 10, 50)],
+    { others: [upstream('qa', proof(1, 10))] },
+    '1.1.0',
+    'and qa has not',
+  ],
+  [
+    'nothing from an upstream that is too busy',
+    [proof(4, 96), proof(3, 90, 96), proof(2, 85, 90), proof(1, 80, 85)],
+    {},
+    undefined,
+    'staging moves too often',
+  ],
+  ['a young proof on request', [proof(2, 99)], { request: request(2, 99) }, '1.2.0', undefined],
+  [
+    'an older set on request, and stays on it',
+    [proof(1, 99, undefined, { verifiedAt: at(10) }), proof(2, 30, 99)],
+    { promotedUpTo: at(30), request: request(1, 30) },
+    '1.1.0',
+    undefined,
+  ],
+  [
+    'no requested set whose proof has since gone',
+    [proof(2, 98, 99, withdrawn)],
+    { request: request(2, 98) },
+    undefined,
+    'no proof',
+  ],
+  ['an unproved set by force', [proof(1, 10, 99)], { request: request(2, 10, 'urgent') }, '1.2.0', undefined],
+  [
+    'a later release after a forced one',
+    [proof(3, 50), proof(1, 10, 40)],
+    { request: request(2, 10, 'urgent') },
+    '1.3.0',
+    undefined,
+  ],
+])('a downstream takes %s', (_what, proofs, more, tag, cause) => {
+  expect(decide(proofs, more)).toMatchObject({ tag, cause: cause && expect.stringContaining(cause) });
+});
+
+test('it is woken at the very moment that a proof has lasted', () => {
+  expect(decide([proof(2, 95)]).dueAt).toBe(105 * minute);
+});
