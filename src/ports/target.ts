@@ -11,6 +11,8 @@ import type { Obstacle, Slot, Workload } from '../model/diagnose/workload.ts';
 export interface Source {
   /** Stable, unique in the target, and fit to show. */
   id: string;
+  /** In a group, the member that it belongs to. */
+  member?: string;
   /** What it states now. */
   image: string;
   /** Who wrote that, if it is known. */

@@ -15,3 +15,16 @@ test.each([
   const lines = byLine({ spec: { name: 'app', image: 'python', select }, sources }, { admits });
   expect(lines.flatMap((line) => line.sources.map(({ id }) => id)).join(' ')).toBe(followed);
 });
+
+test.each([
+  [{ image: 'api:2.1' }, 'a=1.9 b=2.0', ['a b']],
+  [{ image: 'api:1.9.1' }, 'a=1.9.0 b=2.0.0', ['a']],
+  [{ image: 'api:2.1' }, 'a=1.9-debug b=2.0', ['b']],
+  [{ image: 'api:2.1' }, 'a=1.9 a=2.0', ['a']],
+  [{ image: 'api', select: { semver: '2.x' } }, 'a=1.9.0 b=2.0.0 c=2.3.0', ['c a b']],
+  [{ image: 'api', select: { semver: '2.x' } }, 'a=2.0.0 b=3.0.0', ['a']],
+])('in a group, %j among %s is for %j', (entry, inUse, expected) => {
+  const sources = inUse.split(' ').map((id) => ({ id, member: id[0], image: `api:${id.slice(2)}` }));
+  const lines = byLine({ spec: { name: 'app', ...entry }, sources }, { admits });
+  expect(lines.map((line) => line.sources.map(({ member }) => member).join(' '))).toEqual(expected);
+});

@@ -4,7 +4,7 @@ import type { Change } from '../model/api/rollout-status.ts';
 import type { Selection } from '../model/api/selection.ts';
 import { noFlavourFits } from '../model/edit/wanted.ts';
 import { splitReference } from '../model/image/reference.ts';
-import { isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
+import { isEarlierVersion, isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
 import type { Source } from '../ports/target.ts';
 import type { TrackedImage } from './ports.ts';
 
@@ -58,9 +58,22 @@ export function byLine(tracked: TrackedImage, facts: LineFacts): TrackedImage[] 
       ? tagsLeftBySelection(tracked, select, tags, facts)
       : otherLines(spec, tags, 'inOneEnvironment');
   if (!left) throw noFlavourFits(spec, tags);
-  const own = sources.filter((source) => !left.includes(followed(source) ?? ''));
+  const kept = tags.filter((tag) => !left.includes(tag));
+  // A group is one release, so a member that is only behind the others is no line of its own.
+  const lineOf = (source: Source): string | undefined => {
+    const tag = followed(source);
+    const hasOtherTag = sources.some((other) => other.member === source.member && followed(other) !== tag);
+    if (!source.member || !tag || hasOtherTag) return tag;
+    return kept.reduce((newest, other) => (isEarlierVersion(newest, other) ? other : newest), tag);
+  };
+  const isBehind = (source: Source): number => Number(lineOf(source) !== followed(source));
+  const own = sources.filter((source) => !left.includes(lineOf(source) ?? ''));
   if (!select) return [{ spec, sources: own }];
-  const lines = groupBy(own, (source) => followed(source) ?? tags.find((tag) => !left.includes(tag)));
+  // The first source's tag is the one that a selection starts from.
+  const lines = groupBy(
+    own.toSorted((a, b) => isBehind(a) - isBehind(b)),
+    (source) => lineOf(source) ?? kept[0],
+  );
   return [...lines.values()].map((group, position) => ({
     spec: position === 0 ? spec : { ...spec, name: nameForLine(spec.name, group[0].id) },
     sources: group,

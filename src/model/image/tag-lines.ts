@@ -23,6 +23,13 @@ export const isSameFlavour = (a: string | undefined, b: string | undefined): boo
 export const isSameMinorLine = (a: string, b: string): boolean =>
   isSameFlavour(a, b) && isSameBase(a, b) && minorLineOf(a) === minorLineOf(b);
 
+/** Whether a tag is an earlier version of the same image as another. */
+export function isEarlierVersion(tag: string, other: string): boolean {
+  const [own, theirs] = [tag, other].map((one) => readTag(one)?.numbers.join('.'));
+  if (own === undefined || theirs === undefined || !isSameFlavour(tag, other) || !isSameBase(tag, other)) return false;
+  return own.localeCompare(theirs, 'en', { numeric: true }) < 0;
+}
+
 /** A patch of 3.9 is not for 3.12, where 3.9 is in use too. */
 function withoutLaterLines(tags: string[], wanted: string): string[] {
   const line = minorLineOf(wanted);

@@ -35,6 +35,7 @@ function sourcesOf(member: ObservedMember, images: readonly ImageSpec[]): Source
   return observation.sources.map((source) => ({
     ...source,
     id: idInGroup(member, source.id),
+    member: member.title,
     isAt: (at) => !foreign.includes(at) && source.isAt(at),
     feeds: (workload, slot) => own.has(workloadKey(workload)) && source.feeds(workload, slot),
   }));
