@@ -49,7 +49,7 @@ export async function reconcileRollout(
     controls: controlsOf(metadata.annotations),
     generation: metadata.generation,
     owner: ownerReference(imageRollouts, rollout),
-    conflictingRollout: claims.conflictOf(rollout),
+    conflictingRollout: await claims.conflictOf(rollout, cluster, services),
   };
   let stored = rollout;
   let controlStatus: ControlStatus = {};
