@@ -100,7 +100,7 @@ export function Detail({ card, readOnly, close }: { card: Card; readOnly: boolea
           {name}
         </h2>
         <State state={state} tone={tone} />
-        <small>{subject}</small>
+        <small>{card.members?.length ? `${subject}: ${card.members.join(', ')}` : subject}</small>
         <button type="button" onClick={close} aria-label="Close" title="Close (Esc)">
           ✕
         </button>

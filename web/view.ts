@@ -23,11 +23,11 @@ const rank = ({ tone }: Card): number => tones.indexOf(tone);
 const texts = new WeakMap<Card, string>();
 
 function textOf(card: Card): string {
-  const { namespace, name, subject, state, notes, images, meters = [], nodes = [] } = card;
+  const { namespace, name, subject, members = [], state, notes, images, meters = [], nodes = [] } = card;
   const text =
     texts.get(card) ??
     [
-      [`${namespace}/${name}`, subject, state],
+      [`${namespace}/${name}`, subject, state, ...members],
       notes.flatMap(({ reason, cause }) => [reason, cause]),
       images.flatMap(({ image, digest, pods }) => [image, digest, ...pods.flatMap((pod) => Object.values(pod))]),
       [...meters, ...nodes].flatMap(({ label, detail }) => [label, detail]),
@@ -41,8 +41,10 @@ function textOf(card: Card): string {
 
 /** Among all kinds, a rollout speaks for its workload, unless `check` finds that worse off. */
 function withoutRepeats(cards: Card[]): Card[] {
-  const place = ({ namespace, subject }: Card): string => `${namespace} ${subject}`;
-  const rollouts = new Map(cards.filter(({ kind }) => kind === 'rollout').map((card) => [place(card), card]));
+  const place = (card: Card, subject = card.subject): string => `${card.namespace} ${subject}`;
+  const spokenFor = (card: Card): [string, Card][] =>
+    (card.members ?? [card.subject]).map((subject) => [place(card, subject), card]);
+  const rollouts = new Map(cards.filter(({ kind }) => kind === 'rollout').flatMap(spokenFor));
   return cards.filter((card) => {
     const rollout = card.kind === 'workload' ? rollouts.get(place(card)) : undefined;
     return !rollout || (card.tone === 'bad' && rollout.tone !== 'bad');

@@ -1,4 +1,4 @@
-import { groupBy } from '../base/collections.ts';
+import { groupBy, unique } from '../base/collections.ts';
 import { type Problem, Refusal } from '../base/problem.ts';
 import { ApiError } from '../clients/kube/errors.ts';
 import type { Attempt } from '../model/api/rollout-status.ts';
@@ -14,6 +14,10 @@ export const idInGroup = ({ title }: Pick<Member, 'title'>, id: string): string 
 /** No kind or name has a colon. */
 const titleIn = (id: string): string => id.slice(0, id.indexOf(':'));
 const ownId = (id: string): string => id.slice(id.indexOf(':') + 1);
+
+/** The titles of the members that a group's attempt is for. */
+export const membersIn = ({ changes = [] }: Pick<Attempt, 'changes'> = {}): string[] =>
+  unique(changes.map(({ source }) => titleIn(source)));
 
 /** A member, and the moves that are its own. They name its sources as it does. */
 export interface Share {

@@ -38,3 +38,12 @@ test("a managed app's own problem is shown beside its components", () => {
   const cards = appCards({ metadata, spec: {}, status: { ...own, components: { worker: { phase: 'Verified' } } } });
   expect(cards.map(({ name, tone }) => `${name} ${tone}`)).toEqual(['api bad', 'api.worker good']);
 });
+
+test("a group's card names its selector and the members that it writes", () => {
+  const target = { selector: { matchLabels: { app: 'shop' } } };
+  const changes = ['deployment/api:app', 'deployment/api:proxy', 'cronjob/report:app'].map((source) => ({ source }));
+  expect(rolloutCard({ metadata, spec: { ...spec, target }, status: { attempt: { changes } } })).toMatchObject({
+    subject: 'group app=shop',
+    members: ['deployment/api', 'cronjob/report'],
+  });
+});

@@ -61,6 +61,8 @@ export interface Card {
   name: string;
   /** What it moves or is, such as `deployment/api`. */
   subject?: string;
+  /** For a group: the objects that it writes, each spelled as a subject. */
+  members?: string[];
   state: string;
   tone: Tone;
   /** One sentence for where there is no note. */

@@ -1,3 +1,4 @@
+import { membersIn } from '../../adapters/group-places.ts';
 import { unique } from '../../base/collections.ts';
 import type { ManagedApp } from '../../model/api/managed-app.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
@@ -93,6 +94,7 @@ export function rolloutCard(rollout: ImageRollout): Card {
   const { name, namespace = '', generation } = metadata;
   return {
     ...{ id: `rollout/${namespace}/${name}`, namespace, name, subject: titleOfTarget(spec.target) },
+    members: spec.target.selector && unique([status?.attempt, status?.write].flatMap((attempt) => membersIn(attempt))),
     ...statusCard(status ?? {}, caveatsOf(status, generation)),
     steering: { verbs: verbsFor(rollout), attempt: shownAttempts(status) },
   };

@@ -1,15 +1,18 @@
 import { Webhook } from 'standardwebhooks';
 import { oneLine } from '../../base/text.ts';
+import type { LabelSelector } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
 import { formatSelector } from '../../model/api/selector.ts';
+import type { TargetSpec } from '../../model/api/target.ts';
 import type { Outcome } from '../../rollout/outcome.ts';
 
 /** The `data` of a webhook, and what a Slack message is made from. */
 export interface Notice {
   namespace: string;
   name: string;
-  target: { kind: string; name: string };
+  /** For a group, `kind` is `Group` and `name` its selector as text, so that neither passes for an object's. */
+  target: { kind: string; name: string; selector?: LabelSelector; memberKind?: string };
   phase: string;
   reason: string;
   message: string;
@@ -24,9 +27,14 @@ export interface Message {
   body: string;
 }
 
+function targetOf({ kind, name, selector }: TargetSpec): Notice['target'] {
+  if (!selector) return { kind: kind ?? '', name: name ?? '' };
+  return { kind: 'Group', name: formatSelector(selector), selector, memberKind: kind };
+}
+
 export function noticeOf({ metadata, spec }: ImageRollout, { phase, reason, message, status }: Outcome): Notice {
   const { changes = [], commit, pullRequest } = status.attempt ?? {};
-  const target = { kind: spec.target.kind ?? 'Group', name: spec.target.name ?? formatSelector(spec.target.selector) };
+  const target = targetOf(spec.target);
   const { namespace = '', name } = metadata;
   return { namespace, name, target, phase, reason, message, fix: status.fix, changes, commit, pullRequest };
 }

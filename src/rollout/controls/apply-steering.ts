@@ -1,3 +1,4 @@
+import { membersIn } from '../../adapters/group-places.ts';
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
 import type { KubeApi, Named } from '../../clients/kube/api.ts';
@@ -6,6 +7,7 @@ import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { whoAmI } from '../../clients/kube/who-am-i.ts';
 import { askedByAnnotation } from '../../model/api/askers.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
+import { formatSelector } from '../../model/api/selector.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { withNote } from './notes.ts';
 import { restrictionNotice, restrictionsOf } from './restrictions.ts';
@@ -18,12 +20,20 @@ export interface Steered {
 
 const mostTries = 8;
 
+/** What a person may type in place of the rollout's name: its target's, or a group's selector, label value or member. */
+function namesOfTarget({ spec: { target }, status }: ImageRollout): (string | undefined)[] {
+  if (!target.selector) return [target.name];
+  const members = membersIn(status?.attempt).map((title) => title.split('/')[1]);
+  const labels = Object.values(target.selector.matchLabels ?? {});
+  return [formatSelector(target.selector).split('/').at(-1), ...labels, ...members];
+}
+
 async function requireRollout(api: KubeApi, namespace: string, name: string): Promise<ImageRollout> {
   const rollout = await api.get(imageRollouts, { namespace, name });
   if (rollout) return rollout;
   // Only a listing tells a missing CRD from a missing object.
   const { items } = await api.list(imageRollouts, { namespace });
-  const ofTarget = items.find(({ spec }) => spec.target.name === name.split('/').at(-1))?.metadata.name;
+  const ofTarget = items.find((item) => namesOfTarget(item).includes(name.split('/').at(-1)))?.metadata.name;
   const names = items.map(({ metadata }) => metadata.name);
   const cause = `There is no ImageRollout ${name} in namespace ${namespace}.${ofTarget ? ` Did you mean ${ofTarget}?` : didYouMean(name, names)}`;
   throw new Refusal({ reason: 'RolloutNotFound', cause, fix: `See which there are: ${landfall.listRollouts()}` });
