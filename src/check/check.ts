@@ -1,13 +1,18 @@
+import { emptyGroup, kindsOf, selectObjects } from '../adapters/targets/group/members.ts';
 import { openTarget } from '../adapters/targets/kinds.ts';
 import { requireObject } from '../adapters/targets/missing.ts';
-import { ifAvailable, Refusal } from '../base/problem.ts';
+import { unique, uniqueBy } from '../base/collections.ts';
+import { stableJson } from '../base/json.ts';
+import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { isFluxDeployer } from '../clients/flux/chain.ts';
 import type { Named } from '../clients/kube/api.ts';
 import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
+import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
 import { labelledDeployers } from '../model/api/flux.ts';
-import type { TargetRef } from '../model/api/target.ts';
+import { selects } from '../model/api/selector.ts';
+import type { TargetRef, TargetSpec } from '../model/api/target.ts';
 import * as kubectl from '../model/commands/kubectl.ts';
 import { verdicts } from '../model/diagnose/verdict.ts';
 import type { Workload } from '../model/diagnose/workload.ts';
@@ -25,17 +30,31 @@ export interface CheckReport {
   notes: string[];
 }
 
+function worstFirst(items: CheckItem[]): CheckItem[] {
+  const place = ({ namespace, kind, name }: CheckItem): string => `${namespace} ${kind} ${name}`;
+  return items.sort(
+    (a, b) =>
+      verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict) ||
+      (place(a) < place(b) ? -1 : Number(place(a) > place(b))),
+  );
+}
+
 async function auditWorstFirst(
   request: CheckRequest,
   workloads: Workload[],
   more: CheckItem[] = [],
 ): Promise<CheckItem[]> {
-  const place = ({ namespace, kind, name }: CheckItem): string => `${namespace} ${kind} ${name}`;
-  return [...more, ...(await audit(request, workloads))].sort(
-    (a, b) =>
-      verdicts.indexOf(a.verdict) - verdicts.indexOf(b.verdict) ||
-      (place(a) < place(b) ? -1 : Number(place(a) > place(b))),
-  );
+  return worstFirst([...more, ...(await audit(request, workloads))]);
+}
+
+/** An Argo Rollout with the labels makes a member of the Deployment that it refers to. */
+async function withRolloutLabels({ cluster, exclusions }: CheckRequest, entry: Entry): Promise<Entry> {
+  const { workload, object } = entry;
+  if (!exclusions?.selector || workload.kind !== argoRollouts.kind) return entry;
+  const labels = (await ifAvailable(cluster.read.get(argoRollouts, workload)))?.metadata.labels;
+  return selects(exclusions.selector, labels)
+    ? { workload, object: { metadata: { ...object.metadata, labels } } }
+    : entry;
 }
 
 /** Loaded only where something has Flux's labels. */
@@ -75,7 +94,10 @@ export async function checkAll(request: CheckRequest, namespace: string | undefi
     ignoredImageFields(request, namespace),
   ]);
   if (entries.length === 0 && namespace) await requireNamespace(request.cluster, namespace);
-  const included = entries.filter((entry) => isIncluded(entry, request.exclusions ?? {}));
+  const labelled = await Promise.all(entries.map((entry) => withRolloutLabels(request, entry)));
+  const included = entries.filter((entry, position) =>
+    isIncluded(labelled[position] ?? entry, request.exclusions ?? {}),
+  );
   const workloads = included.map(({ workload }) => workload);
   const flux = await askFlux(request, included);
   const notes =
@@ -113,4 +135,33 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;
   const places = sources.length > 0 ? sources : [{ id: '', image: '' }];
   return { items: places.map(({ id, image }) => ({ ...unseen, container: id, image, pods: [] })), notes: [] };
+}
+
+/** Each object of one kind that has the labels, as it would be checked by its name. */
+export async function checkGroup(
+  request: CheckRequest,
+  namespace: string | undefined,
+  target: TargetSpec,
+): Promise<CheckReport> {
+  const { cluster, services, exclusions = {} } = request;
+  const kinds = await kindsOf({ cluster, services, spec: { target, images: [] } });
+  const selected = await selectObjects(cluster, kinds, namespace, { target });
+  if (selected.length === 0) throw emptyGroup(kinds, namespace, target);
+  const reports: CheckReport[] = [];
+  for (const { resource, object } of selected) {
+    const { apiVersion, kind } = resource;
+    const { name, namespace: own = '' } = object.metadata;
+    const workload = { kind, name, namespace: own, template: { spec: { containers: [] } } };
+    if (!isIncluded({ workload, object }, exclusions)) continue;
+    const report = await orRefusal(checkTarget(request, own, { apiVersion, kind, name }));
+    if (isFluxDeployer(resource) && refusedWith(report, 'ImageNotInTarget'))
+      reports.push({ items: [], notes: [report.problem.cause] });
+    else if (report instanceof Refusal) throw report;
+    else reports.push(report);
+  }
+  const items = uniqueBy(
+    reports.flatMap((report) => report.items),
+    stableJson,
+  );
+  return { items: worstFirst(items), notes: unique(reports.flatMap(({ notes }) => notes)) };
 }

@@ -7,7 +7,7 @@ import type { GitSpec } from '../model/api/git.ts';
 import { checkTargetSpec, namedTarget } from '../model/api/target.ts';
 import type { GitAwareTarget } from '../ports/git.ts';
 import type { Puller } from '../ports/puller.ts';
-import type { TargetContext } from '../ports/target.ts';
+import type { Target, TargetContext } from '../ports/target.ts';
 import type { Receipt, Writer } from '../ports/writer.ts';
 import type { Gate, Ports, RolloutRequest } from './ports.ts';
 
@@ -63,6 +63,18 @@ async function openGroup(context: GroupContext): Promise<OpenedTarget> {
   };
 }
 
+function open(context: GroupContext): Promise<OpenedTarget> {
+  const { spec } = context;
+  checkTargetSpec(spec.target);
+  const named = namedTarget(spec.target);
+  return named ? openObject({ ...context, spec: { ...spec, target: named } }) : openGroup(context);
+}
+
+/** An object or a group as a wait sees it, for a look that is no pass. */
+export async function openToObserve(context: GroupContext): Promise<Target> {
+  return (await open({ ...context, observeOnly: true })).target;
+}
+
 async function writerFor(context: GroupContext, { target, writeInGit }: OpenedTarget): Promise<Writer> {
   if (context.observeOnly) return observer(target);
   const git = context.spec.git ?? ((await target.isWrittenInGit?.()) ? {} : undefined);
@@ -86,10 +98,8 @@ export async function assemblePorts(
   environment: Environment,
 ): Promise<Ports> {
   const { cluster, services } = environment;
-  checkTargetSpec(spec.target);
-  const named = namedTarget(spec.target);
   const context = { cluster, namespace, spec, services, observeOnly };
-  const opened = await (named ? openObject({ ...context, spec: { ...spec, target: named } }) : openGroup(context));
+  const opened = await open(context);
   const { target } = opened;
   const writer = withWarnings(await writerFor(context, opened), target);
   const gatesOfSpec = spec.gates ? (await import('./gates/index.ts')).gatesOf(spec.gates) : [];

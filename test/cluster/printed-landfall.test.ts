@@ -99,6 +99,10 @@ testEachCommand(landfall, {
       waive: ['Platform', 'Pull'],
     });
     expect(await site.imageOf('api')).toBe(pinned);
+    const next = await site.push(site.image('web:3'), 'three');
+    const matchExpressions = [{ key: 'app', operator: 'In', values: ['api', 'web'] }];
+    await run(site.namespace, { kind: 'Deployment', selector: { matchExpressions } }, { images: [next.pinned] });
+    expect(await site.imageOf('api')).toBe(next.pinned);
   },
   async steer(site, run) {
     const pushed = await heldRollout(site, {}, { 'landfall.dev/suspend': 'true' });

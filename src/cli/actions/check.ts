@@ -1,16 +1,17 @@
 import { invalidArgument } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
-import { checkAll, checkTarget } from '../../check/check.ts';
+import { type CheckReport, checkAll, checkGroup, checkTarget } from '../../check/check.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
 import { snapshotReader } from '../../clients/kube/reader.ts';
 import { parseSelector } from '../../model/api/selector.ts';
 import type { Verdict } from '../../model/diagnose/verdict.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
-import { openSession, parseTarget } from '../session.ts';
+import { openSession, parseGroup, parseTarget } from '../session.ts';
 import { checkLines } from '../views/check.ts';
 import { printResult } from '../views/print.ts';
 
 interface CheckOptions extends ClusterOptions, OutputOptions {
+  kind?: string;
   failOn?: string[];
   exclude?: string[];
   excludeNamespace?: string[];
@@ -39,6 +40,9 @@ export async function check([argument]: [string?], flags: CheckOptions): Promise
   const failing = failingVerdicts(flags.failOn);
   const target = argument === undefined ? undefined : parseTarget(argument);
   if (target && flags.allNamespaces) throw invalidArgument('A name needs one namespace, not -A.', 'Pass -n NAMESPACE.');
+  const group = flags.kind === undefined ? undefined : parseGroup(flags);
+  if (target && group)
+    throw invalidArgument('--kind narrows a group, and KIND/NAME is one object.', 'Drop one of the two.');
   const exclusions = {
     selector: flags.selector ? parseSelector(flags.selector) : undefined,
     workloads: flags.exclude,
@@ -46,9 +50,13 @@ export async function check([argument]: [string?], flags: CheckOptions): Promise
     images: flags.excludeImage,
   };
   const { api, services, namespace, scope } = await openSession(flags);
-  const report = target
-    ? await checkTarget({ cluster: directCluster(api), services, exclusions }, namespace, target)
-    : await checkAll({ cluster: directCluster(api, snapshotReader(api, scope)), services, exclusions }, scope);
+  const request = {
+    cluster: directCluster(api, target ? undefined : snapshotReader(api, scope)),
+    services,
+    exclusions,
+  };
+  const checkMany = (): Promise<CheckReport> => (group ? checkGroup(request, scope, group) : checkAll(request, scope));
+  const report = await (target ? checkTarget(request, namespace, target) : checkMany());
   printResult(flags, report, () =>
     checkLines(report, { wide: flags.output === 'wide' || target !== undefined, scope }),
   );

@@ -3,6 +3,7 @@ import { unique } from '../../base/collections.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { valueAt } from '../../base/json.ts';
 import { invalidArgument } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
 import type { ForgeName, GitSpec } from '../../model/api/git.ts';
 import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec, PrePullSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
@@ -41,6 +42,8 @@ export interface RolloutOptions
     GroupOptions,
     ReleaseOptions {
   filename?: string;
+  from?: string;
+  fromContext?: string;
   container?: string[];
   replaces?: string;
   component?: string;
@@ -165,9 +168,35 @@ async function baseSpec(target: string | undefined, images: string[], flags: Rol
   return given;
 }
 
+/** With `--from` the upstream says which images, so nothing else may. */
+function checkFromFlags({ images: [first] }: RolloutSpec, flags: RolloutOptions): void {
+  const { from, fromContext } = flags;
+  if (from === undefined) {
+    if (fromContext === undefined) return;
+    throw invalidArgument('--from-context needs --from.', 'Name the namespace there, like --from staging.');
+  }
+  if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(from))
+    throw invalidArgument(`--from takes a namespace, not "${oneLine(from, 100)}".`, 'Write it like --from staging.');
+  if (fromContext === '') throw invalidArgument('--from-context is empty.', 'Name a context, or drop the flag.');
+  const rivals = {
+    '-f': flags.filename,
+    'an IMAGE': first?.image,
+    'a flag that chooses a tag': first?.select,
+    '--same-tag': flags.sameTag,
+    '--no-pin': flags.pin === false,
+  };
+  const [rival] = Object.entries(rivals).find(([, value]) => value) ?? [];
+  if (rival)
+    throw invalidArgument(
+      `--from takes the digests that run there, so it does not go with ${rival}.`,
+      'Drop one of the two.',
+    );
+}
+
 /** Turns arguments and flags into the spec of an `ImageRollout`. Flags win over a file. */
 export async function specOf(target: string | undefined, images: string[], flags: RolloutOptions): Promise<GivenSpec> {
   const { spec, namespace } = await baseSpec(target, images, flags);
+  checkFromFlags(spec, flags);
   for (const { image } of spec.images) if (image || images.length > 0) parseReference(image);
   for (const duration of [flags.timeout, flags.soak]) if (duration !== undefined) parseDuration(duration);
   if (flags.waive) spec.preflight = { waive: unique([...(spec.preflight?.waive ?? []), ...flags.waive]) };

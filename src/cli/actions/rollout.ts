@@ -1,8 +1,9 @@
 import { parseDuration } from '../../base/duration.ts';
-import { invalidArgument, Refusal } from '../../base/problem.ts';
+import { invalidArgument, orRefusal, Refusal } from '../../base/problem.ts';
+import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { Phase, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { runRollout } from '../../rollout/run.ts';
-import { onInterrupt, openSession } from '../session.ts';
+import { onInterrupt, openSession, type Session } from '../session.ts';
 import { printResult } from '../views/print.ts';
 import { openProgress } from '../views/progress.ts';
 import { resultLines, whatWasWritten } from '../views/rollout.ts';
@@ -23,6 +24,20 @@ function requireImages([first, rest]: Arguments, { selector }: RolloutOptions): 
   throw invalidArgument(`There is no ${missing}.`, 'Pass KIND/NAME or -l SELECTOR, and then each IMAGE.');
 }
 
+async function withUpstreamImages(session: Session, spec: RolloutSpec, flags: RolloutOptions): Promise<RolloutSpec> {
+  if (flags.from === undefined) return spec;
+  const { imagesFrom } = await import('./rollout-from.ts');
+  return { ...spec, images: await imagesFrom(session, spec, flags.from, flags) };
+}
+
+/** An upstream that gives no images ends the command as a preflight that refuses would. */
+function reportBlocked(refusal: Refusal, flags: RolloutOptions): number {
+  const state: RolloutStatus = { phase: 'Blocked', ...refusal.problem };
+  if (['UnknownKind', 'InvalidArgument', 'ClusterUnreachable'].includes(refusal.problem.reason)) throw refusal;
+  printResult(flags, state, () => resultLines(state));
+  return exitCodes.Blocked;
+}
+
 async function drive(
   [target, images]: Arguments,
   flags: RolloutOptions & HotfixOptions,
@@ -33,8 +48,10 @@ async function drive(
   );
   if (observeOnly) requireImages([target, images], flags);
   const given = await specOf(target, images, flags);
-  const { api, services, namespace } = await openSession({ ...flags, namespace: given.namespace ?? flags.namespace });
-  const { spec } = given;
+  const session = await openSession({ ...flags, namespace: given.namespace ?? flags.namespace });
+  const { api, services, namespace } = session;
+  const spec = await orRefusal(withUpstreamImages(session, given.spec, flags));
+  if (spec instanceof Refusal) return reportBlocked(spec, flags);
   const deadline = Date.now() + parseDuration(spec.verify?.timeout ?? '10m');
   const goOn = ({ phase, attempt }: RolloutStatus): boolean => {
     if (observeOnly) return phase === 'Progressing' || phase === 'Waiting';

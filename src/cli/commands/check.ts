@@ -9,11 +9,13 @@ export const checkCommand: CommandDefinition = {
   examples: [
     'landfall check -A',
     'landfall check -n shop deploy/api -o wide',
+    'landfall check -l app.kubernetes.io/part-of=shop --kind helmrelease',
     "landfall check -A --exclude-namespace 'kube-*' --fail-on failing",
   ],
   configure(command) {
     withOutputFlag(withListFlags(withClusterFlags(command)), ['json', 'wide'])
       .argument('[KIND/NAME]', 'one workload; default: all')
+      .option('--kind <kind>', 'with -l: only objects of this kind, such as deployment, helmrelease or application')
       .option('--fail-on <verdicts>', 'only these verdicts give a failing exit code, or none', commaSeparated)
       .option(
         '--exclude <patterns>',

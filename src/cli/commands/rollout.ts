@@ -76,6 +76,7 @@ export const rolloutCommand: CommandDefinition = {
     'landfall rollout deploy/api --git-repository git@git.example.com:shop/deploy.git --git-path apps/api --pull-request',
     'landfall rollout hr/api registry.example.com/shop/api:1.5.0',
     'landfall rollout -l app.kubernetes.io/part-of=shop registry.example.com/shop/api:1.5.0 registry.example.com/shop/web:1.5.0 --before migrate',
+    'landfall rollout -n prod deploy/api --from staging',
     'landfall rollout -f rollout.yaml',
   ],
   configure(command) {
@@ -88,6 +89,8 @@ export const rolloutCommand: CommandDefinition = {
       .argument('[KIND/NAME]', 'the target; left out with -l or -f')
       .argument('[IMAGE...]', 'IMAGE or CONTAINER=IMAGE; default: the tags that the target has')
       .option('-f, --filename <file>', 'an ImageRollout to run once; - is stdin')
+      .option('--from <namespace>', 'take the digests that the same workload or group runs in this namespace')
+      .option('--from-context <name>', "the kubeconfig context of that namespace (default: this side's)")
       .option('--same-tag', 'choose the best tag that every image has')
       .option('--before <cronjob>', 'run a Job from this suspended CronJob before the write; may be repeated', repeated)
       .option('--reversible', 'the earlier images still work after those Jobs, so a rollback may follow')

@@ -24,10 +24,10 @@ export const describeQuotas = (namespace: string): string => shell`kubectl -n ${
 export const exportUpdaterResources = (): string => 'kubectl get applications,imageupdaters -o yaml';
 
 export function listWorkloadLabels(
-  namespace: string,
+  namespace: Namespace,
   resources = ['deployments', 'statefulsets', 'daemonsets', 'cronjobs'],
 ): string {
-  return shell`kubectl -n ${namespace} get ${resources.join(',')} --show-labels`;
+  return shell`kubectl ${within(namespace)} get ${resources.join(',')} ${namespace ? [] : ['-A']} --show-labels`;
 }
 
 export function get(namespace: Namespace, resource: string, name?: string): string {

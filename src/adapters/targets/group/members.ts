@@ -7,6 +7,7 @@ import { groupOf, qualifiedName, type Resource } from '../../../clients/kube/res
 import { controllerOf, type KubeObject } from '../../../model/api/objects.ts';
 import type { RolloutSpec } from '../../../model/api/rollout-spec.ts';
 import { formatSelector } from '../../../model/api/selector.ts';
+import type { TargetSpec } from '../../../model/api/target.ts';
 import * as kubectl from '../../../model/commands/kubectl.ts';
 import { nameOf } from '../../../model/diagnose/workload.ts';
 import { workloadKinds } from '../../../observe/workloads.ts';
@@ -61,10 +62,10 @@ export async function selectObjects(
   return (await allInOrder(kinds.map(list))).flat();
 }
 
-export function emptyGroup(kinds: readonly Resource[], namespace: string, { target }: RolloutSpec): Refusal {
+export function emptyGroup(kinds: readonly Resource[], namespace: string | undefined, target: TargetSpec): Refusal {
   const names = kinds.map(({ kind }) => kind);
   const which = names.length > 1 ? `${names.slice(0, -1).join(', ')} or ${names.at(-1)}` : names.join('');
-  const cause = `target.selector, ${formatSelector(target.selector)}, matches no ${which} in namespace ${namespace}.`;
+  const cause = `target.selector, ${formatSelector(target.selector)}, matches no ${which} in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`;
   const fix = `See the labels that they have: ${kubectl.listWorkloadLabels(namespace, kinds.map(qualifiedName))}`;
   return new Refusal({ reason: 'TargetNotFound', cause, fix });
 }

@@ -57,7 +57,7 @@ export async function groupTarget(context: GroupContext, open?: OpenTarget): Pro
   const membersIn = async (cluster: Cluster): Promise<Member[]> => {
     const selected = await selectObjects(cluster, kinds, namespace, spec);
     const members = await openMembers(context, selected, open);
-    if (members.length === 0) throw emptyGroup(kinds, namespace, spec);
+    if (members.length === 0) throw emptyGroup(kinds, namespace, spec.target);
     return members;
   };
   const opened = await membersIn(context.cluster);
