@@ -464,16 +464,103 @@ spec:
                                 items:
                                   type: string
                                   description: The name of an entry of spec.images.
-                                description: "The images that this key is for. Default: all. An image with no key is not checked."
+                                description: "The images that this key is for. Default: all. An image with no key or identity is not checked."
                             required:
                               - secretRef
-                          description: One of them must have signed the digest.
+                          description: Keys that may have signed the digest.
+                        identities:
+                          minItems: 1
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              issuer:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: The OIDC issuer in the signer's certificate, exactly.
+                              subject:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: The email address or URI in the certificate, exactly.
+                              subjectPattern:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: "In place of subject: an RE2 pattern that must match all of it."
+                              images:
+                                minItems: 1
+                                type: array
+                                items:
+                                  type: string
+                                  description: The name of an entry of spec.images.
+                                description: "The images that this identity is for. Default: all."
+                            required:
+                              - issuer
+                            x-kubernetes-validations:
+                              - rule: has(self.subject) != has(self.subjectPattern)
+                                message: expected exactly one of subject, subjectPattern
+                          description: Keyless signers, checked against the administrator's trustedRoots.
                         repository:
                           type: string
                           description: "Where the signatures are kept, as COSIGN_REPOSITORY. Default: the image's own."
+                      x-kubernetes-validations:
+                        - rule: has(self.keys) || has(self.identities)
+                          message: expected keys or identities
+                      description: Requires a cosign signature by one of the keys or identities.
+                    provenance:
+                      type: object
+                      properties:
+                        repository:
+                          type: string
+                          minLength: 1
+                          maxLength: 1000
+                          description: The source repository, with its host, such as github.com/acme/shop. OWNER/* is any of an owner's.
+                        ref:
+                          type: string
+                          minLength: 1
+                          maxLength: 255
+                          description: "A ref or a glob, such as refs/tags/v*. A name without refs/ is a branch. Default: any."
+                        identities:
+                          minItems: 1
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              issuer:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: The OIDC issuer in the signer's certificate, exactly.
+                              subject:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: The email address or URI in the certificate, exactly.
+                              subjectPattern:
+                                type: string
+                                minLength: 1
+                                maxLength: 1000
+                                description: "In place of subject: an RE2 pattern that must match all of it."
+                            required:
+                              - issuer
+                            x-kubernetes-validations:
+                              - rule: has(self.subject) != has(self.subjectPattern)
+                                message: expected exactly one of subject, subjectPattern
+                          description: "The builders whose attestation counts. Default: any workflow that the repository's own host ran for it."
+                        images:
+                          minItems: 1
+                          type: array
+                          items:
+                            type: string
+                            description: The name of an entry of spec.images.
+                          description: "The images that need it. Default: all."
                       required:
-                        - keys
-                      description: Requires a cosign signature.
+                        - repository
+                      description: Requires signed SLSA provenance of a build from this source.
                   description: What must hold before a write. A rollback or an undo passes no gate.
                 notify:
                   maxItems: 10

@@ -8,7 +8,7 @@ import * as tools from '../../src/model/commands/tools.ts';
 import { authority } from '../support/certificates.ts';
 import { sealedEnv } from '../support/cli.ts';
 import { until } from '../support/cluster.ts';
-import { cosignKey } from '../support/cosign.ts';
+import { cosignKey, cosignKeyless, sealed } from '../support/cosign.ts';
 import { helmFleet, kustomizedFleet } from '../support/flux/fleet.ts';
 import { Flux } from '../support/flux/index.ts';
 import { Origin } from '../support/git.ts';
@@ -17,6 +17,7 @@ import { deployment, imageRollout } from '../support/manifests.ts';
 import { argoRollout, realArgoRollouts, rolloutKind, startArgoRollouts } from '../support/operators/argo-rollouts.ts';
 import { programsOf } from '../support/paste.ts';
 import { hostile, testEachCommand } from '../support/printed-commands.ts';
+import { slsa1, workflow } from '../support/sigstore.ts';
 import { submodules } from '../support/submodules.ts';
 
 /** Stands in for a program that no package has, and prints the words that it is given. */
@@ -37,6 +38,21 @@ async function deployedBy(site, fleet, kind: string, name: string) {
   const flux = await Flux.start(site);
   await flux.bootstrap(fleet(site, site.image('api')));
   return { flux, object: { kind, ...(await flux.condition(kind, name)) } };
+}
+
+/** A rollout that the gates hold, and the flags that keep cosign to an authority of the test's own. */
+async function heldByGates(site, gates) {
+  const [{ digest }, cosign] = await Promise.all([site.push(site.image('api:2'), 'two'), cosignKeyless(site, 'own')]);
+  const config = join(site.folder, 'landfall.yaml');
+  writeFileSync(config, JSON.stringify({ trustedRoots: [{ file: cosign.rootFile }] }));
+  await site.create(deployment('api', site.image('api:1'), { replicas: 0 }));
+  const input = JSON.stringify(imageRollout('api', site.image('api:2'), { gates }));
+  const args = ['rollout', '-f', '-', '--config', config, '-o', 'json'];
+  return {
+    image: `${site.image('api')}@${digest}`,
+    offline: { after: ` ${cosign.flags('v3', workflow()).join(' ')}`, env: sealed },
+    rollout: async () => (await site.start(args, { input }).done).json,
+  };
 }
 
 testEachCommand(tools, {
@@ -132,6 +148,24 @@ testEachCommand(tools, {
     const offline = { after: ' --yes --use-signing-config=false --tlog-upload=false', env: { COSIGN_PASSWORD: '' } };
     await run.with(offline)(`${site.image('api')}@${digest}`, signature.repository);
     expect((await rollout()).phase).toBe('NoPods');
+  },
+  async signKeyless(site, run) {
+    const { iss: issuer, sub: subject } = workflow();
+    const signature = { identities: [{ issuer, subject }], repository: site.image('signatures') };
+    const { image, offline, rollout } = await heldByGates(site, { signature });
+    expect((await rollout()).fix).toContain(tools.signKeyless(image, signature.repository));
+    await run.with(offline)(image, signature.repository);
+    await rollout();
+    expect(await site.imageOf('api')).toContain('api:2@');
+  },
+  async attestProvenance(site, run) {
+    const provenance = { repository: 'github.com/acme/shop', ref: 'main' };
+    const { image, offline, rollout } = await heldByGates(site, { provenance });
+    expect((await rollout()).fix).toContain(tools.attestProvenance(image));
+    writeFileSync(join(site.folder, 'FILE'), JSON.stringify(slsa1()));
+    await run.with(offline)(image);
+    await rollout();
+    expect(await site.imageOf('api')).toContain('api:2@');
   },
   async showOrigin(site, run) {
     const { path } = originOf(site);

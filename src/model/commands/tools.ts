@@ -34,9 +34,20 @@ export const copyImage = (from: string, to: string): string => shell`crane copy 
 export const logIn = (registry: string): string => shell`docker login ${registry}`;
 
 /** `repository` holds the signatures, where they are not beside the image. */
+function storingIn(repository: string | undefined, command: string): string {
+  return repository ? `${shell`COSIGN_REPOSITORY=${repository}`} ${command}` : command;
+}
+
 export function signImage(image: string, repository: string | undefined): string {
-  const sign = shell`cosign sign --key KEY ${image}`;
-  return repository ? `${shell`COSIGN_REPOSITORY=${repository}`} ${sign}` : sign;
+  return storingIn(repository, shell`cosign sign --key KEY ${image}`);
+}
+
+export function signKeyless(image: string, repository: string | undefined): string {
+  return storingIn(repository, shell`cosign sign ${image}`);
+}
+
+export function attestProvenance(image: string): string {
+  return shell`cosign attest --type slsaprovenance1 --predicate FILE ${image}`;
 }
 
 export const showOrigin = (): string => 'git remote get-url origin';

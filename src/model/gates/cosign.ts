@@ -3,13 +3,7 @@ import { toDSSEBundle } from '@sigstore/bundle';
 import { dsse } from '@sigstore/core';
 import { toSignedEntity, Verifier } from '@sigstore/verify';
 import { parseJson, valueAt } from '../../base/json.ts';
-
-/** A signature as a registry holds it. */
-export type Signature =
-  /** cosign 2: a layer of the `.sig` tag, and the annotation that signs its bytes. */
-  | { form: 'simple'; payload: Buffer; signature: string }
-  /** cosign 3: a Sigstore bundle, found among the referrers. */
-  | { form: 'bundle'; bundle: Buffer };
+import { inToto, listOf, type Signature, signPredicate, simpleStatement, statementIn } from './statements.ts';
 
 export type SignatureVerdict = 'valid' | 'otherKey' | 'otherDigest' | 'unsigned';
 
@@ -22,18 +16,17 @@ interface SignedClaim {
   digests: unknown[];
 }
 
-const inToto = 'application/vnd.in-toto+json';
-const signPredicate = 'https://sigstore.dev/cosign/sign/v1';
 const curveHashes: Record<string, string> = { secp384r1: 'sha384', secp521r1: 'sha512' };
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+/** cosign has hashed with SHA-256 for every curve, and with the curve's own size. The library knows only the first. */
+export function verifiesWithCurveHash(signedBytes: Buffer, key: KeyObject, signature: Buffer): boolean {
+  const curveHash = curveHashes[key.asymmetricKeyDetails?.namedCurve ?? ''];
+  return curveHash !== undefined && verify(curveHash, signedBytes, key, signature);
+}
 
 function simpleClaim(payload: Buffer, signature: string): SignedClaim | undefined {
-  const critical = valueAt(parseJson(payload.toString()), ['critical']);
-  if (valueAt(critical, ['type']) !== 'cosign container image signature') return undefined;
-  const digest = (key: string): unknown => valueAt(critical, ['image', key]);
-  // The specification's example has a capital.
-  const digests = [digest('docker-manifest-digest') ?? digest('Docker-manifest-digest')];
+  const digests = simpleStatement(payload)?.digests;
+  if (!digests) return undefined;
   const signatures = [Buffer.from(signature, 'base64')];
   return { signedBytes: payload, signatures, verify: (bytes, key) => verify(null, payload, key, bytes), digests };
 }
@@ -54,29 +47,28 @@ function bundleClaim(bundle: Buffer): SignedClaim | undefined {
   const encoded = valueAt(envelope, ['payload']);
   if (valueAt(envelope, ['payloadType']) !== inToto || typeof encoded !== 'string') return undefined;
   const payload = Buffer.from(encoded, 'base64');
-  const statement = parseJson(payload.toString());
+  const statement = statementIn(payload);
   // An attestation by the same key, such as a scan report, is no signature.
-  if (valueAt(statement, ['predicateType']) !== signPredicate) return undefined;
+  if (statement?.predicateType !== signPredicate) return undefined;
   return {
     signedBytes: dsse.preAuthEncoding(inToto, payload),
     signatures: listOf(valueAt(envelope, ['signatures']))
       .map((entry) => valueAt(entry, ['sig']))
       .flatMap((text) => (typeof text === 'string' ? [Buffer.from(text, 'base64')] : [])),
     verify: (signature, key) => verifyEnvelope(payload, signature, key),
-    digests: listOf(valueAt(statement, ['subject'])).flatMap((subject) =>
-      Object.entries(valueAt(subject, ['digest']) ?? {}).flatMap(([algorithm, hex]) =>
-        typeof hex === 'string' ? `${algorithm}:${hex}` : [],
-      ),
-    ),
+    digests: statement.digests,
   };
 }
 
+function claimOf(found: Signature): SignedClaim | undefined {
+  if (found.form === 'simple') return simpleClaim(found.payload, found.signature);
+  return found.form === 'bundle' ? bundleClaim(found.bundle) : undefined;
+}
+
 function isSignedBy(claim: SignedClaim, key: KeyObject): boolean {
-  // cosign has hashed with SHA-256 for every curve, and with the curve's own size. The library knows only the first.
-  const curveHash = curveHashes[key.asymmetricKeyDetails?.namedCurve ?? ''];
   return claim.signatures.some((signature) => {
     try {
-      return (curveHash && verify(curveHash, claim.signedBytes, key, signature)) || claim.verify(signature, key);
+      return verifiesWithCurveHash(claim.signedBytes, key, signature) || claim.verify(signature, key);
     } catch {
       // Another key's signature, or a kind of key that cannot sign.
       return false;
@@ -90,10 +82,7 @@ export function judgeSignatures(
   digest: string,
   keys: readonly KeyObject[],
 ): SignatureVerdict {
-  const claims = signatures.flatMap(
-    (found) =>
-      (found.form === 'simple' ? simpleClaim(found.payload, found.signature) : bundleClaim(found.bundle)) ?? [],
-  );
+  const claims = signatures.flatMap((found) => claimOf(found) ?? []);
   const trusted = claims.filter((claim) => keys.some((key) => isSignedBy(claim, key)));
   if (trusted.some(({ digests }) => digests.includes(digest))) return 'valid';
   if (trusted.length > 0) return 'otherDigest';

@@ -1,24 +1,32 @@
 import type { KeyObject } from 'node:crypto';
-import { unique, uniqueBy } from '../../base/collections.ts';
+import { unique } from '../../base/collections.ts';
 import { fingerprint } from '../../base/json.ts';
-import { invalidArgument, orRefusal, Refusal } from '../../base/problem.ts';
-import { didYouMean, listed } from '../../base/text.ts';
+import { invalidArgument, orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
 import { secretValue } from '../../clients/kube/secrets.ts';
 import type { RepositoryClient } from '../../clients/registry/client.ts';
-import { entryNamed } from '../../model/api/entries.ts';
-import type { Gates, SigningKey } from '../../model/api/gates.ts';
+import type { Identity, SignaturePolicy, SigningKey } from '../../model/api/gates.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as tools from '../../model/commands/tools.ts';
-import type { Signature, SignatureVerdict } from '../../model/gates/cosign.ts';
+import type { SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
+import type { Signature } from '../../model/gates/statements.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
 import type { Gate, Pass } from '../ports.ts';
 import { findSignatures } from './find-signatures.ts';
 import { noDigest } from './hold.ts';
+import { distinctImages, isFor, refuseStrayNames } from './image-scope.ts';
 
-type Policy = NonNullable<Gates['signature']>;
+/** An image to be written, and where its signatures are kept if not beside it. */
+interface Subject {
+  move: Move;
+  digest: string;
+  repository: string | undefined;
+}
+
+const unsigned = (repository?: string): string => `has no cosign signature${repository ? ` in ${repository}` : ''}`;
 
 async function readKeys({ ports, request }: Pass, { secretRef: { name, key } }: SigningKey): Promise<KeyObject[]> {
   const { namespace } = request;
@@ -35,16 +43,15 @@ async function readKeys({ ports, request }: Pass, { secretRef: { name, key } }: 
 async function verdictOf(client: RepositoryClient, digest: string, keys: KeyObject[]): Promise<SignatureVerdict> {
   const { judgeSignatures } = await import('../../model/gates/cosign.ts');
   const others: Signature[] = [];
-  for await (const signature of findSignatures(client, digest)) {
+  for await (const signature of findSignatures(client, digest, 'signature')) {
     if (judgeSignatures([signature], digest, keys) === 'valid') return 'valid';
     others.push(signature);
   }
   return judgeSignatures(others, digest, keys);
 }
 
-async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], repository?: string): Promise<void> {
-  const { digest, image } = move.version;
-  if (!digest) throw new Refusal(noDigest(move, 'signature'));
+async function requireKey(pass: Pass, { move, digest, repository }: Subject, signers: SigningKey[]): Promise<void> {
+  const { image } = move.version;
   // While keys are rotated, one Secret may be gone. The others still count.
   const read = await Promise.all(signers.map((signer) => orRefusal(readKeys(pass, signer))));
   const keys = read.flatMap((result) => (result instanceof Refusal ? [] : result));
@@ -61,7 +68,7 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
   if (unusable) throw unusable;
   const secrets = `Secret ${listed(unique(signers.map(({ secretRef }) => secretRef.name)))}`;
   const faults = {
-    unsigned: `has no cosign signature${repository ? ` in ${repository}` : ''}`,
+    unsigned: unsigned(repository),
     otherKey: `is signed, but by no key in ${secrets}`,
     otherDigest: `has a signature by a key in ${secrets}, but it was made for another digest`,
   };
@@ -70,22 +77,62 @@ async function requireSignature(pass: Pass, move: Move, signers: SigningKey[], r
   throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 
-export function signatureGate({ keys, repository }: Policy): Gate {
+/** `byKey` is why no listed key will do, where there are any. */
+async function requireIdentity(
+  pass: Pass,
+  { move, digest, repository }: Subject,
+  identities: Identity[],
+  byKey?: Refusal,
+): Promise<void> {
+  const { image } = move.version;
+  const keyless = await import('./keyless.ts');
+  const [trust, subject] = [await keyless.trustFor(pass), `The signature of ${shortDigests(image)}`];
+  if (trust.roots.length === 0 && !byKey) throw keyless.noTrust(subject, trust);
+  const about = `keyless signature ${digest} ${fingerprint([identities, trust.id], 64)}`;
+  const demand = keyless.signatureDemand(identities);
+  const verdict = await pass
+    .lookup(move.spec)
+    .ask(parseReference(repository ?? image), about, intervalOf(pass.request), (client) =>
+      keyless.judgeEach(findSignatures(client, digest, 'signature'), digest, demand, trust),
+    );
+  if (verdict === 'valid') return;
+  const findings = verdict.filter(({ kind }) => !byKey || kind !== 'keyed');
+  if (byKey && findings.length === 0) throw byKey;
+  const fault = findings.length > 0 ? 'has no valid signature by a listed identity' : unsigned(repository);
+  const cause = byKey?.problem.cause ?? `${shortDigests(image)} ${fault}.`;
+  const sign = tools.signKeyless(`${splitReference(image).name}@${digest}`, repository);
+  const list = findings[0]?.kind === 'other' ? 'If that signer is yours, add it to gates.signature.identities. ' : '';
+  const fix = `${list}To sign it, run as a listed identity: ${sign}`;
+  throw keyless.refusalWith({ reason: 'SignatureInvalid', cause, fix }, subject, findings, trust);
+}
+
+async function requireSignature(pass: Pass, move: Move, policy: SignaturePolicy): Promise<void> {
+  const keys = policy.keys?.filter((key) => isFor(pass, move, key)) ?? [];
+  const identities = policy.identities?.filter((identity) => isFor(pass, move, identity)) ?? [];
+  if (keys.length + identities.length === 0) return;
+  const { digest } = move.version;
+  if (!digest) throw new Refusal(noDigest(move, 'signature'));
+  const subject = { move, digest, repository: policy.repository };
+  if (keys.length === 0) return requireIdentity(pass, subject, identities);
+  try {
+    await requireKey(pass, subject, keys);
+  } catch (error) {
+    if (identities.length === 0 || !refusedWith(error, 'SignatureInvalid', 'Forbidden')) throw error;
+    await requireIdentity(pass, subject, identities, error);
+  }
+}
+
+export function signatureGate(policy: SignaturePolicy): Gate {
+  const { keys = [], identities = [] } = policy;
   return {
     coversNeighbours: true,
     async check(pass, moves) {
-      const names = pass.request.spec.images.map(({ name }) => name);
-      // A mistyped name would leave its image unchecked.
-      const stray = keys.flatMap(({ images = [] }) => images).find((name) => !names.includes(name));
-      if (stray !== undefined) {
-        const cause = `gates.signature names the image "${stray}", which spec.images lacks.${didYouMean(stray, names)}`;
-        throw invalidArgument(cause, `Use one of ${listed(names, 10)}.`);
-      }
-      for (const move of uniqueBy(moves, ({ spec, version }) => `${spec.name} ${version.image}`)) {
-        const entry = entryNamed(pass.request.spec.images, move.spec.name)?.name ?? move.spec.name;
-        const signers = keys.filter(({ images }) => images?.includes(entry) ?? true);
-        if (signers.length > 0) await requireSignature(pass, move, signers, repository);
-      }
+      if (keys.length + identities.length === 0)
+        throw invalidArgument('gates.signature needs keys or identities.', 'List who may sign, or remove the gate.');
+      refuseStrayNames(pass, 'gates.signature', [...keys, ...identities]);
+      // The whole list, so that a fault is named by its place in the spec, whichever images move.
+      if (identities.length > 0) (await import('./keyless.ts')).signatureDemand(identities);
+      for (const move of distinctImages(moves)) await requireSignature(pass, move, policy);
       return undefined;
     },
   };

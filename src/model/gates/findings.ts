@@ -1,0 +1,68 @@
+import { messageOf } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Identity } from '../api/gates.ts';
+import { readSignature } from './evidence.ts';
+import { compileIdentities } from './identities.ts';
+import { verifyEvidence } from './keyless.ts';
+import { type Signer, signerName, signerOf } from './signer.ts';
+import { type Signature, type Statement, signPredicate } from './statements.ts';
+import type { TrustMaterial } from './trusted-roots.ts';
+
+/** What a gate wants of a keyless signature, besides that it is genuine and about the digest. */
+export interface Demand {
+  predicateTypes: readonly string[];
+  /** Why this does not do, as the end of a sentence. */
+  objection(signer: Signer, statement: Statement): string | undefined;
+}
+
+/** Why one signature does not count. */
+export interface Finding {
+  /** `unverifiable` might count, `invalid` is from the right signer, `other` is not, and `keyed` has no certificate. */
+  kind: 'unverifiable' | 'invalid' | 'other' | 'keyed';
+  sentence: string;
+}
+
+export function signatureDemand(identities: readonly Identity[]): Demand {
+  const isListed = compileIdentities(identities, 'gates.signature.identities');
+  return {
+    predicateTypes: [signPredicate],
+    objection: (signer) => (isListed(signer) ? undefined : 'matches no listed identity'),
+  };
+}
+
+/** `undefined` for what is something else, as an attestation is where a signature is wanted. */
+export function judgeKeyless(
+  found: Signature,
+  digest: string,
+  demand: Demand,
+  roots: readonly TrustMaterial[],
+): 'valid' | Finding | undefined {
+  const { statement, readEvidence } = readSignature(found) ?? {};
+  if (!statement || !demand.predicateTypes.includes(statement.predicateType)) return undefined;
+  if (!readEvidence) return { kind: 'keyed', sentence: 'One was made with a key, and has no certificate.' };
+  try {
+    const evidence = readEvidence();
+    const signer = signerOf(evidence.certificate);
+    const fault = verifyEvidence(evidence, roots);
+    const objection = demand.objection(signer, statement);
+    // A certificate that is not verified proves nothing of who signed.
+    const one = fault ? `One that claims to be by ${signerName(signer)}` : `One by ${signerName(signer)}`;
+    if (objection) return { kind: 'other', sentence: `${one} ${objection}.` };
+    if (!statement.digests.includes(digest))
+      return { kind: 'invalid', sentence: `${one} was made for another digest.` };
+    if (!fault) return 'valid';
+    const outcome = fault.kind === 'invalid' ? 'is not valid' : 'cannot be checked';
+    return { kind: fault.kind, sentence: `${one} ${outcome}: ${fault.why}.` };
+  } catch (error) {
+    const sentence = `One is in a form that Landfall cannot read: ${oneLine(messageOf(error), 100)}.`;
+    return { kind: 'unverifiable', sentence };
+  }
+}
+
+const nearestFirst: Finding['kind'][] = ['unverifiable', 'invalid', 'other', 'keyed'];
+
+/** The few that tell the most, so that a cause stays short. */
+export function mostTelling(findings: readonly Finding[]): Finding[] {
+  const distinct = [...new Map(findings.map((finding) => [finding.sentence, finding])).values()];
+  return distinct.sort((a, b) => nearestFirst.indexOf(a.kind) - nearestFirst.indexOf(b.kind)).slice(0, 3);
+}
