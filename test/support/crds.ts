@@ -4,6 +4,8 @@ import { runCli } from './cli.ts';
 
 function union(old, next) {
   if (!isRecord(old) || !isRecord(next)) return next;
+  // A field that has become optional must not stay required.
+  if (Array.isArray(old.required) && !next.required) return union({ ...old, required: undefined }, next);
   return { ...old, ...Object.fromEntries(Object.entries(next).map(([key, value]) => [key, union(old[key], value)])) };
 }
 
