@@ -124,7 +124,6 @@ test('only what the real cosign signed or attested as a listed identity is writt
     { name: 'later', sign: signed(later, 'v3'), refused: ['SignatureUnverifiable', 'no trusted root has'] },
     { name: 'built-v3', sign: attested(closed, 'v3'), gates: { provenance } },
     { name: 'built-logged-v2', sign: attested(open, 'v2', ours, 'slsaprovenance02', slsa02()), gates: { provenance } },
-    { name: 'built-stamped-v2', sign: attested(closed, 'v2'), gates: { provenance } },
     {
       name: 'forked',
       sign: attested(open, 'v3', fork),

@@ -109,7 +109,8 @@ export function serveAuthority(authority) {
       return [200, 'application/json', JSON.stringify({ signedCertificateEmbeddedSct: { chain: { certificates } } })];
     },
     async '/api/v1/log/entries'(body) {
-      return [201, 'application/json', JSON.stringify(await authority.log(storedEntry(JSON.parse(body))))];
+      const entries = await authority.log(storedEntry(JSON.parse(body)));
+      return [201, 'application/json', JSON.stringify(entries), { etag: Object.keys(entries)[0] }];
     },
     async '/api/v1/timestamp'(body) {
       const [, messageImprint] = ASN1Obj.parseBuffer(body).subs;
@@ -118,11 +119,11 @@ export function serveAuthority(authority) {
   };
   return serve(async (request, response) => {
     const route = routes[request.url] ?? (async () => [404, 'text/plain', request.url]);
-    const [status, type, body] = await route(await buffer(request), request).catch((error) => [
+    const [status, type, body, headers] = await route(await buffer(request), request).catch((error) => [
       400,
       'text/plain',
       error.stack,
     ]);
-    response.writeHead(status, { 'content-type': type }).end(body);
+    response.writeHead(status, { 'content-type': type, ...headers }).end(body);
   });
 }
