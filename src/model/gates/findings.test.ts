@@ -135,3 +135,10 @@ test('a cause names a few findings, the nearest to passing first', () => {
   const findings = ['keyed', 'other', 'other', 'invalid', 'unverifiable'].map((kind) => ({ kind, sentence: kind }));
   expect(mostTelling(findings).map(({ kind }) => kind)).toEqual(['unverifiable', 'invalid', 'other']);
 });
+
+test.each([0, 100, 120, 123])('accepts a timestamp at %i ms past the second', async (ms) => {
+  const clock = new Date((Math.floor(Date.now() / 1000) + 300) * 1000 + ms);
+  const authority = await sigstoreAuthority({ log: false, clock });
+  const found = await simpleSignature(authority, ours, a, { timestamps: authority });
+  expect(judgeKeyless(found, a, demand, rootsOf(authority.root))).toBe('valid');
+});

@@ -1,10 +1,11 @@
-import { crypto, RFC3161Timestamp, type X509Certificate } from '@sigstore/core';
+import { crypto, type X509Certificate } from '@sigstore/core';
 import { verifyCertificateChain } from '@sigstore/verify/dist/key/certificate.js';
 import { verifySCTs } from '@sigstore/verify/dist/key/sct.js';
 import { getTLogTimestamp, getTSATimestamp } from '@sigstore/verify/dist/timestamp/index.js';
 import { verifiesWithCurveHash } from './cosign.ts';
 import type { Evidence } from './evidence.ts';
 import { isEntryFor, isFromOneOf, verifyInclusion } from './log-entries.ts';
+import { parseTimestamp } from './timestamp.ts';
 import type { TrustMaterial } from './trusted-roots.ts';
 
 /**
@@ -69,7 +70,7 @@ function checkTimestamps({ timestamps, signature, envelope }: Evidence, root: Tr
   const authorities = root.timestampAuthorities;
   const results = timestamps.map((bytes): Date | Fault => {
     try {
-      const timestamp = RFC3161Timestamp.parse(Buffer.from(bytes));
+      const timestamp = parseTimestamp(bytes);
       if (!authorities.some(({ certChain }) => certChain[0]?.serialNumber.equals(timestamp.signerSerialNumber)))
         return unverifiable('its timestamp is by an authority that the trusted root lacks');
       return getTSATimestamp(timestamp, envelope ?? signature, authorities).timestamp;
