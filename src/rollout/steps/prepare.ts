@@ -28,7 +28,13 @@ import { findVersionsAsInFiles } from './way-back.ts';
 const ownFaults: Reason[] = [
   ...(['PullDenied', 'PullSecretMissing', 'PlatformMissing', 'SignatureInvalid', 'PrePullFailed'] as const),
   ...(['NotAManifest', 'DigestNotFound', 'TagNotFound', 'ImageNotInTarget', 'TargetPaused'] as const),
-  ...(['WriteHasNoEffect', 'RenderInvalid', 'OtherEnvironmentMoves'] as const),
+  ...([
+    'WriteHasNoEffect',
+    'RenderInvalid',
+    'OtherEnvironmentMoves',
+    'ProvenanceInvalid',
+    'SignatureUnverifiable',
+  ] as const),
 ];
 
 /** For someone who only waits, any reference to the wanted content will do. */
