@@ -126,7 +126,9 @@ test("other sites can neither read nor drive it, and the controller's is read-on
   expect((await steer(`http://127.0.0.1:${port}/`, request)).status).toBe(403);
   expect((await site.get('ImageRollout', 'api')).metadata.annotations).toBeUndefined();
   expect((await steer(address, request)).status).toBe(200);
-  expect((await site.get('ImageRollout', 'api')).metadata.annotations).toEqual({ 'landfall.dev/suspend': 'true' });
+  expect((await site.get('ImageRollout', 'api')).metadata.annotations['landfall.dev/suspend']).toBe('true');
+  const { requests } = await site.statusOf('api', (status) => status.requests);
+  expect(requests).toMatchObject([{ event: 'suspend', by: 'admin' }]);
 });
 
 test('with 1,000 rollouts, only the rows in sight are drawn, and the last is in reach', async ({ site }) => {

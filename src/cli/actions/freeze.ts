@@ -72,14 +72,14 @@ function freezesMeant(all: RolloutFreeze[], name: string | undefined, reach: Rea
   const meant = all.filter(({ metadata, spec }) =>
     name === undefined ? reachKey(spec) === reachKey(reach) && !isAhead(spec, now) : metadata.name === name,
   );
-  const others = all.filter(({ spec }) => !hasEnded(spec, now));
+  const others = all.filter(({ spec }) => (name === undefined ? isInForce(spec, now) : !hasEnded(spec, now)));
   const [other] = others;
   if (meant.length > 0 || !other) return meant;
   const { namespace = '' } = other.metadata;
   const names = others.map(({ metadata }) => metadata.name);
   const missing =
     name === undefined
-      ? `No freeze is in force for just ${describeReach({ ...other, spec: { reason: '', ...reach } })}.`
+      ? `No freeze in force has exactly this reach: ${describeReach({ ...other, spec: { reason: '', ...reach } })}.`
       : `There is no RolloutFreeze ${name} in namespace ${namespace}.${didYouMean(name, names)}`;
   const there = listed(others.map((one) => `${one.metadata.name} (${describeReach(one)})`));
   const fix = `Name the one to end, like: ${landfall.unfreeze(namespace, other.metadata.name)}`;

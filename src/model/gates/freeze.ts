@@ -76,6 +76,7 @@ export function describeRestriction(restriction: Restriction): string {
 export function describeReach({ metadata, spec }: RolloutFreeze): string {
   const { selector, namespaces = [metadata.namespace ?? ''] } = spec;
   const labels = formatSelector(selector);
-  const where = namespaces.includes('*') ? 'every namespace' : `namespace ${listed(namespaces)}`;
+  const named = `${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listed(namespaces)}`;
+  const where = namespaces.includes('*') ? 'every namespace that its controller serves' : named;
   return `${labels ? `the rollouts with ${labels}` : 'all rollouts'} in ${where}`;
 }
