@@ -129,6 +129,22 @@ testEachCommand(landfall, {
     await run(site.namespace, 'year-end');
     await expectWritten(site, pushed);
   },
+  async promote(site, run) {
+    const pushed = await site.push(site.image('api:2'), 'two');
+    // With no pods, the upstream proves nothing.
+    await site.create(
+      ...['staging', 'api'].map((name) => deployment(name, site.image('api:1'), { replicas: 0 })),
+      imageRollout('staging', site.image('api:2'), { promoteTo: [site.namespace] }),
+      imageRollout('api', site.image('api'), { from: [{ name: 'staging' }] }),
+    );
+    await site.controller();
+    await site.statusOf('api', ({ upstreams }) => upstreams?.[0].images);
+    await run.with({ code: 1 })(site.namespace, 'api');
+    await run(site.namespace, 'api', { force: true });
+    await expectWritten(site, pushed);
+    const { requests } = await site.statusOf('api', 'NoPods');
+    expect(requests).toMatchObject([{ event: 'promote', by: 'admin', reason: 'WHY' }]);
+  },
   async steerAll(site, run) {
     const pause = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'landfall-pause' } };
     await site.create(pause);

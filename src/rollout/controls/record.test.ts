@@ -75,8 +75,8 @@ test.each([
     record: ['suspend ann', 'resume bob', 'undo bob'],
   },
   {
-    when: 'a promotion names a digest',
-    story: (it) => it.ask('ann', { promote: JSON.stringify({ digests: [b] }) }),
+    when: 'a promotion includes its approval',
+    story: (it) => it.ask('ann', { promote: JSON.stringify({ digests: [b] }), approve: b }),
     record: ['promote ann b'],
   },
   {

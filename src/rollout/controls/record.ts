@@ -35,14 +35,13 @@ function changesOf(event: string, asks: readonly Ask[], status: RolloutStatus | 
   return ifAny(unique(images).slice(0, mostChanges));
 }
 
-/** One for each kind of request among these changes. A hotfix includes its approval, and a retry its resume. */
+/** One for each kind of request among these changes. A hotfix or a promotion includes its approval. */
 function eventsOf(
   { added, removed }: { added: readonly Ask[]; removed: readonly Ask[] },
   status: RolloutStatus | undefined,
 ): Pick<Request, 'event' | 'changes'>[] {
-  const asks = added.filter(
-    (ask) => !(controlOf(ask) === 'approve' && added.includes(ask.replace('approve', 'hotfix'))),
-  );
+  const wider = added.filter((ask) => ['hotfix', 'promote'].includes(controlOf(ask))).join(' ');
+  const asks = added.filter((ask) => controlOf(ask) !== 'approve' || !wider.includes(ask.slice('approve '.length)));
   const events = unique([...(removed.includes(suspended) ? ['resume'] : []), ...asks.map(controlOf)]);
   return events
     .filter((event) => Object.hasOwn(controlAnnotations, event) && !(event === 'resume' && events.includes('retry')))
