@@ -10,6 +10,7 @@ import { shortDigests } from '../../model/image/reference.ts';
 import { caveatsOf } from '../../rollout/caveats.ts';
 import { requestLines, restrictionLines, restrictionMarks } from './controls.ts';
 import { paint, paintOutcome, plain, section } from './print.ts';
+import { releaseLines } from './release.ts';
 import { podsOf, resultLines } from './rollout.ts';
 import { table } from './table.ts';
 
@@ -26,10 +27,18 @@ function caveats({ metadata, status }: ImageRollout, areWarningsShown = false): 
     .map(plain);
 }
 
+/** It leaves the phase as it was, so a list must say it. */
+function withdrawals({ status }: ImageRollout): string[] {
+  const warnings = status?.warnings?.filter(({ reason }) => reason === 'ProofWithdrawn') ?? [];
+  return warnings.flatMap(({ reason, cause, fix }) => [`Warning (${reason}): ${cause}`, `fix: ${fix}`]).map(plain);
+}
+
 export function problemsFirst(rollouts: readonly ImageRollout[]): ImageRollout[] {
   const rank = (rollout: ImageRollout): number => {
     const position = urgency.indexOf(rollout.status?.phase ?? '');
-    return position >= 0 ? position : urgency.length + Number(caveats(rollout).length === 0);
+    return position >= 0
+      ? position
+      : urgency.length + Number(caveats(rollout).length + withdrawals(rollout).length === 0);
   };
   return rollouts.toSorted((a, b) => rank(a) - rank(b) || keyOf(a.metadata).localeCompare(keyOf(b.metadata)));
 }
@@ -62,6 +71,7 @@ export function rolloutsLines(
     const lines = [
       ...(cause && phase !== 'Progressing' ? [shortDigests(cause), `fix: ${fix}`].map(plain) : []),
       ...caveats(rollout),
+      ...withdrawals(rollout),
     ];
     return section(title(rollout), lines);
   });
@@ -106,6 +116,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
     ...restrictionLines([rollout], []),
     ...(status.images ?? []).flatMap(imageLines),
     ...section('Pods', table(pods)),
+    ...releaseLines(status, now),
     ...section('History', table(historyRows(status, now))),
     ...requestLines(rollout, now),
   ];

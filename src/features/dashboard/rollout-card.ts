@@ -6,7 +6,7 @@ import type { ImageStatus, RolloutStatus } from '../../model/api/rollout-status.
 import { titleOfTarget } from '../../model/api/target.ts';
 import { rejectionsOf } from '../../model/api/versions.ts';
 import { type Caveat, caveatsOf } from '../../rollout/caveats.ts';
-import { holdOf } from '../../rollout/controls/steer.ts';
+import { holdOf, whatResumeDoes } from '../../rollout/controls/steer.ts';
 import { describeState } from '../../rollout/outcome.ts';
 import { versionsToRestore } from '../../rollout/rules/earlier-versions.ts';
 import { isDrift } from '../../rollout/rules/other-writers.ts';
@@ -21,9 +21,11 @@ function noteOf({ reason, cause, fix }: Pick<RolloutStatus, 'reason' | 'cause' |
   return reason && cause ? { reason, cause, fix } : undefined;
 }
 
-/** Gates are the end of preflight. */
+/** Gates are shown as the end of preflight, and the Jobs before a write as its start. */
+const shownWith: Record<string, string> = { gates: 'preflight', before: 'write' };
+
 function stagesOf({ attempt, phase = 'Progressing' }: RolloutStatus): StageMark[] {
-  const reached = attempt ? shownStages.indexOf(attempt.stage === 'gates' ? 'preflight' : attempt.stage) : -1;
+  const reached = attempt ? shownStages.indexOf(shownWith[attempt.stage] ?? attempt.stage) : -1;
   const here = phase === 'NoPods' ? 'ahead' : marks[toneOf(phase)];
   return shownStages.map((name, position) => ({
     name,
@@ -78,7 +80,7 @@ function verbsFor({ metadata, spec, status = {} }: ImageRollout): Verb[] {
   const offered: Record<Verb, boolean> = {
     approve: holdOf(status) === 'AwaitingApproval',
     suspend: mayWrite,
-    resume: !spec.suspend && (isSuspended || isDrift(status.reason) || status.phase === 'Failed'),
+    resume: !spec.suspend && (isSuspended || status.phase === 'Failed' || whatResumeDoes(status) !== undefined),
     undo: mayWrite && !spec.dryRun && !isDrift(status.reason) && versionsToRestore(stateFrom(status)) !== undefined,
   };
   return (Object.keys(offered) as Verb[]).filter((verb) => offered[verb]);

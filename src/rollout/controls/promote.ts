@@ -10,6 +10,7 @@ import { describeVersions } from '../../model/release/promotion-waits.ts';
 import { digestsIn } from '../../model/release/proofs.ts';
 import { hasSameDigests } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
+import { restrictionsOf } from './restrictions.ts';
 import type { Steering } from './steer.ts';
 
 /** `landfall promote`. It goes by what the rollout's status shows of its upstreams, which may be in other clusters. */
@@ -31,13 +32,15 @@ function upstreamsOf({ metadata, spec, status }: ImageRollout): [UpstreamStatus,
   throw nothing(`${name} knows nothing of its upstream. ${why}`, landfall.steer(namespace, 'status', name));
 }
 
-function outlookOf({ metadata, spec }: ImageRollout): string {
+function outlookOf(rollout: ImageRollout): string {
+  const { metadata, spec } = rollout;
   if (spec.dryRun) return 'Nothing is written, as the rollout is a dry run.';
   if (spec.suspend || controlsOf(metadata.annotations).suspend === 'true')
     return 'Nothing is written while the rollout is suspended.';
   const { approval: _approval, ...others } = spec.gates ?? {};
   const gates = Object.keys(others).map((gate) => `gates.${gate}`);
-  return gates.length > 0 ? `It must still pass ${listed(gates)}.` : 'It will be rolled out.';
+  if (gates.length > 0) return `It must still pass ${listed(gates)}.`;
+  return restrictionsOf(rollout).length > 0 ? 'It is held for now.' : 'It will be rolled out.';
 }
 
 export function promotion(rollout: ImageRollout, { force, reason }: PromoteOptions): Steering {

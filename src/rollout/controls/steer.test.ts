@@ -93,3 +93,24 @@ test('suspending twice changes nothing', () => {
   const sets = [{}, { suspend: 'true' }].map((controls) => suspension(rollout(verified, controls)).set);
   expect(sets).toEqual([{ suspend: 'true' }, {}]);
 });
+
+const problem = { reason: 'BeforeFailed', cause: 'It failed.', fix: 'Mend it.' };
+const images = [{ name: 'app', ...b }];
+
+test.each([
+  ['a failed Job', { attempt: { stage: 'before', state: 'refused', problem } }, 'runs the failed Job again'],
+  ['an inconclusive check', { attempt: { stage: 'verify', state: 'inconclusive' } }, 'runs its checks again'],
+  [
+    'a withdrawn proof',
+    {
+      attempt: { stage: 'verify', state: 'verified', finishedAt: 'then', images },
+      proofs: [{ images, withdrawn: {} }],
+    },
+    'for a new proof',
+  ],
+])('a resume begins a new attempt after %s', (_what, status, message) => {
+  expect(resumption(rollout(status), false, 'now')).toEqual({
+    set: { resume: 'now' },
+    message: expect.stringContaining(message),
+  });
+});

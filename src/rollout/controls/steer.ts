@@ -12,7 +12,7 @@ import { isPause } from '../../model/gates/freeze.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { isDrift } from '../rules/other-writers.ts';
-import { isDisplaced, problemOfAttempt } from '../state.ts';
+import { hasSameDigests, isDisplaced, problemOfAttempt } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
 import { restrictionNotice, restrictionsOf } from './restrictions.ts';
 
@@ -87,13 +87,14 @@ export function digestMeant(rollout: ImageRollout, given: string, pending: Image
 
 /** `holding` are the restrictions that the write does not pass. */
 export function outlookOnceApproved({ metadata, spec, status = {} }: ImageRollout, holding: Restriction[]): string {
-  const { windows, minAge, signature } = spec.gates ?? {};
+  const { windows, minAge, signature, provenance } = spec.gates ?? {};
   if (spec.suspend || controlsOf(metadata.annotations).suspend === 'true')
     return 'Nothing is written while the rollout is suspended.';
   if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
   if (holding.length > 0) return `Nothing is written during the ${holding.some(isPause) ? 'pause' : 'freeze'}.`;
   const hold = holdOf(status);
-  const isLastGate = hold === 'Frozen' || (!windows?.length && (hold === 'AwaitingApproval' || !(minAge || signature)));
+  const isLastGate =
+    hold === 'Frozen' || (!windows?.length && (hold === 'AwaitingApproval' || !(minAge || signature || provenance)));
   return isLastGate ? 'It will be rolled out.' : 'It will be rolled out once the other gates allow.';
 }
 
@@ -139,6 +140,21 @@ export function suspension({ metadata, status }: ImageRollout): Steering {
   return { set: { suspend: 'true' }, message };
 }
 
+/** What a new attempt would do, where the rollout needs one to go on. */
+export function whatResumeDoes(status: RolloutStatus): string | undefined {
+  const { write, proofs = [] } = stateFrom(status);
+  const [state, hold] = [write?.progress.state, holdOf(status)];
+  if (isDisplaced(write) || isDrift(hold)) return "It will write its own image in place of the other writer's.";
+  if (hold === 'BeforeFailed') return 'It runs the failed Job again.';
+  if (state === 'failed' || (state === 'restoring' && hold !== 'Suspended') || hold === 'WriteRejected')
+    return 'It begins a new attempt.';
+  if (state === 'inconclusive') return 'It runs its checks again.';
+  const isWithdrawn = proofs.some((proof) => proof.withdrawn && hasSameDigests(write, proof));
+  return state === 'verified' && isWithdrawn && !write?.restores
+    ? 'It verifies its images again, for a new proof.'
+    : undefined;
+}
+
 /** `token` is new for each request. A plain resume begins no new attempt, so what is under way keeps its clock. */
 export function resumption(rollout: ImageRollout, retry: boolean, token: string): Steering {
   const { metadata, spec, status = {} } = rollout;
@@ -147,13 +163,8 @@ export function resumption(rollout: ImageRollout, retry: boolean, token: string)
   const steps: Steering[] = [];
   if (controlsOf(metadata.annotations).suspend === 'true')
     steps.push({ set: { suspend: null }, message: 'It may write again.' });
-  const { write } = stateFrom(status);
-  const hasFailed =
-    write?.progress.state === 'failed' || (write?.progress.state === 'restoring' && holdOf(status) !== 'Suspended');
-  if (isDisplaced(write) || isDrift(holdOf(status)))
-    steps.push({ set: { resume: token }, message: "It will write its own image in place of the other writer's." });
-  else if (hasFailed || holdOf(status) === 'WriteRejected')
-    steps.push({ set: { resume: token }, message: 'It begins a new attempt.' });
+  const newAttempt = whatResumeDoes(status);
+  if (newAttempt) steps.push({ set: { resume: token }, message: newAttempt });
   const forgetting = `It forgets ${count(rejected.length, 'rejected digest')}, and will try the wanted image again.`;
   if (retry && rejected.length > 0) steps.push({ set: { retry: token }, message: forgetting });
   const hint = rejected.length > 0 && !retry ? ` What was taken back stays out; to try it again, add --retry.` : '';
@@ -183,8 +194,10 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const isAsked = (undo !== undefined && undo !== status.handled?.undo) || status.attempt?.failure !== undefined;
   if (isAsked && suspend !== 'true') return unchanged(`${name} is going back to ${named(versions.values())} already.`);
   const leaving = status.images?.flatMap(({ name: image, written }) => (versions.has(image) && written) || []) ?? [];
+  const job = status.irreversibleJob?.name;
+  const caution = job ? ` Job ${job} is not reversible, and what it did stays.` : '';
   return {
     set: { ...(!isAsked && { undo: token }), ...(suspend === 'true' && { suspend: null }) },
-    message: `${name} goes back to ${named(versions.values())}, if its pods can still pull that. ${named(leaving)} ${leaving.length > 1 ? 'are' : 'is'} not written again until: ${command(rollout, 'resume --retry')}`,
+    message: `${name} goes back to ${named(versions.values())}, if its pods can still pull that.${caution} ${named(leaving)} ${leaving.length > 1 ? 'are' : 'is'} not written again until: ${command(rollout, 'resume --retry')}`,
   };
 }
