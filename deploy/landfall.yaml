@@ -96,9 +96,6 @@ rules:
       - get
       - list
       - watch
-      - create
-      - patch
-      - delete
   - apiGroups:
       - apps
     resources:
@@ -117,12 +114,6 @@ rules:
       - watch
       - create
       - delete
-  - apiGroups:
-      - ""
-    resources:
-      - pods/log
-    verbs:
-      - get
   - apiGroups:
       - ""
     resources:

@@ -44,9 +44,6 @@ always:
         - get
         - list
         - watch
-        - create
-        - patch
-        - delete
     - apiGroups:
         - apps
       resources:
@@ -65,12 +62,6 @@ always:
         - watch
         - create
         - delete
-    - apiGroups:
-        - ""
-      resources:
-        - pods/log
-      verbs:
-        - get
     - apiGroups:
         - ""
       resources:
@@ -614,6 +605,22 @@ enable:
           - ""
         resources:
           - configmaps
+        verbs:
+          - get
+  jobs:
+    served:
+      - apiGroups:
+          - batch
+        resources:
+          - jobs
+        verbs:
+          - create
+          - patch
+          - delete
+      - apiGroups:
+          - ""
+        resources:
+          - pods/log
         verbs:
           - get
 compat:

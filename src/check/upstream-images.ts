@@ -18,7 +18,7 @@ export interface Side {
   lookup: Lookup;
 }
 
-export interface Upstream extends Side {
+export interface UpstreamSide extends Side {
   /** Such as `namespace staging`. */
   title: string;
   /** The command that shows how it is. */
@@ -34,7 +34,7 @@ export interface PromotedPlace {
 /** A deployer puts the namespace in front of an object that lies outside its own, and the two sides' differ. */
 const withoutNamespace = (id: string): string => id.replace(/(^|:)[^/:]+\/(?=[^/:]+\/[^/:]+:)/, '$1');
 
-function counterpartOf({ id }: Source, { observation: { sources }, title }: Upstream): Source {
+function counterpartOf({ id }: Source, { observation: { sources }, title }: UpstreamSide): Source {
   const alike = sources.filter((source) => withoutNamespace(source.id) === withoutNamespace(id));
   const found = sources.find((source) => source.id === id) ?? (alike.length === 1 ? alike[0] : undefined);
   if (found) return found;
@@ -48,7 +48,7 @@ function counterpartOf({ id }: Source, { observation: { sources }, title }: Upst
   throw new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
-function refusal({ title, check }: Upstream, reason: Reason, what: string, advice: string): Refusal {
+function refusal({ title, check }: UpstreamSide, reason: Reason, what: string, advice: string): Refusal {
   return new Refusal({ reason, cause: shortDigests(`In ${title}, ${what}`), fix: `${advice} See how it is: ${check}` });
 }
 
@@ -64,7 +64,7 @@ export function whyUnsettled(workload: Workload): string | undefined {
   return unfinished && `${name} has not finished rolling out. ${unfinished.problem.cause}`;
 }
 
-function settledSlots(source: Source, upstream: Upstream): WorkloadSlot[] {
+function settledSlots(source: Source, upstream: UpstreamSide): WorkloadSlot[] {
   return slotsFedBy(source, upstream.observation).map(({ workload: found, slot }) => {
     if (found.unseen) throw new Refusal(found.unseen);
     const workload = asJudged(found, []);
@@ -80,7 +80,7 @@ async function requireCopy(
   theirs: Source,
   image: string,
   here: Side,
-  upstream: Upstream,
+  upstream: UpstreamSide,
 ): Promise<void> {
   const reference = parseReference(image);
   const answer = await orRefusal(here.lookup.confirmReference(reference));
@@ -101,7 +101,7 @@ async function imageFor(
   source: Source,
   theirs: Source,
   here: Side,
-  upstream: Upstream,
+  upstream: UpstreamSide,
   nodes: Map<string, Node>,
 ): Promise<string | undefined> {
   const containers = settledSlots(theirs, upstream).flatMap(({ workload, slot }) =>
@@ -137,7 +137,7 @@ async function imageFor(
 export async function promotedPlaces(
   sources: readonly Source[],
   here: Side,
-  upstream: Upstream,
+  upstream: UpstreamSide,
 ): Promise<PromotedPlace[]> {
   const { unobservable, lag, cluster } = upstream.observation;
   if (unobservable) throw new Refusal({ ...unobservable, cause: `In ${upstream.title}: ${unobservable.cause}` });

@@ -10,6 +10,7 @@ import { dashboardFeature } from '../features/dashboard/feature.ts';
 import { fluxFeature } from '../features/flux/feature.ts';
 import { healFeature } from '../features/heal/feature.ts';
 import { imagePullFeature } from '../features/image-pulls/feature.ts';
+import { jobsFeature } from '../features/jobs/feature.ts';
 import { operationsFeature } from '../features/metrics/feature.ts';
 import { notificationFeature } from '../features/notify/feature.ts';
 import { webhookFeature } from '../features/receivers/feature.ts';
@@ -27,6 +28,7 @@ const descriptors = [
   healFeature,
   argoCdFeature,
   fluxFeature,
+  jobsFeature,
   notificationFeature,
   operationsFeature,
   webhookFeature,

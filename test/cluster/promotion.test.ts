@@ -77,7 +77,7 @@ realTest(
     const reader = await staging.account([rule('landfall.dev', ['imagerollouts'], ['get', 'list', 'watch'])]);
     const stringData = { kubeconfig: readFileSync(reader, 'utf8') };
     await prod.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'staging' }, stringData }, second);
-    await Promise.all([staging.controller(), prod.controller()]);
+    await Promise.all([staging.controller({ enable: ['jobs'] }), prod.controller()]);
 
     expect((await staging.statusOf('shop', 'Blocked')).cause).toMatch(
       /^spec.verify.checks\[0\].prometheus.*parse error/,

@@ -25,7 +25,7 @@ realTest(
       imageRollout('api', site.image('api:dev'), { before: [migrate], verify: { onFailure: 'RollBack', checks } }),
     );
     const crashes = new Crashes(site);
-    await crashes.start();
+    await crashes.start(['jobs']);
     await site.statusOf('api', 'Verified');
 
     crashes.arm((point) => /jobs|saving before|PATCH deployments/.test(point));

@@ -3119,7 +3119,7 @@ items:
                               - key
                               - operator
                           description: Tests that must all pass.
-                      description: Narrows it by the labels of a rollout's target, with the rollout's own laid over them.
+                      description: Narrows it by the labels of a rollout and of its target.
                     namespaces:
                       minItems: 1
                       maxItems: 100

@@ -6,9 +6,9 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
 import { whole } from '../../clients/kube/resource.ts';
 import { whoAmI } from '../../clients/kube/who-am-i.ts';
-import { askedByAnnotation, askerOf, endedByAnnotation, signedBy } from '../../model/api/askers.ts';
 import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
+import { askedByAnnotation, attribution, endedByAnnotation, requesterOf } from '../../model/api/requesters.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import {
   describeReach,
@@ -50,13 +50,15 @@ export async function freeze(_args: [], flags: FreezeOptions): Promise<number> {
   const { api, namespace } = await openFor(flags, spec);
   const [present, by] = await Promise.all([api.get(whole(rolloutFreezes), { namespace, name }), whoAmI(api)]);
   const { [endedByAnnotation]: _stale, ...kept } = present?.metadata.annotations ?? {};
-  const annotations = { ...kept, [askedByAnnotation]: signedBy(by, spec) };
+  const annotations = { ...kept, [askedByAnnotation]: attribution(by, spec) };
   const wanted = { metadata: { ...present?.metadata, namespace, name, annotations }, spec };
   const changed = !sameJson(present?.spec, spec);
   if (changed) await (present ? api.replace(rolloutFreezes, wanted) : api.create(rolloutFreezes, wanted));
   const replaced =
     present && changed && !hasEnded(present.spec, now)
-      ? [`It replaces this: ${describeRestriction(freezeRestriction({ ...present, asker: askerOf(present, 'spec') }))}`]
+      ? [
+          `It replaces this: ${describeRestriction(freezeRestriction({ ...present, requester: requesterOf(present, 'spec') }))}`,
+        ]
       : [];
   const lines = [
     `${describeFreeze(wanted, now)}${changed ? '' : ' Nothing was changed.'}`,

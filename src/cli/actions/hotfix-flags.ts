@@ -1,6 +1,6 @@
 import { invalidArgument } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
-import { commandFreezeGate } from '../../rollout/controls/command-freezes.ts';
+import { commandFreezeGate } from '../../rollout/gates/command-freezes.ts';
 import type { Gate } from '../../rollout/ports.ts';
 import { plain } from '../views/print.ts';
 import { requireReason } from './switches.ts';

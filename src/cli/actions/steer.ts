@@ -7,7 +7,7 @@ import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
 import { whoAmI } from '../../clients/kube/who-am-i.ts';
-import { askedByAnnotation, signedBy } from '../../model/api/askers.ts';
+import { askedByAnnotation, attribution } from '../../model/api/requesters.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { applySteering, type Steered } from '../../rollout/controls/apply-steering.ts';
 import { hotfixing } from '../../rollout/controls/hotfix.ts';
@@ -42,7 +42,7 @@ async function pauseAll(api: KubeApi, namespace: string, reason: string | undefi
   if (present && (reason === undefined || reason === present.data?.reason))
     return { changed: false, message: 'All rollouts are paused already. Nothing was changed.' };
   const data = { reason };
-  const annotations = { [askedByAnnotation]: signedBy(await whoAmI(api), data) };
+  const annotations = { [askedByAnnotation]: attribution(await whoAmI(api), data) };
   const pause = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...named, annotations }, data };
   await api.patch(configMaps, named, pause, { type: 'apply', force: true });
   const message = `Paused all rollouts of the controller in ${namespace}. What is written goes on, and rollbacks and undos still pass.`;

@@ -6,8 +6,8 @@ import type { KubeApi } from '../../clients/kube/api.ts';
 import { leases } from '../../clients/kube/builtin.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { whoAmI } from '../../clients/kube/who-am-i.ts';
-import { endedByAnnotation } from '../../model/api/askers.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
+import { endedByAnnotation } from '../../model/api/requesters.ts';
 
 /** What the commands for the pause and for freezes share. */
 

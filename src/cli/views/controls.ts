@@ -1,9 +1,9 @@
 import { groupBy } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { listed, oneLine, sentence } from '../../base/text.ts';
-import { describeAsker } from '../../model/api/askers.ts';
 import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
+import { describeRequester } from '../../model/api/requesters.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import {
   describeReach,
@@ -57,7 +57,7 @@ export function requestLines({ status }: ImageRollout, now: number): string[] {
     const { time, event, source, changes = [], reason = '' } = request;
     const subject = source ?? shortDigests(changes.join(', '));
     const age = `${formatDuration(Math.max(0, now - Date.parse(time)))} ago`;
-    return [age, event, describeAsker(request), subject, reason].map((cell) => oneLine(cell));
+    return [age, event, describeRequester(request), subject, reason].map((cell) => oneLine(cell));
   });
   return section('Requests', table(rows));
 }

@@ -1,6 +1,6 @@
-import { askerOf } from '../../model/api/askers.ts';
 import type { Attributed, RolloutFreeze } from '../../model/api/freeze.ts';
 import type { ConfigMap } from '../../model/api/objects.ts';
+import { requesterOf } from '../../model/api/requesters.ts';
 import { defineResource } from './builtin.ts';
 import { trimBookkeeping } from './trim.ts';
 
@@ -8,7 +8,7 @@ export type PauseSwitch = ConfigMap & Attributed;
 
 const keepingAsker =
   (field: 'spec' | 'data') =>
-  <T extends Attributed>(object: T): T => ({ ...trimBookkeeping(object), asker: askerOf(object, field) });
+  <T extends Attributed>(object: T): T => ({ ...trimBookkeeping(object), requester: requesterOf(object, field) });
 
 export const rolloutFreezes = defineResource<RolloutFreeze>('landfall.dev/v1alpha1', 'RolloutFreeze', {
   trim: keepingAsker('spec'),

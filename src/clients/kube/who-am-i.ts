@@ -1,6 +1,6 @@
 import { valueAt } from '../../base/json.ts';
 import { ifAvailable } from '../../base/problem.ts';
-import { userName } from '../../model/api/askers.ts';
+import { userName } from '../../model/api/requesters.ts';
 import type { KubeApi } from './api.ts';
 import { unlessStatus } from './errors.ts';
 

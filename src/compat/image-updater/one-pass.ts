@@ -15,7 +15,7 @@ import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
-import { commandFreezeGate } from '../../rollout/controls/command-freezes.ts';
+import { commandFreezeGate } from '../../rollout/gates/command-freezes.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { isGenerated } from './generated.ts';
 import { selectorOf } from './refs.ts';

@@ -4,8 +4,8 @@ import type { Restriction } from '../../model/api/control-status.ts';
 import type { Labels } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { isPause } from '../../model/gates/freeze.ts';
-import { coveringFreezes, labelsOf } from '../../rollout/controls/covering-freezes.ts';
 import { restrictionsOf } from '../../rollout/controls/restrictions.ts';
+import { coveringFreezes, labelsOf } from '../../rollout/gates/covering-freezes.ts';
 import { freezeGate, isNamedAsHotfix } from '../../rollout/gates/freeze.ts';
 import type { Pass } from '../../rollout/ports.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
@@ -46,7 +46,7 @@ function gateOf(freezes: Freezes, home: string): RestrictingGate {
   };
   return {
     ...freezeGate({ covering, isHotfix: isNamedAsHotfix }),
-    enders: freezes.enders,
+    removals: freezes.removals,
 
     async restrictions(rollout, cluster, labels) {
       const { namespace = '' } = rollout.metadata;

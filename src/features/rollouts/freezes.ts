@@ -5,15 +5,15 @@ import type { Problem } from '../../base/problem.ts';
 import { SharedRead } from '../../base/shared-read.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
-import { unknownUser } from '../../model/api/askers.ts';
 import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
+import { unknownUser } from '../../model/api/requesters.ts';
 import { hasEnded, isInForce, nextChange } from '../../model/gates/freeze.ts';
 import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { FreezeWatch } from './freeze-watch.ts';
 import { reportRequest } from './requests.ts';
-import { Enders } from './restricting-gate.ts';
+import { RemovalLog } from './restricting-gate.ts';
 
 /** Followed by every rollout. Any other topic is for one namespace, so that a tenant's freeze wakes no other's. */
 const everywhere = 'freezes';
@@ -21,7 +21,7 @@ const topicOf = (namespace = ''): string => `freezes in ${namespace}`;
 
 /** The freezes of one controller. It wakes the rollouts near one when that changes, begins or ends. */
 export class Freezes {
-  readonly enders = new Enders();
+  readonly removals = new RemovalLog();
   readonly #served: FreezeWatch;
   readonly #home: FreezeWatch;
   readonly #timers = new Map<string, NodeJS.Timeout>();
@@ -86,7 +86,7 @@ export class Freezes {
   #changed(before: RolloutFreeze | undefined, after: RolloutFreeze | undefined, { isListed = false } = {}): void {
     const isReplaced = before?.metadata.uid !== after?.metadata.uid;
     if (before && isReplaced) {
-      const request = { id: 'unfreeze', event: 'unfreeze', by: this.enders.note(before) };
+      const request = { id: 'unfreeze', event: 'unfreeze', by: this.removals.note(before) };
       reportRequest(this.runtime, rolloutFreezes, before, request);
     }
     if (after && (isReplaced || before?.metadata.generation !== after.metadata.generation))
@@ -97,9 +97,9 @@ export class Freezes {
   }
 
   #report(freeze: RolloutFreeze, isListed: boolean): void {
-    const { metadata, spec, asker = { by: unknownUser } } = freeze;
+    const { metadata, spec, requester = { by: unknownUser } } = freeze;
     if (hasEnded(spec, Date.now())) return;
-    const request = { id: `freeze ${metadata.generation}`, event: 'freeze', ...asker, reason: spec.reason };
+    const request = { id: `freeze ${metadata.generation}`, event: 'freeze', ...requester, reason: spec.reason };
     // Each new leader lists every freeze. One whose Event has expired must not look as if it were asked for now.
     const isOld = isListed && Date.now() - Date.parse(metadata.creationTimestamp ?? '') > hour;
     if (!isOld) reportRequest(this.runtime, rolloutFreezes, freeze, request);

@@ -12,7 +12,7 @@ import type { Hold } from '../../rollout/state.ts';
 import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { reportRequest } from './requests.ts';
-import { Enders, type RestrictingGate } from './restricting-gate.ts';
+import { RemovalLog, type RestrictingGate } from './restricting-gate.ts';
 
 const topic = 'pause switch';
 
@@ -20,7 +20,7 @@ const topic = 'pause switch';
 function pauseGate(
   { api, home: namespace }: Runtime,
   watched: () => PauseSwitch | undefined,
-  enders: Enders,
+  removals: RemovalLog,
 ): RestrictingGate {
   const holdFor = (pause: PauseSwitch | undefined): Hold | undefined => {
     if (!pause) return undefined;
@@ -36,7 +36,7 @@ function pauseGate(
       return request.spec.dryRun ? undefined : holdFor(watched());
     },
     recheck: async () => holdFor(await fresh.get(0)),
-    enders,
+    removals,
 
     async restrictions(_rollout, { listener }) {
       listener?.follow(topic);
@@ -46,9 +46,9 @@ function pauseGate(
   };
 }
 
-function reportChange(runtime: Runtime, enders: Enders, before?: PauseSwitch, after?: PauseSwitch): void {
+function reportChange(runtime: Runtime, removals: RemovalLog, before?: PauseSwitch, after?: PauseSwitch): void {
   if (before && before.metadata.uid !== after?.metadata.uid)
-    reportRequest(runtime, pauseSwitches, before, { id: 'unpause', event: 'unpause', by: enders.note(before) });
+    reportRequest(runtime, pauseSwitches, before, { id: 'unpause', event: 'unpause', by: removals.note(before) });
   if (!after) return;
   const pause = pauseRestriction(after);
   if (before && sameJson(pause, pauseRestriction(before))) return;
@@ -66,11 +66,11 @@ export async function addPauseGate(runtime: Runtime): Promise<void> {
   const key = keyOf({ namespace, name: pauseName });
   const help = '1 while the switch that pauses all rollouts is on.';
   gauge(runtime.metrics, 'landfall_paused', help, [], () => [[{}, informer.store.get(key) ? 1 : 0]]);
-  const enders = new Enders();
+  const removals = new RemovalLog();
   informer.onChange((before, after) => {
-    reportChange(runtime, enders, before, after);
+    reportChange(runtime, removals, before, after);
     log.info({ paused: after !== undefined }, 'pause switch changed');
     signals.publish(topic);
   });
-  runtime.gates.push(pauseGate(runtime, () => informer.store.get(key), enders));
+  runtime.gates.push(pauseGate(runtime, () => informer.store.get(key), removals));
 }

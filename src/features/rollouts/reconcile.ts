@@ -10,7 +10,7 @@ import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
-import { labelsOf } from '../../rollout/controls/covering-freezes.ts';
+import { labelsOf } from '../../rollout/gates/covering-freezes.ts';
 import { intervalOf } from '../../rollout/interval.ts';
 import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';

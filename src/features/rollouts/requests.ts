@@ -3,12 +3,12 @@ import { listed, sentence } from '../../base/text.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { type Resource, whole } from '../../clients/kube/resource.ts';
-import { describeAsker } from '../../model/api/askers.ts';
 import type { ControlStatus, RecordedRequest } from '../../model/api/control-status.ts';
 import { type KubeObject, keyOf, type Labels } from '../../model/api/objects.ts';
+import { describeRequester } from '../../model/api/requesters.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import { bareChanges, controlStatusOf } from '../../rollout/controls/record.ts';
+import { controlStatusOf, unattributedChanges } from '../../rollout/controls/record.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { isRestricting } from './restricting-gate.ts';
 
@@ -20,7 +20,7 @@ export async function gatherControlStatus(
   labels: () => Promise<Labels[]>,
 ): Promise<ControlStatus> {
   const restricting = gates.filter(isRestricting);
-  const { added, removed } = bareChanges(rollout);
+  const { added, removed } = unattributedChanges(rollout);
   const [untrimmed, restrictions] = await Promise.all([
     // The cache keeps no field managers, and a bare annotation is rare.
     added.length + removed.length > 0 ? ifAvailable(api.get(whole(imageRollouts), rollout.metadata)) : undefined,
@@ -28,7 +28,7 @@ export async function gatherControlStatus(
   ]);
   return controlStatusOf(rollout, {
     restrictions: restrictions.flat(),
-    enderOf: (uid) => restricting.map(({ enders }) => enders.of(uid)).find(Boolean),
+    removedBy: (uid) => restricting.map(({ removals }) => removals.of(uid)).find(Boolean),
     untrimmed: untrimmed?.metadata,
     now: Date.now(),
   });
@@ -46,7 +46,7 @@ export function reportRequest(
   runtime.services.log.info(fields, 'request recorded');
   const title = `${event.charAt(0).toUpperCase()}${event.slice(1)}`;
   const what = changes ? ` (${shortDigests(listed(changes))})` : '';
-  const message = `${title}${what}, asked by ${describeAsker(request)}${reason ? `: ${sentence(reason)}` : '.'}`;
+  const message = `${title}${what}, asked by ${describeRequester(request)}${reason ? `: ${sentence(reason)}` : '.'}`;
   runtime.recordEvent(kind, about, { type: 'Normal', reason: `${title}Requested`, message, change: id });
 }
 

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../../clients/kube/cluster.ts';
-import { enderOf } from '../../model/api/askers.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import type { KubeObject, Labels } from '../../model/api/objects.ts';
+import { removedBy } from '../../model/api/requesters.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { Gate } from '../../rollout/ports.ts';
 
@@ -10,18 +10,18 @@ import type { Gate } from '../../rollout/ports.ts';
 export interface RestrictingGate extends Gate {
   /** Those that cover the rollout now. Its pass is run again when that changes. */
   restrictions(rollout: ImageRollout, cluster: Cluster, labels: () => Promise<Labels[]>): Promise<Restriction[]>;
-  enders: Enders;
+  removals: RemovalLog;
 }
 
 export const isRestricting = (gate: Gate): gate is RestrictingGate => 'restrictions' in gate;
 
 /** Who removed an object, for the passes that its removal wakes. */
-export class Enders {
+export class RemovalLog {
   readonly #byUid = new LRUCache<string, string>({ max: 1000 });
 
   /** `removed` is its last state. */
   note(removed: KubeObject): string {
-    const by = enderOf(removed);
+    const by = removedBy(removed);
     this.#byUid.set(removed.metadata.uid ?? '', by);
     return by;
   }

@@ -45,5 +45,5 @@ export const controlStatusFields = {
 
 export type Restriction = z.infer<typeof restrictionSchema>;
 export type RecordedRequest = z.infer<typeof requestSchema>;
-export type Asker = Pick<RecordedRequest, 'by' | 'manager'>;
+export type Requester = Pick<RecordedRequest, 'by' | 'manager'>;
 export type ControlStatus = z.infer<z.ZodObject<typeof controlStatusFields>>;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Asker } from './control-status.ts';
+import type { Requester } from './control-status.ts';
 import type { KindDefinition } from './crd.ts';
 import { text } from './fields.ts';
 import { labelSelectorSchema } from './label-selector.ts';
@@ -15,9 +15,7 @@ const moment = (description: string): z.ZodOptional<z.ZodString> =>
 
 export const freezeSpecSchema = z.object({
   reason: text('Why. Each rollout that is held shows it.').min(1).max(500),
-  selector: labelSelectorSchema
-    .describe("Narrows it by the labels of a rollout's target, with the rollout's own laid over them.")
-    .optional(),
+  selector: labelSelectorSchema.describe('Narrows it by the labels of a rollout and of its target.').optional(),
   namespaces: z
     .array(
       text('A name, in which * stands for any text.')
@@ -38,7 +36,7 @@ export type FreezeSpec = z.infer<typeof freezeSpecSchema>;
 /** A freeze, or the pause switch. */
 export interface Attributed extends KubeObject {
   /** Worked out from `managedFields` when the object is trimmed. */
-  asker?: Asker;
+  requester?: Requester;
 }
 
 export interface RolloutFreeze extends Attributed {

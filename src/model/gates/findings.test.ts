@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { attestation, simpleSignature } from '../../../test/support/keyless-signatures.ts';
 import { digest } from '../../../test/support/objects.ts';
 import { base64, sigstoreAuthority, slsa1, workflow } from '../../../test/support/sigstore.ts';
-import { judgeKeyless, mostTelling, signatureDemand } from './findings.ts';
-import { provenanceDemand } from './provenance.ts';
+import { identityPolicy, judgeKeyless, mostTelling } from './findings.ts';
+import { provenancePolicy } from './provenance.ts';
 import { parseTrustedRoots } from './trusted-roots.ts';
 
 const [open, closed, stranger, slow] = await Promise.all([
@@ -16,7 +16,7 @@ const [open, closed, stranger, slow] = await Promise.all([
 const rootsOf = (...roots) => parseTrustedRoots(roots.map((root) => JSON.stringify(root)).join('\n'));
 const trusted = rootsOf(open.root, closed.root, slow.root);
 const [a, b, ours] = [digest('a'), digest('b'), workflow()];
-const demand = signatureDemand([{ issuer: ours.iss, subject: ours.sub }]);
+const accepted = identityPolicy([{ issuer: ours.iss, subject: ours.sub }]);
 
 const logged = (claims = ours, more = {}) => simpleSignature(open, claims, a, { log: open, ...more });
 const signed = (authority, witnesses) => () => simpleSignature(authority, ours, a, witnesses);
@@ -49,7 +49,7 @@ test.each([
   ["one with a stranger's timestamp besides", signed(open, { log: open, timestamps: stranger })],
   ["one in a stranger's log besides", signed(closed, { log: stranger, timestamps: closed })],
 ])('accepts %s', async (_what, make) => {
-  expect(judgeKeyless(await make(), a, demand, trusted)).toBe('valid');
+  expect(judgeKeyless(await make(), a, accepted, trusted)).toBe('valid');
 });
 
 test.each([
@@ -94,11 +94,11 @@ test.each([
   ['no certificate', annotated('certificate', () => ''), 'keyed', 'with a key'],
   ['a bundle by a key', () => bundleOf({ verificationMaterial: { publicKey: {} } }), 'keyed', 'with a key'],
 ])('refuses %s', async (_what, make, kind, words) => {
-  expect(judgeKeyless(await make(), a, demand, trusted)).toEqual({ kind, sentence: expect.stringContaining(words) });
+  expect(judgeKeyless(await make(), a, accepted, trusted)).toEqual({ kind, sentence: expect.stringContaining(words) });
 });
 
 test('a root demands what it lists, and always a time', async () => {
-  const judge = async (make, root) => judgeKeyless(await make(), a, demand, rootsOf(root));
+  const judge = async (make, root) => judgeKeyless(await make(), a, accepted, rootsOf(root));
   const [stamped, inPrivate] = [signed(open, { timestamps: open }), signed(closed, { timestamps: closed })];
   expect(await judge(stamped, { ...open.root, tlogs: [], ctlogs: [] })).toBe('valid');
   expect((await judge(logged, { ...open.root, tlogs: [] })).kind).toBe('unverifiable');
@@ -114,20 +114,20 @@ test('a root demands what it lists, and always a time', async () => {
 });
 
 test('an attestation is no signature, and neither a signature nor a scan is provenance', async () => {
-  const wanted = provenanceDemand({ repository: 'github.com/acme/shop' });
+  const wanted = provenancePolicy({ repository: 'github.com/acme/shop' });
   // cosign 2 has the whole envelope timestamped.
   const attest = (predicateType) =>
     attestation(closed, ours, a, { predicateType, predicate: slsa1() }, { timestamps: closed });
   const provenance = await attest('https://slsa.dev/provenance/v1');
   expect(judgeKeyless(provenance, a, wanted, trusted)).toBe('valid');
   expect(judgeKeyless(provenance, b, wanted, trusted).sentence).toContain('another digest');
-  expect(judgeKeyless(provenance, a, demand, trusted)).toBeUndefined();
+  expect(judgeKeyless(provenance, a, accepted, trusted)).toBeUndefined();
   expect(judgeKeyless(await logged(), a, wanted, trusted)).toBeUndefined();
   expect(judgeKeyless(await attest('https://example.com/scan/v1'), a, wanted, trusted)).toBeUndefined();
 });
 
 test("a signer's text stays one quoted line", async () => {
-  const { sentence } = judgeKeyless(await logged({ ...ours, iss: 'a"\n\u001b[2J\u202eb' }), a, demand, trusted);
+  const { sentence } = judgeKeyless(await logged({ ...ours, iss: 'a"\n\u001b[2J\u202eb' }), a, accepted, trusted);
   expect(sentence).toContain('of issuer "a? [2J?b" matches');
 });
 
@@ -140,5 +140,5 @@ test.each([0, 100, 120, 123])('accepts a timestamp at %i ms past the second', as
   const clock = new Date((Math.floor(Date.now() / 1000) + 300) * 1000 + ms);
   const authority = await sigstoreAuthority({ log: false, clock });
   const found = await simpleSignature(authority, ours, a, { timestamps: authority });
-  expect(judgeKeyless(found, a, demand, rootsOf(authority.root))).toBe('valid');
+  expect(judgeKeyless(found, a, accepted, rootsOf(authority.root))).toBe('valid');
 });

@@ -9,24 +9,24 @@ import { type Signature, type Statement, signPredicate } from './statements.ts';
 import type { TrustMaterial } from './trusted-roots.ts';
 
 /** What a gate wants of a keyless signature, besides that it is genuine and about the digest. */
-export interface Demand {
+export interface KeylessPolicy {
   predicateTypes: readonly string[];
   /** Why this does not do, as the end of a sentence. */
-  objection(signer: Signer, statement: Statement): string | undefined;
+  whyRefused(signer: Signer, statement: Statement): string | undefined;
 }
 
 /** Why one signature does not count. */
-export interface Finding {
+export interface SignatureFinding {
   /** `unverifiable` might count, `invalid` is from the right signer, `other` is not, and `keyed` has no certificate. */
   kind: 'unverifiable' | 'invalid' | 'other' | 'keyed';
   sentence: string;
 }
 
-export function signatureDemand(identities: readonly Identity[]): Demand {
+export function identityPolicy(identities: readonly Identity[]): KeylessPolicy {
   const isListed = compileIdentities(identities, 'gates.signature.identities');
   return {
     predicateTypes: [signPredicate],
-    objection: (signer) => (isListed(signer) ? undefined : 'matches no listed identity'),
+    whyRefused: (signer) => (isListed(signer) ? undefined : 'matches no listed identity'),
   };
 }
 
@@ -34,20 +34,20 @@ export function signatureDemand(identities: readonly Identity[]): Demand {
 export function judgeKeyless(
   found: Signature,
   digest: string,
-  demand: Demand,
+  policy: KeylessPolicy,
   roots: readonly TrustMaterial[],
-): 'valid' | Finding | undefined {
+): 'valid' | SignatureFinding | undefined {
   const { statement, readEvidence } = readSignature(found) ?? {};
-  if (!statement || !demand.predicateTypes.includes(statement.predicateType)) return undefined;
+  if (!statement || !policy.predicateTypes.includes(statement.predicateType)) return undefined;
   if (!readEvidence) return { kind: 'keyed', sentence: 'One was made with a key, and has no certificate.' };
   try {
     const evidence = readEvidence();
     const signer = signerOf(evidence.certificate);
     const fault = verifyEvidence(evidence, roots);
-    const objection = demand.objection(signer, statement);
+    const whyRefused = policy.whyRefused(signer, statement);
     // A certificate that is not verified proves nothing of who signed.
     const one = fault ? `One that claims to be by ${signerName(signer)}` : `One by ${signerName(signer)}`;
-    if (objection) return { kind: 'other', sentence: `${one} ${objection}.` };
+    if (whyRefused) return { kind: 'other', sentence: `${one} ${whyRefused}.` };
     if (!statement.digests.includes(digest))
       return { kind: 'invalid', sentence: `${one} was made for another digest.` };
     if (!fault) return 'valid';
@@ -59,10 +59,10 @@ export function judgeKeyless(
   }
 }
 
-const nearestFirst: Finding['kind'][] = ['unverifiable', 'invalid', 'other', 'keyed'];
+const nearestFirst: SignatureFinding['kind'][] = ['unverifiable', 'invalid', 'other', 'keyed'];
 
 /** The few that tell the most, so that a cause stays short. */
-export function mostTelling(findings: readonly Finding[]): Finding[] {
+export function mostTelling(findings: readonly SignatureFinding[]): SignatureFinding[] {
   const distinct = [...new Map(findings.map((finding) => [finding.sentence, finding])).values()];
   return distinct.sort((a, b) => nearestFirst.indexOf(a.kind) - nearestFirst.indexOf(b.kind)).slice(0, 3);
 }

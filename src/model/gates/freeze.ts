@@ -1,9 +1,9 @@
 import { isoTime } from '../../base/duration.ts';
 import { listed, sentence } from '../../base/text.ts';
-import { boundedText, describeAsker, unknownUser } from '../api/askers.ts';
 import type { Restriction } from '../api/control-status.ts';
 import type { Attributed, FreezeSpec, RolloutFreeze } from '../api/freeze.ts';
 import { keyOf, type Labels } from '../api/objects.ts';
+import { boundedText, describeRequester, unknownUser } from '../api/requesters.ts';
 import { formatSelector, selects } from '../api/selector.ts';
 import { matchesAny } from '../select/glob.ts';
 
@@ -30,9 +30,9 @@ export function selectsAny({ spec }: RolloutFreeze, labels: readonly Labels[]): 
   return !spec.selector || labels.some((ofOne) => selects(spec.selector, ofOne));
 }
 
-function restriction(kind: string, { metadata, asker }: Attributed, reason: string | undefined): Restriction {
+function restriction(kind: string, { metadata, requester }: Attributed, reason: string | undefined): Restriction {
   const { namespace = '', name, uid = '' } = metadata;
-  return { kind, namespace, name, uid, reason: boundedText(reason, 500), ...(asker ?? { by: unknownUser }) };
+  return { kind, namespace, name, uid, reason: boundedText(reason, 500), ...(requester ?? { by: unknownUser }) };
 }
 
 export function freezeRestriction(freeze: RolloutFreeze): Restriction {
@@ -65,11 +65,11 @@ export function strictestFirst(restrictions: readonly Restriction[]): Restrictio
 /** One or two sentences. */
 export function describeRestriction(restriction: Restriction): string {
   const { reason, until, allowsHotfixes, by, manager } = restriction;
-  const asker = by === unknownUser && !manager ? '' : `, asked by ${describeAsker(restriction)}`;
+  const requester = by === unknownUser && !manager ? '' : `, asked by ${describeRequester(restriction)}`;
   const why = reason ? `: ${sentence(reason)}` : '.';
-  if (isPause(restriction)) return `All rollouts are paused${asker}${why}`;
+  if (isPause(restriction)) return `All rollouts are paused${requester}${why}`;
   const end = until ? `until ${until}` : 'with no end time';
-  return `RolloutFreeze ${keyOf(restriction)} holds ${end}${asker}${why}${allowsHotfixes ? '' : ' It lets no hotfix through.'}`;
+  return `RolloutFreeze ${keyOf(restriction)} holds ${end}${requester}${why}${allowsHotfixes ? '' : ' It lets no hotfix through.'}`;
 }
 
 /** `the rollouts with team=shop in namespace prod`. */

@@ -20,7 +20,7 @@ export interface Fault {
 }
 
 /** What the log entries, or the timestamps, come to. */
-interface Proofs {
+interface TimeEvidence {
   count: number;
   times: Date[];
   /** Of those that do not count. */
@@ -39,8 +39,8 @@ function ifItPasses<T>(check: () => T): T | undefined {
   }
 }
 
-function checkLogEntries(evidence: Evidence, { tlogs }: TrustMaterial): Proofs {
-  const proofs: Proofs = { count: 0, times: [], faults: [] };
+function checkLogEntries(evidence: Evidence, { tlogs }: TrustMaterial): TimeEvidence {
+  const found: TimeEvidence = { count: 0, times: [], faults: [] };
   const faultOf = (entry: Evidence['logEntries'][number]): Fault | undefined => {
     if (!isFromOneOf(entry, tlogs)) return unverifiable('it is in a log that the trusted root lacks');
     try {
@@ -49,24 +49,25 @@ function checkLogEntries(evidence: Evidence, { tlogs }: TrustMaterial): Proofs {
       return invalid('the log does not vouch for its entry');
     }
     const isOwn = isEntryFor(entry, evidence);
-    if (isOwn === undefined) return unverifiable('its log entry is of a kind that Landfall does not know');
+    if (isOwn === undefined)
+      return unverifiable('its log entry is of a kind, or has a hash, that Landfall does not know');
     return isOwn ? undefined : invalid('its log entry is for another signature');
   };
   for (const entry of evidence.logEntries) {
     const fault = faultOf(entry);
     if (fault) {
-      proofs.faults.push(fault);
+      found.faults.push(fault);
       continue;
     }
-    proofs.count++;
+    found.count++;
     // Only a promise signs the time, and Rekor v2 gives none.
     const time = getTLogTimestamp(entry)?.timestamp;
-    if (time) proofs.times.push(time);
+    if (time) found.times.push(time);
   }
-  return proofs;
+  return found;
 }
 
-function checkTimestamps({ timestamps, signature, envelope }: Evidence, root: TrustMaterial): Proofs {
+function checkTimestamps({ timestamps, signature, envelope }: Evidence, root: TrustMaterial): TimeEvidence {
   const authorities = root.timestampAuthorities;
   const results = timestamps.map((bytes): Date | Fault => {
     try {
@@ -91,6 +92,14 @@ function isSignedByCertificate({ certificate, signedBytes, signature }: Evidence
     const key = crypto.createPublicKey(certificate.publicKey);
     return crypto.verify(signedBytes, key, signature) || verifiesWithCurveHash(signedBytes, key, signature);
   });
+}
+
+/** The OID 1.3.6.1.5.5.7.3.3, in DER. */
+const codeSigning = Buffer.from('06082b06010505070303', 'hex');
+
+/** As in Go, a certificate that states no extended usage may have any. */
+function maySignCode(certificate: X509Certificate): boolean {
+  return certificate.extension('2.5.29.37')?.value.includes(codeSigning) ?? true;
 }
 
 /** A root demands what it has: an entry if it has logs, and an SCT if it has certificate logs. A time is always needed. */
@@ -118,6 +127,7 @@ function faultUnder(root: TrustMaterial, evidence: Evidence, issuer: X509Certifi
 export function verifyEvidence(evidence: Evidence, roots: readonly TrustMaterial[]): Fault | undefined {
   const { certificate } = evidence;
   if (!isSignedByCertificate(evidence)) return invalid("it was not made with its certificate's key");
+  if (!maySignCode(certificate)) return invalid('its certificate is not for signing code');
   let firstFault: Fault | undefined;
   for (const root of roots) {
     const issuer = chainAt(certificate.notBefore, certificate, root)?.[1];

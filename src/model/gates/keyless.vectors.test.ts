@@ -4,7 +4,7 @@ import { vectorCases } from '../../../test/support/shared-data.ts';
 import { materialOf, readSignature } from './evidence.ts';
 import { judgeKeyless } from './findings.ts';
 import { verifyEvidence } from './keyless.ts';
-import { provenanceDemand } from './provenance.ts';
+import { provenancePolicy } from './provenance.ts';
 import { parseTrustedRoots } from './trusted-roots.ts';
 
 const [published, conformance, provenance] = ['sigstore-roots', 'sigstore-conformance', 'provenance'].map(vectorCases);
@@ -52,7 +52,7 @@ test.skipIf(!published || !provenance)(
     const roots = parseTrustedRoots(jsonLines);
     for (const { name, form, layer, annotations, digest, repository, ref } of provenance) {
       const found = { form, [form]: Buffer.from(layer), annotations };
-      const judge = (policy) => judgeKeyless(found, digest, provenanceDemand(policy), roots);
+      const judge = (policy) => judgeKeyless(found, digest, provenancePolicy(policy), roots);
       expect(judge({ repository, ref }), name).toBe('valid');
       expect(judge({ repository, ref: 'other' }).kind, name).toBe('other');
       expect(judge({ repository: 'github.com/acme/shop', ref }).kind, name).toBe('other');

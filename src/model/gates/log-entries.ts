@@ -54,11 +54,13 @@ const kinds: Record<string, (field: Field, evidence: Evidence, certificate: Buff
   ],
 };
 
-/** `undefined` for a kind of entry that is not known. */
+/** `undefined` for a kind of entry, or a hash, that is not known. */
 export function isEntryFor(entry: TransparencyLogEntry, evidence: Evidence): boolean | undefined {
   const body = parseJson(entry.canonicalizedBody.toString());
   const spec = valueAt(body, ['spec']);
   const field: Field = (path, encoding) => Buffer.from(textAt(spec, ...path.split('.')) ?? '', encoding ?? 'base64');
+  const hash = textAt(spec, 'data', 'hash', 'algorithm') ?? textAt(spec, 'hashedRekordV002', 'data', 'algorithm');
+  if (hash !== undefined && !hash.endsWith('256')) return undefined;
   const pairsOf = kinds[`${textAt(body, 'kind')} ${textAt(body, 'apiVersion')}`];
   const pairs = pairsOf?.(field, evidence, evidence.certificate.root.toDER());
   return pairs?.every(([logged, own]) => own?.equals(logged));

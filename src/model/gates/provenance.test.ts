@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { slsa1, slsa02 } from '../../../test/support/sigstore.ts';
-import { provenanceDemand } from './provenance.ts';
+import { provenancePolicy } from './provenance.ts';
 import { githubIssuer } from './signer.ts';
 
 const [shop, main] = ['https://github.com/acme/shop', 'refs/heads/main'];
@@ -11,7 +11,7 @@ const withParameters = (externalParameters) => v1({ buildDefinition: { externalP
 /** The predicate always names the shop's main branch. */
 function accepts(policy, { issuer = githubIssuer, ...source }) {
   const signer = { issuer, subject: 'workflow', source: { repository: shop, ref: main, ...source } };
-  return provenanceDemand({ repository: shop, ...policy }).objection(signer, v1()) === undefined;
+  return provenancePolicy({ repository: shop, ...policy }).whyRefused(signer, v1()) === undefined;
 }
 
 test.each([
@@ -56,7 +56,7 @@ test.each([
 });
 
 const builder = { issuer: 'https://ci.example.com', subject: 'builder' };
-const byBuilder = provenanceDemand({ repository: shop, ref: main, identities: [builder] });
+const byBuilder = provenancePolicy({ repository: shop, ref: main, identities: [builder] });
 
 test.each([
   ['a workflow', v1(), true],
@@ -69,13 +69,20 @@ test.each([
   ['only a material', v02({ materials: [{ uri: `git+${shop}@${main}` }] }), false],
   ['nothing', v1(null), false],
 ])("a listed builder's predicate that names %s", (_what, statement, expected) => {
-  expect(byBuilder.objection(builder, statement) === undefined).toBe(expected);
-  expect(provenanceDemand({ repository: shop }).objection(builder, statement)).toContain('no listed builder');
+  expect(byBuilder.whyRefused(builder, statement) === undefined).toBe(expected);
+  expect(provenancePolicy({ repository: shop }).whyRefused(builder, statement)).toContain('no listed builder');
+});
+
+test.each(['..', '%2e%2E', 'x%2f..%2f..'])("a source that leaves its owner by /%s/ is not that owner's", (step) => {
+  const policy = provenancePolicy({ repository: 'github.com/acme/*', identities: [builder] });
+  const from = (path) => withParameters({ source: `git+https://github.com/acme/${path}@${main}` });
+  expect(policy.whyRefused(builder, from('shop'))).toBeUndefined();
+  expect(policy.whyRefused(builder, from(`${step}/mallory/shop`))).toBeDefined();
 });
 
 test("a listed builder's certificate beats its predicate, and no other signer counts", () => {
   const fork = { repository: 'https://github.com/mallory/shop', ref: main };
-  expect(byBuilder.objection({ ...builder, source: fork }, v1())).toContain('mallory');
+  expect(byBuilder.whyRefused({ ...builder, source: fork }, v1())).toContain('mallory');
   expect(accepts({ identities: [builder] }, {})).toBe(false);
 });
 
@@ -88,5 +95,5 @@ test.each([
   [{ ref: 'v[1' }, 'gates.provenance.ref'],
   [{ identities: [{ issuer: 'a', subjectPattern: '(' }] }, 'gates.provenance.identities[0].subjectPattern'],
 ])('refuses %j', (policy, cause) => {
-  expect(() => provenanceDemand({ repository: shop, ...policy })).toThrow(cause);
+  expect(() => provenancePolicy({ repository: shop, ...policy })).toThrow(cause);
 });

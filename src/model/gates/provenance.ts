@@ -1,7 +1,7 @@
 import { invalidArgument, Refusal, tried } from '../../base/problem.ts';
 import type { ProvenancePolicy } from '../api/gates.ts';
 import { compileGlob } from '../select/glob.ts';
-import type { Demand } from './findings.ts';
+import type { KeylessPolicy } from './findings.ts';
 import { compileIdentities } from './identities.ts';
 import { githubIssuer, quoted, type Source } from './signer.ts';
 import { type Statement, textAt } from './statements.ts';
@@ -19,6 +19,8 @@ export function repositoryKey(spelling: string): string | undefined {
     .replace(sshForm, '$1$2/')
     .replace(/^(git\+)?https?:\/\//, '')
     .replace(/(\.git)?\/?$/, '');
+  // Such a path would begin with one owner and lead to another.
+  if (/\/(\.|%2e){1,2}(\/|%2f|$)|%2f/i.test(key)) return undefined;
   return hostAndPath.test(key) ? key.toLowerCase() : undefined;
 }
 
@@ -78,12 +80,12 @@ export function wantedSource({ repository, ref }: ProvenancePolicy): string {
 }
 
 /** Throws for a policy that cannot work. */
-export function provenanceDemand(policy: ProvenancePolicy): Demand {
+export function provenancePolicy(policy: ProvenancePolicy): KeylessPolicy {
   const [repository, isWantedRef] = [compileRepository(policy.repository), compileRef(policy.ref)];
   const isListed = policy.identities && compileIdentities(policy.identities, 'gates.provenance.identities');
   return {
     predicateTypes: [slsa1, slsa02],
-    objection(signer, statement) {
+    whyRefused(signer, statement) {
       if (isListed && !isListed(signer)) return 'matches no identity in gates.provenance.identities';
       // Anyone can get a certificate and write any predicate, so only a listed builder's word is taken.
       const source = signer.source ?? (isListed && sourceInPredicate(statement));

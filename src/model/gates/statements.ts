@@ -43,9 +43,10 @@ export function statementIn(payload: Buffer): Statement | undefined {
   const predicateType = textAt(statement, 'predicateType');
   if (!predicateType) return undefined;
   const digests = listOf(valueAt(statement, ['subject'])).flatMap((subject) =>
-    Object.entries(valueAt(subject, ['digest']) ?? {}).flatMap(([algorithm, hex]) =>
-      typeof hex === 'string' ? `${algorithm}:${hex}` : [],
-    ),
+    ['sha256', 'sha512'].flatMap((algorithm) => {
+      const hex = textAt(subject, 'digest', algorithm);
+      return hex === undefined ? [] : `${algorithm}:${hex}`;
+    }),
   );
   return { predicateType, predicate: valueAt(statement, ['predicate']), digests };
 }

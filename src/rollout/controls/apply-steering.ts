@@ -5,7 +5,7 @@ import type { KubeApi, Named } from '../../clients/kube/api.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { whoAmI } from '../../clients/kube/who-am-i.ts';
-import { askedByAnnotation } from '../../model/api/askers.ts';
+import { askedByAnnotation } from '../../model/api/requesters.ts';
 import { type Controls, controlAnnotations, type ImageRollout } from '../../model/api/rollout.ts';
 import { formatSelector } from '../../model/api/selector.ts';
 import * as landfall from '../../model/commands/landfall.ts';

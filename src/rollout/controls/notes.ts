@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { isoTime } from '../../base/duration.ts';
 import { isRecord, parseJson } from '../../base/json.ts';
-import { askedByAnnotation, boundedText, userName } from '../../model/api/askers.ts';
 import type { ObjectMeta } from '../../model/api/objects.ts';
+import { askedByAnnotation, boundedText, userName } from '../../model/api/requesters.ts';
 import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import { approvedDigests } from '../../model/gates/approval.ts';
 import type { Steering } from './steer.ts';
@@ -15,19 +15,19 @@ export interface Note {
   time: string;
   by: string;
   reason?: string;
-  added: Ask[];
-  removed: Ask[];
+  added: ControlEntry[];
+  removed: ControlEntry[];
 }
 
 /** One thing that the annotations ask for: a control, a space, and its value or one of its digests. */
-export type Ask = string;
+export type ControlEntry = string;
 
 /** So many may be made while no controller runs. */
 const mostNotes = 20;
 /** An approval and a hotfix of a hundred digests each, and the other controls. */
-const mostAsks = 205;
+const mostEntries = 205;
 
-export function asksOf({ approve, hotfix, suspend, promote, undo, resume, retry }: Controls): Ask[] {
+export function controlEntriesOf({ approve, hotfix, suspend, promote, undo, resume, retry }: Controls): ControlEntry[] {
   const digests = (list: string | undefined): string[] => approvedDigests(list).slice(-100);
   const values = {
     ...{ hotfix: digests(hotfix), approve: digests(approve), promote: [promote], undo: [undo] },
@@ -38,16 +38,16 @@ export function asksOf({ approve, hotfix, suspend, promote, undo, resume, retry 
   );
 }
 
-export const controlOf = (ask: Ask): string => ask.split(' ', 1)[0] ?? '';
+export const controlOf = (entry: ControlEntry): string => entry.split(' ', 1)[0] ?? '';
 
 function noteFrom(value: unknown): Note[] {
   if (!isRecord(value)) return [];
   const [id, time] = [boundedText(value.id, 32), Date.parse(String(value.time))];
   if (!id || !(time > 0)) return [];
-  const asks = (list: unknown): Ask[] =>
-    Array.isArray(list) ? list.filter((ask) => typeof ask === 'string').slice(0, mostAsks) : [];
+  const entries = (list: unknown): ControlEntry[] =>
+    Array.isArray(list) ? list.filter((entry) => typeof entry === 'string').slice(0, mostEntries) : [];
   const said = { by: userName(value.by), reason: boundedText(value.reason, 500) };
-  const [added, removed] = [asks(value.added), asks(value.removed)];
+  const [added, removed] = [entries(value.added), entries(value.removed)];
   return [{ id, uid: String(value.uid), time: isoTime(time), ...said, added, removed }];
 }
 
@@ -62,11 +62,14 @@ export function newNotes({ metadata, status }: ImageRollout): Note[] {
 function difference({ annotations }: ObjectMeta, set: Steering['set']): Pick<Note, 'added' | 'removed'> {
   const controls = controlsOf(annotations);
   const changed = Object.entries(set).map(([control, value]) => [control, value ?? undefined]);
-  const [before, after] = [asksOf(controls), asksOf({ ...controls, ...Object.fromEntries(changed) })];
+  const [before, after] = [
+    controlEntriesOf(controls),
+    controlEntriesOf({ ...controls, ...Object.fromEntries(changed) }),
+  ];
   return {
-    added: after.filter((ask) => !before.includes(ask)),
+    added: after.filter((entry) => !before.includes(entry)),
     // No other removal is a request.
-    removed: before.filter((ask) => controlOf(ask) === 'suspend' && !after.includes(ask)),
+    removed: before.filter((entry) => controlOf(entry) === 'suspend' && !after.includes(entry)),
   };
 }
 

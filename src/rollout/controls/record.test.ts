@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { askedByAnnotation, askerOf, signedBy } from '../../model/api/askers.ts';
+import { askedByAnnotation, attribution, requesterOf } from '../../model/api/requesters.ts';
 import { withNote } from './notes.ts';
 import { controlStatusOf } from './record.ts';
 
@@ -21,7 +21,10 @@ class Story {
   }
 
   look(restrictions = []) {
-    Object.assign(this.rollout.status, controlStatusOf(this.rollout, { restrictions, enderOf: () => undefined, now }));
+    Object.assign(
+      this.rollout.status,
+      controlStatusOf(this.rollout, { restrictions, removedBy: () => undefined, now }),
+    );
     return this;
   }
 
@@ -128,7 +131,7 @@ test.each([
   ],
   ['an edit that only removes', 'Other', [wrote('landfall', 1)], { by: 'unknown' }],
   ['a copy', 'Sale', [wrote('argocd', 1)], { by: 'unknown', manager: 'argocd' }],
-])('who asked for a freeze, after %s', (_what, reason, managedFields, asker) => {
-  const annotations = { [askedByAnnotation]: signedBy('ann', { reason: 'Sale' }) };
-  expect(askerOf({ metadata: { annotations, managedFields }, spec: { reason } }, 'spec')).toEqual(asker);
+])('who asked for a freeze, after %s', (_what, reason, managedFields, requester) => {
+  const annotations = { [askedByAnnotation]: attribution('ann', { reason: 'Sale' }) };
+  expect(requesterOf({ metadata: { annotations, managedFields }, spec: { reason } }, 'spec')).toEqual(requester);
 });

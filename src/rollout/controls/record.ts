@@ -1,15 +1,15 @@
 import { ifAny, unique } from '../../base/collections.ts';
 import { isoTime } from '../../base/duration.ts';
 import { fingerprint, sameJson, valueAt } from '../../base/json.ts';
-import { lastManager, unknownUser } from '../../model/api/askers.ts';
 import type { ControlStatus, RecordedRequest, Restriction } from '../../model/api/control-status.ts';
 import { keyOf, type ObjectMeta } from '../../model/api/objects.ts';
+import { lastManager, unknownUser } from '../../model/api/requesters.ts';
 import { type Controls, controlAnnotations, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { hasEnded, isPause, strictestFirst } from '../../model/gates/freeze.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { stateFrom } from '../stored-state.ts';
-import { type Ask, asksOf, controlOf, newNotes } from './notes.ts';
+import { type ControlEntry, controlEntriesOf, controlOf, newNotes } from './notes.ts';
 
 /** Works out the record of who asked for what, from what has changed since the stored status. */
 
@@ -21,13 +21,17 @@ const mostRestrictions = 10;
 const mostNoteIds = 20;
 const suspended = 'suspend true';
 
-const hashOf = (ask: Ask): string => fingerprint(ask, 8);
+const hashOf = (entry: ControlEntry): string => fingerprint(entry, 8);
 
 /** The images that it is for, by their whole names where the status has them. */
-function changesOf(event: string, asks: readonly Ask[], status: RolloutStatus | undefined): string[] | undefined {
+function changesOf(
+  event: string,
+  entries: readonly ControlEntry[],
+  status: RolloutStatus | undefined,
+): string[] | undefined {
   const state = stateFrom(status);
   const known = [...(state.candidate?.images ?? []), ...state.images.flatMap(({ wanted }) => wanted ?? [])];
-  const digests = unique(asks.join(' ').match(/\bsha(256|512):[0-9a-f]{64,128}\b/g) ?? []);
+  const digests = unique(entries.join(' ').match(/\bsha(256|512):[0-9a-f]{64,128}\b/g) ?? []);
   const images =
     event === 'undo'
       ? [...(versionsToRestore(state)?.values() ?? [])].map(({ image }) => image)
@@ -37,33 +41,35 @@ function changesOf(event: string, asks: readonly Ask[], status: RolloutStatus | 
 
 /** One for each kind of request among these changes. A hotfix or a promotion includes its approval. */
 function eventsOf(
-  { added, removed }: { added: readonly Ask[]; removed: readonly Ask[] },
+  { added, removed }: { added: readonly ControlEntry[]; removed: readonly ControlEntry[] },
   status: RolloutStatus | undefined,
 ): Pick<Request, 'event' | 'changes'>[] {
-  const wider = added.filter((ask) => ['hotfix', 'promote'].includes(controlOf(ask))).join(' ');
-  const asks = added.filter((ask) => controlOf(ask) !== 'approve' || !wider.includes(ask.slice('approve '.length)));
-  const events = unique([...(removed.includes(suspended) ? ['resume'] : []), ...asks.map(controlOf)]);
+  const wider = added.filter((entry) => ['hotfix', 'promote'].includes(controlOf(entry))).join(' ');
+  const entries = added.filter(
+    (entry) => controlOf(entry) !== 'approve' || !wider.includes(entry.slice('approve '.length)),
+  );
+  const events = unique([...(removed.includes(suspended) ? ['resume'] : []), ...entries.map(controlOf)]);
   return events
     .filter((event) => Object.hasOwn(controlAnnotations, event) && !(event === 'resume' && events.includes('retry')))
     .map((event) => {
-      const own = asks.filter((ask) => controlOf(ask) === event);
+      const own = entries.filter((entry) => controlOf(entry) === event);
       return { event, changes: changesOf(event, own, status) };
     });
 }
 
 /** What has changed in the annotations and no note accounts for. */
-export function bareChanges(rollout: ImageRollout): { added: Ask[]; removed: Ask[] } {
+export function unattributedChanges(rollout: ImageRollout): { added: ControlEntry[]; removed: ControlEntry[] } {
   const { metadata, status } = rollout;
   // What an earlier release has seen was asked for at some other time.
   if (status?.phase && !status.recorded) return { added: [], removed: [] };
   const expected = new Set(status?.recorded?.controls);
   for (const { added, removed } of newNotes(rollout)) {
-    for (const ask of added) expected.add(hashOf(ask));
-    for (const ask of removed) expected.delete(hashOf(ask));
+    for (const entry of added) expected.add(hashOf(entry));
+    for (const entry of removed) expected.delete(hashOf(entry));
   }
-  const asks = asksOf(controlsOf(metadata.annotations));
-  const isResumed = expected.has(hashOf(suspended)) && !asks.includes(suspended);
-  return { added: asks.filter((ask) => !expected.has(hashOf(ask))), removed: isResumed ? [suspended] : [] };
+  const entries = controlEntriesOf(controlsOf(metadata.annotations));
+  const isResumed = expected.has(hashOf(suspended)) && !entries.includes(suspended);
+  return { added: entries.filter((entry) => !expected.has(hashOf(entry))), removed: isResumed ? [suspended] : [] };
 }
 
 /** Who last set that control's annotation. Nobody is on record for one that was removed. */
@@ -78,17 +84,17 @@ function annotationRequests(rollout: ImageRollout, { untrimmed, now }: RecordFac
     const { time, by, reason } = note;
     return eventsOf(note, status).map((event) => ({ ...event, time, by, reason }));
   });
-  const bare = bareChanges(rollout);
+  const bare = unattributedChanges(rollout);
   const managers = untrimmed?.resourceVersion === metadata.resourceVersion ? untrimmed : undefined;
   const unnoted = eventsOf(bare, status).map((event) => {
-    const isRemoval = !bare.added.some((ask) => controlOf(ask) === event.event);
+    const isRemoval = !bare.added.some((entry) => controlOf(entry) === event.event);
     const manager = managers && managerOf(managers, isRemoval ? 'suspend' : event.event);
     return { ...event, time: isoTime(now), by: unknownUser, manager };
   });
   return [...noted, ...unnoted];
 }
 
-function restrictionRequests(before: readonly Restriction[], { restrictions, enderOf, now }: RecordFacts): Request[] {
+function restrictionRequests(before: readonly Restriction[], { restrictions, removedBy, now }: RecordFacts): Request[] {
   const ended = before
     .filter(({ uid }) => !restrictions.some((other) => other.uid === uid))
     .map((restriction): Request => {
@@ -96,7 +102,7 @@ function restrictionRequests(before: readonly Restriction[], { restrictions, end
       const { until, by, manager } = restriction;
       // Whoever set the end time asked for this.
       if (until && hasEnded(restriction, now)) return { ...head, time: until, by, manager, reason: 'Its time was up.' };
-      return { ...head, time: isoTime(now), by: enderOf(restriction.uid) ?? unknownUser };
+      return { ...head, time: isoTime(now), by: removedBy(restriction.uid) ?? unknownUser };
     });
   const begun = shown(restrictions)
     .filter((restriction) => !before.some((other) => sameJson(other, restriction)))
@@ -116,7 +122,7 @@ export interface RecordFacts {
   /** All that cover the rollout now. */
   restrictions: readonly Restriction[];
   /** Who removed the freeze or the pause switch with this UID, if that was seen. */
-  enderOf(uid: string): string | undefined;
+  removedBy(uid: string): string | undefined;
   /** The rollout's metadata with its `managedFields`, where there are bare changes. */
   untrimmed?: ObjectMeta;
   now: number;
@@ -138,7 +144,7 @@ export function controlStatusOf(rollout: ImageRollout, facts: RecordFacts): Cont
     restrictions: ifAny(shown(facts.restrictions)),
     requests: ifAny(bounded([...fresh, ...(status.requests ?? [])])),
     recorded: {
-      controls: ifAny(asksOf(controlsOf(metadata.annotations)).map(hashOf)),
+      controls: ifAny(controlEntriesOf(controlsOf(metadata.annotations)).map(hashOf)),
       notes: ifAny(notes.slice(-mostNoteIds)),
     },
   };

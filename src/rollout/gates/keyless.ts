@@ -1,6 +1,6 @@
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { takeTurn } from '../../base/tenant.ts';
-import { type Demand, type Finding, judgeKeyless, mostTelling } from '../../model/gates/findings.ts';
+import { judgeKeyless, type KeylessPolicy, mostTelling, type SignatureFinding } from '../../model/gates/findings.ts';
 import type { Signature } from '../../model/gates/statements.ts';
 import { intervalOf } from '../interval.ts';
 import type { Pass } from '../ports.ts';
@@ -8,8 +8,8 @@ import { currentTrust, type Trust } from './trust.ts';
 
 /** What the signature and provenance gates share. Both load it only when they have a certificate to check. */
 
-export { signatureDemand } from '../../model/gates/findings.ts';
-export { provenanceDemand, wantedSource } from '../../model/gates/provenance.ts';
+export { identityPolicy } from '../../model/gates/findings.ts';
+export { provenancePolicy, wantedSource } from '../../model/gates/provenance.ts';
 
 export async function trustFor(pass: Pass): Promise<Trust> {
   const trust = await currentTrust(pass.ports.services);
@@ -21,13 +21,13 @@ export async function trustFor(pass: Pass): Promise<Trust> {
 export async function judgeEach(
   signatures: AsyncIterable<Signature> | Iterable<Signature>,
   digest: string,
-  demand: Demand,
+  accepted: KeylessPolicy,
   { roots }: Trust,
-): Promise<'valid' | Finding[]> {
-  const findings: Finding[] = [];
+): Promise<'valid' | SignatureFinding[]> {
+  const findings: SignatureFinding[] = [];
   for await (const signature of signatures) {
     await takeTurn();
-    const finding = judgeKeyless(signature, digest, demand, roots);
+    const finding = judgeKeyless(signature, digest, accepted, roots);
     if (finding === 'valid') return finding;
     if (finding) findings.push(finding);
   }
@@ -41,7 +41,7 @@ export function noTrust(subject: string, { fault }: Trust): Refusal {
 }
 
 /** `problem` with what was found instead. Where one of those may be good, nothing is said against the image. */
-export function refusalWith(problem: Problem, subject: string, findings: Finding[], trust: Trust): Refusal {
+export function refusalWith(problem: Problem, subject: string, findings: SignatureFinding[], trust: Trust): Refusal {
   const telling = mostTelling(findings);
   const found = telling.map(({ sentence }) => sentence);
   if (telling[0]?.kind !== 'unverifiable')

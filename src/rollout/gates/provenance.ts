@@ -2,7 +2,7 @@ import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { ProvenancePolicy } from '../../model/api/gates.ts';
 import * as tools from '../../model/commands/tools.ts';
-import type { Demand, Finding } from '../../model/gates/findings.ts';
+import type { KeylessPolicy, SignatureFinding } from '../../model/gates/findings.ts';
 import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
@@ -13,25 +13,25 @@ import { distinctImages, isFor, refuseStrayNames } from './image-scope.ts';
 
 interface Requirement {
   policy: ProvenancePolicy;
-  demand: Demand;
+  accepted: KeylessPolicy;
   signatureRepository: string | undefined;
 }
 
 async function requireProvenance(pass: Pass, move: Move, requirement: Requirement): Promise<void> {
-  const { policy, demand, signatureRepository } = requirement;
+  const { policy, accepted, signatureRepository } = requirement;
   const { digest, image } = move.version;
   if (!digest) throw new Refusal(noDigest(move, 'provenance'));
   const keyless = await import('./keyless.ts');
   const [trust, subject] = [await keyless.trustFor(pass), `The provenance of ${shortDigests(image)}`];
   if (trust.roots.length === 0) throw keyless.noTrust(subject, trust);
   const about = `provenance ${digest} ${fingerprint([policy, trust.id], 64)}`;
-  const findings: Finding[] = [];
+  const findings: SignatureFinding[] = [];
   // GitHub pushes an attestation beside the image, and cosign to where it keeps signatures.
   for (const place of signatureRepository ? [image, signatureRepository] : [image]) {
     const verdict = await pass
       .lookup(move.spec)
       .ask(parseReference(place), about, intervalOf(pass.request), (client) =>
-        keyless.judgeEach(findSignatures(client, digest, 'provenance'), digest, demand, trust),
+        keyless.judgeEach(findSignatures(client, digest, 'provenance'), digest, accepted, trust),
       );
     if (verdict === 'valid') return;
     findings.push(...verdict);
@@ -48,9 +48,9 @@ export function provenanceGate(policy: ProvenancePolicy, signatureRepository: st
     coversNeighbours: true,
     async check(pass, moves) {
       refuseStrayNames(pass, 'gates.provenance', [policy]);
-      const demand = (await import('./keyless.ts')).provenanceDemand(policy);
+      const accepted = (await import('./keyless.ts')).provenancePolicy(policy);
       for (const move of distinctImages(moves))
-        if (isFor(pass, move, policy)) await requireProvenance(pass, move, { policy, demand, signatureRepository });
+        if (isFor(pass, move, policy)) await requireProvenance(pass, move, { policy, accepted, signatureRepository });
       return undefined;
     },
   };

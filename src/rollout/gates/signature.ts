@@ -89,11 +89,11 @@ async function requireIdentity(
   const [trust, subject] = [await keyless.trustFor(pass), `The signature of ${shortDigests(image)}`];
   if (trust.roots.length === 0 && !byKey) throw keyless.noTrust(subject, trust);
   const about = `keyless signature ${digest} ${fingerprint([identities, trust.id], 64)}`;
-  const demand = keyless.signatureDemand(identities);
+  const accepted = keyless.identityPolicy(identities);
   const verdict = await pass
     .lookup(move.spec)
     .ask(parseReference(repository ?? image), about, intervalOf(pass.request), (client) =>
-      keyless.judgeEach(findSignatures(client, digest, 'signature'), digest, demand, trust),
+      keyless.judgeEach(findSignatures(client, digest, 'signature'), digest, accepted, trust),
     );
   if (verdict === 'valid') return;
   const findings = verdict.filter(({ kind }) => !byKey || kind !== 'keyed');
@@ -131,7 +131,7 @@ export function signatureGate(policy: SignaturePolicy): Gate {
         throw invalidArgument('gates.signature needs keys or identities.', 'List who may sign, or remove the gate.');
       refuseStrayNames(pass, 'gates.signature', [...keys, ...identities]);
       // The whole list, so that a fault is named by its place in the spec, whichever images move.
-      if (identities.length > 0) (await import('./keyless.ts')).signatureDemand(identities);
+      if (identities.length > 0) (await import('./keyless.ts')).identityPolicy(identities);
       for (const move of distinctImages(moves)) await requireSignature(pass, move, policy);
       return undefined;
     },

@@ -50,12 +50,19 @@ async function isWrittenInGit({ cluster, spec }: GroupContext, members: readonly
   throw invalidArgument(cause, 'Give each a rollout of its own, with a narrower selector.');
 }
 
+/** Each is in the status a dozen times, with the history, and etcd takes 1.5 MiB. */
+const mostMembers = 150;
+
 /** The objects that a selector chooses. Each look finds them anew, and `open` opens each as a target of its own. */
 export async function groupTarget(context: GroupContext, open?: OpenTarget): Promise<GroupTarget> {
   const { namespace, spec } = context;
   const kinds = await kindsOf(context);
   const membersIn = async (cluster: Cluster): Promise<Member[]> => {
     const selected = await selectObjects(cluster, kinds, namespace, spec);
+    if (selected.length > mostMembers) {
+      const cause = `target.selector matches ${selected.length} objects, and a group may have ${mostMembers}.`;
+      throw invalidArgument(cause, 'Narrow the selector, and give the rest another rollout.');
+    }
     const members = await openMembers(context, selected, open);
     if (members.length === 0) throw emptyGroup(kinds, namespace, spec.target);
     return members;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseSelector } from '../../model/api/selector.ts';
-import { freezeHold, isNamedAsHotfix } from '../gates/freeze.ts';
-import { coveringFreezes } from './covering-freezes.ts';
+import { coveringFreezes, labelsOf } from './covering-freezes.ts';
+import { freezeHold, isNamedAsHotfix } from './freeze.ts';
 
 const now = Date.parse('2027-01-02T00:00:00Z');
 const freeze = (namespace, spec, name = 'f') => ({ metadata: { namespace, name }, spec: { reason: 'Sale', ...spec } });
@@ -24,6 +24,20 @@ test.each([
   ['a selector that no one member meets', 'prod-shop', { selector: parseSelector('tier=pay,team=a') }, false],
 ])('a freeze in %s', async (_what, namespace, spec, covers) => {
   expect(await covering(freeze(namespace, spec))).toHaveLength(Number(covers));
+});
+
+test.each([
+  ['team=shop', true],
+  ['team=platform', true],
+  ['team=shop,env=prod', true],
+  ['team=other', false],
+])('%s covers a rollout of team=platform,env=prod whose target has team=shop: %s', async (selector, covers) => {
+  const request = { namespace: 'prod-shop', spec: { target: { name: 'api' } } };
+  const cluster = { read: { get: async () => ({ metadata: { labels: { team: 'shop' } } }) } };
+  const labels = () => labelsOf(request, { cluster, target: { resource: {} } }, { team: 'platform', env: 'prod' });
+  const freezes = [freeze('prod-shop', { selector: parseSelector(selector) })];
+  const found = await coveringFreezes(freezes, { namespace: 'prod-shop', home: 'landfall', now, labels });
+  expect(found).toHaveLength(Number(covers));
 });
 
 test('the strictest freeze is the cause, and no hotfix is offered that it would refuse', async () => {

@@ -1,6 +1,6 @@
 import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
-import type { Asker } from './control-status.ts';
+import type { Requester } from './control-status.ts';
 import type { KubeObject, ManagedFields } from './objects.ts';
 
 /** Kubernetes does not store who changed an object, so a command leaves its user's name in an annotation. */
@@ -20,7 +20,7 @@ export function boundedText(value: unknown, most: number): string | undefined {
 export const userName = (value: unknown): string => boundedText(value, 250) ?? unknownUser;
 
 /** `alice`, or `unknown (through kubectl-annotate)`. */
-export function describeAsker({ by, manager }: Asker): string {
+export function describeRequester({ by, manager }: Requester): string {
   return manager ? `${by} (through ${manager})` : by;
 }
 
@@ -31,12 +31,12 @@ export function lastManager(entries: readonly ManagedFields[]): string | undefin
 }
 
 /** The annotation's value for a freeze or the pause switch. It holds for this content only. */
-export function signedBy(by: string, content: object): string {
+export function attribution(by: string, content: object): string {
   return JSON.stringify({ by, of: fingerprint(content) });
 }
 
 /** Who gave an untrimmed object the content that it has in `field`. */
-export function askerOf(object: KubeObject, field: 'spec' | 'data'): Asker {
+export function requesterOf(object: KubeObject, field: 'spec' | 'data'): Requester {
   const { annotations, managedFields = [] } = object.metadata;
   const note = parseJson(annotations?.[askedByAnnotation] ?? '');
   const writers = managedFields.filter(
@@ -50,6 +50,6 @@ export function askerOf(object: KubeObject, field: 'spec' | 'data'): Asker {
 }
 
 /** Who removed it, from its last state. */
-export function enderOf({ metadata }: KubeObject): string {
+export function removedBy({ metadata }: KubeObject): string {
   return userName(metadata.annotations?.[endedByAnnotation]);
 }

@@ -19,10 +19,14 @@ async function targetObjects(
   return object ? [object] : [];
 }
 
-/** What a freeze's selector reads: the labels of each of those objects, with the rollout's own laid over them. */
+/** What a freeze's selector reads: each object's labels with the rollout's own. Where they differ, either counts. */
 export async function labelsOf(request: RolloutRequest, ports: Ports, own: Labels = {}): Promise<Labels[]> {
   const objects = await targetObjects(request, ports);
-  return objects.length > 0 ? objects.map(({ metadata }) => ({ ...metadata.labels, ...own })) : [own];
+  if (objects.length === 0) return [own];
+  return objects.flatMap(({ metadata: { labels } }) => [
+    { ...labels, ...own },
+    { ...own, ...labels },
+  ]);
 }
 
 export interface Subject {

@@ -15,9 +15,9 @@ import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { titleOfTarget } from '../../model/api/target.ts';
 import { isInForce, reaches } from '../../model/gates/freeze.ts';
-import { freezeGate } from '../gates/freeze.ts';
 import type { Gate, Pass } from '../ports.ts';
 import { coveringFreezes, labelsOf, type Subject } from './covering-freezes.ts';
+import { freezeGate } from './freeze.ts';
 
 /** Freezes as a command meets them: with its user's rights, and no controller to ask. */
 
