@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { hour } from '../base/duration.ts';
 import { type Connection, KubeApi } from './kube/api.ts';
 import { type Cluster, directCluster } from './kube/cluster.ts';
 import { WatchCache } from './kube/watch-cache.ts';
@@ -17,8 +18,20 @@ interface RemoteCluster {
   cache: WatchCache;
 }
 
-const remoteClusters = (): LRUCache<string, RemoteCluster> =>
-  new LRUCache({ max: 2000, dispose: ({ cache }) => cache.stop() });
+const closedTopic = (key: string): string => `closed ${key}`;
+
+/** Watches end after an hour without a reader. Whoever still relies on them is woken, and so starts them again. */
+const remoteClusters = ({ signals }: Services): LRUCache<string, RemoteCluster> =>
+  new LRUCache({
+    max: 2000,
+    ttl: hour,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    disposeAfter: ({ cache }, key) => {
+      cache.stop();
+      signals.publish(closedTopic(key));
+    },
+  });
 
 /** One client and one set of watches for each cluster, made again when its login changes. */
 export function remoteCluster(request: RemoteRequest, key: string, version: string, connection: Connection): Cluster {
@@ -34,5 +47,7 @@ export function remoteCluster(request: RemoteRequest, key: string, version: stri
     known.set(key, remote);
   }
   const { listener } = home;
-  return fresh || !listener ? remote.direct : { ...remote.direct, read: remote.cache.reader(listener), listener };
+  if (fresh || !listener) return remote.direct;
+  listener.follow(closedTopic(key));
+  return { ...remote.direct, read: remote.cache.reader(listener), listener };
 }

@@ -22,6 +22,9 @@ test.each([
   [{ image: 'api:2.1' }, 'a=1.9-debug b=2.0', ['b']],
   [{ image: 'api:2.1' }, 'a=1.9 a=2.0', ['a']],
   [{ image: 'api', select: { semver: '2.x' } }, 'a=1.9.0 b=2.0.0 c=2.3.0', ['c a b']],
+  [{ image: 'api', select: { bump: 'patch' } }, 'a=2.0.0 b=2.3.0 c=2.3.1', ['a', 'c b']],
+  [{ image: 'api', select: { bump: 'minor' } }, 'a=15.4 b=16.0 c=16.1', ['a', 'c b']],
+  [{ image: 'api', select: { bump: 'major' } }, 'a=15.4 b=16.1', ['b a']],
   [{ image: 'api', select: { semver: '2.x' } }, 'a=2.0.0 b=3.0.0', ['a']],
 ])('in a group, %j among %s is for %j', (entry, inUse, expected) => {
   const sources = inUse.split(' ').map((id) => ({ id, member: id[0], image: `api:${id.slice(2)}` }));

@@ -4,7 +4,7 @@ import type { Change } from '../model/api/rollout-status.ts';
 import type { Selection } from '../model/api/selection.ts';
 import { noFlavourFits } from '../model/edit/wanted.ts';
 import { splitReference } from '../model/image/reference.ts';
-import { isEarlierVersion, isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
+import { isBehindBy, isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
 import type { Source } from '../ports/target.ts';
 import type { TrackedImage } from './ports.ts';
 
@@ -64,7 +64,7 @@ export function byLine(tracked: TrackedImage, facts: LineFacts): TrackedImage[] 
     const tag = followed(source);
     const hasOtherTag = sources.some((other) => other.member === source.member && followed(other) !== tag);
     if (!source.member || !tag || hasOtherTag) return tag;
-    return kept.reduce((newest, other) => (isEarlierVersion(newest, other) ? other : newest), tag);
+    return kept.reduce((newest, other) => (isBehindBy(select?.bump ?? 'major', newest, other) ? other : newest), tag);
   };
   const isBehind = (source: Source): number => Number(lineOf(source) !== followed(source));
   const own = sources.filter((source) => !left.includes(lineOf(source) ?? ''));

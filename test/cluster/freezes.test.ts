@@ -25,7 +25,7 @@ test('a freeze holds what it selects, lets one exact hotfix through, and names w
   await site.create(
     ...[idle(site, 'api', { tier: 'pay' }), following(site, 'api', { gates: { approval: 'Manual' } })],
     ...[idle(site, 'own'), labelled(following(site, 'own'), { tier: 'pay' })],
-    ...[idle(site, 'free', { tier: 'pay' }), labelled(following(site, 'free'), { tier: 'test' })],
+    ...[idle(site, 'free', { tier: 'test' }), following(site, 'free')],
     ...[idle(site, 'one', { app: 'member' }), idle(site, 'two', { app: 'member', tier: 'pay' })],
     following(site, 'group', group),
   );

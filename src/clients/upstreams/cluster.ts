@@ -24,7 +24,7 @@ const usualKeys = ['kubeconfig', 'value', 'value.yaml'];
 
 const notFound = (cause: string, fix: string): Refusal => new Refusal({ reason: 'UpstreamNotFound', cause, fix });
 
-async function namedCluster(request: UpstreamRequest, name: string): Promise<Cluster> {
+async function namedCluster(request: UpstreamRequest, name: string, watched: string): Promise<Cluster> {
   const { services, home, namespace, field } = request;
   const usable = (services.config.clusters ?? []).filter(({ namespaces }) => matchesAny(namespaces, namespace));
   const known = usable.find((cluster) => cluster.name === name);
@@ -45,12 +45,13 @@ async function namedCluster(request: UpstreamRequest, name: string): Promise<Clu
     const content = kubeconfig && (await readFile(kubeconfig, 'utf8'));
     return [loaded, fingerprint(content, 32)] as const;
   });
-  return remoteCluster(request, key, version, connection);
+  return remoteCluster(request, `${key} ${watched}`, version, connection);
 }
 
 async function clusterInSecret(
   request: UpstreamRequest,
   { name, key }: { name: string; key?: string },
+  watched: string,
 ): Promise<Cluster> {
   const { services, home, namespace, field } = request;
   const contentIn = async (freshness: 'cached' | 'fresh'): Promise<string | undefined> => {
@@ -64,10 +65,12 @@ async function clusterInSecret(
   }
   const from = `Secret ${namespace}/${name}`;
   const connection = { ...(await connectionFromText(content, from)), guard: services.guard };
-  return remoteCluster(request, `upstream ${from} ${key ?? ''}`, fingerprint(content, 32), connection);
+  return remoteCluster(request, `upstream ${from} ${key ?? ''} ${watched}`, fingerprint(content, 32), connection);
 }
 
 export async function upstreamCluster(request: UpstreamRequest, ref: UpstreamRef): Promise<Cluster> {
-  if (ref.cluster) return namedCluster(request, ref.cluster);
-  return ref.kubeconfigSecretRef ? clusterInSecret(request, ref.kubeconfigSecretRef) : request.home;
+  // Each namespace has a client of its own, so that its watch ends when no rollout names it any more.
+  const watched = ref.namespace ?? request.namespace;
+  if (ref.cluster) return namedCluster(request, ref.cluster, watched);
+  return ref.kubeconfigSecretRef ? clusterInSecret(request, ref.kubeconfigSecretRef, watched) : request.home;
 }

@@ -23,8 +23,10 @@ export const isSameFlavour = (a: string | undefined, b: string | undefined): boo
 export const isSameMinorLine = (a: string, b: string): boolean =>
   isSameFlavour(a, b) && isSameBase(a, b) && minorLineOf(a) === minorLineOf(b);
 
-/** Whether a tag is an earlier version of the same image as another. */
-export function isEarlierVersion(tag: string, other: string): boolean {
+/** Whether a tag is an earlier version of the same image as another, by no more than that step. */
+export function isBehindBy(step: 'patch' | 'minor' | 'major', tag: string, other: string): boolean {
+  if (step !== 'major' && majorOf(tag) !== majorOf(other)) return false;
+  if (step === 'patch' && minorLineOf(tag) !== minorLineOf(other)) return false;
   const [own, theirs] = [tag, other].map((one) => readTag(one)?.numbers.join('.'));
   if (own === undefined || theirs === undefined || !isSameFlavour(tag, other) || !isSameBase(tag, other)) return false;
   return own.localeCompare(theirs, 'en', { numeric: true }) < 0;
