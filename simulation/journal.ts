@@ -1,10 +1,10 @@
 import type { RolloutStatus } from '../src/model/api/rollout-status.ts';
 import { epoch } from './clock.ts';
-import type { App } from './world/app.ts';
+import type { BaseWorld } from './world/base-world.ts';
 import type { Images } from './world/pod.ts';
 import { labelOf } from './world/registry.ts';
+import type { Requests } from './world/requests.ts';
 import type { Snapshot } from './world/workload.ts';
-import type { World } from './world/world.ts';
 
 /** Counts by group and name, such as `phases` and `Blocked TagNotFound`. */
 export type Coverage = Record<string, Record<string, number>>;
@@ -17,6 +17,9 @@ export interface JournalOptions {
   /** `verbose` adds each status whole, and each pass and the error that ends it. */
   story?: 'brief' | 'verbose';
 }
+
+/** Far more than any history needs. */
+const mostPasses = 3000;
 
 function timeText(time: number): string {
   const seconds = (time - epoch) / 1000;
@@ -39,10 +42,10 @@ export class Journal {
   readonly violations = new Set<string>();
   readonly story: string[] = [];
   passes = 0;
-  readonly #lastSaid = new Map<App, string>();
+  readonly #lastSaid = new Map<Requests, string>();
 
   constructor(
-    private readonly world: World,
+    private readonly world: BaseWorld,
     private readonly options: JournalOptions,
   ) {}
 
@@ -66,11 +69,20 @@ export class Journal {
     this.story.push(`${timeText(this.world.clock.now)}  ${this.#withVersions(text)}`);
   }
 
+  /** Halts a history whose passes never stop. */
+  passBegins({ name }: Requests): void {
+    this.count('passes', 'begun');
+    this.note(`${name}: a pass begins.`, true);
+    if (++this.passes < mostPasses) return;
+    this.checked('L1 passes never stop', false);
+    this.world.clock.halt();
+  }
+
   checked(kind: string, holds: boolean): void {
     this.count('checks', kind);
     if (holds || this.violations.has(kind) || kind !== (this.options.stopAt ?? kind)) return;
     this.note(`VIOLATION: ${kind}`);
-    for (const { name, workload } of this.isTelling ? this.world.apps : [])
+    for (const { name, workload } of this.isTelling ? this.world.places : [])
       this.note(
         `  ${name} is at ${workload.revision.hash} (${this.#imagesText(workload.revision.images)}). Pods: ${podsText(workload.latest)}`,
       );
@@ -78,7 +90,7 @@ export class Journal {
     if (this.isOver) this.world.clock.halt();
   }
 
-  reported(app: App, status: RolloutStatus): void {
+  reported(app: Requests, status: RolloutStatus): void {
     const { phase, reason, cause, attempt } = status;
     this.count('phases', reason ? `${phase} ${reason}` : `${phase}`);
     if (!this.isTelling) return;
@@ -92,8 +104,7 @@ export class Journal {
     this.note(`  ${JSON.stringify(status)}`, true);
   }
 
-  wrote({ name, setup }: App, images: Images): void {
-    const verb = { live: 'patches', commit: 'commits', pullRequest: 'proposes' }[setup.writer];
+  wrote(name: string, verb: string, images: Images): void {
     if (this.isTelling) this.note(`  Landfall ${verb} ${name}: ${this.#imagesText(images)}`);
   }
 

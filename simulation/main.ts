@@ -4,9 +4,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { isMainThread, parentPort, Worker } from 'node:worker_threads';
-import { describeSetup } from './history/describe.ts';
-import { generate } from './history/generate.ts';
-import type { History } from './history/history.ts';
+import { families, familyOf, generate } from './families.ts';
+import type { AnyHistory as History } from './history/history.ts';
 import { run } from './run.ts';
 import { shrink } from './shrink.ts';
 import { addTally, coverageLines, emptyTally, runSeeds, type Tally, violationLines } from './tally.ts';
@@ -16,6 +15,7 @@ const options = {
   seconds: { type: 'string' },
   from: { type: 'string', default: '1' },
   workers: { type: 'string', default: String(availableParallelism()) },
+  family: { type: 'string' },
   seed: { type: 'string' },
   replay: { type: 'string' },
   kind: { type: 'string', default: '' },
@@ -37,6 +37,9 @@ function wholeNumber(flag: string, text: string): number {
 
 /** Each worker is a thread of its own, as a history takes over its thread's clock. */
 async function hunt(flags: Flags): Promise<boolean> {
+  const names = families.map(({ name }) => name);
+  if (flags.family && !names.includes(flags.family))
+    throw new Error(`--family takes ${names.join(' or ')}, not "${flags.family}".`);
   const [tally, startedAt] = [emptyTally(), performance.now()];
   let next = wholeNumber('from', flags.from);
   const end = next + wholeNumber('histories', flags.histories);
@@ -48,7 +51,7 @@ async function hunt(flags: Flags): Promise<boolean> {
   const work = async (): Promise<void> => {
     const worker = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 96 } });
     while (next < end && performance.now() < stopAt) {
-      worker.postMessage([next, Math.min(seedsAtOnce, end - next)]);
+      worker.postMessage([next, Math.min(seedsAtOnce, end - next), flags.family]);
       next += seedsAtOnce;
       addTally(tally, (await once(worker, 'message'))[0] as Tally);
       if (process.stderr.isTTY)
@@ -72,7 +75,7 @@ async function hunt(flags: Flags): Promise<boolean> {
 
 async function storyLines(history: History, stopAt: string | undefined, { verbose }: Flags): Promise<string[]> {
   const { story } = await run(history, { story: verbose ? 'verbose' : 'brief', stopAt });
-  return [...describeSetup(history.setup), '', ...story, ''];
+  return [...familyOf(history).describeSetup(history.setup), '', ...story, ''];
 }
 
 /** A line for each event. */
@@ -119,7 +122,7 @@ if (isMainThread) {
 } else {
   // Refusals are thrown by the thousand, and a seed that is replayed has its stacks.
   Error.stackTraceLimit = 0;
-  parentPort?.on('message', async ([first, count]: [number, number]) =>
-    parentPort?.postMessage(await runSeeds(first, count)),
+  parentPort?.on('message', async ([first, count, family]: [number, number, string?]) =>
+    parentPort?.postMessage(await runSeeds(first, count, family)),
   );
 }

@@ -1,13 +1,13 @@
 import { minute, second } from './clock.ts';
-import { describeEvent, describeTrigger } from './history/describe.ts';
-import type { Event, History, Trigger } from './history/history.ts';
-import { Journal, type JournalOptions } from './journal.ts';
+import { familyOf } from './families.ts';
+import type { Family, Judge, Scene } from './family.ts';
+import { describeTrigger } from './history/describe.ts';
+import type { AnyEvent as Event, AnyHistory as History, Trigger } from './history/history.ts';
+import type { Journal, JournalOptions } from './journal.ts';
 import { Effects } from './landfall/effects.ts';
 import { Process } from './landfall/process.ts';
 import { inSandbox } from './landfall/sandbox.ts';
-import { Oracle } from './oracle/oracle.ts';
-import { applyEvent } from './world/events.ts';
-import { World } from './world/world.ts';
+import type { BaseWorld } from './world/base-world.ts';
 
 /** Time for the longest chain of waits: a poll, an age, a window, a timeout, a rollback and its soak, for each in line. */
 const longestCalmMs = 20 * minute;
@@ -17,19 +17,23 @@ const lookEveryMs = 10 * second;
 class Run {
   readonly journal: Journal;
   readonly effects: Effects;
-  readonly #world: World;
-  readonly #oracle: Oracle;
+  readonly #family: Family;
+  readonly #scene: Scene;
+  readonly #world: BaseWorld;
+  readonly #oracle: Judge;
   readonly #process: Process;
 
   constructor(
     private readonly history: History,
     options: JournalOptions,
   ) {
-    this.#world = new World(history.setup);
-    this.journal = new Journal(this.#world, options);
-    this.#oracle = new Oracle(this.#world, this.journal);
+    this.#family = familyOf(history);
+    this.#scene = this.#family.open(history.setup, options);
+    this.#world = this.#scene.world;
+    this.journal = this.#scene.journal;
+    this.#oracle = this.#scene.oracle;
     this.effects = new Effects(this.#world, this.#oracle, (event, trigger) => this.#fire(event, trigger));
-    this.#process = new Process(this.effects);
+    this.#process = new Process(this.effects, this.#scene.assembler(this.effects));
   }
 
   async play(): Promise<void> {
@@ -50,12 +54,12 @@ class Run {
   }
 
   async #calm(): Promise<void> {
-    const { clock, apps } = this.#world;
+    const { clock, subjects } = this.#world;
     this.effects.disarm();
     this.#world.calm();
     this.journal.note('All faults stop.');
     // A rollout that looks settled may not have polled yet.
-    const leastMs = Math.max(...apps.map(({ intent }) => intent.settings.interval)) * 1.2 * second;
+    const leastMs = Math.max(...subjects.map(({ intent }) => intent.settings.interval)) * 1.2 * second;
     for (let calmMs = 0, looks = 0; calmMs < longestCalmMs && (calmMs < leastMs || looks < 2); calmMs += lookEveryMs) {
       await clock.advance(lookEveryMs);
       if (clock.isHalted) return;
@@ -76,7 +80,9 @@ class Run {
         `${trigger.side} ${trigger.effect}${event.type === 'crash' ? ', a crash' : ''}`,
       );
     if (this.journal.isTelling)
-      this.journal.note(`${trigger ? `${describeTrigger(trigger)} ` : ''}${describeEvent(event, String(outcome))}`);
+      this.journal.note(
+        `${trigger ? `${describeTrigger(trigger)} ` : ''}${this.#family.describeEvent(event, String(outcome))}`,
+      );
     this.#oracle.happened(event);
   }
 
@@ -90,14 +96,8 @@ class Run {
         this.#process.kill();
         if (this.history.setup.driver === 'controller') this.#process.startController(event.seconds);
         return true;
-      case 'command': {
-        const app = this.#world.app(event.app);
-        if (!app || this.#process.isCommandRunning) return false;
-        this.#process.startCommand(app, event.observeOnly);
-        return true;
-      }
       default:
-        return applyEvent(this.#world, event);
+        return this.#scene.apply(event, this.#process);
     }
   }
 }

@@ -1,23 +1,10 @@
-import type { AppSetup, History, Settings, Step } from './history/history.ts';
+import { familyOf } from './families.ts';
+import type { Family } from './family.ts';
+import type { AnyEvent, AnyHistory as History, Step } from './history/history.ts';
 import { run } from './run.ts';
 
 /** Bounds the work in passes and not in time, so that a seed always shrinks to the same history. */
 const mostPasses = 25_000;
-
-const plainApp: Partial<AppSetup> = {
-  kind: 'Deployment',
-  replicas: 1,
-  probe: true,
-  pinned: true,
-  twin: false,
-  remote: false,
-  fetchesChart: false,
-  plan: undefined,
-};
-const plainSettings: Settings = {
-  ...{ a: 'stable', b: false, independent: false, interval: 15, timeout: 45, soak: 0, rollBack: false, minAge: 0 },
-  ...{ approval: false, window: false, signature: false, prePull: false, suspend: false, dryRun: false },
-};
 
 /** Without some steps. With `keepsTime`, those after them happen when they did. */
 function without({ setup, steps }: History, start: number, length: number, keepsTime: boolean): History {
@@ -26,31 +13,19 @@ function without({ setup, steps }: History, start: number, length: number, keeps
   return { setup, steps: [...steps.slice(0, start), ...rest] };
 }
 
-function simplerSteps(step: Step): Step[] {
+function simplerSteps(family: Family, step: Step<AnyEvent>): Step<AnyEvent>[] {
   const { wait, trigger, event } = step;
   return [
     { ...step, trigger: undefined },
     ...(trigger ? [{ ...step, trigger: { ...trigger, skip: 0 } }] : []),
     ...[0, 5, 20, 60].filter((shorter) => shorter < wait).map((shorter) => ({ ...step, wait: shorter })),
-    ...(event.type === 'push'
-      ? [
-          { ...step, event: { ...event, behaviour: 'good' as const } },
-          { ...step, event: { ...event, flaw: undefined } },
-        ]
-      : []),
-  ];
-}
-
-function simplerApps(app: AppSetup): AppSetup[] {
-  return [
-    ...Object.entries(plainApp).map(([name, value]) => ({ ...app, [name]: value })),
-    { ...app, writer: 'live', remote: false },
-    ...Object.entries(plainSettings).map(([name, value]) => ({ ...app, settings: { ...app.settings, [name]: value } })),
+    ...family.simplerEvents(event).map((simpler) => ({ ...step, event: simpler })),
   ];
 }
 
 /** Tries ever simpler histories, and keeps each that still shows a violation of this kind. */
 export async function shrink(history: History, kind: string): Promise<History> {
+  const family = familyOf(history);
   let [best, passes] = [history, 0];
   const adopts = async (candidate: History): Promise<boolean> => {
     if (passes > mostPasses || JSON.stringify(candidate) === JSON.stringify(best)) return false;
@@ -66,15 +41,12 @@ export async function shrink(history: History, kind: string): Promise<History> {
       for (let start = Math.max(0, best.steps.length - length); start >= 0; start -= length)
         if (!(await adopts(without(best, start, length, true)))) await adopts(without(best, start, length, false));
     }
-    const withApps = (apps: AppSetup[]): History => ({ ...best, setup: { ...best.setup, apps } });
     await adopts({ ...best, setup: { ...best.setup, limit: 0 } });
     await adopts({ ...best, setup: { ...best.setup, watchEveryMs: 10 } });
-    for (const app of best.setup.apps) if (best.setup.apps.length > 1) await adopts(withApps([app]));
-    for (const [at, app] of best.setup.apps.entries())
-      for (const variant of simplerApps(app).keys())
-        await adopts(withApps(best.setup.apps.with(at, simplerApps(best.setup.apps[at] ?? app)[variant] ?? app)));
+    for (let at = 0; at < family.simplerSetups(best.setup).length; at++)
+      await adopts({ ...best, setup: family.simplerSetups(best.setup)[at] ?? best.setup });
     for (const [at, step] of best.steps.entries())
-      for (const simpler of simplerSteps(step))
+      for (const simpler of simplerSteps(family, step))
         if (await adopts({ ...best, steps: best.steps.with(at, simpler) })) break;
   }
   return best;

@@ -1,4 +1,4 @@
-import { generate } from './history/generate.ts';
+import { familyOfSeed, generate } from './families.ts';
 import type { Coverage } from './journal.ts';
 import { run } from './run.ts';
 
@@ -17,9 +17,10 @@ function addViolation({ violations }: Tally, kind: string, seeds: number[]): voi
   violations[kind] = [...(violations[kind] ?? []), ...seeds].sort((a, b) => a - b);
 }
 
-export async function runSeeds(first: number, count: number): Promise<Tally> {
+export async function runSeeds(first: number, count: number, family?: string): Promise<Tally> {
   const tally = emptyTally();
   for (let seed = first; seed < first + count; seed++) {
+    if (family && familyOfSeed(seed).name !== family) continue;
     const { violations } = await run(generate(seed), { coverage: tally.coverage }).catch((cause: unknown) => {
       throw new Error(`The simulation itself failed at seed ${seed}.`, { cause });
     });

@@ -1,6 +1,6 @@
 import type { AppEvent, AppSetup, AppTrouble, Behaviour, Effect, Event, Setup, Trigger } from './history.ts';
 
-const behaviours: Record<Behaviour, string> = {
+export const behaviours: Record<Behaviour, string> = {
   good: 'works',
   slow: 'starts slowly',
   crash: 'crashes at once',
@@ -8,11 +8,13 @@ const behaviours: Record<Behaviour, string> = {
   neverReady: 'never becomes Ready',
 };
 
-const troubles: Record<AppTrouble, string> = {
+export const troubles: Record<AppTrouble, string> = {
   outage: 'a service that its containers need at their start is down',
   badMetrics: 'an analysis that ends fails',
   unschedulable: 'no node has room for its pods',
   admissionRefuses: 'admission refuses every change of its images',
+  admissionRefusesLate: 'admission passes a dry run, and refuses the change itself',
+  pullFails: 'its nodes cannot pull',
   admissionRewrites: 'admission gives its new pods a mirror that serves the first build',
   deployerLate: 'its deployer applies nothing',
   deployerIgnores: 'its deployer records commits as applied, and changes nothing',
@@ -27,9 +29,12 @@ const effects: Record<Effect, string> = {
   status: 'a status update',
   write: 'a write',
   pull: 'the making of a pull pod',
+  makeJob: 'the making of a Job',
+  patchJob: 'the start or stop of a Job',
+  ask: "a check's request",
 };
 
-const fields = (values: object): string =>
+export const fields = (values: object): string =>
   Object.entries(values)
     .map(([name, value]) => `${name}: ${value}`)
     .join(', ');
@@ -106,6 +111,8 @@ export function describeEvent(event: Event, subject: string): string {
       return `Landfall is killed, and stays down for ${event.seconds}s.`;
     case 'loseLease':
       return `For ${event.seconds}s, Landfall has no fresh Lease.`;
+    case 'cutOffUpstreams':
+      return `For ${event.seconds}s, the way to upstreams in another cluster is down.`;
     case 'registryDown':
       return `For ${event.seconds}s, the registry answers Landfall ${event.status}.`;
     case 'refuseReads':

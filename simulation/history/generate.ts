@@ -1,5 +1,17 @@
 import { Random } from '../random.ts';
-import type { AppSetup, AppTrouble, Event, History, ImageName, Settings, Setup, Step, Trigger } from './history.ts';
+import type {
+  AppSetup,
+  AppTrouble,
+  BaseSetup,
+  Event,
+  GlobalEvent,
+  History,
+  ImageName,
+  Settings,
+  Setup,
+  Step,
+  Trigger,
+} from './history.ts';
 
 const leastEvents = 50;
 
@@ -60,10 +72,10 @@ function editOf(random: Random, { driver }: Setup): Partial<Settings> {
   return random.pick(edits);
 }
 
-interface Choice {
+export interface Choice<E = Event> {
   weight: number;
   /** Several, where one event is of little use without the next. */
-  make(): Event | Event[];
+  make(): E | E[];
 }
 
 function appChoices(random: Random, setup: Setup, { name: app, kind, writer, settings }: AppSetup): Choice[] {
@@ -147,11 +159,11 @@ function planChoices(random: Random, { name: app, plan }: AppSetup): Choice[] {
   ];
 }
 
-function globalChoices(random: Random, { driver }: Setup): Choice[] {
+export function globalChoices(random: Random, { driver }: BaseSetup): Choice<GlobalEvent>[] {
   const isController = Number(driver === 'controller');
   const seconds = (): number => random.pick([1, 5, 20, 60]);
-  const crash = (): Event => ({ type: 'crash', seconds: random.pick([0, 0, 2, 15, 60]) });
-  const refuseReads = (): Event => ({
+  const crash = (): GlobalEvent => ({ type: 'crash', seconds: random.pick([0, 0, 2, 15, 60]) });
+  const refuseReads = (): GlobalEvent => ({
     type: 'refuseReads',
     kinds: random.pick([
       'pods',
@@ -167,7 +179,7 @@ function globalChoices(random: Random, { driver }: Setup): Choice[] {
     status: random.pick([403, 403, 500]),
     seconds: seconds(),
   });
-  const staleCache = (): Event => ({
+  const staleCache = (): GlobalEvent => ({
     type: 'staleCache',
     kinds: random.pick([
       'pods',
@@ -181,7 +193,7 @@ function globalChoices(random: Random, { driver }: Setup): Choice[] {
     ]),
     seconds: seconds(),
   });
-  const port = (): Event => ({
+  const port = (): GlobalEvent => ({
     type: 'portThrows',
     port: random.pick(['observe', 'plan', 'apply', 'prePull']),
     seconds: seconds(),
@@ -222,6 +234,26 @@ function triggerFor(random: Random, { type }: Event): Trigger | undefined {
   return isTied ? { side: random.pick(['before', 'after']), effect, skip } : undefined;
 }
 
+interface Recipe<E> {
+  choices: Choice<E>[];
+  waits: readonly number[];
+  leastEvents: number;
+  triggerFor(random: Random, event: E): Trigger | undefined;
+}
+
+export function stepsOf<E>(random: Random, { choices, waits, leastEvents, triggerFor }: Recipe<E>): Step<E>[] {
+  const steps: Step<E>[] = [];
+  /** The later halves of pairs, which come after a few other events. */
+  const due: E[] = [];
+  while (steps.length < leastEvents || due.length > 0) {
+    const isDue = due.length > 0 && (steps.length >= leastEvents || random.chance(0.4));
+    const [event, ...later] = isDue ? due.splice(0, 1) : ([random.weighted(choices).make()].flat() as E[]);
+    due.push(...later);
+    if (event) steps.push({ wait: random.pick(waits), event, trigger: isDue ? undefined : triggerFor(random, event) });
+  }
+  return steps;
+}
+
 export function generate(seed: number): History {
   const random = new Random(seed);
   const driver = random.chance(0.12) ? 'command' : 'controller';
@@ -235,7 +267,7 @@ export function generate(seed: number): History {
     watchEveryMs,
     apps: names.map((name) => withPlan({ ...appOf(random, name, driver, limit), fetchesChart: seed % 3 === 0 }, seed)),
   };
-  const all = [
+  const all: Choice[] = [
     ...globalChoices(random, setup),
     ...setup.apps.flatMap((app) => [...appChoices(random, setup, app), ...planChoices(random, app)]),
   ];
@@ -245,14 +277,5 @@ export function generate(seed: number): History {
     [0, 0, 1, 2, 5, 10],
     [0, 0, 1, 3, 10, 20, 45],
   ]);
-  const steps: Step[] = [];
-  /** The later halves of pairs, which come after a few other events. */
-  const due: Event[] = [];
-  while (steps.length < leastEvents || due.length > 0) {
-    const isDue = due.length > 0 && (steps.length >= leastEvents || random.chance(0.4));
-    const [event, ...later] = isDue ? due.splice(0, 1) : [random.weighted(choices).make()].flat();
-    due.push(...later);
-    if (event) steps.push({ wait: random.pick(waits), event, trigger: isDue ? undefined : triggerFor(random, event) });
-  }
-  return { setup, steps };
+  return { setup, steps: stepsOf(random, { choices, waits, leastEvents, triggerFor }) };
 }

@@ -1,3 +1,5 @@
+import type { ReleaseEvent } from '../releases/history.ts';
+
 /** A history is plain JSON: how the world starts, and what then happens to it. Times are in seconds. */
 
 export type Kind = 'Deployment' | 'StatefulSet' | 'DaemonSet' | 'CronJob';
@@ -57,7 +59,7 @@ export interface AppSetup {
   settings: Settings;
 }
 
-export interface Setup {
+export interface BaseSetup {
   /** Seeds Landfall's own jitter. */
   seed: number;
   driver: 'controller' | 'command';
@@ -65,20 +67,28 @@ export interface Setup {
   limit: number;
   /** Watches deliver what has changed this often, in milliseconds. Larger batches make fewer passes. */
   watchEveryMs: number;
+}
+
+export interface Setup extends BaseSetup {
   apps: AppSetup[];
 }
+
+/** What people do to any rollout. */
+export type Steering<Settings> =
+  | { type: 'suspend' | 'unsuspend' | 'resume' | 'retry' | 'undo' | 'recreate' }
+  | { type: 'delete'; lingers: boolean }
+  | { type: 'edit'; settings: Partial<Settings> };
 
 /** `back` counts builds from the newest, so an event keeps a meaning when the shrinker drops a push. */
 export type AppEvent = { app: string } & (
   | { type: 'push'; image: ImageName; behaviour: Behaviour; flaw?: 'unsigned' | 'wrongPlatform' }
   | { type: 'moveTag' | 'deleteImage' | 'sign' | 'hotfix'; image: ImageName; back: number }
   | { type: 'revert' | 'dropHotfix' | 'evict' | 'runJob' | 'merge' | 'close' }
-  | { type: 'suspend' | 'unsuspend' | 'resume' | 'retry' | 'undo' | 'approve' | 'recreate' }
+  | Steering<Settings>
+  | { type: 'approve' }
   | { type: 'promote' | 'abort' | 'retryAbort' }
-  | { type: 'delete'; lingers: boolean }
   | { type: 'scale'; replicas: number }
   | { type: 'setting'; missing: boolean }
-  | { type: 'edit'; settings: Partial<Settings> }
   | { type: 'command'; observeOnly: boolean }
   | { type: AppTrouble; seconds: number }
 );
@@ -88,7 +98,9 @@ export type AppTrouble =
   | 'outage'
   | 'badMetrics'
   | 'unschedulable'
+  | 'pullFails'
   | 'admissionRefuses'
+  | 'admissionRefusesLate'
   | 'admissionRewrites'
   | 'deployerLate'
   | 'deployerIgnores'
@@ -106,16 +118,17 @@ export type GlobalEvent =
   | { type: 'pause' | 'unpause' }
   /** These three are for the effect that they are tied to. */
   | { type: 'loseAnswer' | 'failRequest' | 'delayAnswer' }
-  | { type: 'crash' | 'loseLease'; seconds: number }
+  | { type: 'crash' | 'loseLease' | 'cutOffUpstreams'; seconds: number }
   | { type: 'registryDown'; status: 429 | 503; seconds: number }
   | { type: 'refuseReads'; kinds: Kinds; status: 403 | 500; seconds: number }
   | { type: 'staleCache'; kinds: Kinds; seconds: number }
   | { type: 'portThrows'; port: Port; seconds: number };
 
 export type Event = AppEvent | GlobalEvent;
+export type AnyEvent = Event | ReleaseEvent;
 
 /** Something that Landfall does to the world. `write` is a patch of a workload, or a push. */
-export type Effect = 'read' | 'lookup' | 'status' | 'write' | 'pull';
+export type Effect = 'read' | 'lookup' | 'status' | 'write' | 'pull' | 'makeJob' | 'patchJob' | 'ask';
 
 /** Ties an event to a coming effect, so that it falls inside a pass. */
 export interface Trigger {
@@ -125,14 +138,16 @@ export interface Trigger {
   skip: number;
 }
 
-export interface Step {
+export interface Step<E = Event> {
   /** Since the step before. */
   wait: number;
-  event: Event;
+  event: E;
   trigger?: Trigger;
 }
 
-export interface History {
-  setup: Setup;
-  steps: Step[];
+export interface History<S = Setup, E = Event> {
+  setup: S;
+  steps: Step<E>[];
 }
+
+export type AnyHistory = History<BaseSetup, AnyEvent>;

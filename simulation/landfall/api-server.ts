@@ -24,10 +24,12 @@ function filterOf({ query: { labelSelector, fieldSelector } = {} }: ApiRequest):
   return ({ metadata }) => (!name || metadata.name === name) && selects(selector, metadata.labels);
 }
 
-function effectOf({ method, resource, subresource }: ApiRequest): Effect | undefined {
+function effectOf({ method, resource, subresource, path, body }: ApiRequest): Effect | undefined {
   if (method === 'GET') return resource && 'read';
   if (subresource === 'status') return 'status';
   if (method === 'POST' && resource?.plural === 'pods') return 'pull';
+  const isStepJob = resource?.plural === 'jobs' && !JSON.stringify([path, body]).includes('landfall-pull');
+  if (isStepJob && method !== 'DELETE') return method === 'POST' ? 'makeJob' : 'patchJob';
   return targetPlurals.includes(resource?.plural ?? '') ? 'write' : undefined;
 }
 
@@ -39,6 +41,7 @@ export class ApiServer {
   constructor(
     private readonly cluster: Cluster,
     private readonly effects: Effects,
+    readonly address = cluster.server,
   ) {}
 
   async send(request: ApiRequest): Promise<unknown> {
@@ -55,16 +58,23 @@ export class ApiServer {
     return answer;
   }
 
+  log(request: ApiRequest): Promise<Buffer[]> {
+    return this.send(request).then(() => [Buffer.from('connecting\nno such table\n')]);
+  }
+
   /** The lines of a watch. It lasts until it is aborted, and holds its events back while its kind is stale. */
   async *watch(request: ApiRequest): AsyncGenerator<string> {
     const { store, clock } = this.cluster;
     const [{ life }, plural, matches] = [clock, request.resource?.plural ?? '', filterOf(request)];
-    const { watchEveryMs } = this.effects.world.setup;
+    const {
+      setup: { watchEveryMs },
+      troubles,
+    } = this.effects.world;
     /** By uid. Landfall looks only between batches, so each object's last change is all that it could see. */
     const batch = new Map<string | undefined, Change>();
     let wake: (() => void) | undefined;
     const deliver = (): void => {
-      if (this.effects.world.troubles.has(`stale ${kindsOf(plural)}`)) clock.inProcess(500, deliver);
+      if (troubles.has(`stale ${kindsOf(plural)}`) || troubles.has(this.address)) clock.inProcess(500, deliver);
       else wake?.();
     };
     const watcher = (change: Change): void => {
@@ -91,6 +101,7 @@ export class ApiServer {
   #read(request: ApiRequest): unknown {
     const { store } = this.cluster;
     const plural = request.resource?.plural;
+    if (this.effects.world.troubles.has(this.address)) throw unreachable(this.address, 'the connection was refused');
     const hasRollouts = request.path === '/apis/argoproj.io/v1alpha1' && store.list('rollouts').length > 0;
     if (hasRollouts) return { resources: [{ name: 'rollouts', kind: 'Rollout', namespaced: true }] };
     if (!plural) throw apiError(404, 'the server could not find the requested resource', request);
@@ -124,6 +135,8 @@ export class ApiServer {
     const { cluster } = this;
     const [{ method }, plural] = [request, request.resource?.plural ?? ''];
     if (plural === 'events') return request.body;
+    const job = plural === 'jobs' && this.effects.world.writeJob?.(request, nameIn(request) ?? '');
+    if (job) return job;
     if (method === 'DELETE') return cluster.deleteWithPods(plural, this.#existing(request).metadata.name);
     if (plural === 'imagerollouts') return this.#updateStatus(request);
     if (targetPlurals.includes(plural)) return this.#patchWorkload(request);
@@ -136,7 +149,7 @@ export class ApiServer {
   #updateStatus(request: ApiRequest): ImageRollout {
     const { world, witness } = this.effects;
     const rollout = this.#existing<ImageRollout>(request);
-    const app = world.app(rollout.metadata.name);
+    const app = world.subject(rollout.metadata.name);
     // Through JSON and the CRD's schema, which drops what it does not know.
     const { data: status, error } = rolloutStatusSchema.safeParse(
       JSON.parse(JSON.stringify((request.body as ImageRollout).status)),
@@ -153,13 +166,19 @@ export class ApiServer {
   #patchWorkload(request: ApiRequest): KubeObject {
     const { world, witness } = this.effects;
     const object = this.#existing(request);
-    const app = world.app(object.metadata.name);
-    if (!app || app.troubles.has('admissionRefuses'))
+    const app = world.places.find(({ name }) => name === object.metadata.name);
+    const isDryRun = Boolean(request.query?.dryRun);
+    if (!app || app.troubles.has('admissionRefuses') || (app.troubles.has('admissionRefusesLate') && !isDryRun))
       throw apiError(403, 'admission webhook "images.test" denied the request', request);
-    if (request.query?.dryRun) return object;
-    const template = [...(app.setup.kind === 'CronJob' ? ['spec', 'jobTemplate'] : []), 'spec', 'template'];
-    const containers = valueAt(request.body, [...template, 'spec', 'containers']) as Container[];
-    const images = Object.fromEntries(containers.map(({ name, image = '' }) => [name, image]));
+    const template = [...(app.workload.setup.kind === 'CronJob' ? ['spec', 'jobTemplate'] : []), 'spec', 'template'];
+    const containersOf = (whole: unknown): Container[] =>
+      valueAt(whole, [...template, 'spec', 'containers']) as Container[];
+    const images = Object.fromEntries(containersOf(request.body).map(({ name, image = '' }) => [name, image]));
+    if (isDryRun) {
+      const tried: KubeObject = JSON.parse(JSON.stringify(object));
+      for (const container of containersOf(tried)) container.image = images[container.name] ?? container.image;
+      return tried;
+    }
     witness.writes(app, images);
     app.displaced = undefined;
     app.setSource(images);

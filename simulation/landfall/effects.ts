@@ -1,5 +1,5 @@
-import type { Effect, Event, Trigger } from '../history/history.ts';
-import type { Witness, World } from '../world/world.ts';
+import type { Effect, AnyEvent as Event, Trigger } from '../history/history.ts';
+import type { BaseWorld, Witness } from '../world/base-world.ts';
 
 interface Armed {
   event: Event;
@@ -16,7 +16,7 @@ export class Effects {
   #armed: Armed[] = [];
 
   constructor(
-    readonly world: World,
+    readonly world: BaseWorld,
     readonly witness: Witness,
     private readonly fire: (event: Event, trigger: Trigger) => void,
   ) {}

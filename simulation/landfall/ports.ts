@@ -5,6 +5,8 @@ import { assemblePorts } from '../../src/rollout/assemble.ts';
 import type { Ports } from '../../src/rollout/ports.ts';
 import type { Port } from '../history/history.ts';
 import type { App } from '../world/app.ts';
+import type { Requests } from '../world/requests.ts';
+import type { World } from '../world/world.ts';
 import type { Effects } from './effects.ts';
 import { modelGitWriter } from './git-writer.ts';
 
@@ -34,13 +36,13 @@ function inOtherCluster({ target, services, cluster }: Ports, server: string): P
   };
 }
 
-function withFaults({ world, witness }: Effects, app: App, ports: Ports): Ports {
+export function withFaults({ world, witness }: Effects, subject: Requests, ports: Ports): Ports {
   const { target, writer, prePull } = ports;
   const faulty =
     <Args extends unknown[], T>(port: Port, call: (...args: Args) => Promise<T>) =>
     async (...args: Args): Promise<T> => {
       if (!world.troubles.has(`throw ${port}`)) return call(...args);
-      witness.threw(app);
+      witness.threw(subject);
       throw new Error(unforeseen);
     };
   const plan: typeof writer.plan = async (...args) => {
@@ -56,8 +58,7 @@ function withFaults({ world, witness }: Effects, app: App, ports: Ports): Ports 
 }
 
 /** The real ports, but for the Git writer. */
-export function assembler(effects: Effects): typeof assemblePorts {
-  const { world } = effects;
+export function assembler(effects: Effects, world: World): typeof assemblePorts {
   return async (request, environment) => {
     const app = world.app(request.spec.target.name ?? '') as App;
     const ports = await assemblePorts({ ...request, spec: { ...request.spec, git: undefined } }, environment);

@@ -6,20 +6,24 @@ import { createServices, type Services } from '../../src/clients/services.ts';
 import { reconcileRollout } from '../../src/features/rollouts/reconcile.ts';
 import { addGates, startRollouts } from '../../src/features/rollouts/start.ts';
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
+import type { assemblePorts } from '../../src/rollout/assemble.ts';
 import { runRollout } from '../../src/rollout/run.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
 import { minute, second, type Timer } from '../clock.ts';
 import type { App } from '../world/app.ts';
+import type { Requests } from '../world/requests.ts';
 import { namespace } from '../world/store.ts';
 import type { Effects } from './effects.ts';
-import { assembler } from './ports.ts';
 
 /** Landfall's process: a controller that is started again when it dies, or one command at a time. */
 export class Process {
   isCommandRunning = false;
   #restart: Timer | undefined;
 
-  constructor(private readonly effects: Effects) {}
+  constructor(
+    private readonly effects: Effects,
+    private readonly assemble: typeof assemblePorts,
+  ) {}
 
   /** All that it held in memory is lost, and nothing more of it reaches the world. */
   kill(): void {
@@ -89,13 +93,13 @@ export class Process {
   async #runController(): Promise<void> {
     const { world, witness } = this.effects;
     const runtime = new Runtime(this.#api(), this.#services(), undefined, namespace);
-    const assemble = assembler(this.effects);
+    const { assemble } = this;
     await addGates(runtime, String(world.setup.limit));
     // As the feature for `ImagePull`s does.
     await sweep(runtime.api, undefined, isOwnedByResource);
     setInterval(() => void sweep(runtime.api, undefined), 10 * minute);
     await startRollouts(runtime, async (driver, rollout, cluster) => {
-      const app = world.app(rollout.metadata.name) as App;
+      const app = world.subject(rollout.metadata.name) as Requests;
       witness.began(app, rollout);
       try {
         const next = await reconcileRollout({ ...driver, assemble }, rollout, cluster);

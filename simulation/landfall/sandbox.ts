@@ -7,6 +7,7 @@ import { refusalFor, unreachable } from '../../src/clients/registry/errors.ts';
 import { type RegistryRequest, Transport } from '../../src/clients/registry/transport.ts';
 import { type Clock, Timer } from '../clock.ts';
 import { Random } from '../random.ts';
+import { homeFromAfar } from '../world/base-world.ts';
 import { ApiServer } from './api-server.ts';
 import type { Effects } from './effects.ts';
 
@@ -49,15 +50,20 @@ function fakeTime(clock: Clock): (() => void)[] {
 /** On the class, since Landfall makes the client of another cluster itself. Only `open` and the socket are left out. */
 function fakeKubernetes(effects: Effects): () => void {
   const { home, remote } = effects.world;
-  const [homeServer, remoteServer] = [new ApiServer(home, effects), new ApiServer(remote, effects)];
+  const servers = [
+    new ApiServer(home, effects),
+    new ApiServer(remote, effects),
+    new ApiServer(home, effects, homeFromAfar),
+  ];
   const serverOf = ({ connection }: KubeApi): ApiServer =>
-    connection.server === home.server ? homeServer : remoteServer;
+    servers.find(({ address }) => address === connection.server) as ApiServer;
   return replace(KubeApi.prototype, {
     async json(this: KubeApi, request: ApiRequest) {
       if (request.method !== 'GET') this.beforeWrite(request.resource);
       return serverOf(this).send(request);
     },
     async open(this: KubeApi, request: ApiRequest) {
+      if (request.subresource === 'log') return serverOf(this).log(request);
       return { setEncoding: () => serverOf(this).watch(request) };
     },
   });
@@ -69,6 +75,7 @@ function fakeRegistry(effects: Effects): () => void {
   const reply = (status: number, headers: Reply['headers'], body: Buffer = Buffer.alloc(0)): Reply =>
     ({ status, headers, body, url, redirected: false }) as Reply;
   const answer = ({ repository, login, resource }: RegistryRequest): Reply => {
+    effects.witness.looksUp?.(repository.registry);
     if (troubles.has('registry 503')) throw refusalFor(repository, login.label, reply(503, {}), '');
     if (troubles.has('registry 429'))
       throw refusalFor(repository, login.label, reply(429, { 'retry-after': '20' }), '');

@@ -199,7 +199,10 @@ function checkFinality(claim: Claim): void {
     expect('S5 a failed read turns Blocked into success', !successes.includes(status.phase ?? ''));
 }
 
-function checkExplanation({ status: { phase, reason, cause, fix }, expect }: Claim): void {
+export function checkExplanation({
+  status: { phase, reason, cause, fix },
+  expect,
+}: Pick<Claim, 'status' | 'expect'>): void {
   if (phase && [...successes, 'Planned'].includes(phase)) return;
   expect(`L2 ${phase ?? 'a status with no phase'} lacks a reason, a cause or a fix`, Boolean(reason && cause && fix));
 }

@@ -86,7 +86,7 @@ export class Dossier {
 }
 
 /** The invariant, and which way it was broken. The table of a run counts by this. */
-export type Kind = `${'S1' | 'S2' | 'S3' | 'S4' | 'S5' | 'S6' | 'S7' | 'S8' | 'S9' | 'L1' | 'L2'} ${string}`;
+export type Kind = `${'S1' | 'S2' | 'S3' | 'S4' | 'S5' | 'S6' | 'S7' | 'S8' | 'S9' | 'S10' | 'L1' | 'L2'} ${string}`;
 
 /** Says that a check applied, and whether it held. Both are counted, so a check that never applies shows. */
 export type Expect = (kind: Kind, holds: boolean) => void;

@@ -3,12 +3,13 @@ import { Refusal } from '../../src/base/problem.ts';
 import type { ImageRollout } from '../../src/model/api/rollout.ts';
 import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import { second } from '../clock.ts';
+import type { Judge } from '../family.ts';
 import type { AppEvent, Event } from '../history/history.ts';
 import type { Journal } from '../journal.ts';
 import { unforeseen } from '../landfall/ports.ts';
 import { type App, imageOf } from '../world/app.ts';
 import type { Images } from '../world/pod.ts';
-import type { Witness, World } from '../world/world.ts';
+import type { World } from '../world/world.ts';
 import { checkClaim, outcomeKey } from './claims.ts';
 import { Dossier, type Expect, type Kind, type Pass } from './dossier.ts';
 import { standingWrite, statesSince, subjectOf } from './facts.ts';
@@ -16,8 +17,7 @@ import { checkFailure } from './failures.ts';
 import { checkAtRest } from './liveness.ts';
 import { checkWrite } from './writes.ts';
 
-/** Far more than any history needs. */
-const mostPasses = 2000;
+const verbs = { live: 'patches', commit: 'commits', pullRequest: 'proposes' };
 /** A command's last pass, with one slow answer in it. */
 const lastPassMs = 10 * second;
 /** Longer than a sound watch takes to deliver. */
@@ -44,7 +44,7 @@ const isSameContent = (dossier: Dossier, a: string | undefined, b: string): bool
   a === b || dossier.digestOf(a) === dossier.digestOf(b);
 
 /** Judges all that crosses between Landfall and the world, by what the world knows. */
-export class Oracle implements Witness {
+export class Oracle implements Judge {
   readonly #dossiers = new Map<App, Dossier>();
   /** A pass outlives the dossier of a rollout that is made anew. */
   readonly #passes = new Map<App, Pass>();
@@ -60,8 +60,7 @@ export class Oracle implements Witness {
 
   began(app: App, rollout: ImageRollout): void {
     const { clock, setup } = this.world;
-    const version = Number(rollout.metadata.resourceVersion);
-    const intent = app.intents.findLast(({ resourceVersion }) => resourceVersion <= version) ?? app.intent;
+    const intent = app.intentIn(rollout);
     this.#passes.set(app, {
       at: clock.now,
       lookedFrom: clock.now,
@@ -73,11 +72,7 @@ export class Oracle implements Witness {
     // Each command is a request of its own, and knows nothing of those before it.
     if (setup.driver === 'command') this.#dossiers.set(app, new Dossier(this.world, app));
     this.#checkCaughtUp(this.#dossierOf(app));
-    this.journal.count('passes', 'begun');
-    this.journal.note(`${app.name}: a pass begins.`, true);
-    if (++this.journal.passes < mostPasses) return;
-    this.#expect('L1 passes never stop', false);
-    clock.halt();
+    this.journal.passBegins(app);
   }
 
   ended(app: App, error?: unknown): void {
@@ -135,7 +130,7 @@ export class Oracle implements Witness {
 
   writes(app: App, images: Images): void {
     const [dossier, pass] = [this.#dossierOf(app), this.#passOf(app)];
-    this.journal.wrote(app, images);
+    this.journal.wrote(app.name, verbs[app.setup.writer], images);
     const write = checkWrite(dossier, pass, images, this.#expect);
     this.journal.count('writes', `${app.setup.writer}${write.isRestore ? ', going back' : ''}`);
     if (pass.rollout.metadata.uid !== app.rollout?.metadata.uid || Object.keys(write.images).length === 0) return;
@@ -167,7 +162,6 @@ export class Oracle implements Witness {
     if (app) this.#happenedTo(app, event);
   }
 
-  /** What is still wrong, now that faults have stopped. With `isFinal`, it goes on record. */
   isAtRest(isFinal: boolean): boolean {
     let holdsAll = true;
     for (const dossier of this.#dossiers.values()) {

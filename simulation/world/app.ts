@@ -1,5 +1,3 @@
-import type { Labels } from '../../src/model/api/objects.ts';
-import type { ImageRollout } from '../../src/model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../../src/model/api/rollout-spec.ts';
 import type { AppSetup, AppTrouble, Follow, ImageName, Settings } from '../history/history.ts';
 import type { Cluster } from './cluster.ts';
@@ -9,20 +7,12 @@ import { Git } from './git.ts';
 import { OneByOne } from './one-by-one.ts';
 import type { Images } from './pod.ts';
 import { type Build, type Repository, referenceTo, registryHost } from './registry.ts';
+import { type Intent as AnyIntent, Requests } from './requests.ts';
 import { Stepwise } from './stepwise.ts';
-import { timestamp } from './store.ts';
 import { Troubles } from './troubles.ts';
 import type { Workload } from './workload.ts';
 
-/** What people have asked of a rollout, from `at` until the next. */
-export interface Intent {
-  at: number;
-  /** Of the object that first stated it. */
-  resourceVersion: number;
-  settings: Settings;
-  controls: Readonly<Labels>;
-  isDeleted: boolean;
-}
+export type Intent = AnyIntent<Settings>;
 
 const kinds = { Deployment, StatefulSet: OneByOne, DaemonSet: OneByOne, CronJob };
 
@@ -35,22 +25,20 @@ export const imageOf = (container: string): ImageName | undefined =>
   (({ a: 'a', twin: 'a', b: 'b' }) as Record<string, ImageName>)[container];
 
 /** A workload, its repositories, and the `ImageRollout` that people keep for it. */
-export class App {
-  readonly name: string;
+export class App extends Requests<Settings> {
   readonly troubles: Troubles<AppTrouble>;
   readonly workload: Workload;
   readonly git: Git | undefined;
-  readonly intents: Intent[] = [];
   /** What the images were before their last change, and before another writer's. */
   earlier: Images | undefined;
   displaced: Images | undefined;
 
   constructor(
     readonly setup: AppSetup,
-    private readonly home: Cluster,
+    home: Cluster,
     cluster: Cluster,
   ) {
-    this.name = setup.name;
+    super(setup.name, home);
     this.troubles = new Troubles(home.clock);
     const first = (image: string): string => {
       const reference = referenceTo(
@@ -65,14 +53,6 @@ export class App {
     if (setup.writer !== 'live')
       this.git = new Git(home.clock, this.troubles, images, (applied) => this.workload.setImages(applied));
     this.ask({ settings: setup.settings, controls: {} });
-  }
-
-  get intent(): Intent {
-    return this.intents.at(-1) as Intent;
-  }
-
-  get rollout(): ImageRollout | undefined {
-    return this.home.store.get('imagerollouts', this.name);
   }
 
   /** The images in the place that Landfall writes to. */
@@ -99,27 +79,6 @@ export class App {
     else this.workload.setImages(images);
   }
 
-  /** Creates or edits the `ImageRollout`. */
-  ask(change: Partial<Pick<Intent, 'settings' | 'controls' | 'isDeleted'>>): void {
-    const { settings, controls, isDeleted = false } = { ...this.intents.at(-1), ...change } as Intent;
-    const { now } = this.home.clock;
-    const [before, spec] = [this.rollout, this.#specOf(settings)];
-    const isEdit = JSON.stringify(before?.spec) !== JSON.stringify(spec);
-    const { metadata } = this.home.store.put<ImageRollout>('imagerollouts', {
-      metadata: {
-        name: this.name,
-        generation: (before?.metadata.generation ?? 0) + Number(isEdit),
-        annotations: Object.fromEntries(
-          Object.entries(controls).map(([name, value]) => [`landfall.dev/${name}`, value]),
-        ),
-        deletionTimestamp: isDeleted ? timestamp(now) : undefined,
-      },
-      spec,
-      status: before?.status,
-    });
-    this.intents.push({ at: now, resourceVersion: Number(metadata.resourceVersion), settings, controls, isDeleted });
-  }
-
   #imageSpec(name: ImageName, follow: Follow): ImageSpec {
     const { path, builds } = this.repository(name);
     const image = `${registryHost}/${path}`;
@@ -127,7 +86,7 @@ export class App {
     return { name, image: follow === 'digest' ? `${image}@${builds[0]?.digest}` : `${image}:${follow}` };
   }
 
-  #specOf(settings: Settings): RolloutSpec {
+  protected specOf(settings: Settings): RolloutSpec {
     const { a, b, independent, interval, timeout, soak, rollBack, minAge, approval, signature } = settings;
     const { kind, name, writer, plan } = this.setup;
     const gates = {

@@ -1,13 +1,11 @@
 import type { AppEvent, Event, ImageName } from '../history/history.ts';
 import { type App, imageOf } from './app.ts';
+import type { Outcome } from './base-world.ts';
 import { CronJob } from './cron-job.ts';
 import type { Images } from './pod.ts';
 import { labelOf, referenceTo } from './registry.ts';
 import { Stepwise } from './stepwise.ts';
 import type { World } from './world.ts';
-
-/** What the event turned out to concern, if it needs naming; `false` where there was nothing for it to do. */
-type Outcome = string | boolean;
 
 function overwrite(app: App, images: Images | undefined): boolean {
   if (!images || Object.entries(images).every(([name, image]) => app.source[name] === image)) return false;
@@ -27,32 +25,14 @@ function changeImage(app: App, event: Extract<AppEvent, { back: number }>): Outc
 }
 
 function approve(app: App): Outcome {
-  const { controls } = app.intent;
+  if (app.intent.isDeleted) return false;
   const images = Object.keys(app.source).flatMap((container): ImageName | [] => imageOf(container) ?? []);
   const builds = [...new Set(images)].flatMap((image) => app.meant(image) ?? []);
-  const digests = [controls.approve ?? [], builds.map(({ digest }) => digest)].flat();
-  app.ask({ controls: { ...controls, approve: digests.join(',') } });
+  app.approve(builds.map(({ digest }) => digest));
   return builds.map(labelOf).join(' and ');
 }
 
-function steer({ home }: World, app: App, event: AppEvent): Outcome {
-  const { controls, settings, isDeleted } = app.intent;
-  if (isDeleted !== (event.type === 'recreate')) return false;
-  if (event.type === 'approve') return approve(app);
-  if (event.type === 'recreate') {
-    home.deleteWithPods('imagerollouts', app.name);
-    app.ask({ controls: {}, isDeleted: false });
-  } else if (event.type === 'delete') {
-    app.ask({ isDeleted: true });
-    if (!event.lingers) home.deleteWithPods('imagerollouts', app.name);
-  } else if (event.type === 'edit') app.ask({ settings: { ...settings, ...event.settings } });
-  else if (event.type === 'suspend') app.ask({ controls: { ...controls, suspend: 'true' } });
-  else if (event.type === 'unsuspend') app.ask({ controls: { ...controls, suspend: 'false' } });
-  else app.ask({ controls: { ...controls, [event.type]: `token-${app.intents.length}` } });
-  return true;
-}
-
-function applyToApp(world: World, app: App, event: AppEvent): Outcome {
+function applyToApp(app: App, event: AppEvent): Outcome {
   const { workload, git } = app;
   if ('back' in event) return changeImage(app, event);
   if ('seconds' in event) {
@@ -96,29 +76,16 @@ function applyToApp(world: World, app: App, event: AppEvent): Outcome {
     }
     case 'command':
       return false;
+    case 'approve':
+      return approve(app);
     default:
-      return steer(world, app, event);
+      return app.steer(event);
   }
 }
 
 /** Makes an event happen, if it is one of the world's. Those that act on Landfall's process are not. */
 export function applyEvent(world: World, event: Event): Outcome {
-  const { troubles, home, clock } = world;
-  if ('app' in event) {
-    const app = world.app(event.app);
-    return app !== undefined && applyToApp(world, app, event);
-  }
-  if (event.type === 'pause') {
-    world.pausedAt ??= clock.now;
-    home.store.put('configmaps', { metadata: { name: 'landfall-pause' } });
-  } else if (event.type === 'unpause') {
-    world.pausedAt = undefined;
-    home.store.remove('configmaps', 'landfall-pause');
-  } else if (event.type === 'loseLease') troubles.begin('lease', event.seconds);
-  else if (event.type === 'registryDown') troubles.begin(`registry ${event.status}`, event.seconds);
-  else if (event.type === 'refuseReads') troubles.begin(`refuse ${event.kinds} ${event.status}`, event.seconds);
-  else if (event.type === 'staleCache') troubles.begin(`stale ${event.kinds}`, event.seconds);
-  else if (event.type === 'portThrows') troubles.begin(`throw ${event.port}`, event.seconds);
-  else return false;
-  return true;
+  if (!('app' in event)) return world.applyGlobal(event);
+  const app = world.app(event.app);
+  return app !== undefined && applyToApp(app, event);
 }

@@ -20,6 +20,8 @@ export interface ContainerFacts {
   /** What it runs, or last ran. */
   build?: Build;
   fault?: 'crash' | 'pull' | 'unready';
+  /** When it last exited with an error. */
+  crashedAt?: number;
 }
 
 /** What is true of a pod, whatever its object says. */
@@ -27,6 +29,8 @@ export interface PodFacts {
   revision: Revision;
   scheduledAt?: number;
   readySince?: number;
+  /** It has been Ready, and is so no longer. */
+  hasRelapsed: boolean;
   containers: Record<string, ContainerFacts>;
 }
 
@@ -38,6 +42,8 @@ export interface PodPlan {
   owner: OwnerReference;
   cluster: Cluster;
   troubles: Troubles<AppTrouble>;
+  /** For a Job's container that does other work than the build's own. With no `seconds`, it hangs. */
+  task?(build: Build): { seconds?: number; exitCode: number };
   onChange(): void;
 }
 
@@ -59,6 +65,7 @@ export class ModelPod {
   readySince: number | undefined;
   #scheduledAt: number | undefined;
   #isEvicted = false;
+  #wasReady = false;
   #transitionAt: number;
   readonly #containers: Container[];
 
@@ -89,8 +96,19 @@ export class ModelPod {
 
   facts(): PodFacts {
     const containers: PodFacts['containers'] = {};
-    for (const { status, build, fault } of this.#containers) containers[status.name] = { build, fault };
-    return { revision: this.plan.revision, readySince: this.readySince, scheduledAt: this.#scheduledAt, containers };
+    for (const { status, build, fault, crashedAt } of this.#containers)
+      containers[status.name] = { build, fault, crashedAt };
+    const { readySince } = this;
+    const hasRelapsed = this.#wasReady && !this.isReady;
+    return { revision: this.plan.revision, readySince, hasRelapsed, scheduledAt: this.#scheduledAt, containers };
+  }
+
+  crash(): boolean {
+    const container = this.#containers.find(({ build, status }) => build?.behaviour === 'good' && status.ready);
+    if (!container) return false;
+    this.#exit(container, 1);
+    this.#publish();
+    return true;
   }
 
   delete(): void {
@@ -146,7 +164,8 @@ export class ModelPod {
   #start(container: Container): void {
     const { cluster, node, revision, troubles } = this.plan;
     const { image, status } = container;
-    const pull = (): Build | undefined => container.build ?? cluster.pull(node, image);
+    const pull = (): Build | undefined =>
+      container.build ?? (troubles.has('pullFails') ? undefined : cluster.pull(node, image));
     const build = pull();
     if (!build) {
       const waiting = { reason: 'ImagePullBackOff', message: `Back-off pulling image "${image}": ${notFound(image)}` };
@@ -169,10 +188,15 @@ export class ModelPod {
       ...status,
       ready,
       restartCount: (status.restartCount ?? 0) + (status.lastState ? 1 : 0),
-      imageID: `${registryHost}/${build.path}@${build.digest}`,
+      imageID: `${image.startsWith('mirror.') ? registryHost : image.split('/')[0]}/${build.path}@${build.digest}`,
       state: { running: { startedAt: timestamp(cluster.clock.now) } },
     };
     this.phase = 'Running';
+    const task = this.plan.task?.(build);
+    if (task) {
+      if (task.seconds) this.#later(task.seconds, () => this.#exit(container, task.exitCode));
+      return;
+    }
     const [readyIn, exitsIn, succeedsIn] = [readyAfter, exitsAfter, succeedsAfter].map((times) => times[behaviour]);
     if (!ready && readyIn)
       this.#later(readyIn, () =>
@@ -187,6 +211,7 @@ export class ModelPod {
     const times = { startedAt: status.state?.running?.startedAt, finishedAt: timestamp(this.plan.cluster.clock.now) };
     const ended = { terminated: { exitCode, reason: exitCode ? 'Error' : 'Completed', ...times } };
     container.fault = exitCode ? 'crash' : undefined;
+    if (exitCode) container.crashedAt = this.plan.cluster.clock.now;
     if (this.plan.revision.spec.restartPolicy === 'Never') {
       container.status = { ...status, ready: false, state: ended };
       if (this.#containers.every((one) => one.status.state?.terminated))
@@ -207,6 +232,7 @@ export class ModelPod {
     const { now } = this.plan.cluster.clock;
     const isReady = this.phase === 'Running' && this.#containers.every(({ status }) => status.ready);
     if (isReady !== this.isReady) [this.readySince, this.#transitionAt] = [isReady ? now : undefined, now];
+    this.#wasReady ||= isReady;
     this.#store();
     this.plan.onChange();
   }

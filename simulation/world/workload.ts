@@ -45,6 +45,9 @@ export function ownerOf(kind: string, { metadata }: KubeObject): OwnerReference 
 export abstract class Workload {
   readonly snapshots: Snapshot[] = [];
   readonly plural: string;
+  /** Is told of each new snapshot. */
+  onSnapshot: (() => void) | undefined;
+  #labels: Labels | undefined;
   revision: Revision;
   replicas: number;
   protected pods: ModelPod[] = [];
@@ -57,7 +60,7 @@ export abstract class Workload {
   readonly #stored = new Map<string, string>();
 
   constructor(
-    readonly setup: AppSetup,
+    readonly setup: Pick<AppSetup, 'name' | 'kind' | 'replicas' | 'probe' | 'plan'>,
     readonly cluster: Cluster,
     protected readonly troubles: Troubles<AppTrouble>,
     images: Images,
@@ -92,6 +95,16 @@ export abstract class Workload {
   setSetting(isMissing: boolean): void {
     this.#restarts++;
     this.#revise(this.#revisionOf(this.revision.images, isMissing));
+  }
+
+  setLabels(labels: Labels): void {
+    this.#labels = labels;
+    this.#publish(this.object);
+  }
+
+  /** Once, in a container that is otherwise sound. */
+  crash(): boolean {
+    return this.live().some((pod) => pod.crash());
   }
 
   scale(replicas: number): void {
@@ -165,6 +178,7 @@ export abstract class Workload {
     const { revision, replicas } = this;
     const pods = this.serving().map((pod) => pod.facts());
     this.snapshots.push({ at: this.cluster.clock.now, revision, replicas, pods, jobs: this.jobs(), plan: this.plan() });
+    this.onSnapshot?.();
   }
 
   #revise(revision: Revision): void {
@@ -182,7 +196,7 @@ export abstract class Workload {
 
   #publish(before?: WorkloadObject): void {
     const { spec, status, annotations } = this.parts();
-    const metadata = { name: this.setup.name, generation: this.#generation };
+    const metadata = { name: this.setup.name, generation: this.#generation, labels: this.#labels };
     this.store(this.plural, {
       metadata: { ...metadata, annotations: before ? before.metadata.annotations : annotations },
       spec,

@@ -1,0 +1,134 @@
+import type { Attempt, RolloutStatus } from '../../../src/model/api/rollout-status.ts';
+import { checkExplanation } from '../../oracle/claims.ts';
+import type { Expect } from '../../oracle/dossier.ts';
+import type { Moment } from '../world/stage.ts';
+import type { Dossier, Pass } from './dossier.ts';
+import {
+  hasFailedCheck,
+  hasPassed,
+  isHalf,
+  isSame,
+  momentsSince,
+  podsFor,
+  releaseOf,
+  runs,
+  slackMs,
+  standingWrite,
+  states,
+  writtenIn,
+} from './facts.ts';
+
+/** A status that Landfall stores. The dossier still has the one before. */
+export interface Claim {
+  dossier: Dossier;
+  pass: Pass;
+  status: RolloutStatus;
+  expect: Expect;
+}
+
+const holdingReasons = ['AwaitingApproval', 'Paused', 'Queued', 'Suspended', 'AwaitingUpstream', 'IncompleteRelease'];
+
+/** Members are read one by one, so each may have been well at another moment of the pass. */
+function isTrueOfEach({ dossier: { stage }, pass }: Claim, test: (moment: Moment) => boolean): boolean {
+  const seen = momentsSince(stage, pass.at);
+  if (seen.some(test)) return true;
+  const together = ({ at }: Moment, other: Moment, position: number): Moment => ({
+    at,
+    members: other.members.slice(position, position + 1),
+  });
+  return (
+    seen.length > 1 &&
+    seen.some((first) =>
+      first.members.every((_member, position) => seen.some((other) => test(together(first, other, position)))),
+    )
+  );
+}
+
+function checkVerified(claim: Claim, written: Attempt): void {
+  const { dossier, pass, expect } = claim;
+  const { stage, now } = dossier;
+  const release = releaseOf(written);
+  const isBack = (moment: Moment): boolean => podsFor(moment, release).length === 0 && states(moment, release);
+  const seen = momentsSince(stage, pass.at);
+  if (written.state === 'noPods') {
+    expect('S2 NoPods, while a member has pods', isTrueOfEach(claim, isBack));
+    return;
+  }
+  expect(
+    'S1 Verified, while a member does not run the release',
+    seen.some((moment) => runs(moment, release)) ||
+      isTrueOfEach(claim, (moment) => runs(moment, release) || isBack(moment)),
+  );
+  if (written.restores) return;
+  // An attempt is judged by the spec that it began under, until a newer one is taken up.
+  const specs = stage.intents.slice(0, stage.intents.indexOf(pass.intent) + 1).map(({ settings }) => settings);
+  const isCurrent = claim.status.phase === 'Verified' && claim.status.attempt === written;
+  for (const check of isCurrent ? (specs.at(-1)?.checks ?? []) : [])
+    expect(`S1 Verified, though its ${check.kind} check has not passed`, hasPassed(dossier, check, release));
+  dossier.verdicts.push({ at: now, askedAt: pass.intent.at, release });
+}
+
+function checkFailed({ dossier, pass, expect }: Claim, written: Attempt): void {
+  const release = releaseOf(written);
+  if (written.problem?.reason === 'CheckFailed')
+    expect('S6 CheckFailed, though no check has failed', hasFailedCheck(dossier, release, dossier.since));
+  if (written.problem?.reason !== 'CrashLooping' || writtenIn(dossier.status)?.state === 'restoring') return;
+  const pods = momentsSince(dossier.stage, pass.at - slackMs).flatMap((moment) => podsFor(moment, release));
+  expect(
+    'S6 CrashLooping, while no pod has crashed',
+    pods.some(({ containers }) => Object.values(containers).some(({ crashedAt }) => crashedAt)),
+  );
+}
+
+function noteProof({ dossier, pass }: Claim, written: Attempt): void {
+  const release = releaseOf(written);
+  for (const write of dossier.writes) write.isProved ||= isSame(write.release, release);
+  const writtenAt = dossier.writes.findLast((write) => isSame(write.release, release))?.at ?? 0;
+  if (written.state === 'verified')
+    dossier.irreversible = dossier.irreversible.filter(({ createdAt }) => createdAt > writtenAt);
+  if (pass.intent.at < (dossier.resumes.at(-1) ?? 0)) return;
+  for (const member of dossier.stage.members) {
+    const own = Object.entries(member.source).filter(([name, image]) => image.endsWith(release[name] ?? '?'));
+    const isCovered = written.changes?.some(
+      ({ source }) => !source.includes('/') || source.includes(`/${member.name}:`),
+    );
+    if (isCovered) dossier.own.set(member, { ...dossier.own.get(member), ...Object.fromEntries(own) });
+  }
+}
+
+function checkOutcome(claim: Claim): void {
+  const written = writtenIn(claim.status);
+  const before = writtenIn(claim.dossier.status);
+  if (!written || (written.id === before?.id && written.state === before.state)) return;
+  if (written.state === 'verified' || written.state === 'noPods') {
+    checkVerified(claim, written);
+    noteProof(claim, written);
+  }
+  if (written.state === 'failed' || written.state === 'restoring') checkFailed(claim, written);
+}
+
+function checkHolds({ dossier, status: { phase, reason = '', attempt }, expect }: Claim): void {
+  const isHeld = phase === 'Waiting' && holdingReasons.includes(reason) && !attempt?.writing;
+  if (phase !== 'Blocked' && !isHeld) return;
+  const last = dossier.writes.at(-1);
+  if (last && phase === 'Blocked') expect('S3 Blocked over half a release', !isHalf(last));
+  const write = standingWrite(dossier);
+  if (!write || dossier.hinderedAt >= write.at) return;
+  expect(
+    isHeld ? 'S4 a held release hides a failed or unproved write' : 'S3 Blocked over a failed or unproved write',
+    write.isProved,
+  );
+}
+
+/** S1 to S4, S6 and L2, as far as one status shows them. */
+export function checkClaim(claim: Claim): void {
+  const { status, expect } = claim;
+  checkOutcome(claim);
+  checkHolds(claim);
+  checkExplanation(claim);
+  if (status.phase === 'Verified')
+    expect(
+      'S1 Verified leaves out an image of the spec',
+      claim.dossier.stage.images.every((name) => name in releaseOf(status.attempt)),
+    );
+}

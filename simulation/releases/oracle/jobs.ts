@@ -1,0 +1,79 @@
+import { second } from '../../clock.ts';
+import type { Expect } from '../../oracle/dossier.ts';
+import type { StepJob } from '../world/step-job.ts';
+import type { Dossier, Pass, Release } from './dossier.ts';
+import { isSame, momentsSince, slackMs, states } from './facts.ts';
+import { askedAt, checkPermission } from './permission.ts';
+import { checkPromotion } from './proofs.ts';
+
+/** What must hold of migrations. */
+
+const migrationsOf = ({ stage, since }: Dossier): StepJob[] =>
+  stage.jobs.filter(
+    ({ role, startedAt, createdAt }) => role === 'before' && startedAt !== undefined && createdAt >= since,
+  );
+
+export function hasMigrated(dossier: Dossier, step: string, release: Release): boolean {
+  return (
+    migrationsOf(dossier).findLast((job) => job.step === step && isSame(job.digests, release))?.outcome === 'completed'
+  );
+}
+
+/** A stage keeps what it has taken, for a member that joins or one that another writer has changed. */
+export function isKept({ stage, writes, verdicts, since }: Dossier, release: Release): boolean {
+  const wasFound = momentsSince(stage, since).some((moment) => states(moment, release));
+  return (
+    wasFound ||
+    [...writes.filter(({ patches }) => patches.size > 0), ...verdicts].some((one) => isSame(one.release, release))
+  );
+}
+
+export function checkApproval(dossier: Dossier, pass: Pass, release: Release, what: string, expect: Expect): void {
+  const { intents, workloads } = dossier.stage;
+  if (!pass.intent.settings.approval) return;
+  const wasInTarget = (digest: string): boolean =>
+    workloads.some(({ workload }) =>
+      workload.snapshots.some(({ revision }) => Object.values(revision.images).some((image) => image.endsWith(digest))),
+    );
+  const isApproved = (digest: string): boolean => intents.some(({ controls }) => controls.approve?.includes(digest));
+  expect(
+    `S7 ${what} that nobody approved`,
+    Object.values(release).every((digest) => isApproved(digest) || wasInTarget(digest)),
+  );
+}
+
+export function checkStart(dossier: Dossier, pass: Pass, job: StepJob, expect: Expect): void {
+  const { digests: release, step } = job;
+  const { before } = pass.intent.settings;
+  const asked = askedAt(dossier, pass.at);
+  checkPermission(dossier, pass, 'a migration starts', asked, true, expect);
+  checkApproval(dossier, pass, release, 'a migration', expect);
+  if (!isKept(dossier, release)) checkPromotion(dossier, pass, release, asked, 'a migration', expect);
+  expect('S9 a migration lacks the images of its release', Object.values(release).every(Boolean));
+  expect('S3 two migrations run at once', !migrationsOf(dossier).some(({ isRunning }) => isRunning));
+  // A resume tries again what is not known to have completed.
+  const isRepeated = ([earlier, { controls }]: [StepJob, Pass['intent']]): boolean => {
+    const isResumed = ['resume', 'retry'].some((name) => controls[name] !== pass.intent.controls[name]);
+    const mayRepeat = isResumed && (earlier.outcome !== 'completed' || earlier.isDeletedByPerson);
+    return earlier.startedAt !== undefined && earlier.step === step && isSame(earlier.digests, release) && !mayRepeat;
+  };
+  expect('S3 a migration runs twice for one attempt', ![...dossier.spent].some(isRepeated));
+  const position = before.findIndex(({ name }) => name === step);
+  expect(
+    'S3 a migration starts before the one ahead of it has completed',
+    before.slice(0, Math.max(0, position)).every(({ name }) => hasMigrated(dossier, name, release)),
+  );
+  if (!before[position]?.reversible) dossier.irreversible.push(job);
+}
+
+/** Stopping a migration halfway can do more harm than waiting. */
+export function checkStop({ stage, now }: Dossier, job: StepJob, expect: Expect): void {
+  if (!job.isRunning || !job.hasRun) return;
+  const steps = stage.intents.flatMap(({ settings }) =>
+    settings.before.filter(({ name, timeout }) => name === job.step && timeout > 0),
+  );
+  expect(
+    'S3 a migration is cut short',
+    steps.some(({ timeout }) => now - job.createdAt >= timeout * second - slackMs),
+  );
+}
