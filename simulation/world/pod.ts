@@ -90,6 +90,10 @@ export class ModelPod {
     return this.readySince !== undefined;
   }
 
+  get hasRunningContainer(): boolean {
+    return this.#containers.some(({ status }) => status.state?.running);
+  }
+
   get #isScheduled(): boolean {
     return this.#scheduledAt !== undefined;
   }

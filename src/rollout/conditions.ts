@@ -11,7 +11,7 @@ import { isReady, nameOf } from '../model/diagnose/workload.ts';
 import { shortDigests, shortImage } from '../model/image/reference.ts';
 import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
-import { withdrawalWarning } from './rules/proofs.ts';
+import { proofWarnings } from './rules/proofs.ts';
 import { resolutionOf } from './rules/proposals.ts';
 import { isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 import { statusFrom } from './stored-state.ts';
@@ -120,7 +120,7 @@ export function withObservations(
     ...noticed,
     ...laterFault(state, assessment, facts),
     ...runningJobWarning(state, facts),
-    ...withdrawalWarning(state, facts),
+    ...proofWarnings(state, facts),
   ];
   const status = statusFrom({ ...state, images }, warnings, now);
   const all = pods && podReports(pods.running.containers);

@@ -1,7 +1,8 @@
-import { sameJson } from '../base/json.ts';
+import { fingerprint, sameJson } from '../base/json.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type {
   IrreversibleJob,
+  LastJobs,
   Promotion,
   Proof,
   SourceChange,
@@ -122,6 +123,8 @@ export interface RolloutState {
   upstreams?: UpstreamStatus[];
   /** The position of the last promotion. Earlier proofs are not taken. */
   promotedUpTo?: string;
+  /** They outlast their candidate, which a refusal, another writer or a member that leaves may end at any time. */
+  lastJobs?: LastJobs;
   /** Until a later write is verified, nothing rolls back by itself. */
   irreversibleJob?: IrreversibleJob;
 }
@@ -171,6 +174,8 @@ export function versionFor(attempt: Candidate | Write | undefined, entry: string
 export function digestsOf({ images = [] }: Pick<AttemptFields, 'images'>): Record<string, string> {
   return Object.fromEntries(images.map(({ name, image, digest }) => [name, digest ?? image]));
 }
+
+export const releaseIdOf = (attempt: Pick<AttemptFields, 'images'>): string => fingerprint(digestsOf(attempt), 16);
 
 export function hasSameDigests(
   a: Pick<AttemptFields, 'images'> | undefined,

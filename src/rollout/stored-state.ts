@@ -46,8 +46,8 @@ function isTagged({ state = '', stage, writing, finishedAt, failure }: Attempt):
 
 export function stateFrom(status: RolloutStatus = {}): RolloutState {
   const { attempt, images = [], setAside = [], handled, history = [] } = status;
-  const { proofs, upstreams, promotedUpTo, irreversibleJob } = status;
-  const kept = { images, setAside, handled, history, proofs, upstreams, promotedUpTo, irreversibleJob };
+  const { proofs, upstreams, promotedUpTo, lastJobs, irreversibleJob } = status;
+  const kept = { images, setAside, handled, history, proofs, upstreams, promotedUpTo, lastJobs, irreversibleJob };
   if (!attempt) return kept;
   if (!isTagged(attempt)) return { ...kept, ...attemptsOfFirstRelease(status, attempt) };
   const isWrite = attempt.stage === 'verify';
@@ -80,6 +80,7 @@ export function statusFrom(state: RolloutState, noticed: readonly StoredProblem[
     proofs: state.proofs,
     upstreams: state.upstreams,
     promotedUpTo: state.promotedUpTo,
+    lastJobs: state.lastJobs,
     irreversibleJob: state.irreversibleJob,
     history: ifAny(history.filter((record) => !isSameAttempt(record, subject))),
   };

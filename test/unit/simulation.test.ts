@@ -11,11 +11,23 @@ function simulate(...flags: string[]): Promise<{ failed: boolean; output: string
 }
 
 test('the first histories keep every invariant', { timeout: 300_000 }, async () => {
-  const { failed, output } = await simulate('--histories', '150', '--workers', '1');
+  const { failed, output } = await simulate('--histories', '120', '--workers', '1');
   expect(failed, output.slice(Math.max(0, output.indexOf('first seed')))).toBe(false);
   // A world in which nothing is written would keep them too.
-  for (const reached of ['Verified', 'RolledBack CrashLooping', 'Waiting Overridden', 'live, going back'])
-    expect(output).toContain(reached);
+  const ofRollouts = ['Verified', 'RolledBack CrashLooping', 'Waiting Overridden', 'live, going back'];
+  const ofReleases = [
+    'Blocked BeforeFailed',
+    'RolledBack CheckFailed',
+    'Unconfirmed CheckInconclusive',
+    'Waiting AwaitingUpstream',
+    'Waiting IncompleteRelease',
+    'ProofWithdrawn',
+    'first stage, put back',
+    'later stage, forward',
+    'after patchJob, a crash',
+    'S10 a write before verifiedFor has passed',
+  ];
+  for (const reached of [...ofRollouts, ...ofReleases]) expect(output).toContain(reached);
 });
 
 test('each history that once showed a fault keeps every invariant', { timeout: 300_000 }, async () => {

@@ -9,12 +9,14 @@ import {
   isHalf,
   isSame,
   momentsSince,
+  nextIn,
   podsFor,
   releaseOf,
   runs,
   slackMs,
   standingWrite,
   states,
+  withoutNewcomers,
   writtenIn,
 } from './facts.ts';
 
@@ -28,18 +30,24 @@ export interface Claim {
 
 const holdingReasons = ['AwaitingApproval', 'Paused', 'Queued', 'Suspended', 'AwaitingUpstream', 'IncompleteRelease'];
 
-/** Members are read one by one, so each may have been well at another moment of the pass. */
-function isTrueOfEach({ dossier: { stage }, pass }: Claim, test: (moment: Moment) => boolean): boolean {
+/** A verdict that does not show as the phase says nothing of a member that is still to be written. */
+function seenBy({ dossier: { stage }, pass, status }: Claim): Moment[] {
   const seen = momentsSince(stage, pass.at);
+  return nextIn(status) ? [...seen, ...seen.map(withoutNewcomers)] : seen;
+}
+
+/** Members are read one by one, so each may have been well at another moment of the pass. */
+function isTrueOfEach(claim: Claim, test: (moment: Moment) => boolean): boolean {
+  const seen = seenBy(claim);
   if (seen.some(test)) return true;
-  const together = ({ at }: Moment, other: Moment, position: number): Moment => ({
-    at,
-    members: other.members.slice(position, position + 1),
+  const together = (moment: Moment, position: number): Moment => ({
+    ...moment,
+    members: moment.members.slice(position, position + 1),
   });
   return (
     seen.length > 1 &&
     seen.some((first) =>
-      first.members.every((_member, position) => seen.some((other) => test(together(first, other, position)))),
+      first.members.every((_member, position) => seen.some((other) => test(together(other, position)))),
     )
   );
 }
@@ -49,7 +57,7 @@ function checkVerified(claim: Claim, written: Attempt): void {
   const { stage, now } = dossier;
   const release = releaseOf(written);
   const isBack = (moment: Moment): boolean => podsFor(moment, release).length === 0 && states(moment, release);
-  const seen = momentsSince(stage, pass.at);
+  const seen = seenBy(claim);
   if (written.state === 'noPods') {
     expect('S2 NoPods, while a member has pods', isTrueOfEach(claim, isBack));
     return;
@@ -99,7 +107,7 @@ function noteProof({ dossier, pass }: Claim, written: Attempt): void {
 function checkOutcome(claim: Claim): void {
   const written = writtenIn(claim.status);
   const before = writtenIn(claim.dossier.status);
-  if (!written || (written.id === before?.id && written.state === before.state)) return;
+  if (!written || (written.startedAt === before?.startedAt && written.state === before.state)) return;
   if (written.state === 'verified' || written.state === 'noPods') {
     checkVerified(claim, written);
     noteProof(claim, written);

@@ -67,6 +67,12 @@ export function runs(moment: Moment, release: Release): boolean {
   return pods.length > 0 && pods.every(isWell) && states(moment, release);
 }
 
+/** A member that has joined has yet to be brought to the release, and says nothing of it until then. */
+export const withoutNewcomers = (moment: Moment): Moment => ({
+  ...moment,
+  members: moment.members.filter((member) => !moment.newcomers.includes(member)),
+});
+
 /** No image of it lacks a pod. */
 export const hasPodsForAll = (moment: Moment, release: Release): boolean =>
   Object.keys(release).every((name) => podsFor(moment, release).some(({ containers }) => name in containers));
@@ -96,7 +102,9 @@ export function hasPassed({ stage, since }: Dossier, { kind, noData, seconds }: 
       (job) => job.role === 'check' && job.outcome === 'completed' && covers(job.digests, release),
     );
   const isOfRelease = (at: number): boolean =>
-    momentsSince(stage, at - slowAnswerMs).some((moment) => moment.at <= at && states(moment, release));
+    momentsSince(stage, at - slowAnswerMs).some(
+      (moment) => moment.at <= at && states(withoutNewcomers(moment), release),
+    );
   let period: Span | undefined;
   for (const { at, answer } of stage.answers.filter((one) => one.kind === kind && one.at >= since)) {
     // A process may be killed before it stores an answer, so only a gap ends a period for certain.

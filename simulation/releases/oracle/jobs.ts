@@ -68,7 +68,7 @@ export function checkStart(dossier: Dossier, pass: Pass, job: StepJob, expect: E
 
 /** Stopping a migration halfway can do more harm than waiting. */
 export function checkStop({ stage, now }: Dossier, job: StepJob, expect: Expect): void {
-  if (!job.isRunning || !job.hasRun) return;
+  if (!job.isWorking) return;
   const steps = stage.intents.flatMap(({ settings }) =>
     settings.before.filter(({ name, timeout }) => name === job.step && timeout > 0),
   );

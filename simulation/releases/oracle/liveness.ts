@@ -57,6 +57,7 @@ function provedRelease({ stage, upstreams }: Dossier): Release | undefined {
       written.restores
     )
       return undefined;
+    if (!stage.images.every((name) => name in release)) return undefined;
     const firstAt = verdicts.find((verdict) => isSame(verdict.release, release))?.at ?? 0;
     // One that came back is no newer than what had replaced it.
     const isNewest = verdicts.every((verdict) => verdict.at < firstAt || isSame(verdict.release, release));
@@ -122,9 +123,11 @@ function isBorneOut(dossier: Dossier, due: Release | undefined): boolean {
     world.repository(name).builds.some((build) => !world.repository(name).tags.has(`1.${build.number}.0`)),
   );
   const lastOf = (role: string, release: Release): typeof jobs =>
-    jobs.filter((job) => job.role === role && isSame(job.digests, release));
+    jobs.filter((job) => job.role === role && covers(job.digests, release));
   const isSpoilt = (job: (typeof jobs)[number]): boolean =>
-    job.deletedAt !== undefined || (job.outcome ?? 'completed') !== 'completed';
+    job.deletedAt !== undefined ||
+    job.object.spec.activeDeadlineSeconds === 1 ||
+    (job.outcome ?? 'completed') !== 'completed';
   const newest = stage.images.map((name) => world.repository(name).builds.length);
   const truths: Record<string, () => boolean | undefined> = {
     Suspended: () => mayNotWrite(intent),

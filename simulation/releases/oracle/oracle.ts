@@ -106,6 +106,7 @@ export class ReleaseOracle implements Judge, JobWitness {
   writes(member: Member, given: Images): void {
     const images = Object.fromEntries(Object.entries(given).filter(([name, image]) => member.source[name] !== image));
     this.journal.wrote(member.name, 'patches', images);
+    member.isNew = false;
     const kind = checkPatch({ ...this.#passOf(member.stage), member, images, expect: this.#expect });
     this.journal.count('writes', `${member.stage.upstreams.length > 0 ? 'later' : 'first'} stage, ${kind}`);
   }

@@ -2,7 +2,19 @@ import { second } from '../../clock.ts';
 import type { Expect } from '../../oracle/dossier.ts';
 import type { Moment } from '../world/stage.ts';
 import type { Dossier, Pass, Release } from './dossier.ts';
-import { covers, hasPodsForAll, isSame, isWhole, podsFor, runs, type Span, slackMs, spansOf, states } from './facts.ts';
+import {
+  covers,
+  hasPodsForAll,
+  isSame,
+  isWhole,
+  podsFor,
+  runs,
+  type Span,
+  slackMs,
+  spansOf,
+  states,
+  withoutNewcomers,
+} from './facts.ts';
 
 /** S10: what an upstream has proved, by what its pods did. */
 
@@ -18,8 +30,9 @@ export function requestIn({
 
 /** A pod that is added or replaced is no break. */
 export function isBreak(moment: Moment, release: Release): boolean {
-  const pods = podsFor(moment, release);
-  return !states(moment, release) || !hasPodsForAll(moment, release) || pods.some(({ hasRelapsed }) => hasRelapsed);
+  const settled = withoutNewcomers(moment);
+  const pods = podsFor(settled, release);
+  return !states(settled, release) || !hasPodsForAll(moment, release) || pods.some(({ hasRelapsed }) => hasRelapsed);
 }
 
 export const hasCrashedSince = (moment: Moment, release: Release, time: number): boolean =>
@@ -36,7 +49,7 @@ const firstNoticed = ({ sight }: Dossier, spans: Span[]): number | undefined =>
 function crashNoticedAt(upstream: Dossier, release: Release, verifiedAt: number): number | undefined {
   // A container's times are whole seconds.
   const hasCrashed = (moment: Moment): boolean =>
-    states(moment, release) && hasCrashedSince(moment, release, verifiedAt + second);
+    states(moment, release) && hasCrashedSince(withoutNewcomers(moment), release, verifiedAt + second);
   const replacedAt = upstream.writes.find(({ at }) => at > verifiedAt)?.at ?? Number.POSITIVE_INFINITY;
   const spans = spansOf(upstream.stage, verifiedAt, (moment) => moment.at < replacedAt && hasCrashed(moment));
   const [left] = spansOf(upstream.stage, verifiedAt, (moment) => isBreak(moment, release) && !hasCrashed(moment));
@@ -91,7 +104,9 @@ function provedMs(upstream: Dossier, release: Release, verdicts: number[]): numb
   const breaks = spansOf(stage, since, (moment) => isBreak(moment, release)).flatMap(
     ({ from, to }) => sight.noticedAt(from, to) ?? [],
   );
-  const starts = spansOf(stage, since, (moment) => runs(moment, release) && hasPodsForAll(moment, release));
+  const starts = spansOf(stage, since, (moment) =>
+    [moment, withoutNewcomers(moment)].some((one) => runs(one, release) && hasPodsForAll(one, release)),
+  );
   const lengths = starts.map(({ from }) => (breaks.find((at) => at > from) ?? now) - from);
   return Math.max(-Infinity, ...lengths);
 }

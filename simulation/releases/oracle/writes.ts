@@ -105,6 +105,14 @@ function checkOthersValue({ dossier, member, images, expect }: Arrival): void {
 
 /** Half a write that is taken back passes no gate. */
 function takesBack({ dossier: { writes, status }, member, images }: Arrival): boolean {
+  // Nobody can tell its own patch from another writer's of the same value.
+  const { changes = [], writing } = nextIn(status) ?? {};
+  const isReversed = ([name, image]: [string, string]): boolean =>
+    changes.some(
+      ({ source, from, to }) =>
+        source.endsWith(`/${member.name}:${name}`) && from === image && to === member.source[name],
+    );
+  if (writing && Object.entries(images).every(isReversed)) return true;
   const last = writes.at(-1);
   const { before } = last?.patches.get(member) ?? {};
   const isAnnounced =

@@ -18,6 +18,8 @@ import type { ReleaseWorld } from './world.ts';
 export interface Moment {
   at: number;
   members: Snapshot[];
+  /** Those of them that have joined since Landfall last patched them. */
+  newcomers: Snapshot[];
 }
 
 /** What a check's server told Landfall. */
@@ -36,6 +38,7 @@ export class Member implements Place {
   readonly workload: Workload;
   displaced: Images | undefined;
   isInside = false;
+  isNew = false;
 
   constructor(
     readonly stage: Stage,
@@ -126,6 +129,7 @@ export class Stage extends Requests<StageSettings> {
 
   setInside(member: Member, isInside: boolean): void {
     member.isInside = isInside;
+    member.isNew = this.intents.length > 0;
     member.workload.setLabels(isInside ? { stage: this.name } : {});
     this.#record();
   }
@@ -173,7 +177,7 @@ export class Stage extends Requests<StageSettings> {
   #addCronJob(task: string): void {
     const containers = this.images.map((name) => ({
       name,
-      image: `${this.host}/${this.world.repository(name).path}:template`,
+      image: `${this.host}/${this.world.repository(name).path}:1.1.0`,
     }));
     const jobTemplate = { spec: { template: { metadata: {}, spec: { containers, restartPolicy: 'OnFailure' } } } };
     this.home.store.put('cronjobs', {
@@ -183,7 +187,13 @@ export class Stage extends Requests<StageSettings> {
   }
 
   #record(): void {
-    const moment = { at: this.world.clock.now, members: this.members.map(({ workload }) => workload.latest) };
+    const latestOf = (members: Member[]): Snapshot[] => members.map(({ workload }) => workload.latest);
+    const { members } = this;
+    const moment = {
+      at: this.world.clock.now,
+      members: latestOf(members),
+      newcomers: latestOf(members.filter(({ isNew }) => isNew)),
+    };
     // Nobody can see what was true for no time at all.
     if (this.moments.at(-1)?.at === moment.at) this.moments.pop();
     this.moments.push(moment);

@@ -54,6 +54,11 @@ export class StepJob {
     return this.startedAt !== undefined && this.outcome === undefined;
   }
 
+  /** A container of it is at work just now. */
+  get isWorking(): boolean {
+    return this.isRunning && this.#pod?.hasRunningContainer === true;
+  }
+
   patch(change: Partial<JobSpec>): void {
     const { clock } = this.stage.world;
     this.#store({ spec: { ...this.object.spec, ...change } });

@@ -21,6 +21,11 @@ export const stepReportSchema = z.object({
 
 export const irreversibleJobSchema = z.object({ name: text('Its name.'), startedAt: time('When it was made.') });
 
+export const lastJobsSchema = z.object({
+  release: text('Names the digests that they were made for.'),
+  reports: z.array(stepReportSchema).describe('What each has shown.'),
+});
+
 const provedImageSchema = z.object({
   name: text('The entry of spec.images.'),
   image: text('The whole reference.'),
@@ -81,6 +86,7 @@ export const upstreamStatusSchema = z.object({
 
 export type StepReport = z.infer<typeof stepReportSchema>;
 export type IrreversibleJob = z.infer<typeof irreversibleJobSchema>;
+export type LastJobs = z.infer<typeof lastJobsSchema>;
 export type ProvedImage = z.infer<typeof provedImageSchema>;
 export type Proof = z.infer<typeof proofSchema>;
 export type Promotion = z.infer<typeof promotionSchema>;

@@ -3,6 +3,7 @@ import { controlStatusFields } from './control-status.ts';
 import { conditionsSchema, flag, problemSchema, text, time } from './fields.ts';
 import {
   irreversibleJobSchema,
+  lastJobsSchema,
   promotionSchema,
   proofSchema,
   sourceChangeSchema,
@@ -181,6 +182,7 @@ export const rolloutStatusSchema = z.object({
   proofs: z.array(proofSchema).describe('The recent sets of digests that were verified, the latest first.').optional(),
   upstreams: z.array(upstreamStatusSchema).describe('One entry for each of spec.from.').optional(),
   promotedUpTo: time('The position of the last promotion.').optional(),
+  lastJobs: lastJobsSchema.describe('The latest Jobs of spec.before, so that none is made twice.').optional(),
   irreversibleJob: irreversibleJobSchema
     .describe('A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.')
     .optional(),

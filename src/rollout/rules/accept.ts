@@ -63,6 +63,8 @@ function promote(state: RolloutState, candidate: Candidate, record: Partial<Writ
     write: { ...candidate, ...record, undo: undefined, changes, progress },
     candidate: undefined,
     images: state.images.map((status) => withWritten(status, candidate)),
+    // A release that is written again after a rollback runs its Jobs again.
+    lastJobs: candidate.rejects ? undefined : state.lastJobs,
     promotedUpTo: candidate.promotion?.position ?? state.promotedUpTo,
     handled: candidate.undo ? { ...state.handled, undo: candidate.undo } : state.handled,
   };

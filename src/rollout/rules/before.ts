@@ -3,7 +3,7 @@ import type { StepReport } from '../../model/api/release-status.ts';
 import { isUnderWay } from '../../model/release/reports.ts';
 import { isFailedRead, type ObservedFacts } from '../facts.ts';
 import type { RolloutRequest } from '../ports.ts';
-import type { Candidate, RolloutState } from '../state.ts';
+import { type Candidate, type RolloutState, releaseIdOf } from '../state.ts';
 import { isGettingReady } from './candidate.ts';
 
 /** What the Jobs of `spec.before` mean for the state. */
@@ -15,7 +15,8 @@ export function withBeforeReports(state: RolloutState, reports: StepReport[], { 
     spec.before?.find((step) => step.name === name)?.reversible === true;
   const last = reports.findLast((report) => !isReversible(report));
   const irreversibleJob = last?.job ? { name: last.job.name, startedAt: last.startedAt } : state.irreversibleJob;
-  return { ...state, irreversibleJob, candidate: candidate && { ...candidate, before: ifAny(reports) } };
+  const lastJobs = candidate && reports.length > 0 ? { release: releaseIdOf(candidate), reports } : state.lastJobs;
+  return { ...state, lastJobs, irreversibleJob, candidate: candidate && { ...candidate, before: ifAny(reports) } };
 }
 
 /** Once its first Job is made, a candidate goes on to its write. A newer image must not leave it half done. */

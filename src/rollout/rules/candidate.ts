@@ -5,7 +5,7 @@ import { withoutCandidate, withoutWrite } from '../history.ts';
 import { stageOf } from '../phase.ts';
 import { changeOf } from '../sources.ts';
 import type { Candidate, CandidateProgress, Hold, RolloutState, SavedCandidate } from '../state.ts';
-import { hasSameDigests, isOpen, savedCandidate } from '../state.ts';
+import { isOpen, releaseIdOf, savedCandidate } from '../state.ts';
 import { withoutEvidence } from './verify.ts';
 
 type WithCandidate = RolloutState & { candidate: Candidate };
@@ -43,7 +43,7 @@ export function withCandidate(
     warnings: warnings.length > 0 ? warnings : undefined,
     waived,
     sourceChanges,
-    before: hasSameDigests(state.candidate, { images }) ? state.candidate?.before : undefined,
+    before: state.lastJobs?.release === releaseIdOf({ images }) ? state.lastJobs.reports : undefined,
     progress,
   };
   return { ...(same ? state : withoutCandidate(state, now)), candidate };

@@ -1,8 +1,8 @@
-import { ifAny } from '../../base/collections.ts';
+import { ifAny, unique } from '../../base/collections.ts';
 import { isoTime } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
-import { oneLine } from '../../base/text.ts';
+import { listed, oneLine } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
 import { statusOf } from '../../model/diagnose/workload.ts';
@@ -61,8 +61,18 @@ function failureOf({ progress }: Write): Why | undefined {
   return reason === 'CheckFailed' || reason === 'CrashLooping' ? { reason, cause: oneLine(cause, 300) } : undefined;
 }
 
+/** Those whose every workload is scaled to nothing. One that only CronJobs use has no pod to wait for. */
+function imagesWithoutPods({ running: { containers } }: PodFacts): string[] {
+  const lasting = containers.filter(({ workload }) => !workload.jobs);
+  const used = lasting.filter(({ workload, sightings }) => sightings.length > 0 || workload.unfinished);
+  const names = unique(lasting.map(({ change }) => change.name));
+  return names.filter((name) => used.every(({ change }) => change.name !== name));
+}
+
 /** A pod that is added or replaced is no break. One that stops being Ready, or cannot start, is. */
-function isBroken({ assessment }: PodFacts): boolean {
+function isBroken(pods: PodFacts): boolean {
+  const { assessment } = pods;
+  if (imagesWithoutPods(pods).length > 0) return true;
   if (assessment.state !== 'obstructed') return assessment.state !== 'steady';
   return assessment.obstacle.weight !== 'slow' || assessment.hasRelapsed === true;
 }
@@ -90,7 +100,7 @@ function presentProof(
   facts: Facts,
 ): Proof | undefined {
   const { request, now } = facts;
-  const isWell = write.progress.state === 'verified' && pods?.assessment.state === 'steady';
+  const isWell = write.progress.state === 'verified' && pods?.assessment.state === 'steady' && !isBroken(pods);
   if (!known) return isWell ? newProof(write, facts) : undefined;
   if (known.withdrawn)
     return (isWell && isProvedAnew(known, write) && newProof(write, facts, known.verifiedAt)) || known;
@@ -129,9 +139,15 @@ export function nextRenewalAt(proofs: readonly Proof[] | undefined, now: number)
 }
 
 /** Its phase stays Verified, and people must still learn why nothing is promoted. */
-export function withdrawalWarning({ write, proofs = [] }: RolloutState, { request }: Facts): StoredProblem[] {
+export function proofWarnings({ write, proofs = [] }: RolloutState, { request, pods }: Facts): StoredProblem[] {
+  if (write?.progress.state !== 'verified' || !request.spec.promoteTo) return [];
   const why = proofs.find((proof) => isFor(proof, write))?.withdrawn;
-  if (!why || write?.progress.state !== 'verified' || !request.spec.promoteTo) return [];
+  const idle = pods && !(pods instanceof Refusal) ? imagesWithoutPods(pods) : [];
+  if (!why && idle.length > 0) {
+    const cause = `No pod runs ${listed(idle)}, so nothing is proved for a later stage.`;
+    return [{ reason: 'AwaitingVerdict', cause, fix: 'Scale up a workload that uses it.' }];
+  }
+  if (!why) return [];
   const fix = `Push mended images. Or, to verify these again: ${tryAgain(request)}`;
   return [{ reason: 'ProofWithdrawn', cause: `These images are not promoted. ${why.cause}`, fix }];
 }

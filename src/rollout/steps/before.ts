@@ -12,7 +12,7 @@ import type { BeforeResult } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
 import { type Candidate, digestsOf, type Hold } from '../state.ts';
-import { advanceJob, createJob, isRunning, type JobStep, jobsOfRollout, nameOfJob } from './jobs.ts';
+import { advanceJob, createJob, isRunning, type JobStep, jobsOfRollout, nameOfJob, stopIfHopeless } from './jobs.ts';
 import { confirmWrite, WriteWithheld } from './write.ts';
 
 /** Runs the Jobs of `spec.before`, one after the other. */
@@ -53,6 +53,7 @@ async function holdForEarlierJob(pass: Pass, step: JobStep): Promise<Hold | unde
   await jobsOfRollout(pass, read, 'before');
   const other = (await jobsOfRollout(pass, fresh, 'before')).find((job) => isRunning(job) && job.metadata.name !== own);
   if (!other) return undefined;
+  await stopIfHopeless(pass, other);
   const { name, namespace } = other.metadata;
   const cause = `Job ${name} of an earlier attempt is still running, and before.${step.step} waits for its end.`;
   return running(cause, kubectl.describe(namespace, 'job', name));

@@ -132,7 +132,7 @@ function patchJob({ ports }: Pass, { metadata }: WorkloadObject, spec: object): 
 
 async function look(
   pass: Pass,
-  step: JobStep,
+  step: Pick<JobStep, 'timeoutMs'>,
   report: StepReport,
   read: Reader,
 ): Promise<[WorkloadObject, JobFinding] | undefined> {
@@ -141,6 +141,15 @@ async function look(
   if (!job || job.metadata.uid !== report.job?.uid) return undefined;
   const owned = (await read.list(pods, namespace, job.spec.selector)).filter((pod) => isOwnedBy(pod, job));
   return [job, judgeJob({ job, pods: owned, report, timeoutMs: step.timeoutMs, now: pass.ports.now() })];
+}
+
+/** A Job that no attempt follows any more must not stay for ever where it cannot run. */
+export async function stopIfHopeless(pass: Pass, job: WorkloadObject): Promise<void> {
+  const { name, uid = '', creationTimestamp: startedAt = '' } = job.metadata;
+  const report = { name, definition: '', state: 'Starting', message: '', startedAt, job: { name, uid } };
+  const [, finding] = (await look(pass, {}, report, pass.ports.cluster.fresh)) ?? [];
+  if (finding?.mustStop) await patchJob(pass, job, { activeDeadlineSeconds: 1 });
+  pass.wakeAt(pass.now + 30 * second);
 }
 
 async function follow(pass: Pass, step: JobStep, report: StepReport): Promise<StepReport> {

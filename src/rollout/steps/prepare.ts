@@ -138,7 +138,8 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     }
     stage = 'pre-pull';
     // Its Jobs began after the nodes had pulled.
-    const isPulled = pass.state.candidate?.id === proposal.id && pass.state.candidate.before !== undefined;
+    const { id, before: jobs, progress } = pass.state.candidate ?? {};
+    const isPulled = id === proposal.id && jobs !== undefined && progress?.state !== 'prePulling';
     if (!request.spec.dryRun && !isPulled) hold ??= await ports.prePull?.run(others.pass, moving, warnings);
     if (hold) return { ...found, hold };
     if (proposal.promotion && git?.pullRequest)
