@@ -2802,6 +2802,68 @@ spec:
                 promotedUpTo:
                   type: string
                   description: The position of the last promotion. RFC 3339.
+                lastJobs:
+                  type: object
+                  properties:
+                    release:
+                      type: string
+                      description: Names the digests that they were made for.
+                    reports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of before or verify.checks.
+                          state:
+                            type: string
+                            description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                          message:
+                            type: string
+                            description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                          fix:
+                            type: string
+                            description: What to do, where it did not pass.
+                          definition:
+                            type: string
+                            description: Names what was run. A result does not count for another definition.
+                          startedAt:
+                            type: string
+                            description: When it began. RFC 3339.
+                          job:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: Its name.
+                              uid:
+                                type: string
+                                description: Its UID.
+                            required:
+                              - name
+                              - uid
+                            description: The Job that was made for it.
+                          sample:
+                            type: string
+                            description: "The last answer: good, bad or none."
+                          sampleSince:
+                            type: string
+                            description: Since when each answer has been so. RFC 3339.
+                          sampledAt:
+                            type: string
+                            description: When the server was last asked. RFC 3339.
+                        required:
+                          - name
+                          - state
+                          - message
+                          - definition
+                          - startedAt
+                      description: What each has shown.
+                  required:
+                    - release
+                    - reports
+                  description: The latest Jobs of spec.before, so that none is made twice.
                 irreversibleJob:
                   type: object
                   properties:
@@ -6119,6 +6181,68 @@ spec:
                       promotedUpTo:
                         type: string
                         description: The position of the last promotion. RFC 3339.
+                      lastJobs:
+                        type: object
+                        properties:
+                          release:
+                            type: string
+                            description: Names the digests that they were made for.
+                          reports:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of before or verify.checks.
+                                state:
+                                  type: string
+                                  description: Created, Starting, Running, Passed, Failed or Inconclusive. The first two are for a Job.
+                                message:
+                                  type: string
+                                  description: "What was seen: the query and its value, the answer, or the Job's exit and last lines."
+                                fix:
+                                  type: string
+                                  description: What to do, where it did not pass.
+                                definition:
+                                  type: string
+                                  description: Names what was run. A result does not count for another definition.
+                                startedAt:
+                                  type: string
+                                  description: When it began. RFC 3339.
+                                job:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: Its name.
+                                    uid:
+                                      type: string
+                                      description: Its UID.
+                                  required:
+                                    - name
+                                    - uid
+                                  description: The Job that was made for it.
+                                sample:
+                                  type: string
+                                  description: "The last answer: good, bad or none."
+                                sampleSince:
+                                  type: string
+                                  description: Since when each answer has been so. RFC 3339.
+                                sampledAt:
+                                  type: string
+                                  description: When the server was last asked. RFC 3339.
+                              required:
+                                - name
+                                - state
+                                - message
+                                - definition
+                                - startedAt
+                            description: What each has shown.
+                        required:
+                          - release
+                          - reports
+                        description: The latest Jobs of spec.before, so that none is made twice.
                       irreversibleJob:
                         type: object
                         properties:
