@@ -1,9 +1,9 @@
-import { valueAt } from '../../src/base/json.ts';
+import { sameJson, valueAt } from '../../src/base/json.ts';
 import type { ApiRequest } from '../../src/clients/kube/api.ts';
 import { apiError, unreachable } from '../../src/clients/kube/errors.ts';
 import type { Container, KubeObject, Pod } from '../../src/model/api/objects.ts';
 import type { ImageRollout } from '../../src/model/api/rollout.ts';
-import { rolloutStatusSchema } from '../../src/model/api/rollout-status.ts';
+import { type RolloutStatus, rolloutStatusSchema } from '../../src/model/api/rollout-status.ts';
 import { parseSelector, selects } from '../../src/model/api/selector.ts';
 import type { Effect } from '../history/history.ts';
 import type { Cluster } from '../world/cluster.ts';
@@ -150,14 +150,19 @@ export class ApiServer {
     const { world, witness } = this.effects;
     const rollout = this.#existing<ImageRollout>(request);
     const app = world.subject(rollout.metadata.name);
-    // Through JSON and the CRD's schema, which drops what it does not know.
-    const { data: status, error } = rolloutStatusSchema.safeParse(
-      JSON.parse(JSON.stringify((request.body as ImageRollout).status)),
+    const known: Record<string, unknown> = rollout.status ?? {};
+    const fields = Object.entries((request.body as ImageRollout).status ?? {}).filter(
+      ([, value]) => value !== undefined,
     );
-    if (!status) {
+    const changed = fields.filter(([name, value]) => !sameJson(value, known[name]));
+    // Through JSON and the CRD's schema, which drops what it does not know. What is stored has been through both.
+    const { data, error } = rolloutStatusSchema.safeParse(JSON.parse(JSON.stringify(Object.fromEntries(changed))));
+    if (!data) {
       if (app) witness.malformed(app, error.message);
       throw apiError(422, error.message, request);
     }
+    const kept = fields.flatMap((field) => (changed.includes(field) ? [] : [[field[0], known[field[0]]]]));
+    const status: RolloutStatus = { ...Object.fromEntries(kept), ...data };
     const stored = this.cluster.store.put('imagerollouts', { ...rollout, status });
     if (app) witness.reported(app, status);
     return stored;

@@ -5,6 +5,7 @@ import type { Snapshot } from '../world/workload.ts';
 import type { Dossier, Expect, Pass } from './dossier.ts';
 import {
   entriesOf,
+  hasTwoLines,
   isAsked,
   isIdle,
   runs,
@@ -38,7 +39,8 @@ export const outcomeKey = (status: RolloutStatus): string =>
 function shownSubject({ dossier: { app }, status }: Claim): Subject {
   const [, name, short = ''] = /-([ab])(?::[^@]*)?@([0-9a-f]+)/.exec(status.summary?.image ?? '') ?? [];
   const shown = name && app.repository(name).builds.find(({ digest }) => digest.startsWith(`sha256:${short}`));
-  return shown ? new Map(subjectOf(status)).set(name, shown.digest) : subjectOf(status);
+  const subject = subjectOf(status);
+  return shown ? Object.assign(new Map(subject).set(name, shown.digest), { leftAlone: subject.leftAlone }) : subject;
 }
 
 function checkSuccess(claim: Claim): void {
@@ -54,6 +56,11 @@ function checkSuccess(claim: Claim): void {
       entriesOf(pass.intent.settings).every((name) => subject.has(name) && pass.intent.settings[name] !== 'absent'),
     );
   if (!isNews(claim) && status.summary?.image === dossier.status.summary?.image) return;
+  if (subject.leftAlone && app.setup.twin)
+    expect(
+      'S1 success that leaves out a container on the same line',
+      statesSince(app, 0).some(({ revision }) => hasTwoLines(revision.images)) || hasTwoLines(app.source),
+    );
   const again = dossier.claimed.has(outcomeKey(status)) && isNews(claim) ? ' again' : '';
   if (status.phase === 'NoPods') {
     expect(
@@ -97,7 +104,8 @@ function checkRecords({ dossier, status, seen, expect }: Claim): void {
   for (const { name, lastVerified } of status.images ?? []) {
     const before = dossier.status.images?.find((image) => image.name === name)?.lastVerified;
     if (!lastVerified || lastVerified.digest === before?.digest) continue;
-    const subject = new Map([[name, lastVerified.digest]]);
+    const { leftAlone } = subjectOf({ attempt: status.write ?? status.attempt });
+    const subject = Object.assign(new Map([[name, lastVerified.digest]]), { leftAlone });
     expect(
       'S1 lastVerified for what does not run',
       seen.some((state) => runs(dossier.app, state, subject)),

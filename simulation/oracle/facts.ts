@@ -2,14 +2,25 @@ import type { RolloutStatus } from '../../src/model/api/rollout-status.ts';
 import type { ImageName, Settings } from '../history/history.ts';
 import { type App, type Intent, imageOf } from '../world/app.ts';
 import type { Images, PodFacts } from '../world/pod.ts';
+import { partsOf } from '../world/registry.ts';
 import type { JobFacts, Snapshot } from '../world/workload.ts';
 import type { Dossier, Write } from './dossier.ts';
 
 /** Digests by the name of the spec's entry. */
-export type Subject = ReadonlyMap<string, string | undefined>;
+export interface Subject extends ReadonlyMap<string, string | undefined> {
+  /** A container of image `a` that the attempt leaves to its own line of tags. */
+  leftAlone?: string;
+}
 
-export const subjectOf = ({ attempt }: RolloutStatus): Subject =>
-  new Map(attempt?.images?.map(({ name, digest }) => [name, digest]));
+export function subjectOf({ attempt }: RolloutStatus): Subject {
+  const [only, other] = attempt?.changes?.filter(({ name }) => name === 'a') ?? [];
+  const leftAlone = only && !other ? { a: 'twin', twin: 'a' }[only.source] : undefined;
+  return Object.assign(new Map(attempt?.images?.map(({ name, digest }) => [name, digest])), { leftAlone });
+}
+
+/** Whether the two containers of image `a` have different tags, and so may be on lines of their own. */
+export const hasTwoLines = ({ a = '', twin }: Images): boolean =>
+  twin !== undefined && partsOf(a).tag !== partsOf(twin).tag;
 
 export const entriesOf = ({ b }: Settings): ImageName[] => (b ? ['a', 'b'] : ['a']);
 
@@ -44,7 +55,7 @@ function forSubject(
 ): boolean {
   return Object.keys(containers).every((container) => {
     const image = imageOf(container) ?? '';
-    return !subject.has(image) || test(container, subject.get(image));
+    return !subject.has(image) || container === subject.leftAlone || test(container, subject.get(image));
   });
 }
 

@@ -5,6 +5,7 @@ import type { Build } from '../world/registry.ts';
 import type { Dossier, Expect, Pass, Write } from './dossier.ts';
 import {
   entriesOf,
+  hasTwoLines,
   isAsked,
   mayNotWrite,
   runs,
@@ -104,7 +105,8 @@ function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
     'S9 a write to a container that the spec does not cover',
     Object.keys(write.images).every((name) => isAsked(settings, name) || takesBack(name)),
   );
-  if (after.twin && ('a' in write.images || 'twin' in write.images))
+  const isOnOneLine = !hasTwoLines(write.before) && !hasTwoLines(dossier.app.workload.revision.images);
+  if (after.twin && isOnOneLine && ('a' in write.images || 'twin' in write.images))
     expect(
       'S9 a write that parts two containers of one image',
       dossier.digestOf(after.twin) === dossier.digestOf(after.a),

@@ -14,7 +14,7 @@ import type {
 } from './history.ts';
 
 /** Fewer than for a single rollout, as each one is felt by several stages and workloads. */
-const leastEvents = 24;
+const leastEvents = 16;
 
 /** By stage, its upstreams. */
 const chains: { weight: number; stages: Record<string, string[]> }[] = [
@@ -91,7 +91,7 @@ function registryChoices(random: Random): Choice<ReleaseEvent>[] {
     return { type: 'release', images, behaviour: 'good', defect };
   };
   return [
-    { weight: 11, make: () => release(both()) },
+    { weight: 9, make: () => release(both()) },
     { weight: 2.5, make: () => both().map((image) => release([image])) },
     { weight: 0.7, make: () => release(both().slice(1)) },
     { weight: 1.2, make: () => ({ type: 'moveTagsBack', images: both() }) },

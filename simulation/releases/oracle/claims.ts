@@ -88,12 +88,17 @@ function checkFailed({ dossier, pass, expect }: Claim, written: Attempt): void {
   );
 }
 
-function noteProof({ dossier, pass }: Claim, written: Attempt): void {
+function noteProof({ dossier }: Claim, written: Attempt): void {
   const release = releaseOf(written);
   for (const write of dossier.writes) write.isProved ||= isSame(write.release, release);
   const writtenAt = dossier.writes.findLast((write) => isSame(write.release, release))?.at ?? 0;
   if (written.state === 'verified')
     dossier.irreversible = dossier.irreversible.filter(({ createdAt }) => createdAt > writtenAt);
+}
+
+/** A value that another writer put there first is Landfall's own, if it is the very one that it meant to write. */
+function noteOwn({ dossier, pass }: Claim, written: Attempt): void {
+  const release = releaseOf(written);
   if (pass.intent.at < (dossier.resumes.at(-1) ?? 0)) return;
   for (const member of dossier.stage.members) {
     const own = Object.entries(member.source).filter(([name, image]) => image.endsWith(release[name] ?? '?'));
@@ -108,6 +113,7 @@ function checkOutcome(claim: Claim): void {
   const written = writtenIn(claim.status);
   const before = writtenIn(claim.dossier.status);
   if (!written || (written.startedAt === before?.startedAt && written.state === before.state)) return;
+  noteOwn(claim, written);
   if (written.state === 'verified' || written.state === 'noPods') {
     checkVerified(claim, written);
     noteProof(claim, written);

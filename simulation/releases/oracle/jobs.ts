@@ -74,6 +74,6 @@ export function checkStop({ stage, now }: Dossier, job: StepJob, expect: Expect)
   );
   expect(
     'S3 a migration is cut short',
-    steps.some(({ timeout }) => now - job.createdAt >= timeout * second - slackMs),
+    steps.some(({ timeout }) => now - (job.startedAt ?? now) >= timeout * second - slackMs),
   );
 }

@@ -175,6 +175,10 @@ export function checkPromotion(
       `S10 ${what} that the upstream does not allow`,
       sinceAsked.some((intent) => intent.settings.promotes),
     );
+    expect(
+      `S10 ${what} from an upstream that is being deleted`,
+      sinceAsked.some(({ isDeleted }) => !isDeleted),
+    );
     // One that was made anew since has proved nothing, and the one before it was read.
     if ((isRequested && request.isForced) || upstream.since >= asked) continue;
     checkUpstream(upstream, release, isRequested ? 0 : settings.verifiedFor * second, asked, what, expect);

@@ -140,7 +140,7 @@ export function checkPatch(arrival: Arrival): string {
   );
   const wasInside =
     member.isInside ||
-    momentsSince(stage, asked).some(({ members }) =>
+    momentsSince(stage, pass.at).some(({ members }) =>
       members.some(({ revision }) => revision === member.workload.revision),
     );
   expect('S9 a patch of a workload outside the group', wasInside);
