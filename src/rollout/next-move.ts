@@ -3,7 +3,7 @@ import { Refusal } from '../base/problem.ts';
 import { type Action, changeTo, type Facts, lookAfresh, type ObservedFacts, type Rule } from './facts.ts';
 import { intervalOf } from './interval.ts';
 import { withoutTarget, withUnresolved } from './rules/candidate.ts';
-import { letMembersLeave } from './rules/leaving-members.ts';
+import { letMembersLeave } from './rules/members.ts';
 import { driftFrom, followChangeOfScope, keepingIntactImages, keepOtherWritersValue } from './rules/other-writers.ts';
 import { putBackPartialWrite } from './rules/partial-write.ts';
 import { prepareAndWrite } from './rules/prepare-and-write.ts';

@@ -52,9 +52,9 @@ function isTrueOfEach(claim: Claim, test: (moment: Moment) => boolean): boolean 
   );
 }
 
-function checkVerified(claim: Claim, written: Attempt): void {
+function checkVerified(claim: Claim, written: Pick<Attempt, 'images' | 'state' | 'restores'>): void {
   const { dossier, pass, expect } = claim;
-  const { stage, now } = dossier;
+  const { now } = dossier;
   const release = releaseOf(written);
   const isBack = (moment: Moment): boolean => podsFor(moment, release).length === 0 && states(moment, release);
   const seen = seenBy(claim);
@@ -68,10 +68,7 @@ function checkVerified(claim: Claim, written: Attempt): void {
       isTrueOfEach(claim, (moment) => runs(moment, release) || isBack(moment)),
   );
   if (written.restores) return;
-  // An attempt is judged by the spec that it began under, until a newer one is taken up.
-  const specs = stage.intents.slice(0, stage.intents.indexOf(pass.intent) + 1).map(({ settings }) => settings);
-  const isCurrent = claim.status.phase === 'Verified' && claim.status.attempt === written;
-  for (const check of isCurrent ? (specs.at(-1)?.checks ?? []) : [])
+  for (const check of pass.intent.settings.checks)
     expect(`S1 Verified, though its ${check.kind} check has not passed`, hasPassed(dossier, check, release));
   dossier.verdicts.push({ at: now, askedAt: pass.intent.at, release });
 }
@@ -121,6 +118,20 @@ function checkOutcome(claim: Claim): void {
   if (written.state === 'failed' || written.state === 'restoring') checkFailed(claim, written);
 }
 
+/** A verdict that a newer attempt replaces in the same pass shows only as a proof. */
+function checkNewProof(claim: Claim): void {
+  const { dossier, status } = claim;
+  const proofs = status.proofs?.filter(({ withdrawn }) => !withdrawn) ?? [];
+  for (const proof of proofs) {
+    const isKnown = dossier.status.proofs?.some((known) => !known.withdrawn && known.verifiedAt === proof.verifiedAt);
+    const last = dossier.verdicts.at(-1);
+    if (isKnown || (last && isSame(last.release, releaseOf(proof)) && last.at >= Date.parse(proof.since))) continue;
+    // It was verified under an earlier spec, and only now has pods for each image.
+    if (last && isSame(last.release, releaseOf(proof)) && writtenIn(dossier.status)?.state === 'verified') continue;
+    checkVerified(claim, proof);
+  }
+}
+
 function checkHolds({ dossier, status: { phase, reason = '', attempt }, expect }: Claim): void {
   const isHeld = phase === 'Waiting' && holdingReasons.includes(reason) && !attempt?.writing;
   if (phase !== 'Blocked' && !isHeld) return;
@@ -138,6 +149,7 @@ function checkHolds({ dossier, status: { phase, reason = '', attempt }, expect }
 export function checkClaim(claim: Claim): void {
   const { status, expect } = claim;
   checkOutcome(claim);
+  checkNewProof(claim);
   checkHolds(claim);
   checkExplanation(claim);
   if (status.phase === 'Verified')

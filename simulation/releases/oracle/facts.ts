@@ -18,7 +18,7 @@ export const digestIn = (image = ''): string => image.split('@')[1] ?? '';
 export const releaseIn = (images: Images): Release =>
   Object.fromEntries(Object.entries(images).map(([name, image]) => [name, digestIn(image)]));
 
-export const releaseOf = (attempt: Attempt | undefined): Release =>
+export const releaseOf = (attempt: Pick<Attempt, 'images'> | undefined): Release =>
   Object.fromEntries(attempt?.images?.map(({ name, digest = '' }) => [name, digest]) ?? []);
 
 /** Whether the first has each digest of the second. */

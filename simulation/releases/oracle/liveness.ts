@@ -165,6 +165,7 @@ function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const wayBack = verdicts.at(-1)?.release;
   const isPlain =
     wayBack &&
+    stage.images.every((name) => name in wayBack) &&
     writes.every((one) => one === write || one.isProved) &&
     [...write.patches.values()].every(({ before }) => holds(before, wayBack));
   const isOwed =
@@ -174,7 +175,7 @@ function checkRollbackMade(dossier: Dossier, expect: Expect): void {
   const mayBeIrreversible = stage.intents.some(({ settings }) => settings.before.some(({ reversible }) => !reversible));
   if (!isPlain || !isOwed || mayBeIrreversible || buildsOf(dossier, wayBack).some(({ deletedAt }) => deletedAt)) return;
   const isBad = (build: Build): boolean =>
-    !buildsOf(dossier, wayBack).includes(build) &&
+    [...write.patches.values()].some(({ after }) => Object.values(releaseIn(after)).includes(build.digest)) &&
     (build.behaviour === 'crash' || stage.world.defects.get(build) === 'errors');
   const isOthersFault =
     status.reason === 'CrashLooping' &&

@@ -1,3 +1,4 @@
+import { second } from '../../clock.ts';
 import type { Expect } from '../../oracle/dossier.ts';
 import type { Images, PodFacts } from '../../world/pod.ts';
 import type { Member } from '../world/stage.ts';
@@ -28,6 +29,9 @@ export interface Arrival {
   images: Images;
   expect: Expect;
 }
+
+/** A conflict may take a write back a few times in a row. */
+const mostRetries = 4;
 
 /** The saved status says what a write is for, and each patch is held to that. */
 function announcedWrite({ dossier: { stage, status, now }, pass }: Arrival): Write {
@@ -82,7 +86,11 @@ function checkRollback({ dossier, pass, expect }: Arrival, { release }: Write): 
     const { before = {}, after = {} } = failed.patches.get(member) ?? {};
     return Object.entries(after).some(([name, image]) => {
       const digest = digestIn(image);
-      const ranBefore = stage.moments[0]?.members.some(({ revision }) => revision.images[name]?.endsWith(digest));
+      // What another writer had put there is a way back too.
+      const firstAt = writes.find((write) => write.release[name] === digest)?.at ?? 0;
+      const ranBefore = stage.moments.some(
+        ({ at, members }) => at < firstAt && members.some(({ revision }) => revision.images[name]?.endsWith(digest)),
+      );
       return (
         (release[name] ?? digest) === digest &&
         digestIn(before[name]) !== digest &&
@@ -127,10 +135,13 @@ export function checkPatch(arrival: Arrival): string {
   const last = writes.at(-1);
   if (takesBack(arrival)) {
     last?.patches.delete(member);
+    const isRestless = writes.filter(({ at, patches }) => patches.size === 0 && now - at < second).length > mostRetries;
+    expect('L1 a group is written and put back without a pause', !isRestless);
     if (dossier.own.has(member)) dossier.own.set(member, { ...dossier.own.get(member), ...images });
     return 'put back';
   }
-  const write = last?.pass === pass && !isWhole(last) ? last : announcedWrite(arrival);
+  const announced = announcedWrite(arrival);
+  const write = last?.pass === pass && !isWhole(last) && isSame(last.release, announced.release) ? last : announced;
   const previousAt = Math.max(dossier.statusAt - 1, ...[...write.patches.values()].map(({ at }) => at));
   const asked = askedAt(dossier, previousAt);
   checkPermission(dossier, pass, write === last ? 'a later patch' : 'a write', asked, write.kind === 'forward', expect);

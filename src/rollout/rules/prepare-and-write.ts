@@ -14,6 +14,7 @@ import { withValuesInPlace } from './accept.ts';
 import { isCommittedByJobs, withBeforeReports } from './before.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
 import { versionToKeep, withWayBack } from './earlier-versions.ts';
+import { hasNewMember } from './members.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
 import { withReplacedRepository } from './repository-moves.ts';
@@ -134,15 +135,12 @@ function advance(
 }
 
 /** A failed poll changes nothing of an attempt that got further. An image that is gone ends its candidate. */
-function withoutResolution(
-  state: RolloutState,
-  { request, target, now }: ObservedFacts,
-  problem: StoredProblem,
-): RolloutState {
+function withoutResolution(state: RolloutState, facts: ObservedFacts, problem: StoredProblem): RolloutState {
+  const { request, target, now } = facts;
   const { write, candidate } = state;
   if (candidate?.key === target.key && isFailedRead(problem)) return afterFailedRead(state, problem);
-  // A release that is half there, and an upstream that refuses, are news whatever runs.
-  const isNews = isAwaited(problem) || (request.spec.from && !isFailedRead(problem));
+  // A release that is half there, an upstream that refuses, and a member that lacks the images are news whatever runs.
+  const isNews = isAwaited(problem) || (request.spec.from && !isFailedRead(problem)) || hasNewMember(state, facts);
   return write?.key === target.key && !candidate && !isNews ? state : withUnresolved(state, problem, target.key, now);
 }
 

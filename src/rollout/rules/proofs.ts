@@ -110,8 +110,10 @@ function presentProof(
   // After an edit of the spec, the same pods are verified again.
   const goesOn = write.progress.state === 'verified' || isUnderVerification(write);
   if (!goesOn || (pods && isBroken(pods))) return ended(known, now);
-  if (!request.spec.promoteTo) return { ...known, renewBy: undefined };
-  return pods ? renewed(known, now) : known;
+  // A resume from before a crash is no answer to it.
+  const lasting = isWell ? { ...known, scope: write.scope } : known;
+  if (!request.spec.promoteTo) return { ...lasting, renewBy: undefined };
+  return pods ? renewed(lasting, now) : lasting;
 }
 
 /** The same array where nothing changes. A command has nobody to prove anything to. */

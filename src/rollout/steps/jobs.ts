@@ -152,7 +152,9 @@ export async function stopIfHopeless(pass: Pass, job: WorkloadObject): Promise<v
   pass.wakeAt(pass.now + 30 * second);
 }
 
-async function follow(pass: Pass, step: JobStep, report: StepReport): Promise<StepReport> {
+async function follow(pass: Pass, step: JobStep, stored: StepReport): Promise<StepReport> {
+  // A gate may have held it for long, and its start may have gone unrecorded. Its time must not run from when it was made.
+  const report = stored.state === 'Created' ? { ...stored, startedAt: isoTime(pass.now) } : stored;
   const { read, fresh } = pass.ports.cluster;
   const cached = await look(pass, step, report, read);
   // The caches of Jobs and of pods may each be behind.
@@ -169,7 +171,7 @@ async function follow(pass: Pass, step: JobStep, report: StepReport): Promise<St
       ...report,
       state: 'Starting',
       message: `Job ${job.metadata.name} is starting.`,
-      startedAt: isoTime(pass.now),
+      startedAt: isoTime(pass.ports.now()),
     };
   }
   const message = await explained(pass, finding);

@@ -40,12 +40,13 @@ async function readUpstream(pass: Pass, ref: UpstreamRef, field: string, freshne
     if (problem.reason === 'UpstreamNotFound') throw rollout;
     throw new Refusal({ ...problem, cause: `The upstream ${title} cannot be read. ${problem.cause}` }, { retryAt });
   }
-  if (!rollout) {
+  // Nobody watches the pods of one that is being deleted, and its proof would go on growing.
+  if (!rollout || rollout.metadata.deletionTimestamp) {
     const list = kubectl.get(ref.namespace ?? namespace, 'imagerollouts');
     const fix = `See which there are${isRemote(ref) ? ', in that cluster' : ''}: ${list}`;
     throw new Refusal({
       reason: 'UpstreamNotFound',
-      cause: `${field} names ImageRollout ${title}, which does not exist.`,
+      cause: `${field} names ImageRollout ${title}, which ${rollout ? 'is being deleted' : 'does not exist'}.`,
       fix,
     });
   }

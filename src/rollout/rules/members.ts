@@ -1,8 +1,17 @@
 import { fingerprint } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
-import { lookAfresh, type Rule } from '../facts.ts';
-import type { Candidate, Write } from '../state.ts';
-import { savedCandidate } from '../state.ts';
+import { type Facts, lookAfresh, type Rule } from '../facts.ts';
+import { type Candidate, isDisplaced, type RolloutState, savedCandidate, type Write } from '../state.ts';
+import { driftFrom, verifyingAgain } from './other-writers.ts';
+
+/** What it means for a write that members join and leave its group. */
+
+/** Whether a member has joined that the write does not cover. */
+export function hasNewMember({ write }: RolloutState, { tracked }: Facts): boolean {
+  const sources = tracked instanceof Refusal ? [] : (tracked?.images.flatMap((image) => image.sources) ?? []);
+  return sources.some(({ id, member }) => member !== undefined && !write?.changes?.some(({ source }) => source === id));
+}
 
 /** An image that no member has any more keeps its places, so that it is missed. */
 function withoutPlaces<T extends Candidate | Write>(attempt: T, hasLeft: (change: Change) => boolean): T {
@@ -13,12 +22,16 @@ function withoutPlaces<T extends Candidate | Write>(attempt: T, hasLeft: (change
 }
 
 /** A member that leaves a group keeps what it has. What was written to the others is judged and rolled back as before. */
-export const letMembersLeave: Rule = (state, { request, target, written }) => {
+export const letMembersLeave: Rule = (state, facts) => {
+  const { request, target, written } = facts;
   if (!request.spec.target.selector || target.unobservable || written) return undefined;
   const hasLeft = ({ source }: Change): boolean =>
     !target.sources.some(({ member }) => source.startsWith(`${member}:`));
   const saved = savedCandidate(state);
-  const write = state.write && withoutPlaces(state.write, hasLeft);
+  const kept = state.write && withoutPlaces(state.write, hasLeft);
+  // Another writer's value has left with its member.
+  const isUncontested = kept && isDisplaced(kept) && kept.changes?.some(hasLeft) && !driftFrom(state, kept, facts);
+  const write = isUncontested ? { ...kept, progress: verifyingAgain } : kept;
   const candidate = saved ? withoutPlaces(saved, hasLeft) : state.candidate;
   if (write === state.write && candidate === state.candidate) return undefined;
   return target.isFresh ? { kind: 'update', state: { ...state, write, candidate } } : lookAfresh;
