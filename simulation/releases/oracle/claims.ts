@@ -4,8 +4,10 @@ import type { Expect } from '../../oracle/dossier.ts';
 import type { Moment } from '../world/stage.ts';
 import type { Dossier, Pass } from './dossier.ts';
 import {
+  covers,
   hasFailedCheck,
   hasPassed,
+  isGivenUp,
   isHalf,
   isSame,
   momentsSince,
@@ -126,8 +128,8 @@ function checkNewProof(claim: Claim): void {
     const isKnown = dossier.status.proofs?.some((known) => !known.withdrawn && known.verifiedAt === proof.verifiedAt);
     const last = dossier.verdicts.at(-1);
     if (isKnown || (last && isSame(last.release, releaseOf(proof)) && last.at >= Date.parse(proof.since))) continue;
-    // It was verified under an earlier spec, and only now has pods for each image.
-    if (last && isSame(last.release, releaseOf(proof)) && writtenIn(dossier.status)?.state === 'verified') continue;
+    // An earlier verdict stands for the images that a hotfix has left, and for those that only now have pods.
+    if (last && covers(last.release, releaseOf(proof)) && writtenIn(dossier.status)?.state === 'verified') continue;
     checkVerified(claim, proof);
   }
 }
@@ -136,7 +138,7 @@ function checkHolds({ dossier, status: { phase, reason = '', attempt }, expect }
   const isHeld = phase === 'Waiting' && holdingReasons.includes(reason) && !attempt?.writing;
   if (phase !== 'Blocked' && !isHeld) return;
   const last = dossier.writes.at(-1);
-  if (last && phase === 'Blocked') expect('S3 Blocked over half a release', !isHalf(last));
+  if (last && phase === 'Blocked' && !isGivenUp(dossier, last)) expect('S3 Blocked over half a release', !isHalf(last));
   const write = standingWrite(dossier);
   if (!write || dossier.hinderedAt >= write.at) return;
   expect(

@@ -65,6 +65,8 @@ export class Dossier {
   irreversible: StepJob[] = [];
   /** When people or admission last did something that may stand in a rollback's way. */
   hinderedAt = 0;
+  /** Another writer has changed a member's images, or brought in a member with its own. */
+  hasOtherWriter = false;
 
   constructor(
     readonly stage: Stage,

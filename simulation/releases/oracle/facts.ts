@@ -150,6 +150,13 @@ export function isHalf(write: Write): boolean {
   return !isWhole(write) && holdersOf(write).length > 0 && write.meantFor.some(isLeftOut);
 }
 
+/** A person has ended the wait for a member that admission would not let go back. */
+export function isGivenUp({ resumes }: Dossier, write: Write): boolean {
+  const refuses = ({ troubles }: Member): boolean =>
+    troubles.hadSince('admissionRefuses', write.at) || troubles.hadSince('admissionRefusesLate', write.at);
+  return resumes.some((at) => at >= write.pass.intent.at) && holdersOf(write).some(refuses);
+}
+
 /** The last whole write, if it still stands in every member. */
 export function standingWrite({ writes, stage }: Dossier): Write | undefined {
   const write = writes.findLast(({ patches }) => patches.size > 0);

@@ -2,7 +2,7 @@ import { second } from '../../clock.ts';
 import type { Expect } from '../../oracle/dossier.ts';
 import type { StepJob } from '../world/step-job.ts';
 import type { Dossier, Pass, Release } from './dossier.ts';
-import { isSame, momentsSince, slackMs, states } from './facts.ts';
+import { isSame, momentsSince, nextIn, slackMs, states } from './facts.ts';
 import { askedAt, checkPermission } from './permission.ts';
 import { checkPromotion } from './proofs.ts';
 
@@ -19,13 +19,21 @@ export function hasMigrated(dossier: Dossier, step: string, release: Release): b
   );
 }
 
-/** A stage keeps what it has taken, for a member that joins or one that another writer has changed. */
-export function isKept({ stage, writes, verdicts, since }: Dossier, release: Release): boolean {
+/** It was written, or found in place, at some time. */
+function wasTaken({ stage, writes, verdicts, since }: Dossier, release: Release): boolean {
   const wasFound = momentsSince(stage, since).some((moment) => states(moment, release));
   return (
     wasFound ||
     [...writes.filter(({ patches }) => patches.size > 0), ...verdicts].some((one) => isSame(one.release, release))
   );
+}
+
+/** A stage keeps what it has last taken, for a member that joins or was changed, and in place of a release that was rolled back. */
+export function isKept(dossier: Dossier, release: Release): boolean {
+  const { status } = dossier;
+  const isLast = status.images?.every(({ name, written }) => written?.digest === release[name]);
+  const wasUndone = status.images?.some(({ written, rejected }) => rejected?.includes(written?.digest ?? ''));
+  return (isLast || wasUndone || nextIn(status)?.restores !== undefined) && wasTaken(dossier, release);
 }
 
 export function checkApproval(dossier: Dossier, pass: Pass, release: Release, what: string, expect: Expect): void {

@@ -6,6 +6,7 @@ import {
   covers,
   hasPodsForAll,
   holds,
+  isGivenUp,
   isHalf,
   isSame,
   mayNotWrite,
@@ -106,7 +107,8 @@ function dueRelease(dossier: Dossier): Release | undefined {
   return isOutranked || buildsOf(dossier, release).some(({ deletedAt }) => deletedAt) ? undefined : release;
 }
 
-function isForeign({ stage, status }: Dossier): boolean {
+function isForeign({ stage, status, hasOtherWriter }: Dossier): boolean {
+  if (!hasOtherWriter) return false;
   const differs = (release: Release): boolean => stage.members.some(({ source }) => !holds(source, release));
   return (
     differs(releaseOf(writtenIn(status))) || (nextIn(status)?.writing === true && differs(releaseOf(nextIn(status))))
@@ -204,7 +206,7 @@ export function checkAtRest(dossier: Dossier, expect: Expect): void {
   const due = dueRelease(dossier);
   const last = writes.at(-1);
   expect('L1 the spec is never observed', status.observedGeneration === rollout.metadata.generation);
-  if (last && !mayNotWrite(intent))
+  if (last && !mayNotWrite(intent) && !isGivenUp(dossier, last))
     expect('S3 half a release is left', !isHalf(last) || reason === 'Overridden' || reason === 'WriteReverted');
   if (phase === 'Verified' || phase === 'NoPods') {
     expect('S1 success stays, though a member has another image', states(stage.latest, releaseOf(status.attempt)));

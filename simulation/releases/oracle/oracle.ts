@@ -97,7 +97,8 @@ export class ReleaseOracle implements Judge, JobWitness {
       if (reason === 'ProofWithdrawn') this.journal.count('warnings', reason);
     // An attempt is over once it is written, or once another release is wanted.
     const [next, written] = [nextIn(status), writtenIn(status)];
-    const wanted = next?.images ? next : next ? undefined : written;
+    const isDisplaced = written?.state === 'overridden' || written?.state === 'reverted';
+    const wanted = next?.images ? next : next || isDisplaced ? undefined : written;
     for (const job of wanted ? dossier.spent.keys() : [])
       if (!isSame(job.digests, releaseOf(wanted)) || wanted === written) dossier.spent.delete(job);
     Object.assign(dossier, { status, statusAt: dossier.now });
@@ -170,6 +171,7 @@ export class ReleaseOracle implements Judge, JobWitness {
     const { now } = dossier;
     if (hindering.includes(event.type))
       dossier.hinderedAt = Math.max(dossier.hinderedAt, now + ('seconds' in event ? event.seconds * second : 0));
+    dossier.hasOtherWriter ||= ['hotfix', 'dropHotfix', 'join'].includes(event.type);
     if (event.type === 'recreate') this.#openDossier(stage);
     if (event.type === 'leave') for (const member of stage.workloads) if (!member.isInside) dossier.own.delete(member);
     if (event.type !== 'resume' && event.type !== 'retry') return;

@@ -3,6 +3,7 @@ import { listed } from '../../base/text.ts';
 import { changeTo, lookAfresh, type Rule } from '../facts.ts';
 import { holds } from '../sources.ts';
 import { savedCandidate } from '../state.ts';
+import { withAcceptedWrite } from './accept.ts';
 import { whileHeld, withProgress } from './candidate.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, isUntouched } from './other-writers.ts';
@@ -21,8 +22,9 @@ export const putBackPartialWrite: Rule = (state, facts) => {
   if (!target.isFresh) return lookAfresh;
   if (!putBack) return { kind: 'putBack', candidate: saved, changes: made };
   if (putBack === 'done') return { kind: 'wait', until: now };
-  // What refuses it may never pass, so a resume or a change of images ends the wait.
-  if (putBack.state === 'refused' && !isInScope(saved, facts)) return undefined;
+  // What refuses it may never pass, so a resume or a change of images ends the wait. What stays is then judged as a write.
+  if (putBack.state === 'refused' && !isInScope(saved, facts))
+    return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
   const places = listed(made.map(({ source }) => source));
   const cause = `Only ${places} took the write, and cannot be put back yet. ${putBack.problem.cause}`;
   const progress = whileHeld(saved, { ...putBack, problem: { ...putBack.problem, cause } }, true);
