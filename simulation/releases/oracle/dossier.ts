@@ -34,6 +34,8 @@ export interface Write {
   kind: 'forward' | 'rollback' | 'undo';
   /** The members that it set out to change. */
   meantFor: Member[];
+  /** What they held then. */
+  replaces: string[];
   /** Without those that were put back. */
   patches: Map<Member, Patch>;
   /** Landfall has said that it runs, or that there is no pod to run it. */

@@ -143,10 +143,12 @@ export const holdersOf = ({ patches }: Write): Member[] =>
 export const isWhole = (write: Write): boolean =>
   write.patches.size > 0 && write.meantFor.every((member) => write.patches.has(member));
 
-/** Some members have it, and others that were to get it have not. */
+/** Some members have it, and others that were to get it still have what it was to replace. */
 export function isHalf(write: Write): boolean {
   const isLeftOut = (member: Member): boolean =>
-    member.isInside && !write.patches.has(member) && !holds(member.source, write.release);
+    member.isInside &&
+    !write.patches.has(member) &&
+    Object.values(member.source).some((image) => write.replaces.includes(image));
   return !isWhole(write) && holdersOf(write).length > 0 && write.meantFor.some(isLeftOut);
 }
 

@@ -41,7 +41,16 @@ function announcedWrite({ dossier: { stage, status, now }, pass }: Arrival): Wri
     ({ name }) => !stage.setup.isGroup || moves.some(({ source }) => source.includes(`/${name}:`)),
   );
   const kind = !saved?.rejects ? 'forward' : saved.undo ? 'undo' : 'rollback';
-  return { at: now, pass, release: releaseOf(saved), kind, meantFor, patches: new Map(), isProved: false };
+  return {
+    at: now,
+    pass,
+    release: releaseOf(saved),
+    kind,
+    meantFor,
+    replaces: moves.map(({ from }) => from),
+    patches: new Map(),
+    isProved: false,
+  };
 }
 
 function checkForward({ dossier, pass, expect }: Arrival, { release }: Write, asked: number): void {

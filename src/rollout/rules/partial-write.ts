@@ -1,6 +1,6 @@
 import { second } from '../../base/duration.ts';
 import { listed } from '../../base/text.ts';
-import { changeTo, lookAfresh, type Rule } from '../facts.ts';
+import { type Action, changeTo, lookAfresh, type Rule } from '../facts.ts';
 import { holds } from '../sources.ts';
 import { savedCandidate } from '../state.ts';
 import { withAcceptedWrite } from './accept.ts';
@@ -18,13 +18,20 @@ export const putBackPartialWrite: Rule = (state, facts) => {
   if (!saved || facts.written || !request.spec.target.selector || target.isWrittenIndirectly) return undefined;
   const moves = saved.changes?.filter(isMove) ?? [];
   const made = moves.filter((change) => holds(target.sources, change) && !isUntouched(change, target.sources));
-  if (made.length === 0 || !moves.some((change) => isUntouched(change, target.sources))) return undefined;
+  if (made.length === 0 || made.length === moves.length) return undefined;
+  // Where another writer has had the rest, the write may have been whole. It waits for a person, as any that is replaced.
+  const isCutShort = moves.some((change) => isUntouched(change, target.sources));
+  if (!isCutShort && isInScope(saved, facts)) return undefined;
   if (!target.isFresh) return lookAfresh;
+  const judgeWhatStays = (): Action => ({
+    kind: 'update',
+    state: withAcceptedWrite(state, saved, { immediate: true }, now),
+  });
+  if (!isCutShort) return judgeWhatStays();
   if (!putBack) return { kind: 'putBack', candidate: saved, changes: made };
   if (putBack === 'done') return { kind: 'wait', until: now };
-  // What refuses it may never pass, so a resume or a change of images ends the wait. What stays is then judged as a write.
-  if (putBack.state === 'refused' && !isInScope(saved, facts))
-    return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
+  // What refuses it may never pass, so a resume or a change of images ends the wait.
+  if (putBack.state === 'refused' && !isInScope(saved, facts)) return judgeWhatStays();
   const places = listed(made.map(({ source }) => source));
   const cause = `Only ${places} took the write, and cannot be put back yet. ${putBack.problem.cause}`;
   const progress = whileHeld(saved, { ...putBack, problem: { ...putBack.problem, cause } }, true);
