@@ -14,7 +14,7 @@ import type {
 } from './history.ts';
 
 /** Fewer than for a single rollout, as each one is felt by several stages and workloads. */
-const leastEvents = 16;
+const leastEvents = 30;
 
 /** By stage, its upstreams. */
 const chains: { weight: number; stages: Record<string, string[]> }[] = [
@@ -91,7 +91,7 @@ function registryChoices(random: Random): Choice<ReleaseEvent>[] {
     return { type: 'release', images, behaviour: 'good', defect };
   };
   return [
-    { weight: 9, make: () => release(both()) },
+    { weight: 6, make: () => release(both()) },
     { weight: 2.5, make: () => both().map((image) => release([image])) },
     { weight: 0.7, make: () => release(both().slice(1)) },
     { weight: 1.2, make: () => ({ type: 'moveTagsBack', images: both() }) },
@@ -197,7 +197,7 @@ function triggerFor(random: Random, { type }: ReleaseEvent): Trigger | undefined
   const skip = effect.endsWith('Job') ? random.pick([0, 0, 1]) : random.pick([0, 1, 2, 2, 3, 4, 5]);
   if (type === 'loseAnswer' || type === 'delayAnswer') return { side: 'after', effect, skip };
   if (type === 'failRequest') return { side: 'before', effect, skip };
-  const isTied = random.chance(type === 'crash' ? 0.85 : type === 'release' ? 0.1 : 0.3);
+  const isTied = random.chance(type === 'crash' ? 0.85 : type === 'release' ? 0.1 : 0.45);
   return isTied ? { side: random.pick(['before', 'after']), effect, skip } : undefined;
 }
 
@@ -227,8 +227,8 @@ export function generate(seed: number): History<ReleaseSetup, ReleaseEvent> {
   // Swarm testing: a history that lacks some kinds of event goes deeper with the others.
   const choices = all.filter(({ weight }) => weight > 0 && (weight >= 6 || random.chance(0.55)));
   const waits = random.pick([
-    [0, 0, 1, 3, 5, 15],
-    [0, 1, 3, 10, 20, 30],
+    [0, 0, 0, 1, 3, 5, 15],
+    [0, 0, 0, 1, 2, 6],
   ]);
   return { setup, steps: stepsOf(random, { choices, waits, leastEvents, triggerFor }) };
 }

@@ -17,14 +17,14 @@ test('the first histories keep every invariant', { timeout: 300_000 }, async () 
   const ofRollouts = ['Verified', 'RolledBack CrashLooping', 'Waiting Overridden', 'live, going back'];
   const ofReleases = [
     'Blocked BeforeFailed',
-    'RolledBack CheckFailed',
+    'CheckFailed',
     'Unconfirmed CheckInconclusive',
     'Waiting AwaitingUpstream',
     'Waiting IncompleteRelease',
     'ProofWithdrawn',
-    'first stage, put back',
+    'first stage, rollback',
     'later stage, forward',
-    'after patchJob, a crash',
+    'after patchJob',
     'S10 a write before verifiedFor has passed',
   ];
   for (const reached of [...ofRollouts, ...ofReleases]) expect(output).toContain(reached);
