@@ -19,9 +19,11 @@ async function measure(rig: Rig, watch: Pick<Informer<KubeObject>, 'onChange'>):
   const { sandbox, api, env } = rig;
   const repository = `${sandbox.registries.open}/bench/api`;
   const kubectl = (...args: string[]): Promise<unknown> => costOf([toolPath('kubectl'), ...args], env);
+  const untilOldPodsGo = (): Promise<unknown> =>
+    until('old pods to go', async () => (await api.list(pods)).items.length <= 6);
   let builds = 0;
   const nextImage = async (image: string): Promise<{ pinned: string; digest: string }> => {
-    await until('old pods to go', async () => (await api.list(pods)).items.length <= 6);
+    await untilOldPodsGo();
     // Out of step with the kubelet.
     await sleep(Math.random() * 1000);
     return pushImage(image, { version: `${++builds}` });
@@ -69,6 +71,7 @@ async function measure(rig: Rig, watch: Pick<Informer<KubeObject>, 'onChange'>):
   });
   reportRatio("The end of verifiedFor to production's write", landfall, floor, 's', 0.1);
 
+  await untilOldPodsGo();
   await rig.untilQuiet();
   const [requests, writes] = [mirror.requests(), await rig.apiWrites()];
   await sleep(idleMs);

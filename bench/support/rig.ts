@@ -91,7 +91,7 @@ export class Rig {
     }
   }
 
-  /** As the API server counts them, apart from Leases. */
+  /** As the API server counts them, apart from Leases and from what kubelets report of their nodes. */
   async apiWrites(): Promise<number> {
     const metrics = await text(
       await this.api.open({ verb: 'get', method: 'GET', path: '/metrics', accept: 'text/plain' }),
@@ -101,7 +101,7 @@ export class Rig {
       .filter(
         (line) =>
           /^apiserver_request_total.*verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(line) &&
-          !line.includes('resource="leases"'),
+          !/resource="(leases|nodes)"/.test(line),
       );
     return writes.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }

@@ -13,6 +13,7 @@ import { type Facts, isFailedRead } from './facts.ts';
 import { withRecoveryFix } from './rules/fixes.ts';
 import { proofWarnings } from './rules/proofs.ts';
 import { resolutionOf } from './rules/proposals.ts';
+import { heldByRejectedWarning } from './rules/shared-blame.ts';
 import { isDisplaced, problemOfAttempt, type RolloutState, type Write } from './state.ts';
 import { statusFrom } from './stored-state.ts';
 
@@ -121,6 +122,7 @@ export function withObservations(
     ...laterFault(state, assessment, facts),
     ...runningJobWarning(state, facts),
     ...proofWarnings(state, facts),
+    ...(facts.request.spec.target.selector || facts.request.spec.sameTag ? heldByRejectedWarning(state, facts) : []),
   ];
   const status = statusFrom({ ...state, images }, warnings, now);
   const all = pods && podReports(pods.running.containers);

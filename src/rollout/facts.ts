@@ -61,6 +61,12 @@ export interface BeforeResult {
   hold?: Hold;
 }
 
+/** `sources` is set where only the version tells which places the entry is for. */
+export type Resolved = Pick<DesiredImage, 'version' | 'unresolved'> & Partial<Pick<DesiredImage, 'sources'>>;
+
+/** Versions that are chosen together, from an upstream's proof or by one tag. */
+export type Release = Pick<Facts, 'promotion' | 'awaited'> & { versions: Map<string, ImageVersion> };
+
 /** What a pass has found out so far. Each is absent until `nextMove` has asked for it. */
 export interface Facts {
   request: RolloutRequest;
@@ -70,7 +76,7 @@ export interface Facts {
   target?: ObservedTarget | Refusal;
   tracked?: { images: TrackedImage[]; setAside: SetAside[] } | Refusal;
   /** By the name of the spec's entry. */
-  resolved?: Map<string, Pick<DesiredImage, 'version' | 'unresolved'> | Refusal>;
+  resolved?: Map<string, Resolved | Refusal>;
   /** The evidence for those versions, where an upstream gives them. */
   promotion?: Promotion;
   /** Why a newer release than those versions cannot be taken yet. */

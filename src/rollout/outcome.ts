@@ -1,7 +1,7 @@
 import { unique } from '../base/collections.ts';
 import { count, listed } from '../base/text.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
-import type { RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Change, ImageStatus, RolloutStatus } from '../model/api/rollout-status.ts';
 import { shortDigests } from '../model/image/reference.ts';
 import { isSameAttempt } from './history.ts';
 import { phaseOf } from './phase.ts';
@@ -22,11 +22,25 @@ export interface Outcome {
 /** Told once the outcome is stored. The rollout has the outcome's status. */
 export type OutcomeObserver = (rollout: ImageRollout, outcome: Outcome) => void;
 
-export function describeState({ phase, cause, attempt, images = [] }: RolloutStatus): string {
+/** The members of a group each have pods and images of their own. */
+function whoRuns(images: readonly ImageStatus[], summary: RolloutStatus['summary']): string {
+  const most = Math.max(0, ...images.map(({ podCount = 0 }) => podCount));
+  const all = Number(summary?.pods?.split('/')[1] ?? 0);
+  if (all > most) return `Between them, ${count(all, 'pod')} run`;
+  return most === 1 ? 'The pod runs' : `All ${count(most, 'pod')} run`;
+}
+
+export function describeState({ phase, cause, attempt, images = [], summary }: RolloutStatus): string {
   if (cause) return shortDigests(cause);
-  const wanted = listed(unique(attempt?.changes?.map(({ to }) => shortDigests(to)) ?? []));
-  const pods = Math.max(0, ...images.map(({ podCount = 0 }) => podCount));
-  if (phase === 'Verified') return `${pods === 1 ? 'The pod runs' : `All ${count(pods, 'pod')} run`} ${wanted}.`;
+  const changes = attempt?.changes ?? [];
+  const shown = (some: Change[]): string => listed(unique(some.map(({ to }) => shortDigests(to))));
+  const wanted = shown(changes);
+  if (phase === 'Verified') {
+    const idle = changes.filter(({ name }) => images.some((image) => image.name === name && image.podCount === 0));
+    const running = shown(changes.filter((change) => !idle.includes(change))) || wanted;
+    const rest = running === wanted ? '' : ` The spec has ${shown(idle)}, which no pod runs.`;
+    return `${whoRuns(images, summary)} ${running}.${rest}`;
+  }
   if (phase === 'NoPods') return `The spec has ${wanted}, and there is no pod to look at.`;
   const holder = attempt?.changes?.some(({ from, to }) => from !== to) ? 'Git' : 'The spec';
   if (phase === 'Planned')

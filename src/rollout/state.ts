@@ -161,6 +161,11 @@ export function isRollbackOrUndo({ rejects }: Pick<AttemptFields, 'rejects'>): b
   return rejects !== undefined;
 }
 
+/** A rollback, an undo, or what is kept in place of a rejected image. */
+export function isPutBack(write: Write): boolean {
+  return isRollbackOrUndo(write) || (write.restores !== undefined && !write.writtenAt);
+}
+
 export function problemOfAttempt({ progress }: Candidate | Write): StoredProblem | undefined {
   return 'problem' in progress ? progress.problem : undefined;
 }

@@ -41,8 +41,11 @@ function tagsLeftBySelection(
 }
 
 /** One tracked image for each tag that the entry follows. The sources that are other images are left out. */
-export function byLine(tracked: TrackedImage, facts: LineFacts): TrackedImage[] {
-  const { spec, sources } = tracked;
+export function byLine({ spec, sources: given }: TrackedImage, facts: LineFacts): TrackedImage[] {
+  // A member with no tag, as a Job's template often is, goes with the others.
+  const hasNoTag = (source: Source): number => Number(source.member !== undefined && !tagOf(source));
+  const sources = given.toSorted((a, b) => hasNoTag(a) - hasNoTag(b));
+  const tracked = { spec, sources };
   const { select, at } = spec;
   const wanted = splitReference(spec.image);
   if (!hasSeveralTags(sources) || (!select && !wanted.tag && !wanted.digest)) return [tracked];

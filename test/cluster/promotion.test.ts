@@ -135,8 +135,12 @@ realTest(
   'promote lets a proof through now, and a crash withdraws one without moving production back',
   async ({ site }) => {
     const one = await site.push(site.image('api:dev'), 'one');
+    const debug = await site.push(site.image('api:dev-debug'), 'debug', { script: 'true' });
+    const prod = deployment('prod', one.pinned);
+    prod.spec.template.spec.initContainers = [{ name: 'debug', image: debug.pinned }];
     await site.create(
-      ...['staging', 'prod'].map((name) => deployment(name, one.pinned)),
+      deployment('staging', one.pinned),
+      prod,
       imageRollout('staging', site.image('api:dev'), { promoteTo: [site.namespace] }),
       imageRollout('prod', site.image('api'), {
         from: [{ name: 'staging', verifiedFor: '2h' }],
@@ -157,9 +161,11 @@ realTest(
     );
     expect((await site.landfall('promote', 'prod')).stdout).toMatch(/^Promoted app dev from \S+\/staging/);
     await site.statusOf('prod', reached('Verified', two.digest));
+    expect((await site.get('Deployment', 'prod')).spec.template.spec.initContainers[0].image).toBe(debug.pinned);
 
     const [pod] = await site.pods('staging');
-    await site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', 'kill 1');
+    // The shell may be killed with its container.
+    await site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', 'kill 1').catch(() => undefined);
     const warned = await site.statusOf('prod', ({ warnings }) => warnings?.[0].reason === 'ProofWithdrawn');
     expect(warned.warnings[0].cause).toContain('exited with code 9');
     await site.landfall('undo', 'staging');

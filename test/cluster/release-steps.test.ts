@@ -67,6 +67,28 @@ realTest('the command runs the same Jobs, and tries a failed one again only when
   expect(await site.versions('api')).toEqual(['one']);
 });
 
+realTest(
+  'no migration runs for content that runs already, or from a template that would miss the release',
+  async ({ site }) => {
+    const { log, push } = await shop(site);
+    const rollout = (cronJob) => site.landfall('rollout', 'deploy/api', '--before', cronJob);
+    await site.kubectl('set', 'image', 'deploy/api', `app=${site.image('api:dev')}`);
+    await site.kubectl('rollout', 'status', 'deploy/api');
+    expect((await rollout('migrate')).code).toBe(0);
+    expect([log.runs(), await site.imageOf('api')]).toEqual([[], expect.stringContaining('@sha256:')]);
+
+    await push('two', { migrate: 'echo no such table; exit 3' });
+    const withProxy = log.cronJob('proxied', site.image('api'), 'migrate');
+    const { containers } = withProxy.spec.jobTemplate.spec.template.spec;
+    containers.push({ name: 'proxy', image: site.image('api') });
+    await site.create(withProxy, log.cronJob('copied', site.image('staging/api:1')));
+    const refused = await rollout('copied');
+    expect(refused.stdout + refused.stderr).toMatch(/spec.before\[0\].job.fromCronJob .* no image of this release/);
+    expect((await rollout('proxied')).stdout).toMatch(/BeforeFailed.*code 3, and proxy keeps running.*no such table/);
+    expect([log.runs(), await site.versions('api')]).toEqual([['migrate two'], ['one']]);
+  },
+);
+
 realTest('a check with no answer is neither rolled back nor proved, and passes once it has one', async ({ site }) => {
   const { push } = await shop(site);
   let isUp = true;

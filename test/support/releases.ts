@@ -27,7 +27,10 @@ export async function jobLog(site) {
     runs: () => server.requests.map(({ url }) => url.slice(1).replace('/', ' ')),
     /** Runs the image's script of that name. */
     command,
-    cronJob: (name, image) =>
-      workload('CronJob', name, image, { main: { command: command(name), readinessProbe: undefined }, suspend: true }),
+    cronJob: (name, image, script = name) =>
+      workload('CronJob', name, image, {
+        main: { command: command(script), readinessProbe: undefined },
+        suspend: true,
+      }),
   };
 }

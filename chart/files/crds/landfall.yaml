@@ -2780,23 +2780,20 @@ items:
                           proved:
                             type: boolean
                             description: It has a proof of those that is not withdrawn.
+                          state:
+                            type: string
+                            description: Its phase and reason, where it has none.
+                          withdrawnAt:
+                            type: string
+                            description: When it withdrew its proof of those. RFC 3339.
                           lastProofAt:
                             type: string
                             description: The verifiedAt of its newest proof. RFC 3339.
                           stages:
                             type: array
                             items:
-                              type: object
-                              properties:
-                                name:
-                                  type: string
-                                  description: Its namespace and name.
-                                uid:
-                                  type: string
-                                  description: Its UID.
-                              required:
-                                - name
-                                - uid
+                              type: string
+                              description: A UID.
                             description: It and the rollouts before it, so that a cycle is found across clusters.
                         required:
                           - name
@@ -6154,23 +6151,20 @@ items:
                                 proved:
                                   type: boolean
                                   description: It has a proof of those that is not withdrawn.
+                                state:
+                                  type: string
+                                  description: Its phase and reason, where it has none.
+                                withdrawnAt:
+                                  type: string
+                                  description: When it withdrew its proof of those. RFC 3339.
                                 lastProofAt:
                                   type: string
                                   description: The verifiedAt of its newest proof. RFC 3339.
                                 stages:
                                   type: array
                                   items:
-                                    type: object
-                                    properties:
-                                      name:
-                                        type: string
-                                        description: Its namespace and name.
-                                      uid:
-                                        type: string
-                                        description: Its UID.
-                                    required:
-                                      - name
-                                      - uid
+                                    type: string
+                                    description: A UID.
                                   description: It and the rollouts before it, so that a cycle is found across clusters.
                               required:
                                 - name

@@ -71,7 +71,7 @@ export function tryPatches(api: KubeApi, patches: readonly ObjectPatch[]): Promi
 const contentOf = (object: KubeObject): unknown => ({ ...object, metadata: undefined, status: undefined });
 
 /** Gives the fields that the patch changed their very values again, and removes those that it added. */
-async function putBack(api: KubeApi, { patch, before, after }: Trial): Promise<void> {
+async function revertPatch(api: KubeApi, { patch, before, after }: Trial): Promise<void> {
   const fields = differences(contentOf(after), contentOf(before));
   const agree = (one: KubeObject, other: KubeObject): boolean =>
     fields.every(({ path }: { path: Path }) => sameJson(valueAt(one, path), valueAt(other, path)));
@@ -96,7 +96,7 @@ async function takeBack(api: KubeApi, sent: readonly Trial[], error: unknown): P
   const left: string[] = [];
   for (const trial of sent.toReversed()) {
     try {
-      await putBack(api, trial);
+      await revertPatch(api, trial);
     } catch (failure) {
       if (refusedWith(failure, 'LeaseLost')) return failure;
       left.push(

@@ -1,4 +1,4 @@
-import { invalidArgument, Refusal } from '../../base/problem.ts';
+import { invalidArgument, orRefusal, Refusal } from '../../base/problem.ts';
 import { shell } from '../../base/shell.ts';
 import { promotedPlaces, type Side } from '../../check/upstream-images.ts';
 import { KubeApi } from '../../clients/kube/api.ts';
@@ -36,7 +36,9 @@ async function upstreamApi(
   { fromContext, kubeconfig, requestTimeout }: RolloutOptions,
 ): Promise<KubeApi> {
   if (fromContext === undefined) return api;
-  return new KubeApi(await loadConnection({ kubeconfig, requestTimeout, context: fromContext }));
+  const connection = await orRefusal(loadConnection({ kubeconfig, requestTimeout, context: fromContext }));
+  if (!(connection instanceof Refusal)) return new KubeApi(connection);
+  throw new Refusal({ ...connection.problem, fix: connection.problem.fix.replaceAll('--context', '--from-context') });
 }
 
 /** `spec.images` is the one entry with no image, which holds the place that the flags name. */

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../base/duration.ts';
+import { formatDuration, timeText } from '../../base/duration.ts';
 import { listed } from '../../base/text.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
@@ -25,14 +25,27 @@ function proofRow(proof: Proof, now: number): string[] {
   return [versionsIn(images), `ran for ${formatDuration(provedMs(proof, now))}`];
 }
 
+/** On what grounds the images were taken. */
+function promotionLines({ attempt, write }: RolloutStatus): string[] {
+  const { proofs = [], requested, forced } = attempt?.promotion ?? write?.promotion ?? {};
+  const proved = proofs.map(
+    ({ upstream, since }) => `${upstream} had verified them, and ran them from ${timeText(Date.parse(since))}.`,
+  );
+  const asked = forced === undefined ? 'Let through by landfall promote.' : `Forced with no proof: ${forced}`;
+  return [...proved, ...(requested ? [asked] : [])].map(plain);
+}
+
 export function releaseLines(status: RolloutStatus, now: number): string[] {
-  const upstreams = (status.upstreams ?? []).map(({ name, images, proved }) =>
-    images ? [plain(name), versionsIn(images), proved ? 'proved' : 'not proved'] : [plain(name), '-', ''],
+  const upstreams = (status.upstreams ?? []).map(({ name, images, proved, state }) =>
+    images
+      ? [plain(name), versionsIn(images), proved ? 'proved' : plain(`not proved: ${state ?? 'no status'}`)]
+      : [plain(name), '-', ''],
   );
   const proofs = (status.proofs ?? []).map((proof) => proofRow(proof, now));
   return [
     ...section('Before the write', table(stepRows(status, 'before'))),
     ...section('Checks', table(stepRows(status, 'checks'))),
+    ...section('Promotion', promotionLines(status)),
     ...section('Upstreams', table(upstreams)),
     ...section('Proofs', table(proofs)),
   ];

@@ -13,13 +13,19 @@ export function podsOf({ images = [] }: RolloutStatus): PodReport[] {
   return uniqueBy(worstFirst, ({ name }) => name).sort((a, b) => a.name.localeCompare(b.name));
 }
 
+/** A command that ends stops no migration. */
+function nothingWritten(attempt: RolloutStatus['attempt']): string {
+  const job = attempt?.before?.find(({ state }) => state === 'Starting' || state === 'Running')?.job?.name;
+  return `Nothing was written.${job ? ` Job ${job} is not stopped, and the same command would follow it again.` : ''}`;
+}
+
 export function whatWasWritten({ attempt, history = [] }: RolloutStatus): string {
   const images = listed(
     unique(attempt?.changes?.flatMap(({ from, to }) => (from === to ? [] : shortDigests(to))) ?? []),
   );
   if (attempt?.writing) return `The write of ${images} got no answer, so it may or may not have been made.`;
   if (!attempt?.writtenAt)
-    return history.some(({ writtenAt }) => writtenAt) ? 'An earlier attempt was written.' : 'Nothing was written.';
+    return history.some(({ writtenAt }) => writtenAt) ? 'An earlier attempt was written.' : nothingWritten(attempt);
   const where = attempt.pullRequest ?? (attempt.commit && `commit ${attempt.commit.slice(0, 12)}`);
   return `${images || 'The change'} was written${where ? ` in ${where}` : ''}, and has not been verified.`;
 }
@@ -41,7 +47,7 @@ export function resultLines(state: RolloutStatus, observeOnly = false): string[]
       `${paint('yellow', `Warning (${warning.reason})`)}: ${plain(shortDigests(warning.cause))}`,
       `  fix: ${plain(warning.fix)}`,
     ]),
-    `${heading}: ${plain(describeState(state))}${isUnwritten ? ' Nothing was written.' : ''}`,
+    `${heading}: ${plain(describeState(state))}${isUnwritten ? ` ${nothingWritten(attempt)}` : ''}`,
     ...(phase === 'Planned'
       ? [...editLines(state), ...moveLines(attempt?.moves ?? [])].map((line) => `  ${line}`)
       : []),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isUnderWay, Slots } from './slots.ts';
+import { holdsSlot, Slots } from './slots.ts';
 
 const rollout = (name, status) => ({ metadata: { namespace: 'shop', name }, status });
 const written = { phase: 'Progressing', attempt: { stage: 'verify', writtenAt: 'now' } };
@@ -13,12 +13,13 @@ const queued = (startedAt, conditions = []) => ({
 test.each([
   ['pre-pulls', { phase: 'Progressing', attempt: { stage: 'pre-pull' } }, true],
   ['writes', { phase: 'Progressing', attempt: { stage: 'write', writing: true } }, true],
+  ['waits for a migration', { phase: 'Progressing', attempt: { stage: 'before', state: 'runningBefore' } }, false],
   ['verifies its write', written, true],
   ['verifies what it found in place', { phase: 'Progressing', attempt: { stage: 'verify' } }, false],
   ['waits for a merge', { ...written, phase: 'Waiting' }, false],
   ['has failed', { ...written, phase: 'Failed' }, false],
 ])('whether one that %s holds a slot', (_what, status, holds) => {
-  expect(isUnderWay(status)).toBe(holds);
+  expect(holdsSlot(status)).toBe(holds);
 });
 
 test('an admission counts before its status is stored, and once after', () => {

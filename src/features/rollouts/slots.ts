@@ -5,13 +5,13 @@ import { type Candidate, isUnderVerification, problemOfAttempt } from '../../rol
 import { stateFrom } from '../../rollout/stored-state.ts';
 
 function isWriting({ progress }: Candidate): boolean {
-  if (progress.state !== 'unanswered') return ['prePulling', 'runningBefore', 'saved'].includes(progress.state);
+  if (progress.state !== 'unanswered') return progress.state === 'prePulling' || progress.state === 'saved';
   // A write that gets no answer time after time asks for a slot again with each try.
   return progress.problem.reason === 'PrePulling' || (progress.tries === 1 && progress.retryAt !== undefined);
 }
 
 /** From its pre-pull to its verdict. One that waits for people or a Job, or only looks at what is in place, is not. */
-export function isUnderWay(status: RolloutStatus | undefined): boolean {
+export function holdsSlot(status: RolloutStatus | undefined): boolean {
   const { write, candidate } = stateFrom(status);
   if (candidate && isWriting(candidate)) return true;
   return (
@@ -41,7 +41,7 @@ export class Slots {
     const key = keyOf((after ?? before)?.metadata ?? { name: '' });
     const status = after?.metadata.deletionTimestamp ? undefined : after?.status;
     const [wasUnderWay, wasInLine] = [this.#underWay.delete(key), this.#line.delete(key)];
-    if (isUnderWay(status)) this.#underWay.add(key);
+    if (holdsSlot(status)) this.#underWay.add(key);
     else if (inLineSince(status)) this.#line.set(key, `${inLineSince(status)} ${key}`);
     return wasUnderWay !== this.#underWay.has(key) || wasInLine !== this.#line.has(key);
   }

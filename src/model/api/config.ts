@@ -54,6 +54,11 @@ const upstreamClusterSchema = z.object({
   namespaces: z.array(text('A name or a glob.')).min(1).describe('The namespaces here whose rollouts may use it.'),
 });
 
+const checkHostsSchema = z.object({
+  hosts: z.array(text("A host or a glob, with no port. $NAMESPACE is the rollout's.")).describe('What may be asked.'),
+  namespaces: z.array(text('A name or a glob.')).min(1).describe('The namespaces whose checks may ask them.'),
+});
+
 /** The administrator's configuration file. Nothing that a tenant writes can reach these settings. */
 export const configSchema = z.object({
   ...registrySections,
@@ -62,6 +67,10 @@ export const configSchema = z.object({
   argocd: argoCdConfigSchema.optional(),
   flux: fluxConfigSchema.optional(),
   clusters: z.array(upstreamClusterSchema).describe('Other clusters that rollouts may be promoted from.').optional(),
+  checkHosts: z
+    .array(checkHostsSchema)
+    .describe('Where HTTP and Prometheus checks may go. Default: anywhere.')
+    .optional(),
   trustedRoots: trustedRootsSchema.optional(),
   allowAddresses: z
     .array(text('A host, address or CIDR range.'))

@@ -78,10 +78,10 @@ export const upstreamStatusSchema = z.object({
   name: text('The rollout, as from names it.'),
   images: z.array(provedImageSchema).describe('What it has last written, of the images of this one.').optional(),
   proved: flag('It has a proof of those that is not withdrawn.'),
+  state: text('Its phase and reason, where it has none.').optional(),
+  withdrawnAt: time('When it withdrew its proof of those.').optional(),
   lastProofAt: time('The verifiedAt of its newest proof.').optional(),
-  stages: z
-    .array(z.object({ name: text('Its namespace and name.'), uid: text('Its UID.') }))
-    .describe('It and the rollouts before it, so that a cycle is found across clusters.'),
+  stages: z.array(text('A UID.')).describe('It and the rollouts before it, so that a cycle is found across clusters.'),
 });
 
 export type StepReport = z.infer<typeof stepReportSchema>;

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { jobManifest, jobName } from './job-manifest.ts';
+import { imagesLeftBehind, jobManifest, jobName } from './job-manifest.ts';
 import { lastLines } from './job-progress.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;
 const request = {
-  ...{ role: 'before', step: 'migrate', subject: 'shop', rolloutId: 'id', occasion: 1 },
+  ...{ role: 'before', step: 'migrate', subject: 'shop', rolloutId: 'id', identity: 1 },
   images: [{ image: `docker.io/shop/api:2@${digest}`, repositories: ['docker.io/shop/api:2', 'old/api:1'] }],
 };
 
@@ -47,4 +47,13 @@ test.each(['', 'a.b', `${'x'.repeat(20)}.${'y'.repeat(200)}`])('the name of a Jo
 test("a log's end is one line of plain text", () => {
   const log = `${'early\n'.repeat(30)}\x1b[31mfailed\x1b[0m\r\n\n\tat step 2\n`;
   expect(lastLines(log)).toBe(`${'early | '.repeat(8)}failed | at step 2`);
+});
+
+test.each([
+  [['shop/api', 'proxy:1'], []],
+  [['other/api:1'], ['other/api:1']],
+  [[`postgres:16@${digest}`], []],
+])('a template of %j leaves %j behind', (images, left) => {
+  const containers = images.map((image) => ({ name: image, image }));
+  expect(imagesLeftBehind({ containers }, request.images)).toEqual(left);
 });

@@ -1,6 +1,7 @@
 import { hour, second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import type { KubeObject, Labels, OwnerReference, PodSpec, PodTemplate } from '../api/objects.ts';
+import { slotsOf } from '../diagnose/workload.ts';
 import { joinReference, sameName, splitReference } from '../image/reference.ts';
 
 /** Makes the Job for one step of a release from its CronJob. */
@@ -27,7 +28,7 @@ export interface JobRequest {
   subject: string;
   rolloutId: string;
   /** Another value makes another Job. */
-  occasion: unknown;
+  identity: unknown;
   images: JobImage[];
   timeoutMs?: number;
   owner?: OwnerReference;
@@ -48,9 +49,9 @@ export interface CronJobTemplate extends KubeObject {
 /** Landfall stops a Job itself, so that it can read the log first. This stops it where Landfall is down. */
 const backstopMs = 30 * second;
 
-/** The same for the same occasion, so that a Job is found again after a crash. A pod's label holds 63 characters. */
-export function jobName({ role, step, subject, rolloutId, occasion }: JobRequest): string {
-  const suffix = `${step}-${fingerprint([rolloutId, role, occasion], 10)}`;
+/** The same for the same identity, so that a Job is found again after a crash. A pod's label holds 63 characters. */
+export function jobName({ role, step, subject, rolloutId, identity }: JobRequest): string {
+  const suffix = `${step}-${fingerprint([rolloutId, role, identity], 10)}`;
   const prefix = subject
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
@@ -66,6 +67,14 @@ function imageFor(present: string | undefined, images: readonly JobImage[]): str
   const chosen = fitting.find(({ image }) => splitReference(image).tag === tag) ?? fitting[0];
   if (!chosen) return present;
   return sameName(chosen.image, name) ? joinReference({ ...splitReference(chosen.image), name }) : chosen.image;
+}
+
+/** The images of a template, unless the attempt takes the place of one, or a digest shows that each is meant to stay. */
+export function imagesLeftBehind(spec: PodSpec, images: readonly JobImage[]): string[] {
+  const own = slotsOf(spec).map(({ image }) => image);
+  const isReplaced = (image: string): boolean =>
+    images.some(({ repositories }) => repositories.some((name) => sameName(name, image)));
+  return own.some(isReplaced) ? [] : own.filter((image) => !splitReference(image).digest);
 }
 
 function withImages(spec: PodSpec, images: readonly JobImage[]): PodSpec {

@@ -7,7 +7,7 @@ import * as kubectl from '../commands/kubectl.ts';
 import { endOf, failedContainer } from '../diagnose/job.ts';
 import { podObstacle } from '../diagnose/pod.ts';
 import { heaviest, isFinished, type Obstacle, slotsOf, statusesOf, statusOf } from '../diagnose/workload.ts';
-import type { Finding } from './reports.ts';
+import type { StepFinding } from './reports.ts';
 
 /** Judges the Job of a `before` step or a check. `Failed` is its own doing, and `Inconclusive` is anything else's. */
 
@@ -20,7 +20,7 @@ export interface JobFacts {
   now: number;
 }
 
-export interface JobFinding extends Finding {
+export interface JobFinding extends StepFinding {
   /** Whose last lines tell why. */
   log?: { pod: string; container: string };
   /** Events may say more of it. */
@@ -31,6 +31,7 @@ export interface JobFinding extends Finding {
   dueAt?: number;
 }
 
+const usualStartMs = 20 * second;
 const longestStartMs = 10 * minute;
 /** The kubelet tries a pull again after 10 s. */
 const failingPullMs = 30 * second;
@@ -69,11 +70,28 @@ function judgeFailure({ job, pods, report }: JobFacts, end: Condition): JobFindi
   return { state: 'Inconclusive', message: sentence(`Job ${name} failed: ${why}`), fix };
 }
 
+/** The first container, or the one that kubectl takes by default, has ended, and another keeps the pod from ending. */
+function judgeLingering(job: WorkloadObject, pod: Pod, running: string): JobFinding | undefined {
+  const main = pod.metadata.annotations?.['kubectl.kubernetes.io/default-container'] ?? pod.spec.containers[0]?.name;
+  const exit = statusesOf(pod).find(({ name }) => name === main)?.state?.terminated;
+  if (!exit || !main) return undefined;
+  // It is not stopped, as the other container may be at work too.
+  const what = `container ${main} exited with code ${exit.exitCode}, and ${running} keeps running`;
+  const advice = `If ${running} is a sidecar, move it to initContainers with restartPolicy: Always, and delete the Job.`;
+  const { name } = job.metadata;
+  if (exit.exitCode === 0 || job.spec.backoffLimit !== 0)
+    return { state: 'Running', message: `Job ${name} has not ended: ${what}.`, fix: advice };
+  const log = { pod: pod.metadata.name, container: main };
+  return { state: 'Failed', message: `Job ${name} failed: ${what}. ${advice}`, fix: logsCommand(pod, main), log };
+}
+
 function judgeRunning({ job, report, timeoutMs, now }: JobFacts, pod: Pod, container: string): JobFinding {
   const { name } = job.metadata;
   const fix = logsCommand(pod, container);
   const dueAt = timeoutMs === undefined ? undefined : Date.parse(report.startedAt) + timeoutMs;
-  if (dueAt === undefined || now < dueAt) return { state: 'Running', message: `Job ${name} is running.`, fix, dueAt };
+  const finding = judgeLingering(job, pod, container) ?? { state: 'Running', message: `Job ${name} is running.`, fix };
+  if (finding.state === 'Failed') return finding;
+  if (dueAt === undefined || now < dueAt) return { ...finding, dueAt };
   const message = `Job ${name} did not end within ${formatDuration(timeoutMs ?? 0)}, and was stopped.`;
   const log = { pod: pod.metadata.name, container };
   return { state: 'Failed', message, fix: 'Mend what holds it up, or raise its timeout.', log, mustStop: true };
@@ -104,7 +122,9 @@ function judgeStarting({ job, pods, report, timeoutMs, now }: JobFacts): JobFind
       obstacle,
       mustStop: true,
     };
-  const shown = obstacle.weight === 'slow' && live.length > 0 ? undefined : obstacle;
+  const isUsualStart =
+    obstacle.weight === 'slow' && live.length > 0 && now < Date.parse(report.startedAt) + usualStartMs;
+  const shown = isUsualStart ? undefined : obstacle;
   if (hasRun)
     return {
       state: 'Running',

@@ -10,12 +10,14 @@ export interface PromoteRequest {
   after: string;
   /** Why it is taken with no proof. */
   forced?: string;
+  /** The last withdrawal that its author knew of. A later one ends it. */
+  withdrawnAt?: string;
 }
 
 /** `undefined` for anything but such a request. Its author may edit the spec too, so it needs no more than to be sound. */
 export function readPromoteRequest(text: string | undefined): PromoteRequest | undefined {
   const request = parseJson(text ?? '');
-  const [images, after, forced] = ['images', 'after', 'forced'].map((key) => valueAt(request, [key]));
+  const [images, after, ...texts] = ['images', 'after', 'forced', 'withdrawnAt'].map((key) => valueAt(request, [key]));
   const isVersion = (version: unknown): boolean => {
     const [tag = 'none', digest] = [valueAt(version, ['tag']), valueAt(version, ['digest'])];
     return typeof tag === 'string' && isTag(tag) && typeof digest === 'string' && isDigest(digest);
@@ -25,6 +27,6 @@ export function readPromoteRequest(text: string | undefined): PromoteRequest | u
     Object.values(images).every(isVersion) &&
     typeof after === 'string' &&
     Number.isFinite(Date.parse(after)) &&
-    (forced === undefined || typeof forced === 'string');
+    texts.every((one) => one === undefined || typeof one === 'string');
   return isSound ? (request as PromoteRequest) : undefined;
 }

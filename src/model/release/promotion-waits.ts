@@ -13,7 +13,7 @@ import {
   type Versions,
 } from './promotion.ts';
 import { covers, type Digests, provedMs } from './proofs.ts';
-import { proofsOf, standingProofs, type Upstream } from './upstreams.ts';
+import { proofsOf, standingProofs, stateOfUpstream, type Upstream } from './upstreams.ts';
 
 /** Says what a downstream waits for. No cause counts down, so that a rollout that waits writes no status. */
 
@@ -35,9 +35,9 @@ export function describeVersions(versions: Versions): string {
   return listed(Object.entries(versions).map(([name, { tag, digest }]) => `${name} ${tag ?? shortDigests(digest)}`));
 }
 
-function stateOf({ rollout: { status } }: Upstream): string {
-  if (!status?.phase) return 'No controller has looked at it.';
-  return `It is ${status.phase}${status.reason ? ` (${status.reason})` : ''}.`;
+function stateOf(upstream: Upstream): string {
+  const state = stateOfUpstream(upstream);
+  return state ? `It is ${state}.` : 'No controller has looked at it.';
 }
 
 /** Those that were replaced before they had run for long enough, or even before their verdict. */

@@ -23,9 +23,11 @@ const request = (release, after, forced?) => ({
   forced,
 });
 
-function decide(proofs, { others = [], ...more } = {}) {
+function decide(proofs, { others = [], status = {}, ...more } = {}) {
+  const staging = upstream('staging', ...proofs);
+  Object.assign(staging.rollout.status, status);
   const facts = {
-    upstreams: [upstream('staging', ...proofs), ...others],
+    upstreams: [staging, ...others],
     names: ['api'],
     running: { api: 'shop/api:1.0.0' },
     now: 100 * minute,
@@ -124,6 +126,62 @@ test.each([
     { request: request(2, 10, 'urgent') },
     '1.3.0',
     undefined,
+  ],
+  [
+    'no lower version that is proved later',
+    [proof(1, 50)],
+    { promotedUpTo: at(30), running: { api: 'shop/api:1.2.0' } },
+    undefined,
+    'older than',
+  ],
+  [
+    'the same version with another suffix',
+    [proof(1, 50)],
+    { promotedUpTo: at(30), running: { api: 'shop/api:1.1.0-fe12' } },
+    '1.1.0',
+    undefined,
+  ],
+  [
+    'the set that is ageing before a newer one',
+    [proof(2, 50), proof(1, 10, 50)],
+    { ageing: { api: digest(1) } },
+    '1.1.0',
+    undefined,
+  ],
+  [
+    'a newer set than one that was withdrawn as it aged',
+    [proof(2, 50), proof(1, 10, 50, withdrawn)],
+    { ageing: { api: digest(1) } },
+    '1.2.0',
+    undefined,
+  ],
+  [
+    'no forced set that was withdrawn after the request',
+    [proof(2, 98, 99, withdrawn)],
+    { request: request(2, 98, 'urgent') },
+    undefined,
+    'no proof',
+  ],
+  [
+    'no forced set that the upstream has rolled back',
+    [],
+    { request: request(2, 98, 'urgent'), status: { images: [{ name: 'api', rejected: [digest(2)] }] } },
+    undefined,
+    'no proof',
+  ],
+  [
+    'a set that was forced in spite of its withdrawal',
+    [proof(2, 98, 99, withdrawn)],
+    { request: { ...request(2, 98, 'urgent'), withdrawnAt: at(99) } },
+    '1.2.0',
+    undefined,
+  ],
+  [
+    'nothing whose later check is inconclusive',
+    [proof(1, 10, 99)],
+    { status: { attempt: { state: 'inconclusive', images: proof(1, 10).images } } },
+    undefined,
+    'no proof',
   ],
 ])('a downstream takes %s', (_what, proofs, more, tag, cause) => {
   expect(decide(proofs, more)).toMatchObject({ tag, cause: cause && expect.stringContaining(cause) });

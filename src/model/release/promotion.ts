@@ -2,10 +2,10 @@ import { earliest, isoTime, parseDuration } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import type { Promotion, Proof } from '../api/release-status.ts';
 import { splitReference } from '../image/reference.ts';
-import { compareVersions, parseVersion } from '../select/version.ts';
+import { parseVersion } from '../select/version.ts';
 import type { PromoteRequest } from './promote-request.ts';
 import { covers, type Digests, isLasting, provedMs } from './proofs.ts';
-import { proofsOf, standingProofs, type Upstream } from './upstreams.ts';
+import { proofsOf, standingProofs, type Upstream, withdrawnAt } from './upstreams.ts';
 
 /** Which of its upstreams' sets of digests a rollout takes. Sets are in the order in which the first upstream proved them. */
 
@@ -20,6 +20,8 @@ export interface PromotionFacts {
   /** By entry, a reference that the target has now. */
   running: Record<string, string>;
   request?: PromoteRequest;
+  /** A set that is on its way through `minAge`. Newer ones wait for it, or a busy upstream would let none age. */
+  ageing?: Digests;
   now: number;
 }
 
@@ -32,7 +34,7 @@ export interface PromotionChoice {
   taken?: Offer & { promotion: Promotion };
   /** Newer sets that have not qualified, the newest first. */
   pending: Offer[];
-  /** Has qualified, and is older than what the target was running before its first promotion. */
+  /** Has qualified, and is a lower version than the target runs. */
   downgrade?: Offer;
   /** When one of them qualifies, if nothing changes. */
   dueAt?: number;
@@ -59,6 +61,14 @@ function evidence(upstream: Upstream, proof: Proof | undefined): Promotion['proo
   return [{ upstream: upstream.title, since, until, verifiedFor: upstream.ref.verifiedFor, checks }];
 }
 
+/** Whoever forced a set did not know that the upstream would go on to take it back. */
+function hasFailedSince(request: PromoteRequest, upstream: Upstream): boolean {
+  const digests = digestsOfVersions(request.images);
+  const images = upstream.rollout.status?.images ?? [];
+  const isRejected = images.some(({ name, rejected }) => rejected?.includes(digests[name] ?? ''));
+  return isRejected || (withdrawnAt(upstream, digests) ?? '') > (request.withdrawnAt ?? '');
+}
+
 /** The grounds on which a set may be written just now: proofs that have lasted, or a person's request. */
 export function groundsFor(
   digests: Digests,
@@ -69,7 +79,8 @@ export function groundsFor(
   if (!request || !sameJson(digestsOfVersions(request.images), digests)) return undefined;
   const proofs = upstreams.flatMap((upstream) => evidence(upstream, standingProofs(upstream, digests)[0]));
   if (proofs.length === upstreams.length) return { proofs, requested: true };
-  return request.forced === undefined ? undefined : { proofs, requested: true, forced: request.forced };
+  if (request.forced === undefined || upstreams.some((upstream) => hasFailedSince(request, upstream))) return undefined;
+  return { proofs, requested: true, forced: request.forced };
 }
 
 function offerOf({ images, verifiedAt }: Proof, names: readonly string[]): Offer[] {
@@ -94,12 +105,17 @@ function isDowngrade({ versions }: Offer, running: PromotionFacts['running']): b
     const [offered, present] = [tag, splitReference(running[name] ?? '').tag ?? ''].map((one) =>
       one.includes('.') ? parseVersion(one) : undefined,
     );
-    return offered && present && compareVersions(offered, present) < 0;
+    // What follows the numbers may be a commit ID too.
+    return (
+      offered &&
+      present &&
+      offered.numbers.join('.').localeCompare(present.numbers.join('.'), 'en', { numeric: true }) < 0
+    );
   });
 }
 
 export function choosePromotion(facts: PromotionFacts): PromotionChoice {
-  const { upstreams, names, request, running, now } = facts;
+  const { upstreams, names, request, running, ageing, now } = facts;
   const start = startingPosition(facts);
   const standing = upstreams
     .slice(0, 1)
@@ -119,13 +135,17 @@ export function choosePromotion(facts: PromotionFacts): PromotionChoice {
         .flatMap(({ versions }) => upstreams.map((upstream) => qualifiesAt(upstream, digestsOfVersions(versions), now)))
         .filter((time = 0) => time > now),
     );
+  const first = offers.find(
+    ({ versions }) => sameJson(digestsOfVersions(versions), ageing) && groundsFor(digestsOfVersions(versions), facts),
+  );
   for (const offer of offers) {
+    if (first && offer !== requested && offer.position > first.position) continue;
     const grounds = groundsFor(digestsOfVersions(offer.versions), facts);
     if (!grounds) {
       if (offer !== requested) pending.push(offer);
       continue;
     }
-    if (start === undefined && offer !== requested && isDowngrade(offer, running))
+    if (offer.position !== start && offer !== requested && isDowngrade(offer, running))
       return { pending, downgrade: offer, dueAt: dueAt() };
     const taken = { ...offer, promotion: { ...grounds, position: isoTime(offer.position) } };
     return { taken, pending, dueAt: dueAt() };

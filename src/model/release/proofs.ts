@@ -3,7 +3,7 @@ import type { Proof, ProvedImage } from '../api/release-status.ts';
 
 /** The life of one proof: a set of digests that were verified together, and how long they have run. */
 
-const mostProofs = 10;
+export const mostProofs = 10;
 /** Keeps a status small where a rollout has many images. */
 const mostProvedImages = 300;
 /** For a controller that is busy or restarting. */

@@ -6,7 +6,7 @@ import type { StepReport } from '../api/release-status.ts';
 
 export type StepState = 'Created' | 'Starting' | 'Running' | 'Passed' | 'Failed' | 'Inconclusive';
 
-export type Finding = Pick<StepReport, 'message' | 'fix'> & { state: StepState };
+export type StepFinding = Pick<StepReport, 'message' | 'fix'> & { state: StepState };
 
 export const definitionOf = (check: CheckSpec): string => fingerprint(check);
 

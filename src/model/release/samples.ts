@@ -1,7 +1,7 @@
 import { formatDuration, isoTime, minute, parseDuration, second } from '../../base/duration.ts';
 import type { CheckSpec } from '../api/release-spec.ts';
 import type { StepReport } from '../api/release-status.ts';
-import { definitionOf, type Finding } from './reports.ts';
+import { definitionOf, type StepFinding } from './reports.ts';
 
 /** Turns the answers to an HTTP or Prometheus check, one after the other, into its result. */
 
@@ -40,7 +40,7 @@ interface Timing {
   lastedMs: number;
 }
 
-function withoutData(check: CheckSpec, { text }: Sample, { sinceStartMs, lastedMs }: Timing): Finding {
+function withoutData(check: CheckSpec, { text }: Sample, { sinceStartMs, lastedMs }: Timing): StepFinding {
   const period = periodOf(check);
   const isRepeated = lastedMs >= second;
   const isDecided = (isRepeated && sinceStartMs >= Math.max(period, graceMs)) || sinceStartMs >= period + patienceMs;
@@ -51,7 +51,7 @@ function withoutData(check: CheckSpec, { text }: Sample, { sinceStartMs, lastedM
   return { state: 'Inconclusive', message: text, fix };
 }
 
-function findingOf(check: CheckSpec, sample: Sample, counted: Sample['kind'], timing: Timing): Finding {
+function findingOf(check: CheckSpec, sample: Sample, counted: Sample['kind'], timing: Timing): StepFinding {
   const { text } = sample;
   const period = periodOf(check);
   if (counted === 'invalid') return { state: 'Inconclusive', message: text, fix: 'Correct the check.' };

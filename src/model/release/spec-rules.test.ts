@@ -12,6 +12,7 @@ test.each([
   [{ http: { url: 'api:8080' } }, '[1].http.url is no HTTP'],
   [{ http: { url: 'http://me:pass@api' } }, '[1].http.url holds a login'],
   [{ http: { url: 'http://api', headers: { 'X-Org': 'a\nb' } } }, '[1].http.headers'],
+  [{ http: { url: 'http://api', headers: { 'Content-Length': '5' } } }, '[1].http.headers cannot hold Content-Length'],
   [{ http: { url: 'http://api' }, timeout: '1m' }, '[1].timeout is for a job'],
   [{ prometheus: query }, '[1].prometheus has neither min nor max'],
   [{ prometheus: { ...query, min: 2, max: 1 } }, '[1].prometheus.min is above max'],
@@ -30,4 +31,11 @@ test.each([
   [{}, { cluster: 'a', kubeconfigSecretRef: { name: 'b' } }, 'spec.from[0] has both'],
 ])('a downstream with %j and %j is refused by its field', (spec, upstream, cause) => {
   expect(() => requireUsableUpstreams({ images: [], ...spec }, [{ name: 'shop', ...upstream }])).toThrow(cause);
+});
+
+test('a Job that is not reversible cannot run ahead of a review, unless a person starts it', () => {
+  const spec = { git: { pullRequest: {} }, before: [{ name: 'migrate', job }] };
+  expect(() => requireUsableSteps(spec)).toThrow('spec.before[0] is not reversible');
+  for (const mend of [{ gates: { approval: 'Manual' } }, { before: [{ name: 'migrate', job, reversible: true }] }])
+    expect(() => requireUsableSteps({ ...spec, ...mend })).not.toThrow();
 });

@@ -21,7 +21,10 @@ function requireUrl(field: string, text: string): void {
 }
 
 function requireHeaders(field: string, headers: Record<string, string> = {}): void {
+  if (Object.keys(headers).length > 20) throw invalidField(`${field}.headers`, 'has more than 20.', 'Drop some.');
   for (const [name, value] of Object.entries(headers)) {
+    if (/^(content-length|transfer-encoding|connection|upgrade)$/i.test(name))
+      throw invalidField(`${field}.headers`, `cannot hold ${name}, which is for the connection.`, 'Drop it.');
     if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && /^[\t\x20-\x7e]*$/.test(value)) continue;
     throw invalidField(
       `${field}.headers`,
@@ -55,8 +58,21 @@ function requireDistinctNames(field: string, steps: readonly { name: string }[])
   if (repeated >= 0) throw invalidField(`${field}[${repeated}].name`, 'is used twice.', 'Give each its own name.');
 }
 
-export function requireUsableSteps({ before = [], verify: { checks = [] } = {} }: RolloutSpec): void {
+/** A Job runs before the request is opened, so the review would come too late for it. */
+function requireReviewBeforeJobs({ before = [], git, gates }: RolloutSpec): void {
+  const position = before.findIndex(({ reversible }) => !reversible);
+  if (position < 0 || !(git?.pullRequest || git?.pushBranch) || gates?.approval === 'Manual') return;
+  throw invalidField(
+    `spec.before[${position}]`,
+    'is not reversible, and would run before anyone has reviewed the change in Git.',
+    'Set gates.approval: Manual, so that a person starts it. Or set reversible, if the present images still work after it.',
+  );
+}
+
+export function requireUsableSteps(spec: RolloutSpec): void {
+  const { before = [], verify: { checks = [] } = {} } = spec;
   requireDistinctNames('spec.before', before);
+  requireReviewBeforeJobs(spec);
   requireDistinctNames('spec.verify.checks', checks);
   for (const [position, check] of checks.entries()) requireUsableCheck(check, checkField(position));
 }

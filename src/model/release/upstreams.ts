@@ -1,11 +1,8 @@
-import { uniqueBy } from '../../base/collections.ts';
-import { Refusal } from '../../base/problem.ts';
+import { unique } from '../../base/collections.ts';
 import { didYouMean, listed } from '../../base/text.ts';
-import { keyOf } from '../api/objects.ts';
 import type { UpstreamRef } from '../api/release-spec.ts';
 import type { Proof, UpstreamStatus } from '../api/release-status.ts';
 import type { ImageRollout } from '../api/rollout.ts';
-import * as kubectl from '../commands/kubectl.ts';
 import { covers, type Digests, digestsIn } from './proofs.ts';
 import { invalidField } from './spec-rules.ts';
 
@@ -38,38 +35,46 @@ export function titleOfUpstream({ name, namespace, cluster, kubeconfigSecretRef 
 
 export const proofsOf = ({ rollout }: Upstream): Proof[] => rollout.status?.proofs ?? [];
 
+/** A check that was added or repeated since has nothing to judge. */
+function isInDoubt({ rollout: { status } }: Upstream, proof: Proof): boolean {
+  return [status?.attempt, status?.write].some(
+    (write) =>
+      write?.state === 'inconclusive' &&
+      write.images?.every(({ name, digest = '' }) => covers(proof, { [name]: digest })),
+  );
+}
+
 /** The proofs of a set that still stand. A downstream may take only some of the images, so there may be several. */
 export function standingProofs(upstream: Upstream, digests: Digests): Proof[] {
-  return proofsOf(upstream).filter((proof) => !proof.withdrawn && covers(proof, digests));
-}
-
-/** Nothing of a rollout is told to a namespace that it does not list. */
-export function requireAllowed({ ref, title, rollout }: Upstream, namespace: string): void {
-  const { metadata, spec } = rollout;
-  if (spec.promoteTo?.some((allowed) => allowed === namespace || allowed === '*')) return;
-  const edit = kubectl.edit(metadata.namespace, 'imagerollout', metadata.name);
-  const fix = `Have its owners add ${namespace} to its spec.promoteTo${isRemote(ref) ? ', in that cluster' : ''}: ${edit}`;
-  throw new Refusal({
-    reason: 'UpstreamDenied',
-    cause: `${title} does not list namespace ${namespace} in promoteTo.`,
-    fix,
-  });
-}
-
-function stagesUpTo({ rollout: { metadata, status } }: Upstream): UpstreamStatus['stages'] {
-  const earlier = status?.upstreams?.flatMap(({ stages }) => stages) ?? [];
-  return uniqueBy([{ name: keyOf(metadata), uid: metadata.uid ?? '' }, ...earlier], ({ uid }) => uid).slice(
-    0,
-    mostStages,
+  return proofsOf(upstream).filter(
+    (proof) => !proof.withdrawn && covers(proof, digests) && !isInDoubt(upstream, proof),
   );
+}
+
+/** When it last withdrew a proof of a set. */
+export function withdrawnAt(upstream: Upstream, digests: Digests): string | undefined {
+  const times = proofsOf(upstream).flatMap((proof) => (covers(proof, digests) && proof.withdrawn?.at) || []);
+  return times.sort().at(-1);
+}
+
+export function stateOfUpstream({ rollout: { status } }: Upstream): string | undefined {
+  return status?.phase && `${status.phase}${status.reason ? ` (${status.reason})` : ''}`;
+}
+
+export const promotesTo = ({ spec }: ImageRollout, namespace: string): boolean =>
+  spec.promoteTo?.some((allowed) => allowed === namespace || allowed === '*') ?? false;
+
+/** Only UIDs, as the stages before it have not agreed to be named here. */
+function stagesUpTo({ rollout: { metadata, status } }: Upstream): string[] {
+  const earlier = status?.upstreams?.flatMap(({ stages }) => stages) ?? [];
+  return unique([metadata.uid ?? '', ...earlier]).slice(0, mostStages);
 }
 
 export function requireUsable(upstream: Upstream, { uid, names }: Downstream): void {
   const { field, title, rollout } = upstream;
-  const stages = stagesUpTo(upstream);
-  const own = stages.findIndex((stage) => stage.uid === uid);
+  const own = uid === undefined ? -1 : stagesUpTo(upstream).indexOf(uid);
   if (own >= 0) {
-    const through = own > 1 ? `, through ${listed(stages.slice(1, own).map(({ name }) => name))}` : '';
+    const through = own > 1 ? ', through its own spec.from' : '';
     const fault = own === 0 ? 'names this very rollout.' : `makes a cycle: ${title} follows this rollout${through}.`;
     throw invalidField(field, fault, 'Remove from in the stage that comes first.');
   }
@@ -89,11 +94,14 @@ export function summaryOf(upstream: Upstream, { uid, names }: Downstream): Upstr
   });
   const isWhole = images.length === names.length;
   const times = proofsOf(upstream).map(({ verifiedAt }) => verifiedAt);
+  const proved = isWhole && standingProofs(upstream, digestsIn(images)).length > 0;
   return {
     name: upstream.title,
     images: isWhole ? images : undefined,
-    proved: isWhole && standingProofs(upstream, digestsIn(images)).length > 0,
+    proved,
+    state: proved ? undefined : stateOfUpstream(upstream),
+    withdrawnAt: isWhole ? withdrawnAt(upstream, digestsIn(images)) : undefined,
     lastProofAt: times.sort().at(-1),
-    stages: stagesUpTo(upstream).filter((stage) => stage.uid !== uid),
+    stages: stagesUpTo(upstream).filter((stage) => stage !== uid),
   };
 }

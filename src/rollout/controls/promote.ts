@@ -8,7 +8,7 @@ import { withApprovals } from '../../model/gates/approval.ts';
 import type { PromoteRequest } from '../../model/release/promote-request.ts';
 import { describeVersions } from '../../model/release/promotion-waits.ts';
 import { digestsIn } from '../../model/release/proofs.ts';
-import { hasSameDigests } from '../state.ts';
+import { hasSameDigests, isDisplaced } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
 import { restrictionsOf } from './restrictions.ts';
 import type { Steering } from './steer.ts';
@@ -53,6 +53,10 @@ export function promotion(rollout: ImageRollout, { force, reason }: PromoteOptio
   const versions = Object.fromEntries(images.map(({ name: entry, tag, digest }) => [entry, { tag, digest }]));
   const what = describeVersions(versions);
   const state = stateFrom(status);
+  if (hasSameDigests(state.write, { images }) && isDisplaced(state.write)) {
+    const cause = `${name} has written ${what} already, and another writer has replaced that.`;
+    throw nothing(cause, `To write it again: ${landfall.steer(namespace, 'resume', name)}`);
+  }
   if (hasSameDigests(state.write, { images }))
     return { set: {}, message: `${name} has ${what} already, as ${upstream} does. Nothing was changed.` };
   if (images.some((image) => state.images.find((own) => own.name === image.name)?.rejected?.includes(image.digest))) {
@@ -61,21 +65,26 @@ export function promotion(rollout: ImageRollout, { force, reason }: PromoteOptio
   }
   const lacking = upstreams.filter((one) => !one.proved || !sameJson(digestsIn(one.images ?? []), digestsIn(images)));
   const unproved = listed(lacking.map((one) => one.name));
+  const states = lacking.map((one) => (one.state ? ` ${one.name} is ${one.state}.` : '')).join('');
   if (unproved && !force) {
-    const fix = `Wait for the proof. To take it unproved: ${landfall.promote(namespace, name, { force: true })}`;
-    throw nothing(`${upstream} has ${what}, of which ${unproved} has no standing proof.`, fix);
+    const fix = `Wait for a release that is proved. To take it unproved: ${landfall.promote(namespace, name, { force: true })}`;
+    throw nothing(`${upstream} has ${what}, of which ${unproved} has no standing proof.${states}`, fix);
   }
   const after = [lastProofAt, state.promotedUpTo, new Date(0).toISOString()].filter(Boolean).sort().at(-1) ?? '';
   const request: PromoteRequest = {
     images: versions,
     after,
     forced: unproved ? oneLine(reason ?? '', 200) : undefined,
+    withdrawnAt: lacking
+      .flatMap((one) => one.withdrawnAt ?? [])
+      .sort()
+      .at(-1),
   };
   const digests = images.map(({ digest }) => digest);
   const approve = spec.gates?.approval === 'Manual' && withApprovals(controlsOf(annotations).approve, digests);
   return {
     set: { promote: JSON.stringify(request), ...(approve && { approve }) },
-    message: `Promoted ${what} from ${upstream}${unproved ? ', with no proof' : ''}. ${outlookOf(rollout)}`,
+    message: `Promoted ${what} from ${upstream}${unproved ? ', with no proof' : ''}.${states} ${outlookOf(rollout)}`,
     reason,
   };
 }

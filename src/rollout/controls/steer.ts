@@ -194,7 +194,9 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const isAsked = (undo !== undefined && undo !== status.handled?.undo) || status.attempt?.failure !== undefined;
   if (isAsked && suspend !== 'true') return unchanged(`${name} is going back to ${named(versions.values())} already.`);
   const leaving = status.images?.flatMap(({ name: image, written }) => (versions.has(image) && written) || []) ?? [];
-  const job = status.irreversibleJob?.name;
+  const isIrreversible = (step: string): boolean => !spec.before?.find((one) => one.name === step)?.reversible;
+  const ofWrite = stateFrom(status).write?.before?.findLast((report) => isIrreversible(report.name));
+  const job = (status.irreversibleJob ?? ofWrite?.job)?.name;
   const caution = job ? ` Job ${job} is not reversible, and what it did stays.` : '';
   return {
     set: { ...(!isAsked && { undo: token }), ...(suspend === 'true' && { suspend: null }) },

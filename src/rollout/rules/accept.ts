@@ -48,7 +48,7 @@ function replacedValue(state: RolloutState, change: Change, record: Partial<Writ
 }
 
 /** The candidate becomes the write. It answers for what is unproved of the one before, so that this is rolled back too. */
-function promote(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
+function asWrite(state: RolloutState, candidate: Candidate, record: Partial<Write>, now: number): RolloutState {
   const changes = candidate.changes?.map((change) => ({
     ...withEarlierRepositories(change, state),
     from: replacedValue(state, change, record),
@@ -79,7 +79,7 @@ export function withAcceptedWrite(
   const { immediate, commit, pullRequest } = receipt;
   const writtenAt = isoTime(now);
   const landedAt = immediate ? writtenAt : undefined;
-  return promote(state, candidate, { writtenAt, landedAt, commit, pullRequest }, now);
+  return asWrite(state, candidate, { writtenAt, landedAt, commit, pullRequest }, now);
 }
 
 /** Nothing has to be written. After a change of spec or a resume, the new attempt takes the earlier write over. */
@@ -97,5 +97,5 @@ export function withValuesInPlace(state: RolloutState, candidate: Candidate, fac
   const same = write && isInScope(write, facts) && hasSameDigests(write, candidate) ? write : undefined;
   const { before, checks } = same ?? {};
   const record = { writtenAt, commit, pullRequest, hasFailed, earlierJobs, before, checks };
-  return promote(state, { ...candidate, changes }, record, facts.now);
+  return asWrite(state, { ...candidate, changes }, record, facts.now);
 }

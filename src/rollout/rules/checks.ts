@@ -7,7 +7,7 @@ import { isUnderWay } from '../../model/release/reports.ts';
 import { expectedDuration } from '../../model/release/samples.ts';
 import type { Facts } from '../facts.ts';
 import type { RolloutRequest } from '../ports.ts';
-import { isRollbackOrUndo, type RolloutState, type SteadyPods, type Write, type WriteProgress } from '../state.ts';
+import { isPutBack, type RolloutState, type SteadyPods, type Write, type WriteProgress } from '../state.ts';
 import { failedWrite } from './failure.ts';
 import { whyRestored } from './fixes.ts';
 
@@ -15,8 +15,7 @@ import { whyRestored } from './fixes.ts';
 
 /** What is put back runs none: a query over the last minutes would blame it for the release that it replaces. */
 export function checksOf(write: Write, { spec }: RolloutRequest): CheckSpec[] {
-  const isPutBack = isRollbackOrUndo(write) || (write.restores !== undefined && !write.writtenAt);
-  return isPutBack ? [] : (spec.verify?.checks ?? []);
+  return isPutBack(write) ? [] : (spec.verify?.checks ?? []);
 }
 
 export function verifiedProgress(write: Write, { request, now }: Facts): WriteProgress {

@@ -6,7 +6,7 @@ import { asJudged } from '../../model/diagnose/job.ts';
 import { hasImageOf, isReady, type Slot, slotInPod, statusOf, type Workload } from '../../model/diagnose/workload.ts';
 import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
-import type { Move, Observation } from '../../ports/target.ts';
+import type { Move, Observation, Source } from '../../ports/target.ts';
 import { slotsFedBy } from '../sources.ts';
 import type { RolloutState, Write } from '../state.ts';
 
@@ -94,8 +94,14 @@ function provenPods(workload: Workload, slot: Slot, stated: string): { pod: Pod;
   });
 }
 
+export function hasPods(source: Source, observation: Observation): boolean {
+  return slotsFedBy(source, observation).some(({ workload }) => asJudged(workload, []).pods.length > 0);
+}
+
 /** What all the pods run and are Ready on. */
-export function runningVersion(observation: Observation, moves: Move[]): ImageVersion | undefined {
+export function runningVersion(observation: Observation, all: Move[]): ImageVersion | undefined {
+  // A member with no pods, such as a Job's template, may state any version.
+  const moves = all.filter(({ source }) => !source.member || hasPods(source, observation));
   const running = moves
     .flatMap(({ source, from }) =>
       slotsFedBy(source, observation).flatMap(({ workload, slot }) => provenPods(workload, slot, from)),

@@ -11,15 +11,16 @@ import type { TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
 import { isDisplaced, isRollbackOrUndo, savedCandidate } from '../state.ts';
 import { withValuesInPlace } from './accept.ts';
-import { isCommittedByJobs, withBeforeReports } from './before.ts';
+import { isCommittedByJobs, needsJobs, withBeforeReports } from './before.ts';
 import { afterFailedRead, isRetryAhead, whileHeld, withCandidate, withUnresolved } from './candidate.ts';
-import { versionToKeep, withWayBack } from './earlier-versions.ts';
+import { withWayBack } from './earlier-versions.ts';
 import { hasNewMember } from './members.ts';
 import { displace, driftUnderSaved, isDrift, isGuarded, replacesOtherValue } from './other-writers.ts';
 import { savedProposal, wantedProposal } from './proposals.ts';
 import { withReplacedRepository } from './repository-moves.ts';
 import { confirmBeforeHold, confirmFailure, giveUpIfFinal, rollbackOrUndo } from './rollback.ts';
 import { isKnownUnmade } from './saved-write.ts';
+import { withoutSharedBlame } from './shared-blame.ts';
 
 const mostMoves = 50;
 
@@ -50,8 +51,8 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts
   const replacing = isRollbackOrUndo(candidate) ? [] : prepared.moves;
   const images = state.images.map((before) => {
     const status = withWayBack(before, state, target, replacing);
-    const isFromPods = status.previous !== before.previous;
-    const asInFiles = isFromPods && prepared.runningAsInFiles?.get(status.name);
+    const isFound = status.previous !== before.previous || !(status.written || status.previous);
+    const asInFiles = isFound && prepared.runningAsInFiles?.get(status.name);
     return asInFiles ? { ...status, previous: asInFiles } : status;
   });
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };
@@ -61,16 +62,6 @@ function withHold(state: RolloutState, prepared: Prepared, hold: Hold, now: numb
   const saved = state.candidate?.id === prepared.proposal.id ? savedCandidate(state) : undefined;
   const held = withCandidate(state, prepared, whileHeld(saved, hold, prepared.mayPass), now);
   return prepared.mayPass ? held : giveUpIfFinal(held, now);
-}
-
-/** What is put back, or kept in place of a rejected image, runs no Job. */
-function needsJobs({ images }: RolloutState, { proposal }: Prepared, { request }: ObservedFacts): boolean {
-  if (!request.spec.before?.length || isRollbackOrUndo(proposal)) return false;
-  if (!proposal.restores) return true;
-  return proposal.images.some(({ spec, version }) => {
-    const kept = versionToKeep(images.find(({ name }) => name === spec.name));
-    return version.digest !== kept?.digest;
-  });
 }
 
 function runJobsAndWrite(
@@ -167,6 +158,8 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
   const remembered = withImageEntries(state, tracked.images, facts);
   if (remembered) return { kind: 'update', state: remembered };
   if (tracked.images.some(({ spec }) => !resolved?.has(spec.name))) return { kind: 'resolve', images: tracked.images };
+  const cleared = withoutSharedBlame(state, facts);
+  if (cleared) return { kind: 'update', state: cleared };
   const wanted = wantedProposal(state, facts, tracked.images);
   if (wanted instanceof Refusal) return changeTo(state, withoutResolution(state, facts, wanted.problem));
   // A command has done what it could once it has written.

@@ -9,6 +9,7 @@ import { statusOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import {
   begunAgain,
+  covers,
   digestsIn,
   ended,
   isLasting,
@@ -19,11 +20,13 @@ import {
 } from '../../model/release/proofs.ts';
 import { tryAgain } from '../controls/command.ts';
 import { type Facts, isFailedRead, type PodFacts } from '../facts.ts';
-import { digestsOf, isRollbackOrUndo, isUnderVerification, type RolloutState, type Write } from '../state.ts';
+import { digestsOf, isPutBack, isUnderVerification, type RolloutState, type Write } from '../state.ts';
 
 /** Keeps `status.proofs` true to the write and to its pods. */
 
 type Why = Pick<StoredProblem, 'reason' | 'cause'>;
+
+type Crash = Why & { image: string };
 
 const isFor = (proof: Proof, write: Write | undefined): boolean =>
   write !== undefined && sameJson(digestsIn(proof.images), digestsOf(write));
@@ -39,20 +42,22 @@ function takenBack({ images }: Proof, state: RolloutState): Why | undefined {
 }
 
 /** A container that went down with its node reports an exit too, for a reason that is not known. */
-function crashSince(since: string, { running, assessment }: PodFacts): Why | undefined {
-  for (const { slot, sightings } of running.containers) {
+function crashSince(since: string, { running, assessment }: PodFacts): Crash | undefined {
+  for (const { slot, change, sightings } of running.containers) {
     for (const { pod, match } of sightings) {
       const { state, lastState } = statusOf(pod, slot) ?? {};
       const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
       const isCrash = exitCode && !reason.includes('Unknown') && Date.parse(finishedAt) > Date.parse(since);
       if (!isCrash || match !== 'same' || pod.spec.restartPolicy === 'Never') continue;
       const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
-      return { reason: 'CrashLooping', cause };
+      return { reason: 'CrashLooping', cause, image: change.name };
     }
   }
-  const isInOwnContainer = assessment.state === 'obstructed' && assessment.culprit !== undefined;
-  const isLoop = isInOwnContainer && assessment.obstacle.weight === 'fatal';
-  return isLoop && assessment.obstacle.problem.reason === 'CrashLooping' ? assessment.obstacle.problem : undefined;
+  if (assessment.state !== 'obstructed' || assessment.culprit === undefined) return undefined;
+  const { weight, problem } = assessment.obstacle;
+  return weight === 'fatal' && problem.reason === 'CrashLooping'
+    ? { ...problem, image: assessment.culprit }
+    : undefined;
 }
 
 function failureOf({ progress }: Write): Why | undefined {
@@ -86,8 +91,7 @@ function isProvedAnew({ withdrawn: was, scope }: Proof, write: Write): boolean {
 function newProof(write: Write, { now }: Facts, verifiedAt = isoTime(now)): Proof | undefined {
   const images = (write.images ?? []).flatMap(({ digest, ...image }) => (digest ? { ...image, digest } : []));
   // What is put back has passed no check, and is no newer than what it replaces.
-  const isPutBack = isRollbackOrUndo(write) || (write.restores !== undefined && !write.writtenAt);
-  if (isPutBack || images.length === 0 || images.length !== write.images?.length) return undefined;
+  if (isPutBack(write) || images.length === 0 || images.length !== write.images?.length) return undefined;
   const checks = ifAny((write.checks ?? []).map(({ name, message }) => `${name}: ${oneLine(message, 300)}`));
   return { images, verifiedAt, since: isoTime(now), checks, scope: write.scope };
 }
@@ -116,6 +120,24 @@ function presentProof(
   return pods ? renewed(lasting, now) : lasting;
 }
 
+/** The set that is written comes first. A crash there speaks against every earlier set that has the same digest. */
+function withPresentProof(proofs: readonly Proof[], state: RolloutState, write: Write, facts: Facts): Proof[] {
+  const { now } = facts;
+  const pods = facts.pods instanceof Refusal || !write.landedAt ? undefined : facts.pods;
+  const stored = proofs.find((proof) => isFor(proof, write));
+  const updated = presentProof(stored, write, pods, facts);
+  // Digests that are being taken back get no new proof.
+  const present = updated && !updated.withdrawn && takenBack(updated, state) ? stored : updated;
+  const crash = stored && !stored.withdrawn && pods ? crashSince(stored.since, pods) : undefined;
+  const crashed = crash && { [crash.image]: digestsOf(write)[crash.image] ?? '' };
+  const earlier = proofs
+    .filter((proof) => proof !== stored)
+    .map((proof) =>
+      crashed && !proof.withdrawn && covers(proof, crashed) ? withdrawn(proof, crash, now) : ended(proof, now),
+    );
+  return present ? [present, ...earlier] : earlier;
+}
+
 /** The same array where nothing changes. A command has nobody to prove anything to. */
 export function withProofs(state: RolloutState, facts: Facts): Proof[] | undefined {
   const { request, target, now } = facts;
@@ -126,12 +148,9 @@ export function withProofs(state: RolloutState, facts: Facts): Proof[] | undefin
     return why ? withdrawn(proof, why, now) : proof;
   });
   const isGone = target instanceof Refusal && !isFailedRead(target.problem);
-  const known = isGone ? undefined : standing.find((proof) => isFor(proof, write));
-  const pods = facts.pods instanceof Refusal || !write?.landedAt || isGone ? undefined : facts.pods;
-  const judged = write && !isGone ? presentProof(known, write, pods, facts) : undefined;
-  const present = judged && !judged.withdrawn && takenBack(judged, state) ? known : judged;
-  const others = standing.filter((proof) => proof !== known).map((proof) => ended(proof, now));
-  const after = ifAny(trimmed([present ?? [], others].flat(), now));
+  const all =
+    write && !isGone ? withPresentProof(standing, state, write, facts) : standing.map((proof) => ended(proof, now));
+  const after = ifAny(trimmed(all, now));
   return sameJson(after, state.proofs) ? state.proofs : after;
 }
 

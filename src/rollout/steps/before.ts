@@ -12,12 +12,26 @@ import type { BeforeResult } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
 import { type Candidate, digestsOf, type Hold } from '../state.ts';
-import { advanceJob, createJob, isRunning, type JobStep, jobsOfRollout, nameOfJob, stopIfHopeless } from './jobs.ts';
+import {
+  advanceJob,
+  createJob,
+  imagesForJobs,
+  isRunning,
+  type JobStep,
+  jobsOfRollout,
+  nameOfJob,
+  stopIfHopeless,
+} from './jobs.ts';
 import { confirmWrite, WriteWithheld } from './write.ts';
 
 /** Runs the Jobs of `spec.before`, one after the other. */
 
-function jobStepOf(pass: Pass, candidate: Candidate, { name, job, timeout }: BeforeStep, position: number): JobStep {
+function jobStepOf(
+  pass: PassInProgress,
+  candidate: Candidate,
+  { name, job, timeout }: BeforeStep,
+  position: number,
+): JobStep {
   const { resume, retry } = pass.request.controls ?? {};
   return {
     role: 'before',
@@ -26,9 +40,9 @@ function jobStepOf(pass: Pass, candidate: Candidate, { name, job, timeout }: Bef
     field: `spec.before[${position}].job.fromCronJob`,
     definition: fingerprint(job),
     // Not the attempt's id, which any edit of the spec changes.
-    occasion: [job, digestsOf(candidate), resume, retry],
+    identity: [job, digestsOf(candidate), resume, retry],
     timeoutMs: timeout === undefined ? undefined : parseDuration(timeout),
-    attempt: candidate,
+    images: imagesForJobs(pass, candidate),
     confirm: () => confirmWrite(pass, candidate),
   };
 }

@@ -1,6 +1,7 @@
+import { canonicalKind } from '../../adapters/targets/kinds.ts';
 import { isoTime, second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
-import { ifAvailable } from '../../base/problem.ts';
+import { ifAvailable, problemOf, Refusal, refusedWith } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
 import { readBody } from '../../clients/http/client.ts';
 import { cronJobs, jobs, pods } from '../../clients/kube/builtin.ts';
@@ -10,6 +11,7 @@ import { pathOf, whole } from '../../clients/kube/resource.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import { isOwnedBy, type WorkloadObject } from '../../model/api/objects.ts';
 import type { StepReport } from '../../model/api/release-status.ts';
+import { formatSelector } from '../../model/api/selector.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import { endOf } from '../../model/diagnose/job.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
@@ -19,29 +21,40 @@ import { isUnderWay } from '../../model/release/reports.ts';
 import { invalidField } from '../../model/release/spec-rules.ts';
 import { withLatestWarning } from '../../observe/evidence.ts';
 import { tryAgain } from '../controls/command.ts';
+import type { PassInProgress } from '../pass.ts';
 import type { Pass, RolloutRequest } from '../ports.ts';
 import type { Candidate } from '../state.ts';
 
 /** Makes, starts and follows the Job of one `before` step or check. */
 
-export interface JobStep extends Pick<JobRequest, 'role' | 'step' | 'occasion' | 'timeoutMs'> {
+export interface JobStep extends Pick<JobRequest, 'role' | 'step' | 'identity' | 'images' | 'timeoutMs'> {
   cronJob: string;
   /** Where the spec names the CronJob. */
   field: string;
   definition: string;
-  attempt: Pick<Candidate, 'images' | 'changes'>;
   /** Rejects where the Job may not start just now. */
   confirm?(): Promise<void>;
 }
 
-const rolloutIdOf = ({ namespace, owner, spec }: RolloutRequest): string =>
-  fingerprint([namespace, owner?.uid ?? spec.target], 16);
+/** A command finds its Jobs again however the target is spelt. */
+function rolloutIdOf({ namespace, owner, spec: { target } }: RolloutRequest): string {
+  const selector = formatSelector(target.selector)
+    ?.split(/,(?![^(]*\))/)
+    .sort();
+  return fingerprint([namespace, owner?.uid ?? [canonicalKind(target), target.name, selector]], 16);
+}
 
 /** Pinned even where the target is not, so that the Job runs the bytes that were asked for. */
-function imagesOf({ images = [], changes = [] }: JobStep['attempt'], { spec }: RolloutRequest): JobImage[] {
+export function imagesForJobs(
+  { request: { spec }, state }: PassInProgress,
+  { images = [], changes = [] }: Pick<Candidate, 'images' | 'changes'>,
+): JobImage[] {
+  // A template that was copied from the stage before names that stage's registry.
+  const upstreams = state.upstreams?.flatMap((upstream) => upstream.images ?? []) ?? [];
   return images.map(({ name, image, digest }) => {
     const replaced = changes.flatMap((change) => (change.name === name ? change.from : []));
-    const repositories = [image, entryNamed(spec.images, name)?.replaces ?? [], replaced].flat();
+    const proved = upstreams.flatMap((one) => (one.name === name ? one.image : []));
+    const repositories = [image, entryNamed(spec.images, name)?.replaces ?? [], replaced, proved].flat();
     return { image: joinReference({ ...splitReference(image), digest }), repositories };
   });
 }
@@ -49,16 +62,16 @@ function imagesOf({ images = [], changes = [] }: JobStep['attempt'], { spec }: R
 function requestOf({ request }: Pass, step: JobStep): JobRequest {
   const { owner, spec } = request;
   const subject = owner?.name ?? spec.target.name ?? '';
-  return { ...step, subject, rolloutId: rolloutIdOf(request), images: imagesOf(step.attempt, request), owner };
+  return { ...step, subject, rolloutId: rolloutIdOf(request), owner };
 }
 
 export const nameOfJob = (pass: Pass, step: JobStep): string => jobName(requestOf(pass, step));
 
-export async function requireCronJob({ ports, request }: Pass, name: string, field: string): Promise<void> {
+export async function requireCronJob({ ports, request }: Pass, name: string, field: string): Promise<WorkloadObject> {
   const { namespace } = request;
   const { read } = ports.cluster;
   const cronJob = await read.get(cronJobs, { namespace, name });
-  if (cronJob?.spec.suspend) return;
+  if (cronJob?.spec.suspend) return cronJob;
   if (cronJob) {
     const fix = kubectl.patch(namespace, { spec: { suspend: true } }, 'cronjob', name);
     throw invalidField(field, `names CronJob ${name}, which is not suspended, and so runs on its schedule too.`, fix);
@@ -73,7 +86,15 @@ export async function createJob(pass: Pass, step: JobStep, { dryRun = false } = 
   const { api } = pass.ports.cluster;
   const cronJob = await api.get(whole(cronJobs), { namespace: pass.request.namespace, name: step.cronJob });
   if (!cronJob) throw invalidField(step.field, `names CronJob ${step.cronJob}, which is gone.`, 'Make it again.');
-  return api.create(jobs, jobManifest(cronJob, requestOf(pass, step)), { dryRun });
+  try {
+    return await api.create(jobs, jobManifest(cronJob, requestOf(pass, step)), { dryRun });
+  } catch (error) {
+    if (!pass.request.owner || !refusedWith(error, 'Forbidden')) throw error;
+    throw new Refusal({
+      ...problemOf(error),
+      fix: 'Have the administrator add jobs to enable, in the values of the chart.',
+    });
+  }
 }
 
 export function jobsOfRollout({ request }: Pass, read: Reader, role: JobStep['role']): Promise<WorkloadObject[]> {
@@ -110,18 +131,14 @@ async function readLog({ ports, request }: Pass, { pod, container }: NonNullable
   return lastLines(body.toString());
 }
 
-async function explained(pass: Pass, { message, log, obstacle, state }: JobFinding): Promise<string> {
+async function explained(pass: Pass, { message, log, obstacle }: JobFinding): Promise<string> {
   if (log) {
     const lines = await ifAvailable(readLog(pass, log));
     if (lines === undefined) return `${message} Its log cannot be read.`;
     return lines ? `${message} Its log ends: ${lines}` : `${message} Its log is empty.`;
   }
   if (!obstacle) return message;
-  const isWorthEvents = obstacle.subject?.kind === 'Job' || !isUnderWay({ state });
-  const { cluster } = pass.ports;
-  const { cause } = isWorthEvents
-    ? await withLatestWarning(cluster, pass.request.namespace, obstacle)
-    : obstacle.problem;
+  const { cause } = await withLatestWarning(pass.ports.cluster, pass.request.namespace, obstacle);
   return `${message} ${cause}`;
 }
 
@@ -177,7 +194,8 @@ async function follow(pass: Pass, step: JobStep, stored: StepReport): Promise<St
   const message = await explained(pass, finding);
   if (finding.mustStop) await patchJob(pass, job, { activeDeadlineSeconds: 1 });
   if (isUnderWay(finding)) pass.wakeAt(Math.min(finding.dueAt ?? Infinity, pass.now + 10 * second));
-  return { ...report, state: finding.state, message, fix: finding.fix };
+  const again = `Mend CronJob ${step.cronJob}, or what else kept its Job from running, and then: ${tryAgain(pass.request)}`;
+  return { ...report, state: finding.state, message, fix: finding.state === 'Inconclusive' ? again : finding.fix };
 }
 
 /** Takes the Job one move further. It starts only in a pass after the one that made it, whose status records it. */

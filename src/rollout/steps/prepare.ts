@@ -22,7 +22,7 @@ import { asStableRevisionHasIt, withoutPin } from './bare-tags.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
-import { findVersionsAsInFiles } from './way-back.ts';
+import { findVersionsAsInFiles, noWayBackWarning } from './way-back.ts';
 
 /** What one image can be refused for while another is not. */
 const ownFaults: Reason[] = [
@@ -106,7 +106,11 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const { before, verify, from, git } = request.spec;
     const images = proposal.images.map(({ spec, version }) => ({ name: spec.name, ...version }));
     if ((before || verify?.checks) && !isRollbackOrUndo(proposal))
-      warnings.push(...(await (await import('./checks.ts')).preflightSteps(pass)));
+      warnings.push(
+        ...(await (
+          await import('./preflight-release.ts')
+        ).preflightRelease(pass, { images, changes: moves.map(changeOf) })),
+      );
     const plan = await planFor(pass, moves);
     const changing = moves.filter(isMove);
     warnings.push(...plan.warnings);
@@ -116,7 +120,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
       pass.state.write?.changes?.some((made) => made.source === source.id && made.digest !== version.digest) === true;
     const toPull = moves.filter((move) => changing.includes(move) || isReplaced(move));
     let hold = suspendedHold(request);
-    if (!hold && proposal.promotion) await (await import('./promotion.ts')).requireInOwnRegistry(pass, changing);
+    if (!hold && proposal.promotion) await (await import('./mirror.ts')).requireInOwnRegistry(pass, changing);
     const others = await prepareNeighbours(pass, hold ? [] : (plan.unasked ?? []), moves);
     found.neighbours = ifAny(others.neighbours);
     warnings.push(...others.warnings);
@@ -132,7 +136,12 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     const moving = [...changing, ...others.moves];
     if (!isRollbackOrUndo(proposal)) {
       hold ??= holdForVerdict(pass.state, request);
-      if (from) hold ??= await (await import('./promotion.ts')).holdForProof(pass, images, 'cached');
+      if (from)
+        hold ??= await (await import('./promotion.ts')).holdForProof(
+          pass,
+          { images, restores: proposal.restores },
+          'cached',
+        );
       for (const gate of ports.gates)
         hold ??= await (gate.coversNeighbours ? gate.check(others.pass, moving) : gate.check(pass, changing));
     }
@@ -145,7 +154,9 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     if (proposal.promotion && git?.pullRequest)
       found.sourceChanges = await (await import('./source-changes.ts')).findSourceChanges(pass, moves);
     const replacing = isRollbackOrUndo(proposal) ? [] : moves;
-    return { ...found, plan, runningAsInFiles: await findVersionsAsInFiles(pass, replacing, plan) };
+    const runningAsInFiles = await findVersionsAsInFiles(pass, replacing, plan);
+    warnings.push(...noWayBackWarning(pass, replacing, runningAsInFiles));
+    return { ...found, plan, runningAsInFiles };
   };
   const result = await pass.orRefusal(runStages());
   if (!(result instanceof Refusal)) return result;

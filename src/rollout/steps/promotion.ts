@@ -1,37 +1,30 @@
-import { uniqueBy } from '../../base/collections.ts';
+import { preferring } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { orRefusal, type Problem, Refusal, refusedWith } from '../../base/problem.ts';
+import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
 import { controlAnnotations } from '../../model/api/rollout.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
-import * as tools from '../../model/commands/tools.ts';
-import {
-  joinReference,
-  parseReference,
-  shortDigests,
-  splitReference,
-  withoutDigest,
-} from '../../model/image/reference.ts';
+import { joinReference, splitReference } from '../../model/image/reference.ts';
+import { isSameFlavour } from '../../model/image/tag-lines.ts';
 import { readPromoteRequest } from '../../model/release/promote-request.ts';
 import { choosePromotion, digestsOfVersions, groundsFor, type Versions } from '../../model/release/promotion.ts';
 import { awaitedUpstream, withdrawalOf } from '../../model/release/promotion-waits.ts';
+import type { Digests } from '../../model/release/proofs.ts';
 import { requireUsableUpstreams } from '../../model/release/spec-rules.ts';
 import { proofsOf, requireUsable, summaryOf, type Upstream } from '../../model/release/upstreams.ts';
-import type { Move } from '../../ports/target.ts';
 import { commandFor } from '../controls/command.ts';
-import { type Facts, isFailedRead } from '../facts.ts';
+import { isFailedRead, type Release } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
+import { isGettingReady } from '../rules/candidate.ts';
 import { versionToKeep } from '../rules/earlier-versions.ts';
-import { digestsOf, type Hold } from '../state.ts';
+import { type Candidate, digestsOf, type Hold, problemOfAttempt } from '../state.ts';
 import { type Freshness, readUpstreams } from './upstreams.ts';
 
 /** Takes a rollout's images from its upstreams' proofs. It asks no registry until there is something to write. */
-
-export type Release = Pick<Facts, 'promotion' | 'awaited'> & { versions: Map<string, ImageVersion> };
 
 function keptVersions(pass: Pass, names: readonly string[]): Versions | undefined {
   const kept = names.flatMap((name) => {
@@ -66,6 +59,22 @@ function unreadableRequest({ request: { namespace, owner } }: Pass): Problem {
   };
 }
 
+/** A place of another flavour is another image, and says nothing of the version that runs. */
+function runningImage({ spec, sources }: TrackedImage, upstreams: readonly Upstream[]): string {
+  const proved = upstreams
+    .flatMap(proofsOf)
+    .flatMap(({ images }) => images)
+    .find(({ name }) => name === spec.name);
+  const [source] = preferring(sources, ({ image }) => isSameFlavour(splitReference(image).tag, proved?.tag));
+  return source?.image ?? '';
+}
+
+function ageingSet({ state: { candidate }, request }: PassInProgress): Digests | undefined {
+  if (!request.spec.gates?.minAge || !candidate?.promotion) return undefined;
+  const reason = problemOfAttempt(candidate)?.reason;
+  return reason === 'TooYoung' || reason === 'Queued' || isGettingReady(candidate) ? digestsOf(candidate) : undefined;
+}
+
 /** Throws `AwaitingUpstream` where there is no set to run yet. */
 export async function promotedRelease(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Release> {
   const { namespace, owner, spec, controls } = pass.request;
@@ -84,8 +93,8 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
   if (controls?.promote && !request) pass.warn(unreadableRequest(pass));
   const { promotedUpTo } = pass.state;
   const now = pass.ports.now();
-  const running = Object.fromEntries(images.map((image) => [image.spec.name, image.sources[0]?.image ?? '']));
-  const choice = choosePromotion({ upstreams, names, promotedUpTo, running, request, now });
+  const running = Object.fromEntries(images.map((image) => [image.spec.name, runningImage(image, upstreams)]));
+  const choice = choosePromotion({ upstreams, names, promotedUpTo, running, request, ageing: ageingSet(pass), now });
   if (choice.dueAt) pass.wakeAt(choice.dueAt);
   const kept = promotedUpTo ? keptVersions(pass, names) : undefined;
   for (const warning of kept ? withdrawalWarning(pass, upstreams, kept) : []) pass.warn(warning);
@@ -105,57 +114,23 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
 /** A proof may be withdrawn at any time, so it is asked for again before each Job and at the moment of the write. */
 export async function holdForProof(
   pass: Pass,
-  images: (ImageVersion & { name: string })[],
+  attempt: Pick<Candidate, 'images' | 'restores'>,
   freshness: Freshness,
 ): Promise<Hold | undefined> {
-  const digests = digestsOf({ images });
-  const kept = keptVersions(pass, Object.keys(digests));
-  if (kept && sameJson(digestsOfVersions(kept), digests)) return undefined;
+  const refused = (problem: Problem): Hold => ({ state: 'refused', stage: 'gates', problem });
+  const digests = digestsOf(attempt);
+  // What was taken before needs no proof that lasts, as for a member that joins. It must only not be withdrawn.
+  const isKept = sameJson(digestsOfVersions(keptVersions(pass, Object.keys(digests)) ?? {}), digests);
+  if (isKept && attempt.restores) return undefined;
   const upstreams = await orRefusal(readUpstreams(pass, freshness));
   if (isPassingFault(upstreams)) throw upstreams;
-  if (upstreams instanceof Refusal) return { state: 'refused', stage: 'gates', problem: upstreams.problem };
+  if (upstreams instanceof Refusal) return refused(upstreams.problem);
   const request = readPromoteRequest(pass.request.controls?.promote);
   if (groundsFor(digests, { upstreams, request, now: pass.ports.now() })) return undefined;
-  pass.wakeAt(pass.now + second);
-  const cause = withdrawalOf(upstreams, digests) ?? 'The upstream has no proof of these images that has lasted.';
-  return {
-    state: 'refused',
-    stage: 'gates',
-    problem: { reason: 'ProofWithdrawn', cause, fix: 'Wait for its next release.' },
-  };
-}
-
-async function originOf(pass: Pass, { spec, version }: Move): Promise<string | undefined> {
-  const images = (await readUpstreams(pass, 'cached')).flatMap(proofsOf).flatMap((proof) => proof.images);
-  const image = images.find(({ name, digest }) => name === spec.name && digest === version.digest)?.image;
-  return image && joinReference({ name: splitReference(image).name, digest: version.digest });
-}
-
-/** A mirror must serve the very bytes, and under the tag too where that is all that is written. */
-export async function requireInOwnRegistry(pass: Pass, moves: readonly Move[]): Promise<void> {
-  for (const move of uniqueBy(moves, ({ to }) => to)) {
-    const { digest = '', tag } = move.version;
-    const reference = parseReference(move.to);
-    const lookup = pass.lookup({ ...move.spec, isFresh: true });
-    const asking = reference.digest ? lookup.confirm(reference, digest).then(() => digest) : lookup.resolve(reference);
-    const served = await orRefusal(asking);
-    if (served === digest) continue;
-    const isMissing = refusedWith(served, 'DigestNotFound', 'TagNotFound');
-    // Where only the nodes have a login, preflight asks one of them for a digest. It could not for a tag.
-    if (served instanceof Refusal && !isMissing) {
-      if (reference.digest) continue;
-      throw served;
-    }
-    const own = joinReference({ name: splitReference(move.to).name, tag, digest: tag ? undefined : digest });
-    const copy = tools.copyImage((await originOf(pass, move)) ?? 'SOURCE', own);
-    const has = isMissing
-      ? `${splitReference(move.to).name} does not have it`
-      : `${withoutDigest(move.to)} is other content`;
-    const cause = `The upstream has proved ${shortDigests(digest)} for ${move.spec.name}, and ${has}.`;
-    throw new Refusal({
-      reason: isMissing ? 'DigestNotFound' : 'TagMoved',
-      cause,
-      fix: `Wait for the mirror, or copy it: ${copy}`,
-    });
-  }
+  const withdrawal = withdrawalOf(upstreams, digests);
+  if (isKept && !withdrawal) return undefined;
+  // The watch has yet to show it.
+  if (freshness === 'fresh') pass.wakeAt(pass.now + second);
+  const cause = withdrawal ?? 'The upstream has no proof of these images that has lasted.';
+  return refused({ reason: 'ProofWithdrawn', cause, fix: 'Wait for its next release.' });
 }

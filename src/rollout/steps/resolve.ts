@@ -1,10 +1,12 @@
 import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
-import type { Facts } from '../facts.ts';
+import { otherLinesLeft } from '../../model/edit/wanted.ts';
+import { splitReference } from '../../model/image/reference.ts';
+import type { Facts, Release, Resolved } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
-import type { Release } from './promotion.ts';
+import { byLine } from '../tag-lines.ts';
 import { resolveImage } from './resolve-image.ts';
 
 type Resolution = Pick<Facts, 'resolved' | 'promotion' | 'awaited'>;
@@ -17,7 +19,7 @@ function chosenByGates(pass: Pass, image: DesiredImage): ImageVersion {
 }
 
 async function resolveApart(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Resolution> {
-  const choose = async (tracked: TrackedImage): Promise<Pick<DesiredImage, 'version' | 'unresolved'>> => {
+  const choose = async (tracked: TrackedImage): Promise<Resolved> => {
     const image = await resolveImage(pass, tracked);
     return { version: chosenByGates(pass, image), unresolved: image.unresolved };
   };
@@ -25,20 +27,33 @@ async function resolveApart(pass: PassInProgress, images: readonly TrackedImage[
   return { resolved: new Map(await Promise.all(answers)) };
 }
 
-/** A gate chooses for each image by itself. Its choices count only where they are one release too. */
-function withGatesSay(pass: Pass, images: readonly TrackedImage[], { versions, ...rest }: Release): Resolution {
+/** An entry that names only its repository is for the flavour of the release's tag, and leaves the others. */
+function inPlacesOfItsLine({ state }: PassInProgress, image: DesiredImage): DesiredImage {
+  const { spec, version, sources } = image;
+  if (spec.select || spec.image !== splitReference(spec.image).name) return image;
+  const [line] = byLine({ spec: { ...spec, image: version.image }, sources }, { written: state.write?.changes });
+  return { ...image, sources: line?.sources ?? sources };
+}
+
+async function resolveTogether(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Resolution> {
+  const { versions, promotion, awaited } = await findRelease(pass, images);
   const asked = images.flatMap((image): DesiredImage[] => {
     const version = versions.get(image.spec.name);
     if (version) pass.noteImage(image.spec.name, { wanted: version });
-    return version ? [{ ...image, version }] : [];
+    return version ? [inPlacesOfItsLine(pass, { ...image, version })] : [];
   });
+  const left = images
+    .flatMap(({ sources }) => sources)
+    .filter((one) => !asked.some(({ sources }) => sources.includes(one)));
+  for (const warning of otherLinesLeft(left.map(({ image }) => image))) pass.warn(warning);
+  if (awaited) pass.warn(awaited);
+  // A gate chooses for each image by itself. Its choices count only where they are one release too.
   const chosen = asked.map((image) => ({ ...image, version: chosenByGates(pass, image) }));
   const isOneRelease = !pass.request.spec.from && unique(chosen.map(({ version }) => version.tag)).length === 1;
-  if (rest.awaited) pass.warn(rest.awaited);
-  return {
-    ...rest,
-    resolved: new Map((isOneRelease ? chosen : asked).map(({ spec, version }) => [spec.name, { version }])),
-  };
+  const answers = (isOneRelease ? chosen : asked).map(
+    ({ spec, version, sources }) => [spec.name, { version, sources }] as const,
+  );
+  return { promotion, awaited, resolved: new Map(answers) };
 }
 
 async function findRelease(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Release> {
@@ -51,7 +66,7 @@ export async function resolveImages(pass: PassInProgress, images: readonly Track
   const { from, sameTag } = pass.request.spec;
   if (!from && pass.state.upstreams) pass.state = { ...pass.state, upstreams: undefined, promotedUpTo: undefined };
   if (!from && !sameTag) return resolveApart(pass, images);
-  const release = await pass.orRefusal(findRelease(pass, images));
-  if (release instanceof Refusal) return { resolved: new Map(images.map(({ spec }) => [spec.name, release])) };
-  return withGatesSay(pass, images, release);
+  const resolution = await pass.orRefusal(resolveTogether(pass, images));
+  if (resolution instanceof Refusal) return { resolved: new Map(images.map(({ spec }) => [spec.name, resolution])) };
+  return resolution;
 }

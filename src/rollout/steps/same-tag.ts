@@ -4,9 +4,8 @@ import { listed } from '../../base/text.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { parseReference, splitReference } from '../../model/image/reference.ts';
 import { invalidField } from '../../model/release/spec-rules.ts';
-import { isFailedRead } from '../facts.ts';
+import { isFailedRead, type Release } from '../facts.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
-import type { Release } from './promotion.ts';
 import { resolveImage } from './resolve-image.ts';
 
 /** `spec.sameTag`: the best tag that every image has. */
@@ -38,15 +37,16 @@ function withSharedSelection({ request }: Pass, images: readonly TrackedImage[])
   });
 }
 
+function ruledOut(tag: string, ahead: readonly TrackedImage[]): Problem {
+  const cause = `${namesOf(ahead)} could move to ${tag}, which the selection or the platforms of another image rule out.`;
+  return {
+    reason: 'IncompleteRelease',
+    cause,
+    fix: 'Give the images the same selection, and push every platform of each.',
+  };
+}
+
 function incomplete(tag: string, ahead: readonly TrackedImage[], lacking: readonly TrackedImage[]): Problem {
-  if (lacking.length === 0) {
-    const cause = `${namesOf(ahead)} could move to ${tag}, which the selection or the platforms of another image rule out.`;
-    return {
-      reason: 'IncompleteRelease',
-      cause,
-      fix: 'Give the images the same selection, and push every platform of each.',
-    };
-  }
   const cause = `The tag ${tag} is there for ${namesOf(ahead)}, and not yet for ${namesOf(lacking)}.`;
   const missing = listed(lacking.map(({ spec }) => `${splitReference(spec.image).name}:${tag}`));
   return {
@@ -56,8 +56,18 @@ function incomplete(tag: string, ahead: readonly TrackedImage[], lacking: readon
   };
 }
 
+/** The tags to try next, after the images chose differently among them. */
+async function withoutDisputedTag(pass: Pass, chosen: readonly DesiredImage[], among: string[]): Promise<string[]> {
+  // An image with no selection allows its own tag alone.
+  const fixed = chosen.find(({ spec }) => !spec.select)?.version.tag;
+  if (fixed) return among.length > 1 ? [fixed] : [];
+  // The best of their choices is one that some image has passed over.
+  const best = chosen[0] && (await resolveImage(pass, chosen[0], tagsOf(chosen))).version.tag;
+  return among.filter((tag) => tag !== best);
+}
+
 /** Nothing where the images cannot agree, as when one runs a later tag than any that they share. */
-async function chooseAmong(
+async function agreeOnTag(
   pass: Pass,
   images: readonly TrackedImage[],
   shared: string[],
@@ -68,11 +78,7 @@ async function chooseAmong(
     if (chosen instanceof Refusal && isFailedRead(chosen.problem)) throw chosen;
     if (chosen instanceof Refusal || tagsOf(chosen).some((tag) => !among.includes(tag))) return undefined;
     if (tagsOf(chosen).length === 1) return chosen;
-    // The best of the tags that they chose is one that some image has passed over.
-    const [judge] = images.filter(({ spec }) => spec.select);
-    const best = judge && (await resolveImage(pass, judge, tagsOf(chosen))).version.tag;
-    const fixed = chosen.find(({ spec }) => !spec.select)?.version.tag;
-    among = among.filter((tag) => (fixed ? tag === fixed && among.length > 1 : tag !== best));
+    among = await withoutDisputedTag(pass, chosen, among);
   }
   return undefined;
 }
@@ -91,27 +97,40 @@ async function resolveEach(pass: Pass, images: readonly TrackedImage[]): Promise
 const releaseOf = (images: readonly DesiredImage[]): Map<string, ImageVersion> =>
   new Map(images.map(({ spec, version }) => [spec.name, version]));
 
+/** Names a tag that some image would move to by itself, and what keeps the others from it. */
+function whyNotBest(best: readonly DesiredImage[], listings: readonly Set<string>[], agreed?: string): Problem {
+  const lacking = (tag: string): TrackedImage[] => best.filter((_image, position) => !listings[position]?.has(tag));
+  const ahead = tagsOf(best).filter((tag) => tag !== agreed);
+  const halfPushed = ahead.find((tag) => lacking(tag).length > 0);
+  if (halfPushed === undefined)
+    return ruledOut(
+      ahead[0] ?? '',
+      best.filter(({ version }) => version.tag === ahead[0]),
+    );
+  const missing = lacking(halfPushed);
+  return incomplete(
+    halfPushed,
+    best.filter((image) => !missing.includes(image)),
+    missing,
+  );
+}
+
 /** Throws `IncompleteRelease` where the images share no tag to run. */
 export async function releaseOnOneTag(pass: Pass, given: readonly TrackedImage[]): Promise<Release> {
   const images = withSharedSelection(pass, given);
   const best = await resolveEach(pass, images);
   if (tagsOf(best).length === 1) return { versions: releaseOf(best) };
-  const listings = await Promise.all(images.map(({ spec }) => pass.lookup(spec).tagsOf(parseReference(spec.image))));
-  const sets = listings.map((tags) => new Set(tags));
-  const chosen = await chooseAmong(
-    pass,
-    images,
-    (listings[0] ?? []).filter((tag) => sets.every((set) => set.has(tag))),
+  const listings = await Promise.all(
+    images.map(async ({ spec }) => new Set(await pass.lookup(spec).tagsOf(parseReference(spec.image)))),
   );
-  const isAhead = (tag: string): boolean => tag !== chosen?.[0]?.version.tag;
-  const lacking = (tag: string): TrackedImage[] => images.filter((_image, position) => !sets[position]?.has(tag));
-  const ahead = tagsOf(best).filter(isAhead);
-  const tag = ahead.find((one) => lacking(one).length > 0) ?? ahead[0] ?? '';
-  const having =
-    lacking(tag).length > 0
-      ? images.filter((image) => !lacking(tag).includes(image))
-      : best.filter(({ version }) => version.tag === tag);
-  const awaited = incomplete(tag, having, lacking(tag));
-  if (!chosen) throw new Refusal(awaited);
-  return { versions: releaseOf(chosen), awaited };
+  const shared = [...(listings[0] ?? [])].filter((tag) => listings.every((listing) => listing.has(tag)));
+  const agreed = await agreeOnTag(pass, images, shared);
+  const awaited = whyNotBest(best, listings, agreed?.[0]?.version.tag);
+  if (agreed) return { versions: releaseOf(agreed), awaited };
+  // With no image named, a third party's sidecar counts as a part of the release.
+  if (pass.request.spec.images.some(({ image }) => image)) throw new Refusal(awaited);
+  throw new Refusal({
+    ...awaited,
+    fix: `If one of these is no part of the release, name the images that are. ${awaited.fix}`,
+  });
 }

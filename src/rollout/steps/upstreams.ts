@@ -4,7 +4,8 @@ import { upstreamCluster } from '../../clients/upstreams/cluster.ts';
 import type { UpstreamRef } from '../../model/api/release-spec.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
-import { isRemote, requireAllowed, titleOfUpstream, type Upstream } from '../../model/release/upstreams.ts';
+import { isWellFormed, withUsableProofs } from '../../model/release/upstream-status.ts';
+import { isRemote, promotesTo, titleOfUpstream, type Upstream } from '../../model/release/upstreams.ts';
 import { intervalOf } from '../interval.ts';
 import type { Pass } from '../ports.ts';
 
@@ -29,8 +30,15 @@ async function readRollout(
   return cluster.read.get(imageRollouts, named);
 }
 
+const whereOf = (ref: UpstreamRef): string => (isRemote(ref) ? ', in that cluster' : '');
+
+function notFound(namespace: string, ref: UpstreamRef, cause: string): Refusal {
+  const list = kubectl.get(ref.namespace ?? namespace, 'imagerollouts');
+  return new Refusal({ reason: 'UpstreamNotFound', cause, fix: `See which there are${whereOf(ref)}: ${list}` });
+}
+
 async function readUpstream(pass: Pass, ref: UpstreamRef, field: string, freshness: Freshness): Promise<Upstream> {
-  const { namespace } = pass.request;
+  const { namespace, owner } = pass.request;
   const title = titleOfUpstream(ref, namespace);
   const rollout = await orRefusal(readRollout(pass, ref, field, freshness));
   if (rollout instanceof Refusal) {
@@ -40,19 +48,23 @@ async function readUpstream(pass: Pass, ref: UpstreamRef, field: string, freshne
     if (problem.reason === 'UpstreamNotFound') throw rollout;
     throw new Refusal({ ...problem, cause: `The upstream ${title} cannot be read. ${problem.cause}` }, { retryAt });
   }
-  // Nobody watches the pods of one that is being deleted, and its proof would go on growing.
-  if (!rollout || rollout.metadata.deletionTimestamp) {
-    const list = kubectl.get(ref.namespace ?? namespace, 'imagerollouts');
-    const fix = `See which there are${isRemote(ref) ? ', in that cluster' : ''}: ${list}`;
-    throw new Refusal({
-      reason: 'UpstreamNotFound',
-      cause: `${field} names ImageRollout ${title}, which ${rollout ? 'is being deleted' : 'does not exist'}.`,
-      fix,
-    });
+  const named = `${field} names ImageRollout ${title}`;
+  if (rollout && isRemote(ref) && !isWellFormed(rollout))
+    throw notFound(namespace, ref, `${named}, and the answer is none that Landfall can read.`);
+  if (rollout && (rollout.metadata.uid === owner?.uid || promotesTo(rollout, namespace))) {
+    // Nobody watches the pods of one that is being deleted, and its proof would go on growing.
+    if (rollout.metadata.deletionTimestamp) throw notFound(namespace, ref, `${named}, which is being deleted.`);
+    return { ref, field, title, rollout: withUsableProofs(rollout) };
   }
-  const upstream = { ref, field, title, rollout };
-  if (rollout.metadata.uid !== pass.request.owner?.uid) requireAllowed(upstream, namespace);
-  return upstream;
+  // Nothing of a rollout is told to a namespace that it does not list, not even that it exists.
+  const isOtherTenant = owner !== undefined && !isRemote(ref) && (ref.namespace ?? namespace) !== namespace;
+  if (!rollout && !isOtherTenant) throw notFound(namespace, ref, `${named}, which does not exist.`);
+  const edit = kubectl.edit(ref.namespace ?? namespace, 'imagerollout', ref.name);
+  throw new Refusal({
+    reason: 'UpstreamDenied',
+    cause: `${named}, which does not list namespace ${namespace} in promoteTo${isOtherTenant ? ', or does not exist' : ''}.`,
+    fix: `Have its owners add ${namespace} to its spec.promoteTo${whereOf(ref)}: ${edit}`,
+  });
 }
 
 /** The rollouts that `spec.from` names. A change to any of them wakes this one. */

@@ -1,11 +1,12 @@
 import { groupBy, unique } from '../../base/collections.ts';
-import { orRefusal, refusedWith } from '../../base/problem.ts';
+import { ifAvailable, orRefusal, type Problem, refusedWith } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { joinReference, sameName, splitReference, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { Pass } from '../ports.ts';
-import { runningVersion } from '../rules/earlier-versions.ts';
+import { hasPods, isMove, runningVersion } from '../rules/earlier-versions.ts';
 import { entryForWayBack, valuesInFiles } from '../rules/repository-moves.ts';
 import { changeOf } from '../sources.ts';
 
@@ -42,6 +43,38 @@ async function tagInFiles({ running, values, lookup }: Question): Promise<string
   return undefined;
 }
 
+/** A group goes back as a whole, so an image that no pod runs goes back to what its members state. */
+async function versionOfIdleMembers(pass: Pass, moves: readonly Move[]): Promise<ImageVersion | undefined> {
+  const [first] = moves;
+  const isIdle = moves.every(
+    ({ source, from }) => source.member && from === first?.from && !hasPods(source, pass.observation),
+  );
+  const reference = first && isIdle && !pass.imageStatus(first.spec.name).written && tryParseReference(first.from);
+  if (!reference) return undefined;
+  const lookup = pass.lookup(entryForWayBack(first.spec, first.from, first.to));
+  const digest = reference.digest ?? (await ifAvailable(lookup.resolve(reference)));
+  const { name, tag } = splitReference(first.from);
+  return digest ? { image: joinReference({ name, tag, digest }), tag, digest } : undefined;
+}
+
+/** A single workload that fails with no way back loses no more than it had. One member would keep the whole group from it. */
+export function noWayBackWarning(
+  pass: Pass,
+  moves: readonly Move[],
+  found: ReadonlyMap<string, ImageVersion>,
+): Problem[] {
+  const { target, verify } = pass.request.spec;
+  if (!target.selector || verify?.onFailure !== 'RollBack') return [];
+  const names = unique(moves.filter(isMove).map(({ spec }) => spec.name));
+  const lacking = names.filter((name) => {
+    const { written, previous } = pass.imageStatus(name);
+    return !written && !previous && !found.has(name);
+  });
+  if (lacking.length === 0) return [];
+  const cause = `The members do not all run one version of ${listed(lacking)}, Ready, so this write could not be rolled back.`;
+  return [{ reason: 'NothingToUndo', cause, fix: 'To have a way back, first bring them to one version that works.' }];
+}
+
 /** For each image that the pods run, the same version as the files would spell it. */
 export async function findVersionsAsInFiles(
   pass: Pass,
@@ -50,7 +83,7 @@ export async function findVersionsAsInFiles(
 ): Promise<Map<string, ImageVersion>> {
   const versions = new Map<string, ImageVersion>();
   for (const [imageName, own] of groupBy(moves, ({ spec }) => spec.name)) {
-    const running = runningVersion(pass.observation, own);
+    const running = runningVersion(pass.observation, own) ?? (await versionOfIdleMembers(pass, own));
     if (!running) continue;
     const [{ spec, to }] = own;
     const values = own.flatMap((move) => valuesInFiles(plan, changeOf(move)));

@@ -32,7 +32,7 @@ async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<voi
     if (hold) throw new WriteWithheld(hold);
   }
   if (!pass.request.spec.from) return;
-  const hold = await (await import('./promotion.ts')).holdForProof(pass, attempt.images ?? [], 'fresh');
+  const hold = await (await import('./promotion.ts')).holdForProof(pass, attempt, 'fresh');
   if (hold) throw new WriteWithheld(hold);
 }
 
