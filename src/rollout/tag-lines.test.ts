@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { rankTags } from '../model/select/rank.ts';
-import { byLine } from './tag-lines.ts';
+import { byLine, placesForRelease } from './tag-lines.ts';
 
 const admits = (selection, tag: string) => rankTags([tag], selection, tag).candidates.length > 0;
 
@@ -30,4 +30,14 @@ test.each([
   const sources = inUse.split(' ').map((id) => ({ id, member: id[0], image: `api:${id.slice(2)}` }));
   const lines = byLine({ spec: { name: 'app', ...entry }, sources }, { admits });
   expect(lines.map((line) => line.sources.map(({ member }) => member).join(' '))).toEqual(expected);
+});
+
+test.each([
+  ['a=1.0.0 b=1.2.0 c=2.0.0', 'a=1.0.0 b=1.2.0 c=2.0.0'],
+  ['a=1.0.0 b=1.0.0-debug', 'a=1.0.0'],
+  ['a=1.1.0 a=1.9.0', 'a=1.1.0'],
+])('in a group of %s, the release 1.1.1 is for %s', (inUse, expected) => {
+  const sources = inUse.split(' ').map((id) => ({ id, member: id[0], image: `api:${id.slice(2)}` }));
+  const places = placesForRelease({ spec: { name: 'app', image: 'api' }, sources }, 'api:1.1.1', {});
+  expect(places.map(({ id }) => id).join(' ')).toBe(expected);
 });

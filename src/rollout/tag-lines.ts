@@ -82,3 +82,16 @@ export function byLine({ spec, sources: given }: TrackedImage, facts: LineFacts)
     sources: group,
   }));
 }
+
+/**
+ * The places for a release's image, where the entry names only its repository. A member that is ahead is among them, as
+ * the group would otherwise be verified with a version that is no part of the release.
+ */
+export function placesForRelease({ spec, sources }: TrackedImage, image: string, facts: LineFacts): Source[] {
+  const inLine = byLine({ spec: { ...spec, image }, sources }, facts).flatMap((line) => line.sources);
+  const isAhead = (source: Source): boolean =>
+    source.member !== undefined &&
+    isBehindBy('major', tagOf({ image }) ?? '', tagOf(source) ?? '') &&
+    !inLine.some(({ member }) => member === source.member);
+  return sources.filter((source) => inLine.includes(source) || isAhead(source));
+}

@@ -1,14 +1,13 @@
-import { preferring } from '../../base/collections.ts';
 import { second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
+import { orRefusal, type Problem, Refusal, tried } from '../../base/problem.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
 import { controlAnnotations } from '../../model/api/rollout.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
-import { isSameFlavour } from '../../model/image/tag-lines.ts';
+import { isBehindBy } from '../../model/image/tag-lines.ts';
 import { readPromoteRequest } from '../../model/release/promote-request.ts';
 import { choosePromotion, digestsOfVersions, groundsFor, type Versions } from '../../model/release/promotion.ts';
 import { awaitedUpstream, withdrawalOf } from '../../model/release/promotion-waits.ts';
@@ -22,6 +21,7 @@ import type { Pass, TrackedImage } from '../ports.ts';
 import { isGettingReady } from '../rules/candidate.ts';
 import { versionToKeep } from '../rules/earlier-versions.ts';
 import { type Candidate, digestsOf, type Hold, problemOfAttempt } from '../state.ts';
+import { placesForRelease } from '../tag-lines.ts';
 import { type Freshness, readUpstreams } from './upstreams.ts';
 
 /** Takes a rollout's images from its upstreams' proofs. It asks no registry until there is something to write. */
@@ -59,14 +59,20 @@ function unreadableRequest({ request: { namespace, owner } }: Pass): Problem {
   };
 }
 
-/** A place of another flavour is another image, and says nothing of the version that runs. */
-function runningImage({ spec, sources }: TrackedImage, upstreams: readonly Upstream[]): string {
+/** The highest version in the places that the upstream's latest release would go to. */
+function runningImage(tracked: TrackedImage, upstreams: readonly Upstream[]): string {
+  const { name, image } = tracked.spec;
   const proved = upstreams
     .flatMap(proofsOf)
     .flatMap(({ images }) => images)
-    .find(({ name }) => name === spec.name);
-  const [source] = preferring(sources, ({ image }) => isSameFlavour(splitReference(image).tag, proved?.tag));
-  return source?.image ?? '';
+    .find((one) => one.name === name);
+  const places = tried(() => placesForRelease(tracked, joinReference({ name: image, tag: proved?.tag }), {}));
+  const [first = '', ...others] = (places instanceof Refusal ? tracked.sources : places).map((source) => source.image);
+  const tagOf = (reference: string): string => splitReference(reference).tag ?? '';
+  return others.reduce(
+    (highest, other) => (isBehindBy('major', tagOf(highest), tagOf(other)) ? other : highest),
+    first,
+  );
 }
 
 function ageingSet({ state: { candidate }, request }: PassInProgress): Digests | undefined {

@@ -6,7 +6,7 @@ import { splitReference } from '../../model/image/reference.ts';
 import type { Facts, Release, Resolved } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
-import { byLine } from '../tag-lines.ts';
+import { placesForRelease } from '../tag-lines.ts';
 import { resolveImage } from './resolve-image.ts';
 
 type Resolution = Pick<Facts, 'resolved' | 'promotion' | 'awaited'>;
@@ -29,10 +29,9 @@ async function resolveApart(pass: PassInProgress, images: readonly TrackedImage[
 
 /** An entry that names only its repository is for the flavour of the release's tag, and leaves the others. */
 function inPlacesOfItsLine({ state }: PassInProgress, image: DesiredImage): DesiredImage {
-  const { spec, version, sources } = image;
+  const { spec, version } = image;
   if (spec.select || spec.image !== splitReference(spec.image).name) return image;
-  const [line] = byLine({ spec: { ...spec, image: version.image }, sources }, { written: state.write?.changes });
-  return { ...image, sources: line?.sources ?? sources };
+  return { ...image, sources: placesForRelease(image, version.image, { written: state.write?.changes }) };
 }
 
 async function resolveTogether(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Resolution> {
