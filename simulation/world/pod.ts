@@ -94,6 +94,10 @@ export class ModelPod {
     return this.#containers.some(({ status }) => status.state?.running);
   }
 
+  get hasFailedContainer(): boolean {
+    return this.#containers.some(({ fault }) => fault === 'crash');
+  }
+
   get #isScheduled(): boolean {
     return this.#scheduledAt !== undefined;
   }

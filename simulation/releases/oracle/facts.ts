@@ -130,7 +130,7 @@ export function hasFailedCheck({ stage }: Dossier, release: Release, since: numb
   );
   const isLate = ({ hasRun, createdAt, endedAt = stage.world.clock.now }: (typeof jobs)[number]): boolean =>
     hasRun && endedAt - createdAt >= shortestMs - slackMs;
-  return isBad || jobs.some((job) => job.outcome === 'failed' || isLate(job));
+  return isBad || jobs.some((job) => job.hasFailed || isLate(job));
 }
 
 const stillHolds = ({ source }: Member, images: Images): boolean =>

@@ -128,6 +128,7 @@ function isBorneOut(dossier: Dossier, due: Release | undefined): boolean {
     jobs.filter((job) => job.role === role && covers(job.digests, release));
   const isSpoilt = (job: (typeof jobs)[number]): boolean =>
     job.deletedAt !== undefined ||
+    job.hasFailed ||
     job.object.spec.activeDeadlineSeconds === 1 ||
     (job.outcome ?? 'completed') !== 'completed';
   const newest = stage.images.map((name) => world.repository(name).builds.length);

@@ -59,6 +59,11 @@ export class StepJob {
     return this.isRunning && this.#pod?.hasRunningContainer === true;
   }
 
+  /** It can no longer complete, though another container may keep it from ending. */
+  get hasFailed(): boolean {
+    return this.outcome === 'failed' || this.#pod?.hasFailedContainer === true;
+  }
+
   patch(change: Partial<JobSpec>): void {
     const { clock } = this.stage.world;
     this.#store({ spec: { ...this.object.spec, ...change } });
