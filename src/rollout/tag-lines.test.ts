@@ -33,7 +33,7 @@ test.each([
 });
 
 test.each([
-  ['a=1.0.0 b=1.2.0 c=2.0.0', 'a=1.0.0 b=1.2.0 c=2.0.0'],
+  ['a=1.0.0 b=1.2.0 c=2.0.0', 'a=1.0.0 b=1.2.0'],
   ['a=1.0.0 b=1.0.0-debug', 'a=1.0.0'],
   ['a=1.1.0 a=1.9.0', 'a=1.1.0'],
 ])('in a group of %s, the release 1.1.1 is for %s', (inUse, expected) => {

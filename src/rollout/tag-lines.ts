@@ -84,14 +84,15 @@ export function byLine({ spec, sources: given }: TrackedImage, facts: LineFacts)
 }
 
 /**
- * The places for a release's image, where the entry names only its repository. A member that is ahead is among them, as
- * the group would otherwise be verified with a version that is no part of the release.
+ * The places for a release's image, where the entry names only its repository. A member that is ahead in the same
+ * major version is among them, as the group would otherwise be verified with a version outside the release.
  */
 export function placesForRelease({ spec, sources }: TrackedImage, image: string, facts: LineFacts): Source[] {
+  if (spec.select || spec.image !== splitReference(spec.image).name) return sources;
   const inLine = byLine({ spec: { ...spec, image }, sources }, facts).flatMap((line) => line.sources);
   const isAhead = (source: Source): boolean =>
     source.member !== undefined &&
-    isBehindBy('major', tagOf({ image }) ?? '', tagOf(source) ?? '') &&
+    isBehindBy('minor', tagOf({ image }) ?? '', tagOf(source) ?? '') &&
     !inLine.some(({ member }) => member === source.member);
   return sources.filter((source) => inLine.includes(source) || isAhead(source));
 }

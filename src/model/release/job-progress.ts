@@ -164,3 +164,13 @@ export function lastLines(log: string): string {
   const text = lines.filter(Boolean).slice(-mostLines).join(' | ');
   return text.length > mostCharacters ? `…${text.slice(-mostCharacters)}` : text;
 }
+
+/** For a Job that no attempt follows any more, and of which no report is kept. One that has begun its work goes on. */
+export function judgeAbandonedJob(job: WorkloadObject, pods: readonly Pod[], now: number): JobFinding {
+  const hasRun = pods.flatMap(statusesOf).some(({ state }) => state?.running ?? state?.terminated);
+  const { name, creationTimestamp = '' } = job.metadata;
+  // A gate may have kept it suspended for long.
+  const startedAt = pods.map(({ metadata }) => metadata.creationTimestamp).sort()[0] ?? creationTimestamp;
+  const report = { name, definition: '', state: hasRun ? 'Running' : 'Starting', message: '', startedAt };
+  return judgeJob({ job, pods, report, now });
+}

@@ -183,6 +183,13 @@ test.each([
     undefined,
     'no proof',
   ],
+  [
+    'no prerelease of what it runs',
+    [proof(1, 50, undefined, { images: [{ name: 'api', tag: '1.0.0-rc.1', digest: digest(1) }] })],
+    {},
+    undefined,
+    'older than',
+  ],
 ])('a downstream takes %s', (_what, proofs, more, tag, cause) => {
   expect(decide(proofs, more)).toMatchObject({ tag, cause: cause && expect.stringContaining(cause) });
 });

@@ -119,7 +119,10 @@ export function runningVersion(observation: Observation, all: Move[]): ImageVers
 /** Before a write, notes what to go back to where that is not Landfall's own: the first image, a hotfix or a revert. */
 export function withWayBack(status: ImageStatus, state: RolloutState, target: Observation, all: Move[]): ImageStatus {
   const { written, lastVerified, previous } = status;
-  const moves = all.filter(({ spec }) => spec.name === status.name);
+  // What a member runs when it joins is no hotfix, and nothing for the group to go back to.
+  const hasJoined = ({ source }: Move): boolean =>
+    !!written && !!source.member && state.write?.changes?.some((made) => made.source === source.id) === false;
+  const moves = all.filter((move) => move.spec.name === status.name && !hasJoined(move));
   if (!written) return { ...status, previous: previous ?? runningVersion(target, moves) };
   const isReverted = moves.length > 0 && moves.every(({ from }) => from === previous?.image);
   const found = isReverted ? previous : runningVersion(target, moves);

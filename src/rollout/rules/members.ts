@@ -1,15 +1,24 @@
 import { fingerprint } from '../../base/json.ts';
-import { Refusal } from '../../base/problem.ts';
+import { Refusal, tried } from '../../base/problem.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
+import type { Source } from '../../ports/target.ts';
 import { type Facts, lookAfresh, type Rule } from '../facts.ts';
-import { type Candidate, isDisplaced, type RolloutState, savedCandidate, type Write } from '../state.ts';
+import type { TrackedImage } from '../ports.ts';
+import { type Candidate, isDisplaced, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
+import { placesForRelease } from '../tag-lines.ts';
 import { driftFrom, verifyingAgain } from './other-writers.ts';
 
 /** What it means for a write that members join and leave its group. */
 
 /** Whether a member has joined that the write does not cover. */
 export function hasNewMember({ write }: RolloutState, { tracked }: Facts): boolean {
-  const sources = tracked instanceof Refusal ? [] : (tracked?.images.flatMap((image) => image.sources) ?? []);
+  // A member of another flavour is never covered, and is not new for that.
+  const placesOf = (image: TrackedImage): Source[] => {
+    const written = versionFor(write, image.spec.name)?.image;
+    const places = written && tried(() => placesForRelease(image, written, { written: write?.changes }));
+    return Array.isArray(places) ? places : image.sources;
+  };
+  const sources = tracked instanceof Refusal ? [] : (tracked?.images.flatMap(placesOf) ?? []);
   return sources.some(({ id, member }) => member !== undefined && !write?.changes?.some(({ source }) => source === id));
 }
 

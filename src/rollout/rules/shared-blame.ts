@@ -38,7 +38,9 @@ export function withoutSharedBlame(state: RolloutState, facts: Facts): RolloutSt
     const blamed =
       lastTry?.reason === 'CheckFailed' && lastTry.phase === 'Failed' ? (lastTry.changes ?? []).filter(isMove) : [];
     const isMended = state.images.some(
-      (other) => blamed.some(({ name }) => name === other.name) && isNew(other, facts),
+      (other) =>
+        isNew(other, facts) &&
+        blamed.some((one) => one.name === other.name && one.digest !== wantedOf(other, facts)?.digest),
     );
     return isMended ? { ...status, rejected: ifAny(status.rejected.filter((one) => one !== digest)) } : status;
   };

@@ -67,9 +67,9 @@ async function holdForEarlierJob(pass: Pass, step: JobStep): Promise<Hold | unde
   await jobsOfRollout(pass, read, 'before');
   const other = (await jobsOfRollout(pass, fresh, 'before')).find((job) => isRunning(job) && job.metadata.name !== own);
   if (!other) return undefined;
-  await stopIfHopeless(pass, other);
+  const { state, message } = await stopIfHopeless(pass, other);
   const { name, namespace } = other.metadata;
-  const cause = `Job ${name} of an earlier attempt is still running, and before.${step.step} waits for its end.`;
+  const cause = `Job ${name} of an earlier attempt is still running, and before.${step.step} waits for its end.${state === 'Failed' ? ` ${message}` : ''}`;
   return running(cause, kubectl.describe(namespace, 'job', name));
 }
 

@@ -9,14 +9,14 @@ import { unreachable } from '../../clients/kube/errors.ts';
 import type { Reader } from '../../clients/kube/reader.ts';
 import { pathOf, whole } from '../../clients/kube/resource.ts';
 import { entryNamed } from '../../model/api/entries.ts';
-import { isOwnedBy, type WorkloadObject } from '../../model/api/objects.ts';
+import { isOwnedBy, type Pod, type WorkloadObject } from '../../model/api/objects.ts';
 import type { StepReport } from '../../model/api/release-status.ts';
 import { formatSelector } from '../../model/api/selector.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import { endOf } from '../../model/diagnose/job.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
 import { type JobImage, type JobRequest, jobLabels, jobManifest, jobName } from '../../model/release/job-manifest.ts';
-import { type JobFinding, judgeJob, lastLines } from '../../model/release/job-progress.ts';
+import { type JobFinding, judgeAbandonedJob, judgeJob, lastLines } from '../../model/release/job-progress.ts';
 import { isUnderWay } from '../../model/release/reports.ts';
 import { invalidField } from '../../model/release/spec-rules.ts';
 import { withLatestWarning } from '../../observe/evidence.ts';
@@ -147,6 +147,10 @@ function patchJob({ ports }: Pass, { metadata }: WorkloadObject, spec: object): 
   return ports.cluster.api.patch(jobs, metadata, { metadata: { uid: metadata.uid }, spec }, { type: 'merge' });
 }
 
+async function podsOfJob(job: WorkloadObject, read: Reader): Promise<Pod[]> {
+  return (await read.list(pods, job.metadata.namespace, job.spec.selector)).filter((pod) => isOwnedBy(pod, job));
+}
+
 async function look(
   pass: Pass,
   step: Pick<JobStep, 'timeoutMs'>,
@@ -156,17 +160,16 @@ async function look(
   const { namespace } = pass.request;
   const job = await read.get(jobs, { namespace, name: report.job?.name ?? '' });
   if (!job || job.metadata.uid !== report.job?.uid) return undefined;
-  const owned = (await read.list(pods, namespace, job.spec.selector)).filter((pod) => isOwnedBy(pod, job));
+  const owned = await podsOfJob(job, read);
   return [job, judgeJob({ job, pods: owned, report, timeoutMs: step.timeoutMs, now: pass.ports.now() })];
 }
 
 /** A Job that no attempt follows any more must not stay for ever where it cannot run. */
-export async function stopIfHopeless(pass: Pass, job: WorkloadObject): Promise<void> {
-  const { name, uid = '', creationTimestamp: startedAt = '' } = job.metadata;
-  const report = { name, definition: '', state: 'Starting', message: '', startedAt, job: { name, uid } };
-  const [, finding] = (await look(pass, {}, report, pass.ports.cluster.fresh)) ?? [];
-  if (finding?.mustStop) await patchJob(pass, job, { activeDeadlineSeconds: 1 });
+export async function stopIfHopeless(pass: Pass, job: WorkloadObject): Promise<JobFinding> {
+  const finding = judgeAbandonedJob(job, await podsOfJob(job, pass.ports.cluster.fresh), pass.ports.now());
+  if (finding.mustStop) await patchJob(pass, job, { activeDeadlineSeconds: 1 });
   pass.wakeAt(pass.now + 30 * second);
+  return finding;
 }
 
 async function follow(pass: Pass, step: JobStep, stored: StepReport): Promise<StepReport> {

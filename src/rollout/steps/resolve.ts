@@ -2,7 +2,6 @@ import { unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { otherLinesLeft } from '../../model/edit/wanted.ts';
-import { splitReference } from '../../model/image/reference.ts';
 import type { Facts, Release, Resolved } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass, TrackedImage } from '../ports.ts';
@@ -29,9 +28,7 @@ async function resolveApart(pass: PassInProgress, images: readonly TrackedImage[
 
 /** An entry that names only its repository is for the flavour of the release's tag, and leaves the others. */
 function inPlacesOfItsLine({ state }: PassInProgress, image: DesiredImage): DesiredImage {
-  const { spec, version } = image;
-  if (spec.select || spec.image !== splitReference(spec.image).name) return image;
-  return { ...image, sources: placesForRelease(image, version.image, { written: state.write?.changes }) };
+  return { ...image, sources: placesForRelease(image, image.version.image, { written: state.write?.changes }) };
 }
 
 async function resolveTogether(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Resolution> {
