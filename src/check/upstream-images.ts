@@ -53,7 +53,7 @@ function refusal({ title, check }: UpstreamSide, reason: Reason, what: string, a
 }
 
 /** Why its pods prove nothing of what its template states. */
-export function whyUnsettled(workload: Workload): string | undefined {
+function whyUnsettled(workload: Workload): string | undefined {
   const { unfinished, pods } = workload;
   const name = nameOf(workload);
   const outdated = pods.find((pod) => isOutdated(pod, workload));

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { flag, text, time } from './fields.ts';
 
-const askerFields = {
+const requesterFields = {
   by: text('Who asked, as the API server named them to the command, or unknown.'),
   manager: text('Where no command was used: the field manager that made the change.').optional(),
 };
@@ -12,7 +12,7 @@ const restrictionSchema = z.object({
   name: text('Its name.'),
   uid: text('Its UID.'),
   reason: text('Why it was asked for.').optional(),
-  ...askerFields,
+  ...requesterFields,
   until: time('When it ends by itself.').optional(),
   allowsHotfixes: flag('A hotfix may pass it.'),
 });
@@ -21,7 +21,7 @@ const requestSchema = z.object({
   id: text('Names the request.'),
   time: time('When a command made it, or else when the controller noticed it.'),
   event: text('approve, hotfix, promote, undo, suspend, resume, retry, freeze, unfreeze, pause or unpause.'),
-  ...askerFields,
+  ...requesterFields,
   reason: text('The reason that was given.').optional(),
   source: text('For a freeze or the pause: NAMESPACE/NAME of its object.').optional(),
   changes: z.array(text('An image or a digest.')).describe('Up to 10 of the images that it is for.').optional(),

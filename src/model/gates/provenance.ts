@@ -13,7 +13,7 @@ const sshForm = /^(?:(?:git\+)?ssh:\/\/(?:\w+@)?([\w.-]+)(?::\d+)?\/|git@([\w.-]
 const hostAndPath = /^(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(\/[\w.~%+-]+)+$/;
 
 /** `host/path` in lower case, as forges ignore case. `undefined` for what names no repository. */
-export function repositoryKey(spelling: string): string | undefined {
+function repositoryKey(spelling: string): string | undefined {
   if (spelling.length > longestName) return undefined;
   const key = spelling
     .replace(sshForm, '$1$2/')

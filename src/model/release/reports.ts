@@ -1,5 +1,5 @@
 import { fingerprint } from '../../base/json.ts';
-import type { CheckSpec } from '../api/release-spec.ts';
+import type { BeforeStep, CheckSpec } from '../api/release-spec.ts';
 import type { StepReport } from '../api/release-status.ts';
 
 /** A report says how far one `before` Job or one check has come. */
@@ -22,4 +22,12 @@ export function isSettled(report: StepReport): boolean {
 export function reportFor(check: CheckSpec, reports: readonly StepReport[] = []): StepReport | undefined {
   const definition = definitionOf(check);
   return reports.find((report) => report.definition === definition);
+}
+
+/** A step that the spec no longer has counts as not reversible. */
+export function lastIrreversible(
+  reports: readonly StepReport[] = [],
+  steps: readonly BeforeStep[] = [],
+): StepReport | undefined {
+  return reports.findLast(({ name }) => !steps.find((step) => step.name === name)?.reversible);
 }

@@ -10,6 +10,7 @@ import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { isPause } from '../../model/gates/freeze.ts';
 import { isDigest, shortDigests } from '../../model/image/reference.ts';
+import { lastIrreversible } from '../../model/release/reports.ts';
 import { versionsToRestore } from '../rules/earlier-versions.ts';
 import { isDrift } from '../rules/other-writers.ts';
 import { hasSameDigests, isDisplaced, problemOfAttempt } from '../state.ts';
@@ -194,8 +195,7 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   const isAsked = (undo !== undefined && undo !== status.handled?.undo) || status.attempt?.failure !== undefined;
   if (isAsked && suspend !== 'true') return unchanged(`${name} is going back to ${named(versions.values())} already.`);
   const leaving = status.images?.flatMap(({ name: image, written }) => (versions.has(image) && written) || []) ?? [];
-  const isIrreversible = (step: string): boolean => !spec.before?.find((one) => one.name === step)?.reversible;
-  const ofWrite = stateFrom(status).write?.before?.findLast((report) => isIrreversible(report.name));
+  const ofWrite = lastIrreversible(stateFrom(status).write?.before, spec.before);
   const job = (status.irreversibleJob ?? ofWrite?.job)?.name;
   const caution = job ? ` Job ${job} is not reversible, and what it did stays.` : '';
   return {

@@ -1,7 +1,7 @@
 import { ifAny } from '../../base/collections.ts';
 import type { StepReport } from '../../model/api/release-status.ts';
 import { splitReference } from '../../model/image/reference.ts';
-import { isUnderWay } from '../../model/release/reports.ts';
+import { isUnderWay, lastIrreversible } from '../../model/release/reports.ts';
 import { isFailedRead, type ObservedFacts, type Prepared } from '../facts.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { type Candidate, isRollbackOrUndo, problemOfAttempt, type RolloutState, releaseIdOf } from '../state.ts';
@@ -34,9 +34,7 @@ export function needsJobs({ images, candidate }: RolloutState, prepared: Prepare
 /** Keeps the reports with the candidate, and notes a Job after which there is no way back. */
 export function withBeforeReports(state: RolloutState, reports: StepReport[], { spec }: RolloutRequest): RolloutState {
   const { candidate } = state;
-  const isReversible = ({ name }: StepReport): boolean =>
-    spec.before?.find((step) => step.name === name)?.reversible === true;
-  const last = reports.findLast((report) => !isReversible(report));
+  const last = lastIrreversible(reports, spec.before);
   const irreversibleJob = last?.job ? { name: last.job.name, startedAt: last.startedAt } : state.irreversibleJob;
   const lastJobs = candidate && reports.length > 0 ? { release: releaseIdOf(candidate), reports } : state.lastJobs;
   return { ...state, lastJobs, irreversibleJob, candidate: candidate && { ...candidate, before: ifAny(reports) } };

@@ -18,7 +18,7 @@ export function checksOf(write: Write, { spec }: RolloutRequest): CheckSpec[] {
   return isPutBack(write) ? [] : (spec.verify?.checks ?? []);
 }
 
-export function verifiedProgress(write: Write, { request, now }: Facts): WriteProgress {
+function verifiedProgress(write: Write, { request, now }: Facts): WriteProgress {
   return { state: 'verified', finishedAt: isoTime(now), problem: whyRestored(write, request) };
 }
 

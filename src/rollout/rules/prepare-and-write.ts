@@ -72,8 +72,10 @@ function runJobsAndWrite(
 ): RolloutState | Action {
   const { request, before, now } = facts;
   if (!needsJobs(state, prepared, facts)) return saveAndWrite(state, prepared, plan, facts);
-  const current = withCandidate(state, prepared, state.candidate?.progress ?? { state: 'planned' }, now);
-  if (before?.askedFor !== prepared.proposal.id) return { kind: 'runBefore', candidate: current.candidate, plan };
+  if (before?.askedFor !== prepared.proposal.id) {
+    const { candidate } = withCandidate(state, prepared, state.candidate?.progress ?? { state: 'planned' }, now);
+    return { kind: 'runBefore', candidate, plan };
+  }
   const { reports, hold } = before.result;
   if (hold) return withBeforeReports(withHold(state, prepared, hold, now), reports, request);
   const isSame = state.candidate?.id === prepared.proposal.id;

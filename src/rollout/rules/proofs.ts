@@ -101,6 +101,7 @@ function presentProof(
   known: Proof | undefined,
   write: Write,
   pods: PodFacts | undefined,
+  crash: Crash | undefined,
   facts: Facts,
 ): Proof | undefined {
   const { request, now } = facts;
@@ -108,7 +109,7 @@ function presentProof(
   if (!known) return isWell ? newProof(write, facts) : undefined;
   if (known.withdrawn)
     return (isWell && isProvedAnew(known, write) && newProof(write, facts, known.verifiedAt)) || known;
-  const fault = failureOf(write) ?? (pods && crashSince(known.since, pods));
+  const fault = failureOf(write) ?? crash;
   if (fault) return withdrawn(known, fault, now);
   if (!isLasting(known, now)) return isWell ? begunAgain(known, now) : ended(known, now);
   // After an edit of the spec, the same pods are verified again.
@@ -125,10 +126,10 @@ function withPresentProof(proofs: readonly Proof[], state: RolloutState, write: 
   const { now } = facts;
   const pods = facts.pods instanceof Refusal || !write.landedAt ? undefined : facts.pods;
   const stored = proofs.find((proof) => isFor(proof, write));
-  const updated = presentProof(stored, write, pods, facts);
+  const crash = stored && !stored.withdrawn && pods ? crashSince(stored.since, pods) : undefined;
+  const updated = presentProof(stored, write, pods, crash, facts);
   // Digests that are being taken back get no new proof.
   const present = updated && !updated.withdrawn && takenBack(updated, state) ? stored : updated;
-  const crash = stored && !stored.withdrawn && pods ? crashSince(stored.since, pods) : undefined;
   const crashed = crash && { [crash.image]: digestsOf(write)[crash.image] ?? '' };
   const earlier = proofs
     .filter((proof) => proof !== stored)

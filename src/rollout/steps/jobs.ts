@@ -39,7 +39,7 @@ export interface JobStep extends Pick<JobRequest, 'role' | 'step' | 'identity' |
 /** A command finds its Jobs again however the target is spelt. */
 function rolloutIdOf({ namespace, owner, spec: { target } }: RolloutRequest): string {
   const selector = formatSelector(target.selector)
-    ?.split(/,(?![^(]*\))/)
+    .split(/,(?![^(]*\))/)
     .sort();
   return fingerprint([namespace, owner?.uid ?? [canonicalKind(target), target.name, selector]], 16);
 }
@@ -153,7 +153,7 @@ async function podsOfJob(job: WorkloadObject, read: Reader): Promise<Pod[]> {
 
 async function look(
   pass: Pass,
-  step: Pick<JobStep, 'timeoutMs'>,
+  step: JobStep,
   report: StepReport,
   read: Reader,
 ): Promise<[WorkloadObject, JobFinding] | undefined> {
