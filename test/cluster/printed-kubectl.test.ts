@@ -7,6 +7,7 @@ import * as kubectl from '../../src/model/commands/kubectl.ts';
 import { reads, rule } from '../../src/runtime/feature.ts';
 import { applicationKind, installArgoCdCrds } from '../support/argocd/index.ts';
 import { realTest, until } from '../support/cluster.ts';
+import { installCrds } from '../support/crds.ts';
 import { deployment, pullSecret, workload } from '../support/manifests.ts';
 import { appClass, component, simpleApp } from '../support/operators/apps.ts';
 import { paste, pasted, startInShell } from '../support/paste.ts';
@@ -43,10 +44,7 @@ testEachCommand(kubectl, {
   },
   async exportUpdaterResources(site, run) {
     await installArgoCdCrds(site.sandbox);
-    await site.sandbox.kubectl(
-      ['apply', '--server-side', '-f', '-'],
-      (await site.landfall('crds', '--compat', 'image-updater')).stdout,
-    );
+    await installCrds(site.sandbox, '--compat', 'image-updater');
     await site.create({
       apiVersion: applicationKind.replace('/Application', ''),
       kind: 'Application',

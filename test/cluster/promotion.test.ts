@@ -148,6 +148,8 @@ realTest(
       }),
     );
     await site.controller();
+    // It is the way back for the undo below.
+    await site.statusOf('staging', reached('Verified', one.digest));
     const two = await site.push(site.image('api:dev'), 'two', {
       script: 'httpd -p 8080; trap "exit 9" TERM; sleep 999999 & wait',
     });
@@ -168,7 +170,7 @@ realTest(
     await site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', 'kill 1').catch(() => undefined);
     const warned = await site.statusOf('prod', ({ warnings }) => warnings?.[0].reason === 'ProofWithdrawn');
     expect(warned.warnings[0].cause).toContain('exited with code 9');
-    await site.landfall('undo', 'staging');
+    expect((await site.landfall('undo', 'staging')).code).toBe(0);
     await site.statusOf('staging', 'RolledBack');
     await site.patch('ImageRollout', 'prod', { spec: { from: [{ name: 'staging' }], gates: null } });
     await site.statusOf('prod', 'Verified');
