@@ -24,8 +24,8 @@ export type Prepared = {
   warnings: Problem[];
   waived?: string[];
   sourceChanges?: SourceChange[];
-  /** By image, the version that the pods run, as the files would spell it. */
-  runningAsInFiles?: ReadonlyMap<string, ImageVersion>;
+  /** By image, the version that a rollback would go to, as the files would spell it. */
+  waysBack?: ReadonlyMap<string, ImageVersion>;
   /** What refused it may work on another try, as a chart that could not be fetched. */
   mayPass?: boolean;
 } & ({ plan: Plan } | { hold: Hold });

@@ -4,7 +4,7 @@ import { listed } from '../../base/text.ts';
 import type { PromotedPlace } from '../../check/upstream-images.ts';
 import type { Place } from '../../model/api/place.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
-import { shortDigests, splitReference, withoutDigest } from '../../model/image/reference.ts';
+import { baseNameOf, shortDigests, withoutDigest } from '../../model/image/reference.ts';
 import type { Observation, Source } from '../../ports/target.ts';
 import { slotsFedBy, trackImages } from '../../rollout/sources.ts';
 
@@ -20,7 +20,7 @@ export interface EntryChoice {
 export function entryChoices(places: readonly PromotedPlace[], observation: Observation, at?: Place): EntryChoice[] {
   const names = new Set<string>();
   return [...groupBy(places, ({ image }) => image)].map(([image, own], position) => {
-    const last = splitReference(image).name.split('/').at(-1) ?? '';
+    const last = baseNameOf(image);
     const name = names.has(last) ? `${last}-${position + 1}` : last;
     names.add(name);
     const [{ source }] = own;

@@ -2,7 +2,7 @@ import type { Path } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { Container, ContainerStatus, LabelSelector, Pod, PodSpec, PodTemplate } from '../api/objects.ts';
 import { isTrue } from '../api/objects.ts';
-import { sameRepository, splitReference } from '../image/reference.ts';
+import { baseNameOf, sameRepository, splitReference } from '../image/reference.ts';
 
 /** A place in a pod spec that holds an image. */
 export interface Slot {
@@ -157,9 +157,8 @@ export function hasImageOf(pod: Pod, slot: Slot): boolean {
   if (image === slot.image || image === undefined) return image !== undefined;
   const [ours, theirs] = [splitReference(slot.image), splitReference(image)];
   if (ours.digest) return ours.digest === theirs.digest;
-  const lastSegment = (name: string): string | undefined => name.split('/').at(-1);
   const sameTag = (ours.tag ?? 'latest') === (theirs.tag ?? 'latest') || (!theirs.tag && !!theirs.digest);
-  return sameTag && lastSegment(ours.name) === lastSegment(theirs.name);
+  return sameTag && baseNameOf(slot.image) === baseNameOf(image);
 }
 
 export function hasImagesOf(pod: Pod, template: PodTemplate): boolean {

@@ -4,7 +4,7 @@ import { type Problem, Refusal } from '../../base/problem.ts';
 import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
 import type { Place } from '../api/place.ts';
-import { joinReference, sameName, shortDigests, splitReference } from '../image/reference.ts';
+import { baseNameOf, joinReference, sameName, shortDigests, splitReference } from '../image/reference.ts';
 import { otherLines, type TagRequest } from '../image/tag-lines.ts';
 
 /** An image that the files should yield. Where they spell its repository another way, their spelling stays. */
@@ -122,5 +122,5 @@ export function respell({ image }: WantedImage, current: string): string {
 /** Words of which any text that uses the image must hold one, so that most files need no parsing. */
 export function keywordsOf({ image, replaces, at }: WantedImage): string[] {
   const names = [image, replaces ?? [], at?.kustomize?.name ?? []].flat();
-  return [...names.map((name) => splitReference(name).name.split('/').at(-1) ?? ''), ...(at?.containers ?? [])];
+  return [...names.map(baseNameOf), ...(at?.containers ?? [])];
 }

@@ -116,10 +116,13 @@ export function sameImage(a: string, b: string): boolean {
   return (first.tag ?? 'latest') === (second.tag ?? 'latest');
 }
 
+/** The `api` of `registry.example.com/shop/api:1.4`, which a mirror keeps. */
+export const baseNameOf = (image: string): string => splitReference(image).name.split('/').at(-1) ?? '';
+
 /** `api:1.4@5c1f0e2a` */
 export function shortImage(image: string, digest: string | undefined): string {
-  const { name, tag } = splitReference(image);
-  return joinReference({ name: name.split('/').at(-1) ?? '', tag, digest: digest?.split(':')[1]?.slice(0, 8) });
+  const { tag } = splitReference(image);
+  return joinReference({ name: baseNameOf(image), tag, digest: digest?.split(':')[1]?.slice(0, 8) });
 }
 
 /** Cuts every digest in a text to 12 digits, for people to read. */

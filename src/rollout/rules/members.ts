@@ -1,14 +1,18 @@
+import { unique } from '../../base/collections.ts';
 import { fingerprint } from '../../base/json.ts';
-import { Refusal, tried } from '../../base/problem.ts';
-import type { Change } from '../../model/api/rollout-status.ts';
-import type { Source } from '../../ports/target.ts';
+import { type Problem, Refusal, tried } from '../../base/problem.ts';
+import { listed } from '../../base/text.ts';
+import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
+import type { Change, ImageVersion } from '../../model/api/rollout-status.ts';
+import type { Move, Source } from '../../ports/target.ts';
 import { type Facts, lookAfresh, type Rule } from '../facts.ts';
 import type { TrackedImage } from '../ports.ts';
 import { type Candidate, isDisplaced, type RolloutState, savedCandidate, versionFor, type Write } from '../state.ts';
 import { placesForRelease } from '../tag-lines.ts';
+import { isMove } from './earlier-versions.ts';
 import { driftFrom, verifyingAgain } from './other-writers.ts';
 
-/** What it means for a write that members join and leave its group. */
+/** What it means for a write that a group's members differ, join and leave. */
 
 /** Whether a member has joined that the write does not cover. */
 export function hasNewMember({ write }: RolloutState, { tracked }: Facts): boolean {
@@ -45,3 +49,19 @@ export const letMembersLeave: Rule = (state, facts) => {
   if (write === state.write && candidate === state.candidate) return undefined;
   return target.isFresh ? { kind: 'update', state: { ...state, write, candidate } } : lookAfresh;
 };
+
+/** A single workload that fails with no way back loses no more than it had. One member would keep the whole group from it. */
+export function noWayBackWarning(
+  { target, verify }: RolloutSpec,
+  { images }: RolloutState,
+  moves: readonly Move[],
+  waysBack: ReadonlyMap<string, ImageVersion>,
+): Problem[] {
+  if (!target.selector || verify?.onFailure !== 'RollBack') return [];
+  const hasWayBack = (name: string): boolean =>
+    waysBack.has(name) || images.some((image) => image.name === name && (image.written || image.previous));
+  const lacking = unique(moves.filter(isMove).map(({ spec }) => spec.name)).filter((name) => !hasWayBack(name));
+  if (lacking.length === 0) return [];
+  const cause = `The members do not all run one version of ${listed(lacking)}, Ready, so this write could not be rolled back.`;
+  return [{ reason: 'NothingToUndo', cause, fix: 'To have a way back, first bring them to one version that works.' }];
+}

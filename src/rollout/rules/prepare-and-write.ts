@@ -52,7 +52,7 @@ function saveAndWrite(state: RolloutState, prepared: Prepared, plan: Plan, facts
   const images = state.images.map((before) => {
     const status = withWayBack(before, state, target, replacing);
     const isFound = status.previous !== before.previous || !(status.written || status.previous);
-    const asInFiles = isFound && prepared.runningAsInFiles?.get(status.name);
+    const asInFiles = isFound && prepared.waysBack?.get(status.name);
     return asInFiles ? { ...status, previous: asInFiles } : status;
   });
   return { kind: 'saveAndWrite', state: { ...saved, candidate, images }, candidate, plan };

@@ -26,7 +26,7 @@ import { digestsOf, isPutBack, isUnderVerification, type RolloutState, type Writ
 
 type Why = Pick<StoredProblem, 'reason' | 'cause'>;
 
-type Crash = Why & { image: string };
+type Crash = Why & { image: string; at: number };
 
 const isFor = (proof: Proof, write: Write | undefined): boolean =>
   write !== undefined && sameJson(digestsIn(proof.images), digestsOf(write));
@@ -42,22 +42,22 @@ function takenBack({ images }: Proof, state: RolloutState): Why | undefined {
 }
 
 /** A container that went down with its node reports an exit too, for a reason that is not known. */
-function crashSince(since: string, { running, assessment }: PodFacts): Crash | undefined {
-  for (const { slot, change, sightings } of running.containers) {
-    for (const { pod, match } of sightings) {
+function crashesSince(since: string, { running, assessment }: PodFacts, now: number): Crash[] {
+  const exits = running.containers.flatMap(({ slot, change, sightings }) =>
+    sightings.flatMap(({ pod, match }): Crash[] => {
       const { state, lastState } = statusOf(pod, slot) ?? {};
       const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
-      const isCrash = exitCode && !reason.includes('Unknown') && Date.parse(finishedAt) > Date.parse(since);
-      if (!isCrash || match !== 'same' || pod.spec.restartPolicy === 'Never') continue;
+      const at = Date.parse(finishedAt);
+      const isCrash = exitCode && !reason.includes('Unknown') && at > Date.parse(since);
+      if (!isCrash || match !== 'same' || pod.spec.restartPolicy === 'Never') return [];
       const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
-      return { reason: 'CrashLooping', cause, image: change.name };
-    }
-  }
-  if (assessment.state !== 'obstructed' || assessment.culprit === undefined) return undefined;
+      return [{ reason: 'CrashLooping', cause, image: change.name, at }];
+    }),
+  );
+  if (assessment.state !== 'obstructed' || assessment.culprit === undefined) return exits;
   const { weight, problem } = assessment.obstacle;
-  return weight === 'fatal' && problem.reason === 'CrashLooping'
-    ? { ...problem, image: assessment.culprit }
-    : undefined;
+  const isLooping = weight === 'fatal' && problem.reason === 'CrashLooping';
+  return isLooping ? [...exits, { ...problem, image: assessment.culprit, at: now }] : exits;
 }
 
 function failureOf({ progress }: Write): Why | undefined {
@@ -126,16 +126,18 @@ function withPresentProof(proofs: readonly Proof[], state: RolloutState, write: 
   const { now } = facts;
   const pods = facts.pods instanceof Refusal || !write.landedAt ? undefined : facts.pods;
   const stored = proofs.find((proof) => isFor(proof, write));
-  const crash = stored && !stored.withdrawn && pods ? crashSince(stored.since, pods) : undefined;
-  const updated = presentProof(stored, write, pods, crash, facts);
+  const crashes = stored && pods ? crashesSince(stored.since, pods, now) : [];
+  const updated = presentProof(stored, write, pods, crashes[0], facts);
   // Digests that are being taken back get no new proof.
   const present = updated && !updated.withdrawn && takenBack(updated, state) ? stored : updated;
-  const crashed = crash && { [crash.image]: digestsOf(write)[crash.image] ?? '' };
   const earlier = proofs
     .filter((proof) => proof !== stored)
-    .map((proof) =>
-      crashed && !proof.withdrawn && covers(proof, crashed) ? withdrawn(proof, crash, now) : ended(proof, now),
-    );
+    .map((proof) => {
+      const crash = crashes.find(
+        ({ image, at }) => at > Date.parse(proof.since) && covers(proof, { [image]: digestsOf(write)[image] ?? '' }),
+      );
+      return crash && !proof.withdrawn ? withdrawn(proof, crash, now) : ended(proof, now);
+    });
   return present ? [present, ...earlier] : earlier;
 }
 

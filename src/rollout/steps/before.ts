@@ -12,16 +12,8 @@ import type { BeforeResult } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
 import { type Candidate, digestsOf, type Hold } from '../state.ts';
-import {
-  advanceJob,
-  createJob,
-  imagesForJobs,
-  isRunning,
-  type JobStep,
-  jobsOfRollout,
-  nameOfJob,
-  stopIfHopeless,
-} from './jobs.ts';
+import { advanceJob, stopIfHopeless } from './follow-job.ts';
+import { createJob, imagesForJobs, isRunning, type JobStep, jobsOfRollout, nameOfJob } from './jobs.ts';
 import { confirmWrite, WriteWithheld } from './write.ts';
 
 /** Runs the Jobs of `spec.before`, one after the other. */

@@ -13,7 +13,8 @@ import { dryRunProblem } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
 import type { Write } from '../state.ts';
-import { advanceJob, imagesForJobs } from './jobs.ts';
+import { advanceJob } from './follow-job.ts';
+import { imagesForJobs } from './jobs.ts';
 
 /** Runs `verify.checks`. */
 

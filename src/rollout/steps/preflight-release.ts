@@ -4,7 +4,7 @@ import type { Problem } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import type { Secret } from '../../model/api/objects.ts';
 import type { BeforeStep, CheckSpec } from '../../model/api/release-spec.ts';
-import { shortDigests, splitReference } from '../../model/image/reference.ts';
+import { baseNameOf, shortDigests, splitReference } from '../../model/image/reference.ts';
 import { imagesLeftBehind, type JobImage } from '../../model/release/job-manifest.ts';
 import { checkField, invalidField, requireUsableSteps } from '../../model/release/spec-rules.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -15,15 +15,13 @@ import { createJob, imagesForJobs, requireCronJob } from './jobs.ts';
 
 /** Finds out before a write whether the `before` Jobs and the checks can be run at all. */
 
-const lastPartOf = (image: string): string | undefined => splitReference(image).name.split('/').at(-1);
-
 /** A migration that runs an old image completes, and the release is then written without it. */
 async function tryBefore(pass: Pass, { job }: BeforeStep, field: string, images: JobImage[]): Promise<Problem[]> {
   const cronJob = await requireCronJob(pass, job.fromCronJob, field);
   const left = imagesLeftBehind(cronJob.spec.jobTemplate?.spec.template.spec ?? { containers: [] }, images);
   if (left.length === 0) return [];
   const fault = `names CronJob ${job.fromCronJob}, which runs ${shortDigests(listed(left))} and no image of this release.`;
-  const meant = images.find(({ image }) => left.some((own) => lastPartOf(own) === lastPartOf(image)));
+  const meant = images.find(({ image }) => left.some((own) => baseNameOf(own) === baseNameOf(image)));
   const orPin = 'If its own image is meant, give that a digest.';
   if (meant) throw invalidField(field, fault, `Name ${splitReference(meant.image).name} there. ${orPin}`);
   const fix = `Make the CronJob a member of the group, and list its image. ${orPin}`;

@@ -15,6 +15,7 @@ import { dryRunProblem, suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { DesiredImage, Pass } from '../ports.ts';
 import { isMove } from '../rules/earlier-versions.ts';
+import { noWayBackWarning } from '../rules/members.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
 import { changeOf, changesSomething, movesFor } from '../sources.ts';
 import { type Hold, isRollbackOrUndo, type SetAside } from '../state.ts';
@@ -22,7 +23,7 @@ import { asStableRevisionHasIt, withoutPin } from './bare-tags.ts';
 import { prepareNeighbours } from './neighbours.ts';
 import { preflight } from './preflight.ts';
 import { findRunningImages } from './running-images.ts';
-import { findVersionsAsInFiles, noWayBackWarning } from './way-back.ts';
+import { findWaysBack } from './way-back.ts';
 
 /** What one image can be refused for while another is not. */
 const ownFaults: Reason[] = [
@@ -154,9 +155,9 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
     if (proposal.promotion && git?.pullRequest)
       found.sourceChanges = await (await import('./source-changes.ts')).findSourceChanges(pass, moves);
     const replacing = isRollbackOrUndo(proposal) ? [] : moves;
-    const runningAsInFiles = await findVersionsAsInFiles(pass, replacing, plan);
-    warnings.push(...noWayBackWarning(pass, replacing, runningAsInFiles));
-    return { ...found, plan, runningAsInFiles };
+    const waysBack = await findWaysBack(pass, replacing, plan);
+    warnings.push(...noWayBackWarning(request.spec, pass.state, replacing, waysBack));
+    return { ...found, plan, waysBack };
   };
   const result = await pass.orRefusal(runStages());
   if (!(result instanceof Refusal)) return result;

@@ -1,27 +1,24 @@
 import { second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
-import { orRefusal, type Problem, Refusal, tried } from '../../base/problem.ts';
+import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
 import { controlAnnotations } from '../../model/api/rollout.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
-import { joinReference, splitReference } from '../../model/image/reference.ts';
-import { isBehindBy } from '../../model/image/tag-lines.ts';
+import { joinReference } from '../../model/image/reference.ts';
 import { readPromoteRequest } from '../../model/release/promote-request.ts';
 import { choosePromotion, digestsOfVersions, groundsFor, type Versions } from '../../model/release/promotion.ts';
 import { awaitedUpstream, withdrawalOf } from '../../model/release/promotion-waits.ts';
-import type { Digests } from '../../model/release/proofs.ts';
 import { requireUsableUpstreams } from '../../model/release/spec-rules.ts';
-import { proofsOf, requireUsable, summaryOf, type Upstream } from '../../model/release/upstreams.ts';
+import { requireUsable, summaryOf, type Upstream } from '../../model/release/upstreams.ts';
 import { commandFor } from '../controls/command.ts';
 import { isFailedRead, type Release } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
-import { isGettingReady } from '../rules/candidate.ts';
 import { versionToKeep } from '../rules/earlier-versions.ts';
-import { type Candidate, digestsOf, type Hold, problemOfAttempt } from '../state.ts';
-import { placesForRelease } from '../tag-lines.ts';
+import { ageingSet, runningImage } from '../rules/promotion.ts';
+import { type Candidate, digestsOf, type Hold } from '../state.ts';
 import { type Freshness, readUpstreams } from './upstreams.ts';
 
 /** Takes a rollout's images from its upstreams' proofs. It asks no registry until there is something to write. */
@@ -59,28 +56,6 @@ function unreadableRequest({ request: { namespace, owner } }: Pass): Problem {
   };
 }
 
-/** The highest version in the places that the upstream's latest release would go to. */
-function runningImage(tracked: TrackedImage, upstreams: readonly Upstream[]): string {
-  const { name, image } = tracked.spec;
-  const proved = upstreams
-    .flatMap(proofsOf)
-    .flatMap(({ images }) => images)
-    .find((one) => one.name === name);
-  const places = tried(() => placesForRelease(tracked, joinReference({ name: image, tag: proved?.tag }), {}));
-  const [first = '', ...others] = (places instanceof Refusal ? tracked.sources : places).map((source) => source.image);
-  const tagOf = (reference: string): string => splitReference(reference).tag ?? '';
-  return others.reduce(
-    (highest, other) => (isBehindBy('major', tagOf(highest), tagOf(other)) ? other : highest),
-    first,
-  );
-}
-
-function ageingSet({ state: { candidate }, request }: PassInProgress): Digests | undefined {
-  if (!request.spec.gates?.minAge || !candidate?.promotion) return undefined;
-  const reason = problemOfAttempt(candidate)?.reason;
-  return reason === 'TooYoung' || reason === 'Queued' || isGettingReady(candidate) ? digestsOf(candidate) : undefined;
-}
-
 /** Throws `AwaitingUpstream` where there is no set to run yet. */
 export async function promotedRelease(pass: PassInProgress, images: readonly TrackedImage[]): Promise<Release> {
   const { namespace, owner, spec, controls } = pass.request;
@@ -100,7 +75,15 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
   const { promotedUpTo } = pass.state;
   const now = pass.ports.now();
   const running = Object.fromEntries(images.map((image) => [image.spec.name, runningImage(image, upstreams)]));
-  const choice = choosePromotion({ upstreams, names, promotedUpTo, running, request, ageing: ageingSet(pass), now });
+  const choice = choosePromotion({
+    upstreams,
+    names,
+    promotedUpTo,
+    running,
+    request,
+    ageing: ageingSet(pass.state, spec),
+    now,
+  });
   if (choice.dueAt) pass.wakeAt(choice.dueAt);
   const kept = promotedUpTo ? keptVersions(pass, names) : undefined;
   for (const warning of kept ? withdrawalWarning(pass, upstreams, kept) : []) pass.warn(warning);

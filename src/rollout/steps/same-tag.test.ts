@@ -38,7 +38,6 @@ test.each([
     '1.1.0 1.1.0',
     /rule out/,
   ],
-  ['by a selection that is stated once', [['1.0.0 1.1.0'], ['1.0.0 1.1.0', {}]], '1.1.0 1.1.0', undefined],
   ['no step back for one that is ahead', [['1.1.0 1.0.0'], ['1.0.0']], 'IncompleteRelease', /The tag 1.1.0/],
   [
     'nothing for a named tag that one lacks',

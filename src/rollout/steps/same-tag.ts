@@ -17,9 +17,7 @@ const tagsOf = (images: readonly DesiredImage[]): string[] => unique(images.map(
 const namesOf = (images: readonly TrackedImage[]): string =>
   listed(images.map(({ spec }) => splitReference(spec.image).name));
 
-/** A selection that is stated once is for all the images that name no tag. */
-function withSharedSelection({ request }: Pass, images: readonly TrackedImage[]): TrackedImage[] {
-  const { spec } = request;
+function requireOneTag({ request: { spec } }: Pass): void {
   if (spec.independent) throw invalidField('spec.sameTag', 'cannot go with spec.independent.', 'Drop one of them.');
   const named = spec.images.map(({ image, select }) => (select ? undefined : splitReference(image).tag));
   const first = named.find(Boolean);
@@ -30,11 +28,6 @@ function withSharedSelection({ request }: Pass, images: readonly TrackedImage[])
       `has the tag ${named[other]}, and sameTag needs ${first} for all.`,
       'Name one tag, or select it.',
     );
-  const select = spec.images.find((image) => image.select)?.select;
-  return images.map((image) => {
-    const { tag, digest } = splitReference(image.spec.image);
-    return tag || digest || image.spec.select ? image : { ...image, spec: { ...image.spec, select } };
-  });
 }
 
 function ruledOut(tag: string, ahead: readonly TrackedImage[]): Problem {
@@ -116,8 +109,8 @@ function whyNotBest(best: readonly DesiredImage[], listings: readonly Set<string
 }
 
 /** Throws `IncompleteRelease` where the images share no tag to run. */
-export async function releaseOnOneTag(pass: Pass, given: readonly TrackedImage[]): Promise<Release> {
-  const images = withSharedSelection(pass, given);
+export async function releaseOnOneTag(pass: Pass, images: readonly TrackedImage[]): Promise<Release> {
+  requireOneTag(pass);
   const best = await resolveEach(pass, images);
   if (tagsOf(best).length === 1) return { versions: releaseOf(best) };
   const listings = await Promise.all(

@@ -10,7 +10,7 @@ import { resolvesNames } from '../../model/api/resolve-names.ts';
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { titleOfTarget } from '../../model/api/target.ts';
 import { nameOf, type Workload } from '../../model/diagnose/workload.ts';
-import { joinReference, sameRepository, splitReference } from '../../model/image/reference.ts';
+import { baseNameOf, joinReference, sameRepository, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation } from '../../ports/target.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { slotsFedBy, trackImages } from '../sources.ts';
@@ -22,7 +22,7 @@ export function streamHome({ ports, request }: Pass): StreamHome {
 
 /** Under `resolve-names`, `team/api` is the namespace's own `api`. That holds for a target which has that stream already. */
 function resolvedAlready(image: string, { sources, workloads }: Observation, namespace: string): boolean {
-  const path = `/${namespace}/${splitReference(image).name.split('/').at(-1)}`;
+  const path = `/${namespace}/${baseNameOf(image)}`;
   const isResolving = workloads.some(({ template }) => resolvesNames(template.metadata));
   return isResolving && sources.some((source) => splitReference(source.image).name.endsWith(path));
 }
@@ -36,7 +36,7 @@ async function withStream(home: StreamHome, spec: ImageSpec, observation: Observ
   if (own && (await asAdmitted(home, own.image, slotsFedBy(own, observation)[0])) === own.image) return spec;
   let found = isOnHub ? undefined : await expandStreamName(home, spec.image);
   if (isOnHub || resolvedAlready(spec.image, observation, home.namespace))
-    found ??= await expandStreamName(home, joinReference({ ...given, name: given.name.split('/').at(-1) ?? '' }));
+    found ??= await expandStreamName(home, joinReference({ ...given, name: baseNameOf(spec.image) }));
   if (!found) return spec;
   const internal = found.stream.status?.dockerImageRepository;
   // With no tag named, the target's own is followed, or one is selected.
@@ -45,10 +45,14 @@ async function withStream(home: StreamHome, spec: ImageSpec, observation: Observ
 }
 
 /** `trackImages`, with the name of each OpenShift ImageStream replaced by a reference that nodes can pull. */
-export async function trackThroughStreams(pass: Pass, facts: LineFacts): Promise<TrackedImage[]> {
+export async function trackThroughStreams(
+  pass: Pass,
+  entries: readonly ImageSpec[],
+  facts: LineFacts,
+): Promise<TrackedImage[]> {
   const { request, observation } = pass;
   const home = streamHome(pass);
-  const images = await Promise.all(request.spec.images.map((spec) => withStream(home, spec, observation)));
+  const images = await Promise.all(entries.map((spec) => withStream(home, spec, observation)));
   const tracked = trackImages(images, observation.sources, titleOfTarget(request.spec.target), facts);
   if (images.some(({ image }) => image)) return tracked;
   return Promise.all(

@@ -3,7 +3,7 @@ import { type Problem, Refusal, refusedWith, tried } from '../../base/problem.ts
 import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { titleOfTarget } from '../../model/api/target.ts';
 import { otherLinesLeft } from '../../model/edit/wanted.ts';
-import { splitReference } from '../../model/image/reference.ts';
+import { baseNameOf } from '../../model/image/reference.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { otherLinesIn, trackImages } from '../sources.ts';
@@ -46,9 +46,17 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
   return alone;
 }
 
+async function trackTogether(pass: Pass, facts: LineFacts): Promise<TrackedImage[]> {
+  const { images, sameTag } = pass.request.spec;
+  if (!sameTag) return trackThroughStreams(pass, images, facts);
+  const { oneLineForEach, withSharedSelection } = await import('../release-lines.ts');
+  const entries = withSharedSelection(images);
+  return oneLineForEach(entries, await trackThroughStreams(pass, entries, facts));
+}
+
 async function lineFacts({ request, observation, state: { write } }: PassInProgress): Promise<LineFacts> {
   const written = write?.changes;
-  const byRepository = groupBy(observation.sources, ({ image }) => splitReference(image).name.split('/').at(-1));
+  const byRepository = groupBy(observation.sources, ({ image }) => baseNameOf(image));
   if (!request.spec.images.some(({ select }) => select) || ![...byRepository.values()].some(hasSeveralTags))
     return { written };
   // Its pattern engine is large, and most targets need none of it here.
@@ -62,7 +70,7 @@ export async function track(pass: PassInProgress): Promise<{ images: TrackedImag
   const facts = await lineFacts(pass);
   const images = pass.request.spec.independent
     ? trackApart(pass, await admittedImages(pass, setAside), setAside, facts)
-    : await trackThroughStreams(pass, facts);
+    : await trackTogether(pass, facts);
   const left = setAside.length > 0 ? [] : otherLinesIn(pass.observation.sources, images);
   for (const warning of otherLinesLeft(left.map(({ image }) => image))) pass.warn(warning);
   return { images, setAside };

@@ -1,12 +1,11 @@
 import { groupBy, unique } from '../../base/collections.ts';
-import { ifAvailable, orRefusal, type Problem, refusedWith } from '../../base/problem.ts';
-import { listed } from '../../base/text.ts';
+import { ifAvailable, orRefusal, refusedWith } from '../../base/problem.ts';
 import type { ImageVersion } from '../../model/api/rollout-status.ts';
 import { joinReference, sameName, splitReference, tryParseReference } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Plan } from '../../ports/writer.ts';
 import type { Pass } from '../ports.ts';
-import { hasPods, isMove, runningVersion } from '../rules/earlier-versions.ts';
+import { hasPods, runningVersion } from '../rules/earlier-versions.ts';
 import { entryForWayBack, valuesInFiles } from '../rules/repository-moves.ts';
 import { changeOf } from '../sources.ts';
 
@@ -57,30 +56,8 @@ async function versionOfIdleMembers(pass: Pass, moves: readonly Move[]): Promise
   return digest ? { image: joinReference({ name, tag, digest }), tag, digest } : undefined;
 }
 
-/** A single workload that fails with no way back loses no more than it had. One member would keep the whole group from it. */
-export function noWayBackWarning(
-  pass: Pass,
-  moves: readonly Move[],
-  found: ReadonlyMap<string, ImageVersion>,
-): Problem[] {
-  const { target, verify } = pass.request.spec;
-  if (!target.selector || verify?.onFailure !== 'RollBack') return [];
-  const names = unique(moves.filter(isMove).map(({ spec }) => spec.name));
-  const lacking = names.filter((name) => {
-    const { written, previous } = pass.imageStatus(name);
-    return !written && !previous && !found.has(name);
-  });
-  if (lacking.length === 0) return [];
-  const cause = `The members do not all run one version of ${listed(lacking)}, Ready, so this write could not be rolled back.`;
-  return [{ reason: 'NothingToUndo', cause, fix: 'To have a way back, first bring them to one version that works.' }];
-}
-
-/** For each image that the pods run, the same version as the files would spell it. */
-export async function findVersionsAsInFiles(
-  pass: Pass,
-  moves: readonly Move[],
-  plan: Plan,
-): Promise<Map<string, ImageVersion>> {
+/** For each image that has one, the version to go back to, as the files would spell it. */
+export async function findWaysBack(pass: Pass, moves: readonly Move[], plan: Plan): Promise<Map<string, ImageVersion>> {
   const versions = new Map<string, ImageVersion>();
   for (const [imageName, own] of groupBy(moves, ({ spec }) => spec.name)) {
     const running = runningVersion(pass.observation, own) ?? (await versionOfIdleMembers(pass, own));

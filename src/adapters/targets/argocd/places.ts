@@ -4,7 +4,7 @@ import { type Application, isInGit, type NamedValue, sourcesOf } from '../../../
 import type { Place } from '../../../model/api/place.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import { nameOf, type Slot, slotsOf, type Workload } from '../../../model/diagnose/workload.ts';
-import { sameName, splitReference } from '../../../model/image/reference.ts';
+import { baseNameOf, sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
 import { declaredImage, imageIn, statedValues } from './declared.ts';
 import type { DesiredSource, DesiredSources, ObjectId } from './desired.ts';
@@ -46,7 +46,7 @@ export function placeId({ object, container, image, looseKey }: FoundImage, app:
   const { name } = splitReference(image);
   if (!object) return name;
   const elsewhere = object.namespace === app.spec.destination?.namespace ? '' : `${object.namespace}/`;
-  const last = name.split('/').at(-1);
+  const last = baseNameOf(image);
   if (object.kind === 'Job') return `${elsewhere}job:${container}:${last}`;
   return `${elsewhere}${nameOf(object)}:${container ?? last}`;
 }
