@@ -18,7 +18,8 @@ const defects: Record<Defect, string> = {
   noMetrics: 'it has no metrics',
 };
 
-const stageTroubles: Record<StageTrouble, string> = {
+const stageTroubles: Record<StageTrouble | 'freeze', string> = {
+  freeze: 'a freeze is in force',
   jobsFail: 'Jobs that start fail',
   jobsCannotPull: 'Jobs cannot pull',
   jobsLackRoom: 'no node has room for Jobs',

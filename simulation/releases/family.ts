@@ -18,6 +18,7 @@ const plainSettings: Partial<StageSettings> = {
   soak: 0,
   rollBack: false,
   approval: false,
+  minAge: 0,
   prePull: false,
   verifiedFor: 0,
 };

@@ -55,6 +55,7 @@ function stageOf(random: Random, name: string, upstreams: string[], count: numbe
       soak: random.pick([0, 0, 0, 10]),
       rollBack: random.chance(0.75),
       approval: random.chance(0.12),
+      minAge: random.chance(0.1) ? 20 : 0,
       prePull: random.chance(0.05),
       suspend: false,
       before: random.chance(count > 1 ? 0.4 : 0.8) ? migrationsOf(random) : [],
@@ -122,7 +123,7 @@ function stageChoices(random: Random, setup: StageSetup): Choice<ReleaseEvent>[]
     weight,
     make: () => ({ type, ...someone(), seconds: seconds() }),
   });
-  const ofStage = (type: StageTrouble, weight: number): Choice<ReleaseEvent> => ({
+  const ofStage = (type: StageTrouble | 'freeze', weight: number): Choice<ReleaseEvent> => ({
     weight,
     make: () => ({ type, stage, seconds: seconds() }),
   });
@@ -147,6 +148,7 @@ function stageChoices(random: Random, setup: StageSetup): Choice<ReleaseEvent>[]
     ofMember('admissionRefusesLate', 2),
     ofMember('outage', 0.5),
     ofMember('unschedulable', 0.7),
+    ofStage('freeze', 1.5),
     ofStage('jobsFail', migrates + checks / 2),
     ofStage('jobsCannotPull', (migrates + checks) / 2),
     ofStage('jobsLackRoom', (migrates + checks) / 2),

@@ -27,6 +27,7 @@ export interface StageSettings {
   soak: number;
   rollBack: boolean;
   approval: boolean;
+  minAge: number;
   prePull: boolean;
   suspend: boolean;
   before: Migration[];
@@ -77,7 +78,7 @@ export type StageEvent = { stage: string } & (
   | { type: 'approve' }
   | { type: 'promoteRelease'; force: boolean }
   | { type: 'deleteJob' | 'evictJob'; role: 'before' | 'check' }
-  | { type: StageTrouble; seconds: number }
+  | { type: StageTrouble | 'freeze'; seconds: number }
 );
 
 export type ReleaseEvent = RegistryEvent | MemberEvent | StageEvent | GlobalEvent;

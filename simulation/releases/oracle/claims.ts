@@ -30,7 +30,16 @@ export interface Claim {
   expect: Expect;
 }
 
-const holdingReasons = ['AwaitingApproval', 'Paused', 'Queued', 'Suspended', 'AwaitingUpstream', 'IncompleteRelease'];
+const holdingReasons = [
+  'AwaitingApproval',
+  'TooYoung',
+  'Frozen',
+  'Paused',
+  'Queued',
+  'Suspended',
+  'AwaitingUpstream',
+  'IncompleteRelease',
+];
 
 /** A verdict that does not show as the phase says nothing of a member that is still to be written. */
 function seenBy({ dossier: { stage }, pass, status }: Claim): Moment[] {

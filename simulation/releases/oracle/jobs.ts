@@ -36,18 +36,22 @@ export function isKept(dossier: Dossier, release: Release): boolean {
   return (isLast || wasUndone || nextIn(status)?.restores !== undefined) && wasTaken(dossier, release);
 }
 
-export function checkApproval(dossier: Dossier, pass: Pass, release: Release, what: string, expect: Expect): void {
-  const { intents, workloads } = dossier.stage;
-  if (!pass.intent.settings.approval) return;
+/** What the target has had before needs neither approval nor age. */
+export function checkGates(dossier: Dossier, pass: Pass, release: Release, what: string, expect: Expect): void {
+  const { intents, workloads, world } = dossier.stage;
+  const { approval, minAge } = pass.intent.settings;
+  if (!approval && !minAge) return;
   const wasInTarget = (digest: string): boolean =>
     workloads.some(({ workload }) =>
       workload.snapshots.some(({ revision }) => Object.values(revision.images).some((image) => image.endsWith(digest))),
     );
-  const isApproved = (digest: string): boolean => intents.some(({ controls }) => controls.approve?.includes(digest));
-  expect(
-    `S7 ${what} that nobody approved`,
-    Object.values(release).every((digest) => isApproved(digest) || wasInTarget(digest)),
-  );
+  const brought = Object.entries(release).filter(([, digest]) => !wasInTarget(digest));
+  const isApproved = ([, digest]: [string, string]): boolean =>
+    intents.some(({ controls }) => controls.approve?.includes(digest));
+  const isOldEnough = ([name, digest]: [string, string]): boolean =>
+    (world.repository(name).withDigest(digest)?.pushedAt ?? 0) + minAge * second <= dossier.now;
+  if (approval) expect(`S7 ${what} that nobody approved`, brought.every(isApproved));
+  if (minAge) expect(`S7 ${what} of an image that is too young`, brought.every(isOldEnough));
 }
 
 export function checkStart(dossier: Dossier, pass: Pass, job: StepJob, expect: Expect): void {
@@ -55,7 +59,7 @@ export function checkStart(dossier: Dossier, pass: Pass, job: StepJob, expect: E
   const { before } = pass.intent.settings;
   const asked = askedAt(dossier, pass.at);
   checkPermission(dossier, pass, 'a migration starts', asked, true, expect);
-  checkApproval(dossier, pass, release, 'a migration', expect);
+  checkGates(dossier, pass, release, 'a migration', expect);
   if (!isKept(dossier, release)) checkPromotion(dossier, pass, release, asked, 'a migration', expect);
   expect('S9 a migration lacks the images of its release', Object.values(release).every(Boolean));
   expect('S3 two migrations run at once', !migrationsOf(dossier).some(({ isRunning }) => isRunning));

@@ -21,7 +21,7 @@ export function checkPermission(
   isGated: boolean,
   expect: Expect,
 ): void {
-  const { intents, world } = dossier.stage;
+  const { intents, world, freezes } = dossier.stage;
   const sinceAsked = intents.slice(
     Math.max(
       0,
@@ -31,5 +31,7 @@ export function checkPermission(
   const sincePass = intents.slice(intents.indexOf(pass.intent));
   expect(`S7 ${what} while suspended`, !sinceAsked.every(mayNotWrite));
   expect(`S7 ${what} for a deleted rollout`, !sincePass.some(({ isDeleted, at }) => isDeleted && at < asked));
-  if (isGated) expect(`S7 ${what} while all are paused`, world.pausedAt === undefined || world.pausedAt >= asked);
+  if (!isGated) return;
+  expect(`S7 ${what} while all are paused`, world.pausedAt === undefined || world.pausedAt >= asked);
+  expect(`S7 ${what} during a freeze`, !freezes.some(({ from, to }) => from < asked && to > dossier.now));
 }

@@ -16,7 +16,7 @@ import {
   slackMs,
   standingWrite,
 } from './facts.ts';
-import { checkApproval, hasMigrated, isKept } from './jobs.ts';
+import { checkGates, hasMigrated, isKept } from './jobs.ts';
 import { askedAt, checkPermission } from './permission.ts';
 import { checkPromotion } from './proofs.ts';
 
@@ -56,7 +56,7 @@ function announcedWrite({ dossier: { stage, status, now }, pass }: Arrival): Wri
 function checkForward({ dossier, pass, expect }: Arrival, { release }: Write, asked: number): void {
   const { stage, status } = dossier;
   const isAsBefore = isKept(dossier, release);
-  checkApproval(dossier, pass, release, 'a write', expect);
+  checkGates(dossier, pass, release, 'a write', expect);
   if (!isAsBefore) checkPromotion(dossier, pass, release, asked, 'a write', expect);
   const isInPlaceOfRejected = isAsBefore && nextIn(status)?.restores !== undefined;
   for (const { name } of isInPlaceOfRejected ? [] : pass.intent.settings.before)

@@ -71,7 +71,8 @@ function approve(stage: Stage): Outcome {
 
 function applyToStage(stage: Stage, event: StageEvent): Outcome {
   if ('seconds' in event) {
-    if (event.type === 'jobsCannotPull') stage.jobTroubles.begin('pullFails', event.seconds);
+    if (event.type === 'freeze') stage.freeze(event.seconds);
+    else if (event.type === 'jobsCannotPull') stage.jobTroubles.begin('pullFails', event.seconds);
     else if (event.type === 'jobsLackRoom') stage.jobTroubles.begin('unschedulable', event.seconds);
     else stage.troubles.begin(event.type, event.seconds);
     return true;

@@ -1,5 +1,7 @@
+import type { Gates } from '../../../src/model/api/gates.ts';
 import type { CheckSpec } from '../../../src/model/api/release-spec.ts';
 import type { RolloutSpec } from '../../../src/model/api/rollout-spec.ts';
+import { second } from '../../clock.ts';
 import type { AppTrouble, ImageName } from '../../history/history.ts';
 import type { Place } from '../../world/base-world.ts';
 import { Deployment } from '../../world/deployment.ts';
@@ -85,6 +87,7 @@ export class Stage extends Requests<StageSettings> {
   readonly moments: Moment[] = [];
   readonly answers: Answered[] = [];
   readonly jobs: StepJob[] = [];
+  readonly freezes: { from: number; to: number }[] = [];
   readonly images: ImageName[];
   /** A later stage pulls from a mirror of its own, so that its requests are told from the others'. */
   readonly host: string;
@@ -134,8 +137,20 @@ export class Stage extends Requests<StageSettings> {
     this.#record();
   }
 
+  /** It chooses the stage by its members' label, and ends by itself. */
+  freeze(seconds: number): void {
+    const { now } = this.world.clock;
+    const to = now + seconds * second;
+    const selector = { matchLabels: { stage: this.name } };
+    this.freezes.push({ from: now, to });
+    this.home.store.put('rolloutfreezes', {
+      metadata: { name: `${this.name}-${this.freezes.length}` },
+      spec: { reason: 'Sale', selector, until: new Date(to).toISOString() },
+    });
+  }
+
   protected specOf(settings: StageSettings): RolloutSpec {
-    const { interval, timeout, soak, rollBack, before, checks, verifiedFor } = settings;
+    const { interval, timeout, soak, rollBack, before, checks, verifiedFor, approval, minAge } = settings;
     const { name, isGroup, from } = this.setup;
     const follow = from.length > 0 ? undefined : this.world.setup.follow;
     const upstreams = from.map((upstream) => ({
@@ -149,6 +164,7 @@ export class Stage extends Requests<StageSettings> {
       reversible: step.reversible,
       ...(step.timeout > 0 && { timeout: `${step.timeout}s` }),
     }));
+    const gates: Gates = { ...(approval && { approval: 'Manual' }), ...(minAge > 0 && { minAge: `${minAge}s` }) };
     return {
       target: isGroup ? { selector: { matchLabels: { stage: name } } } : { kind: 'Deployment', name: `${name}-api` },
       images: this.images.map((image) => ({
@@ -167,7 +183,7 @@ export class Stage extends Requests<StageSettings> {
       ...(from.length > 0 && { from: upstreams }),
       ...(before.length > 0 && { before: migrations }),
       ...(settings.promotes && { promoteTo: [namespace] }),
-      ...(settings.approval && { gates: { approval: 'Manual' } }),
+      ...((approval || minAge > 0) && { gates }),
       ...(settings.prePull && { prePull: { nodes: 'Running' } }),
       ...(settings.suspend && { suspend: true }),
     };
