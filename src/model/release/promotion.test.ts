@@ -183,17 +183,28 @@ test.each([
     undefined,
     'no proof',
   ],
-  [
-    'no prerelease of what it runs',
-    [proof(1, 50, undefined, { images: [{ name: 'api', tag: '1.0.0-rc.1', digest: digest(1) }] })],
-    {},
-    undefined,
-    'older than',
-  ],
 ])('a downstream takes %s', (_what, proofs, more, tag, cause) => {
   expect(decide(proofs, more)).toMatchObject({ tag, cause: cause && expect.stringContaining(cause) });
 });
 
 test('it is woken at the very moment that a proof has lasted', () => {
   expect(decide([proof(2, 95)]).dueAt).toBe(105 * minute);
+});
+
+test.each([
+  ['1.0.0', '1.0.0-rc.1', false],
+  ['1.0.0-rc10', '1.0.0-rc9', false],
+  ['1.2.3.10', '1.2.3.9', false],
+  ['release-1.10.0', 'release-1.9.0', false],
+  ['1.0.0-rc9', '1.0.0-rc10', true],
+  ['1.0.0-rc.1', '1.0.0', true],
+  ['1.0.0-f3a2b1c', '1.0.0-a91c0de', true],
+  ['1.0.0-rc.f3a2b1c', '1.0.0-rc.a91c0de', true],
+  ['1.0.0', '1.0.0-a91c0de', true],
+  ['9876543', '1234567', true],
+])('where %s runs, whether %s is taken: %s', (running, tag, isTaken) => {
+  const proved = proof(1, 50, undefined, { images: [{ name: 'api', tag, digest: digest(1) }] });
+  expect(decide([proved], { running: { api: `shop/api:${running}` } })).toMatchObject(
+    isTaken ? { tag } : { tag: undefined, cause: expect.stringContaining('older than') },
+  );
 });

@@ -2,7 +2,7 @@ import { earliest, isoTime, parseDuration } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import type { Promotion, Proof } from '../api/release-status.ts';
 import { splitReference } from '../image/reference.ts';
-import { compareVersions, parseVersion, type Version } from '../select/version.ts';
+import { compareReleases, readVersion } from '../select/tag-version.ts';
 import type { PromoteRequest } from './promote-request.ts';
 import { covers, type Digests, isLasting, provedMs } from './proofs.ts';
 import { proofsOf, standingProofs, type Upstream, withdrawnAt } from './upstreams.ts';
@@ -103,13 +103,9 @@ function isDowngrade({ versions }: Offer, running: PromotionFacts['running']): b
   return Object.entries(versions).some(([name, { tag = '' }]) => {
     // A bare number may be a commit ID.
     const [offered, present] = [tag, splitReference(running[name] ?? '').tag ?? ''].map((one) =>
-      one.includes('.') ? parseVersion(one) : undefined,
+      one.includes('.') ? readVersion(one) : undefined,
     );
-    if (!offered || !present) return false;
-    // So may what follows the numbers, unless it names a prerelease.
-    const isOrdered = [offered, present].every(({ prerelease: [word] }) => !word || /^(alpha|beta|rc)\d*$/i.test(word));
-    const comparable = (version: Version): Version => (isOrdered ? version : { ...version, prerelease: [] });
-    return compareVersions(comparable(offered), comparable(present)) < 0;
+    return !!offered && offered.prefix === present?.prefix && compareReleases(offered, present) < 0;
   });
 }
 

@@ -8,8 +8,9 @@ import type { Attempt, MoveSummary } from '../../../model/api/rollout-status.ts'
 import { sameName, shortDigests, shortImage, splitReference, withoutDigest } from '../../../model/image/reference.ts';
 import type { WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
+import { code, codeRow } from './markdown.ts';
 import type { ProvedPlan } from './planning.ts';
-import { code, promotionSections } from './promotion-text.ts';
+import { promotionSections } from './promotion-text.ts';
 import { distinctChanges } from './templates.ts';
 
 const mostMoves = 50;
@@ -73,9 +74,7 @@ function evidenceOf({ change }: RepositoryBranch, { images }: WriteContext, plan
 function movesTable({ moves = [] }: ProvedPlan): string[] {
   const rows = moves
     .slice(0, mostMoves)
-    .map(
-      (move) => `| ${code(placeOfMove(move))} | ${code(shortDigests(move.from))} | ${code(shortDigests(move.to))} |`,
-    );
+    .map((move) => codeRow(placeOfMove(move), shortDigests(move.from), shortDigests(move.to)));
   if (rows.length === 0) return [];
   return ['### What moves', ['| Container | From | To |', '|---|---|---|', ...rows].join('\n'), ...andMore(moves)];
 }
@@ -83,7 +82,7 @@ function movesTable({ moves = [] }: ProvedPlan): string[] {
 export function pullRequestTextOf(branch: RepositoryBranch, context: WriteContext, plan: ProvedPlan): PullRequestText {
   const { attempt, warnings } = context;
   const [title = '', ...rest] = messageOf(branch, attempt, { edits: [] }).split('\n');
-  const rows = plan.edits.map(({ where, from, to }) => `| ${code(where)} | ${code(from)} | ${code(to)} |`);
+  const rows = plan.edits.map(({ where, from, to }) => codeRow(where, from, to));
   const sections = [
     rest.join('\n').trim(),
     ['| Where | From | To |', '|---|---|---|', ...rows].join('\n'),

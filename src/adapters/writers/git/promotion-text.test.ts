@@ -14,7 +14,7 @@ test.each([
   [
     'https://github.com/shop/api',
     undefined,
-    '[`def`](https://github.com/shop/api/commit/def) (the running image names no commit)',
+    "[`def`](https://github.com/shop/api/commit/def) (the running image's commit is not known)",
   ],
   ['https://me:token@github.com/shop/api', 'abc', '`abc...def`'],
   ['https://x/a) @everyone [b', 'abc', '`abc...def`'],
@@ -23,4 +23,10 @@ test.each([
   expect(promotionSections({ promotion, sourceChanges: [{ name: 'api', repository, from, to: 'def' }] }).at(-1)).toBe(
     `- \`api\`: ${line}`,
   );
+});
+
+test('a query is shown as it was asked', () => {
+  const query = 'errors{code=~"5..|429"} gave 0.';
+  const proofs = [{ upstream: 'staging/shop', since: '2030-01-01T00:00:00Z', checks: [query] }];
+  expect(promotionSections({ promotion: { proofs } }).at(-1)).toContain(`Passed: \`${query}\``);
 });

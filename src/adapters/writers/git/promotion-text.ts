@@ -1,12 +1,9 @@
 import { timeText } from '../../../base/duration.ts';
-import { oneLine } from '../../../base/text.ts';
 import type { Promotion, SourceChange } from '../../../model/api/release-status.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { code } from './markdown.ts';
 
 /** What a pull request says of a promotion. Its words come from other tenants and from images, so each is quoted. */
-
-export const code = (text: string | undefined): string =>
-  text ? `\`${oneLine(text).replace(/[`|]/g, ' ')}\`` : 'unset';
 
 function proofLines({ upstream, since, until, verifiedFor, checks = [] }: Promotion['proofs'][number]): string[] {
   const [from, to] = [since, until].map((time) => time && timeText(Date.parse(time)));
@@ -36,7 +33,11 @@ function sourceLine({ name, repository, from, to }: SourceChange): string {
   // GitHub, GitLab and Gitea all answer at these two paths.
   const linked = address ? `[${shown}](${address}/${isRange ? `compare/${from}...${to}` : `commit/${to}`})` : shown;
   const note =
-    from === undefined ? ' (the running image names no commit)' : isRange ? '' : ' (the same commit, built again)';
+    from === undefined
+      ? " (the running image's commit is not known)"
+      : isRange
+        ? ''
+        : ' (the same commit, built again)';
   return `- ${code(name)}: ${linked}${note}`;
 }
 
