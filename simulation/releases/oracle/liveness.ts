@@ -4,6 +4,7 @@ import type { Build } from '../../world/registry.ts';
 import type { Dossier, Release } from './dossier.ts';
 import {
   covers,
+  hasFailedCheck,
   hasPodsForAll,
   holds,
   isGivenUp,
@@ -84,6 +85,18 @@ function rejects({ status }: Dossier, release: Release): boolean {
   return !!status.images?.some(({ name, rejected }) => rejected?.includes(release[name] ?? ''));
 }
 
+/** Whether anything has happened there for which a proof of the release is withdrawn. */
+function hasWithdrawn(upstream: Dossier, release: Release): boolean {
+  const { stage, verdicts, writes, since } = upstream;
+  const hasFault = (proved: Release): boolean =>
+    momentsSince(stage, since).some((moment) => hasCrashedSince(moment, proved, since)) ||
+    hasFailedCheck(upstream, proved, since) ||
+    rejects(upstream, proved);
+  const wasTakenBack =
+    writes.some(({ kind }) => kind !== 'forward') || stage.intents.some(({ controls }) => controls.undo);
+  return verdicts.some((verdict) => covers(verdict.release, release) && (wasTakenBack || hasFault(verdict.release)));
+}
+
 /** A selection, and a first promotion, take no lower version than one that runs. */
 function isDowngrade(dossier: Dossier, release: Release): boolean {
   const { members, world } = dossier.stage;
@@ -140,6 +153,7 @@ function isBorneOut(dossier: Dossier, due: Release | undefined): boolean {
       intent.settings.approval && Object.values(subject).some((digest) => !intent.controls.approve?.includes(digest)),
     AwaitingUpstream: () => upstreams.length > 0 && isDueThere,
     UpstreamDenied: () => stage.upstreams.some((upstream) => !upstream.intent.settings.promotes),
+    ProofWithdrawn: () => !due && upstreams.some((upstream) => hasWithdrawn(upstream, subject)),
     UpstreamNotFound: () => stage.upstreams.some((upstream) => upstream.intent.isDeleted),
     IncompleteRelease: () => (hasLostTags || new Set(newest).size > 1) && isDueThere,
     TagNotFound: () => hasLostTags,

@@ -15,6 +15,7 @@ import {
   releaseOf,
   slackMs,
   standingWrite,
+  states,
 } from './facts.ts';
 import { checkGates, hasMigrated, isKept } from './jobs.ts';
 import { askedAt, checkPermission } from './permission.ts';
@@ -70,7 +71,9 @@ function checkForward({ dossier, pass, expect }: Arrival, { release }: Write, as
 
 function checkRollback({ dossier, pass, expect }: Arrival, { release }: Write): void {
   const { stage, writes, verdicts, irreversible } = dossier;
-  const failed = writes.findLast((write) => write.kind === 'forward' && write.patches.size > 0);
+  const made = writes.filter(({ kind, patches }) => kind === 'forward' && patches.size > 0);
+  // Another writer may have taken back the last one before Landfall could record it.
+  const failed = made.findLast((write) => states(stage.latest, write.release)) ?? made.at(-1);
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   expect('S6 a rollback after a migration that is not reversible', irreversible.length === 0);
   expect('S6 a rollback of what Landfall never wrote', failed !== undefined);
