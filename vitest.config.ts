@@ -1,11 +1,24 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const setupFiles = ['test/support/loopback-only.mjs', 'test/support/fresh-modules.ts'];
+
+/** Vitest starts the largest files first. These are small and slow, and would run alone at the end. */
+const slowFile = /\/(crane|kubectl|tenants|simulation|faults-\w+)\.test\.ts$/;
+
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => Number(slowFile.test(moduleId));
+    const sorted = await super.sort(files);
+    return sorted.sort((a, b) => a.project.name.localeCompare(b.project.name) || rank(b) - rank(a));
+  }
+}
 
 export default defineConfig({
   test: {
     // Cluster tests mostly wait, so more of them run at once than there are cores.
     maxWorkers: 3,
+    sequence: { sequencer: SlowFilesFirst },
     projects: [
       {
         test: {

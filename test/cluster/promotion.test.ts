@@ -176,6 +176,13 @@ realTest(
     await site.statusOf('prod', 'Verified');
     expect([await site.versions('staging'), await site.versions('prod')]).toEqual([['one'], ['two']]);
 
+    // It is kept where it runs, and not written anew.
+    await site.kubectl('set', 'image', 'deployment/prod', `app=${one.pinned}`);
+    await site.statusOf('prod', because('Overridden'));
+    await site.landfall('resume', 'prod');
+    await site.statusOf('prod', ({ phase, reason }) => phase === 'Blocked' && reason === 'ProofWithdrawn');
+    expect(await site.imageOf('prod')).toBe(one.pinned);
+
     await site.patch('ImageRollout', 'staging', {
       spec: { from: [{ name: 'prod' }], images: [{ name: 'app', image: site.image('api') }] },
     });

@@ -85,6 +85,12 @@ realTest(
     const refused = await rollout('copied');
     expect(refused.stdout + refused.stderr).toMatch(/spec.before\[0\].job.fromCronJob .* no image of this release/);
     expect((await rollout('proxied')).stdout).toMatch(/BeforeFailed.*code 3, and proxy keeps running.*no such table/);
+
+    // Nor is anything written that its check could not judge.
+    await site.kubectl('create', 'quota', 'no-jobs', '--hard=count/jobs.batch=0');
+    await until('the quota', async () => (await site.get('ResourceQuota', 'no-jobs')).status.used);
+    const unchecked = await site.landfall('rollout', 'deploy/api', '--check-job', 'smoke');
+    expect(unchecked.stdout + unchecked.stderr).toContain('exceeded quota: no-jobs');
     expect([log.runs(), await site.versions('api')]).toEqual([['migrate two'], ['one']]);
   },
 );
