@@ -49,6 +49,13 @@ export function valueAt(root: unknown, path: Path): unknown {
   return value;
 }
 
+export function textAt(root: unknown, ...path: Path): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === 'string' ? value : undefined;
+}
+
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
 export function jsonPointer(path: Path): string {
   return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }

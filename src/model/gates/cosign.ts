@@ -2,8 +2,8 @@ import { type KeyObject, verify } from 'node:crypto';
 import { toDSSEBundle } from '@sigstore/bundle';
 import { dsse } from '@sigstore/core';
 import { toSignedEntity, Verifier } from '@sigstore/verify';
-import { parseJson, valueAt } from '../../base/json.ts';
-import { inToto, listOf, type Signature, signPredicate, simpleStatement, statementIn } from './statements.ts';
+import { listOf, parseJson, valueAt } from '../../base/json.ts';
+import { inToto, type Signature, signPredicate, simpleStatement, statementIn } from './statements.ts';
 
 export type SignatureVerdict = 'valid' | 'otherKey' | 'otherDigest' | 'unsigned';
 

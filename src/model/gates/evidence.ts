@@ -1,7 +1,7 @@
 import { bundleFromJSON, type TransparencyLogEntry } from '@sigstore/bundle';
 import { dsse, X509Certificate } from '@sigstore/core';
-import { parseJson, valueAt } from '../../base/json.ts';
-import { inToto, type Signature, type Statement, simpleStatement, statementIn, textAt } from './statements.ts';
+import { parseJson, textAt, valueAt } from '../../base/json.ts';
+import { inToto, type Signature, type Statement, simpleStatement, statementIn } from './statements.ts';
 
 /** A keyless signature of any form, as it came. None of it is checked yet. */
 export interface Evidence {

@@ -3,9 +3,8 @@ import type { TransparencyLogEntry } from '@sigstore/bundle';
 import { pem } from '@sigstore/core';
 import type { TrustMaterial } from '@sigstore/verify';
 import { verifyTLogInclusion } from '@sigstore/verify/dist/tlog/index.js';
-import { parseJson, valueAt } from '../../base/json.ts';
+import { parseJson, textAt, valueAt } from '../../base/json.ts';
 import type { Evidence } from './evidence.ts';
-import { textAt } from './statements.ts';
 
 type Logs = TrustMaterial['tlogs'];
 

@@ -1,10 +1,11 @@
+import { textAt } from '../../base/json.ts';
 import { invalidArgument, Refusal, tried } from '../../base/problem.ts';
 import type { ProvenancePolicy } from '../api/gates.ts';
 import { compileGlob } from '../select/glob.ts';
 import type { KeylessPolicy } from './findings.ts';
 import { compileIdentities } from './identities.ts';
 import { githubIssuer, quoted, type Source } from './signer.ts';
-import { type Statement, textAt } from './statements.ts';
+import type { Statement } from './statements.ts';
 
 const [slsa1, slsa02] = ['https://slsa.dev/provenance/v1', 'https://slsa.dev/provenance/v0.2'];
 const longestName = 1000;

@@ -1,4 +1,4 @@
-import { parseJson, valueAt } from '../../base/json.ts';
+import { listOf, parseJson, textAt, valueAt } from '../../base/json.ts';
 
 /** A signature or an attestation, as a registry holds it. */
 export type Signature =
@@ -19,13 +19,6 @@ export interface Statement {
 
 export const inToto = 'application/vnd.in-toto+json';
 export const signPredicate = 'https://sigstore.dev/cosign/sign/v1';
-
-export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-export function textAt(root: unknown, ...path: (string | number)[]): string | undefined {
-  const value = valueAt(root, path);
-  return typeof value === 'string' ? value : undefined;
-}
 
 /** The payload of cosign 2, which says the same as a statement with `signPredicate`. */
 export function simpleStatement(payload: Buffer): Statement | undefined {

@@ -1,8 +1,8 @@
-import { parseJson, valueAt } from '../../base/json.ts';
+import { listOf, parseJson, textAt, valueAt } from '../../base/json.ts';
 import { mebibyte } from '../../base/memory.ts';
 import { orRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import type { RepositoryClient } from '../../clients/registry/client.ts';
-import { listOf, type Signature, textAt } from '../../model/gates/statements.ts';
+import type { Signature } from '../../model/gates/statements.ts';
 import { isDigest } from '../../model/image/reference.ts';
 
 const simpleType = 'application/vnd.dev.cosign.simplesigning.v1+json';
