@@ -56,6 +56,18 @@ test.each([
   ['another subject', () => logged(workflow('mallory/shop')), 'other', 'One by "https://github.com/mallory/shop/'],
   ['a longer subject', () => logged(workflow('acme/shop', 'refs/heads/main2')), 'other', 'no listed identity'],
   ['another issuer', () => logged({ ...ours, iss: `${ours.iss}.example.com` }), 'other', 'no listed identity'],
+  [
+    'another subject, by an authority that no root has',
+    () => simpleSignature(stranger, workflow('mallory/shop'), a, { log: stranger }),
+    'otherAndFaulty',
+    'claims to be by',
+  ],
+  [
+    'another subject, for another digest',
+    () => simpleSignature(open, workflow('mallory/shop'), b, { log: open }),
+    'otherAndFaulty',
+    'no listed identity',
+  ],
   ['another digest', () => simpleSignature(open, ours, b, { log: open }), 'invalid', 'another digest'],
   ['no time', signed(closed, {}), 'invalid', 'proves when it was made'],
   ['no log entry, under a root with a log', signed(open, { timestamps: open }), 'invalid', 'no transparency log'],
@@ -111,6 +123,17 @@ test('a root demands what it lists, and always a time', async () => {
     validFor: { end: '2021-01-01T00:00:00Z' },
   }));
   expect((await judge(logged, { ...open.root, certificateAuthorities: retired })).kind).toBe('unverifiable');
+});
+
+test('a log whose key cannot be read takes nothing from the others, and lifts no demand', async () => {
+  const judge = async (make, lists) => judgeKeyless(await make(), a, accepted, rootsOf({ ...open.root, ...lists }));
+  const { tlogs, ctlogs } = open.root;
+  const unreadable = { ...tlogs[0], publicKey: { rawBytes: base64('a new type of key') } };
+  expect(await judge(logged, { tlogs: [unreadable, ...tlogs], ctlogs: [unreadable, ...ctlogs] })).toBe('valid');
+  const [both, stamped] = [signed(open, { log: open, timestamps: open }), signed(open, { timestamps: open })];
+  expect((await judge(both, { tlogs: [unreadable] })).kind).toBe('unverifiable');
+  expect((await judge(stamped, { tlogs: [unreadable] })).sentence).toContain('no transparency log');
+  expect((await judge(both, { ctlogs: [unreadable] })).kind).toBe('unverifiable');
 });
 
 test('an attestation is no signature, and neither a signature nor a scan is provenance', async () => {

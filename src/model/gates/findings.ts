@@ -17,8 +17,11 @@ export interface KeylessPolicy {
 
 /** Why one signature does not count. */
 export interface SignatureFinding {
-  /** `unverifiable` might count, `invalid` is from the right signer, `other` is not, and `keyed` has no certificate. */
-  kind: 'unverifiable' | 'invalid' | 'other' | 'keyed';
+  /**
+   * `unverifiable` might count, and `invalid` names the right signer. `other` would count if the policy allowed it, and
+   * `otherAndFaulty` not even then. `keyed` has no certificate.
+   */
+  kind: 'unverifiable' | 'invalid' | 'other' | 'otherAndFaulty' | 'keyed';
   sentence: string;
 }
 
@@ -47,9 +50,10 @@ export function judgeKeyless(
     const whyRefused = policy.whyRefused(signer, statement);
     // A certificate that is not verified proves nothing of who signed.
     const one = fault ? `One that claims to be by ${signerName(signer)}` : `One by ${signerName(signer)}`;
-    if (whyRefused) return { kind: 'other', sentence: `${one} ${whyRefused}.` };
-    if (!statement.digests.includes(digest))
-      return { kind: 'invalid', sentence: `${one} was made for another digest.` };
+    const isForDigest = statement.digests.includes(digest);
+    if (whyRefused)
+      return { kind: isForDigest && !fault ? 'other' : 'otherAndFaulty', sentence: `${one} ${whyRefused}.` };
+    if (!isForDigest) return { kind: 'invalid', sentence: `${one} was made for another digest.` };
     if (!fault) return 'valid';
     const outcome = fault.kind === 'invalid' ? 'is not valid' : 'cannot be checked';
     return { kind: fault.kind, sentence: `${one} ${outcome}: ${fault.why}.` };
@@ -59,7 +63,7 @@ export function judgeKeyless(
   }
 }
 
-const nearestFirst: SignatureFinding['kind'][] = ['unverifiable', 'invalid', 'other', 'keyed'];
+const nearestFirst: SignatureFinding['kind'][] = ['unverifiable', 'invalid', 'other', 'otherAndFaulty', 'keyed'];
 
 /** The few that tell the most, so that a cause stays short. */
 export function mostTelling(findings: readonly SignatureFinding[]): SignatureFinding[] {

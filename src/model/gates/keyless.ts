@@ -106,7 +106,7 @@ function maySignCode(certificate: X509Certificate): boolean {
 function faultUnder(root: TrustMaterial, evidence: Evidence, issuer: X509Certificate): Fault | undefined {
   const { certificate } = evidence;
   const logged = checkLogEntries(evidence, root);
-  if (root.tlogs.length > 0 && logged.count === 0)
+  if (root.demandsLogEntry && logged.count === 0)
     return logged.faults[0] ?? invalid('it is in no transparency log, which its trusted root demands');
   const stamped = checkTimestamps(evidence, root);
   const times = [...logged.times, ...stamped.times];
@@ -114,7 +114,7 @@ function faultUnder(root: TrustMaterial, evidence: Evidence, issuer: X509Certifi
     return stamped.faults[0] ?? logged.faults[0] ?? invalid('no log or timestamp authority proves when it was made');
   if (!times.every((time) => chainAt(time, certificate, root)))
     return invalid('its certificate was not valid when it was made');
-  if (root.ctlogs.length === 0) return undefined;
+  if (!root.demandsSct) return undefined;
   const receipts = ifItPasses(() => verifySCTs(certificate, issuer, root.ctlogs));
   if (!receipts) return unverifiable('no certificate log of the trusted root vouches for its certificate');
   return receipts.length > 0 ? undefined : invalid('its certificate has no SCT, which its trusted root demands');

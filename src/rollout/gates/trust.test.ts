@@ -32,12 +32,24 @@ test.each([
   ['a file that is cut short', `${line}\n${line.slice(0, 100)}`, 'no trusted root'],
   ["TUF's own root.json", '{"signed":{"_type":"root"}}', 'no trusted root'],
   ['a root with no clock', JSON.stringify({ ...root, tlogs: [], timestampAuthorities: [] }), 'no signing time'],
-  ['a log with no key', JSON.stringify({ ...root, tlogs: [{}] }), ''],
+  ['a log in place of a list', JSON.stringify({ ...root, tlogs: root.tlogs[0] }), 'tlogs is not a list'],
 ])('names %s, and keeps the other roots', async (_what, content, why) => {
   const { roots, fault } = await readSaved(content, { content: line });
   expect(roots).toHaveLength(1);
   expect(fault).toContain(`trustedRoots[0], ${file}, cannot be used: `);
   expect(fault).toContain(why);
+});
+
+test.each([
+  ['tlogs', { ...root.tlogs[0], publicKey: { rawBytes: 'AAAA' } }],
+  ['tlogs', { ...root.tlogs[0], publicKey: { rawBytes: 'AAAA', keyDetails: 'A_NEW_TYPE' } }],
+  ['ctlogs', {}],
+  ['certificateAuthorities', { certChain: { certificates: [{ rawBytes: 'AAAA' }] } }],
+  ['timestampAuthorities', {}],
+])('skips and names one of %s that cannot be read, and keeps the rest', async (list, entry) => {
+  const { roots, fault } = await readSaved(`${line}\n${JSON.stringify({ ...root, [list]: [entry, ...root[list]] })}`);
+  expect(roots.map((one) => one[list].length)).toEqual([root[list].length, root[list].length]);
+  expect(fault).toBe(`trustedRoots[0], ${file}, is used without ${list}[0] of root 2, which Landfall cannot read.`);
 });
 
 test('the id follows the content, and is gone with the file', async () => {

@@ -3,10 +3,10 @@ import { second } from '../../base/duration.ts';
 import { fingerprint } from '../../base/json.ts';
 import { messageOf } from '../../base/problem.ts';
 import { RecentReads } from '../../base/shared.ts';
-import { decodeText, sentence } from '../../base/text.ts';
+import { decodeText, listed, sentence } from '../../base/text.ts';
 import type { Services } from '../../clients/services.ts';
 import type { TrustedRootSource } from '../../model/api/trusted-roots.ts';
-import { parseTrustedRoots, type TrustMaterial } from '../../model/gates/trusted-roots.ts';
+import { parseTrustedRoots, skippedIn, type TrustMaterial } from '../../model/gates/trusted-roots.ts';
 
 /** The administrator's trusted roots, as they are now. */
 export interface Trust {
@@ -18,11 +18,14 @@ export interface Trust {
 }
 
 async function readSource({ file, content = '' }: TrustedRootSource, position: number): Promise<Trust> {
+  const name = `trustedRoots[${position}]${file ? `, ${file},` : ''}`;
   try {
     const text = file ? decodeText(await readFile(file)) : content;
-    return { roots: parseTrustedRoots(text), id: fingerprint(text, 64) };
+    const roots = parseTrustedRoots(text);
+    const skipped = listed(skippedIn(roots));
+    const fault = skipped ? `${name} is used without ${skipped}, which Landfall cannot read.` : undefined;
+    return { roots, id: fingerprint(text, 64), fault };
   } catch (error) {
-    const name = `trustedRoots[${position}]${file ? `, ${file},` : ''}`;
     return { roots: [], id: '', fault: sentence(`${name} cannot be used: ${messageOf(error)}`) };
   }
 }
@@ -34,7 +37,7 @@ export async function readTrust(sources: readonly TrustedRootSource[] = []): Pro
   return {
     roots: read.flatMap(({ roots }) => roots),
     id: read.map(({ id }) => id).join(),
-    fault: read.find(({ fault }) => fault)?.fault,
+    fault: read.flatMap(({ fault }) => fault ?? []).join(' ') || undefined,
   };
 }
 
