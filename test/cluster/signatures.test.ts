@@ -83,10 +83,11 @@ test('only what the real cosign signed with a listed key is written, in both for
 test('only what the real cosign signed or attested as a listed identity is written, in both forms', async ({
   site,
 }) => {
-  const [open, closed, later, key] = await Promise.all([
-    // As the public Sigstore, as GitHub's own, and one that the administrator has not heard of.
+  const [open, closed, tiled, later, key] = await Promise.all([
+    // As the public Sigstore, as GitHub's own, with Rekor v2, and one that the administrator has not heard of.
     cosignKeyless(site, 'open', { timestamps: false }),
     cosignKeyless(site, 'closed', { log: false, certificateLog: false }),
+    cosignKeyless(site, 'tiled', { rekor: 2 }),
     cosignKeyless(site, 'later'),
     cosignKey(site, 'key'),
   ]);
@@ -107,10 +108,12 @@ test('only what the real cosign signed or attested as a listed identity is writt
   const rows = [
     { name: 'logged-v2', sign: signed(open, 'v2') },
     { name: 'logged-v3', sign: signed(open, 'v3'), gates: { signature: { identities: byPattern } } },
+    { name: 'rekor-v2', sign: signed(tiled, 'v3') },
     { name: 'stamped-v2', sign: signed(closed, 'v2') },
     { name: 'stamped-v3', sign: signed(closed, 'v3'), gates: { signature: { keys, identities } } },
     { name: 'keyed', sign: ({ pinned }) => key.sign(pinned, 'v3'), gates: { signature: { keys, identities } } },
     { name: 'identity', sign: signed(open, 'v3', fork), refused: ['SignatureInvalid', `One by "${fork.sub}"`] },
+    { name: 'claimed', sign: signed(later, 'v3', fork), refused: ['SignatureInvalid', 'One that claims to be by'] },
     { name: 'issuer', sign: signed(open, 'v2', impostor), refused: ['SignatureInvalid', `issuer "${impostor.iss}"`] },
     {
       name: 'digest',
@@ -155,12 +158,14 @@ test('only what the real cosign signed or attested as a listed identity is writt
   const trustedRoots = [{ content: readFileSync(open.rootFile, 'utf8') }, { file: rootsFile }];
   const chart = await renderChart({ config: { trustedRoots } });
   writeFileSync(config, chart.find(({ data }) => data?.['config.yaml']).data['config.yaml']);
-  writeFileSync(rootsFile, `${JSON.stringify(closed.root)}\n`);
+  writeFileSync(rootsFile, `${JSON.stringify(closed.root)}\n${JSON.stringify(tiled.root)}\n`);
   await site.controller({ args: ['--config', config] });
   for (const { name, refused } of rows) {
     const status = await site.statusOf(name, ({ phase }) => phase === 'NoPods' || phase === 'Blocked');
     const expected = refused ? { reason: refused[0], cause: expect.stringContaining(refused[1]) } : { phase: 'NoPods' };
     expect(status, `${name}: ${status.cause}`).toMatchObject(expected);
+    // Only there would it help to list the signer.
+    if (refused) expect(status.fix.includes('add it to'), name).toBe(['identity', 'issuer'].includes(name));
     expect(await site.imageOf(name)).toBe(refused ? site.image(`${name}:old`) : pushed[name].pinned);
   }
 

@@ -6,21 +6,24 @@ import { identityToken, serveAuthority, sigstoreAuthority } from './sigstore.ts'
 
 /**
  * What the real cosign can sign with no key, against an authority of the test's own. Each service is named, so none of
- * its public defaults applies. `v3` goes by a signing config, as cosign 3 does by default.
+ * its public defaults applies. `v3` goes by a signing config, as cosign 3 does by default, and logs to
+ * the version of Rekor that `rekor` names.
  */
-export async function cosignKeyless(site, name: string, services = {}) {
+export async function cosignKeyless(site, name: string, { rekor = 1, ...services } = {}) {
   const cosign = cosignIn(site);
   const authority = await sigstoreAuthority(services);
   const { url, close } = await serveAuthority(authority);
   site.onClose(close);
   const { root } = authority;
   const [hasLog, hasTimestamps] = [root.tlogs.length > 0, root.timestampAuthorities.length > 0];
-  const service = (url: string) => [{ url, majorApiVersion: 1, validFor: { start: '2020-01-01T00:00:00Z' } }];
+  const service = (url: string, majorApiVersion = 1) => [
+    { url, majorApiVersion, validFor: { start: '2020-01-01T00:00:00Z' } },
+  ];
   const signingConfig = {
     mediaType: 'application/vnd.dev.sigstore.signingconfig.v0.2+json',
     caUrls: service(url),
     oidcUrls: service(url),
-    ...(hasLog && { rekorTlogUrls: service(url), rekorTlogConfig: { selector: 'ANY' } }),
+    ...(hasLog && { rekorTlogUrls: service(url, rekor), rekorTlogConfig: { selector: 'ANY' } }),
     ...(hasTimestamps && { tsaUrls: service(`${url}/api/v1/timestamp`), tsaConfig: { selector: 'ANY' } }),
   };
   const [rootFile, configFile] = ['root', 'config'].map((part) => join(site.folder, `${name}-${part}.json`));

@@ -2,6 +2,7 @@ import { createHash, createPublicKey, generateKeyPairSync, X509Certificate } fro
 import { buffer } from 'node:stream/consumers';
 import { ASN1Obj } from '@sigstore/core';
 import { fulcioHandler, initializeCA, initializeCTLog, initializeTLog, initializeTSA } from '@sigstore/mock';
+import { rekorV2, storedEntryV2 } from './rekor-v2.ts';
 import { serve } from './servers.ts';
 
 const logUrl = 'https://rekor.example.com';
@@ -36,11 +37,30 @@ export const slsa02 = (uri = 'git+https://github.com/acme/shop@refs/heads/main')
   invocation: { configSource: { uri } },
 });
 
-/** A Sigstore in this process, and its trusted root. `clock` is the time by its log and its timestamp authority. */
+/** Rekor v1's answer, as a bundle has it. */
+function asBundleEntry({ kind, apiVersion }, { body, logID, logIndex, integratedTime, verification }) {
+  const { inclusionProof: proof, signedEntryTimestamp } = verification;
+  const rootHash = base64(Buffer.from(proof.rootHash, 'hex'));
+  return {
+    logIndex,
+    logId: { keyId: base64(Buffer.from(logID, 'hex')) },
+    kindVersion: { kind, version: apiVersion },
+    integratedTime,
+    inclusionPromise: { signedEntryTimestamp },
+    inclusionProof: { ...proof, rootHash, checkpoint: { envelope: proof.checkpoint } },
+    canonicalizedBody: body,
+  };
+}
+
+/**
+ * A Sigstore in this process, and its trusted root. Its log is a Rekor of each version. `clock` is the time by Rekor v1
+ * and by its timestamp authority.
+ */
 export async function sigstoreAuthority({ log = true, timestamps = true, certificateLog = true, clock } = {}) {
   const ctLog = certificateLog ? await initializeCTLog(newKeyPair()) : undefined;
   const ca = await initializeCA(newKeyPair(), ctLog);
   const tlog = await initializeTLog(logUrl, newKeyPair(), clock);
+  const tlogV2 = rekorV2();
   const tsa = await initializeTSA(newKeyPair(), clock);
   const validFor = { start: '2020-01-01T00:00:00Z' };
   const chainOf = (...chain) => ({
@@ -57,7 +77,7 @@ export async function sigstoreAuthority({ log = true, timestamps = true, certifi
     root: {
       mediaType: 'application/vnd.dev.sigstore.trustedroot+json;version=0.1',
       certificateAuthorities: [chainOf(ca.rootCertificate)],
-      tlogs: log ? [logOf(tlog)] : [],
+      tlogs: log ? [logOf(tlog), tlogV2.instance] : [],
       ctlogs: ctLog ? [logOf(ctLog)] : [],
       timestampAuthorities: timestamps ? [chainOf(tsa.intCertificate, tsa.rootCertificate)] : [],
     },
@@ -72,13 +92,17 @@ export async function sigstoreAuthority({ log = true, timestamps = true, certifi
       return certificates.map((pem) => new X509Certificate(pem).toString());
     },
     log: (entry) => tlog.log(entry),
+    /** Logs it, and gives the entry as a bundle has it. */
+    async bundleEntry(entry, rekor: 1 | 2) {
+      return rekor === 2 ? tlogV2.log(entry) : asBundleEntry(entry, Object.values(await tlog.log(entry))[0]);
+    },
     timestamp: (artifactHash: Buffer, certReq = false) =>
       tsa.timestamp({ artifactHash, hashAlgorithmOID: sha256Oid, nonce: 1, policyOID: '1.2.3', certReq }),
   };
 }
 
 /** Rekor keeps an envelope's hashes and signatures in place of the envelope. */
-export function storedEntry(proposed) {
+function storedEntry(proposed) {
   if (proposed.kind !== 'dsse') return proposed;
   const { envelope, verifiers } = proposed.spec.proposedContent;
   const { payload, signatures } = JSON.parse(envelope);
@@ -111,6 +135,9 @@ export function serveAuthority(authority) {
     async '/api/v1/log/entries'(body) {
       const entries = await authority.log(storedEntry(JSON.parse(body)));
       return [201, 'application/json', JSON.stringify(entries), { etag: Object.keys(entries)[0] }];
+    },
+    async '/api/v2/log/entries'(body) {
+      return [201, 'application/json', JSON.stringify(await authority.bundleEntry(storedEntryV2(JSON.parse(body)), 2))];
     },
     async '/api/v1/timestamp'(body) {
       const [, messageImprint] = ASN1Obj.parseBuffer(body).subs;

@@ -75,7 +75,7 @@ function readAnnotations(
 }
 
 /** What a bundle holds besides its content. */
-export function materialOf(bundle: unknown): Pick<Evidence, 'certificate' | 'logEntries' | 'timestamps'> {
+function materialOf(bundle: unknown): Pick<Evidence, 'certificate' | 'logEntries' | 'timestamps'> {
   const mediaType = textAt(bundle, 'mediaType') ?? '';
   if (!knownBundle.test(mediaType)) throw new Error(`its media type is ${mediaType || 'missing'}`);
   const { content, tlogEntries, timestampVerificationData } = bundleFromJSON(bundle).verificationMaterial;
