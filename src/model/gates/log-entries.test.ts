@@ -101,7 +101,9 @@ describe.each(kinds)('$kind of Rekor v$rekor, in the form $form', ({ kind, rekor
     test('needs a timestamp, whatever time it states', async () => {
       const logged = { ...(await authority.bundleEntry(entry, rekor)), integratedTime: Math.floor(Date.now() / 1000) };
       expect(await judge(asBundle(own, logged))).toEqual(refused('invalid', 'proves when it was made'));
-      expect(await judge(asBundle(own, logged, stranger))).toMatchObject({ sentence: expect.stringContaining('its timestamp') });
+      expect(await judge(asBundle(own, logged, stranger))).toMatchObject({
+        sentence: expect.stringContaining('its timestamp'),
+      });
     });
 });
 
