@@ -7,6 +7,7 @@ import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import { baseNameOf, shortDigests, withoutDigest } from '../../model/image/reference.ts';
 import type { Observation, Source } from '../../ports/target.ts';
 import { slotsFedBy, trackImages } from '../../rollout/sources.ts';
+import { entryNamer } from './entry-names.ts';
 
 /** Turns an image for each place into entries of `spec.images` that reach those places, and no other. */
 
@@ -18,11 +19,9 @@ export interface EntryChoice {
 
 /** `at` is what the flags narrow the target to. */
 export function entryChoices(places: readonly PromotedPlace[], observation: Observation, at?: Place): EntryChoice[] {
-  const names = new Set<string>();
+  const nameEntry = entryNamer();
   return [...groupBy(places, ({ image }) => image)].map(([image, own], position) => {
-    const last = baseNameOf(image);
-    const name = names.has(last) ? `${last}-${position + 1}` : last;
-    names.add(name);
+    const name = nameEntry(baseNameOf(image), position);
     const [{ source }] = own;
     const containers = unique(own.flatMap((one) => slotsFedBy(one.source, observation)).map(({ slot }) => slot.name));
     const ways: Partial<ImageSpec>[] = [

@@ -12,6 +12,7 @@ import type { PreflightCheck } from '../../model/api/waivers.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { type GroupOptions, parseGroup, parseTarget, readDocuments } from '../session.ts';
+import { entryNamer } from './entry-names.ts';
 import { type ReleaseOptions, withReleaseFlags } from './release-flags.ts';
 import type { SelectionOptions } from './selection.ts';
 import { selectionOf } from './selection.ts';
@@ -114,12 +115,11 @@ async function imagesOf(references: string[], flags: RolloutOptions): Promise<Im
   if (flags.replaces !== undefined && references.length !== 1)
     throw invalidArgument('--replaces goes with one image.', 'Name the image that takes its place, and no other.');
   if (references.length === 0) return [{ name: '', image: '', ...shared }];
-  const names = new Set<string>();
+  const nameEntry = entryNamer();
   return references.map((argument, position) => {
     const [, container, image = argument] = /^([a-z0-9-]+)=(.*)$/.exec(argument) ?? [];
     const last = container ?? parseReference(image).repository.split('/').at(-1) ?? '';
-    const name = names.has(last) ? `${last}-${position + 1}` : last;
-    names.add(name);
+    const name = nameEntry(last, position);
     // Targets tell entries apart by their place, so each has its own.
     return { name, image, ...shared, at: container ? { containers: [container] } : placeOf(flags) };
   });
