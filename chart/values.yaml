@@ -51,6 +51,8 @@ rbac:
   clusterScoped: true
   # Let the built-in view, edit and admin roles cover Landfall's namespaced kinds.
   aggregate: true
+  # Who may list the freezes in Landfall's namespace, so that those hold their commands. Each is a RoleBinding's subject.
+  freezeReaders: []
   # More rules, in the namespaces that are served.
   extraRules: []
 

@@ -136,8 +136,11 @@ roleRef:
   kind: {{ $kind }}
   name: {{ .name }}
 subjects:
+{{- if .subjects }}{{ toYaml .subjects | nindent 2 }}
+{{- else }}
   - kind: ServiceAccount
     name: {{ .account }}
     namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
 {{- end }}
 {{- end }}

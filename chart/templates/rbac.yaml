@@ -23,6 +23,10 @@
 {{- include "landfall.grant" (merge (dict "name" $global "namespace" .Values.watchNamespace "rules" $rules.served) $to) }}
 {{- include "landfall.grant" (merge (dict "name" (printf "%s.home" $global) "namespace" .Release.Namespace "rules" $rules.home) $to) }}
 {{- include "landfall.grant" (merge (dict "name" (printf "%s.argocd" $global) "namespace" (dig "argocd" "namespace" (.Values.watchNamespace | default "argocd") .Values.config) "rules" $rules.argocd) $to) }}
+{{- with .Values.rbac.freezeReaders }}
+{{- $list := list (dict "apiGroups" (list "landfall.dev") "resources" (list "rolloutfreezes") "verbs" (list "list")) }}
+{{- include "landfall.grant" (merge (dict "name" (printf "%s.freeze-reader" $global) "namespace" $.Release.Namespace "rules" $list "subjects" .) $to) }}
+{{- end }}
 
 {{- if or .Values.rbac.clusterScoped (not .Values.watchNamespace) }}
 {{- include "landfall.grant" (merge (dict "name" (printf "%s.cluster" $global) "rules" $rules.cluster) $to) }}

@@ -59,6 +59,10 @@ const valuesSchema = z.object({
       true,
     ),
     aggregate: flag("Let the built-in view, edit and admin roles cover Landfall's namespaced kinds.", true),
+    freezeReaders: list(
+      "Who may list the freezes in Landfall's namespace, so that those hold their commands. Each is a RoleBinding's subject.",
+      piece,
+    ),
     extraRules: list('More rules, in the namespaces that are served.', piece),
   }),
   serviceAccount: section("The controller's account.", { annotations: labels("Such as a cloud's workload identity.") }),

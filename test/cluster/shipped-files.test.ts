@@ -64,6 +64,12 @@ test('by default nothing optional is installed, and no Secret can be listed', as
   expect(rights.home).toContain('update leases coordination.k8s.io');
 });
 
+test("a freeze reader may list the freezes in the controller's namespace, and no more", async () => {
+  const freezeReaders = [{ kind: 'Group', name: 'ci' }];
+  const objects = await renderChart({ watchNamespace: 'shop', rbac: { freezeReaders } });
+  expect(rightsOf(objects, 'ci')).toEqual({ home: ['list rolloutfreezes landfall.dev'] });
+});
+
 test('with one namespace, the cluster is only read, or not touched at all', async () => {
   const rights = rightsOf(await renderChart({ watchNamespace: 'shop' }));
   expect(rights.shop).toContain('get secrets');
