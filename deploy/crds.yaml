@@ -3176,7 +3176,7 @@ spec:
                           - key
                           - operator
                       description: Tests that must all pass.
-                  description: Narrows it by the labels of a rollout and of its target.
+                  description: Narrows it by the labels of a rollout, its target and the workloads that it moves.
                 namespaces:
                   minItems: 1
                   maxItems: 100

@@ -80,7 +80,7 @@ function templated(
 ): WorkloadKind {
   const { kind } = resource;
   const readWorkload = async (object: WorkloadObject, read: Reader): Promise<Workload> => {
-    const { name, namespace = '' } = object.metadata;
+    const { name, namespace = '', labels } = object.metadata;
     const { selector, paused, strategy } = object.spec;
     const { owned, isCurrent } = await podsOf(object, await read.list(pods, namespace, selector), read);
     const live = owned.filter(isLive).sort(byName);
@@ -88,7 +88,7 @@ function templated(
     const outdated = isObserved(object) ? isCurrent && live.filter((pod) => !isCurrent(pod)) : live;
     const template = templateOf(object);
     return {
-      ...{ kind, namespace, name, template, selector, paused, pods: live, outdated },
+      ...{ kind, namespace, name, labels, template, selector, paused, pods: live, outdated },
       terminating: owned.filter(isTerminating),
       unfinished: progress({ kind, object, template, pods: live, outdated }),
       pullIsDowntime: kind !== 'Deployment' || strategy?.type === 'Recreate',
@@ -119,7 +119,7 @@ function isOfPresentTemplate(job: WorkloadObject, owner: WorkloadObject): boolea
 
 /** A CronJob or a Job, as the newest of these Jobs shows it. */
 async function readJobs(kind: string, owner: WorkloadObject, all: WorkloadObject[], read: Reader): Promise<Workload> {
-  const { name, namespace = '' } = owner.metadata;
+  const { name, namespace = '', labels } = owner.metadata;
   const endTime = (job: WorkloadObject): string => endOf(job)?.lastTransitionTime ?? '';
   const ended = all.filter(endOf).sort((a, b) => endTime(a).localeCompare(endTime(b)) || oldestFirst(a, b));
   const running = all.filter((job) => !endOf(job)).sort(oldestFirst);
@@ -127,7 +127,7 @@ async function readJobs(kind: string, owner: WorkloadObject, all: WorkloadObject
   const latest = [ended, running].flatMap((some) => some.findLast((job) => isOfPresentTemplate(job, owner)) ?? []);
   for (const job of latest.sort(oldestFirst)) evidence.set(job, await readJob(job, read));
   return {
-    ...{ kind, namespace, name, template: templateOf(owner), pods: [], terminating: [], outdated: [] },
+    ...{ kind, namespace, name, labels, template: templateOf(owner), pods: [], terminating: [], outdated: [] },
     ...[...evidence.values()].at(-1),
     jobs: [...ended, ...running].map((job) => ({
       uid: job.metadata.uid ?? '',

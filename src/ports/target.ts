@@ -13,6 +13,8 @@ export interface Source {
   id: string;
   /** In a group, the member that it belongs to. */
   member?: string;
+  /** Where its workload is or will be, for one that may not be among the observation's. */
+  namespace?: string;
   /** What it states now. */
   image: string;
   /** Who wrote that, if it is known. */

@@ -8,7 +8,8 @@ import type { Observation } from '../ports/target.ts';
 import { withObservations } from './conditions.ts';
 import type { Facts, ObservedTarget } from './facts.ts';
 import { intervalOf } from './interval.ts';
-import type { Pass, Ports, RolloutRequest } from './ports.ts';
+import type { Pass, Ports, Prospect, RolloutRequest } from './ports.ts';
+import { isMove } from './rules/earlier-versions.ts';
 import type { RolloutState } from './state.ts';
 import { stateFrom } from './stored-state.ts';
 
@@ -96,9 +97,21 @@ export class PassInProgress implements Pass {
     return withObservations(this.state, this.facts, this.#warnings, this.stored);
   }
 
+  prospect(): Prospect | undefined {
+    const { target, tracked } = this.facts;
+    if (!target || target instanceof Refusal) return undefined;
+    const { candidate, write } = this.state;
+    const waiting = candidate?.changes?.filter(isMove).map(({ source }) => source) ?? [];
+    if (waiting.length > 0) return { view: this, sourceIds: waiting, neighbours: candidate?.neighbours };
+    const images = !tracked || tracked instanceof Refusal ? [] : tracked.images;
+    const followed = images.flatMap(({ sources }) => sources.map(({ id }) => id));
+    const written = write?.changes?.map(({ source }) => source) ?? [];
+    return { view: this, sourceIds: [...followed, ...written], neighbours: write?.neighbours };
+  }
+
   async save(): Promise<Problem | undefined> {
     this.stored = this.status();
-    return this.ports.save(this.stored).catch((error: unknown) => {
+    return this.ports.save(this.stored, this.prospect()).catch((error: unknown) => {
       this.#saveError = error;
       throw error;
     });

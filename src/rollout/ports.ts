@@ -6,7 +6,7 @@ import type { OwnerReference, Secret } from '../model/api/objects.ts';
 import type { CheckSpec } from '../model/api/release-spec.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { Change, ImageStatus, ImageVersion, RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Change, ImageStatus, ImageVersion, Neighbour, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { TargetRef } from '../model/api/target.ts';
 import type { Steering } from '../model/commands/landfall.ts';
 import type { Sample } from '../model/release/samples.ts';
@@ -70,6 +70,22 @@ export interface Pass {
   lookup(image: Pick<ImageSpec, 'credentials'> & { isFresh?: boolean }): Lookup;
 }
 
+/** What a pass has observed, and the means to look further. */
+export type View = Pick<Pass, 'request' | 'ports'> & { observation: Observation & { isFresh?: boolean } };
+
+/** What an attempt moves, asked for or not. */
+export interface Moving {
+  changes?: readonly Change[];
+  neighbours?: readonly Neighbour[];
+}
+
+/** The write that waits, or else all that one could move. Absent where the target could not be observed. */
+export interface Prospect {
+  view: View;
+  sourceIds: string[];
+  neighbours?: readonly Neighbour[];
+}
+
 export interface Gate {
   /** May put an earlier version in place of the newest. Called for each image on each pass that resolves. */
   choose?(pass: Pass, image: DesiredImage): ImageVersion;
@@ -78,7 +94,9 @@ export interface Gate {
   /** It is also given the images that the write moves unasked. */
   coversNeighbours?: boolean;
   /** For a gate that can close at any time: asked again, past every cache, at the moment of the patch or push. */
-  recheck?(pass: Pass, changes: readonly Change[]): Promise<Hold | undefined>;
+  recheck?(pass: Pass, attempt: Moving): Promise<Hold | undefined>;
+  /** For a gate that cannot stop a merge: what it would hold the open pull request for. */
+  checkMerge?(pass: Pass, attempt: Moving): Promise<Hold | undefined>;
 }
 
 /** Warms nodes before the write. */
@@ -104,6 +122,6 @@ export interface Ports {
   /** The controls and generation that the API server has now. `undefined` once the resource is being deleted. */
   latestRequest?(): Promise<Pick<RolloutRequest, 'controls' | 'generation'> | undefined>;
   /** The write waits for this, so that a crash leaves a record of it. Gives a problem where a part was not stored. */
-  save(status: RolloutStatus): Promise<Problem | undefined>;
+  save(status: RolloutStatus, prospect?: Prospect): Promise<Problem | undefined>;
   now(): number;
 }

@@ -7,7 +7,7 @@ import type { Action, Facts, Prepared } from './facts.ts';
 import { intervalOf } from './interval.ts';
 import { nextMove } from './next-move.ts';
 import { PassInProgress } from './pass.ts';
-import type { Ports, RolloutRequest } from './ports.ts';
+import type { Ports, Prospect, RolloutRequest } from './ports.ts';
 import { inspectPods, observeTarget } from './steps/observe.ts';
 import { checkSaved, prepare } from './steps/prepare.ts';
 import { resolveImages } from './steps/resolve.ts';
@@ -20,6 +20,7 @@ export interface StepResult {
   wakeAt: number;
   /** Set when a step would change nothing before `dueAt`, so long as these answers and all that was read stay. */
   settled?: { polls: Poll[]; dueAt?: number };
+  prospect?: Prospect;
 }
 
 /** Far more than a pass needs. Rules that undo each other must not hold the event loop. */
@@ -106,5 +107,5 @@ export async function step(
   const wakeAt = Math.min(dueAt, now + 2 * intervalOf(request), ...polls.map(({ staleAt }) => staleAt));
   const isWell = ['Ready', 'Running', 'Resolved'].every((type) => isTrue(state.conditions, type));
   const isSettled = isWell && polls.length > 0 && pass.observation.cluster.api === pass.ports.cluster.api;
-  return { state, wakeAt, settled: isSettled ? { polls, dueAt } : undefined };
+  return { state, wakeAt, settled: isSettled ? { polls, dueAt } : undefined, prospect: pass.prospect() };
 }

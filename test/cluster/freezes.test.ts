@@ -120,10 +120,16 @@ test('a command respects a freeze that it can read, and says when it cannot', as
   const rollout = (KUBECONFIG, ...args) => site.start(['rollout', 'deploy/api', ...args], { env: { KUBECONFIG } }).done;
   const held = await rollout(seeing, first.pinned, '-o', 'json');
   expect([held.code, held.json.reason, await site.imageOf('api')]).toEqual([5, 'Frozen', site.image('api:old')]);
+  expect(held.stderr).toMatch(/Freezes in namespace landfall cannot be read.*--controller-namespace.*Grant the right/);
 
   await rollout(seeing, first.pinned, '--hotfix', '--reason', 'Bug 7');
   expect(await site.imageOf('api')).toBe(first.pinned);
   expect(await eventsOf(site)).toContainEqual(expect.stringMatching(/^HotfixRequested.*system:serviceaccount:.*Bug 7/));
+
+  await site.create(idle(site, 'member', { app: 'member' }));
+  await site.landfall('rollout', '-l', 'app=member', first.pinned, '--hotfix', '--reason', 'Bug 8');
+  const ofGroup = (await site.list('Event')).find(({ message }) => message.includes('Bug 8'));
+  expect(ofGroup.involvedObject).toMatchObject({ kind: 'Deployment', name: 'member' });
 
   expect((await rollout(blind, second.pinned)).stderr).toMatch(/Freezes in namespace \S+ cannot be read/);
   expect(await site.imageOf('api')).toBe(second.pinned);

@@ -31,6 +31,7 @@ test.each([
   [{ until: '2026-01-01' }, 'not after now'],
   [{ start: '2027-02-01', until: '2027-01-15' }, 'not after --start'],
   [{ selector: '' }, 'not a label selector'],
+  [{ selector: 'tier in (a b)' }, '-l is malformed'],
   [{ namespaces: [] }, '--namespaces is empty'],
   [{ namespaces: ['Shop'] }, 'namespaces[0]'],
   [{ namespaces: ['shop'], allNamespaces: true }, '-A covers'],

@@ -4,7 +4,7 @@ import { invalidArgument } from '../../base/problem.ts';
 import { parseTypedTime } from '../../base/typed-time.ts';
 import { validate } from '../../model/api/fields.ts';
 import { type FreezeSpec, freezeSpecSchema } from '../../model/api/freeze.ts';
-import { formatSelector, parseSelector } from '../../model/api/selector.ts';
+import { formatSelector, parseSelector, requirementsOf, selectorFault } from '../../model/api/selector.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
 import { requireReason } from './switches.ts';
 
@@ -33,9 +33,7 @@ export function reachOf({ selector, namespaces, allNamespaces }: FreezeOptions):
 
 /** Equal for two that cover the same, however each is spelled. */
 export function reachKey({ selector, namespaces = [] }: Reach): string {
-  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
-  const labels = Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] }));
-  const tests = [...labels, ...matchExpressions].map((test) =>
+  const tests = requirementsOf(selector ?? {}).map((test) =>
     formatSelector({ matchExpressions: [{ ...test, values: test.values?.toSorted() }] }),
   );
   return [...tests.sort(), ...namespaces.map((name) => `in ${name}`).sort()].join(';');
@@ -58,7 +56,10 @@ function spanOf(flags: FreezeOptions, now: number): Pick<FreezeSpec, 'start' | '
 
 export function freezeSpecOf(flags: FreezeOptions, now: number): FreezeSpec {
   const reason = requireReason(flags.reason, 'A freeze');
-  return { reason, ...reachOf(flags), ...spanOf(flags, now), hotfixes: flags.hotfixes === false ? 'Deny' : 'Allow' };
+  const reach = reachOf(flags);
+  const fault = reach.selector && selectorFault(reach.selector);
+  if (fault) throw invalidArgument(`-l is malformed: ${fault}.`, 'Write it like app=api,tier!=test.');
+  return { reason, ...reach, ...spanOf(flags, now), hotfixes: flags.hotfixes === false ? 'Deny' : 'Allow' };
 }
 
 /** The same reach and start give the same name, so a second run changes the freeze and makes no other. */

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
-import { didYouMean, listed } from '../../base/text.ts';
+import { listed } from '../../base/text.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
 import { whole } from '../../clients/kube/resource.ts';
@@ -13,14 +13,14 @@ import * as landfall from '../../model/commands/landfall.ts';
 import {
   describeReach,
   describeRestriction,
+  describeStanding,
   freezeRestriction,
   hasEnded,
-  isAhead,
-  isInForce,
 } from '../../model/gates/freeze.ts';
 import { openSession } from '../session.ts';
 import { plain, printResult } from '../views/print.ts';
-import { type FreezeOptions, freezeName, freezeSpecOf, type Reach, reachKey, reachOf } from './freeze-spec.ts';
+import { type FreezeOptions, freezeName, freezeSpecOf, type Reach, reachOf } from './freeze-spec.ts';
+import { freezesMeant } from './freezes-meant.ts';
 import { controllerNamespaces, hasController, removeInOwnName } from './switches.ts';
 
 /** A freeze of other namespaces would hold nothing from anywhere but the controller's own, and nobody would notice. */
@@ -63,29 +63,11 @@ export async function freeze(_args: [], flags: FreezeOptions): Promise<number> {
   const lines = [
     `${describeFreeze(wanted, now)}${changed ? '' : ' Nothing was changed.'}`,
     ...replaced,
+    ...(spec.namespaces ? [`It holds a CI job only if that may list rolloutfreezes in namespace ${namespace}.`] : []),
     `To end it: ${landfall.unfreeze(namespace, name)}`,
   ];
   printResult(flags, { namespace, name, changed, message: lines.join(' '), spec }, () => lines.map(plain));
   return 0;
-}
-
-/** Ending the wrong freeze is worse than ending none, so nothing is guessed. */
-function freezesMeant(all: RolloutFreeze[], name: string | undefined, reach: Reach, now: number): RolloutFreeze[] {
-  const meant = all.filter(({ metadata, spec }) =>
-    name === undefined ? reachKey(spec) === reachKey(reach) && !isAhead(spec, now) : metadata.name === name,
-  );
-  const others = all.filter(({ spec }) => (name === undefined ? isInForce(spec, now) : !hasEnded(spec, now)));
-  const [other] = others;
-  if (meant.length > 0 || !other) return meant;
-  const { namespace = '' } = other.metadata;
-  const names = others.map(({ metadata }) => metadata.name);
-  const missing =
-    name === undefined
-      ? `No freeze in force has exactly this reach: ${describeReach({ ...other, spec: { reason: '', ...reach } })}.`
-      : `There is no RolloutFreeze ${name} in namespace ${namespace}.${didYouMean(name, names)}`;
-  const there = listed(others.map((one) => `${one.metadata.name} (${describeReach(one)})`));
-  const fix = `Name the one to end, like: ${landfall.unfreeze(namespace, other.metadata.name)}`;
-  throw invalidArgument(`${missing} The namespace has ${there}.`, fix);
 }
 
 export async function unfreeze([argument]: [string?], flags: FreezeOptions): Promise<number> {
@@ -99,12 +81,12 @@ export async function unfreeze([argument]: [string?], flags: FreezeOptions): Pro
   const meant = freezesMeant(items, name, reach, now);
   for (const one of meant) await removeInOwnName(api, rolloutFreezes, one);
   const removed = meant.map(({ metadata }) => metadata.name);
-  const left = items.filter((one) => !meant.includes(one) && isInForce(one.spec, now));
+  const left = items.filter((one) => !meant.includes(one) && !hasEnded(one.spec, now));
   const lines = [
     removed.length > 0
       ? `Removed RolloutFreeze ${listed(meant.map(({ metadata }) => keyOf(metadata)))}.`
       : `Namespace ${namespace} has no such freeze. Nothing was changed.`,
-    ...left.map((one) => describeRestriction(freezeRestriction(one))),
+    ...left.map((one) => describeStanding(one, now)),
   ];
   const result = { namespace, removed, changed: removed.length > 0, message: lines.join(' ') };
   printResult(flags, result, () => lines.map(plain));

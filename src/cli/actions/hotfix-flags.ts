@@ -16,5 +16,6 @@ export function freezeGateFor(api: KubeApi, namespace: string, flags: HotfixOpti
   if (!flags.hotfix && flags.reason !== undefined) throw invalidArgument('--reason goes with --hotfix.', 'Drop it.');
   const hotfix = flags.hotfix ? requireReason(flags.reason, '--hotfix') : undefined;
   const warn = (text: string): void => void process.stderr.write(`Warning: ${plain(text)}\n`);
-  return commandFreezeGate({ api, home: flags.controllerNamespace || namespace, hotfix, warn }, namespace);
+  const home = flags.controllerNamespace || namespace;
+  return commandFreezeGate({ api, home, homeFlag: '--controller-namespace', hotfix, warn });
 }

@@ -6,7 +6,7 @@ const actions = (): Promise<typeof import('../actions/freeze.ts')> => import('..
 
 function withReachFlags(command: Command): Command {
   return withOutputFlag(withClusterFlags(command))
-    .option('-l, --selector <labels>', 'only rollouts that have these labels, or whose target has')
+    .option('-l, --selector <labels>', 'only rollouts that have these labels, or whose target or workloads have')
     .option('-A, --all-namespaces', "every namespace, from the controller's")
     .option('--namespaces <names>', "these namespaces, such as shop,prod-*, from the controller's", commaSeparated);
 }

@@ -27,7 +27,7 @@ export const steeringCommands: CommandDefinition[] = [
   {
     name: 'suspend',
     summary: 'Stop an ImageRollout, or all of them, from writing',
-    examples: ['landfall suspend -n shop api', 'landfall suspend --all -n landfall-system --reason "Incident 42"'],
+    examples: ['landfall suspend -n shop api', 'landfall suspend --all -n landfall --reason "Incident 42"'],
     configure(command) {
       withFlags(command)
         .argument('[NAME]', 'the rollout')
@@ -42,7 +42,7 @@ export const steeringCommands: CommandDefinition[] = [
     examples: [
       'landfall resume -n shop api',
       'landfall resume -n shop api --retry',
-      'landfall resume --all -n landfall-system',
+      'landfall resume --all -n landfall',
     ],
     configure(command) {
       withFlags(command)

@@ -1,18 +1,10 @@
 import { groupBy } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
-import { listed, oneLine, sentence } from '../../base/text.ts';
+import { listed, oneLine } from '../../base/text.ts';
 import type { RolloutFreeze } from '../../model/api/freeze.ts';
-import { keyOf } from '../../model/api/objects.ts';
 import { describeRequester } from '../../model/api/requesters.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
-import {
-  describeReach,
-  describeRestriction,
-  freezeRestriction,
-  hasEnded,
-  isAhead,
-  isPause,
-} from '../../model/gates/freeze.ts';
+import { describeRestriction, describeStanding, hasEnded, isPause } from '../../model/gates/freeze.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { restrictionsOf } from '../../rollout/controls/restrictions.ts';
 import { plain, section } from './print.ts';
@@ -25,14 +17,6 @@ export function restrictionMarks(rollout: ImageRollout): string[] {
     ...(restrictions.some(isPause) && reason !== 'Paused' ? ['paused'] : []),
     ...(!restrictions.every(isPause) && reason !== 'Frozen' ? ['frozen'] : []),
   ];
-}
-
-function otherFreezeLine(freeze: RolloutFreeze, now: number): string {
-  const { metadata, spec } = freeze;
-  if (!isAhead(spec, now))
-    return `${describeRestriction(freezeRestriction(freeze))} It is for ${describeReach(freeze)}.`;
-  const span = `from ${spec.start}${spec.until ? ` until ${spec.until}` : ''}`;
-  return `RolloutFreeze ${keyOf(metadata)} will hold ${describeReach(freeze)} ${span}: ${sentence(spec.reason)}`;
 }
 
 /** Each that covers one of the rollouts, once. Then the other `freezes`, which may hold a command, or lie ahead. */
@@ -49,7 +33,7 @@ export function restrictionLines(
     return `${describeRestriction(group[0].restriction)}${covered}`;
   });
   const others = freezes.filter(({ metadata, spec }) => !byUid.has(metadata.uid ?? '') && !hasEnded(spec, now));
-  return section('Freezes and the pause', [...covering, ...others.map((one) => otherFreezeLine(one, now))].map(plain));
+  return section('Freezes and the pause', [...covering, ...others.map((one) => describeStanding(one, now))].map(plain));
 }
 
 export function requestLines({ status }: ImageRollout, now: number): string[] {

@@ -6,12 +6,12 @@ import { trimBookkeeping } from './trim.ts';
 
 export type PauseSwitch = ConfigMap & Attributed;
 
-const keepingAsker =
+const keepingRequester =
   (field: 'spec' | 'data') =>
   <T extends Attributed>(object: T): T => ({ ...trimBookkeeping(object), requester: requesterOf(object, field) });
 
 export const rolloutFreezes = defineResource<RolloutFreeze>('landfall.dev/v1alpha1', 'RolloutFreeze', {
-  trim: keepingAsker('spec'),
+  trim: keepingRequester('spec'),
 });
 
-export const pauseSwitches = defineResource<PauseSwitch>('v1', 'ConfigMap', { trim: keepingAsker('data') });
+export const pauseSwitches = defineResource<PauseSwitch>('v1', 'ConfigMap', { trim: keepingRequester('data') });

@@ -16,6 +16,7 @@ import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { commandFreezeGate } from '../../rollout/gates/command-freezes.ts';
+import type { Gate } from '../../rollout/ports.ts';
 import { runRollout } from '../../rollout/run.ts';
 import { isGenerated } from './generated.ts';
 import { selectorOf } from './refs.ts';
@@ -61,7 +62,7 @@ function ownerOf({ metadata }: Application, rollouts: readonly ImageRollout[]): 
 }
 
 async function runOne(
-  options: PassOptions,
+  options: PassOptions & { gates: Gate[] },
   namespace: string,
   translation: Translation,
   spec: RolloutSpec,
@@ -74,9 +75,7 @@ async function runOne(
     deadline: Date.now() + 10 * minute,
   };
   const goOn = ({ phase }: RolloutStatus): boolean => phase === 'Progressing';
-  const warn = (warning: string): void => options.services.log.warn({ warning }, 'freezes not applied');
-  const gates = [commandFreezeGate({ ...options, warn }, namespace)];
-  const status = await orRefusal(runRollout(request, { ...options, gates, goOn, onState: () => undefined }));
+  const status = await orRefusal(runRollout(request, { ...options, goOn, onState: () => undefined }));
   return status instanceof Refusal ? { phase: 'Blocked', ...status.problem } : status;
 }
 
@@ -93,6 +92,8 @@ export async function runOnePass(options: PassOptions): Promise<PassResult> {
   const stored = (await serves(api, imageRollouts)) ? (await api.list(imageRollouts, { namespace: scope })).items : [];
   const rivals = stored.filter((rollout) => settings.mode === 'once' || !isGenerated(rollout));
   const selectors = updaters.map(selectorOf);
+  const warn = (warning: string): void => options.services.log.warn({ warning }, 'freezes not applied');
+  const gates = [commandFreezeGate({ ...options, homeFlag: '--lease-namespace', lacksHotfixes: true, warn })];
   const queue = new PQueue({ concurrency: atOnce[settings.mode] });
   const results = await queue.addAll(
     apps.map((app) => async (): Promise<ApplicationResult[]> => {
@@ -102,7 +103,9 @@ export async function runOnePass(options: PassOptions): Promise<PassResult> {
       const { spec, notes } = translation;
       if (!spec) return notes.length > 0 ? [{ ...translation, namespace, name, status: { warnings: notes } }] : [];
       const owner = ownerOf(app, rivals);
-      const status = owner ? { phase: 'Blocked', ...owner } : await runOne(options, namespace, translation, spec);
+      const status = owner
+        ? { phase: 'Blocked', ...owner }
+        : await runOne({ ...options, gates }, namespace, translation, spec);
       return [{ ...translation, namespace, name, status }];
     }),
   );

@@ -1,12 +1,14 @@
 import { uniqueBy } from '../../base/collections.ts';
+import { ifAvailable } from '../../base/problem.ts';
 import { imageRollouts, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import type { Labels } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
-import { isPause } from '../../model/gates/freeze.ts';
+import { freezeRestriction, isInForce, isPause, selectorOf } from '../../model/gates/freeze.ts';
 import { restrictionsOf } from '../../rollout/controls/restrictions.ts';
-import { coveringFreezes, labelsOf } from '../../rollout/gates/covering-freezes.ts';
+import { coveringFreezes, namespacesOf } from '../../rollout/gates/covering-freezes.ts';
 import { freezeGate, isNamedAsHotfix } from '../../rollout/gates/freeze.ts';
+import { type Footprint, placesOf } from '../../rollout/gates/freeze-places.ts';
 import type { Pass } from '../../rollout/ports.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Freezes } from './freezes.ts';
@@ -23,48 +25,50 @@ async function rolloutOf({ request: { namespace, owner }, ports }: Pass): Promis
   return ports.cluster.read.get(imageRollouts, { namespace, name: owner.name });
 }
 
-async function labelsInPass(pass: Pass): Promise<Labels[]> {
-  const { request, ports } = pass;
-  const { namespace, owner } = request;
+async function ownLabels(pass: Pass): Promise<Labels | undefined> {
+  const { namespace, owner } = pass.request;
   const own = await (owner?.kind === managedApps.kind
-    ? ports.cluster.read.get(managedApps, { namespace, name: owner.name })
+    ? pass.ports.cluster.read.get(managedApps, { namespace, name: owner.name })
     : rolloutOf(pass));
-  return labelsOf(request, ports, own?.metadata.labels);
+  return own?.metadata.labels;
 }
 
 function gateOf(freezes: Freezes, home: string): RestrictingGate {
-  const covering = async (pass: Pass, isFresh: boolean): Promise<Restriction[]> => {
-    const { request, ports } = pass;
-    const { namespace } = request;
-    const watched = freezes.watched(namespace, ports.cluster);
-    const near = isFresh ? await freezes.fresh(namespace) : watched;
-    const found = await coveringFreezes(near, { namespace, home, now: ports.now(), labels: () => labelsInPass(pass) });
-    const { denial } = freezes;
+  const covering = async (pass: Pass, footprint: Footprint, isFresh: boolean): Promise<Restriction[]> => {
+    const { cluster, now } = pass.ports;
+    const places = placesOf(footprint, await ownLabels(pass));
+    const namespaces = namespacesOf(places);
+    await freezes.reachInto(namespaces);
+    const watched = freezes.watched(namespaces, cluster);
+    const near = isFresh ? await freezes.fresh(namespaces) : watched;
+    const found = await coveringFreezes(near, { places, home, now: now() });
+    const denial = freezes.denialIn(namespaces);
     if (!denial) return found;
     pass.warn({ ...denial, cause: `The controller may not read freezes, so no new one holds. ${denial.cause}` });
     return withKnown(found, await rolloutOf(pass));
   };
+  const stands = ({ namespace, uid }: Restriction): boolean =>
+    freezes.watchedIn(namespace).some(({ metadata, spec }) => metadata.uid === uid && isInForce(spec, Date.now()));
   return {
     ...freezeGate({ covering, isHotfix: isNamedAsHotfix }),
     removals: freezes.removals,
+    stands,
 
-    async restrictions(rollout, cluster, labels) {
-      const { namespace = '' } = rollout.metadata;
-      const near = freezes.watched(namespace, cluster);
-      const subject = { namespace, home, now: Date.now(), labels };
-      try {
-        const found = await coveringFreezes(near, subject);
-        return freezes.denial ? withKnown(found, rollout) : found;
-      } catch {
-        // The target cannot be read, which the pass reports. Until it can, selectors are taken to choose as they did.
-        const known = withKnown([], rollout).map(({ uid }) => uid);
-        const certain = near.flatMap((freeze) =>
-          !freeze.spec.selector || known.includes(freeze.metadata.uid ?? '')
-            ? { ...freeze, spec: { ...freeze.spec, selector: undefined } }
-            : [],
-        );
-        return coveringFreezes(certain, subject);
-      }
+    async restrictions(rollout, cluster, { places, isComplete }) {
+      const known = withKnown([], rollout);
+      const knownIn = known.map(({ namespace }) => namespace);
+      // A new leader has yet to look into the namespaces that it does not serve.
+      await ifAvailable(freezes.reachInto(knownIn));
+      const namespaces = [...namespacesOf(places), ...knownIn];
+      const near = freezes.watched(namespaces, cluster);
+      const subject = { places, home, now: Date.now() };
+      const judged = await coveringFreezes(near, subject).catch(() => undefined);
+      const plain = near.filter((freeze) => !selectorOf(freeze));
+      const found = judged ?? (await coveringFreezes(plain, subject));
+      // The target cannot be read, which the pass reports. Until it can, a freeze is taken to cover it as it did.
+      const kept = isComplete && judged ? [] : near.map(freezeRestriction).filter(stands);
+      const all = [...found, ...kept.filter(({ uid }) => known.some((one) => one.uid === uid))];
+      return withKnown(all, freezes.denialIn(namespaces) ? rollout : undefined);
     },
   };
 }

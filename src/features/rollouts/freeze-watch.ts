@@ -22,12 +22,15 @@ export class FreezeWatch {
   #informer: Informer<RolloutFreeze> | undefined;
   #starting: Promise<void> | undefined;
   #retry: NodeJS.Timeout | undefined;
+  #hasFailed = false;
   #isStopped = false;
 
   constructor(
     private readonly runtime: Runtime,
     readonly namespace: string | undefined,
     private readonly handlers: FreezeHandlers,
+    /** `isOnDemand`: after a refusal it tries again only when it is asked to, so that it costs nothing while idle. */
+    private readonly options: { isOnDemand?: boolean } = {},
   ) {}
 
   get isWatching(): boolean {
@@ -39,7 +42,7 @@ export class FreezeWatch {
     if (this.#informer || this.#isStopped) return Promise.resolve();
     this.#starting ??= this.#tryToWatch().finally(() => {
       this.#starting = undefined;
-      if (!this.#informer) this.#tryAgainLater();
+      if (!this.#informer && !this.options.isOnDemand) this.#tryAgainLater();
     });
     return this.#starting;
   }
@@ -75,8 +78,9 @@ export class FreezeWatch {
       if (!hasStatus(error, 403, 404)) throw error;
       // RBAC refuses a kind that is not installed, too.
       const isDenied = error.status === 403 && (await serves(api, rolloutFreezes));
-      const isNews = !this.#retry || isDenied !== (this.denial !== undefined);
+      const isNews = !this.#hasFailed || isDenied !== (this.denial !== undefined);
       if (isNews) services.log.warn({ error: error.problem.cause, fix: error.problem.fix }, 'freezes cannot be read');
+      this.#hasFailed = true;
       this.denial = isDenied ? error.problem : undefined;
       return;
     }

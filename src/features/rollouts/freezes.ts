@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { unique } from '../../base/collections.ts';
+import { getOrCreate, unique } from '../../base/collections.ts';
 import { hour, timerDelay } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { SharedRead } from '../../base/shared-read.ts';
@@ -8,7 +8,7 @@ import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
 import type { RolloutFreeze } from '../../model/api/freeze.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import { unknownUser } from '../../model/api/requesters.ts';
-import { hasEnded, isInForce, nextChange } from '../../model/gates/freeze.ts';
+import { hasEnded, isInForce, nextChange, selectorWarning } from '../../model/gates/freeze.ts';
 import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { FreezeWatch } from './freeze-watch.ts';
@@ -24,11 +24,12 @@ export class Freezes {
   readonly removals = new RemovalLog();
   readonly #served: FreezeWatch;
   readonly #home: FreezeWatch;
+  readonly #others = new Map<string, FreezeWatch>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   /** Those who ask while a read is under way share the next one, so that a fleet's writes cost few. */
   readonly #listings = new LRUCache<string, SharedRead<RolloutFreeze[]>>({
     max: 1000,
-    memoMethod: (namespace) => new SharedRead(() => this.#watchOf(namespace).fresh(namespace)),
+    memoMethod: (namespace) => new SharedRead(async () => (await this.#watchOf(namespace)?.fresh(namespace)) ?? []),
   });
 
   constructor(private readonly runtime: Runtime) {
@@ -49,7 +50,7 @@ export class Freezes {
     const { metrics } = this.runtime;
     const watches = unique([this.#served, this.#home]);
     this.runtime.onStop(() => {
-      for (const watch of watches) watch.stop();
+      for (const watch of [...watches, ...this.#others.values()]) watch.stop();
       for (const timer of this.#timers.values()) clearTimeout(timer);
     });
     await Promise.all(watches.map((watch) => watch.start()));
@@ -62,25 +63,59 @@ export class Freezes {
     ]);
   }
 
-  /** Why freezes that may exist are not seen. */
-  get denial(): Problem | undefined {
-    return this.#served.denial ?? this.#home.denial;
+  /** Why freezes that may exist there are not seen. */
+  denialIn(namespaces: readonly string[]): Problem | undefined {
+    return this.#withHome(namespaces)
+      .map((scope) => this.#watchOf(scope)?.denial)
+      .find(Boolean);
   }
 
-  /** Those of the namespace and of the controller's own. The reader is woken when they change. */
-  watched(namespace: string, { listener }: Cluster): RolloutFreeze[] {
+  /** Under `-n`, the freezes of another namespace are watched from the first write that would move a workload there. */
+  async reachInto(namespaces: readonly string[]): Promise<void> {
+    const unserved = namespaces.filter((scope) => this.#ownWatchOf(scope) === undefined);
+    await Promise.all(unserved.map((scope) => getOrCreate(this.#others, scope, () => this.#watchOther(scope)).start()));
+  }
+
+  /** Those of the namespaces and of the controller's own. The reader is woken when they change. */
+  watched(namespaces: readonly string[], { listener }: Cluster): RolloutFreeze[] {
+    const scopes = this.#withHome(namespaces);
     listener?.follow(everywhere);
-    listener?.follow(topicOf(namespace));
-    return unique([namespace, this.runtime.home]).flatMap((scope) => this.#watchOf(scope).watched(scope));
+    for (const namespace of namespaces) listener?.follow(topicOf(namespace));
+    return scopes.flatMap((scope) => this.watchedIn(scope));
   }
 
-  async fresh(namespace: string): Promise<RolloutFreeze[]> {
-    const scopes = unique([namespace, this.runtime.home]);
-    return (await Promise.all(scopes.map((scope) => this.#listings.memo(scope).get(0)))).flat();
+  watchedIn(namespace: string): RolloutFreeze[] {
+    return this.#watchOf(namespace)?.watched(namespace) ?? [];
   }
 
-  #watchOf(namespace: string): FreezeWatch {
-    return namespace === this.runtime.home ? this.#home : this.#served;
+  async fresh(namespaces: readonly string[]): Promise<RolloutFreeze[]> {
+    return (await Promise.all(this.#withHome(namespaces).map((scope) => this.#listings.memo(scope).get(0)))).flat();
+  }
+
+  #withHome(namespaces: readonly string[]): string[] {
+    return unique([...namespaces, this.runtime.home]);
+  }
+
+  #ownWatchOf(scope: string): FreezeWatch | undefined {
+    const { home, namespace = scope } = this.runtime;
+    if (scope === home) return this.#home;
+    return scope === namespace ? this.#served : undefined;
+  }
+
+  #watchOf(namespace: string): FreezeWatch | undefined {
+    return this.#ownWatchOf(namespace) ?? this.#others.get(namespace);
+  }
+
+  /** Its freezes are reported by whichever controller serves it. */
+  #watchOther(namespace: string): FreezeWatch {
+    const onChange = (before: RolloutFreeze | undefined, after: RolloutFreeze | undefined): void => {
+      if (before && before.metadata.uid !== after?.metadata.uid) this.removals.note(before);
+      this.#track(before, after);
+    };
+    const onStart = (freezes: RolloutFreeze[]): void => {
+      for (const freeze of freezes) this.#track(undefined, freeze);
+    };
+    return new FreezeWatch(this.runtime, namespace, { onChange, onStart }, { isOnDemand: true });
   }
 
   #changed(before: RolloutFreeze | undefined, after: RolloutFreeze | undefined, { isListed = false } = {}): void {
@@ -91,6 +126,10 @@ export class Freezes {
     }
     if (after && (isReplaced || before?.metadata.generation !== after.metadata.generation))
       this.#report(after, isListed);
+    this.#track(before, after);
+  }
+
+  #track(before: RolloutFreeze | undefined, after: RolloutFreeze | undefined): void {
     for (const freeze of [before, after]) if (freeze) this.#wake(freeze);
     const { metadata } = after ?? before ?? {};
     if (metadata) this.#schedule(keyOf(metadata), after);
@@ -103,11 +142,16 @@ export class Freezes {
     // Each new leader lists every freeze. One whose Event has expired must not look as if it were asked for now.
     const isOld = isListed && Date.now() - Date.parse(metadata.creationTimestamp ?? '') > hour;
     if (!isOld) reportRequest(this.runtime, rolloutFreezes, freeze, request);
+    const warn = (about: string, message: string): void => {
+      const change = `${about} ${metadata.generation}`;
+      this.runtime.recordEvent(rolloutFreezes, freeze, { type: 'Warning', reason: 'InvalidArgument', message, change });
+    };
+    const malformed = selectorWarning(freeze);
+    if (malformed) warn('selector', malformed);
     const { home } = this.runtime;
     if (metadata.namespace === home || !spec.namespaces?.some((name) => name !== metadata.namespace)) return;
     const message = `spec.namespaces reaches no namespace but ${metadata.namespace}. Only a freeze in the controller's namespace, ${home}, covers others.`;
-    const change = `reach ${metadata.generation}`;
-    this.runtime.recordEvent(rolloutFreezes, freeze, { type: 'Warning', reason: 'InvalidArgument', message, change });
+    warn('reach', message);
   }
 
   #wake({ metadata, spec }: RolloutFreeze): void {

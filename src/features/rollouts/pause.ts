@@ -8,6 +8,7 @@ import { keyOf } from '../../model/api/objects.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { pauseRestriction } from '../../model/gates/freeze.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
+import type { Pass } from '../../rollout/ports.ts';
 import type { Hold } from '../../rollout/state.ts';
 import { gauge } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
@@ -30,11 +31,13 @@ function pauseGate(
   };
   // Those who ask while a read is under way share the next one, so that a fleet's writes cost few.
   const fresh = new SharedRead(() => api.get(pauseSwitches, { namespace, name: pauseName }));
+  const check = async ({ ports, request }: Pass): Promise<Hold | undefined> => {
+    ports.cluster.listener?.follow(topic);
+    return request.spec.dryRun ? undefined : holdFor(watched());
+  };
   return {
-    async check({ ports, request }) {
-      ports.cluster.listener?.follow(topic);
-      return request.spec.dryRun ? undefined : holdFor(watched());
-    },
+    check,
+    checkMerge: check,
     recheck: async () => holdFor(await fresh.get(0)),
     removals,
 

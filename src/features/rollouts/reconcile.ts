@@ -1,18 +1,16 @@
 import { sameJson } from '../../base/json.ts';
-import type { Problem } from '../../base/problem.ts';
+import { ifAvailable, type Problem } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
-import type { ControlStatus } from '../../model/api/control-status.ts';
-import type { Labels } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
-import { labelsOf } from '../../rollout/gates/covering-freezes.ts';
+import { footprintOf, placesOf, rolloutPlace } from '../../rollout/gates/freeze-places.ts';
 import { intervalOf } from '../../rollout/interval.ts';
-import type { Ports, RolloutRequest } from '../../rollout/ports.ts';
+import type { Ports, Prospect, RolloutRequest } from '../../rollout/ports.ts';
 import { step } from '../../rollout/step.ts';
 import type { Requeue } from '../../runtime/queue.ts';
 import { restOn } from '../../runtime/rest.ts';
@@ -20,6 +18,7 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import type { Claims } from './claims.ts';
 import type { ReadMetadata } from './fresh-reads.ts';
 import { gatherControlStatus } from './requests.ts';
+import type { Whereabouts } from './restricting-gate.ts';
 
 export interface RolloutDriver {
   runtime: Runtime;
@@ -52,10 +51,15 @@ export async function reconcileRollout(
     conflictingRollout: await claims.conflictOf(rollout, cluster, services),
   };
   let stored = rollout;
-  let controlStatus: ControlStatus = {};
+  const whereabouts = async (prospect: Prospect | undefined): Promise<Whereabouts> => {
+    const footprint =
+      prospect && (await ifAvailable(footprintOf(prospect.view, prospect.sourceIds, prospect.neighbours)));
+    const places = footprint ? placesOf(footprint, metadata.labels) : [rolloutPlace(request, ports, metadata.labels)];
+    return { places, isComplete: footprint !== undefined };
+  };
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
-  const save = async (state: RolloutStatus): Promise<Problem | undefined> => {
-    const status = { ...state, ...controlStatus };
+  const save = async (state: RolloutStatus, prospect?: Prospect): Promise<Problem | undefined> => {
+    const status = { ...state, ...(await gatherControlStatus(runtime, stored, cluster, await whereabouts(prospect))) };
     if (sameJson(status, stored.status)) return undefined;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;
@@ -68,9 +72,7 @@ export async function reconcileRollout(
   const ports = assemble(request, { cluster, services, puller, prePull, gates, save, latestRequest });
   // A refusal to open them is for the step to report.
   ports.catch(() => undefined);
-  const labels = async (): Promise<Labels[]> => labelsOf(request, await ports, metadata.labels);
-  controlStatus = await gatherControlStatus(runtime, rollout, cluster, labels);
-  const { state, wakeAt, settled } = await step(request, rollout.status ?? {}, ports);
-  await save(state);
+  const { state, wakeAt, settled, prospect } = await step(request, rollout.status ?? {}, ports);
+  await save(state, prospect);
   return settled && !cluster.listener?.follows(unwatchedTopic) ? restOn(settled, intervalOf(request)) : wakeAt;
 }

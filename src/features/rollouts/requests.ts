@@ -4,31 +4,32 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { type Resource, whole } from '../../clients/kube/resource.ts';
 import type { ControlStatus, RecordedRequest } from '../../model/api/control-status.ts';
-import { type KubeObject, keyOf, type Labels } from '../../model/api/objects.ts';
+import { type KubeObject, keyOf } from '../../model/api/objects.ts';
 import { describeRequester } from '../../model/api/requesters.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { controlStatusOf, unattributedChanges } from '../../rollout/controls/record.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { isRestricting } from './restricting-gate.ts';
+import { isRestricting, type Whereabouts } from './restricting-gate.ts';
 
 /** The part of a rollout's status that says what people have asked of it. */
 export async function gatherControlStatus(
   { api, gates }: Runtime,
   rollout: ImageRollout,
   cluster: Cluster,
-  labels: () => Promise<Labels[]>,
+  where: Whereabouts,
 ): Promise<ControlStatus> {
   const restricting = gates.filter(isRestricting);
   const { added, removed } = unattributedChanges(rollout);
   const [untrimmed, restrictions] = await Promise.all([
     // The cache keeps no field managers, and a bare annotation is rare.
     added.length + removed.length > 0 ? ifAvailable(api.get(whole(imageRollouts), rollout.metadata)) : undefined,
-    Promise.all(restricting.map((gate) => gate.restrictions(rollout, cluster, labels))),
+    Promise.all(restricting.map((gate) => gate.restrictions(rollout, cluster, where))),
   ]);
   return controlStatusOf(rollout, {
     restrictions: restrictions.flat(),
     removedBy: (uid) => restricting.map(({ removals }) => removals.of(uid)).find(Boolean),
+    stands: (restriction) => restricting.some((gate) => gate.stands?.(restriction)),
     untrimmed: untrimmed?.metadata,
     now: Date.now(),
   });

@@ -15,7 +15,9 @@ const moment = (description: string): z.ZodOptional<z.ZodString> =>
 
 export const freezeSpecSchema = z.object({
   reason: text('Why. Each rollout that is held shows it.').min(1).max(500),
-  selector: labelSelectorSchema.describe('Narrows it by the labels of a rollout and of its target.').optional(),
+  selector: labelSelectorSchema
+    .describe('Narrows it by the labels of a rollout, its target and the workloads that it moves.')
+    .optional(),
   namespaces: z
     .array(
       text('A name, in which * stands for any text.')

@@ -156,12 +156,12 @@ function progress(facts: RolloutFacts, serving: Pod[]): Obstacle | undefined {
 /** An Argo Rollout, as the pods that serve or are about to. */
 export function rolloutWorkload(facts: RolloutFacts): Workload {
   const { rollout, template, pods } = facts;
-  const { name, namespace = '' } = rollout.metadata;
+  const { name, namespace = '', labels } = rollout.metadata;
   const live = pods.filter(isLive).sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
   const serving = live.filter((pod) => serves(pod, rollout));
   const isCurrent = (pod: Pod): boolean => hashOf(pod) === rollout.status?.currentPodHash;
   return {
-    ...{ kind: 'Rollout', namespace, name, template, pods: serving, isProgressive: true },
+    ...{ kind: 'Rollout', namespace, name, labels, template, pods: serving, isProgressive: true },
     outdated: isObserved(facts) ? serving.filter((pod) => !isCurrent(pod)) : serving,
     stable: stablePods(rollout, serving),
     retired: live.filter((pod) => !serving.includes(pod)),

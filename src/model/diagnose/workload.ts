@@ -1,6 +1,6 @@
 import type { Path } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
-import type { Container, ContainerStatus, LabelSelector, Pod, PodSpec, PodTemplate } from '../api/objects.ts';
+import type { Container, ContainerStatus, LabelSelector, Labels, Pod, PodSpec, PodTemplate } from '../api/objects.ts';
 import { isTrue } from '../api/objects.ts';
 import { baseNameOf, sameRepository, splitReference } from '../image/reference.ts';
 
@@ -60,6 +60,8 @@ export interface Workload {
   kind: string;
   namespace: string;
   name: string;
+  /** Its own, not its pods'. */
+  labels?: Labels;
   template: PodTemplate;
   /** Terminating, evicted and finished pods do not count, except for the pods that a Job completed. */
   pods: Pod[];

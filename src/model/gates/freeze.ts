@@ -2,9 +2,9 @@ import { isoTime } from '../../base/duration.ts';
 import { listed, sentence } from '../../base/text.ts';
 import type { Restriction } from '../api/control-status.ts';
 import type { Attributed, FreezeSpec, RolloutFreeze } from '../api/freeze.ts';
-import { keyOf, type Labels } from '../api/objects.ts';
+import { keyOf, type LabelSelector, type Labels } from '../api/objects.ts';
 import { boundedText, describeRequester, unknownUser } from '../api/requesters.ts';
-import { formatSelector, selects } from '../api/selector.ts';
+import { formatSelector, selectorFault, selects } from '../api/selector.ts';
 import { matchesAny } from '../select/glob.ts';
 
 type Span = Pick<FreezeSpec, 'start' | 'until'>;
@@ -25,9 +25,21 @@ export function reaches({ metadata, spec }: RolloutFreeze, namespace: string, ho
   return (metadata.namespace === namespace || metadata.namespace === home) && matchesAny(spec.namespaces, namespace);
 }
 
+/** Like a time that cannot be read, a malformed selector must not end a freeze. It narrows nothing. */
+export function selectorOf({ spec: { selector } }: RolloutFreeze): LabelSelector | undefined {
+  return selector && !selectorFault(selector) ? selector : undefined;
+}
+
+/** A sentence, for a selector that is malformed. */
+export function selectorWarning({ spec: { selector } }: RolloutFreeze): string | undefined {
+  const fault = selector && selectorFault(selector);
+  return fault && `spec.selector is malformed, so the freeze holds as if it had none: ${fault}.`;
+}
+
 /** `labels` has an entry for each object that is written to. They move together, so one that is frozen holds all. */
-export function selectsAny({ spec }: RolloutFreeze, labels: readonly Labels[]): boolean {
-  return !spec.selector || labels.some((ofOne) => selects(spec.selector, ofOne));
+export function selectsAny(freeze: RolloutFreeze, labels: readonly Labels[]): boolean {
+  const selector = selectorOf(freeze);
+  return !selector || labels.some((ofOne) => selects(selector, ofOne));
 }
 
 function restriction(kind: string, { metadata, requester }: Attributed, reason: string | undefined): Restriction {
@@ -38,8 +50,9 @@ function restriction(kind: string, { metadata, requester }: Attributed, reason: 
 export function freezeRestriction(freeze: RolloutFreeze): Restriction {
   const { reason, until = '', hotfixes } = freeze.spec;
   const end = Date.parse(until);
+  const warning = selectorWarning(freeze);
   return {
-    ...restriction('Freeze', freeze, reason),
+    ...restriction('Freeze', freeze, warning ? `${sentence(reason)} ${warning}` : reason),
     until: Number.isNaN(end) ? undefined : isoTime(end).replace('.000', ''),
     allowsHotfixes: hotfixes !== 'Deny',
   };
@@ -73,10 +86,19 @@ export function describeRestriction(restriction: Restriction): string {
 }
 
 /** `the rollouts with team=shop in namespace prod`. */
-export function describeReach({ metadata, spec }: RolloutFreeze): string {
-  const { selector, namespaces = [metadata.namespace ?? ''] } = spec;
-  const labels = formatSelector(selector);
+export function describeReach(freeze: RolloutFreeze): string {
+  const { namespaces = [freeze.metadata.namespace ?? ''] } = freeze.spec;
+  const labels = formatSelector(selectorOf(freeze));
   const named = `${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${listed(namespaces)}`;
   const where = namespaces.includes('*') ? 'every namespace that its controller serves' : named;
   return `${labels ? `the rollouts with ${labels}` : 'all rollouts'} in ${where}`;
+}
+
+/** What a freeze holds, or will hold once it begins. */
+export function describeStanding(freeze: RolloutFreeze, now: number): string {
+  const { metadata, spec } = freeze;
+  if (!isAhead(spec, now))
+    return `${describeRestriction(freezeRestriction(freeze))} It is for ${describeReach(freeze)}.`;
+  const span = `from ${spec.start}${spec.until ? ` until ${spec.until}` : ''}`;
+  return `RolloutFreeze ${keyOf(metadata)} will hold ${describeReach(freeze)} ${span}: ${sentence(spec.reason)}`;
 }

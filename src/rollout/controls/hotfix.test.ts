@@ -7,20 +7,26 @@ const version = (name, digest) => ({ name, image: `${name}@${digest}`, digest })
 const freeze = { kind: 'Freeze', namespace: 'shop', name: 'sale', by: 'ann', reason: 'Sale', allowsHotfixes: true };
 const pause = { kind: 'Pause', by: 'unknown' };
 
-function rollout(restrictions, { images = [version('api', a)], gates = undefined, annotations = {} } = {}) {
+function rollout(
+  restrictions,
+  { images = [version('api', a)], gates = undefined, annotations = {}, neighbours = [] } = {},
+) {
   const changes = images.map(({ name, image, digest }) => ({ name, from: 'old', to: image, digest }));
-  const attempt = { stage: 'gates', state: 'gated', problem: { reason: 'Frozen' }, images, changes };
+  const attempt = { stage: 'gates', state: 'gated', problem: { reason: 'Frozen' }, images, changes, neighbours };
   const status = { restrictions, attempt, images: images.map(({ name }) => ({ name })) };
   return { metadata: { namespace: 'shop', name: 'api', annotations }, spec: { gates }, status };
 }
 
 const manual = { gates: { approval: 'Manual' } };
 const two = { images: [version('api', a), version('web', b)] };
+const withNeighbour = { neighbours: [{ to: 'web:2', digest: b }] };
 
 test.each([
   ['what waits', rollout([freeze]), [], { hotfix: a }, 'It will be rolled out.'],
   ['what needs an approval too', rollout([freeze], manual), [], { hotfix: a, approve: a }, 'It will be rolled out.'],
   ['half a write', rollout([freeze], two), ['aaaaaaa'], { hotfix: a }, 'is a hotfix too'],
+  ['what moves a neighbour', rollout([freeze], withNeighbour), [], { hotfix: `${a},${b}` }, 'and web:2 as a hotfix'],
+  ['an image without its neighbour', rollout([freeze], withNeighbour), [a], { hotfix: a }, 'until web:2 is a hotfix'],
   ['ahead of its push', rollout([freeze]), [b], { hotfix: b }, 'does not wait for it now'],
   ['during the pause', rollout([pause, freeze]), [], { hotfix: a }, 'Nothing is written during the pause.'],
   ['with no freeze', rollout([]), [], { hotfix: a }, 'No freeze covers'],

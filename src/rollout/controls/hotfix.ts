@@ -3,19 +3,20 @@ import { Refusal } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
-import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests, withApprovals } from '../../model/gates/approval.ts';
 import { describeRestriction, isPause } from '../../model/gates/freeze.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import { isMove } from '../rules/earlier-versions.ts';
 import { stateFrom } from '../stored-state.ts';
-import { restrictionNotice, restrictionsOf } from './restrictions.ts';
+import { restrictionNotice, restrictionsOf, waitOrEnd } from './restrictions.ts';
 import { digestMeant, named, outlookOnceApproved, pendingVersions, type Steering, unchanged } from './steer.ts';
 
-/** A freeze also holds a digest that was written before, which needs no second approval. */
+/** A freeze also holds neighbours, and a digest that was written before, which need no approval. */
 function heldVersions(status: RolloutStatus): ImageVersion[] {
-  const changes = stateFrom(status).candidate?.changes?.filter(isMove) ?? [];
-  const moved = changes.flatMap(({ to, digest }) => (digest ? { image: to, digest } : []));
+  const { changes = [], neighbours = [] } = stateFrom(status).candidate ?? {};
+  const moved = [...changes.filter(isMove), ...neighbours].flatMap(({ to, digest }) =>
+    digest ? { image: to, digest } : [],
+  );
   return uniqueBy([...pendingVersions(status), ...moved], ({ digest = '' }) => digest);
 }
 
@@ -24,10 +25,7 @@ export function hotfixing(rollout: ImageRollout, given: readonly string[], reaso
   const { metadata, spec, status = {} } = rollout;
   const restrictions = restrictionsOf(rollout);
   const strict = restrictions.find((restriction) => !isPause(restriction) && !restriction.allowsHotfixes);
-  if (strict) {
-    const fix = `Wait for its end, or end it: ${landfall.unfreeze(strict.namespace, strict.name)}`;
-    throw new Refusal({ reason: 'Frozen', cause: describeRestriction(strict), fix });
-  }
+  if (strict) throw new Refusal({ reason: 'Frozen', cause: describeRestriction(strict), fix: waitOrEnd(strict) });
   const notice = restrictionNotice(restrictions);
   const held = heldVersions(status);
   const digests = unique(

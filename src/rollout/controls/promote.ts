@@ -11,7 +11,7 @@ import { digestsIn } from '../../model/release/proofs.ts';
 import { hasSameDigests, isDisplaced } from '../state.ts';
 import { stateFrom } from '../stored-state.ts';
 import { restrictionsOf } from './restrictions.ts';
-import type { Steering } from './steer.ts';
+import { type Steering, whyNothingIsWritten } from './steer.ts';
 
 /** `landfall promote`. It goes by what the rollout's status shows of its upstreams, which may be in other clusters. */
 
@@ -33,14 +33,10 @@ function upstreamsOf({ metadata, spec, status }: ImageRollout): [UpstreamStatus,
 }
 
 function outlookOf(rollout: ImageRollout): string {
-  const { metadata, spec } = rollout;
-  if (spec.dryRun) return 'Nothing is written, as the rollout is a dry run.';
-  if (spec.suspend || controlsOf(metadata.annotations).suspend === 'true')
-    return 'Nothing is written while the rollout is suspended.';
-  const { approval: _approval, ...others } = spec.gates ?? {};
+  const { approval: _approval, ...others } = rollout.spec.gates ?? {};
   const gates = Object.keys(others).map((gate) => `gates.${gate}`);
-  if (gates.length > 0) return `It must still pass ${listed(gates)}.`;
-  return restrictionsOf(rollout).length > 0 ? 'It is held for now.' : 'It will be rolled out.';
+  const onceFree = gates.length > 0 ? `It must still pass ${listed(gates)}.` : 'It will be rolled out.';
+  return whyNothingIsWritten(rollout, restrictionsOf(rollout)) ?? onceFree;
 }
 
 export function promotion(rollout: ImageRollout, { force, reason }: PromoteOptions): Steering {

@@ -20,10 +20,10 @@ class Story {
     return this.annotate({ ...set, 'asked-by': withNote(this.rollout, { set }, by, now) });
   }
 
-  look(restrictions = []) {
+  look(restrictions = [], isStanding = false) {
     Object.assign(
       this.rollout.status,
-      controlStatusOf(this.rollout, { restrictions, removedBy: () => undefined, now }),
+      controlStatusOf(this.rollout, { restrictions, removedBy: () => undefined, stands: () => isStanding, now }),
     );
     return this;
   }
@@ -135,3 +135,15 @@ test.each([
   const annotations = { [askedByAnnotation]: attribution('ann', { reason: 'Sale' }) };
   expect(requesterOf({ metadata: { annotations, managedFields }, spec: { reason } }, 'spec')).toEqual(requester);
 });
+
+test.each([
+  [true, 'It stands, but no longer covers this rollout.'],
+  [false, undefined],
+])(
+  'a freeze that ceases to cover a rollout is told from one that was removed: it stands is %s',
+  (isStanding, reason) => {
+    const sale = { kind: 'Freeze', namespace: 'shop', name: 'sale', uid: 'u', by: 'ann' };
+    const [last] = new Story().look([sale]).look([], isStanding).rollout.status.requests;
+    expect([last.event, last.reason]).toEqual(['unfreeze', reason]);
+  },
+);

@@ -94,7 +94,8 @@ function annotationRequests(rollout: ImageRollout, { untrimmed, now }: RecordFac
   return [...noted, ...unnoted];
 }
 
-function restrictionRequests(before: readonly Restriction[], { restrictions, removedBy, now }: RecordFacts): Request[] {
+function restrictionRequests(before: readonly Restriction[], facts: RecordFacts): Request[] {
+  const { restrictions, removedBy, stands, now } = facts;
   const ended = before
     .filter(({ uid }) => !restrictions.some((other) => other.uid === uid))
     .map((restriction): Request => {
@@ -102,6 +103,13 @@ function restrictionRequests(before: readonly Restriction[], { restrictions, rem
       const { until, by, manager } = restriction;
       // Whoever set the end time asked for this.
       if (until && hasEnded(restriction, now)) return { ...head, time: until, by, manager, reason: 'Its time was up.' };
+      if (stands(restriction))
+        return {
+          ...head,
+          time: isoTime(now),
+          by: unknownUser,
+          reason: 'It stands, but no longer covers this rollout.',
+        };
       return { ...head, time: isoTime(now), by: removedBy(restriction.uid) ?? unknownUser };
     });
   const begun = shown(restrictions)
@@ -123,6 +131,8 @@ export interface RecordFacts {
   restrictions: readonly Restriction[];
   /** Who removed the freeze or the pause switch with this UID, if that was seen. */
   removedBy(uid: string): string | undefined;
+  /** Whether it is still in force, for this rollout or for others. */
+  stands(restriction: Restriction): boolean;
   /** The rollout's metadata with its `managedFields`, where there are bare changes. */
   untrimmed?: ObjectMeta;
   now: number;

@@ -86,13 +86,24 @@ export function digestMeant(rollout: ImageRollout, given: string, pending: Image
   throw refusal('NothingToApprove', cause, command(rollout, 'status'));
 }
 
-/** `holding` are the restrictions that the write does not pass. */
-export function outlookOnceApproved({ metadata, spec, status = {} }: ImageRollout, holding: Restriction[]): string {
-  const { windows, minAge, signature, provenance } = spec.gates ?? {};
+/** What keeps a request from taking effect, whatever the gates say. `holding` are the restrictions that it does not pass. */
+export function whyNothingIsWritten(
+  { metadata, spec, status = {} }: ImageRollout,
+  holding: readonly Restriction[],
+): string | undefined {
+  if (spec.dryRun) return 'Nothing is written, as the rollout is a dry run.';
   if (spec.suspend || controlsOf(metadata.annotations).suspend === 'true')
     return 'Nothing is written while the rollout is suspended.';
   if (status.phase === 'Blocked') return `Nothing is written while the rollout is Blocked (${status.reason}).`;
   if (holding.length > 0) return `Nothing is written during the ${holding.some(isPause) ? 'pause' : 'freeze'}.`;
+  return undefined;
+}
+
+export function outlookOnceApproved(rollout: ImageRollout, holding: Restriction[]): string {
+  const { spec, status } = rollout;
+  const { windows, minAge, signature, provenance } = spec.gates ?? {};
+  const obstacle = whyNothingIsWritten(rollout, holding);
+  if (obstacle) return obstacle;
   const hold = holdOf(status);
   const isLastGate =
     hold === 'Frozen' || (!windows?.length && (hold === 'AwaitingApproval' || !(minAge || signature || provenance)));
@@ -122,7 +133,8 @@ export function approval(rollout: ImageRollout, given: readonly string[]): Steer
   if (digests.every((digest) => approvedDigests(approve).includes(digest)))
     return unchanged(`${what} is approved already.${notice}`);
   const lacking = pending.filter(({ digest }) => !isApproved(digest));
-  const isHotfix = pending.every(({ digest = '' }) => approvedDigests(hotfix).includes(digest));
+  const moving = [...pending, ...(stateFrom(status).candidate?.neighbours ?? [])];
+  const isHotfix = moving.every(({ digest = '' }) => approvedDigests(hotfix).includes(digest));
   const holding = restrictions.filter(({ allowsHotfixes }) => !(isHotfix && allowsHotfixes));
   const outlook = (): string => {
     if (!pending.some(({ digest = '' }) => digests.includes(digest)))

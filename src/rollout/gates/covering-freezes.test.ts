@@ -1,12 +1,15 @@
 import { expect, test } from 'vitest';
 import { parseSelector } from '../../model/api/selector.ts';
-import { coveringFreezes, labelsOf } from './covering-freezes.ts';
+import { coveringFreezes } from './covering-freezes.ts';
 import { freezeHold, isNamedAsHotfix } from './freeze.ts';
+import { footprintOf, placesOf, rolloutPlace } from './freeze-places.ts';
 
 const now = Date.parse('2027-01-02T00:00:00Z');
 const freeze = (namespace, spec, name = 'f') => ({ metadata: { namespace, name }, spec: { reason: 'Sale', ...spec } });
 const labels = async () => [{ tier: 'pay' }, { tier: 'web', team: 'a' }];
-const covering = (...freezes) => coveringFreezes(freezes, { namespace: 'prod-shop', home: 'landfall', now, labels });
+const covering = (...freezes) =>
+  coveringFreezes(freezes, { places: [{ namespace: 'prod-shop', labels }], home: 'landfall', now });
+const malformed = { matchExpressions: [{ key: 'tier', operator: 'In' }] };
 
 test.each([
   ['its own namespace', 'prod-shop', {}, true],
@@ -22,6 +25,8 @@ test.each([
   ['one whose times cannot be read', 'prod-shop', { start: 'x', until: 'x' }, true],
   ['a selector for one member', 'prod-shop', { selector: parseSelector('tier=pay') }, true],
   ['a selector that no one member meets', 'prod-shop', { selector: parseSelector('tier=pay,team=a') }, false],
+  ['a selector that is malformed', 'prod-shop', { selector: malformed }, true],
+  ['a malformed selector of another tenant', 'other', { selector: malformed }, false],
 ])('a freeze in %s', async (_what, namespace, spec, covers) => {
   expect(await covering(freeze(namespace, spec))).toHaveLength(Number(covers));
 });
@@ -34,10 +39,69 @@ test.each([
 ])('%s covers a rollout of team=platform,env=prod whose target has team=shop: %s', async (selector, covers) => {
   const request = { namespace: 'prod-shop', spec: { target: { name: 'api' } } };
   const cluster = { read: { get: async () => ({ metadata: { labels: { team: 'shop' } } }) } };
-  const labels = () => labelsOf(request, { cluster, target: { resource: {} } }, { team: 'platform', env: 'prod' });
+  const places = [rolloutPlace(request, { cluster, target: { resource: {} } }, { team: 'platform', env: 'prod' })];
   const freezes = [freeze('prod-shop', { selector: parseSelector(selector) })];
-  const found = await coveringFreezes(freezes, { namespace: 'prod-shop', home: 'landfall', now, labels });
+  const found = await coveringFreezes(freezes, { places, home: 'landfall', now });
   expect(found).toHaveLength(Number(covers));
+});
+
+test('a malformed selector is named by each rollout that it holds', async () => {
+  const [{ reason }] = await covering(freeze('prod-shop', { selector: malformed }));
+  expect(reason).toBe(
+    'Sale. spec.selector is malformed, so the freeze holds as if it had none: In on tier needs values.',
+  );
+});
+
+const workload = (namespace, name, labels) => ({
+  ...{ kind: 'Deployment', namespace, name, labels },
+  template: { spec: { containers: [{ name: 'app', image: `${name}:1` }] } },
+});
+const workloads = [
+  workload('shop', 'api', { tier: 'pay' }),
+  workload('shop', 'web', { tier: 'web' }),
+  workload('blog', 'posts', { tier: 'text' }),
+];
+const neighbour = (namespace, name) => ({ kind: 'Deployment', namespace, name, container: 'app', to: `${name}:2` });
+
+/** The write of an Application of team=a in argocd, which moves api unless told otherwise. */
+async function placesOfWrite({ moves = ['api'], neighbours = [], target = ['Application', 'all'], ...observed }) {
+  const [kind, name] = target;
+  const cluster = { api: 'here', read: { get: async () => ({ metadata: { name, labels: { team: 'a' } } }) } };
+  const sources = workloads.map((one) => ({ id: one.name, namespace: one.namespace, feeds: (it) => it === one }));
+  const view = {
+    request: { namespace: 'argocd', spec: { target: { kind, name } } },
+    ports: { cluster, target: { resource: { kind } } },
+    observation: { cluster, sources, workloads, ...observed },
+  };
+  return placesOf(await footprintOf(view, moves, neighbours));
+}
+
+const remote = { cluster: { api: 'there' } };
+const withWeb = { neighbours: [neighbour('shop', 'web')] };
+
+test.each([
+  ['it moves a workload there', 'shop', '', {}, true],
+  ['the rollout is there', 'argocd', '', {}, true],
+  ['it moves nothing there', 'blog', '', {}, false],
+  ['it moves a neighbour there', 'blog', '', { neighbours: [neighbour('blog', 'posts')] }, true],
+  ['it moves a neighbour there that cannot be seen', 'mail', '', { neighbours: [neighbour('mail', 'x')] }, true],
+  ['the workload is yet to be made', 'shop', '', { workloads: [] }, true],
+  ['the workload has the labels', 'shop', 'tier=pay', {}, true],
+  ['the Application has them', 'shop', 'team=a', {}, true],
+  ['the two have them together', 'shop', 'team=a,tier=pay', {}, true],
+  ['the Application has the label that it spares', 'shop', 'team!=a', {}, false],
+  ['only a workload that stays has them', 'shop', 'tier=web', {}, false],
+  ['a neighbour has them', 'shop', 'tier=web', withWeb, true],
+  ['only its neighbour lacks what it spares', 'shop', 'team!=a', { ...withWeb, target: ['Deployment', 'api'] }, true],
+  ["only another namespace's workload has them", 'shop', 'tier=text', { moves: ['api', 'posts'] }, false],
+  ['the namespace is in another cluster', 'shop', '', remote, false],
+  ['that cluster cannot be opened', 'shop', '', { workloads: [], readOnly: true }, false],
+  ['a workload in another cluster has the labels', 'argocd', 'tier=pay', remote, true],
+])('where %s, a freeze in %s for "%s"', async (_when, namespace, selector, write, covers) => {
+  const subject = { places: await placesOfWrite(write), home: 'landfall', now };
+  const spec = { selector: selector ? parseSelector(selector) : undefined };
+  const both = [freeze(namespace, spec), freeze('landfall', { ...spec, namespaces: [namespace] })];
+  expect(await coveringFreezes(both, subject)).toHaveLength(covers ? 2 : 0);
 });
 
 test('the strictest freeze is the cause, and no hotfix is offered that it would refuse', async () => {

@@ -3,24 +3,29 @@ import { count } from '../../base/text.ts';
 import { imageRollouts, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import { controlAnnotations } from '../../model/api/rollout.ts';
-import type { Change } from '../../model/api/rollout-status.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { approvedDigests } from '../../model/gates/approval.ts';
 import { describeRestriction, strictestFirst } from '../../model/gates/freeze.ts';
-import type { Gate, Pass, RolloutRequest } from '../ports.ts';
+import { waitOrEnd } from '../controls/restrictions.ts';
+import type { Gate, Moving, Pass, RolloutRequest } from '../ports.ts';
 import { isMove } from '../rules/earlier-versions.ts';
 import type { Hold } from '../state.ts';
+import { type Footprint, footprintOf } from './freeze-places.ts';
 import { waiting } from './hold.ts';
 
 /** What a write brings. An image that no registry names has no digest. */
 export type Digests = readonly (string | undefined)[];
 
 export interface FreezeSource {
-  /** The freezes that cover the rollout now. With `isFresh`, read past every cache. */
-  covering(pass: Pass, isFresh: boolean): Promise<Restriction[]>;
+  /** The freezes that cover the write now. With `isFresh`, read past every cache. */
+  covering(pass: Pass, footprint: Footprint, isFresh: boolean): Promise<Restriction[]>;
   /** Whether the write was asked for as a hotfix. */
   isHotfix(request: RolloutRequest, digests: Digests): boolean;
+  /** Told at the moment of a write that these freezes let through as a hotfix. */
+  onHotfix?(pass: Pass, passed: Restriction[]): Promise<void>;
+  /** Set for a command that has no way to ask for one. */
+  lacksHotfixes?: boolean;
 }
 
 /** Each digest must be named, so that nothing else rides along with a hotfix. */
@@ -41,35 +46,47 @@ export function freezeHold(
   request: RolloutRequest,
   freezes: readonly Restriction[],
   digests: Digests,
+  { lacksHotfixes }: Pick<FreezeSource, 'lacksHotfixes'> = {},
 ): Hold | undefined {
   const [first, ...others] = strictestFirst(freezes);
   if (!first) return undefined;
   const more = others.length > 0 ? ` It is under ${count(others.length, 'more freeze')}.` : '';
-  const hotfix = first.allowsHotfixes && hotfixAdvice(request, digests);
-  const fix = hotfix
-    ? `Wait for its end. For a hotfix: ${hotfix}`
-    : `Wait for its end, or end it: ${landfall.unfreeze(first.namespace, first.name)}`;
+  const hotfix = first.allowsHotfixes && !lacksHotfixes && hotfixAdvice(request, digests);
+  const fix = hotfix ? `Wait for its end. For a hotfix: ${hotfix}` : waitOrEnd(first);
   return waiting({ reason: 'Frozen', cause: `${describeRestriction(first)}${more}`, fix });
 }
 
 export function freezeGate(source: FreezeSource): Gate {
-  const holdFor = async (pass: Pass, digests: Digests, isFresh: boolean): Promise<Hold | undefined> => {
+  const holdFor = async (
+    pass: Pass,
+    footprint: Footprint,
+    digests: Digests,
+    isAtWrite: boolean,
+  ): Promise<Hold | undefined> => {
     const { request } = pass;
     if (request.spec.dryRun) return undefined;
-    const freezes = await source.covering(pass, isFresh);
+    const freezes = await source.covering(pass, footprint, isAtWrite);
     const isHotfix = freezes.length > 0 && source.isHotfix(request, digests);
     const holding = freezes.filter(({ allowsHotfixes }) => !(isHotfix && allowsHotfixes));
     for (const { until } of holding) if (until) pass.wakeAt(Date.parse(until));
-    return freezeHold(request, holding, digests);
+    if (isAtWrite && isHotfix && holding.length === 0) await source.onHotfix?.(pass, freezes);
+    return freezeHold(request, holding, digests, source);
   };
-  const digestsOf = (changes: readonly Change[]): Digests => changes.filter(isMove).map(({ digest }) => digest);
+  const holdForAttempt = async (pass: Pass, attempt: Moving, isAtWrite: boolean): Promise<Hold | undefined> => {
+    const { changes = [], neighbours = [] } = attempt;
+    const moved = changes.filter(isMove);
+    const sourceIds = moved.map((change) => change.source);
+    const digests = [...moved, ...neighbours].map(({ digest }) => digest);
+    return holdFor(pass, await footprintOf(pass, sourceIds, neighbours), digests, isAtWrite);
+  };
   return {
-    check: (pass, moves) =>
-      holdFor(
-        pass,
-        moves.map(({ version }) => version.digest),
-        false,
-      ),
-    recheck: (pass, changes) => holdFor(pass, digestsOf(changes), true),
+    coversNeighbours: true,
+    check(pass, moves) {
+      const { request, ports, observation } = pass;
+      const digests = moves.map(({ version }) => version.digest);
+      return holdFor(pass, { request, ports, observation, sources: moves.map((move) => move.source) }, digests, false);
+    },
+    recheck: (pass, attempt) => holdForAttempt(pass, attempt, true),
+    checkMerge: (pass, attempt) => holdForAttempt(pass, attempt, false),
   };
 }

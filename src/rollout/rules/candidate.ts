@@ -28,7 +28,7 @@ export function whileHeld(saved: SavedCandidate | undefined, hold: Hold, mayPass
 /** A candidate with another id goes to the history. One that was saved keeps the values that it found then. */
 export function withCandidate(
   state: RolloutState,
-  { proposal, moves, warnings, waived, sourceChanges }: Prepared,
+  { proposal, moves, neighbours, warnings, waived, sourceChanges }: Prepared,
   progress: CandidateProgress,
   now: number,
 ): WithCandidate {
@@ -40,6 +40,7 @@ export function withCandidate(
     startedAt: same?.startedAt ?? isoTime(now),
     images,
     changes: moves.map(changeOf),
+    neighbours,
     warnings: warnings.length > 0 ? warnings : undefined,
     waived,
     sourceChanges,

@@ -9,7 +9,7 @@ import { parseReference, sameImage, sameName, shortDigests, splitReference } fro
 import type { Move, Observation, Source } from '../../ports/target.ts';
 import { isFailedRead } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
-import type { DesiredImage, Pass } from '../ports.ts';
+import type { DesiredImage, Pass, View } from '../ports.ts';
 import { isOnItsRegistry } from '../sources.ts';
 
 /** Neighbours are the containers that a write moves unasked, because they share a value with a wanted image. */
@@ -22,7 +22,10 @@ const slotsIn = (workloads: Workload[] | Refusal): Slot[] =>
   workloads instanceof Refusal ? [] : workloads.flatMap(({ template }) => slotsOf(template.spec));
 
 /** The workloads that a neighbour is or makes. A rollout reaches no further than its target's view, or its namespace. */
-async function workloadsOf(pass: PassInProgress, neighbour: MoveSummary): Promise<Workload[] | Refusal> {
+async function workloadsOf(
+  pass: View,
+  neighbour: MoveSummary & Pick<Neighbour, 'unverified'>,
+): Promise<Workload[] | Refusal> {
   const { observation, ports, request } = pass;
   const { kind, name, namespace, container } = neighbour;
   const seen = observation.workloads.filter((workload) =>
@@ -31,7 +34,7 @@ async function workloadsOf(pass: PassInProgress, neighbour: MoveSummary): Promis
       : workload.kind === kind && workload.name === name && (namespace ?? workload.namespace) === workload.namespace,
   );
   if (seen.length > 0) return seen;
-  if (!ports.openNeighbour || (namespace ?? request.namespace) !== request.namespace) {
+  if (neighbour.unverified || !ports.openNeighbour || (namespace ?? request.namespace) !== request.namespace) {
     const cause = `it is not among the workloads that this rollout can see`;
     return new Refusal({ reason: 'TargetNotFound', cause, fix: 'Check it with landfall check.' });
   }
@@ -47,7 +50,7 @@ interface Found<T extends MoveSummary> {
 }
 
 async function find<T extends MoveSummary>(
-  pass: PassInProgress,
+  pass: View,
   neighbours: readonly T[],
 ): Promise<{ all: Found<T>[]; observation: Observation }> {
   const { observation } = pass;
@@ -62,7 +65,13 @@ async function find<T extends MoveSummary>(
     all.push({
       neighbour,
       workloads: found,
-      source: { id: placeOfMove(neighbour), image: neighbour.from, isAt: () => false, feeds },
+      source: {
+        id: placeOfMove(neighbour),
+        namespace: neighbour.namespace,
+        image: neighbour.from,
+        isAt: () => false,
+        feeds,
+      },
     });
   }
   // A target's source may take any container of its name for its own, as it expects no other's workload.
@@ -74,6 +83,15 @@ async function find<T extends MoveSummary>(
   );
   const sources = [...own, ...all.map(({ source }) => source)];
   return { all, observation: { ...observation, sources, workloads: [...known.values()] } };
+}
+
+/** The sources of these neighbours, and an observation that has their workloads too. */
+export async function withNeighbours(
+  view: View,
+  neighbours: readonly Neighbour[],
+): Promise<{ sources: Source[]; observation: Observation }> {
+  const { all, observation } = await find(view, neighbours);
+  return { sources: all.map(({ source }) => source), observation };
 }
 
 const keyOf = ({ namespace, kind, name }: Workload): string => `${namespace} ${kind} ${name}`;

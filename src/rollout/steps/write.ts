@@ -1,5 +1,5 @@
 import { movesOf } from '../../adapters/moves.ts';
-import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { ifAvailable, orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
 import type { Delivery, Plan } from '../../ports/writer.ts';
@@ -28,7 +28,7 @@ const changedMeanwhile = waiting({
 async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<void> {
   if (isRollbackOrUndo(attempt)) return;
   for (const gate of pass.ports.gates) {
-    const hold = await gate.recheck?.(pass, attempt.changes ?? []);
+    const hold = await gate.recheck?.(pass, attempt);
     if (hold) throw new WriteWithheld(hold);
   }
   if (!pass.request.spec.from) return;
@@ -90,11 +90,25 @@ export async function putBack(pass: PassInProgress, saved: Candidate, changes: C
   return result instanceof Refusal ? { state: 'refused', stage: 'write', problem: result.problem } : 'done';
 }
 
+/** No gate can stop a merge, so whoever would make it is told what it would pass. */
+async function withMergeWarning(pass: Pass, written: Write, delivery: Delivery): Promise<Delivery> {
+  const { obstacle } = delivery;
+  for (const gate of pass.ports.gates) {
+    const hold = gate.checkMerge && (await ifAvailable(gate.checkMerge(pass, written)));
+    if (!hold) continue;
+    const fix = `${hold.problem.cause} A merge would deploy all the same, so wait for its end. ${obstacle.problem.fix}`;
+    return { ...delivery, obstacle: { ...obstacle, problem: { ...obstacle.problem, fix } } };
+  }
+  return delivery;
+}
+
 /** Asks a writer whose effect comes late where the write is now. */
 export async function followWrite(pass: Pass, written: Write): Promise<Delivery | undefined> {
   const confirm = (): Promise<void> => confirmWrite(pass, written);
   const delivery = await pass.ports.writer.follow?.(storedAttempt(written), pass.observation, confirm);
   if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
+  if (delivery?.obstacle.problem.reason === 'AwaitingMerge' && !isRollbackOrUndo(written))
+    return withMergeWarning(pass, written, delivery);
   if (!delivery || !isDrift(delivery.obstacle.problem.reason)) return delivery;
   const { obstacle } = delivery;
   const fix = `${obstacle.problem.fix} To write it again: ${tryAgain(pass.request)}`;

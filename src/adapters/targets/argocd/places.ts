@@ -130,6 +130,7 @@ function placeOf(found: FoundImage, facts: PlaceFacts, reached: Map<Place | unde
   return {
     guessed: stated instanceof Refusal && stated.retryAt !== undefined && app.status?.sync?.status !== 'Synced',
     ...{ id: placeId(found, app), image, object, sourceIndex, renderedId, loose: looseKey !== undefined },
+    namespace: object?.namespace ?? app.spec.destination?.namespace,
     through: facts.images.find(({ fallback }) => fallback && reached.get(fallback)?.includes(found))?.fallback,
     writtenBy: likelyWriter(app, sourceIndex ?? 0, facts.inGit),
     isAt(at: Place): boolean | undefined {

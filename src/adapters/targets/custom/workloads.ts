@@ -29,13 +29,13 @@ function customWorkload(
   members: Pod[],
   rules?: TargetPreset['progress'],
 ): Workload {
-  const { name, namespace = '' } = object.metadata;
+  const { name, namespace = '', labels } = object.metadata;
   const unfinished = members
     .filter((pod) => !isFinished(pod))
     .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
   const live = unfinished.filter(({ metadata }) => !metadata.deletionTimestamp);
   return {
-    ...{ kind, namespace, name, template, pods: live, updatesInPlace: true },
+    ...{ kind, namespace, name, labels, template, pods: live, updatesInPlace: true },
     outdated: live.filter((pod) => !hasImagesOf(pod, template) || isOfEarlierRevision(pod, object)),
     terminating: unfinished.filter(({ metadata }) => metadata.deletionTimestamp),
     unfinished: customProgress(kind, object, live.length, rules),

@@ -14,6 +14,7 @@ function sourcesOf({ object, observation }: DeployedObject, target: ObjectName):
   return observation.sources.map((source) => ({
     ...source,
     id: placeId(object, source.id, target),
+    namespace: object.namespace,
     // A path or a chart's value is the plan's to find.
     isAt: ({ containers, component }) => source.isAt({ containers, component }),
     feeds: (workload, slot) => own.includes(workloadKey(workload)) && source.feeds(workload, slot),
@@ -29,6 +30,7 @@ function attemptedSources({ releases }: Deployed, target: ObjectName): Source[] 
       const id = placeId({ ...object, namespace }, container, target);
       return {
         id,
+        namespace,
         image,
         isAt: ({ containers }) => containers?.includes(container),
         feeds: () => false,
