@@ -1,12 +1,20 @@
 import { second } from '../../base/duration.ts';
 import { listed } from '../../base/text.ts';
+import type { StoredProblem } from '../../model/api/fields.ts';
 import { type Action, changeTo, lookAfresh, type Rule } from '../facts.ts';
 import { holds } from '../sources.ts';
-import { savedCandidate } from '../state.ts';
+import { isUnderVerification, type RolloutState, savedCandidate } from '../state.ts';
 import { withAcceptedWrite } from './accept.ts';
 import { whileHeld, withProgress } from './candidate.ts';
 import { isMove } from './earlier-versions.ts';
 import { isInScope, isUntouched } from './other-writers.ts';
+
+/** The write before it cannot be judged meanwhile, and must not show as one that is on its way. */
+function withoutVerdictYet(state: RolloutState, problem: StoredProblem): RolloutState {
+  const { write } = state;
+  if (!write || !isUnderVerification(write)) return state;
+  return { ...state, write: { ...write, progress: { state: 'unconfirmed', problem } } };
+}
 
 /**
  * A group is patched member by member, so a crash can leave half a release. That half is put back first. The write is
@@ -34,6 +42,7 @@ export const putBackPartialWrite: Rule = (state, facts) => {
   if (putBack.state === 'refused' && !isInScope(saved, facts)) return judgeWhatStays();
   const places = listed(made.map(({ source }) => source));
   const cause = `Only ${places} took the write, and cannot be put back yet. ${putBack.problem.cause}`;
-  const progress = whileHeld(saved, { ...putBack, problem: { ...putBack.problem, cause } }, true);
-  return changeTo(state, withProgress(state, progress)) ?? { kind: 'wait', until: now + 10 * second };
+  const problem = { ...putBack.problem, cause };
+  const held = withProgress(withoutVerdictYet(state, problem), whileHeld(saved, { ...putBack, problem }, true));
+  return changeTo(state, held) ?? { kind: 'wait', until: now + 10 * second };
 };
