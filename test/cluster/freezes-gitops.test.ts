@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { ArgoCd, kustomizeFiles } from '../support/argocd/index.ts';
 import { sandbox, test, until } from '../support/cluster.ts';
+import { Flux, kustomization } from '../support/flux/index.ts';
 import { rolloutFreeze } from '../support/freezes.ts';
 import { Origin } from '../support/git.ts';
 import { updaterSite } from '../support/image-updater-site.ts';
@@ -58,6 +59,21 @@ test("a freeze of the workloads' namespace holds an Application in another", asy
   await site.patch('ImageRollout', 'shop', { spec: { images: [{ name: 'app', image: second.pinned }] } });
   await site.statusOf('shop', because('Frozen'));
   expect(await shop.imageOf('api')).toBe(first.pinned);
+});
+
+test("it holds a Kustomization in another too, and lets a job's hotfix through", async ({ site }) => {
+  const [flux, shop] = await Promise.all([Flux.start(site), Site.open(sandbox)]);
+  site.onClose(() => shop.close());
+  const { pinned } = await site.push(site.image('api:2'), 'two');
+  const { origin } = await flux.repository({ 'shop/api.yaml': stringify(idle('api', site.image('api:old'))) });
+  await site.create(kustomization('shop', site.namespace, './shop', { targetNamespace: shop.namespace }));
+  await flux.condition('Kustomization', 'shop');
+  await shop.landfall('freeze', '--reason', 'Sale');
+
+  const { code, json } = await site.landfall('rollout', 'ks/shop', pinned, '-o', 'json');
+  expect([code, json.reason, origin.log().length]).toEqual([5, 'Frozen', 1]);
+  await site.landfall('rollout', 'ks/shop', pinned, '--hotfix', '--reason', 'Bug 7');
+  expect(await shop.imageOf('api')).toBe(pinned);
 });
 
 test('a neighbour is frozen by its own labels, and needs a hotfix of its own', async ({ site }) => {

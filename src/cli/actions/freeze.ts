@@ -35,12 +35,13 @@ async function openFor(flags: FreezeOptions, { namespaces }: Reach): Promise<{ a
 }
 
 function describeFreeze(freeze: RolloutFreeze, now: number): string {
-  const { start, until, hotfixes } = freeze.spec;
+  const { start, until, hotfixes, namespaces } = freeze.spec;
   const at = (time: string): string => `${time} (in ${formatDuration(Date.parse(time) - now)})`;
   const span = `${start ? `from ${at(start)} ` : ''}${until ? `until ${at(until)}` : 'with no end time'}`;
   const passing =
     hotfixes === 'Deny' ? 'Rollbacks and undos pass, and no hotfix' : 'Rollbacks, undos and hotfixes pass';
-  return `RolloutFreeze ${keyOf(freeze.metadata)} holds ${describeReach(freeze)} ${span}. ${passing}.`;
+  const elsewhere = namespaces?.includes('*') ? '' : ' A rollout that moves a workload there counts as being there.';
+  return `RolloutFreeze ${keyOf(freeze.metadata)} holds ${describeReach(freeze)} ${span}.${elsewhere} ${passing}.`;
 }
 
 export async function freeze(_args: [], flags: FreezeOptions): Promise<number> {
