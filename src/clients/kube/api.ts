@@ -33,6 +33,8 @@ export interface Connection {
   requestTimeoutMs?: number;
   /** Set where a tenant named the server. */
   guard?: AddressGuard;
+  /** The Secret or configured file that its kubeconfig is in. Fixes then name that, and no flag. */
+  storedIn?: string;
 }
 
 export interface Scope {
@@ -138,12 +140,12 @@ export class KubeApi {
       for (let pages = 0; !this.connection.guard || pages < mostTenantPages; pages++) {
         const query = { labelSelector, fieldSelector, limit, continue: next };
         const page = await this.json<Page<T>>({ ...call, query }, resource.shape && listShape(resource.shape));
-        if (!page?.metadata) throw unreachable(this.connection.server, 'its answer is not a list');
+        if (!page?.metadata) throw this.#unreachable('its answer is not a list');
         for (const item of page.items ?? []) items.push(trimmed(resource, item));
         next = page.metadata.continue;
         if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
       }
-      throw unreachable(this.connection.server, `its list has more than ${mostTenantPages} pages`);
+      throw this.#unreachable(`its list has more than ${mostTenantPages} pages`);
     };
     return read(pageSize).catch((error: unknown) => {
       // The pages took longer than the server keeps a version. They would again, so the list is asked for whole.
@@ -198,13 +200,13 @@ export class KubeApi {
   async json<T>(request: ApiRequest, shape?: Shape): Promise<T> {
     const accept = shape ? `${protobufType}, application/json` : request.accept;
     const body = await this.#content(await this.open({ ...request, accept }), shape);
-    if (typeof body === 'string') throw unreachable(this.connection.server, 'its answer is not JSON');
+    if (typeof body === 'string') throw this.#unreachable('its answer is not JSON');
     return body as T;
   }
 
   /** Resolves with the body of a successful answer, unread. */
   async open(request: ApiRequest): Promise<IncomingMessage> {
-    const { server, login } = this.connection;
+    const { login, storedIn } = this.connection;
     const { method, signal, streamIdleMs } = request;
     let wasRefused = false;
     for (let failures = 0, waitedMs = 0; ; ) {
@@ -213,7 +215,9 @@ export class KubeApi {
       const response = outcome instanceof ApiError ? undefined : outcome;
       const status = response?.statusCode ?? 0;
       if (response && status >= 200 && status < 300) return response;
-      const error = response ? apiError(status, await this.#content(response, statusShape), request) : outcome;
+      const error = response
+        ? apiError(status, await this.#content(response, statusShape), request, storedIn)
+        : outcome;
       if (status === 401) login.drop(credential);
       if (status === 401 && !wasRefused) {
         wasRefused = true;
@@ -224,13 +228,17 @@ export class KubeApi {
       if (delay === undefined) throw error;
       waitedMs += delay;
       if (waitedMs > (this.connection.requestTimeoutMs ?? waitedMs)) throw error;
-      await sleep(delay, 0, { signal }).catch((aborted: unknown) => Promise.reject(unreachable(server, aborted)));
+      await sleep(delay, 0, { signal }).catch((aborted: unknown) => Promise.reject(this.#unreachable(aborted)));
     }
   }
 
   close(): void {
     this.#pools?.calls.close();
     this.#pools?.streams.close();
+  }
+
+  #unreachable(error: unknown): ApiError {
+    return unreachable(this.connection.server, error, this.connection.storedIn);
   }
 
   async #write<T extends KubeObject>(resource: Resource<T>, request: ApiRequest, dryRun: boolean): Promise<T> {
@@ -242,14 +250,14 @@ export class KubeApi {
 
   /** Follows redirects within the server. A connection that was cut is given back, as it may be tried again. */
   async #follow(request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage | ApiError> {
-    const { server } = this.connection;
+    const { server, storedIn } = this.connection;
     let url = new URL(server.replace(/\/+$/, '') + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) if (value) url.searchParams.set(name, value);
     for (let hops = 0; hops < 10; hops++) {
       if (request.method !== 'GET') this.beforeWrite(request.resource);
       const response = await this.#send(url, request, credential).catch((error: unknown) => {
-        if (codeOf(error) === 'ECONNRESET') return connectionFault(server, error);
-        throw connectionFault(server, error);
+        if (codeOf(error) === 'ECONNRESET') return connectionFault(server, error, storedIn);
+        throw connectionFault(server, error, storedIn);
       });
       if (response instanceof ApiError) return response;
       const { location, warning } = response.headers;
@@ -258,12 +266,12 @@ export class KubeApi {
       if (!location || !redirects.includes(status) || !URL.canParse(location, url.href)) return response;
       response.destroy();
       const next = new URL(location, url);
-      if (next.origin !== url.origin) throw unreachable(server, `it redirects to ${next.origin}, which gets no login`);
+      if (next.origin !== url.origin) throw this.#unreachable(`it redirects to ${next.origin}, which gets no login`);
       // Such a redirect asks for a GET, whose success would be taken for the write's.
-      if (request.method !== 'GET' && status < 307) throw unreachable(server, `it redirects a write with ${status}`);
+      if (request.method !== 'GET' && status < 307) throw this.#unreachable(`it redirects a write with ${status}`);
       url = next;
     }
-    throw unreachable(server, 'it redirects without end');
+    throw this.#unreachable('it redirects without end');
   }
 
   async #send(url: URL, request: ApiRequest, credential: KubeCredential): Promise<IncomingMessage> {
@@ -306,7 +314,7 @@ export class KubeApi {
       const text = bytes.toString();
       return parseJson(text) ?? text;
     } catch (error) {
-      throw unreachable(this.connection.server, error);
+      throw this.#unreachable(error);
     }
   }
 }

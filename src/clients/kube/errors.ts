@@ -43,11 +43,14 @@ export function isPassingFault(error: unknown): boolean {
   return error instanceof ApiError && error.retryAt !== undefined;
 }
 
-const checkCluster = `Check that ${kubectl.version()} works with the same --kubeconfig and --context.`;
+function checkCluster(storedIn: string | undefined): string {
+  if (storedIn) return `Check the server in ${storedIn}, and that it can be reached from where Landfall runs.`;
+  return `Check that ${kubectl.version()} works with the same --kubeconfig and --context.`;
+}
 
-export function unreachable(server: string, error: unknown): ApiError {
+export function unreachable(server: string, error: unknown, storedIn?: string): ApiError {
   const cause = `The API server at ${server} cannot be reached: ${sentence(messageOf(error))}`;
-  return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster });
+  return new ApiError(0, messageOf(error), { reason: 'ClusterUnreachable', cause, fix: checkCluster(storedIn) });
 }
 
 /** Whom RBAC refused, from the server's words. */
@@ -68,9 +71,15 @@ function grant({ verb, resource, namespace, subresource, name: object }: ApiCall
   return `Grant the right: ${kubectl.grant(scope, { name, verb, resource: granted, resourceName, user })}`;
 }
 
-function problemFor(status: number, detail: string, call: ApiCall): Problem {
+function problemFor(status: number, detail: string, call: ApiCall, storedIn: string | undefined): Problem {
   const cause = sentence(detail);
   const { verb, resource } = call;
+  // A right for the anonymous user would be one for everybody.
+  if (storedIn && (status === 401 || (status === 403 && deniedUser(detail) === 'system:anonymous'))) {
+    const fault = status === 401 ? 'refused the login in' : 'got no login from';
+    const fix = `Put a token of that cluster that has not expired, such as a ServiceAccount's, into the kubeconfig in ${storedIn}.`;
+    return { reason: 'ClusterUnreachable', cause: `The API server ${fault} ${storedIn}.`, fix };
+  }
   if (status === 401) {
     const fix = 'Log in again, so that kubectl works with this context.';
     return { reason: 'ClusterUnreachable', cause: 'The API server refused the login.', fix };
@@ -78,7 +87,8 @@ function problemFor(status: number, detail: string, call: ApiCall): Problem {
   // Admission answers 403 too, and no role mends that.
   const isRead = ['get', 'list', 'watch'].includes(verb);
   if (status === 403 && (isRead || /\bcannot [a-z]+ resource\b/.test(detail))) {
-    return { reason: 'Forbidden', cause, fix: grant(call, detail) };
+    const where = storedIn ? `In the cluster of ${storedIn}: ` : '';
+    return { reason: 'Forbidden', cause, fix: `${where}${grant(call, detail)}` };
   }
   if (status === 404 && resource && (isRead || /could not find the requested|page not found/.test(detail))) {
     const missing = `The cluster does not serve ${qualifiedName(resource)}.`;
@@ -88,7 +98,11 @@ function problemFor(status: number, detail: string, call: ApiCall): Problem {
     return { reason: 'UnknownKind', cause: missing, fix: `See the kinds that it serves: ${kubectl.listKinds()}` };
   }
   if (status >= 500 || status === 429 || status === 410 || status < 400) {
-    return { reason: 'ClusterUnreachable', cause: `The API server answered ${status}: ${cause}`, fix: checkCluster };
+    return {
+      reason: 'ClusterUnreachable',
+      cause: `The API server answered ${status}: ${cause}`,
+      fix: checkCluster(storedIn),
+    };
   }
   if (isRead) return { reason: 'InvalidArgument', cause, fix: 'Correct the name or selector.' };
   const fix = 'Mend what the API server reported, then try again.';
@@ -96,8 +110,8 @@ function problemFor(status: number, detail: string, call: ApiCall): Problem {
 }
 
 /** `body` is a Status object, or whatever a proxy sent instead. */
-export function apiError(status: number, body: unknown, call: ApiCall): ApiError {
+export function apiError(status: number, body: unknown, call: ApiCall, storedIn?: string): ApiError {
   const message = valueAt(body, ['message']) ?? body;
   const detail = typeof message === 'string' && message !== '' ? message : `status ${status}`;
-  return new ApiError(status, detail, problemFor(status, detail, call));
+  return new ApiError(status, detail, problemFor(status, detail, call, storedIn));
 }

@@ -2,13 +2,13 @@ import { dirname, resolve } from 'node:path';
 import type { ClusterFlags } from '../../base/cluster-flags.ts';
 import { didYouMean, listed, oneLine } from '../../base/text.ts';
 import {
+  ChoiceFault,
   type ClusterEntry,
   type EntryOf,
   type Kubeconfig,
   quotedName,
   type Section,
   type UserEntry,
-  unusable,
 } from './kubeconfig-file.ts';
 
 /** One cluster and one user, with the flags applied and each path absolute. */
@@ -22,9 +22,11 @@ function namesIn(files: Kubeconfig[], section: Section): string[] {
   return [...new Set(files.flatMap((file) => file[section].map(({ name = '' }) => oneLine(name, 200))))];
 }
 
-export function howToChoose(files: Kubeconfig[], section: Section): string | undefined {
-  const known = namesIn(files, section);
-  return known.length > 0 ? `Pass --${section} with one of ${listed(known, 5)}.` : undefined;
+export function chooseAnother(cause: string, files: Kubeconfig[], section: Section): ChoiceFault {
+  const names = namesIn(files, section);
+  if (names.length === 0) return new ChoiceFault(cause);
+  const known = listed(names, 5);
+  return new ChoiceFault(cause, `Pass --${section} with one of ${known}.`, section === 'context' ? known : undefined);
 }
 
 /** As in kubectl, the first file to define a name wins. */
@@ -36,7 +38,7 @@ function required<S extends Section>(files: Kubeconfig[], section: S, name: stri
   const entry = find(files, section, name);
   if (entry) return entry;
   const near = didYouMean(oneLine(name, 200), namesIn(files, section));
-  throw unusable(`The kubeconfig has no ${section} ${quotedName(name)}.${near}`, howToChoose(files, section));
+  throw chooseAnother(`The kubeconfig has no ${section} ${quotedName(name)}.${near}`, files, section);
 }
 
 /** A path in a kubeconfig is relative to that file, and one in a flag to the working folder. */

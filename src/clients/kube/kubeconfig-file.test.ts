@@ -127,3 +127,25 @@ test("a tenant's kubeconfig gets nothing of the pod's own", async () => {
   const { namespace, login } = await connectionFromText(stringify(kubeconfig({ token: '' })), 'Secret shop/remote');
   expect([namespace, await login.credential()]).toEqual(['default', {}]);
 });
+
+test.each([
+  ['no current context', stringify({ ...kubeconfig(), 'current-context': '' }), /set current-context to one of dev/],
+  ['a context that it lacks', stringify({ ...kubeconfig(), 'current-context': 'x' }), /current-context to one of dev/],
+  ['base64 twice', Buffer.from(stringify(kubeconfig())).toString('base64'), /Store the file as it is/],
+  ['only a token', secret, /Put a kubeconfig/],
+  ['a redacted token', stringify(kubeconfig({ token: 'REDACTED' })), /--flatten$/],
+  ['a CA in a file', stringify(kubeconfig({}, { 'certificate-authority': 'ca.crt' })), /Embed .*--flatten$/],
+  ['groups and no user', stringify(kubeconfig({ 'as-groups': ['a'] })), /Set as/],
+])('the fix for a Secret with %s names it, and no flag', async (_what, text, fix) => {
+  const { problem } = await connectionFromText(text, 'Secret shop/remote').catch((error) => error);
+  expect(problem.fix).toMatch(fix);
+  for (const part of [problem.cause, problem.fix]) expect(part).toContain('Secret shop/remote');
+  expect(problem.fix).not.toMatch(/KUBECONFIG|--context|--kubeconfig|--as/);
+});
+
+test('a user that the current context does not use may have a plugin', async () => {
+  const file = kubeconfig();
+  const users = [{ name: 'person', user: { exec: { command: 'login' } } }, ...file.users];
+  const { login } = await connectionFromText(stringify({ ...file, users }), 'Secret shop/remote');
+  expect(await login.credential()).toEqual({ authorization: `Bearer ${secret}` });
+});

@@ -63,11 +63,20 @@ export type ClusterEntry = EntryOf<'cluster'>;
 export type UserEntry = EntryOf<'user'>;
 export type Kubeconfig = { [S in Section]: EntryOf<S>[] } & { current?: string };
 
-export function unusable(
-  cause: string,
-  fix = 'Set KUBECONFIG, or pass --kubeconfig FILE and --context NAME.',
-): Refusal {
-  return new Refusal({ reason: 'ClusterUnreachable', cause, fix });
+/** What a person at a terminal mends by choosing another file or context. */
+export class ChoiceFault extends Refusal {
+  constructor(
+    cause: string,
+    fix = 'Set KUBECONFIG, or pass --kubeconfig FILE and --context NAME.',
+    /** Those to choose from, as text. */
+    readonly contexts?: string,
+  ) {
+    super({ reason: 'ClusterUnreachable', cause, fix });
+  }
+}
+
+export function unusable(cause: string, fix?: string): Refusal {
+  return fix ? new Refusal({ reason: 'ClusterUnreachable', cause, fix }) : new ChoiceFault(cause);
 }
 
 export const quotedName = (name = ''): string => `"${oneLine(name, 200)}"`;

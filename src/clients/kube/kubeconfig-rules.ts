@@ -5,6 +5,7 @@ import { type ClusterEntry, quotedName, type UserEntry, unusable } from './kubec
 type Fault = [has: string, fix: string];
 
 const keepOne = 'Keep one of them.';
+export const nameUserToActAs = 'Pass --as USER, or set as.';
 
 function twice<Field extends string>(
   entry: { [K in Field | `${Field}-data`]?: string },
@@ -49,7 +50,7 @@ function execFault({ exec, 'auth-provider': provider }: UserEntry): Fault | unde
 function userFault(user: UserEntry): Fault | undefined {
   if (user.token && (user.username || user.password)) return ['both token and username or password', keepOne];
   if (!user.as && (user['as-uid'] || user['as-groups'] || user['as-user-extra']))
-    return ['groups, a UID or extras to act with, and no user to act as', 'Pass --as USER, or set as.'];
+    return ['groups, a UID or extras to act with, and no user to act as', nameUserToActAs];
   const identity = [user.token, user.as, user['as-uid'], user['as-groups'], Object.values(user['as-user-extra'] ?? {})];
   if (identity.flat(2).some((text) => text && /\p{Cc}/u.test(text)))
     return ['a line break or another control character in its token, or in whom it acts as', 'Remove it.'];

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
-import { loadConnection } from './kubeconfig.ts';
+import { configuredConnection, loadConnection } from './kubeconfig.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'landfall-kubeconfig-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -62,4 +62,17 @@ test('a missing or broken kubeconfig is named, and its content is not', async ()
   await expect(loadConnection({ kubeconfig: file('e', config({})), context: 'dew' })).rejects.toThrow(
     'Did you mean dev?',
   );
+});
+
+test.each([
+  ['is missing', () => ({ kubeconfig: join(folder, 'absent') }), /^Put a kubeconfig/],
+  ['lacks the context', () => ({ kubeconfig: file('f', config({})), context: 'x' }), /entry's context to one of dev/],
+  ['has no token file', () => ({ kubeconfig: file('g', config({ tokenFile: 'absent' })) }), /needs no person/],
+])('the fix for a configured kubeconfig that %s names it', async (_what, entryOf, fix) => {
+  const entry = entryOf();
+  const { problem } = await configuredConnection(entry, 'cluster staging', {})
+    .then(({ login }) => login.credential())
+    .catch((error) => error);
+  expect(problem.fix).toMatch(fix);
+  expect(problem.fix).toContain(`${entry.kubeconfig} (cluster staging`);
 });

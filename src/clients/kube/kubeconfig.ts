@@ -8,11 +8,12 @@ import * as kubectl from '../../model/commands/kubectl.ts';
 import { basicLoginIn } from '../http/proxy.ts';
 import type { Connection } from './api.ts';
 import type { PluginOptions } from './exec-plugin.ts';
-import { type Choice, choose, howToChoose } from './kubeconfig-choice.ts';
+import { type Choice, choose, chooseAnother } from './kubeconfig-choice.ts';
 import { type Kubeconfig, parseKubeconfig, quotedName, unusable } from './kubeconfig-file.ts';
 import { checkChoice, entryFault } from './kubeconfig-rules.ts';
 import { fixedLogin } from './login.ts';
 import { caOf, readText } from './login-files.ts';
+import { throwAsStored } from './stored-kubeconfig.ts';
 import { impersonation, loginOf } from './user-login.ts';
 
 export type { ClusterFlags };
@@ -25,7 +26,7 @@ function serverOf({ cluster, context }: Choice, files: Kubeconfig[]): URL {
     const cause = context
       ? `Context ${quotedName(context.name)} names no server.`
       : 'The kubeconfig has no current context.';
-    throw unusable(cause, howToChoose(files, 'context'));
+    throw chooseAnother(cause, files, 'context');
   }
   const address = server.includes('://') ? server : `http://${server}`;
   if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
@@ -53,32 +54,46 @@ function connectionOf(choice: Choice, files: Kubeconfig[], options: PluginOption
   };
 }
 
-/** Each names a file to read, a program to run or another host to ask. */
-const notForTenants = [
-  'certificate-authority',
-  'client-certificate',
-  'client-key',
-  'tokenFile',
-  'exec',
-  'auth-provider',
-  'proxy-url',
-];
+const embed = `Embed the file, as this does: ${kubectl.exportContext()}`;
+const useToken = "Give the user a token in its place, such as a ServiceAccount's.";
+
+/** Each names a file to read, a program to run or another host to ask. With it, what to do instead. */
+const notForTenants = {
+  'certificate-authority': embed,
+  'client-certificate': embed,
+  'client-key': embed,
+  tokenFile: useToken,
+  exec: useToken,
+  'auth-provider': useToken,
+  'proxy-url': 'Remove it, and name a server that can be reached without it.',
+};
 
 /** Room for a whole bundle of CAs, and for far more fields than one cluster needs. Parsing holds up all others. */
 const tenantLimits = { characters: 512 * 2 ** 10, tokens: 5000 };
 
-/** For a kubeconfig that someone else wrote, which may hold only what it needs. `from` names it in messages. */
-export async function connectionFromText(content: string, from: string): Promise<Connection> {
+async function tenantConnection(content: string, from: string): Promise<Connection> {
   const { hasMoreTokens } = await import('./kubeconfig-yaml.ts');
   if (content.length > tenantLimits.characters || hasMoreTokens(content, tenantLimits.tokens))
     throw unusable(`The kubeconfig in ${from} is too large.`, `Keep one context: ${kubectl.exportContext()}`);
+  if (/^[A-Za-z0-9+/=\s]+$/.test(content) && Buffer.from(content, 'base64').includes('clusters'))
+    throw unusable(`The kubeconfig in ${from} is in base64 twice.`, 'Store the file as it is: kubectl encodes it.');
   const file = await parseKubeconfig(content, from);
-  const field = notForTenants.find((key) => [...file.cluster, ...file.user].some((entry) => key in entry));
-  if (!field) return connectionOf(choose([file], {}), []);
-  throw unusable(
-    `The kubeconfig in ${from} has ${field}, which is not used from a Secret.`,
-    'Give it a token, or a certificate as data.',
-  );
+  // What the current context does not use is never read or run.
+  const choice = choose([file], {});
+  const used: Record<string, unknown> = { ...choice.cluster, ...choice.user };
+  if (used.token === 'REDACTED' || Object.values(used).includes('DATA+OMITTED'))
+    throw unusable(
+      `The kubeconfig in ${from} is redacted.`,
+      `Store all of it, as this prints it: ${kubectl.exportContext()}`,
+    );
+  for (const [field, fix] of Object.entries(notForTenants))
+    if (used[field]) throw unusable(`The kubeconfig in ${from} has ${field}, which is not used from a Secret.`, fix);
+  return { ...connectionOf(choice, [file]), storedIn: from };
+}
+
+/** For a kubeconfig that someone else wrote, which may use only what it holds. `from` names it in messages. */
+export function connectionFromText(content: string, from: string): Promise<Connection> {
+  return tenantConnection(content, from).catch((error: unknown) => throwAsStored(error, from));
 }
 
 function podAccount(): Choice | undefined {
@@ -114,5 +129,21 @@ export async function loadConnection(flags: ClusterFlags = {}, options: PluginOp
     namespace: choice.context?.namespace ?? podNamespace() ?? connection.namespace,
     inCluster: pod !== undefined && !choice.cluster.file && !flags.server,
     requestTimeoutMs: Math.min(hour, parseDuration(requestTimeout.replace(/^[0-9]+$/, '$&s'))) || undefined,
+  };
+}
+
+/** For a kubeconfig that the administrator's configuration names. `entry` says where, such as `cluster staging`. */
+export async function configuredConnection(
+  { kubeconfig, context }: Pick<ClusterFlags, 'kubeconfig' | 'context'>,
+  entry: string,
+  options: PluginOptions,
+): Promise<Connection> {
+  const storedIn = `${kubeconfig ?? 'the default file'} (${entry} of Landfall's configuration)`;
+  const refuse = (error: unknown): never => throwAsStored(error, storedIn, "the entry's context");
+  const { login, ...connection } = await loadConnection({ kubeconfig, context }, options).catch(refuse);
+  return {
+    ...connection,
+    storedIn,
+    login: { credential: () => login.credential().catch(refuse), drop: (refused) => login.drop(refused) },
   };
 }

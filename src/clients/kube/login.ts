@@ -14,7 +14,9 @@ export function fixedLogin(credential: KubeCredential): KubeLogin {
   return { credential: async () => credential, drop: () => undefined };
 }
 
-export function loginFailed(cause: string, fix = 'Log in again, so that kubectl works with this context.'): Refusal {
+export const logInAgain = 'Log in again, so that kubectl works with this context.';
+
+export function loginFailed(cause: string, fix = logInAgain): Refusal {
   return new Refusal({ reason: 'ClusterUnreachable', cause, fix });
 }
 

@@ -4,12 +4,11 @@ import { fingerprint } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { didYouMean } from '../../base/text.ts';
 import type { UpstreamRef } from '../../model/api/release-spec.ts';
-import * as kubectl from '../../model/commands/kubectl.ts';
 import { matchesAny } from '../../model/select/glob.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { unattended } from '../kube/exec-plugin.ts';
-import { connectionFromText, loadConnection } from '../kube/kubeconfig.ts';
-import { secretValue } from '../kube/secrets.ts';
+import { configuredConnection, connectionFromText } from '../kube/kubeconfig.ts';
+import { type KubeconfigRef, kubeconfigIn, whyNoKubeconfig } from '../kube/kubeconfig-secret.ts';
 import { type RemoteRequest, remoteCluster } from '../remote-clusters.ts';
 
 /** Finds the way to the cluster that an entry of `spec.from` names. */
@@ -20,7 +19,7 @@ export interface UpstreamRequest extends RemoteRequest {
   field: string;
 }
 
-const usualKeys = ['kubeconfig', 'value', 'value.yaml'];
+const usualKeys = ['kubeconfig', 'value', 'value.yaml'] as const;
 
 const notFound = (cause: string, fix: string): Refusal => new Refusal({ reason: 'UpstreamNotFound', cause, fix });
 
@@ -37,11 +36,11 @@ async function namedCluster(request: UpstreamRequest, name: string, watched: str
     const entry = `clusters: [{name: ${JSON.stringify(name)}, kubeconfig: FILE, namespaces: [${namespace}]}]`;
     throw notFound(cause, `Set kubeconfigSecretRef in its place, or have the administrator configure: ${entry}`);
   }
-  const { kubeconfig, context } = known;
+  const { kubeconfig } = known;
   const key = `upstream cluster ${name}`;
   // A mounted Secret is renewed in place, so the file is read again from time to time.
   const [connection, version] = await home.api.recent.get(key, minute, async () => {
-    const loaded = await loadConnection({ kubeconfig, context }, services.actor === 'person' ? {} : unattended);
+    const loaded = await configuredConnection(known, `cluster ${name}`, services.actor === 'person' ? {} : unattended);
     const content = kubeconfig && (await readFile(kubeconfig, 'utf8'));
     return [loaded, fingerprint(content, 32)] as const;
   });
@@ -54,15 +53,11 @@ async function clusterInSecret(
   watched: string,
 ): Promise<Cluster> {
   const { services, home, namespace, field } = request;
-  const contentIn = async (freshness: 'cached' | 'fresh'): Promise<string | undefined> => {
-    const secret = await home.secrets.get({ namespace, name }, freshness);
-    return secret && (key ? [key] : usualKeys).map((one) => secretValue(secret, one)).find(Boolean);
-  };
-  const content = (await contentIn('cached')) ?? (await contentIn('fresh'));
-  if (!content) {
-    const cause = `${field}.kubeconfigSecretRef names Secret ${name}, which does not exist or has no key ${key ?? 'kubeconfig'}.`;
-    throw notFound(cause, kubectl.createFileSecret(namespace, name, key ?? 'kubeconfig'));
-  }
+  const ref: KubeconfigRef = { namespace, name, keys: key ? [key] : usualKeys, field: `${field}.kubeconfigSecretRef` };
+  const cached = await home.secrets.get({ namespace, name });
+  const secret = kubeconfigIn(cached, ref) ? cached : await home.secrets.get({ namespace, name }, 'fresh');
+  const content = kubeconfigIn(secret, ref);
+  if (!content) throw new Refusal({ reason: 'UpstreamNotFound', ...whyNoKubeconfig(secret, ref) });
   const from = `Secret ${namespace}/${name}`;
   const connection = { ...(await connectionFromText(content, from)), guard: services.guard };
   return remoteCluster(request, `upstream ${from} ${key ?? ''} ${watched}`, fingerprint(content, 32), connection);
