@@ -2,7 +2,7 @@ import { messageOf } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Identity } from '../api/gates.ts';
 import { readSignature } from './evidence.ts';
-import { compileIdentities } from './identities.ts';
+import { compileIdentities, nearMiss } from './identities.ts';
 import { verifyEvidence } from './keyless.ts';
 import { type Signer, signerName, signerOf } from './signer.ts';
 import { type Signature, type Statement, signPredicate } from './statements.ts';
@@ -26,10 +26,12 @@ export interface SignatureFinding {
 }
 
 export function identityPolicy(identities: readonly Identity[]): KeylessPolicy {
-  const isListed = compileIdentities(identities, 'gates.signature.identities');
+  const field = 'gates.signature.identities';
+  const isListed = compileIdentities(identities, field);
   return {
     predicateTypes: [signPredicate],
-    whyRefused: (signer) => (isListed(signer) ? undefined : 'matches no listed identity'),
+    whyRefused: (signer) =>
+      isListed(signer) ? undefined : `matches no listed identity${nearMiss(identities, field, signer)}`,
   };
 }
 

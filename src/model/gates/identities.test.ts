@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { validate } from '../api/fields.ts';
 import { gatesSchema } from '../api/gates.ts';
-import { compileIdentities } from './identities.ts';
+import { compileIdentities, nearMiss } from './identities.ts';
 
 const issuer = 'https://issuer.example.com';
 
@@ -43,4 +43,19 @@ test.each([
   [{ provenance: { repository: 'a', identities: [{ issuer }] } }, 'provenance.identities[0]: expected exactly one'],
 ])('a file with the gates %j is refused', (gates, cause) => {
   expect(() => validate(gatesSchema, gates, 'It')).toThrow(cause);
+});
+
+test.each([
+  [{ issuer: `${issuer}/` }, /^: list\[0\].issuer differs [^*]*$/],
+  [{ issuer: 'issuer.example.com' }, /issuer differs/],
+  [{ subject: 'https://ci.test/acme/*' }, /^: a \* in list\[0\].subject .*subjectPattern/],
+  [{ issuer: `${issuer}/`, subject: '*/shop@*' }, /issuer differs .* and a \*/],
+  [{ subject: 'https://ci.test/other/*' }, /^$/],
+  [{ issuer: `${issuer}/`, subject: 'another' }, /^$/],
+  [{ issuer: 'https://other.example.com' }, /^$/],
+])('the near miss of %j', (written, hint) => {
+  const signer = { issuer, subject: 'https://ci.test/acme/shop@refs/heads/main' };
+  const identities = [{ ...signer, ...written }];
+  expect(compileIdentities(identities, 'list')(signer)).toBe(false);
+  expect(nearMiss(identities, 'list', signer)).toMatch(hint);
 });

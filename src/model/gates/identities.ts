@@ -1,6 +1,7 @@
 import { invalidArgument, Refusal, tried } from '../../base/problem.ts';
 import type { Identity } from '../api/gates.ts';
 import { compilePattern } from '../select/filter.ts';
+import { compileGlob } from '../select/glob.ts';
 import type { Signer } from './signer.ts';
 
 /** Matching takes time in proportion to both, and anyone who may push can choose the subject. */
@@ -26,4 +27,28 @@ export function compileIdentities(identities: readonly Identity[], field: string
     matches: compileSubject(identity, `${field}[${at}]`),
   }));
   return (signer) => compiled.some(({ issuer, matches }) => issuer === signer.issuer && matches(signer.subject));
+}
+
+const bareIssuer = (issuer: string): string => issuer.replace(/^https?:\/\//i, '').replace(/\/$/, '');
+
+const fitsAsWildcard = (written: string, subject: string): boolean =>
+  written.includes('*') && compileGlob(written.replace(/[[?\\]/g, '\\$&'))(subject);
+
+/** Which entry was probably meant for a signer that none matches, as the end of a sentence. Else nothing. */
+export function nearMiss(identities: readonly Identity[], field: string, signer: Signer): string {
+  if (signer.subject.length > longestSubject) return '';
+  for (const [at, identity] of identities.entries()) {
+    if (bareIssuer(identity.issuer) !== bareIssuer(signer.issuer)) continue;
+    const [entry, { subject }] = [`${field}[${at}]`, identity];
+    const isSubject = compileSubject(identity, entry)(signer.subject);
+    if (!isSubject && !fitsAsWildcard(subject ?? '', signer.subject)) continue;
+    const hints = [
+      ...(identity.issuer === signer.issuer
+        ? []
+        : [`${entry}.issuer differs only in its scheme or last slash, which count`]),
+      ...(isSubject ? [] : [`a * in ${entry}.subject is no wildcard, so use subjectPattern, a regular expression`]),
+    ];
+    return `: ${hints.join(', and ')}`;
+  }
+  return '';
 }

@@ -3,7 +3,7 @@ import { invalidArgument, Refusal, tried } from '../../base/problem.ts';
 import type { ProvenancePolicy } from '../api/gates.ts';
 import { compileGlob } from '../select/glob.ts';
 import type { KeylessPolicy } from './findings.ts';
-import { compileIdentities } from './identities.ts';
+import { compileIdentities, nearMiss } from './identities.ts';
 import { githubIssuer, quoted, type Source } from './signer.ts';
 import type { Statement } from './statements.ts';
 
@@ -83,11 +83,13 @@ export function wantedSource({ repository, ref }: ProvenancePolicy): string {
 /** Throws for a policy that cannot work. */
 export function provenancePolicy(policy: ProvenancePolicy): KeylessPolicy {
   const [repository, isWantedRef] = [compileRepository(policy.repository), compileRef(policy.ref)];
-  const isListed = policy.identities && compileIdentities(policy.identities, 'gates.provenance.identities');
+  const field = 'gates.provenance.identities';
+  const isListed = policy.identities && compileIdentities(policy.identities, field);
   return {
     predicateTypes: [slsa1, slsa02],
     whyRefused(signer, statement) {
-      if (isListed && !isListed(signer)) return 'matches no identity in gates.provenance.identities';
+      if (isListed && !isListed(signer))
+        return `matches no identity in ${field}${nearMiss(policy.identities ?? [], field, signer)}`;
       // Anyone can get a certificate and write any predicate, so only a listed builder's word is taken.
       const source = signer.source ?? (isListed && sourceInPredicate(statement));
       if (!source)
