@@ -1,3 +1,4 @@
+import { unique, uniqueBy } from '../base/collections.ts';
 import { orRefusal, type Reason, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import type { Lookup } from '../clients/registry/lookup.ts';
@@ -74,17 +75,23 @@ function settledSlots(source: Source, upstream: UpstreamSide): WorkloadSlot[] {
   });
 }
 
+/** A digest that this side's repository lacks. There is nothing to copy where both sides pull from the same. */
+interface Gap {
+  cause: string;
+  copy?: string;
+}
+
 /** A registry that refuses this user's login may still serve the nodes, which the preflight finds out. */
-async function requireCopy(
+async function gapOf(
   source: Source,
   theirs: Source,
   image: string,
   here: Side,
   upstream: UpstreamSide,
-): Promise<void> {
+): Promise<Gap | undefined> {
   const reference = parseReference(image);
   const answer = await orRefusal(here.lookup.confirmReference(reference));
-  if (!(answer instanceof Refusal) || refusedWith(answer, 'RegistryDenied')) return;
+  if (!(answer instanceof Refusal) || refusedWith(answer, 'RegistryDenied')) return undefined;
   if (!refusedWith(answer, 'DigestNotFound', 'TagNotFound')) throw answer;
   const { name, tag, digest } = splitReference(image);
   const original = joinReference({ name: splitReference(theirs.image).name, digest });
@@ -92,8 +99,20 @@ async function requireCopy(
   // A copy under the tag would move it, for all who follow it in this repository.
   const isTagTaken = !tag || !refusedWith(await orRefusal(here.lookup.digestOf(reference, tag)), 'TagNotFound');
   const copy = tools.copyImage(original, joinReference(isTagTaken ? { name, digest } : { name, tag }));
-  const fix = sameName(name, original) ? 'Push that image again, or roll out another there first.' : `Copy it: ${copy}`;
-  throw new Refusal({ reason: 'DigestNotFound', cause, fix });
+  return { cause, copy: sameName(name, original) ? undefined : copy };
+}
+
+function refusalFor(gaps: readonly Gap[]): Refusal {
+  const copies = unique(gaps.flatMap(({ copy }) => copy ?? []));
+  const fixes = [
+    ...(gaps.some(({ copy }) => !copy) ? ['Push that image again, or roll out another there first.'] : []),
+    ...(copies.length > 0 ? [`Copy ${copies.length > 1 ? 'them' : 'it'}: ${copies.join(' && ')}`] : []),
+  ];
+  return new Refusal({
+    reason: 'DigestNotFound',
+    cause: gaps.map(({ cause }) => cause).join(' '),
+    fix: fixes.join(' '),
+  });
 }
 
 /** Nothing where no pod runs it. */
@@ -129,9 +148,7 @@ async function imageFor(
     const what = reported[0] ? `report ${reported[0]}, for which no registry shows a manifest` : 'report no digest';
     throw refusal(upstream, 'DigestUnknown', `the pods of ${theirs.id} ${what}.`, advice);
   }
-  const image = joinReference({ name, tag, digest: found.digest });
-  await requireCopy(source, theirs, image, here, upstream);
-  return image;
+  return joinReference({ name, tag, digest: found.digest });
 }
 
 export async function promotedPlaces(
@@ -154,6 +171,13 @@ export async function promotedPlaces(
     const theirs = counterpartOf(source, upstream);
     places.push({ source, theirs, image: await imageFor(source, theirs, here, upstream, nodes) });
   }
+  const found = await Promise.all(
+    uniqueBy(places, ({ image }) => image ?? '').map(({ source, theirs, image }) =>
+      image ? gapOf(source, theirs, image, here, upstream) : undefined,
+    ),
+  );
+  const gaps = found.filter((gap) => gap !== undefined);
+  if (gaps.length > 0) throw refusalFor(gaps);
   return places.map(({ source, theirs, image: own }) => {
     // A CronJob that has not run, or a worker that is scaled to zero, goes with the pods that were given the same image.
     const alike = places.filter(

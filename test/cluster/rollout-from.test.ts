@@ -55,16 +55,11 @@ realTest("production gets what staging's pods run, from its own repositories", a
     (await prod.get('Deployment', 'web')).spec.template.spec.containers.map(({ image }) => image);
   expect(await containers()).toEqual([old[1], ran['proxy:7'].pinned]);
 
-  for (const lacking of ['api', 'web']) {
-    const refused = await promote(...shop);
-    expect(refused).toMatchObject({
-      code: 4,
-      reason: 'DigestNotFound',
-      cause: expect.stringContaining(prod.image(lacking)),
-    });
-    expect(await imagesOf(prod, 'api', 'web')).toEqual(old.slice(0, 2));
-    expect((await paste(prod, refused.fix, 'crane')).code).toBe(0);
-  }
+  const refused = await promote(...shop);
+  expect(refused).toMatchObject({ code: 4, reason: 'DigestNotFound' });
+  for (const lacking of ['api', 'web']) expect(refused.cause).toContain(prod.image(lacking));
+  expect(await imagesOf(prod, 'api', 'web')).toEqual(old.slice(0, 2));
+  expect((await paste(prod, refused.fix, 'crane')).code).toBe(0);
   expect((await prod.landfall('resolve', `${mirror}:dev`)).stdout).toContain(tagInMirror);
   await prod.create(workload('CronJob', 'migrate', old[0], { suspend: true, main: { command: ['cat', '/version'] } }));
   expect(await promote(...shop, '--before', 'migrate')).toMatchObject({ code: 0 });
