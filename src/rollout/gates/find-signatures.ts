@@ -39,6 +39,15 @@ async function signatureIn(client: RepositoryClient, layer: unknown, largest: nu
   return bytes.length > largest ? undefined : form(bytes);
 }
 
+const tagOf = (digest: string, suffix: string): string => `${digest.replace(':', '-')}.${suffix}`;
+
+async function signingReferrers(client: RepositoryClient, digest: string): Promise<string[]> {
+  const referrers = (await client.referrers(digest)).filter(({ artifactType }) =>
+    referrerTypes.test(artifactType ?? ''),
+  );
+  return referrers.slice(-mostSignatures).map((referrer) => referrer.digest);
+}
+
 /** Those of both forms, read one at a time, so that the caller can stop at the first good one. */
 export async function* findSignatures(
   client: RepositoryClient,
@@ -54,9 +63,13 @@ export async function* findSignatures(
       if (signature && (what === 'provenance' || signature.form !== 'envelope')) yield signature;
     }
   }
-  yield* lastLayersOf(`${digest.replace(':', '-')}.${suffix}`, mostSignatures);
-  const referrers = (await client.referrers(digest)).filter(({ artifactType }) =>
-    referrerTypes.test(artifactType ?? ''),
-  );
-  for (const referrer of referrers.slice(-mostSignatures).reverse()) yield* lastLayersOf(referrer.digest, 1);
+  yield* lastLayersOf(tagOf(digest, suffix), mostSignatures);
+  for (const referrer of (await signingReferrers(client, digest)).reverse()) yield* lastLayersOf(referrer, 1);
+}
+
+/** What holds the signatures, each as the end of a reference: `:TAG` for cosign 2, and `@DIGEST` for a referrer. */
+export async function signatureManifests(client: RepositoryClient, digest: string): Promise<string[]> {
+  const tag = tagOf(digest, sought.signature.suffix);
+  const [tagged, referrers] = await Promise.all([client.rawManifest(tag), signingReferrers(client, digest)]);
+  return [...referrers.map((referrer) => `@${referrer}`), ...(tagged ? [`:${tag}`] : [])];
 }

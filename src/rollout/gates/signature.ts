@@ -11,20 +11,14 @@ import * as tools from '../../model/commands/tools.ts';
 import type { SignatureVerdict } from '../../model/gates/cosign.ts';
 import { parsePublicKeys } from '../../model/gates/public-keys.ts';
 import type { Signature } from '../../model/gates/statements.ts';
-import { parseReference, shortDigests, splitReference } from '../../model/image/reference.ts';
+import { parseReference, shortDigests } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
 import type { Gate, Pass } from '../ports.ts';
 import { findSignatures } from './find-signatures.ts';
 import { noDigest } from './hold.ts';
 import { distinctImages, isFor, refuseStrayNames } from './image-scope.ts';
-
-/** An image to be written, and where its signatures are kept if not beside it. */
-interface Subject {
-  move: Move;
-  digest: string;
-  repository: string | undefined;
-}
+import { fixForUnsigned, type Subject } from './mirror-signatures.ts';
 
 const unsigned = (repository?: string): string => `has no cosign signature${repository ? ` in ${repository}` : ''}`;
 
@@ -73,7 +67,11 @@ async function requireKey(pass: Pass, { move, digest, repository }: Subject, sig
     otherDigest: `has a signature by a key in ${secrets}, but it was made for another digest`,
   };
   const cause = `${shortDigests(image)} ${faults[verdict]}.`;
-  const fix = `If the image is yours: ${tools.signImage(`${splitReference(image).name}@${digest}`, repository)}`;
+  const fix = await fixForUnsigned(
+    pass,
+    { move, digest, repository },
+    (signed) => `If the image is yours: ${tools.signImage(signed, repository)}`,
+  );
   throw new Refusal({ reason: 'SignatureInvalid', cause, fix });
 }
 
@@ -100,9 +98,13 @@ async function requireIdentity(
   if (byKey && findings.length === 0) throw byKey;
   const fault = findings.length > 0 ? 'has no valid signature by a listed identity' : unsigned(repository);
   const cause = byKey?.problem.cause ?? `${shortDigests(image)} ${fault}.`;
-  const sign = tools.signKeyless(`${splitReference(image).name}@${digest}`, repository);
+  const sign = await fixForUnsigned(
+    pass,
+    { move, digest, repository },
+    (signed) => `To sign it, run as a listed identity: ${tools.signKeyless(signed, repository)}`,
+  );
   const list = findings[0]?.kind === 'other' ? 'If that signer is yours, add it to gates.signature.identities. ' : '';
-  const fix = `${list}To sign it, run as a listed identity: ${sign}`;
+  const fix = `${list}${sign}`;
   throw keyless.refusalWith({ reason: 'SignatureInvalid', cause, fix }, subject, findings, trust);
 }
 

@@ -1,0 +1,58 @@
+import { ifAvailable } from '../../base/problem.ts';
+import * as tools from '../../model/commands/tools.ts';
+import { parseReference, sameName, splitReference } from '../../model/image/reference.ts';
+import { proofsOf } from '../../model/release/upstreams.ts';
+import type { Move } from '../../ports/target.ts';
+import { intervalOf } from '../interval.ts';
+import type { Pass } from '../ports.ts';
+import { readUpstreams } from '../steps/upstreams.ts';
+import { signatureManifests } from './find-signatures.ts';
+
+/** A copy of an image leaves its signatures behind. A later stage is to fetch them, and not to vouch for it anew. */
+
+/** An image to be written, and where its signatures are kept if not beside it. */
+export interface Subject {
+  move: Move;
+  digest: string;
+  repository: string | undefined;
+}
+
+const mostShown = 5;
+
+/** The repository that an upstream ran the digest from. */
+async function originOf(pass: Pass, digest: string): Promise<string | undefined> {
+  const upstreams = (await ifAvailable(readUpstreams(pass, 'cached'))) ?? [];
+  const images = upstreams.flatMap(proofsOf).flatMap((proof) => proof.images);
+  const image = images.find((proved) => proved.digest === digest)?.image;
+  return image && splitReference(image).name;
+}
+
+/** `howToSign` gives the fix for an image that nobody has signed as the gate wants. */
+export async function fixForUnsigned(
+  pass: Pass,
+  { move, digest, repository }: Subject,
+  howToSign: (image: string) => string,
+): Promise<string> {
+  const { name } = splitReference(move.version.image);
+  const origin = (await originOf(pass, digest)) ?? name;
+  const own = repository ?? name;
+  const sign = howToSign(`${origin}@${digest}`);
+  if (sameName(origin, name) || sameName(origin, own)) return sign;
+  const manifestsIn = (place: string, login: Parameters<Pass['lookup']>[0]): Promise<string[] | undefined> =>
+    ifAvailable(
+      pass
+        .lookup(login)
+        .ask(parseReference(place), `signature manifests ${digest}`, intervalOf(pass.request), (client) =>
+          signatureManifests(client, digest),
+        ),
+    );
+  // The image's own credentials are for the mirror, and are not sent to another registry.
+  const [theirs, ours = []] = await Promise.all([manifestsIn(origin, {}), manifestsIn(own, move.spec)]);
+  const point = `Set gates.signature.repository to ${origin}`;
+  if (!theirs)
+    return `Copy its signatures from ${origin}, which cannot be read from here, to ${own}: its OCI referrers, or the tag ${digest.replace(':', '-')}.sig. ${point} instead, if Landfall can be let in there.`;
+  const missing = theirs.filter((manifest) => !ours.includes(manifest)).slice(-mostShown);
+  if (missing.length === 0) return `${origin}, which the upstream ran it from, has no other signature. ${sign}`;
+  const copies = missing.map((manifest) => tools.copyImage(`${origin}${manifest}`, `${own}${manifest}`));
+  return `${point}, or copy the signatures from there: ${copies.join(' && ')}`;
+}
