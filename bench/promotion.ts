@@ -11,7 +11,7 @@ import { costOf, reportCount, reportRatio, secondsFor, sideBySide } from './supp
 import { Rig } from './support/rig.ts';
 
 const namespace = 'default';
-const verifiedForMs = 3000;
+const verifiedForMs = 5000;
 const idleMs = 30_000;
 
 /** From the end of `verifiedFor` until a watch sees production's write, beside a whole rollout by kubectl. */

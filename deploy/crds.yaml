@@ -1524,7 +1524,7 @@ spec:
                             description: The entry of spec.images.
                           repository:
                             type: string
-                            description: The new image's label org.opencontainers.image.source.
+                            description: The page of the repository in the new image's label org.opencontainers.image.source.
                           from:
                             type: string
                             description: The old image's label org.opencontainers.image.revision.
@@ -2008,7 +2008,7 @@ spec:
                             description: The entry of spec.images.
                           repository:
                             type: string
-                            description: The new image's label org.opencontainers.image.source.
+                            description: The page of the repository in the new image's label org.opencontainers.image.source.
                           from:
                             type: string
                             description: The old image's label org.opencontainers.image.revision.
@@ -2492,7 +2492,7 @@ spec:
                             description: The entry of spec.images.
                           repository:
                             type: string
-                            description: The new image's label org.opencontainers.image.source.
+                            description: The page of the repository in the new image's label org.opencontainers.image.source.
                           from:
                             type: string
                             description: The old image's label org.opencontainers.image.revision.
@@ -2707,9 +2707,12 @@ spec:
                       until:
                         type: string
                         description: When that ended. Absent while it lasts. RFC 3339.
+                      seenAt:
+                        type: string
+                        description: "With promoteTo: when the controller last recorded that they run well. No later time counts. RFC 3339."
                       renewBy:
                         type: string
-                        description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                        description: "With promoteTo: it ends unless the controller has recorded that again by then. RFC 3339."
                       earlierSeconds:
                         type: integer
                         description: The longest that they ran without a break before since.
@@ -4900,7 +4903,7 @@ spec:
                                   description: The entry of spec.images.
                                 repository:
                                   type: string
-                                  description: The new image's label org.opencontainers.image.source.
+                                  description: The page of the repository in the new image's label org.opencontainers.image.source.
                                 from:
                                   type: string
                                   description: The old image's label org.opencontainers.image.revision.
@@ -5384,7 +5387,7 @@ spec:
                                   description: The entry of spec.images.
                                 repository:
                                   type: string
-                                  description: The new image's label org.opencontainers.image.source.
+                                  description: The page of the repository in the new image's label org.opencontainers.image.source.
                                 from:
                                   type: string
                                   description: The old image's label org.opencontainers.image.revision.
@@ -5868,7 +5871,7 @@ spec:
                                   description: The entry of spec.images.
                                 repository:
                                   type: string
-                                  description: The new image's label org.opencontainers.image.source.
+                                  description: The page of the repository in the new image's label org.opencontainers.image.source.
                                 from:
                                   type: string
                                   description: The old image's label org.opencontainers.image.revision.
@@ -6083,9 +6086,12 @@ spec:
                             until:
                               type: string
                               description: When that ended. Absent while it lasts. RFC 3339.
+                            seenAt:
+                              type: string
+                              description: "With promoteTo: when the controller last recorded that they run well. No later time counts. RFC 3339."
                             renewBy:
                               type: string
-                              description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                              description: "With promoteTo: it ends unless the controller has recorded that again by then. RFC 3339."
                             earlierSeconds:
                               type: integer
                               description: The longest that they ran without a break before since.

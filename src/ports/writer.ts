@@ -40,9 +40,16 @@ export interface Plan extends Reach {
   apply(context: WriteContext): Promise<Receipt>;
 }
 
+/** What whoever would merge a write must know, and that has come up since it was proposed. */
+export interface ReviewAdvice {
+  /** Why it must not be merged. Absent where nothing speaks against it, or no longer does. */
+  objection?: string;
+  confirm: ConfirmWrite;
+}
+
 export interface Writer {
   /** Changes nothing. It gets every move, even those that the live target already shows. */
   plan(moves: readonly Move[], observation: Observation): Promise<Plan>;
   /** For a writer whose effect comes late: asked on each pass until the write is merged and the target's sources hold it. */
-  follow?(attempt: Attempt, observation: Observation, confirm: ConfirmWrite): Promise<Delivery>;
+  follow?(attempt: Attempt, observation: Observation, confirm: ConfirmWrite, advice?: ReviewAdvice): Promise<Delivery>;
 }

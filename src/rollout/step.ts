@@ -8,11 +8,12 @@ import { intervalOf } from './interval.ts';
 import { nextMove } from './next-move.ts';
 import { PassInProgress } from './pass.ts';
 import type { Ports, Prospect, RolloutRequest } from './ports.ts';
+import { followWrite } from './steps/follow-write.ts';
 import { inspectPods, observeTarget } from './steps/observe.ts';
 import { checkSaved, prepare } from './steps/prepare.ts';
 import { resolveImages } from './steps/resolve.ts';
 import { track } from './steps/track.ts';
-import { followWrite, putBack, saveAndWrite } from './steps/write.ts';
+import { putBack, saveAndWrite } from './steps/write.ts';
 
 export interface StepResult {
   state: RolloutStatus;

@@ -252,16 +252,38 @@ realTest(
     const git = { repository: repository.url, secretRef, pullRequest: {} };
     await site.create(
       secret({ username: 'shop', password: gitea.token }),
-      deployment('staging', two.pinned),
+      deployment('staging', one.pinned),
       deployment('prod', one.pinned, { replicas: 0 }),
-      imageRollout('staging', site.image('api:1.1.0'), { verify: { checks }, promoteTo: [site.namespace] }),
+      imageRollout('staging', site.image('api:1.0.0'), { verify: { checks }, promoteTo: [site.namespace] }),
       imageRollout('prod', site.image('api'), { from: [{ name: 'staging' }], git }),
     );
+    const release = (version) =>
+      site.patch('ImageRollout', 'staging', {
+        spec: { images: [{ name: 'app', image: site.image(`api:${version}`) }] },
+      });
     await site.controller();
+    await site.statusOf('staging', 'Verified');
+    await release('1.1.0');
     await site.statusOf('prod', because('AwaitingMerge'));
     const [{ body }] = await repository.api('/pulls');
     expect(body).toContain(two.pinned);
     expect(body).toMatch(/\/staging` verified these digests together.*\n {2}- Passed: `health: GET \S+ answered 200.`/);
     expect(body).toContain(`(https://git.example.com/shop/api/compare/${'a'.repeat(40)}...${'b'.repeat(40)})`);
+
+    // A later release is withdrawn before its merge, and the one before it takes its place.
+    const requestIs = (title: RegExp) =>
+      until(`the request to be ${title}`, async () => title.test((await repository.api('/pulls'))[0].title));
+    const undoInStaging = async () => expect((await site.landfall('undo', 'staging')).code).toBe(0);
+    await push('1.2.0', 'c');
+    await release('1.2.0');
+    await requestIs(/^Update .*api:1.2.0/);
+    await undoInStaging();
+    await requestIs(/^Update .*api:1.1.0/);
+
+    // With none to take its place, the request itself warns.
+    await site.statusOf('staging', 'RolledBack');
+    await undoInStaging();
+    await requestIs(/^Do not merge: Update .*api:1.1.0/);
+    await site.statusOf('prod', ({ fix }) => /has withdrawn its proof.*Close it/.test(fix));
   },
 );

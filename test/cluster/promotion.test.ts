@@ -68,7 +68,7 @@ realTest(
       'http://prometheus.monitoring:9090': address,
       '[sh, /migrate]': JSON.stringify(log.command('migrate')),
       '5m': '3s',
-      '2h': '4s',
+      '2h': '5s',
     });
     const faulty = structuredClone(first);
     faulty.spec.verify.checks[0].prometheus.query = 'max(shop_error_ratio';

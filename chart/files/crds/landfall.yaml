@@ -1527,7 +1527,7 @@ items:
                                 description: The entry of spec.images.
                               repository:
                                 type: string
-                                description: The new image's label org.opencontainers.image.source.
+                                description: The page of the repository in the new image's label org.opencontainers.image.source.
                               from:
                                 type: string
                                 description: The old image's label org.opencontainers.image.revision.
@@ -2011,7 +2011,7 @@ items:
                                 description: The entry of spec.images.
                               repository:
                                 type: string
-                                description: The new image's label org.opencontainers.image.source.
+                                description: The page of the repository in the new image's label org.opencontainers.image.source.
                               from:
                                 type: string
                                 description: The old image's label org.opencontainers.image.revision.
@@ -2495,7 +2495,7 @@ items:
                                 description: The entry of spec.images.
                               repository:
                                 type: string
-                                description: The new image's label org.opencontainers.image.source.
+                                description: The page of the repository in the new image's label org.opencontainers.image.source.
                               from:
                                 type: string
                                 description: The old image's label org.opencontainers.image.revision.
@@ -2710,9 +2710,12 @@ items:
                           until:
                             type: string
                             description: When that ended. Absent while it lasts. RFC 3339.
+                          seenAt:
+                            type: string
+                            description: "With promoteTo: when the controller last recorded that they run well. No later time counts. RFC 3339."
                           renewBy:
                             type: string
-                            description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                            description: "With promoteTo: it ends unless the controller has recorded that again by then. RFC 3339."
                           earlierSeconds:
                             type: integer
                             description: The longest that they ran without a break before since.
@@ -4898,7 +4901,7 @@ items:
                                       description: The entry of spec.images.
                                     repository:
                                       type: string
-                                      description: The new image's label org.opencontainers.image.source.
+                                      description: The page of the repository in the new image's label org.opencontainers.image.source.
                                     from:
                                       type: string
                                       description: The old image's label org.opencontainers.image.revision.
@@ -5382,7 +5385,7 @@ items:
                                       description: The entry of spec.images.
                                     repository:
                                       type: string
-                                      description: The new image's label org.opencontainers.image.source.
+                                      description: The page of the repository in the new image's label org.opencontainers.image.source.
                                     from:
                                       type: string
                                       description: The old image's label org.opencontainers.image.revision.
@@ -5866,7 +5869,7 @@ items:
                                       description: The entry of spec.images.
                                     repository:
                                       type: string
-                                      description: The new image's label org.opencontainers.image.source.
+                                      description: The page of the repository in the new image's label org.opencontainers.image.source.
                                     from:
                                       type: string
                                       description: The old image's label org.opencontainers.image.revision.
@@ -6081,9 +6084,12 @@ items:
                                 until:
                                   type: string
                                   description: When that ended. Absent while it lasts. RFC 3339.
+                                seenAt:
+                                  type: string
+                                  description: "With promoteTo: when the controller last recorded that they run well. No later time counts. RFC 3339."
                                 renewBy:
                                   type: string
-                                  description: "With promoteTo: the controller renews this in time, and no later time counts. RFC 3339."
+                                  description: "With promoteTo: it ends unless the controller has recorded that again by then. RFC 3339."
                                 earlierSeconds:
                                   type: integer
                                   description: The longest that they ran without a break before since.

@@ -97,6 +97,7 @@ export class ReleaseOracle implements Judge, JobWitness {
       if (reason === 'ProofWithdrawn') this.journal.count('warnings', reason);
     // An attempt is over once it is written, or once another release is wanted.
     const [next, written] = [nextIn(status), writtenIn(status)];
+    for (const { to } of (next?.writing && next.changes) || []) dossier.announced.add(to);
     const isDisplaced = written?.state === 'overridden' || written?.state === 'reverted';
     const wanted = next?.images ? next : next || isDisplaced ? undefined : written;
     for (const job of wanted ? dossier.spent.keys() : [])

@@ -69,14 +69,16 @@ function checkForward({ dossier, pass, expect }: Arrival, { release }: Write, as
   expect('S9 a write of half a release under sameTag', new Set(numbers).size === 1);
 }
 
-function checkRollback({ dossier, pass, expect }: Arrival, { release }: Write): void {
+function checkRollback({ dossier, pass, expect }: Arrival, { release, replaces }: Write): void {
   const { stage, writes, verdicts, irreversible } = dossier;
   const made = writes.filter(({ kind, patches }) => kind === 'forward' && patches.size > 0);
   // Another writer may have taken back the last one before Landfall could record it.
   const failed = made.findLast((write) => states(stage.latest, write.release)) ?? made.at(-1);
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   expect('S6 a rollback after a migration that is not reversible', irreversible.length === 0);
-  expect('S6 a rollback of what Landfall never wrote', failed !== undefined);
+  // Nobody can tell its own patch from another writer's of the same value.
+  const mayBeOwn = dossier.hasOtherWriter && replaces.every((image) => dossier.announced.has(image));
+  expect('S6 a rollback of what Landfall never wrote', failed !== undefined || mayBeOwn);
   if (!failed) return;
   const recent = momentsSince(stage, pass.at - slackMs);
   // A workload that is scaled to nothing has not recovered.

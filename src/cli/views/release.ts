@@ -3,7 +3,7 @@ import { listed } from '../../base/text.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import { shortDigests } from '../../model/image/reference.ts';
-import { isLasting, provedMs } from '../../model/release/proofs.ts';
+import { ended, isLasting, provedMs } from '../../model/release/proofs.ts';
 import { plain, section } from './print.ts';
 import { table } from './table.ts';
 
@@ -22,7 +22,7 @@ function proofRow(proof: Proof, now: number): string[] {
   const { images, withdrawn, since } = proof;
   if (withdrawn) return [versionsIn(images), plain(`withdrawn: ${withdrawn.cause}`)];
   if (isLasting(proof, now)) return [versionsIn(images), `running for ${formatDuration(now - Date.parse(since))}`];
-  return [versionsIn(images), `ran for ${formatDuration(provedMs(proof, now))}`];
+  return [versionsIn(images), `ran for ${formatDuration(provedMs({ ...ended(proof, now), seenAt: undefined }, now))}`];
 }
 
 /** On what grounds the images were taken. */

@@ -40,7 +40,10 @@ export const proofSchema = z.object({
   verifiedAt: time('When they first were. It orders the proofs.'),
   since: time('Since when they have run without a break, or had when that ended.'),
   until: time('When that ended. Absent while it lasts.').optional(),
-  renewBy: time('With promoteTo: the controller renews this in time, and no later time counts.').optional(),
+  seenAt: time(
+    'With promoteTo: when the controller last recorded that they run well. No later time counts.',
+  ).optional(),
+  renewBy: time('With promoteTo: it ends unless the controller has recorded that again by then.').optional(),
   earlierSeconds: z.int().describe('The longest that they ran without a break before since.').optional(),
   checks: passedChecksSchema,
   scope: text('The scope of the attempt that verified them.').optional(),
@@ -69,7 +72,7 @@ export const promotionSchema = z.object({
 
 export const sourceChangeSchema = z.object({
   name: text('The entry of spec.images.'),
-  repository: text("The new image's label org.opencontainers.image.source.").optional(),
+  repository: text("The page of the repository in the new image's label org.opencontainers.image.source.").optional(),
   from: text("The old image's label org.opencontainers.image.revision.").optional(),
   to: text("The new image's."),
 });

@@ -12,6 +12,7 @@ import {
   qualifyingProof,
   type Versions,
 } from './promotion.ts';
+import { recordedAgeFrom } from './proof-ages.ts';
 import { covers, type Digests, provedMs } from './proofs.ts';
 import { proofsOf, standingProofs, stateOfUpstream, type Upstream } from './upstreams.ts';
 
@@ -61,7 +62,7 @@ function whyPending({ versions }: Offer, { upstreams, now }: WaitFacts): string 
   const lacking = upstreams.filter((upstream) => !qualifyingProof(upstream, digests, now));
   for (const upstream of lacking) {
     const dueAt = qualifiesAt(upstream, digests, now);
-    const needed = formatDuration(neededMs(upstream));
+    const needed = formatDuration(recordedAgeFrom(neededMs(upstream)));
     if (dueAt)
       return `${upstream.title} has verified ${what}, and will have run that for ${needed} at ${timeText(dueAt)}.`;
   }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { isoTime, minute } from '../../base/duration.ts';
-import { choosePromotion } from './promotion.ts';
+import { chooseInPlaceOfUnmerged, choosePromotion } from './promotion.ts';
 import { awaitedUpstream } from './promotion-waits.ts';
 
 const at = (minutes) => isoTime(minutes * minute);
@@ -9,7 +9,7 @@ const digest = (release) => `sha256:${String(release).repeat(64)}`;
 /** Release N is 1.N.0, and ran from one minute to another, or still does. */
 const proof = (release, since, until?, more = {}) => ({
   images: [{ name: 'api', image: 'shop/api', tag: `1.${release}.0`, digest: digest(release) }],
-  ...{ verifiedAt: at(since), since: at(since), until: until && at(until), ...more },
+  ...{ verifiedAt: at(since), since: at(since), until: until && at(until), seenAt: at(until ?? 100), ...more },
 });
 const withdrawn = { withdrawn: { at: at(99), reason: 'CrashLooping', cause: 'It crashed.' } };
 const upstream = (title, ...proofs) => ({
@@ -64,10 +64,24 @@ test.each([
   ['nothing that is withdrawn', [proof(1, 10, 99, withdrawn)], {}, undefined, 'no proof to take yet'],
   [
     'nothing whose controller stopped renewing it',
-    [proof(1, 10, undefined, { renewBy: at(16) })],
+    [proof(1, 10, undefined, { seenAt: at(15), renewBy: at(21) })],
     {},
     undefined,
     'stopped renewing',
+  ],
+  [
+    'nothing for time that nobody has seen yet',
+    [proof(1, 89.5, undefined, { seenAt: at(94.5), renewBy: at(100.5) })],
+    {},
+    undefined,
+    'will have run',
+  ],
+  [
+    'nothing for time between the last look and the end',
+    [proof(1, 10, 99, { seenAt: at(15) })],
+    {},
+    undefined,
+    'without a break',
   ],
   [
     'nothing older than its last promotion',
@@ -187,8 +201,18 @@ test.each([
   expect(decide(proofs, more)).toMatchObject({ tag, cause: cause && expect.stringContaining(cause) });
 });
 
-test('it is woken at the very moment that a proof has lasted', () => {
-  expect(decide([proof(2, 95)]).dueAt).toBe(105 * minute);
+test('it is woken when a proof that it waits for has not been renewed', () => {
+  expect(decide([proof(2, 95, undefined, { renewBy: at(106) })]).dueAt).toBe(106 * minute + 1);
+});
+
+test('in place of a set that was withdrawn before its merge, it takes only one that is newer than what runs', () => {
+  const upstreams = [upstream('staging', proof(3, 60, 90, withdrawn), proof(2, 30, 60), proof(1, 10, 30))];
+  const inPlace = (release) => {
+    const running = { api: `shop/api:main@${digest(release)}` };
+    const facts = { upstreams, names: ['api'], running, promotedUpTo: at(60), now: 100 * minute };
+    return chooseInPlaceOfUnmerged(facts)?.taken.versions.api.tag;
+  };
+  expect([inPlace(1), inPlace(2), inPlace(9)]).toEqual(['1.2.0', undefined, undefined]);
 });
 
 test.each([

@@ -4,6 +4,7 @@ import type { Promotion, Proof } from '../api/release-status.ts';
 import { splitReference } from '../image/reference.ts';
 import { compareReleases, readVersion } from '../select/tag-version.ts';
 import type { PromoteRequest } from './promote-request.ts';
+import { recordedAgeFrom } from './proof-ages.ts';
 import { covers, type Digests, isLasting, provedMs } from './proofs.ts';
 import { proofsOf, standingProofs, type Upstream, withdrawnAt } from './upstreams.ts';
 
@@ -36,12 +37,15 @@ export interface PromotionChoice {
   pending: Offer[];
   /** Has qualified, and is a lower version than the target runs. */
   downgrade?: Offer;
-  /** When one of them qualifies, if nothing changes. */
+  /** When one of their proofs ends, unless it is renewed. A renewal wakes the rollout by itself. */
   dueAt?: number;
 }
 
 export const digestsOfVersions = (versions: Versions): Digests =>
   Object.fromEntries(Object.entries(versions).map(([name, { digest }]) => [name, digest]));
+
+export const digestsOfReferences = (images: Record<string, string>): Digests =>
+  Object.fromEntries(Object.entries(images).map(([name, image]) => [name, splitReference(image).digest ?? '']));
 
 export const neededMs = ({ ref }: Upstream): number => parseDuration(ref.verifiedFor ?? '0');
 
@@ -49,10 +53,10 @@ export function qualifyingProof(upstream: Upstream, digests: Digests, now: numbe
   return standingProofs(upstream, digests).find((proof) => provedMs(proof, now) >= neededMs(upstream));
 }
 
-/** When a set that runs there now will have run for long enough. */
+/** When the upstream is to record that a set which runs there now has run for long enough. */
 export function qualifiesAt(upstream: Upstream, digests: Digests, now: number): number | undefined {
   const lasting = standingProofs(upstream, digests).find((proof) => isLasting(proof, now));
-  return lasting && Date.parse(lasting.since) + neededMs(upstream);
+  return lasting && Date.parse(lasting.since) + recordedAgeFrom(neededMs(upstream));
 }
 
 function evidence(upstream: Upstream, proof: Proof | undefined): Promotion['proofs'] {
@@ -92,10 +96,7 @@ function offerOf({ images, verifiedAt }: Proof, names: readonly string[]): Offer
 /** Before the first promotion, the target may run a set that the upstream has proved. Nothing older is then taken. */
 function startingPosition({ upstreams: [first], running, promotedUpTo }: PromotionFacts): number | undefined {
   if (promotedUpTo) return Date.parse(promotedUpTo);
-  const digests = Object.fromEntries(
-    Object.entries(running).map(([name, image]) => [name, splitReference(image).digest ?? '']),
-  );
-  const proof = first && proofsOf(first).find((one) => covers(one, digests));
+  const proof = first && proofsOf(first).find((one) => covers(one, digestsOfReferences(running)));
   return proof && Date.parse(proof.verifiedAt);
 }
 
@@ -127,8 +128,11 @@ export function choosePromotion(facts: PromotionFacts): PromotionChoice {
   const dueAt = (): number | undefined =>
     earliest(
       ...pending
-        .flatMap(({ versions }) => upstreams.map((upstream) => qualifiesAt(upstream, digestsOfVersions(versions), now)))
-        .filter((time = 0) => time > now),
+        .flatMap(({ versions }) =>
+          upstreams.flatMap((upstream) => standingProofs(upstream, digestsOfVersions(versions))),
+        )
+        .map(({ renewBy = '' }) => Date.parse(renewBy) + 1)
+        .filter((time) => time > now),
     );
   const first = offers.find(
     ({ versions }) => sameJson(digestsOfVersions(versions), ageing) && groundsFor(digestsOfVersions(versions), facts),
@@ -146,4 +150,13 @@ export function choosePromotion(facts: PromotionFacts): PromotionChoice {
     return { taken, pending, dueAt: dueAt() };
   }
   return { pending, dueAt: dueAt() };
+}
+
+/** A set that was withdrawn before its merge never ran here, so an earlier one that is newer than what runs may take its place. */
+export function chooseInPlaceOfUnmerged(facts: PromotionFacts): PromotionChoice | undefined {
+  const start = startingPosition({ ...facts, promotedUpTo: undefined });
+  if (start === undefined) return undefined;
+  const choice = choosePromotion({ ...facts, promotedUpTo: isoTime(start) });
+  const isNew = choice.taken && !sameJson(digestsOfVersions(choice.taken.versions), digestsOfReferences(facts.running));
+  return isNew ? choice : undefined;
 }

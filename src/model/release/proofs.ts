@@ -1,5 +1,6 @@
 import { isoTime, minute, second } from '../../base/duration.ts';
 import type { Proof, ProvedImage } from '../api/release-status.ts';
+import { recordedAgeFrom } from './proof-ages.ts';
 
 /** The life of one proof: a set of digests that were verified together, and how long they have run. */
 
@@ -21,34 +22,32 @@ export function covers({ images }: Pick<Proof, 'images'>, digests: Digests): boo
   );
 }
 
-/** A proof that nobody renews stops growing, as nobody may be watching its pods. */
-function endOf({ until, renewBy }: Proof, now: number): number {
-  return until ? Date.parse(until) : Math.min(now, renewBy ? Date.parse(renewBy) : now);
+export function isLasting({ until, renewBy }: Proof, now: number): boolean {
+  return !until && (!renewBy || now <= Date.parse(renewBy));
 }
 
-export function isLasting(proof: Proof, now: number): boolean {
-  return !proof.until && endOf(proof, now) === now;
-}
-
-/** The longest that its images have run without a break. */
-export function provedMs(proof: Proof, now: number): number {
-  return Math.max((proof.earlierSeconds ?? 0) * second, endOf(proof, now) - Date.parse(proof.since));
+/** The longest that its images have run without a break. Where stages follow it, only as far as that was seen. */
+export function provedMs({ since, seenAt, until, earlierSeconds = 0 }: Proof, now: number): number {
+  const end = seenAt ?? until;
+  return Math.max(earlierSeconds * second, (end ? Date.parse(end) : now) - Date.parse(since));
 }
 
 export function ended(proof: Proof, now: number): Proof {
-  return { ...proof, until: isoTime(endOf(proof, now)), renewBy: undefined };
+  if (proof.until) return proof;
+  return { ...proof, until: (!isLasting(proof, now) && proof.seenAt) || isoTime(now), renewBy: undefined };
 }
 
 export function begunAgain(proof: Proof, now: number): Proof {
   const earlierSeconds = Math.floor(provedMs(proof, now) / second);
-  return { ...proof, since: isoTime(now), until: undefined, renewBy: undefined, earlierSeconds };
+  return { ...proof, since: isoTime(now), until: undefined, seenAt: undefined, renewBy: undefined, earlierSeconds };
 }
 
-/** Ever more rarely, so that an idle rollout writes next to nothing: a dead controller adds a quarter at most. */
+/** For pods that are well just now. */
 export function renewed(proof: Proof, now: number): Proof {
   if (proof.renewBy && now < Date.parse(proof.renewBy) - renewalSlackMs) return proof;
-  const termMs = Math.max(5 * minute, (now - Date.parse(proof.since)) / 4);
-  return { ...proof, renewBy: isoTime(now + termMs + renewalSlackMs) };
+  const since = Date.parse(proof.since);
+  const nextAt = since + recordedAgeFrom(now - since + 1);
+  return { ...proof, seenAt: isoTime(now), renewBy: isoTime(nextAt + renewalSlackMs) };
 }
 
 export function withdrawn(proof: Proof, why: { reason: string; cause: string }, now: number): Proof {

@@ -4,7 +4,7 @@ import { provedMs } from './proofs.ts';
 import { isWellFormed, withUsableProofs } from './upstream-status.ts';
 
 const image = { name: 'api', image: 'shop/api:1', tag: '1', digest: `sha256:${'a'.repeat(64)}` };
-const proof = { images: [image], verifiedAt: isoTime(0), since: isoTime(0), renewBy: isoTime(2 * hour) };
+const proof = { images: [image], verifiedAt: isoTime(0), since: isoTime(0), seenAt: isoTime(hour) };
 const rollout = (...proofs) => ({
   metadata: {},
   spec: { images: [{ name: 'api' }], promoteTo: ['prod'] },
@@ -31,6 +31,6 @@ test.each([{ tag: '1\nreplicas: 0' }, { tag: `1@sha256:${'b'.repeat(64)}` }, { d
 );
 
 test('a proof that no controller has renewed has lasted for no time', () => {
-  const lasted = usable(proof, { ...proof, renewBy: undefined }).map((one) => provedMs(one, hour));
+  const lasted = usable(proof, { ...proof, seenAt: undefined }).map((one) => provedMs(one, 2 * hour));
   expect(lasted).toEqual([hour, 0]);
 });

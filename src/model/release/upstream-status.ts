@@ -31,7 +31,8 @@ const namesImages = ({ images }: Proof): boolean =>
   images.every(({ tag, digest }) => isDigest(digest) && (tag === undefined || isTag(tag)));
 
 /** Until its controller has renewed a proof, nothing shows that anyone watches the pods. */
-const withEnd = (proof: Proof): Proof => (proof.until || proof.renewBy ? proof : { ...proof, renewBy: proof.since });
+const withEnd = (proof: Proof): Proof =>
+  proof.until || proof.seenAt ? proof : { ...proof, seenAt: proof.since, renewBy: proof.since };
 
 export function withUsableProofs(rollout: ImageRollout): ImageRollout {
   const proofs = rollout.status?.proofs?.slice(0, mostProofs).filter(namesImages).map(withEnd);

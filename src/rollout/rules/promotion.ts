@@ -1,11 +1,13 @@
-import { Refusal, tried } from '../../base/problem.ts';
+import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
 import { isBehindBy } from '../../model/image/tag-lines.ts';
+import { digestsOfReferences, type PromotionFacts } from '../../model/release/promotion.ts';
+import { withdrawalOf } from '../../model/release/promotion-waits.ts';
 import type { Digests } from '../../model/release/proofs.ts';
 import { proofsOf, type Upstream } from '../../model/release/upstreams.ts';
 import type { TrackedImage } from '../ports.ts';
-import { digestsOf, problemOfAttempt, type RolloutState } from '../state.ts';
+import { digestsOf, problemOfAttempt, type RolloutState, type Write } from '../state.ts';
 import { placesForRelease } from '../tag-lines.ts';
 import { isGettingReady } from './candidate.ts';
 
@@ -32,4 +34,29 @@ export function ageingSet({ candidate }: RolloutState, { gates }: RolloutSpec): 
   if (!gates?.minAge || !candidate?.promotion) return undefined;
   const reason = problemOfAttempt(candidate)?.reason;
   return reason === 'TooYoung' || reason === 'Queued' || isGettingReady(candidate) ? digestsOf(candidate) : undefined;
+}
+
+/** Where a write that needs a merge is, as long as it has had none. */
+export function unmergedState(write: Write | undefined): 'open' | 'closed' | undefined {
+  const reason = write && problemOfAttempt(write)?.reason;
+  return reason === 'AwaitingMerge' ? 'open' : reason === 'PullRequestClosed' ? 'closed' : undefined;
+}
+
+/** For what was written and, while that waits for a merge, for what runs. */
+export function withdrawalWarnings(
+  { write }: RolloutState,
+  { upstreams, running }: PromotionFacts,
+  kept: Digests,
+  undo: string | undefined,
+): Problem[] {
+  const warn = (digests: Digests, fix: string, preface = ''): Problem[] => {
+    const cause = write && withdrawalOf(upstreams, digests);
+    return cause ? [{ reason: 'ProofWithdrawn', cause: preface + cause, fix }] : [];
+  };
+  const unmerged = unmergedState(write);
+  if (!unmerged) return warn(kept, `Nothing moves back by itself.${undo ? ` To go back: ${undo}` : ''}`);
+  return [
+    ...(unmerged === 'open' ? warn(kept, `Close ${write?.pullRequest ?? 'its request'}`) : []),
+    ...warn(digestsOfReferences(running), 'Merge a later release.', 'This is about what runs now. '),
+  ];
 }

@@ -117,7 +117,7 @@ function presentProof(
   if (!goesOn || (pods && isBroken(pods))) return ended(known, now);
   // A resume from before a crash is no answer to it.
   const lasting = isWell ? { ...known, scope: write.scope } : known;
-  if (!request.spec.promoteTo) return { ...lasting, renewBy: undefined };
+  if (!request.spec.promoteTo) return { ...lasting, seenAt: undefined, renewBy: undefined };
   return pods ? renewed(lasting, now) : lasting;
 }
 

@@ -8,17 +8,23 @@ import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { joinReference } from '../../model/image/reference.ts';
 import { readPromoteRequest } from '../../model/release/promote-request.ts';
-import { choosePromotion, digestsOfVersions, groundsFor, type Versions } from '../../model/release/promotion.ts';
+import {
+  chooseInPlaceOfUnmerged,
+  choosePromotion,
+  digestsOfVersions,
+  groundsFor,
+  type Versions,
+} from '../../model/release/promotion.ts';
 import { awaitedUpstream, withdrawalOf } from '../../model/release/promotion-waits.ts';
 import { requireUsableUpstreams } from '../../model/release/spec-rules.ts';
-import { requireUsable, summaryOf, type Upstream } from '../../model/release/upstreams.ts';
+import { requireUsable, summaryOf } from '../../model/release/upstreams.ts';
 import { commandFor } from '../controls/command.ts';
 import { isFailedRead, type Release } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass, TrackedImage } from '../ports.ts';
 import { versionToKeep } from '../rules/earlier-versions.ts';
-import { ageingSet, runningImage } from '../rules/promotion.ts';
-import { type Candidate, digestsOf, type Hold } from '../state.ts';
+import { ageingSet, runningImage, unmergedState, withdrawalWarnings } from '../rules/promotion.ts';
+import { type Candidate, digestsOf, type Hold, type Write } from '../state.ts';
 import { type Freshness, readUpstreams } from './upstreams.ts';
 
 /** Takes a rollout's images from its upstreams' proofs. It asks no registry until there is something to write. */
@@ -29,21 +35,6 @@ function keptVersions(pass: Pass, names: readonly string[]): Versions | undefine
     return digest ? [[name, { tag, digest }] as const] : [];
   });
   return kept.length === names.length ? Object.fromEntries(kept) : undefined;
-}
-
-function withdrawalWarning(
-  { state: { write }, request }: PassInProgress,
-  upstreams: Upstream[],
-  kept: Versions,
-): Problem[] {
-  const cause = write && withdrawalOf(upstreams, digestsOfVersions(kept));
-  if (!cause) return [];
-  const isUnmerged = write.pullRequest && !write.landedAt;
-  const undo = commandFor(request, 'undo');
-  const fix = isUnmerged
-    ? `Close ${write.pullRequest}`
-    : `Nothing moves back by itself.${undo ? ` To go back: ${undo}` : ''}`;
-  return [{ reason: 'ProofWithdrawn', cause, fix }];
 }
 
 function unreadableRequest({ request: { namespace, owner } }: Pass): Problem {
@@ -72,21 +63,17 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
 
   const request = readPromoteRequest(controls?.promote);
   if (controls?.promote && !request) pass.warn(unreadableRequest(pass));
-  const { promotedUpTo } = pass.state;
+  const { promotedUpTo, write } = pass.state;
   const now = pass.ports.now();
   const running = Object.fromEntries(images.map((image) => [image.spec.name, runningImage(image, upstreams)]));
-  const choice = choosePromotion({
-    upstreams,
-    names,
-    promotedUpTo,
-    running,
-    request,
-    ageing: ageingSet(pass.state, spec),
-    now,
-  });
-  if (choice.dueAt) pass.wakeAt(choice.dueAt);
+  const facts = { upstreams, names, promotedUpTo, running, request, ageing: ageingSet(pass.state, spec), now };
   const kept = promotedUpTo ? keptVersions(pass, names) : undefined;
-  for (const warning of kept ? withdrawalWarning(pass, upstreams, kept) : []) pass.warn(warning);
+  const isWithdrawnUnmerged = kept && unmergedState(write) && withdrawalOf(upstreams, digestsOfVersions(kept));
+  const choice = (isWithdrawnUnmerged && chooseInPlaceOfUnmerged(facts)) || choosePromotion(facts);
+  if (choice.dueAt) pass.wakeAt(choice.dueAt);
+  const undo = commandFor(pass.request, 'undo');
+  for (const warning of kept ? withdrawalWarnings(pass.state, facts, digestsOfVersions(kept), undo) : [])
+    pass.warn(warning);
   const wanted = choice.taken?.versions ?? kept;
   const promote = owner && landfall.promote(namespace, owner.name);
   const awaited = awaitedUpstream({ upstreams, choice, hasNothing: !wanted, promotedUpTo, promote, now });
@@ -122,4 +109,12 @@ export async function holdForProof(
   if (freshness === 'fresh') pass.wakeAt(pass.now + second);
   const cause = withdrawal ?? 'The upstream has no proof of these images that has lasted.';
   return refused({ reason: 'ProofWithdrawn', cause, fix: 'Wait for its next release.' });
+}
+
+/** Why a promotion that may still wait for its merge must not be merged. */
+export async function objectionTo(pass: Pass, write: Write): Promise<string | undefined> {
+  const upstreams = await readUpstreams(pass, 'cached');
+  const [digests, request] = [digestsOf(write), readPromoteRequest(pass.request.controls?.promote)];
+  const isForced = groundsFor(digests, { upstreams, request, now: pass.ports.now() })?.forced !== undefined;
+  return isForced ? undefined : withdrawalOf(upstreams, digests);
 }

@@ -12,9 +12,14 @@ test.each([
 ])('the commit of the old image is known by %s', async (_what, stated, hasPods, commit) => {
   const registry = await memoryRegistry();
   onTestFinished(registry.close);
-  const push = (tag: string, revision: string) =>
-    registry.push(tag, revision, 'amd64', { config: { Labels: { 'org.opencontainers.image.revision': revision } } });
-  const [old, next] = [push('1.0.0', 'abc'), push('main', 'def')];
+  const push = (tag: string, revision: string, source: string) =>
+    registry.push(tag, revision, 'amd64', {
+      config: { Labels: { 'org.opencontainers.image.revision': revision, 'org.opencontainers.image.source': source } },
+    });
+  const [old, next] = [
+    push('1.0.0', 'abc', 'git@git.example.com:shop/api.git'),
+    push('main', 'def', 'https://ci:token@git.example.com/shop/api'),
+  ];
   const from = `${registry.name}:${stated.replace('OLD', old.digest)}`;
   const pods = hasPods ? [pod('api', from, { imageID: `${registry.name}@${old.digest}` })] : [];
   const { lookup } = lookups();
@@ -26,5 +31,7 @@ test.each([
     to: `${registry.name}:main@${next.digest}`,
     version: { tag: 'main', digest: next.digest },
   };
-  expect(await findSourceChanges(pass, [move])).toEqual([{ name: 'api', from: commit, to: 'def' }]);
+  expect(await findSourceChanges(pass, [move])).toEqual([
+    { name: 'api', repository: 'https://git.example.com/shop/api', from: commit, to: 'def' },
+  ]);
 });

@@ -52,7 +52,7 @@ async function readUpstream(pass: Pass, ref: UpstreamRef, field: string, freshne
   if (rollout && isRemote(ref) && !isWellFormed(rollout))
     throw notFound(namespace, ref, `${named}, and the answer is none that Landfall can read.`);
   if (rollout && (rollout.metadata.uid === owner?.uid || promotesTo(rollout, namespace))) {
-    // Nobody watches the pods of one that is being deleted, and its proof would go on growing.
+    // Nobody watches the pods of one that is being deleted, so no crash would withdraw its proof.
     if (rollout.metadata.deletionTimestamp) throw notFound(namespace, ref, `${named}, which is being deleted.`);
     return { ref, field, title, rollout: withUsableProofs(rollout) };
   }

@@ -1,15 +1,13 @@
 import { movesOf } from '../../adapters/moves.ts';
-import { ifAvailable, orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
+import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
-import type { Delivery, Plan } from '../../ports/writer.ts';
-import { tryAgain } from '../controls/command.ts';
+import type { Plan } from '../../ports/writer.ts';
 import type { WriteResult } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
 import { suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
-import { isDrift } from '../rules/other-writers.ts';
 import { type Candidate, type Hold, isRollbackOrUndo, type Write } from '../state.ts';
 import { storedAttempt } from '../stored-state.ts';
 
@@ -88,29 +86,4 @@ export async function putBack(pass: PassInProgress, saved: Candidate, changes: C
   const result = await pass.orRefusal(send());
   if (result instanceof WriteWithheld) return result.hold;
   return result instanceof Refusal ? { state: 'refused', stage: 'write', problem: result.problem } : 'done';
-}
-
-/** No gate can stop a merge, so whoever would make it is told what it would pass. */
-async function withMergeWarning(pass: Pass, written: Write, delivery: Delivery): Promise<Delivery> {
-  const { obstacle } = delivery;
-  for (const gate of pass.ports.gates) {
-    const hold = gate.checkMerge && (await ifAvailable(gate.checkMerge(pass, written)));
-    if (!hold) continue;
-    const fix = `${hold.problem.cause} A merge would deploy all the same, so wait for its end. ${obstacle.problem.fix}`;
-    return { ...delivery, obstacle: { ...obstacle, problem: { ...obstacle.problem, fix } } };
-  }
-  return delivery;
-}
-
-/** Asks a writer whose effect comes late where the write is now. */
-export async function followWrite(pass: Pass, written: Write): Promise<Delivery | undefined> {
-  const confirm = (): Promise<void> => confirmWrite(pass, written);
-  const delivery = await pass.ports.writer.follow?.(storedAttempt(written), pass.observation, confirm);
-  if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
-  if (delivery?.obstacle.problem.reason === 'AwaitingMerge' && !isRollbackOrUndo(written))
-    return withMergeWarning(pass, written, delivery);
-  if (!delivery || !isDrift(delivery.obstacle.problem.reason)) return delivery;
-  const { obstacle } = delivery;
-  const fix = `${obstacle.problem.fix} To write it again: ${tryAgain(pass.request)}`;
-  return { ...delivery, obstacle: { ...obstacle, problem: { ...obstacle.problem, fix } } };
 }

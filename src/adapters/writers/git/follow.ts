@@ -9,7 +9,7 @@ import { heaviest, nameOf, type Obstacle } from '../../../model/diagnose/workloa
 import { shortDigests } from '../../../model/image/reference.ts';
 import type { AwaitedWrite, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, Observation } from '../../../ports/target.ts';
-import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Delivery, ReviewAdvice } from '../../../ports/writer.ts';
 import { editsUndone } from '../../moves.ts';
 import type { RepositoryBranch } from './branch.ts';
 import { mergeOf } from './merge.ts';
@@ -79,6 +79,7 @@ export async function follow(
   attempt: Attempt,
   observation: Observation,
   confirm: ConfirmWrite,
+  advice?: ReviewAdvice,
 ): Promise<Omit<Delivery, 'wakeAt'>> {
   const { repository, base, change, pollMs, options } = branch;
   const look = async (maxAgeMs: number): Promise<PlanAtTip> => {
@@ -89,7 +90,7 @@ export async function follow(
   const isTaken = movesBehind(change.moves, attempt).length === 0;
   const maxAgeMs = isTaken ? second : pollMs;
   let { tip, plan } = await look(maxAgeMs);
-  const merge = await mergeOf({ branch, attempt, confirm, maxAgeMs, tip, plan });
+  const merge = await mergeOf({ branch, attempt, confirm, advice, maxAgeMs, tip, plan });
   if (merge.obstacle) return { ...merge, obstacle: merge.obstacle };
   if (plan.files.length > 0) {
     ({ tip, plan } = await look(0));

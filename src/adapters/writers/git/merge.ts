@@ -3,11 +3,11 @@ import type { PullRequest } from '../../../clients/git/forges/forge.ts';
 import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import type { Obstacle } from '../../../model/diagnose/workload.ts';
-import type { ConfirmWrite, Delivery } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Delivery, ReviewAdvice } from '../../../ports/writer.ts';
 import type { RepositoryBranch, ReviewTarget } from './branch.ts';
 import { closedReviewProblem, holdsImages, type OwnReview, ownReview, titleOf } from './own-review.ts';
 import type { PlanAtTip } from './planning.ts';
-import { closedProblem, mendConflict } from './propose.ts';
+import { closedProblem, mendConflict, showAdvice } from './propose.ts';
 import { mendReview } from './review.ts';
 
 /** One look at a write that may wait for a merge. */
@@ -15,6 +15,7 @@ interface Following extends PlanAtTip {
   branch: RepositoryBranch;
   attempt: Attempt;
   confirm: ConfirmWrite;
+  advice?: ReviewAdvice;
   maxAgeMs: number;
 }
 
@@ -38,7 +39,7 @@ function awaitingReview(title: string, { server, state }: OwnReview): Obstacle {
 }
 
 async function mergeOfRequest(
-  { branch, attempt, confirm, maxAgeMs, tip, plan }: Following,
+  { branch, attempt, confirm, advice, maxAgeMs, tip, plan }: Following,
   url: string,
 ): Promise<Merge> {
   const ask = async (): Promise<{ requests: PullRequests; request: PullRequest }> => {
@@ -54,7 +55,8 @@ async function mergeOfRequest(
   const { request } = found;
   if (request.state === 'merged') return { commit: request.mergeCommit };
   if (request.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
-  const commit = await mendConflict(branch, attempt, found, { tip, plan }, confirm);
+  if (advice) await showAdvice(branch, found, advice);
+  const commit = advice?.objection ? undefined : await mendConflict(branch, attempt, found, { tip, plan }, confirm);
   return { obstacle: awaitingMerge(request.url), commit };
 }
 

@@ -1,6 +1,8 @@
 import { timeText } from '../../../base/duration.ts';
+import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import type { Promotion, SourceChange } from '../../../model/api/release-status.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
+import { webAddress } from '../../../model/release/source-address.ts';
 import { code } from './markdown.ts';
 
 /** What a pull request says of a promotion. Its words come from other tenants and from images, so each is quoted. */
@@ -11,16 +13,6 @@ function proofLines({ upstream, since, until, verifiedFor, checks = [] }: Promot
   const required = verifiedFor ? ` The rollout asks for ${code(verifiedFor)} without a break.` : '';
   const head = `- ${code(upstream)} verified these digests together in every pod, and ${ran}.${required}`;
   return [head, ...checks.map((check) => `  - Passed: ${code(check)}`)];
-}
-
-/** The page of a repository, from the label as builders write it. */
-function webAddress(source = ''): string | undefined {
-  const [, host, path] =
-    /^(?:https?:\/\/|(?:ssh:\/\/)?git@)([\w.-]+(?::\d+(?=\/))?)[:/]([\w./~-]+?)(?:\.git)?\/?$/.exec(source) ?? [];
-  return (
-    host &&
-    `${source.startsWith('http:') ? 'http' : 'https'}://${source.startsWith('ssh:') ? host.replace(/:\d+$/, '') : host}/${path}`
-  );
 }
 
 function sourceLine({ name, repository, from, to }: SourceChange): string {
@@ -54,4 +46,16 @@ export function promotionSections({ promotion, sourceChanges }: Attempt): string
     lines.join('\n'),
     ...(sourceChanges ? ['### Source commits', sourceChanges.map(sourceLine).join('\n')] : []),
   ];
+}
+
+const doNotMerge = 'Do not merge';
+
+/** With none, it takes an earlier one away. */
+export function withObjection({ title, body }: PullRequestText, objection: string | undefined): PullRequestText {
+  const notice = objection ? `> **${doNotMerge}.** ${code(objection)}` : undefined;
+  if (notice && body.startsWith(notice)) return { title, body };
+  const plainTitle = title.replace(`${doNotMerge}: `, '');
+  const plainBody = body.replace(new RegExp(`^> \\*\\*${doNotMerge}\\..*\\s*`), '');
+  if (!notice) return { title: plainTitle, body: plainBody };
+  return { title: `${doNotMerge}: ${plainTitle}`.slice(0, 255), body: `${notice}\n\n${plainBody}` };
 }

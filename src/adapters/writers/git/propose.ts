@@ -3,11 +3,12 @@ import type { PullRequest } from '../../../clients/git/forges/forge.ts';
 import { type PullRequests, pullRequestsOf } from '../../../clients/git/forges/pull-requests.ts';
 import type { PullRequestSpec } from '../../../model/api/git.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
-import type { ConfirmWrite, Receipt, WriteContext } from '../../../ports/writer.ts';
+import type { ConfirmWrite, Receipt, ReviewAdvice, WriteContext } from '../../../ports/writer.ts';
 import type { RepositoryBranch } from './branch.ts';
 import { lostEveryRace, mostTries } from './branch-queue.ts';
 import { commitOf, markOf, pullRequestTextOf } from './messages.ts';
 import { checkAsPlanned, type PlanAtTip, planAt } from './planning.ts';
+import { withObjection } from './promotion-text.ts';
 
 interface BranchPullRequests {
   open?: PullRequest;
@@ -94,6 +95,19 @@ export async function mendConflict(
   await confirm();
   const push = { commit, branch: head, expected, replaces: true, options: branch.destination.pushOptions };
   return (await repository.push(push)) === 'lost' ? undefined : commit;
+}
+
+/** The reviewer reads the request, and not the rollout's status. */
+export async function showAdvice(
+  branch: RepositoryBranch,
+  { requests, request }: { requests: PullRequests; request: PullRequest },
+  { objection, confirm }: ReviewAdvice,
+): Promise<void> {
+  const text = withObjection(request, objection);
+  if (text.body === request.body || !request.body.includes(markOf(branch))) return;
+  await requests.turn();
+  await confirm();
+  await requests.put(branch, text, request);
 }
 
 /** Safe to run again from any point: it makes no second commit and no second request. */

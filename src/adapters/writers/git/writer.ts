@@ -106,11 +106,11 @@ export function gitWriter(options: GitWriterOptions): Writer {
       };
     },
 
-    async follow(attempt, observation, confirm) {
+    async follow(attempt, observation, confirm, advice) {
       const branch = await orRefusal(branchOf(options, movesOf(options.images, attempt, observation)));
       const wakeAt = Date.now() + (branch instanceof Refusal ? 15 * second : branch.pollMs);
       const delivery =
-        branch instanceof Refusal ? branch : await orRefusal(follow(branch, attempt, observation, confirm));
+        branch instanceof Refusal ? branch : await orRefusal(follow(branch, attempt, observation, confirm, advice));
       if (!(delivery instanceof Refusal)) return { ...delivery, wakeAt };
       // The write has been made, so a fault in following it is no verdict on it.
       const { reason, cause, fix } = delivery.problem;
