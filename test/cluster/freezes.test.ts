@@ -121,6 +121,11 @@ test('a command respects a freeze that it can read, and says when it cannot', as
   const held = await rollout(seeing, first.pinned, '-o', 'json');
   expect([held.code, held.json.reason, await site.imageOf('api')]).toEqual([5, 'Frozen', site.image('api:old')]);
   expect(held.stderr).toMatch(/Freezes in namespace landfall cannot be read.*--controller-namespace.*Grant the right/);
+  const { json: tried } = await rollout(seeing, first.pinned, '--dry-run', '-o', 'json');
+  expect([tried.phase, tried.warnings.map(({ reason }) => reason)]).toEqual([
+    'Planned',
+    expect.arrayContaining(['Frozen']),
+  ]);
 
   await rollout(seeing, first.pinned, '--hotfix', '--reason', 'Bug 7');
   expect(await site.imageOf('api')).toBe(first.pinned);

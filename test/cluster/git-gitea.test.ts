@@ -242,7 +242,10 @@ realTest(
         'org.opencontainers.image.source': 'https://git.example.com/shop/api.git',
         'org.opencontainers.image.revision': commit.repeat(40),
       };
-      return site.push(site.image(`api:${version}`), version, { labels, script: 'httpd -p 8080; trap "exit 9" TERM; sleep 999999 & wait' });
+      return site.push(site.image(`api:${version}`), version, {
+        labels,
+        script: 'httpd -p 8080; trap "exit 9" TERM; sleep 999999 & wait',
+      });
     };
     const [one, two] = await Promise.all([push('1.0.0', 'a'), push('1.1.0', 'b')]);
     const repository = await gitea.repository(site.namespace, {

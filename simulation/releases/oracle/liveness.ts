@@ -59,7 +59,8 @@ function provedRelease({ stage, upstreams }: Dossier): Release | undefined {
       written.restores
     )
       return undefined;
-    if (!stage.images.every((name) => name in release)) return undefined;
+    // After a resume, it vouches no more for an image that another writer had replaced.
+    if (!stage.images.every((name) => name in release && name in releaseOf(written))) return undefined;
     const firstAt = verdicts.find((verdict) => isSame(verdict.release, release))?.at ?? 0;
     // One that came back is no newer than what had replaced it.
     const isNewest = verdicts.every((verdict) => verdict.at < firstAt || isSame(verdict.release, release));

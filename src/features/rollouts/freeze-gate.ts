@@ -1,6 +1,7 @@
 import { uniqueBy } from '../../base/collections.ts';
 import { ifAvailable } from '../../base/problem.ts';
 import { imageRollouts, managedApps } from '../../clients/kube/landfall-kinds.ts';
+import type { Reader } from '../../clients/kube/reader.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import type { Labels } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
@@ -20,23 +21,24 @@ function withKnown(found: Restriction[], rollout: ImageRollout | undefined): Res
   return uniqueBy([...found, ...known], ({ uid }) => uid);
 }
 
-async function rolloutOf({ request: { namespace, owner }, ports }: Pass): Promise<ImageRollout | undefined> {
-  if (owner?.kind !== imageRollouts.kind) return undefined;
-  return ports.cluster.read.get(imageRollouts, { namespace, name: owner.name });
+async function rolloutOf({ request: { namespace, owner } }: Pass, read: Reader): Promise<ImageRollout | undefined> {
+  return owner?.kind === imageRollouts.kind ? read.get(imageRollouts, { namespace, name: owner.name }) : undefined;
 }
 
-async function ownLabels(pass: Pass): Promise<Labels | undefined> {
+async function ownLabels(pass: Pass, read: Reader): Promise<Labels | undefined> {
   const { namespace, owner } = pass.request;
   const own = await (owner?.kind === managedApps.kind
-    ? pass.ports.cluster.read.get(managedApps, { namespace, name: owner.name })
-    : rolloutOf(pass));
+    ? read.get(managedApps, { namespace, name: owner.name })
+    : rolloutOf(pass, read));
   return own?.metadata.labels;
 }
 
-function gateOf(freezes: Freezes, home: string): RestrictingGate {
+function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
+  // With no listener, as a pass that followed its own resource would be woken by each status that it stores.
+  const read = cache.reader();
   const covering = async (pass: Pass, footprint: Footprint, isFresh: boolean): Promise<Restriction[]> => {
     const { cluster, now } = pass.ports;
-    const places = placesOf(footprint, await ownLabels(pass));
+    const places = placesOf(footprint, await ownLabels(pass, read));
     const namespaces = namespacesOf(places);
     await freezes.reachInto(namespaces);
     const watched = freezes.watched(namespaces, cluster);
@@ -45,7 +47,7 @@ function gateOf(freezes: Freezes, home: string): RestrictingGate {
     const denial = freezes.denialIn(namespaces);
     if (!denial) return found;
     pass.warn({ ...denial, cause: `The controller may not read freezes, so no new one holds. ${denial.cause}` });
-    return withKnown(found, await rolloutOf(pass));
+    return withKnown(found, await rolloutOf(pass, read));
   };
   const stands = ({ namespace, uid }: Restriction): boolean =>
     freezes.watchedIn(namespace).some(({ metadata, spec }) => metadata.uid === uid && isInForce(spec, Date.now()));
@@ -77,5 +79,5 @@ function gateOf(freezes: Freezes, home: string): RestrictingGate {
 export async function addFreezeGate(runtime: Runtime): Promise<void> {
   const freezes = new Freezes(runtime);
   await freezes.start();
-  runtime.gates.push(gateOf(freezes, runtime.home));
+  runtime.gates.push(gateOf(freezes, runtime));
 }

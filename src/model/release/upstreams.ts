@@ -3,6 +3,7 @@ import { didYouMean, listed } from '../../base/text.ts';
 import type { UpstreamRef } from '../api/release-spec.ts';
 import type { Proof, UpstreamStatus } from '../api/release-status.ts';
 import type { ImageRollout } from '../api/rollout.ts';
+import { splitReference } from '../image/reference.ts';
 import { covers, type Digests, digestsIn } from './proofs.ts';
 import { invalidField } from './spec-rules.ts';
 
@@ -34,6 +35,13 @@ export function titleOfUpstream({ name, namespace, cluster, kubeconfigSecretRef 
 }
 
 export const proofsOf = ({ rollout }: Upstream): Proof[] => rollout.status?.proofs ?? [];
+
+/** The repository that an upstream ran a digest from. */
+export function originOf(upstreams: readonly Upstream[], digest: string | undefined): string | undefined {
+  const images = upstreams.flatMap(proofsOf).flatMap((proof) => proof.images);
+  const image = images.find((proved) => proved.digest === digest)?.image;
+  return image && splitReference(image).name;
+}
 
 /** A check that was added or repeated since has nothing to judge. */
 function isInDoubt({ rollout: { status } }: Upstream, proof: Proof): boolean {

@@ -36,7 +36,10 @@ function outlookOf(rollout: ImageRollout): string {
   const { approval: _approval, ...others } = rollout.spec.gates ?? {};
   const gates = Object.keys(others).map((gate) => `gates.${gate}`);
   const onceFree = gates.length > 0 ? `It must still pass ${listed(gates)}.` : 'It will be rolled out.';
-  return whyNothingIsWritten(rollout, restrictionsOf(rollout)) ?? onceFree;
+  const unread = rollout.status?.conditions?.find(({ type, status }) => type === 'Resolved' && status === 'False');
+  const onceRead =
+    unread && `That is what it last saw there, and it is taken only if it still stands. ${unread.message}`;
+  return whyNothingIsWritten(rollout, restrictionsOf(rollout)) ?? onceRead ?? onceFree;
 }
 
 export function promotion(rollout: ImageRollout, { force, reason }: PromoteOptions): Steering {

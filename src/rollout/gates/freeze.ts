@@ -1,4 +1,5 @@
 import { unique } from '../../base/collections.ts';
+import { ifAvailable } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
 import { imageRollouts, managedApps } from '../../clients/kube/landfall-kinds.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
@@ -64,7 +65,6 @@ export function freezeGate(source: FreezeSource): Gate {
     isAtWrite: boolean,
   ): Promise<Hold | undefined> => {
     const { request } = pass;
-    if (request.spec.dryRun) return undefined;
     const freezes = await source.covering(pass, footprint, isAtWrite);
     const isHotfix = freezes.length > 0 && source.isHotfix(request, digests);
     const holding = freezes.filter(({ allowsHotfixes }) => !(isHotfix && allowsHotfixes));
@@ -73,6 +73,7 @@ export function freezeGate(source: FreezeSource): Gate {
     return freezeHold(request, holding, digests, source);
   };
   const holdForAttempt = async (pass: Pass, attempt: Moving, isAtWrite: boolean): Promise<Hold | undefined> => {
+    if (pass.request.spec.dryRun) return undefined;
     const { changes = [], neighbours = [] } = attempt;
     const moved = changes.filter(isMove);
     const sourceIds = moved.map((change) => change.source);
@@ -81,10 +82,15 @@ export function freezeGate(source: FreezeSource): Gate {
   };
   return {
     coversNeighbours: true,
-    check(pass, moves) {
+    async check(pass, moves) {
       const { request, ports, observation } = pass;
       const digests = moves.map(({ version }) => version.digest);
-      return holdFor(pass, { request, ports, observation, sources: moves.map((move) => move.source) }, digests, false);
+      const footprint = { request, ports, observation, sources: moves.map((move) => move.source) };
+      const holding = holdFor(pass, footprint, digests, false);
+      if (!request.spec.dryRun) return holding;
+      const hold = await ifAvailable(holding);
+      if (hold) pass.warn({ ...hold.problem, reason: 'Frozen' });
+      return undefined;
     },
     recheck: (pass, attempt) => holdForAttempt(pass, attempt, true),
     checkMerge: (pass, attempt) => holdForAttempt(pass, attempt, false),

@@ -1,7 +1,7 @@
 import { ifAvailable } from '../../base/problem.ts';
 import * as tools from '../../model/commands/tools.ts';
 import { parseReference, sameName, splitReference } from '../../model/image/reference.ts';
-import { proofsOf } from '../../model/release/upstreams.ts';
+import { originOf } from '../../model/release/upstreams.ts';
 import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
 import type { Pass } from '../ports.ts';
@@ -19,12 +19,10 @@ export interface Subject {
 
 const mostShown = 5;
 
-/** The repository that an upstream ran the digest from. */
-async function originOf(pass: Pass, digest: string): Promise<string | undefined> {
-  const upstreams = (await ifAvailable(readUpstreams(pass, 'cached'))) ?? [];
-  const images = upstreams.flatMap(proofsOf).flatMap((proof) => proof.images);
-  const image = images.find((proved) => proved.digest === digest)?.image;
-  return image && splitReference(image).name;
+/** Nothing where the image is not promoted, or not from another repository. */
+export async function mirroredFrom(pass: Pass, { version }: Move): Promise<string | undefined> {
+  const origin = originOf((await ifAvailable(readUpstreams(pass, 'cached'))) ?? [], version.digest);
+  return origin && !sameName(origin, version.image) ? origin : undefined;
 }
 
 /** `howToSign` gives the fix for an image that nobody has signed as the gate wants. */
@@ -34,7 +32,7 @@ export async function fixForUnsigned(
   howToSign: (image: string) => string,
 ): Promise<string> {
   const { name } = splitReference(move.version.image);
-  const origin = (await originOf(pass, digest)) ?? name;
+  const origin = (await mirroredFrom(pass, move)) ?? name;
   const own = repository ?? name;
   const sign = howToSign(`${origin}@${digest}`);
   if (sameName(origin, name) || sameName(origin, own)) return sign;

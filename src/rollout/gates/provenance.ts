@@ -39,7 +39,10 @@ async function requireProvenance(pass: Pass, move: Move, requirement: Requiremen
   const source = keyless.wantedSource(policy);
   const cause = `${shortDigests(image)} has no signed provenance of a build from ${source}.`;
   const attest = tools.attestProvenance(`${splitReference(image).name}@${digest}`);
-  const fix = `Build it there, and have that job push its provenance, with GitHub's push-to-registry or with: ${attest}`;
+  const origin = await (await import('./mirror-signatures.ts')).mirroredFrom(pass, move);
+  const fix = origin
+    ? `A copy leaves attestations behind. If ${origin} has one, copy the image's OCI referrers or its tag ${digest.replace(':', '-')}.att from there.`
+    : `Build it there, and have that job push its provenance, with GitHub's push-to-registry or with: ${attest}`;
   throw keyless.refusalWith({ reason: 'ProvenanceInvalid', cause, fix }, subject, findings, trust);
 }
 

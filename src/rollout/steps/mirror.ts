@@ -8,7 +8,7 @@ import {
   splitReference,
   withoutDigest,
 } from '../../model/image/reference.ts';
-import { proofsOf } from '../../model/release/upstreams.ts';
+import { originOf } from '../../model/release/upstreams.ts';
 import type { Move } from '../../ports/target.ts';
 import type { Pass } from '../ports.ts';
 import { readUpstreams } from './upstreams.ts';
@@ -21,10 +21,9 @@ interface Gap {
   copy: string;
 }
 
-async function originOf(pass: Pass, { spec, version }: Move): Promise<string | undefined> {
-  const images = (await readUpstreams(pass, 'cached')).flatMap(proofsOf).flatMap((proof) => proof.images);
-  const image = images.find(({ name, digest }) => name === spec.name && digest === version.digest)?.image;
-  return image && joinReference({ name: splitReference(image).name, digest: version.digest });
+async function originalOf(pass: Pass, { version: { digest } }: Move): Promise<string | undefined> {
+  const name = originOf(await readUpstreams(pass, 'cached'), digest);
+  return name && joinReference({ name, digest });
 }
 
 async function gapOf(pass: Pass, move: Move): Promise<Gap | undefined> {
@@ -46,7 +45,7 @@ async function gapOf(pass: Pass, move: Move): Promise<Gap | undefined> {
   return {
     isMissing,
     cause: `${shortDigests(digest)} for ${move.spec.name}, and ${has}`,
-    copy: tools.copyImage((await originOf(pass, move)) ?? 'SOURCE', own),
+    copy: tools.copyImage((await originalOf(pass, move)) ?? 'SOURCE', own),
   };
 }
 
