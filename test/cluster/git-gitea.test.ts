@@ -287,7 +287,7 @@ realTest(
     const [pod] = (await site.pods('staging')).filter(({ metadata }) => !metadata.deletionTimestamp);
     // The shell may be killed with its container.
     await site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', 'kill 1').catch(() => undefined);
-    await requestIs(/^Do not merge: Update .*api:1.1.0/);
+    await requestIs(/^Update .*api:1.1.0.*\(do not merge\)$/);
     await site.statusOf('prod', ({ fix }) => /has withdrawn its proof.*Close it/.test(fix));
   },
 );

@@ -15,11 +15,8 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import { Freezes } from './freezes.ts';
 import type { RestrictingGate } from './restricting-gate.ts';
 
-/** A freeze that a rollout was seen to be under stays until a read shows otherwise, or its time is up. */
-function withKnown(found: Restriction[], rollout: ImageRollout | undefined): Restriction[] {
-  const known = rollout ? restrictionsOf(rollout).filter((restriction) => !isPause(restriction)) : [];
-  return uniqueBy([...found, ...known], ({ uid }) => uid);
-}
+const knownFreezes = (rollout: ImageRollout | undefined): Restriction[] =>
+  rollout ? restrictionsOf(rollout).filter((restriction) => !isPause(restriction)) : [];
 
 async function rolloutOf({ request: { namespace, owner } }: Pass, read: Reader): Promise<ImageRollout | undefined> {
   return owner?.kind === imageRollouts.kind ? read.get(imageRollouts, { namespace, name: owner.name }) : undefined;
@@ -36,6 +33,9 @@ async function ownLabels(pass: Pass, read: Reader): Promise<Labels | undefined> 
 function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
   // With no listener, as a pass that followed its own resource would be woken by each status that it stores.
   const read = cache.reader();
+  /** A freeze that a rollout was seen to be under stays until a read shows otherwise, or its time is up. */
+  const withUnreadable = (found: Restriction[], known: Restriction[]): Restriction[] =>
+    uniqueBy([...found, ...known.filter(({ namespace }) => freezes.isDenied(namespace))], ({ uid }) => uid);
   const covering = async (pass: Pass, footprint: Footprint, isFresh: boolean): Promise<Restriction[]> => {
     const { cluster, now } = pass.ports;
     const places = placesOf(footprint, await ownLabels(pass, read));
@@ -46,8 +46,11 @@ function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
     const found = await coveringFreezes(near, { places, home, now: now() });
     const denial = freezes.denialIn(namespaces);
     if (!denial) return found;
-    pass.warn({ ...denial, cause: `The controller may not read freezes, so no new one holds. ${denial.cause}` });
-    return withKnown(found, await rolloutOf(pass, read));
+    pass.warn({
+      ...denial,
+      cause: `The controller may not read the freezes of some namespaces, so no new one of those holds. ${denial.cause}`,
+    });
+    return withUnreadable(found, knownFreezes(await rolloutOf(pass, read)));
   };
   const stands = ({ namespace, uid }: Restriction): boolean =>
     freezes.watchedIn(namespace).some(({ metadata, spec }) => metadata.uid === uid && isInForce(spec, Date.now()));
@@ -57,7 +60,7 @@ function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
     stands,
 
     async restrictions(rollout, cluster, { places, isComplete }) {
-      const known = withKnown([], rollout);
+      const known = knownFreezes(rollout);
       const knownIn = known.map(({ namespace }) => namespace);
       // A new leader has yet to look into the namespaces that it does not serve.
       await ifAvailable(freezes.reachInto(knownIn));
@@ -70,7 +73,7 @@ function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
       // The target cannot be read, which the pass reports. Until it can, a freeze is taken to cover it as it did.
       const kept = isComplete && judged ? [] : near.map(freezeRestriction).filter(stands);
       const all = [...found, ...kept.filter(({ uid }) => known.some((one) => one.uid === uid))];
-      return withKnown(all, freezes.denialIn(namespaces) ? rollout : undefined);
+      return withUnreadable(all, known);
     },
   };
 }

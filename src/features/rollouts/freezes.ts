@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { getOrCreate, unique } from '../../base/collections.ts';
+import { unique } from '../../base/collections.ts';
 import { hour, timerDelay } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { SharedRead } from '../../base/shared-read.ts';
@@ -24,7 +24,11 @@ export class Freezes {
   readonly removals = new RemovalLog();
   readonly #served: FreezeWatch;
   readonly #home: FreezeWatch;
-  readonly #others = new Map<string, FreezeWatch>();
+  readonly #others = new LRUCache<string, FreezeWatch>({
+    max: 1000,
+    memoMethod: (namespace) => this.#watchOther(namespace),
+    dispose: (watch) => watch.stop(),
+  });
   readonly #timers = new Map<string, NodeJS.Timeout>();
   /** Those who ask while a read is under way share the next one, so that a fleet's writes cost few. */
   readonly #listings = new LRUCache<string, SharedRead<RolloutFreeze[]>>({
@@ -70,10 +74,14 @@ export class Freezes {
       .find(Boolean);
   }
 
+  isDenied(namespace: string): boolean {
+    return this.#watchOf(namespace)?.denial !== undefined;
+  }
+
   /** Under `-n`, the freezes of another namespace are watched from the first write that would move a workload there. */
   async reachInto(namespaces: readonly string[]): Promise<void> {
     const unserved = namespaces.filter((scope) => this.#ownWatchOf(scope) === undefined);
-    await Promise.all(unserved.map((scope) => getOrCreate(this.#others, scope, () => this.#watchOther(scope)).start()));
+    await Promise.all(unserved.map((scope) => this.#others.memo(scope).start()));
   }
 
   /** Those of the namespaces and of the controller's own. The reader is woken when they change. */

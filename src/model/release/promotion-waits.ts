@@ -5,14 +5,15 @@ import { count, listed, oneLine } from '../../base/text.ts';
 import { shortDigests } from '../image/reference.ts';
 import {
   digestsOfVersions,
+  groundsFor,
   neededMs,
   type Offer,
   type PromotionChoice,
+  type PromotionFacts,
   qualifiesAt,
   qualifyingProof,
   type Versions,
 } from './promotion.ts';
-import { recordedAgeFrom } from './proof-ages.ts';
 import { covers, type Digests, provedMs } from './proofs.ts';
 import { proofsOf, standingProofs, stateOfUpstream, type Upstream } from './upstreams.ts';
 
@@ -62,7 +63,7 @@ function whyPending({ versions }: Offer, { upstreams, now }: WaitFacts): string 
   const lacking = upstreams.filter((upstream) => !qualifyingProof(upstream, digests, now));
   for (const upstream of lacking) {
     const dueAt = qualifiesAt(upstream, digests, now);
-    const needed = formatDuration(recordedAgeFrom(neededMs(upstream)));
+    const needed = formatDuration(neededMs(upstream));
     if (dueAt)
       return `${upstream.title} has verified ${what}, and will have run that for ${needed} at ${timeText(dueAt)}.`;
   }
@@ -112,4 +113,12 @@ export function withdrawalOf(upstreams: readonly Upstream[], digests: Digests): 
     if (why) return `${upstream.title} has withdrawn its proof of these images. ${oneLine(why.cause)}`;
   }
   return undefined;
+}
+
+/** Why a set must not be merged. One that a person has forced in spite of its withdrawal may be. */
+export function objectionTo(
+  digests: Digests,
+  facts: Pick<PromotionFacts, 'upstreams' | 'request' | 'now'>,
+): string | undefined {
+  return groundsFor(digests, facts) ? undefined : withdrawalOf(facts.upstreams, digests);
 }

@@ -207,12 +207,13 @@ test('it is woken when a proof that it waits for has not been renewed', () => {
 
 test('in place of a set that was withdrawn before its merge, it takes only one that is newer than what runs', () => {
   const upstreams = [upstream('staging', proof(3, 60, 90, withdrawn), proof(2, 30, 60), proof(1, 10, 30))];
-  const inPlace = (release) => {
+  const inPlace = (release, rejected = []) => {
     const running = { api: `shop/api:main@${digest(release)}` };
     const facts = { upstreams, names: ['api'], running, promotedUpTo: at(60), now: 100 * minute };
-    return chooseInPlaceOfUnmerged(facts)?.taken.versions.api.tag;
+    return chooseInPlaceOfUnmerged(facts, rejected)?.taken.versions.api.tag;
   };
   expect([inPlace(1), inPlace(2), inPlace(9)]).toEqual(['1.2.0', undefined, undefined]);
+  expect(inPlace(1, [digest(2)])).toBeUndefined();
 });
 
 test.each([

@@ -47,7 +47,8 @@ export const digestsOfVersions = (versions: Versions): Digests =>
 export const digestsOfReferences = (images: Record<string, string>): Digests =>
   Object.fromEntries(Object.entries(images).map(([name, image]) => [name, splitReference(image).digest ?? '']));
 
-export const neededMs = ({ ref }: Upstream): number => parseDuration(ref.verifiedFor ?? '0');
+/** `verifiedFor`, rounded up to an age that the upstream records. */
+export const neededMs = ({ ref }: Upstream): number => recordedAgeFrom(parseDuration(ref.verifiedFor ?? '0'));
 
 export function qualifyingProof(upstream: Upstream, digests: Digests, now: number): Proof | undefined {
   return standingProofs(upstream, digests).find((proof) => provedMs(proof, now) >= neededMs(upstream));
@@ -56,7 +57,7 @@ export function qualifyingProof(upstream: Upstream, digests: Digests, now: numbe
 /** When the upstream is to record that a set which runs there now has run for long enough. */
 export function qualifiesAt(upstream: Upstream, digests: Digests, now: number): number | undefined {
   const lasting = standingProofs(upstream, digests).find((proof) => isLasting(proof, now));
-  return lasting && Date.parse(lasting.since) + recordedAgeFrom(neededMs(upstream));
+  return lasting && Date.parse(lasting.since) + neededMs(upstream);
 }
 
 function evidence(upstream: Upstream, proof: Proof | undefined): Promotion['proofs'] {
@@ -153,10 +154,14 @@ export function choosePromotion(facts: PromotionFacts): PromotionChoice {
 }
 
 /** A set that was withdrawn before its merge never ran here, so an earlier one that is newer than what runs may take its place. */
-export function chooseInPlaceOfUnmerged(facts: PromotionFacts): PromotionChoice | undefined {
+export function chooseInPlaceOfUnmerged(
+  facts: PromotionFacts,
+  rejected: readonly string[],
+): PromotionChoice | undefined {
   const start = startingPosition({ ...facts, promotedUpTo: undefined });
   if (start === undefined) return undefined;
   const choice = choosePromotion({ ...facts, promotedUpTo: isoTime(start) });
-  const isNew = choice.taken && !sameJson(digestsOfVersions(choice.taken.versions), digestsOfReferences(facts.running));
-  return isNew ? choice : undefined;
+  const digests = choice.taken && digestsOfVersions(choice.taken.versions);
+  if (!digests || Object.values(digests).some((digest) => rejected.includes(digest))) return undefined;
+  return sameJson(digests, digestsOfReferences(facts.running)) ? undefined : choice;
 }

@@ -23,7 +23,7 @@ test('an answer of another shape is no rollout, and one of a later version is', 
     expect(isWellFormed(answer)).toBe(false);
 });
 
-test.each([{ tag: '1\nreplicas: 0' }, { tag: `1@sha256:${'b'.repeat(64)}` }, { digest: 'latest' }])(
+test.each([{ tag: '1\nreplicas: 0' }, { tag: `1@sha256:${'b'.repeat(64)}` }, { digest: 'latest' }, { image: 'a; b' }])(
   'a proof of %j is none',
   (fault) => {
     expect(usable({ ...proof, images: [{ ...image, ...fault }] }, proof)).toEqual([proof]);

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Proof } from '../api/release-status.ts';
 import type { ImageRollout } from '../api/rollout.ts';
 import { rolloutStatusSchema } from '../api/rollout-status.ts';
-import { isDigest, isTag } from '../image/reference.ts';
+import { isDigest, isTag, tryParseReference } from '../image/reference.ts';
 import { mostProofs } from './proofs.ts';
 
 /** What a downstream believes of an upstream. A server that a tenant names may answer anything. */
@@ -26,9 +26,11 @@ const upstreamSchema = z.object({
 
 export const isWellFormed = (rollout: ImageRollout): boolean => upstreamSchema.safeParse(rollout).success;
 
-/** Its tags and digests are written to targets and to Git. */
+/** Its tags and digests are written to targets and to Git, and its names are printed in commands. */
 const namesImages = ({ images }: Proof): boolean =>
-  images.every(({ tag, digest }) => isDigest(digest) && (tag === undefined || isTag(tag)));
+  images.every(
+    ({ image, tag, digest }) => tryParseReference(image) && isDigest(digest) && (tag === undefined || isTag(tag)),
+  );
 
 /** Until its controller has renewed a proof, nothing shows that anyone watches the pods. */
 const withEnd = (proof: Proof): Proof =>

@@ -125,3 +125,19 @@ test.each([
 ])('a write of %j, with a and b as hotfixes, is one: %s', (digests, isHotfix) => {
   expect(isNamedAsHotfix({ controls: { hotfix: 'a,b' } }, digests)).toBe(isHotfix);
 });
+
+test("a namespace that only the rollout's files name holds it, and does not tell why", async () => {
+  const places = [
+    { namespace: 'prod-shop', labels },
+    { namespace: 'other', labels, isOnlyRendered: true },
+  ];
+  const found = await coveringFreezes([freeze('prod-shop', {}), freeze('other', {})], {
+    places,
+    home: 'landfall',
+    now,
+  });
+  expect(found.map(({ namespace, reason }) => [namespace, reason === 'Sale'])).toEqual([
+    ['prod-shop', true],
+    ['other', false],
+  ]);
+});

@@ -23,9 +23,20 @@ async function covers(freeze: RolloutFreeze, { places, home }: Subject): Promise
   return false;
 }
 
+function withoutWhoAndWhy({
+  metadata: { namespace, name, uid, creationTimestamp },
+  spec,
+}: RolloutFreeze): RolloutFreeze {
+  const reason = 'Its reason is shown only where workloads run';
+  return { metadata: { namespace, name, uid, creationTimestamp }, spec: { ...spec, reason, selector: undefined } };
+}
+
 export async function coveringFreezes(freezes: readonly RolloutFreeze[], subject: Subject): Promise<Restriction[]> {
   const found: Restriction[] = [];
-  for (const freeze of freezes)
-    if (isInForce(freeze.spec, subject.now) && (await covers(freeze, subject))) found.push(freezeRestriction(freeze));
+  const observed = { ...subject, places: subject.places.filter(({ isOnlyRendered }) => !isOnlyRendered) };
+  for (const freeze of freezes.filter(({ spec }) => isInForce(spec, subject.now))) {
+    if (await covers(freeze, observed)) found.push(freezeRestriction(freeze));
+    else if (await covers(freeze, subject)) found.push(freezeRestriction(withoutWhoAndWhy(freeze)));
+  }
   return found;
 }

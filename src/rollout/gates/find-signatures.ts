@@ -39,7 +39,7 @@ async function signatureIn(client: RepositoryClient, layer: unknown, largest: nu
   return bytes.length > largest ? undefined : form(bytes);
 }
 
-const tagOf = (digest: string, suffix: string): string => `${digest.replace(':', '-')}.${suffix}`;
+export const tagOf = (digest: string, suffix: string): string => `${digest.replace(':', '-')}.${suffix}`;
 
 async function signingReferrers(client: RepositoryClient, digest: string): Promise<string[]> {
   const referrers = (await client.referrers(digest)).filter(({ artifactType }) =>

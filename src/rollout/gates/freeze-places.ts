@@ -12,6 +12,8 @@ import { withNeighbours } from '../steps/neighbours.ts';
 
 export interface FreezePlace {
   namespace: string;
+  /** Only rendered files say that something goes there, and anyone can write those. */
+  isOnlyRendered?: boolean;
   /** A selector needs to choose one of these. Asked only where a freeze has a selector. */
   labels(): Promise<Labels[]>;
 }
@@ -96,7 +98,8 @@ function workloadPlaces(footprint: Footprint, own: Labels): FreezePlace[] {
     if (fed.length > 0)
       return fed.map(({ workload }) => place(source, isHere ? workload.namespace : undefined, workload.labels));
     // A destination that cannot be opened is observed as this cluster, read-only.
-    return isHere && !observation.readOnly && source.namespace ? [place(source, source.namespace)] : [];
+    if (!isHere || observation.readOnly || !source.namespace) return [];
+    return [{ ...place(source, source.namespace), isOnlyRendered: true }];
   });
 }
 

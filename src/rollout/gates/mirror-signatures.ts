@@ -6,12 +6,12 @@ import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
 import type { Pass } from '../ports.ts';
 import { readUpstreams } from '../steps/upstreams.ts';
-import { signatureManifests } from './find-signatures.ts';
+import { signatureManifests, tagOf } from './find-signatures.ts';
 
 /** A copy of an image leaves its signatures behind. A later stage is to fetch them, and not to vouch for it anew. */
 
 /** An image to be written, and where its signatures are kept if not beside it. */
-export interface Subject {
+export interface ImageToVerify {
   move: Move;
   digest: string;
   repository: string | undefined;
@@ -28,7 +28,7 @@ export async function mirroredFrom(pass: Pass, { version }: Move): Promise<strin
 /** `howToSign` gives the fix for an image that nobody has signed as the gate wants. */
 export async function fixForUnsigned(
   pass: Pass,
-  { move, digest, repository }: Subject,
+  { move, digest, repository }: ImageToVerify,
   howToSign: (image: string) => string,
 ): Promise<string> {
   const { name } = splitReference(move.version.image);
@@ -46,11 +46,14 @@ export async function fixForUnsigned(
     );
   // The image's own credentials are for the mirror, and are not sent to another registry.
   const [theirs, ours = []] = await Promise.all([manifestsIn(origin, {}), manifestsIn(own, move.spec)]);
-  const point = `Set gates.signature.repository to ${origin}`;
   if (!theirs)
-    return `Copy its signatures from ${origin}, which cannot be read from here, to ${own}: its OCI referrers, or the tag ${digest.replace(':', '-')}.sig. ${point} instead, if Landfall can be let in there.`;
+    return `Copy its signatures from ${origin}, which cannot be read from here, to ${own}: its OCI referrers, or the tag ${tagOf(digest, 'sig')}.`;
   const missing = theirs.filter((manifest) => !ours.includes(manifest)).slice(-mostShown);
   if (missing.length === 0) return `${origin}, which the upstream ran it from, has no other signature. ${sign}`;
-  const copies = missing.map((manifest) => tools.copyImage(`${origin}${manifest}`, `${own}${manifest}`));
-  return `${point}, or copy the signatures from there: ${copies.join(' && ')}`;
+  const copies = missing.map((manifest) => tools.copyImage(`${origin}${manifest}`, `${own}${manifest}`)).join(' && ');
+  // That setting is one repository for all images, and is asked with each image's own credentials.
+  const canPointThere = pass.request.spec.images.length === 1 && !move.spec.credentials;
+  return canPointThere
+    ? `Set gates.signature.repository to ${origin}, or copy the signatures from there: ${copies}`
+    : `Copy the signatures from ${origin}: ${copies}`;
 }

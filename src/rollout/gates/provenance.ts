@@ -7,7 +7,7 @@ import { parseReference, shortDigests, splitReference } from '../../model/image/
 import type { Move } from '../../ports/target.ts';
 import { intervalOf } from '../interval.ts';
 import type { Gate, Pass } from '../ports.ts';
-import { findSignatures } from './find-signatures.ts';
+import { findSignatures, tagOf } from './find-signatures.ts';
 import { noDigest } from './hold.ts';
 import { distinctImages, isFor, refuseStrayNames } from './image-scope.ts';
 
@@ -41,7 +41,7 @@ async function requireProvenance(pass: Pass, move: Move, requirement: Requiremen
   const attest = tools.attestProvenance(`${splitReference(image).name}@${digest}`);
   const origin = await (await import('./mirror-signatures.ts')).mirroredFrom(pass, move);
   const fix = origin
-    ? `A copy leaves attestations behind. If ${origin} has one, copy the image's OCI referrers or its tag ${digest.replace(':', '-')}.att from there.`
+    ? `A copy leaves attestations behind. If ${origin} has one, copy the image's OCI referrers or its tag ${tagOf(digest, 'att')} from there.`
     : `Build it there, and have that job push its provenance, with GitHub's push-to-registry or with: ${attest}`;
   throw keyless.refusalWith({ reason: 'ProvenanceInvalid', cause, fix }, subject, findings, trust);
 }

@@ -18,7 +18,7 @@ import type { Gate, Pass } from '../ports.ts';
 import { findSignatures } from './find-signatures.ts';
 import { noDigest } from './hold.ts';
 import { distinctImages, isFor, refuseStrayNames } from './image-scope.ts';
-import { fixForUnsigned, type Subject } from './mirror-signatures.ts';
+import { fixForUnsigned, type ImageToVerify } from './mirror-signatures.ts';
 
 const unsigned = (repository?: string): string => `has no cosign signature${repository ? ` in ${repository}` : ''}`;
 
@@ -44,7 +44,11 @@ async function verdictOf(client: RepositoryClient, digest: string, keys: KeyObje
   return judgeSignatures(others, digest, keys);
 }
 
-async function requireKey(pass: Pass, { move, digest, repository }: Subject, signers: SigningKey[]): Promise<void> {
+async function requireKey(
+  pass: Pass,
+  { move, digest, repository }: ImageToVerify,
+  signers: SigningKey[],
+): Promise<void> {
   const { image } = move.version;
   // While keys are rotated, one Secret may be gone. The others still count.
   const read = await Promise.all(signers.map((signer) => orRefusal(readKeys(pass, signer))));
@@ -78,7 +82,7 @@ async function requireKey(pass: Pass, { move, digest, repository }: Subject, sig
 /** `byKey` is why no listed key will do, where there are any. */
 async function requireIdentity(
   pass: Pass,
-  { move, digest, repository }: Subject,
+  { move, digest, repository }: ImageToVerify,
   identities: Identity[],
   byKey?: Refusal,
 ): Promise<void> {

@@ -3,7 +3,7 @@ import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { joinReference, splitReference } from '../../model/image/reference.ts';
 import { isBehindBy } from '../../model/image/tag-lines.ts';
 import { digestsOfReferences, type PromotionFacts } from '../../model/release/promotion.ts';
-import { withdrawalOf } from '../../model/release/promotion-waits.ts';
+import { objectionTo, withdrawalOf } from '../../model/release/promotion-waits.ts';
 import type { Digests } from '../../model/release/proofs.ts';
 import { proofsOf, type Upstream } from '../../model/release/upstreams.ts';
 import type { TrackedImage } from '../ports.ts';
@@ -45,18 +45,24 @@ export function unmergedState(write: Write | undefined): 'open' | 'closed' | und
 /** For what was written and, while that waits for a merge, for what runs. */
 export function withdrawalWarnings(
   { write }: RolloutState,
-  { upstreams, running }: PromotionFacts,
+  facts: PromotionFacts,
   kept: Digests,
   undo: string | undefined,
 ): Problem[] {
-  const warn = (digests: Digests, fix: string, preface = ''): Problem[] => {
-    const cause = write && withdrawalOf(upstreams, digests);
-    return cause ? [{ reason: 'ProofWithdrawn', cause: preface + cause, fix }] : [];
-  };
+  const warning = (cause: string | undefined, fix: string): Problem[] =>
+    write && cause ? [{ reason: 'ProofWithdrawn', cause, fix }] : [];
   const unmerged = unmergedState(write);
-  if (!unmerged) return warn(kept, `Nothing moves back by itself.${undo ? ` To go back: ${undo}` : ''}`);
+  if (!unmerged)
+    return warning(
+      withdrawalOf(facts.upstreams, kept),
+      `Nothing moves back by itself.${undo ? ` To go back: ${undo}` : ''}`,
+    );
+  const ofRunning = withdrawalOf(facts.upstreams, digestsOfReferences(facts.running));
   return [
-    ...(unmerged === 'open' ? warn(kept, `Close ${write?.pullRequest ?? 'its request'}`) : []),
-    ...warn(digestsOfReferences(running), 'Merge a later release.', 'This is about what runs now. '),
+    ...warning(
+      unmerged === 'open' ? objectionTo(kept, facts) : undefined,
+      `Close ${write?.pullRequest ?? 'its request'}`,
+    ),
+    ...warning(ofRunning && `This is about what runs now. ${ofRunning}`, 'Merge a later release.'),
   ];
 }

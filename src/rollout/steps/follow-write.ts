@@ -1,7 +1,8 @@
 import { ifAvailable } from '../../base/problem.ts';
+import * as landfall from '../../model/commands/landfall.ts';
 import type { Delivery, ReviewAdvice } from '../../ports/writer.ts';
 import { tryAgain } from '../controls/command.ts';
-import type { Pass } from '../ports.ts';
+import type { Pass, RolloutRequest } from '../ports.ts';
 import { isDrift } from '../rules/other-writers.ts';
 import { isRollbackOrUndo, type Write } from '../state.ts';
 import { storedAttempt } from '../stored-state.ts';
@@ -12,19 +13,20 @@ function withFix(delivery: Delivery, fix: string): Delivery {
   return { ...delivery, obstacle: { ...obstacle, problem: { ...obstacle.problem, fix } } };
 }
 
-const fixesOnceWithdrawn: Record<string, string> = {
-  AwaitingMerge: 'Close it, and do not merge it.',
-  PullRequestClosed: 'Wait for its next release.',
-};
+function fixOnceWithdrawn({ namespace, owner }: RolloutRequest, reason: string): string | undefined {
+  if (reason === 'AwaitingMerge') return 'Close it, and do not merge it.';
+  const orNow = owner ? ` To take what it runs now: ${landfall.promote(namespace, owner.name)}` : '';
+  return reason === 'PullRequestClosed' ? `Wait for its next release.${orNow}` : undefined;
+}
 
 /** Nothing where the upstream cannot be read, so that the request keeps what it says. */
 async function adviceFor(pass: Pass, written: Write): Promise<ReviewAdvice | undefined> {
   const { request, ports } = pass;
   if (!request.spec.from || !written.promotion || written.landedAt || request.spec.dryRun) return undefined;
-  const { objectionTo } = await import('./promotion.ts');
+  const advice = await ifAvailable((await import('./promotion.ts')).adviceOn(pass, written));
   // It deploys nothing, so no gate holds it. Only one replica may write all the same.
   const confirm = async (): Promise<void> => ports.cluster.api.beforeWrite(undefined);
-  return ifAvailable(objectionTo(pass, written).then((objection) => ({ objection, confirm })));
+  return advice && { ...advice, confirm };
 }
 
 /** No gate can stop a merge, so whoever would make it is told what it would pass. */
@@ -46,7 +48,7 @@ export async function followWrite(pass: Pass, written: Write): Promise<Delivery 
   const delivery = await pass.ports.writer.follow?.(storedAttempt(written), pass.observation, confirm, advice);
   if (delivery?.wakeAt) pass.wakeAt(delivery.wakeAt);
   if (delivery && advice?.objection) {
-    const fix = fixesOnceWithdrawn[delivery.obstacle.problem.reason];
+    const fix = fixOnceWithdrawn(pass.request, delivery.obstacle.problem.reason);
     if (fix) return withFix(delivery, `${advice.objection} ${fix}`);
   }
   if (delivery?.obstacle.problem.reason === 'AwaitingMerge' && !isRollbackOrUndo(written))

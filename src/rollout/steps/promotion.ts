@@ -15,9 +15,10 @@ import {
   groundsFor,
   type Versions,
 } from '../../model/release/promotion.ts';
-import { awaitedUpstream, withdrawalOf } from '../../model/release/promotion-waits.ts';
+import { awaitedUpstream, objectionTo, withdrawalOf } from '../../model/release/promotion-waits.ts';
 import { requireUsableUpstreams } from '../../model/release/spec-rules.ts';
 import { requireUsable, summaryOf } from '../../model/release/upstreams.ts';
+import type { ReviewAdvice } from '../../ports/writer.ts';
 import { commandFor } from '../controls/command.ts';
 import { isFailedRead, type Release } from '../facts.ts';
 import type { PassInProgress } from '../pass.ts';
@@ -68,8 +69,9 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
   const running = Object.fromEntries(images.map((image) => [image.spec.name, runningImage(image, upstreams)]));
   const facts = { upstreams, names, promotedUpTo, running, request, ageing: ageingSet(pass.state, spec), now };
   const kept = promotedUpTo ? keptVersions(pass, names) : undefined;
-  const isWithdrawnUnmerged = kept && unmergedState(write) && withdrawalOf(upstreams, digestsOfVersions(kept));
-  const choice = (isWithdrawnUnmerged && chooseInPlaceOfUnmerged(facts)) || choosePromotion(facts);
+  const isWithdrawnUnmerged = kept && unmergedState(write) && objectionTo(digestsOfVersions(kept), facts);
+  const rejected = pass.state.images.flatMap((image) => image.rejected ?? []);
+  const choice = (isWithdrawnUnmerged && chooseInPlaceOfUnmerged(facts, rejected)) || choosePromotion(facts);
   if (choice.dueAt) pass.wakeAt(choice.dueAt);
   const undo = commandFor(pass.request, 'undo');
   for (const warning of kept ? withdrawalWarnings(pass.state, facts, digestsOfVersions(kept), undo) : [])
@@ -97,7 +99,11 @@ export async function holdForProof(
   const digests = digestsOf(attempt);
   // What was taken before needs no proof that lasts, as for a member that joins. It must only not be withdrawn.
   const isKept = sameJson(digestsOfVersions(keptVersions(pass, Object.keys(digests)) ?? {}), digests);
-  if (isKept && attempt.restores) return undefined;
+  const hasRunHere = Object.entries(digests).every(([name, digest]) => {
+    const { lastVerified, previous } = pass.imageStatus(name);
+    return digest === lastVerified?.digest || digest === previous?.digest;
+  });
+  if (isKept && attempt.restores && hasRunHere) return undefined;
   const upstreams = await orRefusal(readUpstreams(pass, freshness));
   if (isPassingFault(upstreams)) throw upstreams;
   if (upstreams instanceof Refusal) return refused(upstreams.problem);
@@ -111,10 +117,11 @@ export async function holdForProof(
   return refused({ reason: 'ProofWithdrawn', cause, fix: 'Wait for its next release.' });
 }
 
-/** Why a promotion that may still wait for its merge must not be merged. */
-export async function objectionTo(pass: Pass, write: Write): Promise<string | undefined> {
+/** For a promotion that may still wait for its merge. Nothing where an upstream no longer says either way. */
+export async function adviceOn(pass: Pass, write: Write): Promise<Pick<ReviewAdvice, 'objection'> | undefined> {
   const upstreams = await readUpstreams(pass, 'cached');
-  const [digests, request] = [digestsOf(write), readPromoteRequest(pass.request.controls?.promote)];
-  const isForced = groundsFor(digests, { upstreams, request, now: pass.ports.now() })?.forced !== undefined;
-  return isForced ? undefined : withdrawalOf(upstreams, digests);
+  const facts = { upstreams, request: readPromoteRequest(pass.request.controls?.promote), now: pass.ports.now() };
+  const digests = digestsOf(write);
+  const objection = objectionTo(digests, facts);
+  return objection || groundsFor(digests, facts) ? { objection } : undefined;
 }

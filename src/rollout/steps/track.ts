@@ -49,9 +49,9 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
 async function trackTogether(pass: Pass, facts: LineFacts): Promise<TrackedImage[]> {
   const { images, sameTag } = pass.request.spec;
   if (!sameTag) return trackThroughStreams(pass, images, facts);
-  const { oneLineForEach, withSharedSelection } = await import('../release-lines.ts');
+  const { linesOfOneRelease, withSharedSelection } = await import('../release-lines.ts');
   const entries = withSharedSelection(images);
-  return oneLineForEach(entries, await trackThroughStreams(pass, entries, facts));
+  return linesOfOneRelease(entries, await trackThroughStreams(pass, entries, facts));
 }
 
 async function lineFacts({ request, observation, state: { write } }: PassInProgress): Promise<LineFacts> {

@@ -35,10 +35,10 @@ test('a query is shown as it was asked', () => {
 });
 
 test('an objection is shown once, and goes without a trace', () => {
-  const plain = { title: 'Update prod', body: '> A quote\n\nThe proof' };
+  const plain = { title: 'Draft: Update prod', body: '> A quote\n\nThe proof' };
   const marked = withObjection(withObjection(plain, 'It crashed.'), 'It was undone.');
   expect(marked).toEqual({
-    title: 'Do not merge: Update prod',
+    title: 'Draft: Update prod (do not merge)',
     body: '> **Do not merge.** `It was undone.`\n\n> A quote\n\nThe proof',
   });
   const asSaved = { ...marked, body: marked.body.replaceAll('\n', '\r\n') };

@@ -48,14 +48,15 @@ export function promotionSections({ promotion, sourceChanges }: Attempt): string
   ];
 }
 
-const doNotMerge = 'Do not merge';
+/** At the end, as forges tell a draft by how its title starts. */
+const titleMark = ' (do not merge)';
+const noticeLine = /^> \*\*Do not merge\.\*\*.*\s*/;
 
 /** With none, it takes an earlier one away. */
 export function withObjection({ title, body }: PullRequestText, objection: string | undefined): PullRequestText {
-  const notice = objection ? `> **${doNotMerge}.** ${code(objection)}` : undefined;
+  const notice = objection && `> **Do not merge.** ${code(objection)}`;
   if (notice && body.startsWith(notice)) return { title, body };
-  const plainTitle = title.replace(`${doNotMerge}: `, '');
-  const plainBody = body.replace(new RegExp(`^> \\*\\*${doNotMerge}\\..*\\s*`), '');
+  const [plainTitle, plainBody] = [title.replace(titleMark, ''), body.replace(noticeLine, '')];
   if (!notice) return { title: plainTitle, body: plainBody };
-  return { title: `${doNotMerge}: ${plainTitle}`.slice(0, 255), body: `${notice}\n\n${plainBody}` };
+  return { title: plainTitle.slice(0, 255 - titleMark.length) + titleMark, body: `${notice}\n\n${plainBody}` };
 }
