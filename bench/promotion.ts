@@ -73,10 +73,23 @@ async function measure(rig: Rig, watch: Pick<Informer<KubeObject>, 'onChange'>):
 
   await untilOldPodsGo();
   await rig.untilQuiet();
+  // The upstream is not idle: it records that its proof has grown.
+  let records = 0;
+  const rollouts = new Informer(api, imageRollouts, { namespace });
+  await rollouts.ready;
+  rollouts.onChange((before, after) => {
+    if (
+      after?.status?.proofs?.[0]?.seenAt !== before?.status?.proofs?.[0]?.seenAt &&
+      after?.metadata.name === 'staging'
+    )
+      records++;
+  });
   const [requests, writes] = [mirror.requests(), await rig.apiWrites()];
   await sleep(idleMs);
+  const others = (await rig.apiWrites()) - writes - records;
+  rollouts.stop();
   reportCount('An idle downstream, over 30 intervals: registry requests', mirror.requests() - requests, '', 0);
-  reportCount('The same: API writes besides the Lease', (await rig.apiWrites()) - writes, '', 0);
+  reportCount(`The same: API writes besides the Lease and the upstream's ${records} records`, others, '', 0);
   unbridge();
 }
 
