@@ -24,11 +24,11 @@ async function served(site, files) {
 }
 
 test("a freeze of the workloads' namespace holds an Application in another", async ({ site }) => {
-  const [argo, shop] = await Promise.all([ArgoCd.start(site), Site.open(sandbox)]);
+  const shop = await Site.open(sandbox);
   site.onClose(() => shop.close());
+  const argo = await ArgoCd.start(site, shop);
   const [first, second] = [await site.push(site.image('api:1'), 'one'), await site.push(site.image('api:2'), 'two')];
   const destination = { server: 'https://kubernetes.default.svc', namespace: shop.namespace };
-  await site.patch('argoproj.io/v1alpha1/AppProject', 'default', { spec: { destinations: [destination] } });
   const workloads = [
     idle('api', site.image('api:old'), { tier: 'pay' }),
     idle('web', site.image('web:old'), { tier: 'web' }),

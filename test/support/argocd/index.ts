@@ -24,12 +24,16 @@ export function installArgoCdCrds(sandbox) {
 export class ArgoCd {
   private constructor(readonly site) {}
 
-  /** The stand-in, or the real one where `LANDFALL_ARGOCD` is the path of an `argocd` binary. */
-  static async start(site) {
+  /**
+   * The stand-in, or the real one where `LANDFALL_ARGOCD` is the path of an `argocd` binary. It may deploy to the
+   * `others` too.
+   */
+  static async start(site, ...others) {
     await installArgoCdCrds(site.sandbox);
-    const spec = { sourceRepos: ['*'], destinations: [{ server: '*', namespace: site.namespace }] };
+    const namespaces = [site, ...others].map(({ namespace }) => namespace);
+    const spec = { sourceRepos: ['*'], destinations: namespaces.map((namespace) => ({ server: '*', namespace })) };
     await site.create({ apiVersion, kind: 'AppProject', metadata: { name: 'default' }, spec });
-    if (process.env.LANDFALL_ARGOCD) await startRealArgoCd(site, process.env.LANDFALL_ARGOCD);
+    if (process.env.LANDFALL_ARGOCD) await startRealArgoCd(site, process.env.LANDFALL_ARGOCD, namespaces);
     else {
       const standIn = new StandIn(site);
       site.onClose(() => standIn.stop());
