@@ -27,6 +27,8 @@ function isBorneOut(dossier: Dossier, meant: (Build | undefined)[]): boolean {
     PlatformMissing: () =>
       held.some((build) => build && !build.fitsNodes) ||
       isUnserved ||
+      // Where its pods differ, a selection starts from what the target's own tag stands for.
+      Object.values(app.source).some((image) => world.registry.resolve(image)?.fitsNodes === false) ||
       meant.some((build) => build && isDowngrade(dossier, build)),
     TagNotFound: () => isUnserved,
     NoTagMatches: () => isUnserved,
