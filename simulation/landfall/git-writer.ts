@@ -1,4 +1,5 @@
 import { awaitingMerge } from '../../src/adapters/writers/git/merge.ts';
+import { sameJson } from '../../src/base/json.ts';
 import { orRefusal, type Problem, Refusal } from '../../src/base/problem.ts';
 import type { Attempt, EditSummary } from '../../src/model/api/rollout-status.ts';
 import type { Obstacle } from '../../src/model/diagnose/workload.ts';
@@ -25,7 +26,7 @@ function editsAt({ images }: Pick<Commit, 'images'>, wanted: Images): EditSummar
 
 /** A person's refusal of these very images stands. */
 function checkStanding(git: Git, wanted: Images): void {
-  const last = git.requests.findLast((request) => editsAt(request, wanted).length === 0);
+  const last = git.requests.findLast((request) => sameJson(request.images, wanted));
   if (!git.openRequest && last?.state === 'closed') throw new Refusal(closed(last));
 }
 

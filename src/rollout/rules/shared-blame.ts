@@ -55,6 +55,6 @@ export function heldByRejectedWarning({ images }: RolloutState, facts: Facts): S
   const rejected = images.filter((status) => isRejected(status, wantedOf(status, facts)));
   const held = images.filter((status) => isNew(status, facts));
   if (facts.request.spec.independent || rejected.length === 0 || held.length === 0) return [];
-  const cause = `${shown(held)} would go out with ${shown(rejected)}, which was taken back before. Nothing is written.`;
+  const cause = `${shown(held)} would go out with ${shown(rejected)}, which was taken back, and so stays out too.`;
   return [rejectedProblem(cause, facts.request, false)];
 }
