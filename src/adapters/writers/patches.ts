@@ -124,9 +124,8 @@ export async function applyPatches(
 ): Promise<void> {
   const made: Trial[] = [];
   for (const trial of await tryPatches(api, patches)) {
-    // Its refusal says why the write is withheld, and must reach the caller as it is.
-    if (made.length > 0)
-      await confirm().catch(async (error: unknown) => Promise.reject(await takeBack(api, made, error)));
+    // Before the first too, as the dry runs take time. Its refusal must reach the caller as it is.
+    await confirm().catch(async (error: unknown) => Promise.reject(await takeBack(api, made, error)));
     try {
       made.push(await send(api, trial.patch, trial.before, false));
     } catch (error) {
