@@ -123,7 +123,7 @@ test('a write outlasts what controllers change, and is taken back for what anoth
   await site.create(...names.map((name) => idleMember(name, old)));
   const imageAs = (image: string) => ({ spec: { template: { spec: { containers: [{ name: 'app', image }] } } } });
   const setImage = (name: string, image: string) => site.kubectl('set', 'image', `deploy/${name}`, `app=${image}`);
-  /** `meanwhile` runs between the patches. */
+  /** `meanwhile` runs before each patch, and is given its position. */
   async function write(image: string, meanwhile) {
     const objects = await Promise.all(
       names.map((name) => site.api.get(deployments, { namespace: site.namespace, name })),
@@ -135,12 +135,12 @@ test('a write outlasts what controllers change, and is taken back for what anoth
       body: imageAs(image),
     }));
     let asked = 0;
-    const error = await applyPatches(site.api, patches, async () => meanwhile(++asked)).catch((thrown) => thrown);
+    const error = await applyPatches(site.api, patches, async () => meanwhile(asked++)).catch((thrown) => thrown);
     return { error, asked, images: await imagesOf(site, ...names) };
   }
 
-  const touch = (asked) => site.patch('Deployment', names[asked], { status: { collisionCount: asked } }, 'status');
-  expect(await write(next, touch)).toEqual({ error: undefined, asked: 2, images: [next, next, next] });
+  const touch = (asked) => site.patch('Deployment', names[asked], { status: { collisionCount: asked + 1 } }, 'status');
+  expect(await write(next, touch)).toEqual({ error: undefined, asked: 3, images: [next, next, next] });
 
   const suspended = new Refusal({ reason: 'Suspended', cause: 'It is suspended.', fix: 'Resume it.' });
   const withheld = await write(old, (asked) => (asked === 2 ? Promise.reject(suspended) : undefined));
