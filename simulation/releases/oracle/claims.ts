@@ -41,10 +41,10 @@ const holdingReasons = [
   'IncompleteRelease',
 ];
 
-/** A verdict that does not show as the phase says nothing of a member that is still to be written. */
+/** A verdict that does not show as the phase says nothing of a member that is still to be written or judged. */
 function seenBy({ dossier: { stage }, pass, status }: Claim): Moment[] {
   const seen = momentsSince(stage, pass.at);
-  return nextIn(status) ? [...seen, ...seen.map(withoutNewcomers)] : seen;
+  return nextIn(status) || status.phase === 'Progressing' ? [...seen, ...seen.map(withoutNewcomers)] : seen;
 }
 
 /** Members are read one by one, so each may have been well at another moment of the pass. */
