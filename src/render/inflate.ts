@@ -1,4 +1,4 @@
-import { isRecord, valueAt } from '../base/json.ts';
+import { isRecord, listOf, valueAt } from '../base/json.ts';
 import { leavesRoot } from '../model/edit/tree.ts';
 import { textOf } from '../model/edit/values.ts';
 import { loadChart } from './chart.ts';
@@ -6,8 +6,6 @@ import type { ChartSource, RenderContext, TreeFolder, Values } from './contract.
 import { templateChart } from './helm.ts';
 import { unavailable } from './run.ts';
 import { parseValues } from './values.ts';
-
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** A copy under the charts' home counts before the repository, as it does for kustomize. */
 function sourceOf({ tree, folder }: TreeFolder, home: string, entry: Values): ChartSource {

@@ -69,13 +69,13 @@ export async function promotedRelease(pass: PassInProgress, images: readonly Tra
   const running = Object.fromEntries(images.map((image) => [image.spec.name, runningImage(image, upstreams)]));
   const facts = { upstreams, names, promotedUpTo, running, request, ageing: ageingSet(pass.state, spec), now };
   const kept = promotedUpTo ? keptVersions(pass, names) : undefined;
-  const isWithdrawnUnmerged = kept && unmergedState(write) && objectionTo(digestsOfVersions(kept), facts);
+  const keptDigests = kept && digestsOfVersions(kept);
+  const isWithdrawnUnmerged = keptDigests && unmergedState(write) && objectionTo(keptDigests, facts);
   const rejected = pass.state.images.flatMap((image) => image.rejected ?? []);
   const choice = (isWithdrawnUnmerged && chooseInPlaceOfUnmerged(facts, rejected)) || choosePromotion(facts);
   if (choice.dueAt) pass.wakeAt(choice.dueAt);
   const undo = commandFor(pass.request, 'undo');
-  for (const warning of kept ? withdrawalWarnings(pass.state, facts, digestsOfVersions(kept), undo) : [])
-    pass.warn(warning);
+  for (const warning of keptDigests ? withdrawalWarnings(pass.state, facts, keptDigests, undo) : []) pass.warn(warning);
   const wanted = choice.taken?.versions ?? kept;
   const promote = owner && landfall.promote(namespace, owner.name);
   const awaited = awaitedUpstream({ upstreams, choice, hasNothing: !wanted, promotedUpTo, promote, now });

@@ -24,13 +24,9 @@ function sourceLine({ name, repository, from, to }: SourceChange): string {
   const shown = code(isRange ? `${short(from)}...${short(to)}` : short(to));
   // GitHub, GitLab and Gitea all answer at these two paths.
   const linked = address ? `[${shown}](${address}/${isRange ? `compare/${from}...${to}` : `commit/${to}`})` : shown;
-  const note =
-    from === undefined
-      ? " (the running image's commit is not known)"
-      : isRange
-        ? ''
-        : ' (the same commit, built again)';
-  return `- ${code(name)}: ${linked}${note}`;
+  const line = `- ${code(name)}: ${linked}`;
+  if (from === undefined) return `${line} (the running image's commit is not known)`;
+  return isRange ? line : `${line} (the same commit, built again)`;
 }
 
 export function promotionSections({ promotion, sourceChanges }: Attempt): string[] {
