@@ -56,8 +56,7 @@ export async function saveAndWrite(pass: PassInProgress, candidate: Candidate, p
   const unsaved = await pass.save();
   if (unsaved) return { outcome: 'unanswered', problem: unsaved, notBefore: 0, at: ports.now() };
   try {
-    // A group asks all of it between its patches. What would stop the second must stop the first, or it would flap.
-    await (pass.request.spec.target.selector ? confirm() : confirmGates(pass, candidate));
+    await confirmGates(pass, candidate);
     const { warnings = [] } = candidate;
     const context = { attempt: storedAttempt(candidate), warnings, images: state.images, confirm };
     return { outcome: 'accepted', receipt: await plan.apply(context), at: ports.now() };
