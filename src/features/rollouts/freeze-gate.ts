@@ -5,7 +5,7 @@ import type { Reader } from '../../clients/kube/reader.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import type { Labels } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
-import { freezeRestriction, isInForce, isPause, selectorOf } from '../../model/gates/freeze.ts';
+import { isInForce, isPause, selectorOf } from '../../model/gates/freeze.ts';
 import { restrictionsOf } from '../../rollout/controls/restrictions.ts';
 import { coveringFreezes, namespacesOf } from '../../rollout/gates/covering-freezes.ts';
 import { freezeGate, isNamedAsHotfix } from '../../rollout/gates/freeze.ts';
@@ -71,9 +71,8 @@ function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
       const plain = near.filter((freeze) => !selectorOf(freeze));
       const found = judged ?? (await coveringFreezes(plain, subject));
       // The target cannot be read, which the pass reports. Until it can, a freeze is taken to cover it as it did.
-      const kept = isComplete && judged ? [] : near.map(freezeRestriction).filter(stands);
-      const all = [...found, ...kept.filter(({ uid }) => known.some((one) => one.uid === uid))];
-      return withUnreadable(all, known);
+      const kept = isComplete && judged ? [] : known.filter(stands);
+      return withUnreadable([...found, ...kept], known);
     },
   };
 }
