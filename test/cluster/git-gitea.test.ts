@@ -288,6 +288,11 @@ realTest(
     // The shell may be killed with its container.
     await site.kubectl('exec', pod.metadata.name, '--', 'sh', '-c', 'kill 1').catch(() => undefined);
     await requestIs(/^Update .*api:1.1.0.*\(do not merge\)$/);
-    await site.statusOf('prod', ({ fix }) => /has withdrawn its proof.*Close it/.test(fix));
+    const saysToClose = ({ fix }) => /has withdrawn its proof.*Close it/.test(fix);
+    await site.statusOf('prod', saysToClose);
+
+    // An upstream that says nothing any more does not make it fit to merge.
+    await site.kubectl('delete', 'imagerollout', 'staging');
+    expect(await site.statusOf('prod', ({ upstreams }) => !upstreams)).toSatisfy(saysToClose);
   },
 );

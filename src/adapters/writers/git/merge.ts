@@ -7,6 +7,7 @@ import type { ConfirmWrite, Delivery, ReviewAdvice } from '../../../ports/writer
 import type { RepositoryBranch, ReviewTarget } from './branch.ts';
 import { closedReviewProblem, holdsImages, type OwnReview, ownReview, titleOf } from './own-review.ts';
 import type { PlanAtTip } from './planning.ts';
+import { objectionIn } from './promotion-text.ts';
 import { closedProblem, mendConflict, showAdvice } from './propose.ts';
 import { mendReview } from './review.ts';
 
@@ -22,9 +23,10 @@ interface Following extends PlanAtTip {
 /** With an obstacle, the write has not reached the base. Without one, `commit` is what merged it, if that is known. */
 type Merge = Partial<Pick<Delivery, 'obstacle' | 'commit'>>;
 
-export function awaitingMerge(what: string): Obstacle {
+export function awaitingMerge(what: string, objection?: string): Obstacle {
   const cause = `The write waits for the merge of ${what}`;
-  return { weight: 'held', problem: { reason: 'AwaitingMerge', cause, fix: 'Review and merge it.' } };
+  const fix = objection ? `${objection} Close it, and do not merge it.` : 'Review and merge it.';
+  return { weight: 'held', problem: { reason: 'AwaitingMerge', cause, fix } };
 }
 
 function awaitingReview(title: string, { server, state }: OwnReview): Obstacle {
@@ -56,12 +58,15 @@ async function mergeOfRequest(
   if (request.state === 'merged') return { commit: request.mergeCommit };
   if (request.state === 'closed') return { obstacle: { weight: 'held', problem: closedProblem(request) } };
   if (advice) await showAdvice(branch, found, advice);
-  const commit = advice?.objection ? undefined : await mendConflict(branch, attempt, found, { tip, plan }, confirm);
+  // With no word from the upstream, the request keeps what it says.
+  const objection = advice ? advice.objection : objectionIn(request);
+  if (objection) return { obstacle: awaitingMerge(request.url, objection) };
+  const commit = await mendConflict(branch, attempt, found, { tip, plan }, confirm);
   return { obstacle: awaitingMerge(request.url), commit };
 }
 
 async function mergeOfReview(following: Following, target: ReviewTarget): Promise<Merge> {
-  const { branch, attempt, maxAgeMs, tip, plan } = following;
+  const { branch, attempt, advice, maxAgeMs, tip, plan } = following;
   const isOnBase = plan.files.length === 0;
   const looking = ownReview(branch, target, maxAgeMs);
   const review = await (isOnBase ? ifAvailable(looking) : looking);
@@ -73,7 +78,7 @@ async function mergeOfReview(following: Following, target: ReviewTarget): Promis
   if (review.state === 'merged') return { commit: review.mergeCommit ?? review.commit };
   if (isOnBase) return review.state === 'open' ? { commit: tip } : {};
   if (review.state === 'closed') return { obstacle: { weight: 'held', problem: closedReviewProblem(branch, review) } };
-  const commit = await mendReview({ ...following, target, earlier: review });
+  const commit = advice?.objection ? undefined : await mendReview({ ...following, target, earlier: review });
   return { obstacle: awaitingReview(attempt.pullRequest ?? titleOf(branch, review), review), commit };
 }
 

@@ -56,3 +56,8 @@ export function withObjection({ title, body }: PullRequestText, objection: strin
   if (!notice) return { title: plainTitle, body: plainBody };
   return { title: plainTitle.slice(0, 255 - titleMark.length) + titleMark, body: `${notice}\n\n${plainBody}` };
 }
+
+/** The objection that a request was last given. */
+export function objectionIn({ body }: PullRequestText): string | undefined {
+  return /^> \*\*Do not merge\.\*\* `(.*)`/.exec(body)?.[1];
+}
