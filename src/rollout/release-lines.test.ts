@@ -29,6 +29,16 @@ test.each([
     { allow: '^main-', order: 'alphabetical' },
     'api:main-aaa1111 web:main-aaa1111 web:main-bbb2222',
   ],
+  [
+    'api:main-aaa1111 web:main-aaa1111 web:stable',
+    { allow: '^main-', order: 'alphabetical' },
+    'api:main-aaa1111 web:main-aaa1111',
+  ],
+  [
+    'api:main-aaa1111 web:main-aaa1111 web:main-bbb2222',
+    { allow: '^main-', ignore: ['main-bbb2222'], order: 'alphabetical' },
+    'api:main-aaa1111 web:main-aaa1111 web:main-bbb2222',
+  ],
   ['api:1.4.0 api:2.0.0 web:1.4.0 web:2.0.0', { semver: '^2', bump: 'minor' }, 'api:2.0.0 web:2.0.0'],
 ])('among %s, %j is for %s, whichever entry states it', (inUse, select, expected) => {
   for (const stating of ['api', 'web']) expect(placesOf(inUse, select, stating)).toBe(expected);

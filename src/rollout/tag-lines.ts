@@ -5,6 +5,7 @@ import type { Selection } from '../model/api/selection.ts';
 import { noFlavourFits } from '../model/edit/wanted.ts';
 import { splitReference } from '../model/image/reference.ts';
 import { isBehindBy, isSameFlavour, isSameMinorLine, otherLines } from '../model/image/tag-lines.ts';
+import { readTag } from '../model/image/tag-shape.ts';
 import type { Source } from '../ports/target.ts';
 import type { TrackedImage } from './ports.ts';
 
@@ -37,7 +38,11 @@ function tagsLeftBySelection(
   const parts: Selection[] = [{ allow, ignore, order: 'alphabetical' }, ...(flavour ? [{ flavour }] : []), selection];
   const admitted = parts.reduce((left, part) => preferring(left, (tag) => admits?.(part, tag) ?? true), alike);
   // One that is only a patch behind, or on a release that is now ignored, is the same image.
-  return tags.filter((tag) => !admitted.some((other) => isSameMinorLine(tag, other)));
+  const isLikeAdmitted = (tag: string): boolean => admitted.some((other) => isSameMinorLine(tag, other));
+  // With no version to go by, only the pattern tells `stable` from `main-1a2b3c4`.
+  const allowed = preferring(tags, (tag) => admits?.({ allow, order: 'alphabetical' }, tag) ?? true);
+  const isOtherName = (tag: string): boolean => !readTag(tag) && !allowed.includes(tag) && !admitted.includes(tag);
+  return tags.filter((tag) => !isLikeAdmitted(tag) || isOtherName(tag));
 }
 
 /** One tracked image for each tag that the entry follows. The sources that are other images are left out. */
