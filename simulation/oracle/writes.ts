@@ -119,13 +119,21 @@ function checkScope({ dossier, pass, write, builds, expect }: Arrival): void {
   const running = Object.values(dossier.app.workload.revision.images);
   // Without the right to read nodes, their platforms are not known.
   const isBlind = dossier.world.troubles.hadSince('refuse nodes 403', pass.lookedFrom - refusalKeptMs);
-  const isPullable = ({ fitsNodes, deletedAt = Number.POSITIVE_INFINITY }: Build): boolean =>
-    (fitsNodes || isBlind) && deletedAt > pass.lookedFrom - preflightMs;
+  // A platform that the present image lacks too is only warned of.
+  const isNoWorse = (build: Build): boolean =>
+    Object.entries(write.images).some(
+      ([name, image]) =>
+        dossier.digestOf(image) === build.digest &&
+        dossier.world.registry.resolve(write.before[name] ?? '')?.fitsNodes === false &&
+        dossier.app.workload.snapshots.at(-1)?.pods.length === 0,
+    );
+  const isPullable = ({ fitsNodes, deletedAt = Number.POSITIVE_INFINITY }: Build, isExcused: boolean): boolean =>
+    (fitsNodes || isExcused) && deletedAt > pass.lookedFrom - preflightMs;
   const isInPlace = ({ digest }: Build): boolean => running.some((image) => image.endsWith(digest));
   // A running tag that is pinned, or a commit of what runs already, pulls nothing new.
   expect(
     'S9 a write of an image that cannot be pulled',
-    builds.every((build) => isPullable(build) || isInPlace(build)),
+    builds.every((build) => isPullable(build, isBlind || isNoWorse(build)) || isInPlace(build)),
   );
 }
 
@@ -166,14 +174,17 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
 
 /** The status says what a write is for, and is believed only if all that it writes was in the target before. */
 function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, images: Images, builds: Build[]): boolean {
+  const wasWritten = Object.keys(images).map((container) => lastWrite?.images[container] !== undefined);
+  const wereInTarget = builds.every((build) => wasInTarget(app, build));
   if (world.setup.driver === 'command')
     return (
       (lastWrite?.at ?? 0) >= pass.at &&
       !lastWrite?.isRestore &&
-      Object.keys(images).every((container) => lastWrite?.images[container]) &&
+      // It also takes back what a command that was killed has left unproved.
+      (!wasWritten.includes(false) || (wasWritten.includes(true) && wereInTarget)) &&
       builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
     );
-  return status.attempt?.restores !== undefined && builds.every((build) => wasInTarget(app, build));
+  return status.attempt?.restores !== undefined && wereInTarget;
 }
 
 /** S6 to S9, for a patch, a commit or a pull request. Gives the write as the dossier is to keep it. */

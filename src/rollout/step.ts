@@ -1,8 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sameJson } from '../base/json.ts';
 import { Refusal } from '../base/problem.ts';
 import type { Poll } from '../clients/registry/lookup.ts';
 import { isTrue } from '../model/api/objects.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
+import type { Observation } from '../ports/target.ts';
 import type { Action, Facts, Prepared } from './facts.ts';
 import { intervalOf } from './interval.ts';
 import { nextMove } from './next-move.ts';
@@ -29,6 +31,16 @@ const mostActions = 100;
 
 const hasEdits = (prepared: Prepared): boolean => 'plan' in prepared && prepared.plan.edits.length > 0;
 
+const unresolved = { resolved: undefined, promotion: undefined, awaited: undefined };
+
+/** A release is resolved with its places, so it holds only while they are the same and have the same images. */
+function outdatesRelease({ request, target: before }: Facts, after: Observation | Refusal): boolean {
+  const { from, sameTag } = request.spec;
+  if (!(from || sameTag) || !before || before instanceof Refusal || after instanceof Refusal) return false;
+  const places = ({ sources }: Observation): string[] => sources.map(({ id, image }) => `${id} ${image}`).sort();
+  return !sameJson(places(before), places(after));
+}
+
 /** Carries out one action, and gives the facts that it brings. */
 async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInProgress): Promise<Partial<Facts>> {
   const { facts } = pass;
@@ -37,7 +49,8 @@ async function carryOut(action: Exclude<Action, { kind: 'wait' }>, pass: PassInP
       const target = await pass.orRefusal(observeTarget(pass, action.fresh));
       // A plan with edits holds for the version of the target that it was made from.
       const prepared = facts.prepared && hasEdits(facts.prepared.result) ? undefined : facts.prepared;
-      return { target, prepared, tracked: undefined, delivery: undefined, pods: undefined };
+      const resolution = outdatesRelease(facts, target) ? unresolved : {};
+      return { target, prepared, ...resolution, tracked: undefined, delivery: undefined, pods: undefined };
     }
     case 'track':
       return { tracked: await pass.orRefusal(track(pass)) };

@@ -98,10 +98,18 @@ function checkFailed({ dossier, pass, expect }: Claim, written: Attempt): void {
 
 function noteProof({ dossier }: Claim, written: Attempt): void {
   const release = releaseOf(written);
-  for (const write of dossier.writes) write.isProved ||= isSame(write.release, release);
+  // An image that has left with its members cannot be proved.
+  const isInStage = (name: string): boolean => dossier.stage.members.some(({ source }) => name in source);
+  for (const write of dossier.writes) {
+    const remaining = Object.entries(write.release).filter(([name]) => name in release || isInStage(name));
+    write.isProved ||= isSame(Object.fromEntries(remaining), release);
+  }
   const writtenAt = dossier.writes.findLast((write) => isSame(write.release, release))?.at ?? 0;
   if (written.state === 'verified')
-    dossier.irreversible = dossier.irreversible.filter(({ createdAt }) => createdAt > writtenAt);
+    dossier.irreversible = dossier.irreversible.filter(
+      // Another writer may have made the very write that was saved.
+      ({ createdAt, digests }) => createdAt > writtenAt && !(written.writtenAt && isSame(digests, release)),
+    );
 }
 
 /** A value that another writer put there first is Landfall's own, if it is the very one that it meant to write. */

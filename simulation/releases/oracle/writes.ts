@@ -77,7 +77,7 @@ function checkRollback({ dossier, pass, expect }: Arrival, { release, replaces }
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   expect('S6 a rollback after a migration that is not reversible', irreversible.length === 0);
   // Nobody can tell its own patch from another writer's of the same value.
-  const mayBeOwn = dossier.hasOtherWriter && replaces.every((image) => dossier.announced.has(image));
+  const mayBeOwn = dossier.hasOtherWriter && replaces.some((image) => dossier.announced.has(image));
   expect('S6 a rollback of what Landfall never wrote', failed !== undefined || mayBeOwn);
   if (!failed) return;
   const recent = momentsSince(stage, pass.at - slackMs);

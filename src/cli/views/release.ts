@@ -22,7 +22,9 @@ function proofRow(proof: Proof, now: number): string[] {
   const { images, withdrawn, since } = proof;
   if (withdrawn) return [versionsIn(images), plain(`withdrawn: ${withdrawn.cause}`)];
   if (isLasting(proof, now)) return [versionsIn(images), `running for ${formatDuration(now - Date.parse(since))}`];
-  return [versionsIn(images), `ran for ${formatDuration(provedMs({ ...ended(proof, now), seenAt: undefined }, now))}`];
+  // To its very end, though a later stage counts only up to its last record.
+  const ranMs = provedMs({ ...ended(proof, now), seenAt: undefined }, now);
+  return [versionsIn(images), `ran for ${formatDuration(ranMs)}`];
 }
 
 /** On what grounds the images were taken. */

@@ -166,9 +166,10 @@ function advanceWanted(state: RolloutState, facts: ObservedFacts): Action | unde
   if (wanted instanceof Refusal) return changeTo(state, withoutResolution(state, facts, wanted.problem));
   // A command has done what it could once it has written.
   const isDone = request.deadline !== undefined && state.write?.writtenAt !== undefined;
-  // Its way back is looked up afresh, which may show that a tag has moved on. That is no reason for another write.
-  const hasFailed = state.write?.progress.state === 'failed' || state.write?.restores !== undefined;
-  if (isDone && hasFailed && !wanted.proposal.restores && wanted.proposal.id !== state.write?.id) return undefined;
+  // The lookup for its rollback may show that a tag has moved on. That is no reason for another write.
+  const isFailedOrTakenBack = state.write?.progress.state === 'failed' || state.write?.restores !== undefined;
+  if (isDone && isFailedOrTakenBack && !wanted.proposal.restores && wanted.proposal.id !== state.write?.id)
+    return undefined;
   if (awaited && !isDone && wanted.proposal.id === state.write?.id)
     return changeTo(state, withUnresolved(state, awaited, target.key, now));
   return advance(state, facts, { ...wanted.proposal, promotion: wanted.proposal.restores ? undefined : promotion }, [

@@ -52,13 +52,35 @@ export function savedProposal(state: RolloutState, candidate: Candidate, facts: 
   return isWhole ? { id, key, scope, restores, rejects, undo, promotion, images } : undefined;
 }
 
+/**
+ * A resume takes an image out of the write where another writer has replaced it. Until it is written again, it still
+ * goes back with the rest, or it would later return beside the release before.
+ */
+function withReplacedImages(state: RolloutState, { request: { spec }, target }: ObservedFacts): RolloutState {
+  const { write, history } = state;
+  if (!write?.writtenAt || spec.independent) return state;
+  const whole = history.findLast(
+    ({ startedAt, writtenAt }) => startedAt === write.startedAt && writtenAt === write.writtenAt,
+  );
+  const replaced = (whole?.changes ?? []).filter(
+    ({ name, source }) =>
+      !versionFor(write, name) && entryNamed(spec.images, name) && target.sources.some(({ id }) => id === source),
+  );
+  const versions = state.images.flatMap(({ name, written }) =>
+    written && replaced.some((change) => change.name === name) ? { ...written, name } : [],
+  );
+  const changes = [...(write.changes ?? []), ...replaced];
+  return { ...state, write: { ...write, changes, images: [...(write.images ?? []), ...versions] } };
+}
+
 /** Goes back to what ran before, and rejects the culprit, or else all that it takes back. `undefined` when it cannot. */
 export function restoringProposal(
-  state: RolloutState,
+  recorded: RolloutState,
   facts: ObservedFacts,
   restores: StoredProblem,
   culprit?: string,
 ): Proposal | undefined {
+  const state = withReplacedImages(recorded, facts);
   const earlier = versionsToRestore(state);
   // Taking back the other images would not help the one that failed.
   if (!earlier || !state.write || (culprit !== undefined && !earlier.has(culprit))) return undefined;

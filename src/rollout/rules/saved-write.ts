@@ -43,6 +43,14 @@ function isCommitted({ edits = [] }: SavedCandidate, { editsLeft = [] }: Observe
   return edits.length > 0 && !edits.some(isLeft);
 }
 
+/** One of its places is gone. Where the others have taken it, they run an image that is still to be judged. */
+function afterLostPlace(state: RolloutState, saved: SavedCandidate, { target, now }: ObservedFacts): RolloutState {
+  const changes = saved.changes?.filter(({ source }) => target.sources.some(({ id }) => id === source));
+  return hasArrived({ ...saved, changes }, target.sources)
+    ? withAcceptedWrite(state, saved, { immediate: true }, now)
+    : withoutCandidate(state, now);
+}
+
 /** After a crash or a lost answer, finds out whether the write was made. */
 export const settleSavedWrite: Rule = (state, facts) => {
   const { target, wasMade, now } = facts;
@@ -50,7 +58,7 @@ export const settleSavedWrite: Rule = (state, facts) => {
   if (!saved || facts.written || isRetryAhead(state, saved.id, now)) return undefined;
   if (!target.isFresh) return lookAfresh;
   const proposal = savedProposal(state, saved, facts);
-  if (!proposal) return changeTo(state, withoutCandidate(state, now));
+  if (!proposal) return changeTo(state, afterLostPlace(state, saved, facts));
   if (!target.isWrittenIndirectly && hasArrived(saved, target.sources))
     return changeTo(state, withAcceptedWrite(state, saved, { immediate: true }, now));
   if (wasMade === undefined) return { kind: 'checkSaved', proposal };
