@@ -5,7 +5,8 @@ import { Refusal } from '../../base/problem.ts';
 import { listed, oneLine } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
-import { statusOf } from '../../model/diagnose/workload.ts';
+import { carries } from '../../model/diagnose/rollout.ts';
+import { hasImageOf, statusOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import {
   begunAgain,
@@ -49,7 +50,10 @@ function crashesSince(since: string, { running, assessment }: PodFacts, now: num
       const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
       const at = Date.parse(finishedAt);
       const isCrash = exitCode && !reason.includes('Unknown') && at > Date.parse(since);
-      if (!isCrash || match !== 'same' || pod.spec.restartPolicy === 'Never') return [];
+      // One that waits to be restarted runs nothing.
+      const isOfWrite =
+        match === 'same' || (match === 'notStarted' && hasImageOf(pod, slot) && carries(slot.image, change));
+      if (!isCrash || !isOfWrite || pod.spec.restartPolicy === 'Never') return [];
       const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
       return [{ reason: 'CrashLooping', cause, image: change.name, at }];
     }),

@@ -20,11 +20,11 @@ function hasOnlyPodsSince({ containers }: RunningImages, time: string): boolean 
 
 const mayBeRetried = ({ isProgressive, release }: Workload): boolean => Boolean(isProgressive || release);
 
-/** A failure that is final, or whose rollback is held, as by a suspension. */
+/** A failure that is final, or whose rollback or undo is held, as by a suspension. */
 function failureOf({ write, candidate }: RolloutState): { problem: StoredProblem; since: string } | undefined {
   const progress = write?.progress;
   if (progress?.state === 'failed') return { problem: progress.problem, since: progress.finishedAt };
-  const isHeld = progress?.state === 'restoring' && candidate?.progress.state === 'gated' && !candidate.undo;
+  const isHeld = progress?.state === 'restoring' && candidate?.progress.state === 'gated';
   return isHeld ? { problem: progress.problem, since: candidate.startedAt } : undefined;
 }
 
