@@ -6,13 +6,12 @@ import { build } from 'esbuild';
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 
-const smallCaches = {
-  name: 'small-caches',
+/** Gives the stand-in to all that import a module, but for the stand-in itself. */
+const replacing = (filter, standIn) => ({
+  name: standIn,
   setup: (bundle) =>
-    bundle.onResolve({ filter: /^lru-cache$/ }, ({ importer }) =>
-      importer === here('small-cache.mjs') ? undefined : { path: here('small-cache.mjs') },
-    ),
-};
+    bundle.onResolve({ filter }, ({ importer }) => (importer === here(standIn) ? undefined : { path: here(standIn) })),
+});
 
 // One bundle, in which a dynamic import reads no file. Real I/O would come back outside the simulated clock.
 const folder = mkdtempSync(join(tmpdir(), 'landfall-simulation-'));
@@ -25,7 +24,7 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  plugins: [smallCaches],
+  plugins: [replacing(/^lru-cache$/, 'small-cache.mjs'), replacing(/(base|\.)\/tenant\.ts$/, 'plain-turns.mjs')],
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
