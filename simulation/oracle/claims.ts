@@ -126,7 +126,12 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
     ...(isGood(status.phase) || isNoPods ? subjectOf(status).values() : []),
     ...recorded.flatMap(({ changes = [] }) => changes.map(({ digest }) => digest)),
   ]);
-  for (const digest of verified) dossier.proved.add(digest);
+  for (const { name, lastVerified } of dossier.status.images ?? [])
+    if (!status.images?.some((image) => image.name === name)) dossier.forgotten.add(lastVerified?.digest ?? '');
+  for (const digest of verified) {
+    dossier.proved.add(digest);
+    dossier.forgotten.delete(digest);
+  }
   const write = dossier.lastWrite;
   if (!write) return;
   // Landfall closes no pull request. One that it has turned away from is the write of whoever merges it.
@@ -194,8 +199,8 @@ function checkFinality(claim: Claim): void {
     const digest = app.meant(name, settings)?.digest ?? '';
     return subjectOf(before).get(name) === digest || before.images?.some(({ rejected }) => rejected?.includes(digest));
   });
-  // A failed revision is judged again if its deployer gets on with it.
-  const getsOn = (state: Snapshot): boolean => !isAborted(state);
+  // A failed revision is judged again if its deployer gets on with it, or the pods that an abort brings back run it too.
+  const getsOn = (state: Snapshot): boolean => !isAborted(state) || runs(app, state, subjectOf(before));
   const mayBeRetried = app.setup.plan && statesSince(app, dossier.phaseAt).some(getsOn);
   const isFinal =
     ['Verified', 'RolledBack'].includes(before.phase) ||

@@ -56,6 +56,8 @@ export class Dossier {
   readonly writes: Write[] = [];
   /** Digests that Landfall has said to run. */
   readonly proved = new Set<string>();
+  /** Those of them whose image has left the spec since, and with it the status. */
+  readonly forgotten = new Set<string>();
   /** The outcomes that have been claimed, so that one that is shown again is told from a new one. */
   readonly claimed = new Set<string>();
   /** The version of the rollout that last allowed another writer's value to be replaced. */

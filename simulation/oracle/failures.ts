@@ -93,9 +93,29 @@ function checkPods(claim: Claim, write: Write | undefined, crashing: string[]): 
     expect('S6 the timeout ran during a soak', longestUnwell(claim, write.at) >= timeoutMs);
 }
 
-function hasWayBack(dossier: Dossier, { images, before }: Write): boolean {
-  const isProved = (image = ''): boolean => image.includes('@') && dossier.proved.has(dossier.digestOf(image) ?? '');
-  return Object.keys(images).every((container) => isProved(before[container]) && !isProved(images[container]));
+/** The first write replaces pinned images that have run well from the start, whether or not they have a verdict yet. */
+function replacesWhatRanWell(dossier: Dossier, write: Write): boolean {
+  const { app, writes } = dossier;
+  if (write !== writes[0] || app.git || app.setup.plan || app.setup.kind === 'CronJob') return false;
+  const replaced = Object.keys(write.images).map((name) => [name, write.before[name] ?? ''] as const);
+  const subject = new Map(replaced.map(([name, image]) => [imageOf(name) ?? '', dossier.digestOf(image) ?? '']));
+  const earlier = statesSince(app, app.intents[0]?.at ?? 0).filter(({ at }) => at < write.at);
+  const sinceReady = earlier.slice(earlier.findIndex((state) => runs(app, state, subject)));
+  return (
+    replaced.every(([name, image]) => image.includes('@') && dossier.digestOf(image) !== write.digests[name]) &&
+    sinceReady.every((state) => state.revision === earlier[0]?.revision && runs(app, state, subject))
+  );
+}
+
+function hasWayBack(dossier: Dossier, write: Write): boolean {
+  const { images, before } = write;
+  const digestOf = (image = ''): string => (image.includes('@') && dossier.digestOf(image)) || '';
+  const isProved = (image?: string): boolean => dossier.proved.has(digestOf(image));
+  const isKnown = (image?: string): boolean => isProved(image) && !dossier.forgotten.has(digestOf(image));
+  return (
+    Object.keys(images).every((container) => isKnown(before[container]) && !isProved(images[container])) ||
+    replacesWhatRanWell(dossier, write)
+  );
 }
 
 /** Since the write that stands. Where another writer has reverted its rollback, the failed write stands again. */

@@ -108,6 +108,8 @@ export abstract class Workload {
   }
 
   scale(replicas: number): void {
+    // The API server stores nothing for an update that changes nothing.
+    if (replicas === this.replicas) return;
     this.replicas = replicas;
     this.#specChanged();
   }

@@ -123,7 +123,11 @@ export function withWayBack(status: ImageStatus, state: RolloutState, target: Ob
   const hasJoined = ({ source }: Move): boolean =>
     !!written && !!source.member && state.write?.changes?.some((made) => made.source === source.id) === false;
   const moves = all.filter((move) => move.spec.name === status.name && !hasJoined(move));
-  if (!written) return { ...status, previous: previous ?? runningVersion(target, moves) };
+  // What was found in place ran before Landfall, though its verdict is not in yet.
+  const own = state.write?.changes?.filter(({ name }) => name === status.name) ?? [];
+  const isOnlyFound =
+    !lastVerified && !previous && own.length > 0 && own.every((one) => !isMove(one) || keepsContent(one, []));
+  if (!written || isOnlyFound) return { ...status, previous: previous ?? runningVersion(target, moves) };
   const isReverted = moves.length > 0 && moves.every(({ from }) => from === previous?.image);
   const found = isReverted ? previous : runningVersion(target, moves);
   // By digest alone, as Landfall's own under another repository may be admission's doing.
