@@ -39,7 +39,7 @@ export const putBackPartialWrite: Rule = (state, facts) => {
   if (!putBack) return { kind: 'putBack', candidate: saved, changes: made };
   if (putBack === 'done') return { kind: 'wait', until: now };
   // What refuses it may never pass, so a resume or a change of images ends the wait.
-  if (putBack.state === 'refused' && !isInScope(saved, facts)) return judgeWhatStays();
+  if (putBack.state === 'refused' && putBack.stage === 'write' && !isInScope(saved, facts)) return judgeWhatStays();
   const places = listed(made.map(({ source }) => source));
   const cause = `Only ${places} took the write, and cannot be put back yet. ${putBack.problem.cause}`;
   const problem = { ...putBack.problem, cause };
