@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { promotionSections, withObjection } from './promotion-text.ts';
+import { objectionIn, promotionSections, withObjection } from './promotion-text.ts';
 
 const promotion = { proofs: [] };
 
@@ -43,4 +43,5 @@ test('an objection is shown once, and goes without a trace', () => {
   });
   const asSaved = { ...marked, body: marked.body.replaceAll('\n', '\r\n') };
   expect([withObjection(asSaved, 'It was undone.'), withObjection(marked, undefined)]).toEqual([asSaved, plain]);
+  expect([objectionIn(asSaved), objectionIn(plain)]).toEqual(['It was undone.', undefined]);
 });
