@@ -39,7 +39,8 @@ async function installWebhook(site, rule, operationFor) {
   const [cert, key] = [files(sandbox.layout.folder).cert, files(sandbox.layout.folder).key].map((path) =>
     readFileSync(path),
   );
-  const server = createServer({ cert, key }, async (incoming, outgoing) => {
+  // The API server does not repeat a call that meets a connection just as it is closed for being idle.
+  const server = createServer({ cert, key, keepAliveTimeout: 0 }, async (incoming, outgoing) => {
     const { request, ...review } = await json(incoming);
     const patch = Buffer.from(JSON.stringify([operationFor(request.object)])).toString('base64');
     const response = { uid: request.uid, allowed: true, patchType: 'JSONPatch', patch };
