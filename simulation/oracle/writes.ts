@@ -165,9 +165,10 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
     const wasRestored = writes.some(({ isRestore, images }) => isRestore && images[container] === image);
     const subject = new Map([[imageOf(container) ?? '', digest]]);
     // Stable pods with a bare tag may have taken it by themselves.
-    const ranBefore = [writes[0]?.at ?? 0, failed.at]
-      .flatMap((time) => statesSince(app, time).slice(0, 1))
-      .some((state) => runs(app, state, subject));
+    const ranBefore = [
+      ...app.workload.snapshots.filter(({ at }) => at < (writes[0]?.at ?? 0)),
+      ...statesSince(app, failed.at).slice(0, 1),
+    ].some((state) => runs(app, state, subject));
     return !(container in write.images || wasPinOnly || wasRestored || ranBefore || dossier.proved.has(digest));
   };
   expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));

@@ -180,7 +180,9 @@ function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
     const isReplaced = status.lastVerified && !sameVersion(status.lastVerified, version);
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
-  const isPastJob = (write.writtenAt ?? '') >= (state.irreversibleJob?.startedAt ?? '');
+  // An image that another writer has replaced leaves the write, and its way back is still from before the Job.
+  const isWhole = state.images.every(({ name, written }) => !written || versionFor(write, name));
+  const isPastJob = isWhole && (write.writtenAt ?? '') >= (state.irreversibleJob?.startedAt ?? '');
   return { ...state, write, images, irreversibleJob: isPastJob ? undefined : state.irreversibleJob };
 }
 
