@@ -188,3 +188,8 @@ export function hasSameDigests(
 ): boolean {
   return a !== undefined && sameJson(digestsOf(a), digestsOf(b));
 }
+
+/** What was written of the images that the write no longer has, as after a resume over another writer's value. */
+export function imagesOutside(write: Write, { images }: RolloutState): NonNullable<Write['images']> {
+  return images.flatMap(({ name, written }) => (written && !versionFor(write, name) ? { ...written, name } : []));
+}

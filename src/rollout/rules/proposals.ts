@@ -9,7 +9,7 @@ import { shortDigests } from '../../model/image/reference.ts';
 import { type Facts, isAwaited, isFailedRead, type ObservedFacts, type Proposal } from '../facts.ts';
 import type { DesiredImage, RolloutRequest, TrackedImage } from '../ports.ts';
 import type { Candidate, Hold, RolloutState, SetAside, Write } from '../state.ts';
-import { isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
+import { imagesOutside, isRollbackOrUndo, isUnderVerification, versionFor } from '../state.ts';
 import { versionsToRestore, versionToKeep } from './earlier-versions.ts';
 import { rejectedProblem } from './fixes.ts';
 import { entryForWayBack } from './repository-moves.ts';
@@ -66,9 +66,7 @@ function withReplacedImages(state: RolloutState, { request: { spec }, target }: 
     ({ name, source }) =>
       !versionFor(write, name) && entryNamed(spec.images, name) && target.sources.some(({ id }) => id === source),
   );
-  const versions = state.images.flatMap(({ name, written }) =>
-    written && replaced.some((change) => change.name === name) ? { ...written, name } : [],
-  );
+  const versions = imagesOutside(write, state).filter(({ name }) => replaced.some((change) => change.name === name));
   const changes = [...(write.changes ?? []), ...replaced];
   return { ...state, write: { ...write, changes, images: [...(write.images ?? []), ...versions] } };
 }

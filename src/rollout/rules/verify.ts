@@ -11,7 +11,7 @@ import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
-import { isOpen, savedCandidate, versionFor } from '../state.ts';
+import { imagesOutside, isOpen, savedCandidate, versionFor } from '../state.ts';
 import { checkingOrVerified, checksEndAt, needsChecks, withCheckReports } from './checks.ts';
 import { failedWrite } from './failure.ts';
 import { whyRestored } from './fixes.ts';
@@ -181,7 +181,7 @@ function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
   // An image that another writer has replaced leaves the write, and its way back is still from before the Job.
-  const isWhole = state.images.every(({ name, written }) => !written || versionFor(write, name));
+  const isWhole = imagesOutside(write, state).length === 0;
   const isPastJob = isWhole && (write.writtenAt ?? '') >= (state.irreversibleJob?.startedAt ?? '');
   return { ...state, write, images, irreversibleJob: isPastJob ? undefined : state.irreversibleJob };
 }

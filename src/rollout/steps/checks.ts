@@ -12,7 +12,7 @@ import { checkField, invalidField, requireUsableSteps } from '../../model/releas
 import { dryRunProblem } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
 import type { Pass } from '../ports.ts';
-import { versionFor, type Write } from '../state.ts';
+import { imagesOutside, type Write } from '../state.ts';
 import { advanceJob } from './follow-job.ts';
 import { imagesForJobs } from './jobs.ts';
 
@@ -41,14 +41,6 @@ export function prepareRequest(pass: Pass, check: CheckSpec, field: string): Pro
   return secretOf(pass, check, field);
 }
 
-/** An image that another writer has replaced leaves the write on a resume. Its Job must not run the template's tag instead. */
-function releaseImages({ state }: PassInProgress, write: Write): Write['images'] {
-  const left = state.images.flatMap(({ name, written }) =>
-    written && !versionFor(write, name) ? { ...written, name } : [],
-  );
-  return [...(write.images ?? []), ...left];
-}
-
 async function advanceCheck(pass: PassInProgress, write: Write, check: CheckSpec, field: string): Promise<StepReport> {
   const { request, ports } = pass;
   const earlier = reportFor(check, write.checks);
@@ -56,11 +48,13 @@ async function advanceCheck(pass: PassInProgress, write: Write, check: CheckSpec
   requireUsableSteps(request.spec);
   if (check.job) {
     if (request.spec.dryRun && !earlier?.job) throw new Refusal(dryRunProblem);
+    // The Job must not run the template's tag for an image that has left the write.
+    const images = [...(write.images ?? []), ...imagesOutside(write, pass.state)];
     const step = {
       role: 'check',
       step: check.name,
       cronJob: check.job.fromCronJob,
-      images: imagesForJobs(pass, { ...write, images: releaseImages(pass, write) }),
+      images: imagesForJobs(pass, { ...write, images }),
     } as const;
     const definition = definitionOf(check);
     const timeoutMs = parseDuration(check.timeout ?? '10m');
