@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { availableParallelism } from 'node:os';
+import { availableParallelism, getPriority, setPriority } from 'node:os';
 import { expect, onTestFinished, test as plainTest } from 'vitest';
 import { stringify } from 'yaml';
 import { hostileTenants, objectsOf } from '../../sandbox/hostile/tenants.ts';
@@ -66,6 +66,28 @@ test("a rollout reaches only listed kinds in its own namespace, though the contr
   await expect(site.create(imageRollout('across', image, across))).rejects.toThrow('spec.target.namespace');
 });
 
+/**
+ * Tags are ranked at a low priority, so beside other tests the ranking would starve, and all of that tenant's work
+ * behind it. This gives the controller's children the normal priority, and returns the names of those that had less.
+ */
+function keepChildrenAtNormalPriority(controllerPid: number): Set<string> {
+  const normal = getPriority(controllerPid);
+  const names = new Set<string>();
+  const timer = setInterval(() => {
+    for (const { pid, name } of processTree(controllerPid)) {
+      try {
+        if (getPriority(pid) <= normal) continue;
+        names.add(name);
+        setPriority(pid, normal);
+      } catch {
+        // It has ended, or the test does not run as root.
+      }
+    }
+  }, 250);
+  onTestFinished(() => clearInterval(timer));
+  return names;
+}
+
 // Only a controller for the whole cluster has several tenants, and in the shared one it would take other tests' rollouts.
 plainTest("a tenant's pushes are written while another is at or past every kind of limit", async () => {
   const own = await Sandbox.start({ simulated: true, nodes: 1 });
@@ -99,6 +121,7 @@ plainTest("a tenant's pushes are written while another is at or past every kind 
   );
   const controller = good.start(['controller'], { env: limitedEnv });
   onTestFinished(() => killTree(controller.pid));
+  const ofLowPriority = keepChildrenAtNormalPriority(controller.pid);
   await controller.says('controller started');
   const pushIsWritten = async (version: string) => {
     const { digest } = await good.push(good.image('api:dev'), version);
@@ -109,6 +132,7 @@ plainTest("a tenant's pushes are written while another is at or past every kind 
     const expected = refusal ?? (what.includes('none matches') ? /^NoTagMatches .*250000 tags/ : undefined);
     if (expected) await bad.statusOf(`r${at}-0`, ({ reason, cause }) => expected.test(`${reason} ${cause}`));
   }
+  expect([...ofLowPriority]).toContain('node');
 
   await arrive(endless, 'endless');
   const renderers = () => processTree(controller.pid).filter(({ name }) => name === 'helm');
