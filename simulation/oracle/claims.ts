@@ -126,8 +126,9 @@ function noteProof({ dossier, pass, status, seen }: Claim): void {
     ...(isGood(status.phase) || isNoPods ? subjectOf(status).values() : []),
     ...recorded.flatMap(({ changes = [] }) => changes.map(({ digest }) => digest)),
   ]);
-  for (const { name, lastVerified } of dossier.status.images ?? [])
-    if (!status.images?.some((image) => image.name === name)) dossier.forgotten.add(lastVerified?.digest ?? '');
+  // Only the second image can be taken out of the spec.
+  const second = dossier.status.images?.find(({ name }) => name === 'b');
+  if (second?.lastVerified?.digest && !pass.intent.settings.b) dossier.forgotten.add(second.lastVerified.digest);
   for (const digest of verified) {
     dossier.proved.add(digest);
     dossier.forgotten.delete(digest);

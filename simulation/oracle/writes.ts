@@ -165,28 +165,36 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
     const wasRestored = writes.some(({ isRestore, images }) => isRestore && images[container] === image);
     const subject = new Map([[imageOf(container) ?? '', digest]]);
     // Stable pods with a bare tag may have taken it by themselves.
-    const ranBefore = [
-      ...app.workload.snapshots.filter(({ at }) => at < (writes[0]?.at ?? 0)),
-      ...statesSince(app, failed.at).slice(0, 1),
-    ].some((state) => runs(app, state, subject));
-    return !(container in write.images || wasPinOnly || wasRestored || ranBefore || dossier.proved.has(digest));
+    const ranBefore = [writes[0] ?? failed, failed]
+      .flatMap(({ at }) => statesSince(app, at).slice(0, 1))
+      .some((state) => runs(app, state, subject));
+    const isFirstImage = app.workload.snapshots[0]?.revision.images[container] === image;
+    const isKnownGood = ranBefore || isFirstImage || dossier.proved.has(digest);
+    return !(container in write.images || wasPinOnly || wasRestored || isKnownGood);
   };
   expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));
 }
 
 /** The status says what a write is for, and is believed only if all that it writes was in the target before. */
-function isRestore({ app, status, lastWrite, world }: Dossier, pass: Pass, images: Images, builds: Build[]): boolean {
-  const wasWritten = Object.keys(images).map((container) => lastWrite?.images[container] !== undefined);
+function isRestore(dossier: Dossier, pass: Pass, images: Images, builds: Build[]): boolean {
+  const { app, status, lastWrite, world } = dossier;
   const wereInTarget = builds.every((build) => wasInTarget(app, build));
-  if (world.setup.driver === 'command')
-    return (
-      (lastWrite?.at ?? 0) >= pass.at &&
-      !lastWrite?.isRestore &&
-      // It also takes back what a command that was killed has left unproved.
-      (!wasWritten.includes(false) || (wasWritten.includes(true) && wereInTarget)) &&
-      builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
-    );
-  return status.attempt?.restores !== undefined && wereInTarget;
+  if (world.setup.driver !== 'command') return status.attempt?.restores !== undefined && wereInTarget;
+  const containers = Object.keys(images);
+  const wasJustWritten = (container: string): boolean => lastWrite?.images[container] !== undefined;
+  // It also takes back what a command that was killed has left unproved.
+  const wasLeftUnproved = (container: string): boolean => {
+    const subject = new Map([[imageOf(container) ?? '', dossier.digestOf(app.source[container] ?? '') ?? '']]);
+    const untilLastWrite = statesSince(app, pass.at).filter(({ at }) => at < (lastWrite?.at ?? 0));
+    return wereInTarget && !untilLastWrite.every((state) => runs(app, state, subject));
+  };
+  return (
+    (lastWrite?.at ?? 0) >= pass.at &&
+    !lastWrite?.isRestore &&
+    containers.some(wasJustWritten) &&
+    containers.every((container) => wasJustWritten(container) || wasLeftUnproved(container)) &&
+    builds.every(({ digest }) => !Object.values(lastWrite?.images ?? {}).some((image) => image.endsWith(digest)))
+  );
 }
 
 /** S6 to S9, for a patch, a commit or a pull request. Gives the write as the dossier is to keep it. */

@@ -2,6 +2,7 @@ import type { Attempt, RolloutStatus } from '../../../src/model/api/rollout-stat
 import { checkExplanation } from '../../oracle/claims.ts';
 import type { Expect } from '../../oracle/dossier.ts';
 import type { Moment } from '../world/stage.ts';
+import type { StepJob } from '../world/step-job.ts';
 import type { Dossier, Pass } from './dossier.ts';
 import {
   covers,
@@ -105,11 +106,11 @@ function noteProof({ dossier }: Claim, written: Attempt): void {
     write.isProved ||= isSame(Object.fromEntries(remaining), release);
   }
   const writtenAt = dossier.writes.findLast((write) => isSame(write.release, release))?.at ?? 0;
+  // Another writer may have made the very write that was saved.
+  const isWrittenByAnother = ({ createdAt, digests }: StepJob): boolean =>
+    createdAt <= Date.parse(written.writtenAt ?? '') && isSame(digests, release);
   if (written.state === 'verified')
-    dossier.irreversible = dossier.irreversible.filter(
-      // Another writer may have made the very write that was saved.
-      ({ createdAt, digests }) => createdAt > writtenAt && !(written.writtenAt && isSame(digests, release)),
-    );
+    dossier.irreversible = dossier.irreversible.filter((job) => job.createdAt > writtenAt && !isWrittenByAnother(job));
 }
 
 /** A value that another writer put there first is Landfall's own, if it is the very one that it meant to write. */

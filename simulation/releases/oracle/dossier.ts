@@ -56,8 +56,8 @@ export class Dossier {
   statusAt = 0;
   /** Those of which something was left in the target, at least for a while. */
   readonly writes: Write[] = [];
-  /** The images that it has said it is about to write. */
-  readonly announced = new Set<string>();
+  /** The forward writes that it has said it is about to make, each with the images that it would move to. */
+  readonly announced: (Pick<Write, 'at' | 'release'> & { images: string[] })[] = [];
   readonly verdicts: Verdict[] = [];
   /** When a person asked for a resume or a retry. */
   readonly resumes: number[] = [];

@@ -97,7 +97,10 @@ export class ReleaseOracle implements Judge, JobWitness {
       if (reason === 'ProofWithdrawn') this.journal.count('warnings', reason);
     // An attempt is over once it is written, or once another release is wanted.
     const [next, written] = [nextIn(status), writtenIn(status)];
-    for (const { to } of (next?.writing && next.changes) || []) dossier.announced.add(to);
+    if (next?.writing && !next.rejects) {
+      const images = next.changes?.flatMap(({ from, to }) => (from === to ? [] : to)) ?? [];
+      dossier.announced.push({ at: dossier.now, release: releaseOf(next), images });
+    }
     const isDisplaced = written?.state === 'overridden' || written?.state === 'reverted';
     const wanted = next?.images ? next : next || isDisplaced ? undefined : written;
     for (const job of wanted ? dossier.spent.keys() : [])

@@ -77,23 +77,26 @@ function checkRollback({ dossier, pass, expect }: Arrival, { release, replaces }
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   expect('S6 a rollback after a migration that is not reversible', irreversible.length === 0);
   // Nobody can tell its own patch from another writer's of the same value.
-  const mayBeOwn = dossier.hasOtherWriter && replaces.some((image) => dossier.announced.has(image));
-  expect('S6 a rollback of what Landfall never wrote', failed !== undefined || mayBeOwn);
-  if (!failed) return;
+  const mayBeOwn = dossier.announced.find(
+    ({ images }) => dossier.hasOtherWriter && images.some((image) => replaces.includes(image)),
+  );
+  const blamed = failed ?? mayBeOwn;
+  expect('S6 a rollback of what Landfall never wrote', blamed !== undefined);
+  if (!blamed) return;
   const recent = momentsSince(stage, pass.at - slackMs);
   // A workload that is scaled to nothing has not recovered.
   const judged = recent.some(({ members }) => members.some(({ replicas }) => replicas === 0))
-    ? momentsSince(stage, failed.at)
+    ? momentsSince(stage, blamed.at)
     : recent;
   const isAtFault = ({ containers, revision }: PodFacts): boolean =>
     Object.entries(containers).some(([name, { fault }]) => fault && digestIn(revision.images[name]) !== release[name]);
   const hasFault = judged.some(({ members }) => members.some(({ pods }) => pods.some(isAtFault)));
-  const firstAt = writes.find((write) => isSame(write.release, failed.release))?.at ?? failed.at;
+  const firstAt = writes.find((write) => isSame(write.release, blamed.release))?.at ?? blamed.at;
   expect(
     'S6 a rollback with no fault of its own containers or checks',
-    hasFault || hasFailedCheck(dossier, failed.release, firstAt),
+    hasFault || hasFailedCheck(dossier, blamed.release, firstAt),
   );
-  if (standingWrite(dossier) !== failed || failed.isProved) return;
+  if (!failed || standingWrite(dossier) !== failed || failed.isProved) return;
   const wasProved = (name: string, digest: string): boolean =>
     verdicts.some((verdict) => verdict.release[name] === digest);
   const isLeft = (member: Member): boolean => {
