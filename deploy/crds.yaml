@@ -1550,6 +1550,38 @@ spec:
                     guardedScope:
                       type: string
                       description: The latest scope under which the target and Git held it.
+                    replacedChanges:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                          source:
+                            type: string
+                            description: The place in the target, such as a container.
+                          from:
+                            type: string
+                            description: What it held.
+                          to:
+                            type: string
+                            description: What it should hold.
+                          digest:
+                            type: string
+                            description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                        required:
+                          - name
+                          - source
+                          - from
+                          - to
+                      description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -2034,6 +2066,38 @@ spec:
                     guardedScope:
                       type: string
                       description: The latest scope under which the target and Git held it.
+                    replacedChanges:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                          source:
+                            type: string
+                            description: The place in the target, such as a container.
+                          from:
+                            type: string
+                            description: What it held.
+                          to:
+                            type: string
+                            description: What it should hold.
+                          digest:
+                            type: string
+                            description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                        required:
+                          - name
+                          - source
+                          - from
+                          - to
+                      description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -2518,6 +2582,38 @@ spec:
                     guardedScope:
                       type: string
                       description: The latest scope under which the target and Git held it.
+                    replacedChanges:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The entry of spec.images.
+                          source:
+                            type: string
+                            description: The place in the target, such as a container.
+                          from:
+                            type: string
+                            description: What it held.
+                          to:
+                            type: string
+                            description: What it should hold.
+                          digest:
+                            type: string
+                            description: The content that should run.
+                          formerRepositories:
+                            type: array
+                            items:
+                              type: string
+                              description: A repository.
+                            description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                        required:
+                          - name
+                          - source
+                          - from
+                          - to
+                      description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                     verifyingSince:
                       type: string
                       description: When the timeout began to run. RFC 3339.
@@ -2876,7 +2972,7 @@ spec:
                   required:
                     - name
                     - startedAt
-                  description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                  description: A before Job that is not reversible. Nothing rolls back by itself until a later release is verified.
                 restrictions:
                   type: array
                   items:
@@ -4929,6 +5025,38 @@ spec:
                           guardedScope:
                             type: string
                             description: The latest scope under which the target and Git held it.
+                          replacedChanges:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                source:
+                                  type: string
+                                  description: The place in the target, such as a container.
+                                from:
+                                  type: string
+                                  description: What it held.
+                                to:
+                                  type: string
+                                  description: What it should hold.
+                                digest:
+                                  type: string
+                                  description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                              required:
+                                - name
+                                - source
+                                - from
+                                - to
+                            description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -5413,6 +5541,38 @@ spec:
                           guardedScope:
                             type: string
                             description: The latest scope under which the target and Git held it.
+                          replacedChanges:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                source:
+                                  type: string
+                                  description: The place in the target, such as a container.
+                                from:
+                                  type: string
+                                  description: What it held.
+                                to:
+                                  type: string
+                                  description: What it should hold.
+                                digest:
+                                  type: string
+                                  description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                              required:
+                                - name
+                                - source
+                                - from
+                                - to
+                            description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -5897,6 +6057,38 @@ spec:
                           guardedScope:
                             type: string
                             description: The latest scope under which the target and Git held it.
+                          replacedChanges:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  description: The entry of spec.images.
+                                source:
+                                  type: string
+                                  description: The place in the target, such as a container.
+                                from:
+                                  type: string
+                                  description: What it held.
+                                to:
+                                  type: string
+                                  description: What it should hold.
+                                digest:
+                                  type: string
+                                  description: The content that should run.
+                                formerRepositories:
+                                  type: array
+                                  items:
+                                    type: string
+                                    description: A repository.
+                                  description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                              required:
+                                - name
+                                - source
+                                - from
+                                - to
+                            description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                           verifyingSince:
                             type: string
                             description: When the timeout began to run. RFC 3339.
@@ -6255,7 +6447,7 @@ spec:
                         required:
                           - name
                           - startedAt
-                        description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                        description: A before Job that is not reversible. Nothing rolls back by itself until a later release is verified.
                       restrictions:
                         type: array
                         items:

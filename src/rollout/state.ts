@@ -102,6 +102,8 @@ export interface Write extends AttemptFields {
   pullRequest?: string;
   /** The latest scope under which the target and Git still held it. Another writer's value is kept within that scope. */
   guardedScope?: string;
+  /** The changes that left it at a resume, as another writer had replaced them. They still go back with the rest. */
+  replacedChanges?: Change[];
   /** Its pods were seen to fail, so a moment of readiness proves nothing. */
   hasFailed?: boolean;
   soakRestarts?: number;
@@ -125,7 +127,7 @@ export interface RolloutState {
   promotedUpTo?: string;
   /** They outlast their candidate, which a refusal, another writer or a member that leaves may end at any time. */
   lastJobs?: LastJobs;
-  /** Until a later write is verified, nothing rolls back by itself. */
+  /** Until a later release is verified as a whole, nothing rolls back by itself. */
   irreversibleJob?: IrreversibleJob;
 }
 

@@ -1553,6 +1553,38 @@ items:
                         guardedScope:
                           type: string
                           description: The latest scope under which the target and Git held it.
+                        replacedChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              source:
+                                type: string
+                                description: The place in the target, such as a container.
+                              from:
+                                type: string
+                                description: What it held.
+                              to:
+                                type: string
+                                description: What it should hold.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                            required:
+                              - name
+                              - source
+                              - from
+                              - to
+                          description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -2037,6 +2069,38 @@ items:
                         guardedScope:
                           type: string
                           description: The latest scope under which the target and Git held it.
+                        replacedChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              source:
+                                type: string
+                                description: The place in the target, such as a container.
+                              from:
+                                type: string
+                                description: What it held.
+                              to:
+                                type: string
+                                description: What it should hold.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                            required:
+                              - name
+                              - source
+                              - from
+                              - to
+                          description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -2521,6 +2585,38 @@ items:
                         guardedScope:
                           type: string
                           description: The latest scope under which the target and Git held it.
+                        replacedChanges:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: The entry of spec.images.
+                              source:
+                                type: string
+                                description: The place in the target, such as a container.
+                              from:
+                                type: string
+                                description: What it held.
+                              to:
+                                type: string
+                                description: What it should hold.
+                              digest:
+                                type: string
+                                description: The content that should run.
+                              formerRepositories:
+                                type: array
+                                items:
+                                  type: string
+                                  description: A repository.
+                                description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                            required:
+                              - name
+                              - source
+                              - from
+                              - to
+                          description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                         verifyingSince:
                           type: string
                           description: When the timeout began to run. RFC 3339.
@@ -2879,7 +2975,7 @@ items:
                       required:
                         - name
                         - startedAt
-                      description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                      description: A before Job that is not reversible. Nothing rolls back by itself until a later release is verified.
                     restrictions:
                       type: array
                       items:
@@ -4927,6 +5023,38 @@ items:
                               guardedScope:
                                 type: string
                                 description: The latest scope under which the target and Git held it.
+                              replacedChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    source:
+                                      type: string
+                                      description: The place in the target, such as a container.
+                                    from:
+                                      type: string
+                                      description: What it held.
+                                    to:
+                                      type: string
+                                      description: What it should hold.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                                  required:
+                                    - name
+                                    - source
+                                    - from
+                                    - to
+                                description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.
@@ -5411,6 +5539,38 @@ items:
                               guardedScope:
                                 type: string
                                 description: The latest scope under which the target and Git held it.
+                              replacedChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    source:
+                                      type: string
+                                      description: The place in the target, such as a container.
+                                    from:
+                                      type: string
+                                      description: What it held.
+                                    to:
+                                      type: string
+                                      description: What it should hold.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                                  required:
+                                    - name
+                                    - source
+                                    - from
+                                    - to
+                                description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.
@@ -5895,6 +6055,38 @@ items:
                               guardedScope:
                                 type: string
                                 description: The latest scope under which the target and Git held it.
+                              replacedChanges:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      description: The entry of spec.images.
+                                    source:
+                                      type: string
+                                      description: The place in the target, such as a container.
+                                    from:
+                                      type: string
+                                      description: What it held.
+                                    to:
+                                      type: string
+                                      description: What it should hold.
+                                    digest:
+                                      type: string
+                                      description: The content that should run.
+                                    formerRepositories:
+                                      type: array
+                                      items:
+                                        type: string
+                                        description: A repository.
+                                      description: Where the same digest was moved from. A place that names one of them does not hold this change.
+                                  required:
+                                    - name
+                                    - source
+                                    - from
+                                    - to
+                                description: Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.
                               verifyingSince:
                                 type: string
                                 description: When the timeout began to run. RFC 3339.
@@ -6253,7 +6445,7 @@ items:
                             required:
                               - name
                               - startedAt
-                            description: A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.
+                            description: A before Job that is not reversible. Nothing rolls back by itself until a later release is verified.
                           restrictions:
                             type: array
                             items:

@@ -131,6 +131,10 @@ const attemptSchema = z.object({
   retryAt: time('When a refused write is tried again.').optional(),
   landedAt: time('When the target was first seen to hold the write.').optional(),
   guardedScope: text('The latest scope under which the target and Git held it.').optional(),
+  replacedChanges: z
+    .array(changeSchema)
+    .describe('Its changes that another writer had replaced by the time of a resume. A rollback takes them back too.')
+    .optional(),
   verifyingSince: time('When the timeout began to run.').optional(),
   failingSince: time('Since when a fault that may still pass has lasted.').optional(),
   steadySince: time('Since when the same containers have all been Ready.').optional(),
@@ -184,7 +188,7 @@ export const rolloutStatusSchema = z.object({
   promotedUpTo: time('The position of the last promotion.').optional(),
   lastJobs: lastJobsSchema.describe('The latest Jobs of spec.before, so that none is made twice.').optional(),
   irreversibleJob: irreversibleJobSchema
-    .describe('A before Job that is not reversible. Nothing rolls back by itself until a later write is verified.')
+    .describe('A before Job that is not reversible. Nothing rolls back by itself until a later release is verified.')
     .optional(),
   ...controlStatusFields,
   history: z

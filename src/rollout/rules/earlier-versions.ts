@@ -8,7 +8,7 @@ import { parseImageId } from '../../model/image/content.ts';
 import { joinReference, sameName, splitReference } from '../../model/image/reference.ts';
 import type { Move, Observation, Source } from '../../ports/target.ts';
 import { slotsFedBy } from '../sources.ts';
-import type { RolloutState, Write } from '../state.ts';
+import { type RolloutState, versionFor, type Write } from '../state.ts';
 
 /** So it is after an undo that did not get to be made. */
 const isWrittenRejected = (status: ImageStatus): boolean => isRejected(status, status.written);
@@ -29,6 +29,12 @@ export function versionToKeep(status: ImageStatus | undefined): ImageVersion | u
 function isProven(status: ImageStatus): boolean {
   const { written, lastVerified, previous } = status;
   return sameVersion(written, isRejected(status, lastVerified) ? previous : (lastVerified ?? previous));
+}
+
+/** Whether a verified write gives each image a way back from after the Job. One that left the write unproven has none. */
+export function isPastIrreversibleJob({ images, irreversibleJob }: RolloutState, write: Write): boolean {
+  const isWhole = images.every((status) => !status.written || versionFor(write, status.name) || isProven(status));
+  return isWhole && (write.writtenAt ?? '') >= (irreversibleJob?.startedAt ?? '');
 }
 
 export const isMove = ({ from, to }: Pick<Change, 'from' | 'to'>): boolean => from !== to;
@@ -123,7 +129,7 @@ export function withWayBack(status: ImageStatus, state: RolloutState, target: Ob
   const hasJoined = ({ source }: Move): boolean =>
     !!written && !!source.member && state.write?.changes?.some((made) => made.source === source.id) === false;
   const moves = all.filter((move) => move.spec.name === status.name && !hasJoined(move));
-  // What was found in place ran before Landfall, though its verdict is not in yet.
+  // What was found in place ran before Landfall, whatever its verdict is or will be.
   const own = state.write?.changes?.filter(({ name }) => name === status.name) ?? [];
   const isOnlyFound =
     !lastVerified && !previous && own.length > 0 && own.every((one) => !isMove(one) || keepsContent(one, []));

@@ -82,10 +82,10 @@ export function keepingIntactImages(state: RolloutState, write: Write, { target,
   const images = write.images?.filter(({ name }) => !lost.includes(name));
   // What made it fail may have left with the other images.
   const progress = isOpen(write) || write.progress.state === 'verified' ? write.progress : verifyingAgain;
-  return {
-    ...ended,
-    write: { ...write, id: fingerprint([write.id, changes]), changes, images, checks: undefined, progress },
-  };
+  const leaving = write.changes?.filter(({ name }) => lost.includes(name)) ?? [];
+  const replacedChanges = [...(write.replacedChanges ?? []), ...leaving];
+  const id = fingerprint([write.id, changes]);
+  return { ...ended, write: { ...write, id, changes, replacedChanges, images, checks: undefined, progress } };
 }
 
 /** A saved write is made whole or not at all. Where all of it is there, it is no other writer's. */

@@ -57,14 +57,10 @@ export function savedProposal(state: RolloutState, candidate: Candidate, facts: 
  * goes back with the rest, or it would later return beside the release before.
  */
 function withReplacedImages(state: RolloutState, { request: { spec }, target }: ObservedFacts): RolloutState {
-  const { write, history } = state;
+  const { write } = state;
   if (!write?.writtenAt || spec.independent) return state;
-  const whole = history.findLast(
-    ({ startedAt, writtenAt }) => startedAt === write.startedAt && writtenAt === write.writtenAt,
-  );
-  const replaced = (whole?.changes ?? []).filter(
-    ({ name, source }) =>
-      !versionFor(write, name) && entryNamed(spec.images, name) && target.sources.some(({ id }) => id === source),
+  const replaced = (write.replacedChanges ?? []).filter(
+    ({ name, source }) => entryNamed(spec.images, name) && target.sources.some(({ id }) => id === source),
   );
   const versions = imagesOutside(write, state).filter(({ name }) => replaced.some((change) => change.name === name));
   const changes = [...(write.changes ?? []), ...replaced];
@@ -82,7 +78,10 @@ export function restoringProposal(
   const earlier = versionsToRestore(state);
   // Taking back the other images would not help the one that failed.
   if (!earlier || !state.write || (culprit !== undefined && !earlier.has(culprit))) return undefined;
-  const images = imagesOf(state, state.write, facts, earlier);
+  // Where a replaced image has nothing to take back, the other writer's value stays.
+  const images = imagesOf(state, state.write, facts, earlier).filter(
+    ({ spec: { name } }) => earlier.has(name) || versionFor(recorded.write, name),
+  );
   if (!images.some(({ spec }) => earlier.has(spec.name))) return undefined;
   const blamed = culprit === undefined ? [...earlier.keys()] : [culprit];
   const rejects = blamed.flatMap((name) => imageStatus(state, name)?.written?.digest ?? []);

@@ -11,8 +11,9 @@ import { withoutWrite } from '../history.ts';
 import type { RolloutRequest } from '../ports.ts';
 import { holds, missingPlace } from '../sources.ts';
 import type { RolloutState, Write, WriteProgress } from '../state.ts';
-import { imagesOutside, isOpen, savedCandidate, versionFor } from '../state.ts';
+import { isOpen, savedCandidate, versionFor } from '../state.ts';
 import { checkingOrVerified, checksEndAt, needsChecks, withCheckReports } from './checks.ts';
+import { isPastIrreversibleJob } from './earlier-versions.ts';
 import { failedWrite } from './failure.ts';
 import { whyRestored } from './fixes.ts';
 import { displace, isDrift, isGuarded, keepingIntactImages, verifyingAgain } from './other-writers.ts';
@@ -180,10 +181,8 @@ function withVerifiedImages(state: RolloutState, write: Write): RolloutState {
     const isReplaced = status.lastVerified && !sameVersion(status.lastVerified, version);
     return { ...status, lastVerified: version, previous: isReplaced ? status.lastVerified : status.previous };
   });
-  // An image that another writer has replaced leaves the write, and its way back is still from before the Job.
-  const isWhole = imagesOutside(write, state).length === 0;
-  const isPastJob = isWhole && (write.writtenAt ?? '') >= (state.irreversibleJob?.startedAt ?? '');
-  return { ...state, write, images, irreversibleJob: isPastJob ? undefined : state.irreversibleJob };
+  const irreversibleJob = isPastIrreversibleJob(state, write) ? undefined : state.irreversibleJob;
+  return { ...state, write, images, irreversibleJob };
 }
 
 function record(state: RolloutState, write: Write, { target }: ObservedFacts): Action | undefined {

@@ -1,4 +1,5 @@
 import { timeText } from '../../../base/duration.ts';
+import { oneLine } from '../../../base/text.ts';
 import type { PullRequestText } from '../../../clients/git/forges/forge.ts';
 import type { Promotion, SourceChange } from '../../../model/api/release-status.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
@@ -59,5 +60,7 @@ export function withObjection({ title, body }: PullRequestText, objection: strin
 
 /** The objection that a request was last given. */
 export function objectionIn({ body }: PullRequestText): string | undefined {
-  return /^> \*\*Do not merge\.\*\* `(.*)`/.exec(body)?.[1];
+  const objection = /^> \*\*Do not merge\.\*\* `(.*)`/.exec(body)?.[1];
+  // Whoever may edit the request can have changed it.
+  return objection && oneLine(objection);
 }
