@@ -159,6 +159,10 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
   expect('S6 a rollback that the spec does not ask for', pass.intent.settings.rollBack);
   const failed = standingWrite(dossier, pass.intent.settings);
   if (!failed || failed.isRestore || failed.isProved) return;
+  // The failed write may follow another that never got Ready, and the way back is then from before both.
+  const lastReady = app.workload.snapshots.findLast(
+    ({ at, pods }) => at < failed.at && pods.length > 0 && pods.every(({ readySince }) => readySince !== undefined),
+  );
   const isLeft = ([container, image]: [string, string]): boolean => {
     const digest = dossier.digestOf(image) ?? '';
     const wasPinOnly = !failed.before[container]?.includes('@') || failed.before[container]?.endsWith(digest);
@@ -169,7 +173,8 @@ function checkRollback({ dossier, pass, write, expect }: Arrival): void {
       .flatMap(({ at }) => statesSince(app, at).slice(0, 1))
       .some((state) => runs(app, state, subject));
     const isFirstImage = app.workload.snapshots[0]?.revision.images[container] === image;
-    const isKnownGood = ranBefore || isFirstImage || dossier.proved.has(digest);
+    const ranLast = lastReady !== undefined && runs(app, lastReady, subject);
+    const isKnownGood = ranBefore || ranLast || isFirstImage || dossier.proved.has(digest);
     return !(container in write.images || wasPinOnly || wasRestored || isKnownGood);
   };
   expect('S9 a rollback that leaves a part of the write', !Object.entries(failed.images).some(isLeft));
