@@ -25,9 +25,10 @@ const changedMeanwhile = waiting({
 
 async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<void> {
   if (isRollbackOrUndo(attempt)) return;
-  for (const gate of pass.ports.gates) {
-    const hold = await gate.recheck?.(pass, attempt);
-    if (hold) throw new WriteWithheld(hold);
+  // Side by side, since in a fleet each read waits behind all the requests of other rollouts.
+  for (const answer of await Promise.allSettled(pass.ports.gates.map((gate) => gate.recheck?.(pass, attempt)))) {
+    if (answer.status === 'rejected') throw answer.reason;
+    if (answer.value) throw new WriteWithheld(answer.value);
   }
   if (!pass.request.spec.from) return;
   const hold = await (await import('./promotion.ts')).holdForProof(pass, attempt, 'fresh');
