@@ -2,7 +2,7 @@
 
 # The image of the controller and the agent.
 image:
-  # Required. docs/install.md shows how to build it.
+  # Required. docs/administration/install.md shows how to build it.
   repository: ""
   # Default: the chart's version.
   tag: ""
@@ -25,7 +25,7 @@ enable: []
 # Other tools whose resources to serve: kruise, image-updater.
 compat: []
 
-# The administrator's configuration; docs/api.md lists its fields.
+# The administrator's configuration; docs/reference/api.md lists its fields.
 config: {}
 
 logLevel: info
@@ -47,7 +47,7 @@ crds:
 rbac:
   # Make the roles and their bindings.
   create: true
-  # With watchNamespace: also grant what no Role can, such as reading nodes. docs/install.md says what needs it.
+  # With watchNamespace: also grant what no Role can, such as reading nodes. docs/administration/install.md says what needs it.
   clusterScoped: true
   # Let the built-in view, edit and admin roles cover Landfall's namespaced kinds.
   aggregate: true

@@ -968,7 +968,7 @@ spec:
                   description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                 reason:
                   type: string
-                  description: A stable name for what happened; docs/reasons.md lists them.
+                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                 cause:
                   type: string
                   description: What happened, naming the objects.
@@ -982,7 +982,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -1221,7 +1221,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -1355,7 +1355,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -1614,7 +1614,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -1643,7 +1643,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -1737,7 +1737,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -1871,7 +1871,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -2130,7 +2130,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -2159,7 +2159,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -2253,7 +2253,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -2387,7 +2387,7 @@ spec:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -2646,7 +2646,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -2675,7 +2675,7 @@ spec:
                       properties:
                         reason:
                           type: string
-                          description: A stable name for what happened; docs/reasons.md lists them.
+                          description: A stable name for what happened; docs/reference/reasons.md lists them.
                         cause:
                           type: string
                           description: What happened, naming the objects.
@@ -2700,7 +2700,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -3135,7 +3135,7 @@ spec:
                         description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -3612,7 +3612,7 @@ spec:
                   description: Pulling, Waiting, Succeeded or Failed. With keepFresh none is final.
                 reason:
                   type: string
-                  description: A stable name for what happened; docs/reasons.md lists them.
+                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                 cause:
                   type: string
                   description: What happened, naming the objects.
@@ -3626,7 +3626,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -3729,7 +3729,7 @@ spec:
                     properties:
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -4420,7 +4420,7 @@ spec:
                   description: That of the component that is furthest from Verified.
                 reason:
                   type: string
-                  description: A stable name for what happened; docs/reasons.md lists them.
+                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                 cause:
                   type: string
                   description: What happened, naming the objects.
@@ -4443,7 +4443,7 @@ spec:
                         description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                       reason:
                         type: string
-                        description: A stable name for what happened; docs/reasons.md lists them.
+                        description: A stable name for what happened; docs/reference/reasons.md lists them.
                       cause:
                         type: string
                         description: What happened, naming the objects.
@@ -4457,7 +4457,7 @@ spec:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -4696,7 +4696,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -4830,7 +4830,7 @@ spec:
                               properties:
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.
@@ -5089,7 +5089,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5118,7 +5118,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5212,7 +5212,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5346,7 +5346,7 @@ spec:
                               properties:
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.
@@ -5605,7 +5605,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5634,7 +5634,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5728,7 +5728,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -5862,7 +5862,7 @@ spec:
                               properties:
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.
@@ -6121,7 +6121,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -6150,7 +6150,7 @@ spec:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -6175,7 +6175,7 @@ spec:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -6610,7 +6610,7 @@ spec:
                               description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.

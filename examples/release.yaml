@@ -1,4 +1,4 @@
-# Three services go from a push through staging to production. docs/releases.md is the guide.
+# Three services go from a push through staging to production. docs/guides/environments.md is the guide.
 apiVersion: batch/v1
 kind: CronJob # Only a template: each release gets one Job from it, with that release's image.
 metadata: { name: migrate, namespace: staging }

@@ -21,8 +21,8 @@ function settle(files: Record<string, string>): void {
 }
 
 settle({
-  'docs/cli.md': await cliPage(),
-  'docs/api.md': apiPage(),
+  'docs/reference/cli.md': await cliPage(),
+  'docs/reference/api.md': apiPage(),
   ...(await chartFiles()),
 });
 settle(await deployFiles());

@@ -30,7 +30,7 @@ labels:
 {{- end }}
 
 {{- define "landfall.image" -}}
-{{- $repository := required "Set image.repository to where you pushed Landfall's image; docs/install.md shows how to build it." .Values.image.repository -}}
+{{- $repository := required "Set image.repository to where you pushed Landfall's image; docs/administration/install.md shows how to build it." .Values.image.repository -}}
 image: {{ printf "%s:%s%s" $repository (.Values.image.tag | default .Chart.AppVersion) (ternary "" (printf "@%s" .Values.image.digest) (empty .Values.image.digest)) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}

@@ -26,7 +26,7 @@ const enabled = switchNames('enable').filter((name) => name !== 'agent');
 
 const valuesSchema = z.object({
   image: section('The image of the controller and the agent.', {
-    repository: text('Required. docs/install.md shows how to build it.'),
+    repository: text('Required. docs/administration/install.md shows how to build it.'),
     tag: text("Default: the chart's version."),
     digest: z
       .string()
@@ -40,7 +40,9 @@ const valuesSchema = z.object({
   watchNamespace: text('Serve this namespace alone, with a Role in it. Default: all namespaces.'),
   enable: list(`Features to switch on, each with its rights: ${enabled.join(', ')}.`, z.enum(enabled)),
   compat: list(`Other tools whose resources to serve: ${switchNames('compat').join(', ')}.`, tools),
-  config: configSchema.describe("The administrator's configuration; docs/api.md lists its fields.").default({}),
+  config: configSchema
+    .describe("The administrator's configuration; docs/reference/api.md lists its fields.")
+    .default({}),
   logLevel: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   maxConcurrentRollouts: z
     .int()
@@ -55,7 +57,7 @@ const valuesSchema = z.object({
   rbac: section('Rights follow the features that are switched on.', {
     create: flag('Make the roles and their bindings.', true),
     clusterScoped: flag(
-      'With watchNamespace: also grant what no Role can, such as reading nodes. docs/install.md says what needs it.',
+      'With watchNamespace: also grant what no Role can, such as reading nodes. docs/administration/install.md says what needs it.',
       true,
     ),
     aggregate: flag("Let the built-in view, edit and admin roles cover Landfall's namespaced kinds.", true),

@@ -1,4 +1,4 @@
-/** Every reason. docs/reasons.md says what each means, under the same headings. */
+/** Every reason. docs/reference/reasons.md says what each means, under the same headings. */
 export const reasons = [
   // Any command
   'InvalidReference',

@@ -25,7 +25,7 @@ async function attemptBoth(row: Row) {
 
 const reaches = (sees = {}) => ({ said: expect.any(String), seen: { ...usual, ...sees } });
 const refuses = (words: RegExp) => ({ said: expect.stringMatching(words) });
-const manual = readFileSync(new URL('../../docs/connecting.md', import.meta.url), 'utf8');
+const manual = readFileSync(new URL('../../docs/administration/connecting.md', import.meta.url), 'utf8');
 
 describe.skipIf(!hasPrivateNetworks).each([
   ['kubeconfigs', fileRows],

@@ -10,7 +10,7 @@ import { because } from '../support/rollouts.ts';
 
 /** The shell lines of "Across clusters", with both stages in the site's namespace. */
 function recipeFor({ namespace }) {
-  const page = readFileSync(new URL('../../docs/promotion.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/rollouts/promotion.md', import.meta.url), 'utf8');
   const [section] = page.slice(page.indexOf('## Across clusters')).split('\n## ');
   const lines = [...section.matchAll(/```sh\n(.*?)```/gs)].map(([, block]) => block).join('');
   return lines.replace(/-n (staging|prod)/g, `-n ${namespace}`).replace('staging:promotion', `${namespace}:promotion`);

@@ -1,10 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-
-const pages = ['.', 'docs', 'examples'].flatMap((folder) =>
-  readdirSync(folder).flatMap((name) => (name.endsWith('.md') ? join(folder, name) : [])),
-);
+import { manualPages as pages } from '../support/manual.ts';
 
 const proseOf = (page: string) => readFileSync(page, 'utf8').replace(/^ *```[\s\S]*?^ *```/gm, '');
 
@@ -28,7 +25,7 @@ function brokenLinks(page: string, text: string) {
 
 test('a missing file or heading is found', () => {
   const text = '[a](rollout.md#stages) [b](rollout.md#none) [c](none.md) [`d`](#none) [e](https://example.com/x)';
-  expect(brokenLinks('docs/git.md', text)).toEqual(['rollout.md#none', 'none.md', '#none']);
+  expect(brokenLinks('docs/rollouts/gates.md', text)).toEqual(['rollout.md#none', 'none.md', '#none']);
 });
 
 test('every relative link in the manual resolves', () => {

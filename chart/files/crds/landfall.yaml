@@ -971,7 +971,7 @@ items:
                       description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                     reason:
                       type: string
-                      description: A stable name for what happened; docs/reasons.md lists them.
+                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                     cause:
                       type: string
                       description: What happened, naming the objects.
@@ -985,7 +985,7 @@ items:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -1224,7 +1224,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -1358,7 +1358,7 @@ items:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -1617,7 +1617,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -1646,7 +1646,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -1740,7 +1740,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -1874,7 +1874,7 @@ items:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -2133,7 +2133,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -2162,7 +2162,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -2256,7 +2256,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -2390,7 +2390,7 @@ items:
                             properties:
                               reason:
                                 type: string
-                                description: A stable name for what happened; docs/reasons.md lists them.
+                                description: A stable name for what happened; docs/reference/reasons.md lists them.
                               cause:
                                 type: string
                                 description: What happened, naming the objects.
@@ -2649,7 +2649,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -2678,7 +2678,7 @@ items:
                           properties:
                             reason:
                               type: string
-                              description: A stable name for what happened; docs/reasons.md lists them.
+                              description: A stable name for what happened; docs/reference/reasons.md lists them.
                             cause:
                               type: string
                               description: What happened, naming the objects.
@@ -2703,7 +2703,7 @@ items:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -3138,7 +3138,7 @@ items:
                             description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -3613,7 +3613,7 @@ items:
                       description: Pulling, Waiting, Succeeded or Failed. With keepFresh none is final.
                     reason:
                       type: string
-                      description: A stable name for what happened; docs/reasons.md lists them.
+                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                     cause:
                       type: string
                       description: What happened, naming the objects.
@@ -3627,7 +3627,7 @@ items:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -3730,7 +3730,7 @@ items:
                         properties:
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -4418,7 +4418,7 @@ items:
                       description: That of the component that is furthest from Verified.
                     reason:
                       type: string
-                      description: A stable name for what happened; docs/reasons.md lists them.
+                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                     cause:
                       type: string
                       description: What happened, naming the objects.
@@ -4441,7 +4441,7 @@ items:
                             description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                           reason:
                             type: string
-                            description: A stable name for what happened; docs/reasons.md lists them.
+                            description: A stable name for what happened; docs/reference/reasons.md lists them.
                           cause:
                             type: string
                             description: What happened, naming the objects.
@@ -4455,7 +4455,7 @@ items:
                               properties:
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.
@@ -4694,7 +4694,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -4828,7 +4828,7 @@ items:
                                   properties:
                                     reason:
                                       type: string
-                                      description: A stable name for what happened; docs/reasons.md lists them.
+                                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                                     cause:
                                       type: string
                                       description: What happened, naming the objects.
@@ -5087,7 +5087,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5116,7 +5116,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5210,7 +5210,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5344,7 +5344,7 @@ items:
                                   properties:
                                     reason:
                                       type: string
-                                      description: A stable name for what happened; docs/reasons.md lists them.
+                                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                                     cause:
                                       type: string
                                       description: What happened, naming the objects.
@@ -5603,7 +5603,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5632,7 +5632,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5726,7 +5726,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -5860,7 +5860,7 @@ items:
                                   properties:
                                     reason:
                                       type: string
-                                      description: A stable name for what happened; docs/reasons.md lists them.
+                                      description: A stable name for what happened; docs/reference/reasons.md lists them.
                                     cause:
                                       type: string
                                       description: What happened, naming the objects.
@@ -6119,7 +6119,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -6148,7 +6148,7 @@ items:
                                 properties:
                                   reason:
                                     type: string
-                                    description: A stable name for what happened; docs/reasons.md lists them.
+                                    description: A stable name for what happened; docs/reference/reasons.md lists them.
                                   cause:
                                     type: string
                                     description: What happened, naming the objects.
@@ -6173,7 +6173,7 @@ items:
                               properties:
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.
@@ -6608,7 +6608,7 @@ items:
                                   description: Verified, NoPods, Planned, Progressing, Waiting, Blocked, Unconfirmed, Failed or RolledBack.
                                 reason:
                                   type: string
-                                  description: A stable name for what happened; docs/reasons.md lists them.
+                                  description: A stable name for what happened; docs/reference/reasons.md lists them.
                                 cause:
                                   type: string
                                   description: What happened, naming the objects.

@@ -99,7 +99,7 @@ test('only senders with a secret are served, unless secrets are not required', (
 });
 
 test('the migration page names every setting', () => {
-  const page = readFileSync(new URL('../../../docs/image-updater.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../../docs/other-tools/image-updater.md', import.meta.url), 'utf8');
   const names = updaterOptions
     .filter(({ flag }) => !flag.endsWith('-webhook-secret'))
     .flatMap(({ flag, variable, key }) => [`--${flag}`, variable ?? [], key ?? []].flat());

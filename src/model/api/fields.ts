@@ -17,7 +17,7 @@ export const duration = (description: string): z.ZodOptional<z.ZodString> =>
 export const secretRef = z.object({ name: text('Name of a Secret in the same namespace.').min(1) });
 
 export const problemSchema = z.object({
-  reason: text('A stable name for what happened; docs/reasons.md lists them.'),
+  reason: text('A stable name for what happened; docs/reference/reasons.md lists them.'),
   cause: text('What happened, naming the objects.'),
   fix: text('What to do about it.'),
 });

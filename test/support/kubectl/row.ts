@@ -39,7 +39,7 @@ export type Row = Outcome & {
   issue?(form: Fields): [number, unknown];
   /** More to compare, from the files and the output. */
   also?(read: (name: string) => string, output: string): Fields;
-  /** Where Landfall differs on purpose. `why` is the wording of docs/connecting.md. */
+  /** Where Landfall differs on purpose. `why` is the wording of docs/administration/connecting.md. */
   landfall?: { why: string; sees?: Fields; says?: RegExp };
 };
 

@@ -53,7 +53,7 @@ function filled(template: string, facts: TemplateFacts, what: string): string {
     return text;
   } catch (error) {
     if (!(error instanceof TemplateError)) throw error;
-    const fix = `Use the fields in docs/git.md, with if, with, range and these functions: ${[...functions.keys()].join(', ')}.`;
+    const fix = `Use the fields in docs/gitops/git.md, with if, with, range and these functions: ${[...functions.keys()].join(', ')}.`;
     throw invalidArgument(`The template for the ${what} cannot be used: ${sentence(error.message)}`, fix);
   }
 }
