@@ -50,7 +50,7 @@ export class Runtime {
   readonly cache: WatchCache;
   puller: Puller;
   readonly prePull = new PrePuller();
-  /** By the plural of the kind that each serves. */
+  /** By name, which is mostly the plural of the kind that each serves. */
   readonly queues = new Map<string, Queue>();
   /** Gates that hold every rollout of this controller, after its own. */
   readonly gates: Gate[] = [];
@@ -82,8 +82,15 @@ export class Runtime {
     return { ...this.#direct, read: this.cache.reader(listener), listener };
   }
 
-  /** Resolves once the kind has been listed, and before any object of it is worked on. */
-  async reconcile<T extends KubeObject>(resource: Resource<T>, reconciler: Reconciler<T>): Promise<Loop<T>> {
+  /**
+   * Resolves once the kind has been listed, and before any object of it is worked on. A loop over a kind that other
+   * features may reconcile too, such as Deployments, needs a `name` of its own.
+   */
+  async reconcile<T extends KubeObject>(
+    resource: Resource<T>,
+    reconciler: Reconciler<T>,
+    name = resource.plural,
+  ): Promise<Loop<T>> {
     const informer = await this.cache.informer(resource, this.namespace);
     const listeners = new Map<string, Listener>();
     // A run that failed may have stored a status all the same, which its retry has not seen.
@@ -105,7 +112,7 @@ export class Runtime {
         this.services.log[level]({ kind: resource.kind, key, error: messageOf(error), stack }, 'reconcile failed');
       },
     );
-    this.queues.set(resource.plural, queue);
+    this.queues.set(name, queue);
     informer.follow((before, after, { metadata }) => {
       const key = keyOf(metadata);
       if (failed.delete(key) || asksForWork(before, after)) queue.add(key);

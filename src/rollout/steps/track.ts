@@ -20,6 +20,14 @@ async function admittedImages(pass: Pass, setAside: SetAside[]): Promise<ImageSp
   return spec.images.filter(({ name }) => !refused.some((entry) => entry.name === name));
 }
 
+/** Where all images go together, one that its generator refused holds back the rest. */
+async function requireAllAdmitted(pass: Pass): Promise<void> {
+  const setAside: SetAside[] = [];
+  if (pass.request.controls?.findings) await admittedImages(pass, setAside);
+  const [refused] = setAside as Problem[];
+  if (refused) throw new Refusal({ reason: refused.reason, cause: refused.cause, fix: refused.fix });
+}
+
 /** Like `trackImages`, but it throws only when no image is left. */
 function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside[], facts: LineFacts): TrackedImage[] {
   const { observation, request } = pass;
@@ -48,6 +56,7 @@ function trackApart(pass: Pass, images: readonly ImageSpec[], setAside: SetAside
 
 async function trackTogether(pass: Pass, facts: LineFacts): Promise<TrackedImage[]> {
   const { images, sameTag } = pass.request.spec;
+  await requireAllAdmitted(pass);
   if (!sameTag) return trackThroughStreams(pass, images, facts);
   const { linesOfOneRelease, withSharedSelection } = await import('../release-lines.ts');
   const entries = withSharedSelection(images);

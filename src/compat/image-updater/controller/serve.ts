@@ -3,12 +3,12 @@ import { sameJson } from '../../../base/json.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
-import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { removeFinalizer } from '../../finalizer.ts';
-import { isGenerated } from '../generated.ts';
+import { generator as generatorName, isGenerated } from '../generated.ts';
 import { isExact } from '../refs.ts';
 import { type ImageUpdater, imageUpdaters, updaterFinalizer } from '../resource.ts';
 import type { UpdaterSettings } from '../settings.ts';
@@ -83,10 +83,11 @@ async function reconcileUpdater(
 
 export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSettings): Promise<void> {
   const { cache, namespace, queues } = runtime;
-  const rollouts = await cache.informer(imageRollouts, namespace);
+  const generated = await GeneratedRollouts.open(runtime, generatorName);
+  const rollouts = generated.informer;
   const apps = await cache.informer(applications, namespace);
   const selectors = new Selectors();
-  const generator = new RolloutGenerator(runtime, settings, selectors, rollouts.store);
+  const generator = new RolloutGenerator(settings, selectors, generated);
   const refreshStatuses = statusRefresher(runtime, selectors);
   const regenerate = (app: KubeObject): void => queues.get(applications.plural)?.add(keyOf(app.metadata));
 
@@ -104,12 +105,10 @@ export async function serveImageUpdater(runtime: Runtime, settings: UpdaterSetti
     const [old, next] = [before, after].map((one) => one && [one.metadata.labels, one.metadata.annotations]);
     if (!sameJson(old, next)) refreshStatuses(app);
   });
-  rollouts.onChange((before, after, rollout) => {
-    if (!isGenerated(rollout)) return;
-    refreshStatuses(rollout);
-    const [old, next] = [before, after].map((one) => one && { ...one.metadata, resourceVersion: undefined });
-    if (!sameJson(old, next)) regenerate({ metadata: { ...rollout.metadata, name: rollout.spec.target.name ?? '' } });
+  rollouts.onChange((_before, _after, rollout) => {
+    if (isGenerated(rollout)) refreshStatuses(rollout);
   });
+  generated.onEdit((owner) => regenerate({ metadata: owner }));
   runtime.outcomeObservers.push(announcer(runtime, measureAsImageUpdater(runtime, rollouts), settings.events));
   const { queue } = await runtime.reconcile(applications, (app) => generator.reconcile(app));
   await queue.idle();
