@@ -9,6 +9,7 @@ interface Benchmark {
 
 const benchmarks: Record<string, Benchmark> = {
   'start-up': { load: () => import('./start-up.ts') },
+  executable: { load: () => import('./executable.ts') },
   rollout: { load: () => import('./rollout.ts') },
   webhook: { load: () => import('./webhook.ts') },
   promotion: { load: () => import('./promotion.ts') },

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { lazyProxyAgent, lazyStringWidth, refuseLazyCommonJs } from './lazy-imports.mjs';
@@ -42,4 +42,5 @@ rmSync('dist', { recursive: true, force: true });
 const [metafiles] = await Promise.all([Promise.all([program, agent, page].map(bundle)), declareTypes()]);
 metafiles.forEach(refuseLazyCommonJs);
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor(metafiles));
+copyFileSync('LICENSE', 'dist/LICENSE');
 chmodSync('dist/landfall.js', 0o755);

@@ -11,8 +11,11 @@ jobs:
   ci:
     uses: ./.github/workflows/ci.yaml
 
+  executables:
+    uses: ./.github/workflows/executables.yaml
+
   release:
-    needs: ci
+    needs: [ci, executables]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
@@ -47,6 +50,12 @@ jobs:
           mkdir release
           npm pack --pack-destination release
 
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: executable-*
+          merge-multiple: true
+          path: release
+
       - name: Push the images
         run: |
           common=(--platform "linux/amd64,linux/arm64" --provenance=true --sbom=true --push)
@@ -60,6 +69,9 @@ jobs:
           helm push "charts/landfall-$VERSION.tgz" "oci://${IMAGE%/*}/charts"
           sed "s|image: landfall:|image: $IMAGE:|" deploy/landfall.yaml > release/landfall.yaml
           cp deploy/crds.yaml release/
+
+      - name: Write the krew manifest and the checksums
+        run: npx tsx scripts/executable/main.ts describe release "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 
       - name: Publish the release
         env:

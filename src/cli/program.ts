@@ -10,6 +10,7 @@ import { controllerCommand, crdsCommand } from './commands/controller.ts';
 import { freezeCommands } from './commands/freeze.ts';
 import { healCommand } from './commands/heal.ts';
 import { importCommand } from './commands/import.ts';
+import { licensesCommand } from './commands/licenses.ts';
 import { promoteCommand } from './commands/promote.ts';
 import { agentCommand, pullCommand } from './commands/pull.ts';
 import { resolveCommand } from './commands/resolve.ts';
@@ -39,6 +40,7 @@ const commands: CommandDefinition[] = [
   controllerCommand,
   agentCommand,
   completionCommand,
+  licensesCommand,
 ];
 
 /** Given the words of a call, it leaves out the features' flags of commands that they do not name. */

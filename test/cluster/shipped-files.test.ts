@@ -14,7 +14,7 @@ test('every generated file is current', async () => {
 });
 
 test('actionlint accepts the workflows', async () => {
-  const workflows = ['ci', 'release'].map((name) => `.github/workflows/${name}.yaml`);
+  const workflows = ['ci', 'executables', 'release'].map((name) => `.github/workflows/${name}.yaml`);
   await expect(exec(toolPath('actionlint'), workflows)).resolves.toBe('');
 });
 

@@ -21,9 +21,10 @@ export const limitedEnv = {
   NODE_OPTIONS: `${sealedEnv.NODE_OPTIONS} ${underChartLimit.nodeFlags}`,
 };
 
-/** Starts the built CLI. `done` gives its exit code and output, with stdout parsed as `json`. */
-export function startCli(args: string[], { env = {}, input = '', cwd = undefined } = {}) {
-  const child = spawn(process.env.LANDFALL_NODE ?? process.execPath, [cliPath, ...args], {
+/** Starts the built CLI, or `program`. `done` gives its exit code and output, with stdout parsed as `json`. */
+export function startCli(args: string[], { env = {}, input = '', cwd = undefined, program = undefined } = {}) {
+  const [command, ...before] = program ? [program] : [process.env.LANDFALL_NODE ?? process.execPath, cliPath];
+  const child = spawn(command, [...before, ...args], {
     cwd,
     env: { ...sealedEnv, ...env },
   });

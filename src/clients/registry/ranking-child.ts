@@ -4,11 +4,11 @@ import { constants, setPriority } from 'node:os';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { fileURLToPath } from 'node:url';
 import { deserialize, serialize } from 'node:v8';
 import { type Allowance, limitedTo, mostChildBytes, outOfMemory, withChildMemory } from '../../base/child-memory.ts';
 import { inMebibytes, mebibyte } from '../../base/memory.ts';
 import type { Refusal } from '../../base/problem.ts';
+import { rankingProgram } from '../../base/shipped.ts';
 import { count, oneLine } from '../../base/text.ts';
 import { tooManyTags } from './errors.ts';
 
@@ -40,10 +40,9 @@ function yieldProcessor(pid: number | undefined): void {
 }
 
 async function runChild(request: unknown, tags: readonly string[], { bytes }: Allowance): Promise<unknown> {
-  const program = fileURLToPath(new URL('../rank.js', import.meta.url));
-  const heap = [`--max-old-space-size=${Math.floor((bytes - overheadBytes) / mebibyte)}`, '--max-semi-space-size=4'];
-  const [command = '', ...args] = limitedTo({ processorSeconds }, [process.execPath, ...heap, program]);
-  const child = spawn(command, args, { env: {} });
+  const heap = `--max-old-space-size=${Math.floor((bytes - overheadBytes) / mebibyte)} --max-semi-space-size=4`;
+  const [command = '', ...args] = limitedTo({ processorSeconds }, rankingProgram());
+  const child = spawn(command, args, { env: { NODE_OPTIONS: heap } });
   yieldProcessor(child.pid);
   // A child that ends early says why by itself.
   pipeline(Readable.from(linesOf(request, tags)), child.stdin).catch(() => undefined);

@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { second } from '../../base/duration.ts';
 import { parseJson } from '../../base/json.ts';
 import { problemOf } from '../../base/problem.ts';
+import { readShipped } from '../../base/shipped.ts';
 import { readBody } from '../../clients/http/client.ts';
 import { type Listening, listenAt } from '../../runtime/listen.ts';
 import { Board } from './board.ts';
@@ -25,8 +25,6 @@ const assets = new Map([
   ['/style.css', { file: 'style.css', type: 'text/css; charset=utf-8' }],
   ['/icon.svg', { file: 'icon.svg', type: 'image/svg+xml' }],
 ]);
-/** This module is bundled into dist/chunks, beside dist/web. */
-const assetFolder = new URL('../web/', import.meta.url);
 const largestRequest = 4096;
 const largestBacklog = 64 * 2 ** 20;
 
@@ -62,8 +60,7 @@ export async function serveDashboard(context: DashboardContext, options: Dashboa
     const objection = objectionTo({ method, path, header: (name) => headers[name]?.toString() }, hosts);
     const asset = assets.get(path);
     if (objection) send(response, 403, `${objection}\n`);
-    else if (method === 'GET' && asset)
-      send(response, 200, await readFile(new URL(asset.file, assetFolder)), asset.type);
+    else if (method === 'GET' && asset) send(response, 200, await readShipped(`web/${asset.file}`), asset.type);
     else if (method === 'GET' && path === '/api/updates') {
       sources.wake();
       streamUpdates(board, response);
