@@ -3,7 +3,7 @@ const layers = [
   ['cli', 'controller', 'agent'],
   ['features', 'compat'],
   ['runtime'],
-  ['rollout', 'check', 'prepull'],
+  ['rollout', 'check', 'follow', 'prepull'],
   ['adapters'],
   ['ports'],
   ['observe', 'render'],
@@ -22,7 +22,7 @@ const clientLayers = [
   ['clients/http'],
 ];
 const modelLayers = [
-  ['model/release'],
+  ['model/release', 'model/follow'],
   ['model/select', 'model/gates', 'model/diagnose', 'model/edit'],
   ['model/commands'],
   ['model/api'],

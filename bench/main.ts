@@ -16,6 +16,7 @@ const benchmarks: Record<string, Benchmark> = {
   flux: { load: () => import('./flux.ts') },
   check: { load: () => import('./check.ts'), scales: true },
   idle: { load: () => import('./idle.ts'), scales: true },
+  follow: { load: () => import('./follow.ts'), scales: true },
   'fan-out': { load: () => import('./fan-out.ts'), scales: true },
   semver: { load: () => import('./semver.ts'), scales: true },
   git: { load: () => import('./git.ts'), scales: true },

@@ -19,7 +19,7 @@ replicas: 2
 # Serve this namespace alone, with a Role in it. Default: all namespaces.
 watchNamespace: ""
 
-# Features to switch on, each with its rights: apps, heal, argocd, flux, jobs.
+# Features to switch on, each with its rights: follow, apps, heal, argocd, flux, jobs.
 enable: []
 
 # Other tools whose resources to serve: kruise, image-updater.

@@ -3312,6 +3312,776 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: rolloutpolicies.landfall.dev
+spec:
+  group: landfall.dev
+  scope: Namespaced
+  names:
+    kind: RolloutPolicy
+    plural: rolloutpolicies
+    singular: rolloutpolicy
+    categories:
+      - landfall
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - type: string
+          name: Follow
+          jsonPath: .spec.follow
+        - type: integer
+          name: Objects
+          jsonPath: .status.followed
+        - type: string
+          name: Applied
+          jsonPath: .status.conditions[?(@.type=="Applied")].status
+        - type: string
+          name: Reason
+          jsonPath: .status.conditions[?(@.type=="Applied")].reason
+        - type: string
+          name: Message
+          jsonPath: .status.conditions[?(@.type=="Applied")].message
+          priority: 1
+        - type: date
+          name: Age
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Has the objects that it selects follow their images, each through a generated ImageRollout.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                selector:
+                  type: object
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            description: A label.
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            description: How its value is tested.
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              description: A value.
+                            description: For In and NotIn.
+                        required:
+                          - key
+                          - operator
+                      description: Tests that must all pass.
+                  description: "The workloads, HelmReleases, Applications and preset kinds in this namespace. Default: all."
+                images:
+                  minItems: 1
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 300
+                    description: A repository, in which * stands for any text.
+                  description: "Only these images, and only objects that use one. Default: all."
+                follow:
+                  type: string
+                  maxLength: 1024
+                  description: digest, patch, minor, major, never or a range. Without it, only annotated objects are followed.
+                template:
+                  type: object
+                  properties:
+                    independent:
+                      type: boolean
+                      description: An image that is refused does not hold back the others. Default true, except with sameTag or from.
+                    sameTag:
+                      type: boolean
+                      description: Choose the best tag that every image has, so that half a release is never written.
+                    from:
+                      minItems: 1
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            description: "The ImageRollout of the stage before. Default: the name of the generated one."
+                          namespace:
+                            type: string
+                            minLength: 1
+                            maxLength: 63
+                            description: "Its namespace. Default: this rollout's."
+                          verifiedFor:
+                            type: string
+                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                            description: How long it must have run the images without a break. Default 0.
+                          cluster:
+                            type: string
+                            minLength: 1
+                            description: "One of the clusters in the administrator's configuration. Default: this one."
+                          kubeconfigSecretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                                description: Name of a Secret in the same namespace.
+                              key:
+                                type: string
+                                minLength: 1
+                                description: "The data key. Default: kubeconfig, value or value.yaml."
+                            required:
+                              - name
+                            description: "In place of cluster: a kubeconfig that may get, list and watch ImageRollouts in that namespace."
+                      description: Take the digests that these rollouts have proved, in place of choosing tags.
+                    promoteTo:
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                        description: A namespace, or * for all.
+                      description: The namespaces whose rollouts may follow this one, in any cluster that can read it.
+                    interval:
+                      type: string
+                      pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                      description: How often to ask the registry. Default 1m; at least 1s.
+                    gates:
+                      type: object
+                      properties:
+                        minAge:
+                          type: string
+                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          description: How long Landfall must have known a digest before it is written. Default 0.
+                        approval:
+                          type: string
+                          enum:
+                            - None
+                            - Manual
+                          description: With Manual, each digest waits for landfall approve. Default None.
+                        windows:
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                enum:
+                                  - Allow
+                                  - Deny
+                                description: A Deny window wins over every Allow window. Default Allow.
+                              schedule:
+                                type: string
+                                minLength: 1
+                                maxLength: 200
+                                description: 'When it begins: five cron fields, such as "0 9 * * Mon-Thu".'
+                              duration:
+                                type: string
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                                description: How long it lasts, such as 8h.
+                              timeZone:
+                                type: string
+                                maxLength: 100
+                                description: An IANA name, such as Europe/Berlin. Default UTC.
+                            required:
+                              - schedule
+                              - duration
+                          description: "When a write may be made. Default: at any time."
+                        signature:
+                          type: object
+                          properties:
+                            keys:
+                              minItems: 1
+                              maxItems: 100
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        description: Name of a Secret in the same namespace.
+                                      key:
+                                        type: string
+                                        minLength: 1
+                                        description: "The data key. Default: every key that ends in .pub."
+                                    required:
+                                      - name
+                                    description: A Secret with public keys in PEM, as cosign generate-key-pair makes them.
+                                  images:
+                                    minItems: 1
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: The name of an entry of spec.images.
+                                    description: "The images that this key is for. Default: all. An image with no key or identity is not checked."
+                                required:
+                                  - secretRef
+                              description: Keys that may have signed the digest.
+                            identities:
+                              minItems: 1
+                              maxItems: 50
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  issuer:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: The OIDC issuer in the signer's certificate, exactly.
+                                  subject:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: The email address or URI in the certificate, exactly.
+                                  subjectPattern:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: "In place of subject: an RE2 pattern that must match all of it."
+                                  images:
+                                    minItems: 1
+                                    type: array
+                                    items:
+                                      type: string
+                                      description: The name of an entry of spec.images.
+                                    description: "The images that this identity is for. Default: all."
+                                required:
+                                  - issuer
+                                x-kubernetes-validations:
+                                  - rule: has(self.subject) != has(self.subjectPattern)
+                                    message: expected exactly one of subject, subjectPattern
+                              description: Keyless signers, checked against the administrator's trustedRoots.
+                            repository:
+                              type: string
+                              description: "Where the signatures are kept, as COSIGN_REPOSITORY. Default: the image's own."
+                          x-kubernetes-validations:
+                            - rule: has(self.keys) || has(self.identities)
+                              message: expected keys or identities
+                          description: Requires a cosign signature by one of the keys or identities.
+                        provenance:
+                          type: object
+                          properties:
+                            repository:
+                              type: string
+                              minLength: 1
+                              maxLength: 1000
+                              description: The source repository, with its host, such as github.com/acme/shop. OWNER/* is any of an owner's.
+                            ref:
+                              type: string
+                              minLength: 1
+                              maxLength: 255
+                              description: "A ref or a glob, such as refs/tags/v*. A name without refs/ is a branch. Default: any."
+                            identities:
+                              minItems: 1
+                              maxItems: 50
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  issuer:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: The OIDC issuer in the signer's certificate, exactly.
+                                  subject:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: The email address or URI in the certificate, exactly.
+                                  subjectPattern:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: "In place of subject: an RE2 pattern that must match all of it."
+                                required:
+                                  - issuer
+                                x-kubernetes-validations:
+                                  - rule: has(self.subject) != has(self.subjectPattern)
+                                    message: expected exactly one of subject, subjectPattern
+                              description: "The builders whose attestation counts. Default: any workflow that the repository's own host ran for it."
+                            images:
+                              minItems: 1
+                              type: array
+                              items:
+                                type: string
+                                description: The name of an entry of spec.images.
+                              description: "The images that need it. Default: all."
+                          required:
+                            - repository
+                          description: Requires signed SLSA provenance of a build from this source.
+                      description: What must hold before a write. A rollback or an undo passes no gate.
+                    notify:
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                            enum:
+                              - Slack
+                              - Webhook
+                            description: Slack's incoming webhook, or a signed JSON POST.
+                          phases:
+                            minItems: 1
+                            type: array
+                            items:
+                              type: string
+                              enum:
+                                - Verified
+                                - NoPods
+                                - Planned
+                                - Waiting
+                                - Blocked
+                                - Unconfirmed
+                                - Failed
+                                - RolledBack
+                            description: "Only outcomes with these phases. Default: all."
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                                description: Name of a Secret in the same namespace.
+                            required:
+                              - name
+                            description: A Secret with the key url, and for a Webhook also the key secret.
+                        required:
+                          - type
+                          - secretRef
+                      description: Who is told of each change of outcome.
+                    git:
+                      type: object
+                      properties:
+                        repository:
+                          type: string
+                          maxLength: 2000
+                          description: HTTPS or SSH URL. Required, except where Flux or an Argo CD Application names it.
+                        branch:
+                          type: string
+                          maxLength: 255
+                          description: "The branch that is deployed. Default: the repository's default branch."
+                        path:
+                          type: string
+                          description: "The folder or file that is deployed, from the repository's root. Default: the root."
+                        file:
+                          type: string
+                          description: The file to edit, from path, or from the repository's root if it starts with /.
+                        sharedWith:
+                          maxItems: 100
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 500
+                            description: A path, from the repository's root.
+                          description: "Other environments that may move with this one: their folders or values files. They are not verified."
+                        helm:
+                          type: object
+                          properties:
+                            chart:
+                              type: string
+                              description: "The chart's folder, from the repository's root, where path holds only its values. Default: path."
+                            valuesFiles:
+                              type: array
+                              items:
+                                type: string
+                                description: From path, or from the repository's root if it starts with /.
+                              description: The values files that the deployer uses, weakest first. The last is edited, unless file names another.
+                            releaseName:
+                              type: string
+                              description: "The name of the release. Default: the one that Helm has noted on the target."
+                            namespace:
+                              type: string
+                              description: "The namespace of the release. Default: the rollout's."
+                          description: How the chart is rendered, to prove the edit.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              minLength: 1
+                              description: Name of a Secret in the same namespace.
+                          required:
+                            - name
+                          description: Holds username and password, sshPrivateKey and knownHosts, or a GitHub App; also ca.crt and token.
+                        pushBranch:
+                          type: string
+                          description: Commit to this branch, which starts from branch, or to a review ref such as refs/for/main. A template.
+                        pushOptions:
+                          maxItems: 50
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 1000
+                            description: One line, such as ci.skip.
+                          description: Sent to the server with each push, as by git push --push-option.
+                        message:
+                          type: string
+                          description: The commit message. A template.
+                        author:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              minLength: 1
+                              description: The name.
+                            email:
+                              type: string
+                              minLength: 1
+                              description: The address.
+                          required:
+                            - name
+                            - email
+                          description: "Of the commits. Default: Landfall; for a command, the person's own."
+                        signing:
+                          type: object
+                          properties:
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  minLength: 1
+                                  description: Name of a Secret in the same namespace.
+                              required:
+                                - name
+                              description: "Holds signingKey: an SSH or OpenPGP private key with no passphrase."
+                          required:
+                            - secretRef
+                          description: Sign the commits.
+                        signOff:
+                          type: boolean
+                          description: Add a Signed-off-by line.
+                        pullRequest:
+                          type: object
+                          properties:
+                            provider:
+                              type: string
+                              enum:
+                                - github
+                                - gitlab
+                                - gitea
+                              description: "Forgejo is gitea. Default: found from the host."
+                            apiUrl:
+                              type: string
+                              maxLength: 2000
+                              description: "The root of the forge's API, such as https://git.example.com/api/v1. Default: found from the host."
+                            labels:
+                              maxItems: 20
+                              type: array
+                              items:
+                                type: string
+                                description: A label.
+                              description: Put on a new request.
+                          description: Open a pull request, and wait for its merge. {} will do.
+                      description: Write to Git, and not to the live object.
+                    preflight:
+                      type: object
+                      properties:
+                        waive:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - Platform
+                              - Pull
+                              - Paused
+                              - Rewrite
+                              - Owner
+                          description: Checks that refuse nothing. What they find becomes a warning.
+                      description: What is checked before a write.
+                    prePull:
+                      type: object
+                      properties:
+                        nodes:
+                          type: string
+                          enum:
+                            - Auto
+                            - Running
+                            - Eligible
+                            - None
+                          description: "Running: where its pods are. Eligible: wherever they could be. Auto, the default: only where a pull would be downtime."
+                        parallelism:
+                          type: integer
+                          minimum: 1
+                          description: Pulls at once. Default 20.
+                        timeout:
+                          type: string
+                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          description: How long one pull may take. Default 10m.
+                      description: Which nodes get the image before the write.
+                    before:
+                      maxItems: 10
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 30
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            description: Names it in the status, and is a part of the name of its Job.
+                          job:
+                            type: object
+                            properties:
+                              fromCronJob:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                                description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
+                            required:
+                              - fromCronJob
+                            description: The Job to run.
+                          reversible:
+                            type: boolean
+                            description: "The earlier images still work after it. Default: they may not, so nothing rolls back by itself."
+                          timeout:
+                            type: string
+                            pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                            description: "When the Job is stopped. Default: its template's activeDeadlineSeconds, or never."
+                        required:
+                          - name
+                          - job
+                      description: Jobs that must complete, one after the other, after the gates and before the write.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                    verify:
+                      type: object
+                      properties:
+                        timeout:
+                          type: string
+                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          description: How long the pods may take. Default 10m.
+                        soak:
+                          type: string
+                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                          description: How long they must stay Ready. Default 10s where there is no readiness probe, else 0.
+                        onFailure:
+                          type: string
+                          enum:
+                            - Hold
+                            - RollBack
+                          description: What to do when the new revision's own containers or checks fail. Default Hold.
+                        checks:
+                          maxItems: 20
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 30
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: Names it in the status, and is a part of the name of its Job.
+                              job:
+                                type: object
+                                properties:
+                                  fromCronJob:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                    description: A suspended CronJob in the same namespace. The Job gets the attempt's images.
+                                required:
+                                  - fromCronJob
+                                description: Passes when this Job completes.
+                              timeout:
+                                type: string
+                                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                                description: "For a job: when it is stopped, and has failed. Default 10m."
+                              http:
+                                type: object
+                                properties:
+                                  url:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2000
+                                    description: Asked with GET, from where Landfall runs. Redirects are not followed.
+                                  status:
+                                    type: integer
+                                    minimum: 100
+                                    maximum: 599
+                                    description: "The status code that passes. Default: any from 200 to 299."
+                                  contains:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1000
+                                    description: Text that the first MiB of the body must hold.
+                                  headers:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 1000
+                                    description: Sent with each request. Not for secrets.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        description: Name of a Secret in the same namespace.
+                                    required:
+                                      - name
+                                    description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                                  noData:
+                                    type: string
+                                    enum:
+                                      - Inconclusive
+                                      - Pass
+                                      - Fail
+                                    description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                                required:
+                                  - url
+                                description: Passes when the URL answers as expected.
+                              prometheus:
+                                type: object
+                                properties:
+                                  address:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2000
+                                    description: The root of the server, such as http://prometheus.monitoring:9090.
+                                  query:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 4000
+                                    description: PromQL that gives an instant vector or a scalar.
+                                  min:
+                                    type: number
+                                    description: The lowest value that passes.
+                                  max:
+                                    type: number
+                                    description: The highest value that passes.
+                                  for:
+                                    type: string
+                                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$
+                                    description: "How long every series must stay within min and max. Default 0: one answer decides."
+                                  headers:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 1000
+                                    description: Sent with each request. Not for secrets.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        minLength: 1
+                                        description: Name of a Secret in the same namespace.
+                                    required:
+                                      - name
+                                    description: Holds token, or username and password; also ca.crt, and tls.crt with tls.key.
+                                  noData:
+                                    type: string
+                                    enum:
+                                      - Inconclusive
+                                      - Pass
+                                      - Fail
+                                    description: What it means when there is no answer to judge. Default Inconclusive, which is Unconfirmed.
+                                required:
+                                  - address
+                                  - query
+                                description: Passes when the query stays within its bounds.
+                            required:
+                              - name
+                          description: Run side by side once the pods are verified. Each has one of job, http and prometheus.
+                          x-kubernetes-list-type: map
+                          x-kubernetes-list-map-keys:
+                            - name
+                      description: What counts as running.
+                    suspend:
+                      type: boolean
+                      description: Write nothing. What was written is still verified.
+                    dryRun:
+                      type: boolean
+                      description: "Resolve and preflight only: write nothing and make no pod."
+                    forceLive:
+                      type: boolean
+                      description: Write to the live object even where another tool owns the field. The same as waiving Owner.
+                  description: Settings of the generated rollouts. They beat the administrator's defaults.
+              description: Which objects and images, how far they move, and with which settings.
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                  description: The generation of the spec that it describes.
+                followed:
+                  type: integer
+                  description: How many objects have a rollout that takes its settings.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        description: True, False or Unknown.
+                      reason:
+                        type: string
+                        description: A stable name for why.
+                      message:
+                        type: string
+                        description: The same for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed. RFC 3339.
+                      observedGeneration:
+                        type: integer
+                        description: The generation of the spec that it describes.
+                    required:
+                      - type
+                      - status
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  description: "Ready: the policy is valid. Applied: each of its objects takes its settings."
+              description: What it applies to.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: imagepulls.landfall.dev
 spec:
   group: landfall.dev

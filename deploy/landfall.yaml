@@ -370,6 +370,7 @@ rules:
     resources:
       - imagerollouts
       - rolloutfreezes
+      - rolloutpolicies
       - imagepulls
       - managedapps
     verbs:
@@ -393,6 +394,7 @@ rules:
     resources:
       - imagerollouts
       - rolloutfreezes
+      - rolloutpolicies
       - imagepulls
       - managedapps
     verbs:

@@ -92,17 +92,18 @@ export class Rig {
   }
 
   /** As the API server counts them, apart from Leases and from what kubelets report of their nodes. */
-  async apiWrites(): Promise<number> {
+  apiWrites(): Promise<number> {
+    return this.apiRequests(
+      (labels) => /verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(labels) && !/resource="(leases|nodes)"/.test(labels),
+    );
+  }
+
+  /** The requests that the API server has finished, of those whose metric labels pass. */
+  async apiRequests(counts: (labels: string) => boolean): Promise<number> {
     const metrics = await text(
       await this.api.open({ verb: 'get', method: 'GET', path: '/metrics', accept: 'text/plain' }),
     );
-    const writes = metrics
-      .split('\n')
-      .filter(
-        (line) =>
-          /^apiserver_request_total.*verb="(POST|PUT|PATCH|APPLY|DELETE)"/.test(line) &&
-          !/resource="(leases|nodes)"/.test(line),
-      );
-    return writes.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+    const lines = metrics.split('\n').filter((line) => line.startsWith('apiserver_request_total') && counts(line));
+    return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
   }
 }

@@ -363,6 +363,54 @@ webhooks:
       verbs:
         - get
 enable:
+  follow:
+    served:
+      - apiGroups:
+          - landfall.dev
+        resources:
+          - rolloutpolicies
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - landfall.dev
+        resources:
+          - rolloutpolicies/status
+        verbs:
+          - update
+      - apiGroups:
+          - landfall.dev
+        resources:
+          - imagerollouts
+        verbs:
+          - create
+          - update
+          - delete
+      - apiGroups:
+          - argoproj.io
+        resources:
+          - applications
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - kustomize.toolkit.fluxcd.io
+        resources:
+          - kustomizations
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - helm.toolkit.fluxcd.io
+        resources:
+          - helmreleases
+        verbs:
+          - get
+          - list
+          - watch
   agent:
     cluster:
       - apiGroups:
@@ -780,5 +828,6 @@ agent:
 tenantKinds:
   - imagerollouts
   - rolloutfreezes
+  - rolloutpolicies
   - imagepulls
   - managedapps

@@ -54,6 +54,7 @@ export const reasons = [
   'Frozen',
   'AwaitingVerdict',
   'Queued',
+  'SettingsChanged',
   'NothingToApprove',
   'NothingToPromote',
   'RolloutNotFound',
@@ -124,7 +125,7 @@ export const reasons = [
   'CheckFailed',
   'CheckInconclusive',
   'DigestUnknown',
-  // Image Updater settings
+  // Settings
   'InvalidSetting',
   'SettingIgnored',
 ] as const;

@@ -1,7 +1,7 @@
 import { emptyGroup, kindsOf, selectObjects } from '../adapters/targets/group/members.ts';
 import { openTarget } from '../adapters/targets/kinds.ts';
 import { requireObject } from '../adapters/targets/missing.ts';
-import { unique, uniqueBy } from '../base/collections.ts';
+import { ifAny, unique, uniqueBy } from '../base/collections.ts';
 import { stableJson } from '../base/json.ts';
 import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { isFluxDeployer } from '../clients/flux/chain.ts';
@@ -20,6 +20,7 @@ import { jobKind } from '../observe/workloads.ts';
 import type { Observation, Target } from '../ports/target.ts';
 import { audit, type CheckItem, type CheckRequest } from './audit.ts';
 import { isExcludedImage, isIncluded } from './exclusions.ts';
+import { annotationFindings, type SettingFinding, settingFindings } from './follow-settings.ts';
 import { ignoredImageFields } from './ignored-fields.ts';
 import { type Entry, takeInventory, workloadOfPods } from './inventory.ts';
 
@@ -28,6 +29,8 @@ export interface CheckReport {
   items: CheckItem[];
   /** What could not be seen, and what keeps a deployer from bringing more. */
   notes: string[];
+  /** Absent where every annotation and policy can be used. */
+  settings?: SettingFinding[];
 }
 
 function worstFirst(items: CheckItem[]): CheckItem[] {
@@ -89,9 +92,10 @@ export async function requireNamespace({ api }: Cluster, name: string): Promise<
 
 /** One namespace, or all of them. */
 export async function checkAll(request: CheckRequest, namespace: string | undefined): Promise<CheckReport> {
-  const [{ entries, unlisted }, unheeded] = await Promise.all([
+  const [{ entries, unlisted }, unheeded, settings] = await Promise.all([
     takeInventory(request.cluster, namespace),
     ignoredImageFields(request, namespace),
+    orRefusal(settingFindings(request, namespace)),
   ]);
   if (entries.length === 0 && namespace) await requireNamespace(request.cluster, namespace);
   const labelled = await Promise.all(entries.map((entry) => withRolloutLabels(request, entry)));
@@ -104,9 +108,11 @@ export async function checkAll(request: CheckRequest, namespace: string | undefi
     unlisted.length > 0
       ? [`No right to list ${unlisted.map(qualifiedName).join(', ')}: their pods are checked without their templates.`]
       : [];
+  const unread = settings instanceof Refusal ? [`Annotations were not checked: ${settings.problem.cause}`] : [];
   return {
     items: await auditWorstFirst(request, workloads, [...unheeded.items, ...flux.items]),
-    notes: [...notes, ...unheeded.notes, ...flux.notes],
+    notes: [...notes, ...unheeded.notes, ...flux.notes, ...unread],
+    settings: settings instanceof Refusal ? undefined : ifAny(settings),
   };
 }
 
@@ -124,17 +130,20 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const opened = await openTarget({ cluster, namespace, services, spec: { target, images: [] }, observeOnly: true });
   const observation = await opened.observe(cluster);
   const { unobservable, sources } = observation;
+  const object =
+    opened.resource && (await cluster.read.get(opened.resource, { namespace, name: opened.name ?? target.name }));
+  const settings = opened.resource && object && ifAny(annotationFindings(opened.resource, object));
   if (!unobservable) {
     const ignored = await ignoredImageFields(request, namespace, target);
     const flux = await askFluxAbout(request, opened, { namespace, name: opened.name ?? target.name }, observation);
     const there = { ...request, cluster: observation.cluster };
     const items = await auditWorstFirst(there, flux.workloads, [...ignored.items, ...flux.items]);
     const isNew = (note: string): boolean => !items.some(({ cause }) => cause?.includes(note));
-    return { items, notes: [...ignored.notes, ...flux.notes.filter(isNew)] };
+    return { items, notes: [...ignored.notes, ...flux.notes.filter(isNew)], settings };
   }
   const unseen = { ...named, kind: target.kind, role: 'container', verdict: 'Unconfirmed', ...unobservable } as const;
   const places = sources.length > 0 ? sources : [{ id: '', image: '' }];
-  return { items: places.map(({ id, image }) => ({ ...unseen, container: id, image, pods: [] })), notes: [] };
+  return { items: places.map(({ id, image }) => ({ ...unseen, container: id, image, pods: [] })), notes: [], settings };
 }
 
 /** Each object of one kind that has the labels, as it would be checked by its name. */
@@ -163,5 +172,6 @@ export async function checkGroup(
     reports.flatMap((report) => report.items),
     stableJson,
   );
-  return { items: worstFirst(items), notes: unique(reports.flatMap(({ notes }) => notes)) };
+  const settings = ifAny(reports.flatMap((report) => report.settings ?? []));
+  return { items: worstFirst(items), notes: unique(reports.flatMap(({ notes }) => notes)), settings };
 }

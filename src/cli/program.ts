@@ -10,6 +10,7 @@ import { controllerCommand, crdsCommand } from './commands/controller.ts';
 import { freezeCommands } from './commands/freeze.ts';
 import { healCommand } from './commands/heal.ts';
 import { importCommand } from './commands/import.ts';
+import { initCommand } from './commands/init.ts';
 import { licensesCommand } from './commands/licenses.ts';
 import { promoteCommand } from './commands/promote.ts';
 import { agentCommand, pullCommand } from './commands/pull.ts';
@@ -24,6 +25,7 @@ import { printJson, problemLines } from './views/print.ts';
 
 const commands: CommandDefinition[] = [
   checkCommand,
+  initCommand,
   rolloutCommand,
   waitCommand,
   resolveCommand,

@@ -8,6 +8,7 @@ import { appsFeature } from '../features/apps/feature.ts';
 import { argoCdFeature } from '../features/argocd/feature.ts';
 import { dashboardFeature } from '../features/dashboard/feature.ts';
 import { fluxFeature } from '../features/flux/feature.ts';
+import { followFeature } from '../features/follow/feature.ts';
 import { healFeature } from '../features/heal/feature.ts';
 import { imagePullFeature } from '../features/image-pulls/feature.ts';
 import { jobsFeature } from '../features/jobs/feature.ts';
@@ -22,6 +23,7 @@ import { homeRules } from '../runtime/rights.ts';
 /** A new feature or format is a folder with a descriptor, and a line here. */
 const descriptors = [
   rolloutFeature,
+  followFeature,
   imagePullFeature,
   agentFeature,
   appsFeature,

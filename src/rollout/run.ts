@@ -1,7 +1,7 @@
 import { podPuller } from '../adapters/pullers/pod-puller.ts';
 import { Alarm } from '../base/alarm.ts';
-import { backoff, second } from '../base/duration.ts';
-import { problemOf } from '../base/problem.ts';
+import { backoff, minute, second } from '../base/duration.ts';
+import { orRefusal, problemOf, Refusal } from '../base/problem.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
 import { directCluster } from '../clients/kube/cluster.ts';
 import { hasStatus, isPassingFault } from '../clients/kube/errors.ts';
@@ -82,4 +82,15 @@ export async function runRollout(
     cache.stop();
     await puller.close();
   }
+}
+
+/** For a command that takes many targets through the pipeline: runs until nothing is under way, and throws no refusal. */
+export async function runToOutcome(
+  request: RolloutRequest,
+  options: Pick<RunOptions, 'api' | 'services' | 'signal' | 'gates'>,
+): Promise<RolloutStatus> {
+  const goOn = ({ phase }: RolloutStatus): boolean => phase === 'Progressing';
+  const limited = { ...request, deadline: Date.now() + 10 * minute };
+  const status = await orRefusal(runRollout(limited, { ...options, goOn, onState: () => undefined }));
+  return status instanceof Refusal ? { phase: 'Blocked', ...status.problem } : status;
 }

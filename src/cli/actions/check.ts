@@ -25,13 +25,16 @@ const exitCodes: [Verdict, number][] = [
   ['Progressing', 3],
 ];
 
+/** It is no verdict on a container, so it counts only when it is asked for. */
+const invalidSetting = 'invalid-setting';
+
 function failingVerdicts(failOn: string[] | undefined): [Verdict, number][] {
-  const known = [...exitCodes.map(([verdict]) => verdict.toLowerCase()), 'none', 'never'];
+  const known = [...exitCodes.map(([verdict]) => verdict.toLowerCase()), invalidSetting, 'none', 'never'];
   const given = failOn?.map((name) => name.toLowerCase()) ?? known;
   const unknown = given.find((name) => !known.includes(name));
   if (unknown) {
     const cause = `--fail-on does not take "${unknown}".${didYouMean(unknown, known)}`;
-    throw invalidArgument(cause, 'Use failing, stale, unconfirmed, progressing or none.');
+    throw invalidArgument(cause, 'Use failing, stale, unconfirmed, progressing, invalid-setting or none.');
   }
   return exitCodes.filter(([verdict]) => given.includes(verdict.toLowerCase()));
 }
@@ -60,5 +63,7 @@ export async function check([argument]: [string?], flags: CheckOptions): Promise
   printResult(flags, report, () =>
     checkLines(report, { wide: flags.output === 'wide' || target !== undefined, scope }),
   );
+  const failsOnSettings = flags.failOn?.some((name) => name.toLowerCase() === invalidSetting);
+  if (failsOnSettings && report.settings?.some(({ reason }) => reason === 'InvalidSetting')) return 1;
   return failing.find(([verdict]) => report.items.some((item) => item.verdict === verdict))?.[1] ?? 0;
 }

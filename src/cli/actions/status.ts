@@ -1,26 +1,50 @@
 import { requireObject } from '../../adapters/targets/missing.ts';
-import { ifAvailable } from '../../base/problem.ts';
+import { ifAvailable, Refusal } from '../../base/problem.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
 import { directCluster } from '../../clients/kube/cluster.ts';
 import { rolloutFreezes } from '../../clients/kube/control-kinds.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
 import { formatSelector, parseSelector } from '../../model/api/selector.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import type { ClusterOptions, OutputOptions } from '../define.ts';
-import { openSession } from '../session.ts';
+import { openSession, parseTarget } from '../session.ts';
 import { printResult } from '../views/print.ts';
 import { problemsFirst, rolloutLines, rolloutsLines } from '../views/status.ts';
+
+/** The rollout that moves `KIND/NAME`, whose own name may be a generated one. */
+async function rolloutForTarget(api: KubeApi, namespace: string, argument: string): Promise<ImageRollout> {
+  const target = parseTarget(argument);
+  const { canonicalKind } = await import('../../adapters/targets/kinds.ts');
+  const { items } = await api.list(imageRollouts, { namespace });
+  const rank = (rollout: ImageRollout): number =>
+    Number(rollout.spec.dryRun === true || rollout.status?.reason === 'TargetConflict');
+  const [found] = items
+    .filter(({ spec }) => spec.target.name === target.name && canonicalKind(spec.target) === canonicalKind(target))
+    .sort((a, b) => rank(a) - rank(b));
+  if (found) return found;
+  const cause = `No ImageRollout in namespace ${namespace} names ${argument} as its target.`;
+  const fix = `If it should follow, its Events say why it does not: ${kubectl.describe(namespace, argument)}`;
+  throw new Refusal({ reason: 'RolloutNotFound', cause, fix });
+}
+
+async function rolloutNamed(api: KubeApi, namespace: string, name: string): Promise<ImageRollout> {
+  if (name.includes('/')) return rolloutForTarget(api, namespace, name);
+  // Only a listing tells a missing CRD from a missing object.
+  const { items } = await api.list(imageRollouts, { namespace, fieldSelector: `metadata.name=${name}` });
+  return items[0] ?? requireObject(directCluster(api), imageRollouts, { namespace, name });
+}
 
 export async function status([argument]: [string?], flags: ClusterOptions & OutputOptions): Promise<number> {
   const labelSelector = flags.selector && formatSelector(parseSelector(flags.selector));
   const { api, namespace, scope } = await openSession(flags);
-  // Listed even for one name, as only a listing tells a missing CRD from a missing object.
   const name = argument?.replace(/^(ir|imagerollouts?)(\.landfall\.dev)?\//, '');
-  const query = name ? { namespace, fieldSelector: `metadata.name=${name}` } : { namespace: scope, labelSelector };
-  const { items } = await api.list(imageRollouts, query);
   if (name) {
-    const rollout = items[0] ?? (await requireObject(directCluster(api), imageRollouts, { namespace, name }));
+    const rollout = await rolloutNamed(api, namespace, name);
     printResult(flags, rollout, () => rolloutLines(rollout, Date.now()));
     return 0;
   }
+  const { items } = await api.list(imageRollouts, { namespace: scope, labelSelector });
   // Each status names the freezes over it. These add the ones that lie ahead, or that cover no rollout.
   const freezes =
     flags.output === 'json' ? undefined : await ifAvailable(api.list(rolloutFreezes, { namespace: scope }));

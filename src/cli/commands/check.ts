@@ -16,7 +16,11 @@ export const checkCommand: CommandDefinition = {
     withOutputFlag(withListFlags(withClusterFlags(command)), ['json', 'wide'])
       .argument('[KIND/NAME]', 'one workload; default: all')
       .option('--kind <kind>', 'with -l: only objects of this kind, such as deployment, helmrelease or application')
-      .option('--fail-on <verdicts>', 'only these verdicts give a failing exit code, or none', commaSeparated)
+      .option(
+        '--fail-on <verdicts>',
+        'only these verdicts give a failing exit code; also invalid-setting, or none',
+        commaSeparated,
+      )
       .option(
         '--exclude <patterns>',
         'leave out workloads by NAME, KIND/NAME or NAMESPACE/KIND/NAME; * matches anything',

@@ -19,7 +19,7 @@ const unreadable = ['RegistryUnreachable', 'RegistryDenied', 'RateLimited'];
 
 const isRegistryGap = ({ verdict, reason }: CheckItem): boolean =>
   verdict === 'Unconfirmed' && unreadable.includes(reason ?? '');
-const workloadOf = (item: CheckItem, { scope }: CheckView): string =>
+const workloadOf = (item: Pick<CheckItem, 'namespace' | 'kind' | 'name'>, { scope }: CheckView): string =>
   `${scope ? '' : `${item.namespace}/`}${nameOf(item)}`;
 
 /** One finding: a container, or an injected image wherever it was injected. */
@@ -58,6 +58,17 @@ function registryLines(items: CheckItem[]): string[] {
   return lines.length > 0 ? [...lines, ''] : [];
 }
 
+function settingLines(settings: CheckReport['settings'] = [], view: CheckView): string[] {
+  return [...groupBy(settings, ({ reason }) => reason)].flatMap(([reason, findings]) => [
+    paint(reason === 'SettingIgnored' ? 'yellow' : 'red', reason),
+    ...findings.flatMap((finding) => [
+      `  ${paint('bold', plain(workloadOf(finding, view)))}`,
+      ...[`    ${finding.cause}`, `    fix: ${finding.fix}`].map(plain),
+    ]),
+    '',
+  ]);
+}
+
 function allLines(items: CheckItem[], view: CheckView): string[] {
   const rows = items.map((item) => [
     workloadOf(item, view),
@@ -70,9 +81,13 @@ function allLines(items: CheckItem[], view: CheckView): string[] {
 }
 
 /** Problems first, grouped by cause. What is fine takes one line. */
-export function checkLines({ items, notes }: CheckReport, view: CheckView): string[] {
+export function checkLines({ items, notes, settings }: CheckReport, view: CheckView): string[] {
   if (items.length === 0)
-    return [...notes, `There is nothing to check in ${view.scope ? `namespace ${view.scope}` : 'the cluster'}.`];
+    return [
+      ...settingLines(settings, view),
+      ...notes,
+      `There is nothing to check in ${view.scope ? `namespace ${view.scope}` : 'the cluster'}.`,
+    ];
   const problems = items.filter(
     (item) => item.verdict !== 'Current' && item.verdict !== 'NoPods' && !isRegistryGap(item),
   );
@@ -87,6 +102,7 @@ export function checkLines({ items, notes }: CheckReport, view: CheckView): stri
     ...[...groupBy(problems, ({ verdict, reason }) => `${verdict} ${reason}`).values()].flatMap((group) =>
       groupLines(group, view),
     ),
+    ...settingLines(settings, view),
     ...registryLines(items.filter(isRegistryGap)),
     ...(view.wide ? allLines(items, view) : []),
     ...notes,

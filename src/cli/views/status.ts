@@ -12,6 +12,7 @@ import { requestLines, restrictionLines, restrictionMarks } from './controls.ts'
 import { paint, paintOutcome, plain, section } from './print.ts';
 import { releaseLines } from './release.ts';
 import { podsOf, resultLines } from './rollout.ts';
+import { settingsLines } from './settings.ts';
 import { table } from './table.ts';
 
 const urgency = ['Failed', 'RolledBack', 'Blocked', 'Unconfirmed', 'Waiting', 'Progressing'];
@@ -114,6 +115,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
     ...(status.phase ? resultLines(status, true) : []),
     ...caveats(rollout, true),
     ...restrictionLines([rollout], []),
+    ...settingsLines(rollout),
     ...(status.images ?? []).flatMap(imageLines),
     ...section('Pods', table(pods)),
     ...releaseLines(status, now),

@@ -32,6 +32,17 @@ export async function serves(api: KubeApi, { apiVersion, plural }: Resource): Pr
   return (await kindsIn(api, apiVersion)).some(({ name }) => name === plural);
 }
 
+interface Groups {
+  groups: { name: string; versions: { groupVersion: string }[] }[];
+}
+
+const readGroups = (api: KubeApi): Promise<Groups> => api.json<Groups>({ verb: 'get', method: 'GET', path: '/apis' });
+
+/** Every `group/version`, in one request. */
+export async function servedVersions(api: KubeApi): Promise<string[]> {
+  return (await readGroups(api)).groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion));
+}
+
 /** How to reach a kind. One that was not there before is asked for again, as it may have been installed since. */
 export async function discover(api: KubeApi, apiVersion: string, kind: string): Promise<Resource | undefined> {
   if (!/^([a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/.test(apiVersion)) return undefined;
@@ -43,9 +54,8 @@ export async function discover(api: KubeApi, apiVersion: string, kind: string): 
 
 /** The kinds of one group, or with none named, of every group that is not Kubernetes' own. Read once. */
 export function customKinds(api: KubeApi, group: string): Promise<ServedKind[]> {
-  type Groups = { groups: { name: string; versions: { groupVersion: string }[] }[] };
   return api.recent.get(`group ${group}`, Number.POSITIVE_INFINITY, async () => {
-    const { groups } = await api.json<Groups>({ verb: 'get', method: 'GET', path: '/apis' });
+    const { groups } = await readGroups(api);
     const lists = groups
       .filter(({ name }) => (group ? name === group : name.includes('.') && !/^(\w+\.)+k8s\.io$/.test(name)))
       .flatMap(({ versions }) => versions.map(({ groupVersion }) => ifAvailable(kindsIn(api, groupVersion))));

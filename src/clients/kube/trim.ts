@@ -1,4 +1,5 @@
 import { fingerprint, parseJson, valueAt } from '../../base/json.ts';
+import { isFollowKey } from '../../model/api/follow.ts';
 import type * as k8s from '../../model/api/objects.ts';
 import { resolveNamesAnnotation, resolvesNames } from '../../model/api/resolve-names.ts';
 
@@ -62,8 +63,11 @@ function trimPodSpec(spec: k8s.PodSpec): k8s.PodSpec {
 function trimTemplate({ metadata, spec }: k8s.PodTemplate, owner: k8s.ObjectMeta): k8s.PodTemplate {
   const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
   const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
-  const resolving = [metadata, owner].some(resolvesNames) && { annotations: { [resolveNamesAnnotation]: '*' } };
-  return { metadata: { labels: metadata?.labels, ...resolving }, spec: { ...trimPodSpec(spec), ...placement } };
+  const resolving = [metadata, owner].some(resolvesNames) && { [resolveNamesAnnotation]: '*' };
+  // It has no effect on a template, and is kept so that this can be said.
+  const misplaced = annotationsWhere(metadata?.annotations, isFollowKey);
+  const annotations = (resolving || misplaced) && { annotations: { ...resolving, ...misplaced } };
+  return { metadata: { labels: metadata?.labels, ...annotations }, spec: { ...trimPodSpec(spec), ...placement } };
 }
 
 function trimCondition({ type, status, reason, message, lastTransitionTime }: k8s.Condition): k8s.Condition {

@@ -55,7 +55,8 @@ function unreadable({ repository, running, runningDigest }: ChoiceRequest, doubt
 
 export function nothingToBump(request: ChoiceRequest): Problem {
   const { repository, selection, running, runningDigest } = request;
-  const fix = 'Start from a tag that is a version, or give a range with --semver or select.semver in place of bump.';
+  const fix =
+    'Start from a tag that is a version, or give a range with --semver or select.semver in place of bump. With landfall.dev/follow, say digest to follow the tag itself.';
   const lack = `there is no version to take a ${selection.bump} step from`;
   if (running !== undefined || runningDigest !== undefined) return unreadable(request, lack, fix);
   return {

@@ -1,8 +1,7 @@
 import PQueue from 'p-queue';
 import { canonicalKind } from '../../adapters/targets/kinds.ts';
-import { minute } from '../../base/duration.ts';
 import { pauseName } from '../../base/names.ts';
-import { orRefusal, type Problem, Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal } from '../../base/problem.ts';
 import { type Application, applications } from '../../clients/argocd/application.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { configMaps } from '../../clients/kube/builtin.ts';
@@ -17,7 +16,7 @@ import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { commandFreezeGate } from '../../rollout/gates/command-freezes.ts';
 import type { Gate } from '../../rollout/ports.ts';
-import { runRollout } from '../../rollout/run.ts';
+import { runToOutcome } from '../../rollout/run.ts';
 import { isGenerated } from './generated.ts';
 import { selectorOf } from './refs.ts';
 import { imageUpdaters } from './resource.ts';
@@ -61,7 +60,7 @@ function ownerOf({ metadata }: Application, rollouts: readonly ImageRollout[]): 
   return { reason: 'TargetConflict', cause, fix: 'Leave it to the controller, or delete that rollout.' };
 }
 
-async function runOne(
+function runOne(
   options: PassOptions & { gates: Gate[] },
   namespace: string,
   translation: Translation,
@@ -72,11 +71,8 @@ async function runOne(
     namespace,
     spec: { ...spec, dryRun: spec.dryRun || options.settings.mode === 'dry-run' },
     controls: { findings: formatFindings({ refused, notes }) },
-    deadline: Date.now() + 10 * minute,
   };
-  const goOn = ({ phase }: RolloutStatus): boolean => phase === 'Progressing';
-  const status = await orRefusal(runRollout(request, { ...options, goOn, onState: () => undefined }));
-  return status instanceof Refusal ? { phase: 'Blocked', ...status.problem } : status;
+  return runToOutcome(request, options);
 }
 
 export async function runOnePass(options: PassOptions): Promise<PassResult> {

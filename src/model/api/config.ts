@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { flag, text } from './fields.ts';
 import { adminNotifySchema } from './notify.ts';
 import { registrySections } from './registry-config.ts';
+import { rolloutTemplateSchema } from './rollout-policy.ts';
 import { targetKindsSchema } from './target-preset.ts';
 import { trustedRootsSchema } from './trusted-roots.ts';
 
@@ -62,6 +63,9 @@ const checkHostsSchema = z.object({
 /** The administrator's configuration file. Nothing that a tenant writes can reach these settings. */
 export const configSchema = z.object({
   ...registrySections,
+  defaults: rolloutTemplateSchema
+    .describe('Settings of the rollouts that --enable follow generates, where no RolloutPolicy gives others.')
+    .optional(),
   notify: adminNotifySchema.optional(),
   targetKinds: targetKindsSchema,
   argocd: argoCdConfigSchema.optional(),

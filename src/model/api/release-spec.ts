@@ -67,7 +67,7 @@ export const checksSchema = z
   .describe('Run side by side once the pods are verified. Each has one of job, http and prometheus.')
   .meta(byName);
 
-const upstreamSchema = z.object({
+export const upstreamSchema = z.object({
   name: text('The ImageRollout of the stage before.').min(1).max(253),
   namespace: text("Its namespace. Default: this rollout's.").min(1).max(63).optional(),
   verifiedFor: duration('How long it must have run the images without a break. Default 0.'),

@@ -54,9 +54,28 @@ function ignores(rule: IgnoredDifference, { resource, object }: LiveWrite, field
 }
 
 /** The tracking ID names its own object, so that a copy of the annotation claims nothing. */
-function trackedBy({ resource, object: { metadata } }: LiveWrite): string | undefined {
-  const [application, kind, key] = metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':') ?? [];
-  return kind?.endsWith(`/${resource.kind}`) && key?.endsWith(`/${metadata.name}`) ? application : undefined;
+function trackedBy(kind: string, { metadata }: KubeObject): string | undefined {
+  const [application, groupKind, key] = metadata.annotations?.['argocd.argoproj.io/tracking-id']?.split(':') ?? [];
+  return groupKind?.endsWith(`/${kind}`) && key?.endsWith(`/${metadata.name}`) ? application : undefined;
+}
+
+/** The Application that an object's marks name. Charts set the instance label too, so only the annotation is certain. */
+export function markedApplication(kind: string, object: KubeObject): { name: string; isCertain: boolean } | undefined {
+  const { labels } = object.metadata;
+  const annotated = trackedBy(kind, object);
+  const name = annotated ?? labels?.['argocd.argoproj.io/instance'] ?? labels?.['app.kubernetes.io/instance'];
+  return name ? { name, isCertain: annotated !== undefined } : undefined;
+}
+
+export function isListedBy(
+  { status }: Pick<ManagingApplication, 'status'>,
+  kind: string,
+  { metadata }: KubeObject,
+): boolean {
+  const { name, namespace } = metadata;
+  return (
+    status?.resources?.some((item) => item.kind === kind && item.name === name && item.namespace === namespace) ?? false
+  );
 }
 
 async function findApplication(write: LiveWrite, tracked: string): Promise<ManagingApplication | undefined> {
@@ -94,16 +113,11 @@ function fixFor({ resource, object, fields }: LiveWrite, tracked: string, applic
 
 export async function argoCdClaim(write: LiveWrite): Promise<FieldClaim | undefined> {
   const { resource, object, fields } = write;
-  const { labels, name, namespace } = object.metadata;
-  const annotated = trackedBy(write);
-  const tracked = annotated ?? labels?.['argocd.argoproj.io/instance'] ?? labels?.['app.kubernetes.io/instance'];
-  if (!tracked) return undefined;
+  const marked = markedApplication(resource.kind, object);
+  if (!marked) return undefined;
+  const tracked = marked.name;
   const application = await findApplication(write, tracked);
-  // Charts set the instance label too, so it counts only where the Application lists the object.
-  const isListed = application?.status?.resources?.some(
-    (item) => item.kind === resource.kind && item.name === name && item.namespace === namespace,
-  );
-  if (!annotated && !isListed) return undefined;
+  if (!marked.isCertain && !(application && isListedBy(application, resource.kind, object))) return undefined;
   const fix = fixFor(write, tracked, application);
   const claim = (refuses: boolean, detail: string): FieldClaim => {
     const cause = `Argo CD Application ${tracked} manages ${titleOf(write)}${detail}.`;

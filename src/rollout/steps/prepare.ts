@@ -54,9 +54,11 @@ async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
     return false;
   if (has.digest) return has.digest === move.version.digest;
   const { containers } = await findRunningImages(pass, [{ ...changeOf(move), to: move.from }]);
-  // With no pod to look at, nothing shows what the tag stands for there, and a later push would never be written.
   const seen = containers.flatMap(({ sightings }) => sightings);
-  return seen.length > 0 && seen.every(({ match }) => match !== 'different');
+  if (seen.length > 0) return seen.every(({ match }) => match !== 'different');
+  // With no pod to look at, only the digest that a resource has on record shows a later push.
+  const { digest = move.version.digest } = pass.imageStatus(move.spec.name).written ?? {};
+  return pass.request.owner !== undefined && digest === move.version.digest;
 }
 
 function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): Hold {

@@ -2,6 +2,7 @@ import { ifAvailable, Refusal } from '../../base/problem.ts';
 import { nodes } from '../../clients/kube/builtin.ts';
 import { entryNamed } from '../../model/api/entries.ts';
 import type { Pod } from '../../model/api/objects.ts';
+import type { ImageSpec } from '../../model/api/rollout-spec.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { asJudged } from '../../model/diagnose/job.ts';
@@ -11,12 +12,17 @@ import type { Sighting } from '../../model/diagnose/verdict.ts';
 import { hasImageOf, isOutdated, type Workload } from '../../model/diagnose/workload.ts';
 import { parseReference } from '../../model/image/reference.ts';
 import { surroundingsOf, whatRuns, withPastFailure } from '../../observe/evidence.ts';
+import { tryAgain } from '../controls/command.ts';
 import type { Pass, RolloutRequest } from '../ports.ts';
 import { isOnItsRegistry, slotsFedBy } from '../sources.ts';
 
 /** Under the controller, a command would count as another writer. */
-function howToPin({ namespace, spec, owner }: RolloutRequest): string {
-  const how = owner ? `set pin: true in ${owner.kind} ${owner.name}.` : landfall.rollout(namespace, spec.target);
+function howToPin(request: RolloutRequest, entry: ImageSpec | undefined): string {
+  const { namespace, spec, owner } = request;
+  // A tag that was adopted is pinned by the next attempt, as the pods now differ.
+  const isAdopted = entry?.adopt && entry.pin !== false;
+  const inResource = isAdopted ? tryAgain(request) : `set pin: true in ${owner?.kind} ${owner?.name}.`;
+  const how = owner ? inResource : landfall.rollout(namespace, spec.target);
   return `Pin the digest, so that the pods are replaced: ${how}`;
 }
 
@@ -64,7 +70,7 @@ export async function findRunningImages(
         sightings.push({ pod, around, ...running });
       }
       for (const pod of workload.terminating) await aroundOf(pod);
-      result.containers.push({ change, workload, slot, sightings, digest, remedy: howToPin(request) });
+      result.containers.push({ change, workload, slot, sightings, digest, remedy: howToPin(request, entry) });
     }
   }
   return result;

@@ -1,0 +1,75 @@
+import { sameJson } from '../../base/json.ts';
+import type { Problem } from '../../base/problem.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import type { Store } from '../../clients/kube/store.ts';
+import type { FollowContext } from '../../follow/context.ts';
+import { kindNamed, subjectOf } from '../../follow/kinds.ts';
+import { objectsBehind } from '../../follow/overlap.ts';
+import { planFollowing } from '../../follow/plan.ts';
+import { formatFindings } from '../../model/api/findings.ts';
+import { followGenerator } from '../../model/api/follow.ts';
+import { isGeneratedBy } from '../../model/api/generated.ts';
+import { controllerOf, keyOf, type OwnerReference } from '../../model/api/objects.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
+import { annotatedSetting, readAnnotations, titleOf } from '../../model/follow/annotations.ts';
+import { sameName, shortDigests } from '../../model/image/reference.ts';
+import type { Move } from '../../ports/target.ts';
+import { waiting } from '../../rollout/gates/hold.ts';
+import type { Gate, Pass } from '../../rollout/ports.ts';
+import { slotsFedBy } from '../../rollout/sources.ts';
+
+/** A rollout is generated a moment after its object changes, or not at all while that fails. */
+async function outOfDate(
+  context: FollowContext,
+  { request }: Pass,
+  owner: OwnerReference,
+): Promise<Problem | undefined> {
+  const { namespace, spec, controls } = request;
+  const resource = kindNamed(context.kinds, owner);
+  const object = resource && (await context.cluster.read.get(resource, { namespace, name: owner.name }));
+  const wanted = resource && object && (await planFollowing(context, subjectOf(resource, object))).rollout;
+  if (wanted?.findings && sameJson(wanted.spec, spec) && formatFindings(wanted.findings) === controls?.findings)
+    return undefined;
+  const cause = `The settings of ${owner.kind} ${owner.name} have changed, and this rollout does not have them yet.`;
+  const fix = `Wait. If it lasts, the Events say why: ${kubectl.describe(namespace, owner.kind.toLowerCase(), owner.name)}`;
+  return { reason: 'SettingsChanged', cause, fix };
+}
+
+/** A value in a chart or an overlay may set more than the images that follow. */
+async function unwanted(context: FollowContext, { observation }: Pass, move: Move): Promise<Problem | undefined> {
+  const would = `The write would move ${move.source.id} from ${shortDigests(move.from)} to ${shortDigests(move.to)}`;
+  if (!sameName(move.from, move.to)) {
+    const fix = 'Give the containers different names, or write an ImageRollout that names the places.';
+    return { reason: 'AlsoChanges', cause: `${would}, and following never changes a repository.`, fix };
+  }
+  for (const { workload, slot } of slotsFedBy(move.source, observation)) {
+    const behind = await objectsBehind(context, observation.cluster, workload);
+    const settings = behind.map((subject) => ({
+      subject,
+      setting: annotatedSetting(readAnnotations(subject), slot.name),
+    }));
+    const innermost = settings.find(({ setting }) => setting);
+    if (innermost?.setting?.value !== 'never') continue;
+    const cause = `${would}, as they share a value, and ${titleOf(innermost.subject)} says never.`;
+    return { reason: 'AlsoChanges', cause, fix: 'Give each image a value of its own, or let both follow.' };
+  }
+  return undefined;
+}
+
+/** Holds a write of a generated rollout that its object, as it is now, does not ask for. */
+export function followGate(rollouts: Store<ImageRollout>, contextFor: (cluster: Cluster) => FollowContext): Gate {
+  return {
+    coversNeighbours: true,
+    async check(pass, moves) {
+      const { namespace, owner: self } = pass.request;
+      const rollout = self?.kind === 'ImageRollout' ? rollouts.get(keyOf({ namespace, name: self.name })) : undefined;
+      const owner = rollout && isGeneratedBy(followGenerator, rollout) ? controllerOf(rollout) : undefined;
+      if (!owner) return undefined;
+      const context = contextFor(pass.ports.cluster);
+      let problem = await outOfDate(context, pass, owner);
+      for (const move of moves) problem ??= await unwanted(context, pass, move);
+      return problem && waiting(problem);
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { presetsOf } from '../adapters/targets/kinds.ts';
+import { resourceOf } from '../adapters/targets/served.ts';
+import { applications } from '../clients/argocd/application.ts';
+import { fluxKustomizations, helmReleases } from '../clients/flux/kinds.ts';
+import type { KubeApi } from '../clients/kube/api.ts';
+import { servedVersions, serves } from '../clients/kube/discovery.ts';
+import { groupOf, qualifiedName, type Resource } from '../clients/kube/resource.ts';
+import type { Services } from '../clients/services.ts';
+import type { KubeObject, WorkloadObject } from '../model/api/objects.ts';
+import type { Followable } from '../model/follow/annotations.ts';
+import { templateOf, workloadKinds } from '../observe/workloads.ts';
+
+/** The kinds that can follow their images. */
+
+export const builtInKinds: Resource[] = workloadKinds.map(({ resource }) => resource);
+
+const deployerKinds: Resource[] = [applications, helmReleases, fluxKustomizations];
+
+export const isDeployer = (resource: Resource): boolean => deployerKinds.includes(resource);
+
+/** Those that the cluster serves, each in one version. A cluster that has none but the built-in ones is asked once. */
+export async function followableKinds(api: KubeApi, { config }: Pick<Services, 'config'>): Promise<Resource[]> {
+  const presets = presetsOf({ config, actor: 'controller' });
+  const ofPresets = presets.flatMap((preset) => preset.versions.map((version) => resourceOf({ ...preset, version })));
+  const versions = await servedVersions(api);
+  const found: Resource[] = [];
+  for (const resource of [...deployerKinds, ...ofPresets].filter(({ apiVersion }) => versions.includes(apiVersion))) {
+    const isKnown = found.some((other) => qualifiedName(other) === qualifiedName(resource));
+    if (!isKnown && (await serves(api, resource))) found.push(resource);
+  }
+  return [...builtInKinds, ...found];
+}
+
+export function kindNamed(
+  kinds: readonly Resource[],
+  named: { apiVersion?: string; kind: string },
+): Resource | undefined {
+  const { apiVersion, kind } = named;
+  return kinds.find(
+    (resource) => resource.kind === kind && (!apiVersion || groupOf(resource) === groupOf({ apiVersion })),
+  );
+}
+
+export interface Subject extends Followable {
+  resource: Resource;
+}
+
+export function subjectOf(resource: Resource, object: KubeObject): Subject {
+  const template = builtInKinds.includes(resource) ? templateOf(object as WorkloadObject) : undefined;
+  const resourceName = template ? resource.kind.toLowerCase() : qualifiedName(resource);
+  return { resource, object, kind: resource.kind, resourceName, templateAnnotations: template?.metadata?.annotations };
+}

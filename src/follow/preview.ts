@@ -1,0 +1,163 @@
+import PQueue from 'p-queue';
+import { unique } from '../base/collections.ts';
+import { orRefusal, type Problem, Refusal, refusedWith } from '../base/problem.ts';
+import { listed } from '../base/text.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import { serves } from '../clients/kube/discovery.ts';
+import { unlessStatus } from '../clients/kube/errors.ts';
+import { imageRollouts, rolloutPolicies } from '../clients/kube/landfall-kinds.ts';
+import { qualifiedName, type Resource } from '../clients/kube/resource.ts';
+import type { Services } from '../clients/services.ts';
+import { apiVersion } from '../model/api/fields.ts';
+import { formatFindings } from '../model/api/findings.ts';
+import type { WantedRollout } from '../model/api/generated.ts';
+import { type KubeObject, keyOf, type LabelSelector } from '../model/api/objects.ts';
+import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
+import type { RolloutStatus } from '../model/api/rollout-status.ts';
+import { selects } from '../model/api/selector.ts';
+import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
+import { proposedNames, proposePolicies } from '../model/follow/proposal.ts';
+import { sameName } from '../model/image/reference.ts';
+import { runToOutcome } from '../rollout/run.ts';
+import type { FollowContext } from './context.ts';
+import { deployersOf } from './deployers.ts';
+import { usesOf } from './images.ts';
+import { followableKinds, isDeployer, type Subject, subjectOf } from './kinds.ts';
+import { mayOverrule } from './overlap.ts';
+import { planFollowing } from './plan.ts';
+
+/** `landfall init`: proposes policies for a namespace, and takes what they would generate through a dry run. */
+
+export interface PreviewRequest {
+  cluster: Cluster;
+  services: Services;
+  namespace: string;
+  selector?: LabelSelector;
+  follow: string;
+  /** Patterns, as in a policy. */
+  images?: string[];
+  signal: AbortSignal;
+}
+
+export interface PreviewedObject {
+  kind: string;
+  name: string;
+  rollout?: WantedRollout;
+  status: RolloutStatus;
+  problems: Problem[];
+  /** The tool that it is written through. */
+  tool?: 'Flux' | 'Argo CD';
+}
+
+export interface Preview {
+  policies: RolloutPolicy[];
+  objects: PreviewedObject[];
+  /** What could not be seen. */
+  notes: string[];
+}
+
+/** Each holds watches of its own. */
+const atOnce = 10;
+
+async function listAll(
+  { read }: Cluster,
+  kinds: readonly Resource[],
+  namespace: string,
+): Promise<{ subjects: Subject[]; notes: string[] }> {
+  const listings = await Promise.all(
+    kinds.map(async (resource) => ({ resource, objects: await orRefusal(read.list(resource, namespace)) })),
+  );
+  const subjects = listings.flatMap(({ resource, objects }) => {
+    if (objects instanceof Refusal && !refusedWith(objects, 'Forbidden')) throw objects;
+    return objects instanceof Refusal ? [] : objects.map((object) => subjectOf(resource, object));
+  });
+  const unlisted = listings
+    .filter(({ objects }) => objects instanceof Refusal)
+    .map(({ resource }) => qualifiedName(resource));
+  return {
+    subjects,
+    notes:
+      unlisted.length > 0 ? [`No right to list ${listed(unlisted, 5)}: a policy may select more than is shown.`] : [],
+  };
+}
+
+/** What deploys an object may have its policy or its rollout in another namespace. */
+async function readSettings<T extends KubeObject>(
+  { api }: Cluster,
+  resource: Resource<T>,
+  namespace: string,
+): Promise<T[]> {
+  if (!(await serves(api, resource))) return [];
+  return ((await unlessStatus(api.list(resource), 403)) ?? (await api.list(resource, { namespace }))).items;
+}
+
+/** Only for the images that no policy of another name speaks for. */
+async function propose(
+  context: FollowContext,
+  request: PreviewRequest,
+  subjects: readonly Subject[],
+): Promise<RolloutPolicy[]> {
+  const { namespace, selector, follow } = request;
+  const asked = { metadata: { name: '' }, spec: { images: request.images } };
+  const [images, otherImages]: [string[], string[]] = [[], []];
+  for (const subject of subjects.filter(({ kind }) => kind !== 'Kustomization')) {
+    const uses = await orRefusal(usesOf(context, subject));
+    const present = policiesSelecting(context.policiesIn(namespace), subject.object);
+    for (const { image } of uses instanceof Refusal ? [] : uses)
+      (coversImage(asked, image) && !policySetting(present, image) ? images : otherImages).push(image);
+  }
+  const isFree = (image: string): boolean => !otherImages.some((other) => sameName(other, image));
+  return proposePolicies({ namespace, selector, follow, images: unique(images).filter(isFree), otherImages });
+}
+
+async function toolOf(context: FollowContext, subject: Subject): Promise<PreviewedObject['tool']> {
+  if (isDeployer(subject.resource)) return subject.kind === 'Application' ? 'Argo CD' : 'Flux';
+  return (await deployersOf(context, subject)).marked?.tool;
+}
+
+async function previewObject(
+  context: FollowContext,
+  { signal, namespace }: PreviewRequest,
+  subject: Subject,
+): Promise<PreviewedObject> {
+  const named = { kind: subject.kind, name: subject.object.metadata.name };
+  const plan = await orRefusal(planFollowing(context, subject));
+  if (plan instanceof Refusal)
+    return { ...named, status: {}, problems: refusedWith(plan, 'ImageNotInTarget') ? [] : [plan.problem] };
+  const { rollout, problems } = plan;
+  if (!rollout) return { ...named, status: {}, problems };
+  const request = {
+    namespace,
+    spec: { ...rollout.spec, dryRun: true },
+    controls: { findings: rollout.findings && formatFindings(rollout.findings) },
+    owner: { apiVersion, kind: imageRollouts.kind, name: rollout.name, uid: '' },
+  };
+  const status = await runToOutcome(request, { api: context.cluster.api, services: context.services, signal });
+  return { ...named, rollout, status, problems, tool: await toolOf(context, subject) };
+}
+
+export async function previewFollowing(request: PreviewRequest): Promise<Preview> {
+  const { cluster, services, namespace, selector } = request;
+  const kinds = await followableKinds(cluster.api, services);
+  const [{ subjects: all, notes }, stored, rollouts] = await Promise.all([
+    listAll(cluster, kinds, namespace),
+    readSettings(cluster, rolloutPolicies, namespace),
+    readSettings(cluster, imageRollouts, namespace),
+  ]);
+  const subjects = all.filter(({ object }) => selects(selector, object.metadata.labels));
+  const isReplaced = ({ metadata }: RolloutPolicy): boolean =>
+    metadata.namespace === namespace && proposedNames.some((name) => name === metadata.name);
+  const contextWith = (policies: readonly RolloutPolicy[]): FollowContext => ({
+    ...{ cluster, services, kinds },
+    policiesIn: (wanted) => policies.filter(({ metadata }) => metadata.namespace === wanted),
+    otherRolloutsIn: (wanted) =>
+      rollouts.filter((rollout) => rollout.metadata.namespace === wanted && mayOverrule(rollout)),
+  });
+  const policies = await propose(contextWith(stored.filter((policy) => !isReplaced(policy))), request, subjects);
+  const kept = stored.filter(({ metadata }) => !policies.some((policy) => keyOf(policy.metadata) === keyOf(metadata)));
+  const context = contextWith([...kept, ...policies]);
+  const objects = await new PQueue({ concurrency: atOnce }).addAll(
+    subjects.map((subject) => () => previewObject(context, request, subject)),
+  );
+  return { policies, notes, objects: objects.filter(({ rollout, problems }) => rollout || problems.length > 0) };
+}
