@@ -58,7 +58,11 @@ function realPath(given: string, mayBeNew = false): string {
   throw invalidArgument(`There is no file or folder ${given}.`, 'Correct the path.');
 }
 
-const holds = (folder: string, path: string): boolean => relative(folder, path).split(sep)[0] !== '..';
+function holds(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  // To another drive of Windows there is no relative way.
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
+}
 
 function nearest(folder: string, test: (folder: string) => boolean): string | undefined {
   if (test(folder)) return folder;

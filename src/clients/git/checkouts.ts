@@ -1,5 +1,5 @@
 import { mkdir, readlink, realpath, rm } from 'node:fs/promises';
-import { isAbsolute, join, posix } from 'node:path';
+import { isAbsolute, join, posix, sep } from 'node:path';
 import { isWithin } from '../../base/path.ts';
 import { invalidArgument } from '../../base/problem.ts';
 import { takeTurn } from '../../base/tenant.ts';
@@ -35,12 +35,12 @@ type Lead = 'inside' | 'outside' | 'nowhere';
 async function leadOf(root: string, link: string, submodules: readonly string[]): Promise<Lead> {
   const target = await readlink(join(root, link)).catch(() => undefined);
   if (target === undefined) return 'inside';
-  const named = posix.join(posix.dirname(link), target);
+  const named = posix.join(posix.dirname(link), target.replaceAll(sep, '/'));
   if (isAbsolute(target) || /^\.\.(\/|$)/.test(named)) return 'outside';
   const real = await realpath(join(root, link)).catch(() => undefined);
   // A submodule's folder is empty here, and its files come when they are read.
   if (real === undefined) return submodules.some((submodule) => isWithin(named, submodule)) ? 'inside' : 'nowhere';
-  return `${real}/`.startsWith(`${root}/`) ? 'inside' : 'outside';
+  return `${real}${sep}`.startsWith(`${root}${sep}`) ? 'inside' : 'outside';
 }
 
 /** The folders in which one clone's commits are laid out. All who read a commit share one. */

@@ -13,7 +13,8 @@ export function discard(path: string): Promise<void> {
 }
 
 function makeRoot(): string {
-  const parent = realpathSync(tmpdir());
+  // Only the native one spells out a short name of Windows, such as RUNNER~1.
+  const parent = realpathSync.native(tmpdir());
   for (const name of readdirSync(parent)) {
     const pid = /^landfall-git-([0-9]+)-/.exec(name)?.[1];
     if (pid && hasEnded(Number(pid))) void discard(join(parent, name));

@@ -76,8 +76,9 @@ export function parseGitUrl(given: string): GitUrl {
   if (text.startsWith('file://')) return { transport: 'file', text, shown: text, project: '' };
   if (/^[A-Za-z][\w+.-]*(::|:\/\/)/.test(text))
     return { transport: 'other', text, shown: withoutLogins(text), project: '' };
-  // As in git, a colon before any slash makes it SSH.
-  if (!/^[^/]*:/.test(text)) return { transport: 'file', text: resolve(text), shown: text, project: '' };
+  // As in git, a colon before any slash makes it SSH, unless it is a drive's.
+  const hasDrive = process.platform === 'win32' && /^[A-Za-z]:/.test(text);
+  if (hasDrive || !/^[^/]*:/.test(text)) return { transport: 'file', text: resolve(text), shown: text, project: '' };
   const [, , host, path] = scpLike.exec(text) ?? [];
   if (!host || !path || path.includes('['))
     throw malformed(text.replace(/:[^@]*@/, '@'), 'its host or path is malformed');

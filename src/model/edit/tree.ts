@@ -1,4 +1,4 @@
-import { isAbsolute, posix, relative } from 'node:path';
+import { isAbsolute, posix, relative, sep } from 'node:path';
 import { spend } from '../../base/budget.ts';
 import { getOrCreate, unique } from '../../base/collections.ts';
 import { Refusal } from '../../base/problem.ts';
@@ -140,7 +140,7 @@ export class Tree {
       }
       if (++links > mostLinks) throw leavesRoot(path);
       if (isAbsolute(target)) done.length = 0;
-      todo.unshift(...(isAbsolute(target) ? relative(this.#layout.disk.root, target) : target).split('/'));
+      todo.unshift(...(isAbsolute(target) ? relative(this.#layout.disk.root, target) : target).split(sep));
     }
     return done.join('/');
   }
