@@ -11,12 +11,14 @@ import type { Move, Observation } from '../ports/target.ts';
 export const runningTags = (moves: readonly Move[]): string[] =>
   unique(moves.flatMap(({ from }) => splitReference(from).tag ?? []));
 
+const howToUnpin = 'pin: false, or --no-pin';
+
 /** One for each image and place. */
 export function wantedImages(moves: readonly Move[]): WantedImage[] {
   const groups = groupBy(moves, ({ spec, to }) => JSON.stringify([to, spec.replaces, spec.at]));
   return [...groups.values()].map((own) => {
     const [{ to, spec }] = own;
-    return { image: to, replaces: spec.replaces, at: spec.at, running: runningTags(own) };
+    return { image: to, replaces: spec.replaces, at: spec.at, running: runningTags(own), howToUnpin };
   });
 }
 

@@ -7,6 +7,7 @@ export const reasons = [
   'ClusterUnreachable',
   'Forbidden',
   'NotInstalled',
+  'ProgramMissing',
   'TempFolderUnusable',
   'Interrupted',
   'InternalError',

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { second } from '../base/duration.ts';
 import { cacheBytes } from '../base/memory.ts';
 import { UnderWay } from '../base/under-way.ts';
+import { noteIfMissing } from './missing-programs.ts';
 import { Rejected } from './run.ts';
 
 const outputs = new LRUCache<string, Promise<string>>({ maxSize: cacheBytes(24) });
@@ -20,5 +21,11 @@ export function remembered(key: string, render: () => Promise<string>): Promise<
     );
     return output;
   };
-  return outputs.get(key) ?? renders.join(key, begin);
+  const known = outputs.get(key);
+  if (known) return known;
+  // Here, and not where the program is looked for, since several plans may share that run.
+  return renders.join(key, begin).catch((error: unknown) => {
+    noteIfMissing(error);
+    throw error;
+  });
 }

@@ -15,6 +15,7 @@ import { BodyTooLarge, codeOf, HttpClient, readBody } from '../clients/http/clie
 import { type ServerTls, tlsSettings } from '../clients/http/tls.ts';
 import type { Services } from '../clients/services.ts';
 import type { ChartLogin, RenderContext } from './contract.ts';
+import { noteIfMissing } from './missing-programs.ts';
 import { unavailable } from './run.ts';
 
 function downloads({ guard }: Services) {
@@ -55,6 +56,7 @@ export const trustOf = ({ ca, insecure, proxy, noProxy }: ChartLogin): ChartLogi
 
 /** What a registry's or a Git server's refusal means for a render that needs the chart or base there. */
 export function notFetched(what: 'chart' | 'base', url: string, refusal: Refusal): Refusal {
+  noteIfMissing(refusal);
   const { cause, fix } = refusal.problem;
   if (refusal.cause instanceof AddressRefused)
     return sourceRefused(url, 'it leads to a loopback or link-local address');

@@ -18,6 +18,7 @@ import { onlyGathers, resourcesOf } from './environments/references.ts';
 import { documentsIn } from './environments/repository-index.ts';
 import { scopeOf } from './environments/scope.ts';
 import { buildKustomization } from './kustomize.ts';
+import { namingMissingPrograms } from './missing-programs.ts';
 import { unproved } from './proof.ts';
 
 function requirePresent(tree: Tree, path: string): void {
@@ -102,8 +103,7 @@ const bareValueUnproved = unproved({
   fix: 'Give the whole image, to have the edit proved.',
 });
 
-/** The edits that make a folder or file yield the images, proved by rendering where there is something to render. */
-export async function planFiles(tree: Tree, given: FilesRequest, context: RenderContext = {}): Promise<FilesPlan> {
+async function planPath(tree: Tree, given: FilesRequest, context: RenderContext): Promise<FilesPlan> {
   const places = placesOf(tree, given);
   const { path, folder, file, chart } = places;
   const isKustomized = places.isKustomized && !isOverrideFile(file ?? '');
@@ -131,4 +131,9 @@ export async function planFiles(tree: Tree, given: FilesRequest, context: Render
   const plan = { ...planned, warnings: [...notes, ...planned.warnings] };
   const valuesFiles = release.valuesFiles.filter((one) => one !== posix.join(release.folder, 'values.yaml'));
   return checkChartPlan(request, { path: release.folder, valuesFiles }, plan);
+}
+
+/** The edits that make a folder or file yield the images, proved by rendering where there is something to render. */
+export function planFiles(tree: Tree, given: FilesRequest, context: RenderContext = {}): Promise<FilesPlan> {
+  return namingMissingPrograms(() => planPath(tree, given, context));
 }

@@ -123,18 +123,23 @@ export function notRendered({ images, releases = [] }: Rendered, wanted: WantedI
   return new Refusal({ reason: 'ImageNotInTarget', cause, fix });
 }
 
-export function conflict(images: readonly { image: string }[], where: string): Refusal {
+type AskedImage = Pick<WantedImage, 'image' | 'howToUnpin'>;
+
+const unpinning = (images: readonly AskedImage[]): string =>
+  images[0]?.howToUnpin ?? 'name the image without its digest';
+
+export function conflict(images: readonly AskedImage[], where: string): Refusal {
   const cause = `${listed(unique(images.map(({ image }) => shortDigests(image))))} are targeted at one value, ${where}.`;
-  const fix = 'Give each image a value of its own, or ask for the same tag with pin: false.';
+  const fix = `Give each image a value of its own, or ask for the same tag and write it alone: ${unpinning(images)}.`;
   return new Refusal({ reason: 'TargetConflict', cause, fix });
 }
 
-export const pinFix =
-  'Give the chart a value for the digest, or write the tag alone: pin: false or --no-pin for a rollout, and an image without its digest for set-image.';
+export const pinFix = (images: readonly AskedImage[]): string =>
+  `Give the chart a value for the digest, or write the tag alone: ${unpinning(images)}.`;
 
 export function invalid(what: string, images: readonly WantedImage[]): Refusal {
   const isPinned = images.some(({ image }) => image.includes('@'));
-  const fix = isPinned ? pinFix : 'Change the template so that it takes this tag, or use another tag.';
+  const fix = isPinned ? pinFix(images) : 'Change the template so that it takes this tag, or use another tag.';
   return new Refusal({ reason: 'RenderInvalid', cause: `With the new image, ${what.replace(/\.$/, '')}.`, fix });
 }
 

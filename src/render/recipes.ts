@@ -152,7 +152,7 @@ export function framedTag(
   const form = `The tag is made as ${prefix}<${nameOf(path)}>${suffix}`;
   if (fits(feed)) {
     const cause = `${form}, so a digest has no place after it.`;
-    return digest && suffix ? new Refusal({ reason: 'RenderInvalid', cause, fix: pinFix }) : undefined;
+    return digest && suffix ? new Refusal({ reason: 'RenderInvalid', cause, fix: pinFix([wanted]) }) : undefined;
   }
   const fitting = `${tag.startsWith(prefix) ? '' : prefix}${tag}${tag.endsWith(suffix) ? '' : suffix}`;
   const fix = `Ask for ${name}:${fitting}${digest && suffix ? ', with no digest' : ''}.`;

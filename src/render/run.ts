@@ -1,6 +1,6 @@
 import { type ExecFileException, execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import {
   type Allowance,
   limitedTo,
@@ -12,6 +12,7 @@ import {
 import { second } from '../base/duration.ts';
 import { inMebibytes, mebibyte } from '../base/memory.ts';
 import { messageOf, Refusal } from '../base/problem.ts';
+import { ProgramMissing, pathOf } from '../base/programs.ts';
 import { takeTurn } from '../base/tenant.ts';
 import { sentence } from '../base/text.ts';
 import { discard, scratchFolder, tempFolderEmptied, tempFolderFull } from '../clients/git/scratch.ts';
@@ -41,21 +42,9 @@ export class Rejected extends Refusal {
   }
 }
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-const isWindows = process.platform === 'win32';
-
 function find(program: Program): string {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  const path = folders.map((folder) => join(folder, isWindows ? `${program}.exe` : program)).find(isProgram);
-  if (!path) throw unavailable(`${program} is not on PATH`, `Install ${program}.`);
+  const path = pathOf(program);
+  if (!path) throw new ProgramMissing(program, 'RenderUnavailable');
   return path;
 }
 

@@ -10,6 +10,7 @@ import type { Services } from '../clients/services.ts';
 import { type Submodule, SubmoduleNeeded, type Tree } from '../model/edit/tree.ts';
 import type { RenderContext } from './contract.ts';
 import { shownUrl, sourceRefused } from './fetch.ts';
+import { noteIfMissing } from './missing-programs.ts';
 import { unavailable } from './run.ts';
 
 /** How the submodules of one repository are reached. */
@@ -38,6 +39,7 @@ async function remoteOf(url: string, { services, superproject, remoteFor }: Subm
 }
 
 function notFetched(submodule: Submodule, refusal: Refusal): Refusal {
+  noteIfMissing(refusal);
   const { reason, cause, fix } = refusal.problem;
   const title = `The ${submoduleTitle(submodule)}`;
   if (reason === 'SourceRefused' || refusal.cause instanceof AddressRefused)

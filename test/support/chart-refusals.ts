@@ -9,7 +9,7 @@ export const refusals = [
     files: tagAsLabel,
     reason: 'RenderInvalid',
     cause: /labels\.version of Deployment api .* not a valid label/,
-    fix: /pin: false/,
+    fix: /alone: name the image without its digest\.$/,
   },
   {
     when: 'a version check cannot read a digest',

@@ -1,5 +1,6 @@
 import { minute } from '../../base/duration.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
+import { missingIn } from '../../base/programs.ts';
 import { oneLine, sentence } from '../../base/text.ts';
 import * as tools from '../../model/commands/tools.ts';
 import { rateLimited } from './rate-limit.ts';
@@ -72,6 +73,8 @@ export const isRedirected = (stderr: string): boolean => /returned error: 30[127
 /** For a talk with the server that broke off. `retryAt` is set where it may work later, or may have taken effect. */
 export function failureOf(stderr: string, context: GitErrorContext): Refusal {
   const { url, credentialsFrom, isPerson } = context;
+  const missing = missingIn(stderr);
+  if (missing) return missing;
   if (/Host key verification failed/.test(stderr)) return new Refusal(hostKeyProblem(context, stderr));
   if (/the receiving end does not support push options/.test(stderr)) return new Refusal(noPushOptions(url));
   if (/returned error: 429|HTTP 429|^remote: .*\brate limit/im.test(stderr))

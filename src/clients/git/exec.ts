@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { formatDuration, minute } from '../../base/duration.ts';
-import { invalidArgument } from '../../base/problem.ts';
+import { ProgramMissing } from '../../base/programs.ts';
 
 export interface GitRunOptions {
   env: NodeJS.ProcessEnv;
@@ -24,15 +24,21 @@ const mostErrors = 16 * 2 ** 10;
 export class OutputTooLarge extends Error {}
 
 /** Runs a program with no shell. One that fails or hangs resolves too. */
-export function runProgram(program: string, args: readonly string[], run: GitRunOptions): Promise<GitResult> {
+export function runProgram(
+  program: 'git' | 'gpg' | 'gpgconf',
+  args: readonly string[],
+  run: GitRunOptions,
+): Promise<GitResult> {
   return new Promise((resolve, reject) => {
     // In a group of its own it has no terminal to ask on, and its helpers end with it.
-    const child = spawn(program, args, { env: run.env, cwd: run.cwd, detached: !run.interactive });
+    // Windows has no such groups, and would open a console for each helper.
+    const detached = !run.interactive && process.platform !== 'win32';
+    const child = spawn(program, args, { env: run.env, cwd: run.cwd, detached });
     const ran = { stdout: '', stderr: '' };
     const stop = (why: string): void => {
       resolve({ ok: false, stdout: '', stderr: `${ran.stderr}\n${why}` });
       try {
-        if (child.pid) process.kill(run.interactive ? child.pid : -child.pid, 'SIGTERM');
+        if (child.pid) process.kill(detached ? -child.pid : child.pid, 'SIGTERM');
       } catch {
         // It ended just now.
       }
@@ -51,7 +57,7 @@ export function runProgram(program: string, args: readonly string[], run: GitRun
     child.on('error', (error: NodeJS.ErrnoException) => {
       clearTimeout(timer);
       const isMissing = error.code === 'ENOENT';
-      reject(isMissing ? invalidArgument(`${program} is not on PATH.`, `Install ${program}.`) : error);
+      reject(isMissing ? new ProgramMissing(program === 'gpgconf' ? 'gpg' : program) : error);
     });
     child.on('close', (code) => {
       clearTimeout(timer);

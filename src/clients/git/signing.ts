@@ -1,4 +1,5 @@
 import { Refusal } from '../../base/problem.ts';
+import { missingIn } from '../../base/programs.ts';
 import type { Clone, GitSettings } from './clone.ts';
 import { wordsOf } from './errors.ts';
 import { runProgram } from './exec.ts';
@@ -8,7 +9,7 @@ import type { Signing } from './types.ts';
 export function signingFailed(stderr: string): Refusal {
   const cause = `The commit could not be signed: ${wordsOf(stderr)}`;
   const fix = 'Give an SSH or armored OpenPGP private key that has no passphrase.';
-  return new Refusal({ reason: 'SigningFailed', cause, fix });
+  return missingIn(stderr) ?? new Refusal({ reason: 'SigningFailed', cause, fix });
 }
 
 function using(format: string, key: string): Record<string, string> {

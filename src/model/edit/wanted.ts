@@ -16,6 +16,8 @@ export interface WantedImage extends TagRequest {
   uses?: string[];
   /** A person's `--path`: any one value, whatever it holds. `image` may then be a bare tag or digest. */
   value?: Path;
+  /** How its caller asks for a tag with no digest, where that is not by leaving the digest out. */
+  howToUnpin?: string;
 }
 
 /** The object that a rollout is about. Where the files hold it, other objects' containers are not aimed at. */

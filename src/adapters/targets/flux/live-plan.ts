@@ -13,7 +13,9 @@ import { readYaml } from '../../../model/edit/document.ts';
 import { Tree } from '../../../model/edit/tree.ts';
 import { checkOwners } from '../../../observe/owners/index.ts';
 import type { LivePlan, Move, TargetContext } from '../../../ports/target.ts';
+import type { FilesPlan } from '../../../render/contract.ts';
 import { planRoute } from '../../../render/flux/route-plan.ts';
+import { namingMissingPrograms } from '../../../render/missing-programs.ts';
 import { reachOf } from '../../../render/proof.ts';
 import { renderContextOf } from '../../flux-context.ts';
 import { withUnplacedAsUnasked } from '../../flux-places.ts';
@@ -46,9 +48,8 @@ export async function planLive(
   await mkdir(join(folder, 'live'));
   await writeFile(join(folder, file), stringify(before, { version: '1.1', lineWidth: 0 }));
   const tree = new Tree(folder);
-  const plan = await withinBudget(() => planRoute(tree, request, renderContextOf(context, chartSources))).finally(() =>
-    discard(folder),
-  );
+  const planning = (): Promise<FilesPlan> => planRoute(tree, request, renderContextOf(context, chartSources));
+  const plan = await withinBudget(() => namingMissingPrograms(planning)).finally(() => discard(folder));
   if (plan.files.length === 0) return { edits: [], warnings: [] };
   const edited = tree.fork();
   edited.accept(plan.files);

@@ -11,6 +11,7 @@ import type { Move } from '../../../ports/target.ts';
 import type { FilesPlan, FilesRequest, RenderContext, RolloutTarget } from '../../../render/contract.ts';
 import { folderOf } from '../../../render/flux/route-files.ts';
 import { checkReachesTarget, leaveItToFlux, planRoute } from '../../../render/flux/route-plan.ts';
+import { namingMissingPrograms } from '../../../render/missing-programs.ts';
 import { planFiles } from '../../../render/plan.ts';
 import { placeOf, reachOf } from '../../../render/proof.ts';
 import { isPlaceOf, withUnplacedAsUnasked } from '../../flux-places.ts';
@@ -99,7 +100,7 @@ export function filesPlanner(
     async plan(tree, moves: readonly Move[], branch) {
       const request = { ...given, images: wantedImages(moves), target: { ...given.target, branch } };
       const plan = planning.route
-        ? await planWithFlux(tree, request, git, planning)
+        ? await namingMissingPrograms(() => planWithFlux(tree, request, git, planning))
         : await planNamedFiles(tree, request, git, planning.context);
       if (planning.route?.isLent) checkLentReach(plan, request.target, moves);
       return asFilePlan(withUnplacedAsUnasked(plan, request.target, moves));
