@@ -17,13 +17,17 @@ export interface Session {
   scope: string | undefined;
 }
 
-/** The documents of a YAML or JSON file, or of stdin for `-`, with a List opened up. */
-export async function readDocuments(path: string): Promise<unknown[]> {
-  const { parseDocuments, readToLimit } = await import('../model/api/documents.ts');
-  const content = await readToLimit(path === '-' ? process.stdin : createReadStream(path)).catch((error: unknown) => {
+/** A file, or stdin for `-`. */
+export async function readInput(path: string): Promise<Buffer> {
+  const { readToLimit } = await import('../model/api/documents.ts');
+  return readToLimit(path === '-' ? process.stdin : createReadStream(path)).catch((error: unknown) => {
     throw invalidArgument(`${path} cannot be read: ${messageOf(error)}.`, 'Check the path.');
   });
-  return parseDocuments(content, path);
+}
+
+/** The documents of a YAML or JSON file, or of stdin for `-`, with a List opened up. */
+export async function readDocuments(path: string): Promise<unknown[]> {
+  return (await import('../model/api/documents.ts')).parseDocuments(await readInput(path), path);
 }
 
 export async function loadConfig(path: string | undefined): Promise<Config> {

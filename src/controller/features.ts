@@ -71,3 +71,9 @@ export function rulesFor(switches: Switches): PolicyRule[] {
 export async function ownKinds(): Promise<KindDefinition[]> {
   return (await Promise.all(features.map((feature) => feature.kinds?.() ?? []))).flat();
 }
+
+/** By the name that `import --from` takes. */
+export function importableFormats(): Map<string, Feature> {
+  const importable = features.filter(({ importers, importTogether }) => importers ?? importTogether);
+  return new Map(importable.map((feature) => [feature.switch?.name ?? feature.toolName ?? '', feature]));
+}

@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
 import type { Log } from '../base/log.ts';
 import type { KubeApi } from '../clients/kube/api.ts';
+import type { Cluster } from '../clients/kube/cluster.ts';
+import type { Services } from '../clients/services.ts';
 import type { Config } from '../model/api/config.ts';
 import type { KindDefinition } from '../model/api/crd.ts';
 import type { KubeObject } from '../model/api/objects.ts';
+import type { Tree } from '../model/edit/tree.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface PolicyRule {
@@ -18,6 +21,25 @@ export interface Imported {
   objects: KubeObject[];
   /** Each field that could not be carried over. */
   dropped: { field: string; why: string }[];
+  /** Why nothing of the object is that tool's. It is said of an object that was named, and not of one that was found. */
+  passedOver?: string;
+}
+
+/** All that `landfall import` was given. */
+export interface ImportInput {
+  services: Services;
+  /** Each file that was named, and stdin. */
+  files: { name: string; text: string }[];
+  /** Each folder that was named, as a path in its repository. `name` is how the user spelled it. */
+  folders: { name: string; tree: Tree; path: string }[];
+  /** Set where the cluster is read in their place. Without a namespace, it is all of them. */
+  live?: { cluster: Cluster; namespace?: string };
+}
+
+/** `from` names the object or the file that each dropped field is in. */
+export interface ImportedTogether {
+  objects: KubeObject[];
+  dropped: (Imported['dropped'][number] & { from: string })[];
 }
 
 /** Turns one kind of another tool's resource into Landfall's. */
@@ -65,6 +87,10 @@ export interface Feature<Flags extends object = object> {
   foreignCrds?(): Promise<unknown[]>;
   /** For `landfall import`. */
   importers?(): Promise<Importer[]>;
+  /** The same, for a format that is spread over objects and files. Nothing where the input has none of it. */
+  importTogether?(input: ImportInput): Promise<ImportedTogether | undefined>;
+  /** What `import --from` calls a format that has no switch. */
+  toolName?: string;
   /** Gives the configuration and flags to start with, where it has settings from elsewhere. */
   configure?(launch: Launch<Flags>): Promise<Launch<Flags>>;
   /** Runs on every replica, without waiting to lead, and writes nothing: a server, say. */

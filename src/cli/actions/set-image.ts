@@ -7,7 +7,7 @@ import { parsePath } from '../../base/path.ts';
 import { invalidArgument, Refusal, refusedWith } from '../../base/problem.ts';
 import { shell } from '../../base/shell.ts';
 import { listed } from '../../base/text.ts';
-import { workingCopy } from '../../clients/git/working-copy.ts';
+import { checkoutAround, workingCopy } from '../../clients/git/working-copy.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { saveFiles } from '../../model/edit/save.ts';
 import type { Tree } from '../../model/edit/tree.ts';
@@ -91,7 +91,7 @@ async function planFrom(
   const folder = statSync(path).isDirectory() ? path : dirname(path);
   const common =
     nearest(folder, (above) => [chart ?? path, ...valuesFiles].every((other) => holds(above, other))) ?? folder;
-  const repository = nearest(common, (above) => existsSync(join(above, '.git')));
+  const repository = checkoutAround(common);
   // Outside a repository, nothing says how far up a base or a dependency may lie.
   // The working folder is likely to hold the deployers too, unless it is a whole home or disk.
   const outermost = !holds(process.cwd(), homedir()) && holds(process.cwd(), common) ? realpathSync('.') : common;

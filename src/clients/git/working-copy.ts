@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Refusal, tried } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import * as tools from '../../model/commands/tools.ts';
@@ -31,4 +31,10 @@ export function workingCopy(root: string): Tree {
     tree = tree.mount(submodule, isCheckedOut(path) ? workingCopy(join(root, path)) : notCheckedOut(root, submodule));
   }
   return tree;
+}
+
+/** The root of the checkout that a folder is in, if it is in one. */
+export function checkoutAround(folder: string): string | undefined {
+  if (existsSync(join(folder, '.git'))) return folder;
+  return dirname(folder) === folder ? undefined : checkoutAround(dirname(folder));
 }

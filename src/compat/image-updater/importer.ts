@@ -48,7 +48,7 @@ const applicationImporter: Importer = {
     const selectors = beside<ImageUpdater>(all, imageUpdaters.kind, app).map(selectorOf);
     const imported = rolloutFor(app as unknown as Application, selectors, all);
     if (imported.objects.length + imported.dropped.length > 0) return imported;
-    return { objects: [], dropped: [{ field: 'all', why: 'no annotation and no ImageUpdater names an image for it' }] };
+    return { objects: [], dropped: [], passedOver: 'no annotation and no ImageUpdater names an image for it' };
   },
 };
 
@@ -81,7 +81,7 @@ const settingsImporter: Importer = {
   group: '',
   kind: 'ConfigMap',
   convert(object) {
-    if (!isSettings(object)) return { objects: [], dropped: [{ field: 'all', why: `only ${configMapName} is read` }] };
+    if (!isSettings(object)) return { objects: [], dropped: [], passedOver: `only ${configMapName} is read` };
     const keys = Object.keys((object as ConfigMap).data ?? {}).filter((key) => !carriedKeys.includes(key));
     const why = "it is a setting of the controller, and belongs in Landfall's flags or configuration";
     return { objects: [], dropped: keys.map((field) => ({ field, why })) };
