@@ -7,10 +7,14 @@ import { dirname, join } from 'node:path';
 const licencePlaces = ['LICENSE', '../LICENSE', '../share/doc/nodejs/LICENSE', '../share/doc/node/LICENSE'];
 const useOfficial = 'Build with a Node from nodejs.org.';
 
-export function refuseSharedLibraries(): void {
-  const shared = Object.entries(process.config.variables).flatMap(([name, value]) =>
+/** The options with which it was linked to the system's libraries. */
+export const sharedBuildOptions = (): string[] =>
+  Object.entries(process.config.variables).flatMap(([name, value]) =>
     name.startsWith('node_shared') && String(value) === 'true' ? name : [],
   );
+
+export function refuseSharedLibraries(): void {
+  const shared = sharedBuildOptions();
   if (shared.length === 0) return;
   const cause = `${process.execPath} is built with ${shared.join(', ')}, so a copy would not run on another machine.`;
   throw new Error(`${cause} ${useOfficial}`);
