@@ -24,8 +24,11 @@ async function byArgoCd({ cluster, services, kinds }: FollowContext, { kind, obj
     ? await ifEverAvailable(cluster.read.get(applications, { namespace, name }))
     : undefined;
   const application = found && isListedBy(found, kind, object) ? found : undefined;
+  // One that lists nothing has not been compared yet, or could not be rendered.
+  const mayDeploy =
+    application !== undefined || mark.isCertain || (found !== undefined && !found.status?.resources?.length);
   const marked = { tool: 'Argo CD', title: `Application ${namespace}/${name}` } as const;
-  return { chain: [], application, marked: application || mark.isCertain ? marked : undefined };
+  return { chain: [], application, marked: mayDeploy ? marked : undefined };
 }
 
 export async function deployersOf(context: FollowContext, subject: Subject): Promise<Deployers> {

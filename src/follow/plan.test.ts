@@ -19,7 +19,7 @@ const rollout = (target, image = 'r.example/shop/api') => ({
 
 /** Plans for Deployment api. `objects` are the others in the cluster. */
 async function plan(annotations, { images = usual, metadata = {}, template = {}, ...world } = {}) {
-  const { policies = [], rollouts = [], objects = [], defaults } = world;
+  const { policies = [], rollouts = [], objects = [], defaults, present } = world;
   const containers = Object.entries(images).map(([name, image]) => ({ name, image }));
   const object = deployments.trim({
     metadata: { name: 'api', namespace: 'shop', uid: 'api', labels: { team: 'shop' }, annotations, ...metadata },
@@ -35,7 +35,7 @@ async function plan(annotations, { images = usual, metadata = {}, template = {},
     policiesIn: inNamespace(policies),
     otherRolloutsIn: inNamespace(rollouts),
   };
-  const result = await planFollowing(context, subjectOf(deployments, object));
+  const result = await planFollowing(context, subjectOf(deployments, object), present);
   const { spec, findings, annotations: own } = result.rollout ?? {};
   if (spec) rolloutSpecSchema.parse(spec);
   const moves = spec?.images.map(({ name, select, at }) => {
@@ -258,4 +258,14 @@ test('settings for Git are dropped for a live object, but a review is never pass
   });
   expect((await withGit({ pullRequest: {} })).moves).toEqual(['api refused']);
   expect((await withGit({ ...files, pullRequest: {} })).spec.git).toEqual({ ...files, pullRequest: {} });
+});
+
+test('a fault that may pass refuses the images, and leaves the spec as it was', async () => {
+  const metadata = { labels: { 'app.kubernetes.io/instance': 'shop' } };
+  const sound = { [follow]: 'minor', [`${follow}.proxy`]: 'patch' };
+  const { spec: present } = await plan(sound, { metadata, objects: [application({})] });
+  const unlisted = await plan(sound, { metadata, present, objects: [application({}, {}, [])] });
+  expect([unlisted.spec, unlisted.moves]).toEqual([present, ['api refused', 'envoy refused']]);
+  const typo = await plan({ ...sound, [`${follow}.proxy`]: 'pach' }, { metadata, present, objects: [application({})] });
+  expect([typo.spec, typo.moves]).toEqual([present, ['api minor', 'envoy refused']]);
 });

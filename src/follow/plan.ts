@@ -17,6 +17,7 @@ import {
 import { entriesFor, refusingAll, type SettledUse } from '../model/follow/entries.ts';
 import { faultOf, policiesSelecting, policySetting } from '../model/follow/policies.ts';
 import { ownSetting, policiesCovering, type Settings } from '../model/follow/precedence.ts';
+import { keepingRefusedSpec } from '../model/follow/refusals.ts';
 import { mergeTemplates } from '../model/follow/template.ts';
 import { splitReference } from '../model/image/reference.ts';
 import type { FollowContext } from './context.ts';
@@ -126,8 +127,12 @@ function rolloutFor(
   };
 }
 
-/** Throws a `Refusal` where the object's images cannot be read. */
-export async function planFollowing(context: FollowContext, subject: Subject): Promise<FollowPlan> {
+/** `present` is the spec of the rollout that it has. Throws a `Refusal` where the object's images cannot be read. */
+export async function planFollowing(
+  context: FollowContext,
+  subject: Subject,
+  present?: RolloutSpec,
+): Promise<FollowPlan> {
   const { resource, object } = subject;
   const given = readAnnotations(subject);
   const selecting = policiesSelecting(context.policiesIn(object.metadata.namespace ?? ''), object);
@@ -163,5 +168,5 @@ export async function planFollowing(context: FollowContext, subject: Subject): P
     [...(annotations ? problemsIn(annotations) : []), ...refusals, ...notes],
     ({ cause }) => cause,
   );
-  return { rollout, problems, policies: rollout ? policies : [] };
+  return { rollout: rollout && keepingRefusedSpec(rollout, present), problems, policies: rollout ? policies : [] };
 }

@@ -28,7 +28,7 @@ async function outOfDate(
   const { namespace, spec, controls } = request;
   const resource = kindNamed(context.kinds, owner);
   const object = resource && (await context.cluster.read.get(resource, { namespace, name: owner.name }));
-  const wanted = resource && object && (await planFollowing(context, subjectOf(resource, object))).rollout;
+  const wanted = resource && object && (await planFollowing(context, subjectOf(resource, object), spec)).rollout;
   if (wanted?.findings && sameJson(wanted.spec, spec) && formatFindings(wanted.findings) === controls?.findings)
     return undefined;
   const cause = `The settings of ${owner.kind} ${owner.name} have changed, and this rollout does not have them yet.`;

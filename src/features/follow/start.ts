@@ -33,7 +33,7 @@ async function reconcile({ generated, reports }: Follower, context: FollowContex
   const { resource, object } = subject;
   const policies = context.policiesIn(object.metadata.namespace ?? '');
   try {
-    const plan = await planFollowing(context, subject);
+    const plan = await planFollowing(context, subject, generated.of(resource, object)[0]?.spec);
     await generated.keep(resource, object, plan.rollout ? [plan.rollout] : []);
     const [problem] = plan.rollout?.findings?.refused ?? [];
     reports.record(objectKey(resource, object), policies, plan.policies, { isFollowed: true, problem });
