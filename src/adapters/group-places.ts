@@ -64,11 +64,3 @@ export function naming(title: string, error: unknown): unknown {
 export function forMember<T>({ title }: Pick<Member, 'title'>, work: Promise<T>): Promise<T> {
   return work.catch((error: unknown) => Promise.reject(naming(title, error)));
 }
-
-/** Side by side. Of several failures it throws the first member's, so that a status does not change from pass to pass. */
-export async function allInOrder<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  return (await Promise.allSettled(work)).map((result) => {
-    if (result.status === 'rejected') throw result.reason;
-    return result.value;
-  });
-}

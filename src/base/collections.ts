@@ -37,3 +37,11 @@ export function preferring<T>(items: T[], test: (item: T) => boolean): T[] {
   const passing = items.filter(test);
   return passing.length > 0 ? passing : items;
 }
+
+/** Side by side. Of several failures it throws the first one's, so that a status does not change from pass to pass. */
+export async function allInOrder<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  return (await Promise.allSettled(work)).map((result) => {
+    if (result.status === 'rejected') throw result.reason;
+    return result.value;
+  });
+}

@@ -1,3 +1,4 @@
+import { allInOrder } from '../../base/collections.ts';
 import { isRecord, type Path, sameJson, valueAt } from '../../base/json.ts';
 import { problemOf, Refusal, refusedWith } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
@@ -8,7 +9,7 @@ import type { KubeObject } from '../../model/api/objects.ts';
 import { nameOf } from '../../model/diagnose/workload.ts';
 import type { ObjectPatch } from '../../ports/target.ts';
 import type { ConfirmWrite } from '../../ports/writer.ts';
-import { allInOrder, forMember, naming } from '../group-places.ts';
+import { forMember, naming } from '../group-places.ts';
 import { differences, mergePatch } from '../object-fields.ts';
 
 /** Patches several objects: all of them, or none. */

@@ -1,4 +1,5 @@
 import { movesOf } from '../../adapters/moves.ts';
+import { allInOrder } from '../../base/collections.ts';
 import { orLastingRefusal, Refusal, refusedWith } from '../../base/problem.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import type { Change } from '../../model/api/rollout-status.ts';
@@ -26,10 +27,12 @@ const changedMeanwhile = waiting({
 async function confirmGates(pass: Pass, attempt: Candidate | Write): Promise<void> {
   if (isRollbackOrUndo(attempt)) return;
   // Side by side, since in a fleet each read waits behind all the requests of other rollouts.
-  for (const answer of await Promise.allSettled(pass.ports.gates.map((gate) => gate.recheck?.(pass, attempt)))) {
-    if (answer.status === 'rejected') throw answer.reason;
-    if (answer.value) throw new WriteWithheld(answer.value);
-  }
+  await allInOrder(
+    pass.ports.gates.map(async (gate) => {
+      const hold = await gate.recheck?.(pass, attempt);
+      if (hold) throw new WriteWithheld(hold);
+    }),
+  );
   if (!pass.request.spec.from) return;
   const hold = await (await import('./promotion.ts')).holdForProof(pass, attempt, 'fresh');
   if (hold) throw new WriteWithheld(hold);

@@ -1,10 +1,10 @@
-import { uniqueBy } from '../../../base/collections.ts';
+import { allInOrder, uniqueBy } from '../../../base/collections.ts';
 import { stableJson } from '../../../base/json.ts';
 import type { Attempt } from '../../../model/api/rollout-status.ts';
 import { heaviest } from '../../../model/diagnose/workload.ts';
 import type { ObservedMember } from '../../../ports/group.ts';
 import type { Delivery, LivePlan, Move } from '../../../ports/target.ts';
-import { allInOrder, attemptOf, forMember, isBehind, sharesOf } from '../../group-places.ts';
+import { attemptOf, forMember, isBehind, sharesOf } from '../../group-places.ts';
 
 /** A live write to a group is one patch for each member that changes. */
 

@@ -1,4 +1,4 @@
-import { uniqueBy } from '../../../base/collections.ts';
+import { allInOrder, uniqueBy } from '../../../base/collections.ts';
 import { Refusal, refusedWith } from '../../../base/problem.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
@@ -13,7 +13,6 @@ import { nameOf } from '../../../model/diagnose/workload.ts';
 import { workloadKinds } from '../../../observe/workloads.ts';
 import type { Member } from '../../../ports/group.ts';
 import type { Target, TargetContext } from '../../../ports/target.ts';
-import { allInOrder } from '../../group-places.ts';
 import { openTarget, resourceOfKind } from '../kinds.ts';
 
 /** Finds the objects that a selector chooses. */

@@ -1,11 +1,11 @@
-import { uniqueBy } from '../../../base/collections.ts';
+import { allInOrder, uniqueBy } from '../../../base/collections.ts';
 import { stableJson } from '../../../base/json.ts';
 import { invalidArgument, orLastingRefusal, Refusal, refusedWith } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { isFluxDeployer } from '../../../clients/flux/chain.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
 import type { GroupTarget, Member, ObservedMember } from '../../../ports/group.ts';
-import { allInOrder, forMember, sharesOf } from '../../group-places.ts';
+import { forMember, sharesOf } from '../../group-places.ts';
 import { followLive, planLive } from './live-plan.ts';
 import {
   emptyGroup,

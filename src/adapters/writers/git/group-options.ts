@@ -1,4 +1,4 @@
-import { uniqueBy } from '../../../base/collections.ts';
+import { allInOrder, uniqueBy } from '../../../base/collections.ts';
 import { sameJson, stableJson } from '../../../base/json.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { openRepository } from '../../../clients/git/repositories.ts';
@@ -11,7 +11,7 @@ import { type TargetSpec, titleOfTarget } from '../../../model/api/target.ts';
 import type { GitDestination, GitSubject, GitWriterOptions } from '../../../ports/git.ts';
 import type { GroupTarget, ObservedMember } from '../../../ports/group.ts';
 import type { Move } from '../../../ports/target.ts';
-import { allInOrder, attemptOf, forMember, isBehind, sharesOf } from '../../group-places.ts';
+import { attemptOf, forMember, isBehind, sharesOf } from '../../group-places.ts';
 import { filesOptions } from './files-options.ts';
 import { isSameRepository } from './flux-destination.ts';
 import { groupPlanner } from './group-planner.ts';
