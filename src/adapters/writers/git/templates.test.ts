@@ -23,6 +23,10 @@ test.each([
   ],
   ['{{ if eq (len .Images) 1 }}one{{ else if gt (len .Images) 1 }}many{{ else }}none{{ end }}', 'many'],
   ['{{ with index .Images 1 }}{{ .NewTag | printf "%.10s" }} {{ slice .Name 5 }}{{ end }}', 'sha256:aaa web'],
+  ['{{ $s := "" }}{{ range .Images }}{{ $s }}{{ .Alias }}{{ $s = "+" }}{{ end }}', 'api+web'],
+  ['{{ range .Images }}{{ if .Alias }}{{ .Alias }}{{ break }}{{ end }}!{{ end }}', 'api'],
+  ['{{ range .Images }}{{ .Alias }}{{ continue }}!{{ end }}', 'apiweb'],
+  ['{{ (index .Images 1).Alias }} {{ and false (index .Images 9) }}', 'web false'],
   ['{{/* note */}}{{ range .Images }}{{ or (index .Labels "a.b") "-" }}{{ end }}', '--'],
 ])('fills %j', (template, text) => {
   expect(messageFrom(template, facts)).toBe(text);
@@ -32,6 +36,8 @@ test.each([
   ['{{ .AppNam }}', /no field \.AppNam.*AppName/],
   ['a{{ if false }}{{ env "HOME" }}{{ end }}', /"env" is not supported/],
   ['{{ range .Images }}', /has no \{\{ end \}\}/],
+  ['{{ $a = 1 }}', /\$a is not declared/],
+  ['a{{ break }}', /outside a range/],
   ['{{ .AppName', /cannot be read/],
   ['{{ .Images }}', /only text and numbers/],
   ['{{ "" }}', /yields nothing/],

@@ -3,13 +3,13 @@ import { LRUCache } from 'lru-cache';
 import { getOrCreate, uniqueBy } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { invalidArgument, Refusal, tried } from '../../../base/problem.ts';
+import { executeTemplate } from '../../../base/template/execute.ts';
+import { functions, type TemplateValue } from '../../../base/template/functions.ts';
+import { TemplateError } from '../../../base/template/parse.ts';
 import { sentence } from '../../../base/text.ts';
 import { parsePushTarget, type ReviewRef } from '../../../clients/git/review-ref.ts';
 import type { Change } from '../../../model/api/rollout-status.ts';
 import { splitHost, splitReference } from '../../../model/image/reference.ts';
-import { executeTemplate } from './template/execute.ts';
-import { functions, type TemplateValue } from './template/functions.ts';
-import { TemplateError } from './template/parse.ts';
 
 export interface TemplateFacts {
   subject: { namespace: string; name: string };

@@ -1,8 +1,13 @@
 import { TemplateError } from './parse.ts';
 
+/** Holds what a struct prints as. One without it cannot be printed. */
+export const asText = Symbol('as text');
+
 /** An object is one of Go's structs, whose fields are fixed. A `Map` has any key. */
-export type TemplateValue =
-  string | number | boolean | TemplateValue[] | Map<string, string> | { [field: string]: TemplateValue };
+export type TemplateValue = string | number | boolean | TemplateValue[] | TemplateMap | TemplateStruct;
+export type TemplateMap = Map<TemplateValue, TemplateValue>;
+export type TemplateStruct = { [field: string]: TemplateValue; [asText]?: string };
+export type TemplateFunctions = ReadonlyMap<string, (...values: TemplateValue[]) => TemplateValue>;
 
 export const longestOutput = 65_536;
 
@@ -15,9 +20,29 @@ export function isTrue(value: TemplateValue | undefined): boolean {
   return Array.isArray(value) ? value.length > 0 : value instanceof Map ? value.size > 0 : Boolean(value);
 }
 
-export function printed(value: TemplateValue | undefined): string {
-  if (typeof value === 'object' || value === undefined) throw new TemplateError('only text and numbers can be printed');
-  return String(value);
+/** In Go's order, which is that of the keys. */
+export function sortedEntries(map: TemplateMap): [TemplateValue, TemplateValue][] {
+  const keyed = [...map].map((entry) => ({ entry, key: printed(entry[0]) }));
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ entry }) => entry);
+}
+
+/** Stops at the limit, as lists that hold each other can stand for a vast text. */
+export function joined<T>(items: readonly T[], separator: string, textOf: (item: T) => string): string {
+  return items.reduce<string>((text, item, at) => bounded(text + (at > 0 ? separator : '') + textOf(item)), '');
+}
+
+export function deeper(depth: number): number {
+  if (depth > 20) throw new TemplateError('a value is nested too deeply');
+  return depth + 1;
+}
+
+export function printed(value: TemplateValue | undefined, depth = 0): string {
+  const inner = (item: TemplateValue): string => printed(item, deeper(depth));
+  if (Array.isArray(value)) return `[${joined(value, ' ', inner)}]`;
+  if (value instanceof Map) return `map[${joined(sortedEntries(value), ' ', (entry) => entry.map(inner).join(':'))}]`;
+  const text = typeof value === 'object' ? value[asText] : value;
+  if (text === undefined) throw new TemplateError('only text and numbers can be printed');
+  return String(text);
 }
 
 function compare(a: TemplateValue | undefined, b: TemplateValue | undefined): number {
@@ -45,9 +70,13 @@ function slice(value: TemplateValue | undefined, from: TemplateValue = 0, to?: T
   return value.slice(from, to as number | undefined);
 }
 
-function index(value: TemplateValue | undefined, key: TemplateValue | undefined): TemplateValue {
+function itemOf(value: TemplateValue | undefined, key: TemplateValue = ''): TemplateValue {
   const item =
-    value instanceof Map ? (value.get(printed(key)) ?? '') : Array.isArray(value) ? value[Number(key)] : undefined;
+    value instanceof Map
+      ? (value.get(typeof key === 'object' ? key : printed(key)) ?? '')
+      : Array.isArray(value)
+        ? value[Number(key)]
+        : undefined;
   if (item === undefined) throw new TemplateError(`index finds no item ${printed(key)}`);
   return item;
 }
@@ -65,7 +94,7 @@ function print(...values: TemplateValue[]): string {
   return values.map((value, at) => (isSpaced(at) ? ' ' : '') + printed(value)).join('');
 }
 
-export const functions = new Map<string, (...values: TemplateValue[]) => TemplateValue>([
+export const functions: TemplateFunctions = new Map<string, (...values: TemplateValue[]) => TemplateValue>([
   ['and', (...values) => values.find((value) => !isTrue(value)) ?? values.at(-1) ?? false],
   ['or', (...values) => values.find(isTrue) ?? values.at(-1) ?? false],
   ['not', (value) => !isTrue(value)],
@@ -76,9 +105,9 @@ export const functions = new Map<string, (...values: TemplateValue[]) => Templat
   ['gt', (a, b) => compare(a, b) > 0],
   ['ge', (a, b) => compare(a, b) >= 0],
   ['len', len],
-  ['index', index],
+  ['index', (value, ...keys) => keys.slice(1).reduce(itemOf, itemOf(value, keys[0]))],
   ['slice', slice],
   ['print', print],
   ['printf', printf],
-  ['println', (...values) => `${values.map(printed).join(' ')}\n`],
+  ['println', (...values) => `${joined(values, ' ', printed)}\n`],
 ]);

@@ -7,11 +7,14 @@ export type Operand =
   /** `variable` is `.` for the cursor. */
   | { kind: 'path'; variable: string; fields: string[] }
   | { kind: 'function'; name: string }
-  | { kind: 'pipeline'; commands: Operand[][] };
+  /** `fields` are those after its closing parenthesis. */
+  | { kind: 'pipeline'; commands: Operand[][]; fields?: string[] };
 
 export type TemplateNode =
   | { kind: 'text'; text: string }
-  | { kind: 'action'; declares: string[]; value: Operand }
+  | { kind: 'break' | 'continue' }
+  /** With `assigns`, the variable is one that has been declared. */
+  | { kind: 'action'; declares: string[]; assigns?: boolean; value: Operand }
   | {
       kind: 'if' | 'with' | 'range';
       declares: string[];
@@ -22,7 +25,8 @@ export type TemplateNode =
 
 type TextOrAction = string | string[];
 
-const word = /\s*("(?:[^"\\\n]|\\.)*"|`[^`]*`|:=|[|(),]|\$\w*(?:\.\w+)*|(?:\.[A-Za-z_]\w*)+|\.|-?[0-9]+|[A-Za-z_]\w*)/y;
+const word =
+  /\s*("(?:[^"\\\n]|\\.)*"|`[^`]*`|:?=|\)(?:\.[A-Za-z_]\w*)*|[|(,]|\$\w*(?:\.\w+)*|(?:\.[A-Za-z_]\w*)+|\.|-?[0-9]+|[A-Za-z_]\w*)/y;
 const closing = /\s+-\}\}\s*|\s*\}\}/y;
 const comment = /\/\*[\s\S]*?\*\//y;
 const deepest = 20;
@@ -46,8 +50,7 @@ function piecesOf(source: string): TextOrAction[] {
     let end = matchAt(closing, source, position);
     for (; !end; end = matchAt(closing, source, position)) {
       const found = remark ? null : matchAt(word, source, position);
-      if (!found?.[1] || (words.at(-1) === ')' && found[0].startsWith('.')))
-        throw new TemplateError(`it cannot be read from "${source.slice(start, start + 30)}"`);
+      if (!found?.[1]) throw new TemplateError(`it cannot be read from "${source.slice(start, start + 30)}"`);
       words.push(found[1]);
       position += found[0].length;
     }
@@ -76,27 +79,28 @@ function pipelineOf(words: string[], depth = 0): Operand {
   if (depth > deepest) throw new TemplateError('it is nested too deeply');
   const commands: Operand[][] = [[]];
   let next = words.shift();
-  for (; next !== undefined && next !== ')'; next = words.shift()) {
+  for (; next !== undefined && !next.startsWith(')'); next = words.shift()) {
     if (next === '|') commands.push([]);
     else commands.at(-1)?.push(next === '(' ? pipelineOf(words, depth + 1) : operandOf(next));
   }
-  if ((next === ')') !== depth > 0) throw new TemplateError('its parentheses do not match');
+  if ((next !== undefined) !== depth > 0) throw new TemplateError('its parentheses do not match');
   if (commands.some((command) => command.length === 0)) throw new TemplateError('an action lacks a value');
-  return { kind: 'pipeline', commands };
+  return { kind: 'pipeline', commands, fields: next?.split('.').slice(1) };
 }
 
-function headOf(words: string[]): { declares: string[]; value: Operand } {
-  const declared = words.splice(0, words.indexOf(':=') + 1).slice(0, -1);
+function headOf(words: string[]): { declares: string[]; assigns: boolean; value: Operand } {
+  const assigns = words[1] === '=';
+  const declared = words.splice(0, assigns ? 2 : words.indexOf(':=') + 1).slice(0, -1);
   if (!/^(\$\w+(,\$\w+)?)?$/.test(declared.join('')))
     throw new TemplateError(`${declared.join(' ')} cannot be declared`);
-  return { declares: declared.filter((name) => name !== ','), value: pipelineOf(words) };
+  return { declares: declared.filter((name) => name !== ','), assigns, value: pipelineOf(words) };
 }
 
 function blockOf(kind: 'if' | 'with' | 'range', words: string[], pieces: TextOrAction[], depth: number): TemplateNode {
   const head = headOf(words);
   const { nodes: body, ending } = listOf(pieces, depth + 1);
-  if (ending?.[0] === 'else' && ending[1] === 'if')
-    return { kind, ...head, body, otherwise: [blockOf('if', ending.slice(2), pieces, depth + 1)] };
+  if (ending?.[0] === 'else' && (ending[1] === 'if' || ending[1] === 'with'))
+    return { kind, ...head, body, otherwise: [blockOf(ending[1], ending.slice(2), pieces, depth + 1)] };
   const rest = ending?.join(' ') === 'else' ? listOf(pieces, depth + 1) : { nodes: [], ending };
   if (rest.ending?.join(' ') !== 'end') throw new TemplateError(`{{ ${kind} }} has no {{ end }}`);
   return { kind, ...head, body, otherwise: rest.nodes };
@@ -109,6 +113,7 @@ function listOf(pieces: TextOrAction[], depth: number): { nodes: TemplateNode[];
     const [first] = piece;
     if (typeof piece === 'string') nodes.push({ kind: 'text', text: piece });
     else if (first === 'end' || first === 'else') return { nodes, ending: piece };
+    else if (first === 'break' || first === 'continue') nodes.push({ kind: first });
     else if (first === 'if' || first === 'with' || first === 'range')
       nodes.push(blockOf(first, piece.slice(1), pieces, depth));
     else nodes.push({ kind: 'action', ...headOf(piece) });
