@@ -59,6 +59,6 @@ export interface FileChange {
 
 export type Signing =
   /** An SSH or OpenPGP private key. */
-  | { privateKey: string }
+  | { privateKey: string; passphrase?: string }
   /** The path of an SSH key, or the id of a key in the process's GnuPG home. Only the administrator may name one. */
   | { format: 'ssh' | 'openpgp'; key: string };
