@@ -96,3 +96,13 @@ export function webOrigin(url: GitUrl): string {
   if (isHttp(url)) return `${url.transport}://${url.host}${url.port ? `:${url.port}` : ''}`;
   return `https://${url.host?.replace(/^(alt)?ssh\.(?=git(hub|lab)\.com$)/, '')}`;
 }
+
+const usualPorts: Record<string, string> = { ssh: '22', http: '80', https: '443' };
+
+/** Flux often reads over SSH what a person pushes to over HTTPS, and then the ports differ too. */
+export function isSameRepository(first: string, second = ''): boolean {
+  const [a, b] = [parseGitUrl(first), parseGitUrl(second)];
+  const placeOf = ({ host, project, text }: GitUrl): string => (host ? `${host}/${project}`.toLowerCase() : text);
+  const portOf = ({ port, transport }: GitUrl): string => port ?? usualPorts[transport] ?? '';
+  return placeOf(a) === placeOf(b) && (a.transport !== b.transport || portOf(a) === portOf(b));
+}

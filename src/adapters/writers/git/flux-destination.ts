@@ -1,7 +1,7 @@
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { readRoute } from '../../../clients/flux/route.ts';
 import { settingsOf } from '../../../clients/git/spec.ts';
-import { type GitUrl, parseGitUrl } from '../../../clients/git/url.ts';
+import { isSameRepository } from '../../../clients/git/url.ts';
 import { type FluxLink, type FluxSource, fluxTitle, followedBranch } from '../../../model/api/flux.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import { type BranchLink, branchLinks, linkToWrite } from '../../../model/edit/flux-repository.ts';
@@ -12,16 +12,6 @@ import type { FluxPlanning } from './files-planner.ts';
 import { sourceRemote } from './flux-login.ts';
 
 /** Finds the repository, the branch and the way to the files from Flux's own objects. */
-
-const usualPorts: Record<string, string> = { ssh: '22', http: '80', https: '443' };
-
-/** Flux often reads over SSH what a person pushes to over HTTPS, and then the ports differ too. */
-export function isSameRepository(first: string, second = ''): boolean {
-  const [a, b] = [parseGitUrl(first), parseGitUrl(second)];
-  const placeOf = ({ host, project, text }: GitUrl): string => (host ? `${host}/${project}`.toLowerCase() : text);
-  const portOf = ({ port, transport }: GitUrl): string => port ?? usualPorts[transport] ?? '';
-  return placeOf(a) === placeOf(b) && (a.transport !== b.transport || portOf(a) === portOf(b));
-}
 
 export function readsSameBranch({ source, branch }: BranchLink, other: FluxSource | undefined): boolean {
   return (

@@ -2,7 +2,7 @@ import { allInOrder, uniqueBy } from '../../../base/collections.ts';
 import { sameJson, stableJson } from '../../../base/json.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { openRepository } from '../../../clients/git/repositories.ts';
-import { parseGitUrl } from '../../../clients/git/url.ts';
+import { isSameRepository, parseGitUrl } from '../../../clients/git/url.ts';
 import type { Services } from '../../../clients/services.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { RolloutSpec } from '../../../model/api/rollout-spec.ts';
@@ -13,7 +13,6 @@ import type { GroupTarget, ObservedMember } from '../../../ports/group.ts';
 import type { Move } from '../../../ports/target.ts';
 import { attemptOf, forMember, isBehind, sharesOf } from '../../group-places.ts';
 import { filesOptions } from './files-options.ts';
-import { isSameRepository } from './flux-destination.ts';
 import { groupPlanner } from './group-planner.ts';
 
 /** A group's commit goes where each of its members' would, and is followed through each one's deployer. */
