@@ -4,11 +4,13 @@ import type { Problem } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import type { Services } from '../../clients/services.ts';
 import { controllerOf, keyOf, oldestFirst } from '../../model/api/objects.ts';
-import type { ImageRollout } from '../../model/api/rollout.ts';
+import { type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
 import { titleOfTarget } from '../../model/api/target.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 
 const isGroup = ({ spec }: ImageRollout): boolean => spec.target.selector !== undefined;
+
+const mayWrite = (rollout: ImageRollout): boolean => !rollout.spec.dryRun && !onlyObserves(rollout);
 
 const namespaceKey = ({ metadata }: ImageRollout): string => `${metadata.namespace}`;
 const groupsKey = ({ metadata }: ImageRollout): string => `${metadata.namespace} groups`;
@@ -32,7 +34,7 @@ function conflict(owner: ImageRollout, loser: ImageRollout, object: string): Pro
   return { reason: 'TargetConflict', cause, fix };
 }
 
-/** One rollout owns an object: native before generated, then the oldest. A dry run claims nothing. */
+/** One rollout owns an object: native before generated, then the oldest. One that never writes claims nothing. */
 export class Claims {
   /** Each rollout is filed under its target, and under its namespace. */
   readonly #claimants = new Map<string, Map<string, ImageRollout>>();
@@ -44,7 +46,7 @@ export class Claims {
     if (before) this.#remove(before);
     const isSameSpec = before?.metadata.generation === after?.metadata.generation;
     const others = isSameSpec ? [] : this.#rivalsOf(rollout).map(({ metadata }) => keyOf(metadata));
-    if (after && !after.spec.dryRun) {
+    if (after && mayWrite(after)) {
       for (const key of [targetKey(after), namespaceKey(after)])
         getOrCreate(this.#claimants, key, () => new Map<string, ImageRollout>()).set(keyOf(after.metadata), after);
     }
@@ -54,7 +56,7 @@ export class Claims {
   /** A group's members are read through `cluster`, so that a change of their labels wakes the rollout. */
   async conflictOf(rollout: ImageRollout, cluster: Cluster, services: Services): Promise<Problem | undefined> {
     const { metadata, spec } = rollout;
-    if (spec.dryRun) return undefined;
+    if (!mayWrite(rollout)) return undefined;
     const stronger = this.#rivalsOf(rollout)
       .filter((rival) => rival.metadata.name !== metadata.name && byPrecedence(rival, rollout) < 0)
       .sort(byPrecedence);

@@ -4,7 +4,7 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
-import { controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import { controlsOf, type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import type { assemblePorts } from '../../rollout/assemble.ts';
@@ -47,6 +47,7 @@ export async function reconcileRollout(
     spec,
     controls: controlsOf(metadata.annotations),
     generation: metadata.generation,
+    observeOnly: onlyObserves(rollout),
     owner: ownerReference(imageRollouts, rollout),
     conflictingRollout: await claims.conflictOf(rollout, cluster, services),
   };

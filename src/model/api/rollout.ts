@@ -23,11 +23,16 @@ export const controlAnnotations = {
   hotfix: 'landfall.dev/hotfix',
   /** Each new value lets an upstream's images through now. */
   promote: 'landfall.dev/promote',
+  /** `true` on a rollout that is generated to verify what something else writes. It never writes. */
+  observeOnly: 'landfall.dev/observe-only',
   /** On a generated rollout: what its generator could not carry over, as JSON. */
   findings: 'landfall.dev/findings',
 } as const;
 
 export type Controls = Partial<Record<keyof typeof controlAnnotations, string>>;
+
+export const onlyObserves = ({ metadata }: KubeObject): boolean =>
+  metadata.annotations?.[controlAnnotations.observeOnly] === 'true';
 
 export function controlsOf(annotations: Labels | undefined): Controls {
   return Object.fromEntries(Object.entries(controlAnnotations).map(([name, key]) => [name, annotations?.[key]]));

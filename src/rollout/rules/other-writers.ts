@@ -116,6 +116,8 @@ export const followChangeOfScope: Rule = (state, facts) => {
       : changeTo(state, { ...state, write: { ...write, scope: target.scope } });
   if (driftFrom(state, write, facts) || missingPlace(write, target.sources))
     return target.isFresh ? changeTo(state, keepingIntactImages(state, write, facts)) : lookAfresh;
+  // Whoever writes for an observer has yet to bring the new images.
+  if (facts.request.observeOnly) return undefined;
   if (target.isWrittenIndirectly && !delivery) return { kind: 'follow', write };
   if (isDrift(delivery?.obstacle.problem.reason)) return undefined;
   return changeTo(state, { ...state, write: { ...write, guardedScope: target.scope } });
