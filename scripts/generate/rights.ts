@@ -19,7 +19,7 @@ const clusterScoped = [
 
 function scopeOf(rule: PolicyRule, resource: string): Scope {
   if (argoCdHomeRules.includes(rule)) return 'argocd';
-  if (homeRules.includes(rule) || resource === 'leases') return 'home';
+  if (homeRules.includes(rule) || (resource === 'leases' && !rule.resourceNames)) return 'home';
   return clusterScoped.includes(resource.split('/')[0] ?? '') ? 'cluster' : 'served';
 }
 
