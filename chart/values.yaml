@@ -22,7 +22,7 @@ watchNamespace: ""
 # Features to switch on, each with its rights: follow, apps, heal, argocd, flux, jobs.
 enable: []
 
-# Other tools whose resources to serve: kruise, image-updater.
+# Other tools whose resources to serve: kruise, image-updater, flux.
 compat: []
 
 # The administrator's configuration; docs/reference/api.md lists its fields.

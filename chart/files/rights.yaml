@@ -804,6 +804,75 @@ compat:
           - configmaps
         verbs:
           - get
+  flux:
+    served:
+      - apiGroups:
+          - image.toolkit.fluxcd.io
+        resources:
+          - imagerepositories
+          - imagepolicies
+          - imageupdateautomations
+        verbs:
+          - get
+          - list
+          - watch
+          - patch
+      - apiGroups:
+          - image.toolkit.fluxcd.io
+        resources:
+          - imagerepositories/status
+          - imagepolicies/status
+          - imageupdateautomations/status
+        verbs:
+          - patch
+      - apiGroups:
+          - source.toolkit.fluxcd.io
+        resources:
+          - gitrepositories
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - kustomize.toolkit.fluxcd.io
+        resources:
+          - kustomizations
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - helm.toolkit.fluxcd.io
+        resources:
+          - helmreleases
+        verbs:
+          - get
+          - list
+          - watch
+      - apiGroups:
+          - landfall.dev
+        resources:
+          - imagerollouts
+        verbs:
+          - create
+          - update
+          - delete
+      - apiGroups:
+          - coordination.k8s.io
+        resources:
+          - leases
+        verbs:
+          - list
+        resourceNames:
+          - image-reflector-controller-leader-election
+          - image-automation-controller-leader-election
+    cluster:
+      - apiGroups:
+          - ""
+        resources:
+          - namespaces
+        verbs:
+          - get
 agent:
   - apiGroups:
       - landfall.dev

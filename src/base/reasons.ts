@@ -129,6 +129,10 @@ export const reasons = [
   // Settings
   'InvalidSetting',
   'SettingIgnored',
+  // Flux's image automation
+  'FluxInstalled',
+  'MarkerIgnored',
+  'NoPodsFound',
 ] as const;
 
 export type Reason = (typeof reasons)[number];

@@ -1,5 +1,6 @@
 import { invalidArgument } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
+import { fluxImagesFeature } from '../compat/flux/feature.ts';
 import { imageUpdaterFeature } from '../compat/image-updater/feature.ts';
 import { kruiseFeature } from '../compat/kruise/feature.ts';
 import { libertyFeature } from '../compat/liberty/feature.ts';
@@ -37,6 +38,7 @@ const descriptors = [
   dashboardFeature,
   kruiseFeature,
   imageUpdaterFeature,
+  fluxImagesFeature,
   libertyFeature,
 ] as const;
 

@@ -19,6 +19,7 @@ test.each([
   ['single quotes', "tag: 'a' # @tag\n", "tag: '1.10' # @tag\n"],
   ['an item of a list', 'images:\n- a # @\n- b\n', 'images:\n- r.example/api:1.10 # @\n- b\n'],
   ['an item under its marker', 'images:\n- b\n# @\n- a\n', 'images:\n- b\n# @\n- r.example/api:1.10\n'],
+  ['a value under its marker', 'tag:\n  # @tag\n  a\n', 'tag:\n  # @tag\n  "1.10"\n'],
   ['an item in brackets', 'tags: [\n  a, # @tag\n  b]\n', 'tags: [\n  "1.10", # @tag\n  b]\n'],
   ['an anchor', 'a: &t x # @tag\nb: *t\n', 'a: &t "1.10" # @tag\nb: *t\n'],
   [
@@ -49,6 +50,9 @@ test.each([
   ['a Helm template', 'a: 1\n{{- if .x }}\nimage: a # @\n{{- end }}\n', 3, /cannot be read as Kubernetes YAML/],
   ['a JSON patch', '- op: replace\n  value: a # @\n', 2, /a document is not a map/],
   ['a patch in a block', 'patch: |\n  image: a # @\n', 2, /inside a block of text/],
+  ['a List', 'kind: List\nitems:\n- image: a # @\n', 3, /it is a List/],
+  ['another comment above it', 'images:\n# Ours\n# @\n- a\n', 3, /does not follow a value/],
+  ['a key that is given again', 'image: a # @\nimage: b\n', 1, /does not follow a value/],
   ['a line of its own', '# @\nimage: a\n', 1, /does not follow a value/],
   ['a map', 'image: {tag: a} # @tag\n', 1, /does not follow a value/],
   ['more words', 'image: a # @ keep\n', 1, /not JSON/],

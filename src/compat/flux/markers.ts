@@ -83,9 +83,13 @@ interface ValueNode {
 function* valuesIn(node: unknown, path: Path, parent?: unknown): Generator<ValueNode> {
   if (isScalar(node)) yield { node, path, parent };
   else if (isSeq(node)) for (const [at, item] of node.items.entries()) yield* valuesIn(item, [...path, at], node);
-  else if (isMap(node))
-    for (const { key, value } of node.items)
-      if (isScalar(key)) yield* valuesIn(value, [...path, key.source ?? String(key.value)], node);
+  else if (isMap(node)) {
+    // Of two equal keys, the last counts.
+    const pairs = node.items.flatMap(({ key, value }) =>
+      isScalar(key) ? [[key.source ?? String(key.value), value] as const] : [],
+    );
+    for (const [key, value] of new Map(pairs)) yield* valuesIn(value, [...path, key], node);
+  }
 }
 
 const lineStart = (text: string, at: number): number => (at === 0 ? 0 : text.lastIndexOf('\n', at - 1) + 1);
@@ -96,15 +100,17 @@ function matchAt(pattern: RegExp, text: string, at: number): { text: string; at:
   return whole && comment ? { text: comment, at: at + whole.indexOf(comment) } : undefined;
 }
 
-/** The comment that Go's parser gives to a value: the one after it, or for an item of a list, the one above. */
-function commentOf(text: string, { node, path }: ValueNode): { text: string; at: number } | undefined {
+/** The comment that Go's parser gives to a value: the one after it, or a single one above a value that has its own line. */
+function commentOf(text: string, { node }: ValueNode): { text: string; at: number } | undefined {
   const [start = 0, end = 0] = node.range ?? [];
   if (start === end) return undefined;
   if (node.type?.startsWith('BLOCK')) return matchAt(/[|>][-+0-9]*[ \t]+(#.*)/y, text, start);
   const after = matchAt(/[ \t]*(?:,[ \t]*)?(#.*)/y, text, end);
-  if (after || typeof path.at(-1) !== 'number') return after;
   const own = lineStart(text, start);
-  return own > 0 ? matchAt(/[ \t]*(#.*)/y, text, lineStart(text, own - 1)) : undefined;
+  if (after || own === 0 || !/^[ \t-]*$/.test(text.slice(own, start))) return after;
+  const above = lineStart(text, own - 1);
+  const commentAt = (line: number): ReturnType<typeof matchAt> => matchAt(/[ \t]*(#.*)/y, text, line);
+  return above > 0 && commentAt(lineStart(text, above - 1)) ? undefined : commentAt(above);
 }
 
 function objectOf(value: unknown): MarkedObject {
@@ -148,12 +154,15 @@ function readMarkers(text: string, name: string): FoundMarkers {
   const found: FoundMarkers = { markers: [], skipped: [] };
   const lineAt = lineCounter(text);
   let offset = 0;
-  for (const [position, part] of splitDocuments(text, name).entries()) {
+  const documents = splitDocuments(text, name);
+  for (const [position, part] of documents.entries()) {
     const start = offset;
     offset += part.length;
     const { document, value } = parseAt(part, name, start);
     if (value !== null && value !== undefined && !isMap(document.contents))
       throw new YamlFault('a document is not a map', start + (document.contents?.range?.[0] ?? 0));
+    if (documents.length === 1 && objectOf(value).kind === 'List')
+      throw new YamlFault('it is a List, and not its items');
     for (const one of part.includes(markerKey) ? valuesIn(document.contents, []) : []) {
       const comment = commentOf(part, one);
       if (!comment?.text.includes(markerKey)) continue;

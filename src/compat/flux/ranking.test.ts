@@ -20,6 +20,7 @@ test.each([
   ['the greatest number', numerical(), '10 9 1.5', '10'],
   ['the least number', numerical('desc'), '10 9 1e1', '9'],
   ['the lesser spelling of one number', numerical(), '1.0 1', '1'],
+  ['a number with underscores', numerical(), '20270101_1200 20270101_0900 9', '20270101_1200'],
   ['a timestamp', numerical('asc', stamped), 'main-ff-100 main-0a-200 latest', 'main-0a-200'],
   ['the least tag of equal extracts', numerical('asc', stamped), 'main-ff-200 main-0a-200', 'main-0a-200'],
   ['an unknown group as nothing', alphabetical('asc', { pattern: '(.)', extract: '$1x' }), 'a b', 'a'],

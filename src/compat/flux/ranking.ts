@@ -1,3 +1,4 @@
+import type { RE2JS } from 're2js';
 import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { count, listed, oneLine } from '../../base/text.ts';
 import { compilePattern } from '../../model/select/filter.ts';
@@ -51,21 +52,27 @@ export function compileExclusions(patterns: readonly string[] | undefined): (tag
   return (tag) => !compiled.some((pattern) => pattern.test(tag));
 }
 
-/** The text that a tag is ranked by. As in Go, a group that does not exist stands for nothing. */
+/** Fills `$1` and `$name` from a match. As in Go, a group that does not exist stands for nothing. */
+export function groupExpander(pattern: RE2JS, template: string): (match: ReturnType<RE2JS['matcher']>) => string {
+  const groups = new Map(Object.entries(pattern.namedGroups()));
+  for (let group = 0; group <= pattern.groupCount(); group++) groups.set(String(group), group);
+  return (match) =>
+    template.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
+      const group = groups.get(braced ?? bare ?? '');
+      return whole === '$$' ? '$' : group === undefined ? '' : (match.group(group) ?? '');
+    });
+}
+
+/** The text that a tag is ranked by. */
 function compileKey({ pattern = '', extract }: PolicyRules['filterTags'] = {}): (tag: string) => string | undefined {
   if (!pattern && !extract) return (tag) => tag;
   const compiled = inField('spec.filterTags.pattern', () => compilePattern(pattern));
   if (!extract) return (tag) => (compiled.test(tag) ? tag : undefined);
-  const groups = new Map(Object.entries(compiled.namedGroups()));
-  for (let group = 0; group <= compiled.groupCount(); group++) groups.set(String(group), group);
   if (extract.length > 1024) throw invalidArgument('spec.filterTags.extract is too long.', 'Name a group, such as $1.');
+  const expand = groupExpander(compiled, extract);
   return (tag) => {
     const match = compiled.matcher(tag);
-    if (!match.find()) return undefined;
-    return extract.replace(/\$(?:\$|\{(\w+)\}|(\w+))/g, (whole, braced?: string, bare?: string) => {
-      const group = groups.get(braced ?? bare ?? '');
-      return whole === '$$' ? '$' : group === undefined ? '' : (match.group(group) ?? '');
-    });
+    return match.find() ? expand(match) : undefined;
   };
 }
 
@@ -92,8 +99,10 @@ function byNumber(direction: number): Order<number> {
     title: 'a number',
     read(key) {
       if (/^[-+]?inf(inity)?$/i.test(key)) return Number(key.replace(/i.*/i, 'Infinity'));
-      const isDecimal = /^[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?$/i.test(key);
-      return isDecimal && Number.isFinite(Number(key)) ? Number(key) : undefined;
+      // Go reads 20270101_1200 as one number.
+      const digits = key.replace(/(?<=[0-9])_(?=[0-9])/g, '');
+      const isDecimal = /^[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?$/i.test(digits);
+      return isDecimal && Number.isFinite(Number(digits)) ? Number(digits) : undefined;
     },
     compare: (a, b) => direction * compare(a, b),
     tie: -1,

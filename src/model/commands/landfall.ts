@@ -20,7 +20,7 @@ export function check(namespace: Namespace): string {
   return shell`landfall check ${namespace ? ['-n', namespace] : ['-A']}`;
 }
 
-export function installCrds(compat?: 'kruise'): string {
+export function installCrds(compat?: 'kruise' | 'flux'): string {
   return shell`landfall crds ${compat && ['--compat', compat]} | kubectl apply --server-side -f -`;
 }
 

@@ -1,0 +1,116 @@
+import { readDeployed } from '../../../adapters/targets/flux/deployed.ts';
+import { objectReader } from '../../../adapters/targets/flux/objects.ts';
+import { openTarget, presetsOf, resourceOfKind } from '../../../adapters/targets/kinds.ts';
+import { tried } from '../../../base/problem.ts';
+import { readSource } from '../../../clients/flux/chain.ts';
+import { deployerKinds } from '../../../clients/flux/kinds.ts';
+import { isSameRepository } from '../../../clients/git/url.ts';
+import { serves } from '../../../clients/kube/discovery.ts';
+import type { Resource } from '../../../clients/kube/resource.ts';
+import {
+  type FluxDeployer,
+  type FluxSource,
+  followedBranch,
+  isInInventory,
+  labelsOf,
+} from '../../../model/api/flux.ts';
+import type { KubeObject } from '../../../model/api/objects.ts';
+import { selects } from '../../../model/api/selector.ts';
+import type { Source } from '../../../ports/target.ts';
+import { normalPath, pathsInDeployer } from '../../../render/environments/references.ts';
+import type { ImageContext } from '../context.ts';
+import type { ImageAutomation } from '../kinds.ts';
+import type { Destination } from './destination.ts';
+
+/** Finds what deploys an automation's repository in this cluster, and the objects with images that it makes. */
+
+/** A Kustomization, or a HelmRelease whose chart is in the repository. */
+export interface Feed {
+  deployer: FluxDeployer;
+  source: FluxSource;
+  branch: string;
+  /** Where it starts to read. */
+  paths: string[];
+}
+
+export interface Consumer {
+  resource: Resource;
+  object: KubeObject;
+  sources: Source[];
+  /** The Kustomization or the HelmRelease that it was found through. */
+  deployer: FluxDeployer;
+}
+
+export async function allDeployers({ cluster, runtime }: ImageContext): Promise<FluxDeployer[]> {
+  const lists = Object.values(deployerKinds).map(async (resource) =>
+    (await serves(cluster.api, resource)) ? cluster.read.list(resource, runtime.namespace) : [],
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+/**
+ * Only sources of the automation's namespace, or of its source's, count. The markers are then read from the very
+ * repository that is deployed, whose owners have named the automation's namespace in them.
+ */
+export async function feedsOf(
+  { cluster }: ImageContext,
+  { metadata }: ImageAutomation,
+  { source: own, pushBranch, checkoutBranch }: Destination,
+  deployers: readonly FluxDeployer[],
+): Promise<Feed[]> {
+  const feeds = deployers.map(async (deployer): Promise<Feed[]> => {
+    const { kind, spec } = deployer;
+    const reference = kind === 'HelmRelease' ? spec.chart?.spec?.sourceRef : spec.sourceRef;
+    const namespace = reference?.namespace ?? deployer.metadata.namespace;
+    if (reference?.kind !== 'GitRepository' || ![metadata.namespace, own.metadata.namespace].includes(namespace))
+      return [];
+    const source = await readSource(cluster, deployer, reference);
+    const branch = source && followedBranch(source);
+    if (!source || !branch || (branch !== pushBranch && branch !== checkoutBranch)) return [];
+    if (tried(() => isSameRepository(source.spec.url ?? '', own.spec.url)) !== true) return [];
+    const paths = pathsInDeployer({ ...deployer, spec: { ...spec, path: normalPath(spec.path ?? '') } });
+    return [{ deployer, source, branch, paths }];
+  });
+  return (await Promise.all(feeds)).flat();
+}
+
+/** The Kustomizations that one applies, at any depth. */
+export function descendantsOf(parent: FluxDeployer, deployers: readonly FluxDeployer[]): FluxDeployer[] {
+  const found = new Set([parent]);
+  for (const above of found) {
+    const selector = { matchLabels: labelsOf(above) };
+    for (const one of deployers) {
+      const { kind, metadata } = one;
+      if (kind === 'Kustomization' && selects(selector, metadata.labels) && isInInventory(above, { kind, ...metadata }))
+        found.add(one);
+    }
+  }
+  return [...found].slice(1);
+}
+
+/** None for a deployer of another cluster. A Job has no template to follow, and a Canary only that of its Deployment. */
+export async function consumersOf({ cluster, runtime }: ImageContext, deployer: FluxDeployer): Promise<Consumer[]> {
+  const { services } = runtime;
+  const { kind, metadata, spec } = deployer;
+  if (spec.kubeConfig) return [];
+  const context = {
+    cluster,
+    services,
+    namespace: metadata.namespace ?? '',
+    spec: { target: { kind, name: metadata.name }, images: [] },
+  };
+  const { objects } = await readDeployed(
+    { home: cluster, cluster },
+    deployer,
+    objectReader(context, presetsOf(services), openTarget),
+  );
+  const consumers = objects
+    .filter(({ object }) => object.kind !== 'Job' && object.kind !== 'Canary')
+    .filter(({ object }) => !runtime.namespace || object.namespace === runtime.namespace)
+    .map(async ({ object: entry, observation: { sources } }) => {
+      const resource = await resourceOfKind(cluster.api, services, entry);
+      const object = await cluster.read.get(resource, entry);
+      return object ? [{ resource, object, sources, deployer }] : [];
+    });
+  return (await Promise.all(consumers)).flat();
+}

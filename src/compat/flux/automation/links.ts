@@ -1,0 +1,77 @@
+import { groupBy, preferring } from '../../../base/collections.ts';
+import { labelledDeployers } from '../../../model/api/flux.ts';
+import type { Source } from '../../../ports/target.ts';
+import type { Consumer, Feed } from './deployers.ts';
+import { imageAfter, isStatedBy, type MarkedImage, mayBeRepositoryOf } from './marked-images.ts';
+
+/** Decides which containers get their image from a marker. Nothing is rendered: the file is read, and the values agree. */
+
+export interface Link {
+  /** As the feed's branch has it. */
+  image: MarkedImage;
+  feed: Feed;
+  consumer: Consumer;
+  source: Source;
+  /** What the container has once the policy's choice arrives. */
+  wanted: string;
+}
+
+/** A marked image in a file that a deployer reads, and what that deployer makes. */
+export interface Lead {
+  image: MarkedImage;
+  feed: Feed;
+  consumers: readonly Consumer[];
+}
+
+/** Whether an earlier run found that this place follows the policy. It then does so even while it lags behind Git. */
+export type WasLinked = (consumer: Consumer, source: Source, policy: string) => boolean;
+
+const workloadKinds = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
+
+/** Those that the marker's own document can stand for. An overlay may add to a name. */
+function consumersFor({ image: { markers }, consumers }: Lead): Consumer[] {
+  const { kind, name } = markers[0].object;
+  const nameOf = ({ resource, object, deployer }: Consumer): string | undefined => {
+    if (kind === 'HelmRelease') return labelledDeployers(object).find((one) => one.kind === kind)?.name;
+    if (kind === 'Kustomization') return deployer.metadata.name;
+    return resource.kind === kind ? object.metadata.name : undefined;
+  };
+  const isNarrowed = kind === 'HelmRelease' || workloadKinds.test(kind) || (kind === 'Kustomization' && name !== '');
+  if (!isNarrowed) return [...consumers];
+  const alike = consumers.filter((one) => nameOf(one)?.includes(name));
+  return preferring(alike, (one) => nameOf(one) === name);
+}
+
+/** `leads` has an overlay's files before its bases', so that the marker that has the last word comes first. */
+export function linksOf(leads: readonly Lead[], wasLinked: WasLinked): Link[] {
+  const candidates = leads.flatMap((lead) => {
+    const { image, feed } = lead;
+    const { container } = image.markers[0];
+    return consumersFor(lead).flatMap((consumer) =>
+      consumer.sources
+        .filter((source) => !container || source.isAt({ containers: [container] }) !== false)
+        .flatMap((source) => {
+          const isStated = isStatedBy(image, source.image);
+          const isKnown = wasLinked(consumer, source, image.policy);
+          if (!isStated && !(isKnown && mayBeRepositoryOf(image, source.image))) return [];
+          return {
+            link: { image, feed, consumer, source, wanted: imageAfter(image, source.image) },
+            isStated,
+            isKnown,
+          };
+        }),
+    );
+  });
+  const byPlace = groupBy(candidates, ({ link }) => `${link.consumer.object.metadata.uid} ${link.source.id}`);
+  return [...byPlace.values()].flatMap((all) => {
+    const best = preferring(
+      preferring(all, ({ isStated }) => isStated),
+      ({ isKnown }) => isKnown,
+    );
+    // A base and its overlay may both have the same policy's marker.
+    const [first] = best;
+    return best
+      .map(({ link }) => link)
+      .filter(({ image, wanted }) => image.policy === first?.link.image.policy && wanted === first.link.wanted);
+  });
+}

@@ -1,0 +1,125 @@
+import { groupBy } from '../../../base/collections.ts';
+import type { Problem } from '../../../base/problem.ts';
+import { didYouMean, oneLine } from '../../../base/text.ts';
+import { baseNameOf, joinReference, sameName, splitReference } from '../../../model/image/reference.ts';
+import { type ImageRef, type Marker, referenceOf, valueFor } from '../markers.ts';
+import type { Survey } from './survey.ts';
+
+/** Decides which markers an automation sets, and which of them state one image together. */
+
+/** One whole reference, or the name, tag and digest that one document takes from one policy. */
+export interface MarkedImage {
+  /** The same on each branch that has it. */
+  key: string;
+  file: string;
+  policy: string;
+  ref: ImageRef;
+  markers: [Marker, ...Marker[]];
+}
+
+export interface Policies {
+  namespace: string;
+  /** The choice of each that the automation selects, or nothing where it has made none. */
+  selected: ReadonlyMap<string, ImageRef | undefined>;
+  /** The names of all in the namespace. */
+  known: readonly string[];
+  /** The namespaces that have an automation of their own. */
+  automated: ReadonlySet<string | undefined>;
+}
+
+export const placeOf = ({ file, markers }: MarkedImage): string => `${oneLine(file, 200)}:${markers[0].line}`;
+
+export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
+  markers.filter((marker) => marker.value !== valueFor(marker, ref));
+
+export function markedImages(survey: Survey, { namespace, selected }: Policies): MarkedImage[] {
+  return [...survey].flatMap(([file, found]) => {
+    const own = found.markers.filter((marker) => marker.namespace === namespace);
+    const keyOf = ({ policy, part, document, path }: Marker): string =>
+      JSON.stringify([file, policy, document, part ? [] : path]);
+    return [...groupBy(own, keyOf)].flatMap(([key, markers]) => {
+      const { policy } = markers[0];
+      const ref = selected.get(policy);
+      return ref ? { key, file, policy, ref, markers } : [];
+    });
+  });
+}
+
+function faultOf({ namespace, policy, part }: Marker, policies: Policies): Pick<Problem, 'cause' | 'fix'> | undefined {
+  const title = `ImagePolicy ${oneLine(`${namespace}/${policy}`, 200)}`;
+  if (namespace !== policies.namespace) {
+    const cause = `names ${title}, and an automation uses only the policies of its own namespace.`;
+    return policies.automated.has(namespace)
+      ? undefined
+      : { cause, fix: `Write ${policies.namespace}, or give that namespace an automation.` };
+  }
+  if (!policies.known.includes(policy))
+    return {
+      cause: `names ${title}, which does not exist.${didYouMean(policy, policies.known)}`,
+      fix: 'Create it, or correct the marker.',
+    };
+  if (!policies.selected.has(policy)) return undefined;
+  const ref = policies.selected.get(policy);
+  if (!ref) return { cause: `names ${title}, which has chosen no tag.`, fix: 'See its status.' };
+  if (part !== 'digest' || ref.digest) return undefined;
+  return { cause: `gets an empty digest, as ${title} reflects none.`, fix: 'Set its spec.digestReflectionPolicy.' };
+}
+
+/** What Flux passes over in silence. A policy that the selector leaves out is taken to be another automation's. */
+export function markerWarnings(survey: Survey, policies: Policies): Problem[] {
+  return [...survey].flatMap(([file, { markers, skipped }]) => {
+    const faults = [
+      ...skipped.map(({ line, why }) => ({
+        line,
+        cause: `has no effect: ${oneLine(why, 200)}.`,
+        fix: 'Put a comment such as # {"$imagepolicy": "NAMESPACE:POLICY"} right after a value, in a file of plain YAML.',
+      })),
+      ...markers.flatMap((marker) => {
+        const fault = faultOf(marker, policies);
+        return fault ? { line: marker.line, ...fault } : [];
+      }),
+    ];
+    return faults.map(
+      ({ line, cause, fix }): Problem => ({
+        reason: 'MarkerIgnored',
+        cause: `The marker at ${oneLine(file, 200)}:${line} ${cause}`,
+        fix,
+      }),
+    );
+  });
+}
+
+const valuesOf = ({ markers }: MarkedImage, part: Marker['part']): string[] =>
+  markers.filter((marker) => marker.part === part).map(({ value }) => value);
+
+/** A tag alone may be marked for a mirror of the policy's repository. */
+export function mayBeRepositoryOf(image: MarkedImage, running: string): boolean {
+  const names = [...valuesOf(image, undefined), ...valuesOf(image, 'name')];
+  if (names.length === 0) return baseNameOf(running) === baseNameOf(image.ref.name);
+  return [...names, image.ref.name].some((name) => sameName(name, running));
+}
+
+/** Whether a container has what the markers' values say. An empty value leaves that part to a chart's default. */
+export function isStatedBy(image: MarkedImage, running: string): boolean {
+  const has = splitReference(running);
+  const [whole] = valuesOf(image, undefined).map(splitReference);
+  const agrees = (part: 'tag' | 'digest'): boolean => {
+    if (whole) return whole[part] === has[part];
+    const values = valuesOf(image, part);
+    return values.length === 0 || values.some((value) => value === '' || value === has[part]);
+  };
+  return mayBeRepositoryOf(image, running) && agrees('tag') && agrees('digest');
+}
+
+/** What that container has once the markers are set. */
+export function imageAfter(image: MarkedImage, running: string): string {
+  const { ref } = image;
+  const isMarked = (part: Marker['part']): boolean => valuesOf(image, part).length > 0;
+  if (isMarked(undefined)) return referenceOf(ref);
+  const has = splitReference(running);
+  return joinReference({
+    name: isMarked('name') ? ref.name : has.name,
+    tag: isMarked('tag') ? ref.tag : has.tag,
+    digest: isMarked('digest') ? ref.digest : undefined,
+  });
+}

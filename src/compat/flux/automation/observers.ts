@@ -1,0 +1,197 @@
+import { canonicalKind } from '../../../adapters/targets/kinds.ts';
+import { getOrCreate, groupBy, uniqueBy } from '../../../base/collections.ts';
+import { fingerprint } from '../../../base/json.ts';
+import type { Problem } from '../../../base/problem.ts';
+import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
+import type { TranslationFindings } from '../../../model/api/findings.ts';
+import { type DeployerName, deployerName, labelledDeployers } from '../../../model/api/flux.ts';
+import { generatedName, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
+import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import { controlAnnotations, type ImageRollout, onlyObserves } from '../../../model/api/rollout.ts';
+import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
+import { selects } from '../../../model/api/selector.ts';
+import type { TargetRef } from '../../../model/api/target.ts';
+import * as kubectl from '../../../model/commands/kubectl.ts';
+import { sameName, splitReference } from '../../../model/image/reference.ts';
+import type { Source } from '../../../ports/target.ts';
+import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
+import type { Runtime } from '../../../runtime/runtime.ts';
+import type { Consumer } from './deployers.ts';
+import type { Link, WasLinked } from './links.ts';
+
+/** The rollouts that verify an automation's work: one for each workload that a marker leads to. They never write. */
+
+const generator = 'flux';
+const automationAnnotation = 'landfall.dev/image-automation';
+
+/** What stands between a policy's choice and a container. A refusal makes the rollout `Blocked`. */
+export interface Finding {
+  problem: Problem;
+  isRefusal?: boolean;
+}
+
+export const entryName = (policy: string, { id }: Source): string => `${policy.slice(0, 150)}:${id}`.slice(0, 253);
+
+export function targetOf({ resource: { apiVersion, kind }, object }: Consumer): TargetRef {
+  return { apiVersion, kind, name: object.metadata.name };
+}
+
+export function entryOf({ image, source, wanted }: Link): ImageSpec {
+  const containers = [source.id];
+  const has = splitReference(source.image).name;
+  const place = source.isAt({ containers })
+    ? { at: { containers } }
+    : { replaces: sameName(has, wanted) ? undefined : has };
+  return { name: entryName(image.policy, source), image: wanted, pin: false, ...place };
+}
+
+const automationOf = (rollout: KubeObject): string | undefined =>
+  isGeneratedBy(generator, rollout) ? rollout.metadata.annotations?.[automationAnnotation] : undefined;
+
+function nameFor(automation: string, { resource, object }: Consumer): string {
+  return generatedName(object.metadata.name, `${generator}-${fingerprint([automation, resource.kind], 5)}`);
+}
+
+const noUndo =
+  "This rollout only verifies what an ImageUpdateAutomation writes, so it cannot undo. To go back, narrow the ImagePolicy's range.";
+
+function isFor(
+  { metadata, spec: { target } }: ImageRollout,
+  one: DeployerName | (TargetRef & KubeObject['metadata']),
+): boolean {
+  if (metadata.namespace !== one.namespace) return false;
+  const isKind = canonicalKind(target) === canonicalKind(one);
+  if (!target.selector) return isKind && target.name === one.name;
+  return (isKind || !target.kind) && 'labels' in one && selects(target.selector, one.labels);
+}
+
+export class Observers {
+  /** By automation, the keys of its rollouts. */
+  readonly #keys = new Map<string, Set<string>>();
+
+  /** `wake` is told the automation whose rollout has changed. */
+  static async open(runtime: Runtime, wake: (automation: string) => void): Promise<Observers> {
+    return new Observers(runtime, await GeneratedRollouts.open(runtime, generator), wake);
+  }
+
+  private constructor(
+    private readonly runtime: Runtime,
+    private readonly generated: GeneratedRollouts,
+    wake: (automation: string) => void,
+  ) {
+    generated.informer.follow((before, after, { metadata }) => {
+      const [was, is] = [before, after].map((rollout) => rollout && automationOf(rollout));
+      if (was) this.#keys.get(was)?.delete(keyOf(metadata));
+      if (was && this.#keys.get(was)?.size === 0) this.#keys.delete(was);
+      if (is) getOrCreate(this.#keys, is, () => new Set<string>()).add(keyOf(metadata));
+      for (const automation of [was, is]) if (automation) wake(automation);
+    });
+  }
+
+  automations(): string[] {
+    return [...this.#keys.keys()];
+  }
+
+  of(automation: string): ImageRollout[] {
+    return [...(this.#keys.get(automation) ?? [])].flatMap((key) => this.generated.informer.store.get(key) ?? []);
+  }
+
+  find(automation: string, consumer: Consumer): ImageRollout | undefined {
+    const { namespace } = consumer.object.metadata;
+    const rollout = this.generated.informer.store.get(keyOf({ namespace, name: nameFor(automation, consumer) }));
+    return rollout && automationOf(rollout) === automation ? rollout : undefined;
+  }
+
+  /** The rollouts are the record of earlier runs. */
+  wasLinked(automation: string): WasLinked {
+    return (consumer, source, policy) =>
+      this.find(automation, consumer)?.spec.images.some(({ name }) => name === entryName(policy, source)) === true;
+  }
+
+  /** Names a rollout that writes this image to the link's workload, or to one of its deployers. */
+  conflictOf({ consumer, source, wanted, image, feed }: Link): Problem | undefined {
+    const { resource, object, deployer } = consumer;
+    const targets = [
+      { ...object.metadata, kind: resource.kind },
+      ...labelledDeployers(object),
+      deployerName(deployer),
+      deployerName(feed.deployer),
+    ];
+    const owner = targets
+      .flatMap((target) =>
+        this.generated.informer.store.select(target.namespace, undefined).items.filter((one) => isFor(one, target)),
+      )
+      .filter((rollout) => !onlyObserves(rollout) && !rollout.spec.dryRun)
+      .find(({ spec }) => spec.images.some((one) => sameName(one.image, wanted) || sameName(one.image, source.image)));
+    if (!owner) return undefined;
+    const { namespace, name } = owner.metadata;
+    const cause = `ImageRollout ${keyOf(owner.metadata)} writes this image of ${resource.kind} ${object.metadata.name}, so the marker of ${image.policy} is left as it is.`;
+    return {
+      reason: 'TargetConflict',
+      cause,
+      fix: `Remove the marker, or the rollout: ${kubectl.remove(namespace, 'imagerollout', [name])}`,
+    };
+  }
+
+  /** Makes or updates the rollouts of these links. */
+  async keep(automation: string, links: readonly Link[], findingsOf: (link: Link) => Finding[]): Promise<void> {
+    for (const own of groupBy(links, ({ consumer }) => consumer.object.metadata.uid).values()) {
+      const [{ consumer }] = own;
+      this.#declineUndo(this.find(automation, consumer));
+      // Another automation may write other images of the workload.
+      const others = this.generated
+        .of(consumer.resource, consumer.object)
+        .filter((rollout) => automationOf(rollout) !== automation)
+        .map(({ metadata: { name, annotations }, spec }) => ({ name, spec, annotations }));
+      await this.generated.keep(consumer.resource, consumer.object, [
+        ...others,
+        this.#wanted(automation, own, findingsOf),
+      ]);
+    }
+  }
+
+  /** Deletes its rollouts, but for those of these links. */
+  async prune(automation: string, links: readonly Link[] = []): Promise<void> {
+    const kept = new Set(links.map(({ consumer }) => this.find(automation, consumer)));
+    for (const rollout of this.of(automation))
+      if (!kept.has(rollout)) await this.runtime.api.delete(imageRollouts, rollout.metadata);
+  }
+
+  /** It would wait for ever for the old image, so the request is taken off. */
+  #declineUndo(rollout: ImageRollout | undefined): void {
+    const undo = rollout?.metadata.annotations?.[controlAnnotations.undo];
+    if (rollout && undo)
+      this.runtime.recordEvent(imageRollouts, rollout, {
+        type: 'Warning',
+        reason: 'SettingIgnored',
+        message: noUndo,
+        change: undo,
+      });
+  }
+
+  #wanted(automation: string, links: [Link, ...Link[]], findingsOf: (link: Link) => Finding[]): WantedRollout {
+    const [{ consumer }] = links;
+    // Where no container can be named, one entry stands for every place with its repository.
+    const distinct = uniqueBy(links, (link) => (entryOf(link).at ? link.source.id : link.wanted));
+    const findings: TranslationFindings = { refused: [], notes: [] };
+    for (const link of distinct) {
+      for (const { problem, isRefusal } of findingsOf(link)) {
+        if (isRefusal) findings.refused.push({ ...problem, name: entryOf(link).name });
+        else findings.notes.push(problem);
+      }
+    }
+    findings.notes = uniqueBy(findings.notes, ({ cause }) => cause);
+
+    return {
+      name: nameFor(automation, consumer),
+      // Its images change with its spec, so its own polls only show a tag that has moved.
+      spec: { target: targetOf(consumer), images: distinct.map(entryOf), independent: true, interval: '10m' },
+      findings,
+      annotations: {
+        [controlAnnotations.observeOnly]: 'true',
+        [controlAnnotations.undo]: undefined,
+        [automationAnnotation]: automation,
+      },
+    };
+  }
+}

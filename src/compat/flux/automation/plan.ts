@@ -1,0 +1,142 @@
+import { groupBy } from '../../../base/collections.ts';
+import type { Problem } from '../../../base/problem.ts';
+import { checkPath } from '../../../clients/git/names.ts';
+import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
+import { keyOf } from '../../../model/api/objects.ts';
+import type { ImageContext } from '../context.ts';
+import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
+import { failingAs } from '../status.ts';
+import { feedsOf } from './deployers.ts';
+import { checkedOut, type Destination } from './destination.ts';
+import { type Link, linksOf } from './links.ts';
+import {
+  type MarkedImage,
+  markedImages,
+  markerWarnings,
+  outdatedMarkers,
+  type Policies,
+  placeOf,
+} from './marked-images.ts';
+import type { Finding, Observers } from './observers.ts';
+import { clearChoice, gatesOfAutomation, type Recheck } from './preflight.ts';
+import { type FedFiles, leadsOf, markedFilesOf, markersAt } from './reader.ts';
+
+/** Works out what a run would commit, and what it holds back. It pushes nothing. */
+
+export interface RunInputs {
+  context: ImageContext;
+  observers: Observers;
+  automation: ImageAutomation;
+  policies: Policies & { objects: ImagePolicy[] };
+  deployers: readonly FluxDeployer[];
+}
+
+export interface RunPlan {
+  /** `update.path`, from the root. */
+  path: string;
+  checkout: { commit: string; name?: string };
+  /** Absent where the branch is yet to be made. */
+  tip: string | undefined;
+  /** All that the branch to push has. */
+  images: MarkedImage[];
+  /** Those that no other rollout writes. */
+  links: Link[];
+  /** By an image's key, why it is not committed. */
+  holds: Map<string, Finding>;
+  toCommit: MarkedImage[];
+  warnings: Problem[];
+  rechecks: Recheck[];
+}
+
+function notLentFor(image: MarkedImage, { source }: Destination): Finding {
+  const cause = `The login of ${fluxTitle(source)} is lent only for files that its own namespace deploys, and ${placeOf(image)} is in none.`;
+  return {
+    problem: { reason: 'GitDenied', cause, fix: 'Give the automation a GitRepository in its own namespace.' },
+    isRefusal: true,
+  };
+}
+
+async function filesFed(
+  inputs: RunInputs,
+  destination: Destination,
+  { path, tip, checkout }: Pick<RunPlan, 'path' | 'tip' | 'checkout'>,
+): Promise<FedFiles[]> {
+  const { context, automation, deployers, policies } = inputs;
+  const { repository, pushBranch } = destination;
+  const fed: FedFiles[] = [];
+  for (const [branch, feeds] of groupBy(
+    await feedsOf(context, automation, destination, deployers),
+    (feed) => feed.branch,
+  )) {
+    const commit = (branch === pushBranch && tip) || checkout.commit;
+    const images = markedImages(await markersAt(repository, commit, path), policies);
+    for (const feed of feeds) fed.push({ feed, images, files: await markedFilesOf(repository, commit, path, feed) });
+  }
+  return fed;
+}
+
+/** A policy that is held holds back no other. */
+async function clear(inputs: RunInputs, plan: RunPlan): Promise<void> {
+  const { context, automation, observers, policies } = inputs;
+  const outdated = plan.images.filter((image) => outdatedMarkers(image).length > 0 && !plan.holds.has(image.key));
+  if (outdated.length === 0) return;
+  const key = keyOf(automation.metadata);
+  // A trial pod belongs to the rollout, and a hotfix is asked of it.
+  await observers.keep(
+    key,
+    plan.links.filter(({ consumer }) => !observers.find(key, consumer)),
+    () => [],
+  );
+  const gates = await gatesOfAutomation(context, automation);
+  plan.rechecks.push(gates.recheck);
+  const clearing = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
+    const policy = policies.objects.find(({ metadata }) => metadata.name === name) as ImagePolicy;
+    const links = plan.links.filter(({ image }) => images.some((one) => one.key === image.key));
+    return {
+      images,
+      ...(await clearChoice(context, policy, images[0].ref, links, ({ consumer }) => observers.find(key, consumer))),
+    };
+  });
+  for (const {
+    images,
+    hold = gates.hold && { problem: gates.hold.problem as Problem },
+    warnings,
+    rechecks,
+  } of await Promise.all(clearing)) {
+    plan.warnings.push(...warnings);
+    if (hold) for (const image of images) plan.holds.set(image.key, hold);
+    else plan.rechecks.push(...rechecks);
+  }
+  plan.toCommit = outdated.filter((image) => !plan.holds.has(image.key));
+}
+
+/** `maxAgeMs` is how old the list of branches may be. */
+export async function planRun(inputs: RunInputs, destination: Destination, maxAgeMs: number): Promise<RunPlan> {
+  const { context, automation, observers, policies, deployers } = inputs;
+  const { repository, pushBranch, source, isBorrowed } = destination;
+  const path = await failingAs('UpdateFailed', () => checkPath(automation.spec.update?.path ?? '.'), true);
+  const tip = await failingAs('GitOperationFailed', () => repository.tipIfAny(pushBranch, maxAgeMs));
+  const checkout = await failingAs('GitOperationFailed', () => checkedOut(destination, Number.POSITIVE_INFINITY));
+  const survey = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
+  const [images, warnings] = [markedImages(survey, policies), markerWarnings(survey, policies)];
+  const fed = await failingAs('UpdateFailed', () => filesFed(inputs, destination, { path, tip, checkout }));
+  const links = linksOf(
+    await leadsOf(context, fed, deployers, warnings),
+    observers.wasLinked(keyOf(automation.metadata)),
+  );
+  const holds = new Map<string, Finding>();
+  if (isBorrowed) {
+    const lent = new Set(
+      fed.flatMap(({ feed, files }) => (feed.deployer.metadata.namespace === source.metadata.namespace ? files : [])),
+    );
+    for (const image of images) if (!lent.has(image.file)) holds.set(image.key, notLentFor(image, destination));
+  }
+  const free = links.filter((link) => {
+    const problem = observers.conflictOf(link);
+    if (problem) holds.set(link.image.key, { problem, isRefusal: true });
+    return !problem;
+  });
+  const plan: RunPlan = { path, checkout, tip, images, links: free, holds, toCommit: [], warnings, rechecks: [] };
+  await clear(inputs, plan);
+  return plan;
+}

@@ -1,0 +1,188 @@
+import { uniqueBy } from '../../../base/collections.ts';
+import { second } from '../../../base/duration.ts';
+import { invalidArgument, type Problem, Refusal } from '../../../base/problem.ts';
+import { ownerReference } from '../../../clients/kube/events.ts';
+import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
+import type { Lookup } from '../../../clients/registry/lookup.ts';
+import { controlsOf, type ImageRollout } from '../../../model/api/rollout.ts';
+import { howToWaive, type PreflightCheck, preflightChecks } from '../../../model/api/waivers.ts';
+import { parseReference, sameRepository, shortDigests } from '../../../model/image/reference.ts';
+import type { Move, Observation } from '../../../ports/target.ts';
+import { assemblePorts } from '../../../rollout/assemble.ts';
+import { suspendedHold } from '../../../rollout/gates/suspension.ts';
+import { PassInProgress } from '../../../rollout/pass.ts';
+import type { Gate, Pass, Ports, RolloutRequest } from '../../../rollout/ports.ts';
+import { changeOf, movesFor } from '../../../rollout/sources.ts';
+import type { Hold } from '../../../rollout/state.ts';
+import { observeTarget } from '../../../rollout/steps/observe.ts';
+import { preflight } from '../../../rollout/steps/preflight.ts';
+import type { ImageContext } from '../context.ts';
+import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
+import { type ImageRef, referenceOf } from '../markers.ts';
+import { repositoryFor } from '../reflector/access.ts';
+import { askRegistry } from '../reflector/registry.ts';
+import { failureOf } from '../status.ts';
+import type { Link } from './links.ts';
+import { entryOf, type Finding, targetOf } from './observers.ts';
+
+/** Puts a policy's choice through the pipeline's own preflight and gates, before it is committed. */
+
+export const waiveAnnotation = 'landfall.dev/waive';
+
+/** Asks the gates again, past every cache, at the moment of the push. */
+export type Recheck = () => Promise<Hold | undefined>;
+
+export interface Clearance {
+  /** Why the choice is not committed now. */
+  hold?: Finding;
+  warnings: Problem[];
+  rechecks: Recheck[];
+}
+
+/** The pause and the freezes. The limit on rollouts at once counts only those that write for themselves. */
+const gatesOf = ({ runtime }: ImageContext): Gate[] => runtime.gates.filter(({ recheck }) => recheck);
+
+async function firstHold(asks: Promise<Hold | undefined>[]): Promise<Hold | undefined> {
+  return (await Promise.all(asks)).find(Boolean);
+}
+
+async function passGates(context: ImageContext, pass: Pass, moves: Move[]): Promise<{ hold?: Hold; recheck: Recheck }> {
+  const gates = gatesOf(context);
+  const attempt = { changes: moves.map(changeOf) };
+  return {
+    hold: await firstHold(gates.map((gate) => gate.check(pass, moves))),
+    recheck: () => firstHold(gates.flatMap((gate) => gate.recheck?.(pass, attempt) ?? [])),
+  };
+}
+
+async function openPass(request: RolloutRequest, ports: Ports | Promise<Ports>): Promise<PassInProgress> {
+  const pass = new PassInProgress(request, {});
+  await pass.open(ports);
+  pass.facts.target = await observeTarget(pass, false);
+  return pass;
+}
+
+/** A marker may lead to no pod, so the gates are also asked about the automation itself, as a target with none. */
+export async function gatesOfAutomation(
+  context: ImageContext,
+  automation: ImageAutomation,
+): Promise<{ hold?: Hold; recheck: Recheck }> {
+  const { cluster, runtime, kinds } = context;
+  const { namespace = '', name, uid = '' } = automation.metadata;
+  const observation: Observation = { uid, sources: [], workloads: [], cluster };
+  const unused = (): Promise<never> => Promise.reject(new Error('A gate has asked for more than the target.'));
+  const ports: Ports = {
+    ...{ cluster, services: runtime.services, puller: runtime.puller, gates: [], now: Date.now },
+    ...{ writer: { plan: unused }, askServer: unused, save: unused },
+    target: { resource: kinds.automations, observe: async () => observation, planLive: unused },
+  };
+  const owner = ownerReference(kinds.automations, automation);
+  const request = { namespace, owner, spec: { target: { kind: owner.kind, name }, images: [] } };
+  return passGates(context, await openPass(request, ports), []);
+}
+
+/** Flux commits to a paused Deployment too. */
+function waivedBy({ metadata }: ImagePolicy): PreflightCheck[] {
+  const words = (metadata.annotations?.[waiveAnnotation] ?? '').split(/[\s,]+/).filter(Boolean);
+  const named = words.map((word) => preflightChecks.find((check) => check.toLowerCase() === word.toLowerCase()));
+  if (named.includes(undefined))
+    throw invalidArgument(
+      `The annotation ${waiveAnnotation} of ImagePolicy ${metadata.name} names a check that does not exist.`,
+      'Give Pull, Platform or both.',
+    );
+  return ['Paused', ...named.filter((check) => check !== undefined)];
+}
+
+function inFluxTerms(problem: Problem): Problem {
+  const reworded = (fix: string, check: PreflightCheck): string =>
+    fix.replace(howToWaive(check), `annotate the ImagePolicy with ${waiveAnnotation}=${check}`);
+  return { ...problem, fix: preflightChecks.reduce(reworded, problem.fix) };
+}
+
+interface Checking {
+  context: ImageContext;
+  policy: ImagePolicy;
+  ref: ImageRef;
+  digest: string;
+  /** With the ImageRepository's login. */
+  lookup: Lookup;
+  clearance: Clearance;
+}
+
+async function checkLink(
+  { context, policy, ref, digest, lookup, clearance }: Checking,
+  link: Link,
+  observer: ImageRollout | undefined,
+): Promise<Hold | undefined> {
+  const { cluster, runtime } = context;
+  const { consumer, wanted } = link;
+  const spec = entryOf(link);
+  const request: RolloutRequest = {
+    namespace: consumer.object.metadata.namespace ?? '',
+    spec: { target: targetOf(consumer), images: [spec], preflight: { waive: waivedBy(policy) } },
+    controls: controlsOf(observer?.metadata.annotations),
+    owner: observer && ownerReference(imageRollouts, observer),
+  };
+  const suspended = suspendedHold(request);
+  if (suspended) return suspended;
+  const environment = { cluster, services: runtime.services, puller: runtime.puller, save: async () => undefined };
+  const opened = await openPass(request, assemblePorts({ ...request, observeOnly: true }, environment));
+  const reference = parseReference(wanted);
+  const isOwnRepository = sameRepository(reference, ref.name);
+  const pass = { ...opened.seeing(opened.observation), ...(isOwnRepository && { lookup: () => lookup }) };
+  const isChoice = isOwnRepository && (reference.digest ?? reference.tag) === (reference.digest ? ref.digest : ref.tag);
+  // A mirror may open only to the nodes, and then one of them decides.
+  const found = isChoice
+    ? digest
+    : await pass
+        .lookup({ isFresh: true })
+        .resolve(reference)
+        .catch((error: unknown) => opened.refusalFor(error));
+  const version = { image: wanted, tag: reference.tag, digest: typeof found === 'string' ? found : undefined };
+  const sources = pass.observation.sources.filter(({ id }) => id === link.source.id);
+  const images = [{ spec, sources, version, unresolved: found instanceof Refusal ? found.problem : undefined }];
+  const moves = movesFor(images).filter(({ from, to }) => from !== to);
+  const trial = await preflight(pass, images, moves, clearance.warnings, false);
+  const { hold, recheck } = await passGates(context, pass, moves);
+  clearance.rechecks.push(recheck);
+  return trial ?? hold;
+}
+
+/** `observerOf` gives the rollout that verifies a link, through which people steer it. */
+export async function clearChoice(
+  context: ImageContext,
+  policy: ImagePolicy,
+  ref: ImageRef,
+  links: readonly Link[],
+  observerOf: (link: Link) => ImageRollout | undefined,
+): Promise<Clearance> {
+  const clearance: Clearance = { warnings: [], rechecks: [] };
+  const check = async (lookup: Lookup): Promise<Hold | undefined> => {
+    const reference = parseReference(referenceOf(ref));
+    await lookup.confirmReference(reference);
+    const checking = { context, policy, ref, digest: await lookup.resolve(reference), lookup, clearance };
+    const places = uniqueBy(links, ({ consumer, source }) => `${consumer.object.metadata.uid} ${source.id}`);
+    return firstHold(places.map((link) => checkLink(checking, link, observerOf(link))));
+  };
+  const named = (problem: Problem): Problem => ({
+    ...inFluxTerms(problem),
+    cause: `${shortDigests(referenceOf(ref))}, of ImagePolicy ${policy.metadata.name}, is not committed. ${problem.cause}`,
+  });
+  try {
+    const repository = await repositoryFor(context, policy);
+    // Its timeout is for one scan.
+    const patient = { ...repository, spec: { ...repository.spec, timeout: undefined } };
+    const hold = await askRegistry(context, patient, { maxAgeMs: 2 * second }, check);
+    return {
+      ...clearance,
+      warnings: clearance.warnings.map(inFluxTerms),
+      hold: hold && { problem: named(hold.problem as Problem) },
+    };
+  } catch (error) {
+    return {
+      warnings: [],
+      rechecks: [],
+      hold: { problem: named(failureOf(context.runtime, error).problem), isRefusal: true },
+    };
+  }
+}

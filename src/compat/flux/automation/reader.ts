@@ -1,0 +1,93 @@
+import { LRUCache } from 'lru-cache';
+import { withinBudget } from '../../../base/budget.ts';
+import { getOrCreate, groupBy } from '../../../base/collections.ts';
+import { hour } from '../../../base/duration.ts';
+import { cacheBytes } from '../../../base/memory.ts';
+import { orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import type { GitRepository } from '../../../clients/git/repository.ts';
+import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
+import type { Tree } from '../../../model/edit/tree.ts';
+import type { ImageContext } from '../context.ts';
+import { type Consumer, consumersOf, descendantsOf, type Feed } from './deployers.ts';
+import type { Lead } from './links.ts';
+import type { MarkedImage } from './marked-images.ts';
+import { filesReadFrom, type Survey, surveyMarkers } from './survey.ts';
+
+/** What a commit holds cannot change, so an idle poll reads no file. */
+const findings = new LRUCache<string, object>({
+  maxSize: cacheBytes(16),
+  sizeCalculation: (found) => 200 + 3 * JSON.stringify(found instanceof Map ? [...found] : found).length,
+  ttl: hour,
+  updateAgeOnGet: true,
+});
+
+async function readOnce<T extends object>(
+  repository: GitRepository,
+  commit: string,
+  question: unknown[],
+  read: (tree: Tree) => Promise<T>,
+): Promise<T> {
+  const key = JSON.stringify([repository.clone.folder, commit, question]);
+  const known = findings.get(key) as T | undefined;
+  if (known) return known;
+  const found = await repository.withCheckout(commit, ({ tree }) => withinBudget(() => read(tree)));
+  findings.set(key, found);
+  return found;
+}
+
+export function markersAt(repository: GitRepository, commit: string, path: string): Promise<Survey> {
+  return readOnce(repository, commit, [path], (tree) => surveyMarkers(tree, path));
+}
+
+/** The files with markers under `path` that a feed reads, the nearest first. */
+export async function markedFilesOf(
+  repository: GitRepository,
+  commit: string,
+  path: string,
+  { paths }: Feed,
+): Promise<string[]> {
+  const survey = await markersAt(repository, commit, path);
+  if (survey.size === 0) return [];
+  return readOnce(repository, commit, [path, paths], async (tree) =>
+    (await filesReadFrom(tree, paths)).filter((file) => survey.has(file)),
+  );
+}
+
+export interface FedFiles {
+  feed: Feed;
+  files: string[];
+  /** Those of the feed's branch. */
+  images: readonly MarkedImage[];
+}
+
+/** A Kustomization's own spec, and the variables in a ConfigMap, reach what other Kustomizations deploy. */
+const reachesFurther = ({ markers: [{ object }] }: MarkedImage): boolean =>
+  object.kind === 'ConfigMap' || (object.kind === 'Kustomization' && object.name !== '');
+
+/** Looks only into the deployers that read a marker. One whose objects may not be read is a warning. */
+export async function leadsOf(
+  context: ImageContext,
+  fed: readonly FedFiles[],
+  deployers: readonly FluxDeployer[],
+  warnings: Problem[],
+): Promise<Lead[]> {
+  const observed = new Map<FluxDeployer, Promise<Consumer[]>>();
+  const observe = (deployer: FluxDeployer): Promise<Consumer[]> =>
+    getOrCreate(observed, deployer, async () => {
+      const found = await orLastingRefusal(consumersOf(context, deployer));
+      if (!(found instanceof Refusal)) return found;
+      warnings.push({ ...found.problem, cause: `The pods of ${fluxTitle(deployer)} cannot be seen. ${found.message}` });
+      return [];
+    });
+  const leads: Lead[] = [];
+  for (const { feed, files, images } of fed) {
+    const byFile = groupBy(images, ({ file }) => file);
+    const read = files.flatMap((file) => byFile.get(file) ?? []);
+    const below = read.some(reachesFurther) ? descendantsOf(feed.deployer, deployers) : [];
+    for (const image of read) {
+      const reached = [feed.deployer, ...(reachesFurther(image) ? below : [])];
+      leads.push({ image, feed, consumers: (await Promise.all(reached.map(observe))).flat() });
+    }
+  }
+  return leads;
+}

@@ -1,0 +1,239 @@
+import { posix } from 'node:path';
+import { groupBy, uniqueBy } from '../../../base/collections.ts';
+import { sameJson } from '../../../base/json.ts';
+import { type Problem, Refusal, refusedWith } from '../../../base/problem.ts';
+import { conditionOf, keyOf } from '../../../model/api/objects.ts';
+import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
+import type { ImageAutomation } from '../kinds.ts';
+import type { ImageRef } from '../markers.ts';
+import { failed, failingAs, failureOf, type Report, statusTime } from '../status.ts';
+import { type Destination, destinationOf, type GitSource, revisionText } from './destination.ts';
+import type { Link } from './links.ts';
+import { outdatedMarkers, placeOf } from './marked-images.ts';
+import { commitMessage, type MessageChange } from './message.ts';
+import { entryOf, type Finding } from './observers.ts';
+import { planRun, type RunInputs, type RunPlan } from './plan.ts';
+import { gatesOfAutomation, type Recheck } from './preflight.ts';
+import type { Claim } from './proof.ts';
+import { isOwnCommit, makeCommit, type PushSettings, pushSettingsOf, pushToRefspec } from './push.ts';
+
+/** One run of an automation: plan, record what is wanted in the rollouts, push, and say what came of it. */
+
+export interface RunResult extends Pick<Report<ImageAutomation>, 'outcome' | 'fields' | 'warnings'> {
+  /** Absent where the branch could not be read. */
+  proof?: { claims: Claim[]; revision: string };
+  holds: Problem[];
+  /** What Flux says of a push. */
+  pushed?: string;
+}
+
+/** The run must not go on as it was planned. */
+export class RunWithheld extends Error {}
+
+const mostTries = 4;
+
+/** Asked just before each push. The Lease is asked last, as it needs no request. */
+async function confirm({ context, automation: { metadata } }: RunInputs, rechecks: readonly Recheck[]): Promise<void> {
+  const { api } = context.runtime;
+  const [latest, ...holds] = await Promise.all([
+    api.get(context.kinds.automations, metadata),
+    ...rechecks.map((recheck) => recheck()),
+  ]);
+  const isSame =
+    latest !== undefined && latest.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation;
+  if (!isSame || holds.some(Boolean) || (await context.askForRival(latest))) throw new RunWithheld();
+  api.beforeWrite(undefined);
+}
+
+function awaitingMerge({ pushBranch }: Destination, { feed, image }: Link): Problem {
+  const cause = `The choice of ImagePolicy ${image.policy} goes to branch ${pushBranch}, and Flux deploys ${feed.branch}.`;
+  return { reason: 'AwaitingMerge', cause, fix: `Merge ${pushBranch} into ${feed.branch}.` };
+}
+
+/** Why a link's branch does not have the choice, once the plan is carried out. */
+function unwrittenFor(destination: Destination, { holds }: RunPlan, link: Link): Finding | undefined {
+  const isElsewhere = link.feed.branch !== destination.pushBranch && outdatedMarkers(link.image).length > 0;
+  return holds.get(link.image.key) ?? (isElsewhere ? { problem: awaitingMerge(destination, link) } : undefined);
+}
+
+function troubleFor({ feed, consumer, source, wanted }: Link): Problem | undefined {
+  if (source.image === wanted) return undefined;
+  return (troubleOf(feed.source) ?? troubleOf(feed.deployer) ?? troubleOf(consumer.deployer))?.problem;
+}
+
+async function keepObservers(
+  { observers, automation }: RunInputs,
+  destination: Destination,
+  plan: RunPlan,
+): Promise<void> {
+  const key = keyOf(automation.metadata);
+  await observers.keep(key, plan.links, (link) => {
+    const trouble = troubleFor(link);
+    return [unwrittenFor(destination, plan, link) ?? (trouble ? { problem: trouble } : [])].flat();
+  });
+  await observers.prune(key, plan.links);
+}
+
+function claimsOf({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): Claim[] {
+  const byImage = groupBy(plan.links, ({ image }) => image.key);
+  return plan.images.map((image) => {
+    const links = byImage.get(image.key) ?? [];
+    const unwritten =
+      plan.holds.get(image.key) ?? links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
+    const witnesses = links.map((link) => {
+      const { metadata } = observers.find(keyOf(automation.metadata), link.consumer) ?? link.consumer.object;
+      return { rollout: keyOf(metadata), entry: entryOf(link).name, image: link.wanted };
+    });
+    return {
+      place: placeOf(image),
+      unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
+      trouble: links.map(troubleFor).find(Boolean),
+      witnesses,
+    };
+  });
+}
+
+/** A policy that is held keeps the choice that the branch last got. */
+function observedPolicies(
+  { policies, automation }: RunInputs,
+  { images, holds }: RunPlan,
+): Record<string, ImageRef> | undefined {
+  const held = new Set(images.flatMap(({ key, policy }) => (holds.has(key) ? policy : [])));
+  const pairs = [...policies.selected].flatMap(([name, latest]) => {
+    const ref = held.has(name) ? automation.status?.observedPolicies?.[name] : latest;
+    return ref ? [[name, ref] as const] : [];
+  });
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
+function changesOf({ toCommit, path }: RunPlan): MessageChange[] {
+  const changes = toCommit.flatMap((image) =>
+    outdatedMarkers(image).map((marker) => ({ file: image.file, marker, ref: image.ref })),
+  );
+  return changes.map(({ file, ...change }) => ({
+    ...change,
+    file: posix.relative(`/${path}`, `/${file}`) || posix.basename(file),
+  }));
+}
+
+interface Pushed {
+  commit: string;
+  message?: string;
+}
+
+async function pushToBranch(
+  inputs: RunInputs,
+  destination: Destination,
+  { options }: PushSettings,
+  plan: RunPlan,
+): Promise<Pushed | 'lost'> {
+  const { context, automation } = inputs;
+  const { repository, pushBranch: branch, git } = destination;
+  const message = commitMessage(automation.metadata, git.commit, changesOf(plan));
+  const parent = plan.tip ?? plan.checkout.commit;
+  const commit = await makeCommit(context, automation, destination, { parent, images: plan.toCommit, message });
+  await confirm(inputs, plan.rechecks);
+  const answer = await repository.push({ commit, branch, expected: plan.tip, options }).catch((error: unknown) => {
+    if (!refusedWith(error, 'WriteRejected')) throw error;
+    const fix = 'Mend what the server reported. For a protected branch, name another in spec.git.push.branch.';
+    throw new Refusal({ ...error.problem, fix });
+  });
+  return answer === 'lost' ? answer : { commit, message };
+}
+
+const hasFailedInGit = ({ status }: ImageAutomation): boolean =>
+  conditionOf(status?.conditions, 'Ready')?.reason === 'GitOperationFailed';
+
+/** A push whose second half failed, or that a crash left out of the status. */
+async function unfinishedPush(inputs: RunInputs, destination: Destination, plan: RunPlan): Promise<Pushed | undefined> {
+  const { automation } = inputs;
+  const { status } = automation;
+  const { tip, checkout } = plan;
+  if (!tip || !status?.conditions || tip === status.lastPushCommit) return undefined;
+  // Another automation may have the same author.
+  const isBehind = hasFailedInGit(automation) || !sameJson(observedPolicies(inputs, plan), status.observedPolicies);
+  const wasRead = status.observedSourceRevision === revisionText(checkout.name, tip);
+  return isBehind && !wasRead && (await isOwnCommit(destination, tip)) ? { commit: tip } : undefined;
+}
+
+async function push(
+  inputs: RunInputs,
+  destination: Destination,
+  settings: PushSettings,
+  plan: RunPlan,
+): Promise<Pushed | 'lost' | undefined> {
+  const pushed = await (plan.toCommit.length > 0
+    ? pushToBranch(inputs, destination, settings, plan)
+    : unfinishedPush(inputs, destination, plan));
+  if (!pushed || pushed === 'lost' || !settings.second) return pushed;
+  const { hold, recheck } = await gatesOfAutomation(inputs.context, inputs.automation);
+  if (hold) throw new Refusal(hold.problem as Problem);
+  await confirm(inputs, [recheck, ...plan.rechecks]);
+  await pushToRefspec(destination, settings, pushed.commit);
+  return pushed;
+}
+
+function summaryOf({ pushBranch, git }: Destination, { commit, message }: Pushed): string {
+  const refspec = git.push?.refspec ? ` and refspecs '${git.push.refspec}'` : '';
+  return `pushed commit '${commit.slice(0, 7)}' to branch '${pushBranch}'${refspec}${message ? `\n${message}` : ''}`;
+}
+
+function resultOf(inputs: RunInputs, destination: Destination, plan: RunPlan, pushed: Pushed | undefined): RunResult {
+  const { checkout } = plan;
+  const isInPlace = pushed && destination.pushBranch === destination.checkoutBranch;
+  const revision = revisionText(checkout.name, isInPlace ? pushed.commit : checkout.commit);
+  const holds = uniqueBy(
+    [...plan.holds.values()].map(({ problem }) => problem),
+    ({ cause }) => cause,
+  );
+  const [first, ...others] = holds;
+  const more = others.length > 0 ? ` See the condition Held for ${others.length} more.` : '';
+  return {
+    // A hold must not fail the health check of the Kustomization that applies the automation.
+    outcome: first ? `updates are held: ${first.cause}${more}` : 'repository up-to-date',
+    fields: {
+      observedPolicies: observedPolicies(inputs, plan),
+      observedSourceRevision: revision,
+      ...(pushed && { lastPushCommit: pushed.commit, lastPushTime: statusTime(Date.now()) }),
+    },
+    warnings: uniqueBy(plan.warnings, ({ cause }) => cause),
+    proof: { claims: claimsOf(inputs, destination, plan), revision },
+    holds,
+    pushed: pushed && summaryOf(destination, pushed),
+  };
+}
+
+async function afterFailedPush(
+  inputs: RunInputs,
+  destination: Destination,
+  plan: RunPlan,
+  error: unknown,
+): Promise<RunResult> {
+  if (error instanceof RunWithheld) throw error;
+  const outcome = failureOf(inputs.context.runtime, error);
+  const holds = new Map(plan.holds);
+  for (const { key } of plan.toCommit) holds.set(key, { problem: outcome.problem, isRefusal: true });
+  await keepObservers(inputs, destination, { ...plan, holds });
+  return { ...resultOf(inputs, destination, { ...plan, holds }, undefined), outcome, fields: {}, holds: [] };
+}
+
+export async function run(inputs: RunInputs, source: GitSource, maxAgeMs: number): Promise<RunResult> {
+  const destination = await destinationOf(inputs.context, inputs.automation, source);
+  const settings = await failingAs('InvalidSourceConfiguration', () => pushSettingsOf(destination), true);
+  const hasFailed = hasFailedInGit(inputs.automation);
+  for (let tries = 0; tries < mostTries; tries++) {
+    const plan = await planRun(inputs, destination, tries === 0 ? maxAgeMs : 0);
+    // The rollouts must want the images before they arrive. A failure stays in them until a push is taken.
+    if (!hasFailed) await keepObservers(inputs, destination, plan);
+    try {
+      const pushed = await failingAs('GitOperationFailed', () => push(inputs, destination, settings, plan));
+      if (pushed === 'lost') continue;
+      if (hasFailed) await keepObservers(inputs, destination, plan);
+      return resultOf(inputs, destination, plan, pushed);
+    } catch (error) {
+      return afterFailedPush(inputs, destination, plan, error);
+    }
+  }
+  const cause = `Others pushed to ${destination.pushBranch} first, ${mostTries} times in a row.`;
+  throw failed('GitOperationFailed', { reason: 'WriteRejected', cause, fix: 'Wait: it is tried again.' });
+}

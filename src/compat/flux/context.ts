@@ -1,0 +1,13 @@
+import type { Problem } from '../../base/problem.ts';
+import type { Cluster } from '../../clients/kube/cluster.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import type { ImageKinds, ImageObject } from './kinds.ts';
+
+/** What one pass over one of Flux's objects works with. */
+export interface ImageContext {
+  runtime: Runtime;
+  cluster: Cluster;
+  kinds: ImageKinds;
+  /** Asks past every cache whether Flux's own controllers serve the object. */
+  askForRival(object: ImageObject): Promise<Problem | undefined>;
+}

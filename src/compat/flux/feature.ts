@@ -1,0 +1,26 @@
+import { type Feature, reads, rule } from '../../runtime/feature.ts';
+import { fluxLeases, imageGroup } from './names.ts';
+
+const plurals = ['imagerepositories', 'imagepolicies', 'imageupdateautomations'];
+
+export const fluxImagesFeature = {
+  switch: { flag: 'compat', name: 'flux' } as const,
+  rules: [
+    // The patch takes Flux's finalizer off.
+    rule(imageGroup, plurals, [...reads, 'patch']),
+    rule(
+      imageGroup,
+      plurals.map((plural) => `${plural}/status`),
+      ['patch'],
+    ),
+    rule('source.toolkit.fluxcd.io', ['gitrepositories'], reads),
+    rule('kustomize.toolkit.fluxcd.io', ['kustomizations'], reads),
+    rule('helm.toolkit.fluxcd.io', ['helmreleases'], reads),
+    rule('landfall.dev', ['imagerollouts'], ['create', 'update', 'delete']),
+    // For `accessFrom`.
+    rule('', ['namespaces'], ['get']),
+    { ...rule('coordination.k8s.io', ['leases'], ['list']), resourceNames: fluxLeases },
+  ],
+  foreignCrds: async () => (await import('./crds.ts')).fluxImageCrds(),
+  start: async (runtime) => (await import('./start.ts')).startFluxImages(runtime),
+} satisfies Feature;

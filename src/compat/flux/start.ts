@@ -1,0 +1,127 @@
+import { LRUCache } from 'lru-cache';
+import { second } from '../../base/duration.ts';
+import { messageOf, type Problem } from '../../base/problem.ts';
+import { SharedRead } from '../../base/shared-read.ts';
+import { discover } from '../../clients/kube/discovery.ts';
+import type { Resource } from '../../clients/kube/resource.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import * as landfall from '../../model/commands/landfall.ts';
+import type { Requeue } from '../../runtime/queue.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { removeFinalizer } from '../finalizer.ts';
+import { Automations } from './automation/reconcile.ts';
+import type { ImageContext } from './context.ts';
+import { type ImageKinds, type ImageObject, imageKinds, imageVersions } from './kinds.ts';
+import { fluxFinalizer } from './names.ts';
+import { reconcilePolicy } from './reflector/policy.ts';
+import { reconcileRepository, Scans } from './reflector/repository.ts';
+import { rivalOf } from './rivals.ts';
+import { readSigns } from './signs.ts';
+import { isRequested } from './status.ts';
+
+/** Flux, or its CRDs, may be installed or removed while the controller runs. */
+const lookEveryMs = 15 * second;
+
+interface Server<T> {
+  reconcile(object: T, context: ImageContext): Promise<Requeue>;
+  /** Landfall does not serve the object now. */
+  release?(object: T): Promise<void>;
+}
+
+async function servedKinds({ api }: Runtime): Promise<ImageKinds | undefined> {
+  for (const kinds of imageVersions.map(imageKinds)) {
+    const found = await Promise.all(
+      Object.values(kinds).map(({ apiVersion, kind }) => discover(api, apiVersion, kind)),
+    );
+    if (found.every(Boolean)) return kinds;
+  }
+  return undefined;
+}
+
+/** Says once in the log, and once on each object, who serves it. */
+function handoverReporter(runtime: Runtime): (resource: Resource, object: ImageObject, rival?: Problem) => void {
+  const left = new LRUCache<string, string>({ max: 50_000 });
+  const logged = new LRUCache<string, true>({ max: 100, ttl: 4 * lookEveryMs, updateAgeOnHas: true });
+  return (resource, object, rival) => {
+    const { uid = '', resourceVersion } = object.metadata;
+    if (rival && !logged.has(rival.cause)) {
+      logged.set(rival.cause, true);
+      runtime.services.log.warn({ ...rival }, 'flux compatibility stands by');
+    }
+    if (left.get(uid) === rival?.cause) return;
+    left.set(uid, rival?.cause);
+    if (rival) {
+      const message = `${rival.cause} ${rival.fix}`;
+      return runtime.recordEvent(resource, object, { type: 'Warning', reason: rival.reason, message, change: message });
+    }
+    logged.clear();
+    runtime.services.log.info({ kind: resource.kind, key: keyOf(object.metadata) }, 'taken over from flux');
+    const message = "Flux's own image controllers are gone, and Landfall serves this object.";
+    runtime.recordEvent(resource, object, { type: 'Normal', reason: 'TakenOver', message, change: resourceVersion });
+  };
+}
+
+async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> {
+  const { api, home, namespace } = runtime;
+  const signs = new SharedRead(() => readSigns(api, namespace));
+  const askForRival: ImageContext['askForRival'] = async (object) => rivalOf(object, await signs.get(0), home);
+  const report = handoverReporter(runtime);
+  const start = <T extends ImageObject>(resource: Resource<T>, server: Server<T>): Promise<unknown> =>
+    runtime.reconcile(resource, async (object, cluster) => {
+      const known = rivalOf(object, await signs.get(lookEveryMs), home);
+      // Flux may have stopped since the last look, or started.
+      const isInDoubt = known ? isRequested(object) : object.metadata.finalizers?.includes(fluxFinalizer);
+      const rival = isInDoubt ? await askForRival(object) : known;
+      report(resource, object, rival);
+      if (!rival) await removeFinalizer(api, resource, object, fluxFinalizer);
+      if (!rival && !object.metadata.deletionTimestamp)
+        return server.reconcile(object, { runtime, cluster, kinds, askForRival });
+      await server.release?.(object);
+      return Date.now() + lookEveryMs;
+    });
+  // Listed first, so that a fault leaves no loop half started.
+  const [repositories, automationList] = await Promise.all([
+    runtime.cache.informer(kinds.repositories, namespace),
+    runtime.cache.informer(kinds.automations, namespace),
+    runtime.cache.informer(kinds.policies, namespace),
+  ]);
+  const automations = await Automations.open(runtime, automationList);
+  const scans = new Scans(runtime.services.signals);
+  repositories.onChange((before, after) => before && !after && scans.forget(before));
+  await start(kinds.repositories, {
+    reconcile: (repository, context) => reconcileRepository(context, scans, repository),
+    release: async (repository) => scans.forget(repository),
+  });
+  await start(kinds.policies, { reconcile: (policy, context) => reconcilePolicy(context, scans, policy) });
+  await start(kinds.automations, automations);
+  return automations;
+}
+
+export async function startFluxImages(runtime: Runtime): Promise<void> {
+  const { log } = runtime.services;
+  let automations: Automations | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let hasWarned = false;
+  const startIfServed = async (): Promise<void> => {
+    const kinds = await servedKinds(runtime);
+    if (kinds && runtime.state !== 'stopping') {
+      automations = await serve(runtime, kinds);
+      log.info({ apiVersion: kinds.policies.apiVersion }, 'flux compatibility is on');
+    } else if (!kinds && !hasWarned) {
+      const cause = "The cluster does not serve Flux's three image kinds, in v1 or v1beta2.";
+      log.warn({ reason: 'NotInstalled', cause, fix: landfall.installCrds('flux') }, 'flux compatibility is off');
+      hasWarned = true;
+    }
+  };
+  const look = async (): Promise<void> => {
+    try {
+      if (!automations) await startIfServed();
+      await automations?.removeOrphans();
+    } catch (error) {
+      log.warn({ error: messageOf(error) }, 'flux compatibility could not be checked');
+    }
+    if (runtime.state !== 'stopping') timer = setTimeout(look, lookEveryMs).unref();
+  };
+  runtime.onStop(() => clearTimeout(timer));
+  await look();
+}

@@ -1,0 +1,215 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect } from 'vitest';
+import { pathWithTools } from '../../sandbox/tools/install.ts';
+import { usualChart } from '../support/argocd/files.ts';
+import { realTest, sandbox, test, until } from '../support/cluster.ts';
+import {
+  automation,
+  conditionOf,
+  fluxCli,
+  followed,
+  imageKinds,
+  installImageCrds,
+  marker,
+  request,
+  undeployedRepository,
+} from '../support/flux/images.ts';
+import { Flux, helmRelease, kustomization, yamlOf } from '../support/flux/index.ts';
+import { rolloutFreeze } from '../support/freezes.ts';
+import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
+
+beforeAll(() => installImageCrds(sandbox));
+
+const pushTags = (site, image: string, ...tags: string[]) =>
+  Promise.all(tags.map((tag) => site.push(`${image}:${tag}`, tag)));
+
+async function rolloutFor(site, workload: string, check) {
+  const find = async () =>
+    (await site.list('ImageRollout', 'landfall.dev/generated-by=flux')).find(
+      ({ spec }) => spec.target.name === workload,
+    );
+  return site.statusOf((await until(`the rollout of ${workload}`, find)).metadata.name, check);
+}
+
+const runs =
+  (tag: string) =>
+  ({ phase, images }) =>
+    phase === 'Verified' && images[0].lastVerified.tag === tag;
+
+realTest('commits what pods can run, holds what they cannot, and verifies the pods', async ({ site }) => {
+  const [api, web] = [site.image('api'), site.image('web')];
+  await Promise.all([pushTags(site, api, '1.0.0'), pushTags(site, web, '1.0.0')]);
+  const { namespace } = site;
+  const overlay = `namespace: ${namespace}\nresources: [../base]\nimages:\n- name: ${api}\n  newTag: 1.0.0 ${marker(site, 'api:tag')}\n`;
+  const release = yamlOf(helmRelease('web', namespace, { values: { image: { tag: '1.0.0' } } })).replace(
+    '1.0.0',
+    `$& ${marker(site, 'web:tag')}`,
+  );
+  const flux = await Flux.start(site);
+  const { origin } = await flux.bootstrap({
+    'clusters/prod/apps.yaml': yamlOf(kustomization('apps', namespace, './apps/prod')),
+    'apps/base/kustomization.yaml': 'resources: [api.yaml, web.yaml]\n',
+    'apps/base/api.yaml': yamlOf(deployment('api', api)),
+    'apps/base/web.yaml': release,
+    'apps/prod/kustomization.yaml': overlay,
+    'apps/staging/kustomization.yaml': overlay,
+    'apps/typo.yaml': `image: a ${marker(site, 'apy')}\n`,
+    ...usualChart('charts/api', 'web', web, '0'),
+  });
+  const messageTemplate =
+    '{{ range .Changed.Changes }}{{ .Setter | splitList ":" | rest | first }} {{ .NewValue }} {{ end }}';
+  await site.create(
+    ...followed('api', api),
+    ...followed('web', web),
+    automation({ commit: { messageTemplate } }, { update: { path: './apps' } }),
+  );
+  await site.controller({ compat: ['flux'] });
+  const verified = (wanted) => conditionOf(site, 'automation', 'images', 'Verified', wanted);
+
+  // The other cluster's marker has the same value, and must not pass for one that runs here.
+  const unseen = await verified(
+    /Pods run 2 of 3 .*\nThe marker at apps\/staging\/kustomization.yaml:5 leads to no pod/,
+  );
+  expect(unseen.status).toBe('Unknown');
+  await conditionOf(
+    site,
+    'automation',
+    'images',
+    'Warning',
+    /apps\/typo.yaml:1 names .* does not exist. Did you mean api/,
+  );
+  expect(origin.log()).toHaveLength(1);
+
+  await Promise.all([pushTags(site, api, '1.1.0'), site.push(`${web}:1.1.0`, '1.1.0', { architecture: 's390x' })]);
+  await Promise.all([fluxCli(site, 'reconcile', 'image', 'repository', 'api'), request(site, 'repository', 'web')]);
+  await conditionOf(site, 'automation', 'images', 'Held', 'PlatformMissing');
+  await until('the commit', () => origin.log()[0] === 'api 1.1.0');
+  expect(origin.read('apps/prod/kustomization.yaml')).toBe(overlay.replace('1.0.0', '1.1.0'));
+  expect(origin.read('apps/base/web.yaml')).toBe(release);
+  expect(await rolloutFor(site, 'web', 'Blocked')).toMatchObject({ reason: 'PlatformMissing' });
+  await rolloutFor(site, 'api', ({ reason }) => reason === 'NotSynced');
+  expect(await site.imageOf('api')).toBe(`${api}:1.0.0`);
+  const shown = await fluxCli(site, 'get', 'images', 'all');
+  expect(shown).toMatch(/imagerepository\/api\s+20\S+\s+False\s+True\s+successful scan: found 2 tags/);
+  expect(shown).toMatch(new RegExp(`imagepolicy/api\\s+${api}\\s+1.1.0\\s+True`));
+  expect(shown).toMatch(/imageupdateautomation\/images\s+20\S+\s+False\s+True\s+updates are held: .*web:1.1.0/);
+
+  await flux.reconcile('GitRepository', 'fleet');
+  await rolloutFor(site, 'api', runs('1.1.0'));
+  expect(await site.versions('api')).toEqual(['1.1.0']);
+
+  // Narrower ranges lead back, once no freeze covers the workload.
+  await site.create(rolloutFreeze('sale', { selector: { matchLabels: { app: 'api' } } }));
+  origin.commit({ 'apps/staging/kustomization.yaml': null });
+  for (const name of ['api', 'web'])
+    await site.patch(imageKinds.policy, name, { spec: { policy: { semver: { range: '1.0.x' } } } });
+  await conditionOf(site, 'automation', 'images', 'Held', 'Frozen');
+  expect(origin.log()).toHaveLength(3);
+  await site.kubectl('delete', 'rolloutfreeze', 'sale');
+  await until('the way back', () => origin.log()[0] === 'api 1.0.0');
+  await flux.reconcile('GitRepository', 'fleet');
+  expect((await verified('Verified')).message).toBe(`Pods run 2 of 2 marked images, at main@sha1:${origin.tip()}.`);
+  expect([await site.versions('api'), await site.versions('web')]).toEqual([['1.0.0'], ['1.0.0']]);
+  expect(
+    (await site.list('Event')).map(({ reason }) => reason).filter((reason) => /Overridden|WriteReverted/.test(reason)),
+  ).toEqual([]);
+
+  await site.create(imageRollout('api', `${api}:1.0.0`, { suspend: true, interval: '1h' }));
+  await site.patch(imageKinds.policy, 'api', { spec: { policy: { semver: { range: '1.x' } } } });
+  await conditionOf(site, 'automation', 'images', 'Held', 'TargetConflict');
+  expect(origin.log()).toHaveLength(4);
+
+  await site.patch(imageKinds.automation, 'images', { spec: { suspend: true } });
+  await until('the rollouts to go', async () => (await site.list('ImageRollout')).length === 1);
+});
+
+function lockedSshKey(folder: string) {
+  const path = join(folder, 'signing');
+  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-a', '1', '-N', 'open sesame', '-f', path], {
+    env: { PATH: pathWithTools() },
+  });
+  writeFileSync(`${path}.signers`, `bot@example.com ${readFileSync(`${path}.pub`, 'utf8')}`);
+  return { stringData: { identity: readFileSync(path, 'utf8'), password: 'open sesame' }, signers: `${path}.signers` };
+}
+
+test("stands by for Flux's controllers and for the pause, and then pushes as the automation says", async ({ site }) => {
+  const api = site.image('api', 'basic');
+  const [, { digest }] = await pushTags(site, api, '1.0.0', '1.1.0');
+  const file = `image: ${api}:1.0.0 ${marker(site, 'api')}\n`;
+  const { origin, served } = await undeployedRepository(site, { 'api.yaml': file });
+  origin.git('config', 'receive.advertisePushOptions', 'true');
+  origin.hook('post-receive', 'echo "$GIT_PUSH_OPTION_0" >> options');
+  const { stringData, signers } = lockedSshKey(site.folder);
+  const lease = {
+    ...{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' },
+    metadata: { name: 'image-automation-controller-leader-election' },
+    spec: {
+      holderIdentity: 'flux',
+      leaseDurationSeconds: 3600,
+      renewTime: new Date().toISOString().replace('Z', '000Z'),
+    },
+  };
+  const objects = [
+    ...followed('api', api, { digestReflectionPolicy: 'IfNotPresent' }, { secretRef: { name: 'login' } }),
+    automation({
+      commit: { signingKey: { type: 'ssh', secretRef: { name: 'signing' } } },
+      push: { branch: 'auto', refspec: 'refs/heads/auto:refs/heads/copy', options: { 'merge_request.target': 'main' } },
+    }),
+  ].map((object) => ({ ...object, metadata: { ...object.metadata, finalizers: ['finalizers.fluxcd.io'] } }));
+  const signing = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'signing' }, stringData };
+  await site.create(lease, signing, pullSecret('login', sandbox.registries.basic), ...objects);
+  const controller = await site.controller({ compat: ['flux'] });
+  const events = async (reason: string) => (await site.list('Event')).filter((event) => event.reason === reason);
+  const read = () =>
+    Promise.all(objects.map(({ apiVersion, kind, metadata }) => site.get(`${apiVersion}/${kind}`, metadata.name)));
+  const holdLease = (holderIdentity: string) => site.patch('Lease', lease.metadata.name, { spec: { holderIdentity } });
+  const requestAll = async () => {
+    for (const kind of ['repository', 'policy'] as const) await request(site, kind, 'api');
+    await conditionOf(site, 'policy', 'api', 'Ready', 'Succeeded');
+    await request(site, 'automation', 'images');
+  };
+
+  await controller.says('flux compatibility stands by');
+  await until('an Event on each object', async () => (await events('FluxInstalled')).length === 3);
+  expect((await read()).map(({ status }) => status?.conditions)).toEqual([undefined, undefined, undefined]);
+
+  // Flux comes back while the branch is read.
+  await holdLease('');
+  served.intercept = async () => {
+    served.intercept = undefined;
+    await holdLease('flux');
+  };
+  await requestAll();
+  await until(
+    'the run to stop',
+    () => controller.output.stderr.concat(controller.output.stdout).split('compatibility stands by').length > 2,
+  );
+  expect(served.pushes()).toBe(0);
+
+  await site.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'landfall-pause' } });
+  await holdLease('');
+  await requestAll();
+  await conditionOf(site, 'automation', 'images', 'Held', 'Paused');
+  expect((await read()).flatMap(({ metadata }) => metadata.finalizers ?? [])).toEqual([]);
+  expect(served.pushes()).toBe(0);
+
+  // The second push is turned down once, and is made up for.
+  origin.hook('update', 'test "$1" != refs/heads/copy || test -e tried || { touch tried; exit 1; }');
+  await site.kubectl('delete', 'configmap', 'landfall-pause');
+  await conditionOf(site, 'automation', 'images', 'Ready', /^repository up-to-date$/);
+  expect(origin.read('api.yaml', 'auto')).toBe(file.replace('1.0.0', `1.1.0@${digest}`));
+  expect([origin.tip('copy'), origin.log('auto').length, origin.log().length]).toEqual([origin.tip('auto'), 2, 1]);
+  expect(
+    origin.git('-c', `gpg.ssh.allowedSignersFile=${signers}`, 'log', '-1', '--format=%G? %an <%ae> %s', 'auto'),
+  ).toBe('G Bot <bot@example.com> Update from image update automation\n');
+  expect(readFileSync(join(origin.path, 'options'), 'utf8')).toBe('merge_request.target=main\n'.repeat(2));
+  const { status, metadata } = await site.get(imageKinds.automation, 'images');
+  expect(status).toMatchObject({
+    lastPushCommit: origin.tip('auto'),
+    observedSourceRevision: `main@sha1:${origin.tip()}`,
+    lastHandledReconcileAt: metadata.annotations['reconcile.fluxcd.io/requestedAt'],
+  });
+  await conditionOf(site, 'automation', 'images', 'Verified', 'NoPodsFound');
+});
