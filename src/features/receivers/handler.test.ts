@@ -5,7 +5,8 @@ import { serve } from '../../../test/support/servers.ts';
 import { silentLog } from '../../base/log.ts';
 import { HttpClient } from '../../clients/http/client.ts';
 import { listenAt } from '../../runtime/listen.ts';
-import { largestNotification, webhookHandler } from './handler.ts';
+import { largestBody } from '../../runtime/public-server.ts';
+import { webhookHandler } from './handler.ts';
 import { Pacer } from './pacer.ts';
 import { openReceiver } from './receivers.ts';
 import { selfSigned } from './self-signed.ts';
@@ -57,7 +58,7 @@ test('acts on an authentic push alone, and refuses what is too large with or wit
     { type: 'dockerhub', name: 'hub', secret },
   ]);
   const hub = `/webhooks/hub?secret=${secret}`;
-  const large = body.padEnd(largestNotification + 1);
+  const large = body.padEnd(largestBody + 1);
   const statuses = [
     await post('/webhooks/ghcr', {
       headers: { 'x-hub-signature-256': `sha256=${hmac('sha256', secret)}` },

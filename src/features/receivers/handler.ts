@@ -2,13 +2,12 @@ import type { IncomingMessage, RequestListener } from 'node:http';
 import type { Log } from '../../base/log.ts';
 import { messageOf } from '../../base/problem.ts';
 import { count } from '../../base/text.ts';
-import { BodyTooLarge, readBody } from '../../clients/http/client.ts';
+import { BodyTooLarge } from '../../clients/http/client.ts';
+import { readRequestBody } from '../../runtime/public-server.ts';
+import type { Forwarder } from '../../runtime/to-leader.ts';
 import type { WebhookRequest } from './proof.ts';
 import { type OpenReceiver, receiversAt } from './receivers.ts';
 import { type ImagePush, pushesIn } from './senders.ts';
-
-/** Real notifications are a few kilobytes, and GitHub's, which quote a README, some tens. */
-export const largestNotification = 2 ** 20;
 
 export interface WebhookResponse {
   status: number;
@@ -23,8 +22,6 @@ export interface WebhookResponse {
     | 'unavailable';
   text: string;
 }
-
-export type Forwarder = (path: string, delivery: WebhookRequest) => Promise<WebhookResponse>;
 
 export interface HandlerOptions {
   receivers: OpenReceiver[];
@@ -50,7 +47,7 @@ async function judge(
   if (pushes.length === 0)
     return { status: 200, result: 'ignored', text: `It is no push in ${receiver.type}'s format.` };
   const forwarder = hooks.forwarder();
-  if (forwarder) return forwarder(path, delivery);
+  if (forwarder) return { ...(await forwarder(path, delivery)), result: 'forwarded' };
   const looks = hooks.act(pushes, receiver);
   if (looks === 0) return { status: 200, result: 'unmatched', text: 'Nothing follows that repository.' };
   return { status: 200, result: 'accepted', text: `Looking at ${count(looks, 'repository', 'repositories')}.` };
@@ -63,10 +60,8 @@ async function deliver(
   path: string,
   query: string,
 ): Promise<WebhookResponse> {
-  if (Number(request.headers['content-length']) > largestNotification) return tooLarge;
   try {
-    // Left open when it is too large, so that the answer can still be sent.
-    const body = await readBody(request.iterator({ destroyOnReturn: false }), largestNotification);
+    const body = await readRequestBody(request);
     const delivery = { headers: request.headers, query, body };
     for (const receiver of addressed) {
       if (await receiver.admits(delivery)) return await judge(hooks, receiver, path, delivery);

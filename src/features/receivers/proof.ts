@@ -1,19 +1,13 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { WebhookSender } from '../../model/api/registry-config.ts';
+import { isSameSecret } from '../../runtime/public-server.ts';
 
 export interface WebhookRequest {
   headers: IncomingHttpHeaders;
   /** As it was sent, with no `?`. */
   query: string;
   body: Buffer;
-}
-
-const hashed = (text: string): Buffer => createHash('sha256').update(text).digest();
-
-/** Takes as long wherever the two differ, and whatever their lengths. */
-function same(offered: unknown, wanted: string): boolean {
-  return typeof offered === 'string' && timingSafeEqual(hashed(offered), hashed(wanted));
 }
 
 /** Senders differ in what they let one set: a URL, a whole header, a token or a password. */
@@ -31,9 +25,9 @@ export function knowsSecret(sender: WebhookSender, delivery: WebhookRequest, sec
   if (secret === '') return false;
   const { headers, body } = delivery;
   const signature = (algorithm: string): string => createHmac(algorithm, secret).update(body).digest('hex');
-  if (sender === 'ghcr') return same(headers['x-hub-signature-256'], `sha256=${signature('sha256')}`);
-  if (sender === 'nexus') return same(headers['x-nexus-webhook-signature'], signature('sha1'));
+  if (sender === 'ghcr') return isSameSecret(headers['x-hub-signature-256'], `sha256=${signature('sha256')}`);
+  if (sender === 'nexus') return isSameSecret(headers['x-nexus-webhook-signature'], signature('sha1'));
   const jfrog = sender === 'artifactory' ? headers['x-jfrog-event-auth'] : undefined;
-  if (jfrog && same(jfrog, signature('sha256'))) return true;
-  return [jfrog, ...offeredSecrets(delivery)].some((offered) => same(offered, secret));
+  if (jfrog && isSameSecret(jfrog, signature('sha256'))) return true;
+  return [jfrog, ...offeredSecrets(delivery)].some((offered) => isSameSecret(offered, secret));
 }

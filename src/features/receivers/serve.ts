@@ -4,7 +4,7 @@ import { type Repository, repositoryName } from '../../model/image/reference.ts'
 import { listenAt } from '../../runtime/listen.ts';
 import { counter } from '../../runtime/metrics.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { toLeader } from './forward.ts';
+import { toLeader } from '../../runtime/to-leader.ts';
 import { type HandlerOptions, webhookHandler } from './handler.ts';
 import { concerns } from './match.ts';
 import { Pacer } from './pacer.ts';

@@ -1,16 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
-import http, { type RequestListener, type Server } from 'node:http';
+import type { RequestListener, Server } from 'node:http';
 import https from 'node:https';
 import type { SecureContextOptions } from 'node:tls';
-import { minute, second } from '../../base/duration.ts';
+import { minute } from '../../base/duration.ts';
 import type { Log } from '../../base/log.ts';
 import { invalidArgument, messageOf } from '../../base/problem.ts';
 import type { WebhookSettings } from '../../model/api/registry-config.ts';
+import { maxConnections, publicServer, timeLimits } from '../../runtime/public-server.ts';
 import { selfSigned } from './self-signed.ts';
-
-/** The port faces the internet. These bound what strangers can make it hold to 256 bodies, for ten seconds each. */
-const limits = { requestTimeout: 10 * second, headersTimeout: 5 * second, connectionsCheckingInterval: second };
-const mostConnections = 256;
 
 /** OpenSSL's name for one of IANA's: `TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384` is `ECDHE-RSA-AES256-GCM-SHA384`. */
 function opensslName(cipher: string): string {
@@ -32,7 +29,7 @@ function secureServer(settings: WebhookSettings, handle: RequestListener, log: L
   const inFiles = (): SecureContextOptions => ({ cert: readFileSync(certFile), key: readFileSync(keyFile) });
   const read = (): SecureContextOptions =>
     tlsOptions(settings, fallback && !existsSync(certFile) ? fallback : inFiles());
-  const server = https.createServer({ ...limits, handshakeTimeout: limits.headersTimeout, ...read() }, handle);
+  const server = https.createServer({ ...timeLimits, handshakeTimeout: timeLimits.headersTimeout, ...read() }, handle);
   const renewal = setInterval(() => {
     try {
       server.setSecureContext(read());
@@ -47,8 +44,8 @@ export const usesTls = (settings: WebhookSettings): boolean => Boolean(settings.
 
 export function webhookServer(settings: WebhookSettings, handle: RequestListener, log: Log): Server {
   try {
-    const server = usesTls(settings) ? secureServer(settings, handle, log) : http.createServer(limits, handle);
-    return Object.assign(server, { maxConnections: mostConnections });
+    if (!usesTls(settings)) return publicServer(handle);
+    return Object.assign(secureServer(settings, handle, log), { maxConnections });
   } catch (error) {
     const fix = 'Check certFile, keyFile, the versions and the ciphers under webhooks.';
     throw invalidArgument(`Webhooks cannot be served over TLS: ${messageOf(error)}.`, fix);

@@ -1,11 +1,24 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { isIPv6 } from 'node:net';
-import { second } from '../../base/duration.ts';
-import { valueAt } from '../../base/json.ts';
-import { HttpClient } from '../../clients/http/client.ts';
-import { pods } from '../../clients/kube/builtin.ts';
-import { whole } from '../../clients/kube/resource.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
-import type { Forwarder } from './handler.ts';
+import { second } from '../base/duration.ts';
+import { valueAt } from '../base/json.ts';
+import { HttpClient } from '../clients/http/client.ts';
+import { pods } from '../clients/kube/builtin.ts';
+import { whole } from '../clients/kube/resource.ts';
+import type { Runtime } from './runtime.ts';
+
+export interface PassedRequest {
+  method?: string;
+  headers: IncomingHttpHeaders;
+  /** With no `?`. */
+  query: string;
+  body: Buffer;
+  /** Of the answer. */
+  maxBytes?: number;
+}
+
+/** Has the leader answer a request in this replica's place. */
+export type Forwarder = (path: string, request: PassedRequest) => Promise<{ status: number; text: string }>;
 
 const forwardedHeader = 'x-landfall-forwarded';
 
@@ -23,14 +36,14 @@ export function toLeader(runtime: Runtime, { port, isSecure }: { port: number; i
   // The API server vouches for the address. No certificate names it, and no proxy reaches it.
   const http = new HttpClient({ proxy: '', tls: { insecure: true } });
   runtime.onStop(() => http.close());
-  return async (path, { headers, query, body }) => {
+  return async (path, { method = 'POST', headers, query, body, maxBytes = 4096 }) => {
     if (headers[forwardedHeader]) throw new Error('it was passed on to this replica, which stands by too');
     const url = new URL(`${isSecure ? 'https' : 'http'}://${await leaderAddress(runtime)}:${port}${path}?${query}`);
     // The proofs, and a CloudEvent's attributes.
     const needed = Object.entries(headers).filter(([name]) => /^(authorization$|x-|ce-)/.test(name));
     const passed = Object.fromEntries(needed.map(([name, value]) => [name, String(value)]));
     Object.assign(passed, { [forwardedHeader]: 'true', connection: 'close' });
-    const answer = await http.send({ url, method: 'POST', headers: passed, body, maxBytes: 4096, idleMs: 3 * second });
-    return { status: answer.status, result: 'forwarded', text: answer.body.toString().trim() };
+    const answer = await http.send({ url, method, headers: passed, body, maxBytes, idleMs: 3 * second });
+    return { status: answer.status, text: answer.body.toString().trim() };
   };
 }
