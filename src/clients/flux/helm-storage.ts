@@ -22,11 +22,16 @@ export async function attemptedRelease(cluster: Cluster, release: FluxDeployer):
   return secret?.type === 'helm.sh/release.v1' ? secretValue(secret, 'release') : undefined;
 }
 
-/** The objects of a packed release, as YAML. Empty where it is broken. */
-export async function manifestIn(packed: string): Promise<string> {
+/** All that Helm keeps of a packed release. `undefined` where it is broken. */
+export async function recordIn(packed: string): Promise<unknown> {
   const what = "Helm's record of the release";
   const json = await readBody(gunzipWithinBudget(Buffer.from(packed, 'base64'), what), largestRelease).catch(() => '');
   await takeTurn();
-  const manifest = valueAt(parseJsonWithinBudget(String(json), what), ['manifest']);
+  return parseJsonWithinBudget(String(json), what);
+}
+
+/** The objects of a packed release, as YAML. Empty where it is broken. */
+export async function manifestIn(packed: string): Promise<string> {
+  const manifest = valueAt(await recordIn(packed), ['manifest']);
   return typeof manifest === 'string' ? manifest : '';
 }
