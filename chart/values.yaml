@@ -22,7 +22,7 @@ watchNamespace: ""
 # Features to switch on, each with its rights: follow, apps, heal, argocd, flux, jobs.
 enable: []
 
-# Other tools whose resources to serve: kruise, image-updater, flux.
+# Other tools whose resources to serve: kruise, image-updater, flux, keel.
 compat: []
 
 # The administrator's configuration; docs/reference/api.md lists its fields.
@@ -113,6 +113,13 @@ imageUpdater:
   scripts: {}
   # Takes its webhooks on this port of the Service, usually 8082. 0 adds no port.
   webhookPort: 0
+
+# With compat: [keel]. Its login goes in `env` or `envFrom`, under the names that Keel has for it.
+keel:
+  # Of the Service, for its webhooks and approvals.
+  port: 9300
+  # Follow the keel: block of Helm releases. Grants listing and writing every Secret that is served.
+  helm: false
 
 # Metrics are always served, on port 8080 of the Service.
 metrics:

@@ -873,6 +873,34 @@ compat:
           - namespaces
         verbs:
           - get
+  keel:
+    served:
+      - apiGroups:
+          - landfall.dev
+        resources:
+          - imagerollouts
+        verbs:
+          - create
+          - update
+          - delete
+      - apiGroups:
+          - authorization.k8s.io
+        resources:
+          - localsubjectaccessreviews
+        verbs:
+          - create
+keelHelm:
+  served:
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - update
 agent:
   - apiGroups:
       - landfall.dev

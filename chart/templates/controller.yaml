@@ -1,5 +1,6 @@
 {{- $name := include "landfall.name" . }}
 {{- $webhookPort := include "landfall.webhookPort" . }}
+{{- $hasKeel := has "keel" .Values.compat }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -77,6 +78,12 @@ spec:
             {{- end }}
             {{- include "landfall.dashboardArgs" . | indent 12 }}
             {{- include "landfall.imageUpdaterArgs" . | indent 12 }}
+            {{- if $hasKeel }}
+            - --keel-address=:{{ int .Values.keel.port }}
+            {{- if .Values.keel.helm }}
+            - --keel-helm
+            {{- end }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -99,6 +106,9 @@ spec:
             - {name: metrics, containerPort: 8080}
             {{- with $webhookPort }}
             - {name: webhooks, containerPort: {{ . }}}
+            {{- end }}
+            {{- if $hasKeel }}
+            - {name: keel, containerPort: {{ int .Values.keel.port }}}
             {{- end }}
             {{- if .Values.dashboard.service }}
             - {name: dashboard, containerPort: 7428}
@@ -152,6 +162,9 @@ spec:
     - {name: metrics, port: 8080, targetPort: metrics}
     {{- with $webhookPort }}
     - {name: webhooks, port: {{ . }}, targetPort: webhooks}
+    {{- end }}
+    {{- if $hasKeel }}
+    - {name: keel, port: {{ int .Values.keel.port }}, targetPort: keel}
     {{- end }}
     {{- if .Values.dashboard.service }}
     - {name: dashboard, port: 7428, targetPort: dashboard}

@@ -3,7 +3,8 @@
 {{- $sets := list $rights.always (dict "served" .Values.rbac.extraRules) }}
 {{- range include "landfall.enabled" . | splitList "," | compact }}{{ $sets = append $sets (index $rights.enable .) }}{{ end }}
 {{- range .Values.compat }}{{ $sets = append $sets (index $rights.compat .) }}{{ end }}
-{{- if include "landfall.webhookPort" . }}{{ $sets = append $sets $rights.webhooks }}{{ end }}
+{{- if or (include "landfall.webhookPort" .) (has "keel" .Values.compat) }}{{ $sets = append $sets $rights.webhooks }}{{ end }}
+{{- if and (has "keel" .Values.compat) .Values.keel.helm }}{{ $sets = append $sets $rights.keelHelm }}{{ end }}
 {{- range .Values.config.targetKinds }}
 {{- $reads := list "get" "list" "watch" }}
 {{- $sets = append $sets (dict "served" (list (dict "apiGroups" (list .group) "resources" (list .plural) "verbs" (append $reads "patch")))) }}

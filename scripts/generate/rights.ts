@@ -1,4 +1,5 @@
 import { groupBy } from '../../src/base/collections.ts';
+import { keelHelmRules } from '../../src/compat/keel/feature.ts';
 import type { SwitchFlag } from '../../src/controller/features.ts';
 import { ownKinds, rulesFor, switchNames } from '../../src/controller/features.ts';
 import { webhookFeature } from '../../src/features/receivers/feature.ts';
@@ -47,6 +48,7 @@ export function chartRights(): object {
     webhooks: { home: webhookFeature.rules },
     enable: added('enable'),
     compat: added('compat'),
+    keelHelm: byScope(keelHelmRules),
     agent: agentRules,
     tenantKinds: kindDefinitions.filter(({ namespaced }) => namespaced).map(({ plural }) => plural),
   };

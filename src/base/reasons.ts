@@ -41,6 +41,7 @@ export const reasons = [
   'WriteWouldBeReverted',
   'FieldOwnedElsewhere',
   'OwnedByOperator',
+  'KeelRunning',
   // Gates
   'Suspended',
   'DigestRejected',

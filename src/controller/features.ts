@@ -2,6 +2,7 @@ import { invalidArgument } from '../base/problem.ts';
 import { didYouMean, listed } from '../base/text.ts';
 import { fluxImagesFeature } from '../compat/flux/feature.ts';
 import { imageUpdaterFeature } from '../compat/image-updater/feature.ts';
+import { keelFeature } from '../compat/keel/feature.ts';
 import { kruiseFeature } from '../compat/kruise/feature.ts';
 import { libertyFeature } from '../compat/liberty/feature.ts';
 import { agentFeature } from '../features/agent/feature.ts';
@@ -39,6 +40,7 @@ const descriptors = [
   kruiseFeature,
   imageUpdaterFeature,
   fluxImagesFeature,
+  keelFeature,
   libertyFeature,
 ] as const;
 

@@ -1,0 +1,200 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getOrCreate } from '../../../base/collections.ts';
+import { backoff, earliest, isoTime, second } from '../../../base/duration.ts';
+import { messageOf, type Problem, problemOf, Refusal } from '../../../base/problem.ts';
+import { asTenant } from '../../../base/tenant.ts';
+import { hasStatus, isPassingFault } from '../../../clients/kube/errors.ts';
+import { controllerOf } from '../../../model/api/objects.ts';
+import type { ImageRollout } from '../../../model/api/rollout.ts';
+import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
+import { Queue } from '../../../runtime/queue.ts';
+import type { Runtime } from '../../../runtime/runtime.ts';
+import { rebased } from '../choices.ts';
+import { ignored } from '../problems.ts';
+import type { KeelSettings } from '../settings.ts';
+import { type ImageState, imageStateOf, type KeelState, stateOf } from '../state.ts';
+import { problemsOf, translate } from '../translate.ts';
+import { deadlineOf, isApproved, openChoice, withBallot, withCommandVote } from '../votes.ts';
+import { type Edit, Looks } from './looks.ts';
+import { type RunningKeels, recheckMs, unseenKeel } from './running-keel.ts';
+import { type Sources, type Subject, subjectOf } from './subjects.ts';
+
+/** A subject whose settings can be used, and what is stored of it. */
+export interface Followed {
+  subject: Subject;
+  settings: KeelSettings;
+  state: KeelState;
+}
+
+const mostTries = 8;
+const pollingOff = ignored('No registry is polled, as the controller has POLL=false.', 'Remove that variable.');
+
+const keyOf = ({ kind, namespace, name }: OwnerName): string => `${kind} ${namespace} ${name}`;
+
+function ownerOf(key: string): OwnerName {
+  const [kind = '', namespace, name = ''] = key.split(' ');
+  return { kind, namespace, name };
+}
+
+function withoutPolling(subject: Subject): Subject {
+  const { settings, notes } = subject;
+  if (!settings || settings instanceof Refusal || !settings.schedule) return subject;
+  return { ...subject, settings: { ...settings, schedule: undefined }, notes: [...notes, pollingOff] };
+}
+
+function imagesAfter(
+  { subject, settings, state }: Followed,
+  rollout: ImageRollout | undefined,
+  edits: readonly Edit[],
+): KeelState['images'] {
+  const now = Date.now();
+  const entries = subject.images
+    .filter(({ refusal }) => !refusal)
+    .map((image): [string, ImageState] => {
+      const situation = { image, settings, now };
+      const current = withBallot(rebased(imageStateOf(state, image.name), situation), situation);
+      const voted = rollout ? withCommandVote(current, rollout, situation) : current;
+      return [image.name, edits.reduce((before, edit) => withBallot(edit(before, situation), situation), voted)];
+    });
+  return Object.fromEntries(entries);
+}
+
+function nextDeadline({ settings, state }: Followed): number | undefined {
+  const waiting = Object.values(state.images).flatMap((image) => openChoice(image, settings) ?? []);
+  const ballots = waiting.flatMap((choice) => (isApproved(choice, settings) ? [] : (choice.ballot ?? [])));
+  return earliest(...ballots.map((ballot) => deadlineOf(ballot, settings)));
+}
+
+/**
+ * Keeps one rollout for each subject. Registries are asked beside the queue, so that a slow one never keeps a rollout
+ * from following its workload.
+ */
+export class KeelGenerator {
+  readonly queue: Queue;
+  /** By key, as each was last stored. */
+  readonly followed = new Map<string, Followed>();
+  readonly #looks = new Map<string, Looks>();
+  /** By key, the last of the changes that wait for each other. */
+  readonly #changes = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly rollouts: GeneratedRollouts,
+    private readonly sources: Sources,
+    private readonly keels: RunningKeels,
+    private readonly options: { polls: boolean },
+  ) {
+    this.queue = new Queue(
+      (key) => asTenant(ownerOf(key).namespace ?? '', () => this.#reconcile(key)),
+      (key, error) => this.#failed(key, error),
+    );
+  }
+
+  wake(owner: OwnerName): void {
+    this.queue.add(keyOf(owner));
+  }
+
+  /** Resolves once the edits are stored, so that they outlast a restart. */
+  async change(key: string, edits: readonly Edit[]): Promise<Followed | undefined> {
+    await this.#storeInTurn(key, edits);
+    this.queue.add(key);
+    return this.followed.get(key);
+  }
+
+  async #reconcile(key: string): Promise<number | undefined> {
+    const recheckAt = await this.#storeInTurn(key, []);
+    const followed = this.followed.get(key);
+    if (!followed) return recheckAt;
+    const looks = getOrCreate(this.#looks, key, () => new Looks(this.runtime, (...told) => this.#tell(...told)));
+    const dueAt = looks.dueAt(followed.subject, followed.settings, followed.state);
+    if (!looks.isLooking && dueAt !== undefined && dueAt <= Date.now()) void this.#look(key, looks, followed);
+    return earliest(looks.isLooking ? undefined : dueAt, nextDeadline(followed), recheckAt);
+  }
+
+  async #look(key: string, looks: Looks, { subject, settings, state }: Followed): Promise<void> {
+    looks.isLooking = true;
+    try {
+      const edits = await asTenant(subject.namespace, () => looks.look(subject, settings, state));
+      if (this.runtime.state !== 'stopping') await this.#storeInTurn(key, edits);
+    } catch (error) {
+      looks.askAgainSoon();
+      this.#failed(key, error);
+    }
+    looks.isLooking = false;
+    this.queue.add(key);
+  }
+
+  #storeInTurn(key: string, edits: readonly Edit[]): Promise<number | undefined> {
+    const store = async (): Promise<number | undefined> => {
+      // The rollout's own saves of its status come in between.
+      for (let tries = 1; ; tries++) {
+        try {
+          return await this.#store(key, edits);
+        } catch (error) {
+          if (!hasStatus(error, 404, 409) || tries === mostTries) throw error;
+          await sleep(backoff(tries, 10, second / 2));
+        }
+      }
+    };
+    const turn = (this.#changes.get(key) ?? Promise.resolve()).then(store, store);
+    this.#changes.set(key, turn);
+    return turn.finally(() => this.#changes.get(key) === turn && this.#changes.delete(key));
+  }
+
+  #subject(key: string): Subject | 'unread' | undefined {
+    const subject = subjectOf(ownerOf(key), this.sources);
+    return typeof subject === 'object' && !this.options.polls ? withoutPolling(subject) : subject;
+  }
+
+  async #rivalOf(key: string): Promise<Problem | undefined> {
+    const subject = this.keels.mayExist ? this.#subject(key) : undefined;
+    const workload = typeof subject === 'object' ? subject.images[0]?.containers[0] : undefined;
+    return workload && this.keels.rivalFor(workload);
+  }
+
+  /** Gives when something that nobody will announce may have changed. */
+  async #store(key: string, edits: readonly Edit[]): Promise<number | undefined> {
+    const rival = await this.#rivalOf(key);
+    // Nothing waits from here to the write, which so holds only for the version of the rollout that was read.
+    const [subject, now] = [this.#subject(key), Date.now()];
+    if (subject === 'unread') {
+      if (edits.length > 0) throw new Error('its Helm release has not been read yet');
+      return now + 5 * second;
+    }
+    if (!subject) return this.#forget(key);
+    const { resource, owner } = subject;
+    const settings = subject.settings instanceof Refusal ? undefined : subject.settings;
+    const rollout = this.rollouts.of(resource, owner).find((one) => controllerOf(one)?.uid === owner.metadata.uid);
+    const stored = stateOf(rollout);
+    const aloneSince = rival ? undefined : (stored.aloneSince ?? isoTime(now));
+    const images = settings ? imagesAfter({ subject, settings, state: stored }, rollout, edits) : stored.images;
+    const state = { aloneSince, images };
+    const unseen = aloneSince ? unseenKeel(owner, aloneSince, now) : undefined;
+    const keel = rival ?? unseen?.problem;
+    const troubles = (settings && this.#looks.get(key)?.troubles(settings, state)) ?? [];
+    const wanted = translate(subject, state, { keel, troubles });
+    await this.rollouts.keep(resource, owner, wanted ? [wanted] : []);
+    this.rollouts.report(resource, owner, [...(keel && wanted ? [keel] : []), ...problemsOf(subject), ...troubles]);
+    if (!wanted || !settings) return this.#forget(key);
+    this.followed.set(key, { subject, settings, state });
+    return earliest(unseen?.until, this.keels.mayExist ? now + recheckMs : undefined);
+  }
+
+  #forget(key: string): undefined {
+    this.followed.delete(key);
+    this.#looks.delete(key);
+    return undefined;
+  }
+
+  #tell({ resource, owner }: Subject, { reason, cause, fix }: Problem): void {
+    this.runtime.recordEvent(resource, owner, { type: 'Warning', reason, message: `${cause} ${fix}`, change: cause });
+  }
+
+  #failed(key: string, error: unknown): void {
+    const subject = this.#subject(key);
+    const mayPass = isPassingFault(error) || hasStatus(error, 404, 409);
+    if (typeof subject === 'object' && !mayPass)
+      this.rollouts.report(subject.resource, subject.owner, [problemOf(error)]);
+    else this.runtime.services.log.debug({ key, error: messageOf(error) }, 'reconcile failed');
+  }
+}
