@@ -16,9 +16,13 @@ const isWrittenRejected = (status: ImageStatus): boolean => isRejected(status, s
 /** What to go back to from what is written now. */
 function earlierVersion(status: ImageStatus): ImageVersion | undefined {
   const { written, lastVerified, previous } = status;
-  return [lastVerified, previous].find(
+  const earlier = [lastVerified, previous].find(
     (version) => version?.digest && !sameVersion(version, written) && !isRejected(status, version),
   );
+  // The write has pinned this very tag to other content, so the tag alone no longer leads back.
+  const { tag, digest } = splitReference(written?.image ?? '');
+  if (!earlier || !tag || !digest || tag !== earlier.tag || digest === earlier.digest) return earlier;
+  return { ...earlier, image: joinReference({ ...splitReference(earlier.image), digest: earlier.digest }) };
 }
 
 export function versionToKeep(status: ImageStatus | undefined): ImageVersion | undefined {
