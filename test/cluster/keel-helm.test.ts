@@ -93,6 +93,12 @@ realTest.skipIf(!process.env.LANDFALL_FLUX)("a release of Flux's gets its image 
     expect.stringContaining('"1.1"'),
   ]);
   expect((await site.list('ImageRollout')).map(({ metadata }) => metadata.name)).toEqual(['api-helmrelease-keel']);
+
+  // An undo is a commit too, and does not end the following.
+  await site.landfall('undo', 'api-helmrelease-keel');
+  await site.statusOf('api-helmrelease-keel', 'RolledBack');
+  await site.push(`${repository}:1.2`, 'three');
+  await hasImage(site, 'api', `${repository}:1.2`);
 });
 
 test("the chart serves Keel's port, and grants Secrets only when Helm is asked for", async () => {

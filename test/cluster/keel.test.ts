@@ -11,7 +11,7 @@ const says = (text: string) => (status) => JSON.stringify(status).includes(text)
 
 realTest('a swap restarts nothing, and polls then move tags and content, but fight nobody', async ({ site }) => {
   const [api, web] = [site.image('api'), site.image('web')];
-  await Promise.all([
+  const [, , first] = await Promise.all([
     site.push(`${api}:1.0.0`, 'one'),
     site.push(`${api}:2.0.0`, 'next'),
     site.push(`${web}:dev`, 'one'),
@@ -30,12 +30,18 @@ realTest('a swap restarts nothing, and polls then move tags and content, but fig
   await Promise.all(['api-keel', 'web-keel'].map((name) => site.statusOf(name, 'Verified')));
   expect([await site.versions('api'), await site.versions('web')]).toEqual([['two'], ['two']]);
 
-  // An undo pins the image before, and the policy goes on from there.
-  expect((await site.landfall('undo', 'api-keel')).code).toBe(0);
-  await site.statusOf('api-keel', 'RolledBack');
-  expect(await site.versions('api')).toEqual(['one']);
+  // An undone image is not written again, and the policy goes on from the one before.
+  const undo = async (name: string) => {
+    expect((await site.landfall('undo', `${name}-keel`)).code).toBe(0);
+    await site.statusOf(`${name}-keel`, 'RolledBack');
+    return [await site.imageOf(name), await site.versions(name)];
+  };
+  expect(await Promise.all(['api', 'web'].map(undo))).toEqual([
+    [`${api}:1.0.0`, ['one']],
+    [first.pinned, ['one']],
+  ]);
   await site.push(`${api}:1.2.0`, 'three');
-  await hasImage(site, 'api', `${api}:1.2.0`);
+  await site.statusOf('api-keel', ({ phase, summary }) => phase === 'Verified' && summary.image.includes('1.2.0'));
 
   await site.kubectl('set', 'image', 'deployment/api', `app=${api}:1.0.0`);
   await site.statusOf('api-keel', ({ reason }) => ['WriteReverted', 'Overridden'].includes(reason));

@@ -71,7 +71,7 @@ function withChoice(state: ImageState, { tag, digest }: Found, situation: Situat
     digest: isPinned ? digest : undefined,
   });
   if (state.choice?.image === wanted) return state;
-  return { ...state, choice: { image: wanted, tag, digest, from: image.tag, isPushed } };
+  return { ...state, hasChosen: true, choice: { image: wanted, tag, digest, from: image.tag, isPushed } };
 }
 
 /** `found` is the best that a poll has found, if anything. */

@@ -148,8 +148,11 @@ function workloadImporter(resource: Resource<WorkloadObject>): Importer {
     kind: resource.kind,
     convert(object) {
       const workload = object as unknown as WorkloadObject;
-      if (!hasContainers(workload)) {
-        const { problem } = invalid("It has Keel's keys, and no list of containers.", 'Give the whole workload.');
+      if (!object.metadata.name || !hasContainers(workload)) {
+        const { problem } = invalid(
+          "It has Keel's keys, but no name or no list of containers.",
+          'Give the whole workload.',
+        );
         return hasKeelKeys(object.metadata) ? { objects: [], dropped: [droppedFor('all', problem)] } : notKeels;
       }
       // From the cluster, it shows which digests are Landfall's own.

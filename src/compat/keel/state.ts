@@ -35,6 +35,8 @@ const imageStateSchema = z.object({
   /** Tags that webhooks have named, until the registry has been asked for them. Oldest first. */
   pushes: z.array(z.object({ tag: z.string(), at: time })).optional(),
   choice: choiceSchema.optional(),
+  /** It outlasts the choice, so that a digest that is left from one is not taken for a person's. */
+  hasChosen: z.boolean().optional(),
 });
 
 const stateSchema = z.object({

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getOrCreate } from '../../../base/collections.ts';
 import { backoff, earliest, isoTime, second } from '../../../base/duration.ts';
+import { sameJson } from '../../../base/json.ts';
 import { messageOf, type Problem, problemOf, Refusal } from '../../../base/problem.ts';
 import { asTenant } from '../../../base/tenant.ts';
 import { hasStatus, isPassingFault } from '../../../clients/kube/errors.ts';
 import { controllerOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import { stateFrom } from '../../../rollout/stored-state.ts';
 import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { Queue } from '../../../runtime/queue.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
@@ -59,6 +61,8 @@ function imagesAfter(
   return Object.fromEntries(entries);
 }
 
+const isWriting = ({ status }: ImageRollout): boolean => stateFrom(status).candidate?.progress.state === 'saved';
+
 function nextDeadline({ settings, state }: Followed): number | undefined {
   const waiting = Object.values(state.images).flatMap((image) => openChoice(image, settings) ?? []);
   const ballots = waiting.flatMap((choice) => (isApproved(choice, settings) ? [] : (choice.ballot ?? [])));
@@ -96,7 +100,12 @@ export class KeelGenerator {
 
   /** Resolves once the edits are stored, so that they outlast a restart. */
   async change(key: string, edits: readonly Edit[]): Promise<Followed | undefined> {
-    await this.#storeInTurn(key, edits);
+    try {
+      await this.#storeInTurn(key, edits);
+    } catch (error) {
+      this.#failed(key, error);
+      throw error;
+    }
     this.queue.add(key);
     return this.followed.get(key);
   }
@@ -173,11 +182,22 @@ export class KeelGenerator {
     const keel = rival ?? unseen?.problem;
     const troubles = (settings && this.#looks.get(key)?.troubles(settings, state)) ?? [];
     const wanted = translate(subject, state, { keel, troubles });
-    await this.rollouts.keep(resource, owner, wanted ? [wanted] : []);
+    // That a write has landed can wait. Storing it now would fail the rollout's own record of that write.
+    const canWait =
+      rollout &&
+      settings &&
+      isWriting(rollout) &&
+      sameJson(wanted?.spec, rollout.spec) &&
+      sameJson(images, imagesAfter({ subject, settings, state: stored }, rollout, []));
+    if (!canWait) await this.rollouts.keep(resource, owner, wanted ? [wanted] : []);
     this.rollouts.report(resource, owner, [...(keel && wanted ? [keel] : []), ...problemsOf(subject), ...troubles]);
     if (!wanted || !settings) return this.#forget(key);
     this.followed.set(key, { subject, settings, state });
-    return earliest(unseen?.until, this.keels.mayExist ? now + recheckMs : undefined);
+    return earliest(
+      canWait ? now + second / 2 : undefined,
+      unseen?.until,
+      this.keels.mayExist ? now + recheckMs : undefined,
+    );
   }
 
   #forget(key: string): undefined {

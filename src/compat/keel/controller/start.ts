@@ -44,7 +44,7 @@ export async function startGenerator(runtime: Runtime, options: KeelOptions): Pr
     GeneratedRollouts.open(runtime, generatorName),
     Workloads.open(runtime),
   ]);
-  const sources: Sources = { workloads };
+  const sources: Sources = { workloads, rollouts };
   const keels = new RunningKeels(runtime.api);
   const generator = new KeelGenerator(runtime, rollouts, sources, keels, options);
   runtime.queues.set('keel', generator.queue);

@@ -6,12 +6,13 @@ import type { Store } from '../../../clients/kube/store.ts';
 import type { FluxDeployer } from '../../../model/api/flux.ts';
 import { controllerOf, type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import { splitReference } from '../../../model/image/reference.ts';
-import type { OwnerName } from '../../../runtime/generated-rollouts.ts';
+import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { placeOf } from '../helm/block.ts';
 import { helmReleaseOf, type ReleaseImage } from '../helm/release.ts';
 import type { KnownRelease, Releases } from '../helm/releases.ts';
 import { ignored } from '../problems.ts';
 import type { Declaration, FollowedImage } from '../settings.ts';
+import { imageStateOf, stateOf } from '../state.ts';
 import type { Translatable } from '../translate.ts';
 import { imageInSlot, readWorkload } from '../workload.ts';
 import { type LiveContainer, type LiveWorkload, releaseNameOf, type Workloads } from './workloads.ts';
@@ -35,6 +36,7 @@ export interface Subject extends Translatable {
 
 export interface Sources {
   workloads: Workloads;
+  rollouts: Pick<GeneratedRollouts, 'of'>;
   /** With `--keel-helm`. */
   releases?: Releases;
   /** With `--enable flux` too. */
@@ -49,12 +51,12 @@ export function releaseKeyOf({ object }: LiveWorkload): string | undefined {
   return name && keyOf({ namespace: object.metadata.namespace, name });
 }
 
-function fromRelease(image: ReleaseImage, container: LiveContainer): Omit<SubjectImage, 'name'> {
+/** A digest beside the tag in the values is a person's, unless `isOwnPin`: only a write to a HelmRelease puts one there. */
+function fromRelease(image: ReleaseImage, container: LiveContainer, isOwnPin = false): Omit<SubjectImage, 'name'> {
   const [inValues, live] = [splitReference(image.image), splitReference(container.slot.image)];
   return {
     running: container.slot.image,
-    // Landfall puts no digest beside a tag in the values, so one that is there is a person's.
-    tag: inValues.digest ?? live.tag ?? inValues.tag ?? 'latest',
+    tag: (isOwnPin ? undefined : inValues.digest) ?? live.tag ?? inValues.tag ?? 'latest',
     pullSecret: image.pullSecret,
     needsDigest: image.paths.digest !== undefined,
     containers: [container],
@@ -110,7 +112,7 @@ function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread
   };
 }
 
-function ofHelmRelease(owner: FluxDeployer, { workloads, releases }: Sources): Subject | 'unread' {
+function ofHelmRelease(owner: FluxDeployer, { workloads, releases, rollouts }: Sources): Subject | 'unread' {
   const { name, namespace = '' } = owner.metadata;
   const { storageNamespace, history: [latest] = [] } = owner.status ?? {};
   const releaseKey = keyOf({ namespace: storageNamespace, name: latest?.name ?? '' });
@@ -124,11 +126,13 @@ function ofHelmRelease(owner: FluxDeployer, { workloads, releases }: Sources): S
     const deployer = helmReleaseOf(object.metadata.labels);
     return deployer?.name === name && deployer.namespace === namespace;
   };
+  const state = stateOf(rollouts.of(helmReleases, owner)[0]);
   const images = release.images.flatMap((image): SubjectImage[] => {
     const containers = workloads.containersOf(release, image).filter(isOwn);
     const [first] = containers;
     const entry = (image.paths.tag ?? image.paths.repository).slice(0, 253);
-    return first ? [{ ...fromRelease(image, first), name: entry, at: placeOf(image), containers }] : [];
+    const isOwnPin = imageStateOf(state, entry)?.hasChosen;
+    return first ? [{ ...fromRelease(image, first, isOwnPin), name: entry, at: placeOf(image), containers }] : [];
   });
   return { ...head, settings: release.settings, images: uniqueBy(images, (one) => one.name), notes: release.notes };
 }

@@ -75,9 +75,19 @@ test("a release of Flux's is followed through the HelmRelease that its workloads
   const helmReleases = new Map(
     ['flux', 'other'].map((namespace) => [`${namespace}/shop`, { metadata: { namespace, name: 'shop' }, status }]),
   );
-  const sources = { workloads: await Workloads.open({ cache: { informer } }), releases, helmReleases };
+  const sources = {
+    workloads: await Workloads.open({ cache: { informer } }),
+    releases,
+    helmReleases,
+    rollouts: { of: () => [] },
+  };
   const imagesOf = (namespace: string) => subjectOf({ kind: 'HelmRelease', namespace, name: 'shop' }, sources).images;
   expect([imagesOf('flux'), imagesOf('other')]).toMatchObject([[{ tag: '1.0', at: { helm: paths } }], []]);
+  releases.get('shop/shop').images[0].image += `@${digest}`;
+  expect(imagesOf('flux')[0].tag).toBe(digest);
+  const state = JSON.stringify({ images: { 'image.tag': { seen: '', hasChosen: true } } });
+  sources.rollouts.of = () => [{ metadata: { annotations: { 'landfall.dev/keel': state } } }];
+  expect(imagesOf('flux')[0].tag).toBe('1.0');
   const workload = { kind: 'Deployment', namespace: 'shop', name: 'api' };
   expect(subjectOf(workload, sources)).toMatchObject({ images: [], notes: [] });
   expect(subjectOf(workload, { ...sources, helmReleases: undefined }).notes[0].fix).toContain('--enable flux');

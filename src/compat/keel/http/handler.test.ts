@@ -4,6 +4,7 @@ import { keelWebhooks } from '../../../../test/support/keel-webhooks.ts';
 import { basic } from '../../../../test/support/memory-registry.ts';
 import { serve } from '../../../../test/support/servers.ts';
 import { silentLog } from '../../../base/log.ts';
+import { apiError } from '../../../clients/kube/errors.ts';
 import { repositoryName } from '../../../model/image/reference.ts';
 import { keelHandler } from './handler.ts';
 import { BadRequest } from './json.ts';
@@ -25,7 +26,10 @@ const login = { user: 'admin', password: 'the-keel-password' };
 const push = { name: 'r.test/api', tag: '2' };
 const [none, wrong] = [{}, { authorization: basic('admin:other') }];
 const subject = { images: [{ running: 'r.test/api:1' }] };
-const unwritable = { followed: new Map([['api', { subject }]]), change: () => Promise.reject(new Error('down')) };
+const answering = (status: number) => ({
+  followed: new Map([['api', { subject }]]),
+  change: () => Promise.reject(apiError(status, {}, { verb: 'update' })),
+});
 
 // biome-ignore format: a table
 test.each([
@@ -35,7 +39,8 @@ test.each([
   ['and a registry never needs', { login, webhooksNeedLogin: true }, '/v1/webhooks/registry', {}, none, 200],
   ['an unknown sender', {}, '/v1/webhooks/constructor', push, none, 404],
   ['a body that is too large', {}, '/v1/webhooks/native', 'x'.repeat(2 ** 20), none, 413],
-  ['a push that cannot be stored', { store: unwritable }, '/v1/webhooks/native', push, none, 503],
+  ['a push that cannot be stored', { store: answering(500) }, '/v1/webhooks/native', push, none, 503],
+  ['or that one namespace will always refuse', { store: answering(403) }, '/v1/webhooks/native', push, none, 200],
   ['approvals with no login set', {}, '/v1/approvals', { identifier: 'a' }, undefined, 404],
   ['approvals with the wrong one', { login }, '/v1/approvals', { identifier: 'a' }, wrong, 401],
   ['a misspelt rejection', { login }, '/v1/approvals', { identifier: 'a', action: 'rejct' }, undefined, 400],

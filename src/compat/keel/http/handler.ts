@@ -3,6 +3,7 @@ import type { Log } from '../../../base/log.ts';
 import { messageOf } from '../../../base/problem.ts';
 import { oneLine } from '../../../base/text.ts';
 import { BodyTooLarge } from '../../../clients/http/client.ts';
+import { unlessStatus } from '../../../clients/kube/errors.ts';
 import { sameRepository } from '../../../model/image/reference.ts';
 import { isSameSecret, readRequestBody } from '../../../runtime/public-server.ts';
 import type { Forwarder } from '../../../runtime/to-leader.ts';
@@ -55,7 +56,8 @@ async function notePushes(store: Store, pushes: readonly PushedTag[]): Promise<A
         (state, situation) =>
           sameRepository(situation.image.running, repository) ? withPush(state, tag, situation) : state,
     );
-    return edits.length > 0 ? store.change(key, edits) : [];
+    // A lasting refusal is an Event on its workload. A registry that was told of it would hold back all later pushes.
+    return edits.length > 0 ? unlessStatus(store.change(key, edits), 400, 403, 422) : [];
   });
   await Promise.all(changes);
   return { status: 200 };
