@@ -11,6 +11,6 @@ export interface FollowContext {
   /** The kinds that can follow, as the cluster serves them. */
   kinds: readonly Resource[];
   policiesIn(namespace: string): RolloutPolicy[];
-  /** Those that may write, and that no annotation or policy has generated. */
+  /** Those that no annotation or policy has generated, but for dry runs. */
   otherRolloutsIn(namespace: string): ImageRollout[];
 }

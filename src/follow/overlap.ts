@@ -21,7 +21,7 @@ import { builtInKinds, kindNamed, type Subject, subjectOf } from './kinds.ts';
  * wrote; else the innermost annotation's; else the outermost policy's.
  */
 
-/** A dry run claims nothing. */
+/** A dry run claims nothing. One that only observes stands for another tool's writer. */
 export const mayOverrule = (rollout: ImageRollout): boolean =>
   !rollout.spec.dryRun && !isGeneratedBy(followGenerator, rollout);
 

@@ -22,5 +22,6 @@ export const fluxImagesFeature = {
     { ...rule('coordination.k8s.io', ['leases'], ['list']), resourceNames: fluxLeases },
   ],
   foreignCrds: async () => (await import('./crds.ts')).fluxImageCrds(),
+  importTogether: async (input) => (await import('./importer.ts')).importFluxImages(input),
   start: async (runtime) => (await import('./start.ts')).startFluxImages(runtime),
 } satisfies Feature;

@@ -1,0 +1,61 @@
+import { isRecord } from '../../../base/json.ts';
+import { invalidArgument, Refusal } from '../../../base/problem.ts';
+import { listed } from '../../../base/text.ts';
+import { parseDocuments } from '../../../model/api/documents.ts';
+import type { Values } from '../../../render/contract.ts';
+import { RepositoryIndex } from '../../../render/environments/repository-index.ts';
+import type { ImportInput } from '../../../runtime/feature.ts';
+import { markerKey } from '../markers.ts';
+import { imageGroup } from '../names.ts';
+import { applying, buildWithTraces, clusterFoldersUnder } from './build.ts';
+import { declaredSettings } from './declared.ts';
+import type { Fleet } from './fleet.ts';
+import { isImageObject, isSetting } from './settings.ts';
+import { Traces } from './traces.ts';
+
+/** Reads Flux's objects and markers from files and folders. */
+
+type Folder = ImportInput['folders'][number];
+
+/** Clusters have objects of the same names, so their rollouts cannot be printed together. */
+async function clusterFolderOf({ tree, path, name }: Folder): Promise<string> {
+  const folders = await clusterFoldersUnder(tree, path);
+  if (folders.length < 2 || folders.includes(path)) return folders.includes(path) ? path : (folders[0] ?? path);
+  throw invalidArgument(
+    `${name} holds the folders of several clusters: ${listed(folders, 10)}.`,
+    'Import one of them at a time.',
+  );
+}
+
+async function fleetInFolder(folder: Folder, { services }: ImportInput, given: Values[]): Promise<Fleet[]> {
+  const { tree, name } = folder;
+  const index = await RepositoryIndex.of(tree);
+  if (index.mentioning([markerKey, imageGroup]).length === 0) return [];
+  const traces = new Traces();
+  const kustomizations = [applying(await clusterFolderOf(folder))];
+  const built = await buildWithTraces({ tree, traces, context: { services }, kustomizations });
+  const [failure] = built.failures;
+  if (failure && built.objects.length === 0) {
+    const { problem } = failure.refusal;
+    const fix = `Give the folder that Flux applies to one cluster. If this is that folder: ${problem.fix}`;
+    throw new Refusal({ ...problem, cause: `${name} cannot be built as Flux would build it. ${problem.cause}`, fix });
+  }
+  const known = [...given, ...built.objects.filter(isSetting)];
+  const elsewhere = known.some(({ kind }) => kind === 'ImagePolicy') ? [] : await declaredSettings(index, { services });
+  return [{ ...built, traces, settings: [...known, ...elsewhere], knowsPaths: true }];
+}
+
+/** A file by itself is taken as applied. A folder is built, with the Kustomizations that it leads to. */
+export async function fleetsInFiles(input: ImportInput): Promise<Fleet[]> {
+  const traces = new Traces();
+  const objects = input.files.flatMap(({ name, text }) =>
+    parseDocuments(traces.addTo(name, text), name).filter(isRecord),
+  );
+  const given = objects.filter(isSetting);
+  const ofFolders: Fleet[] = [];
+  for (const folder of input.folders) ofFolders.push(...(await fleetInFolder(folder, input, given)));
+  const isMarked = traces.markers.length + traces.skipped.length > 0;
+  if (!isMarked && (ofFolders.length > 0 || !given.some(isImageObject))) return ofFolders;
+  const settings = ofFolders.length > 0 ? ofFolders.flatMap((fleet) => fleet.settings) : given;
+  return [{ objects, failures: [], traces, settings, knowsPaths: false }, ...ofFolders];
+}

@@ -1,0 +1,62 @@
+import { isKnownKind } from '../../../adapters/targets/kinds.ts';
+import { valueAt } from '../../../base/json.ts';
+import { isFluxKustomization, isFluxRelease } from '../../../model/edit/kinds.ts';
+import { nameOf } from '../../../model/edit/manifests.ts';
+import type { Values } from '../../../render/contract.ts';
+import { listAt, textAt } from '../../../render/environments/references.ts';
+import type { PlacedMarker, Traces } from './traces.ts';
+
+/** From the objects that were built to the targets of rollouts. */
+
+export interface MarkedPlace {
+  marker: PlacedMarker;
+  /** The object that the marked value ends up in. For a ConfigMap, it is the HelmRelease that reads it. */
+  object: Values;
+  /** Set where the value is a container's image. */
+  container?: string;
+  /** What it holds there, with the trace in place of the version. */
+  text: string;
+}
+
+function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
+  const { name, namespace } = nameOf(configMap);
+  const isIt = (reference: unknown): boolean =>
+    textAt(reference, 'kind') === 'ConfigMap' && textAt(reference, 'name') === name;
+  return all.filter(
+    (one) => isFluxRelease(one) && nameOf(one).namespace === namespace && listAt(one, 'spec', 'valuesFrom').some(isIt),
+  );
+}
+
+export function markedPlaces(objects: readonly Values[], traces: Traces): MarkedPlace[] {
+  const places = objects.flatMap((holder) =>
+    [...traces.foundIn(holder)].flatMap(({ marker, path, text }) => {
+      const isContainer =
+        path.at(-1) === 'image' && /^(containers|initContainers)$/.test(String(path.at(-3))) && !isFluxRelease(holder);
+      const container = isContainer ? textAt(valueAt(holder, path.slice(0, -1)), 'name') : undefined;
+      const readers = holder.kind === 'ConfigMap' ? releasesReading(holder, objects) : [];
+      return (readers.length > 0 ? readers : [holder]).map((object) => ({ marker, object, container, text }));
+    }),
+  );
+  // A Kustomization's own images and variables, and a ConfigMap of variables, only pass the value on.
+  const passesOn = ({ object }: MarkedPlace): boolean => isFluxKustomization(object) || object.kind === 'ConfigMap';
+  const arrived = new Set(places.filter((place) => !passesOn(place)).map(({ marker }) => marker));
+  return places.filter((place) => !(passesOn(place) && arrived.has(place.marker)));
+}
+
+/** Why an object can be no rollout's target. */
+export function whyNoTarget(object: Values): string | undefined {
+  const { kind, name, namespace = '' } = nameOf(object);
+  if (!isKnownKind(kind) || kind === 'Application')
+    return `it sets ${kind} ${name}, which is no kind that a rollout follows to its pods`;
+  return `${namespace}${name}`.includes('${')
+    ? `it sets ${kind} ${name}, whose name has a variable that is not in these files`
+    : undefined;
+}
+
+/** The images of all of an object's containers, by name. */
+export function containersOf(object: Values): Map<string, string> {
+  const template =
+    valueAt(object, ['spec', 'jobTemplate', 'spec', 'template']) ?? valueAt(object, ['spec', 'template']);
+  const containers = ['containers', 'initContainers'].flatMap((list) => listAt(template, 'spec', list));
+  return new Map(containers.map((container) => [textAt(container, 'name'), textAt(container, 'image')]));
+}
