@@ -48,7 +48,9 @@ async function namesWantedContent(pass: Pass, { spec, from, version }: Move): Pr
 }
 
 async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
-  if (pass.request.observeOnly) return namesWantedContent(pass, move);
+  const { observeOnly, controls } = pass.request;
+  // A generated observer knows the very reference that is on its way, and would take its arrival for another writer's.
+  if (observeOnly) return !controls?.observeOnly && namesWantedContent(pass, move);
   const [has, wanted] = [tryParseReference(move.from), parseReference(move.to)];
   if (!move.spec.adopt || !has || !sameRepository(has, wanted) || (has.tag ?? 'latest') !== move.version.tag)
     return false;
