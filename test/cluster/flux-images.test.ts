@@ -100,13 +100,21 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
   await rolloutFor(site, 'api', runs('1.1.0'));
   expect(await site.versions('api')).toEqual(['1.1.0']);
 
+  // Another name for the content that runs is waited for, and its arrival is no other writer's doing.
+  await site.push(`${api}:1.2.0`, '1.1.0');
+  await request(site, 'repository', 'api');
+  await rolloutFor(site, 'api', ({ reason, cause }) => reason === 'NotSynced' && cause.includes('1.2.0'));
+  await until('the commit', () => origin.log()[0] === 'api 1.2.0');
+  await flux.reconcile('GitRepository', 'fleet');
+  await rolloutFor(site, 'api', runs('1.2.0'));
+
   // Narrower ranges lead back, once no freeze covers the workload.
   await site.create(rolloutFreeze('sale', { selector: { matchLabels: { app: 'api' } } }));
   origin.commit({ 'apps/staging/kustomization.yaml': null });
   for (const name of ['api', 'web'])
     await site.patch(imageKinds.policy, name, { spec: { policy: { semver: { range: '1.0.x' } } } });
   await conditionOf(site, 'automation', 'images', 'Held', 'Frozen');
-  expect(origin.log()).toHaveLength(3);
+  expect(origin.log()).toHaveLength(4);
   await site.kubectl('delete', 'rolloutfreeze', 'sale');
   await until('the way back', () => origin.log()[0] === 'api 1.0.0');
   await flux.reconcile('GitRepository', 'fleet');
@@ -116,10 +124,21 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
     (await site.list('Event')).map(({ reason }) => reason).filter((reason) => /Overridden|WriteReverted/.test(reason)),
   ).toEqual([]);
 
-  await site.create(imageRollout('api', `${api}:1.0.0`, { suspend: true, interval: '1h' }));
+  await site.patch(imageKinds.automation, 'images', { spec: { git: { push: { branch: 'review' } } } });
+  await verified('Verified');
   await site.patch(imageKinds.policy, 'api', { spec: { policy: { semver: { range: '1.x' } } } });
+  await verified('AwaitingMerge');
+  await rolloutFor(
+    site,
+    'api',
+    ({ phase, warnings }) => phase === 'Progressing' && warnings?.[0].reason === 'AwaitingMerge',
+  );
+  expect(origin.log('review')[0]).toBe('api 1.2.0');
+
+  await site.create(imageRollout('api', `${api}:1.0.0`, { suspend: true, interval: '1h' }));
+  await site.patch(imageKinds.automation, 'images', { spec: { git: { push: null } } });
   await conditionOf(site, 'automation', 'images', 'Held', 'TargetConflict');
-  expect(origin.log()).toHaveLength(4);
+  expect(origin.log()).toHaveLength(5);
 
   await site.patch(imageKinds.automation, 'images', { spec: { suspend: true } });
   await until('the rollouts to go', async () => (await site.list('ImageRollout')).length === 1);

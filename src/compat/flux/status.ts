@@ -66,7 +66,7 @@ export function isRequested(object: ImageObject): boolean {
   return requestOf(object) !== undefined && requestOf(object) !== object.status?.lastHandledReconcileAt;
 }
 
-export const told = ({ cause, fix }: Pick<Problem, 'cause' | 'fix'>): string => oneLine(`${cause} ${fix}`, 2000);
+export const told = ({ cause, fix }: Pick<Problem, 'cause' | 'fix'>): string => oneLine(`${cause} Fix: ${fix}`, 2000);
 
 const mostTold = 10;
 
@@ -91,10 +91,16 @@ function factsOf({ outcome, warnings = [], conditions = [] }: Report<ImageObject
 
 /** Each condition that now says something else is an Event. */
 function announce(runtime: Runtime, resource: Resource, object: ImageObject, facts: readonly ConditionFact[]): void {
+  // `Ready` only repeats a hold.
+  const isHeld = facts.some(({ type }) => type === 'Held');
+  const untold = ['Stalled', 'Reconciling', isHeld && 'Ready'];
   for (const { type, holds, reason, message = '' } of facts) {
-    const isNews = conditionOf(object.status?.conditions, type)?.message !== message;
-    if (!isNews || holds === undefined || type === 'Stalled' || type === 'Reconciling') continue;
-    const isProblem = holds === (type === 'Warning' || type === 'Held');
+    const last = conditionOf(object.status?.conditions, type);
+    // That one names the revision, which every commit of anyone's changes.
+    const isNews =
+      type === 'Verified' ? last?.reason !== reason || last.status === 'Unknown' : last?.message !== message;
+    if (!isNews || holds === undefined || untold.includes(type)) continue;
+    const isProblem = holds === (type === 'Warning' || type === 'Held') && reason !== 'TrialPull';
     const fields = { kind: resource.kind, key: keyOf(object.metadata), condition: type, reason, message };
     runtime.services.log[isProblem ? 'warn' : 'info'](fields, 'flux object changed');
     const change = [object.metadata.resourceVersion, type];

@@ -4,7 +4,15 @@ import { promisify } from 'node:util';
 import { until } from '../../../sandbox/exec.ts';
 import { fluxImageCommands } from '../../../sandbox/flux.ts';
 import { pathWithTools } from '../../../sandbox/tools/install.ts';
+import { KubeApi } from '../../../src/clients/kube/api.ts';
+import { directCluster } from '../../../src/clients/kube/cluster.ts';
+import { createServices } from '../../../src/clients/services.ts';
+import { Automations } from '../../../src/compat/flux/automation/reconcile.ts';
 import { fluxImageCrds } from '../../../src/compat/flux/crds.ts';
+import { imageKinds as kindsIn } from '../../../src/compat/flux/kinds.ts';
+import { reconcilePolicy } from '../../../src/compat/flux/reflector/policy.ts';
+import { reconcileRepository, Scans } from '../../../src/compat/flux/reflector/repository.ts';
+import { Runtime } from '../../../src/runtime/runtime.ts';
 import { Origin } from '../git.ts';
 import { installMissingCrds, installRealCrds, startPeer } from '../peers.ts';
 import { installFluxCrds } from './index.ts';
@@ -112,5 +120,33 @@ export async function startRealImageControllers(site) {
   );
   return () => {
     for (const child of running) child.kill('SIGKILL');
+  };
+}
+
+/**
+ * Gives a function that makes one pass over an object, as a controller of the whole cluster would, and gives its status.
+ * No loop runs, as that would serve every other test's objects too.
+ */
+export async function singlePasses(site, { version = 'v1', config = {} } = {}) {
+  const api = new KubeApi(site.api.connection);
+  const runtime = new Runtime(api, createServices({ actor: 'controller', config }), undefined, site.namespace);
+  site.onClose(() => runtime.stop().then(() => api.close()));
+  const kinds = kindsIn(version);
+  const context = { runtime, kinds, cluster: directCluster(api), askForRival: async () => undefined };
+  const scans = new Scans(runtime.services.signals);
+  const automations = await Automations.open(runtime, await runtime.cache.informer(kinds.automations));
+  const passes = {
+    repository: [kinds.repositories, (object) => reconcileRepository(context, scans, object)],
+    policy: [kinds.policies, (object) => reconcilePolicy(context, scans, object)],
+    automation: [kinds.automations, (object) => automations.reconcile(object, context)],
+  };
+  return async (kind: keyof typeof imageKinds, name: string, { namespace } = site) => {
+    const [resource, pass] = passes[kind];
+    await pass(await api.get(resource, { namespace, name }));
+    const { status = {}, metadata } = await api.get(resource, { namespace, name });
+    const conditions = Object.fromEntries(
+      (status.conditions ?? []).map((one) => [one.type, `${one.reason}: ${one.message}`]),
+    );
+    return { ...status, ...conditions, resourceVersion: metadata.resourceVersion };
   };
 }

@@ -154,17 +154,15 @@ async function nameOfCheckout({ repository, checkout: { name, semver, tag } }: D
   return `refs/tags/${chooseTag({ policy: { semver: { range: semver } } }, tags)}`;
 }
 
-/** The commit that `checkout.ref` names, fetched. */
-export async function checkedOut(
-  destination: Destination,
-  maxAgeMs: number,
-): Promise<{ commit: string; name?: string }> {
+/** The commit that `checkout.ref` names, fetched. A branch is where the last listing had it. */
+export async function checkedOut(destination: Destination): Promise<{ commit: string; name?: string }> {
   const { repository, checkout, checkoutBranch } = destination;
-  if (checkoutBranch) return { commit: await repository.tip(checkoutBranch, maxAgeMs), name: checkoutBranch };
+  if (checkoutBranch)
+    return { commit: await repository.tip(checkoutBranch, Number.POSITIVE_INFINITY), name: checkoutBranch };
   if (checkout.commit) {
     if (!isCommitId(checkout.commit))
       throw invalidArgument('The commit to check out is no whole commit id.', 'Give all of its digits.');
-    return { commit: await repository.resolve(checkout.commit, maxAgeMs), name: checkout.branch };
+    return { commit: await repository.resolve(checkout.commit, 0), name: checkout.branch };
   }
   const name = checkBranch(await nameOfCheckout(destination));
   const id = name.startsWith('refs/tags/') ? undefined : (await repository.refs([name])).get(name);

@@ -59,7 +59,7 @@ test.each([
   ['nothing that an overlay pins', [workload], [consumer('api', { app: 'r.example/api:0' })], []],
   [
     'all that a kustomization moves',
-    ['newTag: "1" # @api:tag\n'],
+    ['kind: Kustomization\nmetadata: {name: x}\nnewTag: "1" # @api:tag\n'],
     [consumer('a', { app: v1 }), consumer('b', { db: 'db:1' })],
     [`a/app ${v2}`],
   ],

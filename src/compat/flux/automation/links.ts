@@ -2,7 +2,7 @@ import { groupBy, preferring } from '../../../base/collections.ts';
 import { labelledDeployers } from '../../../model/api/flux.ts';
 import type { Source } from '../../../ports/target.ts';
 import type { Consumer, Feed } from './deployers.ts';
-import { imageAfter, isStatedBy, type MarkedImage, mayBeRepositoryOf } from './marked-images.ts';
+import { imageAfter, isInFluxKustomization, isStatedBy, type MarkedImage, mayBeRepositoryOf } from './marked-images.ts';
 
 /** Decides which containers get their image from a marker. Nothing is rendered: the file is read, and the values agree. */
 
@@ -29,14 +29,14 @@ export type WasLinked = (consumer: Consumer, source: Source, policy: string) => 
 const workloadKinds = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
 
 /** Those that the marker's own document can stand for. An overlay may add to a name. */
-function consumersFor({ image: { markers }, consumers }: Lead): Consumer[] {
-  const { kind, name } = markers[0].object;
+function consumersFor({ image, consumers }: Lead): Consumer[] {
+  const { kind, name } = image.markers[0].object;
   const nameOf = ({ resource, object, deployer }: Consumer): string | undefined => {
     if (kind === 'HelmRelease') return labelledDeployers(object).find((one) => one.kind === kind)?.name;
     if (kind === 'Kustomization') return deployer.metadata.name;
     return resource.kind === kind ? object.metadata.name : undefined;
   };
-  const isNarrowed = kind === 'HelmRelease' || workloadKinds.test(kind) || (kind === 'Kustomization' && name !== '');
+  const isNarrowed = kind === 'HelmRelease' || workloadKinds.test(kind) || isInFluxKustomization(image);
   if (!isNarrowed) return [...consumers];
   const alike = consumers.filter((one) => nameOf(one)?.includes(name));
   return preferring(alike, (one) => nameOf(one) === name);

@@ -21,13 +21,20 @@ export interface Policies {
   namespace: string;
   /** The choice of each that the automation selects, or nothing where it has made none. */
   selected: ReadonlyMap<string, ImageRef | undefined>;
+  /** Those of them that have had no pass yet. */
+  fresh?: readonly string[];
   /** The names of all in the namespace. */
   known: readonly string[];
   /** The namespaces that have an automation of their own. */
   automated: ReadonlySet<string | undefined>;
 }
 
-export const placeOf = ({ file, markers }: MarkedImage): string => `${oneLine(file, 200)}:${markers[0].line}`;
+export const placeOf = ({ file, markers }: Pick<MarkedImage, 'file' | 'markers'>): string =>
+  `${oneLine(file, 200)}:${markers[0].line}`;
+
+/** Flux's object, and not the file of kustomize's that has the same kind. */
+export const isInFluxKustomization = ({ markers: [{ object }] }: MarkedImage): boolean =>
+  object.apiVersion.startsWith('kustomize.toolkit.fluxcd.io/');
 
 export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
   markers.filter((marker) => marker.value !== valueFor(marker, ref));
@@ -45,6 +52,15 @@ export function markedImages(survey: Survey, { namespace, selected }: Policies):
   });
 }
 
+/** The places of the markers whose policy is selected, and has made no choice. */
+export function placesWithoutChoice(survey: Survey, { namespace, selected }: Policies): string[] {
+  const isOpen = (marker: Marker): boolean =>
+    marker.namespace === namespace && selected.has(marker.policy) && !selected.get(marker.policy);
+  return [...survey].flatMap(([file, { markers }]) =>
+    markers.filter(isOpen).map((marker) => placeOf({ file, markers: [marker] })),
+  );
+}
+
 function faultOf({ namespace, policy, part }: Marker, policies: Policies): Pick<Problem, 'cause' | 'fix'> | undefined {
   const title = `ImagePolicy ${oneLine(`${namespace}/${policy}`, 200)}`;
   if (namespace !== policies.namespace) {
@@ -58,7 +74,7 @@ function faultOf({ namespace, policy, part }: Marker, policies: Policies): Pick<
       cause: `names ${title}, which does not exist.${didYouMean(policy, policies.known)}`,
       fix: 'Create it, or correct the marker.',
     };
-  if (!policies.selected.has(policy)) return undefined;
+  if (!policies.selected.has(policy) || policies.fresh?.includes(policy)) return undefined;
   const ref = policies.selected.get(policy);
   if (!ref) return { cause: `names ${title}, which has chosen no tag.`, fix: 'See its status.' };
   if (part !== 'digest' || ref.digest) return undefined;

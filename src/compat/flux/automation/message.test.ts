@@ -61,7 +61,7 @@ test.each([
   ['{{ $d := dict }}{{ set $d "self" $d }}', /nested too deeply/],
   [`{{ $l := list 1 }}${'{{ $l = list $l $l $l $l }}'.repeat(18)}{{ $l }}`, /64 KiB/],
   [`{{ $l := list 1 }}${'{{ $l = concat $l $l }}'.repeat(40)}`, /8 MiB/],
-  ['{{ regexFindAll "(a*)*b|a" (repeat 6000 "a") -1 }}', /too many steps/],
+  ['{{ regexFindAll "(a*)*b|a" (repeat 1500 "a") -1 }}', /too many steps/],
 ])('refuses %j', (template, cause) => {
   expect(() => filled(template)).toThrow(cause);
 });

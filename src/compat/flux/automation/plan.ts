@@ -4,6 +4,7 @@ import { checkPath } from '../../../clients/git/names.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageContext } from '../context.ts';
+import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { feedsOf } from './deployers.ts';
@@ -16,6 +17,7 @@ import {
   outdatedMarkers,
   type Policies,
   placeOf,
+  placesWithoutChoice,
 } from './marked-images.ts';
 import type { Finding, Observers } from './observers.ts';
 import { clearChoice, gatesOfAutomation, type Recheck } from './preflight.ts';
@@ -39,6 +41,8 @@ export interface RunPlan {
   tip: string | undefined;
   /** All that the branch to push has. */
   images: MarkedImage[];
+  /** The places of the markers whose policy has chosen nothing. */
+  undecided: string[];
   /** Those that no other rollout writes. */
   links: Link[];
   /** By an image's key, why it is not committed. */
@@ -76,7 +80,7 @@ async function filesFed(
 }
 
 /** A policy that is held holds back no other. */
-async function clear(inputs: RunInputs, plan: RunPlan): Promise<void> {
+async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promise<void> {
   const { context, automation, observers, policies } = inputs;
   const outdated = plan.images.filter((image) => outdatedMarkers(image).length > 0 && !plan.holds.has(image.key));
   if (outdated.length === 0) return;
@@ -92,10 +96,13 @@ async function clear(inputs: RunInputs, plan: RunPlan): Promise<void> {
   const clearing = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
     const policy = policies.objects.find(({ metadata }) => metadata.name === name) as ImagePolicy;
     const links = plan.links.filter(({ image }) => images.some((one) => one.key === image.key));
-    return {
-      images,
-      ...(await clearChoice(context, policy, images[0].ref, links, ({ consumer }) => observers.find(key, consumer))),
+    const choice = {
+      policy,
+      ref: images[0].ref,
+      links,
+      observerOf: ({ consumer }: Link) => observers.find(key, consumer),
     };
+    return { images, ...(await clearChoice(context, choice, isFresh)) };
   });
   for (const {
     images,
@@ -110,13 +117,15 @@ async function clear(inputs: RunInputs, plan: RunPlan): Promise<void> {
   plan.toCommit = outdated.filter((image) => !plan.holds.has(image.key));
 }
 
-/** `maxAgeMs` is how old the list of branches may be. */
-export async function planRun(inputs: RunInputs, destination: Destination, maxAgeMs: number): Promise<RunPlan> {
+/** Without `isFresh`, the branches are taken to be where they were last seen. */
+export async function planRun(inputs: RunInputs, destination: Destination, isFresh: boolean): Promise<RunPlan> {
   const { context, automation, observers, policies, deployers } = inputs;
   const { repository, pushBranch, source, isBorrowed } = destination;
   const path = await failingAs('UpdateFailed', () => checkPath(automation.spec.update?.path ?? '.'), true);
-  const tip = await failingAs('GitOperationFailed', () => repository.tipIfAny(pushBranch, maxAgeMs));
-  const checkout = await failingAs('GitOperationFailed', () => checkedOut(destination, Number.POSITIVE_INFINITY));
+  const tip = await failingAs('GitOperationFailed', () =>
+    withFluxFixes(repository.tipIfAny(pushBranch, isFresh ? 0 : Number.POSITIVE_INFINITY)),
+  );
+  const checkout = await failingAs('GitOperationFailed', () => withFluxFixes(checkedOut(destination)));
   const survey = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
   const [images, warnings] = [markedImages(survey, policies), markerWarnings(survey, policies)];
   const fed = await failingAs('UpdateFailed', () => filesFed(inputs, destination, { path, tip, checkout }));
@@ -136,7 +145,19 @@ export async function planRun(inputs: RunInputs, destination: Destination, maxAg
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
     return !problem;
   });
-  const plan: RunPlan = { path, checkout, tip, images, links: free, holds, toCommit: [], warnings, rechecks: [] };
-  await clear(inputs, plan);
+  const undecided = placesWithoutChoice(survey, policies);
+  const plan: RunPlan = {
+    path,
+    checkout,
+    tip,
+    images,
+    undecided,
+    links: free,
+    holds,
+    toCommit: [],
+    warnings,
+    rechecks: [],
+  };
+  await clear(inputs, plan, isFresh);
   return plan;
 }

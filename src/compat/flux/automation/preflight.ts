@@ -1,5 +1,5 @@
 import { uniqueBy } from '../../../base/collections.ts';
-import { second } from '../../../base/duration.ts';
+import { minute, second } from '../../../base/duration.ts';
 import { invalidArgument, type Problem, Refusal } from '../../../base/problem.ts';
 import { ownerReference } from '../../../clients/kube/events.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
@@ -17,6 +17,7 @@ import type { Hold } from '../../../rollout/state.ts';
 import { observeTarget } from '../../../rollout/steps/observe.ts';
 import { preflight } from '../../../rollout/steps/preflight.ts';
 import type { ImageContext } from '../context.ts';
+import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { type ImageRef, referenceOf } from '../markers.ts';
 import { repositoryFor } from '../reflector/access.ts';
@@ -144,22 +145,31 @@ async function checkLink(
   const moves = movesFor(images).filter(({ from, to }) => from !== to);
   const trial = await preflight(pass, images, moves, clearance.warnings, false);
   const { hold, recheck } = await passGates(context, pass, moves);
-  clearance.rechecks.push(recheck);
+  clearance.rechecks.push(recheck, async () => {
+    const latest = observer && (await cluster.api.get(imageRollouts, observer.metadata));
+    return suspendedHold({ ...request, controls: controlsOf(latest?.metadata.annotations) });
+  });
   return trial ?? hold;
 }
 
-/** `observerOf` gives the rollout that verifies a link, through which people steer it. */
+export interface Choice {
+  policy: ImagePolicy;
+  ref: ImageRef;
+  links: readonly Link[];
+  /** Gives the rollout that verifies a link, through which people steer it. */
+  observerOf(link: Link): ImageRollout | undefined;
+}
+
+/** A choice that is held is looked at often, so its registry is asked afresh only with `isFresh`. */
 export async function clearChoice(
   context: ImageContext,
-  policy: ImagePolicy,
-  ref: ImageRef,
-  links: readonly Link[],
-  observerOf: (link: Link) => ImageRollout | undefined,
+  { policy, ref, links, observerOf }: Choice,
+  isFresh: boolean,
 ): Promise<Clearance> {
   const clearance: Clearance = { warnings: [], rechecks: [] };
   const check = async (lookup: Lookup): Promise<Hold | undefined> => {
     const reference = parseReference(referenceOf(ref));
-    await lookup.confirmReference(reference);
+    await withFluxFixes(lookup.confirmReference(reference));
     const checking = { context, policy, ref, digest: await lookup.resolve(reference), lookup, clearance };
     const places = uniqueBy(links, ({ consumer, source }) => `${consumer.object.metadata.uid} ${source.id}`);
     return firstHold(places.map((link) => checkLink(checking, link, observerOf(link))));
@@ -172,7 +182,7 @@ export async function clearChoice(
     const repository = await repositoryFor(context, policy);
     // Its timeout is for one scan.
     const patient = { ...repository, spec: { ...repository.spec, timeout: undefined } };
-    const hold = await askRegistry(context, patient, { maxAgeMs: 2 * second }, check);
+    const hold = await askRegistry(context, patient, { maxAgeMs: isFresh ? second / 10 : minute }, check);
     return {
       ...clearance,
       warnings: clearance.warnings.map(inFluxTerms),

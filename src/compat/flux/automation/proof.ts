@@ -84,7 +84,7 @@ export function verifiedCondition(
       type,
       holds: undefined,
       reason: 'NoPodsFound',
-      message: 'No marker names a policy that has chosen a tag.',
+      message: 'No marker names one of its policies.',
     };
   const rollouts = new Map(own.map((rollout) => [keyOf(rollout.metadata), rollout]));
   const found = claims.map((claim) => doubtsOf(claim, rollouts));

@@ -12,6 +12,7 @@ import { keyOf } from '../../../model/api/objects.ts';
 import { YamlFault } from '../../../model/edit/document.ts';
 import { decode } from '../../../model/edit/encoding.ts';
 import type { ImageContext } from '../context.ts';
+import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import { setMarkers, valueFor } from '../markers.ts';
 import { requireSecret } from '../secrets.ts';
@@ -89,15 +90,9 @@ export async function makeCommit(
     ),
   );
   const { name = '', email } = git.commit.author;
-  const [commit = ''] = await repository.commits
-    .make(parent, [{ files, message, author: { name, email }, signing }])
-    .catch((error: unknown) => {
-      if (!(error instanceof Refusal) || error.problem.reason !== 'SigningFailed') throw error;
-      throw new Refusal({
-        ...error.problem,
-        fix: 'Check the key and its passphrase in the Secret of spec.git.commit.signingKey.',
-      });
-    });
+  const [commit = ''] = await withFluxFixes(
+    repository.commits.make(parent, [{ files, message, author: { name, email }, signing }]),
+  );
   return commit;
 }
 

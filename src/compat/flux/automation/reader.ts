@@ -10,7 +10,7 @@ import type { Tree } from '../../../model/edit/tree.ts';
 import type { ImageContext } from '../context.ts';
 import { type Consumer, consumersOf, descendantsOf, type Feed } from './deployers.ts';
 import type { Lead } from './links.ts';
-import type { MarkedImage } from './marked-images.ts';
+import { isInFluxKustomization, type MarkedImage } from './marked-images.ts';
 import { filesReadFrom, type Survey, surveyMarkers } from './survey.ts';
 
 /** What a commit holds cannot change, so an idle poll reads no file. */
@@ -61,8 +61,8 @@ export interface FedFiles {
 }
 
 /** A Kustomization's own spec, and the variables in a ConfigMap, reach what other Kustomizations deploy. */
-const reachesFurther = ({ markers: [{ object }] }: MarkedImage): boolean =>
-  object.kind === 'ConfigMap' || (object.kind === 'Kustomization' && object.name !== '');
+const reachesFurther = (image: MarkedImage): boolean =>
+  image.markers[0].object.kind === 'ConfigMap' || isInFluxKustomization(image);
 
 /** Looks only into the deployers that read a marker. One whose objects may not be read is a warning. */
 export async function leadsOf(

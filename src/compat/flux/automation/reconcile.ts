@@ -3,7 +3,7 @@ import { fingerprint } from '../../../base/json.ts';
 import { invalidArgument } from '../../../base/problem.ts';
 import type { Informer } from '../../../clients/kube/informer.ts';
 import type { ConditionFact } from '../../../model/api/conditions.ts';
-import type { FluxDeployer } from '../../../model/api/flux.ts';
+import { type FluxDeployer, labelledDeployers } from '../../../model/api/flux.ts';
 import { conditionOf, keyOf } from '../../../model/api/objects.ts';
 import { controlsOf } from '../../../model/api/rollout.ts';
 import { selectorFault, selects } from '../../../model/api/selector.ts';
@@ -58,6 +58,7 @@ async function policiesOf(
     namespace,
     objects,
     selected: new Map(objects.map((policy) => [policy.metadata.name, latestRefOf(policy)])),
+    fresh: objects.flatMap((policy) => (policy.status?.conditions || policy.spec.suspend ? [] : policy.metadata.name)),
     known: known.map((policy) => policy.metadata.name).sort(),
     automated: new Set(all.map((one) => one.metadata.namespace)),
   };
@@ -66,7 +67,25 @@ async function policiesOf(
 function wantedBy({ automation, policies }: RunInputs, source: GitSource): string {
   const { uid, generation } = automation.metadata;
   const choices = Object.fromEntries(policies.selected);
-  return fingerprint([uid, generation, requestOf(automation), source.spec, choices, policies.known]);
+  return fingerprint([
+    uid,
+    generation,
+    requestOf(automation),
+    source.spec,
+    choices,
+    policies.known,
+    policies.fresh?.length,
+  ]);
+}
+
+/** Whether a change of it may be news for the automation. One further away is looked at with the next poll. */
+function isNear(deployer: FluxDeployer, { metadata, spec }: ImageAutomation): boolean {
+  const around = [deployer.metadata, deployer.spec.sourceRef, ...labelledDeployers(deployer)].map(
+    (one) => one?.namespace,
+  );
+  return around.some(
+    (namespace) => namespace && (namespace === metadata.namespace || namespace === spec.sourceRef.namespace),
+  );
 }
 
 function stateOf({ metadata, status }: FluxDeployer): unknown[] {
@@ -176,7 +195,7 @@ export class Automations {
       .of(keyOf(automation.metadata))
       .map(({ metadata }) => [metadata.uid, metadata.generation, controlsOf(metadata.annotations)]);
     return fingerprint([
-      deployers.map(stateOf),
+      deployers.filter((deployer) => isNear(deployer, automation)).map(stateOf),
       steering,
       policies.objects.map(({ metadata }) => metadata.annotations),
     ]);
@@ -208,7 +227,7 @@ export class Automations {
         if (now < runAt) return runAt;
         if (last.failures === 0 && now < last.polledAt + intervalMs(automation.spec.interval)) polledAt = last.polledAt;
       }
-      result = await run(inputs, read.source, polledAt === now ? 0 : Number.POSITIVE_INFINITY);
+      result = await run(inputs, read.source, polledAt === now);
     } catch (error) {
       if (error instanceof RunWithheld) throw error;
       result = { outcome: failureOf(context.runtime, error), holds: [] };

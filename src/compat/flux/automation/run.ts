@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import { groupBy, uniqueBy } from '../../../base/collections.ts';
 import { sameJson } from '../../../base/json.ts';
-import { type Problem, Refusal, refusedWith } from '../../../base/problem.ts';
+import { type Problem, Refusal } from '../../../base/problem.ts';
 import { conditionOf, keyOf } from '../../../model/api/objects.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
+import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import type { ImageRef } from '../markers.ts';
 import { failed, failingAs, failureOf, type Report, statusTime } from '../status.ts';
@@ -93,6 +94,11 @@ function claimsOf({ observers, automation }: RunInputs, destination: Destination
   });
 }
 
+function undecidedClaim(place: string): Claim {
+  const cause = `The policy of the marker at ${place} has chosen no tag.`;
+  return { place, unwritten: { reason: 'NoTagMatches', cause, fix: 'See its status.' }, witnesses: [] };
+}
+
 /** A policy that is held keeps the choice that the branch last got. */
 function observedPolicies(
   { policies, automation }: RunInputs,
@@ -133,11 +139,7 @@ async function pushToBranch(
   const parent = plan.tip ?? plan.checkout.commit;
   const commit = await makeCommit(context, automation, destination, { parent, images: plan.toCommit, message });
   await confirm(inputs, plan.rechecks);
-  const answer = await repository.push({ commit, branch, expected: plan.tip, options }).catch((error: unknown) => {
-    if (!refusedWith(error, 'WriteRejected')) throw error;
-    const fix = 'Mend what the server reported. For a protected branch, name another in spec.git.push.branch.';
-    throw new Refusal({ ...error.problem, fix });
-  });
+  const answer = await withFluxFixes(repository.push({ commit, branch, expected: plan.tip, options }));
   return answer === 'lost' ? answer : { commit, message };
 }
 
@@ -169,7 +171,7 @@ async function push(
   const { hold, recheck } = await gatesOfAutomation(inputs.context, inputs.automation);
   if (hold) throw new Refusal(hold.problem as Problem);
   await confirm(inputs, [recheck, ...plan.rechecks]);
-  await pushToRefspec(destination, settings, pushed.commit);
+  await withFluxFixes(pushToRefspec(destination, settings, pushed.commit));
   return pushed;
 }
 
@@ -197,7 +199,7 @@ function resultOf(inputs: RunInputs, destination: Destination, plan: RunPlan, pu
       ...(pushed && { lastPushCommit: pushed.commit, lastPushTime: statusTime(Date.now()) }),
     },
     warnings: uniqueBy(plan.warnings, ({ cause }) => cause),
-    proof: { claims: claimsOf(inputs, destination, plan), revision },
+    proof: { claims: [...claimsOf(inputs, destination, plan), ...plan.undecided.map(undecidedClaim)], revision },
     holds,
     pushed: pushed && summaryOf(destination, pushed),
   };
@@ -217,12 +219,12 @@ async function afterFailedPush(
   return { ...resultOf(inputs, destination, { ...plan, holds }, undefined), outcome, fields: {}, holds: [] };
 }
 
-export async function run(inputs: RunInputs, source: GitSource, maxAgeMs: number): Promise<RunResult> {
+export async function run(inputs: RunInputs, source: GitSource, isFresh: boolean): Promise<RunResult> {
   const destination = await destinationOf(inputs.context, inputs.automation, source);
   const settings = await failingAs('InvalidSourceConfiguration', () => pushSettingsOf(destination), true);
   const hasFailed = hasFailedInGit(inputs.automation);
   for (let tries = 0; tries < mostTries; tries++) {
-    const plan = await planRun(inputs, destination, tries === 0 ? maxAgeMs : 0);
+    const plan = await planRun(inputs, destination, isFresh || tries > 0);
     // The rollouts must want the images before they arrive. A failure stays in them until a push is taken.
     if (!hasFailed) await keepObservers(inputs, destination, plan);
     try {

@@ -187,7 +187,7 @@ function patterns(budget: TemplateBudget): Family {
     const [gaps, found]: [string[], string[]] = [[], []];
     let done = 0;
     while (found.length < most) {
-      budget.step(1 + (program.programSize() * (whole.length - done) + template.length * whole.length) / 100);
+      budget.step(1 + (program.programSize() * (whole.length - done) + template.length * whole.length) / 25);
       if (!matcher.find()) break;
       // Go takes no empty match right after another match.
       if (found.length > 0 && matcher.end() === done) continue;

@@ -10,6 +10,7 @@ import { splitReference } from '../../../model/image/reference.ts';
 import type { Requeue } from '../../../runtime/queue.ts';
 import { parseSpec } from '../../foreign-spec.ts';
 import type { ImageContext } from '../context.ts';
+import { withFluxFixes } from '../fixes.ts';
 import { type ImagePolicy, type ImageRepository, policySpecSchema } from '../kinds.ts';
 import { type ImageRef, referenceOf } from '../markers.ts';
 import { type Ranking, rankingFor } from '../ranking.ts';
@@ -73,7 +74,7 @@ async function withDigest(
     staleAt = poll.staleAt;
   };
   const digest = await askRegistry(context, repository, { maxAgeMs, onPoll }, (lookup) =>
-    lookup.digestOf(repositoryOf(repository), tag),
+    withFluxFixes(lookup.digestOf(repositoryOf(repository), tag)),
   );
   return { ref: { ...ref, digest }, staleAt: everyMs && staleAt + everyMs - maxAgeMs };
 }

@@ -5,6 +5,7 @@ import type { Poll } from '../../../clients/registry/lookup.ts';
 import type { Requeue } from '../../../runtime/queue.ts';
 import { parseSpec } from '../../foreign-spec.ts';
 import type { ImageContext } from '../context.ts';
+import { withFluxFixes } from '../fixes.ts';
 import { type ImageRepository, repositorySpecSchema } from '../kinds.ts';
 import { compileExclusions, defaultExclusions } from '../ranking.ts';
 import { failingAs, failureOf, isRequested, type Report, saveReport, statusTime } from '../status.ts';
@@ -69,7 +70,9 @@ async function scan(context: ImageContext, object: ImageRepository, last: Scan |
     staleAt = poll.staleAt;
   };
   const listing = await failingAs('ReadOperationFailed', () =>
-    askRegistry(context, object, { maxAgeMs: intervalMs(interval), onPoll }, (lookup) => lookup.tagsOf(repository)),
+    askRegistry(context, object, { maxAgeMs: intervalMs(interval), onPoll }, (lookup) =>
+      withFluxFixes(lookup.tagsOf(repository)),
+    ),
   );
   const exclusions = exclusionList?.length ? exclusionList : defaultExclusions;
   const times = { staleAt, at: last?.staleAt === staleAt ? last.at : Date.now() };
