@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { invalidArgument, messageOf } from '../base/problem.ts';
 import { oneLine } from '../base/text.ts';
@@ -83,6 +84,8 @@ export function parseGroup({ selector, kind }: GroupOptions): TargetSpec | undef
 /** Aborts at the first Ctrl-C or TERM. A second one ends the process at once. */
 export function onInterrupt(notice?: string): AbortSignal {
   const controller = new AbortController();
+  // A command may run many rollouts at once, and each listens.
+  setMaxListeners(0, controller.signal);
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
       if (controller.signal.aborted) process.exit(130);

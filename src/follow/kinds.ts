@@ -48,5 +48,5 @@ export interface Subject extends Followable {
 export function subjectOf(resource: Resource, object: KubeObject): Subject {
   const template = builtInKinds.includes(resource) ? templateOf(object as WorkloadObject) : undefined;
   const resourceName = template ? resource.kind.toLowerCase() : qualifiedName(resource);
-  return { resource, object, kind: resource.kind, resourceName, templateAnnotations: template?.metadata?.annotations };
+  return { resource, object, kind: resource.kind, resourceName, template: template?.metadata };
 }

@@ -1,16 +1,25 @@
 import { canonicalKind } from '../adapters/targets/kinds.ts';
-import { ifEverAvailable } from '../base/problem.ts';
+import { ifEverAvailable, type Problem } from '../base/problem.ts';
 import { helmReleases } from '../clients/flux/kinds.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
-import { followGenerator } from '../model/api/follow.ts';
+import { followAnnotation, followGenerator } from '../model/api/follow.ts';
 import { isGeneratedBy } from '../model/api/generated.ts';
-import { controllerOf } from '../model/api/objects.ts';
+import { controllerOf, keyOf } from '../model/api/objects.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
+import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
 import { selects } from '../model/api/selector.ts';
-import type { Workload } from '../model/diagnose/workload.ts';
-import { annotatedSetting, readAnnotations } from '../model/follow/annotations.ts';
-import { policiesSelecting, policySetting } from '../model/follow/policies.ts';
+import type { Slot, Workload } from '../model/diagnose/workload.ts';
+import {
+  annotateCommand,
+  annotatedSetting,
+  invalidSetting,
+  readAnnotations,
+  type Setting,
+  titleOf,
+} from '../model/follow/annotations.ts';
+import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
+import { readFollowValue } from '../model/follow/values.ts';
 import { sameRepository } from '../model/image/reference.ts';
 import type { FollowContext } from './context.ts';
 import type { FoundUse } from './images.ts';
@@ -41,16 +50,40 @@ export function otherRolloutsOf(context: FollowContext, subject: Subject): Image
     .filter((rollout) => isTargetOf(rollout, subject));
 }
 
+export function movesImageOf(rollout: ImageRollout, subject: Subject, image: string): boolean {
+  const isListed = rollout.spec.images.some(
+    (entry) => sameRepository(entry.image, image) || sameRepository(entry.replaces, image),
+  );
+  return isListed && isTargetOf(rollout, subject);
+}
+
 export function rolloutMoving(
   context: FollowContext,
   subjects: readonly Subject[],
   image: string,
 ): ImageRollout | undefined {
-  return subjects
-    .flatMap((subject) => otherRolloutsOf(context, subject))
-    .find(({ spec }) =>
-      spec.images.some((entry) => sameRepository(entry.image, image) || sameRepository(entry.replaces, image)),
-    );
+  const [found] = subjects.flatMap((subject) =>
+    context
+      .otherRolloutsIn(subject.object.metadata.namespace ?? '')
+      .filter((rollout) => movesImageOf(rollout, subject, image)),
+  );
+  return found;
+}
+
+const policiesOf = (context: FollowContext, { object }: Subject): RolloutPolicy[] =>
+  policiesSelecting(context.policiesIn(object.metadata.namespace ?? ''), object);
+
+/** What the objects behind a container say of it, innermost first. Without a context, as in another cluster, no policy counts. */
+export function innermostSetting(
+  context: FollowContext | undefined,
+  behind: readonly Subject[],
+  { name, image }: Slot,
+): { subject: Subject; setting: Setting } | undefined {
+  const [first] = [
+    ...behind.map((subject) => ({ subject, setting: annotatedSetting(readAnnotations(subject), name) })),
+    ...behind.map((subject) => ({ subject, setting: context && policySetting(policiesOf(context, subject), image) })),
+  ].flatMap(({ subject, setting }) => (setting ? { subject, setting } : []));
+  return first;
 }
 
 /** A Kustomization holds much that its labels do not describe, so only its own annotation opts it in. */
@@ -60,9 +93,7 @@ export const takesPolicyFollow = ({ kind }: Subject): boolean => kind !== 'Kusto
 export function speaksFor(context: FollowContext, deployer: Subject, { image, containers }: FoundUse): boolean {
   const annotations = readAnnotations(deployer);
   if ([...containers, ''].some((container) => annotatedSetting(annotations, container))) return true;
-  const { object } = deployer;
-  const policies = policiesSelecting(context.policiesIn(object.metadata.namespace ?? ''), object);
-  return takesPolicyFollow(deployer) && policySetting(policies, image) !== undefined;
+  return takesPolicyFollow(deployer) && policySetting(policiesOf(context, deployer), image) !== undefined;
 }
 
 /** The workload's object, the resource that owns it, and its HelmRelease. */
@@ -91,18 +122,57 @@ export async function objectsBehind(
   ];
 }
 
-/** Whether an object inside a deployer has an annotation or a rollout of its own for the image. */
-export async function isDecidedWithin(
+/** Settings that hold a write back. A deployer's rollout would pass them by. */
+function restricts({ spec: { template = {} } }: RolloutPolicy): boolean {
+  const { gates, before, from, suspend, dryRun, git } = template;
+  return [gates, before, from, suspend, dryRun, git?.pullRequest, git?.pushBranch].some(Boolean);
+}
+
+/** Those for an object inside a deployer that are not the deployer's too. */
+function policiesOnlyOf(context: FollowContext, inner: Subject, deployer: Subject, image: string): RolloutPolicy[] {
+  const shared = policiesOf(context, deployer).map(({ metadata }) => keyOf(metadata));
+  return policiesOf(context, inner).filter((one) => !shared.includes(keyOf(one.metadata)) && coversImage(one, image));
+}
+
+/** Why a deployer's rollout, which follows by `value`, would not honour the policies of an object in it. */
+function passedBy(
+  policies: readonly RolloutPolicy[],
+  deployer: Subject,
+  inner: Subject,
+  value: string,
+): Problem | undefined {
+  const differs = ({ spec }: RolloutPolicy): boolean =>
+    spec.follow !== undefined && readFollowValue(spec.follow) !== value;
+  const policy = policies.find((one) => restricts(one) || differs(one));
+  if (!policy) return undefined;
+  const cause = `RolloutPolicy ${keyOf(policy.metadata)} has other settings for ${titleOf(inner)} than ${titleOf(deployer)}, which deploys it.`;
+  const own = annotateCommand(inner, [followAnnotation, readFollowValue(policy.spec.follow ?? '') ?? value]);
+  return invalidSetting(
+    cause,
+    `Give those settings to the ${deployer.kind} in its place, or have the workload follow by itself: ${own}`,
+  );
+}
+
+/** A deployer's setting for an image, once the objects in it have had their say. Nothing where one decides for itself. */
+export async function settingWithin(
   context: FollowContext,
   deployer: Subject,
   { image, fed }: FoundUse,
-): Promise<boolean> {
+  setting: Setting,
+): Promise<Setting | undefined> {
+  let problem: Problem | undefined;
   for (const { workload, slot } of fed?.slots ?? []) {
     const cluster = fed?.cluster ?? context.cluster;
     const behind = await objectsBehind(context, cluster, workload);
     const inner = behind.filter(({ object }) => object.metadata.uid !== deployer.object.metadata.uid);
-    if (inner.some((subject) => annotatedSetting(readAnnotations(subject), slot.name))) return true;
-    if (cluster.api === context.cluster.api && rolloutMoving(context, inner, image)) return true;
+    if (inner.some((subject) => annotatedSetting(readAnnotations(subject), slot.name))) return undefined;
+    if (cluster.api !== context.cluster.api) continue;
+    if (rolloutMoving(context, inner, image)) return undefined;
+    for (const subject of inner) {
+      const policies = policiesOnlyOf(context, subject, deployer, image);
+      if (policySetting(policies, image)?.value === 'never') return undefined;
+      if (setting.value !== undefined) problem ??= passedBy(policies, deployer, subject, setting.value);
+    }
   }
-  return false;
+  return problem ? { problem } : setting;
 }

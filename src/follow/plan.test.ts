@@ -82,7 +82,19 @@ test.for([
   ['an empty value', { [follow]: '' }, [shop], ['api refused']],
   ['a bad value for one container', { [`${follow}.proxy`]: 'nevr' }, [shop], ['api minor', 'envoy refused']],
   ['a misspelt container', { [follow]: 'minor', [`${follow}.proxi`]: 'never' }, [], ['api refused', 'envoy refused']],
-  ['an injected sidecar', { [`${follow}.istio-proxy`]: 'never' }, [shop], ['api minor']],
+  ['a part of its name', { [`${follow}.istio-proxy`]: 'never' }, [shop], ['api refused', 'envoy refused']],
+  [
+    'a pattern that is no glob',
+    {},
+    [shop, policy('a', { images: ['r.example/shop/.*'], follow: 'never' })],
+    ['api refused', 'envoy refused'],
+  ],
+  [
+    'a bad window',
+    {},
+    [policy('a', { ...shop.spec, template: { gates: { windows: [{ schedule: 'x', duration: '1h' }] } } })],
+    ['api refused'],
+  ],
   ['a misspelt key', { 'landfall.dev/folow': 'never' }, [shop], ['api refused', 'envoy refused']],
   ['another domain', { 'landfall.io/follow': 'never' }, [shop], ['api refused', 'envoy refused']],
   [
@@ -109,11 +121,15 @@ test('an annotation in the wrong place is named, unless the object has it too', 
   const misplaced = await plan({}, { template, policies: [shop] });
   expect([misplaced.moves[0], misplaced.problems[0].cause]).toEqual([
     'api refused',
-    expect.stringContaining('pod template'),
+    expect.stringContaining('on its template'),
   ]);
   const labelled = await plan({}, { metadata: { labels: { [follow]: 'minor' } } });
   expect(labelled.problems[0].fix).toBe(`kubectl -n shop annotate deployment api --overwrite ${follow}=minor`);
   expect((await plan({ [follow]: 'never' }, { template })).problems).toEqual([]);
+  for (const metadata of [template, { labels: template.annotations }])
+    expect((await plan({ [follow]: 'minor' }, { template: metadata })).moves).toEqual(['api refused', 'envoy refused']);
+  const absent = await plan({ [`${follow}.linkerd`]: 'never' }, { policies: [shop] });
+  expect([absent.moves, absent.problems[0].reason]).toEqual([['api minor'], 'SettingIgnored']);
 });
 
 test('containers share an entry only where they follow alike, and no entry names a version', async () => {

@@ -15,7 +15,7 @@ import {
   withContainersChecked,
 } from '../model/follow/annotations.ts';
 import { entriesFor, refusingAll, type SettledUse } from '../model/follow/entries.ts';
-import { faultOf, policiesSelecting, policySetting } from '../model/follow/policies.ts';
+import { faultOf, policiesSelecting, policySetting, saysNever } from '../model/follow/policies.ts';
 import { ownSetting, policiesCovering, type Settings } from '../model/follow/precedence.ts';
 import { keepingRefusedSpec } from '../model/follow/refusals.ts';
 import { mergeTemplates } from '../model/follow/template.ts';
@@ -25,7 +25,7 @@ import { coveringDeployers, type Deployers, deployersOf } from './deployers.ts';
 import { destinationOf } from './destination.ts';
 import { type FoundUse, usesOf } from './images.ts';
 import { builtInKinds, isDeployer, kindNamed, type Subject, subjectOf } from './kinds.ts';
-import { isDecidedWithin, otherRolloutsOf, rolloutMoving, speaksFor, takesPolicyFollow } from './overlap.ts';
+import { otherRolloutsOf, rolloutMoving, settingWithin, speaksFor, takesPolicyFollow } from './overlap.ts';
 
 /** Works out the rollout that an object's annotations and its namespace's policies ask for. It only reads. */
 
@@ -33,7 +33,7 @@ export interface FollowPlan {
   rollout?: WantedRollout;
   /** What is wrong with the settings, or has no effect. */
   problems: Problem[];
-  /** Those that the rollout takes its settings from. */
+  /** Those that the rollout takes its settings from, or that keep the object from having one. */
   policies: RolloutPolicy[];
 }
 
@@ -85,8 +85,11 @@ async function settle(
   const written = rolloutMoving(context, above, use.image);
   if (written && own)
     notes.push(leftToRollout(subject, written, `${splitReference(use.image).name} in ${titleOf(subject)}`));
-  if (written || (isDeployer(subject.resource) && (await isDecidedWithin(context, subject, use)))) return use;
-  return { ...use, setting };
+  if (written) return use;
+  return {
+    ...use,
+    setting: isDeployer(subject.resource) ? await settingWithin(context, subject, use, setting) : setting,
+  };
 }
 
 function rolloutFor(
@@ -168,5 +171,9 @@ export async function planFollowing(
     [...(annotations ? problemsIn(annotations) : []), ...refusals, ...notes],
     ({ cause }) => cause,
   );
-  return { rollout: rollout && keepingRefusedSpec(rollout, present), problems, policies: rollout ? policies : [] };
+  return {
+    rollout: rollout && keepingRefusedSpec(rollout, present),
+    problems,
+    policies: rollout ? policies : policies.filter(saysNever),
+  };
 }

@@ -17,7 +17,7 @@ import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { selects } from '../model/api/selector.ts';
 import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
 import { proposedNames, proposePolicies } from '../model/follow/proposal.ts';
-import { sameName } from '../model/image/reference.ts';
+import { sameName, shortDigests, splitReference } from '../model/image/reference.ts';
 import { runToOutcome } from '../rollout/run.ts';
 import type { FollowContext } from './context.ts';
 import { deployersOf } from './deployers.ts';
@@ -52,7 +52,7 @@ export interface PreviewedObject {
 export interface Preview {
   policies: RolloutPolicy[];
   objects: PreviewedObject[];
-  /** What could not be seen. */
+  /** What could not be seen, or was left out. */
   notes: string[];
 }
 
@@ -96,7 +96,7 @@ async function propose(
   context: FollowContext,
   request: PreviewRequest,
   subjects: readonly Subject[],
-): Promise<RolloutPolicy[]> {
+): Promise<Pick<Preview, 'policies' | 'notes'>> {
   const { namespace, selector, follow } = request;
   const asked = { metadata: { name: '' }, spec: { images: request.images } };
   const [images, otherImages]: [string[], string[]] = [[], []];
@@ -107,7 +107,10 @@ async function propose(
       (coversImage(asked, image) && !policySetting(present, image) ? images : otherImages).push(image);
   }
   const isFree = (image: string): boolean => !otherImages.some((other) => sameName(other, image));
-  return proposePolicies({ namespace, selector, follow, images: unique(images).filter(isFree), otherImages });
+  const free = unique(images).filter(isFree);
+  const bare = free.filter((image) => !splitReference(image).tag && splitReference(image).digest).map(shortDigests);
+  const notes = bare.length > 0 ? [`A digest alone has no tag to follow: ${listed(bare)}.`] : [];
+  return { policies: proposePolicies({ namespace, selector, follow, images: free, otherImages }), notes };
 }
 
 async function toolOf(context: FollowContext, subject: Subject): Promise<PreviewedObject['tool']> {
@@ -153,11 +156,19 @@ export async function previewFollowing(request: PreviewRequest): Promise<Preview
     otherRolloutsIn: (wanted) =>
       rollouts.filter((rollout) => rollout.metadata.namespace === wanted && mayOverrule(rollout)),
   });
-  const policies = await propose(contextWith(stored.filter((policy) => !isReplaced(policy))), request, subjects);
+  const { policies, notes: leftOut } = await propose(
+    contextWith(stored.filter((policy) => !isReplaced(policy))),
+    request,
+    subjects,
+  );
   const kept = stored.filter(({ metadata }) => !policies.some((policy) => keyOf(policy.metadata) === keyOf(metadata)));
   const context = contextWith([...kept, ...policies]);
   const objects = await new PQueue({ concurrency: atOnce }).addAll(
     subjects.map((subject) => () => previewObject(context, request, subject)),
   );
-  return { policies, notes, objects: objects.filter(({ rollout, problems }) => rollout || problems.length > 0) };
+  return {
+    policies,
+    notes: [...notes, ...leftOut],
+    objects: objects.filter(({ rollout, problems }) => rollout || problems.length > 0),
+  };
 }

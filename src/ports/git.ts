@@ -45,6 +45,8 @@ export interface AppliedRevision {
   revision?: string;
   /** Set where the deployer's own record shows the wanted images, whatever the commit. */
   holdsWrite?: boolean;
+  /** For a deployer that can miss a request to look at Git. Called while `revision` lacks the write. */
+  askAgain?(): Promise<void>;
   /** For a deployer that fetches a commit first and applies it later. `revision` is then the one that it has fetched. */
   delivery?: {
     /** What holds the write up, if that commit lacks it. */

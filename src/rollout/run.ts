@@ -79,6 +79,7 @@ export async function runRollout(
     }
     return state;
   } finally {
+    signal.removeEventListener('abort', alarm.ring);
     cache.stop();
     await puller.close();
   }

@@ -24,7 +24,7 @@ async function rolloutForTarget(api: KubeApi, namespace: string, argument: strin
     .sort((a, b) => rank(a) - rank(b));
   if (found) return found;
   const cause = `No ImageRollout in namespace ${namespace} names ${argument} as its target.`;
-  const fix = `If it should follow, its Events say why it does not: ${kubectl.describe(namespace, argument)}`;
+  const fix = `Its images may be left out, or moved by another object's rollout. A mistake in its settings is among its Events: ${kubectl.describe(namespace, argument)}`;
   throw new Refusal({ reason: 'RolloutNotFound', cause, fix });
 }
 

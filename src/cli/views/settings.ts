@@ -2,7 +2,8 @@ import { valueAt } from '../../base/json.ts';
 import { parsePath } from '../../base/path.ts';
 import { Refusal, tried } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
-import { originsOf } from '../../model/api/follow.ts';
+import { followAnnotation, followGenerator, originsOf } from '../../model/api/follow.ts';
+import { isGeneratedBy } from '../../model/api/generated.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import type { RolloutSpec } from '../../model/api/rollout-spec.ts';
 import { plain, section } from './print.ts';
@@ -28,4 +29,13 @@ export function settingsLines(rollout: ImageRollout): string[] {
     [...describe(rollout.spec, field), `from ${origin}`].map(plain),
   );
   return section('Settings', table(rows));
+}
+
+/** A fix speaks of a rollout's fields, and an edit of a generated one is put back. */
+export function whereToSetLines(rollout: ImageRollout): string[] {
+  const { phase, reason } = rollout.status ?? {};
+  if (phase !== 'Blocked' || reason === 'InvalidSetting' || !isGeneratedBy(followGenerator, rollout)) return [];
+  return [
+    `It is generated: set its fields in a RolloutPolicy's template, or leave an image out with ${followAnnotation}.CONTAINER=never.`,
+  ];
 }

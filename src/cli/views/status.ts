@@ -12,7 +12,7 @@ import { requestLines, restrictionLines, restrictionMarks } from './controls.ts'
 import { paint, paintOutcome, plain, section } from './print.ts';
 import { releaseLines } from './release.ts';
 import { podsOf, resultLines } from './rollout.ts';
-import { settingsLines } from './settings.ts';
+import { settingsLines, whereToSetLines } from './settings.ts';
 import { table } from './table.ts';
 
 const urgency = ['Failed', 'RolledBack', 'Blocked', 'Unconfirmed', 'Waiting', 'Progressing'];
@@ -71,6 +71,7 @@ export function rolloutsLines(
     const { phase = '', cause, fix = '' } = rollout.status ?? {};
     const lines = [
       ...(cause && phase !== 'Progressing' ? [shortDigests(cause), `fix: ${fix}`].map(plain) : []),
+      ...whereToSetLines(rollout),
       ...caveats(rollout),
       ...withdrawals(rollout),
     ];
@@ -113,6 +114,7 @@ export function rolloutLines(rollout: ImageRollout, now: number): string[] {
   return [
     `${paint('bold', keyOf(metadata))} for ${plain(titleOfTarget(spec.target))}: ${phaseOf(rollout)}`,
     ...(status.phase ? resultLines(status, true) : []),
+    ...whereToSetLines(rollout),
     ...caveats(rollout, true),
     ...restrictionLines([rollout], []),
     ...settingsLines(rollout),

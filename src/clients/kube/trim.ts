@@ -60,12 +60,12 @@ function trimPodSpec(spec: k8s.PodSpec): k8s.PodSpec {
 }
 
 /** OpenShift's `resolve-names` means the same on the owner and on its template, so it is kept on the template. */
-function trimTemplate({ metadata, spec }: k8s.PodTemplate, owner: k8s.ObjectMeta): k8s.PodTemplate {
+function trimTemplate({ metadata, spec }: k8s.PodTemplate, owner: k8s.ObjectMeta, ofJob?: k8s.Labels): k8s.PodTemplate {
   const { nodeSelector, tolerations, affinity, hostNetwork } = spec;
   const placement = { nodeSelector, tolerations, hostNetwork, affinity: { nodeAffinity: affinity?.nodeAffinity } };
   const resolving = [metadata, owner].some(resolvesNames) && { [resolveNamesAnnotation]: '*' };
   // It has no effect on a template, and is kept so that this can be said.
-  const misplaced = annotationsWhere(metadata?.annotations, isFollowKey);
+  const misplaced = annotationsWhere({ ...ofJob, ...metadata?.annotations }, isFollowKey);
   const annotations = (resolving || misplaced) && { annotations: { ...resolving, ...misplaced } };
   return { metadata: { labels: metadata?.labels, ...annotations }, spec: { ...trimPodSpec(spec), ...placement } };
 }
@@ -161,7 +161,9 @@ export function trimWorkload(object: k8s.WorkloadObject): k8s.WorkloadObject {
     spec: {
       ...{ selector, replicas, paused, suspend, backoffLimit, podManagementPolicy, ordinals, strategy, updateStrategy },
       template: template && trimTemplate(template, object.metadata),
-      jobTemplate: jobTemplate && { spec: { template: trimTemplate(jobTemplate.spec.template, object.metadata) } },
+      jobTemplate: jobTemplate && {
+        spec: { template: trimTemplate(jobTemplate.spec.template, object.metadata, jobTemplate.metadata?.annotations) },
+      },
     },
     status: object.status,
   };

@@ -69,7 +69,7 @@ export function unreachable({ registry }: Repository, error: unknown): Refusal {
 /** `unread` is why the pods' pull secrets were not among those tried. */
 export function denied(repository: Repository, tried: readonly string[], unread?: Problem): Refusal {
   const cause = `${repositoryName(repository)} refused the look-up, or does not exist. Tried: ${listed(tried, 6)}.`;
-  const fix = `Check the name. Then run ${tools.logIn(repository.registry)}, or name a Secret in the rollout's credentials.`;
+  const fix = `Check the name. Then run ${tools.logIn(repository.registry)}, or name a Secret in the rollout's credentials. The pods' pull secrets are tried too.`;
   if (!unread) return new Refusal({ reason: 'RegistryDenied', cause, fix });
   return new Refusal({
     reason: 'RegistryDenied',

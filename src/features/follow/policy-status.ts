@@ -3,8 +3,7 @@ import { count } from '../../base/text.ts';
 import { type ConditionFact, conditionsFrom } from '../../model/api/conditions.ts';
 import type { PolicyStatus, RolloutPolicy } from '../../model/api/rollout-policy.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
-import { faultOf, policyTitle } from '../../model/follow/policies.ts';
-import { readFollowValue } from '../../model/follow/values.ts';
+import { faultOf, policyTitle, saysNever } from '../../model/follow/policies.ts';
 
 /** What a policy has come to for one object. */
 export interface PolicyResult {
@@ -14,7 +13,7 @@ export interface PolicyResult {
 }
 
 function selectsNothing(policy: RolloutPolicy): Problem {
-  const cause = `${policyTitle(policy)} has no object to follow: none has its labels and one of its images, or each has opted out or has another rollout.`;
+  const cause = `${policyTitle(policy)} applies to no object: none has its labels and one of its images, or each has opted out or has another rollout.`;
   return {
     reason: 'TargetNotFound',
     cause,
@@ -24,10 +23,16 @@ function selectsNothing(policy: RolloutPolicy): Problem {
 
 function appliedFact(policy: RolloutPolicy, results: readonly PolicyResult[], followed: number): ConditionFact {
   const troubled = results.flatMap(({ problem }) => problem ?? []).sort((a, b) => (a.cause < b.cause ? -1 : 1));
-  const isMeantToFollow = policy.spec.follow !== undefined && readFollowValue(policy.spec.follow) !== 'never';
-  const problem = troubled[0] ?? (followed === 0 && isMeantToFollow ? selectsNothing(policy) : undefined);
+  // A policy that says never and misses its images lets them move.
+  const isUnused = saysNever(policy) ? results.length === 0 : policy.spec.follow !== undefined && followed === 0;
+  const problem = troubled[0] ?? (isUnused ? selectsNothing(policy) : undefined);
   if (!problem)
-    return { type: 'Applied', holds: true, reason: 'Applied', message: `It applies to ${count(followed, 'object')}.` };
+    return {
+      type: 'Applied',
+      holds: true,
+      reason: 'Applied',
+      message: `It applies to ${count(results.length, 'object')}.`,
+    };
   const more = troubled.length > 1 ? `${troubled.length} objects have a problem. The first: ` : '';
   return { type: 'Applied', holds: false, reason: problem.reason, message: `${more}${problem.cause} ${problem.fix}` };
 }

@@ -36,7 +36,10 @@ async function reconcile({ generated, reports }: Follower, context: FollowContex
     const plan = await planFollowing(context, subject, generated.of(resource, object)[0]?.spec);
     await generated.keep(resource, object, plan.rollout ? [plan.rollout] : []);
     const [problem] = plan.rollout?.findings?.refused ?? [];
-    reports.record(objectKey(resource, object), policies, plan.policies, { isFollowed: true, problem });
+    reports.record(objectKey(resource, object), policies, plan.policies, {
+      isFollowed: plan.rollout !== undefined,
+      problem,
+    });
     generated.report(resource, object, plan.problems);
     return undefined;
   } catch (error) {

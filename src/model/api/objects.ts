@@ -194,7 +194,10 @@ export interface WorkloadObject extends KubeObject {
   spec: {
     selector?: LabelSelector;
     template?: PodTemplate;
-    jobTemplate?: { spec: { template: PodTemplate; activeDeadlineSeconds?: number } };
+    jobTemplate?: {
+      metadata?: { annotations?: Labels };
+      spec: { template: PodTemplate; activeDeadlineSeconds?: number };
+    };
     activeDeadlineSeconds?: number;
     backoffLimit?: number;
     replicas?: number;

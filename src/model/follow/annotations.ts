@@ -14,8 +14,8 @@ export interface Followable {
   /** As kubectl takes it, such as `deployments.apps`. */
   resourceName: string;
   object: KubeObject;
-  /** Those of its pod template, if it has one. */
-  templateAnnotations?: Labels;
+  /** The metadata of its pod template, if it has one. */
+  template?: { labels?: Labels; annotations?: Labels };
 }
 
 /** How far an image may move, and who says so. Without a value, `problem` says why that is not known. */
@@ -66,11 +66,15 @@ function misspelt(subject: Followable): Problem[] {
   });
 }
 
-/** Where the object itself has the annotation, another copy does no harm. Kustomize's `commonAnnotations` makes one. */
+const isNever = (text = ''): boolean => readFollowValue(text) === 'never';
+
+/** Kustomize's `commonAnnotations` puts a copy on the template too. That does no harm, unless it alone opts out. */
 function misplaced(subject: Followable, place: string, entries: Labels | undefined): Problem[] {
   const { annotations = {} } = subject.object.metadata;
   return Object.entries(entries ?? {})
-    .filter(([key]) => isFollowKey(key) && !(key in annotations))
+    .filter(
+      ([key, text]) => isFollowKey(key) && (!(key in annotations) || (isNever(text) && !isNever(annotations[key]))),
+    )
     .map(([key, text]) => {
       const cause = `${titleOf(subject)} has ${key} ${place}. It is read only from the object's own annotations.`;
       return invalidSetting(cause, annotateCommand(subject, [key, text]));
@@ -86,7 +90,8 @@ export function readAnnotations(subject: Followable): FollowAnnotations | undefi
   const mistakes = [
     ...misspelt(subject),
     ...misplaced(subject, 'as a label', labels),
-    ...misplaced(subject, 'on its pod template', subject.templateAnnotations),
+    ...misplaced(subject, 'on its template', subject.template?.annotations),
+    ...misplaced(subject, 'as a label of its template', subject.template?.labels),
   ];
   if (settings.length + mistakes.length === 0) return undefined;
   const forContainers = settings.filter(([key]) => key !== followAnnotation);
@@ -108,13 +113,15 @@ export function withContainersChecked(
   const unnamed = containers.filter((name) => !annotations.byContainer.has(name));
   for (const [name, { value }] of annotations.byContainer) {
     if (containers.includes(name)) continue;
-    const [key, hint] = [`${followAnnotation}.${name}`, didYouMean(name, unnamed)];
+    const key = `${followAnnotation}.${name}`;
+    const meant =
+      unnamed.find((one) => didYouMean(name, [one])) ?? unnamed.find((one) => one.includes(name) || name.includes(one));
+    const hint = meant ? ` Did you mean ${meant}?` : '';
     const cause = `${key} names no container of ${titleOf(subject)}, which has ${listed(containers, 5)}.${hint}`;
-    const meant = unnamed.find((container) => hint === didYouMean(name, [container]));
-    const renamed: [string, string][] = hint && value ? [[`${followAnnotation}.${meant}`, value]] : [];
+    const renamed: [string, string][] = meant && value ? [[`${followAnnotation}.${meant}`, value]] : [];
     const fix = annotateCommand(subject, [key, null], ...renamed);
-    if (hint) mistakes.push(invalidSetting(cause, fix));
-    else if (value !== 'never') notes.push({ reason: 'SettingIgnored', cause, fix });
+    if (meant) mistakes.push(invalidSetting(cause, fix));
+    else notes.push({ reason: 'SettingIgnored', cause, fix });
   }
   return { ...annotations, mistakes, notes };
 }

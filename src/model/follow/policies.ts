@@ -4,6 +4,7 @@ import type { KubeObject } from '../api/objects.ts';
 import type { RolloutPolicy } from '../api/rollout-policy.ts';
 import { selectorFault, selects } from '../api/selector.ts';
 import * as kubectl from '../commands/kubectl.ts';
+import { parseWindow } from '../gates/windows.ts';
 import { repositoryName, splitHost, splitReference, tryParseReference } from '../image/reference.ts';
 import { compileGlob, matchesAny } from '../select/glob.ts';
 import { invalidSetting, type Setting } from './annotations.ts';
@@ -16,9 +17,13 @@ export const policyTitle = ({ metadata }: RolloutPolicy): string => `RolloutPoli
 export const editPolicy = ({ metadata }: RolloutPolicy): string =>
   kubectl.edit(metadata.namespace, 'rolloutpolicy', metadata.name);
 
+export const saysNever = ({ spec }: RolloutPolicy): boolean => readFollowValue(spec.follow ?? '') === 'never';
+
 export function patternFault(pattern: string): string | undefined {
   const compiled = tried(() => compileGlob(pattern));
   if (compiled instanceof Refusal) return compiled.problem.cause;
+  if (/\/$|\/\.[*+]|^\.\*|^\^|\$$|:\/\//.test(pattern))
+    return `"${oneLine(pattern, 100)}" can match no repository. Write it like registry.example.com/shop/*.`;
   const { tag, digest } = splitReference(pattern);
   return (tag ?? digest) === undefined
     ? undefined
@@ -34,6 +39,9 @@ export function faultOf(policy: RolloutPolicy): Problem | undefined {
   if (inSelector) return invalidSetting(`spec.selector of ${title} is not valid: ${inSelector}.`, editPolicy(policy));
   const inImages = images.map(patternFault).find(Boolean);
   if (inImages) return invalidSetting(`In spec.images of ${title}, ${inImages}`, editPolicy(policy));
+  const windows = tried(() => spec.template?.gates?.windows?.map(parseWindow));
+  if (windows instanceof Refusal)
+    return invalidSetting(`In spec.template of ${title}: ${windows.problem.cause}`, editPolicy(policy));
   if (follow === undefined || readFollowValue(follow) !== undefined) return undefined;
   const fix = kubectl.patch(
     metadata.namespace,

@@ -10,7 +10,7 @@ import {
   titleOf,
 } from './annotations.ts';
 import type { ImageUse } from './entries.ts';
-import { coversImage, policySetting } from './policies.ts';
+import { coversImage, saysNever } from './policies.ts';
 
 /** A container's annotation beats the object's, and that beats a policy. */
 
@@ -37,7 +37,7 @@ function containerSetting({ subject, annotations }: Settings, { containers }: Im
 
 /** A policy's `images` narrow the object's annotation too, so that a sidecar does not start to move with it. */
 function isAmongImages(policies: readonly RolloutPolicy[], image: string): boolean {
-  const narrowing = policies.filter(({ spec }) => spec.images && spec.follow?.trim().toLowerCase() !== 'never');
+  const narrowing = policies.filter((policy) => policy.spec.images && !saysNever(policy));
   return narrowing.length === 0 || narrowing.some((policy) => coversImage(policy, image));
 }
 
@@ -47,8 +47,4 @@ export function ownSetting(settings: Settings, use: ImageUse): Setting | undefin
   const [mistake] = annotations?.mistakes ?? [];
   if (mistake) return { problem: mistake };
   return containerSetting(settings, use) ?? (isAmongImages(policies, use.image) ? annotations?.forAll : undefined);
-}
-
-export function settingFor(settings: Settings, use: ImageUse): Setting | undefined {
-  return ownSetting(settings, use) ?? policySetting(settings.policies, use.image);
 }

@@ -102,7 +102,14 @@ export function awaitedUpstream(facts: WaitFacts): Problem | undefined {
     return wait(cause, `Wait for a newer release.${orNow}`);
   }
   if (!hasNothing || !first) return undefined;
-  return wait(`${first.title} has no proof to take yet. ${stateOf(first)}`, 'Wait for it to verify a release.');
+  const needsPods =
+    first.rollout.status?.phase === 'NoPods'
+      ? ' That needs a pod there: scale it up, or run a Job of its CronJob.'
+      : '';
+  return wait(
+    `${first.title} has no proof to take yet. ${stateOf(first)}`,
+    `Wait for it to verify a release.${needsPods}`,
+  );
 }
 
 /** Why a set that was taken, or is about to be, has no standing proof. */

@@ -91,7 +91,11 @@ export function requireUsable(upstream: Upstream, { uid, names }: Downstream): v
   if (position < 0) return;
   const name = names[position] ?? '';
   const fault = `is "${name}", and ${title} has no image of that name.${didYouMean(name, known)}`;
-  throw invalidField(`spec.images[${position}].name`, fault, `Use its names: ${listed(known, 10)}.`);
+  throw invalidField(
+    `spec.images[${position}].name`,
+    fault,
+    `Use its names: ${listed(known, 10)}. Leave out an image that only this stage has.`,
+  );
 }
 
 /** What the downstream's status shows, so that `landfall promote` needs no way into the upstream's cluster. */

@@ -2,6 +2,8 @@ import { unique } from '../../base/collections.ts';
 import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
+import { originsOf } from '../../model/api/follow.ts';
+import { controllerOf } from '../../model/api/objects.ts';
 import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isRejected, rejectionsOf } from '../../model/api/versions.ts';
@@ -39,7 +41,10 @@ function refusal(reason: Reason, cause: string, fix: string): Refusal {
   return new Refusal({ reason, cause, fix });
 }
 
-function suspendedInSpec({ metadata: { name, namespace } }: ImageRollout): Refusal {
+function suspendedInSpec(rollout: ImageRollout): Refusal {
+  const { name, namespace } = rollout.metadata;
+  const origin = originsOf(rollout).suspend;
+  if (origin) return refusal('Suspended', `${name} is suspended by ${origin}.`, 'Unset suspend there.');
   const patch = kubectl.patch(namespace, { spec: { suspend: false } }, 'imagerollout', name);
   const cause = `${name} is suspended by spec.suspend, and Landfall never writes a spec.`;
   return refusal('Suspended', cause, `Unset it where the rollout is kept, or: ${patch}`);
@@ -200,7 +205,10 @@ export function undoing(rollout: ImageRollout, resume: boolean, token: string): 
   if (!versions) {
     const cause = `${name} knows no earlier image that ran in every pod and was not taken back since.`;
     const edit = kubectl.edit(metadata.namespace, 'imagerollout', name);
-    throw nothing(cause, `Name the wanted image in its spec: ${edit}`);
+    const byHand =
+      'Set the wanted image on its target, or where that is deployed from. The rollout then leaves it alone.';
+    // An edit of a generated rollout is put back.
+    throw nothing(cause, controllerOf(rollout) ? byHand : `Name the wanted image in its spec: ${edit}`);
   }
   if (suspend === 'true' && !resume)
     throw refusal('Suspended', `${name} is suspended, so it writes nothing.`, command(rollout, 'undo --resume'));

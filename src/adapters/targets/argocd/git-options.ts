@@ -1,4 +1,5 @@
 import { uniqueBy } from '../../../base/collections.ts';
+import { second } from '../../../base/duration.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import {
@@ -14,11 +15,15 @@ import {
 import { settingsOf } from '../../../clients/git/spec.ts';
 import type { Remote } from '../../../clients/git/types.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
+import { keyOf } from '../../../model/api/objects.ts';
 import type { GitDestination, GitWriterOptions } from '../../../ports/git.ts';
 import type { Move, TargetContext } from '../../../ports/target.ts';
 import { type ApplicationContext, argoRemote, sameGitRepository, trustFor, trusting } from './checkouts.ts';
 import { holderOf, planInGit } from './git-plan.ts';
 import { movesBySource } from './propose.ts';
+
+/** Argo CD drops a request that comes while it refreshes, and then waits minutes for its own poll. */
+const refreshAgainMs = 20 * second;
 
 /** The source whose repository and branch take the commit. Absent where `git.repository` is none of them. */
 function writtenSource(appContext: ApplicationContext, git: GitSpec, moves: readonly Move[]): AppSource | undefined {
@@ -96,6 +101,12 @@ export function applicationGitOptions(
   const { cluster, namespace, spec, services } = context;
   const named = { namespace, name: spec.target.name };
   let source: AppSource | undefined;
+  const refresh = async (): Promise<void> => {
+    const hydrate = currentAppContext().app.spec.sourceHydrator && { [hydrateAnnotation]: 'normal' };
+    const body = { metadata: { annotations: { [refreshAnnotation]: 'normal', ...hydrate } } };
+    await cluster.api.patch(applications, named, body, { type: 'merge' });
+  };
+  const askAgain = (): Promise<void> => cluster.api.recent.get(`refresh ${keyOf(named)}`, refreshAgainMs, refresh);
   return {
     services,
     subject: { ...named, kind: applications.kind },
@@ -105,15 +116,14 @@ export function applicationGitOptions(
       source = writtenSource(currentAppContext(), git, moves);
       return destinationOf(context, currentAppContext(), git, source);
     },
-    async afterPush() {
-      const hydrate = currentAppContext().app.spec.sourceHydrator && { [hydrateAnnotation]: 'normal' };
-      const body = { metadata: { annotations: { [refreshAnnotation]: 'normal', ...hydrate } } };
-      await cluster.api.patch(applications, named, body, { type: 'merge' });
-    },
-    async applied(_attempt, { lag }) {
+    afterPush: refresh,
+    async applied({ writtenAt = '' }, { lag }) {
       const { app } = currentAppContext();
       const revision = source && comparedRevision(app, sourcesOf(app).indexOf(source));
-      return lag || !revision ? undefined : { by: `Argo CD ${titleOf(app)}`, revision };
+      const isLate = Date.now() - Date.parse(writtenAt) > refreshAgainMs;
+      return lag || !revision
+        ? undefined
+        : { by: `Argo CD ${titleOf(app)}`, revision, askAgain: isLate ? askAgain : undefined };
     },
   };
 }

@@ -55,6 +55,7 @@ async function unapplied(branch: RepositoryBranch, awaited: AwaitedWrite, tip: s
   const { delivery } = applied ?? {};
   // Someone else may have merged the write, and told no deployer.
   if (delivery) await (holdsWrite ? delivery.requestApply() : tellDeployer(options, tip));
+  if (!holdsWrite && applied?.askAgain) await ifAvailable(applied.askAgain());
   const onTheWay = holdsWrite ? delivery?.afterFetch : delivery?.beforeFetch;
   if (onTheWay) return onTheWay;
   if (applied && holdsWrite) {

@@ -3,7 +3,7 @@ import { Refusal, tried } from '../../../base/problem.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { Selection } from '../../../model/api/selection.ts';
 import { isTag } from '../../../model/image/reference.ts';
-import { rankTags } from '../../../model/select/rank.ts';
+import { checkSelection } from '../../../model/select/rank.ts';
 import type { ImportedTogether } from '../../../runtime/feature.ts';
 import type { ImagePolicy, ImageRepository } from '../kinds.ts';
 import { defaultExclusions } from '../ranking.ts';
@@ -79,7 +79,7 @@ export function entryFor(
   }));
   const tag = onlyTag(spec.filterTags?.pattern);
   const chosen = tag ? undefined : selectionOf(spec);
-  const fault = typeof chosen === 'object' ? tried(() => rankTags([], chosen, undefined)) : chosen;
+  const fault = typeof chosen === 'object' ? tried(() => checkSelection(chosen)) : chosen;
   if (typeof chosen === 'string' || fault instanceof Refusal)
     return { dropped: [{ from, field: 'all', why: fault instanceof Refusal ? fault.problem.cause : String(chosen) }] };
   const ignore = sameJson(exclusionList, defaultExclusions)
