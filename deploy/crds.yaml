@@ -203,6 +203,9 @@ spec:
                       adopt:
                         type: boolean
                         description: Write nothing while the target names the wanted tag and its pods run the wanted content.
+                      adoptWithoutPods:
+                        type: boolean
+                        description: "With adopt: write nothing where there is no pod either, until the tag is seen to move."
                       optional:
                         type: boolean
                         description: "With independent: only warn where the target does not use this image."

@@ -11,6 +11,6 @@ export interface FollowContext {
   /** The kinds that can follow, as the cluster serves them. */
   kinds: readonly Resource[];
   policiesIn(namespace: string): RolloutPolicy[];
-  /** Those that no annotation or policy has generated, but for dry runs. */
+  /** Those that an annotation or a policy gives way to. */
   otherRolloutsIn(namespace: string): ImageRollout[];
 }

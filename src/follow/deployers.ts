@@ -1,5 +1,6 @@
 import { ifEverAvailable } from '../base/problem.ts';
 import { type Application, applications } from '../clients/argocd/application.ts';
+import { deploysInCluster } from '../clients/argocd/destination.ts';
 import { chainOf } from '../clients/flux/chain.ts';
 import { deployerKinds, fluxKustomizations } from '../clients/flux/kinds.ts';
 import { type FluxLink, labelledDeployers } from '../model/api/flux.ts';
@@ -20,9 +21,11 @@ async function byArgoCd({ cluster, services, kinds }: FollowContext, { kind, obj
   const mark = markedApplication(kind, object);
   if (!mark) return { chain: [] };
   const [name = '', namespace = services.config.argocd?.namespace ?? 'argocd'] = mark.name.split('_').reverse();
-  const found = kinds.includes(applications)
+  const named = kinds.includes(applications)
     ? await ifEverAvailable(cluster.read.get(applications, { namespace, name }))
     : undefined;
+  // One for another cluster may list a namesake of the object.
+  const found = named && deploysInCluster(named) ? named : undefined;
   const application = found && isListedBy(found, kind, object) ? found : undefined;
   // One that lists nothing has not been compared yet, or could not be rendered.
   const mayDeploy =

@@ -72,7 +72,9 @@ function filesOf(application: Application): GitSpec {
   const isChart = helm !== undefined || application.status?.sourceType === 'Helm';
   const releaseName = helm?.releaseName || application.metadata.name;
   const valuesFiles = helm?.valueFiles?.length ? helm.valueFiles : undefined;
-  return { repository: repoURL, branch, path, helm: isChart ? { releaseName, valuesFiles } : undefined };
+  // The workload's namespace is not to read a login that is in the URL.
+  const repository = repoURL.replace(/^(https?:\/\/)[^/]*@/i, '$1');
+  return { repository, branch, path, helm: isChart ? { releaseName, valuesFiles } : undefined };
 }
 
 /** Argo CD's Secrets are for Applications alone, so the login is the template's own. */

@@ -4,7 +4,7 @@ import { helmReleases } from '../clients/flux/kinds.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
 import { followAnnotation, followGenerator } from '../model/api/follow.ts';
-import { isGeneratedBy } from '../model/api/generated.ts';
+import { generatedLabel } from '../model/api/generated.ts';
 import { controllerOf, keyOf } from '../model/api/objects.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
 import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
@@ -30,9 +30,11 @@ import { builtInKinds, kindNamed, type Subject, subjectOf } from './kinds.ts';
  * wrote; else the innermost annotation's; else the outermost policy's.
  */
 
-/** A dry run claims nothing. One that only observes stands for another tool's writer. */
-export const mayOverrule = (rollout: ImageRollout): boolean =>
-  !rollout.spec.dryRun && !isGeneratedBy(followGenerator, rollout);
+/** A person's dry run claims nothing. Another format's rollout stands for that tool's settings, even while it does not write. */
+export function mayOverrule({ metadata, spec }: ImageRollout): boolean {
+  const generator = controllerOf({ metadata }) && metadata.labels?.[generatedLabel];
+  return generator ? generator !== followGenerator : !spec.dryRun;
+}
 
 function isTargetOf({ spec: { target } }: ImageRollout, { resource, object }: Subject): boolean {
   const isOfKind = target.kind

@@ -110,7 +110,17 @@ async function propose(
   const free = unique(images).filter(isFree);
   const bare = free.filter((image) => !splitReference(image).tag && splitReference(image).digest).map(shortDigests);
   const notes = bare.length > 0 ? [`A digest alone has no tag to follow: ${listed(bare)}.`] : [];
-  return { policies: proposePolicies({ namespace, selector, follow, images: free, otherImages }), notes };
+  return {
+    policies: proposePolicies({
+      namespace,
+      names: proposedNames(selector, request.images),
+      selector,
+      follow,
+      images: free,
+      otherImages,
+    }),
+    notes,
+  };
 }
 
 async function toolOf(context: FollowContext, subject: Subject): Promise<PreviewedObject['tool']> {
@@ -133,6 +143,7 @@ async function previewObject(
     namespace,
     spec: { ...rollout.spec, dryRun: true },
     controls: { findings: rollout.findings && formatFindings(rollout.findings) },
+    // So that its fixes are those of the generated rollout.
     owner: { apiVersion, kind: imageRollouts.kind, name: rollout.name, uid: '' },
   };
   const status = await runToOutcome(request, { api: context.cluster.api, services: context.services, signal });
@@ -149,7 +160,7 @@ export async function previewFollowing(request: PreviewRequest): Promise<Preview
   ]);
   const subjects = all.filter(({ object }) => selects(selector, object.metadata.labels));
   const isReplaced = ({ metadata }: RolloutPolicy): boolean =>
-    metadata.namespace === namespace && proposedNames.some((name) => name === metadata.name);
+    metadata.namespace === namespace && proposedNames(selector, request.images).includes(metadata.name);
   const contextWith = (policies: readonly RolloutPolicy[]): FollowContext => ({
     ...{ cluster, services, kinds },
     policiesIn: (wanted) => policies.filter(({ metadata }) => metadata.namespace === wanted),

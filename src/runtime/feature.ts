@@ -39,6 +39,8 @@ export interface ImportInput {
 /** `from` names the object or the file that each dropped field is in. */
 export interface ImportedTogether {
   objects: KubeObject[];
+  /** Whether it has made use of an object that was given. */
+  hasRead?(object: KubeObject): boolean;
   dropped: (Imported['dropped'][number] & { from: string })[];
 }
 
@@ -46,6 +48,8 @@ export interface ImportedTogether {
 export interface Importer {
   group: string;
   kind: string;
+  /** The kind is not the tool's own, as a Deployment is not. An object that is passed over is then no input at all. */
+  isCommonKind?: boolean;
   /** `all` holds every document that was given, for a kind that refers to others. */
   convert(object: KubeObject & Record<string, unknown>, all: readonly KubeObject[]): Imported;
 }

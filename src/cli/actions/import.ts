@@ -3,7 +3,7 @@ import { invalidArgument, Refusal } from '../../base/problem.ts';
 import { didYouMean, listed } from '../../base/text.ts';
 import { groupOf } from '../../clients/kube/resource.ts';
 import { importableFormats } from '../../controller/features.ts';
-import type { Feature, ImportedTogether, Importer } from '../../runtime/feature.ts';
+import type { Feature, Imported, ImportedTogether, Importer } from '../../runtime/feature.ts';
 import type { ClusterOptions } from '../define.ts';
 import { plain, printJson } from '../views/print.ts';
 import { printYaml } from '../views/yaml.ts';
@@ -30,39 +30,41 @@ function importersOf(importers: readonly Importer[], { apiVersion, kind }: Docum
   return importers.filter((one) => one.kind === kind && one.group === groupOf({ apiVersion: String(apiVersion) }));
 }
 
-/** With `explains`, an object that gives nothing is named too. */
-function convert(
-  importers: readonly Importer[],
-  document: Document,
-  all: readonly Document[],
-  explains: boolean,
-): ImportedTogether {
-  const results = importersOf(importers, document).map((importer) => importer.convert(document, all));
-  const [objects, dropped] = [results.flatMap((one) => one.objects), results.flatMap((one) => one.dropped)];
-  const why = results.length === 0 ? 'this kind is not imported' : results.find((one) => one.passedOver)?.passedOver;
-  if (explains && why && objects.length + dropped.length === 0) dropped.push({ field: 'all', why });
-  return {
-    objects,
-    dropped: dropped.map((entry) => ({ from: `${document.kind} ${document.metadata.name}`, ...entry })),
-  };
+/** `undefined` for an object that is no other tool's. */
+function convert(importers: readonly Importer[], document: Document, all: readonly Document[]): Imported | undefined {
+  const results = importersOf(importers, document).flatMap((importer) => {
+    const imported = importer.convert(document, all);
+    return importer.isCommonKind && imported.passedOver ? [] : imported;
+  });
+  return results.find(({ passedOver }) => !passedOver) ?? results[0];
 }
 
-function nothingToImport({ named, input, unlisted }: Given, importers: readonly Importer[]): Refusal {
-  const { live, folders } = input;
-  if (named.length > 0 || (!live && folders.length === 0)) {
-    const cause = named.length > 0 ? `Landfall does not import ${named[0]?.kind}.` : 'There is nothing to import.';
-    const kinds = unique(importers.map(({ kind }) => kind));
-    return new Refusal({
-      reason: 'UnknownKind',
-      cause,
-      fix: `Give it one of ${listed(kinds, 15)}, or a folder that Flux applies.`,
-    });
-  }
-  const place = live
-    ? live.namespace
-      ? `Namespace ${live.namespace}`
-      : 'The cluster'
-    : listed(folders.map(({ name }) => name));
+function attributed({ kind, metadata }: Document, { objects, dropped }: Imported): ImportedTogether {
+  return { objects, dropped: dropped.map((entry) => ({ from: `${kind} ${metadata.name}`, ...entry })) };
+}
+
+/** An object that was named, and gives nothing, says why. */
+function explained(imported: Imported | undefined, isKnownKind: boolean): Imported {
+  if (imported && !imported.passedOver) return imported;
+  const why =
+    imported?.passedOver ?? (isKnownKind ? "it has no settings of another tool's" : 'this kind is not imported');
+  return { objects: [], dropped: [{ field: 'all', why }] };
+}
+
+function nothingNamed([first]: readonly Document[], importers: readonly Importer[]): Refusal {
+  const kinds = unique(importers.map(({ kind }) => kind));
+  const fix = `Give it one of ${listed(kinds, 15)}, or a folder that Flux applies.`;
+  if (!first) return new Refusal({ reason: 'UnknownKind', cause: 'There is nothing to import.', fix });
+  const isKnownKind = importersOf(importers, first).length > 0;
+  const cause = isKnownKind
+    ? `${first.kind} ${first.metadata.name} has no settings of another tool's.`
+    : `Landfall does not import ${first.kind}.`;
+  return new Refusal({ reason: 'UnknownKind', cause, fix });
+}
+
+function nothingFound({ input: { live, folders }, unlisted }: Given): Refusal {
+  const inCluster = live?.namespace ? `Namespace ${live.namespace}` : 'The cluster';
+  const place = live ? inCluster : listed(folders.map(({ name }) => name));
   const unseen = unlisted.length > 0 ? ` No right to list ${listed(unlisted)}.` : '';
   const fix = live?.namespace
     ? 'Name the namespace that has them with -n, or pass -A.'
@@ -85,20 +87,30 @@ export async function importResources([paths]: [string[]], flags: ImportOptions)
   const together = (await Promise.all(formats.map((feature) => feature.importTogether?.(input)))).flatMap(
     (one) => one ?? [],
   );
+  const ofNamed = named.map((document) => ({ document, imported: convert(importers, document, all) }));
+  const ofFound = found.flatMap((document) => {
+    const imported = convert(importers, document, all);
+    return imported && !imported.passedOver ? attributed(document, imported) : [];
+  });
+  if (together.length + ofFound.length === 0 && !ofNamed.some(({ imported }) => imported))
+    throw input.live || input.folders.length > 0 ? nothingFound(given) : nothingNamed(named, importers);
   const results = [
     ...together,
-    ...named.map((document) => convert(importers, document, all, together.length === 0)),
-    ...found.map((document) => convert(importers, document, all, false)),
+    ...ofNamed
+      .filter(({ document, imported }) => imported || !together.some((one) => one.hasRead?.(document)))
+      .map(({ document, imported }) =>
+        attributed(document, explained(imported, importersOf(importers, document).length > 0)),
+      ),
+    ...ofFound,
   ];
   const [items, dropped] = [results.flatMap(({ objects }) => objects), results.flatMap((result) => result.dropped)];
-  const isKnown =
-    named.length > 0 ? named.some((document) => importersOf(importers, document).length > 0) : dropped.length > 0;
-  if (items.length === 0 && together.length === 0 && !isKnown) throw nothingToImport(given, importers);
   dropped.push(...unlisted.map((from) => ({ from, field: 'all', why: 'there is no right to list them' })));
   // A fleet has the same setting in many objects.
   for (const group of groupBy(dropped, ({ field, why }) => `${field} ${why}`).values()) {
     const [{ field, why }] = group;
-    process.stderr.write(`${plain(`Not carried from ${listed(group.map(({ from }) => from))}: ${field}: ${why}`)}\n`);
+    process.stderr.write(
+      `${plain(`Not carried from ${group.map(({ from }) => from).join(', ')}: ${field}: ${why}`)}\n`,
+    );
   }
   if (flags.output === 'json') printJson({ apiVersion: 'v1', kind: 'List', items, dropped });
   else printYaml(items);

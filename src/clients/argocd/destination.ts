@@ -22,6 +22,11 @@ export interface DestinationRequest extends RemoteRequest {
 }
 
 const inCluster = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
+
+/** Whether an Application deploys to the cluster that it is in, by the name or address that Argo CD gives that. */
+export function deploysInCluster({ spec: { destination } }: Application): boolean {
+  return destination?.server?.replace(/\/$/, '') === inCluster.server || destination?.name === inCluster.name;
+}
 const bare = (server = ''): string => server.replace(/(?<!\/)\/+$/, '');
 
 function admission({ app, installation }: DestinationRequest, cluster: Destination): OpenDestination['admit'] {

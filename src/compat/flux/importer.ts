@@ -1,7 +1,9 @@
 import type { ImportedTogether, ImportInput } from '../../runtime/feature.ts';
+import { titleOf } from './import/build.ts';
 import { importFleet } from './import/fleet.ts';
 import { fleetsInCluster } from './import/from-cluster.ts';
 import { fleetsInFiles } from './import/from-files.ts';
+import { markedPlaces } from './import/targets.ts';
 
 /** A policy says which tag, and only a marker says where. So the files are read too, even for the cluster's objects. */
 export async function importFluxImages(input: ImportInput): Promise<ImportedTogether | undefined> {
@@ -9,5 +11,14 @@ export async function importFluxImages(input: ImportInput): Promise<ImportedToge
   const fleets = await (live ? fleetsInCluster(live.cluster, services, live.namespace) : fleetsInFiles(input));
   if (fleets.length === 0) return undefined;
   const results = fleets.map(importFleet);
-  return { objects: results.flatMap(({ objects }) => objects), dropped: results.flatMap(({ dropped }) => dropped) };
+  const read = fleets.flatMap(({ objects, settings, traces }) => [
+    ...settings,
+    ...markedPlaces(objects, traces).map(({ object }) => object),
+  ]);
+  const titles = new Set(read.map(titleOf));
+  return {
+    objects: results.flatMap(({ objects }) => objects),
+    dropped: results.flatMap(({ dropped }) => dropped),
+    hasRead: (object) => titles.has(titleOf({ ...object })),
+  };
 }

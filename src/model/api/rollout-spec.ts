@@ -27,6 +27,7 @@ const imageSchema = z.object({
   select: selectionSchema.describe('Chooses among the tags of the repository.').optional(),
   pin: flag('Write the digest with the tag. Default true.'),
   adopt: flag('Write nothing while the target names the wanted tag and its pods run the wanted content.'),
+  adoptWithoutPods: flag('With adopt: write nothing where there is no pod either, until the tag is seen to move.'),
   optional: flag('With independent: only warn where the target does not use this image.'),
   replaces: text(
     'Another repository, whose containers move to this image. With a tag, only those on that tag.',

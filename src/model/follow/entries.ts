@@ -69,10 +69,9 @@ function entryFor(
   const { value, problem } = first.setting ?? {};
   const isWholeRepository = all.every((use) => group.includes(use) || repositoryOf(use) !== repositoryOf(first));
   const containers = unique(group.flatMap((use) => use.containers)).sort();
-  const name = isWholeRepository ? nameFor(first, all) : `${nameFor(first, all)}-${containers[0] ?? 'other'}`;
-  const entry = { name, image: splitReference(first.image).name };
+  const entry = { name: nameFor(first, all), image: splitReference(first.image).name };
   if (value === undefined) return { entry, problem };
-  const followed = { ...entry, select: selectionFor(value), adopt: true };
+  const followed = { ...entry, select: selectionFor(value), adopt: true, adoptWithoutPods: true };
   if (isWholeRepository) return { entry: followed };
   // `at.containers` takes every container of those names, whatever repository it has.
   const isExact = all.every(
@@ -86,11 +85,14 @@ export function entriesFor(uses: readonly SettledUse[], title: string): Entries 
   const followed = uses.filter(
     ({ setting, image }) => setting && setting.value !== 'never' && tryParseReference(image),
   );
-  const groups = [...groupBy(followed, entryKey)].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);
+  const placeOf = ([use]: [SettledUse, ...SettledUse[]]): string => `${repositoryOf(use)} ${use.containers[0]}`;
+  const groups = [...groupBy(followed, entryKey).values()].sort((a, b) => (placeOf(a) < placeOf(b) ? -1 : 1));
   const entries: Entries = { images: [], refused: [], origins: {} };
   for (const group of groups) {
     const { entry, problem } = entryFor(group, uses, title);
-    if (entries.images.some(({ name }) => name === entry.name)) entry.name += `-${entries.images.length}`;
+    // What a rollout knows of an image is kept by its name, so a repository's first entry keeps that when it is split.
+    for (const suffix of [group[0].containers[0] ?? 'other', entries.images.length])
+      if (entries.images.some(({ name }) => name === entry.name)) entry.name += `-${suffix}`;
     entries.images.push(entry);
     if (problem) entries.refused.push({ name: entry.name, ...problem });
     else

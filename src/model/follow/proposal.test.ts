@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proposePolicies } from './proposal.ts';
+import { proposedNames, proposePolicies } from './proposal.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;
 
@@ -14,6 +14,11 @@ test.for([
   [['r.example/a:1', 'r.example/b:1'], ['r.example/team/c:1'], { minor: ['r.example/a', 'r.example/b'] }],
   [['r.example/a:sha-1a77c3d', `r.example/b@${digest}`], [], { digest: ['r.example/a'] }],
 ])('%j beside %j', ([images, otherImages, wanted]) => {
-  const policies = proposePolicies({ namespace: 'shop', follow: 'minor', images, otherImages });
+  const policies = proposePolicies({ namespace: 'shop', names: ['a', 'b'], follow: 'minor', images, otherImages });
   expect(Object.fromEntries(policies.map(({ spec }) => [spec.follow, spec.images]))).toEqual(wanted);
+});
+
+test('each narrowing has names of its own', () => {
+  const narrowings = [[], [{ matchLabels: { team: 'a' } }], [{ matchLabels: { team: 'b' } }], [undefined, ['a/*']]];
+  expect(new Set(narrowings.flatMap(([selector, patterns]) => proposedNames(selector, patterns))).size).toBe(8);
 });

@@ -1,4 +1,5 @@
 import { groupBy, unique } from '../../base/collections.ts';
+import { fingerprint } from '../../base/json.ts';
 import { apiVersion } from '../api/fields.ts';
 import type { LabelSelector } from '../api/objects.ts';
 import type { RolloutPolicy } from '../api/rollout-policy.ts';
@@ -8,10 +9,18 @@ import { repositoryOf } from './entries.ts';
 
 /** The policies that `landfall init` prints. */
 
-export const proposedNames = ['follow-versions', 'follow-tags'] as const;
+/** For versions, and for other tags. Each narrowing has its own, so that one team's policy does not replace another's. */
+export function proposedNames(
+  selector: LabelSelector | undefined,
+  patterns: readonly string[] | undefined,
+): [string, string] {
+  const suffix = (selector ?? patterns) ? `-${fingerprint([selector, patterns], 6)}` : '';
+  return [`follow-versions${suffix}`, `follow-tags${suffix}`];
+}
 
 export interface ProposalRequest {
   namespace: string;
+  names: readonly [versions: string, tags: string];
   selector?: LabelSelector;
   /** For the images whose tags are versions. */
   follow: string;
@@ -37,6 +46,7 @@ function patternsFor(meant: readonly string[], others: readonly string[]): strin
 /** A tag that is no version has no next one, so it is followed by its digest. A bare digest has nothing to follow. */
 export function proposePolicies({
   namespace,
+  names,
   selector,
   follow,
   images,
@@ -62,5 +72,5 @@ export function proposePolicies({
     };
     return [{ apiVersion, kind: 'RolloutPolicy', metadata: { name, namespace }, spec }];
   };
-  return [...policy(proposedNames[0], follow, versioned), ...policy(proposedNames[1], 'digest', unversioned)];
+  return [...policy(names[0], follow, versioned), ...policy(names[1], 'digest', unversioned)];
 }

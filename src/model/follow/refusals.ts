@@ -1,5 +1,8 @@
+import { groupBy } from '../../base/collections.ts';
 import type { WantedRollout } from '../api/generated.ts';
-import type { RolloutSpec } from '../api/rollout-spec.ts';
+import type { ImageSpec, RolloutSpec } from '../api/rollout-spec.ts';
+import { sameName } from '../image/reference.ts';
+import { repositoryOf } from './entries.ts';
 
 /**
  * What is refused keeps the spec that it had. A mistake that comes and goes must not count as a change of images, which
@@ -9,13 +12,21 @@ export function keepingRefusedSpec(wanted: WantedRollout, present: RolloutSpec |
   const { spec, findings } = wanted;
   const [first] = findings?.refused ?? [];
   if (!present || !findings || !first) return wanted;
-  const refusalOf = (name: string): typeof first | undefined => findings.refused.find((one) => one.name === name);
-  if (spec.images.every(({ name }) => refusalOf(name))) {
-    const refused = present.images.map(({ name }) => ({ ...(refusalOf(name) ?? first), name }));
-    return { ...wanted, spec: present, findings: { ...findings, refused } };
-  }
-  const images = spec.images.map(
-    (entry) => (refusalOf(entry.name) && present.images.find(({ name }) => name === entry.name)) || entry,
-  );
-  return { ...wanted, spec: { ...spec, images } };
+  const refusalFor = (image: string): typeof first | undefined =>
+    findings.refused.find(({ name }) =>
+      spec.images.some((entry) => entry.name === name && sameName(entry.image, image)),
+    );
+  const refusing = (images: readonly ImageSpec[]): typeof findings => ({
+    ...findings,
+    refused: images.map(({ name, image }) => ({ ...(refusalFor(image) ?? first), name })),
+  });
+  if (spec.images.every(({ image }) => refusalFor(image)))
+    return { ...wanted, spec: present, findings: refusing(present.images) };
+  // All entries of a repository stay, as a mistake for one container would else split them.
+  const byRepository = [...groupBy(spec.images, repositoryOf).values()].map((entries) => {
+    const earlier = present.images.filter(({ image }) => sameName(image, entries[0].image));
+    return refusalFor(entries[0].image) && earlier.length > 0 ? earlier : entries;
+  });
+  const images = byRepository.flat();
+  return { ...wanted, spec: { ...spec, images }, findings: refusing(images.filter(({ image }) => refusalFor(image))) };
 }

@@ -58,9 +58,9 @@ async function isGoodInPlace(pass: Pass, move: Move): Promise<boolean> {
   const { containers } = await findRunningImages(pass, [{ ...changeOf(move), to: move.from }]);
   const seen = containers.flatMap(({ sightings }) => sightings);
   if (seen.length > 0) return seen.every(({ match }) => match !== 'different');
-  // With no pod to look at, only the digest that a resource has on record shows a later push.
+  // With no pod to look at, only the digest that is on record shows a later push.
   const { digest = move.version.digest } = pass.imageStatus(move.spec.name).written ?? {};
-  return pass.request.owner !== undefined && digest === move.version.digest;
+  return move.spec.adoptWithoutPods === true && digest === move.version.digest;
 }
 
 function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): Hold {
