@@ -64,6 +64,8 @@ test.for(['true', 'false'])(
     await helm('rollback', 'shop', '1');
     await generatedStatus(site, 'api-keel', ({ reason }) => reason === 'WriteReverted');
     expect(await tags()).toEqual(['1.0.0', '0.9.0', '1.0.0']);
+    const { stderr } = await site.landfall('import', '--from', 'keel');
+    expect(stderr).toMatch(/ImageRollout api-keel.*1\.1\.0 was taken back[\s\S]*Helm release shop: keel/);
     await helm('upgrade', 'shop', chart, '--reuse-values', '--set', 'image.tag=2.0.0');
     registry.push('2.1.0');
     await hasImage(site, 'api', `${name}:2.1.0`);

@@ -8,6 +8,12 @@ import { memoryRegistry } from '../support/memory-registry.ts';
 const annotated = (keys, more = {}) => ({ metadata: { annotations: keelKeys(keys) }, ...more });
 const idle = { replicas: 0 };
 const says = (text: string) => (status) => JSON.stringify(status).includes(text);
+const written = (name: string, kind: string, target: string, image: string, more = {}) => ({
+  apiVersion: 'landfall.dev/v1alpha1',
+  kind: 'ImageRollout',
+  metadata: { name },
+  spec: { target: { kind, name: target }, images: [{ name: 'app', image, pin: false }], ...more },
+});
 
 realTest('a swap restarts nothing, and polls then move tags and content, but fight nobody', async ({ site }) => {
   const [api, web] = [site.image('api'), site.image('web')];
@@ -49,6 +55,13 @@ realTest('a swap restarts nothing, and polls then move tags and content, but fig
   await site.kubectl('set', 'image', 'deployment/api', `app=${api}:2.0.0`);
   await site.statusOf('api-keel', ({ phase, summary }) => phase === 'Verified' && summary.image.includes('2.0.0'));
   expect(await site.versions('api')).toEqual(['next']);
+
+  // The policy takes no new content under a version. The fix that is printed for that does.
+  const rebuilt = await site.push(`${api}:2.0.0`, 'rebuilt');
+  await site.statusOf('api-keel', says('set pin: true in ImageRollout api-keel'));
+  const pin = [{ op: 'add', path: '/spec/images/0/pin', value: true }];
+  await site.kubectl('patch', 'imagerollout', 'api-keel', '--type=json', '-p', JSON.stringify(pin));
+  await hasImage(site, 'api', rebuilt.pinned);
 });
 
 test('each kind follows its keys, a bad key is reported, and opting out changes no workload', async ({ site }) => {
@@ -82,7 +95,13 @@ test('each kind follows its keys, a bad key is reported, and opting out changes 
     deployment('api', old, annotated({ policy: 'major', trigger: 'poll', pollSchedule: '0 0 3 * * *' }, idle)),
     deployment('typo', old, annotated({ policy: 'minr', trigger: 'poll' }, idle)),
   );
-  await startCompat(site);
+  // With its name taken, Keel's rollout is missing for good, as it is for a moment when a workload is new.
+  const both = { ...keelKeys({ policy: 'patch', approvals: 2 }), 'landfall.dev/follow': 'minor' };
+  await site.create(
+    deployment('both', old, { metadata: { annotations: both }, ...idle }),
+    written('both-keel', 'Deployment', 'both', old, { dryRun: true }),
+  );
+  await startCompat(site, { enable: ['follow'] });
   await hasImage(site, 'db', `${name}:1.1.0`, 'StatefulSet');
   const { initContainers, containers } = (await site.get('StatefulSet', 'db')).spec.template.spec;
   expect([initContainers[0].image, containers[1].image]).toEqual([`${name}:1.1.0`, old]);
@@ -93,6 +112,15 @@ test('each kind follows its keys, a bad key is reported, and opting out changes 
   await warningOn(site, 'db', 'no chat bots');
   await warningOn(site, 'typo', 'Did you mean minor?');
   expect((await generatedStatus(site, 'typo-keel', 'Blocked')).reason).toBe('InvalidSetting');
+  await generatedStatus(site, 'both-deployment', says("has a policy of Keel's"));
+  expect(await site.imageOf('both')).toBe(old);
+
+  // A rollout that a person writes takes the generated one's place, until it goes.
+  await site.create(written('db', 'CronJob', 'db', `${name}:1.0.1`));
+  await warningOn(site, 'db', 'ImageRollout db moves CronJob db');
+  await until('the generated one to go', async () => !(await site.get('ImageRollout', 'db-cronjob-keel')));
+  await site.kubectl('delete', 'imagerollout', 'db');
+  await until('it to come back', () => site.get('ImageRollout', 'db-cronjob-keel'));
 
   await site.patch('Deployment', 'api', annotated({ policy: 'never' }));
   await until('the rollout to go', async () => !(await site.get('ImageRollout', 'api-keel')));

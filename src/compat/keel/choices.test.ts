@@ -4,8 +4,9 @@ import { container, deployment } from '../../../test/support/manifests.ts';
 import { hour } from '../../base/duration.ts';
 import { parseWindow, windowState } from '../../model/gates/windows.ts';
 import { withNote } from '../../rollout/controls/notes.ts';
-import { afterPoll, afterPush, rebased, withPush } from './choices.ts';
+import { afterPoll, afterPush, rebased, withPinAsked, withPush } from './choices.ts';
 import { areChosen } from './controller/gate.ts';
+import { heldBackBy } from './import-notes.ts';
 import { stateOf } from './state.ts';
 import { translate } from './translate.ts';
 import { withBallot, withCommandVote, withRejection, withVote } from './votes.ts';
@@ -94,6 +95,10 @@ test.each([
   ['an earlier push shows late', { policy: 'force' }, (h) => h.announce('one').push('two').confirm('one'), 'two'],
   ['a pipeline deploys between pushes', { policy: 'force' }, (h) => h.push('one').deploy('one').deploy('two'), 'two'],
   ['the running tag is pushed again', { policy: 'force' }, (h) => h.push('1.0.0', 'b'), '1.0.0@b'],
+  ['a pin is asked for', polled, (h) => h.step(withPinAsked).confirm('1.0.0', 'b').poll(), '1.0.0@b'],
+  ['a newer tag follows that pin', polled, (h) => h.step(withPinAsked).confirm('1.0.0', 'b').deploy(`1.0.0@${digestOf('b')}`).poll('1.1.0'), '1.1.0'],
+  ['another tag is deployed before that pin', polled, (h) => h.step(withPinAsked).confirm('1.0.0', 'b').deploy('1.1.0'), '1.1.0'],
+  ['a webhook asks for no pin', polled, (h) => h.push('1.0.0', 'b'), '1.0.0'],
   ['a manifest takes the pin off', { policy: 'force', matchTag: true }, (h) => h.push('1.0.0').deploy(`1.0.0@${digestOf('a')}`).deploy('1.0.0'), '1.0.0'],
 ])('%s', (_when, keys, history, wanted) => {
   expect(history(new History(keys, ['1.0.0'])).wanted).toBe(wanted);
@@ -116,7 +121,7 @@ const outcomeOf = ({ wanted, isOpen, approved }) => ({ wanted, isOpen, approved 
 // biome-ignore format: a table
 test.each([
   ['no vote', (h) => h, { wanted: '1.1.0@a', ...held }],
-  ['one voter twice', (h) => h.vote('ann').vote('ann'), { wanted: '1.1.0@a', ...held }],
+  ['one voter twice', (h) => h.vote('ann').vote('ann').vote('Ann '), { wanted: '1.1.0@a', ...held }],
   ['two voters', (h) => h.vote('ann').poll('1.1.0').vote('bob').wait(2 * hour), { wanted: '1.1.0@a', isOpen: true, approved: digestOf('a') }],
   ['other content under the tag', (h) => h.vote('ann').vote('bob').poll('1.1.0', 'b'), { wanted: '1.1.0@b', ...held }],
   ['a vote on each side of the deadline', (h) => h.vote('ann').wait(hour).poll('1.1.0').vote('bob'), { wanted: '1.1.0@a', ...held }],
@@ -124,6 +129,24 @@ test.each([
   ['a rejection', (h) => h.vote('ann').step(withRejection).vote('bob').poll('1.1.0'), { wanted: '1.0.0', approved: '' }],
 ])('an image with %s', (_with, history, outcome) => {
   expect(outcomeOf(history(new History(voted, ['1.0.0']).poll('1.1.0')))).toMatchObject(outcome);
+});
+
+test('a pin that is asked for needs the votes', () => {
+  const history = new History(voted, ['1.0.0']).step(withPinAsked).confirm('1.0.0', 'b');
+  expect(outcomeOf(history)).toEqual({ wanted: '1.0.0@b', ...held });
+});
+
+// biome-ignore format: a table
+test.each([
+  ['waits for votes', (h) => h, {}, []],
+  ['has landed', (h) => h.vote('ann').vote('bob').deploy(`1.1.0@${digestOf('a')}`), {}, []],
+  ['was taken back', (h) => h.vote('ann').vote('bob').deploy(`1.1.0@${digestOf('a')}`).deploy('1.0.0'), {}, ['its history']],
+  ['was rejected', (h) => h.step(withRejection), {}, ['its history']],
+  ['is suspended', (h) => h, { 'landfall.dev/suspend': 'true' }, ['its suspension']],
+])('what an import leaves behind of an image that %s', (_when, history, controls, fields) => {
+  const { name, annotations } = history(new History(voted, ['1.0.0']).poll('1.1.0')).rollout;
+  const dropped = heldBackBy({ metadata: { name, annotations: { ...annotations, ...controls } } });
+  expect(dropped.map(({ field }) => field)).toEqual(fields);
 });
 
 test('an image that has its votes does not wait for another, nor take it along', () => {

@@ -37,6 +37,10 @@ function outlasts(choice: Choice, { image, settings }: Situation): boolean {
   return choice.from === image.tag || (choice.hasLanded === true && settings.schedule !== undefined);
 }
 
+function isAllowed({ tag, isAsked }: Pick<Choice, 'tag' | 'isAsked'>, { image, settings }: Situation): boolean {
+  return (isAsked === true && tag === image.tag) || settings.policy.accepts(image.tag, tag);
+}
+
 /** Brings the state up to date with what the workload has now, and with the present policy. */
 export function rebased(state: ImageState | undefined, situation: Situation): ImageState {
   const { image, settings } = situation;
@@ -47,8 +51,7 @@ export function rebased(state: ImageState | undefined, situation: Situation): Im
   if (choice && isInPlace(choice, seen))
     return { ...state, seen, digest: keepsDigest ? choice.digest : undefined, choice: { ...choice, hasLanded: true } };
   const isSameTag = (splitReference(state.seen).tag ?? 'latest') === image.tag;
-  const isKept =
-    choice && settings.policy.accepts(image.tag, choice.tag) && (state.seen === seen || outlasts(choice, situation));
+  const isKept = choice && isAllowed(choice, situation) && (state.seen === seen || outlasts(choice, situation));
   const digest = keepsDigest && isSameTag ? state.digest : undefined;
   return { ...state, seen, digest, choice: isKept ? choice : undefined };
 }
@@ -61,7 +64,7 @@ function mayReplace({ choice }: ImageState, tag: string, { settings }: Situation
   return !isOnItsWay(choice) || choice.tag === tag || settings.policy.accepts(choice.tag, tag);
 }
 
-function withChoice(state: ImageState, { tag, digest }: Found, situation: Situation, isPushed?: true): ImageState {
+function withChoice(state: ImageState, { tag, digest }: Found, situation: Situation, push?: Push): ImageState {
   const { image, settings } = situation;
   // Keel cannot go on from a digest, so there is one only where the tag does not say enough.
   const isPinned = tag === image.tag || settings.votes > 0 || image.needsDigest;
@@ -71,7 +74,8 @@ function withChoice(state: ImageState, { tag, digest }: Found, situation: Situat
     digest: isPinned ? digest : undefined,
   });
   if (state.choice?.image === wanted) return state;
-  return { ...state, hasChosen: true, choice: { image: wanted, tag, digest, from: image.tag, isPushed } };
+  const origin = push && { isPushed: true, isAsked: push.isAsked };
+  return { ...state, hasChosen: true, choice: { image: wanted, tag, digest, from: image.tag, ...origin } };
 }
 
 /** `found` is the best that a poll has found, if anything. */
@@ -83,26 +87,32 @@ export function afterPoll(state: ImageState, found: Found | undefined, situation
   return { ...state, digest: found?.digest, choice: isWithdrawn ? undefined : choice };
 }
 
-function takes(state: ImageState, tag: string, situation: Situation): boolean {
-  const { image, settings } = situation;
-  return settings.policy.accepts(image.tag, tag) && mayReplace(state, tag, situation);
+function takes(state: ImageState, push: Push, situation: Situation): boolean {
+  return isAllowed(push, situation) && mayReplace(state, push.tag, situation);
 }
 
 /** Notes a pushed tag that the policy takes. Nothing is chosen before the registry has confirmed it. */
-export function withPush(state: ImageState, tag: string, situation: Situation): ImageState {
-  if (!takes(state, tag, situation)) return state;
-  const others = state.pushes?.filter((push) => push.tag !== tag) ?? [];
-  return { ...state, pushes: [...others, { tag, at: new Date(situation.now).toISOString() }].slice(-mostPushes) };
+export function withPush(state: ImageState, tag: string, situation: Situation, isAsked?: true): ImageState {
+  const push = { tag, at: new Date(situation.now).toISOString(), isAsked };
+  if (!takes(state, push, situation)) return state;
+  const others = state.pushes?.filter((one) => one.tag !== tag) ?? [];
+  return { ...state, pushes: [...others, push].slice(-mostPushes) };
+}
+
+/** `pin: true` is the fix for `TagMoved`. It counts as one push of the running tag, and so needs the same votes. */
+export function withPinAsked(state: ImageState, situation: Situation): ImageState {
+  const { tag } = situation.image;
+  return tag.includes(':') ? state : withPush(state, tag, situation, true);
 }
 
 /** `found` is absent for a tag that the registry never had. */
 export function afterPush(state: ImageState, push: Push, found: Found | undefined, situation: Situation): ImageState {
   const position = state.pushes?.findIndex(({ tag, at }) => tag === push.tag && at === push.at) ?? -1;
   if (!state.pushes || position < 0) return state;
-  const isChosen = found?.isMove === true && takes(state, push.tag, situation);
+  const isChosen = found?.isMove === true && takes(state, push, situation);
   // An earlier tag that the registry shows late must not take this one's place.
   const isOvertaken = ({ tag }: Push, at: number): boolean =>
     isChosen && at < position && situation.settings.policy.accepts(tag, push.tag);
   const rest = { ...state, pushes: ifAny(state.pushes.filter((one, at) => at !== position && !isOvertaken(one, at))) };
-  return isChosen ? withChoice(rest, found, situation, true) : rest;
+  return isChosen ? withChoice(rest, found, situation, push) : rest;
 }

@@ -1,4 +1,5 @@
 import { invalidArgument } from '../../base/problem.ts';
+import { defaultSchedule, parseSchedule, type Schedule } from './schedule.ts';
 
 export interface KeelFlags {
   keelAddress?: string;
@@ -11,6 +12,8 @@ export interface KeelOptions {
   hasHelm: boolean;
   hasFlux: boolean;
   polls: boolean;
+  /** For what is polled, and names no schedule. */
+  usualSchedule: Schedule;
   /** Without it, `/v1/approvals` is not served. */
   login?: { user: string; password: string };
   webhooksNeedLogin: boolean;
@@ -33,6 +36,12 @@ function switchIn(env: Environment, name: string, usual: boolean): boolean {
   throw invalidArgument(`The variable ${name} is "${value}".`, 'Give true or false.');
 }
 
+function usualScheduleIn({ POLL_DEFAULTSCHEDULE: text }: Environment): Schedule {
+  const schedule = text ? parseSchedule('POLL_DEFAULTSCHEDULE', text, []) : defaultSchedule;
+  if (schedule) return schedule;
+  throw invalidArgument(`The variable POLL_DEFAULTSCHEDULE is "${text}".`, 'Give a schedule, such as "@every 5m".');
+}
+
 /** Keel is set up through variables. Those that concern its port and its polling keep their names. */
 export function keelOptions({ keelAddress = ':9300', keelHelm, enable }: KeelFlags, env: Environment): KeelOptions {
   const { BASIC_AUTH_USER: user, BASIC_AUTH_PASSWORD: password, PRIVATE_REGISTRY: jfrogHost } = env;
@@ -48,6 +57,7 @@ export function keelOptions({ keelAddress = ':9300', keelHelm, enable }: KeelFla
     hasHelm: keelHelm === true,
     hasFlux: enable?.includes('flux') === true,
     polls: switchIn(env, 'POLL', true),
+    usualSchedule: usualScheduleIn(env),
     login,
     webhooksNeedLogin,
     jfrogHost,

@@ -18,6 +18,7 @@ export const keelFeature = {
       .option('--keel-helm', 'follow the keel: block of Helm releases, which needs the rights to their Secrets'),
   flagsNeedingSwitch: ['keel-address', 'keel-helm'],
   importers: async () => (await import('./importer.ts')).keelImporters,
+  importTogether: async (input) => (await import('./import-notes.ts')).leftBehind(input),
   serve: async (runtime, flags) => (await import('./start.ts')).serveKeel(runtime, flags),
   // No rollout may act on a workload that has changed while no controller ran.
   setUp: async (runtime, flags) => (await import('./start.ts')).leadKeel(runtime, flags),

@@ -23,7 +23,7 @@ import {
   type KeelSettings,
   whatNeverMoves,
 } from './settings.ts';
-import { readWorkload } from './workload.ts';
+import { forcesLive, readWorkload } from './workload.ts';
 
 type Dropped = Imported['dropped'];
 
@@ -61,14 +61,15 @@ function selectionOf(policy: Policy, { name, tag }: FollowedImage, dropped: Drop
   return { bump };
 }
 
-function entryOf(policy: Policy, image: FollowedImage, dropped: Dropped): ImageSpec {
+function entryOf({ policy, votes }: KeelSettings, image: FollowedImage, dropped: Dropped): ImageSpec {
   const { running, tag, at, pullSecret, needsDigest } = image;
   const select = selectionOf(policy, image, dropped);
-  const { name } = splitReference(running);
+  const { name, digest } = splitReference(running);
   const credentials = pullSecret ? { secretRef: { name: pullSecret } } : undefined;
   const following = select ? { image: name, select } : { image: joinReference({ name, tag }) };
-  // Neither restarts a pod that is up to date. A tag that moves can only be rolled out by its digest.
-  const writing = select && !needsDigest ? { pin: false } : { adopt: true };
+  // Neither restarts a pod that is up to date. A tag that moves can only be rolled out by its digest, an approval is
+  // for one, and taking off one that Landfall wrote would replace the pods.
+  const writing = select && !needsDigest && votes === 0 && !digest ? { pin: false } : { adopt: true };
   return { name: image.name, ...following, ...writing, at, credentials };
 }
 
@@ -101,7 +102,8 @@ function approvalOf({ votes, deadlineHours }: KeelSettings, dropped: Dropped): P
   return { gates: { approval: 'Manual' }, suspend: votes > 1 || undefined };
 }
 
-function rolloutOf({ kind }: Resource, { metadata }: KubeObject, declaration: Declaration): Imported {
+function rolloutOf({ kind }: Resource, object: KubeObject, declaration: Declaration): Imported {
+  const { metadata } = object;
   const { settings, images, notes } = declaration;
   const dropped = notes.map((note) => droppedFor('a setting', note));
   if (!settings && dropped.length === 0) return notKeels;
@@ -110,7 +112,7 @@ function rolloutOf({ kind }: Resource, { metadata }: KubeObject, declaration: De
   const entries = images.flatMap((image) => {
     const problem = image.refusal ?? whatNeverMoves({ ...declaration, images: [image] })[0];
     const isPinned = image.tag.includes(':');
-    if (!problem && !isPinned) return entryOf(settings.policy, image, dropped);
+    if (!problem && !isPinned) return entryOf(settings, image, dropped);
     const field = `image ${image.name}`;
     dropped.push(problem ? droppedFor(field, problem) : { field, why: 'it is pinned to a digest.' });
     return [];
@@ -121,6 +123,7 @@ function rolloutOf({ kind }: Resource, { metadata }: KubeObject, declaration: De
     images: entries,
     independent: entries.length > 1 || undefined,
     interval: intervalOf(settings.schedule, dropped),
+    forceLive: forcesLive(object) || undefined,
     ...approvalOf(settings, dropped),
   };
   const name = kind === 'Deployment' ? metadata.name : `${metadata.name}-${kind.toLowerCase()}`;

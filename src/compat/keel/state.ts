@@ -22,6 +22,8 @@ const choiceSchema = z.object({
   /** The tag that it replaces. */
   from: z.string(),
   isPushed: z.boolean().optional(),
+  /** A person has asked for the running tag's present content, which the policy need not take. */
+  isAsked: z.boolean().optional(),
   /** The workload has had it, whether or not it still does. */
   hasLanded: z.boolean().optional(),
   ballot: ballotSchema.optional(),
@@ -33,7 +35,7 @@ const imageStateSchema = z.object({
   /** For a tag whose content is followed: the digest that was last dealt with. */
   digest: z.string().optional(),
   /** Tags that webhooks have named, until the registry has been asked for them. Oldest first. */
-  pushes: z.array(z.object({ tag: z.string(), at: time })).optional(),
+  pushes: z.array(z.object({ tag: z.string(), at: time, isAsked: z.boolean().optional() })).optional(),
   choice: choiceSchema.optional(),
   /** It outlasts the choice, so that a digest that is left from one is not taken for a person's. */
   hasChosen: z.boolean().optional(),

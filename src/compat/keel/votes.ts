@@ -37,9 +37,13 @@ function changingBallot(state: ImageState, settings: KeelSettings, change: (ball
   return choice?.ballot ? { ...state, choice: { ...choice, ballot: change(choice.ballot) } } : state;
 }
 
+/** Names are typed by hand, and one person must not count twice. */
+const isSameVoter = (one: string, other: string): boolean => one.trim().toLowerCase() === other.trim().toLowerCase();
+
 export function withVote(state: ImageState, voter: string, { settings, now }: Situation): ImageState {
   return changingBallot(state, settings, (ballot) => {
-    const isSurplus = ballot.votes.length >= settings.votes || ballot.votes.some((vote) => vote.voter === voter);
+    const isSurplus =
+      ballot.votes.length >= settings.votes || ballot.votes.some((vote) => isSameVoter(vote.voter, voter));
     return isSurplus ? ballot : { ...ballot, votes: [...ballot.votes, { voter, at: isoTime(now) }] };
   });
 }

@@ -3,6 +3,7 @@ import { keelKeys } from '../../../test/support/keel.ts';
 import { container, deployment } from '../../../test/support/manifests.ts';
 import { rolloutSpecSchema } from '../../model/api/rollout-spec.ts';
 import { checkSelection } from '../../model/select/rank.ts';
+import { withPolling } from './controller/generator.ts';
 import { isKeelFor, unseenKeel } from './controller/running-keel.ts';
 import { keelOptions } from './environment.ts';
 import { keelImporters } from './importer.ts';
@@ -106,13 +107,30 @@ test.each([
   [{ policy: 'regexp:-(?P<compare>\\d+)', ...polled }, 'a-1', { images: [{ select: { extract: '$compare' } }] }, []],
   [minor, '1.0.0', {}, ['trigger']],
   [{ ...minor, ...polled, pollSchedule: '0 */5 * * * *' }, '1.0.0', { interval: '5m' }, ['pollSchedule']],
-  [{ ...minor, ...polled, approvals: 1 }, '1.0.0', { gates: { approval: 'Manual' }, suspend: undefined }, []],
+  [{ ...minor, ...polled, approvals: 1 }, '1.0.0', { gates: { approval: 'Manual' }, suspend: undefined, images: [{ adopt: true }] }, []],
   [{ ...minor, ...polled, approvals: 2, notify: 'ops' }, '1.0.0', { suspend: true }, ['a setting', 'approvals']],
   [{ ...minor, ...polled }, 'stable', undefined, ['image app']],
   [{ policy: 'minr' }, '1.0.0', undefined, ['all']],
   [{}, '1.0.0', undefined, []],
 ])('importing %j on %s', (keys, tag, spec, dropped) => {
   expect(imported(annotated(keys, {}, {}, `r.test/api:${tag}`))).toMatchObject({ spec, dropped });
+});
+
+test("importing keeps force-live, and a digest of Landfall's own", () => {
+  const workload = annotated({ ...minor, ...polled }, {}, {}, `r.test/api:1.0.0@${digest}`);
+  workload.metadata.annotations['landfall.dev/force-live'] = 'true';
+  const imageManagers = [{ list: 'containers', name: 'app', manager: 'landfall' }];
+  const { forceLive, images } = imported({ ...workload, imageManagers }).spec;
+  expect([forceLive, images[0].adopt, images[0].pin]).toEqual([true, true, undefined]);
+});
+
+test.each([
+  [polled, '@daily'],
+  [{ ...polled, pollSchedule: '@every 1m' }, '@every 1m'],
+  [{}, undefined],
+])('with POLL_DEFAULTSCHEDULE, %j is polled %s', (keys, text) => {
+  const options = keelOptions({}, { POLL_DEFAULTSCHEDULE: '@daily' });
+  expect(withPolling(readWorkload(annotated({ ...minor, ...keys })), options).settings.schedule?.text).toBe(text);
 });
 
 test('importing a HelmRelease, and a patch that is no whole workload', () => {
@@ -162,6 +180,7 @@ test.each([
   [{ BASIC_AUTH_USER: 'admin' }, 'BASIC_AUTH_PASSWORD is empty'],
   [{ AUTHENTICATED_WEBHOOKS: 'true' }, 'there is no login'],
   [{ AUTHENTICATED_WEBHOOKS: 'yes' }, 'AUTHENTICATED_WEBHOOKS is "yes"'],
+  [{ POLL_DEFAULTSCHEDULE: '5m' }, 'POLL_DEFAULTSCHEDULE is "5m"'],
   [{ AUTH_MODE: 'external-proxy' }, 'AUTH_MODE'],
 ])('the controller does not start with %j', (env, why) => {
   expect(() => keelOptions({}, env)).toThrow(why);

@@ -1,7 +1,7 @@
 import { type Problem, Refusal, tried } from '../../base/problem.ts';
 import { listed } from '../../base/text.ts';
 import { fieldManager } from '../../clients/kube/api.ts';
-import type { WorkloadObject } from '../../model/api/objects.ts';
+import type { KubeObject, WorkloadObject } from '../../model/api/objects.ts';
 import { type Slot, slotId, slotsOf } from '../../model/diagnose/workload.ts';
 import { sameRepository } from '../../model/image/reference.ts';
 import { compilePattern } from '../../model/select/filter.ts';
@@ -58,7 +58,7 @@ function scheduleOf(keys: Keys, notes: Problem[]): Schedule | undefined {
     return undefined;
   }
   const schedule = key && parseSchedule(key.name, key.value, notes);
-  if (key && !schedule) notes.push(notASchedule(key.name, key.value, 'the registry is asked each minute'));
+  if (key && !schedule) notes.push(notASchedule(key.name, key.value, 'the default one is used'));
   return schedule ?? defaultSchedule;
 }
 
@@ -86,6 +86,11 @@ function monitoredSlots(keys: Keys, slots: Slot[], notes: Problem[]): Slot[] {
   if (monitored.length > 0) return monitored;
   const names = listed(covered.map(({ name }) => name));
   throw invalid(`${key.name} is ${quoted(key.value)}, which matches none of ${names}.`, 'Correct it.');
+}
+
+/** Keel has no such setting, as it never asks who else owns the field. */
+export function forcesLive({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.['landfall.dev/force-live'] === 'true';
 }
 
 export function isWrittenByLandfall({ imageManagers = [] }: WorkloadObject, slot: Slot): boolean {

@@ -11,8 +11,10 @@ import { stateFrom } from '../../../rollout/stored-state.ts';
 import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { Queue } from '../../../runtime/queue.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
-import { rebased } from '../choices.ts';
+import { rebased, withPinAsked } from '../choices.ts';
+import type { KeelOptions } from '../environment.ts';
 import { ignored } from '../problems.ts';
+import { defaultSchedule } from '../schedule.ts';
 import type { KeelSettings } from '../settings.ts';
 import { type ImageState, imageStateOf, type KeelState, stateOf } from '../state.ts';
 import { problemsOf, translate } from '../translate.ts';
@@ -38,10 +40,15 @@ function ownerOf(key: string): OwnerName {
   return { kind, namespace, name };
 }
 
-function withoutPolling(subject: Subject): Subject {
+type Polling = Pick<KeelOptions, 'polls' | 'usualSchedule'>;
+
+/** The controller's variables have the last word on when a registry is asked. */
+export function withPolling(subject: Subject, { polls, usualSchedule }: Polling): Subject {
   const { settings, notes } = subject;
   if (!settings || settings instanceof Refusal || !settings.schedule) return subject;
-  return { ...subject, settings: { ...settings, schedule: undefined }, notes: [...notes, pollingOff] };
+  if (!polls) return { ...subject, settings: { ...settings, schedule: undefined }, notes: [...notes, pollingOff] };
+  const schedule = settings.schedule === defaultSchedule ? usualSchedule : settings.schedule;
+  return { ...subject, settings: { ...settings, schedule } };
 }
 
 function imagesAfter(
@@ -56,7 +63,9 @@ function imagesAfter(
       const situation = { image, settings, now };
       const current = withBallot(rebased(imageStateOf(state, image.name), situation), situation);
       const voted = rollout ? withCommandVote(current, rollout, situation) : current;
-      return [image.name, edits.reduce((before, edit) => withBallot(edit(before, situation), situation), voted)];
+      const wantsPin = rollout?.spec.images.some(({ name, pin }) => name === image.name && pin === true);
+      const asked = wantsPin ? withPinAsked(voted, situation) : voted;
+      return [image.name, edits.reduce((before, edit) => withBallot(edit(before, situation), situation), asked)];
     });
   return Object.fromEntries(entries);
 }
@@ -86,7 +95,7 @@ export class KeelGenerator {
     private readonly rollouts: GeneratedRollouts,
     private readonly sources: Sources,
     private readonly keels: RunningKeels,
-    private readonly options: { polls: boolean },
+    private readonly options: Polling,
   ) {
     this.queue = new Queue(
       (key) => asTenant(ownerOf(key).namespace ?? '', () => this.#reconcile(key)),
@@ -152,7 +161,10 @@ export class KeelGenerator {
 
   #subject(key: string): Subject | 'unread' | undefined {
     const subject = subjectOf(ownerOf(key), this.sources);
-    return typeof subject === 'object' && !this.options.polls ? withoutPolling(subject) : subject;
+    if (typeof subject !== 'object') return subject;
+    const successor = subject.settings && this.sources.written.successorOf(subject);
+    if (successor) return { ...subject, settings: undefined, images: [], notes: [successor] };
+    return withPolling(subject, this.options);
   }
 
   async #rivalOf(key: string): Promise<Problem | undefined> {

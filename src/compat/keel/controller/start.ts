@@ -1,18 +1,21 @@
 import { helmReleases } from '../../../clients/flux/kinds.ts';
 import { secrets } from '../../../clients/kube/builtin.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
-import { templateOf } from '../../../observe/workloads.ts';
+import { templateOf, workloadKinds } from '../../../observe/workloads.ts';
 import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import type { KeelOptions } from '../environment.ts';
 import { helmReleaseOf, type KeelRelease } from '../helm/release.ts';
 import { hasKeelKeys } from '../keys.ts';
 import { generator as generatorName } from '../translate.ts';
-import { choiceGate } from './gate.ts';
+import { choiceGate, followGate } from './gate.ts';
 import { KeelGenerator } from './generator.ts';
 import { RunningKeels } from './running-keel.ts';
 import { releaseKeyOf, type Sources } from './subjects.ts';
 import { Workloads } from './workloads.ts';
+import { WrittenRollouts } from './written-rollouts.ts';
+
+const subjectKinds = [...workloadKinds.map(({ resource }) => resource.kind), helmReleases.kind];
 
 async function followReleases(
   runtime: Runtime,
@@ -44,11 +47,15 @@ export async function startGenerator(runtime: Runtime, options: KeelOptions): Pr
     GeneratedRollouts.open(runtime, generatorName),
     Workloads.open(runtime),
   ]);
-  const sources: Sources = { workloads, rollouts };
+  const sources: Sources = { workloads, rollouts, written: new WrittenRollouts() };
   const keels = new RunningKeels(runtime.api);
   const generator = new KeelGenerator(runtime, rollouts, sources, keels, options);
   runtime.queues.set('keel', generator.queue);
-  runtime.gates.push(choiceGate(rollouts.informer.store, sources));
+  runtime.gates.push(choiceGate(rollouts.informer.store, sources), followGate(rollouts.informer.store, sources));
+  sources.written.follow(rollouts.informer, (target) => {
+    const kind = subjectKinds.find((one) => one.toLowerCase() === target.kind);
+    if (kind) generator.wake({ ...target, kind });
+  });
   rollouts.onEdit((owner) => generator.wake(owner));
   workloads.follow((workload, isGone) => {
     if (keels.update(workload, isGone)) for (const key of generator.followed.keys()) generator.queue.add(key);

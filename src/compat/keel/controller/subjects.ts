@@ -14,8 +14,9 @@ import { ignored } from '../problems.ts';
 import type { Declaration, FollowedImage } from '../settings.ts';
 import { imageStateOf, stateOf } from '../state.ts';
 import type { Translatable } from '../translate.ts';
-import { imageInSlot, readWorkload } from '../workload.ts';
+import { forcesLive, imageInSlot, readWorkload } from '../workload.ts';
 import { type LiveContainer, type LiveWorkload, releaseNameOf, type Workloads } from './workloads.ts';
+import type { WrittenRollouts } from './written-rollouts.ts';
 
 /** Finds what Keel would do with an object, from its own keys or from its release's values. */
 
@@ -37,14 +38,12 @@ export interface Subject extends Translatable {
 export interface Sources {
   workloads: Workloads;
   rollouts: Pick<GeneratedRollouts, 'of'>;
+  written: WrittenRollouts;
   /** With `--keel-helm`. */
   releases?: Releases;
   /** With `--enable flux` too. */
   helmReleases?: Store<FluxDeployer>;
 }
-
-/** Keel has no such setting, as it never asks who else owns the field. */
-const forceLiveAnnotation = 'landfall.dev/force-live';
 
 export function releaseKeyOf({ object }: LiveWorkload): string | undefined {
   const name = releaseNameOf(object);
@@ -87,7 +86,7 @@ function inRelease({ object }: LiveWorkload, release: KnownRelease, sources: Sou
 
 function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread' {
   const { kind, object } = workload;
-  const { name, namespace = '', annotations } = object.metadata;
+  const { name, namespace = '' } = object.metadata;
   const { resource } = kind;
   const head = { resource, owner: object, namespace, target: { kind: resource.kind, name } };
   const own = readWorkload(object);
@@ -107,7 +106,7 @@ function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread
     settings: own.settings,
     images: own.images.map((image) => ({ ...image, containers: [{ ...workload, slot: image.slot }] })),
     notes: [...own.notes, ...(block?.settings ? [ignored(overruled, 'Remove one of the two.')] : (block?.notes ?? []))],
-    forceLive: annotations?.[forceLiveAnnotation] === 'true',
+    forceLive: forcesLive(object),
     identifier: `${resource.kind.toLowerCase()}/${namespace}/${name}`,
   };
 }
