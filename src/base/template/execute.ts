@@ -56,7 +56,7 @@ function argumentsOf([first, ...rest]: Operand[], scope: TemplateScope, filling:
 
 function evaluate(operand: Operand, scope: TemplateScope, filling: Filling, args: TemplateValue[] = []): TemplateValue {
   const { budget } = filling;
-  budget.step();
+  budget.step(1 + ('fields' in operand ? (operand.fields?.length ?? 0) / 8 : 0));
   if (operand.kind === 'function') {
     budget.pass(operand.name, args);
     const result = filling.functions.get(operand.name)?.(...args) ?? '';
@@ -74,10 +74,13 @@ function evaluate(operand: Operand, scope: TemplateScope, filling: Filling, args
   return (operand.fields ?? []).reduce(fieldOf, piped[0] ?? '');
 }
 
-function entriesOf(value: TemplateValue): [TemplateValue, TemplateValue][] {
+function entriesOf(value: TemplateValue, budget: TemplateBudget): [TemplateValue, TemplateValue][] {
   if (Array.isArray(value)) return [...value.entries()];
-  if (value instanceof Map) return sortedEntries(value);
-  throw new TemplateError('range takes a list or a map');
+  if (!(value instanceof Map)) throw new TemplateError('range takes a list or a map');
+  // To sort the keys is to read them, even where the first round breaks.
+  budget.step(value.size);
+  budget.pass('', [...value.keys()]);
+  return sortedEntries(value);
 }
 
 function run(nodes: TemplateNode[], outer: TemplateScope, filling: Filling): string {
@@ -103,7 +106,7 @@ function runAction(node: Extract<TemplateNode, { value: Operand }>, scope: Templ
     else scope.set(last, { value });
     return '';
   }
-  const rounds = node.kind === 'range' ? entriesOf(value) : isTrue(value) ? [[0, value] as const] : [];
+  const rounds = node.kind === 'range' ? entriesOf(value, filling.budget) : isTrue(value) ? [[0, value] as const] : [];
   if (rounds.length === 0) return run(node.otherwise, scope, filling);
   filling.budget.step(rounds.length / 8);
   let output = '';

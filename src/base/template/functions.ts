@@ -52,12 +52,16 @@ function compare(a: TemplateValue | undefined, b: TemplateValue | undefined): nu
 }
 
 function printf(format: TemplateValue | undefined, ...values: TemplateValue[]): string {
+  let filled = '';
   const text = printed(format).replace(/%(-?)([1-9][0-9]?)?(?:\.([0-9]+))?(.?)/g, (whole, left, width, most, verb) => {
     if (whole === '%%') return '%';
     const value = values.shift();
     const fits = verb === 'v' || (typeof value === 'number' ? verb === 'd' && !most : verb === 's' || verb === 'q');
-    if (value === undefined || !fits) throw new TemplateError(`printf cannot fill ${whole}`);
+    // Go cuts each item of a list or a map. To cut the whole would also print much, and give little for the budget to count.
+    const cutsItems = most !== undefined && (Array.isArray(value) || value instanceof Map);
+    if (value === undefined || !fits || cutsItems) throw new TemplateError(`printf cannot fill ${whole}`);
     const cut = printed(value).slice(0, most === undefined ? undefined : Number(most));
+    filled = bounded(filled + cut);
     return (verb === 'q' ? JSON.stringify(cut) : cut)[left ? 'padEnd' : 'padStart'](Number(width ?? 0));
   });
   if (values.length > 0) throw new TemplateError('printf has more values than places');
@@ -91,7 +95,7 @@ function len(value: TemplateValue | undefined): number {
 function print(...values: TemplateValue[]): string {
   const isSpaced = (at: number): boolean =>
     at > 0 && typeof values[at] !== 'string' && typeof values[at - 1] !== 'string';
-  return values.map((value, at) => (isSpaced(at) ? ' ' : '') + printed(value)).join('');
+  return joined([...values.entries()], '', ([at, value]) => (isSpaced(at) ? ' ' : '') + printed(value));
 }
 
 export const functions: TemplateFunctions = new Map<string, (...values: TemplateValue[]) => TemplateValue>([

@@ -47,6 +47,7 @@ test.each([
     '{{ regexReplaceAll "^.*/(.*):.*$" "r/api:1" "$1" }} {{ regexReplaceAll "x*" "axb" "-" }} {{ regexFind "[0-9]+" "v12" }}',
     'api -a-b- 12',
   ],
+  ['{{ without (list "a" "b" "") "" "a" }} {{ replace "a" "b" "aca" }} {{ contains "c" "aca" }}', '[b] bcb true'],
   ['{{ toJson .Changed.Changes }}', '[{"OldValue":"shop/api:1","NewValue":"shop/api:2","Setter":"shop:api"}]'],
 ])('fills %j', (template, text) => {
   expect(filled(template)).toBe(text);
@@ -62,6 +63,23 @@ test.each([
   [`{{ $l := list 1 }}${'{{ $l = list $l $l $l $l }}'.repeat(18)}{{ $l }}`, /64 KiB/],
   [`{{ $l := list 1 }}${'{{ $l = concat $l $l }}'.repeat(40)}`, /8 MiB/],
   ['{{ regexFindAll "(a*)*b|a" (repeat 1500 "a") -1 }}', /too many steps/],
-])('refuses %j', (template, cause) => {
+  [`{{ $l := splitList "," (repeat 60000 ",") }}${'{{ $_ := without $l "a" }}'.repeat(4)}`, /too many steps/],
+  ['{{ $a := repeat 15000 "a" }}{{ contains (print $a "b" $a) (repeat 60000 "a") }}', /too many steps/],
+  ['{{ printf "%.0s" (list (splitList "," (repeat 60000 ","))) }}', /cannot fill/],
+  [`{{ $l := list (splitList "," (repeat 60000 ",")) }}{{ print ${'$l '.repeat(4000)}}}`, /64 KiB/],
+  [`{{ $l := list (splitList "," (repeat 60000 ",")) }}{{ printf (repeat 4000 "%v") ${'$l '.repeat(4000)}}}`, /64 KiB/],
+  [
+    `{{ $d := dict }}{{ $_ := set $d "a" $d }}{{ range splitList "" (repeat 9000 "a") }}{{ $_ := $d${'.a'.repeat(7000)} }}{{ end }}`,
+    /too many steps/,
+  ],
+  [
+    '{{ $d := dict (repeat 60000 "a") 1 (repeat 60001 "a") 2 }}{{ range splitList "" (repeat 9000 "a") }}{{ range $d }}{{ break }}{{ end }}{{ end }}',
+    /8 MiB/,
+  ],
+])('refuses template %#', (template, cause) => {
   expect(() => filled(template)).toThrow(cause);
+});
+
+test('reads the unwanted values of `without` once', () => {
+  expect(filled(`{{ len (without (splitList "," (repeat 60000 ",")) ${'"" '.repeat(1000)}) }}`)).toBe('0');
 });

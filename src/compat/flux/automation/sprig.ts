@@ -76,10 +76,8 @@ const texts: Family = {
   trimPrefix: (prefix, value) => withoutPrefix(text(prefix), text(value)),
   trimSuffix: (suffix, value) => withoutSuffix(text(suffix), text(value)),
   nospace: (value) => text(value).replace(/\s/g, ''),
-  contains: (part, value) => text(value).includes(text(part)),
   hasPrefix: (part, value) => text(value).startsWith(text(part)),
   hasSuffix: (part, value) => text(value).endsWith(text(part)),
-  replace: (old, next, value) => joined(text(value).split(text(old)), text(next), String),
   repeat: (times, value) => repeated(text(value), integer(times)),
   trunc: (most, value) => (integer(most) < 0 ? text(value).slice(integer(most)) : text(value).slice(0, integer(most))),
   abbrev: (most, value) =>
@@ -92,13 +90,6 @@ const texts: Family = {
   indent,
   nindent: (spaces, value) => `\n${indent(spaces, value)}`,
   plural: (one, many, amount) => (integer(amount) === 1 ? one : many),
-  splitList: (separator, value) => text(value).split(text(separator)),
-  split: (separator, value) =>
-    new Map(
-      text(value)
-        .split(text(separator))
-        .map((part, at) => [`_${at}`, part]),
-    ),
   join: (separator, values) => joined([values].flat(), text(separator), shown),
   base: (path) => posix.basename(text(path)) || '.',
   dir: (path) => posix.dirname(text(path)),
@@ -133,10 +124,30 @@ const values: Family = {
   min: (...given) => Math.min(...given.map(integer)),
 };
 
+function searches(budget: TemplateBudget): Family {
+  /** At worst, all of the part is compared at each place of the text. */
+  const searched = (value: Given, part: Given): string => {
+    budget.step((text(part).length * text(value).length) / 500);
+    return text(value);
+  };
+  const split = (separator: Given, value: Given): string[] => {
+    const parts = searched(value, separator).split(text(separator));
+    budget.step(parts.length / 8);
+    return parts;
+  };
+  return {
+    contains: (part, value) => searched(value, part).includes(text(part)),
+    replace: (old, next, value) => joined(split(old, value), text(next), String),
+    splitList: split,
+    split: (separator, value) => new Map(split(separator, value).map((part, at) => [`_${at}`, part])),
+  };
+}
+
 function collections(budget: TemplateBudget): Family {
   /** To compare or to sort items is to read them. */
   const read = (item: TemplateValue): string => {
     const whole = shown(item);
+    budget.step();
     budget.pass('', [whole]);
     return whole;
   };
@@ -155,7 +166,10 @@ function collections(budget: TemplateBudget): Family {
     compact: (items) => list(items).filter(isTrue),
     uniq: (items) => uniqueBy(list(items), read),
     has: (item, items) => list(items).map(read).includes(read(item)),
-    without: (items, ...unwanted) => list(items).filter((item) => !unwanted.map(read).includes(read(item))),
+    without: (items, ...unwanted) => {
+      const excluded = new Set(unwanted.map(read));
+      return list(items).filter((item) => !excluded.has(read(item)));
+    },
     sortAlpha: (items) => list(items).map(read).sort(),
     dict: (...given) => new Map(pairs(given)),
     get: (from, key) => map(from).get(text(key)) ?? '',
@@ -187,7 +201,7 @@ function patterns(budget: TemplateBudget): Family {
     const [gaps, found]: [string[], string[]] = [[], []];
     let done = 0;
     while (found.length < most) {
-      budget.step(1 + (program.programSize() * (whole.length - done) + template.length * whole.length) / 25);
+      budget.step(1 + (program.programSize() * (1 + whole.length - done) + template.length * whole.length) / 25);
       if (!matcher.find()) break;
       // Go takes no empty match right after another match.
       if (found.length > 0 && matcher.end() === done) continue;
@@ -214,5 +228,7 @@ function patterns(budget: TemplateBudget): Family {
 }
 
 export function sprigFunctions(budget: TemplateBudget): TemplateFunctions {
-  return new Map(Object.entries({ ...texts, ...values, ...collections(budget), ...patterns(budget) }));
+  return new Map(
+    Object.entries({ ...texts, ...values, ...searches(budget), ...collections(budget), ...patterns(budget) }),
+  );
 }
