@@ -92,6 +92,23 @@ function withWarnings(writer: Writer, { warnings }: GitAwareTarget): Writer {
   };
 }
 
+function portsWith(target: Target, writer: Writer, environment: Environment): Ports {
+  const { services, gates = [] } = environment;
+  return {
+    ...environment,
+    target,
+    writer,
+    gates,
+    askServer: async (check, secret) => (await import('../clients/checks/ask.ts')).askServer(services, check, secret),
+    now: Date.now,
+  };
+}
+
+/** For a target that is open already, and is never written. */
+export function portsToObserve(target: Target, environment: Environment): Ports {
+  return portsWith(target, observer(target), environment);
+}
+
 /** Chooses the ports that a spec calls for. Cheap: it is done for each pass. */
 export async function assemblePorts(
   { namespace, spec, observeOnly }: RolloutRequest,
@@ -108,13 +125,6 @@ export async function assemblePorts(
     canonicalKind(spec.target) === 'application'
       ? undefined
       : (other) => openTarget({ ...context, spec: { target: other, images: [] }, observeOnly: true });
-  return {
-    ...environment,
-    target,
-    openNeighbour,
-    writer,
-    gates: [...gatesOfSpec, ...(environment.gates ?? [])],
-    askServer: async (check, secret) => (await import('../clients/checks/ask.ts')).askServer(services, check, secret),
-    now: Date.now,
-  };
+  const gates = [...gatesOfSpec, ...(environment.gates ?? [])];
+  return { ...portsWith(target, writer, { ...environment, gates }), openNeighbour };
 }

@@ -93,6 +93,8 @@ export interface Gate {
   check(pass: Pass, moves: readonly Move[]): Promise<Hold | undefined>;
   /** It is also given the images that the write moves unasked. */
   coversNeighbours?: boolean;
+  /** It also holds a write that no rollout makes, such as the commit of Flux's image automation. */
+  holdsAnyWriter?: boolean;
   /** For a gate that can close at any time: asked again, past every cache, at the moment of the patch or push. */
   recheck?(pass: Pass, attempt: Moving): Promise<Hold | undefined>;
   /** For a gate that cannot stop a merge: what it would hold the open pull request for. */

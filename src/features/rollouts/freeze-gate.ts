@@ -56,6 +56,7 @@ function gateOf(freezes: Freezes, { home, cache }: Runtime): RestrictingGate {
     freezes.watchedIn(namespace).some(({ metadata, spec }) => metadata.uid === uid && isInForce(spec, Date.now()));
   return {
     ...freezeGate({ covering, isHotfix: isNamedAsHotfix }),
+    holdsAnyWriter: true,
     removals: freezes.removals,
     stands,
 

@@ -36,6 +36,7 @@ function pauseGate(
     return request.spec.dryRun ? undefined : holdFor(watched());
   };
   return {
+    holdsAnyWriter: true,
     check,
     checkMerge: check,
     recheck: async () => holdFor(await fresh.get(0)),

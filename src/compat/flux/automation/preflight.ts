@@ -1,21 +1,16 @@
 import { uniqueBy } from '../../../base/collections.ts';
 import { minute, second } from '../../../base/duration.ts';
-import { invalidArgument, type Problem, Refusal } from '../../../base/problem.ts';
+import { invalidArgument, type Problem } from '../../../base/problem.ts';
 import { ownerReference } from '../../../clients/kube/events.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import type { Lookup } from '../../../clients/registry/lookup.ts';
 import { controlsOf, type ImageRollout } from '../../../model/api/rollout.ts';
 import { howToWaive, type PreflightCheck, preflightChecks } from '../../../model/api/waivers.ts';
 import { parseReference, sameRepository, shortDigests } from '../../../model/image/reference.ts';
-import type { Move, Observation } from '../../../ports/target.ts';
-import { assemblePorts } from '../../../rollout/assemble.ts';
 import { suspendedHold } from '../../../rollout/gates/suspension.ts';
-import { PassInProgress } from '../../../rollout/pass.ts';
-import type { Gate, Pass, Ports, RolloutRequest } from '../../../rollout/ports.ts';
-import { changeOf, movesFor } from '../../../rollout/sources.ts';
+import { checkOutsideWrite, firstHold, type OutsideWrite, type WriteCheck } from '../../../rollout/outside-write.ts';
+import type { RolloutRequest } from '../../../rollout/ports.ts';
 import type { Hold } from '../../../rollout/state.ts';
-import { observeTarget } from '../../../rollout/steps/observe.ts';
-import { preflight } from '../../../rollout/steps/preflight.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
@@ -30,8 +25,7 @@ import { entryOf, type Finding, targetOf } from './observers.ts';
 
 export const waiveAnnotation = 'landfall.dev/waive';
 
-/** Asks the gates again, past every cache, at the moment of the push. */
-export type Recheck = () => Promise<Hold | undefined>;
+export type Recheck = WriteCheck['recheck'];
 
 export interface Clearance {
   /** Why the choice is not committed now. */
@@ -40,46 +34,18 @@ export interface Clearance {
   rechecks: Recheck[];
 }
 
-/** The pause and the freezes. The limit on rollouts at once counts only those that write for themselves. */
-const gatesOf = ({ runtime }: ImageContext): Gate[] => runtime.gates.filter(({ recheck }) => recheck);
-
-async function firstHold(asks: Promise<Hold | undefined>[]): Promise<Hold | undefined> {
-  return (await Promise.all(asks)).find(Boolean);
+function checkWrite({ cluster, runtime }: ImageContext, write: OutsideWrite): Promise<WriteCheck> {
+  const { services, puller, gates } = runtime;
+  return checkOutsideWrite(write, { cluster, services, puller, gates });
 }
 
-async function passGates(context: ImageContext, pass: Pass, moves: Move[]): Promise<{ hold?: Hold; recheck: Recheck }> {
-  const gates = gatesOf(context);
-  const attempt = { changes: moves.map(changeOf) };
-  return {
-    hold: await firstHold(gates.map((gate) => gate.check(pass, moves))),
-    recheck: () => firstHold(gates.flatMap((gate) => gate.recheck?.(pass, attempt) ?? [])),
-  };
-}
-
-async function openPass(request: RolloutRequest, ports: Ports | Promise<Ports>): Promise<PassInProgress> {
-  const pass = new PassInProgress(request, {});
-  await pass.open(ports);
-  pass.facts.target = await observeTarget(pass, false);
-  return pass;
-}
-
-/** A marker may lead to no pod, so the gates are also asked about the automation itself, as a target with none. */
-export async function gatesOfAutomation(
-  context: ImageContext,
-  automation: ImageAutomation,
-): Promise<{ hold?: Hold; recheck: Recheck }> {
-  const { cluster, runtime, kinds } = context;
-  const { namespace = '', name, uid = '' } = automation.metadata;
-  const observation: Observation = { uid, sources: [], workloads: [], cluster };
-  const unused = (): Promise<never> => Promise.reject(new Error('A gate has asked for more than the target.'));
-  const ports: Ports = {
-    ...{ cluster, services: runtime.services, puller: runtime.puller, gates: [], now: Date.now },
-    ...{ writer: { plan: unused }, askServer: unused, save: unused },
-    target: { resource: kinds.automations, observe: async () => observation, planLive: unused },
-  };
-  const owner = ownerReference(kinds.automations, automation);
+/** A marker may lead to no pod, so the gates are also asked about the automation itself. */
+export function gatesOfAutomation(context: ImageContext, automation: ImageAutomation): Promise<WriteCheck> {
+  const { automations } = context.kinds;
+  const { namespace = '', name } = automation.metadata;
+  const owner = ownerReference(automations, automation);
   const request = { namespace, owner, spec: { target: { kind: owner.kind, name }, images: [] } };
-  return passGates(context, await openPass(request, ports), []);
+  return checkWrite(context, { request, imagelessKind: automations });
 }
 
 /** Flux commits to a paused Deployment too. */
@@ -115,7 +81,7 @@ async function checkLink(
   link: Link,
   observer: ImageRollout | undefined,
 ): Promise<Hold | undefined> {
-  const { cluster, runtime } = context;
+  const { cluster } = context;
   const { consumer, wanted } = link;
   const spec = entryOf(link);
   const request: RolloutRequest = {
@@ -126,30 +92,22 @@ async function checkLink(
   };
   const suspended = suspendedHold(request);
   if (suspended) return suspended;
-  const environment = { cluster, services: runtime.services, puller: runtime.puller, save: async () => undefined };
-  const opened = await openPass(request, assemblePorts({ ...request, observeOnly: true }, environment));
   const reference = parseReference(wanted);
   const isOwnRepository = sameRepository(reference, ref.name);
-  const pass = { ...opened.seeing(opened.observation), ...(isOwnRepository && { lookup: () => lookup }) };
   const isChoice = isOwnRepository && (reference.digest ?? reference.tag) === (reference.digest ? ref.digest : ref.tag);
-  // A mirror may open only to the nodes, and then one of them decides.
-  const found = isChoice
-    ? digest
-    : await pass
-        .lookup({ isFresh: true })
-        .resolve(reference)
-        .catch((error: unknown) => opened.refusalFor(error));
-  const version = { image: wanted, tag: reference.tag, digest: typeof found === 'string' ? found : undefined };
-  const sources = pass.observation.sources.filter(({ id }) => id === link.source.id);
-  const images = [{ spec, sources, version, unresolved: found instanceof Refusal ? found.problem : undefined }];
-  const moves = movesFor(images).filter(({ from, to }) => from !== to);
-  const trial = await preflight(pass, images, moves, clearance.warnings, false);
-  const { hold, recheck } = await passGates(context, pass, moves);
+  const move = {
+    spec,
+    sourceId: link.source.id,
+    digest: isChoice ? digest : undefined,
+    lookup: isOwnRepository ? lookup : undefined,
+  };
+  const { hold, warnings, recheck } = await checkWrite(context, { request, move });
+  clearance.warnings.push(...warnings);
   clearance.rechecks.push(recheck, async () => {
     const latest = observer && (await cluster.api.get(imageRollouts, observer.metadata));
     return suspendedHold({ ...request, controls: controlsOf(latest?.metadata.annotations) });
   });
-  return trial ?? hold;
+  return hold;
 }
 
 export interface Choice {
