@@ -4,6 +4,7 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
 import { listenOnLoopback } from '../../sandbox/exec.ts';
+import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { sandbox, test } from '../support/cluster.ts';
 import {
   automation,
@@ -17,7 +18,7 @@ import {
 } from '../support/flux/images.ts';
 import { kustomization } from '../support/flux/index.ts';
 import { selfSigned } from '../support/git.ts';
-import { pullSecret } from '../support/manifests.ts';
+import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 import { basic, memoryRegistry, wantsLogin } from '../support/memory-registry.ts';
 import { serve } from '../support/servers.ts';
 import { Site } from '../support/site.ts';
@@ -267,4 +268,46 @@ test("another namespace's Git login serves only where it is lent, and only for w
     file.replace('old', '1.0.0'),
     file,
   ]);
+});
+
+test("a marker wins over a policy's rollout, and is held while its workloads cannot be read", async ({ site }) => {
+  const { namespace } = site;
+  const registry = await registryWith(site, '1.0.0');
+  const image = `${registry.name}:1.0.0`;
+  const { origin } = await undeployedRepository(site, { 'apps/api.yaml': `image: ${image} ${marker(site, 'api')}\n` });
+  const workload = deployment('api', image);
+  workload.spec.replicas = 0;
+  workload.metadata.labels = {
+    'kustomize.toolkit.fluxcd.io/name': 'apps',
+    'kustomize.toolkit.fluxcd.io/namespace': namespace,
+  };
+  await site.create(workload, kustomization('apps', namespace, './apps'), automation());
+  const status = { inventory: { entries: [{ id: `${namespace}_api_apps_Deployment`, v: 'v1' }] } };
+  const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
+  await site.kubectl('patch', 'kustomization', 'apps', ...patch);
+  const { uid } = (await site.get('Deployment', 'api')).metadata;
+  const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid, controller: true }];
+  const metadata = { name: 'api-follow', labels: { 'landfall.dev/generated-by': 'follow' }, ownerReferences };
+  await site.create({ ...imageRollout('api', image), metadata });
+  const pass = await singlePasses(site);
+  const observers = () => site.list('ImageRollout', 'landfall.dev/generated-by=flux');
+  await chosen(site, pass, registry, 'api');
+  expect((await pass('automation', 'images')).Held).toBeUndefined();
+  const before = await observers();
+  expect(before).toHaveLength(1);
+
+  const apiGroups = [
+    '',
+    'landfall.dev',
+    ...['image', 'source', 'kustomize', 'helm'].map((name) => `${name}.toolkit.fluxcd.io`),
+  ];
+  const kubeconfig = await site.account([{ apiGroups, resources: ['*'], verbs: ['*'] }], { everywhere: true });
+  const limited = await singlePasses(site, { connection: await loadConnection({ kubeconfig }) });
+  registry.push('1.1.0');
+  await limited('repository', 'api');
+  expect((await limited('policy', 'api')).latestRef.tag).toBe('1.1.0');
+  expect((await limited('automation', 'images')).Held).toMatch(
+    /^Forbidden: The workloads of Flux Kustomization .*apps cannot be read/,
+  );
+  expect([origin.log().length, await observers()]).toEqual([1, before]);
 });

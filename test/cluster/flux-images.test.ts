@@ -105,8 +105,14 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
   await request(site, 'repository', 'api');
   await rolloutFor(site, 'api', ({ reason, cause }) => reason === 'NotSynced' && cause.includes('1.2.0'));
   await until('the commit', () => origin.log()[0] === 'api 1.2.0');
+
+  // A newer image that is refused meanwhile does not end the wait.
+  await site.push(`${api}:1.3.0`, '1.3.0', { architecture: 's390x' });
+  await request(site, 'repository', 'api');
+  const waiting = await rolloutFor(site, 'api', ({ warnings }) => warnings?.[0].reason === 'PlatformMissing');
+  expect(waiting).toMatchObject({ reason: 'NotSynced', cause: expect.stringContaining('1.2.0') });
   await flux.reconcile('GitRepository', 'fleet');
-  await rolloutFor(site, 'api', runs('1.2.0'));
+  expect((await rolloutFor(site, 'api', 'Blocked')).images[0].lastVerified.tag).toBe('1.2.0');
 
   // Narrower ranges lead back, once no freeze covers the workload.
   await site.create(rolloutFreeze('sale', { selector: { matchLabels: { app: 'api' } } }));
@@ -126,7 +132,7 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
 
   await site.patch(imageKinds.automation, 'images', { spec: { git: { push: { branch: 'review' } } } });
   await verified('Verified');
-  await site.patch(imageKinds.policy, 'api', { spec: { policy: { semver: { range: '1.x' } } } });
+  await site.patch(imageKinds.policy, 'api', { spec: { policy: { semver: { range: '1.2.x' } } } });
   await verified('AwaitingMerge');
   await rolloutFor(
     site,
@@ -140,8 +146,15 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
   await conditionOf(site, 'automation', 'images', 'Held', 'TargetConflict');
   expect(origin.log()).toHaveLength(5);
 
+  // The conflict stays while that rollout's own commit is on its way to the pods.
+  origin.commit({ 'apps/prod/kustomization.yaml': overlay.replace('1.0.0', '1.1.0') });
+  const theirs = origin.tip();
+  await request(site, 'automation', 'images');
+  expect((await verified(new RegExp(`sha1:${theirs}`))).reason).toBe('TargetConflict');
+  expect(origin.tip()).toBe(theirs);
+
   await site.patch(imageKinds.automation, 'images', { spec: { suspend: true } });
-  await until('the rollouts to go', async () => (await site.list('ImageRollout')).length === 1);
+  await rolloutFor(site, 'web', ({ phase, warnings }) => phase === 'Verified' && warnings?.[0].reason === 'Suspended');
 });
 
 function lockedSshKey(folder: string) {

@@ -25,7 +25,7 @@ const lookEveryMs = 15 * second;
 interface Server<T> {
   reconcile(object: T, context: ImageContext): Promise<Requeue>;
   /** Landfall does not serve the object now. */
-  release?(object: T): Promise<void>;
+  release?(object: T, rival?: Problem): Promise<void>;
 }
 
 async function servedKinds({ api }: Runtime): Promise<ImageKinds | undefined> {
@@ -76,7 +76,7 @@ async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> 
       if (!rival) await removeFinalizer(api, resource, object, fluxFinalizer);
       if (!rival && !object.metadata.deletionTimestamp)
         return server.reconcile(object, { runtime, cluster, kinds, askForRival });
-      await server.release?.(object);
+      await server.release?.(object, rival);
       return Date.now() + lookEveryMs;
     });
   // Listed first, so that a fault leaves no loop half started.

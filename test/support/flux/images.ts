@@ -127,8 +127,8 @@ export async function startRealImageControllers(site) {
  * Gives a function that makes one pass over an object, as a controller of the whole cluster would, and gives its status.
  * No loop runs, as that would serve every other test's objects too.
  */
-export async function singlePasses(site, { version = 'v1', config = {} } = {}) {
-  const api = new KubeApi(site.api.connection);
+export async function singlePasses(site, { version = 'v1', config = {}, connection = site.api.connection } = {}) {
+  const api = new KubeApi(connection);
   const runtime = new Runtime(api, createServices({ actor: 'controller', config }), undefined, site.namespace);
   site.onClose(() => runtime.stop().then(() => api.close()));
   const kinds = kindsIn(version);

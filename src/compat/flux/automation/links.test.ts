@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { findMarkers } from '../markers.ts';
-import { linksOf } from './links.ts';
+import { unverifiedImage } from './earlier-commit.ts';
+import { linksOf, possibleLinksOf } from './links.ts';
 import { markedImages, markerWarnings } from './marked-images.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;
@@ -94,6 +95,28 @@ test.each([
 
 test('a container that lags behind Git stays linked', () => {
   expect(linked([workload], [consumer('api', { app: 'r.example/api:0' })], 'api')).toEqual([`api/app ${v2}`]);
+});
+
+function possibleLinks(text: string, running: string) {
+  const consumers = [consumer('api', { app: running, db: 'db:1' }, 'api')];
+  return possibleLinksOf(markedImages(surveyOf(text), policies).map((image) => ({ image, consumers, feed: {} })));
+}
+
+test("conflicts are looked for in a container of the marker's repository, whatever its tag", () => {
+  for (const text of [workload, release('1', 'api')])
+    expect(possibleLinks(text, 'r.example/api:0').map(({ source }) => source.id)).toEqual(['app']);
+});
+
+test.each([
+  ['has yet to arrive', 'r.example/api:0', v1, 'Progressing', v1],
+  ['has yet to arrive, after the rollout has moved on', 'r.example/api:0', v2, 'Blocked', v1],
+  ['has arrived, and has no verdict', v1, v1, 'Progressing', v1],
+  ['is verified', v1, v1, 'Verified', undefined],
+  ['has made way for the held choice', v1, v2, 'Progressing', undefined],
+])('what is still verified during a hold, when the last commit %s', (_when, running, image, phase, expected) => {
+  const observer = { metadata: {}, spec: { images: [{ name: 'api:app', image }] }, status: { phase } };
+  for (const text of [workload, release('1', 'api')])
+    expect(unverifiedImage(possibleLinks(text, running)[0], observer)).toBe(expected);
 });
 
 test.each([

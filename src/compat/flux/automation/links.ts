@@ -1,4 +1,5 @@
 import { groupBy, preferring } from '../../../base/collections.ts';
+import type { Problem } from '../../../base/problem.ts';
 import { labelledDeployers } from '../../../model/api/flux.ts';
 import type { Source } from '../../../ports/target.ts';
 import type { Consumer, Feed } from './deployers.ts';
@@ -21,6 +22,8 @@ export interface Lead {
   image: MarkedImage;
   feed: Feed;
   consumers: readonly Consumer[];
+  /** Why some of those cannot be seen. */
+  unreadable?: Problem;
 }
 
 /** Whether an earlier run found that this place follows the policy. It then does so even while it lags behind Git. */
@@ -42,25 +45,27 @@ function consumersFor({ image, consumers }: Lead): Consumer[] {
   return preferring(alike, (one) => nameOf(one) === name);
 }
 
-/** `leads` has an overlay's files before its bases', so that the marker that has the last word comes first. */
-export function linksOf(leads: readonly Lead[], wasLinked: WasLinked): Link[] {
-  const candidates = leads.flatMap((lead) => {
+/** Each place that has the repository of a marker that may stand for it, whatever its tag. */
+export function possibleLinksOf(leads: readonly Lead[]): Link[] {
+  return leads.flatMap((lead) => {
     const { image, feed } = lead;
     const { container } = image.markers[0];
     return consumersFor(lead).flatMap((consumer) =>
       consumer.sources
         .filter((source) => !container || source.isAt({ containers: [container] }) !== false)
-        .flatMap((source) => {
-          const isStated = isStatedBy(image, source.image);
-          const isKnown = wasLinked(consumer, source, image.policy);
-          if (!isStated && !(isKnown && mayBeRepositoryOf(image, source.image))) return [];
-          return {
-            link: { image, feed, consumer, source, wanted: imageAfter(image, source.image) },
-            isStated,
-            isKnown,
-          };
-        }),
+        .filter((source) => mayBeRepositoryOf(image, source.image))
+        .map((source) => ({ image, feed, consumer, source, wanted: imageAfter(image, source.image) })),
     );
+  });
+}
+
+/** `leads` has an overlay's files before its bases', so that the marker that has the last word comes first. */
+export function linksOf(leads: readonly Lead[], wasLinked: WasLinked): Link[] {
+  const candidates = possibleLinksOf(leads).flatMap((link) => {
+    const { image, consumer, source } = link;
+    const isStated = isStatedBy(image, source.image);
+    const isKnown = wasLinked(consumer, source, image.policy);
+    return isStated || isKnown ? { link, isStated, isKnown } : [];
   });
   const byPlace = groupBy(candidates, ({ link }) => `${link.consumer.object.metadata.uid} ${link.source.id}`);
   return [...byPlace.values()].flatMap((all) => {

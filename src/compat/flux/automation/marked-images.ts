@@ -139,3 +139,12 @@ export function imageAfter(image: MarkedImage, running: string): string {
     digest: isMarked('digest') ? ref.digest : undefined,
   });
 }
+
+/** What that container has once the markers arrive as they are now. */
+export function imageInGit(image: MarkedImage, running: string): string {
+  const [whole] = valuesOf(image, undefined);
+  if (whole) return whole;
+  const has = splitReference(running);
+  const [name, tag, digest] = (['name', 'tag', 'digest'] as const).map((part) => valuesOf(image, part).find(Boolean));
+  return joinReference({ name: name ?? has.name, tag: tag ?? has.tag, digest });
+}

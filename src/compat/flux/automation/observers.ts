@@ -1,10 +1,11 @@
 import { canonicalKind } from '../../../adapters/targets/kinds.ts';
-import { getOrCreate, groupBy, uniqueBy } from '../../../base/collections.ts';
+import { getOrCreate, groupBy, unique, uniqueBy } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
-import type { TranslationFindings } from '../../../model/api/findings.ts';
+import { formatFindings, readFindings, type TranslationFindings } from '../../../model/api/findings.ts';
 import { type DeployerName, deployerName, labelledDeployers } from '../../../model/api/flux.ts';
+import { followGenerator } from '../../../model/api/follow.ts';
 import { generatedName, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import { controlAnnotations, type ImageRollout, onlyObserves } from '../../../model/api/rollout.ts';
@@ -30,7 +31,13 @@ export interface Finding {
   isRefusal?: boolean;
 }
 
-export const entryName = (policy: string, { id }: Source): string => `${policy.slice(0, 150)}:${id}`.slice(0, 253);
+export interface ObservedLink extends Link {
+  findings?: Finding[];
+}
+
+const entryPrefix = (policy: string): string => `${policy.slice(0, 150)}:`;
+
+export const entryName = (policy: string, { id }: Source): string => `${entryPrefix(policy)}${id}`.slice(0, 253);
 
 export function targetOf({ resource: { apiVersion, kind }, object }: Consumer): TargetRef {
   return { apiVersion, kind, name: object.metadata.name };
@@ -122,6 +129,8 @@ export class Observers {
         this.generated.informer.store.select(target.namespace, undefined).items.filter((one) => isFor(one, target)),
       )
       .filter((rollout) => !onlyObserves(rollout) && !rollout.spec.dryRun)
+      // An annotation or a RolloutPolicy gives way to a marker, as soon as that has its rollout.
+      .filter((rollout) => !isGeneratedBy(followGenerator, rollout))
       .find(({ spec }) => spec.images.some((one) => sameName(one.image, wanted) || sameName(one.image, source.image)));
     if (!owner) return undefined;
     const { namespace, name } = owner.metadata;
@@ -134,7 +143,7 @@ export class Observers {
   }
 
   /** Makes or updates the rollouts of these links. */
-  async keep(automation: string, links: readonly Link[], findingsOf: (link: Link) => Finding[]): Promise<void> {
+  async keep(automation: string, links: readonly ObservedLink[]): Promise<void> {
     for (const own of groupBy(links, ({ consumer }) => consumer.object.metadata.uid).values()) {
       const [{ consumer }] = own;
       this.#declineUndo(this.find(automation, consumer));
@@ -143,18 +152,30 @@ export class Observers {
         .of(consumer.resource, consumer.object)
         .filter((rollout) => automationOf(rollout) !== automation)
         .map(({ metadata: { name, annotations }, spec }) => ({ name, spec, annotations }));
-      await this.generated.keep(consumer.resource, consumer.object, [
-        ...others,
-        this.#wanted(automation, own, findingsOf),
-      ]);
+      await this.generated.keep(consumer.resource, consumer.object, [...others, this.#wanted(automation, own)]);
     }
   }
 
-  /** Deletes its rollouts, but for those of these links. */
-  async prune(automation: string, links: readonly Link[] = []): Promise<void> {
+  /** Deletes its rollouts, but for those of these links, and those that verify one of these policies. */
+  async prune(automation: string, links: readonly Link[] = [], policies: readonly string[] = []): Promise<void> {
+    const prefixes = unique(policies).map(entryPrefix);
+    const hasPolicy = ({ spec }: ImageRollout): boolean =>
+      spec.images.some(({ name }) => prefixes.some((prefix) => name.startsWith(prefix)));
     const kept = new Set(links.map(({ consumer }) => this.find(automation, consumer)));
     for (const rollout of this.of(automation))
-      if (!kept.has(rollout)) await this.runtime.api.delete(imageRollouts, rollout.metadata);
+      if (!kept.has(rollout) && !hasPolicy(rollout)) await this.runtime.api.delete(imageRollouts, rollout.metadata);
+  }
+
+  /** Has its rollouts say why no run updates them. The next run takes that off. */
+  async markIdle(automation: string, why: Problem): Promise<void> {
+    for (const rollout of this.of(automation)) {
+      const { annotations } = rollout.metadata;
+      const before = annotations?.[controlAnnotations.findings];
+      const after = formatFindings({ ...readFindings(before), notes: [why] }) ?? '';
+      if (after === before) continue;
+      const metadata = { ...rollout.metadata, annotations: { ...annotations, [controlAnnotations.findings]: after } };
+      await this.runtime.api.replace(imageRollouts, { ...rollout, metadata });
+    }
   }
 
   /** It would wait for ever for the old image, so the request is taken off. */
@@ -169,13 +190,13 @@ export class Observers {
       });
   }
 
-  #wanted(automation: string, links: [Link, ...Link[]], findingsOf: (link: Link) => Finding[]): WantedRollout {
+  #wanted(automation: string, links: [ObservedLink, ...ObservedLink[]]): WantedRollout {
     const [{ consumer }] = links;
     // Where no container can be named, one entry stands for every place with its repository.
     const distinct = uniqueBy(links, (link) => (entryOf(link).at ? link.source.id : link.wanted));
     const findings: TranslationFindings = { refused: [], notes: [] };
     for (const link of distinct) {
-      for (const { problem, isRefusal } of findingsOf(link)) {
+      for (const { problem, isRefusal } of link.findings ?? []) {
         if (isRefusal) findings.refused.push({ ...problem, name: entryOf(link).name });
         else findings.notes.push(problem);
       }

@@ -9,7 +9,7 @@ import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { feedsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
-import { type Link, linksOf } from './links.ts';
+import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
   markedImages,
@@ -45,6 +45,8 @@ export interface RunPlan {
   undecided: string[];
   /** Those that no other rollout writes. */
   links: Link[];
+  /** The policies whose markers may lead to workloads that cannot be read. */
+  unreadablePolicies: string[];
   /** By an image's key, why it is not committed. */
   holds: Map<string, Finding>;
   toCommit: MarkedImage[];
@@ -89,7 +91,6 @@ async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promis
   await observers.keep(
     key,
     plan.links.filter(({ consumer }) => !observers.find(key, consumer)),
-    () => [],
   );
   const gates = await gatesOfAutomation(context, automation);
   plan.rechecks.push(gates.recheck);
@@ -104,13 +105,11 @@ async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promis
     };
     return { images, ...(await clearChoice(context, choice, isFresh)) };
   });
-  for (const {
-    images,
-    hold = gates.hold && { problem: gates.hold.problem as Problem },
-    warnings,
-    rechecks,
-  } of await Promise.all(clearing)) {
+  const automationHold = gates.hold && { problem: gates.hold.problem as Problem };
+  for (const { images, hold: ownHold, warnings, rechecks } of await Promise.all(clearing)) {
     plan.warnings.push(...warnings);
+    // The pause, or a freeze that covers the automation, holds every policy.
+    const hold = ownHold ?? automationHold;
     if (hold) for (const image of images) plan.holds.set(image.key, hold);
     else plan.rechecks.push(...rechecks);
   }
@@ -129,22 +128,23 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
   const survey = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
   const [images, warnings] = [markedImages(survey, policies), markerWarnings(survey, policies)];
   const fed = await failingAs('UpdateFailed', () => filesFed(inputs, destination, { path, tip, checkout }));
-  const links = linksOf(
-    await leadsOf(context, fed, deployers, warnings),
-    observers.wasLinked(keyOf(automation.metadata)),
-  );
+  const leads = await leadsOf(context, fed, deployers);
   const holds = new Map<string, Finding>();
+  // What cannot be read may be frozen, or another rollout's.
+  for (const { image, unreadable } of leads) if (unreadable) holds.set(image.key, { problem: unreadable });
   if (isBorrowed) {
     const lent = new Set(
       fed.flatMap(({ feed, files }) => (feed.deployer.metadata.namespace === source.metadata.namespace ? files : [])),
     );
     for (const image of images) if (!lent.has(image.file)) holds.set(image.key, notLentFor(image, destination));
   }
-  const free = links.filter((link) => {
+  // While another rollout's commit is on its way, the pods have another tag than Git, and so no link.
+  for (const link of possibleLinksOf(leads)) {
     const problem = observers.conflictOf(link);
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
-    return !problem;
-  });
+  }
+  const links = linksOf(leads, observers.wasLinked(keyOf(automation.metadata)));
+  const free = links.filter((link) => !observers.conflictOf(link));
   const undecided = placesWithoutChoice(survey, policies);
   const plan: RunPlan = {
     path,
@@ -153,6 +153,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     images,
     undecided,
     links: free,
+    unreadablePolicies: leads.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,
     toCommit: [],
     warnings,

@@ -8,7 +8,7 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { ImageContext } from '../context.ts';
-import { type Consumer, consumersOf, descendantsOf, type Feed } from './deployers.ts';
+import { consumersOf, descendantsOf, type Feed } from './deployers.ts';
 import type { Lead } from './links.ts';
 import { isInFluxKustomization, type MarkedImage } from './marked-images.ts';
 import { filesReadFrom, type Survey, surveyMarkers } from './survey.ts';
@@ -64,20 +64,25 @@ export interface FedFiles {
 const reachesFurther = (image: MarkedImage): boolean =>
   image.markers[0].object.kind === 'ConfigMap' || isInFluxKustomization(image);
 
-/** Looks only into the deployers that read a marker. One whose objects may not be read is a warning. */
+function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
+  const cause = `The workloads of ${fluxTitle(deployer)} cannot be read, so its markers are left as they are. ${problem.cause}`;
+  return { ...problem, cause };
+}
+
+/** Looks only into the deployers that read a marker. */
 export async function leadsOf(
   context: ImageContext,
   fed: readonly FedFiles[],
   deployers: readonly FluxDeployer[],
-  warnings: Problem[],
 ): Promise<Lead[]> {
-  const observed = new Map<FluxDeployer, Promise<Consumer[]>>();
-  const observe = (deployer: FluxDeployer): Promise<Consumer[]> =>
+  type Found = Pick<Lead, 'consumers' | 'unreadable'>;
+  const observed = new Map<FluxDeployer, Promise<Found>>();
+  const observe = (deployer: FluxDeployer): Promise<Found> =>
     getOrCreate(observed, deployer, async () => {
       const found = await orLastingRefusal(consumersOf(context, deployer));
-      if (!(found instanceof Refusal)) return found;
-      warnings.push({ ...found.problem, cause: `The pods of ${fluxTitle(deployer)} cannot be seen. ${found.message}` });
-      return [];
+      return found instanceof Refusal
+        ? { consumers: [], unreadable: unreadable(deployer, found) }
+        : { consumers: found };
     });
   const leads: Lead[] = [];
   for (const { feed, files, images } of fed) {
@@ -86,7 +91,9 @@ export async function leadsOf(
     const below = read.some(reachesFurther) ? descendantsOf(feed.deployer, deployers) : [];
     for (const image of read) {
       const reached = [feed.deployer, ...(reachesFurther(image) ? below : [])];
-      leads.push({ image, feed, consumers: (await Promise.all(reached.map(observe))).flat() });
+      const found = await Promise.all(reached.map(observe));
+      const consumers = found.flatMap((one) => one.consumers);
+      leads.push({ image, feed, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
     }
   }
   return leads;

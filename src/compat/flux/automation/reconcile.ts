@@ -1,6 +1,6 @@
 import { backoff, minute, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
-import { invalidArgument } from '../../../base/problem.ts';
+import { invalidArgument, type Problem } from '../../../base/problem.ts';
 import type { Informer } from '../../../clients/kube/informer.ts';
 import type { ConditionFact } from '../../../model/api/conditions.ts';
 import { type FluxDeployer, labelledDeployers } from '../../../model/api/flux.ts';
@@ -129,10 +129,13 @@ export class Automations {
     for (const key of this.observers.automations()) if (!this.informer.store.get(key)) await this.observers.prune(key);
   }
 
-  /** Someone else writes the images now, and the rollouts would take that for a fault. */
-  async release({ metadata }: ImageAutomation): Promise<void> {
-    this.#last.delete(keyOf(metadata));
-    await this.observers.prune(keyOf(metadata));
+  /** The rollouts stay, as only they keep a RolloutPolicy or an annotation from writing to the marked workloads. */
+  async release({ metadata }: ImageAutomation, why?: Problem): Promise<void> {
+    const key = keyOf(metadata);
+    this.#last.delete(key);
+    if (!why) return;
+    const cause = `${why.cause} This rollout stays at the last choice of ImageUpdateAutomation ${key}.`;
+    await this.observers.markIdle(key, { ...why, cause });
   }
 
   async reconcile(automation: ImageAutomation, context: ImageContext): Promise<Requeue> {
@@ -170,7 +173,8 @@ export class Automations {
   }
 
   async #suspend(automation: ImageAutomation, { runtime, kinds }: ImageContext): Promise<undefined> {
-    await this.release(automation);
+    const fix = "When it may go on, unset the automation's spec.suspend.";
+    await this.release(automation, { reason: 'Suspended', cause: 'The automation is suspended.', fix });
     const { status } = automation;
     const conditions = status?.conditions?.filter(({ type }) => type !== 'Verified' && type !== 'Held');
     if (conditions) await replaceStatus(runtime, kinds.automations, automation, { ...status, conditions });

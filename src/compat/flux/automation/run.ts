@@ -9,10 +9,11 @@ import type { ImageAutomation } from '../kinds.ts';
 import type { ImageRef } from '../markers.ts';
 import { failed, failingAs, failureOf, type Report, statusTime } from '../status.ts';
 import { type Destination, destinationOf, type GitSource, revisionText } from './destination.ts';
+import { unverifiedImage } from './earlier-commit.ts';
 import type { Link } from './links.ts';
 import { outdatedMarkers, placeOf } from './marked-images.ts';
 import { commitMessage, type MessageChange } from './message.ts';
-import { entryOf, type Finding } from './observers.ts';
+import { entryOf, type Finding, type ObservedLink } from './observers.ts';
 import { planRun, type RunInputs, type RunPlan } from './plan.ts';
 import { gatesOfAutomation, type Recheck } from './preflight.ts';
 import type { Claim } from './proof.ts';
@@ -68,11 +69,16 @@ async function keepObservers(
   plan: RunPlan,
 ): Promise<void> {
   const key = keyOf(automation.metadata);
-  await observers.keep(key, plan.links, (link) => {
-    const trouble = troubleFor(link);
-    return [unwrittenFor(destination, plan, link) ?? (trouble ? { problem: trouble } : [])].flat();
+  const links = plan.links.map((link): ObservedLink => {
+    const unwritten = unwrittenFor(destination, plan, link);
+    const earlier = unwritten && unverifiedImage(link, observers.find(key, link.consumer));
+    const observed = { ...link, wanted: earlier ?? link.wanted };
+    if (unwritten && !earlier) return { ...observed, findings: [unwritten] };
+    const notes = [unwritten?.problem, troubleFor(observed)].flatMap((problem) => (problem ? { problem } : []));
+    return { ...observed, findings: notes };
   });
-  await observers.prune(key, plan.links);
+  await observers.keep(key, links);
+  await observers.prune(key, links, plan.unreadablePolicies);
 }
 
 function claimsOf({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): Claim[] {
