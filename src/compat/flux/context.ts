@@ -9,5 +9,5 @@ export interface ImageContext {
   cluster: Cluster;
   kinds: ImageKinds;
   /** Asks past every cache whether Flux's own controllers serve the object. */
-  askForRival(object: ImageObject): Promise<Problem | undefined>;
+  checkStandby(object: ImageObject): Promise<Problem | undefined>;
 }

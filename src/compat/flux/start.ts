@@ -11,12 +11,12 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { Automations } from './automation/reconcile.ts';
 import type { ImageContext } from './context.ts';
+import { readControllers } from './controllers.ts';
 import { type ImageKinds, type ImageObject, imageKinds, imageVersions } from './kinds.ts';
 import { fluxFinalizer } from './names.ts';
 import { reconcilePolicy } from './reflector/policy.ts';
 import { reconcileRepository, Scans } from './reflector/repository.ts';
-import { rivalOf } from './rivals.ts';
-import { readSigns } from './signs.ts';
+import { standbyReason } from './standby.ts';
 import { isRequested } from './status.ts';
 
 /** Flux, or its CRDs, may be installed or removed while the controller runs. */
@@ -25,7 +25,7 @@ const lookEveryMs = 15 * second;
 interface Server<T> {
   reconcile(object: T, context: ImageContext): Promise<Requeue>;
   /** Landfall does not serve the object now. */
-  release?(object: T, rival?: Problem): Promise<void>;
+  release?(object: T, standby?: Problem): Promise<void>;
 }
 
 async function servedKinds({ api }: Runtime): Promise<ImageKinds | undefined> {
@@ -39,20 +39,25 @@ async function servedKinds({ api }: Runtime): Promise<ImageKinds | undefined> {
 }
 
 /** Says once in the log, and once on each object, who serves it. */
-function handoverReporter(runtime: Runtime): (resource: Resource, object: ImageObject, rival?: Problem) => void {
+function handoverReporter(runtime: Runtime): (resource: Resource, object: ImageObject, standby?: Problem) => void {
   const left = new LRUCache<string, string>({ max: 50_000 });
   const logged = new LRUCache<string, true>({ max: 100, ttl: 4 * lookEveryMs, updateAgeOnHas: true });
-  return (resource, object, rival) => {
+  return (resource, object, standby) => {
     const { uid = '', resourceVersion } = object.metadata;
-    if (rival && !logged.has(rival.cause)) {
-      logged.set(rival.cause, true);
-      runtime.services.log.warn({ ...rival }, 'flux compatibility stands by');
+    if (standby && !logged.has(standby.cause)) {
+      logged.set(standby.cause, true);
+      runtime.services.log.warn({ ...standby }, 'flux compatibility stands by');
     }
-    if (left.get(uid) === rival?.cause) return;
-    left.set(uid, rival?.cause);
-    if (rival) {
-      const message = `${rival.cause} ${rival.fix}`;
-      return runtime.recordEvent(resource, object, { type: 'Warning', reason: rival.reason, message, change: message });
+    if (left.get(uid) === standby?.cause) return;
+    left.set(uid, standby?.cause);
+    if (standby) {
+      const message = `${standby.cause} ${standby.fix}`;
+      return runtime.recordEvent(resource, object, {
+        type: 'Warning',
+        reason: standby.reason,
+        message,
+        change: message,
+      });
     }
     logged.clear();
     runtime.services.log.info({ kind: resource.kind, key: keyOf(object.metadata) }, 'taken over from flux');
@@ -63,20 +68,21 @@ function handoverReporter(runtime: Runtime): (resource: Resource, object: ImageO
 
 async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> {
   const { api, home, namespace } = runtime;
-  const signs = new SharedRead(() => readSigns(api, namespace));
-  const askForRival: ImageContext['askForRival'] = async (object) => rivalOf(object, await signs.get(0), home);
+  const controllers = new SharedRead(() => readControllers(api, namespace));
+  const checkStandby: ImageContext['checkStandby'] = async (object) =>
+    standbyReason(object, await controllers.get(0), home);
   const report = handoverReporter(runtime);
   const start = <T extends ImageObject>(resource: Resource<T>, server: Server<T>): Promise<unknown> =>
     runtime.reconcile(resource, async (object, cluster) => {
-      const known = rivalOf(object, await signs.get(lookEveryMs), home);
+      const known = standbyReason(object, await controllers.get(lookEveryMs), home);
       // Flux may have stopped since the last look, or started.
-      const isInDoubt = known ? isRequested(object) : object.metadata.finalizers?.includes(fluxFinalizer);
-      const rival = isInDoubt ? await askForRival(object) : known;
-      report(resource, object, rival);
-      if (!rival) await removeFinalizer(api, resource, object, fluxFinalizer);
-      if (!rival && !object.metadata.deletionTimestamp)
-        return server.reconcile(object, { runtime, cluster, kinds, askForRival });
-      await server.release?.(object, rival);
+      const mayHaveChanged = known ? isRequested(object) : object.metadata.finalizers?.includes(fluxFinalizer);
+      const standby = mayHaveChanged ? await checkStandby(object) : known;
+      report(resource, object, standby);
+      if (!standby) await removeFinalizer(api, resource, object, fluxFinalizer);
+      if (!standby && !object.metadata.deletionTimestamp)
+        return server.reconcile(object, { runtime, cluster, kinds, checkStandby });
+      await server.release?.(object, standby);
       return Date.now() + lookEveryMs;
     });
   // Listed first, so that a fault leaves no loop half started.

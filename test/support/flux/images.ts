@@ -132,7 +132,7 @@ export async function singlePasses(site, { version = 'v1', config = {}, connecti
   const runtime = new Runtime(api, createServices({ actor: 'controller', config }), undefined, site.namespace);
   site.onClose(() => runtime.stop().then(() => api.close()));
   const kinds = kindsIn(version);
-  const context = { runtime, kinds, cluster: directCluster(api), askForRival: async () => undefined };
+  const context = { runtime, kinds, cluster: directCluster(api), checkStandby: async () => undefined };
   const scans = new Scans(runtime.services.signals);
   const automations = await Automations.open(runtime, await runtime.cache.informer(kinds.automations));
   const passes = {

@@ -25,7 +25,7 @@ import type { Destination } from './destination.ts';
 /** Finds what deploys an automation's repository in this cluster, and the objects with images that it makes. */
 
 /** A Kustomization, or a HelmRelease whose chart is in the repository. */
-export interface Feed {
+export interface GitSync {
   deployer: FluxDeployer;
   source: FluxSource;
   branch: string;
@@ -52,13 +52,13 @@ export async function allDeployers({ cluster, runtime }: ImageContext): Promise<
  * Only sources of the automation's namespace, or of its source's, count. The markers are then read from the very
  * repository that is deployed, whose owners have named the automation's namespace in them.
  */
-export async function feedsOf(
+export async function syncsOf(
   { cluster }: ImageContext,
   { metadata }: ImageAutomation,
   { source: own, pushBranch, checkoutBranch }: Destination,
   deployers: readonly FluxDeployer[],
-): Promise<Feed[]> {
-  const feeds = deployers.map(async (deployer): Promise<Feed[]> => {
+): Promise<GitSync[]> {
+  const syncs = deployers.map(async (deployer): Promise<GitSync[]> => {
     const { kind, spec } = deployer;
     const reference = kind === 'HelmRelease' ? spec.chart?.spec?.sourceRef : spec.sourceRef;
     const namespace = reference?.namespace ?? deployer.metadata.namespace;
@@ -71,7 +71,7 @@ export async function feedsOf(
     const paths = pathsInDeployer({ ...deployer, spec: { ...spec, path: normalPath(spec.path ?? '') } });
     return [{ deployer, source, branch, paths }];
   });
-  return (await Promise.all(feeds)).flat();
+  return (await Promise.all(syncs)).flat();
 }
 
 /** The Kustomizations that one applies, at any depth. */

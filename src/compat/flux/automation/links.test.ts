@@ -18,7 +18,7 @@ const policies = {
 };
 
 /** `@api:tag` stands for that marker, in namespace shop. */
-const surveyOf = (...texts: string[]) =>
+const indexOf = (...texts: string[]) =>
   new Map(
     texts.map((text, at) => [`${at}.yaml`, findMarkers(text.replace(/# @(\S+)/g, '# {"$imagepolicy": "shop:$1"}'))]),
   );
@@ -39,8 +39,8 @@ function consumer(name: string, images: Record<string, string>, release?: string
 }
 
 function linked(texts: string[], consumers, earlier?: string) {
-  const leads = markedImages(surveyOf(...texts), policies).map((image) => ({ image, consumers, feed: {} }));
-  const links = linksOf(leads, (_consumer, _source, policy) => policy === earlier);
+  const deployed = markedImages(indexOf(...texts), policies).map((image) => ({ image, consumers, sync: {} }));
+  const links = linksOf(deployed, (_consumer, _source, policy) => policy === earlier);
   return links.map(({ consumer, source, wanted }) => `${consumer.object.metadata.name}/${source.id} ${wanted}`);
 }
 
@@ -99,7 +99,7 @@ test('a container that lags behind Git stays linked', () => {
 
 function possibleLinks(text: string, running: string) {
   const consumers = [consumer('api', { app: running, db: 'db:1' }, 'api')];
-  return possibleLinksOf(markedImages(surveyOf(text), policies).map((image) => ({ image, consumers, feed: {} })));
+  return possibleLinksOf(markedImages(indexOf(text), policies).map((image) => ({ image, consumers, sync: {} })));
 }
 
 test("conflicts are looked for in a container of the marker's repository, whatever its tag", () => {
@@ -129,6 +129,6 @@ test.each([
   ['blog:api', undefined],
   ['shop:pinned:digest', undefined],
 ])('what is said of the marker %s', (setter, cause) => {
-  const warnings = markerWarnings(surveyOf(`image: a # {"$imagepolicy": "${setter}"}\n`), policies);
+  const warnings = markerWarnings(indexOf(`image: a # {"$imagepolicy": "${setter}"}\n`), policies);
   expect(warnings.map((warning) => warning.cause)).toEqual(cause ? [expect.stringMatching(cause)] : []);
 });

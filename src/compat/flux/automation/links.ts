@@ -2,15 +2,15 @@ import { groupBy, preferring } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { labelledDeployers } from '../../../model/api/flux.ts';
 import type { Source } from '../../../ports/target.ts';
-import type { Consumer, Feed } from './deployers.ts';
+import type { Consumer, GitSync } from './deployers.ts';
 import { imageAfter, isInFluxKustomization, isStatedBy, type MarkedImage, mayBeRepositoryOf } from './marked-images.ts';
 
 /** Decides which containers get their image from a marker. Nothing is rendered: the file is read, and the values agree. */
 
 export interface Link {
-  /** As the feed's branch has it. */
+  /** As the deployer's branch has it. */
   image: MarkedImage;
-  feed: Feed;
+  sync: GitSync;
   consumer: Consumer;
   source: Source;
   /** What the container has once the policy's choice arrives. */
@@ -18,9 +18,9 @@ export interface Link {
 }
 
 /** A marked image in a file that a deployer reads, and what that deployer makes. */
-export interface Lead {
+export interface DeployedImage {
   image: MarkedImage;
-  feed: Feed;
+  sync: GitSync;
   consumers: readonly Consumer[];
   /** Why some of those cannot be seen. */
   unreadable?: Problem;
@@ -32,7 +32,7 @@ export type WasLinked = (consumer: Consumer, source: Source, policy: string) => 
 const workloadKinds = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
 
 /** Those that the marker's own document can stand for. An overlay may add to a name. */
-function consumersFor({ image, consumers }: Lead): Consumer[] {
+function consumersFor({ image, consumers }: DeployedImage): Consumer[] {
   const { kind, name } = image.markers[0].object;
   const nameOf = ({ resource, object, deployer }: Consumer): string | undefined => {
     if (kind === 'HelmRelease') return labelledDeployers(object).find((one) => one.kind === kind)?.name;
@@ -46,22 +46,22 @@ function consumersFor({ image, consumers }: Lead): Consumer[] {
 }
 
 /** Each place that has the repository of a marker that may stand for it, whatever its tag. */
-export function possibleLinksOf(leads: readonly Lead[]): Link[] {
-  return leads.flatMap((lead) => {
-    const { image, feed } = lead;
+export function possibleLinksOf(deployed: readonly DeployedImage[]): Link[] {
+  return deployed.flatMap((one) => {
+    const { image, sync } = one;
     const { container } = image.markers[0];
-    return consumersFor(lead).flatMap((consumer) =>
+    return consumersFor(one).flatMap((consumer) =>
       consumer.sources
         .filter((source) => !container || source.isAt({ containers: [container] }) !== false)
         .filter((source) => mayBeRepositoryOf(image, source.image))
-        .map((source) => ({ image, feed, consumer, source, wanted: imageAfter(image, source.image) })),
+        .map((source) => ({ image, sync, consumer, source, wanted: imageAfter(image, source.image) })),
     );
   });
 }
 
-/** `leads` has an overlay's files before its bases', so that the marker that has the last word comes first. */
-export function linksOf(leads: readonly Lead[], wasLinked: WasLinked): Link[] {
-  const candidates = possibleLinksOf(leads).flatMap((link) => {
+/** `deployed` has an overlay's files before its bases', so that the marker that has the last word comes first. */
+export function linksOf(deployed: readonly DeployedImage[], wasLinked: WasLinked): Link[] {
+  const candidates = possibleLinksOf(deployed).flatMap((link) => {
     const { image, consumer, source } = link;
     const isStated = isStatedBy(image, source.image);
     const isKnown = wasLinked(consumer, source, image.policy);

@@ -3,7 +3,7 @@ import type { Problem } from '../../../base/problem.ts';
 import { didYouMean, oneLine } from '../../../base/text.ts';
 import { baseNameOf, joinReference, sameName, splitReference } from '../../../model/image/reference.ts';
 import { type ImageRef, type Marker, referenceOf, valueFor } from '../markers.ts';
-import type { Survey } from './survey.ts';
+import type { MarkerIndex } from './marker-index.ts';
 
 /** Decides which markers an automation sets, and which of them state one image together. */
 
@@ -39,8 +39,8 @@ export const isInFluxKustomization = ({ markers: [{ object }] }: MarkedImage): b
 export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
   markers.filter((marker) => marker.value !== valueFor(marker, ref));
 
-export function markedImages(survey: Survey, { namespace, selected }: Policies): MarkedImage[] {
-  return [...survey].flatMap(([file, found]) => {
+export function markedImages(index: MarkerIndex, { namespace, selected }: Policies): MarkedImage[] {
+  return [...index].flatMap(([file, found]) => {
     const own = found.markers.filter((marker) => marker.namespace === namespace);
     const keyOf = ({ policy, part, document, path }: Marker): string =>
       JSON.stringify([file, policy, document, part ? [] : path]);
@@ -53,10 +53,10 @@ export function markedImages(survey: Survey, { namespace, selected }: Policies):
 }
 
 /** The places of the markers whose policy is selected, and has made no choice. */
-export function placesWithoutChoice(survey: Survey, { namespace, selected }: Policies): string[] {
+export function placesWithoutChoice(index: MarkerIndex, { namespace, selected }: Policies): string[] {
   const isOpen = (marker: Marker): boolean =>
     marker.namespace === namespace && selected.has(marker.policy) && !selected.get(marker.policy);
-  return [...survey].flatMap(([file, { markers }]) =>
+  return [...index].flatMap(([file, { markers }]) =>
     markers.filter(isOpen).map((marker) => placeOf({ file, markers: [marker] })),
   );
 }
@@ -82,8 +82,8 @@ function faultOf({ namespace, policy, part }: Marker, policies: Policies): Pick<
 }
 
 /** What Flux passes over in silence. A policy that the selector leaves out is taken to be another automation's. */
-export function markerWarnings(survey: Survey, policies: Policies): Problem[] {
-  return [...survey].flatMap(([file, { markers, skipped }]) => {
+export function markerWarnings(index: MarkerIndex, policies: Policies): Problem[] {
+  return [...index].flatMap(([file, { markers, skipped }]) => {
     const faults = [
       ...skipped.map(({ line, why }) => ({
         line,

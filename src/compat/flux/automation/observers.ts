@@ -116,13 +116,13 @@ export class Observers {
   }
 
   /** Names a rollout that writes this image to the link's workload, or to one of its deployers. */
-  conflictOf({ consumer, source, wanted, image, feed }: Link): Problem | undefined {
+  conflictOf({ consumer, source, wanted, image, sync }: Link): Problem | undefined {
     const { resource, object, deployer } = consumer;
     const targets = [
       { ...object.metadata, kind: resource.kind },
       ...labelledDeployers(object),
       deployerName(deployer),
-      deployerName(feed.deployer),
+      deployerName(sync.deployer),
     ];
     const owner = targets
       .flatMap((target) =>

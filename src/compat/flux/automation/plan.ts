@@ -7,7 +7,7 @@ import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
-import { feedsOf } from './deployers.ts';
+import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
 import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
@@ -20,8 +20,8 @@ import {
   placesWithoutChoice,
 } from './marked-images.ts';
 import type { Finding, Observers } from './observers.ts';
-import { clearChoice, gatesOfAutomation, type Recheck } from './preflight.ts';
-import { type FedFiles, leadsOf, markedFilesOf, markersAt } from './reader.ts';
+import { gatesOfAutomation, preflightChoice, type Recheck } from './preflight.ts';
+import { deployedImages, markedFilesOf, markersAt, type SyncedFiles } from './reader.ts';
 
 /** Works out what a run would commit, and what it holds back. It pushes nothing. */
 
@@ -62,27 +62,27 @@ function notLentFor(image: MarkedImage, { source }: Destination): Finding {
   };
 }
 
-async function filesFed(
+async function syncedFiles(
   inputs: RunInputs,
   destination: Destination,
   { path, tip, checkout }: Pick<RunPlan, 'path' | 'tip' | 'checkout'>,
-): Promise<FedFiles[]> {
+): Promise<SyncedFiles[]> {
   const { context, automation, deployers, policies } = inputs;
   const { repository, pushBranch } = destination;
-  const fed: FedFiles[] = [];
-  for (const [branch, feeds] of groupBy(
-    await feedsOf(context, automation, destination, deployers),
-    (feed) => feed.branch,
+  const synced: SyncedFiles[] = [];
+  for (const [branch, syncs] of groupBy(
+    await syncsOf(context, automation, destination, deployers),
+    (sync) => sync.branch,
   )) {
     const commit = (branch === pushBranch && tip) || checkout.commit;
     const images = markedImages(await markersAt(repository, commit, path), policies);
-    for (const feed of feeds) fed.push({ feed, images, files: await markedFilesOf(repository, commit, path, feed) });
+    for (const sync of syncs) synced.push({ sync, images, files: await markedFilesOf(repository, commit, path, sync) });
   }
-  return fed;
+  return synced;
 }
 
 /** A policy that is held holds back no other. */
-async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promise<void> {
+async function preflightOutdated(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promise<void> {
   const { context, automation, observers, policies } = inputs;
   const outdated = plan.images.filter((image) => outdatedMarkers(image).length > 0 && !plan.holds.has(image.key));
   if (outdated.length === 0) return;
@@ -94,7 +94,7 @@ async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promis
   );
   const gates = await gatesOfAutomation(context, automation);
   plan.rechecks.push(gates.recheck);
-  const clearing = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
+  const checks = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
     const policy = policies.objects.find(({ metadata }) => metadata.name === name) as ImagePolicy;
     const links = plan.links.filter(({ image }) => images.some((one) => one.key === image.key));
     const choice = {
@@ -103,10 +103,10 @@ async function clear(inputs: RunInputs, plan: RunPlan, isFresh: boolean): Promis
       links,
       observerOf: ({ consumer }: Link) => observers.find(key, consumer),
     };
-    return { images, ...(await clearChoice(context, choice, isFresh)) };
+    return { images, ...(await preflightChoice(context, choice, isFresh)) };
   });
   const automationHold = gates.hold && { problem: gates.hold.problem as Problem };
-  for (const { images, hold: ownHold, warnings, rechecks } of await Promise.all(clearing)) {
+  for (const { images, hold: ownHold, warnings, rechecks } of await Promise.all(checks)) {
     plan.warnings.push(...warnings);
     // The pause, or a freeze that covers the automation, holds every policy.
     const hold = ownHold ?? automationHold;
@@ -125,27 +125,29 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     withFluxFixes(repository.tipIfAny(pushBranch, isFresh ? 0 : Number.POSITIVE_INFINITY)),
   );
   const checkout = await failingAs('GitOperationFailed', () => withFluxFixes(checkedOut(destination)));
-  const survey = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
-  const [images, warnings] = [markedImages(survey, policies), markerWarnings(survey, policies)];
-  const fed = await failingAs('UpdateFailed', () => filesFed(inputs, destination, { path, tip, checkout }));
-  const leads = await leadsOf(context, fed, deployers);
+  const index = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
+  const [images, warnings] = [markedImages(index, policies), markerWarnings(index, policies)];
+  const synced = await failingAs('UpdateFailed', () => syncedFiles(inputs, destination, { path, tip, checkout }));
+  const deployed = await deployedImages(context, synced, deployers);
   const holds = new Map<string, Finding>();
   // What cannot be read may be frozen, or another rollout's.
-  for (const { image, unreadable } of leads) if (unreadable) holds.set(image.key, { problem: unreadable });
+  for (const { image, unreadable } of deployed) if (unreadable) holds.set(image.key, { problem: unreadable });
   if (isBorrowed) {
     const lent = new Set(
-      fed.flatMap(({ feed, files }) => (feed.deployer.metadata.namespace === source.metadata.namespace ? files : [])),
+      synced.flatMap(({ sync, files }) =>
+        sync.deployer.metadata.namespace === source.metadata.namespace ? files : [],
+      ),
     );
     for (const image of images) if (!lent.has(image.file)) holds.set(image.key, notLentFor(image, destination));
   }
   // While another rollout's commit is on its way, the pods have another tag than Git, and so no link.
-  for (const link of possibleLinksOf(leads)) {
+  for (const link of possibleLinksOf(deployed)) {
     const problem = observers.conflictOf(link);
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
   }
-  const links = linksOf(leads, observers.wasLinked(keyOf(automation.metadata)));
+  const links = linksOf(deployed, observers.wasLinked(keyOf(automation.metadata)));
   const free = links.filter((link) => !observers.conflictOf(link));
-  const undecided = placesWithoutChoice(survey, policies);
+  const undecided = placesWithoutChoice(index, policies);
   const plan: RunPlan = {
     path,
     checkout,
@@ -153,12 +155,12 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     images,
     undecided,
     links: free,
-    unreadablePolicies: leads.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
+    unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,
     toCommit: [],
     warnings,
     rechecks: [],
   };
-  await clear(inputs, plan, isFresh);
+  await preflightOutdated(inputs, plan, isFresh);
   return plan;
 }

@@ -27,7 +27,7 @@ export const waiveAnnotation = 'landfall.dev/waive';
 
 export type Recheck = WriteCheck['recheck'];
 
-export interface Clearance {
+export interface PreflightResult {
   /** Why the choice is not committed now. */
   hold?: Finding;
   warnings: Problem[];
@@ -73,11 +73,11 @@ interface Checking {
   digest: string;
   /** With the ImageRepository's login. */
   lookup: Lookup;
-  clearance: Clearance;
+  result: PreflightResult;
 }
 
 async function checkLink(
-  { context, policy, ref, digest, lookup, clearance }: Checking,
+  { context, policy, ref, digest, lookup, result }: Checking,
   link: Link,
   observer: ImageRollout | undefined,
 ): Promise<Hold | undefined> {
@@ -102,8 +102,8 @@ async function checkLink(
     lookup: isOwnRepository ? lookup : undefined,
   };
   const { hold, warnings, recheck } = await checkWrite(context, { request, move });
-  clearance.warnings.push(...warnings);
-  clearance.rechecks.push(recheck, async () => {
+  result.warnings.push(...warnings);
+  result.rechecks.push(recheck, async () => {
     const latest = observer && (await cluster.api.get(imageRollouts, observer.metadata));
     return suspendedHold({ ...request, controls: controlsOf(latest?.metadata.annotations) });
   });
@@ -119,16 +119,16 @@ export interface Choice {
 }
 
 /** A choice that is held is looked at often, so its registry is asked afresh only with `isFresh`. */
-export async function clearChoice(
+export async function preflightChoice(
   context: ImageContext,
   { policy, ref, links, observerOf }: Choice,
   isFresh: boolean,
-): Promise<Clearance> {
-  const clearance: Clearance = { warnings: [], rechecks: [] };
+): Promise<PreflightResult> {
+  const result: PreflightResult = { warnings: [], rechecks: [] };
   const check = async (lookup: Lookup): Promise<Hold | undefined> => {
     const reference = parseReference(referenceOf(ref));
     await withFluxFixes(lookup.confirmReference(reference));
-    const checking = { context, policy, ref, digest: await lookup.resolve(reference), lookup, clearance };
+    const checking = { context, policy, ref, digest: await lookup.resolve(reference), lookup, result };
     const places = uniqueBy(links, ({ consumer, source }) => `${consumer.object.metadata.uid} ${source.id}`);
     return firstHold(places.map((link) => checkLink(checking, link, observerOf(link))));
   };
@@ -142,8 +142,8 @@ export async function clearChoice(
     const patient = { ...repository, spec: { ...repository.spec, timeout: undefined } };
     const hold = await askRegistry(context, patient, { maxAgeMs: isFresh ? second / 10 : minute }, check);
     return {
-      ...clearance,
-      warnings: clearance.warnings.map(inFluxTerms),
+      ...result,
+      warnings: result.warnings.map(inFluxTerms),
       hold: hold && { problem: named(hold.problem as Problem) },
     };
   } catch (error) {

@@ -8,10 +8,10 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { ImageContext } from '../context.ts';
-import { consumersOf, descendantsOf, type Feed } from './deployers.ts';
-import type { Lead } from './links.ts';
+import { consumersOf, descendantsOf, type GitSync } from './deployers.ts';
+import type { DeployedImage } from './links.ts';
 import { isInFluxKustomization, type MarkedImage } from './marked-images.ts';
-import { filesReadFrom, type Survey, surveyMarkers } from './survey.ts';
+import { filesReadFrom, indexMarkers, type MarkerIndex } from './marker-index.ts';
 
 /** What a commit holds cannot change, so an idle poll reads no file. */
 const findings = new LRUCache<string, object>({
@@ -35,28 +35,28 @@ async function readOnce<T extends object>(
   return found;
 }
 
-export function markersAt(repository: GitRepository, commit: string, path: string): Promise<Survey> {
-  return readOnce(repository, commit, [path], (tree) => surveyMarkers(tree, path));
+export function markersAt(repository: GitRepository, commit: string, path: string): Promise<MarkerIndex> {
+  return readOnce(repository, commit, [path], (tree) => indexMarkers(tree, path));
 }
 
-/** The files with markers under `path` that a feed reads, the nearest first. */
+/** The files with markers under `path` that a deployer reads, the nearest first. */
 export async function markedFilesOf(
   repository: GitRepository,
   commit: string,
   path: string,
-  { paths }: Feed,
+  { paths }: GitSync,
 ): Promise<string[]> {
-  const survey = await markersAt(repository, commit, path);
-  if (survey.size === 0) return [];
+  const index = await markersAt(repository, commit, path);
+  if (index.size === 0) return [];
   return readOnce(repository, commit, [path, paths], async (tree) =>
-    (await filesReadFrom(tree, paths)).filter((file) => survey.has(file)),
+    (await filesReadFrom(tree, paths)).filter((file) => index.has(file)),
   );
 }
 
-export interface FedFiles {
-  feed: Feed;
+export interface SyncedFiles {
+  sync: GitSync;
   files: string[];
-  /** Those of the feed's branch. */
+  /** Those of the deployer's branch. */
   images: readonly MarkedImage[];
 }
 
@@ -70,12 +70,12 @@ function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
 }
 
 /** Looks only into the deployers that read a marker. */
-export async function leadsOf(
+export async function deployedImages(
   context: ImageContext,
-  fed: readonly FedFiles[],
+  synced: readonly SyncedFiles[],
   deployers: readonly FluxDeployer[],
-): Promise<Lead[]> {
-  type Found = Pick<Lead, 'consumers' | 'unreadable'>;
+): Promise<DeployedImage[]> {
+  type Found = Pick<DeployedImage, 'consumers' | 'unreadable'>;
   const observed = new Map<FluxDeployer, Promise<Found>>();
   const observe = (deployer: FluxDeployer): Promise<Found> =>
     getOrCreate(observed, deployer, async () => {
@@ -84,17 +84,17 @@ export async function leadsOf(
         ? { consumers: [], unreadable: unreadable(deployer, found) }
         : { consumers: found };
     });
-  const leads: Lead[] = [];
-  for (const { feed, files, images } of fed) {
+  const deployed: DeployedImage[] = [];
+  for (const { sync, files, images } of synced) {
     const byFile = groupBy(images, ({ file }) => file);
     const read = files.flatMap((file) => byFile.get(file) ?? []);
-    const below = read.some(reachesFurther) ? descendantsOf(feed.deployer, deployers) : [];
+    const below = read.some(reachesFurther) ? descendantsOf(sync.deployer, deployers) : [];
     for (const image of read) {
-      const reached = [feed.deployer, ...(reachesFurther(image) ? below : [])];
+      const reached = [sync.deployer, ...(reachesFurther(image) ? below : [])];
       const found = await Promise.all(reached.map(observe));
       const consumers = found.flatMap((one) => one.consumers);
-      leads.push({ image, feed, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
+      deployed.push({ image, sync, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
     }
   }
-  return leads;
+  return deployed;
 }

@@ -19,8 +19,8 @@ import { allDeployers } from './deployers.ts';
 import { type GitSource, readSourceOf } from './destination.ts';
 import { Observers } from './observers.ts';
 import type { RunInputs } from './plan.ts';
-import { verifiedCondition } from './proof.ts';
 import { type RunResult, RunWithheld, run } from './run.ts';
+import { verifiedCondition } from './verified.ts';
 
 /** Decides when an automation runs. Between runs, only its condition `Verified` follows the rollouts. */
 
@@ -180,7 +180,7 @@ export class Automations {
     if (conditions) await replaceStatus(runtime, kinds.automations, automation, { ...status, conditions });
   }
 
-  #conditionsOf(key: string, { proof, holds }: RunResult): ConditionFact[] {
+  #conditionsOf(key: string, { verification, holds }: RunResult): ConditionFact[] {
     const unread = {
       type: 'Verified',
       holds: undefined,
@@ -189,7 +189,7 @@ export class Automations {
     };
     const [first] = holds;
     return [
-      proof ? verifiedCondition(proof.claims, this.observers.of(key), proof.revision) : unread,
+      verification ? verifiedCondition(verification.markers, this.observers.of(key), verification.revision) : unread,
       ...(first ? [{ type: 'Held', holds: true, reason: first.reason, message: toldAll(holds) }] : []),
     ];
   }

@@ -16,14 +16,14 @@ import { commitMessage, type MessageChange } from './message.ts';
 import { entryOf, type Finding, type ObservedLink } from './observers.ts';
 import { planRun, type RunInputs, type RunPlan } from './plan.ts';
 import { gatesOfAutomation, type Recheck } from './preflight.ts';
-import type { Claim } from './proof.ts';
 import { isOwnCommit, makeCommit, type PushSettings, pushSettingsOf, pushToRefspec } from './push.ts';
+import type { MarkerState } from './verified.ts';
 
 /** One run of an automation: plan, record what is wanted in the rollouts, push, and say what came of it. */
 
 export interface RunResult extends Pick<Report<ImageAutomation>, 'outcome' | 'fields' | 'warnings'> {
   /** Absent where the branch could not be read. */
-  proof?: { claims: Claim[]; revision: string };
+  verification?: { markers: MarkerState[]; revision: string };
   holds: Problem[];
   /** What Flux says of a push. */
   pushed?: string;
@@ -43,24 +43,24 @@ async function confirm({ context, automation: { metadata } }: RunInputs, recheck
   ]);
   const isSame =
     latest !== undefined && latest.metadata.uid === metadata.uid && latest.metadata.generation === metadata.generation;
-  if (!isSame || holds.some(Boolean) || (await context.askForRival(latest))) throw new RunWithheld();
+  if (!isSame || holds.some(Boolean) || (await context.checkStandby(latest))) throw new RunWithheld();
   api.beforeWrite(undefined);
 }
 
-function awaitingMerge({ pushBranch }: Destination, { feed, image }: Link): Problem {
-  const cause = `The choice of ImagePolicy ${image.policy} goes to branch ${pushBranch}, and Flux deploys ${feed.branch}.`;
-  return { reason: 'AwaitingMerge', cause, fix: `Merge ${pushBranch} into ${feed.branch}.` };
+function awaitingMerge({ pushBranch }: Destination, { sync, image }: Link): Problem {
+  const cause = `The choice of ImagePolicy ${image.policy} goes to branch ${pushBranch}, and Flux deploys ${sync.branch}.`;
+  return { reason: 'AwaitingMerge', cause, fix: `Merge ${pushBranch} into ${sync.branch}.` };
 }
 
 /** Why a link's branch does not have the choice, once the plan is carried out. */
 function unwrittenFor(destination: Destination, { holds }: RunPlan, link: Link): Finding | undefined {
-  const isElsewhere = link.feed.branch !== destination.pushBranch && outdatedMarkers(link.image).length > 0;
+  const isElsewhere = link.sync.branch !== destination.pushBranch && outdatedMarkers(link.image).length > 0;
   return holds.get(link.image.key) ?? (isElsewhere ? { problem: awaitingMerge(destination, link) } : undefined);
 }
 
-function troubleFor({ feed, consumer, source, wanted }: Link): Problem | undefined {
+function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
   if (source.image === wanted) return undefined;
-  return (troubleOf(feed.source) ?? troubleOf(feed.deployer) ?? troubleOf(consumer.deployer))?.problem;
+  return (troubleOf(sync.source) ?? troubleOf(sync.deployer) ?? troubleOf(consumer.deployer))?.problem;
 }
 
 async function keepObservers(
@@ -81,13 +81,13 @@ async function keepObservers(
   await observers.prune(key, links, plan.unreadablePolicies);
 }
 
-function claimsOf({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): Claim[] {
+function markerStates({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): MarkerState[] {
   const byImage = groupBy(plan.links, ({ image }) => image.key);
   return plan.images.map((image) => {
     const links = byImage.get(image.key) ?? [];
     const unwritten =
       plan.holds.get(image.key) ?? links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
-    const witnesses = links.map((link) => {
+    const entries = links.map((link) => {
       const { metadata } = observers.find(keyOf(automation.metadata), link.consumer) ?? link.consumer.object;
       return { rollout: keyOf(metadata), entry: entryOf(link).name, image: link.wanted };
     });
@@ -95,14 +95,14 @@ function claimsOf({ observers, automation }: RunInputs, destination: Destination
       place: placeOf(image),
       unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
       trouble: links.map(troubleFor).find(Boolean),
-      witnesses,
+      entries,
     };
   });
 }
 
-function undecidedClaim(place: string): Claim {
+function undecidedMarker(place: string): MarkerState {
   const cause = `The policy of the marker at ${place} has chosen no tag.`;
-  return { place, unwritten: { reason: 'NoTagMatches', cause, fix: 'See its status.' }, witnesses: [] };
+  return { place, unwritten: { reason: 'NoTagMatches', cause, fix: 'See its status.' }, entries: [] };
 }
 
 /** A policy that is held keeps the choice that the branch last got. */
@@ -205,7 +205,10 @@ function resultOf(inputs: RunInputs, destination: Destination, plan: RunPlan, pu
       ...(pushed && { lastPushCommit: pushed.commit, lastPushTime: statusTime(Date.now()) }),
     },
     warnings: uniqueBy(plan.warnings, ({ cause }) => cause),
-    proof: { claims: [...claimsOf(inputs, destination, plan), ...plan.undecided.map(undecidedClaim)], revision },
+    verification: {
+      markers: [...markerStates(inputs, destination, plan), ...plan.undecided.map(undecidedMarker)],
+      revision,
+    },
     holds,
     pushed: pushed && summaryOf(destination, pushed),
   };

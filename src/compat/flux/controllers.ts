@@ -5,12 +5,12 @@ import { unlessStatus } from '../../clients/kube/errors.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import { fluxControllers, fluxLeases } from './names.ts';
-import { type FluxSigns, usualFluxNamespace } from './rivals.ts';
+import { type FluxControllers, usualFluxNamespace } from './standby.ts';
 
 const byName = (name: string): Scope => ({ fieldSelector: `metadata.name=${name}` });
 
 /** A fault is thrown, and never taken for Flux's absence. A controller of one namespace may lack the right to Flux's. */
-export async function readSigns(api: KubeApi, served: string | undefined): Promise<FluxSigns> {
+export async function readControllers(api: KubeApi, served: string | undefined): Promise<FluxControllers> {
   const at = Date.now();
   const namespaces = served ? unique([served, usualFluxNamespace]) : [undefined];
   const find = async <T extends KubeObject>(resource: Resource<T>, queries: Scope[]): Promise<T[]> => {

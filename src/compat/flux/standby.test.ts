@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rivalOf } from './rivals.ts';
+import { standbyReason } from './standby.ts';
 
 const at = Date.parse('2027-01-01T12:00:00Z');
 const ago = (seconds: number) => new Date(at - 1000 * seconds).toISOString();
@@ -32,8 +32,8 @@ test.each([
   ['it has missed its interval', claimed(400), {}, undefined],
   ['it last wrote under a Lease that has run out', claimed(60), { leases: [lease('flux-system', 50)] }, undefined],
   ['it has written since that Lease', claimed(5), { leases: [lease('flux-system', 50)] }, /a recent write/],
-])('whether Flux serves an object when %s', (_when, metadata, signs, cause) => {
+])('whether Flux serves an object when %s', (_when, metadata, controllers, cause) => {
   const object = { metadata: { namespace: 'shop', name: 'images', ...metadata }, spec: { interval: '5m' } };
-  const rival = rivalOf(object, { deployments: [], leases: [], at, ...signs }, 'landfall');
-  expect(rival?.cause).toEqual(cause && expect.stringMatching(cause));
+  const standby = standbyReason(object, { deployments: [], leases: [], at, ...controllers }, 'landfall');
+  expect(standby?.cause).toEqual(cause && expect.stringMatching(cause));
 });

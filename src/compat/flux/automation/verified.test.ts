@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { verifiedCondition } from './proof.ts';
+import { verifiedCondition } from './verified.ts';
 
-const witnesses = [{ rollout: 'shop/api', entry: 'api:app', image: 'api:2' }];
-const claim = { place: 'api.yaml:3', witnesses };
+const entries = [{ rollout: 'shop/api', entry: 'api:app', image: 'api:2' }];
+const marker = { place: 'api.yaml:3', entries };
 const problem = (reason: string) => ({ reason, cause: `It is ${reason}.`, fix: 'Mend it.' });
 
 function rollout(status = {}, image = 'api:2') {
@@ -15,45 +15,39 @@ function rollout(status = {}, image = 'api:2') {
 }
 
 test.each([
-  ['the pods run it', [claim], rollout(), true, 'Verified'],
+  ['the pods run it', [marker], rollout(), true, 'Verified'],
   ['there is no marker', [], rollout(), undefined, 'NoPodsFound'],
-  [
-    'one marker leads to no pod',
-    [claim, { place: 'other.yaml:1', witnesses: [] }],
-    rollout(),
-    undefined,
-    'NoPodsFound',
-  ],
+  ['one marker leads to no pod', [marker, { place: 'other.yaml:1', entries: [] }], rollout(), undefined, 'NoPodsFound'],
   [
     'only another image of the workload has pods',
-    [claim],
+    [marker],
     rollout({ images: [{ name: 'api:app', podCount: 0 }] }),
     undefined,
     'NoPodsFound',
   ],
-  ['the verdict is about an earlier spec', [claim], rollout({ observedGeneration: 1 }), undefined, 'RollingOut'],
-  ['the rollout is for another image', [claim], rollout({}, 'api:1'), undefined, 'RollingOut'],
+  ['the verdict is about an earlier spec', [marker], rollout({ observedGeneration: 1 }), undefined, 'RollingOut'],
+  ['the rollout is for another image', [marker], rollout({}, 'api:1'), undefined, 'RollingOut'],
   [
     'the branch is not merged',
-    [{ ...claim, unwritten: problem('AwaitingMerge') }],
+    [{ ...marker, unwritten: problem('AwaitingMerge') }],
     rollout(),
     undefined,
     'AwaitingMerge',
   ],
   [
     'preflight refuses',
-    [{ ...claim, unwritten: { ...problem('PullDenied'), isRefusal: true } }],
+    [{ ...marker, unwritten: { ...problem('PullDenied'), isRefusal: true } }],
     rollout(),
     false,
     'PullDenied',
   ],
   [
     'the pods fail',
-    [{ place: 'other.yaml:1', witnesses: [] }, claim],
+    [{ place: 'other.yaml:1', entries: [] }, marker],
     rollout({ phase: 'Failed', ...problem('CrashLooping') }),
     false,
     'CrashLooping',
   ],
-])('when %s', (_when, claims, observer, holds, reason) => {
-  expect(verifiedCondition(claims, [observer], 'main@sha1:0a')).toMatchObject({ holds, reason });
+])('when %s', (_when, markers, observer, holds, reason) => {
+  expect(verifiedCondition(markers, [observer], 'main@sha1:0a')).toMatchObject({ holds, reason });
 });

@@ -12,7 +12,7 @@ import { type FoundMarkers, findMarkers, isMarkableFile, markerKey } from '../ma
 /** Reads a commit: which files have markers, and which files a deployer reads. */
 
 /** By the file's path from the root, in the order of those paths. */
-export type Survey = Map<string, FoundMarkers>;
+export type MarkerIndex = Map<string, FoundMarkers>;
 
 /** As in Flux, a link to a file stands for that file, and a link to a folder is not entered. */
 async function filesUnder(tree: Tree, folder: string): Promise<string[]> {
@@ -28,7 +28,7 @@ async function filesUnder(tree: Tree, folder: string): Promise<string[]> {
   return files;
 }
 
-export async function surveyMarkers(tree: Tree, path: string): Promise<Survey> {
+export async function indexMarkers(tree: Tree, path: string): Promise<MarkerIndex> {
   const kind = tree.kindOf(path);
   if (!kind) {
     const cause = `The branch has no ${path}, which spec.update.path names.`;
@@ -36,16 +36,16 @@ export async function surveyMarkers(tree: Tree, path: string): Promise<Survey> {
   }
   const files =
     kind === 'folder' ? await filesUnder(tree, path) : [path].filter(isMarkableFile).map((file) => tree.resolve(file));
-  const survey: Survey = new Map();
+  const index: MarkerIndex = new Map();
   for (const file of unique(files).sort()) {
     await pause();
     const { text } = decode(tree.read(file) ?? Buffer.alloc(0));
     if (!text.includes(markerKey)) continue;
     const found = findMarkers(text, file);
     hold(1000 * (found.markers.length + found.skipped.length), 'The list of markers');
-    survey.set(file, found);
+    index.set(file, found);
   }
-  return survey;
+  return index;
 }
 
 function namedIn(tree: Tree, folder: string): string[] {

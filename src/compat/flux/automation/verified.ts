@@ -9,30 +9,30 @@ import { toldAll } from '../status.ts';
 /** Decides the condition `Verified` of an automation: whether pods run what each of its markers should say. */
 
 /** One entry of a generated rollout. */
-export interface Witness {
+export interface RolloutEntry {
   rollout: string;
   entry: string;
   image: string;
 }
 
 /** What a run found of one marked image. */
-export interface Claim {
+export interface MarkerState {
   /** The file and the line. */
   place: string;
   /** Why the deployed branch does not have the policy's choice. */
   unwritten?: StoredProblem & { isRefusal?: boolean };
   /** Why Flux may not bring it to the pods. */
   trouble?: StoredProblem;
-  witnesses: Witness[];
+  entries: RolloutEntry[];
 }
 
-type Doubt = StoredProblem & { state: 'failed' | 'pending' | 'unseen' };
+type Unverified = StoredProblem & { state: 'failed' | 'pending' | 'unseen' };
 
-function doubtOf(
-  { rollout: key, entry, image }: Witness,
+function whyEntryIsUnverified(
+  { rollout: key, entry, image }: RolloutEntry,
   rollout: ImageRollout | undefined,
   trouble: StoredProblem | undefined,
-): Doubt | undefined {
+): Unverified | undefined {
   const { metadata, spec, status } = rollout ?? {};
   const about = `ImageRollout ${key}`;
   const isCurrent =
@@ -61,25 +61,25 @@ function doubtOf(
   };
 }
 
-function doubtsOf(
-  { place, unwritten, trouble, witnesses }: Claim,
+function whyUnverified(
+  { place, unwritten, trouble, entries }: MarkerState,
   rollouts: ReadonlyMap<string, ImageRollout>,
-): Doubt[] {
+): Unverified[] {
   if (unwritten) return [{ ...unwritten, state: unwritten.isRefusal ? 'failed' : 'pending' }];
-  if (witnesses.length > 0)
-    return witnesses.flatMap((witness) => doubtOf(witness, rollouts.get(witness.rollout), trouble) ?? []);
+  if (entries.length > 0)
+    return entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? []);
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
   return [{ state: 'unseen', reason: 'NoPodsFound', cause, fix: 'Nothing, if it is for another cluster.' }];
 }
 
-/** `revision` dates the claim, which stays in the status if Flux's own controllers come back. */
+/** `revision` dates the condition, which stays in the status if Flux's own controllers come back. */
 export function verifiedCondition(
-  claims: readonly Claim[],
+  markers: readonly MarkerState[],
   own: readonly ImageRollout[],
   revision: string,
 ): ConditionFact {
   const type = 'Verified';
-  if (claims.length === 0)
+  if (markers.length === 0)
     return {
       type,
       holds: undefined,
@@ -87,14 +87,14 @@ export function verifiedCondition(
       message: 'No marker names one of its policies.',
     };
   const rollouts = new Map(own.map((rollout) => [keyOf(rollout.metadata), rollout]));
-  const found = claims.map((claim) => doubtsOf(claim, rollouts));
-  const proved = found.filter(({ length }) => length === 0).length;
-  const summary = `Pods run ${proved} of ${count(claims.length, 'marked image')}, at ${revision}.`;
-  const doubts = (['failed', 'pending', 'unseen'] as const).flatMap((state) =>
+  const found = markers.map((marker) => whyUnverified(marker, rollouts));
+  const verified = found.filter(({ length }) => length === 0).length;
+  const summary = `Pods run ${verified} of ${count(markers.length, 'marked image')}, at ${revision}.`;
+  const problems = (['failed', 'pending', 'unseen'] as const).flatMap((state) =>
     found.flat().filter((one) => one.state === state),
   );
-  const [worst] = doubts;
+  const [worst] = problems;
   if (!worst) return { type, holds: true, reason: 'Verified', message: summary };
-  const message = `${summary}\n${toldAll(uniqueBy(doubts, ({ cause }) => cause))}`;
+  const message = `${summary}\n${toldAll(uniqueBy(problems, ({ cause }) => cause))}`;
   return { type, holds: worst.state === 'failed' ? false : undefined, reason: worst.reason, message };
 }

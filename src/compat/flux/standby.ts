@@ -10,7 +10,7 @@ import { fluxFinalizer } from './names.ts';
 export const usualFluxNamespace = 'flux-system';
 
 /** The Deployments and Leases that have the names of Flux's controllers, in any namespace that can be read. */
-export interface FluxSigns {
+export interface FluxControllers {
   deployments: WorkloadObject[];
   leases: Lease[];
   /** When they were asked for. */
@@ -21,7 +21,10 @@ const renewedAt = ({ spec }: Lease): number => Date.parse(spec?.renewTime ?? '')
 const expiresAt = (lease: Lease): number =>
   renewedAt(lease) + (lease.spec?.holderIdentity ? (lease.spec.leaseDurationSeconds ?? 0) : 0) * second;
 
-function runningIn({ deployments, leases, at }: FluxSigns, counts: (namespace: string) => boolean): string | undefined {
+function runningIn(
+  { deployments, leases, at }: FluxControllers,
+  counts: (namespace: string) => boolean,
+): string | undefined {
   const deployment = deployments.find(
     ({ metadata, spec, status }) => counts(metadata.namespace ?? '') && (spec.replicas !== 0 || status?.replicas),
   );
@@ -33,7 +36,7 @@ function runningIn({ deployments, leases, at }: FluxSigns, counts: (namespace: s
 /** Flux writes an object once in each interval. A write from before its Lease ended shows nothing of now. */
 function freshWriter(
   { metadata, spec: { interval = '0' } }: ImageObject,
-  { leases, at }: FluxSigns,
+  { leases, at }: FluxControllers,
 ): string | undefined {
   const windowMs = (durationPattern.test(interval) ? parseDuration(interval) : 0) + minute;
   const write = metadata.managedFields?.find(({ manager, time = '' }) => {
@@ -47,12 +50,12 @@ function freshWriter(
  * Flux puts its finalizer on an object before it does anything else, and Landfall takes it off when it takes over. For
  * an object without it, only namespaces that no other tenant writes to count: anyone can name a Deployment.
  */
-export function rivalOf(object: ImageObject, signs: FluxSigns, home: string): Problem | undefined {
+export function standbyReason(object: ImageObject, controllers: FluxControllers, home: string): Problem | undefined {
   const { namespace, finalizers = [] } = object.metadata;
   const isClaimed = finalizers.includes(fluxFinalizer);
   const sign =
-    runningIn(signs, (where) => isClaimed || [usualFluxNamespace, home, namespace].includes(where)) ??
-    (isClaimed ? freshWriter(object, signs) : undefined);
+    runningIn(controllers, (where) => isClaimed || [usualFluxNamespace, home, namespace].includes(where)) ??
+    (isClaimed ? freshWriter(object, controllers) : undefined);
   if (!sign) return undefined;
   return {
     reason: 'FluxInstalled',
