@@ -48,6 +48,13 @@ test.each([
     false,
     'CrashLooping',
   ],
+  [
+    'the pods of an earlier commit fail during a freeze',
+    [{ ...marker, unwritten: problem('Frozen') }],
+    rollout({ phase: 'Failed', ...problem('CrashLooping') }, 'api:1'),
+    false,
+    'CrashLooping',
+  ],
 ])('when %s', (_when, markers, observer, holds, reason) => {
   expect(verifiedCondition(markers, [observer], 'main@sha1:0a')).toMatchObject({ holds, reason });
 });

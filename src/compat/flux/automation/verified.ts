@@ -61,11 +61,20 @@ function whyEntryIsUnverified(
   };
 }
 
+function failureIn(key: string, rollout: ImageRollout | undefined): Unverified[] {
+  const { phase, reason = 'Failed', cause = '', fix = 'Wait.' } = rollout?.status ?? {};
+  return phase === 'Failed' ? [{ state: 'failed', reason, cause: `ImageRollout ${key} is Failed. ${cause}`, fix }] : [];
+}
+
 function whyUnverified(
   { place, unwritten, trouble, entries }: MarkerState,
   rollouts: ReadonlyMap<string, ImageRollout>,
 ): Unverified[] {
-  if (unwritten) return [{ ...unwritten, state: unwritten.isRefusal ? 'failed' : 'pending' }];
+  if (unwritten) {
+    // A choice that is held must not hide the failure of the commit before it.
+    const failures = entries.flatMap(({ rollout }) => failureIn(rollout, rollouts.get(rollout)));
+    return [...failures, { ...unwritten, state: unwritten.isRefusal ? 'failed' : 'pending' }];
+  }
   if (entries.length > 0)
     return entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? []);
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
