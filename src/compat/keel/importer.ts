@@ -149,6 +149,7 @@ function workloadImporter(resource: Resource<WorkloadObject>): Importer {
   return {
     group: groupOf(resource),
     kind: resource.kind,
+    isCommonKind: true,
     convert(object) {
       const workload = object as unknown as WorkloadObject;
       if (!object.metadata.name || !hasContainers(workload)) {
@@ -169,6 +170,7 @@ function workloadImporter(resource: Resource<WorkloadObject>): Importer {
 const helmReleaseImporter: Importer = {
   group: groupOf(helmReleases),
   kind: helmReleases.kind,
+  isCommonKind: true,
   convert(object) {
     const block = readBlock(valueAt(object, ['spec', 'values']));
     if (!block) return notKeels;

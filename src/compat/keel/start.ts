@@ -8,8 +8,8 @@ import { startGenerator } from './controller/start.ts';
 import { type KeelFlags, keelOptions } from './environment.ts';
 import { keelHandler } from './http/handler.ts';
 
-/** Set once the replica leads, and its rollouts are in step. */
-const generators = new WeakMap<Runtime, KeelGenerator>();
+/** The port is served from the start. The generator comes once the replica leads, and its rollouts are in step. */
+const leadership = (): { generator?: KeelGenerator } => ({});
 
 export async function serveKeel(runtime: Runtime, flags: KeelFlags): Promise<void> {
   const { log } = runtime.services;
@@ -19,7 +19,7 @@ export async function serveKeel(runtime: Runtime, flags: KeelFlags): Promise<voi
   const handler = keelHandler({
     options,
     log,
-    store: () => generators.get(runtime),
+    store: () => runtime.services.shared(leadership).generator,
     forwarder: () => (runtime.state === 'standby' ? forward : undefined),
     onResponse: (path, code) => requests.inc({ path, code }),
   });
@@ -31,5 +31,5 @@ export async function serveKeel(runtime: Runtime, flags: KeelFlags): Promise<voi
 }
 
 export async function leadKeel(runtime: Runtime, flags: KeelFlags): Promise<void> {
-  generators.set(runtime, await startGenerator(runtime, keelOptions(flags, process.env)));
+  runtime.services.shared(leadership).generator = await startGenerator(runtime, keelOptions(flags, process.env));
 }

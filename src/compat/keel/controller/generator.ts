@@ -19,7 +19,7 @@ import type { KeelSettings } from '../settings.ts';
 import { type ImageState, imageStateOf, type KeelState, stateOf } from '../state.ts';
 import { problemsOf, translate } from '../translate.ts';
 import { deadlineOf, isApproved, openChoice, withBallot, withCommandVote } from '../votes.ts';
-import { type Edit, Looks } from './looks.ts';
+import { type Edit, Poller } from './poller.ts';
 import { type RunningKeels, recheckMs, unseenKeel } from './running-keel.ts';
 import { type Sources, type Subject, subjectOf } from './subjects.ts';
 
@@ -86,7 +86,7 @@ export class KeelGenerator {
   readonly queue: Queue;
   /** By key, as each was last stored. */
   readonly followed = new Map<string, Followed>();
-  readonly #looks = new Map<string, Looks>();
+  readonly #pollers = new Map<string, Poller>();
   /** By key, the last of the changes that wait for each other. */
   readonly #changes = new Map<string, Promise<unknown>>();
 
@@ -123,22 +123,22 @@ export class KeelGenerator {
     const recheckAt = await this.#storeInTurn(key, []);
     const followed = this.followed.get(key);
     if (!followed) return recheckAt;
-    const looks = getOrCreate(this.#looks, key, () => new Looks(this.runtime, (...told) => this.#tell(...told)));
-    const dueAt = looks.dueAt(followed.subject, followed.settings, followed.state);
-    if (!looks.isLooking && dueAt !== undefined && dueAt <= Date.now()) void this.#look(key, looks, followed);
-    return earliest(looks.isLooking ? undefined : dueAt, nextDeadline(followed), recheckAt);
+    const poller = getOrCreate(this.#pollers, key, () => new Poller(this.runtime, (...told) => this.#tell(...told)));
+    const dueAt = poller.dueAt(followed.subject, followed.settings, followed.state);
+    if (!poller.isPolling && dueAt !== undefined && dueAt <= Date.now()) void this.#poll(key, poller, followed);
+    return earliest(poller.isPolling ? undefined : dueAt, nextDeadline(followed), recheckAt);
   }
 
-  async #look(key: string, looks: Looks, { subject, settings, state }: Followed): Promise<void> {
-    looks.isLooking = true;
+  async #poll(key: string, poller: Poller, { subject, settings, state }: Followed): Promise<void> {
+    poller.isPolling = true;
     try {
-      const edits = await asTenant(subject.namespace, () => looks.look(subject, settings, state));
+      const edits = await asTenant(subject.namespace, () => poller.poll(subject, settings, state));
       if (this.runtime.state !== 'stopping') await this.#storeInTurn(key, edits);
     } catch (error) {
-      looks.askAgainSoon();
+      poller.askAgainSoon();
       this.#failed(key, error);
     }
-    looks.isLooking = false;
+    poller.isPolling = false;
     this.queue.add(key);
   }
 
@@ -192,7 +192,7 @@ export class KeelGenerator {
     const state = { aloneSince, images };
     const unseen = aloneSince ? unseenKeel(owner, aloneSince, now) : undefined;
     const keel = rival ?? unseen?.problem;
-    const troubles = (settings && this.#looks.get(key)?.troubles(settings, state)) ?? [];
+    const troubles = (settings && this.#pollers.get(key)?.troubles(settings, state)) ?? [];
     const wanted = translate(subject, state, { keel, troubles });
     // That a write has landed can wait. Storing it now would fail the rollout's own record of that write.
     const canWait =
@@ -214,7 +214,7 @@ export class KeelGenerator {
 
   #forget(key: string): undefined {
     this.followed.delete(key);
-    this.#looks.delete(key);
+    this.#pollers.delete(key);
     return undefined;
   }
 

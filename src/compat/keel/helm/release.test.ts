@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { deployment } from '../../../../test/support/manifests.ts';
+import { parseYaml } from '../../../model/edit/document.ts';
 import { workloadKinds } from '../../../observe/workloads.ts';
 import { subjectOf } from '../controller/subjects.ts';
 import { Workloads } from '../controller/workloads.ts';
@@ -15,7 +16,14 @@ const objects = [deployment('api', 'r.test/api:1.0'), deployment('old', 'r.test/
 
 function releaseWith(config, more = {}, given = objects) {
   const chart = { values: { image, keel: { policy: 'minor', images: [paths] } } };
-  const record = { name: 'shop', namespace: 'shop', chart, config, manifest: stringify(given), ...more };
+  const record = {
+    name: 'shop',
+    namespace: 'shop',
+    chart,
+    config,
+    manifest: given.map((object) => `---\n${stringify(object)}`).join(''),
+    ...more,
+  };
   const block = readBlock(valuesOf(record));
   return { record, release: block && readRelease(record, block, given) };
 }
@@ -91,4 +99,14 @@ test("a release of Flux's is followed through the HelmRelease that its workloads
   const workload = { kind: 'Deployment', namespace: 'shop', name: 'api' };
   expect(subjectOf(workload, sources)).toMatchObject({ images: [], notes: [] });
   expect(subjectOf(workload, { ...sources, helmReleases: undefined }).notes[0].fix).toContain('--enable flux');
+});
+
+test('the next revision changes the image, and no name that spells the same', () => {
+  const redis = deployment('redis', 'redis', { main: { name: 'redis' } });
+  const { record, release } = releaseWith({ whole: 'redis', keel: { images: [{ repository: 'whole' }] } }, {}, [redis]);
+  const running = `redis:latest@${digest}`;
+  const { manifest } = nextRevision(record, [{ image: release.images[0], running }], 2, 'now');
+  expect(parseYaml(manifest, 'It').filter(Boolean)).toEqual([
+    deployment('redis', running, { main: { name: 'redis' } }),
+  ]);
 });

@@ -1,8 +1,14 @@
 import { isRecord, listOf, textAt, valueAt, withValue } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
 import type { Problem } from '../../../base/problem.ts';
+import type { PodSpec } from '../../../model/api/objects.ts';
+import { slotId, slotsOf } from '../../../model/diagnose/workload.ts';
+import { parseYaml, splitDocuments } from '../../../model/edit/document.ts';
+import { nameOf } from '../../../model/edit/manifests.ts';
+import { setValue } from '../../../model/edit/splice.ts';
 import { imageKeysIn, referenceIn } from '../../../model/edit/values.ts';
 import { joinReference, sameImage, sameRepository, splitReference } from '../../../model/image/reference.ts';
+import { workloadKinds } from '../../../observe/workloads.ts';
 import type { RenderedImage, Values } from '../../../render/contract.ts';
 import { renderedFrom } from '../../../render/images.ts';
 import { mergeValues } from '../../../render/values.ts';
@@ -37,7 +43,7 @@ export interface KeelRelease extends Block {
   helmRelease?: { namespace: string; name: string };
 }
 
-const workloadKinds = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob'];
+const manifestTitle = "The release's manifest";
 
 export function valuesOf(record: HelmRecord): Values {
   return mergeValues(...[valueAt(record, ['chart', 'values']), record.config].filter(isRecord));
@@ -55,7 +61,9 @@ function containersOf(
 ): ReleaseContainer[] {
   const { tag } = splitReference(image);
   return rendered.flatMap(({ object, container, image: given }) => {
-    const isOwn = workloadKinds.includes(object.kind) && (object.namespace ?? namespace) === namespace;
+    const isOwn =
+      workloadKinds.some(({ resource }) => resource.kind === object.kind) &&
+      (object.namespace ?? namespace) === namespace;
     const givenTag = splitReference(given).tag;
     const fits = sameRepository(given, image) && (!tag || !givenTag || givenTag === tag);
     return isOwn && container && fits
@@ -121,9 +129,19 @@ function withImageValues(config: unknown, { image: { paths, image }, running }: 
   return paths.digest ? withValue(tagged, pathOf(paths.digest), digest) : tagged;
 }
 
+/** Changes the image fields of those containers alone, as a name or a label may spell the same. */
 function withImageText(manifest: string, { image, running }: Update): string {
-  const replaced = new Set(image.containers.map((container) => container.image));
-  return manifest.replace(/[\w./:@-]+/g, (word) => (replaced.has(word) ? running : word));
+  const edited = splitDocuments(manifest, manifestTitle).map((document) => {
+    const [object] = parseYaml(document, manifestTitle, 'go');
+    const { kind, name } = nameOf(object);
+    const slots = image.containers.filter((one) => one.kind === kind && one.workload === name).map(({ slot }) => slot);
+    const podSpecPath = [...(workloadKinds.find(({ resource }) => resource.kind === kind)?.templatePath ?? []), 'spec'];
+    if (slots.length === 0) return document;
+    return slotsOf(valueAt(object, podSpecPath) as PodSpec)
+      .filter((slot) => slots.includes(slotId(slot)))
+      .reduce((text, slot) => setValue(text, [...podSpecPath, ...slot.path], running), document);
+  });
+  return edited.join('');
 }
 
 /** The next revision: the same chart, with the images that run in its values and its manifest. */

@@ -3,7 +3,7 @@ import { isoTime } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Followed } from '../controller/generator.ts';
-import type { Edit } from '../controller/looks.ts';
+import type { Edit } from '../controller/poller.ts';
 import { deadlineOf, openChoice, withRejection, withVote } from '../votes.ts';
 
 /** An approval as Keel's API shows it. */

@@ -9,7 +9,7 @@ import { isSameSecret, readRequestBody } from '../../../runtime/public-server.ts
 import type { Forwarder } from '../../../runtime/to-leader.ts';
 import { withPush } from '../choices.ts';
 import type { KeelGenerator } from '../controller/generator.ts';
-import type { Edit } from '../controller/looks.ts';
+import type { Edit } from '../controller/poller.ts';
 import type { KeelOptions } from '../environment.ts';
 import { actions, approvalsOf, editFor, listApprovals } from './approvals.ts';
 import { BadRequest, documentIn, textIn } from './json.ts';

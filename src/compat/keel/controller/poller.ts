@@ -40,8 +40,8 @@ function whatIsPolled({ images }: Subject, { policy, schedule }: KeelSettings): 
 }
 
 /** When the registry is asked for one subject, and what went wrong the last time. */
-export class Looks {
-  isLooking = false;
+export class Poller {
+  isPolling = false;
   #pollTroubles: Problem[] = [];
   #pushTroubles: Problem[] = [];
   #polledFor: string | undefined;
@@ -64,7 +64,7 @@ export class Looks {
   }
 
   /** Asks for all that is due, and gives the edits that follow from the answers. */
-  async look(subject: Subject, settings: KeelSettings, state: KeelState): Promise<Edit[]> {
+  async poll(subject: Subject, settings: KeelSettings, state: KeelState): Promise<Edit[]> {
     const isDue = (time: number | undefined): boolean => time !== undefined && time <= Date.now();
     const pushed = isDue(this.#pushesDueAt(state)) ? await this.#confirmPushes(subject, settings, state) : [];
     const polled = isDue(this.#pollDueAt(subject, settings)) ? await this.#poll(subject, settings, state) : [];
