@@ -17,7 +17,7 @@ class SlowFilesFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     // Cluster tests mostly wait, so more of them run at once than there are cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
     sequence: { sequencer: SlowFilesFirst },
     projects: [
       {
