@@ -29,7 +29,13 @@ const fromText = (...objects) => imported({ files: [{ name: 'all.yaml', text: ma
 const markedApi = deployment('api', `${api}:1.0.0<${home}:api>`, inShop);
 
 test.for([
-  [{}, { select: { semver: '1.x', flavour: 'none', allowDowngrade: true }, pin: false }],
+  [
+    {},
+    {
+      select: { semver: '1.x', allow: '^v?[0-9]+[.][0-9]+[.][0-9]+', flavour: 'none', allowDowngrade: true },
+      pin: false,
+    },
+  ],
   [
     {
       policy: { numerical: {} },
@@ -100,6 +106,29 @@ test('a container of the same repository with no marker stays where it is', asyn
   const containers = [container('app', `${api}:1.0.0<${home}:api>`), container('old', `${api}:0.9.0`)];
   const { objects } = await fromText(deployment('api', '', { pod: { containers } }), ...imagePolicy('api', home, api));
   expect(objects[0].spec.images[0].at).toEqual({ containers: ['app'] });
+});
+
+test('a marker for the tag alone never moves an object to the repository of its policy', async () => {
+  const values = (repository) =>
+    helmRelease('web', 'shop', { values: { image: { repository, tag: `1.0.0<${home}:api:tag>` } } });
+  const repositoryFor = async (repository) => {
+    const { objects, dropped } = await fromText(values(repository), ...imagePolicy('api', home, api));
+    return [objects[0].spec.images[0].image, dropped.length];
+  };
+  expect(await repositoryFor('mirror.example.com/copy')).toEqual(['mirror.example.com/copy', 1]);
+  expect(await repositoryFor('shop/api')).toEqual([api, 0]);
+});
+
+test('a marker on a variable is listed, as no rollout sets it', async () => {
+  const env = [{ name: 'VERSION', value: `1.0.0<${home}:api:tag>` }];
+  const marker = `${api}:1.0.0<${home}:api>`;
+  for (const object of [
+    deployment('api', marker, { main: { env } }),
+    helmRelease('api', 'shop', { values: { image: marker, env } }),
+  ]) {
+    const { objects, dropped } = await fromText(object, ...imagePolicy('api', home, api));
+    expect([objects.length, dropped]).toEqual([1, [expect.stringContaining('env[0].value')]]);
+  }
 });
 
 const cluster = (name: string) => ({

@@ -33,6 +33,8 @@ export interface Marker {
   object: MarkedObject;
   /** Set where the value is the `image` of a container. */
   container?: string;
+  /** For a tag or a digest: the repository that stands beside it, which need not be the policy's. */
+  beside?: { repository: string; isExact: boolean };
 }
 
 /** A marker that Flux passes over without a word. */
@@ -131,6 +133,16 @@ function containerOf({ path, parent }: ValueNode): string | undefined {
   return typeof name === 'string' ? name : undefined;
 }
 
+/** A kustomization's entry spells all of it. A chart may add a registry, and an overlay may replace it. */
+function repositoryBeside({ path, parent }: ValueNode): Marker['beside'] {
+  const isEntry = path.at(-3) === 'images' && /^(newTag|digest)$/.test(String(path.at(-1)));
+  const keys = isEntry ? ['newName', 'name'] : ['repository', 'image'];
+  const repository = keys
+    .map((key) => (isMap(parent) ? parent.get(key) : undefined))
+    .find((value) => typeof value === 'string');
+  return typeof repository === 'string' && !repository.includes('${') ? { repository, isExact: isEntry } : undefined;
+}
+
 /** Counts on from the place that was last asked for, as a file may have thousands of markers. */
 function lineCounter(text: string): (at: number) => number {
   let [position, line] = [0, 1];
@@ -172,7 +184,15 @@ function readMarkers(text: string, name: string): FoundMarkers {
       else if (!named) found.skipped.push({ line, why: 'it is not NAMESPACE:POLICY, with :name, :tag or :digest' });
       else {
         const place = { line, document: position, path: one.path, object: objectOf(value) };
-        found.markers.push({ setter, ...named, value: one.node.source ?? '', ...place, container: containerOf(one) });
+        const beside = named.part && named.part !== 'name' ? repositoryBeside(one) : undefined;
+        found.markers.push({
+          setter,
+          ...named,
+          value: one.node.source ?? '',
+          ...place,
+          container: containerOf(one),
+          beside,
+        });
       }
     }
   }

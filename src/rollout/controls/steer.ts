@@ -4,7 +4,7 @@ import { count, listed } from '../../base/text.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
 import { originsOf } from '../../model/api/follow.ts';
 import { controllerOf } from '../../model/api/objects.ts';
-import { type Controls, controlsOf, type ImageRollout } from '../../model/api/rollout.ts';
+import { type Controls, controlsOf, type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
 import type { ImageVersion, RolloutStatus } from '../../model/api/rollout-status.ts';
 import { isRejected, rejectionsOf } from '../../model/api/versions.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
@@ -182,7 +182,11 @@ export function resumption(rollout: ImageRollout, retry: boolean, token: string)
   if (controlsOf(metadata.annotations).suspend === 'true')
     steps.push({ set: { suspend: null }, message: 'It may write again.' });
   const newAttempt = whatResumeDoes(status);
-  if (newAttempt) steps.push({ set: { resume: token }, message: newAttempt });
+  if (newAttempt)
+    steps.push({
+      set: { resume: token },
+      message: onlyObserves(rollout) ? 'It looks again, and writes nothing.' : newAttempt,
+    });
   const forgetting = `It forgets ${count(rejected.length, 'rejected digest')}, and will try the wanted image again.`;
   if (retry && rejected.length > 0) steps.push({ set: { retry: token }, message: forgetting });
   const hint = rejected.length > 0 && !retry ? ` What was taken back stays out; to try it again, add --retry.` : '';

@@ -53,6 +53,10 @@ export function findDrift(
     const who = source.writtenBy ?? 'Another writer';
     const place = `${source.id} of ${titleOfTarget(request.spec.target)}`;
     const [theirs, ours] = [shortDigests(source.image), shortDigests(change.to)];
+    if (request.controls?.observeOnly) {
+      const fix = 'This rollout only verifies. Have the deployer apply Git again, or change the image there.';
+      return { reason: 'Overridden', cause: `${who} set ${place} to ${theirs}, in place of ${ours}.`, fix };
+    }
     if (!sameImage(source.image, change.from))
       return overridden(`${who} set ${place} to ${theirs}, in place of ${ours}.`, request);
     const cause = `${who} put ${place} back to ${theirs} after Landfall wrote ${ours}.`;

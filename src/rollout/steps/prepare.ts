@@ -67,7 +67,8 @@ function awaitDeployer({ request, observation: { lag } }: Pass, moves: Move[]): 
   const target = titleOfTarget(request.spec.target);
   const has = listed(moves.map(({ from }) => shortDigests(from)));
   const cause = `${target} still has ${has}, not ${listed(moves.map(({ to }) => shortDigests(to)))}.`;
-  const fix = lag?.problem.fix ?? 'Check whatever deploys it.';
+  const orDelete = request.controls?.observeOnly ? ' If it is not meant to get that image, delete this rollout.' : '';
+  const fix = lag?.problem.fix ?? `Check whatever deploys it.${orDelete}`;
   return {
     state: 'awaitingDeployer',
     problem: { reason: 'NotSynced', cause: [cause, lag?.problem.cause ?? []].flat().join(' '), fix },

@@ -78,6 +78,18 @@ test.each([
     ['a/app m.example/x/api:2'],
   ],
   [
+    "the repository that stands beside a tag, and not the policy's",
+    ['images:\n- name: r.example/copy\n  newTag: "1" # @api:tag\n'],
+    [consumer('a', { app: 'r.example/copy:1' }), consumer('b', { app: v1 })],
+    ['a/app r.example/copy:2'],
+  ],
+  [
+    "the same in a chart's values",
+    [`repository: team/copy\n${release('1', 'api')}`],
+    [consumer('a', { app: 'r.example/team/copy:1' }, 'api')],
+    ['a/app r.example/team/copy:2'],
+  ],
+  [
     "the overlay's policy, before its base's",
     [release('1', 'preview'), release('1', 'api')],
     [consumer('a', { app: v1 }, 'api')],

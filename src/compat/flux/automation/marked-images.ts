@@ -111,8 +111,11 @@ const valuesOf = ({ markers }: MarkedImage, part: Marker['part']): string[] =>
 /** A tag alone may be marked for a mirror of the policy's repository. */
 export function mayBeRepositoryOf(image: MarkedImage, running: string): boolean {
   const names = [...valuesOf(image, undefined), ...valuesOf(image, 'name')];
-  if (names.length === 0) return baseNameOf(running) === baseNameOf(image.ref.name);
-  return [...names, image.ref.name].some((name) => sameName(name, running));
+  if (names.length > 0) return [...names, image.ref.name].some((name) => sameName(name, running));
+  const isAlike = (name: string): boolean => baseNameOf(running) === baseNameOf(name);
+  return image.markers.some(
+    ({ beside }) => (beside && isAlike(beside.repository)) || (!beside?.isExact && isAlike(image.ref.name)),
+  );
 }
 
 /** Whether a container has what the markers' values say. An empty value leaves that part to a chart's default. */

@@ -78,7 +78,14 @@ function whyUnverified(
   if (entries.length > 0)
     return entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? []);
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
-  return [{ state: 'unseen', reason: 'NoPodsFound', cause, fix: 'Nothing, if it is for another cluster.' }];
+  return [
+    {
+      state: 'unseen',
+      reason: 'NoPodsFound',
+      cause,
+      fix: 'Nothing, if it is for another cluster. A controller with -n sees no pod in another namespace, and checks nothing there.',
+    },
+  ];
 }
 
 /** `revision` dates the condition, which stays in the status if Flux's own controllers come back. */

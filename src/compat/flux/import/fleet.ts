@@ -1,14 +1,15 @@
-import { uniqueBy } from '../../../base/collections.ts';
+import { unique, uniqueBy } from '../../../base/collections.ts';
 import { stableJson } from '../../../base/json.ts';
 import { count, listed } from '../../../base/text.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
+import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { Values } from '../../../render/contract.ts';
 import type { ImportedTogether } from '../../../runtime/feature.ts';
 import type { Built } from './build.ts';
 import { droppedMarker, rolloutsFor } from './rollouts.ts';
 import type { Dropped } from './selection.ts';
 import { settingsOf } from './settings.ts';
-import { markedPlaces } from './targets.ts';
+import { type MarkedPlace, markedPlaces } from './targets.ts';
 import type { Traces } from './traces.ts';
 
 /** What one repository deploys to one cluster, with the markers' traces in it. */
@@ -22,33 +23,24 @@ export interface Fleet extends Built {
 }
 
 /** A repository may serve many clusters, so these are counted and not listed. */
-function leftOver({ traces, settings }: Fleet, places: ReturnType<typeof markedPlaces>): Dropped[] {
+function markersLeft({ traces }: Fleet, places: readonly MarkedPlace[]): Dropped[] {
   const arrived = new Set(places.map(({ marker }) => marker));
-  const elsewhere = traces.markers.filter((marker) => !arrived.has(marker)).map(({ file, line }) => `${file}:${line}`);
-  const named = new Set(traces.markers.map(({ policy }) => policy));
-  const unused = [
-    ...new Set(settings.filter(({ kind }) => kind === 'ImagePolicy').map((one) => nameOf(one).name)),
-  ].filter((name) => !named.has(name));
-  return [
-    ...(elsewhere.length > 0
-      ? [
-          {
-            from: listed(elsewhere),
-            field: count(elsewhere.length, 'marker'),
-            why: 'overridden, or not applied to this cluster',
-          },
-        ]
-      : []),
-    ...(unused.length > 0
-      ? [
-          {
-            from: `ImagePolicy ${listed(unused)}`,
-            field: 'all',
-            why: 'no marker in these files says where the image goes',
-          },
-        ]
-      : []),
-  ];
+  const left = traces.markers.filter((marker) => !arrived.has(marker)).map(({ file, line }) => `${file}:${line}`);
+  const why = 'overridden, or not applied to this cluster';
+  return left.length > 0 ? [{ from: listed(left), field: count(left.length, 'marker'), why }] : [];
+}
+
+/** Of the namespaces whose automations were read, where any were. */
+function policiesLeft({ traces, settings }: Fleet): Dropped[] {
+  const namesOf = (kind: string): ObjectName[] => settings.filter((one) => one.kind === kind).map(nameOf);
+  const automated = namesOf('ImageUpdateAutomation').map(({ namespace }) => namespace);
+  const marked = new Set(traces.markers.map(({ policy }) => policy));
+  const left = namesOf('ImagePolicy').filter(
+    ({ name, namespace }) =>
+      !marked.has(name) && (automated.length === 0 || automated.some((one) => !one || !namespace || one === namespace)),
+  );
+  const from = `ImagePolicy ${listed(unique(left.map(({ name }) => name)))}`;
+  return left.length > 0 ? [{ from, field: 'all', why: 'no marker in these files says where the image goes' }] : [];
 }
 
 export function importFleet(fleet: Fleet): ImportedTogether {
@@ -64,7 +56,8 @@ export function importFleet(fleet: Fleet): ImportedTogether {
     })),
     ...traces.skipped.map((marker) => droppedMarker(marker, `Flux passes over it too, as ${marker.why}`)),
     ...made.dropped,
-    ...leftOver(fleet, places),
+    ...markersLeft(fleet, places),
+    ...policiesLeft(fleet),
   ];
   return { objects: made.objects, dropped: uniqueBy(dropped, stableJson) };
 }

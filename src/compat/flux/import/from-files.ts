@@ -1,21 +1,42 @@
 import { isRecord } from '../../../base/json.ts';
+import { isWithin } from '../../../base/path.ts';
 import { invalidArgument, Refusal } from '../../../base/problem.ts';
 import { listed } from '../../../base/text.ts';
 import { parseDocuments } from '../../../model/api/documents.ts';
+import { isFluxKustomization } from '../../../model/edit/kinds.ts';
+import { nameOf } from '../../../model/edit/manifests.ts';
 import type { Values } from '../../../render/contract.ts';
+import { normalPath, textAt } from '../../../render/environments/references.ts';
 import { RepositoryIndex } from '../../../render/environments/repository-index.ts';
 import type { ImportInput } from '../../../runtime/feature.ts';
 import { markerKey } from '../markers.ts';
 import { imageGroup } from '../names.ts';
-import { applying, buildWithTraces, clusterFoldersUnder } from './build.ts';
+import { applying, type Built, buildWithTraces, clusterFoldersUnder, titleOf } from './build.ts';
 import { declaredSettings } from './declared.ts';
 import type { Fleet } from './fleet.ts';
+import type { Dropped } from './selection.ts';
 import { isImageObject, isSetting } from './settings.ts';
 import { Traces } from './traces.ts';
 
 /** Reads Flux's objects and markers from files and folders. */
 
 type Folder = ImportInput['folders'][number];
+
+/** One that is applied by hand is among the files, and in no build. */
+function unreached(index: RepositoryIndex, { path }: Folder, { objects }: Built): Dropped[] {
+  const applied = objects.filter(isFluxKustomization).map((object) => nameOf(object).name);
+  const declared = index.files.filter((file) => isWithin(file, path)).flatMap((file) => index.deployersIn(file));
+  return declared
+    .filter(
+      ({ object }) =>
+        isFluxKustomization(object) && textAt(object, 'spec', 'path') && !applied.includes(nameOf(object).name),
+    )
+    .map(({ file, object }) => ({
+      from: `${titleOf(object)} in ${file}`,
+      field: 'all',
+      why: `nothing in this folder applies it. Import its own: ${normalPath(textAt(object, 'spec', 'path'))}`,
+    }));
+}
 
 /** Clusters have objects of the same names, so their rollouts cannot be printed together. */
 async function clusterFolderOf({ tree, path, name }: Folder): Promise<string> {
@@ -42,7 +63,15 @@ async function fleetInFolder(folder: Folder, { services }: ImportInput, given: V
   }
   const known = [...given, ...built.objects.filter(isSetting)];
   const elsewhere = known.some(({ kind }) => kind === 'ImagePolicy') ? [] : await declaredSettings(index, { services });
-  return [{ ...built, traces, settings: [...known, ...elsewhere], knowsPaths: true }];
+  return [
+    {
+      ...built,
+      traces,
+      settings: [...known, ...elsewhere],
+      knowsPaths: true,
+      dropped: unreached(index, folder, built),
+    },
+  ];
 }
 
 /** A file by itself is taken as applied. A folder is built, with the Kustomizations that it leads to. */

@@ -14,7 +14,7 @@ import { titleOf } from './build.ts';
 import { gitFor } from './git.ts';
 import { type Dropped, entryFor } from './selection.ts';
 import type { MarkerSettings } from './settings.ts';
-import { containersOf, type MarkedPlace, whyNoTarget } from './targets.ts';
+import { containersOf, type MarkedPlace, whyNoImage, whyNoTarget } from './targets.ts';
 import type { PlacedMarker } from './traces.ts';
 
 /** One rollout for each object that markers lead to. */
@@ -32,6 +32,32 @@ function containersFor(places: readonly Settled[], object: Values, repository: s
   const marked = unique(places.flatMap(({ container }) => container ?? [])).sort();
   const using = [...containersOf(object)].flatMap(([name, image]) => (sameName(image, repository) ? name : [])).sort();
   return marked.length === 0 || stableJson(marked) === stableJson(using) ? undefined : marked;
+}
+
+/** A marker for the tag alone leaves the repository as it is, which may be a mirror of the policy's. */
+function withOwnRepository(place: Settled, dropped: Dropped[]): Settled {
+  const { marker, usedRepository, repository, container } = place;
+  const scanned = repository.spec.image;
+  const isEndOfIt = !container && scanned.endsWith(`/${usedRepository}`);
+  if (marker.setsRepository || !usedRepository || isEndOfIt || sameName(usedRepository, scanned)) return place;
+  dropped.push(
+    droppedMarker(
+      marker,
+      `its tags come from ${scanned}, and the rollout chooses among those of ${usedRepository}, which the pods pull`,
+    ),
+  );
+  return {
+    ...place,
+    repository: {
+      ...repository,
+      spec: {
+        image: usedRepository,
+        interval: repository.spec.interval,
+        exclusionList: repository.spec.exclusionList,
+        suspend: repository.spec.suspend,
+      },
+    },
+  };
 }
 
 function entriesFor(
@@ -115,8 +141,8 @@ export function rolloutsFor(
 ): ImportedTogether {
   const dropped: Dropped[] = [];
   const settled = places.flatMap((place) => {
-    const settings = whyNoTarget(place.object) ?? settingsOf(place.marker);
-    if (typeof settings !== 'string') return { ...place, ...settings };
+    const settings = whyNoTarget(place.object) ?? whyNoImage(place) ?? settingsOf(place.marker);
+    if (typeof settings !== 'string') return withOwnRepository({ ...place, ...settings }, dropped);
     dropped.push(droppedMarker(place.marker, settings));
     return [];
   });

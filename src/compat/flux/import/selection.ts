@@ -31,7 +31,15 @@ function onlyTag(pattern = ''): string | undefined {
 function selectionOf({ policy, filterTags }: ImagePolicy['spec']): Selection | string {
   const { semver, alphabetical, numerical } = policy;
   const filter = { allow: filterTags?.pattern || undefined, extract: filterTags?.extract || undefined };
-  if (semver) return { semver: semver.range, ...filter, flavour: 'none', allowDowngrade: true };
+  // Flux takes only versions of three numbers, and a shorter tag usually moves.
+  if (semver)
+    return {
+      semver: semver.range,
+      ...filter,
+      allow: filter.allow ?? '^v?[0-9]+[.][0-9]+[.][0-9]+',
+      flavour: 'none',
+      allowDowngrade: true,
+    };
   if (!alphabetical && !numerical) return 'it names no order';
   if ((alphabetical ?? numerical)?.order === 'desc') return 'a rollout cannot take the least tag, as desc does';
   return { order: alphabetical ? 'alphabetical' : 'numeric', ...filter, allowDowngrade: true };

@@ -1,7 +1,9 @@
 import { isKnownKind } from '../../../adapters/targets/kinds.ts';
-import { valueAt } from '../../../base/json.ts';
+import { type Path, valueAt } from '../../../base/json.ts';
+import { formatPath } from '../../../base/path.ts';
 import { isFluxKustomization, isFluxRelease } from '../../../model/edit/kinds.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
+import { splitReference } from '../../../model/image/reference.ts';
 import type { Values } from '../../../render/contract.ts';
 import { listAt, textAt } from '../../../render/environments/references.ts';
 import type { PlacedMarker, Traces } from './traces.ts';
@@ -14,8 +16,10 @@ export interface MarkedPlace {
   object: Values;
   /** Set where the value is a container's image. */
   container?: string;
-  /** What it holds there, with the trace in place of the version. */
-  text: string;
+  /** Where the object has it. */
+  path: Path;
+  /** The repository that the version is for, where the object says. A chart's values may hold only its end. */
+  usedRepository?: string;
 }
 
 function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
@@ -27,14 +31,26 @@ function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
   );
 }
 
+function repositoryIn(values: unknown): string | undefined {
+  const [registry, repository] = [textAt(values, 'registry'), textAt(values, 'repository')];
+  return repository ? [registry, repository].filter(Boolean).join('/') : undefined;
+}
+
 export function markedPlaces(objects: readonly Values[], traces: Traces): MarkedPlace[] {
   const places = objects.flatMap((holder) =>
     [...traces.foundIn(holder)].flatMap(({ marker, path, text }) => {
       const isContainer =
         path.at(-1) === 'image' && /^(containers|initContainers)$/.test(String(path.at(-3))) && !isFluxRelease(holder);
       const container = isContainer ? textAt(valueAt(holder, path.slice(0, -1)), 'name') : undefined;
+      const usedRepository = isContainer ? splitReference(text).name : repositoryIn(valueAt(holder, path.slice(0, -1)));
       const readers = holder.kind === 'ConfigMap' ? releasesReading(holder, objects) : [];
-      return (readers.length > 0 ? readers : [holder]).map((object) => ({ marker, object, container, text }));
+      return (readers.length > 0 ? readers : [holder]).map((object) => ({
+        marker,
+        object,
+        container,
+        path,
+        usedRepository,
+      }));
     }),
   );
   // A Kustomization's own images and variables, and a ConfigMap of variables, only pass the value on.
@@ -50,6 +66,19 @@ export function whyNoTarget(object: Values): string | undefined {
     return `it sets ${kind} ${name}, which is no kind that a rollout follows to its pods`;
   return `${namespace}${name}`.includes('${')
     ? `it sets ${kind} ${name}, whose name has a variable that is not in these files`
+    : undefined;
+}
+
+const imageKey = /image|tag|digest|sha|version/i;
+
+/** Why a rollout would not set a marked value. It sets images, and no variable or label. */
+export function whyNoImage({ object, container, path }: MarkedPlace): string | undefined {
+  const isOther = isFluxRelease(object)
+    ? path[0] === 'spec' &&
+      (!imageKey.test(String(path.at(-1))) || path.some((key) => /^env|labels$|annotations$/i.test(String(key))))
+    : container === undefined && containersOf(object).size > 0;
+  return isOther
+    ? `it sets ${formatPath(path)} of ${nameOf(object).kind} ${nameOf(object).name}, and a rollout sets only images`
     : undefined;
 }
 

@@ -9,6 +9,8 @@ import { findMarkers, type Marker, type SkippedMarker, setMarkers } from '../mar
 
 export interface PlacedMarker extends Marker {
   file: string;
+  /** It, or a marker beside it, sets the repository too. */
+  setsRepository: boolean;
 }
 
 /** With the number after it, it is valid both as a tag and as the hex of a digest. */
@@ -26,7 +28,13 @@ export class Traces {
     const changes = markers
       .filter(({ part }) => part !== 'name')
       .map((marker) => {
-        const trace = `${prefix}${String(this.markers.push({ ...marker, file }) - 1).padStart(8, '0')}`;
+        const setsRepository =
+          !marker.part ||
+          markers.some(
+            ({ part, policy, document }) => part === 'name' && policy === marker.policy && document === marker.document,
+          );
+        const number = this.markers.push({ ...marker, file, setsRepository }) - 1;
+        const trace = `${prefix}${String(number).padStart(8, '0')}`;
         const whole = `${splitReference(marker.value).name || 'image'}:${trace}`;
         return { marker, value: marker.part === 'tag' ? trace : marker.part === 'digest' ? `sha256:${trace}` : whole };
       });
