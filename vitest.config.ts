@@ -16,8 +16,8 @@ class SlowFilesFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Cluster tests mostly wait, so more of them run at once than there are cores.
-    maxWorkers: 4,
+    // Cluster tests often wait, so three run on two cores. A fourth only adds polling.
+    maxWorkers: 3,
     sequence: { sequencer: SlowFilesFirst },
     projects: [
       {

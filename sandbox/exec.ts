@@ -18,15 +18,16 @@ export function exec(
   });
 }
 
-/** Tries until the attempt gives something truthy without throwing. */
+/** Tries until the attempt gives something truthy without throwing. A long wait asks less often, unless it is timed. */
 export async function until<T>(
   what: string,
   attempt: () => Promise<T> | T,
   timeoutMs = 120_000,
   everyMs = 150,
 ): Promise<NonNullable<T>> {
-  const deadline = Date.now() + timeoutMs;
-  for (let last = ''; ; await sleep(everyMs)) {
+  const [start, deadline] = [Date.now(), Date.now() + timeoutMs];
+  const pauseMs = (): number => (everyMs >= 100 && Date.now() - start > 2000 ? Math.max(everyMs, 500) : everyMs);
+  for (let last = ''; ; await sleep(pauseMs())) {
     try {
       const result = await attempt();
       if (result) return result;

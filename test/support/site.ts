@@ -9,6 +9,7 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { KubeApi } from '../../src/clients/kube/api.ts';
 import { defineResource, namespaces, serviceAccounts } from '../../src/clients/kube/builtin.ts';
 import { discover } from '../../src/clients/kube/discovery.ts';
+import { unlessStatus } from '../../src/clients/kube/errors.ts';
 import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { whole } from '../../src/clients/kube/resource.ts';
 import { rulesFor } from '../../src/controller/features.ts';
@@ -19,6 +20,14 @@ const groups = {
   ...{ Deployment: 'apps/v1', StatefulSet: 'apps/v1', DaemonSet: 'apps/v1', ReplicaSet: 'apps/v1' },
   ...{ Job: 'batch/v1', CronJob: 'batch/v1', Lease: 'coordination.k8s.io/v1' },
 };
+/** What would go on running, or give a controller of the whole cluster work. Owners come before what they own. */
+const leftRunning = [
+  ...['managedapps', 'imagerollouts', 'imagepulls', 'rolloutfreezes'].map(
+    (kind) => `/apis/landfall.dev/v1alpha1/*/${kind}`,
+  ),
+  ...['deployments', 'statefulsets', 'daemonsets', 'replicasets'].map((kind) => `/apis/apps/v1/*/${kind}`),
+  ...['/apis/batch/v1/*/cronjobs', '/apis/batch/v1/*/jobs', '/api/v1/*/pods'],
+];
 const rbac = 'rbac.authorization.k8s.io/v1';
 
 /** One test's own namespace, repositories and folder in the shared sandbox. It acts as the administrator. */
@@ -237,9 +246,20 @@ export class Site {
   async close() {
     await Promise.all(this.#processes.map((process) => process.stop('SIGKILL')));
     for (const cleanup of this.#cleanups.reverse()) await cleanup();
-    await this.api.delete(namespaces, { name: this.namespace });
+    await (process.env.LANDFALL_SANDBOX ? this.api.delete(namespaces, { name: this.namespace }) : this.#empty());
     this.api.close();
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** To delete a namespace takes two requests for each kind that is served. A sandbox that is thrown away needs fewer. */
+  async #empty() {
+    for (const collection of leftRunning) {
+      const path = collection.replace('*', `namespaces/${this.namespace}`);
+      await unlessStatus(
+        this.api.json({ verb: 'delete', method: 'DELETE', path, query: { propagationPolicy: 'Background' } }),
+        404,
+      );
+    }
   }
 
   #kubeconfig(name: string, token: string) {

@@ -7,7 +7,7 @@ import { capabilityFlags, renderApplication } from './render.ts';
 
 const refresh = 'argocd.argoproj.io/refresh';
 const hydrate = 'argocd.argoproj.io/hydrate';
-const tickMs = 150;
+const tickMs = 300;
 /** How often live objects are compared with an Application that has not changed. */
 const driftMs = 1000;
 

@@ -108,7 +108,7 @@ export function startStandIn(site) {
     busy.delete(uid);
   };
   const loop = (async () => {
-    for (; !isStopped; await sleep(200))
+    for (; !isStopped; await sleep(300))
       for (const kind of [kinds.GitRepository, kinds.Kustomization, kinds.HelmRelease])
         for (const object of await site.list(kind)) void reconcile(object);
   })();
