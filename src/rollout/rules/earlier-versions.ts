@@ -45,9 +45,15 @@ export const isMove = ({ from, to }: Pick<Change, 'from' | 'to'>): boolean => fr
 
 /** A tag with no pin stands for the digest that it had when it was last written there. */
 function keepsContent({ source, from, digest }: Change, older: readonly (Write | PastAttempt)[]): boolean {
-  const made = older.flatMap((record) => ('stage' in record && record.stage === 'verify' && record.changes) || []);
-  const last = made.find((change) => change.source === source);
-  const replaced = splitReference(from).digest ?? (last?.to === from ? last.digest : undefined);
+  const made = older.flatMap((record) =>
+    'stage' in record && record.stage === 'verify'
+      ? (record.changes ?? []).flatMap((change) => (change.source === source ? { ...change, phase: record.phase } : []))
+      : [],
+  );
+  // The tag may only have been seen to move, while the pods went on with what it had before.
+  const settled = made.find((one) => one.to !== from || isMove(one) || one.phase === 'Verified');
+  const last = [settled, made[0]].find((one) => one?.to === from);
+  const replaced = splitReference(from).digest ?? last?.digest;
   return digest !== undefined && replaced === digest;
 }
 
