@@ -136,8 +136,14 @@ plainTest("a tenant's pushes are written while another is at or past every kind 
 
   await arrive(endless, 'endless');
   const renderers = () => processTree(controller.pid).filter(({ name }) => name === 'helm');
-  await until('the endless renders', () => renderers().length >= Math.min(3, availableParallelism()));
-  const running = renderers().map(({ pid }) => pid);
+  // A helm that ends at once may come first, so the same ones must be there a second later.
+  let running = [];
+  const areLasting = () => {
+    const before = running;
+    running = renderers().map(({ pid }) => pid);
+    return running.length >= Math.min(3, availableParallelism()) && running.join() === before.join();
+  };
+  await until('the endless renders', areLasting, 120_000, 1000);
   // A new manifest needs a new render, which must not wait until one of those is stopped.
   origin.commit({ 'api.yaml': stringify({ ...api, spec: { ...api.spec, minReadySeconds: 1 } }) });
   await pushIsWritten('three');
