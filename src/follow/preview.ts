@@ -3,15 +3,14 @@ import { unique } from '../base/collections.ts';
 import { orRefusal, type Problem, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
-import { serves } from '../clients/kube/discovery.ts';
-import { unlessStatus } from '../clients/kube/errors.ts';
+import { listWherePermitted } from '../clients/kube/discovery.ts';
 import { imageRollouts, rolloutPolicies } from '../clients/kube/landfall-kinds.ts';
 import { qualifiedName, type Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import { apiVersion } from '../model/api/fields.ts';
 import { formatFindings } from '../model/api/findings.ts';
 import type { WantedRollout } from '../model/api/generated.ts';
-import { type KubeObject, keyOf, type LabelSelector } from '../model/api/objects.ts';
+import { keyOf, type LabelSelector } from '../model/api/objects.ts';
 import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { selects } from '../model/api/selector.ts';
@@ -81,16 +80,6 @@ async function listAll(
   };
 }
 
-/** What deploys an object may have its policy or its rollout in another namespace. */
-async function readSettings<T extends KubeObject>(
-  { api }: Cluster,
-  resource: Resource<T>,
-  namespace: string,
-): Promise<T[]> {
-  if (!(await serves(api, resource))) return [];
-  return ((await unlessStatus(api.list(resource), 403)) ?? (await api.list(resource, { namespace }))).items;
-}
-
 /** Only for the images that no policy of another name speaks for. */
 async function propose(
   context: FollowContext,
@@ -153,10 +142,11 @@ async function previewObject(
 export async function previewFollowing(request: PreviewRequest): Promise<Preview> {
   const { cluster, services, namespace, selector } = request;
   const kinds = await followableKinds(cluster.api, services);
+  // What deploys an object may have its policy or its rollout in another namespace.
   const [{ subjects: all, notes }, stored, rollouts] = await Promise.all([
     listAll(cluster, kinds, namespace),
-    readSettings(cluster, rolloutPolicies, namespace),
-    readSettings(cluster, imageRollouts, namespace),
+    listWherePermitted(cluster.api, rolloutPolicies, namespace),
+    listWherePermitted(cluster.api, imageRollouts, namespace),
   ]);
   const subjects = all.filter(({ object }) => selects(selector, object.metadata.labels));
   const isReplaced = ({ metadata }: RolloutPolicy): boolean =>

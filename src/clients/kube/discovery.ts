@@ -1,5 +1,6 @@
 import { minute } from '../../base/duration.ts';
 import { ifAvailable } from '../../base/problem.ts';
+import type { KubeObject } from '../../model/api/objects.ts';
 import type { KubeApi } from './api.ts';
 import { defineResource } from './builtin.ts';
 import { unlessStatus } from './errors.ts';
@@ -30,6 +31,16 @@ function kindsIn(api: KubeApi, apiVersion: string, maxAgeMs = minute): Promise<S
 /** Whether the cluster has an optional kind. A no is remembered too, for a minute, and a fault is never taken for one. */
 export async function serves(api: KubeApi, { apiVersion, plural }: Resource): Promise<boolean> {
   return (await kindsIn(api, apiVersion)).some(({ name }) => name === plural);
+}
+
+/** The objects of an optional kind in every namespace, or in the given one where listing them all is forbidden. */
+export async function listWherePermitted<T extends KubeObject>(
+  api: KubeApi,
+  resource: Resource<T>,
+  namespace: string | undefined,
+): Promise<T[]> {
+  if (!(await serves(api, resource))) return [];
+  return ((await unlessStatus(api.list(resource), 403)) ?? (await api.list(resource, { namespace }))).items;
 }
 
 interface Groups {

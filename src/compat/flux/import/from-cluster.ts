@@ -8,8 +8,7 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import { isSameRepository } from '../../../clients/git/url.ts';
 import { configMaps } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { serves } from '../../../clients/kube/discovery.ts';
-import { unlessStatus } from '../../../clients/kube/errors.ts';
+import { listWherePermitted, serves } from '../../../clients/kube/discovery.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import type { Services } from '../../../clients/services.ts';
 import {
@@ -34,16 +33,6 @@ const asValues = (resource: Resource, object: KubeObject): Values => ({
   apiVersion: resource.apiVersion,
   kind: resource.kind,
 });
-
-/** A policy may refer to another namespace, and a Kustomization anywhere may read the repository. */
-async function listWidely<T extends KubeObject>(
-  { api }: Cluster,
-  resource: Resource<T>,
-  namespace: string | undefined,
-): Promise<T[]> {
-  if (!(await serves(api, resource))) return [];
-  return ((await unlessStatus(api.list(resource), 403)) ?? (await api.list(resource, { namespace }))).items;
-}
 
 /** With the person's own login first, as for a rollout. */
 async function openSource(
@@ -122,10 +111,13 @@ export async function fleetsInCluster(
       object as FluxDeployer,
       object.spec.sourceRef && { kind: 'GitRepository', ...(object.spec.sourceRef as { name: string }) },
     );
+  // A policy may refer to another namespace, and a Kustomization anywhere may read the repository.
   const listed = async (resource: Resource): Promise<Values[]> =>
-    (await listWidely(cluster, resource, namespace)).map((one) => asValues(resource, one));
+    (await listWherePermitted(cluster.api, resource, namespace)).map((one) => asValues(resource, one));
   const shared = [...(await listed(kinds.policies)), ...(await listed(kinds.repositories))];
-  const deployers = (await listWidely(cluster, fluxKustomizations, namespace)).filter(({ spec }) => !spec.kubeConfig);
+  const deployers = (await listWherePermitted(cluster.api, fluxKustomizations, namespace)).filter(
+    ({ spec }) => !spec.kubeConfig,
+  );
   const links = await Promise.all(
     deployers.map(async (deployer) => ({ deployer, source: await ifEverAvailable(sourceOf(deployer)) })),
   );
