@@ -1,5 +1,12 @@
 import type { Problem } from '../base/problem.ts';
-import { type Application, applications, isInGit, sourcesOf, withoutEmpties } from '../clients/argocd/application.ts';
+import {
+  type Application,
+  applications,
+  isInGit,
+  isNoBranch,
+  sourcesOf,
+  withoutEmpties,
+} from '../clients/argocd/application.ts';
 import { fluxTitle } from '../model/api/flux.ts';
 import { followAnnotation } from '../model/api/follow.ts';
 import type { GitSpec } from '../model/api/git.ts';
@@ -49,7 +56,7 @@ function followDeployerInstead(subject: Subject, deployers: Deployers, why: stri
 function beyondFiles(application: Application): string | undefined {
   const [source, another] = sourcesOf(application);
   if (!source || another || !isInGit(source)) return 'has no single source in Git';
-  if (/^[0-9a-f]{40}$|^refs\/(?!heads\/)|[*^~<>]/.test(source.targetRevision ?? '')) return 'follows no branch';
+  if (isNoBranch(source.targetRevision)) return 'follows no branch';
   const { values, valuesObject, parameters, fileParameters } = source.helm ?? {};
   const { images, patches, components, namePrefix, nameSuffix } = source.kustomize ?? {};
   const settings = [

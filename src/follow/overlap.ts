@@ -72,7 +72,7 @@ export function rolloutMoving(
   return found;
 }
 
-const policiesOf = (context: FollowContext, { object }: Subject): RolloutPolicy[] =>
+export const policiesOf = (context: FollowContext, { object }: Subject): RolloutPolicy[] =>
   policiesSelecting(context.policiesIn(object.metadata.namespace ?? ''), object);
 
 /** What the objects behind a container say of it, innermost first. Without a context, as in another cluster, no policy counts. */

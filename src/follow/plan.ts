@@ -15,7 +15,7 @@ import {
   withContainersChecked,
 } from '../model/follow/annotations.ts';
 import { entriesFor, refusingAll, type SettledUse } from '../model/follow/entries.ts';
-import { faultOf, policiesSelecting, policySetting, saysNever } from '../model/follow/policies.ts';
+import { faultOf, policySetting, saysNever } from '../model/follow/policies.ts';
 import { ownSetting, policiesCovering, type Settings } from '../model/follow/precedence.ts';
 import { keepingRefusedSpec } from '../model/follow/refusals.ts';
 import { mergeTemplates } from '../model/follow/template.ts';
@@ -25,7 +25,7 @@ import { coveringDeployers, type Deployers, deployersOf } from './deployers.ts';
 import { destinationOf } from './destination.ts';
 import { type FoundUse, usesOf } from './images.ts';
 import { builtInKinds, isDeployer, kindNamed, type Subject, subjectOf } from './kinds.ts';
-import { otherRolloutsOf, rolloutMoving, settingWithin, speaksFor, takesPolicyFollow } from './overlap.ts';
+import { otherRolloutsOf, policiesOf, rolloutMoving, settingWithin, speaksFor, takesPolicyFollow } from './overlap.ts';
 
 /** Works out the rollout that an object's annotations and its namespace's policies ask for. It only reads. */
 
@@ -138,7 +138,7 @@ export async function planFollowing(
 ): Promise<FollowPlan> {
   const { resource, object } = subject;
   const given = readAnnotations(subject);
-  const selecting = policiesSelecting(context.policiesIn(object.metadata.namespace ?? ''), object);
+  const selecting = policiesOf(context, subject);
   const isOptedIn =
     given !== undefined || (takesPolicyFollow(subject) && selecting.some(({ spec }) => spec.follow !== undefined));
   if (!isOptedIn || object.metadata.deletionTimestamp) return nothing();

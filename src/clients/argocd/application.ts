@@ -226,6 +226,10 @@ export function withoutEmpties(value: unknown): unknown {
 
 export const isInGit = ({ chart, repoURL }: AppSource): boolean => !chart && !repoURL.startsWith('oci://');
 
+/** Whether a `targetRevision` is a commit, a range or another kind of ref, which a new commit does not move. */
+export const isNoBranch = (targetRevision = ''): boolean =>
+  /^[0-9a-f]{40}$|^refs\/(?!heads\/)|[*^~<>]/.test(targetRevision);
+
 /** The `ref` and the path in a value file such as `$values/prod/values.yaml`. */
 export function refOf(valueFile: string): { ref: string; path: string } | undefined {
   const [, ref, path] = /^\$(?!ARGOCD_)([\w-]+)\/(.*)$/.exec(valueFile) ?? [];

@@ -29,8 +29,8 @@ function kindsIn(api: KubeApi, apiVersion: string, maxAgeMs = minute): Promise<S
 }
 
 /** Whether the cluster has an optional kind. A no is remembered too, for a minute, and a fault is never taken for one. */
-export async function serves(api: KubeApi, { apiVersion, plural }: Resource): Promise<boolean> {
-  return (await kindsIn(api, apiVersion)).some(({ name }) => name === plural);
+export async function serves(api: KubeApi, { apiVersion, plural }: Resource, maxAgeMs?: number): Promise<boolean> {
+  return (await kindsIn(api, apiVersion, maxAgeMs)).some(({ name }) => name === plural);
 }
 
 /** The objects of an optional kind in every namespace, or in the given one where listing them all is forbidden. */

@@ -3,7 +3,6 @@ import { titleOf } from './import/build.ts';
 import { importFleet } from './import/fleet.ts';
 import { fleetsInCluster } from './import/from-cluster.ts';
 import { fleetsInFiles } from './import/from-files.ts';
-import { markedPlaces } from './import/targets.ts';
 
 /** A policy says which tag, and only a marker says where. So the files are read too, even for the cluster's objects. */
 export async function importFluxImages(input: ImportInput): Promise<ImportedTogether | undefined> {
@@ -11,11 +10,7 @@ export async function importFluxImages(input: ImportInput): Promise<ImportedToge
   const fleets = await (live ? fleetsInCluster(live.cluster, services, live.namespace) : fleetsInFiles(input));
   if (fleets.length === 0) return undefined;
   const results = fleets.map(importFleet);
-  const read = fleets.flatMap(({ objects, settings, traces }) => [
-    ...settings,
-    ...markedPlaces(objects, traces).map(({ object }) => object),
-  ]);
-  const titles = new Set(read.map(titleOf));
+  const titles = new Set(results.flatMap(({ read }) => read.map(titleOf)));
   return {
     objects: results.flatMap(({ objects }) => objects),
     dropped: results.flatMap(({ dropped }) => dropped),

@@ -1,21 +1,22 @@
 import { LRUCache } from 'lru-cache';
 import { second } from '../../base/duration.ts';
-import { messageOf, type Problem } from '../../base/problem.ts';
+import type { Problem } from '../../base/problem.ts';
 import { SharedRead } from '../../base/shared-read.ts';
-import { discover } from '../../clients/kube/discovery.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import type { Requeue } from '../../runtime/queue.ts';
+import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { Automations } from './automation/reconcile.ts';
 import type { ImageContext } from './context.ts';
 import { readControllers } from './controllers.ts';
-import { type ImageKinds, type ImageObject, imageKinds, imageVersions } from './kinds.ts';
+import type { ImageKinds, ImageObject } from './kinds.ts';
 import { fluxFinalizer } from './names.ts';
 import { reconcilePolicy } from './reflector/policy.ts';
 import { reconcileRepository, Scans } from './reflector/repository.ts';
+import { servedImageKinds } from './served.ts';
 import { standbyReason } from './standby.ts';
 import { isRequested } from './status.ts';
 
@@ -26,16 +27,6 @@ interface Server<T> {
   reconcile(object: T, context: ImageContext): Promise<Requeue>;
   /** Landfall does not serve the object now. */
   release?(object: T, standby?: Problem): Promise<void>;
-}
-
-async function servedKinds({ api }: Runtime): Promise<ImageKinds | undefined> {
-  for (const kinds of imageVersions.map(imageKinds)) {
-    const found = await Promise.all(
-      Object.values(kinds).map(({ apiVersion, kind }) => discover(api, apiVersion, kind)),
-    );
-    if (found.every(Boolean)) return kinds;
-  }
-  return undefined;
 }
 
 /** Says once in the log, and once on each object, who serves it. */
@@ -106,10 +97,9 @@ async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> 
 export async function startFluxImages(runtime: Runtime): Promise<void> {
   const { log } = runtime.services;
   let automations: Automations | undefined;
-  let timer: NodeJS.Timeout | undefined;
   let hasWarned = false;
   const startIfServed = async (): Promise<void> => {
-    const kinds = await servedKinds(runtime);
+    const kinds = await servedImageKinds(runtime.api, lookEveryMs / 2);
     if (kinds && runtime.state !== 'stopping') {
       automations = await serve(runtime, kinds);
       log.info({ apiVersion: kinds.policies.apiVersion }, 'flux compatibility is on');
@@ -119,15 +109,8 @@ export async function startFluxImages(runtime: Runtime): Promise<void> {
       hasWarned = true;
     }
   };
-  const look = async (): Promise<void> => {
-    try {
-      if (!automations) await startIfServed();
-      await automations?.removeOrphans();
-    } catch (error) {
-      log.warn({ error: messageOf(error) }, 'flux compatibility could not be checked');
-    }
-    if (runtime.state !== 'stopping') timer = setTimeout(look, lookEveryMs).unref();
-  };
-  runtime.onStop(() => clearTimeout(timer));
-  await look();
+  await repeat(runtime, { pauseMs: lookEveryMs, failure: 'flux compatibility could not be checked' }, async () => {
+    if (!automations) await startIfServed();
+    await automations?.removeOrphans();
+  });
 }

@@ -1,9 +1,10 @@
 import { second } from '../../base/duration.ts';
-import { ifAvailable, ifEverAvailable, messageOf, type Problem } from '../../base/problem.ts';
+import { ifAvailable, ifEverAvailable, type Problem } from '../../base/problem.ts';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { defineResource, deployments } from '../../clients/kube/builtin.ts';
 import { serves } from '../../clients/kube/discovery.ts';
 import * as landfall from '../../model/commands/landfall.ts';
+import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { reconcileJob, reconcileList } from './jobs.ts';
 import { type KruiseKinds, kruiseKinds, kruiseVersions } from './kinds.ts';
@@ -64,22 +65,14 @@ export async function startKruise(runtime: Runtime): Promise<void> {
   const { log } = runtime.services;
   const nodeImages = new NodeImages(runtime);
   let [state, hasStarted] = ['', false];
-  let timer: NodeJS.Timeout | undefined;
-  const look = async (): Promise<void> => {
-    try {
-      const found = await kindsToServe(runtime.api, runtime.namespace);
-      if (runtime.state === 'stopping') return;
-      const [before, now] = [state, 'reason' in found ? found.reason : 'on'];
-      state = now;
-      if (before !== now && 'reason' in found) log.warn({ ...found }, 'kruise compatibility is off');
-      else if (before !== now) log.info({}, 'kruise compatibility is on');
-      if (!hasStarted && 'jobs' in found) await serve(runtime, found, nodeImages, () => state === 'on');
-      hasStarted ||= 'jobs' in found;
-    } catch (error) {
-      log.warn({ error: messageOf(error) }, 'kruise compatibility could not be checked');
-    }
-    timer = setTimeout(look, lookEveryMs).unref();
-  };
-  runtime.onStop(() => clearTimeout(timer));
-  await look();
+  await repeat(runtime, { pauseMs: lookEveryMs, failure: 'kruise compatibility could not be checked' }, async () => {
+    const found = await kindsToServe(runtime.api, runtime.namespace);
+    if (runtime.state === 'stopping') return;
+    const [before, now] = [state, 'reason' in found ? found.reason : 'on'];
+    state = now;
+    if (before !== now && 'reason' in found) log.warn({ ...found }, 'kruise compatibility is off');
+    else if (before !== now) log.info({}, 'kruise compatibility is on');
+    if (!hasStarted && 'jobs' in found) await serve(runtime, found, nodeImages, () => state === 'on');
+    hasStarted ||= 'jobs' in found;
+  });
 }

@@ -1,5 +1,5 @@
 import { minute } from '../../base/duration.ts';
-import { messageOf, orRefusal, problemOf, Refusal } from '../../base/problem.ts';
+import { orRefusal, problemOf, Refusal } from '../../base/problem.ts';
 import { type Cluster, directCluster } from '../../clients/kube/cluster.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { qualifiedName, type Resource } from '../../clients/kube/resource.ts';
@@ -12,6 +12,7 @@ import { readAnnotations } from '../../model/follow/annotations.ts';
 import { policiesSelecting } from '../../model/follow/policies.ts';
 import { GeneratedRollouts } from '../../runtime/generated-rollouts.ts';
 import type { Queue, Requeue } from '../../runtime/queue.ts';
+import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { openContexts } from './contexts.ts';
 import { followGate } from './gate.ts';
@@ -74,23 +75,20 @@ async function watchKind(follower: Follower, resource: Resource): Promise<void> 
   });
 }
 
-/** An operator may be installed later, or the right to list its kind granted. */
-async function watchServedKinds(follower: Follower, kinds: Resource[], refused = new Set<Resource>()): Promise<void> {
-  const { api, services } = follower.runtime;
-  if (follower.runtime.state === 'stopping') return;
-  try {
-    const added = (await followableKinds(api, services)).filter(({ kind }) => !follower.queues.has(kind));
+/** An operator may be installed later, or the right to list its kind granted. `kinds` is what plans know of. */
+async function watchServedKinds(follower: Follower, kinds: Resource[]): Promise<void> {
+  const { runtime, queues } = follower;
+  const refused = new Set<Resource>();
+  await repeat(runtime, { pauseMs: minute, failure: 'kinds not listed' }, async () => {
+    const added = (await followableKinds(runtime.api, runtime.services)).filter(({ kind }) => !queues.has(kind));
     kinds.push(...added.filter((resource) => !kinds.includes(resource)));
     for (const resource of added) {
       const failure = await orRefusal(watchKind(follower, resource));
       if (!(failure instanceof Refusal) || refused.has(resource)) continue;
       refused.add(resource);
-      services.log.warn({ kind: resource.kind, ...failure.problem }, 'kind not followed');
+      runtime.services.log.warn({ kind: resource.kind, ...failure.problem }, 'kind not followed');
     }
-  } catch (error) {
-    services.log.warn({ error: messageOf(error) }, 'kinds not listed');
-  }
-  setTimeout(() => watchServedKinds(follower, kinds, refused), minute).unref();
+  });
 }
 
 export async function startFollowing(runtime: Runtime): Promise<void> {

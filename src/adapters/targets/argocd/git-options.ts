@@ -8,6 +8,7 @@ import {
   comparedRevision,
   hydrateAnnotation,
   isInGit,
+  isNoBranch,
   refreshAnnotation,
   sourcesOf,
   titleOf,
@@ -67,7 +68,7 @@ async function destinationOf(
   const { app, services, installation } = appContext;
   const url = git.repository ?? source?.repoURL ?? '';
   const tracked = source?.targetRevision?.replace(/^refs\/heads\//, '') || undefined;
-  if (!git.branch && /^[0-9a-f]{40}$|^refs\/|[*^~<>]/.test(tracked ?? '')) {
+  if (!git.branch && isNoBranch(source?.targetRevision)) {
     const cause = `${titleOf(app)} deploys ${tracked}, which is no branch, so a new commit would not reach it.`;
     const fix =
       'Set its targetRevision to a branch, or name the branch: git.branch, --git-branch, or the git-branch annotation.';

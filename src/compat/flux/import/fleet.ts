@@ -43,7 +43,8 @@ function policiesLeft({ traces, settings }: Fleet): Dropped[] {
   return left.length > 0 ? [{ from, field: 'all', why: 'no marker in these files says where the image goes' }] : [];
 }
 
-export function importFleet(fleet: Fleet): ImportedTogether {
+/** `read` are the objects that it has made use of. */
+export function importFleet(fleet: Fleet): ImportedTogether & { read: Values[] } {
   const { objects, failures, traces, settings, knowsPaths } = fleet;
   const places = markedPlaces(objects, traces);
   const made = rolloutsFor(places, (marker) => settingsOf(settings, marker, knowsPaths));
@@ -59,5 +60,6 @@ export function importFleet(fleet: Fleet): ImportedTogether {
     ...markersLeft(fleet, places),
     ...policiesLeft(fleet),
   ];
-  return { objects: made.objects, dropped: uniqueBy(dropped, stableJson) };
+  const read = [...settings, ...places.map(({ object }) => object)];
+  return { objects: made.objects, dropped: uniqueBy(dropped, stableJson), read };
 }

@@ -8,7 +8,7 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import { isSameRepository } from '../../../clients/git/url.ts';
 import { configMaps } from '../../../clients/kube/builtin.ts';
 import type { Cluster } from '../../../clients/kube/cluster.ts';
-import { listWherePermitted, serves } from '../../../clients/kube/discovery.ts';
+import { listWherePermitted } from '../../../clients/kube/discovery.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import type { Services } from '../../../clients/services.ts';
 import {
@@ -21,7 +21,8 @@ import {
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import type { Values } from '../../../render/contract.ts';
 import type { KnownObject } from '../../../render/environments/scope.ts';
-import { type ImageAutomation, imageKinds, imageVersions } from '../kinds.ts';
+import type { ImageAutomation } from '../kinds.ts';
+import { servedImageKinds } from '../served.ts';
 import { buildWithTraces, titleOf } from './build.ts';
 import type { Fleet } from './fleet.ts';
 import { Traces } from './traces.ts';
@@ -74,15 +75,11 @@ async function fleetOf(
   const all = readers.map((one) => asValues(fluxKustomizations, one));
   const titles = new Set(all.map(titleOf));
   // One that another applies is built as that one's files have it, with the traces.
-  const isApplied = (object: Values): number =>
-    Number(
-      labelledDeployers(object as unknown as KubeObject).some((named) =>
-        [...titles].some(
-          (title) => title !== titleOf(object) && title === titleOf({ kind: named.kind, metadata: named }),
-        ),
-      ),
-    );
-  const kustomizations = all.toSorted((a, b) => isApplied(a) - isApplied(b));
+  const isApplied = (object: Values): boolean =>
+    labelledDeployers(object as unknown as KubeObject)
+      .map((named) => titleOf({ kind: named.kind, metadata: named }))
+      .some((title) => title !== titleOf(object) && titles.has(title));
+  const kustomizations = [...all.filter((one) => !isApplied(one)), ...all.filter(isApplied)];
   const [traces, known] = [new Traces(), await variablesOf(cluster, readers)];
   const readsRepository = (object: Values): boolean => titles.has(titleOf(object));
   const built = await repository.withCheckout(commit, ({ tree }) =>
@@ -97,12 +94,7 @@ export async function fleetsInCluster(
   services: Services,
   namespace: string | undefined,
 ): Promise<Fleet[]> {
-  const versions = await Promise.all(
-    imageVersions.map(async (version) =>
-      (await serves(cluster.api, imageKinds(version).automations)) ? imageKinds(version) : [],
-    ),
-  );
-  const [kinds] = versions.flat();
+  const kinds = await servedImageKinds(cluster.api);
   const automations = kinds ? (await cluster.api.list(kinds.automations, { namespace })).items : [];
   if (!kinds || automations.length === 0) return [];
   const sourceOf = (object: ImageAutomation | FluxDeployer): Promise<FluxSource | undefined> =>

@@ -1,11 +1,11 @@
 import { second } from '../../../base/duration.ts';
 import { sameJson } from '../../../base/json.ts';
-import { messageOf } from '../../../base/problem.ts';
 import { type Application, applications } from '../../../clients/argocd/application.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
+import { repeat } from '../../../runtime/repeat.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import { removeFinalizer } from '../../finalizer.ts';
 import { generator as generatorName, isGenerated } from '../generated.ts';
@@ -37,20 +37,14 @@ function statusRefresher(runtime: Runtime, selectors: Selectors): (object: KubeO
 
 /** Runs `begin` now if the cluster has the kind, or else once it does. Users of annotations may never install it. */
 async function onceServed(runtime: Runtime, begin: () => Promise<void>): Promise<void> {
-  const look = async (): Promise<void> => {
-    if (runtime.state === 'stopping') return;
-    if (await serves(runtime.api, imageUpdaters)) return begin();
-    lookLater();
+  const beginIfServed = async (): Promise<'done' | undefined> => {
+    if (!(await serves(runtime.api, imageUpdaters))) return undefined;
+    await begin();
+    return 'done';
   };
-  const lookLater = (): void => {
-    const again = (): Promise<void> =>
-      look().catch((error: unknown) => {
-        runtime.services.log.warn({ kind: imageUpdaters.kind, error: messageOf(error) }, 'kind not watched');
-        lookLater();
-      });
-    setTimeout(again, 15 * second).unref();
-  };
-  await look();
+  // An error at start-up ends the controller, which must not act without these settings.
+  if (await beginIfServed()) return;
+  await repeat(runtime, { pauseMs: 15 * second, failure: 'kind not watched' }, beginIfServed);
 }
 
 async function reconcileUpdater(
