@@ -5,12 +5,12 @@ import { ifAny, unique, uniqueBy } from '../base/collections.ts';
 import { stableJson } from '../base/json.ts';
 import { ifAvailable, orRefusal, Refusal, refusedWith } from '../base/problem.ts';
 import { isFluxDeployer } from '../clients/flux/chain.ts';
-import type { Named } from '../clients/kube/api.ts';
 import { namespaces, pods } from '../clients/kube/builtin.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
 import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
 import { qualifiedName } from '../clients/kube/resource.ts';
 import { labelledDeployers } from '../model/api/flux.ts';
+import type { KubeObject } from '../model/api/objects.ts';
 import { selects } from '../model/api/selector.ts';
 import type { TargetRef, TargetSpec } from '../model/api/target.ts';
 import * as kubectl from '../model/commands/kubectl.ts';
@@ -71,14 +71,14 @@ async function askFlux({ cluster, exclusions = {} }: CheckRequest, entries: read
 async function askFluxAbout(
   request: CheckRequest,
   { resource }: Target,
-  named: Named,
+  found: KubeObject | undefined,
   observation: Observation,
 ): Promise<CheckReport & { workloads: Workload[] }> {
   const { workloads, lag } = observation;
   if (resource && isFluxDeployer(resource))
     return { ...(await import('./flux.ts')).releaseFindings(observation), notes: lag ? [lag.problem.cause] : [] };
-  const found = resource && (await request.cluster.read.get(resource, named));
-  const entries = found ? workloads.map((workload) => ({ workload, object: { ...found, kind: resource.kind } })) : [];
+  const entries =
+    resource && found ? workloads.map((workload) => ({ workload, object: { ...found, kind: resource.kind } })) : [];
   return { ...(await askFlux(request, entries)), workloads };
 }
 
@@ -135,7 +135,7 @@ export async function checkTarget(request: CheckRequest, namespace: string, targ
   const settings = opened.resource && object && ifAny(annotationFindings(opened.resource, object));
   if (!unobservable) {
     const ignored = await ignoredImageFields(request, namespace, target);
-    const flux = await askFluxAbout(request, opened, { namespace, name: opened.name ?? target.name }, observation);
+    const flux = await askFluxAbout(request, opened, object, observation);
     const there = { ...request, cluster: observation.cluster };
     const items = await auditWorstFirst(there, flux.workloads, [...ignored.items, ...flux.items]);
     const isNew = (note: string): boolean => !items.some(({ cause }) => cause?.includes(note));

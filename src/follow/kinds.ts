@@ -9,6 +9,7 @@ import type { Services } from '../clients/services.ts';
 import type { KubeObject, WorkloadObject } from '../model/api/objects.ts';
 import type { Followable } from '../model/follow/annotations.ts';
 import { templateOf, workloadKinds } from '../observe/workloads.ts';
+import type { TargetObject } from '../rollout/ownership.ts';
 
 /** The kinds that can follow their images. */
 
@@ -50,3 +51,5 @@ export function subjectOf(resource: Resource, object: KubeObject): Subject {
   const resourceName = template ? resource.kind.toLowerCase() : qualifiedName(resource);
   return { resource, object, kind: resource.kind, resourceName, template: template?.metadata };
 }
+
+export const asTarget = ({ kind, object }: Subject): TargetObject => ({ ...object.metadata, kind });

@@ -1,14 +1,10 @@
-import { canonicalKind } from '../adapters/targets/kinds.ts';
 import { ifEverAvailable, type Problem } from '../base/problem.ts';
 import { helmReleases } from '../clients/flux/kinds.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
-import { argoRollouts } from '../clients/kube/progressive-kinds.ts';
-import { followAnnotation, followGenerator } from '../model/api/follow.ts';
-import { generatedLabel } from '../model/api/generated.ts';
+import { followAnnotation } from '../model/api/follow.ts';
 import { controllerOf, keyOf } from '../model/api/objects.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
 import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
-import { selects } from '../model/api/selector.ts';
 import type { Slot, Workload } from '../model/diagnose/workload.ts';
 import {
   annotateCommand,
@@ -20,43 +16,20 @@ import {
 } from '../model/follow/annotations.ts';
 import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
 import { readFollowValue } from '../model/follow/values.ts';
-import { sameRepository } from '../model/image/reference.ts';
+import { hasTarget, movesImage } from '../rollout/ownership.ts';
 import type { FollowContext } from './context.ts';
 import type { FoundUse } from './images.ts';
-import { builtInKinds, kindNamed, type Subject, subjectOf } from './kinds.ts';
+import { asTarget, kindNamed, type Subject, subjectOf } from './kinds.ts';
 
 /**
  * A workload and what deploys it state the same image, and only one rollout may move it. That is the one that a person
  * wrote; else the innermost annotation's; else the outermost policy's.
  */
 
-/** A person's dry run claims nothing. Another format's rollout stands for that tool's settings, even while it does not write. */
-export function mayOverrule({ metadata, spec }: ImageRollout): boolean {
-  const generator = controllerOf({ metadata }) && metadata.labels?.[generatedLabel];
-  return generator ? generator !== followGenerator : !spec.dryRun;
-}
-
-function isTargetOf({ spec: { target } }: ImageRollout, { resource, object }: Subject): boolean {
-  const isOfKind = target.kind
-    ? canonicalKind(target) === resource.kind.toLowerCase()
-    : builtInKinds.includes(resource) || resource.kind === argoRollouts.kind;
-  return (
-    isOfKind &&
-    (target.selector ? selects(target.selector, object.metadata.labels) : target.name === object.metadata.name)
-  );
-}
-
 export function otherRolloutsOf(context: FollowContext, subject: Subject): ImageRollout[] {
   return context
     .otherRolloutsIn(subject.object.metadata.namespace ?? '')
-    .filter((rollout) => isTargetOf(rollout, subject));
-}
-
-export function movesImageOf(rollout: ImageRollout, subject: Subject, image: string): boolean {
-  const isListed = rollout.spec.images.some(
-    (entry) => sameRepository(entry.image, image) || sameRepository(entry.replaces, image),
-  );
-  return isListed && isTargetOf(rollout, subject);
+    .filter((rollout) => hasTarget(rollout, asTarget(subject)));
 }
 
 export function rolloutMoving(
@@ -67,7 +40,7 @@ export function rolloutMoving(
   const [found] = subjects.flatMap((subject) =>
     context
       .otherRolloutsIn(subject.object.metadata.namespace ?? '')
-      .filter((rollout) => movesImageOf(rollout, subject, image)),
+      .filter((rollout) => movesImage(rollout, asTarget(subject), image)),
   );
   return found;
 }

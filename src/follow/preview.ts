@@ -17,12 +17,12 @@ import { selects } from '../model/api/selector.ts';
 import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
 import { proposedNames, proposePolicies } from '../model/follow/proposal.ts';
 import { sameName, shortDigests, splitReference } from '../model/image/reference.ts';
+import { overrules } from '../rollout/ownership.ts';
 import { runToOutcome } from '../rollout/run.ts';
 import type { FollowContext } from './context.ts';
 import { deployersOf } from './deployers.ts';
 import { usesOf } from './images.ts';
 import { followableKinds, isDeployer, type Subject, subjectOf } from './kinds.ts';
-import { mayOverrule } from './overlap.ts';
 import { planFollowing } from './plan.ts';
 
 /** `landfall init`: proposes policies for a namespace, and takes what they would generate through a dry run. */
@@ -155,7 +155,7 @@ export async function previewFollowing(request: PreviewRequest): Promise<Preview
     ...{ cluster, services, kinds },
     policiesIn: (wanted) => policies.filter(({ metadata }) => metadata.namespace === wanted),
     otherRolloutsIn: (wanted) =>
-      rollouts.filter((rollout) => rollout.metadata.namespace === wanted && mayOverrule(rollout)),
+      rollouts.filter((rollout) => rollout.metadata.namespace === wanted && overrules(rollout, 'follow')),
   });
   const { policies, notes: leftOut } = await propose(
     contextWith(stored.filter((policy) => !isReplaced(policy))),

@@ -3,9 +3,9 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { imageRollouts, rolloutPolicies } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import type { FollowContext } from '../../follow/context.ts';
-import { mayOverrule } from '../../follow/overlap.ts';
 import type { KubeObject } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
+import { overrules } from '../../rollout/ownership.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 
 const topicOf = (namespace = ''): string => `follow settings ${namespace}`;
@@ -30,7 +30,7 @@ export async function openContexts(
   policies.onChange(announce);
   rollouts.follow((before, after, rollout) => {
     const { name, namespace = '' } = rollout.metadata;
-    const [old, next] = [before, after].map((one) => (one && mayOverrule(one) ? one : undefined));
+    const [old, next] = [before, after].map((one) => (one && overrules(one, 'follow') ? one : undefined));
     if (next) getOrCreate(others, namespace, () => new Map<string, ImageRollout>()).set(name, next);
     else others.get(namespace)?.delete(name);
     if (others.get(namespace)?.size === 0) others.delete(namespace);

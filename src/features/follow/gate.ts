@@ -4,8 +4,8 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Store } from '../../clients/kube/store.ts';
 import type { FollowContext } from '../../follow/context.ts';
-import { kindNamed, subjectOf } from '../../follow/kinds.ts';
-import { innermostSetting, movesImageOf, objectsBehind } from '../../follow/overlap.ts';
+import { asTarget, kindNamed, subjectOf } from '../../follow/kinds.ts';
+import { innermostSetting, objectsBehind } from '../../follow/overlap.ts';
 import { planFollowing } from '../../follow/plan.ts';
 import { formatFindings } from '../../model/api/findings.ts';
 import { followGenerator } from '../../model/api/follow.ts';
@@ -19,6 +19,7 @@ import { objectionOf } from '../../model/follow/shared-values.ts';
 import { sameName, shortDigests } from '../../model/image/reference.ts';
 import type { Move } from '../../ports/target.ts';
 import { waiting } from '../../rollout/gates/hold.ts';
+import { movesImage } from '../../rollout/ownership.ts';
 import type { Gate, Pass } from '../../rollout/ports.ts';
 import { slotsFedBy } from '../../rollout/sources.ts';
 
@@ -57,7 +58,8 @@ async function objectionTo(
   for (const subject of behind) {
     const rollouts = await context.cluster.read.list(imageRollouts, subject.object.metadata.namespace);
     const others = rollouts.filter(
-      (one) => one.metadata.uid !== request.owner?.uid && !one.spec.dryRun && movesImageOf(one, subject, move.from),
+      (one) =>
+        one.metadata.uid !== request.owner?.uid && !one.spec.dryRun && movesImage(one, asTarget(subject), move.from),
     );
     for (const other of others) {
       const objection = objectionOf(other, move.version, request.spec);

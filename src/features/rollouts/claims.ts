@@ -3,14 +3,13 @@ import { getOrCreate } from '../../base/collections.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { Cluster } from '../../clients/kube/cluster.ts';
 import type { Services } from '../../clients/services.ts';
-import { controllerOf, keyOf, oldestFirst } from '../../model/api/objects.ts';
-import { type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
+import { keyOf } from '../../model/api/objects.ts';
+import type { ImageRollout } from '../../model/api/rollout.ts';
 import { titleOfTarget } from '../../model/api/target.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
+import { byPrecedence, mayWrite } from '../../rollout/ownership.ts';
 
 const isGroup = ({ spec }: ImageRollout): boolean => spec.target.selector !== undefined;
-
-const mayWrite = (rollout: ImageRollout): boolean => !rollout.spec.dryRun && !onlyObserves(rollout);
 
 const namespaceKey = ({ metadata }: ImageRollout): string => `${metadata.namespace}`;
 const groupsKey = ({ metadata }: ImageRollout): string => `${metadata.namespace} groups`;
@@ -22,10 +21,6 @@ function targetKey(rollout: ImageRollout): string {
     : `${metadata.namespace} ${canonicalKind(spec.target)} ${spec.target.name}`;
 }
 
-const isGenerated = (rollout: ImageRollout): number => Number(controllerOf(rollout) !== undefined);
-
-const byPrecedence = (a: ImageRollout, b: ImageRollout): number => isGenerated(a) - isGenerated(b) || oldestFirst(a, b);
-
 function conflict(owner: ImageRollout, loser: ImageRollout, object: string): Problem {
   const { name, namespace } = owner.metadata;
   const cause = `ImageRollout ${name} already owns ${object}${isGroup(owner) ? `, in its ${titleOfTarget(owner.spec.target)}` : ''}.`;
@@ -34,7 +29,7 @@ function conflict(owner: ImageRollout, loser: ImageRollout, object: string): Pro
   return { reason: 'TargetConflict', cause, fix };
 }
 
-/** One rollout owns an object: native before generated, then the oldest. One that never writes claims nothing. */
+/** One rollout owns an object. One that never writes claims nothing. */
 export class Claims {
   /** Each rollout is filed under its target, and under its namespace. */
   readonly #claimants = new Map<string, Map<string, ImageRollout>>();

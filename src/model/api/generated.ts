@@ -22,9 +22,12 @@ export function generatedName(owner: string, suffix: string): string {
   return `${short}-${suffix}`;
 }
 
-export function isGeneratedBy(generator: string, rollout: KubeObject): boolean {
-  return rollout.metadata.labels?.[generatedLabel] === generator && controllerOf(rollout) !== undefined;
+/** A copy that a person has made keeps the label, and has no owner. */
+export function generatorOf(rollout: KubeObject): string | undefined {
+  return controllerOf(rollout) && rollout.metadata.labels?.[generatedLabel];
 }
+
+export const isGeneratedBy = (generator: string, rollout: KubeObject): boolean => generatorOf(rollout) === generator;
 
 function withValues(annotations: Record<string, string | undefined>): Labels | undefined {
   const pairs = Object.entries(annotations).filter((pair): pair is [string, string] => Boolean(pair[1]));

@@ -1,20 +1,18 @@
-import { canonicalKind } from '../../../adapters/targets/kinds.ts';
 import { getOrCreate, groupBy, unique, uniqueBy } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import { formatFindings, readFindings, type TranslationFindings } from '../../../model/api/findings.ts';
-import { type DeployerName, deployerName, labelledDeployers } from '../../../model/api/flux.ts';
-import { followGenerator } from '../../../model/api/follow.ts';
+import { labelledDeployers } from '../../../model/api/flux.ts';
 import { generatedName, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
 import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
-import { controlAnnotations, type ImageRollout, onlyObserves } from '../../../model/api/rollout.ts';
+import { controlAnnotations, type ImageRollout } from '../../../model/api/rollout.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
-import { selects } from '../../../model/api/selector.ts';
 import type { TargetRef } from '../../../model/api/target.ts';
 import * as kubectl from '../../../model/commands/kubectl.ts';
 import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
+import { hasTarget, listsImage, overrules } from '../../../rollout/ownership.ts';
 import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import type { Consumer } from './deployers.ts';
@@ -61,16 +59,6 @@ function nameFor(automation: string, { resource, object }: Consumer): string {
 
 const noUndo =
   "This rollout only verifies what an ImageUpdateAutomation writes, so it cannot undo. To go back, narrow the ImagePolicy's range.";
-
-function isFor(
-  { metadata, spec: { target } }: ImageRollout,
-  one: DeployerName | (TargetRef & KubeObject['metadata']),
-): boolean {
-  if (metadata.namespace !== one.namespace) return false;
-  const isKind = canonicalKind(target) === canonicalKind(one);
-  if (!target.selector) return isKind && target.name === one.name;
-  return (isKind || !target.kind) && 'labels' in one && selects(target.selector, one.labels);
-}
 
 export class Observers {
   /** By automation, the keys of its rollouts. */
@@ -121,17 +109,14 @@ export class Observers {
     const targets = [
       { ...object.metadata, kind: resource.kind },
       ...labelledDeployers(object),
-      deployerName(deployer),
-      deployerName(sync.deployer),
+      ...[deployer, sync.deployer].map(({ kind, metadata }) => ({ ...metadata, kind })),
     ];
-    const owner = targets
-      .flatMap((target) =>
-        this.generated.informer.store.select(target.namespace, undefined).items.filter((one) => isFor(one, target)),
-      )
-      .filter((rollout) => !onlyObserves(rollout) && !rollout.spec.dryRun)
-      // An annotation or a RolloutPolicy gives way to a marker, as soon as that has its rollout.
-      .filter((rollout) => !isGeneratedBy(followGenerator, rollout))
-      .find(({ spec }) => spec.images.some((one) => sameName(one.image, wanted) || sameName(one.image, source.image)));
+    const [owner] = targets.flatMap((target) =>
+      this.generated.informer.store
+        .select(target.namespace, undefined)
+        .items.filter((rollout) => hasTarget(rollout, target) && overrules(rollout, 'marker'))
+        .filter((rollout) => listsImage(rollout, wanted) || listsImage(rollout, source.image)),
+    );
     if (!owner) return undefined;
     const { namespace, name } = owner.metadata;
     const cause = `ImageRollout ${keyOf(owner.metadata)} writes this image of ${resource.kind} ${object.metadata.name}, so the marker of ${image.policy} is left as it is.`;

@@ -2,19 +2,17 @@ import { canonicalKind } from '../../../adapters/targets/kinds.ts';
 import { getOrCreate } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import type { Informer } from '../../../clients/kube/informer.ts';
-import { generatedLabel } from '../../../model/api/generated.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
-import { sameRepository } from '../../../model/image/reference.ts';
+import { listsImage, overrules } from '../../../rollout/ownership.ts';
 import type { OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { ignored } from '../problems.ts';
 import type { Translatable } from '../translate.ts';
 
 const targetKey = (target: OwnerName): string => `${canonicalKind(target)} ${keyOf(target)}`;
 
-/** A dry run claims nothing. */
 function targetOf(rollout: ImageRollout | undefined): OwnerName | undefined {
-  if (!rollout || rollout.spec.dryRun || rollout.metadata.labels?.[generatedLabel]) return undefined;
+  if (!rollout || !overrules(rollout, 'compat')) return undefined;
   const { kind, name } = rollout.spec.target;
   return kind && name ? { kind, name, namespace: rollout.metadata.namespace } : undefined;
 }
@@ -37,9 +35,7 @@ export class WrittenRollouts {
   /** Set where one has taken over every image. With only some, the generated rollout stays, and tells of the conflict. */
   successorOf({ target: { kind = '', name }, namespace, images }: Translatable): Problem | undefined {
     const rollouts = this.#byTarget.get(targetKey({ kind, namespace, name }))?.values() ?? [];
-    const successor = [...rollouts].find(({ spec }) =>
-      images.every(({ running }) => spec.images.some(({ image }) => sameRepository(image, running))),
-    );
+    const successor = [...rollouts].find((rollout) => images.every(({ running }) => listsImage(rollout, running)));
     if (!successor || images.length === 0) return undefined;
     const cause = `ImageRollout ${successor.metadata.name} moves ${kind} ${name}, so Keel's settings have no effect.`;
     return ignored(cause, 'Remove those settings.');
