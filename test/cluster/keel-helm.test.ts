@@ -51,6 +51,9 @@ test.for(['true', 'false'])(
       image: { tag: '1.1.0' },
       note: 'kept',
     });
+    // The upgrade below shows that a warning of a conflict, or of an undone write, would be false.
+    const { warnings, attempt } = await generatedStatus(site, 'api-keel', 'NoPods');
+    expect([warnings, attempt.warnings]).toEqual([undefined, undefined]);
 
     await helm('upgrade', 'shop', chart, '--reuse-values', '--set', 'note=changed');
     expect(await tags()).toEqual(['1.1.0', '0.9.0', '1.1.0']);

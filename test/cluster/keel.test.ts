@@ -150,7 +150,7 @@ test('a pushed tag goes out on its votes, through a standby and a restart', asyn
   expect(await standby.approvals()).toMatchObject([{ identifier, digest: second.digest, votesRequired: 2 }]);
   expect((await standby.post('/v1/approvals', { identifier, voter: 'ann' }, {})).status).toBe(401);
   const vote = await site.landfall('approve', 'pay-keel');
-  expect(vote.stdout).toContain('once the other gates allow');
+  expect(vote.stdout).toMatch(/^Voted for .*:1\.1\.0@.* once it has all its votes/);
   await site.statusOf('pay-keel', says('has 1 of 2 votes'));
   const [{ voters }] = await standby.approvals();
   expect(await standby.vote(identifier, Object.keys(voters)[0])).toMatchObject({ votesReceived: 1 });

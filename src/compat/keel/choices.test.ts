@@ -134,6 +134,9 @@ test.each([
 test('a pin that is asked for needs the votes', () => {
   const history = new History(voted, ['1.0.0']).step(withPinAsked).confirm('1.0.0', 'b');
   expect(outcomeOf(history)).toEqual({ wanted: '1.0.0@b', ...held });
+  expect(history.vote('ann').step(withRejection).wanted).toBe('1.0.0');
+  history.step(withPinAsked).confirm('1.0.0', 'b').vote('bob');
+  expect(outcomeOf(history)).toEqual({ wanted: '1.0.0@b', ...held });
 });
 
 // biome-ignore format: a table

@@ -73,7 +73,8 @@ function withChoice(state: ImageState, { tag, digest }: Found, situation: Situat
     tag,
     digest: isPinned ? digest : undefined,
   });
-  if (state.choice?.image === wanted) return state;
+  const isAskedAgain = push?.isAsked && state.choice?.ballot?.isRejected;
+  if (state.choice?.image === wanted && !isAskedAgain) return state;
   const origin = push && { isPushed: true, isAsked: push.isAsked };
   return { ...state, hasChosen: true, choice: { image: wanted, tag, digest, from: image.tag, ...origin } };
 }
@@ -99,7 +100,7 @@ export function withPush(state: ImageState, tag: string, situation: Situation, i
   return { ...state, pushes: [...others, push].slice(-mostPushes) };
 }
 
-/** `pin: true` is the fix for `TagMoved`. It counts as one push of the running tag, and so needs the same votes. */
+/** `pin: true` is the fix for `TagMoved`. It counts as one push of the running tag, and so needs votes, even after a rejection. */
 export function withPinAsked(state: ImageState, situation: Situation): ImageState {
   const { tag } = situation.image;
   return tag.includes(':') ? state : withPush(state, tag, situation, true);

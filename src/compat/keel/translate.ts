@@ -1,7 +1,7 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { second, timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
-import { type Problem, Refusal } from '../../base/problem.ts';
+import { type Problem, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import type { Gates } from '../../model/api/gates.ts';
 import { generatedName, type WantedRollout } from '../../model/api/generated.ts';
@@ -22,6 +22,8 @@ export interface Translatable extends Declaration {
   target: TargetRef;
   namespace: string;
   forceLive?: boolean;
+  /** Each write is followed by a revision of its Helm release, which hands the field back to Helm. */
+  keepsRelease?: boolean;
 }
 
 /** How often the rollout checks what its tags stand for, where the schedule gives no interval. */
@@ -33,6 +35,9 @@ const mostNotes = 30;
  * and does so under a controller that no longer has `--compat keel` too.
  */
 const closed: Gates['windows'] = [{ kind: 'Deny', schedule: '0 0 1 1 *', duration: '367d' }];
+
+/** What preflight warns of where Helm owns the image. */
+const ownedByHelm: Reason[] = ['FieldOwnedElsewhere', 'WriteWouldBeReverted'];
 
 /** Two kinds may have an object of one name. */
 export function rolloutName({ kind, name }: TargetRef): string {
@@ -126,7 +131,7 @@ export function translate(
   return {
     name: rolloutName(target),
     spec,
-    findings: { refused, notes: notes.slice(0, mostNotes) },
+    findings: { refused, notes: notes.slice(0, mostNotes), handled: subject.keepsRelease ? ownedByHelm : undefined },
     annotations: {
       [stateAnnotation]: stableJson(state),
       [controlAnnotations.approve]: unique(approved.map(({ digest }) => digest)).join(','),

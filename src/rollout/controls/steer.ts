@@ -2,6 +2,7 @@ import { unique } from '../../base/collections.ts';
 import { invalidArgument, type Reason, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import type { Restriction } from '../../model/api/control-status.ts';
+import { readFindings } from '../../model/api/findings.ts';
 import { originsOf } from '../../model/api/follow.ts';
 import { controllerOf } from '../../model/api/objects.ts';
 import { type Controls, controlsOf, type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
@@ -104,11 +105,19 @@ export function whyNothingIsWritten(
   return undefined;
 }
 
+/** Its generator takes each approval as one vote, and keeps the tally in a note. */
+function countsVotes({ metadata }: ImageRollout): boolean {
+  return readFindings(controlsOf(metadata.annotations).findings).notes.some(
+    ({ reason }) => reason === 'AwaitingApproval',
+  );
+}
+
 export function outlookOnceApproved(rollout: ImageRollout, holding: Restriction[]): string {
   const { spec, status } = rollout;
   const { windows, minAge, signature, provenance } = spec.gates ?? {};
   const obstacle = whyNothingIsWritten(rollout, holding);
   if (obstacle) return obstacle;
+  if (countsVotes(rollout)) return `It is rolled out once it has all its votes: ${command(rollout, 'status')}`;
   const hold = holdOf(status);
   const isLastGate =
     hold === 'Frozen' || (!windows?.length && (hold === 'AwaitingApproval' || !(minAge || signature || provenance)));
@@ -147,7 +156,8 @@ export function approval(rollout: ImageRollout, given: readonly string[]): Steer
     if (lacking.length > 0) return `Nothing is written until ${named(lacking)} is approved too.`;
     return outlookOnceApproved(rollout, holding);
   };
-  return { set: { approve: withApprovals(approve, digests) }, message: `Approved ${what}. ${outlook()}${notice}` };
+  const verb = countsVotes(rollout) ? 'Voted for' : 'Approved';
+  return { set: { approve: withApprovals(approve, digests) }, message: `${verb} ${what}. ${outlook()}${notice}` };
 }
 
 export function suspension({ metadata, status }: ImageRollout): Steering {

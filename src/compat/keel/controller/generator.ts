@@ -1,34 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getOrCreate } from '../../../base/collections.ts';
-import { backoff, earliest, isoTime, second } from '../../../base/duration.ts';
-import { sameJson } from '../../../base/json.ts';
+import { backoff, earliest, second } from '../../../base/duration.ts';
 import { messageOf, type Problem, problemOf, Refusal } from '../../../base/problem.ts';
 import { asTenant } from '../../../base/tenant.ts';
 import { hasStatus, isPassingFault } from '../../../clients/kube/errors.ts';
 import { controllerOf } from '../../../model/api/objects.ts';
-import type { ImageRollout } from '../../../model/api/rollout.ts';
-import { stateFrom } from '../../../rollout/stored-state.ts';
 import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { Queue } from '../../../runtime/queue.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
-import { rebased, withPinAsked } from '../choices.ts';
 import type { KeelOptions } from '../environment.ts';
 import { ignored } from '../problems.ts';
 import { defaultSchedule } from '../schedule.ts';
-import type { KeelSettings } from '../settings.ts';
-import { type ImageState, imageStateOf, type KeelState, stateOf } from '../state.ts';
-import { problemsOf, translate } from '../translate.ts';
-import { deadlineOf, isApproved, openChoice, withBallot, withCommandVote } from '../votes.ts';
+import { type Followed, nextDeadline, nextState } from './next-state.ts';
 import { type Edit, Poller } from './poller.ts';
-import { type RunningKeels, recheckMs, unseenKeel } from './running-keel.ts';
+import { type RunningKeels, recheckMs } from './running-keel.ts';
 import { type Sources, type Subject, subjectOf } from './subjects.ts';
-
-/** A subject whose settings can be used, and what is stored of it. */
-export interface Followed {
-  subject: Subject;
-  settings: KeelSettings;
-  state: KeelState;
-}
 
 const mostTries = 8;
 const pollingOff = ignored('No registry is polled, as the controller has POLL=false.', 'Remove that variable.');
@@ -49,33 +35,6 @@ export function withPolling(subject: Subject, { polls, usualSchedule }: Polling)
   if (!polls) return { ...subject, settings: { ...settings, schedule: undefined }, notes: [...notes, pollingOff] };
   const schedule = settings.schedule === defaultSchedule ? usualSchedule : settings.schedule;
   return { ...subject, settings: { ...settings, schedule } };
-}
-
-function imagesAfter(
-  { subject, settings, state }: Followed,
-  rollout: ImageRollout | undefined,
-  edits: readonly Edit[],
-): KeelState['images'] {
-  const now = Date.now();
-  const entries = subject.images
-    .filter(({ refusal }) => !refusal)
-    .map((image): [string, ImageState] => {
-      const situation = { image, settings, now };
-      const current = withBallot(rebased(imageStateOf(state, image.name), situation), situation);
-      const voted = rollout ? withCommandVote(current, rollout, situation) : current;
-      const wantsPin = rollout?.spec.images.some(({ name, pin }) => name === image.name && pin === true);
-      const asked = wantsPin ? withPinAsked(voted, situation) : voted;
-      return [image.name, edits.reduce((before, edit) => withBallot(edit(before, situation), situation), asked)];
-    });
-  return Object.fromEntries(entries);
-}
-
-const isWriting = ({ status }: ImageRollout): boolean => stateFrom(status).candidate?.progress.state === 'saved';
-
-function nextDeadline({ settings, state }: Followed): number | undefined {
-  const waiting = Object.values(state.images).flatMap((image) => openChoice(image, settings) ?? []);
-  const ballots = waiting.flatMap((choice) => (isApproved(choice, settings) ? [] : (choice.ballot ?? [])));
-  return earliest(...ballots.map((ballot) => deadlineOf(ballot, settings)));
 }
 
 /**
@@ -184,30 +143,17 @@ export class KeelGenerator {
     }
     if (!subject) return this.#forget(key);
     const { resource, owner } = subject;
-    const settings = subject.settings instanceof Refusal ? undefined : subject.settings;
     const rollout = this.rollouts.of(resource, owner).find((one) => controllerOf(one)?.uid === owner.metadata.uid);
-    const stored = stateOf(rollout);
-    const aloneSince = rival ? undefined : (stored.aloneSince ?? isoTime(now));
-    const images = settings ? imagesAfter({ subject, settings, state: stored }, rollout, edits) : stored.images;
-    const state = { aloneSince, images };
-    const unseen = aloneSince ? unseenKeel(owner, aloneSince, now) : undefined;
-    const keel = rival ?? unseen?.problem;
-    const troubles = (settings && this.#pollers.get(key)?.troubles(settings, state)) ?? [];
-    const wanted = translate(subject, state, { keel, troubles });
-    // That a write has landed can wait. Storing it now would fail the rollout's own record of that write.
-    const canWait =
-      rollout &&
-      settings &&
-      isWriting(rollout) &&
-      sameJson(wanted?.spec, rollout.spec) &&
-      sameJson(images, imagesAfter({ subject, settings, state: stored }, rollout, []));
-    if (!canWait) await this.rollouts.keep(resource, owner, wanted ? [wanted] : []);
-    this.rollouts.report(resource, owner, [...(keel && wanted ? [keel] : []), ...problemsOf(subject), ...troubles]);
-    if (!wanted || !settings) return this.#forget(key);
-    this.followed.set(key, { subject, settings, state });
+    const troublesOf = ({ settings, state }: Followed): Problem[] =>
+      this.#pollers.get(key)?.troubles(settings, state) ?? [];
+    const next = nextState({ subject, rollout, edits, rival, troublesOf, now });
+    if (!next.canWait) await this.rollouts.keep(resource, owner, next.wanted ? [next.wanted] : []);
+    this.rollouts.report(resource, owner, next.problems);
+    if (!next.followed) return this.#forget(key);
+    this.followed.set(key, next.followed);
     return earliest(
-      canWait ? now + second / 2 : undefined,
-      unseen?.until,
+      next.canWait ? now + second / 2 : undefined,
+      next.recheckAt,
       this.keels.mayExist ? now + recheckMs : undefined,
     );
   }

@@ -98,7 +98,8 @@ function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread
     // The release's values follow the write, so Helm is no owner to make way for.
     const forceLive = !controllerOf(object);
     const notes = [...block.notes, ...own.notes];
-    return { ...head, ...block, notes, forceLive, releaseKey, identifier: `${namespace}/${release?.name}` };
+    const identifier = `${namespace}/${release?.name}`;
+    return { ...head, ...block, notes, forceLive, keepsRelease: true, releaseKey, identifier };
   }
   const overruled = `The keel: block of release ${release?.name} has no effect on ${resource.kind} ${name}, which has a policy of its own.`;
   return {

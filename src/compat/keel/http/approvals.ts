@@ -2,7 +2,7 @@ import { uniqueBy } from '../../../base/collections.ts';
 import { isoTime } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { splitReference } from '../../../model/image/reference.ts';
-import type { Followed } from '../controller/generator.ts';
+import type { Followed } from '../controller/next-state.ts';
 import type { Edit } from '../controller/poller.ts';
 import { deadlineOf, openChoice, withRejection, withVote } from '../votes.ts';
 
