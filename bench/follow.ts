@@ -12,7 +12,7 @@ const restarts = 3;
 
 /** All that a controller may ask for: its kinds and discovery. The API server's own clients ask for other things. */
 const isOfController = (labels: string): boolean =>
-  /group="(landfall\.dev|apps|batch)"|resource="(pods|nodes|secrets|serviceaccounts|events|configmaps)"|subresource="\/apis?\b/.test(
+  /group="(landfall\.dev|apps|batch)"|resource="(pods|nodes|secrets|serviceaccounts|events|configmaps)"|subresource="apis?"/.test(
     labels,
   );
 
