@@ -114,6 +114,11 @@ imageUpdater:
   # Takes its webhooks on this port of the Service, usually 8082. 0 adds no port.
   webhookPort: 0
 
+# With compat: [flux].
+flux:
+  # Where Flux's notification-controller takes events, for its Alerts. Empty sends none.
+  eventsAddress: http://notification-controller.flux-system.svc.cluster.local./
+
 # With compat: [keel]. Its login goes in `env` or `envFrom`, under the names that Keel has for it.
 keel:
   # Of the Service, for its webhooks and approvals.

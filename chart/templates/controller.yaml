@@ -78,6 +78,9 @@ spec:
             {{- end }}
             {{- include "landfall.dashboardArgs" . | indent 12 }}
             {{- include "landfall.imageUpdaterArgs" . | indent 12 }}
+            {{- if and (has "flux" .Values.compat) .Values.flux.eventsAddress }}
+            - {{ print "--flux-events-address=" .Values.flux.eventsAddress | quote }}
+            {{- end }}
             {{- if $hasKeel }}
             - --keel-address=:{{ int .Values.keel.port }}
             {{- if .Values.keel.helm }}

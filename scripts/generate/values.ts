@@ -105,6 +105,12 @@ const valuesSchema = z.object({
       .describe('Takes its webhooks on this port of the Service, usually 8082. 0 adds no port.')
       .default(0),
   }),
+  flux: section('With compat: [flux].', {
+    eventsAddress: text(
+      "Where Flux's notification-controller takes events, for its Alerts. Empty sends none.",
+      'http://notification-controller.flux-system.svc.cluster.local./',
+    ),
+  }),
   keel: section('With compat: [keel]. Its login goes in `env` or `envFrom`, under the names that Keel has for it.', {
     port: z.int().min(1).max(65_535).describe('Of the Service, for its webhooks and approvals.').default(9300),
     helm: flag('Follow the keel: block of Helm releases. Grants listing and writing every Secret that is served.'),

@@ -3,8 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
-import { usualChart } from '../support/argocd/files.ts';
+import { chartFiles, usualChart } from '../support/argocd/files.ts';
 import { realTest, sandbox, test, until } from '../support/cluster.ts';
+import { startAlerts } from '../support/flux/alerts.ts';
 import {
   automation,
   conditionOf,
@@ -155,6 +156,66 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
 
   await site.patch(imageKinds.automation, 'images', { spec: { suspend: true } });
   await rolloutFor(site, 'web', ({ phase, warnings }) => phase === 'Verified' && warnings?.[0].reason === 'Suspended');
+});
+
+test("tells Flux's Alerts of a container that only had the marker's image, and checks one that Flux is kept from", async ({
+  site,
+}) => {
+  const [api, web] = [site.image('api'), site.image('web')];
+  await Promise.all([pushTags(site, api, '1.0.0'), pushTags(site, web, '1.0.0', '1.1.0')]);
+  const { namespace } = site;
+  const release = (name: string, tag: string, spec = {}) =>
+    yamlOf(helmRelease(name, namespace, { chart: chartAt(name), values: { image: { tag } }, ...spec })).replace(
+      tag,
+      `$& ${marker(site, `${name}:tag`)}`,
+    );
+  const chartAt = (name: string) => ({
+    spec: { chart: `./charts/${name}`, sourceRef: { kind: 'GitRepository', name: 'fleet' } },
+  });
+  const images = { api: `${api}:{{ .Values.image.tag }}`, worker: `${api}:1.0.0` };
+  const [flux, alerts] = await Promise.all([Flux.start(site), startAlerts(site)]);
+  const { origin } = await flux.bootstrap({
+    'clusters/prod/api.yaml': release('api', '1.0.0'),
+    'clusters/prod/web.yaml': release('web', '1.0.0'),
+    ...chartFiles('charts/api', {}, images, { replicas: 0 }),
+    ...usualChart('charts/web', 'web', web, '0', { replicas: 0 }),
+  });
+  await Promise.all(['api', 'web'].map((name) => flux.condition('HelmRelease', name)));
+  origin.commit({ 'clusters/prod/web.yaml': release('web', '1.1.0', { suspend: true }) });
+  await flux.reconcile('GitRepository', 'fleet');
+  await until('the suspension', async () => (await flux.get('HelmRelease', 'web')).spec.suspend);
+  const annotations = { 'event.toolkit.fluxcd.io/cluster': 'prod', other: 'no' };
+  await site.create(...followed('api', api), ...followed('web', web), {
+    ...automation({ commit: { messageTemplate: 'Set {{ range .Changed.Changes }}{{ .NewValue }}{{ end }}' } }),
+    metadata: { name: 'images', annotations },
+  });
+  await site.controller({ compat: ['flux'], args: ['--flux-events-address', alerts.address] });
+  await conditionOf(site, 'automation', 'images', 'Verified', /No pod has the value at .*web.yaml.* is suspended/);
+  await rolloutFor(site, 'worker', 'NoPods');
+
+  await Promise.all([pushTags(site, api, '1.1.0'), site.push(`${web}:1.2.0`, '1.2.0', { architecture: 's390x' })]);
+  await Promise.all(['api', 'web'].map((name) => request(site, 'repository', name)));
+  expect(await alerts.saying('1.2.0, of ImagePolicy web, is not committed')).toMatchObject({
+    severity: 'error',
+    reason: 'PlatformMissing',
+  });
+  const pushed = await alerts.saying('pushed commit');
+  expect(pushed).toMatchObject({
+    involvedObject: { kind: 'ImageUpdateAutomation', name: 'images', namespace },
+    severity: 'info',
+    message: `pushed commit '${origin.tip().slice(0, 7)}' to branch 'main'\nSet 1.1.0`,
+  });
+  expect(Object.values(pushed.metadata)).toEqual(['prod']);
+  await rolloutFor(site, 'worker', ({ reason }) => reason === 'NotSynced');
+
+  await flux.reconcile('GitRepository', 'fleet');
+  await alerts.saying('left app of Deployment worker on');
+  const targets = (await site.list('ImageRollout')).map(({ spec }) => spec.target.name);
+  expect([targets, await site.imageOf('api'), await site.imageOf('worker')]).toEqual([
+    ['api'],
+    `${api}:1.1.0`,
+    `${api}:1.0.0`,
+  ]);
 });
 
 function lockedSshKey(folder: string) {

@@ -1,4 +1,5 @@
 import { type Feature, reads, rule } from '../../runtime/feature.ts';
+import type { FluxFlags } from './context.ts';
 import { fluxLeases, imageGroup } from './names.ts';
 
 const plurals = ['imagerepositories', 'imagepolicies', 'imageupdateautomations'];
@@ -21,7 +22,17 @@ export const fluxImagesFeature = {
     rule('', ['namespaces'], ['get']),
     { ...rule('coordination.k8s.io', ['leases'], ['list']), resourceNames: fluxLeases },
   ],
+  addFlags: (command) =>
+    command
+      .optionsGroup('With --compat flux:')
+      .option('--flux-events-address <url>', "where Flux's notification-controller takes events, for its Alerts"),
+  flagsNeedingSwitch: ['flux-events-address'],
+  async configure(launch) {
+    const address = launch.flags.fluxEventsAddress;
+    if (address) (await import('./alerts.ts')).checkEventsAddress(address);
+    return launch;
+  },
   foreignCrds: async () => (await import('./crds.ts')).fluxImageCrds(),
   importTogether: async (input) => (await import('./importer.ts')).importFluxImages(input),
-  start: async (runtime) => (await import('./start.ts')).startFluxImages(runtime),
-} satisfies Feature;
+  start: async (runtime, flags) => (await import('./start.ts')).startFluxImages(runtime, flags),
+} satisfies Feature<FluxFlags>;

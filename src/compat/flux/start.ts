@@ -9,8 +9,9 @@ import type { Requeue } from '../../runtime/queue.ts';
 import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { removeFinalizer } from '../finalizer.ts';
+import { openAlerts, type SendToAlerts } from './alerts.ts';
 import { Automations } from './automation/reconcile.ts';
-import type { ImageContext } from './context.ts';
+import type { FluxFlags, ImageContext } from './context.ts';
 import { readControllers } from './controllers.ts';
 import type { ImageKinds, ImageObject } from './kinds.ts';
 import { fluxFinalizer } from './names.ts';
@@ -57,7 +58,7 @@ function handoverReporter(runtime: Runtime): (resource: Resource, object: ImageO
   };
 }
 
-async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> {
+async function serve(runtime: Runtime, kinds: ImageKinds, sendToAlerts?: SendToAlerts): Promise<Automations> {
   const { api, home, namespace } = runtime;
   const controllers = new SharedRead(() => readControllers(api, namespace));
   const checkStandby: ImageContext['checkStandby'] = async (object) =>
@@ -72,7 +73,7 @@ async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> 
       report(resource, object, standby);
       if (!standby) await removeFinalizer(api, resource, object, fluxFinalizer);
       if (!standby && !object.metadata.deletionTimestamp)
-        return server.reconcile(object, { runtime, cluster, kinds, checkStandby });
+        return server.reconcile(object, { runtime, cluster, kinds, checkStandby, sendToAlerts });
       await server.release?.(object, standby);
       return Date.now() + lookEveryMs;
     });
@@ -94,14 +95,15 @@ async function serve(runtime: Runtime, kinds: ImageKinds): Promise<Automations> 
   return automations;
 }
 
-export async function startFluxImages(runtime: Runtime): Promise<void> {
+export async function startFluxImages(runtime: Runtime, { fluxEventsAddress }: FluxFlags): Promise<void> {
+  const sendToAlerts = fluxEventsAddress ? openAlerts(runtime, fluxEventsAddress) : undefined;
   const { log } = runtime.services;
   let automations: Automations | undefined;
   let hasWarned = false;
   const startIfServed = async (): Promise<void> => {
     const kinds = await servedImageKinds(runtime.api, lookEveryMs / 2);
     if (kinds && runtime.state !== 'stopping') {
-      automations = await serve(runtime, kinds);
+      automations = await serve(runtime, kinds, sendToAlerts);
       log.info({ apiVersion: kinds.policies.apiVersion }, 'flux compatibility is on');
     } else if (!kinds && !hasWarned) {
       const cause = "The cluster does not serve Flux's three image kinds, in v1 or v1beta2.";

@@ -2,11 +2,13 @@ import { sameJson } from '../../base/json.ts';
 import { type Problem, problemOf, Refusal, refusedWith } from '../../base/problem.ts';
 import { oneLine } from '../../base/text.ts';
 import { isPassingFault } from '../../clients/kube/errors.ts';
+import type { EventReport } from '../../clients/kube/events.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { type ConditionFact, conditionsFrom } from '../../model/api/conditions.ts';
 import { reconcileAnnotation } from '../../model/api/flux.ts';
 import { conditionOf, keyOf } from '../../model/api/objects.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
+import type { ImageContext } from './context.ts';
 import type { ImageObject } from './kinds.ts';
 
 /** Statuses as Flux's clients read them: its reasons, with Landfall's cause and fix for a message. */
@@ -89,8 +91,18 @@ function factsOf({ outcome, warnings = [], conditions = [] }: Report<ImageObject
   return [{ type: 'Ready', holds: false, reason, message }, { ...next, holds: true, message }, ...own];
 }
 
+export function announce(context: ImageContext, resource: Resource, object: ImageObject, report: EventReport): void {
+  context.runtime.recordEvent(resource, object, report);
+  context.sendToAlerts?.(resource, object, report);
+}
+
 /** Each condition that now says something else is an Event. */
-function announce(runtime: Runtime, resource: Resource, object: ImageObject, facts: readonly ConditionFact[]): void {
+function announceChanges(
+  context: ImageContext,
+  resource: Resource,
+  object: ImageObject,
+  facts: readonly ConditionFact[],
+): void {
   // `Ready` only repeats a hold.
   const isHeld = facts.some(({ type }) => type === 'Held');
   const untold = ['Stalled', 'Reconciling', isHeld && 'Ready'];
@@ -102,9 +114,9 @@ function announce(runtime: Runtime, resource: Resource, object: ImageObject, fac
     if (!isNews || holds === undefined || untold.includes(type)) continue;
     const isProblem = holds === (type === 'Warning' || type === 'Held') && reason !== 'TrialPull';
     const fields = { kind: resource.kind, key: keyOf(object.metadata), condition: type, reason, message };
-    runtime.services.log[isProblem ? 'warn' : 'info'](fields, 'flux object changed');
+    context.runtime.services.log[isProblem ? 'warn' : 'info'](fields, 'flux object changed');
     const change = [object.metadata.resourceVersion, type];
-    runtime.recordEvent(resource, object, { type: isProblem ? 'Warning' : 'Normal', reason, message, change });
+    announce(context, resource, object, { type: isProblem ? 'Warning' : 'Normal', reason, message, change });
   }
 }
 
@@ -124,19 +136,19 @@ export async function replaceStatus<T extends ImageObject>(
 }
 
 export async function saveReport<T extends ImageObject>(
-  runtime: Runtime,
+  context: ImageContext,
   resource: Resource<T>,
   object: T,
   report: Report<T>,
 ): Promise<void> {
   const { status: before, metadata } = object;
   const facts = factsOf(report);
-  await replaceStatus(runtime, resource, object, {
+  await replaceStatus(context.runtime, resource, object, {
     ...before,
     ...report.fields,
     observedGeneration: metadata.generation,
     lastHandledReconcileAt: requestOf(object) ?? before?.lastHandledReconcileAt,
     conditions: conditionsFrom(facts, before?.conditions, metadata.generation, Date.now()),
   });
-  announce(runtime, resource, object, facts);
+  announceChanges(context, resource, object, facts);
 }

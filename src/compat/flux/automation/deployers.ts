@@ -39,6 +39,8 @@ export interface Consumer {
   sources: Source[];
   /** The Kustomization or the HelmRelease that it was found through. */
   deployer: FluxDeployer;
+  /** What last writes it: its HelmRelease, or else that deployer. */
+  writer: FluxDeployer;
 }
 
 export async function allDeployers({ cluster, runtime }: ImageContext): Promise<FluxDeployer[]> {
@@ -99,7 +101,7 @@ export async function consumersOf({ cluster, runtime }: ImageContext, deployer: 
     namespace: metadata.namespace ?? '',
     spec: { target: { kind, name: metadata.name }, images: [] },
   };
-  const { objects } = await readDeployed(
+  const { objects, releases } = await readDeployed(
     { home: cluster, cluster },
     deployer,
     objectReader(context, presetsOf(services), openTarget),
@@ -110,7 +112,9 @@ export async function consumersOf({ cluster, runtime }: ImageContext, deployer: 
     .map(async ({ object: entry, observation: { sources } }) => {
       const resource = await resourceOfKind(cluster.api, services, entry);
       const object = await cluster.read.get(resource, entry);
-      return object ? [{ resource, object, sources, deployer }] : [];
+      if (!object) return [];
+      const own = releases.find(({ release }) => selects({ matchLabels: labelsOf(release) }, object.metadata.labels));
+      return [{ resource, object, sources, deployer, writer: own?.release ?? deployer }];
     });
   return (await Promise.all(consumers)).flat();
 }

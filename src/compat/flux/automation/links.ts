@@ -11,6 +11,8 @@ export interface Link {
   /** As the deployer's branch has it. */
   image: MarkedImage;
   sync: GitSync;
+  /** The one that the image was read from. */
+  commit: string;
   consumer: Consumer;
   source: Source;
   /** What the container has once the policy's choice arrives. */
@@ -21,6 +23,7 @@ export interface Link {
 export interface DeployedImage {
   image: MarkedImage;
   sync: GitSync;
+  commit: string;
   consumers: readonly Consumer[];
   /** Why some of those cannot be seen. */
   unreadable?: Problem;
@@ -28,6 +31,9 @@ export interface DeployedImage {
 
 /** Whether an earlier run found that this place follows the policy. It then does so even while it lags behind Git. */
 export type WasLinked = (consumer: Consumer, source: Source, policy: string) => boolean;
+
+/** Names one container of one workload. */
+export const placeKey = ({ consumer, source }: Link): string => `${consumer.object.metadata.uid} ${source.id}`;
 
 const workloadKinds = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
 
@@ -48,13 +54,13 @@ function consumersFor({ image, consumers }: DeployedImage): Consumer[] {
 /** Each place that has the repository of a marker that may stand for it, whatever its tag. */
 export function possibleLinksOf(deployed: readonly DeployedImage[]): Link[] {
   return deployed.flatMap((one) => {
-    const { image, sync } = one;
+    const { image, sync, commit } = one;
     const { container } = image.markers[0];
     return consumersFor(one).flatMap((consumer) =>
       consumer.sources
         .filter((source) => !container || source.isAt({ containers: [container] }) !== false)
         .filter((source) => mayBeRepositoryOf(image, source.image))
-        .map((source) => ({ image, sync, consumer, source, wanted: imageAfter(image, source.image) })),
+        .map((source) => ({ image, sync, commit, consumer, source, wanted: imageAfter(image, source.image) })),
     );
   });
 }
@@ -67,7 +73,7 @@ export function linksOf(deployed: readonly DeployedImage[], wasLinked: WasLinked
     const isKnown = wasLinked(consumer, source, image.policy);
     return isStated || isKnown ? { link, isStated, isKnown } : [];
   });
-  const byPlace = groupBy(candidates, ({ link }) => `${link.consumer.object.metadata.uid} ${link.source.id}`);
+  const byPlace = groupBy(candidates, ({ link }) => placeKey(link));
   return [...byPlace.values()].flatMap((all) => {
     const best = preferring(
       preferring(all, ({ isStated }) => isStated),

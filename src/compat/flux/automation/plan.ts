@@ -9,6 +9,7 @@ import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
+import { passedOver, passedOverWarning, stuckLinks } from './lagging.ts';
 import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
@@ -45,6 +46,8 @@ export interface RunPlan {
   undecided: string[];
   /** Those that no other rollout writes. */
   links: Link[];
+  /** They get a preflight, and no rollout, as nothing shows yet that they follow their marker. */
+  stuckLinks: Link[];
   /** The policies whose markers may lead to workloads that cannot be read. */
   unreadablePolicies: string[];
   /** By an image's key, why it is not committed. */
@@ -76,7 +79,8 @@ async function syncedFiles(
   )) {
     const commit = (branch === pushBranch && tip) || checkout.commit;
     const images = markedImages(await markersAt(repository, commit, path), policies);
-    for (const sync of syncs) synced.push({ sync, images, files: await markedFilesOf(repository, commit, path, sync) });
+    for (const sync of syncs)
+      synced.push({ sync, commit, images, files: await markedFilesOf(repository, commit, path, sync) });
   }
   return synced;
 }
@@ -96,7 +100,9 @@ async function preflightOutdated(inputs: RunInputs, plan: RunPlan, isFresh: bool
   plan.rechecks.push(gates.recheck);
   const checks = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
     const policy = policies.objects.find(({ metadata }) => metadata.name === name) as ImagePolicy;
-    const links = plan.links.filter(({ image }) => images.some((one) => one.key === image.key));
+    const links = [...plan.links, ...plan.stuckLinks].filter(({ image }) =>
+      images.some((one) => one.key === image.key),
+    );
     const choice = {
       policy,
       ref: images[0].ref,
@@ -141,12 +147,15 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     for (const image of images) if (!lent.has(image.file)) holds.set(image.key, notLentFor(image, destination));
   }
   // While another rollout's commit is on its way, the pods have another tag than Git, and so no link.
-  for (const link of possibleLinksOf(deployed)) {
+  const possible = possibleLinksOf(deployed);
+  for (const link of possible) {
     const problem = observers.conflictOf(link);
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
   }
   const links = linksOf(deployed, observers.wasLinked(keyOf(automation.metadata)));
-  const free = links.filter((link) => !observers.conflictOf(link));
+  const ended = passedOver(links);
+  warnings.push(...ended.map(passedOverWarning));
+  const free = links.filter((link) => !ended.includes(link) && !observers.conflictOf(link));
   const undecided = placesWithoutChoice(index, policies);
   const plan: RunPlan = {
     path,
@@ -155,6 +164,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     images,
     undecided,
     links: free,
+    stuckLinks: stuckLinks(possible, links),
     unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,
     toCommit: [],

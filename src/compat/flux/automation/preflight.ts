@@ -18,7 +18,7 @@ import { type ImageRef, referenceOf } from '../markers.ts';
 import { repositoryFor } from '../reflector/access.ts';
 import { askRegistry } from '../reflector/registry.ts';
 import { failureOf } from '../status.ts';
-import type { Link } from './links.ts';
+import { type Link, placeKey } from './links.ts';
 import { entryOf, type Finding, targetOf } from './observers.ts';
 
 /** Puts a policy's choice through the pipeline's own preflight and gates, before it is committed. */
@@ -129,7 +129,7 @@ export async function preflightChoice(
     const reference = parseReference(referenceOf(ref));
     await withFluxFixes(lookup.confirmReference(reference));
     const checking = { context, policy, ref, digest: await lookup.resolve(reference), lookup, result };
-    const places = uniqueBy(links, ({ consumer, source }) => `${consumer.object.metadata.uid} ${source.id}`);
+    const places = uniqueBy(links, placeKey);
     return firstHold(places.map((link) => checkLink(checking, link, observerOf(link))));
   };
   const named = (problem: Problem): Problem => ({

@@ -55,6 +55,7 @@ export async function markedFilesOf(
 
 export interface SyncedFiles {
   sync: GitSync;
+  commit: string;
   files: string[];
   /** Those of the deployer's branch. */
   images: readonly MarkedImage[];
@@ -85,7 +86,7 @@ export async function deployedImages(
         : { consumers: found };
     });
   const deployed: DeployedImage[] = [];
-  for (const { sync, files, images } of synced) {
+  for (const { sync, commit, files, images } of synced) {
     const byFile = groupBy(images, ({ file }) => file);
     const read = files.flatMap((file) => byFile.get(file) ?? []);
     const below = read.some(reachesFurther) ? descendantsOf(sync.deployer, deployers) : [];
@@ -93,7 +94,7 @@ export async function deployedImages(
       const reached = [sync.deployer, ...(reachesFurther(image) ? below : [])];
       const found = await Promise.all(reached.map(observe));
       const consumers = found.flatMap((one) => one.consumers);
-      deployed.push({ image, sync, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
+      deployed.push({ image, sync, commit, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
     }
   }
   return deployed;

@@ -14,7 +14,17 @@ import type { ImageContext } from '../context.ts';
 import { automationSpecSchema, type ImageAutomation } from '../kinds.ts';
 import { latestRefOf } from '../reflector/policy.ts';
 import { intervalMs, retryMs } from '../reflector/repository.ts';
-import { failed, failingAs, failureOf, replaceStatus, requestOf, saveReport, statusTime, toldAll } from '../status.ts';
+import {
+  announce,
+  failed,
+  failingAs,
+  failureOf,
+  replaceStatus,
+  requestOf,
+  saveReport,
+  statusTime,
+  toldAll,
+} from '../status.ts';
 import { allDeployers } from './deployers.ts';
 import { type GitSource, readSourceOf } from './destination.ts';
 import { Observers } from './observers.ts';
@@ -157,14 +167,14 @@ export class Automations {
     const fields = { ...result.fields, lastAutomationRunTime: statusTime(last.polledAt) };
     if (result.pushed && last !== before) {
       runtime.services.log.info({ automation: key, commit: fields.lastPushCommit }, 'commit pushed');
-      runtime.recordEvent(kinds.automations, automation, {
+      announce(context, kinds.automations, automation, {
         type: 'Normal',
         reason: 'Succeeded',
         message: result.pushed,
         change: fields.lastPushCommit,
       });
     }
-    await saveReport(runtime, kinds.automations, automation, {
+    await saveReport(context, kinds.automations, automation, {
       ...result,
       fields,
       conditions: this.#conditionsOf(key, result),

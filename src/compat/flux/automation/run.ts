@@ -3,13 +3,13 @@ import { groupBy, uniqueBy } from '../../../base/collections.ts';
 import { sameJson } from '../../../base/json.ts';
 import { type Problem, Refusal } from '../../../base/problem.ts';
 import { conditionOf, keyOf } from '../../../model/api/objects.ts';
-import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import type { ImageRef } from '../markers.ts';
 import { failed, failingAs, failureOf, type Report, statusTime } from '../status.ts';
 import { type Destination, destinationOf, type GitSource, revisionText } from './destination.ts';
 import { unverifiedImage } from './earlier-commit.ts';
+import { troubleFor } from './lagging.ts';
 import type { Link } from './links.ts';
 import { outdatedMarkers, placeOf } from './marked-images.ts';
 import { commitMessage, type MessageChange } from './message.ts';
@@ -58,11 +58,6 @@ function unwrittenFor(destination: Destination, { holds }: RunPlan, link: Link):
   return holds.get(link.image.key) ?? (isElsewhere ? { problem: awaitingMerge(destination, link) } : undefined);
 }
 
-function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
-  if (source.image === wanted) return undefined;
-  return (troubleOf(sync.source) ?? troubleOf(sync.deployer) ?? troubleOf(consumer.deployer))?.problem;
-}
-
 async function keepObservers(
   { observers, automation }: RunInputs,
   destination: Destination,
@@ -85,6 +80,7 @@ function markerStates({ observers, automation }: RunInputs, destination: Destina
   const byImage = groupBy(plan.links, ({ image }) => image.key);
   return plan.images.map((image) => {
     const links = byImage.get(image.key) ?? [];
+    const stuck = plan.stuckLinks.filter((link) => link.image.key === image.key);
     const unwritten =
       plan.holds.get(image.key) ?? links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
     const entries = links.map((link) => {
@@ -94,7 +90,7 @@ function markerStates({ observers, automation }: RunInputs, destination: Destina
     return {
       place: placeOf(image),
       unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
-      trouble: links.map(troubleFor).find(Boolean),
+      trouble: [...links, ...stuck].map(troubleFor).find(Boolean),
       entries,
     };
   });

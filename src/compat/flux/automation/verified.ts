@@ -52,7 +52,8 @@ function whyEntryIsUnverified(
     };
   if (phase === 'Failed' || phase === 'Blocked')
     return { state: 'failed', reason, cause: `${about} is ${phase}. ${cause}`, fix };
-  if (trouble && reason === 'NotSynced') return { ...trouble, state: 'pending', cause: `${cause} ${trouble.cause}` };
+  if (trouble && reason === 'NotSynced')
+    return { ...trouble, state: 'pending', cause: cause.includes(trouble.cause) ? cause : `${cause} ${trouble.cause}` };
   return {
     state: phase === 'Unconfirmed' ? 'unseen' : 'pending',
     reason,
@@ -77,6 +78,7 @@ function whyUnverified(
   }
   if (entries.length > 0)
     return entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? []);
+  if (trouble) return [{ ...trouble, state: 'pending', cause: `No pod has the value at ${place}. ${trouble.cause}` }];
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
   return [
     {

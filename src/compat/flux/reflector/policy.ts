@@ -129,6 +129,6 @@ export async function reconcilePolicy(context: ImageContext, scans: Scans, polic
   if (!found) return undefined;
   const isBeta = kinds.policies.apiVersion.endsWith('v1beta2');
   const report = 'ref' in found ? reportOf(policy, found.ref, isBeta) : { outcome: found };
-  await saveReport(runtime, kinds.policies, policy, { ...report, warnings: ignoredSettings(policy) });
+  await saveReport(context, kinds.policies, policy, { ...report, warnings: ignoredSettings(policy) });
   return 'ref' in found ? found.staleAt : found.isStalled ? undefined : Date.now() + retryMs;
 }

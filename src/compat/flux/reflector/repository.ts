@@ -105,6 +105,6 @@ export async function reconcileRepository(
   const found = await scan(context, object, scans.of(object)).catch((error: unknown) => failureOf(runtime, error));
   if ('tags' in found) scans.keep(object, found);
   const report = 'tags' in found ? reportOf(object, found) : { outcome: found };
-  await saveReport(runtime, kinds.repositories, object, { ...report, warnings: ignoredSettings(object) });
+  await saveReport(context, kinds.repositories, object, { ...report, warnings: ignoredSettings(object) });
   return 'tags' in found ? found.staleAt : found.isStalled ? undefined : Date.now() + retryMs;
 }

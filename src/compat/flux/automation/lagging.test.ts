@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { findMarkers } from '../markers.ts';
+import { passedOver, stuckLinks } from './lagging.ts';
+import { markedImages } from './marked-images.ts';
+
+const commit = 'c'.repeat(40);
+const policies = { namespace: 'shop', selected: new Map([['api', { name: 'r.example/api', tag: '2' }]]) };
+
+function deployer(kind: string, { ready = 'True', seen = 1, applied = commit, suspend = false } = {}) {
+  const conditions = [{ type: 'Ready', status: ready, observedGeneration: seen }];
+  const status = { conditions, lastAppliedRevision: `main@sha1:${applied}` };
+  return { kind, metadata: { name: 'api', uid: kind, generation: 1 }, spec: { suspend }, status };
+}
+
+/** Of one marker, whose value is 2, to a container for each tag. */
+function linksTo(tags: string[], { document = 'HelmRelease', writtenBy = 'helm-controller', ...deployers } = {}) {
+  const text = `kind: ${document}\nmetadata: {name: api}\ntag: "2" # {"$imagepolicy": "shop:api:tag"}\n`;
+  const [image] = markedImages(new Map([['api.yaml', findMarkers(text)]]), policies);
+  const { applier = deployer('Kustomization'), release = deployer('HelmRelease') } = deployers;
+  return tags.map((tag, at) => ({
+    ...{ image, commit, sync: { deployer: applier }, wanted: 'r.example/api:2' },
+    consumer: { object: { metadata: { uid: `workload ${at}` } }, deployer: applier, writer: release },
+    source: { id: 'app', image: `r.example/api:${tag}`, writtenBy },
+  }));
+}
+
+// biome-ignore format: a table
+test.each([
+  ['Helm has left it as it was', ['2', '1'], {}, true],
+  ['a Kustomization has', ['2', '1'], { document: 'Kustomization', release: deployer('Kustomization'), writtenBy: 'kustomize-controller' }, true],
+  ['the value has reached no container', ['1', '1'], {}, false],
+  ['someone has set it back', ['2', '1'], { writtenBy: 'kubectl-set' }, false],
+  ['a canary had the value before the commit', ['2', '1'], { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) }, false],
+  ['Helm has yet to see the value', ['2', '1'], { release: deployer('HelmRelease', { seen: 0 }) }, false],
+  ['Helm is at work', ['2', '1'], { release: deployer('HelmRelease', { ready: 'Unknown' }) }, false],
+  ['the upgrade has failed half way', ['2', '1'], { release: deployer('HelmRelease', { ready: 'False' }) }, false],
+  ['Helm may not have read its ConfigMap yet', ['2', '1'], { document: 'ConfigMap' }, false],
+])('whether a container stops counting as marked, when %s', (_when, tags, facts, expected) => {
+  const links = linksTo(tags, facts);
+  expect(passedOver(links)).toEqual(expected ? [links[1]] : []);
+});
+
+test('a marker with no link may lead to a container that Flux is kept from, and to no other', () => {
+  const [held, pinned] = [linksTo(['1', '2'], { release: deployer('HelmRelease', { suspend: true }) }), linksTo(['1'])];
+  expect(stuckLinks([held[0]], [])).toEqual([held[0]]);
+  expect([stuckLinks(pinned, []), stuckLinks(held, [held[1]])]).toEqual([[], []]);
+});
