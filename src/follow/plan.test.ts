@@ -298,3 +298,11 @@ test("a repository's entry keeps its name when one container opts out, and all o
   expect((await withWorker('never')).moves).toEqual(['api minor app', 'envoy minor']);
   expect(await withWorker('nevr')).toMatchObject({ spec: present, moves: ['api refused', 'envoy minor'] });
 });
+
+test('a marker takes its own image, and the others go on following', async () => {
+  const observer = rollout({ kind: 'Deployment', name: 'api' });
+  observer.metadata.annotations = { 'landfall.dev/observe-only': 'true' };
+  const { moves, problems } = await plan({ [follow]: 'minor' }, { rollouts: [observer] });
+  expect(moves).toEqual(['envoy minor']);
+  expect(problems).toMatchObject([{ cause: expect.stringContaining('A marker in Git moves r.example/shop/api') }]);
+});

@@ -2,8 +2,8 @@ import { ifAny, unique, uniqueBy } from '../base/collections.ts';
 import { ifEverAvailable, type Problem } from '../base/problem.ts';
 import { followAnnotation, isFollowKey, type Origins, originsAnnotation } from '../model/api/follow.ts';
 import { generatedName, type WantedRollout } from '../model/api/generated.ts';
-import { controllerOf } from '../model/api/objects.ts';
-import type { ImageRollout } from '../model/api/rollout.ts';
+import { controllerOf, keyOf } from '../model/api/objects.ts';
+import { type ImageRollout, onlyObserves } from '../model/api/rollout.ts';
 import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
 import type { RolloutSpec } from '../model/api/rollout-spec.ts';
 import * as kubectl from '../model/commands/kubectl.ts';
@@ -42,11 +42,14 @@ const nothing = (problems: Problem[] = []): FollowPlan => ({ problems, policies:
 export const rolloutNameFor = ({ kind, object }: Subject): string =>
   generatedName(object.metadata.name, kind.toLowerCase());
 
-function leftToRollout(subject: Subject, { metadata: { name, namespace } }: ImageRollout, what: string): Problem {
-  const cause = `ImageRollout ${namespace}/${name} moves ${what}, so ${followAnnotation} has no effect on that.`;
+function leftToRollout(subject: Subject, rollout: ImageRollout, what: string): Problem {
+  const [who, kept] = onlyObserves(rollout)
+    ? ['A marker in Git', 'marker']
+    : [`ImageRollout ${keyOf(rollout.metadata)}`, 'rollout'];
+  const cause = `${who} moves ${what}, so ${followAnnotation} has no effect on that.`;
   const keys = Object.keys(subject.object.metadata.annotations ?? {}).filter(isFollowKey);
   const removal = annotateCommand(subject, ...keys.map((key): [string, null] => [key, null]));
-  return { reason: 'SettingIgnored', cause, fix: `Keep one of the two. To keep the rollout: ${removal}` };
+  return { reason: 'SettingIgnored', cause, fix: `Keep one of the two. To keep the ${kept}: ${removal}` };
 }
 
 /** An operator puts its own image back. It may also have copied the annotation from its resource, which then follows. */
@@ -82,7 +85,7 @@ async function settle(
     !own && takesPolicyFollow(subject) && !above.some((deployer) => speaksFor(context, deployer, use));
   const setting = isLeftToPolicies ? policySetting(policies, use.image) : own;
   if (!setting || setting.value === 'never') return use;
-  const written = rolloutMoving(context, above, use.image);
+  const written = rolloutMoving(context, [subject, ...above], use.image);
   if (written && own)
     notes.push(leftToRollout(subject, written, `${splitReference(use.image).name} in ${titleOf(subject)}`));
   if (written) return use;
@@ -149,7 +152,8 @@ export async function planFollowing(
   if (given?.forAll?.value === 'never' && !asked && mistakes.length === 0) return nothing();
   if (controllerOf(object) && !isDeployer(resource))
     return nothing(asked?.value ? await ownedByOperator(context, subject, asked.value) : mistakes);
-  const [written] = otherRolloutsOf(context, subject);
+  // One that only observes has a say on its own images alone.
+  const written = otherRolloutsOf(context, subject).find((rollout) => !onlyObserves(rollout));
   if (written) return nothing(asked ? [leftToRollout(subject, written, titleOf(subject))] : mistakes);
 
   const found = await usesOf(context, subject);

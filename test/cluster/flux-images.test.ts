@@ -190,7 +190,13 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
     metadata: { name: 'images', annotations },
   });
   await site.controller({ compat: ['flux'], args: ['--flux-events-address', alerts.address] });
-  await conditionOf(site, 'automation', 'images', 'Verified', /No pod has the value at .*web.yaml.* is suspended/);
+  await conditionOf(
+    site,
+    'automation',
+    'images',
+    'Verified',
+    /A workload lacks the value at .*web.yaml.* is suspended/,
+  );
   await rolloutFor(site, 'worker', 'NoPods');
 
   await Promise.all([pushTags(site, api, '1.1.0'), site.push(`${web}:1.2.0`, '1.2.0', { architecture: 's390x' })]);
@@ -216,6 +222,18 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
     `${api}:1.1.0`,
     `${api}:1.0.0`,
   ]);
+
+  // A person's group takes the releases that its labels select, and no other.
+  const group = (operator: string) => ({
+    kind: 'HelmRelease',
+    selector: { matchExpressions: [{ key: 'kustomize.toolkit.fluxcd.io/name', operator, values: ['root'] }] },
+  });
+  const rollout = (name: string, image: string, operator: string) =>
+    imageRollout(name, image, { target: group(operator), suspend: true });
+  await site.create(rollout('mine', `${api}:1.1.0`, 'In'), rollout('others', `${web}:1.1.0`, 'NotIn'));
+  await request(site, 'automation', 'images');
+  const { message } = await conditionOf(site, 'automation', 'images', 'Held', /ImageRollout \S+mine writes/);
+  expect(message).not.toContain('others');
 });
 
 function lockedSshKey(folder: string) {

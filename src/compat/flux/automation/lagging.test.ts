@@ -13,8 +13,11 @@ function deployer(kind: string, { ready = 'True', seen = 1, applied = commit, su
 }
 
 /** Of one marker, whose value is 2, to a container for each tag. */
-function linksTo(tags: string[], { document = 'HelmRelease', writtenBy = 'helm-controller', ...deployers } = {}) {
-  const text = `kind: ${document}\nmetadata: {name: api}\ntag: "2" # {"$imagepolicy": "shop:api:tag"}\n`;
+function linksTo(
+  tags: string[],
+  { document = 'HelmRelease', writtenBy = 'helm-controller', values = ['tag'], ...deployers } = {},
+) {
+  const text = `kind: ${document}\nmetadata: {name: api}\n${values.map((key) => `${key}: "2" # {"$imagepolicy": "shop:api:tag"}\n`).join('')}`;
   const [image] = markedImages(new Map([['api.yaml', findMarkers(text)]]), policies);
   const { applier = deployer('Kustomization'), release = deployer('HelmRelease') } = deployers;
   return tags.map((tag, at) => ({
@@ -29,6 +32,7 @@ test.each([
   ['Helm has left it as it was', ['2', '1'], {}, true],
   ['a Kustomization has', ['2', '1'], { document: 'Kustomization', release: deployer('Kustomization'), writtenBy: 'kustomize-controller' }, true],
   ['the value has reached no container', ['1', '1'], {}, false],
+  ['the chart may ignore a second marked value', ['2', '1'], { values: ['apiTag', 'workerTag'] }, false],
   ['someone has set it back', ['2', '1'], { writtenBy: 'kubectl-set' }, false],
   ['a canary had the value before the commit', ['2', '1'], { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) }, false],
   ['Helm has yet to see the value', ['2', '1'], { release: deployer('HelmRelease', { seen: 0 }) }, false],
@@ -44,4 +48,16 @@ test('a marker with no link may lead to a container that Flux is kept from, and 
   const [held, pinned] = [linksTo(['1', '2'], { release: deployer('HelmRelease', { suspend: true }) }), linksTo(['1'])];
   expect(stuckLinks([held[0]], [])).toEqual([held[0]]);
   expect([stuckLinks(pinned, []), stuckLinks(held, [held[1]])]).toEqual([[], []]);
+});
+
+test('a container stays linked where another marked value may be its own', () => {
+  const links = linksTo(['2', '1']);
+  const ofSecondValue = links.map((link) => ({ ...link, image: { ...link.image, key: 'second' } }));
+  expect(passedOver([...links, ...ofSecondValue])).toEqual([]);
+});
+
+test('a release that has the value does not hide one that Flux is kept from', () => {
+  const suspended = { ...deployer('HelmRelease', { suspend: true }), metadata: { name: 'api', uid: 'production' } };
+  const [[staging], [, production]] = [linksTo(['2']), linksTo(['1', '1'], { release: suspended })];
+  expect(stuckLinks([staging, production], [staging])).toEqual([production]);
 });

@@ -1,3 +1,4 @@
+import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { commitIn, fluxTitle } from '../../../model/api/flux.ts';
 import { isTrue } from '../../../model/api/objects.ts';
@@ -29,17 +30,24 @@ function isDelivered({ image, sync, commit, consumer: { writer } }: Link): boole
   return kind !== 'ConfigMap' && writer.metadata.uid === sync.deployer.metadata.uid;
 }
 
+const deliveryKey = ({ image, consumer }: Link): string => `${consumer.writer.metadata.uid} ${image.key}`;
+
+/** Of several marked values, one may have arrived while the chart ignores the container's own. */
+function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {
+  return !another && unique(image.markers.map(({ part }) => part)).length === image.markers.length;
+}
+
 /**
  * Those that only happened to have the marker's earlier value, or are pinned now: their deployer has given the value
  * to another container, and something else to them. A value that reaches none stays a fault.
  */
 export function passedOver(links: readonly Link[]): Link[] {
-  const deliveryKey = ({ image, consumer }: Link): string => `${consumer.writer.metadata.uid} ${image.key}`;
   const arrived = new Set(links.filter(hasValue).map(deliveryKey));
   const isFluxsValue = ({ source }: Link): boolean => fluxManagers.includes(source.writtenBy ?? '');
-  return links.filter(
-    (link) => !hasValue(link) && arrived.has(deliveryKey(link)) && isFluxsValue(link) && isDelivered(link),
-  );
+  return [...groupBy(links, placeKey).values()]
+    .filter(isOneValue)
+    .flat()
+    .filter((link) => !hasValue(link) && arrived.has(deliveryKey(link)) && isFluxsValue(link) && isDelivered(link));
 }
 
 export function passedOverWarning({ image, consumer, source }: Link): Problem {
@@ -48,10 +56,10 @@ export function passedOverWarning({ image, consumer, source }: Link): Problem {
   return { reason: 'MarkerIgnored', cause, fix: 'If it should follow too, mark the value that sets its image.' };
 }
 
-/** Where a marker with no link may lead once Flux works again, such as to a release that Helm has rolled back. */
+/** Where a marker may lead once a deployer that has no link works again, such as a release that Helm has rolled back. */
 export function stuckLinks(possible: readonly Link[], links: readonly Link[]): Link[] {
-  const [linkedImages, linkedPlaces] = [new Set(links.map(({ image }) => image.key)), new Set(links.map(placeKey))];
+  const [delivered, linkedPlaces] = [new Set(links.map(deliveryKey)), new Set(links.map(placeKey))];
   return possible.filter(
-    (link) => !linkedImages.has(link.image.key) && !linkedPlaces.has(placeKey(link)) && troubleFor(link),
+    (link) => !delivered.has(deliveryKey(link)) && !linkedPlaces.has(placeKey(link)) && troubleFor(link),
   );
 }

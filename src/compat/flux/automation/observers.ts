@@ -3,9 +3,8 @@ import { fingerprint } from '../../../base/json.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import { formatFindings, readFindings, type TranslationFindings } from '../../../model/api/findings.ts';
-import { labelledDeployers } from '../../../model/api/flux.ts';
-import { generatedName, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
-import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import { generatedName, generatorOf, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
+import { controllerOf, type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import { controlAnnotations, type ImageRollout } from '../../../model/api/rollout.ts';
 import type { ImageSpec } from '../../../model/api/rollout-spec.ts';
 import type { TargetRef } from '../../../model/api/target.ts';
@@ -60,6 +59,20 @@ function nameFor(automation: string, { resource, object }: Consumer): string {
 const noUndo =
   "This rollout only verifies what an ImageUpdateAutomation writes, so it cannot undo. To go back, narrow the ImagePolicy's range.";
 
+function leftTo(rival: ImageRollout, what: string, policy: string): Problem {
+  const { namespace, name } = rival.metadata;
+  const [tool, owner] = [generatorOf(rival), controllerOf(rival)];
+  // A generated rollout would be made again.
+  const [who, removal] = tool
+    ? [`The settings for --compat ${tool} on ${owner?.kind} ${owner?.name} cover`, 'those settings.']
+    : [
+        `ImageRollout ${keyOf(rival.metadata)} writes`,
+        `the rollout: ${kubectl.remove(namespace, 'imagerollout', [name])}`,
+      ];
+  const cause = `${who} ${what}, so the marker of ${policy} is left as it is.`;
+  return { reason: 'TargetConflict', cause, fix: `Remove the marker, or ${removal}` };
+}
+
 export class Observers {
   /** By automation, the keys of its rollouts. */
   readonly #keys = new Map<string, Set<string>>();
@@ -105,26 +118,15 @@ export class Observers {
 
   /** Names a rollout that writes this image to the link's workload, or to one of its deployers. */
   conflictOf({ consumer, source, wanted, image, sync }: Link): Problem | undefined {
-    const { resource, object, deployer } = consumer;
-    const targets = [
-      { ...object.metadata, kind: resource.kind },
-      ...labelledDeployers(object),
-      ...[deployer, sync.deployer].map(({ kind, metadata }) => ({ ...metadata, kind })),
-    ];
-    const [owner] = targets.flatMap((target) =>
+    const { resource, object, writer, deployer } = consumer;
+    const targets = [{ ...object, kind: resource.kind }, writer, deployer, sync.deployer];
+    const [rival] = targets.flatMap(({ kind, metadata }) =>
       this.generated.informer.store
-        .select(target.namespace, undefined)
-        .items.filter((rollout) => hasTarget(rollout, target) && overrules(rollout, 'marker'))
+        .select(metadata.namespace, undefined)
+        .items.filter((rollout) => hasTarget(rollout, { ...metadata, kind }) && overrules(rollout, 'marker'))
         .filter((rollout) => listsImage(rollout, wanted) || listsImage(rollout, source.image)),
     );
-    if (!owner) return undefined;
-    const { namespace, name } = owner.metadata;
-    const cause = `ImageRollout ${keyOf(owner.metadata)} writes this image of ${resource.kind} ${object.metadata.name}, so the marker of ${image.policy} is left as it is.`;
-    return {
-      reason: 'TargetConflict',
-      cause,
-      fix: `Remove the marker, or the rollout: ${kubectl.remove(namespace, 'imagerollout', [name])}`,
-    };
+    return rival && leftTo(rival, `this image of ${resource.kind} ${object.metadata.name}`, image.policy);
   }
 
   /** Makes or updates the rollouts of these links. */

@@ -90,7 +90,8 @@ function markerStates({ observers, automation }: RunInputs, destination: Destina
     return {
       place: placeOf(image),
       unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
-      trouble: [...links, ...stuck].map(troubleFor).find(Boolean),
+      trouble: links.map(troubleFor).find(Boolean),
+      stuck: stuck.map(troubleFor).find(Boolean),
       entries,
     };
   });

@@ -25,6 +25,13 @@ test.each([
     undefined,
     'NoPodsFound',
   ],
+  [
+    'Flux is kept from another workload of the marker',
+    [{ ...marker, stuck: problem('NotSynced') }],
+    rollout(),
+    undefined,
+    'NotSynced',
+  ],
   ['the verdict is about an earlier spec', [marker], rollout({ observedGeneration: 1 }), undefined, 'RollingOut'],
   ['the rollout is for another image', [marker], rollout({}, 'api:1'), undefined, 'RollingOut'],
   [

@@ -23,6 +23,8 @@ export interface MarkerState {
   unwritten?: StoredProblem & { isRefusal?: boolean };
   /** Why Flux may not bring it to the pods. */
   trouble?: StoredProblem;
+  /** Why it may not have reached a workload that has no rollout yet. */
+  stuck?: StoredProblem;
   entries: RolloutEntry[];
 }
 
@@ -68,7 +70,7 @@ function failureIn(key: string, rollout: ImageRollout | undefined): Unverified[]
 }
 
 function whyUnverified(
-  { place, unwritten, trouble, entries }: MarkerState,
+  { place, unwritten, trouble, stuck, entries }: MarkerState,
   rollouts: ReadonlyMap<string, ImageRollout>,
 ): Unverified[] {
   if (unwritten) {
@@ -76,9 +78,12 @@ function whyUnverified(
     const failures = entries.flatMap(({ rollout }) => failureIn(rollout, rollouts.get(rollout)));
     return [...failures, { ...unwritten, state: unwritten.isRefusal ? 'failed' : 'pending' }];
   }
-  if (entries.length > 0)
-    return entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? []);
-  if (trouble) return [{ ...trouble, state: 'pending', cause: `No pod has the value at ${place}. ${trouble.cause}` }];
+  const unverified = entries.flatMap(
+    (entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? [],
+  );
+  if (stuck)
+    unverified.push({ ...stuck, state: 'pending', cause: `A workload lacks the value at ${place}. ${stuck.cause}` });
+  if (stuck || entries.length > 0) return unverified;
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
   return [
     {
