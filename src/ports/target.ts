@@ -113,6 +113,8 @@ export interface TargetContext {
   services: Services;
   /** Nothing will be written, so the target need not know what its sources would yield. */
   observeOnly?: boolean;
+  /** A write to a workload will be stored in its Helm release too. */
+  keepsHelmRelease?: boolean;
 }
 
 export interface TargetKind {

@@ -111,11 +111,12 @@ export function portsToObserve(target: Target, environment: Environment): Ports 
 
 /** Chooses the ports that a spec calls for. Cheap: it is done for each pass. */
 export async function assemblePorts(
-  { namespace, spec, observeOnly }: RolloutRequest,
+  { namespace, spec, observeOnly, controls }: RolloutRequest,
   environment: Environment,
 ): Promise<Ports> {
   const { cluster, services } = environment;
-  const context = { cluster, namespace, spec, services, observeOnly };
+  const keepsHelmRelease = controls?.keepsHelmRelease === 'true';
+  const context = { cluster, namespace, spec, services, observeOnly, keepsHelmRelease };
   const opened = await open(context);
   const { target } = opened;
   const writer = withWarnings(await writerFor(context, opened), target);

@@ -75,6 +75,22 @@ test.for(['true', 'false'])(
   },
 );
 
+test("a keel: block passes Helm's own claim to an image, and no other manager's", async ({ site }) => {
+  using registry = await memoryRegistry();
+  const { name } = registry;
+  for (const tag of ['0.9.0', '1.0.0', '1.1.0']) registry.push(tag);
+  const env = { HOME: site.folder, KUBECONFIG: site.sandbox.kubeconfig };
+  const chart = chartIn(join(site.folder, 'chart'), name);
+  await exec(toolPath('helm'), ['-n', site.namespace, 'install', 'shop', chart], { env });
+  const file = join(site.folder, 'worker.yaml');
+  writeFileSync(file, stringify(deployment('worker', `${name}:1.0.0`, { replicas: 0 })));
+  await site.kubectl('apply', '--server-side', '--field-manager=Terraform', '-f', file);
+  await startCompat(site, { helm: true });
+  await hasImage(site, 'api', `${name}:1.1.0`);
+  expect((await generatedStatus(site, 'worker-keel', 'Blocked')).cause).toContain('"Terraform" owns the image');
+  expect(await site.imageOf('worker')).toBe(`${name}:1.0.0`);
+});
+
 // The stand-in keeps too little of a release.
 realTest.skipIf(!process.env.LANDFALL_FLUX)("a release of Flux's gets its image through Git", async ({ site }) => {
   const repository = site.image('api');

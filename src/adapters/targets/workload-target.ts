@@ -87,7 +87,7 @@ export function workloadTarget(kind: WorkloadKind, context: TargetContext, name 
       const fields = changes.map(({ slot }) => ({
         path: [...podSpecPath, ...slot.path],
         element: slot.name,
-        managers: managersOf(object, slot),
+        managers: managersOf(object, slot).filter(({ manager }) => !(context.keepsHelmRelease && manager === 'helm')),
       }));
       const title = nameOf({ kind: resource.kind, name: named.name });
       return {

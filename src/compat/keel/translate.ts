@@ -1,7 +1,7 @@
 import { unique, uniqueBy } from '../../base/collections.ts';
 import { second, timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
-import { type Problem, type Reason, Refusal } from '../../base/problem.ts';
+import { type Problem, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
 import type { Gates } from '../../model/api/gates.ts';
 import { generatedName, type WantedRollout } from '../../model/api/generated.ts';
@@ -35,9 +35,6 @@ const mostNotes = 30;
  * and does so under a controller that no longer has `--compat keel` too.
  */
 const closed: Gates['windows'] = [{ kind: 'Deny', schedule: '0 0 1 1 *', duration: '367d' }];
-
-/** What preflight warns of where Helm owns the image. */
-const ownedByHelm: Reason[] = ['FieldOwnedElsewhere', 'WriteWouldBeReverted'];
 
 /** Two kinds may have an object of one name. */
 export function rolloutName({ kind, name }: TargetRef): string {
@@ -131,9 +128,10 @@ export function translate(
   return {
     name: rolloutName(target),
     spec,
-    findings: { refused, notes: notes.slice(0, mostNotes), handled: subject.keepsRelease ? ownedByHelm : undefined },
+    findings: { refused, notes: notes.slice(0, mostNotes), countsVotes: settings?.votes ? true : undefined },
     annotations: {
       [stateAnnotation]: stableJson(state),
+      [controlAnnotations.keepsHelmRelease]: subject.keepsRelease ? 'true' : undefined,
       [controlAnnotations.approve]: unique(approved.map(({ digest }) => digest)).join(','),
     },
   };

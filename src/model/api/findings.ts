@@ -9,14 +9,14 @@ export interface TranslationFindings {
   refused: (Problem & { name: string })[];
   /** Settings that have no effect, or another effect than in that tool. */
   notes: Problem[];
-  /** The reasons of those warnings about a write that the generator itself makes untrue. */
-  handled?: string[];
+  /** The generator takes each approval as one vote for an image that waits, and gives the tally in a note. */
+  countsVotes?: boolean;
 }
 
 const schema = z.object({
   refused: z.array(problemSchema.extend({ name: z.string() })),
   notes: z.array(problemSchema),
-  handled: z.array(z.string()).optional(),
+  countsVotes: z.boolean().optional(),
 });
 
 export function readFindings(annotation: string | undefined): TranslationFindings {
@@ -25,6 +25,6 @@ export function readFindings(annotation: string | undefined): TranslationFinding
 }
 
 export function formatFindings(findings: TranslationFindings): string | undefined {
-  const { refused, notes, handled = [] } = findings;
-  return refused.length + notes.length + handled.length > 0 ? JSON.stringify(findings) : undefined;
+  const { refused, notes, countsVotes } = findings;
+  return refused.length + notes.length > 0 || countsVotes ? JSON.stringify(findings) : undefined;
 }

@@ -25,6 +25,8 @@ export const controlAnnotations = {
   promote: 'landfall.dev/promote',
   /** `true` on a rollout that is generated to verify what something else writes. It never writes. */
   observeOnly: 'landfall.dev/observe-only',
+  /** `true` on a rollout whose generator stores each write in the Helm release. Helm is then no owner to make way for. */
+  keepsHelmRelease: 'landfall.dev/keeps-helm-release',
   /** On a generated rollout: what its generator could not carry over, as JSON. */
   findings: 'landfall.dev/findings',
 } as const;

@@ -114,3 +114,9 @@ test.each([
     message: expect.stringContaining(message),
   });
 });
+
+test('where a generator counts votes, an approval is one of them, and none is taken in advance', () => {
+  const findings = JSON.stringify({ refused: [], notes: [], countsVotes: true });
+  expect(approval(rollout(waiting, { findings }), []).message).toMatch(/^Voted for .* once it has all its votes/);
+  expect(resultOf(() => approval(rollout(verified, { findings }), [c.digest]))).toBe('NothingToApprove');
+});

@@ -105,12 +105,8 @@ export function whyNothingIsWritten(
   return undefined;
 }
 
-/** Its generator takes each approval as one vote, and keeps the tally in a note. */
-function countsVotes({ metadata }: ImageRollout): boolean {
-  return readFindings(controlsOf(metadata.annotations).findings).notes.some(
-    ({ reason }) => reason === 'AwaitingApproval',
-  );
-}
+const countsVotes = ({ metadata }: ImageRollout): boolean =>
+  readFindings(controlsOf(metadata.annotations).findings).countsVotes === true;
 
 export function outlookOnceApproved(rollout: ImageRollout, holding: Restriction[]): string {
   const { spec, status } = rollout;
@@ -146,13 +142,18 @@ export function approval(rollout: ImageRollout, given: readonly string[]): Steer
   );
   if (digests.every((digest) => approvedDigests(approve).includes(digest)))
     return unchanged(`${what} is approved already.${notice}`);
+  const isInAdvance = !pending.some(({ digest = '' }) => digests.includes(digest));
+  if (isInAdvance && countsVotes(rollout))
+    throw nothing(
+      `${metadata.name} takes votes only for an image that waits, and ${what} does not.`,
+      command(rollout, 'status'),
+    );
   const lacking = pending.filter(({ digest }) => !isApproved(digest));
   const moving = [...pending, ...(stateFrom(status).candidate?.neighbours ?? [])];
   const isHotfix = moving.every(({ digest = '' }) => approvedDigests(hotfix).includes(digest));
   const holding = restrictions.filter(({ allowsHotfixes }) => !(isHotfix && allowsHotfixes));
   const outlook = (): string => {
-    if (!pending.some(({ digest = '' }) => digests.includes(digest)))
-      return 'The rollout does not wait for it now, and will not stop for it when it does.';
+    if (isInAdvance) return 'The rollout does not wait for it now, and will not stop for it when it does.';
     if (lacking.length > 0) return `Nothing is written until ${named(lacking)} is approved too.`;
     return outlookOnceApproved(rollout, holding);
   };

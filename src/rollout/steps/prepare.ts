@@ -13,7 +13,7 @@ import type { Facts, Prepared, Proposal } from '../facts.ts';
 import { waiting } from '../gates/hold.ts';
 import { dryRunProblem, suspendedHold } from '../gates/suspension.ts';
 import type { PassInProgress } from '../pass.ts';
-import type { DesiredImage, Pass, RolloutRequest } from '../ports.ts';
+import type { DesiredImage, Pass } from '../ports.ts';
 import { isMove } from '../rules/earlier-versions.ts';
 import { noWayBackWarning } from '../rules/members.ts';
 import { asWritten, holdForVerdict, proposalOf } from '../rules/proposals.ts';
@@ -96,12 +96,6 @@ async function planFor(pass: Pass, moves: Move[]): Promise<Plan> {
   }
 }
 
-async function warningsOf({ warnings }: Plan, { controls }: RolloutRequest): Promise<Problem[]> {
-  if (!controls?.findings) return warnings;
-  const { handled } = (await import('../../model/api/findings.ts')).readFindings(controls.findings);
-  return warnings.filter(({ reason }) => !handled?.includes(reason));
-}
-
 /** Runs every stage up to the write. It keeps no state of its own, so it can be run again at any time. */
 async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promise<Prepared> {
   const { ports, request } = pass;
@@ -125,7 +119,7 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
       );
     const plan = await planFor(pass, moves);
     const changing = moves.filter(isMove);
-    warnings.push(...(await warningsOf(plan, request)));
+    warnings.push(...plan.warnings);
     if (plan.edits.length === 0) return { ...found, plan };
     // What the target holds now may be replaced by a commit that is on its way, and then be pulled again.
     const isReplaced = ({ source, version }: Move): boolean =>

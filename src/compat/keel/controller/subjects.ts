@@ -4,7 +4,7 @@ import { helmReleases } from '../../../clients/flux/kinds.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import type { FluxDeployer } from '../../../model/api/flux.ts';
-import { controllerOf, type KubeObject, keyOf } from '../../../model/api/objects.ts';
+import { type KubeObject, keyOf } from '../../../model/api/objects.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { GeneratedRollouts, OwnerName } from '../../../runtime/generated-rollouts.ts';
 import { placeOf } from '../helm/block.ts';
@@ -88,18 +88,22 @@ function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread
   const { kind, object } = workload;
   const { name, namespace = '' } = object.metadata;
   const { resource } = kind;
-  const head = { resource, owner: object, namespace, target: { kind: resource.kind, name } };
+  const head = {
+    resource,
+    owner: object,
+    namespace,
+    target: { kind: resource.kind, name },
+    forceLive: forcesLive(object),
+  };
   const own = readWorkload(object);
   const releaseKey = releaseKeyOf(workload);
   if (!own.settings && releaseKey && sources.releases?.isUnread(releaseKey)) return 'unread';
   const release = releaseKey ? sources.releases?.get(releaseKey) : undefined;
   const block = release && inRelease(workload, release, sources);
   if (!own.settings && block?.settings) {
-    // The release's values follow the write, so Helm is no owner to make way for.
-    const forceLive = !controllerOf(object);
     const notes = [...block.notes, ...own.notes];
     const identifier = `${namespace}/${release?.name}`;
-    return { ...head, ...block, notes, forceLive, keepsRelease: true, releaseKey, identifier };
+    return { ...head, ...block, notes, keepsRelease: true, releaseKey, identifier };
   }
   const overruled = `The keel: block of release ${release?.name} has no effect on ${resource.kind} ${name}, which has a policy of its own.`;
   return {
@@ -107,7 +111,6 @@ function ofWorkload(workload: LiveWorkload, sources: Sources): Subject | 'unread
     settings: own.settings,
     images: own.images.map((image) => ({ ...image, containers: [{ ...workload, slot: image.slot }] })),
     notes: [...own.notes, ...(block?.settings ? [ignored(overruled, 'Remove one of the two.')] : (block?.notes ?? []))],
-    forceLive: forcesLive(object),
     identifier: `${resource.kind.toLowerCase()}/${namespace}/${name}`,
   };
 }
