@@ -31,6 +31,16 @@ realTest("Flux's objects in a cluster become rollouts that move the marked image
   expect(origin.read('apps/all.yaml')).toBe(before.replace(':1.0.0 #', ':1.1.0 #'));
   expect(origin.git('log', '-1', '--format=%an', 'main').trim()).toBe('Flux');
 
+  // Nothing here deploys the branch that the automation now works on.
+  origin.git('branch', 'dev', 'main');
+  const { apiVersion, kind, metadata } = automation(namespace);
+  await site.patch(`${apiVersion}/${kind}`, metadata.name, { spec: { git: { checkout: { ref: { branch: 'dev' } } } } });
+  const elsewhere = await site.landfall('import', '--from', 'flux');
+  expect([elsewhere.stdout.trim(), elsewhere.stderr]).toEqual([
+    '',
+    expect.stringContaining('no Kustomization in this cluster reads its branch'),
+  ]);
+
   const none = await site.landfall('import', '--from', 'kruise');
   expect([none.code, none.stderr]).toEqual([1, expect.stringContaining(`Namespace ${namespace} has nothing`)]);
 });

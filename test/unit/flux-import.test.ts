@@ -27,12 +27,13 @@ async function imported(input) {
 
 const fromText = (...objects) => imported({ files: [{ name: 'all.yaml', text: marked(...objects) }] });
 const markedApi = deployment('api', `${api}:1.0.0<${home}:api>`, inShop);
+const apiSettings = [...imagePolicy('api', home, api), automation(home)];
 
 test.for([
   [
     {},
     {
-      select: { semver: '1.x', allow: '^v?[0-9]+[.][0-9]+[.][0-9]+', flavour: 'none', allowDowngrade: true },
+      select: { semver: '1.x', allow: '^v?[0-9]+[.][0-9]+[.][0-9]+($|[-+])', flavour: 'none', allowDowngrade: true },
       pin: false,
     },
   ],
@@ -112,7 +113,7 @@ test('a marker for the tag alone never moves an object to the repository of its 
   const values = (repository) =>
     helmRelease('web', 'shop', { values: { image: { repository, tag: `1.0.0<${home}:api:tag>` } } });
   const repositoryFor = async (repository) => {
-    const { objects, dropped } = await fromText(values(repository), ...imagePolicy('api', home, api));
+    const { objects, dropped } = await fromText(values(repository), ...apiSettings);
     return [objects[0].spec.images[0].image, dropped.length];
   };
   expect(await repositoryFor('mirror.example.com/copy')).toEqual(['mirror.example.com/copy', 1]);
@@ -126,9 +127,57 @@ test('a marker on a variable is listed, as no rollout sets it', async () => {
     deployment('api', marker, { main: { env } }),
     helmRelease('api', 'shop', { values: { image: marker, env } }),
   ]) {
-    const { objects, dropped } = await fromText(object, ...imagePolicy('api', home, api));
+    const { objects, dropped } = await fromText(object, ...apiSettings);
     expect([objects.length, dropped]).toEqual([1, [expect.stringContaining('env[0].value')]]);
   }
+});
+
+const markedTag = `1.0.0<${home}:api:tag>`;
+
+test.for([
+  ['another tag of its repository', { stable: { image: { repository: api, tag: '0.9.0' } } }, 'at stable.image too'],
+  ['a whole reference to it', { jobs: [{ image: `${api}:0.9.0` }] }, 'at jobs[0].image too'],
+  ['a second marked tag', { worker: { repository: api, tag: markedTag } }, undefined],
+  ['its repository with no tag', { worker: { repository: api } }, undefined],
+  ['another repository', { web: { repository: web, tag: '0.9.0' } }, undefined],
+])('a release whose values also have %s', async ([, more, why]) => {
+  const values = { image: { repository: api, tag: markedTag }, ...more };
+  const { objects, dropped } = await fromText(helmRelease('api', 'shop', { values }), ...apiSettings);
+  expect([objects.length, dropped]).toEqual(why ? [0, [expect.stringContaining(why)]] : [1, []]);
+});
+
+test('a mirror under the key image stays too', async () => {
+  const values = { image: 'mirror.example.com/copy', imageTag: markedTag };
+  const { objects } = await fromText(helmRelease('api', 'shop', { values }), ...apiSettings);
+  expect(objects[0].spec.images[0].image).toBe('mirror.example.com/copy');
+});
+
+test("a marker on a chart's version is listed", async () => {
+  const release = helmRelease('api', 'shop', { chart: { spec: { chart: 'api', version: markedTag } } });
+  expect(await fromText(release, ...apiSettings)).toEqual({
+    objects: [],
+    dropped: [expect.stringContaining('spec.chart.spec.version')],
+  });
+});
+
+const pushingTo = (name: string, branch: string, spec = {}) => ({
+  ...automation(home, { git: { commit: { author: { email: 'a@example.com' } }, push: { branch } }, ...spec }),
+  metadata: { name, namespace: home },
+});
+
+test('the automation that runs gives the Git settings, and it is said where there is none', async () => {
+  const policy = imagePolicy('api', home, api);
+  const both = await fromText(
+    markedApi,
+    ...policy,
+    pushingTo('old', 'main', { suspend: true }),
+    pushingTo('new', 'review'),
+  );
+  expect(both).toMatchObject({
+    objects: [{ spec: { suspend: undefined, git: { pushBranch: 'review' } } }],
+    dropped: [expect.stringContaining('old: all: new covers the same markers')],
+  });
+  expect((await fromText(markedApi, ...policy)).dropped).toEqual([expect.stringContaining('with no review')]);
 });
 
 const cluster = (name: string) => ({
@@ -176,4 +225,23 @@ test('a cluster gets the markers that reach it through its overlays, and no othe
   expect(await of('clusters/staging')).toEqual(['staging Deployment/new-api 1.x', 'staging HelmRelease/new-web 1.x']);
   expect(await of('clusters/prod')).toEqual(['prod HelmRelease/web 1.2.x']);
   expect((await problemFrom(of('.'))).cause).toContain('several clusters: clusters/prod and clusters/staging');
+});
+
+test("an overlay's mirror stays, and so does the review of an automation in another cluster", async () => {
+  using folder = folderOf({
+    ...cluster('prod'),
+    'clusters/prod/policies.yaml': marked(...imagePolicy('api', home, api)),
+    'clusters/management/automation.yaml': marked(pushingTo('images', 'review')),
+    'apps/base/kustomization.yaml': { resources: ['api.yaml'] },
+    'apps/base/api.yaml': marked(markedApi),
+    'apps/prod/kustomization.yaml': {
+      resources: ['../base'],
+      images: [{ name: api, newName: 'mirror.example.com/api' }],
+    },
+  });
+  const path = 'clusters/prod';
+  expect(await imported({ folders: [{ name: path, tree: folder.tree(), path }] })).toMatchObject({
+    objects: [{ spec: { images: [{ image: 'mirror.example.com/api' }], git: { pushBranch: 'review' } } }],
+    dropped: [expect.stringContaining('those of mirror.example.com/api, which the pods pull')],
+  });
 });

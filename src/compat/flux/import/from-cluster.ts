@@ -88,6 +88,12 @@ async function fleetOf(
   return { ...built, traces, settings, knowsPaths: true };
 }
 
+/** The automation's own branch beats its source's, and other Kustomizations may deploy that. */
+function checkedOutBy({ spec }: ImageAutomation, source: FluxSource | undefined): FluxSource | undefined {
+  const branch = spec.git?.checkout?.ref.branch;
+  return source && branch ? { ...source, spec: { ...source.spec, ref: { branch } } } : source;
+}
+
 /** One for each branch. `namespace` narrows the automations. */
 export async function fleetsInCluster(
   cluster: Cluster,
@@ -114,7 +120,10 @@ export async function fleetsInCluster(
     deployers.map(async (deployer) => ({ deployer, source: await ifEverAvailable(sourceOf(deployer)) })),
   );
   const writers = await Promise.all(
-    automations.map(async (automation) => ({ automation, source: await sourceOf(automation) })),
+    automations.map(async (automation) => ({
+      automation,
+      source: checkedOutBy(automation, await sourceOf(automation)),
+    })),
   );
   const branchOf = ({ source }: { source?: FluxSource }): string =>
     source ? `${source.spec.url} ${followedBranch(source)}` : '';

@@ -5,7 +5,7 @@ import { listed } from '../../../base/text.ts';
 import { parseDocuments } from '../../../model/api/documents.ts';
 import { isFluxKustomization } from '../../../model/edit/kinds.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
-import type { Values } from '../../../render/contract.ts';
+import type { RenderContext, Values } from '../../../render/contract.ts';
 import { normalPath, textAt } from '../../../render/environments/references.ts';
 import { RepositoryIndex } from '../../../render/environments/repository-index.ts';
 import type { ImportInput } from '../../../runtime/feature.ts';
@@ -48,6 +48,14 @@ async function clusterFolderOf({ tree, path, name }: Folder): Promise<string> {
   );
 }
 
+/** One cluster may run the automation, and perhaps the policies too, for the files of all. */
+async function settingsElsewhere(index: RepositoryIndex, context: RenderContext, known: Values[]): Promise<Values[]> {
+  const has = (kind: string): boolean => known.some((one) => one.kind === kind);
+  if (has('ImagePolicy') && has('ImageUpdateAutomation')) return [];
+  const declared = await declaredSettings(index, context);
+  return has('ImagePolicy') ? declared.filter(({ kind }) => kind !== 'ImagePolicy') : declared;
+}
+
 async function fleetInFolder(folder: Folder, { services }: ImportInput, given: Values[]): Promise<Fleet[]> {
   const { tree, name } = folder;
   const index = await RepositoryIndex.of(tree);
@@ -62,7 +70,7 @@ async function fleetInFolder(folder: Folder, { services }: ImportInput, given: V
     throw new Refusal({ ...problem, cause: `${name} cannot be built as Flux would build it. ${problem.cause}`, fix });
   }
   const known = [...given, ...built.objects.filter(isSetting)];
-  const elsewhere = known.some(({ kind }) => kind === 'ImagePolicy') ? [] : await declaredSettings(index, { services });
+  const elsewhere = await settingsElsewhere(index, { services }, known);
   return [
     {
       ...built,

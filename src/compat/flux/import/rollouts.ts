@@ -1,6 +1,7 @@
 import { groupBy, unique, uniqueBy } from '../../../base/collections.ts';
 import { parseDuration } from '../../../base/duration.ts';
 import { stableJson } from '../../../base/json.ts';
+import { formatPath } from '../../../base/path.ts';
 import { listed } from '../../../base/text.ts';
 import { apiVersion } from '../../../model/api/fields.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
@@ -16,6 +17,7 @@ import { type Dropped, entryFor } from './selection.ts';
 import type { MarkerSettings } from './settings.ts';
 import { containersOf, type MarkedPlace, whyNoImage, whyNoTarget } from './targets.ts';
 import type { PlacedMarker } from './traces.ts';
+import { mayBeRepository, unmarkedVersions } from './values.ts';
 
 /** One rollout for each object that markers lead to. */
 
@@ -27,6 +29,12 @@ export const droppedMarker = ({ file, line }: Pick<PlacedMarker, 'file' | 'line'
   why,
 });
 
+const noAutomation: Dropped = {
+  from: 'ImageUpdateAutomation',
+  field: 'all',
+  why: 'none was found, so the rollouts push to the branch that is deployed, with no review',
+};
+
 /** An entry is for every use of its repository, unless the markers say otherwise. */
 function containersFor(places: readonly Settled[], object: Values, repository: string): string[] | undefined {
   const marked = unique(places.flatMap(({ container }) => container ?? [])).sort();
@@ -34,12 +42,13 @@ function containersFor(places: readonly Settled[], object: Values, repository: s
   return marked.length === 0 || stableJson(marked) === stableJson(using) ? undefined : marked;
 }
 
-/** A marker for the tag alone leaves the repository as it is, which may be a mirror of the policy's. */
+/** The pods may pull from a mirror of the policy's repository: only the tag is marked, or an overlay renames the image. */
 function withOwnRepository(place: Settled, dropped: Dropped[]): Settled {
   const { marker, usedRepository, repository, container } = place;
   const scanned = repository.spec.image;
-  const isEndOfIt = !container && scanned.endsWith(`/${usedRepository}`);
-  if (marker.setsRepository || !usedRepository || isEndOfIt || sameName(usedRepository, scanned)) return place;
+  const { markedRepository } = marker;
+  const isSet = markedRepository !== undefined && (!container || sameName(markedRepository, usedRepository ?? ''));
+  if (isSet || !usedRepository || (container ? sameName : mayBeRepository)(usedRepository, scanned)) return place;
   dropped.push(
     droppedMarker(
       marker,
@@ -60,6 +69,17 @@ function withOwnRepository(place: Settled, dropped: Dropped[]): Settled {
   };
 }
 
+type OfOnePolicy = readonly [Settled, ...Settled[]];
+
+/** Why an entry for the whole repository would move more than these markers do. */
+function whyShared(own: OfOnePolicy, rivals: readonly OfOnePolicy[], object: Values): string | undefined {
+  const { image } = own[0].repository.spec;
+  const names = listed([own, ...rivals].map(([{ marker }]) => marker.policy).sort());
+  if (rivals.length > 0) return `${names} set ${image} in ${titleOf(object)}`;
+  const [unmarked] = own.flatMap(({ values }) => values.flatMap((one) => unmarkedVersions(one, image)));
+  return unmarked && `${titleOf(object)} has ${image} at ${formatPath(unmarked)} too, with no marker`;
+}
+
 function entriesFor(
   places: readonly Settled[],
   object: Values,
@@ -71,16 +91,10 @@ function entriesFor(
     const { image } = place.repository.spec;
     const containers = containersFor(own, object, image);
     const rivals = byPolicy.filter((other) => other !== own && sameName(other[0].repository.spec.image, image));
-    if (rivals.length > 0 && !containers) {
-      const names = listed([own, ...rivals].map(([{ marker }]) => marker.policy).sort());
-      dropped.push(
-        ...own.map(({ marker }) =>
-          droppedMarker(
-            marker,
-            `${names} set ${image} in ${titleOf(object)}. Write entries with at.containers, or import one environment at a time`,
-          ),
-        ),
-      );
+    const why = containers ? undefined : whyShared(own, rivals, object);
+    if (why) {
+      const advice = 'Write entries with at.containers, or import one environment at a time';
+      dropped.push(...own.map(({ marker }) => droppedMarker(marker, `${why}. ${advice}`)));
       return [];
     }
     const made = entryFor(place.policy, place.repository, nameOf(object).namespace);
@@ -108,8 +122,12 @@ function rolloutFor(places: readonly [Settled, ...Settled[]], name: string, drop
   const [first] = entries;
   if (!first) return [];
   const { automation, deployedBranch } = first.place;
-  const { git = {}, dropped: ofGit = [] } = automation ? gitFor(automation, deployedBranch) : {};
+  const { git = {}, dropped: ofGit = [noAutomation] } = automation ? gitFor(automation, deployedBranch) : {};
   dropped.push(...ofGit);
+  for (const { metadata } of first.place.otherAutomations ?? []) {
+    const why = `${automation?.metadata.name} covers the same markers, and the rollouts have its Git settings`;
+    dropped.push({ from: `ImageUpdateAutomation ${metadata.name}`, field: 'all', why });
+  }
   for (const { place } of entries.filter((one) => one.place.automation?.metadata.name !== automation?.metadata.name))
     dropped.push(
       droppedMarker(

@@ -36,7 +36,7 @@ function selectionOf({ policy, filterTags }: ImagePolicy['spec']): Selection | s
     return {
       semver: semver.range,
       ...filter,
-      allow: filter.allow ?? '^v?[0-9]+[.][0-9]+[.][0-9]+',
+      allow: filter.allow ?? '^v?[0-9]+[.][0-9]+[.][0-9]+($|[-+])',
       flavour: 'none',
       allowDowngrade: true,
     };

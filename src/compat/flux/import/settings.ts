@@ -27,6 +27,8 @@ export interface MarkerSettings {
   repository: ImageRepository;
   /** Absent where none was given. */
   automation?: ImageAutomation;
+  /** Those that cover the marker too. One that is suspended comes last. */
+  otherAutomations?: ImageAutomation[];
   deployedBranch?: string;
 }
 
@@ -56,10 +58,11 @@ function settingsOrWhy(objects: readonly Values[], marker: PlacedMarker, knowsPa
   if (!givenRepository) return `there is no ImageRepository ${home}/${name}`;
   const repository = parsed(repositorySpecSchema, givenRepository, home);
   const automations = objects.filter((one) => one.kind === 'ImageUpdateAutomation');
-  const automation = automations
+  const [automation, ...rest] = automations
     .filter((one) => (nameOf(one).namespace ?? namespace) === namespace)
     .map((one) => parsed(automationSpecSchema, one, namespace))
-    .find(
+    .sort((a, b) => Number(a.spec.suspend ?? false) - Number(b.spec.suspend ?? false))
+    .filter(
       ({ spec }) =>
         selects(spec.policySelector, policy.metadata.labels) &&
         (!knowsPaths || isWithin(file, normalPath(spec.update?.path ?? '.'))),
@@ -69,10 +72,11 @@ function settingsOrWhy(objects: readonly Values[], marker: PlacedMarker, knowsPa
       ? 'no ImageUpdateAutomation covers it, so Flux does not set it either'
       : { policy, repository };
   const { sourceRef } = automation.spec;
+  const otherAutomations = rest.filter(({ metadata }) => metadata.name !== automation.metadata.name);
   const source = find(objects, 'GitRepository', sourceRef.namespace ?? namespace, sourceRef.name) as
     | FluxSource
     | undefined;
-  return { policy, repository, automation, deployedBranch: source?.spec && followedBranch(source) };
+  return { policy, repository, automation, otherAutomations, deployedBranch: source?.spec && followedBranch(source) };
 }
 
 /** Else it gives why the marker has no effect. `knowsPaths`: the marker's file is a path from the repository's root. */

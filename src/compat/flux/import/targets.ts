@@ -1,12 +1,15 @@
 import { isKnownKind } from '../../../adapters/targets/kinds.ts';
 import { type Path, valueAt } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
+import { Refusal, tried } from '../../../base/problem.ts';
+import { parseDocuments } from '../../../model/api/documents.ts';
 import { isFluxKustomization, isFluxRelease } from '../../../model/edit/kinds.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Values } from '../../../render/contract.ts';
 import { listAt, textAt } from '../../../render/environments/references.ts';
 import type { PlacedMarker, Traces } from './traces.ts';
+import { repositoryIn } from './values.ts';
 
 /** From the objects that were built to the targets of rollouts. */
 
@@ -20,6 +23,8 @@ export interface MarkedPlace {
   path: Path;
   /** The repository that the version is for, where the object says. A chart's values may hold only its end. */
   usedRepository?: string;
+  /** For a HelmRelease, each set of values that is known. */
+  values: unknown[];
 }
 
 function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
@@ -31,9 +36,10 @@ function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
   );
 }
 
-function repositoryIn(values: unknown): string | undefined {
-  const [registry, repository] = [textAt(values, 'registry'), textAt(values, 'repository')];
-  return repository ? [registry, repository].filter(Boolean).join('/') : undefined;
+/** Its own, and those of the ConfigMap that it reads them from. */
+function valuesOf(release: Values, configMapText: string | undefined): unknown[] {
+  const read = configMapText ? tried(() => parseDocuments(configMapText, 'The values')) : [];
+  return [valueAt(release, ['spec', 'values']), ...(read instanceof Refusal ? [] : read)];
 }
 
 export function markedPlaces(objects: readonly Values[], traces: Traces): MarkedPlace[] {
@@ -50,6 +56,7 @@ export function markedPlaces(objects: readonly Values[], traces: Traces): Marked
         container,
         path,
         usedRepository,
+        values: isFluxRelease(object) ? valuesOf(object, object === holder ? undefined : text) : [],
       }));
     }),
   );
@@ -75,7 +82,9 @@ const imageKey = /image|tag|digest|sha|version/i;
 export function whyNoImage({ object, container, path }: MarkedPlace): string | undefined {
   const isOther = isFluxRelease(object)
     ? path[0] === 'spec' &&
-      (!imageKey.test(String(path.at(-1))) || path.some((key) => /^env|labels$|annotations$/i.test(String(key))))
+      (path[1] === 'chart' ||
+        !imageKey.test(String(path.at(-1))) ||
+        path.some((key) => /^env|labels$|annotations$/i.test(String(key))))
     : container === undefined && containersOf(object).size > 0;
   return isOther
     ? `it sets ${formatPath(path)} of ${nameOf(object).kind} ${nameOf(object).name}, and a rollout sets only images`

@@ -9,13 +9,15 @@ import { findMarkers, type Marker, type SkippedMarker, setMarkers } from '../mar
 
 export interface PlacedMarker extends Marker {
   file: string;
-  /** It, or a marker beside it, sets the repository too. */
-  setsRepository: boolean;
+  /** Where it, or a marker beside it, sets the repository too: what the file has there now. */
+  markedRepository?: string;
 }
 
 /** With the number after it, it is valid both as a tag and as the hex of a digest. */
 const prefix = 'f1a9'.repeat(14);
 const tracePattern = new RegExp(`${prefix}([0-9]{8})`, 'g');
+
+export const hasTrace = (text: string): boolean => text.includes(prefix);
 
 export class Traces {
   readonly markers: PlacedMarker[] = [];
@@ -28,14 +30,13 @@ export class Traces {
     const changes = markers
       .filter(({ part }) => part !== 'name')
       .map((marker) => {
-        const setsRepository =
-          !marker.part ||
-          markers.some(
-            ({ part, policy, document }) => part === 'name' && policy === marker.policy && document === marker.document,
-          );
-        const number = this.markers.push({ ...marker, file, setsRepository }) - 1;
+        const ofName = markers.find(
+          ({ part, policy, document }) => part === 'name' && policy === marker.policy && document === marker.document,
+        );
+        const name = splitReference(marker.value).name || 'image';
+        const number = this.markers.push({ ...marker, file, markedRepository: marker.part ? ofName?.value : name }) - 1;
         const trace = `${prefix}${String(number).padStart(8, '0')}`;
-        const whole = `${splitReference(marker.value).name || 'image'}:${trace}`;
+        const whole = `${name}:${trace}`;
         return { marker, value: marker.part === 'tag' ? trace : marker.part === 'digest' ? `sha256:${trace}` : whole };
       });
     return changes.length > 0 ? setMarkers(text, changes) : text;
