@@ -305,4 +305,7 @@ test('a marker takes its own image, and the others go on following', async () =>
   const { moves, problems } = await plan({ [follow]: 'minor' }, { rollouts: [observer] });
   expect(moves).toEqual(['envoy minor']);
   expect(problems).toMatchObject([{ cause: expect.stringContaining('A marker in Git moves r.example/shop/api') }]);
+  expect(problems[0].fix).toMatch(/ api --overwrite landfall.dev\/follow.app=never$/);
+  const mended = await plan({ [follow]: 'minor', [`${follow}.app`]: 'never' }, { rollouts: [observer] });
+  expect(mended).toMatchObject({ moves, problems: [] });
 });

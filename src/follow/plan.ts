@@ -19,6 +19,7 @@ import { faultOf, policySetting, saysNever } from '../model/follow/policies.ts';
 import { ownSetting, policiesCovering, type Settings } from '../model/follow/precedence.ts';
 import { keepingRefusedSpec } from '../model/follow/refusals.ts';
 import { mergeTemplates } from '../model/follow/template.ts';
+import { readFollowValue } from '../model/follow/values.ts';
 import { splitReference } from '../model/image/reference.ts';
 import type { FollowContext } from './context.ts';
 import { coveringDeployers, type Deployers, deployersOf } from './deployers.ts';
@@ -42,14 +43,24 @@ const nothing = (problems: Problem[] = []): FollowPlan => ({ problems, policies:
 export const rolloutNameFor = ({ kind, object }: Subject): string =>
   generatedName(object.metadata.name, kind.toLowerCase());
 
-function leftToRollout(subject: Subject, rollout: ImageRollout, what: string): Problem {
+type AnnotationChange = [key: string, value: string | null];
+
+/** A `never` stays, as a policy would take its place. */
+function removalOfAnnotations({ object }: Subject): AnnotationChange[] {
+  return Object.entries(object.metadata.annotations ?? {})
+    .filter(([key, value]) => isFollowKey(key) && readFollowValue(value) !== 'never')
+    .map(([key]) => [key, null]);
+}
+
+/** With `containers`, the rollout has only their image, and the object's other images go on following. */
+function leftToRollout(subject: Subject, rollout: ImageRollout, what: string, containers: string[] = []): Problem {
   const [who, kept] = onlyObserves(rollout)
     ? ['A marker in Git', 'marker']
     : [`ImageRollout ${keyOf(rollout.metadata)}`, 'rollout'];
   const cause = `${who} moves ${what}, so ${followAnnotation} has no effect on that.`;
-  const keys = Object.keys(subject.object.metadata.annotations ?? {}).filter(isFollowKey);
-  const removal = annotateCommand(subject, ...keys.map((key): [string, null] => [key, null]));
-  return { reason: 'SettingIgnored', cause, fix: `Keep one of the two. To keep the ${kept}: ${removal}` };
+  const optOuts = containers.map((name): AnnotationChange => [`${followAnnotation}.${name}`, 'never']);
+  const command = annotateCommand(subject, ...(ifAny(optOuts) ?? removalOfAnnotations(subject)));
+  return { reason: 'SettingIgnored', cause, fix: `Keep one of the two. To keep the ${kept}: ${command}` };
 }
 
 /** An operator puts its own image back. It may also have copied the annotation from its resource, which then follows. */
@@ -87,7 +98,9 @@ async function settle(
   if (!setting || setting.value === 'never') return use;
   const written = rolloutMoving(context, [subject, ...above], use.image);
   if (written && own)
-    notes.push(leftToRollout(subject, written, `${splitReference(use.image).name} in ${titleOf(subject)}`));
+    notes.push(
+      leftToRollout(subject, written, `${splitReference(use.image).name} in ${titleOf(subject)}`, use.containers),
+    );
   if (written) return use;
   return {
     ...use,

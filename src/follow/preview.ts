@@ -98,7 +98,12 @@ async function propose(
   const isFree = (image: string): boolean => !otherImages.some((other) => sameName(other, image));
   const free = unique(images).filter(isFree);
   const bare = free.filter((image) => !splitReference(image).tag && splitReference(image).digest).map(shortDigests);
-  const notes = bare.length > 0 ? [`A digest alone has no tag to follow: ${listed(bare)}.`] : [];
+  const shared = unique(images.filter((image) => !isFree(image)).map((image) => splitReference(image).name));
+  const notes = [
+    bare.length > 0 && `A digest alone has no tag to follow: ${listed(bare)}.`,
+    shared.length > 0 &&
+      `Left out, as a policy already covers it in other objects: ${listed(shared)}. Choose the rest with -l.`,
+  ].filter((note) => note !== false);
   return {
     policies: proposePolicies({
       namespace,

@@ -78,6 +78,6 @@ export function previewLines(namespace: string, preview: Preview): string[] {
     '',
     ...notes,
     `${count(items.length, 'image')} in ${count(followed, 'object')}${tally.length > 0 ? `: ${tally.join(', ')}` : ''}. Nothing was written.`,
-    ...(policies.length > 0 ? needs(preview) : ['The policies that are there cover them, so there is none to add.']),
+    ...(policies.length > 0 ? needs(preview) : ['There is no policy to add.']),
   ];
 }
