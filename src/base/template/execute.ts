@@ -137,15 +137,26 @@ function operandsIn(node: TemplateNode): Operand[] {
   return [...within(node.value), ...nested.flatMap(operandsIn)];
 }
 
-/** An unknown function or field is refused even in a branch that these data do not take. */
-export function executeTemplate(source: string, data: TemplateValue, options: TemplateOptions = {}): string {
+function prepare(source: string, options: TemplateOptions): { nodes: TemplateNode[]; filling: Filling } {
   const nodes = parseTemplate(source);
   const budget = new TemplateBudget();
   const filling: Filling = { budget, functions: new Map([...functions, ...(options.functions?.(budget) ?? [])]) };
-  const known = options.lateFields ? undefined : [...new Set(fieldNames(data))];
-  for (const operand of nodes.flatMap(operandsIn)) {
+  for (const operand of nodes.flatMap(operandsIn))
     if (operand.kind === 'function' && !filling.functions.has(operand.name))
       throw new TemplateError(`"${operand.name}" is not supported`);
+  return { nodes, filling };
+}
+
+/** Throws what is wrong with it whatever the data. */
+export function checkTemplate(source: string, options: TemplateOptions): void {
+  prepare(source, options);
+}
+
+/** An unknown function or field is refused even in a branch that these data do not take. */
+export function executeTemplate(source: string, data: TemplateValue, options: TemplateOptions = {}): string {
+  const { nodes, filling } = prepare(source, options);
+  const known = options.lateFields ? undefined : [...new Set(fieldNames(data))];
+  for (const operand of nodes.flatMap(operandsIn)) {
     const field = operand.kind === 'path' ? operand.fields[0] : undefined;
     if (field && known && !known.includes(field))
       throw new TemplateError(`there is no field .${field}.${didYouMean(field, known)}`);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { findMarkers } from '../markers.ts';
-import { commitMessage } from './message.ts';
+import { commitMessage, templateWarnings } from './message.ts';
 
 const ref = { name: 'shop/api', tag: '2' };
 const markersOf = (name: string) =>
@@ -82,4 +82,11 @@ test.each([
 
 test('reads the unwanted values of `without` once', () => {
   expect(filled(`{{ len (without (splitList "," (repeat 60000 ",")) ${'"" '.repeat(1000)}) }}`)).toBe('0');
+});
+
+test('an unknown function is named before there is a change, and a template that needs one is not', () => {
+  expect(templateWarnings('{{ range .Changed.Changes }}{{ semver .NewValue }}{{ end }}')).toMatchObject([
+    { cause: expect.stringContaining('"semver" is not supported') },
+  ]);
+  expect([templateWarnings('{{ index .Changed.Changes 0 }}'), templateWarnings()]).toEqual([[], []]);
 });

@@ -1,6 +1,6 @@
 import { groupBy, uniqueBy } from '../../../base/collections.ts';
-import { invalidArgument } from '../../../base/problem.ts';
-import { executeTemplate } from '../../../base/template/execute.ts';
+import { invalidArgument, type Problem, Refusal, tried } from '../../../base/problem.ts';
+import { checkTemplate, executeTemplate } from '../../../base/template/execute.ts';
 import { asText, type TemplateMap, type TemplateStruct, type TemplateValue } from '../../../base/template/functions.ts';
 import { TemplateError } from '../../../base/template/parse.ts';
 import { sentence } from '../../../base/text.ts';
@@ -21,11 +21,10 @@ export interface MessageChange {
 
 const defaultMessage = 'Update from image update automation';
 
-const named = (Namespace: string, Name: string): TemplateStruct => ({
-  Namespace,
-  Name,
-  [asText]: `${Namespace}/${Name}`,
-});
+function named(Namespace: string, Name: string): TemplateStruct {
+  const whole = `${Namespace}/${Name}`;
+  return { Namespace, Name, String: whole, [asText]: whole };
+}
 
 function objectData({
   apiVersion: APIVersion,
@@ -80,6 +79,18 @@ function resultsOf(changes: readonly MessageChange[]): TemplateStruct {
   return { Changed, Updated };
 }
 
+const templateOptions = { functions: sprigFunctions, lateFields: true };
+
+function refusingFaults<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    const cause = `spec.git.commit.messageTemplate cannot be used: ${sentence(error.message)}`;
+    throw invalidArgument(cause, 'Use the fields and functions in docs/other-tools/flux.md.');
+  }
+}
+
 export function commitMessage(
   { namespace = '', name }: { namespace?: string; name: string },
   { messageTemplate, messageTemplateValues = {} }: Omit<AutomationGit['commit'], 'author'>,
@@ -87,11 +98,11 @@ export function commitMessage(
 ): string {
   const Values = new Map(Object.entries(messageTemplateValues));
   const data = { AutomationObject: named(namespace, name), Values, ...resultsOf(changes) };
-  try {
-    return executeTemplate(messageTemplate || defaultMessage, data, { functions: sprigFunctions, lateFields: true });
-  } catch (error) {
-    if (!(error instanceof TemplateError)) throw error;
-    const cause = `spec.git.commit.messageTemplate cannot be used: ${sentence(error.message)}`;
-    throw invalidArgument(cause, 'Use the fields and functions in docs/other-tools/flux.md.');
-  }
+  return refusingFaults(() => executeTemplate(messageTemplate || defaultMessage, data, templateOptions));
+}
+
+/** Said before there is anything to commit, so that the first release is not the one to find it. */
+export function templateWarnings(messageTemplate = ''): Problem[] {
+  const fault = tried(() => refusingFaults(() => checkTemplate(messageTemplate, templateOptions)));
+  return fault instanceof Refusal ? [fault.problem] : [];
 }

@@ -12,7 +12,7 @@ import { unverifiedImage } from './earlier-commit.ts';
 import { troubleFor } from './lagging.ts';
 import type { Link } from './links.ts';
 import { outdatedMarkers, placeOf } from './marked-images.ts';
-import { commitMessage, type MessageChange } from './message.ts';
+import { commitMessage, type MessageChange, templateWarnings } from './message.ts';
 import { entryOf, type Finding, type ObservedLink } from './observers.ts';
 import { planRun, type RunInputs, type RunPlan } from './plan.ts';
 import { gatesOfAutomation, type Recheck } from './preflight.ts';
@@ -201,7 +201,10 @@ function resultOf(inputs: RunInputs, destination: Destination, plan: RunPlan, pu
       observedSourceRevision: revision,
       ...(pushed && { lastPushCommit: pushed.commit, lastPushTime: statusTime(Date.now()) }),
     },
-    warnings: uniqueBy(plan.warnings, ({ cause }) => cause),
+    warnings: uniqueBy(
+      [...templateWarnings(destination.git.commit.messageTemplate), ...plan.warnings],
+      ({ cause }) => cause,
+    ),
     verification: {
       markers: [...markerStates(inputs, destination, plan), ...plan.undecided.map(undecidedMarker)],
       revision,
