@@ -6,7 +6,7 @@ import { validate } from '../../src/model/api/fields.ts';
 import { rolloutSpecSchema } from '../../src/model/api/rollout-spec.ts';
 import { api, folderOf, problemFrom, web } from '../support/files.ts';
 import { automation, imagePolicy, marked } from '../support/flux/marked.ts';
-import { helmRelease, kustomization } from '../support/flux/objects.ts';
+import { fluxObject, helmRelease, kustomization } from '../support/flux/objects.ts';
 import { container, deployment } from '../support/manifests.ts';
 
 beforeAll(async () => {
@@ -244,4 +244,25 @@ test("an overlay's mirror stays, and so does the review of an automation in anot
     objects: [{ spec: { images: [{ image: 'mirror.example.com/api' }], git: { pushBranch: 'review' } } }],
     dropped: [expect.stringContaining('those of mirror.example.com/api, which the pods pull')],
   });
+});
+
+test("a login that the rollouts' namespace must be lent is listed", async () => {
+  const source = fluxObject('GitRepository', automation(home).spec.sourceRef.name, home, {
+    secretRef: { name: 'git' },
+  });
+  const { dropped } = await fromText(markedApi, ...apiSettings, source);
+  expect(dropped).toEqual([expect.stringContaining('flux.lendSecrets')]);
+});
+
+test('without kustomize, nothing is said of markers that could not be traced', async ({ onTestFinished }) => {
+  using folder = folderOf({
+    ...cluster('prod'),
+    'apps/prod/kustomization.yaml': { resources: ['api.yaml'] },
+    'apps/prod/api.yaml': marked(markedApi, ...apiSettings),
+  });
+  const path = process.env.PATH;
+  vi.stubEnv('PATH', '');
+  onTestFinished(() => void vi.stubEnv('PATH', path));
+  const folders = [{ name: 'clusters/prod', tree: folder.tree(), path: 'clusters/prod' }];
+  expect((await problemFrom(imported({ folders }))).cause).toBe('kustomize is not on PATH.');
 });

@@ -2,6 +2,7 @@ import { withinBudget } from '../../../base/budget.ts';
 import { unique } from '../../../base/collections.ts';
 import { isWithin } from '../../../base/path.ts';
 import { orRefusal, Refusal } from '../../../base/problem.ts';
+import { ProgramMissing } from '../../../base/programs.ts';
 import { isFluxKustomization } from '../../../model/edit/kinds.ts';
 import { textIn } from '../../../model/edit/listing.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
@@ -78,6 +79,8 @@ export async function buildWithTraces(request: BuildRequest): Promise<Built> {
     seen.add(titleOf(object));
     const deployment = { tree, scope, object, peers: built.objects, origin, known: known ?? [] };
     const rendered = await orRefusal(withinBudget(async () => renderFluxKustomization(deployment)));
+    // Without the program, most markers would pass for unused.
+    if (rendered instanceof ProgramMissing) throw rendered;
     if (rendered instanceof Refusal)
       return void built.failures.push({ kustomization: titleOf(object), refusal: rendered });
     built.objects.push(...rendered.objects);

@@ -23,10 +23,11 @@ export interface Fleet extends Built {
 }
 
 /** A repository may serve many clusters, so these are counted and not listed. */
-function markersLeft({ traces }: Fleet, places: readonly MarkedPlace[]): Dropped[] {
+function markersLeft({ traces, failures }: Fleet, places: readonly MarkedPlace[]): Dropped[] {
   const arrived = new Set(places.map(({ marker }) => marker));
   const left = traces.markers.filter((marker) => !arrived.has(marker)).map(({ file, line }) => `${file}:${line}`);
-  const why = 'overridden, or not applied to this cluster';
+  const unbuilt = failures.length > 0 ? ' in a Kustomization that could not be built,' : '';
+  const why = `overridden,${unbuilt} or not applied to this cluster`;
   return left.length > 0 ? [{ from: listed(left), field: count(left.length, 'marker'), why }] : [];
 }
 

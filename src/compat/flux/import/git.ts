@@ -1,15 +1,24 @@
 import { ifAny } from '../../../base/collections.ts';
+import { type FluxSource, followedBranch } from '../../../model/api/flux.ts';
 import type { GitSpec } from '../../../model/api/git.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import type { Dropped } from './selection.ts';
 
 /** An ImageUpdateAutomation's settings, as a rollout's `git`. The repository and the file come from Flux's own objects. */
 
-/** `deployedBranch` is the one that its GitRepository follows, where that is known. */
+/** The automation pushed with it from its own namespace. */
+export function loginToLend(source: FluxSource | undefined, namespace: string | undefined): Dropped[] {
+  if (!source?.spec.secretRef || source.metadata.namespace === namespace) return [];
+  const why =
+    "a rollout in another namespace cannot push with it until flux.lendSecrets, in the controller's configuration, allows that";
+  return [{ from: `GitRepository ${source.metadata.name}`, field: 'spec.secretRef', why }];
+}
+
 export function gitFor(
   { metadata, spec }: ImageAutomation,
-  deployedBranch: string | undefined,
+  source: FluxSource | undefined,
 ): { git: GitSpec; dropped: Dropped[] } {
+  const deployedBranch = source && followedBranch(source);
   const { checkout, commit, push } = spec.git ?? {};
   const { author, messageTemplate, signingKey } = commit ?? {};
   const branch = push?.branch ?? checkout?.ref.branch;

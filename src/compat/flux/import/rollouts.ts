@@ -12,7 +12,7 @@ import { sameName } from '../../../model/image/reference.ts';
 import type { Values } from '../../../render/contract.ts';
 import type { ImportedTogether } from '../../../runtime/feature.ts';
 import { titleOf } from './build.ts';
-import { gitFor } from './git.ts';
+import { gitFor, loginToLend } from './git.ts';
 import { type Dropped, entryFor } from './selection.ts';
 import type { MarkerSettings } from './settings.ts';
 import { containersOf, type MarkedPlace, whyNoImage, whyNoTarget } from './targets.ts';
@@ -121,9 +121,9 @@ function rolloutFor(places: readonly [Settled, ...Settled[]], name: string, drop
   );
   const [first] = entries;
   if (!first) return [];
-  const { automation, deployedBranch } = first.place;
-  const { git = {}, dropped: ofGit = [noAutomation] } = automation ? gitFor(automation, deployedBranch) : {};
-  dropped.push(...ofGit);
+  const { automation, source } = first.place;
+  const { git = {}, dropped: ofGit = [noAutomation] } = automation ? gitFor(automation, source) : {};
+  dropped.push(...ofGit, ...loginToLend(source, nameOf(object).namespace));
   for (const { metadata } of first.place.otherAutomations ?? []) {
     const why = `${automation?.metadata.name} covers the same markers, and the rollouts have its Git settings`;
     dropped.push({ from: `ImageUpdateAutomation ${metadata.name}`, field: 'all', why });

@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import { isWithin } from '../../../base/path.ts';
 import { Refusal, tried } from '../../../base/problem.ts';
 import { groupOf } from '../../../clients/kube/resource.ts';
-import { type FluxSource, followedBranch } from '../../../model/api/flux.ts';
+import type { FluxSource } from '../../../model/api/flux.ts';
 import type { KubeObject, ObjectMeta } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
@@ -29,7 +29,8 @@ export interface MarkerSettings {
   automation?: ImageAutomation;
   /** Those that cover the marker too. One that is suspended comes last. */
   otherAutomations?: ImageAutomation[];
-  deployedBranch?: string;
+  /** The automation's GitRepository, where it was given. */
+  source?: FluxSource;
 }
 
 export const isImageObject = (object: Values): boolean =>
@@ -76,7 +77,7 @@ function settingsOrWhy(objects: readonly Values[], marker: PlacedMarker, knowsPa
   const source = find(objects, 'GitRepository', sourceRef.namespace ?? namespace, sourceRef.name) as
     | FluxSource
     | undefined;
-  return { policy, repository, automation, otherAutomations, deployedBranch: source?.spec && followedBranch(source) };
+  return { policy, repository, automation, otherAutomations, source: source?.spec && source };
 }
 
 /** Else it gives why the marker has no effect. `knowsPaths`: the marker's file is a path from the repository's root. */
