@@ -223,6 +223,20 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
     `${api}:1.0.0`,
   ]);
 
+  // A value that reaches no container is a fault, until the overlay that hides it is gone.
+  const overlay = (patches) => yamlOf({ resources: ['api.yaml', 'web.yaml'], patches });
+  const patch = JSON.stringify([{ op: 'replace', path: '/spec/values/image/tag', value: '1.1.0' }]);
+  origin.commit({ 'clusters/prod/kustomization.yaml': overlay([{ patch, target: { name: 'api' } }]) });
+  await pushTags(site, api, '1.2.0');
+  await request(site, 'repository', 'api');
+  await alerts.saying('Set 1.2.0');
+  await flux.reconcile('GitRepository', 'fleet');
+  expect(await rolloutFor(site, 'api', 'Blocked')).toMatchObject({ reason: 'NotPropagated' });
+  await conditionOf(site, 'automation', 'images', 'Verified', /left app of Deployment api on \S+:1.1.0/);
+  origin.commit({ 'clusters/prod/kustomization.yaml': overlay([]) });
+  await flux.reconcile('GitRepository', 'fleet');
+  await rolloutFor(site, 'api', 'NoPods');
+
   // A person's group takes the releases that its labels select, and no other.
   const group = (operator: string) => ({
     kind: 'HelmRelease',

@@ -87,8 +87,10 @@ test("a keel: block passes Helm's own claim to an image, and no other manager's"
   await site.kubectl('apply', '--server-side', '--field-manager=Terraform', '-f', file);
   await startCompat(site, { helm: true });
   await hasImage(site, 'api', `${name}:1.1.0`);
-  expect((await generatedStatus(site, 'worker-keel', 'Blocked')).cause).toContain('"Terraform" owns the image');
-  expect(await site.imageOf('worker')).toBe(`${name}:1.0.0`);
+  const { cause, fix } = await generatedStatus(site, 'worker-keel', 'Blocked');
+  expect([cause, await site.imageOf('worker')]).toEqual([expect.stringContaining('"Terraform" owns'), `${name}:1.0.0`]);
+  await site.kubectl(...fix.split(`kubectl -n ${site.namespace} `)[1].split(' '));
+  await hasImage(site, 'worker', `${name}:1.1.0`);
 });
 
 // The stand-in keeps too little of a release.

@@ -3,16 +3,19 @@ import { second, timeText } from '../../base/duration.ts';
 import { stableJson } from '../../base/json.ts';
 import { type Problem, Refusal } from '../../base/problem.ts';
 import { count, listed } from '../../base/text.ts';
+import { followAnnotation } from '../../model/api/follow.ts';
 import type { Gates } from '../../model/api/gates.ts';
 import { generatedName, type WantedRollout } from '../../model/api/generated.ts';
 import { controlAnnotations } from '../../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../../model/api/rollout-spec.ts';
 import type { TargetRef } from '../../model/api/target.ts';
+import * as kubectl from '../../model/commands/kubectl.ts';
 import * as landfall from '../../model/commands/landfall.ts';
 import { joinReference, shortDigests, splitReference } from '../../model/image/reference.ts';
 import { type Declaration, type FollowedImage, type KeelSettings, whatNeverMoves } from './settings.ts';
 import { type Choice, type ImageState, imageStateOf, type KeelState, stateAnnotation } from './state.ts';
 import { deadlineOf, isApproved, openChoice } from './votes.ts';
+import { forceLiveAnnotation } from './workload.ts';
 
 /** The rollout names one exact tag for each image: the one that was chosen, or else the one that runs. */
 
@@ -75,6 +78,14 @@ function choicesToName(states: readonly ImageState[], settings: KeelSettings): C
   return [...settled, ...waiting.filter(({ ballot }) => !ballot?.isRejected)];
 }
 
+/** Keel's keys can only write to the workload. */
+function ownerFixes({ target: { kind, name }, namespace }: Translatable): Record<string, string> | undefined {
+  if (kind === 'HelmRelease') return undefined;
+  const force = kubectl.annotate(namespace, kind.toLowerCase(), name, [[forceLiveAnnotation, 'true']]);
+  const fix = `To write to Git, replace Keel's keys with ${followAnnotation}, or run landfall import. To write here anyway: ${force}`;
+  return { WriteWouldBeReverted: fix, FieldOwnedElsewhere: fix };
+}
+
 /** What the owner is told in Events. */
 export function problemsOf(subject: Translatable): Problem[] {
   const { settings, images, notes } = subject;
@@ -128,7 +139,12 @@ export function translate(
   return {
     name: rolloutName(target),
     spec,
-    findings: { refused, notes: notes.slice(0, mostNotes), countsVotes: settings?.votes ? true : undefined },
+    findings: {
+      refused,
+      notes: notes.slice(0, mostNotes),
+      countsVotes: settings?.votes ? true : undefined,
+      fixes: ownerFixes(subject),
+    },
     annotations: {
       [stateAnnotation]: stableJson(state),
       [controlAnnotations.keepsHelmRelease]: subject.keepsRelease ? 'true' : undefined,

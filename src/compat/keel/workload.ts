@@ -88,9 +88,11 @@ function monitoredSlots(keys: Keys, slots: Slot[], notes: Problem[]): Slot[] {
   throw invalid(`${key.name} is ${quoted(key.value)}, which matches none of ${names}.`, 'Correct it.');
 }
 
+export const forceLiveAnnotation = 'landfall.dev/force-live';
+
 /** Keel has no such setting, as it never asks who else owns the field. */
 export function forcesLive({ metadata }: KubeObject): boolean {
-  return metadata.annotations?.['landfall.dev/force-live'] === 'true';
+  return metadata.annotations?.[forceLiveAnnotation] === 'true';
 }
 
 export function isWrittenByLandfall({ imageManagers = [] }: WorkloadObject, slot: Slot): boolean {

@@ -4,6 +4,7 @@ import type { Cluster } from '../../clients/kube/cluster.ts';
 import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
+import { withGeneratorsFix } from '../../model/api/findings.ts';
 import { controlsOf, type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
@@ -60,7 +61,8 @@ export async function reconcileRollout(
   };
   // The resource version goes with each save, so a pass that worked from a stale copy stops before it writes.
   const save = async (state: RolloutStatus, prospect?: Prospect): Promise<Problem | undefined> => {
-    const status = { ...state, ...(await gatherControlStatus(runtime, stored, cluster, await whereabouts(prospect))) };
+    const controls = await gatherControlStatus(runtime, stored, cluster, await whereabouts(prospect));
+    const status = { ...withGeneratorsFix(state, request.controls?.findings), ...controls };
     if (sameJson(status, stored.status)) return undefined;
     stored = await api.replace(imageRollouts, { ...stored, status }, 'status');
     return status.attempt && !stored.status?.attempt?.state ? outdatedCrd : undefined;

@@ -73,9 +73,9 @@ export function platformGap(facts: PlatformFacts): PlatformGap | undefined {
   const isProven = hasRun && (isRollback || !others.some(runsNative));
   const refuses = !isProven && (isInUse || isWorse);
   const named = refuses ? others : lacking;
-  const needs = listed(unique(named.flatMap((node) => platformKey(node) ?? [])));
-  const gap = `${shortDigests(image)} is built for ${listPlatforms(content)}, but ${nameOf(workload)} can run on ${needs}: ${listed(named.map(nameOfNode))}.`;
-  const evidence = ` Ready pods on ${listed(shown.map(nameOfNode))} run such an image already.`;
+  const needs = listed(unique(named.flatMap((node) => platformKey(node) ?? [])).sort());
+  const gap = `${shortDigests(image)} is built for ${listPlatforms(content)}, but ${nameOf(workload)} can run on ${needs}: ${listed(named.map(nameOfNode).sort())}.`;
+  const evidence = ` Ready pods on ${listed(shown.map(nameOfNode).sort())} run such an image already.`;
   const mend = `Build it for ${needs}, or keep the pods off those nodes with a nodeSelector.`;
   const cause = !refuses && shown.length > 0 ? gap + evidence : gap;
   const fix = refuses && !facts.isWaived ? `${mend} If they can run it all the same, ${howToWaive('Platform')}.` : mend;

@@ -12,6 +12,7 @@ import {
   type FluxSource,
   followedBranch,
   isInInventory,
+  labelledDeployers,
   labelsOf,
 } from '../../../model/api/flux.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
@@ -90,8 +91,24 @@ export function descendantsOf(parent: FluxDeployer, deployers: readonly FluxDepl
   return [...found].slice(1);
 }
 
+/** As it was before the object was read, so that an upgrade which it calls done has reached the object. */
+function releaseOf(object: KubeObject, deployers: readonly FluxDeployer[]): FluxDeployer | undefined {
+  const named = labelledDeployers(object).find(({ kind }) => kind === 'HelmRelease');
+  return (
+    named &&
+    deployers.find(
+      ({ kind, metadata }) =>
+        kind === named.kind && metadata.name === named.name && metadata.namespace === named.namespace,
+    )
+  );
+}
+
 /** None for a deployer of another cluster. A Job has no template to follow, and a Canary only that of its Deployment. */
-export async function consumersOf({ cluster, runtime }: ImageContext, deployer: FluxDeployer): Promise<Consumer[]> {
+export async function consumersOf(
+  { cluster, runtime }: ImageContext,
+  deployer: FluxDeployer,
+  deployers: readonly FluxDeployer[],
+): Promise<Consumer[]> {
   const { services } = runtime;
   const { kind, metadata, spec } = deployer;
   if (spec.kubeConfig) return [];
@@ -101,7 +118,7 @@ export async function consumersOf({ cluster, runtime }: ImageContext, deployer: 
     namespace: metadata.namespace ?? '',
     spec: { target: { kind, name: metadata.name }, images: [] },
   };
-  const { objects, releases } = await readDeployed(
+  const { objects } = await readDeployed(
     { home: cluster, cluster },
     deployer,
     objectReader(context, presetsOf(services), openTarget),
@@ -112,9 +129,7 @@ export async function consumersOf({ cluster, runtime }: ImageContext, deployer: 
     .map(async ({ object: entry, observation: { sources } }) => {
       const resource = await resourceOfKind(cluster.api, services, entry);
       const object = await cluster.read.get(resource, entry);
-      if (!object) return [];
-      const own = releases.find(({ release }) => selects({ matchLabels: labelsOf(release) }, object.metadata.labels));
-      return [{ resource, object, sources, deployer, writer: own?.release ?? deployer }];
+      return object ? [{ resource, object, sources, deployer, writer: releaseOf(object, deployers) ?? deployer }] : [];
     });
   return (await Promise.all(consumers)).flat();
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { findMarkers } from '../markers.ts';
-import { passedOver, stuckLinks } from './lagging.ts';
+import { notPropagated, passedOver, stuckLinks } from './lagging.ts';
 import { markedImages } from './marked-images.ts';
 
 const commit = 'c'.repeat(40);
@@ -22,7 +22,12 @@ function linksTo(
   const { applier = deployer('Kustomization'), release = deployer('HelmRelease') } = deployers;
   return tags.map((tag, at) => ({
     ...{ image, commit, sync: { deployer: applier }, wanted: 'r.example/api:2' },
-    consumer: { object: { metadata: { uid: `workload ${at}` } }, deployer: applier, writer: release },
+    consumer: {
+      resource: { kind: 'Deployment' },
+      object: { metadata: { uid: `workload ${at}` } },
+      deployer: applier,
+      writer: release,
+    },
     source: { id: 'app', image: `r.example/api:${tag}`, writtenBy },
   }));
 }
@@ -60,4 +65,16 @@ test('a release that has the value does not hide one that Flux is kept from', ()
   const suspended = { ...deployer('HelmRelease', { suspend: true }), metadata: { name: 'api', uid: 'production' } };
   const [[staging], [, production]] = [linksTo(['2']), linksTo(['1', '1'], { release: suspended })];
   expect(stuckLinks([staging, production], [staging])).toEqual([production]);
+});
+
+const behind = { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) };
+
+test.each([
+  ['Flux has applied it', '1', {}, false, true],
+  ['Flux has yet to', '1', behind, false, false],
+  ['Flux has, and there is a later commit', '1', behind, true, true],
+  ['it has arrived after all', '2', {}, true, false],
+  ['someone has set it back', '1', { writtenBy: 'kubectl-set' }, false, false],
+])('whether a value is said to reach no container, when %s', (_when, tag, facts, wasFound, expected) => {
+  expect(notPropagated(linksTo([tag], facts)[0], wasFound) !== undefined).toBe(expected);
 });

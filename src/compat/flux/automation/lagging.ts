@@ -14,6 +14,10 @@ const fluxManagers = ['kustomize-controller', 'helm-controller'];
 
 const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.image);
 
+/** Another writer's value is for the rollout to report. */
+const hasOtherValueFromFlux = (link: Link): boolean =>
+  !hasValue(link) && fluxManagers.includes(link.source.writtenBy ?? '');
+
 /** Why Flux may not bring the choice to the container. */
 export function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
   if (source.image === wanted) return undefined;
@@ -43,16 +47,27 @@ function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {
  */
 export function passedOver(links: readonly Link[]): Link[] {
   const arrived = new Set(links.filter(hasValue).map(deliveryKey));
-  const isFluxsValue = ({ source }: Link): boolean => fluxManagers.includes(source.writtenBy ?? '');
   return [...groupBy(links, placeKey).values()]
     .filter(isOneValue)
     .flat()
-    .filter((link) => !hasValue(link) && arrived.has(deliveryKey(link)) && isFluxsValue(link) && isDelivered(link));
+    .filter((link) => hasOtherValueFromFlux(link) && arrived.has(deliveryKey(link)) && isDelivered(link));
 }
 
-export function passedOverWarning({ image, consumer, source }: Link): Problem {
+function leftAsItWas({ image, consumer, source }: Link): string {
   const place = `${source.id} of ${consumer.resource.kind} ${consumer.object.metadata.name}`;
-  const cause = `${fluxTitle(consumer.writer)} has applied the marker at ${placeOf(image)}, and left ${place} on ${shortDigests(source.image)}. That container is no longer verified.`;
+  return `${fluxTitle(consumer.writer)} has applied the marker at ${placeOf(image)}, and left ${place} on ${shortDigests(source.image)}.`;
+}
+
+/** With `wasFound`, it stands while Flux catches up with later commits, so that each of them is no new alarm. */
+export function notPropagated(link: Link, wasFound: boolean): Problem | undefined {
+  if (!hasOtherValueFromFlux(link) || !(wasFound || isDelivered(link))) return undefined;
+  const cause = `${leftAsItWas(link)} An overlay sets that image, or the chart does not read the value.`;
+  const fix = "Mark the value that does set it. If it is pinned on purpose, delete the workload's generated rollout.";
+  return { reason: 'NotPropagated', cause, fix };
+}
+
+export function passedOverWarning(link: Link): Problem {
+  const cause = `${leftAsItWas(link)} That container is no longer verified.`;
   return { reason: 'MarkerIgnored', cause, fix: 'If it should follow too, mark the value that sets its image.' };
 }
 

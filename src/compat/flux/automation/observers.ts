@@ -1,6 +1,6 @@
 import { getOrCreate, groupBy, unique, uniqueBy } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
-import type { Problem } from '../../../base/problem.ts';
+import type { Problem, Reason } from '../../../base/problem.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
 import { formatFindings, readFindings, type TranslationFindings } from '../../../model/api/findings.ts';
 import { generatedName, generatorOf, isGeneratedBy, type WantedRollout } from '../../../model/api/generated.ts';
@@ -55,6 +55,9 @@ const automationOf = (rollout: KubeObject): string | undefined =>
 function nameFor(automation: string, { resource, object }: Consumer): string {
   return generatedName(object.metadata.name, `${generator}-${fingerprint([automation, resource.kind], 5)}`);
 }
+
+const pinFix =
+  'Have the digest written too: set digestReflectionPolicy: Always on the ImagePolicy, and mark the digest or the whole image.';
 
 const noUndo =
   "This rollout only verifies what an ImageUpdateAutomation writes, so it cannot undo. To go back, narrow the ImagePolicy's range.";
@@ -114,6 +117,13 @@ export class Observers {
   wasLinked(automation: string): WasLinked {
     return (consumer, source, policy) =>
       this.find(automation, consumer)?.spec.images.some(({ name }) => name === entryName(policy, source)) === true;
+  }
+
+  isRefused(automation: string, { consumer, source, image }: Link, why: Reason): boolean {
+    const { refused } = readFindings(
+      this.find(automation, consumer)?.metadata.annotations?.[controlAnnotations.findings],
+    );
+    return refused.some(({ name, reason }) => name === entryName(image.policy, source) && reason === why);
   }
 
   /** Names a rollout that writes this image to the link's workload, or to one of its deployers. */
@@ -181,7 +191,7 @@ export class Observers {
     const [{ consumer }] = links;
     // Where no container can be named, one entry stands for every place with its repository.
     const distinct = uniqueBy(links, (link) => (entryOf(link).at ? link.source.id : link.wanted));
-    const findings: TranslationFindings = { refused: [], notes: [] };
+    const findings: TranslationFindings = { refused: [], notes: [], fixes: { TagMoved: pinFix, MixedDigests: pinFix } };
     for (const link of distinct) {
       for (const { problem, isRefusal } of link.findings ?? []) {
         if (isRefusal) findings.refused.push({ ...problem, name: entryOf(link).name });

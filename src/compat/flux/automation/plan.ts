@@ -9,7 +9,7 @@ import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
-import { passedOver, passedOverWarning, stuckLinks } from './lagging.ts';
+import { notPropagated, passedOver, passedOverWarning, stuckLinks } from './lagging.ts';
 import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
@@ -46,6 +46,8 @@ export interface RunPlan {
   undecided: string[];
   /** Those that no other rollout writes. */
   links: Link[];
+  /** Of those, the ones that Flux has applied with no effect. */
+  ineffective: Map<Link, Finding>;
   /** They get a preflight, and no rollout, as nothing shows yet that they follow their marker. */
   stuckLinks: Link[];
   /** The policies whose markers may lead to workloads that cannot be read. */
@@ -83,6 +85,14 @@ async function syncedFiles(
       synced.push({ sync, commit, images, files: await markedFilesOf(repository, commit, path, sync) });
   }
   return synced;
+}
+
+function ineffectiveAmong(links: readonly Link[], { observers, automation }: RunInputs): Map<Link, Finding> {
+  const pairs = links.flatMap((link) => {
+    const problem = notPropagated(link, observers.isRefused(keyOf(automation.metadata), link, 'NotPropagated'));
+    return problem ? [[link, { problem, isRefusal: true }] as const] : [];
+  });
+  return new Map(pairs);
 }
 
 /** A policy that is held holds back no other. */
@@ -164,6 +174,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     images,
     undecided,
     links: free,
+    ineffective: ineffectiveAmong(free, inputs),
     stuckLinks: stuckLinks(possible, links),
     unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,

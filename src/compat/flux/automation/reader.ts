@@ -80,7 +80,7 @@ export async function deployedImages(
   const observed = new Map<FluxDeployer, Promise<Found>>();
   const observe = (deployer: FluxDeployer): Promise<Found> =>
     getOrCreate(observed, deployer, async () => {
-      const found = await orLastingRefusal(consumersOf(context, deployer));
+      const found = await orLastingRefusal(consumersOf(context, deployer, deployers));
       return found instanceof Refusal
         ? { consumers: [], unreadable: unreadable(deployer, found) }
         : { consumers: found };

@@ -65,6 +65,8 @@ async function keepObservers(
 ): Promise<void> {
   const key = keyOf(automation.metadata);
   const links = plan.links.map((link): ObservedLink => {
+    const fault = plan.ineffective.get(link);
+    if (fault) return { ...link, findings: [fault] };
     const unwritten = unwrittenFor(destination, plan, link);
     const earlier = unwritten && unverifiedImage(link, observers.find(key, link.consumer));
     const observed = { ...link, wanted: earlier ?? link.wanted };
@@ -82,7 +84,9 @@ function markerStates({ observers, automation }: RunInputs, destination: Destina
     const links = byImage.get(image.key) ?? [];
     const stuck = plan.stuckLinks.filter((link) => link.image.key === image.key);
     const unwritten =
-      plan.holds.get(image.key) ?? links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
+      links.map((link) => plan.ineffective.get(link)).find(Boolean) ??
+      plan.holds.get(image.key) ??
+      links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
     const entries = links.map((link) => {
       const { metadata } = observers.find(keyOf(automation.metadata), link.consumer) ?? link.consumer.object;
       return { rollout: keyOf(metadata), entry: entryOf(link).name, image: link.wanted };

@@ -19,7 +19,7 @@ export interface RolloutEntry {
 export interface MarkerState {
   /** The file and the line. */
   place: string;
-  /** Why the deployed branch does not have the policy's choice. */
+  /** Why the deployed branch does not have the policy's choice, or has it in vain. */
   unwritten?: StoredProblem & { isRefusal?: boolean };
   /** Why Flux may not bring it to the pods. */
   trouble?: StoredProblem;
