@@ -1,9 +1,11 @@
 import { ifEverAvailable } from '../base/problem.ts';
 import { type Application, applications } from '../clients/argocd/application.ts';
 import { deploysInCluster } from '../clients/argocd/destination.ts';
-import { chainOf } from '../clients/flux/chain.ts';
+import { chainOf, deploys, isFluxDeployer } from '../clients/flux/chain.ts';
 import { deployerKinds, fluxKustomizations } from '../clients/flux/kinds.ts';
-import { type FluxLink, labelledDeployers } from '../model/api/flux.ts';
+import { type FluxDeployer, type FluxLink, labelledDeployers } from '../model/api/flux.ts';
+import { isBusy } from '../model/diagnose/flux-conditions.ts';
+import { troubleOf } from '../model/diagnose/flux-delivery.ts';
 import { isListedBy, markedApplication } from '../observe/owners/argocd.ts';
 import type { FollowContext } from './context.ts';
 import { type Subject, subjectOf } from './kinds.ts';
@@ -51,4 +53,20 @@ export function coveringDeployers({ chain, application }: Deployers): Subject[] 
   const covering = last < 0 ? chain : chain.slice(0, last + 1);
   const ofFlux = covering.map(({ deployer }) => subjectOf(deployerKinds[deployer.kind], deployer));
   return application ? [subjectOf(applications, application)] : ofFlux;
+}
+
+/**
+ * Flux makes an object before it lists it, and a new deployer has yet to make its workloads. Until then, a rollout could
+ * only say that something is missing.
+ */
+export async function isBeingDeployed({ cluster, kinds }: FollowContext, subject: Subject): Promise<boolean> {
+  const { resource, kind, object } = subject;
+  if (isFluxDeployer(resource)) {
+    const own = object as FluxDeployer;
+    if (!own.status?.inventory && !own.status?.history && !troubleOf(own)) return true;
+  }
+  const [labelled] = labelledDeployers(object);
+  if (!labelled || !kinds.includes(deployerKinds[labelled.kind])) return false;
+  const deployer = await ifEverAvailable(cluster.read.get(deployerKinds[labelled.kind], labelled));
+  return deployer !== undefined && isBusy(deployer) && !deploys(deployer, { kind, ...object.metadata });
 }

@@ -6,7 +6,7 @@ import type { KubeApi } from '../clients/kube/api.ts';
 import { servedVersions, serves } from '../clients/kube/discovery.ts';
 import { groupOf, qualifiedName, type Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
-import type { KubeObject, WorkloadObject } from '../model/api/objects.ts';
+import type { KubeObject, OwnerReference, WorkloadObject } from '../model/api/objects.ts';
 import type { Followable } from '../model/follow/annotations.ts';
 import { templateOf, workloadKinds } from '../observe/workloads.ts';
 import type { TargetObject } from '../rollout/ownership.ts';
@@ -19,13 +19,19 @@ const deployerKinds: Resource[] = [applications, helmReleases, fluxKustomization
 
 export const isDeployer = (resource: Resource): boolean => deployerKinds.includes(resource);
 
+/** In each of their versions. */
+function presetKinds(config: Services['config']): Resource[] {
+  const presets = presetsOf({ config, actor: 'controller' });
+  return presets.flatMap((preset) => preset.versions.map((version) => resourceOf({ ...preset, version })));
+}
+
 /** Those that the cluster serves, each in one version. A cluster that has none but the built-in ones is asked once. */
 export async function followableKinds(api: KubeApi, { config }: Pick<Services, 'config'>): Promise<Resource[]> {
-  const presets = presetsOf({ config, actor: 'controller' });
-  const ofPresets = presets.flatMap((preset) => preset.versions.map((version) => resourceOf({ ...preset, version })));
   const versions = await servedVersions(api);
   const found: Resource[] = [];
-  for (const resource of [...deployerKinds, ...ofPresets].filter(({ apiVersion }) => versions.includes(apiVersion))) {
+  for (const resource of [...deployerKinds, ...presetKinds(config)].filter(({ apiVersion }) =>
+    versions.includes(apiVersion),
+  )) {
     const isKnown = found.some((other) => qualifiedName(other) === qualifiedName(resource));
     if (!isKnown && (await serves(api, resource))) found.push(resource);
   }
@@ -39,6 +45,14 @@ export function kindNamed(
   const { apiVersion, kind } = named;
   return kinds.find(
     (resource) => resource.kind === kind && (!apiVersion || groupOf(resource) === groupOf({ apiVersion })),
+  );
+}
+
+/** For an owner whose CRD is so new that the served kinds do not have it yet. */
+export function presetKindOf({ config }: Pick<Services, 'config'>, owner: OwnerReference): Resource | undefined {
+  return kindNamed(
+    presetKinds(config).filter(({ apiVersion }) => apiVersion === owner.apiVersion),
+    owner,
   );
 }
 

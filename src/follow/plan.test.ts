@@ -309,3 +309,30 @@ test('a marker takes its own image, and the others go on following', async () =>
   const mended = await plan({ [follow]: 'minor', [`${follow}.app`]: 'never' }, { rollouts: [observer] });
   expect(mended).toMatchObject({ moves, problems: [] });
 });
+
+test('a new object waits in silence until its Kustomization lists it', async () => {
+  const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps', 'kustomize.toolkit.fluxcd.io/namespace': 'shop' };
+  const planWhile = (status: string, ids: string[], more = {}) => {
+    const state = {
+      conditions: [{ type: 'Ready', status }],
+      inventory: { entries: ids.map((id) => ({ id, v: 'v1' })) },
+    };
+    const sourceRef = { kind: 'GitRepository', name: 'fleet' };
+    const objects = [
+      { kind: 'Kustomization', metadata: { name: 'apps', namespace: 'shop' }, spec: { sourceRef }, status: state },
+    ];
+    return plan({ [`${follow}.app`]: 'minor' }, { metadata: { labels }, objects, ...more });
+  };
+  expect(await planWhile('Unknown', [])).toMatchObject({ moves: [], problems: [] });
+  const listed = await planWhile('Unknown', ['shop_api_apps_Deployment']);
+  const others = [await planWhile('False', []), await planWhile('Unknown', [], { present: listed.spec })];
+  expect([listed, ...others].map(({ moves }) => moves)).toEqual([['api minor'], ['api minor'], ['api minor']]);
+});
+
+test('an owner whose CRD is new is known by its preset', async () => {
+  const owner = { apiVersion: 'apps.openliberty.io/v1', kind: 'OpenLibertyApplication', name: 'api', controller: true };
+  const objects = [
+    { kind: owner.kind, metadata: { name: 'api', namespace: 'shop', annotations: { [follow]: 'minor' } } },
+  ];
+  expect((await plan({ [follow]: 'minor' }, { metadata: { ownerReferences: [owner] }, objects })).problems).toEqual([]);
+});

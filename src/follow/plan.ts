@@ -22,10 +22,10 @@ import { mergeTemplates } from '../model/follow/template.ts';
 import { readFollowValue } from '../model/follow/values.ts';
 import { splitReference } from '../model/image/reference.ts';
 import type { FollowContext } from './context.ts';
-import { coveringDeployers, type Deployers, deployersOf } from './deployers.ts';
+import { coveringDeployers, type Deployers, deployersOf, isBeingDeployed } from './deployers.ts';
 import { destinationOf } from './destination.ts';
 import { type FoundUse, usesOf } from './images.ts';
-import { builtInKinds, isDeployer, kindNamed, type Subject, subjectOf } from './kinds.ts';
+import { builtInKinds, isDeployer, kindNamed, presetKindOf, type Subject, subjectOf } from './kinds.ts';
 import { otherRolloutsOf, policiesOf, rolloutMoving, settingWithin, speaksFor, takesPolicyFollow } from './overlap.ts';
 
 /** Works out the rollout that an object's annotations and its namespace's policies ask for. It only reads. */
@@ -64,10 +64,14 @@ function leftToRollout(subject: Subject, rollout: ImageRollout, what: string, co
 }
 
 /** An operator puts its own image back. It may also have copied the annotation from its resource, which then follows. */
-async function ownedByOperator({ cluster, kinds }: FollowContext, subject: Subject, value: string): Promise<Problem[]> {
+async function ownedByOperator(
+  { cluster, kinds, services }: FollowContext,
+  subject: Subject,
+  value: string,
+): Promise<Problem[]> {
   const { namespace } = subject.object.metadata;
   const owner = controllerOf(subject.object);
-  const resource = owner && kindNamed(kinds, owner);
+  const resource = owner && (kindNamed(kinds, owner) ?? presetKindOf(services, owner));
   const object = resource && (await ifEverAvailable(cluster.read.get(resource, { namespace, name: owner.name })));
   if (!owner || owner.kind === 'Canary' || (resource && object && readAnnotations(subjectOf(resource, object))))
     return [];
@@ -168,6 +172,7 @@ export async function planFollowing(
   // One that only observes has a say on its own images alone.
   const written = otherRolloutsOf(context, subject).find((rollout) => !onlyObserves(rollout));
   if (written) return nothing(asked ? [leftToRollout(subject, written, titleOf(subject))] : mistakes);
+  if (!present && (await isBeingDeployed(context, subject))) return nothing(mistakes);
 
   const found = await usesOf(context, subject);
   const annotations =

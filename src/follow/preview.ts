@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { unique } from '../base/collections.ts';
+import { groupBy, unique } from '../base/collections.ts';
 import { orRefusal, type Problem, Refusal, refusedWith } from '../base/problem.ts';
 import { listed } from '../base/text.ts';
 import type { Cluster } from '../clients/kube/cluster.ts';
@@ -9,20 +9,22 @@ import { qualifiedName, type Resource } from '../clients/kube/resource.ts';
 import type { Services } from '../clients/services.ts';
 import { apiVersion } from '../model/api/fields.ts';
 import { formatFindings } from '../model/api/findings.ts';
-import type { WantedRollout } from '../model/api/generated.ts';
+import { generatorOf, type WantedRollout } from '../model/api/generated.ts';
 import { keyOf, type LabelSelector } from '../model/api/objects.ts';
+import type { ImageRollout } from '../model/api/rollout.ts';
 import type { RolloutPolicy } from '../model/api/rollout-policy.ts';
 import type { RolloutStatus } from '../model/api/rollout-status.ts';
 import { selects } from '../model/api/selector.ts';
+import { titleOf } from '../model/follow/annotations.ts';
 import { coversImage, policiesSelecting, policySetting } from '../model/follow/policies.ts';
 import { proposedNames, proposePolicies } from '../model/follow/proposal.ts';
 import { sameName, shortDigests, splitReference } from '../model/image/reference.ts';
-import { overrules } from '../rollout/ownership.ts';
+import { hasTarget, overrules } from '../rollout/ownership.ts';
 import { runToOutcome } from '../rollout/run.ts';
 import type { FollowContext } from './context.ts';
 import { deployersOf } from './deployers.ts';
 import { usesOf } from './images.ts';
-import { followableKinds, isDeployer, type Subject, subjectOf } from './kinds.ts';
+import { asTarget, followableKinds, isDeployer, type Subject, subjectOf } from './kinds.ts';
 import { planFollowing } from './plan.ts';
 
 /** `landfall init`: proposes policies for a namespace, and takes what they would generate through a dry run. */
@@ -144,6 +146,16 @@ async function previewObject(
   return { ...named, rollout, status, problems, tool: await toolOf(context, subject) };
 }
 
+function overruledNotes(subjects: readonly Subject[], overruling: readonly ImageRollout[]): string[] {
+  return [...groupBy(overruling, generatorOf)].flatMap(([tool, rollouts]) => {
+    const taken = subjects.filter((subject) => rollouts.some((rollout) => hasTarget(rollout, asTarget(subject))));
+    const names = listed(taken.map(titleOf), 5);
+    if (taken.length === 0) return [];
+    if (!tool) return `Left out, as a rollout of your own wins over a policy: ${names}.`;
+    return `For now, --compat ${tool} moves ${names}. The dry run shows what follows once those settings are gone. A policy carries none of them, such as approvals; landfall import does.`;
+  });
+}
+
 export async function previewFollowing(request: PreviewRequest): Promise<Preview> {
   const { cluster, services, namespace, selector } = request;
   const kinds = await followableKinds(cluster.api, services);
@@ -156,11 +168,12 @@ export async function previewFollowing(request: PreviewRequest): Promise<Preview
   const subjects = all.filter(({ object }) => selects(selector, object.metadata.labels));
   const isReplaced = ({ metadata }: RolloutPolicy): boolean =>
     metadata.namespace === namespace && proposedNames(selector, request.images).includes(metadata.name);
+  const overruling = rollouts.filter((rollout) => overrules(rollout, 'follow'));
   const contextWith = (policies: readonly RolloutPolicy[]): FollowContext => ({
     ...{ cluster, services, kinds },
     policiesIn: (wanted) => policies.filter(({ metadata }) => metadata.namespace === wanted),
-    otherRolloutsIn: (wanted) =>
-      rollouts.filter((rollout) => rollout.metadata.namespace === wanted && overrules(rollout, 'follow')),
+    // Who is moving over needs to see what happens once the other tool's settings are gone.
+    otherRolloutsIn: (wanted) => overruling.filter((one) => one.metadata.namespace === wanted && !generatorOf(one)),
   });
   const { policies, notes: leftOut } = await propose(
     contextWith(stored.filter((policy) => !isReplaced(policy))),
@@ -174,7 +187,7 @@ export async function previewFollowing(request: PreviewRequest): Promise<Preview
   );
   return {
     policies,
-    notes: [...notes, ...leftOut],
+    notes: [...notes, ...leftOut, ...overruledNotes(subjects, overruling)],
     objects: objects.filter(({ rollout, problems }) => rollout || problems.length > 0),
   };
 }

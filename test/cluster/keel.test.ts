@@ -115,6 +115,10 @@ test('each kind follows its keys, a bad key is reported, and opting out changes 
   await generatedStatus(site, 'both-deployment', says("has a policy of Keel's"));
   expect(await site.imageOf('both')).toBe(old);
 
+  // A policy would take over from Keel's keys, and its dry run says so.
+  const { stderr } = await site.landfall('init', '--follow', 'major');
+  expect(stderr).toMatch(/cronjob\/db .* 1\.0\.1 .*WouldUpdate[\s\S]*For now, --compat keel moves Deployment api/);
+
   // A rollout that a person writes takes the generated one's place, until it goes.
   await site.create(written('db', 'CronJob', 'db', `${name}:1.0.1`));
   await warningOn(site, 'db', 'ImageRollout db moves CronJob db');

@@ -15,7 +15,7 @@ import { problemsFirst, rolloutLines, rolloutsLines } from '../views/status.ts';
 /** The rollout that moves `KIND/NAME`, whose own name may be a generated one. */
 async function rolloutForTarget(api: KubeApi, namespace: string, argument: string): Promise<ImageRollout> {
   const target = parseTarget(argument);
-  const { canonicalKind } = await import('../../adapters/targets/kinds.ts');
+  const { canonicalKind, isKnownKind } = await import('../../adapters/targets/kinds.ts');
   const { items } = await api.list(imageRollouts, { namespace });
   const rank = (rollout: ImageRollout): number =>
     Number(rollout.spec.dryRun === true || rollout.status?.reason === 'TargetConflict');
@@ -24,7 +24,10 @@ async function rolloutForTarget(api: KubeApi, namespace: string, argument: strin
     .sort((a, b) => rank(a) - rank(b));
   if (found) return found;
   const cause = `No ImageRollout in namespace ${namespace} names ${argument} as its target.`;
-  const fix = `Its images may be left out, or moved by another object's rollout. A mistake in its settings is among its Events: ${kubectl.describe(namespace, argument)}`;
+  const unknown = isKnownKind(target.kind)
+    ? ''
+    : `A ${target.kind} follows only if the controller's targetKinds list it. `;
+  const fix = `${unknown}Its images may be left out, or moved by another object's rollout. A mistake in its settings is among its Events: ${kubectl.describe(namespace, argument)}`;
   throw new Refusal({ reason: 'RolloutNotFound', cause, fix });
 }
 
