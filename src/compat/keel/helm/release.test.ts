@@ -36,6 +36,8 @@ test.each([
   [{ keel: { enabled: true, pollSchedule: null } }, {}, ['api'], []],
   [{ image: { tag: null } }, {}, ['api', 'old'], []],
   [{ image: { tag: '' } }, {}, [], ['which is no image']],
+  [{ keel: { images: [{ ...paths, tag: 'image.version' }] } }, {}, ['api', 'old'], ['image.tag holds it']],
+  [{ keel: { images: [{ repository: paths.repository }] } }, {}, ['api', 'old'], ['names no value as its tag']],
   [{ image: { repository: 'api' } }, {}, [], ['no workload of release shop']],
   [{ whole: 'r.test/api:1.0.1', keel: { images: [{ repository: 'whole' }] } }, {}, ['old'], []],
   [{ keel: { images: [] } }, {}, [], ['without keel.images']],

@@ -83,6 +83,18 @@ function twinOf(own: BlockImage, { images }: Block, values: Values): Problem | u
   return invalid(cause, 'List both, or give the workloads annotations in place of the block.').problem;
 }
 
+/** The new tag would go to a value that the chart does not read, and the next upgrade would take it back. */
+function wrongTagPath({ paths, image }: BlockImage, values: Values): Problem | undefined {
+  const { tag, digest } = splitReference(image);
+  const keys = imageKeysIn({ ...values, keel: undefined }).find(
+    ({ repository }) => repository && formatPath(repository) === paths.repository,
+  );
+  if (tag || digest || !keys?.tag || !valueAt(values, keys.tag)) return undefined;
+  const named = paths.tag ? `names ${paths.tag} as its tag, which has no value` : 'names no value as its tag';
+  const cause = `For ${paths.repository}, keel.images ${named}, and ${formatPath(keys.tag)} holds it.`;
+  return invalid(cause, `Set tag: ${formatPath(keys.tag)} there.`).problem;
+}
+
 /** Such a hook usually migrates a database, so the image must not go out without it. */
 function upgradeHookOf({ image }: BlockImage, record: HelmRecord): Problem | undefined {
   const hook = listOf(record.hooks).find(
@@ -109,7 +121,14 @@ export function readRelease(record: HelmRecord, block: Block, objects: readonly 
       return [];
     }
     const twin = containers.length > 1 ? twinOf(image, block, valuesOf(record)) : undefined;
-    return [{ ...image, containers, refusal: twin ?? (helmRelease ? undefined : upgradeHookOf(image, record)) }];
+    return [
+      {
+        ...image,
+        containers,
+        refusal:
+          twin ?? wrongTagPath(image, valuesOf(record)) ?? (helmRelease ? undefined : upgradeHookOf(image, record)),
+      },
+    ];
   });
   return { settings: block.settings, notes, images, name, namespace, helmRelease };
 }
