@@ -3,7 +3,7 @@ import { type Application, applications } from '../clients/argocd/application.ts
 import { deploysInCluster } from '../clients/argocd/destination.ts';
 import { chainOf, deploys, isFluxDeployer } from '../clients/flux/chain.ts';
 import { deployerKinds, fluxKustomizations } from '../clients/flux/kinds.ts';
-import { type FluxDeployer, type FluxLink, labelledDeployers } from '../model/api/flux.ts';
+import { type FluxLink, labelledDeployers } from '../model/api/flux.ts';
 import { isBusy } from '../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../model/diagnose/flux-delivery.ts';
 import { isListedBy, markedApplication } from '../observe/owners/argocd.ts';
@@ -62,8 +62,9 @@ export function coveringDeployers({ chain, application }: Deployers): Subject[] 
 export async function isBeingDeployed({ cluster, kinds }: FollowContext, subject: Subject): Promise<boolean> {
   const { resource, kind, object } = subject;
   if (isFluxDeployer(resource)) {
-    const own = object as FluxDeployer;
-    if (!own.status?.inventory && !own.status?.history && !troubleOf(own)) return true;
+    // Read again, so that a change of its status is a reason to plan anew.
+    const own = await cluster.read.get(resource, object.metadata);
+    if (own && !own.status?.inventory && !own.status?.history && !troubleOf(own)) return true;
   }
   const [labelled] = labelledDeployers(object);
   if (!labelled || !kinds.includes(deployerKinds[labelled.kind])) return false;

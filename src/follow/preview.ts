@@ -152,7 +152,7 @@ function overruledNotes(subjects: readonly Subject[], overruling: readonly Image
     const names = listed(taken.map(titleOf), 5);
     if (taken.length === 0) return [];
     if (!tool) return `Left out, as a rollout of your own wins over a policy: ${names}.`;
-    return `For now, --compat ${tool} moves ${names}. The dry run shows what follows once those settings are gone. A policy carries none of them, such as approvals; landfall import does.`;
+    return `For now, --compat ${tool} moves ${names}. The dry run shows what follows once those settings are gone. A policy carries none of them, such as approvals; landfall import -A does.`;
   });
 }
 

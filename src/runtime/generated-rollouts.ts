@@ -7,10 +7,12 @@ import { ownerReference } from '../clients/kube/events.ts';
 import type { Informer } from '../clients/kube/informer.ts';
 import { imageRollouts } from '../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../clients/kube/resource.ts';
+import type { Store } from '../clients/kube/store.ts';
 import { generatedRollout, isGeneratedBy, type WantedRollout } from '../model/api/generated.ts';
-import { controllerOf, type KubeObject, keyOf } from '../model/api/objects.ts';
+import { controllerOf, type KubeObject, keyOf, type OwnerReference } from '../model/api/objects.ts';
 import type { ImageRollout } from '../model/api/rollout.ts';
 import * as kubectl from '../model/commands/kubectl.ts';
+import type { Pass } from '../rollout/ports.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface OwnerName {
@@ -30,6 +32,17 @@ function nameIsTaken({ metadata: { name, namespace } }: ImageRollout, owner: Own
   const cause = `ImageRollout ${name} exists, and was not generated for ${owner.kind} ${owner.name}.`;
   const fix = `Give it another name, or remove it: ${kubectl.remove(namespace, 'imagerollout', [name])}`;
   return new Refusal({ reason: 'TargetConflict', cause, fix });
+}
+
+/** The pass's rollout and what it was generated from, if that generator made it. */
+export function generatedFor(
+  { request: { owner: self, namespace } }: Pass,
+  generator: string,
+  rollouts: Store<ImageRollout>,
+): { rollout: ImageRollout; owner: OwnerReference & OwnerName } | undefined {
+  const rollout = self?.kind === 'ImageRollout' ? rollouts.get(keyOf({ namespace, name: self.name })) : undefined;
+  const owner = rollout && isGeneratedBy(generator, rollout) ? controllerOf(rollout) : undefined;
+  return rollout && owner && { rollout, owner: { ...owner, namespace } };
 }
 
 /** The rollouts that one feature generates. Each is owned by the object that it was generated from, and goes with it. */

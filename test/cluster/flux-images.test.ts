@@ -18,6 +18,7 @@ import {
   undeployedRepository,
 } from '../support/flux/images.ts';
 import { Flux, helmRelease, kustomization, yamlOf } from '../support/flux/index.ts';
+import { rolloutPolicy } from '../support/following.ts';
 import { rolloutFreeze } from '../support/freezes.ts';
 import { deployment, imageRollout, pullSecret } from '../support/manifests.ts';
 
@@ -215,7 +216,7 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
   await rolloutFor(site, 'worker', ({ reason }) => reason === 'NotSynced');
 
   await flux.reconcile('GitRepository', 'fleet');
-  await alerts.saying('left app of Deployment worker on');
+  await alerts.saying(`left app of Deployment ${namespace}/worker on`);
   const targets = (await site.list('ImageRollout')).map(({ spec }) => spec.target.name);
   expect([targets, await site.imageOf('api'), await site.imageOf('worker')]).toEqual([
     ['api'],
@@ -232,7 +233,7 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
   await alerts.saying('Set 1.2.0');
   await flux.reconcile('GitRepository', 'fleet');
   expect(await rolloutFor(site, 'api', 'Blocked')).toMatchObject({ reason: 'NotPropagated' });
-  await conditionOf(site, 'automation', 'images', 'Verified', /left app of Deployment api on \S+:1.1.0/);
+  await conditionOf(site, 'automation', 'images', 'Verified', /left app of Deployment \S+api on \S+:1.1.0/);
   origin.commit({ 'clusters/prod/kustomization.yaml': overlay([]) });
   await flux.reconcile('GitRepository', 'fleet');
   await rolloutFor(site, 'api', 'NoPods');
@@ -248,6 +249,39 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
   await request(site, 'automation', 'images');
   const { message } = await conditionOf(site, 'automation', 'images', 'Held', /ImageRollout \S+mine writes/);
   expect(message).not.toContain('others');
+});
+
+test('a policy leaves a marked image alone from the start, and takes up a release once Flux has installed it', async ({
+  site,
+}) => {
+  const [api, web] = [site.image('api'), site.image('web')];
+  const [, [, next]] = await Promise.all([api, web].map((image) => pushTags(site, image, '1.0.0', '1.1.0')));
+  const { namespace } = site;
+  const marked = yamlOf(deployment('api', `${api}:1.0.0`, { replicas: 0, metadata: { namespace } })).replace(
+    ':1.0.0',
+    `$& ${marker(site, 'api')}`,
+  );
+  const flux = await Flux.start(site);
+  const { origin } = await flux.bootstrap({
+    'clusters/prod/api.yaml': marked,
+    ...usualChart('charts/api', 'web', web, '0', { replicas: 0 }),
+  });
+  const broken = { ...automation({}, { update: { path: './gone' } }), metadata: { name: 'broken' } };
+  await site.create(broken, automation(), rolloutPolicy('all', { follow: 'minor' }));
+  await site.controller({ compat: ['flux'], enable: ['follow', 'flux'] });
+  const hold = ({ reason, cause }) => reason === 'TargetConflict' && cause.includes('clusters/prod/api.yaml');
+  await until('its rollout', () => site.get('ImageRollout', 'api-deployment'));
+  await site.statusOf('api-deployment', hold);
+  await site.create(...followed('api', api, { policy: { semver: { range: '1.0.x' } } }));
+  await until('it to give way', async () => !(await site.get('ImageRollout', 'api-deployment')));
+  expect(origin.log()).toHaveLength(1);
+
+  origin.commit({
+    'clusters/prod/web.yaml': yamlOf(helmRelease('web', namespace, { values: { image: { tag: '1.0.0' } } })),
+  });
+  await flux.reconcile('GitRepository', 'fleet');
+  await until('the release to follow', () => origin.read('clusters/prod/web.yaml').includes(next.digest));
+  expect(origin.read('clusters/prod/api.yaml')).toBe(marked);
 });
 
 function lockedSshKey(folder: string) {

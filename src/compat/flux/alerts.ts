@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { second } from '../../base/duration.ts';
-import { invalidArgument, messageOf, Refusal } from '../../base/problem.ts';
+import { invalidArgument, messageOf, orRefusal, Refusal } from '../../base/problem.ts';
 import { HttpClient } from '../../clients/http/client.ts';
 import type { EventReport } from '../../clients/kube/events.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
@@ -34,7 +34,7 @@ function notSent(cause: string, mayPass: boolean): Refusal {
   return new Refusal({ reason: 'NotificationFailed', cause, fix }, { retryAt: mayPass ? 0 : undefined });
 }
 
-async function post(http: HttpClient, url: URL, body: string): Promise<void> {
+async function post(http: HttpClient, url: URL, body: string): Promise<undefined> {
   const headers = { 'content-type': 'application/json' };
   const request = { url, method: 'POST', headers, body, limitMs: 20 * second, maxBytes: 2 ** 16 };
   const { status } = await http.send(request).catch((error: unknown) => {
@@ -54,11 +54,19 @@ export function checkEventsAddress(address: string): void {
 export function openAlerts(runtime: Runtime, address: string): SendToAlerts {
   const [url, http, outbox] = [new URL(address), new HttpClient(), new Outbox()];
   runtime.onStop(() => outbox.stop().finally(() => http.close()));
+  let isFailing = false;
+  // An event is given up only after minutes, and a wrong address should show at once.
+  const send = async (body: string): Promise<void> => {
+    const failure = await orRefusal(post(http, url, body));
+    if (failure && !isFailing) runtime.services.log.warn({ ...failure.problem }, 'flux alerts are delayed');
+    isFailing = failure !== undefined;
+    if (failure) throw failure;
+  };
   return (resource, object, report) => {
     const body = JSON.stringify(eventFor(resource, object, report));
     const about = { kind: resource.kind, key: keyOf(object.metadata) };
     outbox.add(`${about.kind} ${about.key}`, {
-      send: () => post(http, url, body),
+      send: () => send(body),
       done: (failure) => failure && runtime.services.log.warn({ ...about, ...failure }, 'flux alert not sent'),
     });
   };

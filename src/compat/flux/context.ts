@@ -8,11 +8,14 @@ export interface FluxFlags {
   fluxEventsAddress?: string;
 }
 
-/** What one pass over one of Flux's objects works with. */
-export interface ImageContext {
+export interface ReadingContext {
   runtime: Runtime;
   cluster: Cluster;
   kinds: ImageKinds;
+}
+
+/** What one pass over one of Flux's objects works with. */
+export interface ImageContext extends ReadingContext {
   /** With `--flux-events-address`. */
   sendToAlerts?: SendToAlerts;
   /** Asks past every cache whether Flux's own controllers serve the object. */

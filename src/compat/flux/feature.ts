@@ -34,5 +34,6 @@ export const fluxImagesFeature = {
   },
   foreignCrds: async () => (await import('./crds.ts')).fluxImageCrds(),
   importTogether: async (input) => (await import('./importer.ts')).importFluxImages(input),
+  setUp: async (runtime) => (await import('./start.ts')).holdFollowingBack(runtime),
   start: async (runtime, flags) => (await import('./start.ts')).startFluxImages(runtime, flags),
 } satisfies Feature<FluxFlags>;

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { second } from '../../base/duration.ts';
 import type { Problem } from '../../base/problem.ts';
 import { SharedRead } from '../../base/shared-read.ts';
+import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import type { Resource } from '../../clients/kube/resource.ts';
 import { keyOf } from '../../model/api/objects.ts';
 import * as landfall from '../../model/commands/landfall.ts';
@@ -10,6 +11,7 @@ import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { openAlerts, type SendToAlerts } from './alerts.ts';
+import { followGate } from './automation/follow-gate.ts';
 import { Automations } from './automation/reconcile.ts';
 import type { FluxFlags, ImageContext } from './context.ts';
 import { readControllers } from './controllers.ts';
@@ -93,6 +95,11 @@ async function serve(runtime: Runtime, kinds: ImageKinds, sendToAlerts?: SendToA
   await start(kinds.policies, { reconcile: (policy, context) => reconcilePolicy(context, scans, policy) });
   await start(kinds.automations, automations);
   return automations;
+}
+
+export async function holdFollowingBack(runtime: Runtime): Promise<void> {
+  const { store } = await runtime.cache.informer(imageRollouts, runtime.namespace);
+  runtime.gates.push(followGate(runtime, store));
 }
 
 export async function startFluxImages(runtime: Runtime, { fluxEventsAddress }: FluxFlags): Promise<void> {

@@ -21,13 +21,18 @@ export interface Failure {
   isStalled?: boolean;
 }
 
+export interface ReportedCondition extends ConditionFact {
+  /** Parts of the message. One that the last message lacked is news, whatever the reason. */
+  failures?: string[];
+}
+
 export interface Report<T extends ImageObject> {
   /** The message of a success, or why there was none. */
   outcome: string | Failure;
   fields?: Omit<NonNullable<T['status']>, 'conditions'>;
   /** Settings and markers that have no effect. */
   warnings?: readonly Problem[];
-  conditions?: ConditionFact[];
+  conditions?: ReportedCondition[];
 }
 
 /** Carries Flux's reason out of the step that failed. */
@@ -70,14 +75,14 @@ export function isRequested(object: ImageObject): boolean {
 
 export const told = ({ cause, fix }: Pick<Problem, 'cause' | 'fix'>): string => oneLine(`${cause} Fix: ${fix}`, 2000);
 
-const mostTold = 10;
+export const mostTold = 10;
 
 export function toldAll(problems: readonly Pick<Problem, 'cause' | 'fix'>[]): string {
   const more = problems.length > mostTold ? [`And ${problems.length - mostTold} more.`] : [];
   return [...problems.slice(0, mostTold).map(told), ...more].join('\n');
 }
 
-function factsOf({ outcome, warnings = [], conditions = [] }: Report<ImageObject>): ConditionFact[] {
+function factsOf({ outcome, warnings = [], conditions = [] }: Report<ImageObject>): ReportedCondition[] {
   const [first] = warnings;
   const own = [
     ...conditions,
@@ -101,16 +106,20 @@ function announceChanges(
   context: ImageContext,
   resource: Resource,
   object: ImageObject,
-  facts: readonly ConditionFact[],
+  facts: readonly ReportedCondition[],
 ): void {
   // `Ready` only repeats a hold.
   const isHeld = facts.some(({ type }) => type === 'Held');
   const untold = ['Stalled', 'Reconciling', isHeld && 'Ready'];
-  for (const { type, holds, reason, message = '' } of facts) {
+  for (const { type, holds, reason, message = '', failures = [] } of facts) {
     const last = conditionOf(object.status?.conditions, type);
     // That one names the revision, which every commit of anyone's changes.
     const isNews =
-      type === 'Verified' ? last?.reason !== reason || last.status === 'Unknown' : last?.message !== message;
+      type === 'Verified'
+        ? last?.reason !== reason ||
+          last.status === 'Unknown' ||
+          failures.some((failure) => !last.message?.includes(failure))
+        : last?.message !== message;
     if (!isNews || holds === undefined || untold.includes(type)) continue;
     const isProblem = holds === (type === 'Warning' || type === 'Held') && reason !== 'TrialPull';
     const fields = { kind: resource.kind, key: keyOf(object.metadata), condition: type, reason, message };

@@ -9,8 +9,7 @@ import { innermostSetting, objectsBehind } from '../../follow/overlap.ts';
 import { planFollowing } from '../../follow/plan.ts';
 import { formatFindings } from '../../model/api/findings.ts';
 import { followGenerator } from '../../model/api/follow.ts';
-import { isGeneratedBy } from '../../model/api/generated.ts';
-import { controllerOf, keyOf, type OwnerReference } from '../../model/api/objects.ts';
+import type { OwnerReference } from '../../model/api/objects.ts';
 import type { ImageRollout } from '../../model/api/rollout.ts';
 import * as kubectl from '../../model/commands/kubectl.ts';
 import type { WorkloadSlot } from '../../model/diagnose/workload.ts';
@@ -22,6 +21,7 @@ import { waiting } from '../../rollout/gates/hold.ts';
 import { movesImage } from '../../rollout/ownership.ts';
 import type { Gate, Pass } from '../../rollout/ports.ts';
 import { slotsFedBy } from '../../rollout/sources.ts';
+import { generatedFor } from '../../runtime/generated-rollouts.ts';
 
 /** A rollout is generated a moment after its object changes, or not at all while that fails. */
 async function outOfDate(
@@ -90,9 +90,7 @@ export function followGate(rollouts: Store<ImageRollout>, contextFor: (cluster: 
   return {
     coversNeighbours: true,
     async check(pass, moves) {
-      const { namespace, owner: self } = pass.request;
-      const rollout = self?.kind === 'ImageRollout' ? rollouts.get(keyOf({ namespace, name: self.name })) : undefined;
-      const owner = rollout && isGeneratedBy(followGenerator, rollout) ? controllerOf(rollout) : undefined;
+      const { owner } = generatedFor(pass, followGenerator, rollouts) ?? {};
       if (!owner) return undefined;
       const context = contextFor(pass.ports.cluster);
       let problem = await outOfDate(context, pass, owner);

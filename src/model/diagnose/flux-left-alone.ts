@@ -25,6 +25,10 @@ export function optOutWarning(place: string, optOut: string): Problem {
   return { reason: 'NotPropagated', cause, fix: `Remove that, ${orLive}.` };
 }
 
+export function mayIgnoreImages({ spec: { ignore = [] } }: FluxDeployer): boolean {
+  return ignore.some(({ paths = [] }) => paths.some((path) => /^(\/spec(\/template(\/.*)?)?)?$/.test(path)));
+}
+
 function deployerFor(links: readonly FluxLink[], { workload: { release } }: LaggingPlace): FluxDeployer | undefined {
   const isIts = ({ kind, metadata }: FluxDeployer): boolean =>
     release ? kind === 'HelmRelease' && keyOf(metadata) === keyOf(release) : kind === 'Kustomization';
@@ -50,9 +54,6 @@ export function whyLeftAlone(links: readonly FluxLink[], places: readonly Laggin
     );
   }
   if (fluxOptOut) return saying('failing', `it has ${fluxOptOut}`, `Remove that, ${orLive}.`);
-  if (
-    !deployer.spec.ignore?.some(({ paths = [] }) => paths.some((path) => /^(\/spec(\/template(\/.*)?)?)?$/.test(path)))
-  )
-    return undefined;
+  if (!mayIgnoreImages(deployer)) return undefined;
   return saying('stuck', 'a rule in its spec.ignore may cover it', `Narrow the rule, ${orLive}.`);
 }

@@ -19,7 +19,7 @@ import type { KubeObject } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
 import type { Source } from '../../../ports/target.ts';
 import { normalPath, pathsInDeployer } from '../../../render/environments/references.ts';
-import type { ImageContext } from '../context.ts';
+import type { ReadingContext } from '../context.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import type { Destination } from './destination.ts';
 
@@ -44,7 +44,7 @@ export interface Consumer {
   writer: FluxDeployer;
 }
 
-export async function allDeployers({ cluster, runtime }: ImageContext): Promise<FluxDeployer[]> {
+export async function allDeployers({ cluster, runtime }: ReadingContext): Promise<FluxDeployer[]> {
   const lists = Object.values(deployerKinds).map(async (resource) =>
     (await serves(cluster.api, resource)) ? cluster.read.list(resource, runtime.namespace) : [],
   );
@@ -56,7 +56,7 @@ export async function allDeployers({ cluster, runtime }: ImageContext): Promise<
  * repository that is deployed, whose owners have named the automation's namespace in them.
  */
 export async function syncsOf(
-  { cluster }: ImageContext,
+  { cluster }: ReadingContext,
   { metadata }: ImageAutomation,
   { source: own, pushBranch, checkoutBranch }: Destination,
   deployers: readonly FluxDeployer[],
@@ -105,7 +105,7 @@ function releaseOf(object: KubeObject, deployers: readonly FluxDeployer[]): Flux
 
 /** None for a deployer of another cluster. A Job has no template to follow, and a Canary only that of its Deployment. */
 export async function consumersOf(
-  { cluster, runtime }: ImageContext,
+  { cluster, runtime }: ReadingContext,
   deployer: FluxDeployer,
   deployers: readonly FluxDeployer[],
 ): Promise<Consumer[]> {

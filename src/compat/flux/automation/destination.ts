@@ -8,7 +8,7 @@ import type { GitRepository } from '../../../clients/git/repository.ts';
 import type { Remote } from '../../../clients/git/types.ts';
 import { type FluxSource, fluxTitle, followedBranch } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
-import type { ImageContext } from '../context.ts';
+import type { ReadingContext } from '../context.ts';
 import type { AutomationGit, GitRef, ImageAutomation } from '../kinds.ts';
 import { chooseTag } from '../ranking.ts';
 import { proxyIn, requireSecret } from '../secrets.ts';
@@ -33,7 +33,7 @@ export interface Destination {
 }
 
 export async function readSourceOf(
-  { cluster, runtime }: ImageContext,
+  { cluster, runtime }: ReadingContext,
   { metadata, spec }: ImageAutomation,
 ): Promise<GitSource> {
   const named = { namespace: spec.sourceRef.namespace || metadata.namespace, name: spec.sourceRef.name };
@@ -85,7 +85,7 @@ function notLent(source: GitSource, namespace: string): Error {
 }
 
 async function remoteFor(
-  { cluster, runtime: { services } }: ImageContext,
+  { cluster, runtime: { services } }: ReadingContext,
   source: GitSource,
   namespace: string,
 ): Promise<Remote> {
@@ -124,7 +124,7 @@ function branchesOf(
 }
 
 export async function destinationOf(
-  context: ImageContext,
+  context: ReadingContext,
   automation: ImageAutomation,
   source: GitSource,
 ): Promise<Destination> {

@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { findMarkers } from '../markers.ts';
-import { notPropagated, passedOver, stuckLinks } from './lagging.ts';
+import { notPropagated, passedOver } from './lagging.ts';
 import { markedImages } from './marked-images.ts';
+import { doubtfulLinks } from './unlinked.ts';
 
+const stuckLinks = (possible, links) => [...doubtfulLinks(possible, links).keys()];
 const commit = 'c'.repeat(40);
 const policies = { namespace: 'shop', selected: new Map([['api', { name: 'r.example/api', tag: '2' }]]) };
 
@@ -15,7 +17,7 @@ function deployer(kind: string, { ready = 'True', seen = 1, applied = commit, su
 /** Of one marker, whose value is 2, to a container for each tag. */
 function linksTo(
   tags: string[],
-  { document = 'HelmRelease', writtenBy = 'helm-controller', values = ['tag'], ...deployers } = {},
+  { document = 'HelmRelease', writtenBy = 'helm-controller', values = ['tag'], fluxOptOut = '', ...deployers } = {},
 ) {
   const text = `kind: ${document}\nmetadata: {name: api}\n${values.map((key) => `${key}: "2" # {"$imagepolicy": "shop:api:tag"}\n`).join('')}`;
   const [image] = markedImages(new Map([['api.yaml', findMarkers(text)]]), policies);
@@ -28,7 +30,7 @@ function linksTo(
       deployer: applier,
       writer: release,
     },
-    source: { id: 'app', image: `r.example/api:${tag}`, writtenBy },
+    source: { id: 'app', image: `r.example/api:${tag}`, writtenBy, fluxOptOut },
   }));
 }
 
@@ -38,6 +40,7 @@ test.each([
   ['a Kustomization has', ['2', '1'], { document: 'Kustomization', release: deployer('Kustomization'), writtenBy: 'kustomize-controller' }, true],
   ['the value has reached no container', ['1', '1'], {}, false],
   ['the chart may ignore a second marked value', ['2', '1'], { values: ['apiTag', 'workerTag'] }, false],
+  ['Flux is told to leave it alone', ['2', '1'], { fluxOptOut: 'reconcile: disabled' }, false],
   ['someone has set it back', ['2', '1'], { writtenBy: 'kubectl-set' }, false],
   ['a canary had the value before the commit', ['2', '1'], { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) }, false],
   ['Helm has yet to see the value', ['2', '1'], { release: deployer('HelmRelease', { seen: 0 }) }, false],
@@ -77,4 +80,14 @@ test.each([
   ['someone has set it back', '1', { writtenBy: 'kubectl-set' }, false, false],
 ])('whether a value is said to reach no container, when %s', (_when, tag, facts, wasFound, expected) => {
   expect(notPropagated(linksTo([tag], facts)[0], wasFound) !== undefined).toBe(expected);
+});
+
+test.each([
+  ['is pinned', {}, undefined],
+  ['has a hotfix', { writtenBy: 'kubectl-set' }, 'kubectl-set has set app of Deployment'],
+  ['is left alone by Flux', { fluxOptOut: 'reconcile: disabled' }, 'which has reconcile: disabled'],
+  ['may belong to a second marked value', { values: ['apiTag', 'workerTag'] }, '2 values of'],
+])('the doubt about a container that never had the value, and %s', (_what, facts, cause) => {
+  const [linked, other] = linksTo(['2', '1'], facts);
+  expect(doubtfulLinks([linked, other], [linked]).get(other)?.cause).toEqual(cause && expect.stringContaining(cause));
 });

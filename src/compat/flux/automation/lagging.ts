@@ -1,9 +1,10 @@
 import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { commitIn, fluxTitle } from '../../../model/api/flux.ts';
-import { isTrue } from '../../../model/api/objects.ts';
+import { isTrue, keyOf } from '../../../model/api/objects.ts';
 import { hasApplied, hasSeenSpec } from '../../../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
+import { mayIgnoreImages } from '../../../model/diagnose/flux-left-alone.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import { type Link, placeKey } from './links.ts';
 import { isStatedBy, placeOf } from './marked-images.ts';
@@ -14,14 +15,32 @@ const fluxManagers = ['kustomize-controller', 'helm-controller'];
 
 const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.image);
 
+export const isWrittenByFlux = ({ source }: Link): boolean => fluxManagers.includes(source.writtenBy ?? '');
+
 /** Another writer's value is for the rollout to report. */
-const hasOtherValueFromFlux = (link: Link): boolean =>
-  !hasValue(link) && fluxManagers.includes(link.source.writtenBy ?? '');
+const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) && isWrittenByFlux(link);
+
+export const containerTitle = ({ consumer, source }: Link): string =>
+  `${source.id} of ${consumer.resource.kind} ${keyOf(consumer.object.metadata)}`;
+
+/** Flux has been told to leave the container alone, whatever Git says. */
+export function optOutProblem(link: Link): Problem | undefined {
+  const { fluxOptOut } = link.source;
+  if (!fluxOptOut) return undefined;
+  const cause = `Flux does not apply ${containerTitle(link)}, which has ${fluxOptOut}.`;
+  return { reason: 'NotPropagated', cause, fix: 'Remove that.' };
+}
 
 /** Why Flux may not bring the choice to the container. */
 export function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
   if (source.image === wanted) return undefined;
   return [sync.source, sync.deployer, consumer.deployer, consumer.writer].map(troubleOf).find(Boolean)?.problem;
+}
+
+/** The Kustomization is well, and has yet to apply the commit. */
+export function isCatchingUp({ sync: { deployer, source }, commit }: Pick<Link, 'sync' | 'commit'>): boolean {
+  const isBehind = deployer.kind === 'Kustomization' && commitIn(deployer.status?.lastAppliedRevision) !== commit;
+  return isBehind && !troubleOf(source) && !troubleOf(deployer);
 }
 
 /** A value in a ConfigMap, or for another Kustomization, may be read at any later time. */
@@ -34,7 +53,7 @@ function isDelivered({ image, sync, commit, consumer: { writer } }: Link): boole
   return kind !== 'ConfigMap' && writer.metadata.uid === sync.deployer.metadata.uid;
 }
 
-const deliveryKey = ({ image, consumer }: Link): string => `${consumer.writer.metadata.uid} ${image.key}`;
+export const deliveryKey = ({ image, consumer }: Link): string => `${consumer.writer.metadata.uid} ${image.key}`;
 
 /** Of several marked values, one may have arrived while the chart ignores the container's own. */
 function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {
@@ -50,18 +69,22 @@ export function passedOver(links: readonly Link[]): Link[] {
   return [...groupBy(links, placeKey).values()]
     .filter(isOneValue)
     .flat()
+    .filter((link) => !optOutProblem(link) && !mayIgnoreImages(link.consumer.writer))
     .filter((link) => hasOtherValueFromFlux(link) && arrived.has(deliveryKey(link)) && isDelivered(link));
 }
 
-function leftAsItWas({ image, consumer, source }: Link): string {
-  const place = `${source.id} of ${consumer.resource.kind} ${consumer.object.metadata.name}`;
-  return `${fluxTitle(consumer.writer)} has applied the marker at ${placeOf(image)}, and left ${place} on ${shortDigests(source.image)}.`;
+function leftAsItWas(link: Link): string {
+  const { image, consumer, source } = link;
+  return `${fluxTitle(consumer.writer)} has applied the marker at ${placeOf(image)}, and left ${containerTitle(link)} on ${shortDigests(source.image)}.`;
 }
 
 /** With `wasFound`, it stands while Flux catches up with later commits, so that each of them is no new alarm. */
 export function notPropagated(link: Link, wasFound: boolean): Problem | undefined {
   if (!hasOtherValueFromFlux(link) || !(wasFound || isDelivered(link))) return undefined;
-  const cause = `${leftAsItWas(link)} An overlay sets that image, or the chart does not read the value.`;
+  const optOut = optOutProblem(link);
+  if (optOut) return optOut;
+  const rule = mayIgnoreImages(link.consumer.writer) ? ' A rule in its spec.ignore may cover it too.' : '';
+  const cause = `${leftAsItWas(link)} An overlay sets that image, or the chart does not read the value.${rule}`;
   const fix = "Mark the value that does set it. If it is pinned on purpose, delete the workload's generated rollout.";
   return { reason: 'NotPropagated', cause, fix };
 }
@@ -69,12 +92,4 @@ export function notPropagated(link: Link, wasFound: boolean): Problem | undefine
 export function passedOverWarning(link: Link): Problem {
   const cause = `${leftAsItWas(link)} That container is no longer verified.`;
   return { reason: 'MarkerIgnored', cause, fix: 'If it should follow too, mark the value that sets its image.' };
-}
-
-/** Where a marker may lead once a deployer that has no link works again, such as a release that Helm has rolled back. */
-export function stuckLinks(possible: readonly Link[], links: readonly Link[]): Link[] {
-  const [delivered, linkedPlaces] = [new Set(links.map(deliveryKey)), new Set(links.map(placeKey))];
-  return possible.filter(
-    (link) => !delivered.has(deliveryKey(link)) && !linkedPlaces.has(placeKey(link)) && troubleFor(link),
-  );
 }

@@ -39,7 +39,10 @@ export const isInFluxKustomization = ({ markers: [{ object }] }: MarkedImage): b
 export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
   markers.filter((marker) => marker.value !== valueFor(marker, ref));
 
-export function markedImages(index: MarkerIndex, { namespace, selected }: Policies): MarkedImage[] {
+export function markedImages(
+  index: MarkerIndex,
+  { namespace, selected }: Pick<Policies, 'namespace' | 'selected'>,
+): MarkedImage[] {
   return [...index].flatMap(([file, found]) => {
     const own = found.markers.filter((marker) => marker.namespace === namespace);
     const keyOf = ({ policy, part, document, path }: Marker): string =>

@@ -1,15 +1,14 @@
 import { groupBy } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
-import { checkPath } from '../../../clients/git/names.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
-import { keyOf } from '../../../model/api/objects.ts';
+import { conditionOf, keyOf } from '../../../model/api/objects.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
-import { notPropagated, passedOver, passedOverWarning, stuckLinks } from './lagging.ts';
+import { isCatchingUp, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
 import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
@@ -22,7 +21,8 @@ import {
 } from './marked-images.ts';
 import type { Finding, Observers } from './observers.ts';
 import { gatesOfAutomation, preflightChoice, type Recheck } from './preflight.ts';
-import { deployedImages, markedFilesOf, markersAt, type SyncedFiles } from './reader.ts';
+import { deployedImages, markedFilesOf, markersAt, type SyncedFiles, updatePathOf } from './reader.ts';
+import { doubtfulLinks } from './unlinked.ts';
 
 /** Works out what a run would commit, and what it holds back. It pushes nothing. */
 
@@ -49,7 +49,7 @@ export interface RunPlan {
   /** Of those, the ones that Flux has applied with no effect. */
   ineffective: Map<Link, Finding>;
   /** They get a preflight, and no rollout, as nothing shows yet that they follow their marker. */
-  stuckLinks: Link[];
+  doubtful: Map<Link, Problem>;
   /** The policies whose markers may lead to workloads that cannot be read. */
   unreadablePolicies: string[];
   /** By an image's key, why it is not committed. */
@@ -87,6 +87,13 @@ async function syncedFiles(
   return synced;
 }
 
+/** A marker's policy may be in the same commit, so nothing new is said of markers until Flux has applied that. */
+function settledWarnings(warnings: Problem[], synced: readonly SyncedFiles[], { status }: ImageAutomation): Problem[] {
+  if (!synced.some(isCatchingUp)) return warnings;
+  const said = conditionOf(status?.conditions, 'Warning')?.message ?? '';
+  return warnings.filter(({ cause }) => said.includes(cause));
+}
+
 function ineffectiveAmong(links: readonly Link[], { observers, automation }: RunInputs): Map<Link, Finding> {
   const pairs = links.flatMap((link) => {
     const problem = notPropagated(link, observers.isRefused(keyOf(automation.metadata), link, 'NotPropagated'));
@@ -110,7 +117,7 @@ async function preflightOutdated(inputs: RunInputs, plan: RunPlan, isFresh: bool
   plan.rechecks.push(gates.recheck);
   const checks = [...groupBy(outdated, ({ policy }) => policy)].map(async ([name, images]) => {
     const policy = policies.objects.find(({ metadata }) => metadata.name === name) as ImagePolicy;
-    const links = [...plan.links, ...plan.stuckLinks].filter(({ image }) =>
+    const links = [...plan.links, ...plan.doubtful.keys()].filter(({ image }) =>
       images.some((one) => one.key === image.key),
     );
     const choice = {
@@ -136,14 +143,15 @@ async function preflightOutdated(inputs: RunInputs, plan: RunPlan, isFresh: bool
 export async function planRun(inputs: RunInputs, destination: Destination, isFresh: boolean): Promise<RunPlan> {
   const { context, automation, observers, policies, deployers } = inputs;
   const { repository, pushBranch, source, isBorrowed } = destination;
-  const path = await failingAs('UpdateFailed', () => checkPath(automation.spec.update?.path ?? '.'), true);
+  const path = await failingAs('UpdateFailed', () => updatePathOf(automation), true);
   const tip = await failingAs('GitOperationFailed', () =>
     withFluxFixes(repository.tipIfAny(pushBranch, isFresh ? 0 : Number.POSITIVE_INFINITY)),
   );
   const checkout = await failingAs('GitOperationFailed', () => withFluxFixes(checkedOut(destination)));
   const index = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
-  const [images, warnings] = [markedImages(index, policies), markerWarnings(index, policies)];
+  const images = markedImages(index, policies);
   const synced = await failingAs('UpdateFailed', () => syncedFiles(inputs, destination, { path, tip, checkout }));
+  const warnings = settledWarnings(markerWarnings(index, policies), synced, automation);
   const deployed = await deployedImages(context, synced, deployers);
   const holds = new Map<string, Finding>();
   // What cannot be read may be frozen, or another rollout's.
@@ -175,7 +183,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     undecided,
     links: free,
     ineffective: ineffectiveAmong(free, inputs),
-    stuckLinks: stuckLinks(possible, links),
+    doubtful: doubtfulLinks(possible, links),
     unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,
     toCommit: [],

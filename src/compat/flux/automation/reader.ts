@@ -4,10 +4,12 @@ import { getOrCreate, groupBy } from '../../../base/collections.ts';
 import { hour } from '../../../base/duration.ts';
 import { cacheBytes } from '../../../base/memory.ts';
 import { orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
+import { checkPath } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
-import type { ImageContext } from '../context.ts';
+import type { ReadingContext } from '../context.ts';
+import type { ImageAutomation } from '../kinds.ts';
 import { consumersOf, descendantsOf, type GitSync } from './deployers.ts';
 import type { DeployedImage } from './links.ts';
 import { isInFluxKustomization, type MarkedImage } from './marked-images.ts';
@@ -34,6 +36,8 @@ async function readOnce<T extends object>(
   findings.set(key, found);
   return found;
 }
+
+export const updatePathOf = ({ spec }: ImageAutomation): string => checkPath(spec.update?.path ?? '.');
 
 export function markersAt(repository: GitRepository, commit: string, path: string): Promise<MarkerIndex> {
   return readOnce(repository, commit, [path], (tree) => indexMarkers(tree, path));
@@ -72,7 +76,7 @@ function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
 
 /** Looks only into the deployers that read a marker. */
 export async function deployedImages(
-  context: ImageContext,
+  context: ReadingContext,
   synced: readonly SyncedFiles[],
   deployers: readonly FluxDeployer[],
 ): Promise<DeployedImage[]> {

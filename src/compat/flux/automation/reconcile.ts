@@ -2,7 +2,6 @@ import { backoff, minute, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { invalidArgument, type Problem } from '../../../base/problem.ts';
 import type { Informer } from '../../../clients/kube/informer.ts';
-import type { ConditionFact } from '../../../model/api/conditions.ts';
 import { type FluxDeployer, labelledDeployers } from '../../../model/api/flux.ts';
 import { conditionOf, keyOf } from '../../../model/api/objects.ts';
 import { controlsOf } from '../../../model/api/rollout.ts';
@@ -19,6 +18,7 @@ import {
   failed,
   failingAs,
   failureOf,
+  type ReportedCondition,
   replaceStatus,
   requestOf,
   saveReport,
@@ -139,7 +139,7 @@ export class Automations {
     for (const key of this.observers.automations()) if (!this.informer.store.get(key)) await this.observers.prune(key);
   }
 
-  /** The rollouts stay, as only they keep a RolloutPolicy or an annotation from writing to the marked workloads. */
+  /** The rollouts stay, so that the marked workloads are still watched, and no RolloutPolicy takes them up. */
   async release({ metadata }: ImageAutomation, why?: Problem): Promise<void> {
     const key = keyOf(metadata);
     this.#last.delete(key);
@@ -190,7 +190,7 @@ export class Automations {
     if (conditions) await replaceStatus(runtime, kinds.automations, automation, { ...status, conditions });
   }
 
-  #conditionsOf(key: string, { verification, holds }: RunResult): ConditionFact[] {
+  #conditionsOf(key: string, { verification, holds }: RunResult): ReportedCondition[] {
     const unread = {
       type: 'Verified',
       holds: undefined,

@@ -80,9 +80,9 @@ async function keepObservers(
 
 function markerStates({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): MarkerState[] {
   const byImage = groupBy(plan.links, ({ image }) => image.key);
+  const doubts = new Map([...plan.doubtful].map(([{ image }, problem]) => [image.key, problem]));
   return plan.images.map((image) => {
     const links = byImage.get(image.key) ?? [];
-    const stuck = plan.stuckLinks.filter((link) => link.image.key === image.key);
     const unwritten =
       links.map((link) => plan.ineffective.get(link)).find(Boolean) ??
       plan.holds.get(image.key) ??
@@ -95,7 +95,7 @@ function markerStates({ observers, automation }: RunInputs, destination: Destina
       place: placeOf(image),
       unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
       trouble: links.map(troubleFor).find(Boolean),
-      stuck: stuck.map(troubleFor).find(Boolean),
+      doubt: doubts.get(image.key),
       entries,
     };
   });
@@ -159,8 +159,12 @@ async function unfinishedPush(inputs: RunInputs, destination: Destination, plan:
   const { status } = automation;
   const { tip, checkout } = plan;
   if (!tip || !status?.conditions || tip === status.lastPushCommit) return undefined;
-  // Another automation may have the same author.
-  const isBehind = hasFailedInGit(automation) || !sameJson(observedPolicies(inputs, plan), status.observedPolicies);
+  // Another automation may have the same author, so only the policies of this one's markers count.
+  const observed = observedPolicies(inputs, plan);
+  const hasNewChoice = plan.images.some(
+    ({ policy }) => !sameJson(observed?.[policy], status.observedPolicies?.[policy]),
+  );
+  const isBehind = hasFailedInGit(automation) || hasNewChoice;
   const wasRead = status.observedSourceRevision === revisionText(checkout.name, tip);
   return isBehind && !wasRead && (await isOwnCommit(destination, tip)) ? { commit: tip } : undefined;
 }

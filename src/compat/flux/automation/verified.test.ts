@@ -27,7 +27,7 @@ test.each([
   ],
   [
     'Flux is kept from another workload of the marker',
-    [{ ...marker, stuck: problem('NotSynced') }],
+    [{ ...marker, doubt: problem('NotSynced') }],
     rollout(),
     undefined,
     'NotSynced',
@@ -64,4 +64,12 @@ test.each([
   ],
 ])('when %s', (_when, markers, observer, holds, reason) => {
   expect(verifiedCondition(markers, [observer], 'main@sha1:0a')).toMatchObject({ holds, reason });
+});
+
+test('each failure is named apart, so that a second one is news', () => {
+  const failed = rollout({ phase: 'Failed', ...problem('CrashLooping') });
+  const held = { place: 'web.yaml:1', entries: [], unwritten: { ...problem('PullDenied'), isRefusal: true } };
+  const { failures, message } = verifiedCondition([marker, held, { place: 'x.yaml:1', entries: [] }], [failed], 'main');
+  expect(failures).toEqual(['ImageRollout shop/api is Failed', 'It is PullDenied.']);
+  expect(failures.every((failure) => message.includes(failure))).toBe(true);
 });

@@ -1,10 +1,9 @@
 import { uniqueBy } from '../../../base/collections.ts';
 import { count } from '../../../base/text.ts';
-import type { ConditionFact } from '../../../model/api/conditions.ts';
 import type { StoredProblem } from '../../../model/api/fields.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
-import { toldAll } from '../status.ts';
+import { mostTold, type ReportedCondition, toldAll } from '../status.ts';
 
 /** Decides the condition `Verified` of an automation: whether pods run what each of its markers should say. */
 
@@ -24,7 +23,7 @@ export interface MarkerState {
   /** Why Flux may not bring it to the pods. */
   trouble?: StoredProblem;
   /** Why it may not have reached a workload that has no rollout yet. */
-  stuck?: StoredProblem;
+  doubt?: StoredProblem;
   entries: RolloutEntry[];
 }
 
@@ -70,7 +69,7 @@ function failureIn(key: string, rollout: ImageRollout | undefined): Unverified[]
 }
 
 function whyUnverified(
-  { place, unwritten, trouble, stuck, entries }: MarkerState,
+  { place, unwritten, trouble, doubt, entries }: MarkerState,
   rollouts: ReadonlyMap<string, ImageRollout>,
 ): Unverified[] {
   if (unwritten) {
@@ -81,9 +80,9 @@ function whyUnverified(
   const unverified = entries.flatMap(
     (entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? [],
   );
-  if (stuck)
-    unverified.push({ ...stuck, state: 'pending', cause: `A workload lacks the value at ${place}. ${stuck.cause}` });
-  if (stuck || entries.length > 0) return unverified;
+  if (doubt)
+    unverified.push({ ...doubt, state: 'unseen', cause: `A workload lacks the value at ${place}. ${doubt.cause}` });
+  if (doubt || entries.length > 0) return unverified;
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
   return [
     {
@@ -100,7 +99,7 @@ export function verifiedCondition(
   markers: readonly MarkerState[],
   own: readonly ImageRollout[],
   revision: string,
-): ConditionFact {
+): ReportedCondition {
   const type = 'Verified';
   if (markers.length === 0)
     return {
@@ -118,6 +117,11 @@ export function verifiedCondition(
   );
   const [worst] = problems;
   if (!worst) return { type, holds: true, reason: 'Verified', message: summary };
-  const message = `${summary}\n${toldAll(uniqueBy(problems, ({ cause }) => cause))}`;
-  return { type, holds: worst.state === 'failed' ? false : undefined, reason: worst.reason, message };
+  const distinct = uniqueBy(problems, ({ cause }) => cause);
+  // The first sentence says what has failed. The rest may change as the pods do.
+  const failures = distinct
+    .slice(0, mostTold)
+    .flatMap(({ state, cause }) => (state === 'failed' ? cause.split('. ', 1) : []));
+  const holds = worst.state === 'failed' ? false : undefined;
+  return { type, holds, reason: worst.reason, message: `${summary}\n${toldAll(distinct)}`, failures };
 }

@@ -3,14 +3,12 @@ import { second } from '../../../base/duration.ts';
 import type { Problem } from '../../../base/problem.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import { followGenerator } from '../../../model/api/follow.ts';
-import { isGeneratedBy } from '../../../model/api/generated.ts';
-import { controllerOf, keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
 import { sameRepository } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
 import { waiting } from '../../../rollout/gates/hold.ts';
-import type { Gate, Pass } from '../../../rollout/ports.ts';
-import type { OwnerName } from '../../../runtime/generated-rollouts.ts';
+import type { Gate } from '../../../rollout/ports.ts';
+import { generatedFor } from '../../../runtime/generated-rollouts.ts';
 import { imageStateOf, type KeelState, stateOf } from '../state.ts';
 import { generator } from '../translate.ts';
 import { type Sources, subjectOf } from './subjects.ts';
@@ -26,17 +24,6 @@ const helmAtWork: Problem = {
   cause: 'Helm has begun an operation on the release, and not finished it.',
   fix: 'Wait. If that Helm was killed, roll the release back.',
 };
-
-/** The pass's rollout and what it was generated from, if that generator made it. */
-function generatedFor(
-  { request: { owner, namespace } }: Pass,
-  generatorName: string,
-  rollouts: Store<ImageRollout>,
-): { rollout: ImageRollout; target: OwnerName } | undefined {
-  const rollout = owner?.kind === 'ImageRollout' ? rollouts.get(keyOf({ namespace, name: owner.name })) : undefined;
-  const target = rollout && isGeneratedBy(generatorName, rollout) ? controllerOf(rollout) : undefined;
-  return rollout && target && { rollout, target: { ...target, namespace } };
-}
 
 /** Whether each image that would move was chosen, and from what the target has now. */
 export function areChosen(state: KeelState, moves: readonly Pick<Move, 'spec' | 'from'>[]): boolean {
@@ -54,7 +41,7 @@ export function areChosen(state: KeelState, moves: readonly Pick<Move, 'spec' | 
 export function choiceGate(rollouts: Store<ImageRollout>, sources: Sources): Gate {
   return {
     async check(pass, moves) {
-      const { rollout, target } = generatedFor(pass, generator, rollouts) ?? {};
+      const { rollout, owner: target } = generatedFor(pass, generator, rollouts) ?? {};
       if (!target) return undefined;
       if (!areChosen(stateOf(rollout), moves)) return waiting(notChosen);
       const subject = subjectOf(target, sources);
@@ -73,7 +60,7 @@ export function choiceGate(rollouts: Store<ImageRollout>, sources: Sources): Gat
 export function followGate(rollouts: Store<ImageRollout>, sources: Sources): Gate {
   return {
     async check(pass, moves) {
-      const { target } = generatedFor(pass, followGenerator, rollouts) ?? {};
+      const { owner: target } = generatedFor(pass, followGenerator, rollouts) ?? {};
       const subject = target && subjectOf(target, sources);
       if (!target || !subject) return undefined;
       const isKeels =
