@@ -135,8 +135,14 @@ test('a marker on a variable is listed, as no rollout sets it', async () => {
 const markedTag = `1.0.0<${home}:api:tag>`;
 
 test.for([
-  ['another tag of its repository', { stable: { image: { repository: api, tag: '0.9.0' } } }, 'at stable.image too'],
+  [
+    'another tag of its repository',
+    { stable: { image: { repository: api, tag: '0.9.0' } } },
+    'at stable.image.repository too',
+  ],
   ['a whole reference to it', { jobs: [{ image: `${api}:0.9.0` }] }, 'at jobs[0].image too'],
+  ['another tag of it, under name', { old: { image: { name: api, tag: '0.9.0' } } }, 'at old.image.name too'],
+  ['a marked digest', { job: { repository: api, tag: 'latest', digest: `sha256:0<${home}:api:digest>` } }, undefined],
   ['a second marked tag', { worker: { repository: api, tag: markedTag } }, undefined],
   ['its repository with no tag', { worker: { repository: api } }, undefined],
   ['another repository', { web: { repository: web, tag: '0.9.0' } }, undefined],
@@ -144,6 +150,22 @@ test.for([
   const values = { image: { repository: api, tag: markedTag }, ...more };
   const { objects, dropped } = await fromText(helmRelease('api', 'shop', { values }), ...apiSettings);
   expect([objects.length, dropped]).toEqual(why ? [0, [expect.stringContaining(why)]] : [1, []]);
+});
+
+test("a marked tag is not taken for that of another image's keys", async () => {
+  const values = { image: 'example.com/nginx', tag: '1.25.0', apiTag: markedTag };
+  const { objects } = await fromText(helmRelease('api', 'shop', { values }), ...apiSettings);
+  expect(objects[0].spec.images[0].image).toBe(api);
+});
+
+test.for([
+  ['image', 1],
+  ['stable', 0],
+])("a ConfigMap's unmarked version under %s leaves %i rollout", async ([key, rollouts]) => {
+  const data = { 'values.yaml': `${key}: {repository: ${api}, tag: 0.9.0}` };
+  const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'values', namespace: 'shop' }, data };
+  const spec = { valuesFrom: [{ kind: 'ConfigMap', name: 'values' }], values: { image: { tag: markedTag } } };
+  expect((await fromText(configMap, helmRelease('api', 'shop', spec), ...apiSettings)).objects).toHaveLength(rollouts);
 });
 
 test('a mirror under the key image stays too', async () => {

@@ -17,7 +17,7 @@ import { type Dropped, entryFor } from './selection.ts';
 import type { MarkerSettings } from './settings.ts';
 import { containersOf, type MarkedPlace, whyNoImage, whyNoTarget } from './targets.ts';
 import type { PlacedMarker } from './traces.ts';
-import { mayBeRepository, unmarkedVersions } from './values.ts';
+import { isUnmarkedVersion, mayBeRepository } from './values.ts';
 
 /** One rollout for each object that markers lead to. */
 
@@ -76,8 +76,8 @@ function whyShared(own: OfOnePolicy, rivals: readonly OfOnePolicy[], object: Val
   const { image } = own[0].repository.spec;
   const names = listed([own, ...rivals].map(([{ marker }]) => marker.policy).sort());
   if (rivals.length > 0) return `${names} set ${image} in ${titleOf(object)}`;
-  const [unmarked] = own.flatMap(({ values }) => values.flatMap((one) => unmarkedVersions(one, image)));
-  return unmarked && `${titleOf(object)} has ${image} at ${formatPath(unmarked)} too, with no marker`;
+  const unmarked = own[0].images.find((one) => isUnmarkedVersion(one, image));
+  return unmarked && `${titleOf(object)} has ${image} at ${formatPath(unmarked.path)} too, with no marker`;
 }
 
 function entriesFor(

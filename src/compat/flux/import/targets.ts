@@ -1,15 +1,13 @@
 import { isKnownKind } from '../../../adapters/targets/kinds.ts';
 import { type Path, valueAt } from '../../../base/json.ts';
 import { formatPath } from '../../../base/path.ts';
-import { Refusal, tried } from '../../../base/problem.ts';
-import { parseDocuments } from '../../../model/api/documents.ts';
 import { isFluxKustomization, isFluxRelease } from '../../../model/edit/kinds.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import type { Values } from '../../../render/contract.ts';
 import { listAt, textAt } from '../../../render/environments/references.ts';
 import type { PlacedMarker, Traces } from './traces.ts';
-import { repositoryIn } from './values.ts';
+import { imagesIn, type SpelledImage, valuesOf } from './values.ts';
 
 /** From the objects that were built to the targets of rollouts. */
 
@@ -23,8 +21,8 @@ export interface MarkedPlace {
   path: Path;
   /** The repository that the version is for, where the object says. A chart's values may hold only its end. */
   usedRepository?: string;
-  /** For a HelmRelease, each set of values that is known. */
-  values: unknown[];
+  /** For a HelmRelease, all that its values spell. */
+  images: SpelledImage[];
 }
 
 function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
@@ -36,28 +34,20 @@ function releasesReading(configMap: Values, all: readonly Values[]): Values[] {
   );
 }
 
-/** Its own, and those of the ConfigMap that it reads them from. */
-function valuesOf(release: Values, configMapText: string | undefined): unknown[] {
-  const read = configMapText ? tried(() => parseDocuments(configMapText, 'The values')) : [];
-  return [valueAt(release, ['spec', 'values']), ...(read instanceof Refusal ? [] : read)];
-}
-
 export function markedPlaces(objects: readonly Values[], traces: Traces): MarkedPlace[] {
   const places = objects.flatMap((holder) =>
     [...traces.foundIn(holder)].flatMap(({ marker, path, text }) => {
       const isContainer =
         path.at(-1) === 'image' && /^(containers|initContainers)$/.test(String(path.at(-3))) && !isFluxRelease(holder);
       const container = isContainer ? textAt(valueAt(holder, path.slice(0, -1)), 'name') : undefined;
-      const usedRepository = isContainer ? splitReference(text).name : repositoryIn(valueAt(holder, path.slice(0, -1)));
       const readers = holder.kind === 'ConfigMap' ? releasesReading(holder, objects) : [];
-      return (readers.length > 0 ? readers : [holder]).map((object) => ({
-        marker,
-        object,
-        container,
-        path,
-        usedRepository,
-        values: isFluxRelease(object) ? valuesOf(object, object === holder ? undefined : text) : [],
-      }));
+      return (readers.length > 0 ? readers : [holder]).map((object) => {
+        const images = isContainer ? [] : imagesIn(isFluxRelease(object) ? valuesOf(object, objects) : object);
+        const own = images.find(({ reference }) => [...traces.foundIn(reference)].some((one) => one.marker === marker));
+        const reference = isContainer ? text : own?.reference;
+        const usedRepository = reference && splitReference(reference).name;
+        return { marker, object, container, path, usedRepository, images: isFluxRelease(object) ? images : [] };
+      });
     }),
   );
   // A Kustomization's own images and variables, and a ConfigMap of variables, only pass the value on.

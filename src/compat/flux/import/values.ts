@@ -1,34 +1,50 @@
-import { isRecord, type Path } from '../../../base/json.ts';
+import { isRecord, type Path, valueAt } from '../../../base/json.ts';
+import { Refusal, tried } from '../../../base/problem.ts';
+import { parseDocuments } from '../../../model/api/documents.ts';
+import { nameOf } from '../../../model/edit/manifests.ts';
+import { imageKeysIn, referenceIn } from '../../../model/edit/values.ts';
 import { sameName, splitReference } from '../../../model/image/reference.ts';
-import { textAt } from '../../../render/environments/references.ts';
+import type { Values } from '../../../render/contract.ts';
+import { listAt, textAt } from '../../../render/environments/references.ts';
+import { mergeValues } from '../../../render/values.ts';
 import { hasTrace } from './traces.ts';
 
-/** Reads images in a chart's values by their usual keys, as the chart itself is not at hand. */
+/** Reads the images in a release's values by their usual keys, as the chart itself is not at hand. */
 
-/** The repository that a map of values names beside a tag. */
-export function repositoryIn(values: unknown): string | undefined {
-  const repository = textAt(values, 'repository') || splitReference(textAt(values, 'image')).name;
-  return repository ? [textAt(values, 'registry'), repository].filter(Boolean).join('/') : undefined;
+export interface SpelledImage {
+  reference: string;
+  /** The value that holds its repository. */
+  path: Path;
+}
+
+export function imagesIn(values: unknown): SpelledImage[] {
+  return imageKeysIn(values).map((keys) => ({
+    reference: referenceIn(values, keys),
+    path: keys.image ?? keys.repository ?? [],
+  }));
+}
+
+/** Those of its ConfigMaps that are among the objects, and then its own. */
+export function valuesOf(release: Values, objects: readonly Values[]): Values {
+  const { namespace } = nameOf(release);
+  const fromConfigMaps = listAt(release, 'spec', 'valuesFrom').flatMap((from) => {
+    const configMap = objects.find(
+      (one) =>
+        one.kind === 'ConfigMap' && nameOf(one).name === textAt(from, 'name') && nameOf(one).namespace === namespace,
+    );
+    const text = textAt(configMap, 'data', textAt(from, 'valuesKey') || 'values.yaml');
+    const documents = tried(() => parseDocuments(text, 'The values'));
+    return textAt(from, 'kind') !== 'ConfigMap' || documents instanceof Refusal ? [] : documents;
+  });
+  return mergeValues(...[...fromConfigMaps, valueAt(release, ['spec', 'values'])].filter(isRecord));
 }
 
 /** A chart may add the registry. */
 export const mayBeRepository = (used: string, repository: string): boolean =>
   sameName(used, repository) || repository.endsWith(`/${used}`);
 
-function hasUnmarkedTag(values: Record<string, unknown>): boolean {
-  const tags = Object.entries(values).flatMap(([key, value]) => (/tag$/i.test(key) && value ? String(value) : []));
-  return tags.length > 0 && !tags.some(hasTrace);
-}
-
-/** The places that give the repository a version which no marker sets. */
-export function unmarkedVersions(values: unknown, repository: string, path: Path = []): Path[] {
-  if (typeof values === 'string') {
-    const { name, tag, digest } = splitReference(values);
-    return (tag || digest) && sameName(name, repository) && !hasTrace(values) ? [path] : [];
-  }
-  if (Array.isArray(values)) return values.flatMap((item, at) => unmarkedVersions(item, repository, [...path, at]));
-  if (!isRecord(values)) return [];
-  const used = repositoryIn(values);
-  if (used && mayBeRepository(used, repository) && hasUnmarkedTag(values)) return [path];
-  return Object.entries(values).flatMap(([key, item]) => unmarkedVersions(item, repository, [...path, key]));
+/** Whether it gives the repository a version which no marker sets. */
+export function isUnmarkedVersion({ reference }: SpelledImage, repository: string): boolean {
+  const { name, tag, digest } = splitReference(reference);
+  return Boolean(tag || digest) && mayBeRepository(name, repository) && !hasTrace(reference);
 }
