@@ -310,9 +310,10 @@ test('a marker takes its own image, and the others go on following', async () =>
   expect(mended).toMatchObject({ moves, problems: [] });
 });
 
-test('a new object waits in silence until its Kustomization lists it', async () => {
+test('a new object waits until its Kustomization lists it, at first in silence', async () => {
   const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps', 'kustomize.toolkit.fluxcd.io/namespace': 'shop' };
-  const planWhile = (status: string, ids: string[], more = {}) => {
+  const planWhile = (status: string, ids: string[], more = {}, ageMs = 0) => {
+    const creationTimestamp = new Date(Date.now() - ageMs).toISOString();
     const state = {
       conditions: [{ type: 'Ready', status }],
       inventory: { entries: ids.map((id) => ({ id, v: 'v1' })) },
@@ -321,9 +322,10 @@ test('a new object waits in silence until its Kustomization lists it', async () 
     const objects = [
       { kind: 'Kustomization', metadata: { name: 'apps', namespace: 'shop' }, spec: { sourceRef }, status: state },
     ];
-    return plan({ [`${follow}.app`]: 'minor' }, { metadata: { labels }, objects, ...more });
+    return plan({ [`${follow}.app`]: 'minor' }, { metadata: { labels, creationTimestamp }, objects, ...more });
   };
   expect(await planWhile('Unknown', [])).toMatchObject({ moves: [], problems: [] });
+  expect(await planWhile('Unknown', [], {}, 600_000)).toMatchObject({ moves: [], problems: [{ reason: 'NotSynced' }] });
   const listed = await planWhile('Unknown', ['shop_api_apps_Deployment']);
   const others = [await planWhile('False', []), await planWhile('Unknown', [], { present: listed.spec })];
   expect([listed, ...others].map(({ moves }) => moves)).toEqual([['api minor'], ['api minor'], ['api minor']]);

@@ -1,4 +1,5 @@
 import { ifAny, unique, uniqueBy } from '../base/collections.ts';
+import { minute } from '../base/duration.ts';
 import { ifEverAvailable, type Problem } from '../base/problem.ts';
 import { followAnnotation, isFollowKey, type Origins, originsAnnotation } from '../model/api/follow.ts';
 import { generatedName, type WantedRollout } from '../model/api/generated.ts';
@@ -36,12 +37,24 @@ export interface FollowPlan {
   problems: Problem[];
   /** Those that the rollout takes its settings from, or that keep the object from having one. */
   policies: RolloutPolicy[];
+  /** When it changes by time alone. */
+  recheckAt?: number;
 }
 
 const nothing = (problems: Problem[] = []): FollowPlan => ({ problems, policies: [] });
 
 export const rolloutNameFor = ({ kind, object }: Subject): string =>
   generatedName(object.metadata.name, kind.toLowerCase());
+
+/** Flux usually needs seconds, which are no news. */
+function awaitingFlux(subject: Subject, mistakes: Problem[], now: number): FollowPlan {
+  const { namespace, name, creationTimestamp = '' } = subject.object.metadata;
+  const recheckAt = Date.parse(creationTimestamp) + 5 * minute;
+  if (now < recheckAt) return { ...nothing(mistakes), recheckAt };
+  const cause = `${titleOf(subject)} follows once Flux has applied it, which it has yet to finish.`;
+  const fix = `See what Flux says of it: ${kubectl.describe(namespace, subject.resourceName, name)}`;
+  return nothing([...mistakes, { reason: 'NotSynced', cause, fix }]);
+}
 
 type AnnotationChange = [key: string, value: string | null];
 
@@ -172,7 +185,7 @@ export async function planFollowing(
   // One that only observes has a say on its own images alone.
   const written = otherRolloutsOf(context, subject).find((rollout) => !onlyObserves(rollout));
   if (written) return nothing(asked ? [leftToRollout(subject, written, titleOf(subject))] : mistakes);
-  if (!present && (await isBeingDeployed(context, subject))) return nothing(mistakes);
+  if (!present && (await isBeingDeployed(context, subject))) return awaitingFlux(subject, mistakes, Date.now());
 
   const found = await usesOf(context, subject);
   const annotations =

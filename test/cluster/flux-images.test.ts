@@ -255,7 +255,7 @@ test('a policy leaves a marked image alone from the start, and takes up a releas
   site,
 }) => {
   const [api, web] = [site.image('api'), site.image('web')];
-  const [, [, next]] = await Promise.all([api, web].map((image) => pushTags(site, image, '1.0.0', '1.1.0')));
+  const [, [, next]] = await Promise.all([api, web].map((image) => pushTags(site, image, '1.0.0', '1.1.0', '1.0.1')));
   const { namespace } = site;
   const marked = yamlOf(deployment('api', `${api}:1.0.0`, { replicas: 0, metadata: { namespace } })).replace(
     ':1.0.0',
@@ -267,12 +267,16 @@ test('a policy leaves a marked image alone from the start, and takes up a releas
     ...usualChart('charts/api', 'web', web, '0', { replicas: 0 }),
   });
   const broken = { ...automation({}, { update: { path: './gone' } }), metadata: { name: 'broken' } };
+  await flux.condition('Kustomization', 'root');
+  // With a hotfix, the container does not have the marker's value.
+  await site.kubectl('set', 'image', 'deployment/api', `app=${api}:1.0.1`);
   await site.create(broken, automation(), rolloutPolicy('all', { follow: 'minor' }));
   await site.controller({ compat: ['flux'], enable: ['follow', 'flux'] });
   const hold = ({ reason, cause }) => reason === 'TargetConflict' && cause.includes('clusters/prod/api.yaml');
   await until('its rollout', () => site.get('ImageRollout', 'api-deployment'));
   await site.statusOf('api-deployment', hold);
-  await site.create(...followed('api', api, { policy: { semver: { range: '1.0.x' } } }));
+  await flux.reconcile('Kustomization', 'root');
+  await site.create(...followed('api', api, { policy: { semver: { range: '1.0.0' } } }));
   await until('it to give way', async () => !(await site.get('ImageRollout', 'api-deployment')));
   expect(origin.log()).toHaveLength(1);
 

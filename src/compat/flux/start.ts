@@ -11,7 +11,7 @@ import { repeat } from '../../runtime/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { removeFinalizer } from '../finalizer.ts';
 import { openAlerts, type SendToAlerts } from './alerts.ts';
-import { followGate } from './automation/follow-gate.ts';
+import { markerOverFollowGate } from './automation/follow-gate.ts';
 import { Automations } from './automation/reconcile.ts';
 import type { FluxFlags, ImageContext } from './context.ts';
 import { readControllers } from './controllers.ts';
@@ -99,7 +99,7 @@ async function serve(runtime: Runtime, kinds: ImageKinds, sendToAlerts?: SendToA
 
 export async function holdFollowingBack(runtime: Runtime): Promise<void> {
   const { store } = await runtime.cache.informer(imageRollouts, runtime.namespace);
-  runtime.gates.push(followGate(runtime, store));
+  runtime.gates.push(markerOverFollowGate(runtime, store));
 }
 
 export async function startFluxImages(runtime: Runtime, { fluxEventsAddress }: FluxFlags): Promise<void> {

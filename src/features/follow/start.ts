@@ -42,7 +42,7 @@ async function reconcile({ generated, reports }: Follower, context: FollowContex
       problem,
     });
     generated.report(resource, object, plan.problems);
-    return undefined;
+    return plan.recheckAt;
   } catch (error) {
     if (!(error instanceof Refusal) || hasStatus(error, 404, 409)) throw error;
     const problem = problemOf(error);

@@ -25,8 +25,11 @@ export function optOutWarning(place: string, optOut: string): Problem {
   return { reason: 'NotPropagated', cause, fix: `Remove that, ${orLive}.` };
 }
 
+/** A JSON pointer to a container's image, or to anything that holds one. */
+const aboveImage = /^(\/(spec|jobTemplate|template))*(\/(containers|initContainers)(\/[^/]+(\/image)?)?)?$/;
+
 export function mayIgnoreImages({ spec: { ignore = [] } }: FluxDeployer): boolean {
-  return ignore.some(({ paths = [] }) => paths.some((path) => /^(\/spec(\/template(\/.*)?)?)?$/.test(path)));
+  return ignore.some(({ paths = [] }) => paths.some((path) => aboveImage.test(path)));
 }
 
 function deployerFor(links: readonly FluxLink[], { workload: { release } }: LaggingPlace): FluxDeployer | undefined {

@@ -9,6 +9,7 @@ import { serves } from '../../../clients/kube/discovery.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import {
   type FluxDeployer,
+  type FluxReference,
   type FluxSource,
   followedBranch,
   isInInventory,
@@ -51,23 +52,28 @@ export async function allDeployers({ cluster, runtime }: ReadingContext): Promis
   return (await Promise.all(lists)).flat();
 }
 
+const sourceReferenceOf = ({ kind, spec }: FluxDeployer): FluxReference | undefined =>
+  kind === 'HelmRelease' ? spec.chart?.spec?.sourceRef : spec.sourceRef;
+
 /**
  * Only sources of the automation's namespace, or of its source's, count. The markers are then read from the very
  * repository that is deployed, whose owners have named the automation's namespace in them.
  */
+export function mayReadSourceOf({ metadata, spec }: ImageAutomation, deployer: FluxDeployer): boolean {
+  const { kind, namespace = deployer.metadata.namespace } = sourceReferenceOf(deployer) ?? {};
+  return kind === 'GitRepository' && (namespace === metadata.namespace || namespace === spec.sourceRef.namespace);
+}
+
 export async function syncsOf(
   { cluster }: ReadingContext,
-  { metadata }: ImageAutomation,
+  automation: ImageAutomation,
   { source: own, pushBranch, checkoutBranch }: Destination,
   deployers: readonly FluxDeployer[],
 ): Promise<GitSync[]> {
   const syncs = deployers.map(async (deployer): Promise<GitSync[]> => {
-    const { kind, spec } = deployer;
-    const reference = kind === 'HelmRelease' ? spec.chart?.spec?.sourceRef : spec.sourceRef;
-    const namespace = reference?.namespace ?? deployer.metadata.namespace;
-    if (reference?.kind !== 'GitRepository' || ![metadata.namespace, own.metadata.namespace].includes(namespace))
-      return [];
-    const source = await readSource(cluster, deployer, reference);
+    const { spec } = deployer;
+    if (!mayReadSourceOf(automation, deployer)) return [];
+    const source = await readSource(cluster, deployer, sourceReferenceOf(deployer));
     const branch = source && followedBranch(source);
     if (!source || !branch || (branch !== pushBranch && branch !== checkoutBranch)) return [];
     if (tried(() => isSameRepository(source.spec.url ?? '', own.spec.url)) !== true) return [];

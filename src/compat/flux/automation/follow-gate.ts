@@ -1,11 +1,12 @@
 import { minute, second } from '../../../base/duration.ts';
-import { orLastingRefusal, Refusal } from '../../../base/problem.ts';
+import { ifEverAvailable, orLastingRefusal, Refusal } from '../../../base/problem.ts';
 import { chainOf } from '../../../clients/flux/chain.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import type { FluxDeployer } from '../../../model/api/flux.ts';
 import { followAnnotation, followGenerator } from '../../../model/api/follow.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import { hasSeenSpec, isBusy } from '../../../model/diagnose/flux-conditions.ts';
 import { sameRepository, splitReference } from '../../../model/image/reference.ts';
 import { waiting } from '../../../rollout/gates/hold.ts';
 import type { Gate, Pass } from '../../../rollout/ports.ts';
@@ -16,30 +17,57 @@ import type { ImageAutomation } from '../kinds.ts';
 import type { ImageRef } from '../markers.ts';
 import { servedImageKinds } from '../served.ts';
 import { failureOf } from '../status.ts';
-import { allDeployers, syncsOf } from './deployers.ts';
+import { allDeployers, mayReadSourceOf, syncsOf } from './deployers.ts';
 import { type Destination, destinationOf, readSourceOf } from './destination.ts';
-import { type Link, linksOf } from './links.ts';
+import { isCatchingUp } from './lagging.ts';
+import { type DeployedImage, type Link, linksOf, possibleLinksOf } from './links.ts';
 import { type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
 import type { MarkerIndex } from './marker-index.ts';
 import { deployedImages, markedFilesOf, markersAt, type SyncedFiles, updatePathOf } from './reader.ts';
+import { doubtfulLinks } from './unlinked.ts';
 
 /**
  * `--enable follow` gives way to a marker's rollout only once that exists. Until then, as for a new workload or under an
  * automation that has never run, it would write past the marker's policy. So each such write looks at the markers itself.
  */
 
-/** A policy may have chosen nothing yet, so each marker is taken to be for the repository that it names, or else the image's. */
-function markedImagesFor(index: MarkerIndex, namespace: string, image: string): MarkedImage[] {
-  const selected = new Map<string, ImageRef>();
+/** By policy, its repository. It may have chosen nothing yet. */
+async function repositoriesOf({ cluster, kinds }: ReadingContext, namespace: string): Promise<Map<string, ImageRef>> {
+  const found = new Map<string, ImageRef>();
+  for (const { metadata, spec } of await cluster.read.list(kinds.policies, namespace)) {
+    const { name, namespace: home = namespace } = spec.imageRepositoryRef;
+    const repository = await ifEverAvailable(cluster.read.get(kinds.repositories, { namespace: home, name }));
+    if (repository) found.set(metadata.name, { name: repository.spec.image, tag: '' });
+  }
+  return found;
+}
+
+/** A marker whose policy has yet to be made is taken to be for the repository that it names, or else the image's. */
+function markedImagesFor(
+  index: MarkerIndex,
+  namespace: string,
+  known: Map<string, ImageRef>,
+  image: string,
+): MarkedImage[] {
+  const guessed = new Map<string, ImageRef>();
   for (const { policy, part, value } of [...index.values()].flatMap(({ markers }) => markers)) {
     const namesRepository = part === undefined || part === 'name';
-    if (namesRepository || !selected.has(policy))
-      selected.set(policy, { name: splitReference(namesRepository ? value : image).name, tag: '' });
+    if (namesRepository || !guessed.has(policy))
+      guessed.set(policy, { name: splitReference(namesRepository ? value : image).name, tag: '' });
   }
+  const selected = new Map([...guessed, ...known]);
   return markedImages(index, { namespace, selected }).filter((marked) => mayBeRepositoryOf(marked, image));
 }
 
-/** An automation that cannot be used writes nothing either. */
+/** A container lacks Git's value for as long as a commit is on its way, or a hotfix is in place. */
+function likelyLinks(deployed: readonly DeployedImage[]): Link[] {
+  const [possible, links] = [possibleLinksOf(deployed), linksOf(deployed, () => false)];
+  const isOnItsWay = (link: Link): boolean =>
+    isCatchingUp(link) || isBusy(link.consumer.writer) || !hasSeenSpec(link.consumer.writer);
+  return [...links, ...doubtfulLinks(possible, links).keys(), ...possible.filter(isOnItsWay)];
+}
+
+/** Nothing where the automation's own status says what is wrong with it. */
 async function usableDestination(
   context: ReadingContext,
   automation: ImageAutomation,
@@ -52,27 +80,28 @@ async function usableDestination(
   }
 }
 
-async function linksUnder(
+async function deployedUnder(
   context: ReadingContext,
   automation: ImageAutomation,
   chain: readonly FluxDeployer[],
   images: readonly string[],
-): Promise<Link[]> {
+): Promise<DeployedImage[]> {
   const destination = await usableDestination(context, automation);
   if (!destination) return [];
   const { repository } = destination;
   const { namespace = '' } = automation.metadata;
+  const known = await repositoriesOf(context, namespace);
   const synced: SyncedFiles[] = [];
   for (const sync of await syncsOf(context, automation, destination, chain)) {
     const [commit, path] = [await repository.tip(sync.branch, second), updatePathOf(automation)];
     const index = await markersAt(repository, commit, path);
-    const marked = images.flatMap((image) => markedImagesFor(index, namespace, image));
+    const marked = images.flatMap((image) => markedImagesFor(index, namespace, known, image));
     synced.push({ sync, commit, images: marked, files: await markedFilesOf(repository, commit, path, sync) });
   }
-  return linksOf(await deployedImages(context, synced, await allDeployers(context)), () => false);
+  return deployedImages(context, synced, await allDeployers(context));
 }
 
-async function markerOver(runtime: Runtime, pass: Pass, images: readonly string[]): Promise<Link | undefined> {
+async function markerOver(runtime: Runtime, pass: Pass, images: readonly string[]): Promise<MarkedImage | undefined> {
   const { cluster, target } = pass.ports;
   const { namespace, spec } = pass.request;
   const kinds = await servedImageKinds(cluster.api);
@@ -80,35 +109,36 @@ async function markerOver(runtime: Runtime, pass: Pass, images: readonly string[
     kinds && target.resource && (await cluster.read.get(target.resource, { namespace, name: spec.target.name ?? '' }));
   if (!kinds || !target.resource || !object) return undefined;
   const chain = (await chainOf(cluster, target.resource, object)).map(({ deployer }) => deployer);
-  if (chain.length === 0) return undefined;
   const isMoved = ({ consumer: { object: own, writer, deployer }, source }: Link): boolean =>
     [own, writer, deployer].some(({ metadata }) => metadata.uid === object.metadata.uid) &&
     images.some((image) => sameRepository(image, source.image));
   for (const automation of await cluster.read.list(kinds.automations, runtime.namespace)) {
+    if (!chain.some((deployer) => mayReadSourceOf(automation, deployer))) continue;
     // One with a wrong path, say, must not hold the others' writes.
-    const links = await orLastingRefusal(linksUnder({ runtime, cluster, kinds }, automation, chain, images));
-    const link = links instanceof Refusal ? undefined : links.find(isMoved);
-    if (link) return link;
+    const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, images));
+    if (deployed instanceof Refusal) continue;
+    const found = likelyLinks(deployed).find(isMoved) ?? deployed.find(({ unreadable }) => unreadable);
+    if (found) return found.image;
   }
   return undefined;
 }
 
-export function followGate(runtime: Runtime, rollouts: Store<ImageRollout>): Gate {
+export function markerOverFollowGate(runtime: Runtime, rollouts: Store<ImageRollout>): Gate {
   return {
     async check(pass, moves) {
       if (!generatedFor(pass, followGenerator, rollouts)) return undefined;
-      const link = await markerOver(
+      const marked = await markerOver(
         runtime,
         pass,
         moves.map(({ from }) => from),
       );
-      if (!link) return undefined;
+      if (!marked) return undefined;
       // No watch tells of a marker's removal.
       pass.wakeAt(pass.now + minute);
-      const policy = keyOf({ namespace: link.image.markers[0].namespace, name: link.image.policy });
+      const policy = keyOf({ namespace: marked.markers[0].namespace, name: marked.policy });
       return waiting({
         reason: 'TargetConflict',
-        cause: `The marker of ImagePolicy ${policy} at ${placeOf(link.image)} sets this image, and wins over ${followAnnotation} and RolloutPolicies.`,
+        cause: `The marker of ImagePolicy ${policy} at ${placeOf(marked)} sets this image, and wins over ${followAnnotation} and RolloutPolicies.`,
         fix: 'Nothing, if the marker should go on setting it. Else remove the marker.',
       });
     },

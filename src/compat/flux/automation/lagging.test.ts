@@ -4,7 +4,7 @@ import { notPropagated, passedOver } from './lagging.ts';
 import { markedImages } from './marked-images.ts';
 import { doubtfulLinks } from './unlinked.ts';
 
-const stuckLinks = (possible, links) => [...doubtfulLinks(possible, links).keys()];
+const inDoubt = (possible, links) => [...doubtfulLinks(possible, links).keys()];
 const commit = 'c'.repeat(40);
 const policies = { namespace: 'shop', selected: new Map([['api', { name: 'r.example/api', tag: '2' }]]) };
 
@@ -54,8 +54,8 @@ test.each([
 
 test('a marker with no link may lead to a container that Flux is kept from, and to no other', () => {
   const [held, pinned] = [linksTo(['1', '2'], { release: deployer('HelmRelease', { suspend: true }) }), linksTo(['1'])];
-  expect(stuckLinks([held[0]], [])).toEqual([held[0]]);
-  expect([stuckLinks(pinned, []), stuckLinks(held, [held[1]])]).toEqual([[], []]);
+  expect(inDoubt([held[0]], [])).toEqual([held[0]]);
+  expect([inDoubt(pinned, []), inDoubt(held, [held[1]])]).toEqual([[], []]);
 });
 
 test('a container stays linked where another marked value may be its own', () => {
@@ -67,7 +67,7 @@ test('a container stays linked where another marked value may be its own', () =>
 test('a release that has the value does not hide one that Flux is kept from', () => {
   const suspended = { ...deployer('HelmRelease', { suspend: true }), metadata: { name: 'api', uid: 'production' } };
   const [[staging], [, production]] = [linksTo(['2']), linksTo(['1', '1'], { release: suspended })];
-  expect(stuckLinks([staging, production], [staging])).toEqual([production]);
+  expect(inDoubt([staging, production], [staging])).toEqual([production]);
 });
 
 const behind = { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) };
@@ -84,10 +84,26 @@ test.each([
 
 test.each([
   ['is pinned', {}, undefined],
+  ['was pinned before Flux took its release over', { writtenBy: 'helm' }, undefined],
   ['has a hotfix', { writtenBy: 'kubectl-set' }, 'kubectl-set has set app of Deployment'],
   ['is left alone by Flux', { fluxOptOut: 'reconcile: disabled' }, 'which has reconcile: disabled'],
   ['may belong to a second marked value', { values: ['apiTag', 'workerTag'] }, '2 values of'],
 ])('the doubt about a container that never had the value, and %s', (_what, facts, cause) => {
   const [linked, other] = linksTo(['2', '1'], facts);
   expect(doubtfulLinks([linked, other], [linked]).get(other)?.cause).toEqual(cause && expect.stringContaining(cause));
+});
+
+test('an init container with the value does not account for a second marked value', () => {
+  const [api, init, worker] = linksTo(['2', '2', '1'], { values: ['apiTag', 'workerTag'] });
+  expect(inDoubt([api, init, worker], [api, init])).toEqual([worker]);
+});
+
+test.each([
+  ['/spec/template/spec/containers/0/image', 0],
+  ['/spec/template', 0],
+  ['/spec/template/metadata/annotations', 1],
+  ['/spec/template/spec/containers/0/resources', 1],
+])('under an ignore rule for %s, %i link ends', (path, ended) => {
+  const release = { ...deployer('Kustomization'), spec: { ignore: [{ paths: [path] }] } };
+  expect(passedOver(linksTo(['2', '1'], { document: 'Kustomization', release }))).toHaveLength(ended);
 });

@@ -11,7 +11,8 @@ import { isStatedBy, placeOf } from './marked-images.ts';
 
 /** Decides what it means that a container lacks a marker's value: Flux has yet to bring it, or never will. */
 
-const fluxManagers = ['kustomize-controller', 'helm-controller'];
+/** Helm's own command stays the manager of a value that has not changed since Flux took its release over. */
+const fluxManagers = ['kustomize-controller', 'helm-controller', 'helm'];
 
 const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.image);
 

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
-import { conditionOf, keyOf } from '../../../model/api/objects.ts';
+import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
@@ -32,6 +32,8 @@ export interface RunInputs {
   automation: ImageAutomation;
   policies: Policies & { objects: ImagePolicy[] };
   deployers: readonly FluxDeployer[];
+  /** Those of the last run of this process. */
+  earlierWarnings?: readonly Problem[];
 }
 
 export interface RunPlan {
@@ -88,10 +90,14 @@ async function syncedFiles(
 }
 
 /** A marker's policy may be in the same commit, so nothing new is said of markers until Flux has applied that. */
-function settledWarnings(warnings: Problem[], synced: readonly SyncedFiles[], { status }: ImageAutomation): Problem[] {
-  if (!synced.some(isCatchingUp)) return warnings;
-  const said = conditionOf(status?.conditions, 'Warning')?.message ?? '';
-  return warnings.filter(({ cause }) => said.includes(cause));
+function settledWarnings(
+  warnings: Problem[],
+  synced: readonly SyncedFiles[],
+  { earlierWarnings }: RunInputs,
+): Problem[] {
+  if (!earlierWarnings || !synced.some(isCatchingUp)) return warnings;
+  const said = new Set(earlierWarnings.map(({ cause }) => cause));
+  return warnings.filter(({ cause }) => said.has(cause));
 }
 
 function ineffectiveAmong(links: readonly Link[], { observers, automation }: RunInputs): Map<Link, Finding> {
@@ -151,7 +157,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
   const index = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
   const images = markedImages(index, policies);
   const synced = await failingAs('UpdateFailed', () => syncedFiles(inputs, destination, { path, tip, checkout }));
-  const warnings = settledWarnings(markerWarnings(index, policies), synced, automation);
+  const warnings = settledWarnings(markerWarnings(index, policies), synced, inputs);
   const deployed = await deployedImages(context, synced, deployers);
   const holds = new Map<string, Finding>();
   // What cannot be read may be frozen, or another rollout's.

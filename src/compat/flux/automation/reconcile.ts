@@ -241,7 +241,7 @@ export class Automations {
         if (now < runAt) return runAt;
         if (last.failures === 0 && now < last.polledAt + intervalMs(automation.spec.interval)) polledAt = last.polledAt;
       }
-      result = await run(inputs, read.source, polledAt === now);
+      result = await run({ ...inputs, earlierWarnings: last?.result.warnings }, read.source, polledAt === now);
     } catch (error) {
       if (error instanceof RunWithheld) throw error;
       result = { outcome: failureOf(context.runtime, error), holds: [] };

@@ -14,7 +14,11 @@ function hotfix(link: Link): Problem | undefined {
   const { source, consumer } = link;
   if (!source.writtenBy || isWrittenByFlux(link)) return undefined;
   const cause = `${source.writtenBy} has set ${containerTitle(link)} to ${shortDigests(source.image)}.`;
-  return { reason: 'Overridden', cause, fix: `Have ${fluxTitle(consumer.writer)} apply Git again.` };
+  return {
+    reason: 'Overridden',
+    cause,
+    fix: `Have ${fluxTitle(consumer.writer)} apply Git again, or give the container that image in Git.`,
+  };
 }
 
 /** One document may mark a value for each of its containers. */
@@ -23,10 +27,13 @@ const documentKey = ({ image, consumer }: Link): string =>
 
 function unusedValue(link: Link, linked: readonly Link[]): Problem | undefined {
   const values = unique(linked.flatMap(({ image }) => image.markers)).filter(({ part = 'tag' }) => part === 'tag');
-  const reached = unique(linked.map(placeKey));
-  if (reached.length >= values.length) return undefined;
-  const cause = `${values.length} values of ${fluxTitle(link.consumer.writer)} are marked for ${link.image.policy}, fewer containers have that tag, and ${containerTitle(link)} has ${shortDigests(link.source.image)}.`;
-  return { reason: 'NotPropagated', cause, fix: 'Check that the chart reads each marked value.' };
+  if (values.length < 2) return undefined;
+  const cause = `${values.length} values of ${fluxTitle(link.consumer.writer)} are marked for ${link.image.policy}, and ${containerTitle(link)} has ${shortDigests(link.source.image)}.`;
+  return {
+    reason: 'NotPropagated',
+    cause,
+    fix: 'Check that the chart reads each marked value. Nothing, if that container is pinned on purpose.',
+  };
 }
 
 /** Of the possible links that are none, those in doubt, and why. */

@@ -1,5 +1,5 @@
 import { uniqueBy } from '../../../base/collections.ts';
-import { count } from '../../../base/text.ts';
+import { count, oneLine } from '../../../base/text.ts';
 import type { StoredProblem } from '../../../model/api/fields.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
@@ -121,7 +121,7 @@ export function verifiedCondition(
   // The first sentence says what has failed. The rest may change as the pods do.
   const failures = distinct
     .slice(0, mostTold)
-    .flatMap(({ state, cause }) => (state === 'failed' ? cause.split('. ', 1) : []));
+    .flatMap(({ state, cause }) => (state === 'failed' ? oneLine(cause, 2000).slice(0, 200).split('. ', 1) : []));
   const holds = worst.state === 'failed' ? false : undefined;
   return { type, holds, reason: worst.reason, message: `${summary}\n${toldAll(distinct)}`, failures };
 }

@@ -57,7 +57,7 @@ export function choiceGate(rollouts: Store<ImageRollout>, sources: Sources): Gat
  * `--enable follow` gives way to Keel's rollout only once that exists. Until then, as for a new workload, it would
  * write past Keel's policy and votes.
  */
-export function followGate(rollouts: Store<ImageRollout>, sources: Sources): Gate {
+export function keelOverFollowGate(rollouts: Store<ImageRollout>, sources: Sources): Gate {
   return {
     async check(pass, moves) {
       const { owner: target } = generatedFor(pass, followGenerator, rollouts) ?? {};

@@ -8,7 +8,7 @@ import type { KeelOptions } from '../environment.ts';
 import { helmReleaseOf, type KeelRelease } from '../helm/release.ts';
 import { hasKeelKeys } from '../keys.ts';
 import { generator as generatorName } from '../translate.ts';
-import { choiceGate, followGate } from './gate.ts';
+import { choiceGate, keelOverFollowGate } from './gate.ts';
 import { KeelGenerator } from './generator.ts';
 import { RunningKeels } from './running-keel.ts';
 import { releaseKeyOf, type Sources } from './subjects.ts';
@@ -51,7 +51,10 @@ export async function startGenerator(runtime: Runtime, options: KeelOptions): Pr
   const keels = new RunningKeels(runtime.api);
   const generator = new KeelGenerator(runtime, rollouts, sources, keels, options);
   runtime.queues.set('keel', generator.queue);
-  runtime.gates.push(choiceGate(rollouts.informer.store, sources), followGate(rollouts.informer.store, sources));
+  runtime.gates.push(
+    choiceGate(rollouts.informer.store, sources),
+    keelOverFollowGate(rollouts.informer.store, sources),
+  );
   sources.written.follow(rollouts.informer, (target) => {
     const kind = subjectKinds.find((one) => one.toLowerCase() === target.kind);
     if (kind) generator.wake({ ...target, kind });

@@ -84,12 +84,14 @@ function twinOf(own: BlockImage, { images }: Block, values: Values): Problem | u
 }
 
 /** The new tag would go to a value that the chart does not read, and the next upgrade would take it back. */
-function wrongTagPath({ paths, image }: BlockImage, values: Values): Problem | undefined {
+function wrongTagPath({ paths, image }: BlockImage, record: HelmRecord): Problem | undefined {
   const { tag, digest } = splitReference(image);
+  if (tag || digest) return undefined;
+  const values = valuesOf(record);
   const keys = imageKeysIn({ ...values, keel: undefined }).find(
     ({ repository }) => repository && formatPath(repository) === paths.repository,
   );
-  if (tag || digest || !keys?.tag || !valueAt(values, keys.tag)) return undefined;
+  if (!keys?.tag || !valueAt(values, keys.tag)) return undefined;
   const named = paths.tag ? `names ${paths.tag} as its tag, which has no value` : 'names no value as its tag';
   const cause = `For ${paths.repository}, keel.images ${named}, and ${formatPath(keys.tag)} holds it.`;
   return invalid(cause, `Set tag: ${formatPath(keys.tag)} there.`).problem;
@@ -125,8 +127,7 @@ export function readRelease(record: HelmRecord, block: Block, objects: readonly 
       {
         ...image,
         containers,
-        refusal:
-          twin ?? wrongTagPath(image, valuesOf(record)) ?? (helmRelease ? undefined : upgradeHookOf(image, record)),
+        refusal: twin ?? wrongTagPath(image, record) ?? (helmRelease ? undefined : upgradeHookOf(image, record)),
       },
     ];
   });
