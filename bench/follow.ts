@@ -5,18 +5,10 @@ import { imageRollouts } from '../src/clients/kube/landfall-kinds.ts';
 import { followAnnotation } from '../src/model/api/follow.ts';
 import { type App, addRollouts, buildFleet, forEach, quietControlPlane } from './support/fleet.ts';
 import { memoryOf, reportCount, reportRatio } from './support/measure.ts';
-import { Rig } from './support/rig.ts';
+import { type Controller, Rig } from './support/rig.ts';
 
 const intervalMs = 60_000;
 const restarts = 3;
-
-/** All that a controller may ask for: its kinds and discovery. The API server's own clients ask for other things. */
-const isOfController = (labels: string): boolean =>
-  /group="(landfall\.dev|apps|batch)"|resource="(pods|nodes|secrets|serviceaccounts|events|configmaps)"|subresource="apis?"/.test(
-    labels,
-  );
-
-const isWatch = (labels: string): boolean => labels.includes('verb="WATCH"');
 
 interface Cost {
   memory: number[];
@@ -30,32 +22,33 @@ async function allVerified({ api }: Rig, count: number): Promise<boolean> {
   return items.length === count && items.every(({ status }) => status?.phase === 'Verified');
 }
 
+async function settledController(rig: Rig, args: string[], env?: Record<string, string>): Promise<Controller> {
+  const controller = rig.controller(args, env);
+  await controller.logs('rollouts caught up');
+  await sleep(intervalMs / 2);
+  return controller;
+}
+
 /** The requests of two idle intervals, and the memory half an interval after each of several starts. */
 async function costOfFleet(rig: Rig, registry: { requests(): number }, count: number, args: string[]): Promise<Cost> {
   const first = rig.controller(args);
   await until('every rollout', () => allVerified(rig, count), 600_000, 1000);
   await first.stop();
-  const counts = async (): Promise<number[]> => [
-    registry.requests(),
-    await rig.apiRequests((labels) => isOfController(labels) && !isWatch(labels)),
-    await rig.apiRequests((labels) => isOfController(labels) && isWatch(labels)),
-  ];
   const memory: number[] = [];
-  let requests: number[] = [];
   while (memory.length < restarts) {
-    const controller = rig.controller(args);
-    await controller.logs('rollouts caught up');
-    await sleep(intervalMs / 2);
+    const controller = await settledController(rig, args);
     memory.push(memoryOf(controller.process, 'VmRSS'));
-    if (memory.length === restarts) {
-      const before = await counts();
-      await sleep(2 * intervalMs);
-      requests = (await counts()).map((after, position) => after - (before[position] ?? 0));
-    }
     await controller.stop();
   }
-  const [ofRegistry = 0, api = 0, watches = 0] = requests;
-  return { memory, registry: ofRegistry, api, watches };
+  const { kubeconfig, paths } = await rig.recordingApiServer();
+  const controller = await settledController(rig, args, { KUBECONFIG: kubeconfig });
+  const before = { registry: registry.requests(), api: paths.length };
+  await sleep(2 * intervalMs);
+  const asked = paths.slice(before.api).filter((path) => !path.includes('/leases'));
+  const watches = asked.filter((path) => path.includes('watch=')).length;
+  const cost = { memory, registry: registry.requests() - before.registry, api: asked.length - watches, watches };
+  await controller.stop();
+  return cost;
 }
 
 /** An annotation counts as a new generation, which no controller is there to observe. */

@@ -1,11 +1,14 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer, request as forward } from 'node:http';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LaunchOptions } from '../../sandbox/cluster/launch.ts';
-import { exec, listenOnLoopback, until } from '../../sandbox/exec.ts';
+import { exec, freePort, listenOnLoopback, until } from '../../sandbox/exec.ts';
 import { Sandbox } from '../../sandbox/sandbox.ts';
+import { toolPath } from '../../sandbox/tools/install.ts';
 import { KubeApi } from '../../src/clients/kube/api.ts';
 import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
 import { cli } from './measure.ts';
@@ -67,20 +70,43 @@ export class Rig {
   /** Stands before a registry, by default the one that wants tokens, and counts the requests that are not part of a login. */
   async countingRegistry(registry: 'open' | 'bearer' = 'bearer'): Promise<{ host: string; requests(): number }> {
     let requests = 0;
+    const port = await this.#forwardTo(this.sandbox.layout.ports[registry], (_path, status) => {
+      if (status !== 401) requests++;
+    });
+    return { host: `localhost:${port}`, requests: () => requests };
+  }
+
+  /** Keeps the path of each request made with this kubeconfig. The server's own counts lack discovery, and are everyone's. */
+  async recordingApiServer(): Promise<{ kubeconfig: string; paths: string[] }> {
+    const proxyPort = await freePort();
+    const proxy = spawn(toolPath('kubectl'), ['proxy', `--port=${proxyPort}`], { env: this.env, stdio: 'ignore' });
+    this.#closers.push(() => proxy.kill());
+    await until('kubectl proxy', () => fetch(`http://127.0.0.1:${proxyPort}/readyz`));
+    const paths: string[] = [];
+    const port = await this.#forwardTo(proxyPort, (path) => paths.push(path));
+    const kubeconfig = join(this.sandbox.layout.folder, 'recorded-kubeconfig');
+    const clusters = [{ name: 'recorded', cluster: { server: `http://127.0.0.1:${port}` } }];
+    const contexts = [{ name: 'recorded', context: { cluster: 'recorded' } }];
+    writeFileSync(kubeconfig, JSON.stringify({ clusters, contexts, 'current-context': 'recorded' }));
+    return { kubeconfig, paths };
+  }
+
+  /** Gives the port that it listens on. */
+  async #forwardTo(port: number, answered: (path: string, status: number) => void): Promise<number> {
     const server = createServer((request, response) => {
-      const { method, url: path, headers } = request;
-      const upstream = forward(
-        { host: '127.0.0.1', port: this.sandbox.layout.ports[registry], method, path, headers },
-        (answer) => {
-          if (answer.statusCode !== 401) requests++;
-          answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
-        },
-      );
+      const { method, url: path = '', headers } = request;
+      const upstream = forward({ host: '127.0.0.1', port, method, path, headers }, (answer) => {
+        const { statusCode: status = 502 } = answer;
+        answered(path, status);
+        response.writeHead(status, answer.headers);
+        // A watch may have nothing to say for a minute.
+        if (path.includes('watch=')) response.flushHeaders();
+        answer.pipe(response);
+      });
       request.pipe(upstream.on('error', () => response.destroy()));
     });
-    const port = await listenOnLoopback(server);
     this.#closers.push(() => server.close().closeAllConnections());
-    return { host: `localhost:${port}`, requests: () => requests };
+    return listenOnLoopback(server);
   }
 
   /** Resolves once two seconds have passed with no write. */
