@@ -19,7 +19,7 @@ const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.
 export const isWrittenByFlux = ({ source }: Link): boolean => fluxManagers.includes(source.writtenBy ?? '');
 
 /** Another writer's value is for the rollout to report. */
-const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) && isWrittenByFlux(link);
+export const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) && isWrittenByFlux(link);
 
 export const containerTitle = ({ consumer, source }: Link): string =>
   `${source.id} of ${consumer.resource.kind} ${keyOf(consumer.object.metadata)}`;

@@ -8,7 +8,7 @@ import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
 import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
-import { isCatchingUp, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
+import { hasOtherValueFromFlux, isCatchingUp, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
 import { type Link, linksOf, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
@@ -101,7 +101,7 @@ function settledWarnings(
 }
 
 function ineffectiveAmong(links: readonly Link[], { observers, automation }: RunInputs): Map<Link, Finding> {
-  const pairs = links.flatMap((link) => {
+  const pairs = links.filter(hasOtherValueFromFlux).flatMap((link) => {
     const problem = notPropagated(link, observers.isRefused(keyOf(automation.metadata), link, 'NotPropagated'));
     return problem ? [[link, { problem, isRefusal: true }] as const] : [];
   });
