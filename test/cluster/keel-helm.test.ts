@@ -9,7 +9,7 @@ import { realTest, test, until } from '../support/cluster.ts';
 import { helmFleet } from '../support/flux/fleet.ts';
 import { Flux, kustomization } from '../support/flux/index.ts';
 import { renderChart } from '../support/helm.ts';
-import { everySecond, generatedStatus, hasImage, startCompat } from '../support/keel.ts';
+import { everySecond, generatedStatus, hasImage, startCompat, warningOn } from '../support/keel.ts';
 import { container, deployment } from '../support/manifests.ts';
 import { memoryRegistry } from '../support/memory-registry.ts';
 
@@ -54,6 +54,7 @@ test.for(['true', 'false'])(
     // The upgrade below shows that a warning of a conflict, or of an undone write, would be false.
     const { warnings, attempt } = await generatedStatus(site, 'api-keel', 'NoPods');
     expect([warnings, attempt.warnings]).toEqual([undefined, undefined]);
+    expect((await site.list('Event')).filter(({ reason }) => reason === 'WriteWouldBeReverted')).toEqual([]);
 
     await helm('upgrade', 'shop', chart, '--reuse-values', '--set', 'note=changed');
     expect(await tags()).toEqual(['1.1.0', '0.9.0', '1.1.0']);
@@ -89,8 +90,14 @@ test("a keel: block passes Helm's own claim to an image, and no other manager's"
   await hasImage(site, 'api', `${name}:1.1.0`);
   const { cause, fix } = await generatedStatus(site, 'worker-keel', 'Blocked');
   expect([cause, await site.imageOf('worker')]).toEqual([expect.stringContaining('"Terraform" owns'), `${name}:1.0.0`]);
+
+  // One workload is always written before another. Only a difference that lasts is worth a warning.
+  expect((await generatedStatus(site, 'api-keel', 'NoPods')).warnings).toBeUndefined();
+  await warningOn(site, 'api', `differ: Deployment api has ${name}:1.1.0 and Deployment worker has ${name}:1.0.0.`);
+
   await site.kubectl(...fix.split(`kubectl -n ${site.namespace} `)[1].split(' '));
   await hasImage(site, 'worker', `${name}:1.1.0`);
+  await generatedStatus(site, 'api-keel', ({ warnings }) => warnings === undefined);
 });
 
 // The stand-in keeps too little of a release.

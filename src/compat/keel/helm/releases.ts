@@ -1,8 +1,10 @@
 import { withinBudget } from '../../../base/budget.ts';
 import { getOrCreate, unique } from '../../../base/collections.ts';
+import { second } from '../../../base/duration.ts';
 import { textAt } from '../../../base/json.ts';
 import { messageOf, type Problem, problemOf, Refusal } from '../../../base/problem.ts';
 import { asTenant } from '../../../base/tenant.ts';
+import { listed } from '../../../base/text.ts';
 import { fieldManager } from '../../../clients/kube/api.ts';
 import { secrets } from '../../../clients/kube/builtin.ts';
 import { hasStatus, isPassingFault } from '../../../clients/kube/errors.ts';
@@ -21,6 +23,8 @@ import { addRevision, liveRevisions, revisions, statusOf, unpack, versionOf } fr
 export interface KnownRelease extends KeelRelease {
   /** Why its values do not have the images that run. */
   unrecorded?: Problem;
+  /** When only some of an image's workloads were first seen to have a write. */
+  partlyWrittenSince?: number;
 }
 
 export interface ReleaseListener {
@@ -28,6 +32,9 @@ export interface ReleaseListener {
   /** For what concerns no workload. */
   report(revision: KubeObject, problems: Problem[]): void;
 }
+
+/** Each workload has a rollout of its own, so in every update one is written a moment before another. */
+const partialWriteGraceMs = 20 * second;
 
 const releaseKey = ({ metadata }: KubeObject): string => keyOf({ ...metadata, name: metadata.labels?.name ?? '' });
 
@@ -97,7 +104,7 @@ export class Releases {
     return [...(this.#revisions.get(key)?.values() ?? [])].sort((a, b) => versionOf(b) - versionOf(a));
   }
 
-  async #reconcile(key: string): Promise<undefined> {
+  async #reconcile(key: string): Promise<number | undefined> {
     const all = this.#newestFirst(key);
     const [latest] = all;
     // It is the one whose values `--reuse-values` takes.
@@ -108,12 +115,11 @@ export class Releases {
       this.#read.set(key, { uid: current.metadata.uid, release: await this.#readRevision(current) });
     const release = this.get(key);
     try {
-      if (release && !release.helmRelease && current && latest && !this.isBusy(key))
-        await this.#record(release, current, versionOf(latest) + 1);
+      if (!release || release.helmRelease || !current || !latest || this.isBusy(key)) return undefined;
+      return await this.#record(release, current, versionOf(latest) + 1);
     } finally {
       for (const one of unique([before, release])) if (one) this.listener.changed(one);
     }
-    return undefined;
   }
 
   async #open({ metadata }: KubeObject): Promise<{ secret: Secret; record: HelmRecord } | undefined> {
@@ -149,25 +155,47 @@ export class Releases {
       .filter(({ slot }) => !image.containers.some((container) => container.image === slot.image));
   }
 
-  async #record(release: KnownRelease, deployed: KubeObject, version: number): Promise<void> {
+  /** Gives when to look again, if nothing changes before. */
+  async #record(release: KnownRelease, deployed: KubeObject, version: number): Promise<number | undefined> {
     const moved = release.images.filter((image) => this.#ahead(release, image).length > 0);
     const updates = moved.flatMap((image): Update[] => {
       const [running, other] = unique(this.workloads.containersOf(release, image).map(({ slot }) => slot.image));
       return running && !other ? [{ image, running }] : [];
     });
-    const isDeployed = statusOf(deployed) === 'deployed';
-    const obstacle = isDeployed ? 'Its workloads differ.' : 'It has no deployed revision.';
-    if (updates.length === 0 || !isDeployed)
-      release.unrecorded = moved.length > 0 ? notRecorded(release, obstacle) : undefined;
+    if (moved.length === 0) {
+      release.unrecorded = undefined;
+      release.partlyWrittenSince = undefined;
+      await this.#handBackImages(release);
+    } else if (statusOf(deployed) !== 'deployed') {
+      release.unrecorded = notRecorded(release, 'It has no deployed revision.');
+    } else if (updates.length === 0) {
+      return this.#warnOfPartialWrite(release, moved);
+    } else {
+      await this.#storeRevision(release, deployed, updates, version);
+    }
+    return undefined;
+  }
+
+  async #storeRevision(release: KnownRelease, deployed: KubeObject, updates: Update[], version: number): Promise<void> {
     try {
-      if (moved.length === 0) return await this.#handBackImages(release);
-      const opened = updates.length > 0 && isDeployed && (await this.#open(deployed));
+      const opened = await this.#open(deployed);
       if (opened) await addRevision(this.runtime.api, opened, updates, version);
     } catch (error) {
-      if (moved.length > 0 && !hasStatus(error, 404, 409))
-        release.unrecorded = notRecorded(release, problemOf(error).cause);
+      if (!hasStatus(error, 404, 409)) release.unrecorded = notRecorded(release, problemOf(error).cause);
       throw error;
     }
+  }
+
+  /** One value cannot record a write that only some of its workloads have. Gives when it will warn, if not yet. */
+  #warnOfPartialWrite(release: KnownRelease, images: readonly ReleaseImage[]): number | undefined {
+    release.partlyWrittenSince ??= Date.now();
+    const warnAt = release.partlyWrittenSince + partialWriteGraceMs;
+    if (Date.now() < warnAt) return warnAt;
+    const held = images
+      .flatMap((image) => this.workloads.containersOf(release, image))
+      .map(({ kind, object, slot }) => `${kind.resource.kind} ${object.metadata.name} has ${slot.image}`);
+    release.unrecorded = notRecorded(release, `Its workloads differ: ${listed(held, 5)}.`);
+    return undefined;
   }
 
   /** Helm 4 applies on the server, and could not change an image for as long as Landfall is its manager. */
