@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
 import { listenOnLoopback } from '../../sandbox/exec.ts';
 import { loadConnection } from '../../src/clients/kube/kubeconfig.ts';
-import { sandbox, test } from '../support/cluster.ts';
+import { realTest, sandbox, test } from '../support/cluster.ts';
 import {
   automation,
   followed,
@@ -270,21 +270,35 @@ test("another namespace's Git login serves only where it is lent, and only for w
   ]);
 });
 
-test("a marker wins over a policy's rollout, and is held while its workloads cannot be read", async ({ site }) => {
+const setStatus = (site, status) =>
+  site.kubectl(
+    'patch',
+    'kustomization',
+    'apps',
+    '--subresource=status',
+    '--type=merge',
+    '-p',
+    JSON.stringify({ status }),
+  );
+
+/** A marked Deployment as a Kustomization leaves it, with no Flux running. */
+async function markedDeployment(site, image: string, replicas = 0) {
   const { namespace } = site;
-  const registry = await registryWith(site, '1.0.0');
-  const image = `${registry.name}:1.0.0`;
   const { origin } = await undeployedRepository(site, { 'apps/api.yaml': `image: ${image} ${marker(site, 'api')}\n` });
-  const workload = deployment('api', image);
-  workload.spec.replicas = 0;
+  const workload = deployment('api', image, { replicas });
   workload.metadata.labels = {
     'kustomize.toolkit.fluxcd.io/name': 'apps',
     'kustomize.toolkit.fluxcd.io/namespace': namespace,
   };
   await site.create(workload, kustomization('apps', namespace, './apps'), automation());
-  const status = { inventory: { entries: [{ id: `${namespace}_api_apps_Deployment`, v: 'v1' }] } };
-  const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
-  await site.kubectl('patch', 'kustomization', 'apps', ...patch);
+  await setStatus(site, { inventory: { entries: [{ id: `${namespace}_api_apps_Deployment`, v: 'v1' }] } });
+  return origin;
+}
+
+test("a marker wins over a policy's rollout, and is held while its workloads cannot be read", async ({ site }) => {
+  const registry = await registryWith(site, '1.0.0');
+  const image = `${registry.name}:1.0.0`;
+  const origin = await markedDeployment(site, image);
   const { uid } = (await site.get('Deployment', 'api')).metadata;
   const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'Deployment', name: 'api', uid, controller: true }];
   const metadata = { name: 'api-follow', labels: { 'landfall.dev/generated-by': 'follow' }, ownerReferences };
@@ -310,4 +324,62 @@ test("a marker wins over a policy's rollout, and is held while its workloads can
     /^Forbidden: The workloads of Flux Kustomization .*apps cannot be read/,
   );
   expect([origin.log().length, await observers()]).toEqual([1, before]);
+});
+
+test("a marker's missing policy is reported only once Flux has applied the commit that may bring it", async ({
+  site,
+}) => {
+  const [registry, pass] = [await registryWith(site, '1.0.0'), await singlePasses(site)];
+  const origin = await markedDeployment(site, `${registry.name}:1.0.0`);
+  const warning = async () => {
+    await request(site, 'automation', 'images');
+    return (await pass('automation', 'images')).Warning;
+  };
+  await chosen(site, pass, registry, 'api');
+  expect(await warning()).toBeUndefined();
+
+  const commit = origin.commit({ 'apps/web.yaml': `tag: old ${marker(site, 'web:tag')}\n` });
+  expect(await warning()).toBeUndefined();
+  await setStatus(site, { lastAppliedRevision: `main@sha1:${commit}` });
+  expect(await warning()).toMatch(/apps\/web.yaml:1 names .*web.* does not exist/);
+});
+
+test("an automation takes a commit of its author's for its own only if that brings its markers a new choice", async ({
+  site,
+}) => {
+  const [api, web] = [await registryWith(site, '1.0.0'), await registryWith(site, '1.0.0')];
+  const pass = await singlePasses(site);
+  const file = (name: string, tag: string) => ({
+    [`${name}/tag.yaml`]: `tag: ${tag} ${marker(site, `${name}:tag`)}\n`,
+  });
+  const { origin } = await undeployedRepository(site, { ...file('api', '1.0.0'), ...file('web', '1.0.0') });
+  await Promise.all([chosen(site, pass, api, 'api'), chosen(site, pass, web, 'web')]);
+  await site.create(automation({ commit: { author: { email: 'tester@example.com' } } }, { update: { path: './api' } }));
+  await pass('automation', 'images');
+  const lastPushAfterCommit = async (name: string, registry) => {
+    registry.push('1.1.0');
+    await request(site, 'repository', name);
+    await pass('repository', name);
+    expect((await pass('policy', name)).latestRef.tag).toBe('1.1.0');
+    origin.commit(file(name, '1.1.0'));
+    return (await pass('automation', 'images')).lastPushCommit;
+  };
+
+  // First as another automation commits, and then as this one does before a crash.
+  expect(await lastPushAfterCommit('web', web)).toBeUndefined();
+  expect(await lastPushAfterCommit('api', api)).toBe(origin.tip());
+});
+
+realTest("a tag that moves under a marker's pods gets a fix in Flux's terms", async ({ site }) => {
+  const image = site.image('api:1.0.0');
+  await site.push(image, 'one');
+  await markedDeployment(site, image, 1);
+  await site.ready('api', 1);
+  await site.push(image, 'two');
+  const pass = await singlePasses(site);
+  await chosen(site, pass, { name: site.image('api') }, 'api');
+  await Promise.all([pass('automation', 'images'), site.controller()]);
+  const [{ metadata }] = await site.list('ImageRollout');
+  const { fix } = await site.statusOf(metadata.name, ({ reason }) => reason === 'TagMoved');
+  expect(fix).toContain('set digestReflectionPolicy: Always on the ImagePolicy');
 });

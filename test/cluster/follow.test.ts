@@ -2,9 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { realTest, until } from '../support/cluster.ts';
+import { realTest, test, until } from '../support/cluster.ts';
 import { follow, rolloutPolicy, settledRollouts, warningOn } from '../support/following.ts';
 import { container, deployment, imageRollout, workload } from '../support/manifests.ts';
+import { memoryRegistry } from '../support/memory-registry.ts';
 import { paste } from '../support/paste.ts';
 
 const kinds = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob'];
@@ -138,4 +139,16 @@ realTest('init prints policies and what they would move, and that is what they t
     images.web,
     images.tool,
   ]);
+});
+
+test('init leaves out a repository that a policy covers in other objects, and says so', async ({ site }) => {
+  using registry = await memoryRegistry();
+  registry.push('1.0.0');
+  const workload = (name: string) =>
+    deployment(name, `${registry.name}:1.0.0`, { replicas: 0, metadata: { labels: { team: name } } });
+  const policy = rolloutPolicy('shop', { selector: { matchLabels: { team: 'shop' } }, follow: 'patch' });
+  await site.create(workload('shop'), workload('search'), policy);
+  const [all, chosen] = await Promise.all([site.landfall('init'), site.landfall('init', '-l', 'team=search')]);
+  expect([all.stdout, all.stderr]).toEqual(['', expect.stringContaining(`in other objects: ${registry.name}.`)]);
+  expect(parseAllDocuments(chosen.stdout)[0].toJS().spec.selector).toEqual({ matchLabels: { team: 'search' } });
 });
