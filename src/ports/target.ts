@@ -19,6 +19,8 @@ export interface Source {
   image: string;
   /** Who wrote that, if it is known. */
   writtenBy?: string;
+  /** Each field manager of it, where it is a live field. Several have each applied the same value. */
+  managers?: string[];
   /** The label or annotation that keeps Flux from bringing a commit here. */
   fluxOptOut?: string;
   /** `image` is only what the workloads have, as the source cannot be read just now. It is no evidence of drift. */

@@ -281,19 +281,47 @@ const setStatus = (site, status) =>
     JSON.stringify({ status }),
   );
 
-/** A marked Deployment as a Kustomization leaves it, with no Flux running. */
-async function markedDeployment(site, image: string, replicas = 0) {
+/** A Deployment in each site, as one Kustomization of the first leaves them, with no Flux running. */
+async function applied(sites, image: string, replicas = 0) {
+  const [site] = sites;
   const { namespace } = site;
-  const { origin } = await undeployedRepository(site, { 'apps/api.yaml': `image: ${image} ${marker(site, 'api')}\n` });
   const workload = deployment('api', image, { replicas });
   workload.metadata.labels = {
     'kustomize.toolkit.fluxcd.io/name': 'apps',
     'kustomize.toolkit.fluxcd.io/namespace': namespace,
   };
-  await site.create(workload, kustomization('apps', namespace, './apps'), automation());
-  await setStatus(site, { inventory: { entries: [{ id: `${namespace}_api_apps_Deployment`, v: 'v1' }] } });
+  await Promise.all(sites.map((one) => one.create(workload)));
+  await site.create(kustomization('apps', namespace, './apps'), automation());
+  const entries = sites.map((one) => ({ id: `${one.namespace}_api_apps_Deployment`, v: 'v1' }));
+  await setStatus(site, { inventory: { entries } });
+}
+
+async function markedDeployment(site, image: string, replicas = 0) {
+  const { origin } = await undeployedRepository(site, { 'apps/api.yaml': `image: ${image} ${marker(site, 'api')}\n` });
+  await applied([site], image, replicas);
   return origin;
 }
+
+test('where one Kustomization applies two environments, each marker is checked against its own', async ({ site }) => {
+  const [registry, production] = [await registryWith(site, '1.0.0', '1.1.0'), await otherSite(site)];
+  const overlay = ({ namespace }, policy: string, tag = '1.0.0') =>
+    `namespace: ${namespace}\nimages:\n- name: ${registry.name}\n  newTag: ${tag} ${marker(site, `${policy}:tag`)}\n`;
+  const { origin } = await undeployedRepository(site, {
+    'apps/kustomization.yaml': 'resources: [dev, prod]\n',
+    'apps/dev/kustomization.yaml': overlay(site, 'dev'),
+    'apps/prod/kustomization.yaml': overlay(production, 'prod'),
+  });
+  await applied([site, production], `${registry.name}:1.0.0`);
+  await production.create(imageRollout('api', `${registry.name}:1.0.0`, { suspend: true }));
+  const pass = await singlePasses(site);
+  await chosen(site, pass, registry, 'dev', 'prod');
+
+  expect((await pass('automation', 'images')).Held).toMatch(/^TargetConflict: .* the marker of prod is left as it is/);
+  expect(['dev', 'prod'].map((name) => origin.read(`apps/${name}/kustomization.yaml`))).toEqual([
+    overlay(site, 'dev', '1.1.0'),
+    overlay(production, 'prod'),
+  ]);
+});
 
 test("a marker wins over a policy's rollout, and is held while its workloads cannot be read", async ({ site }) => {
   const registry = await registryWith(site, '1.0.0');

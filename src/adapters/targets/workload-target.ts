@@ -19,10 +19,12 @@ function managersOf({ imageManagers = [] }: WorkloadObject, slot: Slot): ImageMa
 }
 
 function sourceOf(object: WorkloadObject, slot: Slot): Source {
+  const managers = managersOf(object, slot).map(({ manager }) => manager);
   return {
     id: slotId(slot),
     image: slot.image,
-    writtenBy: managersOf(object, slot).at(-1)?.manager,
+    writtenBy: managers.at(-1),
+    managers,
     fluxOptOut: optOutOf(object),
     isAt: ({ containers }) => containers?.includes(slot.name),
     feeds: (_workload, candidate) => slotId(candidate) === slotId(slot),

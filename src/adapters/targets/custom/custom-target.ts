@@ -20,10 +20,12 @@ import { lagOf, lagOfField } from './lag.ts';
 import { fieldsInPlay, isAt, withGivenFields } from './select-fields.ts';
 
 function sourceOf({ object, fields }: Inspection, field: ImageField): Source {
+  const managers = managersOf(object, field.tagPath ?? field.path).map(({ manager }) => manager);
   return {
     id: field.id,
     image: field.image,
-    writtenBy: managersOf(object, field.tagPath ?? field.path).at(-1)?.manager,
+    writtenBy: managers.at(-1),
+    managers,
     fluxOptOut: optOutOf(object),
     isAt: (at) => isAt(field, at),
     feeds: (workload, slot) => feeds(field, fields, workload, slot),

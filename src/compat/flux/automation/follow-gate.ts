@@ -1,15 +1,16 @@
 import { minute, second } from '../../../base/duration.ts';
-import { ifEverAvailable, orLastingRefusal, Refusal } from '../../../base/problem.ts';
+import { ifEverAvailable, orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { chainOf } from '../../../clients/flux/chain.ts';
 import type { Store } from '../../../clients/kube/store.ts';
 import type { FluxDeployer } from '../../../model/api/flux.ts';
 import { followAnnotation, followGenerator } from '../../../model/api/follow.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
-import { hasSeenSpec, isBusy } from '../../../model/diagnose/flux-conditions.ts';
 import { sameRepository, splitReference } from '../../../model/image/reference.ts';
+import type { Move } from '../../../ports/target.ts';
 import { waiting } from '../../../rollout/gates/hold.ts';
 import type { Gate, Pass } from '../../../rollout/ports.ts';
+import { slotsFedBy } from '../../../rollout/sources.ts';
 import { generatedFor } from '../../../runtime/generated-rollouts.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import type { ReadingContext } from '../context.ts';
@@ -19,12 +20,12 @@ import { servedImageKinds } from '../served.ts';
 import { failureOf } from '../status.ts';
 import { allDeployers, mayReadSourceOf, syncsOf } from './deployers.ts';
 import { type Destination, destinationOf, readSourceOf } from './destination.ts';
-import { isCatchingUp } from './lagging.ts';
-import { type DeployedImage, type Link, linksOf, possibleLinksOf } from './links.ts';
+import { containerTitle } from './lagging.ts';
+import { type DeployedImage, type Link, possibleLinksOf } from './links.ts';
 import { type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
 import type { MarkerIndex } from './marker-index.ts';
 import { deployedImages, markedFilesOf, markersAt, type SyncedFiles, updatePathOf } from './reader.ts';
-import { doubtfulLinks } from './unlinked.ts';
+import { claimedByMarkers } from './unlinked.ts';
 
 /**
  * `--enable follow` gives way to a marker's rollout only once that exists. Until then, as for a new workload or under an
@@ -59,14 +60,6 @@ function markedImagesFor(
   return markedImages(index, { namespace, selected }).filter((marked) => mayBeRepositoryOf(marked, image));
 }
 
-/** A container lacks Git's value for as long as a commit is on its way, or a hotfix is in place. */
-function likelyLinks(deployed: readonly DeployedImage[]): Link[] {
-  const [possible, links] = [possibleLinksOf(deployed), linksOf(deployed, () => false)];
-  const isOnItsWay = (link: Link): boolean =>
-    isCatchingUp(link) || isBusy(link.consumer.writer) || !hasSeenSpec(link.consumer.writer);
-  return [...links, ...doubtfulLinks(possible, links).keys(), ...possible.filter(isOnItsWay)];
-}
-
 /** Nothing where the automation's own status says what is wrong with it. */
 async function usableDestination(
   context: ReadingContext,
@@ -75,6 +68,7 @@ async function usableDestination(
   try {
     return await destinationOf(context, automation, await readSourceOf(context, automation));
   } catch (error) {
+    // It throws a fault that may pass, so that the check is made again.
     failureOf(context.runtime, error);
     return undefined;
   }
@@ -90,9 +84,11 @@ async function deployedUnder(
   if (!destination) return [];
   const { repository } = destination;
   const { namespace = '' } = automation.metadata;
+  const syncs = await syncsOf(context, automation, destination, chain);
+  if (syncs.length === 0) return [];
   const known = await repositoriesOf(context, namespace);
   const synced: SyncedFiles[] = [];
-  for (const sync of await syncsOf(context, automation, destination, chain)) {
+  for (const sync of syncs) {
     const [commit, path] = [await repository.tip(sync.branch, second), updatePathOf(automation)];
     const index = await markersAt(repository, commit, path);
     const marked = images.flatMap((image) => markedImagesFor(index, namespace, known, image));
@@ -101,7 +97,17 @@ async function deployedUnder(
   return deployedImages(context, synced, await allDeployers(context));
 }
 
-async function markerOver(runtime: Runtime, pass: Pass, images: readonly string[]): Promise<MarkedImage | undefined> {
+function givesWay(link: Link): Problem {
+  const { image } = link;
+  const policy = keyOf({ namespace: image.markers[0].namespace, name: image.policy });
+  return {
+    reason: 'TargetConflict',
+    cause: `The marker of ImagePolicy ${policy} at ${placeOf(image)} can set ${containerTitle(link)}, and wins over ${followAnnotation} and RolloutPolicies.`,
+    fix: 'Nothing, if the marker should go on setting it. Else remove the marker.',
+  };
+}
+
+async function conflictWithMarker(runtime: Runtime, pass: Pass, moves: readonly Move[]): Promise<Problem | undefined> {
   const { cluster, target } = pass.ports;
   const { namespace, spec } = pass.request;
   const kinds = await servedImageKinds(cluster.api);
@@ -109,38 +115,36 @@ async function markerOver(runtime: Runtime, pass: Pass, images: readonly string[
     kinds && target.resource && (await cluster.read.get(target.resource, { namespace, name: spec.target.name ?? '' }));
   if (!kinds || !target.resource || !object) return undefined;
   const chain = (await chainOf(cluster, target.resource, object)).map(({ deployer }) => deployer);
-  const isMoved = ({ consumer: { object: own, writer, deployer }, source }: Link): boolean =>
-    [own, writer, deployer].some(({ metadata }) => metadata.uid === object.metadata.uid) &&
-    images.some((image) => sameRepository(image, source.image));
+  const images = moves.map(({ from }) => from);
+  // A value that they share moves other workloads too.
+  const moved = moves.flatMap(({ source }) => slotsFedBy(source, pass.observation)).map(({ workload }) => workload);
+  const isMoved = ({ consumer: { resource, object: own, writer, deployer }, source }: Link): boolean => {
+    const isTarget = [own, writer, deployer].some(({ metadata }) => metadata.uid === object.metadata.uid);
+    const isNeighbour = moved.some((one) => one.kind === resource.kind && keyOf(one) === keyOf(own.metadata));
+    return (isTarget || isNeighbour) && images.some((image) => sameRepository(image, source.image));
+  };
   for (const automation of await cluster.read.list(kinds.automations, runtime.namespace)) {
     if (!chain.some((deployer) => mayReadSourceOf(automation, deployer))) continue;
     // One with a wrong path, say, must not hold the others' writes.
     const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, images));
     if (deployed instanceof Refusal) continue;
-    const found = likelyLinks(deployed).find(isMoved) ?? deployed.find(({ unreadable }) => unreadable);
-    if (found) return found.image;
+    const claimed = claimedByMarkers(possibleLinksOf(deployed)).find(isMoved);
+    const problem = claimed ? givesWay(claimed) : deployed.find(({ unreadable }) => unreadable)?.unreadable;
+    if (problem) return problem;
   }
   return undefined;
 }
 
 export function markerOverFollowGate(runtime: Runtime, rollouts: Store<ImageRollout>): Gate {
   return {
+    coversNeighbours: true,
     async check(pass, moves) {
       if (!generatedFor(pass, followGenerator, rollouts)) return undefined;
-      const marked = await markerOver(
-        runtime,
-        pass,
-        moves.map(({ from }) => from),
-      );
-      if (!marked) return undefined;
+      const problem = await conflictWithMarker(runtime, pass, moves);
+      if (!problem) return undefined;
       // No watch tells of a marker's removal.
       pass.wakeAt(pass.now + minute);
-      const policy = keyOf({ namespace: marked.markers[0].namespace, name: marked.policy });
-      return waiting({
-        reason: 'TargetConflict',
-        cause: `The marker of ImagePolicy ${policy} at ${placeOf(marked)} sets this image, and wins over ${followAnnotation} and RolloutPolicies.`,
-        fix: 'Nothing, if the marker should go on setting it. Else remove the marker.',
-      });
+      return waiting(problem);
     },
   };
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { findMarkers } from '../markers.ts';
 import { notPropagated, passedOver } from './lagging.ts';
 import { markedImages } from './marked-images.ts';
-import { doubtfulLinks } from './unlinked.ts';
+import { claimedByMarkers, doubtfulLinks } from './unlinked.ts';
 
 const inDoubt = (possible, links) => [...doubtfulLinks(possible, links).keys()];
 const commit = 'c'.repeat(40);
@@ -22,6 +22,7 @@ function linksTo(
   const text = `kind: ${document}\nmetadata: {name: api}\n${values.map((key) => `${key}: "2" # {"$imagepolicy": "shop:api:tag"}\n`).join('')}`;
   const [image] = markedImages(new Map([['api.yaml', findMarkers(text)]]), policies);
   const { applier = deployer('Kustomization'), release = deployer('HelmRelease') } = deployers;
+  const managers = [writtenBy].flat();
   return tags.map((tag, at) => ({
     ...{ image, commit, sync: { deployer: applier }, wanted: 'r.example/api:2' },
     consumer: {
@@ -30,7 +31,7 @@ function linksTo(
       deployer: applier,
       writer: release,
     },
-    source: { id: 'app', image: `r.example/api:${tag}`, writtenBy, fluxOptOut },
+    source: { id: 'app', image: `r.example/api:${tag}`, writtenBy: managers.at(-1), managers, fluxOptOut },
   }));
 }
 
@@ -42,6 +43,7 @@ test.each([
   ['the chart may ignore a second marked value', ['2', '1'], { values: ['apiTag', 'workerTag'] }, false],
   ['Flux is told to leave it alone', ['2', '1'], { fluxOptOut: 'reconcile: disabled' }, false],
   ['someone has set it back', ['2', '1'], { writtenBy: 'kubectl-set' }, false],
+  ['someone has, with Helm', ['2', '1'], { writtenBy: 'helm' }, false],
   ['a canary had the value before the commit', ['2', '1'], { applier: deployer('Kustomization', { applied: 'b'.repeat(40) }) }, false],
   ['Helm has yet to see the value', ['2', '1'], { release: deployer('HelmRelease', { seen: 0 }) }, false],
   ['Helm is at work', ['2', '1'], { release: deployer('HelmRelease', { ready: 'Unknown' }) }, false],
@@ -85,6 +87,12 @@ test.each([
 test.each([
   ['is pinned', {}, undefined],
   ['was pinned before Flux took its release over', { writtenBy: 'helm' }, undefined],
+  ['was pinned under an earlier tool', { writtenBy: ['helm-controller', 'argocd-controller'] }, undefined],
+  [
+    'may be under an ignore rule',
+    { release: { ...deployer('Kustomization'), spec: { ignore: [{ paths: ['/spec'] }] } } },
+    'A rule in spec.ignore',
+  ],
   ['has a hotfix', { writtenBy: 'kubectl-set' }, 'kubectl-set has set app of Deployment'],
   ['is left alone by Flux', { fluxOptOut: 'reconcile: disabled' }, 'which has reconcile: disabled'],
   ['may belong to a second marked value', { values: ['apiTag', 'workerTag'] }, '2 values of'],
@@ -106,4 +114,19 @@ test.each([
 ])('under an ignore rule for %s, %i link ends', (path, ended) => {
   const release = { ...deployer('Kustomization'), spec: { ignore: [{ paths: [path] }] } };
   expect(passedOver(linksTo(['2', '1'], { document: 'Kustomization', release }))).toHaveLength(ended);
+});
+
+// biome-ignore format: a table
+test.each([
+  ['is pinned', ['1'], {}, false],
+  ['has the value', ['2'], {}, true],
+  ['waits for the commit', ['1'], behind, true],
+  ['waits for Helm', ['1'], { release: deployer('HelmRelease', { seen: 0 }) }, true],
+  ['may get the value from a ConfigMap at any time', ['1'], { document: 'ConfigMap' }, true],
+  ['lacks the value that another got from that ConfigMap', ['2', '1'], { document: 'ConfigMap' }, false],
+  ['may get the value from a chart in Git', ['1'], { document: '', applier: deployer('HelmRelease') }, true],
+  ['lacks the value that another got from that chart', ['2', '1'], { document: '', applier: deployer('HelmRelease', { applied: '' }) }, false],
+])('whether other writers keep off a container that %s', (_what, tags, facts, expected) => {
+  const possible = linksTo(tags, facts);
+  expect(claimedByMarkers(possible).includes(possible.at(-1))).toBe(expected);
 });

@@ -1,22 +1,21 @@
 import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
-import { commitIn, fluxTitle } from '../../../model/api/flux.ts';
-import { isTrue, keyOf } from '../../../model/api/objects.ts';
-import { hasApplied, hasSeenSpec } from '../../../model/diagnose/flux-conditions.ts';
+import { fluxTitle } from '../../../model/api/flux.ts';
+import { keyOf } from '../../../model/api/objects.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
 import { mayIgnoreImages } from '../../../model/diagnose/flux-left-alone.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
+import { deliveryKey, isDelivered } from './delivery.ts';
 import { type Link, placeKey } from './links.ts';
 import { isStatedBy, placeOf } from './marked-images.ts';
 
 /** Decides what it means that a container lacks a marker's value: Flux has yet to bring it, or never will. */
 
-/** Helm's own command stays the manager of a value that has not changed since Flux took its release over. */
-const fluxManagers = ['kustomize-controller', 'helm-controller', 'helm'];
-
 const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.image);
 
-export const isWrittenByFlux = ({ source }: Link): boolean => fluxManagers.includes(source.writtenBy ?? '');
+/** A tool that deployed it before Flux did stays a manager too, for as long as the value is the same. */
+export const isWrittenByFlux = ({ source }: Link): boolean =>
+  source.managers?.some((manager) => manager === 'kustomize-controller' || manager === 'helm-controller') === true;
 
 /** Another writer's value is for the rollout to report. */
 export const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) && isWrittenByFlux(link);
@@ -24,37 +23,28 @@ export const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) &&
 export const containerTitle = ({ consumer, source }: Link): string =>
   `${source.id} of ${consumer.resource.kind} ${keyOf(consumer.object.metadata)}`;
 
-/** Flux has been told to leave the container alone, whatever Git says. */
-export function optOutProblem(link: Link): Problem | undefined {
+function optOutProblem(link: Link): Problem | undefined {
   const { fluxOptOut } = link.source;
   if (!fluxOptOut) return undefined;
   const cause = `Flux does not apply ${containerTitle(link)}, which has ${fluxOptOut}.`;
   return { reason: 'NotPropagated', cause, fix: 'Remove that.' };
 }
 
+function ignoreRuleProblem(link: Link): Problem | undefined {
+  const { writer } = link.consumer;
+  if (!mayIgnoreImages(writer)) return undefined;
+  const cause = `A rule in spec.ignore of ${fluxTitle(writer)} may cover ${containerTitle(link)}.`;
+  return { reason: 'NotPropagated', cause, fix: 'Narrow the rule. Nothing, if that container is pinned on purpose.' };
+}
+
+/** Flux has been told to leave the container alone, whatever Git says. */
+export const whyLeftAlone = (link: Link): Problem | undefined => optOutProblem(link) ?? ignoreRuleProblem(link);
+
 /** Why Flux may not bring the choice to the container. */
 export function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
   if (source.image === wanted) return undefined;
   return [sync.source, sync.deployer, consumer.deployer, consumer.writer].map(troubleOf).find(Boolean)?.problem;
 }
-
-/** The Kustomization is well, and has yet to apply the commit. */
-export function isCatchingUp({ sync: { deployer, source }, commit }: Pick<Link, 'sync' | 'commit'>): boolean {
-  const isBehind = deployer.kind === 'Kustomization' && commitIn(deployer.status?.lastAppliedRevision) !== commit;
-  return isBehind && !troubleOf(source) && !troubleOf(deployer);
-}
-
-/** A value in a ConfigMap, or for another Kustomization, may be read at any later time. */
-function isDelivered({ image, sync, commit, consumer: { writer } }: Link): boolean {
-  const revision = sync.deployer.status?.lastAppliedRevision;
-  if (commitIn(revision) !== commit || !hasApplied(sync.deployer, revision)) return false;
-  const { kind } = image.markers[0].object;
-  if (writer.kind === 'HelmRelease')
-    return kind === 'HelmRelease' && hasSeenSpec(writer) && isTrue(writer.status?.conditions, 'Ready');
-  return kind !== 'ConfigMap' && writer.metadata.uid === sync.deployer.metadata.uid;
-}
-
-export const deliveryKey = ({ image, consumer }: Link): string => `${consumer.writer.metadata.uid} ${image.key}`;
 
 /** Of several marked values, one may have arrived while the chart ignores the container's own. */
 function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {
@@ -70,7 +60,7 @@ export function passedOver(links: readonly Link[]): Link[] {
   return [...groupBy(links, placeKey).values()]
     .filter(isOneValue)
     .flat()
-    .filter((link) => !optOutProblem(link) && !mayIgnoreImages(link.consumer.writer))
+    .filter((link) => !whyLeftAlone(link))
     .filter((link) => hasOtherValueFromFlux(link) && arrived.has(deliveryKey(link)) && isDelivered(link));
 }
 

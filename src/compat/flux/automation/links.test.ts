@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { folderOf } from '../../../../test/support/files.ts';
 import { findMarkers } from '../markers.ts';
 import { unverifiedImage } from './earlier-commit.ts';
-import { linksOf, possibleLinksOf } from './links.ts';
+import { linksAmong, possibleLinksOf } from './links.ts';
 import { markedImages, markerWarnings } from './marked-images.ts';
+import { filesReadFrom } from './marker-index.ts';
+import { entryOf } from './observers.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;
 const policies = {
@@ -23,8 +26,15 @@ const indexOf = (...texts: string[]) =>
     texts.map((text, at) => [`${at}.yaml`, findMarkers(text.replace(/# @(\S+)/g, '# {"$imagepolicy": "shop:$1"}'))]),
   );
 
-function consumer(name: string, images: Record<string, string>, release?: string) {
-  const labels = release && { 'helm.toolkit.fluxcd.io/name': release };
+const commit = 'c'.repeat(40);
+
+function kustomization(applied = commit) {
+  const status = { conditions: [{ type: 'Ready', status: 'True' }], lastAppliedRevision: `main@sha1:${applied}` };
+  return { kind: 'Kustomization', metadata: { name: 'apps' }, status };
+}
+
+function consumer(name: string, images: Record<string, string>, release?: string, namespace = 'shop') {
+  const labels = release && { 'helm.toolkit.fluxcd.io/name': release, 'helm.toolkit.fluxcd.io/namespace': 'releases' };
   const sources = Object.entries(images).map(([id, image]) => ({
     id,
     image,
@@ -32,15 +42,24 @@ function consumer(name: string, images: Record<string, string>, release?: string
   }));
   return {
     resource: { kind: 'Deployment' },
-    object: { metadata: { name, uid: name, labels } },
+    object: { metadata: { name, namespace, uid: `${namespace}/${name}`, labels } },
     sources,
-    deployer: { metadata: { name: 'apps' } },
+    deployer: kustomization(),
+    writer: kustomization(),
   };
 }
 
-function linked(texts: string[], consumers, earlier?: string) {
-  const deployed = markedImages(indexOf(...texts), policies).map((image) => ({ image, consumers, sync: {} }));
-  const links = linksOf(deployed, (_consumer, _source, policy) => policy === earlier);
+/** `namespaces` has those that overlays give each text. */
+function possibleAmong(texts: string[], consumers, { namespaces = [], deployer = kustomization() } = {}) {
+  const deployed = markedImages(indexOf(...texts), policies).map((image) => ({
+    ...{ image, commit, consumers, sync: { deployer } },
+    namespaces: namespaces[Number.parseInt(image.file, 10)] ?? [''],
+  }));
+  return possibleLinksOf(deployed);
+}
+
+function linked(texts: string[], consumers, earlier?: string, more = {}) {
+  const links = linksAmong(possibleAmong(texts, consumers, more), (_consumer, _source, policy) => policy === earlier);
   return links.map(({ consumer, source, wanted }) => `${consumer.object.metadata.name}/${source.id} ${wanted}`);
 }
 
@@ -109,9 +128,77 @@ test('a container that lags behind Git stays linked', () => {
   expect(linked([workload], [consumer('api', { app: 'r.example/api:0' })], 'api')).toEqual([`api/app ${v2}`]);
 });
 
+const overlay = (policy: string, tag = '1') => `kind: Kustomization\nnewTag: "${tag}" # @${policy}:tag\n`;
+const inNamespace = (namespace: string, text: string) =>
+  text.replace('{name: api}', `{name: api, namespace: ${namespace}}`);
+const both = [`dev/app ${v2}`, `prod/app ${v2}`];
+
+// biome-ignore format: a table
+test.each([
+  ['an overlay for each', [overlay('preview'), overlay('api')], [['dev'], ['prod']], ['dev/app r.example/api:pr-7', `prod/app ${v2}`]],
+  ['an overlay for one', [overlay('api')], [['prod']], [`prod/app ${v2}`]],
+  ['a base of both', [overlay('api')], [['dev', 'prod']], both],
+  ['a base that one leaves in its own namespaces', [overlay('api')], [['dev', '']], both],
+  ['a base that one gives a variable', [overlay('api')], [['dev', '$' + '{stage}']], both],
+  ['a namespace that a patch changes', [overlay('api')], [['other']], both],
+  ['variables for Kustomizations below', ['kind: ConfigMap\ntag: "1" # @api:tag\n'], [['dev']], both],
+])('where one Kustomization applies two environments, with %s', (_what, texts, namespaces, links) => {
+  const consumers = ['dev', 'prod'].map((name) => consumer(name, { app: v1 }, undefined, name));
+  expect(linked(texts, consumers, undefined, { namespaces })).toEqual(links);
+});
+
+test("a document's own namespace tells namesakes apart, unless an overlay replaces it", () => {
+  const consumers = ['dev', 'prod'].map((name) => consumer('api', { app: v1 }, undefined, name));
+  const namespacesOf = (namespaces) =>
+    possibleAmong([inNamespace('prod', workload)], consumers, { namespaces }).map(
+      ({ consumer }) => consumer.object.metadata.namespace,
+    );
+  expect([namespacesOf([['']]), namespacesOf([['dev']])]).toEqual([['prod'], ['dev']]);
+});
+
+test("a release's namespace is that of its HelmRelease, wherever its workloads are", () => {
+  const consumers = [consumer('a', { app: v1 }, 'api'), consumer('b', { app: v1 }, undefined, 'releases')];
+  expect(linked([overlay('api')], consumers, undefined, { namespaces: [['releases']] })).toHaveLength(2);
+});
+
+test('the outermost namespace counts, for each way to a file', async () => {
+  using folder = folderOf({
+    'apps/kustomization.yaml': 'resources: [dev, prod, loose]\n',
+    'apps/dev/kustomization.yaml': 'namespace: dev\nresources: [../base]\n',
+    'apps/prod/kustomization.yaml': 'namespace: prod\nresources: [../base]\n',
+    'apps/base/kustomization.yaml': 'namespace: base\nresources: [api.yaml]\n',
+    'apps/base/api.yaml': '',
+    'apps/loose/web.yaml': '',
+  });
+  const read = async (target?: string) =>
+    Object.fromEntries(
+      (await filesReadFrom(folder.tree(), ['apps'], target)).map(({ file, namespaces }) => [file, namespaces]),
+    );
+  expect(await read()).toMatchObject({
+    'apps/dev/kustomization.yaml': ['dev'],
+    'apps/base/api.yaml': ['dev', 'prod'],
+    'apps/loose/web.yaml': [''],
+  });
+  expect((await read('shop'))['apps/base/api.yaml']).toEqual(['shop']);
+});
+
+test("a container that lags keeps its marker until Flux has applied the commit, though it has another's value", () => {
+  const texts = [overlay('preview'), overlay('api', '2')];
+  const linkedAt = (applied) =>
+    linked(texts, [consumer('a', { app: v1 })], 'api', { deployer: kustomization(applied) });
+  expect([linkedAt('b'.repeat(40)), linkedAt(commit)]).toEqual([[`a/app ${v2}`], ['a/app r.example/api:pr-7']]);
+});
+
+test('places that are no containers share the entry of their repository', () => {
+  const resource = consumer('api', { 'spec.a.image': v1, 'spec.b.image': v1 });
+  for (const source of resource.sources) source.isAt = () => undefined;
+  const names = possibleAmong([overlay('api')], [resource]).map((link) => entryOf(link).name);
+  expect(names).toEqual(['api:r.example/api', 'api:r.example/api']);
+});
+
 function possibleLinks(text: string, running: string) {
   const consumers = [consumer('api', { app: running, db: 'db:1' }, 'api')];
-  return possibleLinksOf(markedImages(indexOf(text), policies).map((image) => ({ image, consumers, sync: {} })));
+  return possibleAmong([text], consumers);
 }
 
 test("conflicts are looked for in a container of the marker's repository, whatever its tag", () => {

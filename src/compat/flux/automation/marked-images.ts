@@ -36,6 +36,10 @@ export const placeOf = ({ file, markers }: Pick<MarkedImage, 'file' | 'markers'>
 export const isInFluxKustomization = ({ markers: [{ object }] }: MarkedImage): boolean =>
   object.apiVersion.startsWith('kustomize.toolkit.fluxcd.io/');
 
+/** A Kustomization's own spec, and the variables in a ConfigMap, reach what other Kustomizations deploy. */
+export const reachesFurther = (image: MarkedImage): boolean =>
+  image.markers[0].object.kind === 'ConfigMap' || isInFluxKustomization(image);
+
 export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
   markers.filter((marker) => marker.value !== valueFor(marker, ref));
 

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { hold, pause } from '../../../base/budget.ts';
-import { unique } from '../../../base/collections.ts';
+import { getOrCreate, unique } from '../../../base/collections.ts';
 import { Refusal, tried } from '../../../base/problem.ts';
 import { decode } from '../../../model/edit/encoding.ts';
 import { kustomizationIn } from '../../../model/edit/kustomization.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
-import { normalPath, pathsInKustomization } from '../../../render/environments/references.ts';
+import { normalPath, pathsInKustomization, textAt } from '../../../render/environments/references.ts';
 import { documentsIn } from '../../../render/environments/repository-index.ts';
 import { type FoundMarkers, findMarkers, isMarkableFile, markerKey } from '../markers.ts';
 
@@ -48,27 +48,43 @@ export async function indexMarkers(tree: Tree, path: string): Promise<MarkerInde
   return index;
 }
 
-function namedIn(tree: Tree, folder: string): string[] {
-  const kustomization = kustomizationIn(tree, folder);
-  if (!kustomization) return tree.entries(folder).map(({ path }) => path);
-  const named = pathsInKustomization(documentsIn(tree, kustomization));
-  return [kustomization, ...named.map((path) => normalPath(posix.dirname(kustomization), path))];
+/** A file or a folder, and the namespace that the kustomizations above it give its objects. Empty where none does. */
+interface Route {
+  path: string;
+  namespace: string;
+}
+
+function routesFrom(tree: Tree, { path: folder, namespace: outer }: Route): Route[] {
+  const kustomization = kustomizationIn(tree, folder || '.');
+  if (!kustomization) return tree.entries(folder || '.').map(({ path }) => ({ path, namespace: outer }));
+  const documents = documentsIn(tree, kustomization);
+  const namespace = outer || textAt(documents[0], 'namespace');
+  const named = pathsInKustomization(documents).map((path) => normalPath(posix.dirname(kustomization), path));
+  return [kustomization, ...named].map((path) => ({ path, namespace }));
+}
+
+export interface ReadFile {
+  file: string;
+  /** One for each overlay that leads to it. Empty text stands for the namespace that each object has itself. */
+  namespaces: string[];
 }
 
 /** The files that these paths lead to through kustomizations, an overlay's before those of its bases. */
-export async function filesReadFrom(tree: Tree, paths: readonly string[]): Promise<string[]> {
-  const files: string[] = [];
-  const found = new Set<string>();
-  const add = (path: string): void => {
-    const real = tried(() => tree.resolve(path));
-    if (!(real instanceof Refusal)) found.add(real);
+export async function filesReadFrom(tree: Tree, paths: readonly string[], targetNamespace = ''): Promise<ReadFile[]> {
+  const files = new Map<string, ReadFile>();
+  const routes = new Map<string, Route>();
+  const add = ({ path: given, namespace }: Route): void => {
+    const path = tried(() => tree.resolve(given));
+    if (!(path instanceof Refusal)) routes.set(JSON.stringify([path, namespace]), { path, namespace });
   };
-  for (const path of paths) add(path);
-  for (const path of found) {
+  for (const path of paths) add({ path, namespace: targetNamespace });
+  for (const route of routes.values()) {
     await pause();
+    const { path, namespace } = route;
     const kind = tree.kindOf(path);
-    if (kind === 'file') files.push(path);
-    else if (kind === 'folder') for (const inner of namedIn(tree, path || '.')) add(inner);
+    if (kind === 'file')
+      getOrCreate(files, path, (): ReadFile => ({ file: path, namespaces: [] })).namespaces.push(namespace);
+    else if (kind === 'folder') for (const inner of routesFrom(tree, route)) add(inner);
   }
-  return files;
+  return [...files.values()];
 }

@@ -34,17 +34,21 @@ export interface ObservedLink extends Link {
 
 const entryPrefix = (policy: string): string => `${policy.slice(0, 150)}:`;
 
-export const entryName = (policy: string, { id }: Source): string => `${entryPrefix(policy)}${id}`.slice(0, 253);
+const isContainer = (source: Source): boolean => source.isAt({ containers: [source.id] }) === true;
+
+/** Where no container can be named, one entry stands for every place with its repository. */
+export function entryName(policy: string, source: Source): string {
+  return `${entryPrefix(policy)}${isContainer(source) ? source.id : splitReference(source.image).name}`.slice(0, 253);
+}
 
 export function targetOf({ resource: { apiVersion, kind }, object }: Consumer): TargetRef {
   return { apiVersion, kind, name: object.metadata.name };
 }
 
 export function entryOf({ image, source, wanted }: Link): ImageSpec {
-  const containers = [source.id];
   const has = splitReference(source.image).name;
-  const place = source.isAt({ containers })
-    ? { at: { containers } }
+  const place = isContainer(source)
+    ? { at: { containers: [source.id] } }
     : { replaces: sameName(has, wanted) ? undefined : has };
   return { name: entryName(image.policy, source), image: wanted, pin: false, ...place };
 }
@@ -189,8 +193,7 @@ export class Observers {
 
   #wanted(automation: string, links: [ObservedLink, ...ObservedLink[]]): WantedRollout {
     const [{ consumer }] = links;
-    // Where no container can be named, one entry stands for every place with its repository.
-    const distinct = uniqueBy(links, (link) => (entryOf(link).at ? link.source.id : link.wanted));
+    const distinct = uniqueBy(links, (link) => entryOf(link).name);
     const findings: TranslationFindings = { refused: [], notes: [], fixes: { TagMoved: pinFix, MixedDigests: pinFix } };
     for (const link of distinct) {
       for (const { problem, isRefusal } of link.findings ?? []) {

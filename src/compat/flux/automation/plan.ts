@@ -6,10 +6,11 @@ import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
 import { failingAs } from '../status.ts';
+import { isCatchingUp } from './delivery.ts';
 import { syncsOf } from './deployers.ts';
 import { checkedOut, type Destination } from './destination.ts';
-import { hasOtherValueFromFlux, isCatchingUp, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
-import { type Link, linksOf, possibleLinksOf } from './links.ts';
+import { hasOtherValueFromFlux, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
+import { type Link, linksAmong, possibleLinksOf } from './links.ts';
 import {
   type MarkedImage,
   markedImages,
@@ -165,7 +166,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
   if (isBorrowed) {
     const lent = new Set(
       synced.flatMap(({ sync, files }) =>
-        sync.deployer.metadata.namespace === source.metadata.namespace ? files : [],
+        sync.deployer.metadata.namespace === source.metadata.namespace ? files.map(({ file }) => file) : [],
       ),
     );
     for (const image of images) if (!lent.has(image.file)) holds.set(image.key, notLentFor(image, destination));
@@ -176,7 +177,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     const problem = observers.conflictOf(link);
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
   }
-  const links = linksOf(deployed, observers.wasLinked(keyOf(automation.metadata)));
+  const links = linksAmong(possible, observers.wasLinked(keyOf(automation.metadata)));
   const ended = passedOver(links);
   warnings.push(...ended.map(passedOverWarning));
   const free = links.filter((link) => !ended.includes(link) && !observers.conflictOf(link));

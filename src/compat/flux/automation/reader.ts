@@ -12,8 +12,8 @@ import type { ReadingContext } from '../context.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import { consumersOf, descendantsOf, type GitSync } from './deployers.ts';
 import type { DeployedImage } from './links.ts';
-import { isInFluxKustomization, type MarkedImage } from './marked-images.ts';
-import { filesReadFrom, indexMarkers, type MarkerIndex } from './marker-index.ts';
+import { type MarkedImage, reachesFurther } from './marked-images.ts';
+import { filesReadFrom, indexMarkers, type MarkerIndex, type ReadFile } from './marker-index.ts';
 
 /** What a commit holds cannot change, so an idle poll reads no file. */
 const findings = new LRUCache<string, object>({
@@ -48,26 +48,23 @@ export async function markedFilesOf(
   repository: GitRepository,
   commit: string,
   path: string,
-  { paths }: GitSync,
-): Promise<string[]> {
+  { paths, deployer }: GitSync,
+): Promise<ReadFile[]> {
   const index = await markersAt(repository, commit, path);
   if (index.size === 0) return [];
-  return readOnce(repository, commit, [path, paths], async (tree) =>
-    (await filesReadFrom(tree, paths)).filter((file) => index.has(file)),
+  const { targetNamespace } = deployer.spec;
+  return readOnce(repository, commit, [path, paths, targetNamespace], async (tree) =>
+    (await filesReadFrom(tree, paths, targetNamespace)).filter(({ file }) => index.has(file)),
   );
 }
 
 export interface SyncedFiles {
   sync: GitSync;
   commit: string;
-  files: string[];
+  files: ReadFile[];
   /** Those of the deployer's branch. */
   images: readonly MarkedImage[];
 }
-
-/** A Kustomization's own spec, and the variables in a ConfigMap, reach what other Kustomizations deploy. */
-const reachesFurther = (image: MarkedImage): boolean =>
-  image.markers[0].object.kind === 'ConfigMap' || isInFluxKustomization(image);
 
 function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
   const cause = `The workloads of ${fluxTitle(deployer)} cannot be read, so its markers are left as they are. ${problem.cause}`;
@@ -92,13 +89,22 @@ export async function deployedImages(
   const deployed: DeployedImage[] = [];
   for (const { sync, commit, files, images } of synced) {
     const byFile = groupBy(images, ({ file }) => file);
-    const read = files.flatMap((file) => byFile.get(file) ?? []);
-    const below = read.some(reachesFurther) ? descendantsOf(sync.deployer, deployers) : [];
-    for (const image of read) {
+    const read = files.flatMap(({ file, namespaces }) =>
+      (byFile.get(file) ?? []).map((image) => ({ image, namespaces })),
+    );
+    const below = read.some(({ image }) => reachesFurther(image)) ? descendantsOf(sync.deployer, deployers) : [];
+    for (const { image, namespaces } of read) {
       const reached = [sync.deployer, ...(reachesFurther(image) ? below : [])];
       const found = await Promise.all(reached.map(observe));
       const consumers = found.flatMap((one) => one.consumers);
-      deployed.push({ image, sync, commit, consumers, unreadable: found.find((one) => one.unreadable)?.unreadable });
+      deployed.push({
+        image,
+        namespaces,
+        sync,
+        commit,
+        consumers,
+        unreadable: found.find((one) => one.unreadable)?.unreadable,
+      });
     }
   }
   return deployed;

@@ -2,8 +2,9 @@ import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
-import { containerTitle, deliveryKey, isWrittenByFlux, optOutProblem, troubleFor } from './lagging.ts';
-import { type Link, placeKey } from './links.ts';
+import { deliveryKey, hasCaughtUp, isDelivered } from './delivery.ts';
+import { containerTitle, isWrittenByFlux, troubleFor, whyLeftAlone } from './lagging.ts';
+import { type Link, linksAmong, placeKey } from './links.ts';
 
 /**
  * A container with a marker's repository and another tag is usually pinned, or another value's. This decides where it
@@ -12,7 +13,8 @@ import { type Link, placeKey } from './links.ts';
 
 function hotfix(link: Link): Problem | undefined {
   const { source, consumer } = link;
-  if (!source.writtenBy || isWrittenByFlux(link)) return undefined;
+  // Helm's own command stays the manager of a value that has not changed since Flux took its release over.
+  if (!source.writtenBy || source.writtenBy === 'helm' || isWrittenByFlux(link)) return undefined;
   const cause = `${source.writtenBy} has set ${containerTitle(link)} to ${shortDigests(source.image)}.`;
   return {
     reason: 'Overridden',
@@ -36,13 +38,13 @@ function unusedValue(link: Link, linked: readonly Link[]): Problem | undefined {
   };
 }
 
-/** Of the possible links that are none, those in doubt, and why. */
+/** The containers that are not linked and may be a marker's all the same, and why. */
 export function doubtfulLinks(possible: readonly Link[], links: readonly Link[]): Map<Link, Problem> {
   const [delivered, linkedPlaces] = [new Set(links.map(deliveryKey)), new Set(links.map(placeKey))];
   const byDocument = groupBy(links, documentKey);
   const doubtAbout = (link: Link): Problem | undefined =>
     (delivered.has(deliveryKey(link)) ? undefined : troubleFor(link)) ??
-    optOutProblem(link) ??
+    whyLeftAlone(link) ??
     hotfix(link) ??
     unusedValue(link, byDocument.get(documentKey(link)) ?? []);
   const pairs = possible.flatMap((link) => {
@@ -50,4 +52,16 @@ export function doubtfulLinks(possible: readonly Link[], links: readonly Link[])
     return doubt ? [[link, doubt] as const] : [];
   });
   return new Map(pairs);
+}
+
+/**
+ * The containers that another writer should keep off, where no earlier run has linked them. One lacks its marker's value
+ * while a commit is on its way, and for any time if Flux reads the value late, as from a ConfigMap.
+ */
+export function claimedByMarkers(possible: readonly Link[]): Link[] {
+  const links = linksAmong(possible, () => false);
+  const arrived = new Set(links.map(deliveryKey));
+  const mayYetArrive = (link: Link): boolean =>
+    arrived.has(deliveryKey(link)) ? !hasCaughtUp(link) : !isDelivered(link);
+  return [...links, ...doubtfulLinks(possible, links).keys(), ...possible.filter(mayYetArrive)];
 }

@@ -84,17 +84,24 @@ function twinOf(own: BlockImage, { images }: Block, values: Values): Problem | u
 }
 
 /** The new tag would go to a value that the chart does not read, and the next upgrade would take it back. */
-function wrongTagPath({ paths, image }: BlockImage, record: HelmRecord): Problem | undefined {
+function wrongTagPath(
+  { paths, image }: BlockImage,
+  containers: readonly ReleaseContainer[],
+  values: Values,
+): Problem | undefined {
   const { tag, digest } = splitReference(image);
   if (tag || digest) return undefined;
-  const values = valuesOf(record);
   const keys = imageKeysIn({ ...values, keel: undefined }).find(
     ({ repository }) => repository && formatPath(repository) === paths.repository,
   );
-  if (!keys?.tag || !valueAt(values, keys.tag)) return undefined;
+  // An empty one is there too, for a chart that falls back to its appVersion.
+  const tagPath = keys?.tag && valueAt(values, keys.tag) !== undefined ? formatPath(keys.tag) : undefined;
+  const chartAddsTag = containers.some((container) => splitReference(container.image).tag);
+  const isWrong = tagPath ? tagPath !== paths.tag : !paths.tag && chartAddsTag;
+  if (!isWrong) return undefined;
   const named = paths.tag ? `names ${paths.tag} as its tag, which has no value` : 'names no value as its tag';
-  const cause = `For ${paths.repository}, keel.images ${named}, and ${formatPath(keys.tag)} holds it.`;
-  return invalid(cause, `Set tag: ${formatPath(keys.tag)} there.`).problem;
+  const cause = `For ${paths.repository}, keel.images ${named}, and ${tagPath ? `${tagPath} holds it` : 'the chart adds one'}.`;
+  return invalid(cause, `Set tag there to ${tagPath ?? 'the value that the chart reads it from'}.`).problem;
 }
 
 /** Such a hook usually migrates a database, so the image must not go out without it. */
@@ -127,7 +134,10 @@ export function readRelease(record: HelmRecord, block: Block, objects: readonly 
       {
         ...image,
         containers,
-        refusal: twin ?? wrongTagPath(image, record) ?? (helmRelease ? undefined : upgradeHookOf(image, record)),
+        refusal:
+          twin ??
+          wrongTagPath(image, containers, valuesOf(record)) ??
+          (helmRelease ? undefined : upgradeHookOf(image, record)),
       },
     ];
   });
