@@ -288,6 +288,30 @@ test('a policy leaves a marked image alone from the start, and takes up a releas
   expect(origin.read('clusters/prod/api.yaml')).toBe(marked);
 });
 
+test("a workload that follows does not move a marked one through the overlay's entry that they share", async ({
+  site,
+}) => {
+  const api = site.image('api');
+  const [flux] = await Promise.all([Flux.start(site), pushTags(site, api, '1.0.0', '1.1.0')]);
+  const { namespace } = site;
+  const workload = (name: string, annotations = {}) =>
+    yamlOf(deployment(name, `${api}:1.0.0`, { replicas: 0, metadata: { namespace, annotations } }));
+  const { origin } = await flux.bootstrap({
+    'clusters/prod/kustomization.yaml': yamlOf({
+      resources: ['api.yaml', 'worker.yaml'],
+      images: [{ name: api, newTag: '1.0.0' }],
+    }),
+    'clusters/prod/api.yaml': workload('api').replace(':1.0.0', `$& ${marker(site, 'api')}`),
+    'clusters/prod/worker.yaml': workload('worker', { 'landfall.dev/follow': 'minor' }),
+  });
+  await flux.condition('Kustomization', 'root');
+  await site.create(automation());
+  await site.controller({ compat: ['flux'], enable: ['follow', 'flux'] });
+  await until('its rollout', () => site.get('ImageRollout', 'worker-deployment'));
+  const { cause } = await site.statusOf('worker-deployment', ({ reason }) => reason === 'TargetConflict');
+  expect([cause, origin.log().length]).toEqual([expect.stringContaining(`app of Deployment ${namespace}/api`), 1]);
+});
+
 function lockedSshKey(folder: string) {
   const path = join(folder, 'signing');
   execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-a', '1', '-N', 'open sesame', '-f', path], {
