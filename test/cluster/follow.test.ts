@@ -152,3 +152,20 @@ test('init leaves out a repository that a policy covers in other objects, and sa
   expect([all.stdout, all.stderr]).toEqual(['', expect.stringContaining(`in other objects: ${registry.name}.`)]);
   expect(parseAllDocuments(chosen.stdout)[0].toJS().spec.selector).toEqual({ matchLabels: { team: 'search' } });
 });
+
+test('a workload that is deleted takes its rollout along, and raises no alarm', async ({ site }) => {
+  using registry = await memoryRegistry();
+  registry.push('1.0.0');
+  const image = `${registry.name}:1.0.0`;
+  const metadata = { annotations: { 'landfall.dev/follow': 'minor' } };
+  // Several, as the garbage collector is now and then quicker than the controller.
+  const followed = [1, 2, 3, 4, 5, 6].map((number) => deployment(`api-${number}`, image, { replicas: 0, metadata }));
+  await site.create(...followed, deployment('written', image, { replicas: 0 }));
+  await Promise.all([site.create(imageRollout('written', image)), site.controller({ enable: ['follow'] })]);
+  await settledRollouts(site, 7);
+  await site.kubectl('delete', 'deployment', '--all');
+  await warningOn(site, 'written', 'TargetNotFound');
+  await until('the generated rollouts to go', async () => (await site.list('ImageRollout')).length === 1);
+  const warnings = (await site.list('Event')).filter(({ type }) => type === 'Warning');
+  expect(warnings.map(({ involvedObject }) => involvedObject.name)).toEqual(['written']);
+});

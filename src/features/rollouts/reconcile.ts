@@ -5,6 +5,7 @@ import { ownerReference } from '../../clients/kube/events.ts';
 import { imageRollouts } from '../../clients/kube/landfall-kinds.ts';
 import { unwatchedTopic } from '../../clients/kube/watch-cache.ts';
 import { withGeneratorsFix } from '../../model/api/findings.ts';
+import { controllerOf } from '../../model/api/objects.ts';
 import { controlsOf, type ImageRollout, onlyObserves } from '../../model/api/rollout.ts';
 import type { RolloutStatus } from '../../model/api/rollout-status.ts';
 import * as landfall from '../../model/commands/landfall.ts';
@@ -33,6 +34,17 @@ const outdatedCrd: Problem = {
   cause: 'The CRD of ImageRollout is older than the controller, and drops a part of the status, so nothing is written.',
   fix: landfall.installCrds(),
 };
+
+/** A generated rollout is deleted a moment after the workload that owns it, and must raise no alarm meanwhile. */
+async function goesWithTarget(rollout: ImageRollout, ports: Promise<Ports>, { read }: Cluster): Promise<boolean> {
+  const owner = controllerOf(rollout);
+  if (!owner || owner.name !== rollout.spec.target.name) return false;
+  const { resource } = (await ifAvailable(ports))?.target ?? {};
+  return (
+    resource?.kind === owner.kind &&
+    !(await read.get(resource, { namespace: rollout.metadata.namespace, name: owner.name }))
+  );
+}
 
 /** The driver for `ImageRollout`s: the state is the resource's status. */
 export async function reconcileRollout(
@@ -76,6 +88,7 @@ export async function reconcileRollout(
   // A refusal to open them is for the step to report.
   ports.catch(() => undefined);
   const { state, wakeAt, settled, prospect } = await step(request, rollout.status ?? {}, ports);
+  if (state.reason === 'TargetNotFound' && (await goesWithTarget(rollout, ports, cluster))) return wakeAt;
   await save(state, prospect);
   return settled && !cluster.listener?.follows(unwatchedTopic) ? restOn(settled, intervalOf(request)) : wakeAt;
 }
