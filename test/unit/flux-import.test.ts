@@ -168,6 +168,19 @@ test.for([
   expect((await fromText(configMap, helmRelease('api', 'shop', spec), ...apiSettings)).objects).toHaveLength(rollouts);
 });
 
+test('a tag that a targetPath sets belongs to the repository beside that path', async () => {
+  const configMap = {
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'tags', namespace: 'shop' },
+    data: { api: markedTag },
+  };
+  const valuesFrom = [{ kind: 'ConfigMap', name: 'tags', valuesKey: 'api', targetPath: 'image.tag' }];
+  const values = { image: { repository: 'mirror.example.com/copy', tag: '0.9.0' } };
+  const { objects } = await fromText(configMap, helmRelease('api', 'shop', { valuesFrom, values }), ...apiSettings);
+  expect(objects[0].spec.images[0].image).toBe('mirror.example.com/copy');
+});
+
 test('a mirror under the key image stays too', async () => {
   const values = { image: 'mirror.example.com/copy', imageTag: markedTag };
   const { objects } = await fromText(helmRelease('api', 'shop', { values }), ...apiSettings);

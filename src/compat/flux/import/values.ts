@@ -1,4 +1,5 @@
-import { isRecord, type Path, valueAt } from '../../../base/json.ts';
+import { isRecord, type Path, valueAt, withValue } from '../../../base/json.ts';
+import { parsePath } from '../../../base/path.ts';
 import { Refusal, tried } from '../../../base/problem.ts';
 import { parseDocuments } from '../../../model/api/documents.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
@@ -24,19 +25,27 @@ export function imagesIn(values: unknown): SpelledImage[] {
   }));
 }
 
-/** Those of its ConfigMaps that are among the objects, and then its own. */
+/** Those of its ConfigMaps that are among the objects, then its own, and last each that has a `targetPath`. */
 export function valuesOf(release: Values, objects: readonly Values[]): Values {
   const { namespace } = nameOf(release);
-  const fromConfigMaps = listAt(release, 'spec', 'valuesFrom').flatMap((from) => {
+  const referred = listAt(release, 'spec', 'valuesFrom').flatMap((from) => {
     const configMap = objects.find(
       (one) =>
         one.kind === 'ConfigMap' && nameOf(one).name === textAt(from, 'name') && nameOf(one).namespace === namespace,
     );
     const text = textAt(configMap, 'data', textAt(from, 'valuesKey') || 'values.yaml');
-    const documents = tried(() => parseDocuments(text, 'The values'));
-    return textAt(from, 'kind') !== 'ConfigMap' || documents instanceof Refusal ? [] : documents;
+    return textAt(from, 'kind') === 'ConfigMap' && text ? { text, targetPath: textAt(from, 'targetPath') } : [];
   });
-  return mergeValues(...[...fromConfigMaps, valueAt(release, ['spec', 'values'])].filter(isRecord));
+  const files = referred.flatMap(({ text, targetPath }) => {
+    const documents = targetPath ? [] : tried(() => parseDocuments(text, 'The values'));
+    return documents instanceof Refusal ? [] : documents;
+  });
+  let values = mergeValues(...[...files, valueAt(release, ['spec', 'values'])].filter(isRecord));
+  for (const { text, targetPath } of referred.filter((one) => one.targetPath)) {
+    const path = tried(() => parsePath(targetPath));
+    if (!(path instanceof Refusal)) values = withValue(values, path, text) as Values;
+  }
+  return values;
 }
 
 /** A chart may add the registry. */
