@@ -829,10 +829,19 @@ compat:
           - source.toolkit.fluxcd.io
         resources:
           - gitrepositories
+          - helmrepositories
+          - helmcharts
+          - ocirepositories
         verbs:
           - get
           - list
           - watch
+      - apiGroups:
+          - ""
+        resources:
+          - configmaps
+        verbs:
+          - get
       - apiGroups:
           - kustomize.toolkit.fluxcd.io
         resources:

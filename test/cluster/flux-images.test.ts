@@ -159,9 +159,7 @@ realTest('commits what pods can run, holds what they cannot, and verifies the po
   await rolloutFor(site, 'web', ({ phase, warnings }) => phase === 'Verified' && warnings?.[0].reason === 'Suspended');
 });
 
-test("tells Flux's Alerts of a container that only had the marker's image, and checks one that Flux is kept from", async ({
-  site,
-}) => {
+test("with charts that it cannot render, tells Flux's Alerts what the values in the cluster show", async ({ site }) => {
   const [api, web] = [site.image('api'), site.image('web')];
   await Promise.all([pushTags(site, api, '1.0.0'), pushTags(site, web, '1.0.0', '1.1.0')]);
   const { namespace } = site;
@@ -173,13 +171,17 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
   const chartAt = (name: string) => ({
     spec: { chart: `./charts/${name}`, sourceRef: { kind: 'GitRepository', name: 'fleet' } },
   });
-  const images = { api: `${api}:{{ .Values.image.tag }}`, worker: `${api}:1.0.0` };
+  const images = { api: `${api}:{{ .Values.pinned | default .Values.image.tag }}`, worker: `${api}:1.0.0` };
+  // A trace is no version.
+  const needsVersion = '{{ $_ := semver .Values.image.tag }}';
   const [flux, alerts] = await Promise.all([Flux.start(site), startAlerts(site)]);
   const { origin } = await flux.bootstrap({
     'clusters/prod/api.yaml': release('api', '1.0.0'),
     'clusters/prod/web.yaml': release('web', '1.0.0'),
     ...chartFiles('charts/api', {}, images, { replicas: 0 }),
     ...usualChart('charts/web', 'web', web, '0', { replicas: 0 }),
+    'charts/api/templates/version.yaml': needsVersion,
+    'charts/web/templates/version.yaml': needsVersion,
   });
   await Promise.all(['api', 'web'].map((name) => flux.condition('HelmRelease', name)));
   origin.commit({ 'clusters/prod/web.yaml': release('web', '1.1.0', { suspend: true }) });
@@ -226,7 +228,7 @@ test("tells Flux's Alerts of a container that only had the marker's image, and c
 
   // A value that reaches no container is a fault, until the overlay that hides it is gone.
   const overlay = (patches) => yamlOf({ resources: ['api.yaml', 'web.yaml'], patches });
-  const patch = JSON.stringify([{ op: 'replace', path: '/spec/values/image/tag', value: '1.1.0' }]);
+  const patch = JSON.stringify([{ op: 'add', path: '/spec/values/pinned', value: '1.1.0' }]);
   origin.commit({ 'clusters/prod/kustomization.yaml': overlay([{ patch, target: { name: 'api' } }]) });
   await pushTags(site, api, '1.2.0');
   await request(site, 'repository', 'api');
@@ -288,19 +290,14 @@ test('a policy leaves a marked image alone from the start, and takes up a releas
   expect(origin.read('clusters/prod/api.yaml')).toBe(marked);
 });
 
-test("a workload that follows does not move a marked one through the overlay's entry that they share", async ({
-  site,
-}) => {
+test('a workload that follows does not move a marked one through an entry for their image', async ({ site }) => {
   const api = site.image('api');
   const [flux] = await Promise.all([Flux.start(site), pushTags(site, api, '1.0.0', '1.1.0')]);
   const { namespace } = site;
   const workload = (name: string, annotations = {}) =>
     yamlOf(deployment(name, `${api}:1.0.0`, { replicas: 0, metadata: { namespace, annotations } }));
   const { origin } = await flux.bootstrap({
-    'clusters/prod/kustomization.yaml': yamlOf({
-      resources: ['api.yaml', 'worker.yaml'],
-      images: [{ name: api, newTag: '1.0.0' }],
-    }),
+    'clusters/prod/kustomization.yaml': yamlOf({ resources: ['api.yaml', 'worker.yaml'] }),
     'clusters/prod/api.yaml': workload('api').replace(':1.0.0', `$& ${marker(site, 'api')}`),
     'clusters/prod/worker.yaml': workload('worker', { 'landfall.dev/follow': 'minor' }),
   });

@@ -14,7 +14,9 @@ export const fluxImagesFeature = {
       plurals.map((plural) => `${plural}/status`),
       ['patch'],
     ),
-    rule('source.toolkit.fluxcd.io', ['gitrepositories'], reads),
+    rule('source.toolkit.fluxcd.io', ['gitrepositories', 'helmrepositories', 'helmcharts', 'ocirepositories'], reads),
+    // Values and variables, for a render.
+    rule('', ['configmaps'], ['get']),
     rule('kustomize.toolkit.fluxcd.io', ['kustomizations'], reads),
     rule('helm.toolkit.fluxcd.io', ['helmreleases'], reads),
     rule('landfall.dev', ['imagerollouts'], ['create', 'update', 'delete']),

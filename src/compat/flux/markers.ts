@@ -1,6 +1,8 @@
 import { isMap, isScalar, isSeq, type Scalar } from 'yaml';
 import { groupBy } from '../../base/collections.ts';
 import { type Path, parseJson } from '../../base/json.ts';
+import { Refusal } from '../../base/problem.ts';
+import { oneLine } from '../../base/text.ts';
 import { parseDocument, splitDocuments, YamlFault } from '../../model/edit/document.ts';
 import { setTogether, setValue } from '../../model/edit/splice.ts';
 
@@ -235,4 +237,19 @@ export function setMarkers(text: string, changes: readonly { marker: Marker; val
       assignments.reduce((edited, { path, value }) => setValue(edited, path, value), before);
   }
   return documents.join('');
+}
+
+/** As `setMarkers`, with a refusal that names the file. */
+export function withMarkersSet(file: string, text: string, changes: Parameters<typeof setMarkers>[1]): string {
+  try {
+    return setMarkers(text, changes);
+  } catch (error) {
+    if (!(error instanceof YamlFault)) throw error;
+    const cause = `The marked values of ${oneLine(file, 200)} cannot be set: ${error.message}.`;
+    throw new Refusal({
+      reason: 'FileInvalid',
+      cause,
+      fix: 'Write each as one value on one line, under a key of its own.',
+    });
+  }
 }

@@ -6,7 +6,6 @@ import { readSource } from '../../../clients/flux/chain.ts';
 import { deployerKinds } from '../../../clients/flux/kinds.ts';
 import { isSameRepository } from '../../../clients/git/url.ts';
 import { serves } from '../../../clients/kube/discovery.ts';
-import type { Resource } from '../../../clients/kube/resource.ts';
 import {
   type FluxDeployer,
   type FluxReference,
@@ -23,6 +22,7 @@ import { normalPath, pathsInDeployer } from '../../../render/environments/refere
 import type { ReadingContext } from '../context.ts';
 import type { ImageAutomation } from '../kinds.ts';
 import type { Destination } from './destination.ts';
+import type { LiveObject } from './traced-render.ts';
 
 /** Finds what deploys an automation's repository in this cluster, and the objects with images that it makes. */
 
@@ -35,9 +35,7 @@ export interface GitSync {
   paths: string[];
 }
 
-export interface Consumer {
-  resource: Resource;
-  object: KubeObject;
+export interface Consumer extends LiveObject {
   sources: Source[];
   /** The Kustomization or the HelmRelease that it was found through. */
   deployer: FluxDeployer;
@@ -83,17 +81,22 @@ export async function syncsOf(
   return (await Promise.all(syncs)).flat();
 }
 
+export function appliedBy(
+  parent: FluxDeployer,
+  kind: FluxDeployer['kind'],
+  deployers: readonly FluxDeployer[],
+): FluxDeployer[] {
+  const selector = { matchLabels: labelsOf(parent) };
+  return deployers.filter(
+    (one) =>
+      one.kind === kind && selects(selector, one.metadata.labels) && isInInventory(parent, { kind, ...one.metadata }),
+  );
+}
+
 /** The Kustomizations that one applies, at any depth. */
 export function descendantsOf(parent: FluxDeployer, deployers: readonly FluxDeployer[]): FluxDeployer[] {
   const found = new Set([parent]);
-  for (const above of found) {
-    const selector = { matchLabels: labelsOf(above) };
-    for (const one of deployers) {
-      const { kind, metadata } = one;
-      if (kind === 'Kustomization' && selects(selector, metadata.labels) && isInInventory(above, { kind, ...metadata }))
-        found.add(one);
-    }
-  }
+  for (const above of found) for (const one of appliedBy(above, 'Kustomization', deployers)) found.add(one);
   return [...found].slice(1);
 }
 

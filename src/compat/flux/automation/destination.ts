@@ -23,6 +23,7 @@ export interface GitSource extends FluxSource {
 export interface Destination {
   git: AutomationGit;
   source: GitSource;
+  remote: Remote;
   repository: GitRepository;
   checkout: GitRef;
   /** Absent where a tag or a commit is checked out. */
@@ -60,7 +61,12 @@ export async function readSourceOf(
 const ownSourceFix = 'Give the automation a GitRepository in its own namespace.';
 
 /** With these, a tenant could move any branch of the repository to any of its commits. */
-function checkUseOfLentLogin({ git, source, checkoutBranch, pushBranch }: Omit<Destination, 'repository'>): void {
+function checkUseOfLentLogin({
+  git,
+  source,
+  checkoutBranch,
+  pushBranch,
+}: Omit<Destination, 'remote' | 'repository'>): void {
   const branch = followedBranch(source);
   const given = {
     'checkout.ref': checkoutBranch !== branch,
@@ -137,10 +143,10 @@ export async function destinationOf(
   const destination = { ...branches, source, isBorrowed: hasLogin && !isOwnSource(borrower, source) };
   if (destination.isBorrowed && !isLent(borrower, source)) throw notLent(source, namespace);
   if (destination.isBorrowed) checkUseOfLentLogin(destination);
-  const repository = await failingAs('SourceManagerFailed', async () =>
-    openRepository(runtime.services, await remoteFor(context, source, namespace)),
-  );
-  return { ...destination, repository };
+  return failingAs('SourceManagerFailed', async () => {
+    const remote = await remoteFor(context, source, namespace);
+    return { ...destination, remote, repository: openRepository(runtime.services, remote) };
+  });
 }
 
 /** As Flux's statuses name a commit. */

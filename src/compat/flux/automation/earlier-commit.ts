@@ -1,6 +1,5 @@
 import type { ImageRollout } from '../../../model/api/rollout.ts';
 import type { Link } from './links.ts';
-import { imageInGit, isStatedBy } from './marked-images.ts';
 import { entryName } from './observers.ts';
 
 function hasVerdict({ metadata, status }: ImageRollout): boolean {
@@ -9,9 +8,11 @@ function hasVerdict({ metadata, status }: ImageRollout): boolean {
 }
 
 /** The image of a commit that has yet to reach the workload, or to be judged there. A held choice must not take its place. */
-export function unverifiedImage({ image, source }: Link, observer: ImageRollout | undefined): string | undefined {
-  const committed = imageInGit(image, source.image);
-  if (!isStatedBy(image, source.image)) return committed;
+export function unverifiedImage(
+  { image, source, committed, hasValue }: Link,
+  observer: ImageRollout | undefined,
+): string | undefined {
+  if (!hasValue) return committed;
   const entry = observer?.spec.images.find(({ name }) => name === entryName(image.policy, source));
   return observer && entry?.image === committed && !hasVerdict(observer) ? committed : undefined;
 }

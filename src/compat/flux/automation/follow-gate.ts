@@ -1,3 +1,4 @@
+import { uniqueBy } from '../../../base/collections.ts';
 import { minute, second } from '../../../base/duration.ts';
 import { ifEverAvailable, orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { chainOf } from '../../../clients/flux/chain.ts';
@@ -24,7 +25,8 @@ import { containerTitle } from './lagging.ts';
 import { type DeployedImage, type Link, possibleLinksOf } from './links.ts';
 import { type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
 import type { MarkerIndex } from './marker-index.ts';
-import { deployedImages, markedFilesOf, markersAt, type SyncedFiles, updatePathOf } from './reader.ts';
+import { MarkerTraces } from './marker-traces.ts';
+import { deployedImages, markersAt, syncedFiles, updatePathOf } from './reader.ts';
 import { claimedByMarkers } from './unlinked.ts';
 
 /**
@@ -32,13 +34,16 @@ import { claimedByMarkers } from './unlinked.ts';
  * automation that has never run, it would write past the marker's policy. So each such write looks at the markers itself.
  */
 
+/** Only where a marker leads matters here. With a digest, a marker for one is followed too. */
+const anyVersionOf = (image: string): ImageRef => ({ name: splitReference(image).name, tag: 'any', digest: 'any' });
+
 /** By policy, its repository. It may have chosen nothing yet. */
 async function repositoriesOf({ cluster, kinds }: ReadingContext, namespace: string): Promise<Map<string, ImageRef>> {
   const found = new Map<string, ImageRef>();
   for (const { metadata, spec } of await cluster.read.list(kinds.policies, namespace)) {
     const { name, namespace: home = namespace } = spec.imageRepositoryRef;
     const repository = await ifEverAvailable(cluster.read.get(kinds.repositories, { namespace: home, name }));
-    if (repository) found.set(metadata.name, { name: repository.spec.image, tag: '' });
+    if (repository) found.set(metadata.name, anyVersionOf(repository.spec.image));
   }
   return found;
 }
@@ -53,11 +58,10 @@ function markedImagesFor(
   const guessed = new Map<string, ImageRef>();
   for (const { policy, part, value } of [...index.values()].flatMap(({ markers }) => markers)) {
     const namesRepository = part === undefined || part === 'name';
-    if (namesRepository || !guessed.has(policy))
-      guessed.set(policy, { name: splitReference(namesRepository ? value : image).name, tag: '' });
+    if (namesRepository || !guessed.has(policy)) guessed.set(policy, anyVersionOf(namesRepository ? value : image));
   }
   const selected = new Map([...guessed, ...known]);
-  return markedImages(index, { namespace, selected }).filter((marked) => mayBeRepositoryOf(marked, image));
+  return markedImages(index, { namespace, selected });
 }
 
 /** Nothing where the automation's own status says what is wrong with it. */
@@ -78,23 +82,20 @@ async function deployedUnder(
   context: ReadingContext,
   automation: ImageAutomation,
   chain: readonly FluxDeployer[],
-  images: readonly string[],
+  image: string,
 ): Promise<DeployedImage[]> {
   const destination = await usableDestination(context, automation);
-  if (!destination) return [];
+  if (!destination || (await syncsOf(context, automation, destination, chain)).length === 0) return [];
   const { repository } = destination;
-  const { namespace = '' } = automation.metadata;
-  const syncs = await syncsOf(context, automation, destination, chain);
-  if (syncs.length === 0) return [];
-  const known = await repositoriesOf(context, namespace);
-  const synced: SyncedFiles[] = [];
-  for (const sync of syncs) {
-    const [commit, path] = [await repository.tip(sync.branch, second), updatePathOf(automation)];
-    const index = await markersAt(repository, commit, path);
-    const marked = images.flatMap((image) => markedImagesFor(index, namespace, known, image));
-    synced.push({ sync, commit, images: marked, files: await markedFilesOf(repository, commit, path, sync) });
-  }
-  return deployedImages(context, synced, await allDeployers(context));
+  const [{ namespace = '' }, path] = [automation.metadata, updatePathOf(automation)];
+  const [known, deployers] = [await repositoriesOf(context, namespace), await allDeployers(context)];
+  const synced = await syncedFiles(await syncsOf(context, automation, destination, deployers), path, async (branch) => {
+    const commit = await repository.tip(branch, second);
+    const images = markedImagesFor(await markersAt(repository, commit, path), namespace, known, image);
+    return { destination, namespace, branch, commit, traces: new MarkerTraces(images) };
+  });
+  const isInChain = ({ metadata }: FluxDeployer): boolean => chain.some((one) => one.metadata.uid === metadata.uid);
+  return deployedImages(context, synced, deployers, isInChain);
 }
 
 function givesWay(link: Link): Problem {
@@ -125,12 +126,15 @@ async function conflictWithMarker(runtime: Runtime, pass: Pass, moves: readonly 
   };
   for (const automation of await cluster.read.list(kinds.automations, runtime.namespace)) {
     if (!chain.some((deployer) => mayReadSourceOf(automation, deployer))) continue;
-    // One with a wrong path, say, must not hold the others' writes.
-    const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, images));
-    if (deployed instanceof Refusal) continue;
-    const claimed = claimedByMarkers(possibleLinksOf(deployed)).find(isMoved);
-    const problem = claimed ? givesWay(claimed) : deployed.find(({ unreadable }) => unreadable)?.unreadable;
-    if (problem) return problem;
+    for (const image of uniqueBy(images, (one) => splitReference(one).name)) {
+      // One with a wrong path, say, must not hold the others' writes.
+      const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, image));
+      if (deployed instanceof Refusal) break;
+      const claimed = claimedByMarkers(possibleLinksOf(deployed)).find(isMoved);
+      const unseen = deployed.find((one) => one.unreadable && mayBeRepositoryOf(one.image, image));
+      const problem = claimed ? givesWay(claimed) : unseen?.unreadable;
+      if (problem) return problem;
+    }
   }
   return undefined;
 }

@@ -24,6 +24,7 @@ function linksTo(
   const { applier = deployer('Kustomization'), release = deployer('HelmRelease') } = deployers;
   const managers = [writtenBy].flat();
   return tags.map((tag, at) => ({
+    hasValue: tag === '2',
     ...{ image, commit, sync: { deployer: applier }, wanted: 'r.example/api:2' },
     consumer: {
       resource: { kind: 'Deployment' },

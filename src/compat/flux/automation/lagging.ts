@@ -7,18 +7,16 @@ import { mayIgnoreImages } from '../../../model/diagnose/flux-left-alone.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
 import { deliveryKey, isDelivered } from './delivery.ts';
 import { type Link, placeKey } from './links.ts';
-import { isStatedBy, placeOf } from './marked-images.ts';
+import { placeOf } from './marked-images.ts';
 
 /** Decides what it means that a container lacks a marker's value: Flux has yet to bring it, or never will. */
-
-const hasValue = ({ image, source }: Link): boolean => isStatedBy(image, source.image);
 
 /** A tool that deployed it before Flux did stays a manager too, for as long as the value is the same. */
 export const isWrittenByFlux = ({ source }: Link): boolean =>
   source.managers?.some((manager) => manager === 'kustomize-controller' || manager === 'helm-controller') === true;
 
 /** Another writer's value is for the rollout to report. */
-export const hasOtherValueFromFlux = (link: Link): boolean => !hasValue(link) && isWrittenByFlux(link);
+export const hasOtherValueFromFlux = (link: Link): boolean => !link.hasValue && isWrittenByFlux(link);
 
 export const containerTitle = ({ consumer, source }: Link): string =>
   `${source.id} of ${consumer.resource.kind} ${keyOf(consumer.object.metadata)}`;
@@ -56,11 +54,11 @@ function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {
  * to another container, and something else to them. A value that reaches none stays a fault.
  */
 export function passedOver(links: readonly Link[]): Link[] {
-  const arrived = new Set(links.filter(hasValue).map(deliveryKey));
+  const arrived = new Set(links.filter(({ hasValue }) => hasValue).map(deliveryKey));
   return [...groupBy(links, placeKey).values()]
     .filter(isOneValue)
     .flat()
-    .filter((link) => !whyLeftAlone(link))
+    .filter((link) => !link.rendered && !whyLeftAlone(link))
     .filter((link) => hasOtherValueFromFlux(link) && arrived.has(deliveryKey(link)) && isDelivered(link));
 }
 

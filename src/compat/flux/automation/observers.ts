@@ -16,6 +16,7 @@ import { GeneratedRollouts } from '../../../runtime/generated-rollouts.ts';
 import type { Runtime } from '../../../runtime/runtime.ts';
 import type { Consumer } from './deployers.ts';
 import type { Link, WasLinked } from './links.ts';
+import { isContainer } from './traced-render.ts';
 
 /** The rollouts that verify an automation's work: one for each workload that a marker leads to. They never write. */
 
@@ -33,8 +34,6 @@ export interface ObservedLink extends Link {
 }
 
 const entryPrefix = (policy: string): string => `${policy.slice(0, 150)}:`;
-
-const isContainer = (source: Source): boolean => source.isAt({ containers: [source.id] }) === true;
 
 /** Where no container can be named, one entry stands for every place with its repository. */
 export function entryName(policy: string, source: Source): string {

@@ -20,10 +20,12 @@ import {
   placeOf,
   placesWithoutChoice,
 } from './marked-images.ts';
+import { MarkerTraces } from './marker-traces.ts';
 import type { Finding, Observers } from './observers.ts';
 import { gatesOfAutomation, preflightChoice, type Recheck } from './preflight.ts';
-import { deployedImages, markedFilesOf, markersAt, type SyncedFiles, updatePathOf } from './reader.ts';
+import { deployedImages, markersAt, type SyncedFiles, syncedFiles, updatePathOf } from './reader.ts';
 import { doubtfulLinks } from './unlinked.ts';
+import { pinnedByDigest, renderFindings } from './unreached.ts';
 
 /** Works out what a run would commit, and what it holds back. It pushes nothing. */
 
@@ -53,6 +55,8 @@ export interface RunPlan {
   ineffective: Map<Link, Finding>;
   /** They get a preflight, and no rollout, as nothing shows yet that they follow their marker. */
   doubtful: Map<Link, Problem>;
+  /** By an image's key, what a render shows to be amiss with it. */
+  unreached: Map<string, Finding>;
   /** The policies whose markers may lead to workloads that cannot be read. */
   unreadablePolicies: string[];
   /** By an image's key, why it is not committed. */
@@ -70,24 +74,18 @@ function notLentFor(image: MarkedImage, { source }: Destination): Finding {
   };
 }
 
-async function syncedFiles(
+async function readDeployedBranches(
   inputs: RunInputs,
   destination: Destination,
   { path, tip, checkout }: Pick<RunPlan, 'path' | 'tip' | 'checkout'>,
 ): Promise<SyncedFiles[]> {
   const { context, automation, deployers, policies } = inputs;
   const { repository, pushBranch } = destination;
-  const synced: SyncedFiles[] = [];
-  for (const [branch, syncs] of groupBy(
-    await syncsOf(context, automation, destination, deployers),
-    (sync) => sync.branch,
-  )) {
+  return syncedFiles(await syncsOf(context, automation, destination, deployers), path, async (branch) => {
     const commit = (branch === pushBranch && tip) || checkout.commit;
-    const images = markedImages(await markersAt(repository, commit, path), policies);
-    for (const sync of syncs)
-      synced.push({ sync, commit, images, files: await markedFilesOf(repository, commit, path, sync) });
-  }
-  return synced;
+    const traces = new MarkerTraces(markedImages(await markersAt(repository, commit, path), policies));
+    return { destination, namespace: policies.namespace, branch, commit, traces };
+  });
 }
 
 /** A marker's policy may be in the same commit, so nothing new is said of markers until Flux has applied that. */
@@ -96,7 +94,8 @@ function settledWarnings(
   synced: readonly SyncedFiles[],
   { earlierWarnings }: RunInputs,
 ): Problem[] {
-  if (!earlierWarnings || !synced.some(isCatchingUp)) return warnings;
+  if (!earlierWarnings || !synced.some(({ sync, branch }) => isCatchingUp({ sync, commit: branch.commit })))
+    return warnings;
   const said = new Set(earlierWarnings.map(({ cause }) => cause));
   return warnings.filter(({ cause }) => said.has(cause));
 }
@@ -157,7 +156,9 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
   const checkout = await failingAs('GitOperationFailed', () => withFluxFixes(checkedOut(destination)));
   const index = await failingAs('UpdateFailed', () => markersAt(repository, tip ?? checkout.commit, path));
   const images = markedImages(index, policies);
-  const synced = await failingAs('UpdateFailed', () => syncedFiles(inputs, destination, { path, tip, checkout }));
+  const synced = await failingAs('UpdateFailed', () =>
+    readDeployedBranches(inputs, destination, { path, tip, checkout }),
+  );
   const warnings = settledWarnings(markerWarnings(index, policies), synced, inputs);
   const deployed = await deployedImages(context, synced, deployers);
   const holds = new Map<string, Finding>();
@@ -179,8 +180,8 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
   }
   const links = linksAmong(possible, observers.wasLinked(keyOf(automation.metadata)));
   const ended = passedOver(links);
-  warnings.push(...ended.map(passedOverWarning));
-  const free = links.filter((link) => !ended.includes(link) && !observers.conflictOf(link));
+  warnings.push(...ended.map(passedOverWarning), ...links.flatMap((link) => pinnedByDigest(link) ?? []));
+  const free = links.filter((link) => !ended.includes(link) && !pinnedByDigest(link) && !observers.conflictOf(link));
   const undecided = placesWithoutChoice(index, policies);
   const plan: RunPlan = {
     path,
@@ -191,6 +192,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     links: free,
     ineffective: ineffectiveAmong(free, inputs),
     doubtful: doubtfulLinks(possible, links),
+    unreached: renderFindings(deployed, possible),
     unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,
     toCommit: [],

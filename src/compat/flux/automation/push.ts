@@ -9,12 +9,11 @@ import type { Checkout, Signing } from '../../../clients/git/types.ts';
 import { secretValue } from '../../../clients/kube/secrets.ts';
 import { fluxTitle, followedBranch } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
-import { YamlFault } from '../../../model/edit/document.ts';
 import { decode } from '../../../model/edit/encoding.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation } from '../kinds.ts';
-import { setMarkers, valueFor } from '../markers.ts';
+import { valueFor, withMarkersSet } from '../markers.ts';
 import { requireSecret } from '../secrets.ts';
 import type { Destination } from './destination.ts';
 import { type MarkedImage, outdatedMarkers } from './marked-images.ts';
@@ -31,17 +30,7 @@ export function editedFile(
   const changes = images.flatMap((image) =>
     outdatedMarkers(image).map((marker) => ({ marker, value: valueFor(marker, image.ref) })),
   );
-  try {
-    return { path, content: encode(setMarkers(text, changes)), executable: executables.has(path) };
-  } catch (error) {
-    if (!(error instanceof YamlFault)) throw error;
-    const cause = `The marked values of ${oneLine(path, 200)} cannot be set: ${error.message}.`;
-    throw new Refusal({
-      reason: 'FileInvalid',
-      cause,
-      fix: 'Write each as one value on one line, under a key of its own.',
-    });
-  }
+  return { path, content: encode(withMarkersSet(path, text, changes)), executable: executables.has(path) };
 }
 
 async function signingOf(

@@ -1,19 +1,21 @@
 import { LRUCache } from 'lru-cache';
 import { withinBudget } from '../../../base/budget.ts';
-import { getOrCreate, groupBy } from '../../../base/collections.ts';
+import { getOrCreate, groupBy, unique } from '../../../base/collections.ts';
 import { hour } from '../../../base/duration.ts';
 import { cacheBytes } from '../../../base/memory.ts';
 import { orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { checkPath } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
-import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
+import { type FluxDeployer, fluxTitle, settingsOf } from '../../../model/api/flux.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { ReadingContext } from '../context.ts';
 import type { ImageAutomation } from '../kinds.ts';
-import { consumersOf, descendantsOf, type GitSync } from './deployers.ts';
+import { appliedBy, consumersOf, descendantsOf, type GitSync } from './deployers.ts';
 import type { DeployedImage } from './links.ts';
 import { type MarkedImage, reachesFurther } from './marked-images.ts';
 import { filesReadFrom, indexMarkers, type MarkerIndex, type ReadFile } from './marker-index.ts';
+import { type TracedBranch, tracedRenderOf } from './rendering.ts';
+import { absentContainers } from './traced-render.ts';
 
 /** What a commit holds cannot change, so an idle poll reads no file. */
 const findings = new LRUCache<string, object>({
@@ -44,7 +46,7 @@ export function markersAt(repository: GitRepository, commit: string, path: strin
 }
 
 /** The files with markers under `path` that a deployer reads, the nearest first. */
-export async function markedFilesOf(
+async function markedFilesOf(
   repository: GitRepository,
   commit: string,
   path: string,
@@ -60,10 +62,27 @@ export async function markedFilesOf(
 
 export interface SyncedFiles {
   sync: GitSync;
-  commit: string;
   files: ReadFile[];
-  /** Those of the deployer's branch. */
-  images: readonly MarkedImage[];
+  branch: TracedBranch;
+}
+
+/** `path` is the automation's. `read` is called once for each branch. */
+export async function syncedFiles(
+  syncs: readonly GitSync[],
+  path: string,
+  read: (branch: string) => Promise<TracedBranch>,
+): Promise<SyncedFiles[]> {
+  const synced: SyncedFiles[] = [];
+  for (const [name, own] of groupBy(syncs, (sync) => sync.branch)) {
+    const branch = await read(name);
+    for (const sync of own)
+      synced.push({
+        sync,
+        branch,
+        files: await markedFilesOf(branch.destination.repository, branch.commit, path, sync),
+      });
+  }
+  return synced;
 }
 
 function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
@@ -71,40 +90,68 @@ function unreadable(deployer: FluxDeployer, { problem }: Refusal): Problem {
   return { ...problem, cause };
 }
 
-/** Looks only into the deployers that read a marker. */
+/** The deployers whose workloads a marker may set, from a file that `sync` reads. */
+function reachedBy(
+  image: MarkedImage,
+  sync: GitSync,
+  synced: readonly SyncedFiles[],
+  deployers: readonly FluxDeployer[],
+): FluxDeployer[] {
+  if (!reachesFurther(image)) return [sync.deployer];
+  const { kind, name } = image.markers[0].object;
+  const refersToIt = (deployer: FluxDeployer): boolean =>
+    settingsOf(deployer).some((reference) => reference.kind === kind && reference.name.includes(name));
+  // Only what the same branch deploys counts, as anyone can give a ConfigMap the name of another's.
+  const beside = synced
+    .filter((other) => other.sync.branch === sync.branch)
+    .map((other) => other.sync.deployer)
+    .filter((deployer) => [deployer, ...appliedBy(deployer, 'HelmRelease', deployers)].some(refersToIt));
+  return unique([sync.deployer, ...descendantsOf(sync.deployer, deployers), ...beside]);
+}
+
+type Observed = Pick<DeployedImage, 'consumers' | 'absent' | 'unreadable'>;
+
+async function observe(
+  context: ReadingContext,
+  branch: TracedBranch,
+  deployer: FluxDeployer,
+  deployers: readonly FluxDeployer[],
+): Promise<Observed> {
+  const found = await orLastingRefusal(consumersOf(context, deployer, deployers));
+  if (found instanceof Refusal) return { consumers: [], absent: [], unreadable: unreadable(deployer, found) };
+  const render = deployer.spec.kubeConfig ? undefined : await tracedRenderOf(context, branch, deployer);
+  const served = context.runtime.namespace;
+  const absent = render && deployer.kind === 'Kustomization' ? absentContainers(render, found) : [];
+  return {
+    consumers: found.map((consumer) => ({ ...consumer, render })),
+    absent: absent.filter(({ object }) => !served || object.namespace === served),
+  };
+}
+
+/** Looks only into the deployers that a marker can reach, and of those only into the ones that `isWanted`. */
 export async function deployedImages(
   context: ReadingContext,
   synced: readonly SyncedFiles[],
   deployers: readonly FluxDeployer[],
+  isWanted: (deployer: FluxDeployer) => boolean = () => true,
 ): Promise<DeployedImage[]> {
-  type Found = Pick<DeployedImage, 'consumers' | 'unreadable'>;
-  const observed = new Map<FluxDeployer, Promise<Found>>();
-  const observe = (deployer: FluxDeployer): Promise<Found> =>
-    getOrCreate(observed, deployer, async () => {
-      const found = await orLastingRefusal(consumersOf(context, deployer, deployers));
-      return found instanceof Refusal
-        ? { consumers: [], unreadable: unreadable(deployer, found) }
-        : { consumers: found };
-    });
+  const observed = new Map<string, Promise<Observed>>();
   const deployed: DeployedImage[] = [];
-  for (const { sync, commit, files, images } of synced) {
-    const byFile = groupBy(images, ({ file }) => file);
-    const read = files.flatMap(({ file, namespaces }) =>
-      (byFile.get(file) ?? []).map((image) => ({ image, namespaces })),
-    );
-    const below = read.some(({ image }) => reachesFurther(image)) ? descendantsOf(sync.deployer, deployers) : [];
-    for (const { image, namespaces } of read) {
-      const reached = [sync.deployer, ...(reachesFurther(image) ? below : [])];
-      const found = await Promise.all(reached.map(observe));
-      const consumers = found.flatMap((one) => one.consumers);
-      deployed.push({
-        image,
-        namespaces,
-        sync,
-        commit,
-        consumers,
-        unreadable: found.find((one) => one.unreadable)?.unreadable,
-      });
+  for (const { sync, files, branch } of synced) {
+    const { commit, traces } = branch;
+    const byFile = groupBy(traces.images, ({ file }) => file);
+    const observeOnce = (deployer: FluxDeployer): Promise<Observed> =>
+      getOrCreate(observed, `${deployer.metadata.uid} ${commit}`, () => observe(context, branch, deployer, deployers));
+    for (const { file, namespaces } of files) {
+      for (const image of byFile.get(file) ?? []) {
+        const found = await Promise.all(reachedBy(image, sync, synced, deployers).filter(isWanted).map(observeOnce));
+        deployed.push({
+          ...{ image, namespaces, sync, commit, traces },
+          consumers: found.flatMap((one) => one.consumers),
+          absent: found.flatMap((one) => one.absent),
+          unreadable: found.find((one) => one.unreadable)?.unreadable,
+        });
+      }
     }
   }
   return deployed;

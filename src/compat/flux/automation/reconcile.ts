@@ -1,3 +1,4 @@
+import { unique } from '../../../base/collections.ts';
 import { backoff, minute, second } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { invalidArgument, type Problem } from '../../../base/problem.ts';
@@ -25,7 +26,7 @@ import {
   statusTime,
   toldAll,
 } from '../status.ts';
-import { allDeployers } from './deployers.ts';
+import { allDeployers, mayReadSourceOf } from './deployers.ts';
 import { type GitSource, readSourceOf } from './destination.ts';
 import { Observers } from './observers.ts';
 import type { RunInputs } from './plan.ts';
@@ -40,6 +41,8 @@ interface LastRun {
   wanted: string;
   /** Names what stands around it: the deployers, and how people steer the rollouts. */
   surroundings: string;
+  /** Those that the deployers had applied. Another may be a commit that has not been read. */
+  revisions: (string | undefined)[];
   polledAt: number;
   endedAt: number;
   failures: number;
@@ -107,6 +110,12 @@ function stateOf({ metadata, status }: FluxDeployer): unknown[] {
     status?.history?.[0]?.version,
     ready?.status === 'False' && ready.reason,
   ];
+}
+
+function revisionsOf({ automation, deployers }: RunInputs): LastRun['revisions'] {
+  return unique(
+    deployers.filter((one) => mayReadSourceOf(automation, one)).map((one) => one.status?.lastAppliedRevision),
+  );
 }
 
 function dueAt({ polledAt, endedAt, failures, result }: LastRun, { spec }: ImageAutomation): number {
@@ -239,7 +248,9 @@ export class Automations {
         const hasNews = last.result.holds.length > 0 || last.surroundings !== this.#surroundings(inputs);
         const runAt = hasNews ? Math.min(last.dueAt, last.endedAt + leastGapMs) : last.dueAt;
         if (now < runAt) return runAt;
-        if (last.failures === 0 && now < last.polledAt + intervalMs(automation.spec.interval)) polledAt = last.polledAt;
+        const isPollDue = now >= last.polledAt + intervalMs(automation.spec.interval);
+        const hasNewRevision = revisionsOf(inputs).some((revision) => !last.revisions.includes(revision));
+        if (last.failures === 0 && !isPollDue && !hasNewRevision) polledAt = last.polledAt;
       }
       result = await run({ ...inputs, earlierWarnings: last?.result.warnings }, read.source, polledAt === now);
     } catch (error) {
@@ -248,7 +259,8 @@ export class Automations {
     }
     const failures = typeof result.outcome === 'string' ? 0 : (last?.failures ?? 0) + 1;
     const surroundings = inputs ? this.#surroundings(inputs) : '';
-    const ended = { wanted, surroundings, polledAt, endedAt: Date.now(), failures, result };
+    const revisions = inputs ? revisionsOf(inputs) : [];
+    const ended = { wanted, surroundings, revisions, polledAt, endedAt: Date.now(), failures, result };
     const due = dueAt(ended, automation);
     this.#last.set(key, { ...ended, dueAt: due });
     return due;

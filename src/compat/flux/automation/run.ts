@@ -11,7 +11,7 @@ import { type Destination, destinationOf, type GitSource, revisionText } from '.
 import { unverifiedImage } from './earlier-commit.ts';
 import { troubleFor } from './lagging.ts';
 import type { Link } from './links.ts';
-import { outdatedMarkers, placeOf } from './marked-images.ts';
+import { isOnlyLabel, type MarkedImage, outdatedMarkers, placeOf } from './marked-images.ts';
 import { commitMessage, type MessageChange, templateWarnings } from './message.ts';
 import { entryOf, type Finding, type ObservedLink } from './observers.ts';
 import { planRun, type RunInputs, type RunPlan } from './plan.ts';
@@ -78,24 +78,30 @@ async function keepObservers(
   await observers.prune(key, links, plan.unreadablePolicies);
 }
 
+function lacksValue(image: MarkedImage, problem: Problem): Problem {
+  return { ...problem, cause: `A workload lacks the value at ${placeOf(image)}. ${problem.cause}` };
+}
+
 function markerStates({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): MarkerState[] {
   const byImage = groupBy(plan.links, ({ image }) => image.key);
-  const doubts = new Map([...plan.doubtful].map(([{ image }, problem]) => [image.key, problem]));
-  return plan.images.map((image) => {
+  const doubts = new Map([...plan.doubtful].map(([{ image }, problem]) => [image.key, lacksValue(image, problem)]));
+  const counted = plan.images.filter((image) => byImage.has(image.key) || !isOnlyLabel(image));
+  return counted.map((image) => {
     const links = byImage.get(image.key) ?? [];
+    const unreached = plan.unreached.get(image.key);
     const unwritten =
+      (unreached?.isRefusal ? unreached : undefined) ??
       links.map((link) => plan.ineffective.get(link)).find(Boolean) ??
       plan.holds.get(image.key) ??
       links.map((link) => unwrittenFor(destination, plan, link)).find(Boolean);
     const entries = links.map((link) => {
       const { metadata } = observers.find(keyOf(automation.metadata), link.consumer) ?? link.consumer.object;
-      return { rollout: keyOf(metadata), entry: entryOf(link).name, image: link.wanted };
+      return { rollout: keyOf(metadata), entry: entryOf(link).name, image: link.wanted, trouble: troubleFor(link) };
     });
     return {
       place: placeOf(image),
       unwritten: unwritten && { ...unwritten.problem, isRefusal: unwritten.isRefusal },
-      trouble: links.map(troubleFor).find(Boolean),
-      doubt: doubts.get(image.key),
+      doubt: unreached?.problem ?? doubts.get(image.key),
       entries,
     };
   });

@@ -5,6 +5,7 @@ import { shortDigests } from '../../../model/image/reference.ts';
 import { deliveryKey, hasCaughtUp, isDelivered } from './delivery.ts';
 import { containerTitle, isWrittenByFlux, troubleFor, whyLeftAlone } from './lagging.ts';
 import { type Link, linksAmong, placeKey } from './links.ts';
+import { placeOf } from './marked-images.ts';
 
 /**
  * A container with a marker's repository and another tag is usually pinned, or another value's. This decides where it
@@ -38,9 +39,19 @@ function unusedValue(link: Link, linked: readonly Link[]): Problem | undefined {
   };
 }
 
+/** Two values of one release may spell the same image, and nothing then shows which is whose. */
+function sharedValue(link: Link, rival: Link): Problem | undefined {
+  const { image, hasValue } = link;
+  if (link.rendered || !hasValue || image.policy === rival.image.policy || image.file !== rival.image.file)
+    return undefined;
+  const cause = `${containerTitle(link)} has the value of the marker at ${placeOf(rival.image)} too, and its chart cannot be rendered.`;
+  return { reason: 'NoPodsFound', cause, fix: 'Nothing: it shows once the two policies choose different tags.' };
+}
+
 /** The containers that are not linked and may be a marker's all the same, and why. */
 export function doubtfulLinks(possible: readonly Link[], links: readonly Link[]): Map<Link, Problem> {
-  const [delivered, linkedPlaces] = [new Set(links.map(deliveryKey)), new Set(links.map(placeKey))];
+  const delivered = new Set(links.map(deliveryKey));
+  const linkedPlaces = new Map(links.map((link) => [placeKey(link), link]));
   const byDocument = groupBy(links, documentKey);
   const doubtAbout = (link: Link): Problem | undefined =>
     (delivered.has(deliveryKey(link)) ? undefined : troubleFor(link)) ??
@@ -48,7 +59,8 @@ export function doubtfulLinks(possible: readonly Link[], links: readonly Link[])
     hotfix(link) ??
     unusedValue(link, byDocument.get(documentKey(link)) ?? []);
   const pairs = possible.flatMap((link) => {
-    const doubt = linkedPlaces.has(placeKey(link)) ? undefined : doubtAbout(link);
+    const taken = linkedPlaces.get(placeKey(link));
+    const doubt = taken ? sharedValue(link, taken) : doubtAbout(link);
     return doubt ? [[link, doubt] as const] : [];
   });
   return new Map(pairs);

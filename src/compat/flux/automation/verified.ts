@@ -12,6 +12,8 @@ export interface RolloutEntry {
   rollout: string;
   entry: string;
   image: string;
+  /** Why Flux may not bring it to the pods. */
+  trouble?: StoredProblem;
 }
 
 /** What a run found of one marked image. */
@@ -20,8 +22,6 @@ export interface MarkerState {
   place: string;
   /** Why the deployed branch does not have the policy's choice, or has it in vain. */
   unwritten?: StoredProblem & { isRefusal?: boolean };
-  /** Why Flux may not bring it to the pods. */
-  trouble?: StoredProblem;
   /** Why it may not have reached a workload that has no rollout yet. */
   doubt?: StoredProblem;
   entries: RolloutEntry[];
@@ -30,9 +30,8 @@ export interface MarkerState {
 type Unverified = StoredProblem & { state: 'failed' | 'pending' | 'unseen' };
 
 function whyEntryIsUnverified(
-  { rollout: key, entry, image }: RolloutEntry,
+  { rollout: key, entry, image, trouble }: RolloutEntry,
   rollout: ImageRollout | undefined,
-  trouble: StoredProblem | undefined,
 ): Unverified | undefined {
   const { metadata, spec, status } = rollout ?? {};
   const about = `ImageRollout ${key}`;
@@ -69,7 +68,7 @@ function failureIn(key: string, rollout: ImageRollout | undefined): Unverified[]
 }
 
 function whyUnverified(
-  { place, unwritten, trouble, doubt, entries }: MarkerState,
+  { place, unwritten, doubt, entries }: MarkerState,
   rollouts: ReadonlyMap<string, ImageRollout>,
 ): Unverified[] {
   if (unwritten) {
@@ -77,11 +76,8 @@ function whyUnverified(
     const failures = entries.flatMap(({ rollout }) => failureIn(rollout, rollouts.get(rollout)));
     return [...failures, { ...unwritten, state: unwritten.isRefusal ? 'failed' : 'pending' }];
   }
-  const unverified = entries.flatMap(
-    (entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout), trouble) ?? [],
-  );
-  if (doubt)
-    unverified.push({ ...doubt, state: 'unseen', cause: `A workload lacks the value at ${place}. ${doubt.cause}` });
+  const unverified = entries.flatMap((entry) => whyEntryIsUnverified(entry, rollouts.get(entry.rollout)) ?? []);
+  if (doubt) unverified.push({ ...doubt, state: 'unseen' });
   if (doubt || entries.length > 0) return unverified;
   const cause = `The marker at ${place} leads to no pod that Landfall finds in this cluster.`;
   return [
@@ -106,7 +102,7 @@ export function verifiedCondition(
       type,
       holds: undefined,
       reason: 'NoPodsFound',
-      message: 'No marker names one of its policies.',
+      message: 'No marker of an image names one of its policies.',
     };
   const rollouts = new Map(own.map((rollout) => [keyOf(rollout.metadata), rollout]));
   const found = markers.map((marker) => whyUnverified(marker, rollouts));

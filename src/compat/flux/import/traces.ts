@@ -1,23 +1,15 @@
 import { isRecord, type Path } from '../../../base/json.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import { findMarkers, type Marker, type SkippedMarker, setMarkers } from '../markers.ts';
+import { traceNumbersIn, traceText } from '../trace-text.ts';
 
-/**
- * Finds where each marker leads. Its value is replaced by a text of its own, the files are built as Flux builds them,
- * and whatever object then holds that text is the one that the marker sets.
- */
+/** Finds where each marker leads, by the traces in what was built. */
 
 export interface PlacedMarker extends Marker {
   file: string;
   /** Where it, or a marker beside it, sets the repository too: what the file has there now. */
   markedRepository?: string;
 }
-
-/** With the number after it, it is valid both as a tag and as the hex of a digest. */
-const prefix = 'f1a9'.repeat(14);
-const tracePattern = new RegExp(`${prefix}([0-9]{8})`, 'g');
-
-export const hasTrace = (text: string): boolean => text.includes(prefix);
 
 export class Traces {
   readonly markers: PlacedMarker[] = [];
@@ -35,7 +27,7 @@ export class Traces {
         );
         const name = splitReference(marker.value).name || 'image';
         const number = this.markers.push({ ...marker, file, markedRepository: marker.part ? ofName?.value : name }) - 1;
-        const trace = `${prefix}${String(number).padStart(8, '0')}`;
+        const trace = traceText(number);
         const whole = `${name}:${trace}`;
         return { marker, value: marker.part === 'tag' ? trace : marker.part === 'digest' ? `sha256:${trace}` : whole };
       });
@@ -49,8 +41,8 @@ export class Traces {
     else if (isRecord(value))
       for (const [key, item] of Object.entries(value)) yield* this.foundIn(item, [...path, key]);
     else if (typeof value === 'string')
-      for (const [, number] of value.matchAll(tracePattern)) {
-        const marker = this.markers[Number(number)];
+      for (const number of traceNumbersIn(value)) {
+        const marker = this.markers[number];
         if (marker) yield { marker, path, text: value };
       }
   }

@@ -8,7 +8,7 @@ import { sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Values } from '../../../render/contract.ts';
 import { listAt, textAt } from '../../../render/environments/references.ts';
 import { mergeValues } from '../../../render/values.ts';
-import { hasTrace } from './traces.ts';
+import { hasTrace } from '../trace-text.ts';
 
 /** Reads the images in a release's values by their usual keys, as the chart itself is not at hand. */
 
