@@ -338,3 +338,11 @@ test('an owner whose CRD is new is known by its preset', async () => {
   ];
   expect((await plan({ [follow]: 'minor' }, { metadata: { ownerReferences: [owner] }, objects })).problems).toEqual([]);
 });
+
+test("the fix for an annotation of one of Flux's objects says to change Git", async () => {
+  const labels = { 'kustomize.toolkit.fluxcd.io/name': 'apps', 'kustomize.toolkit.fluxcd.io/namespace': 'flux' };
+  const { problems } = await plan({ [follow]: 'minro' }, { metadata: { labels } });
+  expect(problems[0].fix).toBe(
+    `Make the change in Git, or Flux undoes it. kubectl -n shop annotate deployment api --overwrite ${follow}=minor`,
+  );
+});

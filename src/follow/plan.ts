@@ -1,6 +1,7 @@
 import { ifAny, unique, uniqueBy } from '../base/collections.ts';
 import { minute } from '../base/duration.ts';
 import { ifEverAvailable, type Problem } from '../base/problem.ts';
+import { labelledDeployers } from '../model/api/flux.ts';
 import { followAnnotation, isFollowKey, type Origins, originsAnnotation } from '../model/api/follow.ts';
 import { generatedName, type WantedRollout } from '../model/api/generated.ts';
 import { controllerOf, keyOf } from '../model/api/objects.ts';
@@ -163,12 +164,7 @@ function rolloutFor(
   };
 }
 
-/** `present` is the spec of the rollout that it has. Throws a `Refusal` where the object's images cannot be read. */
-export async function planFollowing(
-  context: FollowContext,
-  subject: Subject,
-  present?: RolloutSpec,
-): Promise<FollowPlan> {
+async function planAsAsked(context: FollowContext, subject: Subject, present?: RolloutSpec): Promise<FollowPlan> {
   const { resource, object } = subject;
   const given = readAnnotations(subject);
   const selecting = policiesOf(context, subject);
@@ -211,4 +207,33 @@ export async function planFollowing(
     problems,
     policies: rollout ? policies : policies.filter(saysNever),
   };
+}
+
+/** Flux takes off again what `kubectl annotate` adds to its objects. */
+function withGitAdvice(plan: FollowPlan, subject: Subject): FollowPlan {
+  if (labelledDeployers(subject.object).length === 0) return plan;
+  const command = annotateCommand(subject).trimEnd();
+  const advised = <T extends Problem>(problem: T): T =>
+    problem.fix.includes(command)
+      ? { ...problem, fix: `Make the change in Git, or Flux undoes it. ${problem.fix}` }
+      : problem;
+  const { rollout, problems } = plan;
+  const { findings } = rollout ?? {};
+  return {
+    ...plan,
+    problems: problems.map(advised),
+    rollout: rollout && {
+      ...rollout,
+      findings: findings && { ...findings, refused: findings.refused.map(advised), notes: findings.notes.map(advised) },
+    },
+  };
+}
+
+/** `present` is the spec of the rollout that it has. Throws a `Refusal` where the object's images cannot be read. */
+export async function planFollowing(
+  context: FollowContext,
+  subject: Subject,
+  present?: RolloutSpec,
+): Promise<FollowPlan> {
+  return withGitAdvice(await planAsAsked(context, subject, present), subject);
 }

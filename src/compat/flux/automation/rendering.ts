@@ -39,7 +39,7 @@ const renders = new LRUCache<string, { render?: TracedRender }>({
   ttl: 10 * minute,
 });
 
-async function renderWithTraces(
+export async function renderWithTraces(
   tree: Tree,
   traces: MarkerTraces,
   route: FluxRoute,
