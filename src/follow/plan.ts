@@ -209,9 +209,9 @@ async function planAsAsked(context: FollowContext, subject: Subject, present?: R
   };
 }
 
-/** Flux takes off again what `kubectl annotate` adds to its objects. */
+/** A Kustomization takes off again what `kubectl annotate` adds to its objects. */
 function withGitAdvice(plan: FollowPlan, subject: Subject): FollowPlan {
-  if (labelledDeployers(subject.object).length === 0) return plan;
+  if (!labelledDeployers(subject.object).some(({ kind }) => kind === 'Kustomization')) return plan;
   const command = annotateCommand(subject).trimEnd();
   const advised = <T extends Problem>(problem: T): T =>
     problem.fix.includes(command)

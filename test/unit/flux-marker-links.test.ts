@@ -1,13 +1,14 @@
 import { beforeAll, expect, test, vi } from 'vitest';
 import { ensureTools, pathWithTools } from '../../sandbox/tools/install.ts';
 import { linksAmong, possibleLinksOf } from '../../src/compat/flux/automation/links.ts';
-import { markedImages } from '../../src/compat/flux/automation/marked-images.ts';
+import { markedImages, outdatedMarkers } from '../../src/compat/flux/automation/marked-images.ts';
 import { indexMarkers } from '../../src/compat/flux/automation/marker-index.ts';
 import { MarkerTraces } from '../../src/compat/flux/automation/marker-traces.ts';
-import { renderWithTraces } from '../../src/compat/flux/automation/rendering.ts';
+import { renderMarkers } from '../../src/compat/flux/automation/render-markers.ts';
 import { absentContainers } from '../../src/compat/flux/automation/traced-render.ts';
 import { doubtfulLinks } from '../../src/compat/flux/automation/unlinked.ts';
-import { renderFindings } from '../../src/compat/flux/automation/unreached.ts';
+import { renderFindings, withMissingRenders } from '../../src/compat/flux/automation/unreached.ts';
+import { valueFor } from '../../src/compat/flux/markers.ts';
 import { labelsOf } from '../../src/model/api/flux.ts';
 import { renderEnvironment } from '../../src/render/environments/render.ts';
 import { scopeOf } from '../../src/render/environments/scope.ts';
@@ -15,7 +16,7 @@ import { chartFiles } from '../support/argocd/files.ts';
 import { digest, folderOf, oldDigest } from '../support/files.ts';
 import { marked } from '../support/flux/marked.ts';
 import { helmRelease, kustomization } from '../support/flux/objects.ts';
-import { deployment } from '../support/manifests.ts';
+import { deployment, workload } from '../support/manifests.ts';
 
 /** Where markers lead, by real kustomize and helm. Git has 1.0, and the policies have chosen 2.0 and 3.0. */
 
@@ -44,21 +45,27 @@ async function consumersOf(tree, route, deployer, render) {
     const sources = [{ id: container, image, isAt: ({ containers }) => containers.includes(container) }];
     const object = { metadata: { ...named, uid: named.name, labels } };
     const own = writer.kind === 'HelmRelease' ? { kind: writer.kind, metadata: writer, spec: {} } : deployer;
-    return container ? { resource: { kind }, object, sources, deployer, writer: own, render } : [];
+    return container && kind === 'Deployment' && writer.name !== 'remote'
+      ? { resource: { kind }, object, sources, deployer, writer: own, render }
+      : [];
   });
 }
 
-async function followMarkers(files, { deleted = '' } = {}) {
+async function followMarkers(files, { spec = {}, deleted = '', running = {}, references = [] } = {}) {
   using folder = folderOf(files);
-  const deployer = kustomization('apps', 'flux', './apps', { targetNamespace: 'shop' });
-  const route = { kustomizations: [{ object: deployer, readsRepository: true }], references: [] };
+  const deployer = kustomization('apps', 'flux', './apps', { targetNamespace: 'shop', ...spec });
+  const route = { kustomizations: [{ object: deployer, readsRepository: true }], references };
   const traces = new MarkerTraces(
     markedImages(await indexMarkers(folder.tree(), '.'), { namespace: 'flux', selected }),
   );
-  const render = await renderWithTraces(folder.tree(), traces, route, {});
+  const choices = traces.images.flatMap((image) =>
+    outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
+  );
+  const { render } = await renderMarkers(folder.tree(), { route, traces: traces.changes, choices, context: {} });
   const consumers = (await consumersOf(folder.tree(), route, deployer, render)).filter(
     ({ object }) => object.metadata.name !== deleted,
   );
+  for (const { object, sources } of consumers) Object.assign(sources[0], running[object.metadata.name]);
   const absent = absentContainers(render, consumers);
   const deployed = traces.images.map((image) => ({
     image,
@@ -72,6 +79,8 @@ async function followMarkers(files, { deleted = '' } = {}) {
   const links = linksAmong(possible, () => false);
   const findings = [...renderFindings(deployed, possible).values()];
   return {
+    deployed,
+    needingRender: links.filter(({ needsRender }) => needsRender).map(({ consumer }) => consumer.object.metadata.name),
     links: links.map(({ consumer, wanted }) => `${consumer.object.metadata.name} ${wanted}`).sort(),
     lagging: links.filter(({ hasValue }) => !hasValue),
     doubts: [...doubtfulLinks(possible, links).keys()].map(({ image }) => image.policy),
@@ -85,8 +94,8 @@ const overlay = (settings, ...objects) => ({
   'base/all.yaml': marked(...objects),
 });
 
-const release = (values, images, more = {}) => ({
-  'apps/release.yaml': marked(helmRelease('shop', 'shop', { values })),
+const release = (values, images, more = {}, spec = {}) => ({
+  'apps/release.yaml': marked(helmRelease('shop', 'shop', { values, ...spec })),
   ...chartFiles('charts/api', {}, images),
   ...more,
 });
@@ -107,9 +116,14 @@ test.each([
   ['nothing that only has the same tag', release({ canary: tag('canary'), stable: '1.0.0' }, twoTracks), [`canary ${api}:3.0.0`]],
   ['a digest that takes the place of the tag', release({ tag: tag('pinned'), digest: `${oldDigest}<flux:pinned:digest>` }, { api: `${api}@{{ .Values.digest }}` }), [`api ${api}@${digest}`]],
   ['a whole image with its digest', overlay({}, deployment('api', `${api}:1.0.0<flux:pinned>`)), [`api ${api}:2.0.0@${digest}`]],
+  ['a tag that the chart takes apart', release({ tag: tag() }, { api: `${api}:{{ .Values.tag | trimSuffix \`.0\` }}` }), [`api ${api}:2.0`]],
+  ['a container from its base and its overlay', overlay({ images: [{ name: api, newTag: tag() }] }, markedApi), [`api ${api}:2.0.0`, `api ${api}:2.0.0`]],
+  ['a container, beside a label and a Job', release({ tag: tag(), podLabels: { version: tag() }, job: tag() }, { api: `${api}:{{ .Values.tag }}` }, { 'charts/api/templates/job.yaml': marked(workload('Job', 'migrate', `${api}:{{ .Values.job }}`)) }), [`api ${api}:2.0.0`]],
+  ['a repository with a tag of its own', release({ name: 'r.example/old<flux:api:name>' }, { api: '{{ .Values.name }}:0.5' }), [`api ${api}:0.5`]],
+  ["its own cluster's release", release({ tag: tag() }, { api: `${api}:{{ .Values.tag }}` }, { 'apps/remote.yaml': marked(helmRelease('remote', 'shop', { kubeConfig: { secretRef: { name: 'far' } }, values: { tag: tag('canary') } })) }), [`api ${api}:2.0.0`]],
   ['nothing from a label', overlay({}, deployment('api', `${api}:1.0.0`, { metadata: { labels: { version: tag() } } })), []],
 ])('a marker leads to %s', async (_what, files, links) => {
-  expect(await followMarkers(files)).toEqual({ links, lagging: [], doubts: [], findings: [] });
+  expect(await followMarkers(files)).toMatchObject({ links, lagging: [], doubts: [], findings: [] });
 });
 
 // biome-ignore format: a table
@@ -142,5 +156,56 @@ test('without a render of the chart, each of two policies on one tag is checked 
   expect([links, doubts]).toEqual([
     [`canary ${api}:3.0.0`, `stable ${api}:3.0.0`],
     ['api', 'api'],
+  ]);
+});
+
+const withSecret = { valuesFrom: [{ kind: 'Secret', name: 'values' }] };
+const byFlux = { managers: ['kustomize-controller'] };
+const fromValues = { api: '{{ .Values.name | default `nginx` }}:{{ .Values.tag }}' };
+
+// biome-ignore format: a table
+test.each([
+  ['a hotfix from a fork', overlay({}, markedApi), { image: 'fork.example/api:1.0.0' }, `${api}:2.0.0`, 1],
+  ["a webhook's mirror", overlay({}, markedApi), { image: 'm.example/api:1.0.0', ...byFlux }, 'm.example/api:2.0.0', 0],
+  ["a webhook's digest", overlay({}, markedApi), { image: `${api}:1.0.0@${digest}`, ...byFlux }, `${api}:2.0.0`, 0],
+  ["a Secret's repository", release({ tag: tag() }, fromValues, {}, withSecret), { image: `${api}:1.0.0` }, `${api}:2.0.0`, 0],
+])('where the cluster has %s', async (_what, files, source, wanted, lags) => {
+  const { links, lagging, findings } = await followMarkers(files, { running: { api: source } });
+  expect([links, lagging.length, findings]).toEqual([[`api ${wanted}`], lags, []]);
+});
+
+test('a marked ConfigMap that the render takes from the cluster is followed by its value', async () => {
+  const configMap = (version: string) => ({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'versions', namespace: 'flux' },
+    data: { API: version },
+  });
+  const files = { ...overlay({}, plain('api', `${api}:\${API}`)), 'settings/patch.yaml': marked(configMap(tag())) };
+  const spec = { postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'versions' }] } };
+  const { links } = await followMarkers(files, { spec, references: [{ object: configMap('1.0.0') }] });
+  expect(links).toEqual([`api ${api}:2.0.0`]);
+});
+
+test('a marker is held where a render is missing that one of its links needs', async () => {
+  const images = { api: `${api}:{{ .Values.tag }}`, worker: `${api}-worker:{{ .Values.tag }}` };
+  const { deployed, needingRender } = await followMarkers(release({ tag: tag() }, images));
+  const reasonOf = (given) =>
+    withMissingRenders(given, ({ object }) => needingRender.includes(object.metadata.name))[0].unreadable?.reason;
+  const unrendered = deployed.map((one) => ({
+    ...one,
+    consumers: one.consumers.map((consumer) => ({ ...consumer, render: undefined })),
+  }));
+  expect([needingRender, reasonOf(deployed), reasonOf(unrendered)]).toEqual([
+    ['worker'],
+    undefined,
+    'RenderUnavailable',
+  ]);
+});
+
+test('under a suspended Kustomization, an earlier repository does not pass for a mirror', async () => {
+  const running = { api: { image: 'old.example/api:1.0.0', ...byFlux } };
+  expect((await followMarkers(overlay({}, markedApi), { running, spec: { suspend: true } })).links).toEqual([
+    `api ${api}:2.0.0`,
   ]);
 });

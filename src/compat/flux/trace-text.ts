@@ -7,6 +7,8 @@
 const prefix = 'f1a9'.repeat(14);
 const tracePattern = new RegExp(`${prefix}([0-9]{8})`, 'g');
 
+export const mostTraces = 10 ** 8;
+
 export const traceText = (number: number): string => `${prefix}${String(number).padStart(8, '0')}`;
 
 export const hasTrace = (text: string): boolean => text.includes(prefix);
@@ -16,6 +18,3 @@ export const hasPartOfTrace = (text: string): boolean => text.replace(tracePatte
 
 export const traceNumbersIn = (text: string): number[] =>
   [...text.matchAll(tracePattern)].map(([, number]) => Number(number));
-
-export const replaceTraces = (text: string, replacement: (number: number) => string): string =>
-  text.replace(tracePattern, (_trace, number) => replacement(Number(number)));

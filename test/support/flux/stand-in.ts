@@ -74,9 +74,12 @@ class StandIn {
     this.#releases.set(object.metadata.name, memory);
     if (!memory.chart || reconcileStrategy === 'Revision')
       memory.chart = join(this.artifacts.get(sourceRef.name).folder, chart);
-    const manifest = await renderChart(this.site, object, memory.chart, await valuesOf(this.site, object));
-    if (manifest === memory.tried) return;
-    memory.tried = manifest;
+    const values = await valuesOf(this.site, object);
+    const manifest = await renderChart(this.site, object, memory.chart, values);
+    // Other values are an upgrade, even where the chart makes the same of them.
+    const wanted = JSON.stringify([manifest, values]);
+    if (wanted === memory.tried) return;
+    memory.tried = wanted;
     await release(this.site, object, manifest, memory, report);
   }
 

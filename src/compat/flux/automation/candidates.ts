@@ -7,7 +7,7 @@ import { appliedObjectOf } from './traced-render.ts';
 
 /** Without a render, the name and the namespace in a marker's file tell which workloads it can stand for. */
 
-const workloadKinds = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
+const kindsWithPods = /^(Deployment|StatefulSet|DaemonSet|CronJob|Job|Pod|Rollout)$/;
 
 /** An overlay may add to a name. */
 function withMarkedName(consumers: Consumer[], image: MarkedImage): Consumer[] {
@@ -17,7 +17,7 @@ function withMarkedName(consumers: Consumer[], image: MarkedImage): Consumer[] {
     if (kind === 'Kustomization') return deployer.metadata.name;
     return resource.kind === kind ? object.metadata.name : undefined;
   };
-  const isNarrowed = kind === 'HelmRelease' || workloadKinds.test(kind) || isInFluxKustomization(image);
+  const isNarrowed = kind === 'HelmRelease' || kindsWithPods.test(kind) || isInFluxKustomization(image);
   if (!isNarrowed) return consumers;
   const alike = consumers.filter((one) => nameOf(one)?.includes(name));
   return preferring(alike, (one) => nameOf(one) === name);

@@ -1,7 +1,9 @@
+import type { Problem } from '../../../base/problem.ts';
 import { commitIn } from '../../../model/api/flux.ts';
 import { isTrue } from '../../../model/api/objects.ts';
 import { hasApplied, hasSeenSpec } from '../../../model/diagnose/flux-conditions.ts';
 import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
+import type { Source } from '../../../ports/target.ts';
 import type { Consumer, GitSync } from './deployers.ts';
 import type { MarkedImage } from './marked-images.ts';
 
@@ -43,3 +45,12 @@ export function isDelivered(delivery: Delivery): boolean {
 
 /** Names a marked value at one Kustomization or HelmRelease. */
 export const deliveryKey = ({ image, consumer }: Delivery): string => `${consumer.writer.metadata.uid} ${image.key}`;
+
+/** A tool that deployed it before Flux did stays a manager too, for as long as the value is the same. */
+export const isWrittenByFlux = ({ source }: { source: Source }): boolean =>
+  source.managers?.some((manager) => manager === 'kustomize-controller' || manager === 'helm-controller') === true;
+
+/** What is suspended or fails, on the way from Git to the workload. */
+export function deliveryTrouble({ sync, consumer }: Pick<Delivery, 'sync' | 'consumer'>): Problem | undefined {
+  return [sync.source, sync.deployer, consumer.deployer, consumer.writer].map(troubleOf).find(Boolean)?.problem;
+}

@@ -14,6 +14,7 @@ import {
   isInInventory,
   labelledDeployers,
   labelsOf,
+  settingsOf,
 } from '../../../model/api/flux.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import { selects } from '../../../model/api/selector.ts';
@@ -80,6 +81,10 @@ export async function syncsOf(
   });
   return (await Promise.all(syncs)).flat();
 }
+
+/** A kustomization may add to a ConfigMap's name. */
+export const refersToConfigMap = (deployer: FluxDeployer, name: string): boolean =>
+  settingsOf(deployer).some((reference) => reference.kind === 'ConfigMap' && reference.name.includes(name));
 
 export function appliedBy(
   parent: FluxDeployer,

@@ -34,8 +34,8 @@ import { claimedByMarkers } from './unlinked.ts';
  * automation that has never run, it would write past the marker's policy. So each such write looks at the markers itself.
  */
 
-/** Only where a marker leads matters here. With a digest, a marker for one is followed too. */
-const anyVersionOf = (image: string): ImageRef => ({ name: splitReference(image).name, tag: 'any', digest: 'any' });
+/** Only where a marker leads matters here. */
+const anyVersionOf = (image: string): ImageRef => ({ name: splitReference(image).name, tag: '' });
 
 /** By policy, its repository. It may have chosen nothing yet. */
 async function repositoriesOf({ cluster, kinds }: ReadingContext, namespace: string): Promise<Map<string, ImageRef>> {
@@ -92,7 +92,7 @@ async function deployedUnder(
   const synced = await syncedFiles(await syncsOf(context, automation, destination, deployers), path, async (branch) => {
     const commit = await repository.tip(branch, second);
     const images = markedImagesFor(await markersAt(repository, commit, path), namespace, known, image);
-    return { destination, namespace, branch, commit, traces: new MarkerTraces(images) };
+    return { destination, namespace, branch, commit, traces: new MarkerTraces(images), choices: [] };
   });
   const isInChain = ({ metadata }: FluxDeployer): boolean => chain.some((one) => one.metadata.uid === metadata.uid);
   return deployedImages(context, synced, deployers, isInChain);

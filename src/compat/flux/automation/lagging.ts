@@ -2,18 +2,13 @@ import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
-import { troubleOf } from '../../../model/diagnose/flux-delivery.ts';
 import { mayIgnoreImages } from '../../../model/diagnose/flux-left-alone.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
-import { deliveryKey, isDelivered } from './delivery.ts';
+import { deliveryKey, deliveryTrouble, isDelivered, isWrittenByFlux } from './delivery.ts';
 import { type Link, placeKey } from './links.ts';
 import { placeOf } from './marked-images.ts';
 
 /** Decides what it means that a container lacks a marker's value: Flux has yet to bring it, or never will. */
-
-/** A tool that deployed it before Flux did stays a manager too, for as long as the value is the same. */
-export const isWrittenByFlux = ({ source }: Link): boolean =>
-  source.managers?.some((manager) => manager === 'kustomize-controller' || manager === 'helm-controller') === true;
 
 /** Another writer's value is for the rollout to report. */
 export const hasOtherValueFromFlux = (link: Link): boolean => !link.hasValue && isWrittenByFlux(link);
@@ -39,10 +34,8 @@ function ignoreRuleProblem(link: Link): Problem | undefined {
 export const whyLeftAlone = (link: Link): Problem | undefined => optOutProblem(link) ?? ignoreRuleProblem(link);
 
 /** Why Flux may not bring the choice to the container. */
-export function troubleFor({ sync, consumer, source, wanted }: Link): Problem | undefined {
-  if (source.image === wanted) return undefined;
-  return [sync.source, sync.deployer, consumer.deployer, consumer.writer].map(troubleOf).find(Boolean)?.problem;
-}
+export const troubleFor = (link: Link): Problem | undefined =>
+  link.source.image === link.wanted ? undefined : deliveryTrouble(link);
 
 /** Of several marked values, one may have arrived while the chart ignores the container's own. */
 function isOneValue([{ image }, another]: [Link, ...Link[]]): boolean {

@@ -5,6 +5,7 @@ import { unverifiedImage } from './earlier-commit.ts';
 import { linksAmong, possibleLinksOf } from './links.ts';
 import { markedImages, markerWarnings } from './marked-images.ts';
 import { filesReadFrom } from './marker-index.ts';
+import { MarkerTraces } from './marker-traces.ts';
 import { entryOf } from './observers.ts';
 
 const digest = `sha256:${'a'.repeat(64)}`;
@@ -52,7 +53,7 @@ function consumer(name: string, images: Record<string, string>, release?: string
 /** `namespaces` has those that overlays give each text. */
 function possibleAmong(texts: string[], consumers, { namespaces = [], deployer = kustomization() } = {}) {
   const deployed = markedImages(indexOf(...texts), policies).map((image) => ({
-    ...{ image, commit, consumers, sync: { deployer } },
+    ...{ image, commit, consumers, traces: new MarkerTraces([]), sync: { deployer } },
     namespaces: namespaces[Number.parseInt(image.file, 10)] ?? [''],
   }));
   return possibleLinksOf(deployed);

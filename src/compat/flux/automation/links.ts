@@ -1,24 +1,24 @@
 import { groupBy, preferring } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { hasVariable } from '../../../model/edit/wanted.ts';
-import { baseNameOf, joinReference, sameImage, splitReference } from '../../../model/image/reference.ts';
+import { baseNameOf, joinReference, sameName, splitReference } from '../../../model/image/reference.ts';
 import type { Source } from '../../../ports/target.ts';
+import { hasTrace } from '../trace-text.ts';
 import { consumersNamedBy } from './candidates.ts';
-import { hasCaughtUp } from './delivery.ts';
-import type { Consumer, GitSync } from './deployers.ts';
+import { deliveryTrouble, hasCaughtUp, isWrittenByFlux } from './delivery.ts';
+import { type Consumer, type GitSync, refersToConfigMap } from './deployers.ts';
 import {
-  changesRepository,
   imageAfter,
   imageInGit,
   isOnlyLabel,
   isStatedBy,
   type MarkedImage,
   mayBeRepositoryOf,
-  outdatedMarkers,
+  reachesFurther,
 } from './marked-images.ts';
 import type { ReadFile } from './marker-index.ts';
-import { canBeTraced, type MarkerTraces } from './marker-traces.ts';
-import { type RenderedContainer, renderedImageOf, tracesInAppliedObject } from './traced-render.ts';
+import type { MarkerTraces } from './marker-traces.ts';
+import { type RenderedContainer, renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
 
 /**
  * Decides which containers get their image from a marker.
@@ -42,6 +42,8 @@ export interface Link {
   hasValue: boolean;
   /** Its image with the traces, where a render shows the link. */
   rendered?: string;
+  /** Without the render, it would not be found, or would want another image. */
+  needsRender?: boolean;
 }
 
 /** A marked image in a file that a deployer reads, and what the deployers that it can reach make. */
@@ -65,46 +67,38 @@ export type WasLinked = (consumer: Consumer, source: Source, policy: string) => 
 /** Names one container of one workload. */
 export const placeKey = ({ consumer, source }: Link): string => `${consumer.object.metadata.uid} ${source.id}`;
 
-/** A marker of the repository alone has no trace, and goes with the other markers of its policy. */
 export function isTracedIn({ image, traces }: Pick<DeployedImage, 'image' | 'traces'>, text: string): boolean {
-  const found = traces.markersIn(text).map((traced) => traced.image);
-  const hasOwnTrace = image.markers.some((marker) => canBeTraced({ image, marker }));
-  return found.some(({ key, policy }) => (hasOwnTrace ? key === image.key : policy === image.policy));
+  return traces.markersIn(text).some((traced) => traced.image.key === image.key);
 }
 
 /** The render may lack a variable in the repository, or the mirror that a webhook puts in its place. */
-function withLiveRepository(rendered: string, image: MarkedImage, running: string): string {
-  const parts = splitReference(rendered);
-  const isSame = !changesRepository(image) && baseNameOf(rendered) === baseNameOf(running);
-  return isSame || hasVariable(parts.name) ? joinReference({ ...parts, name: splitReference(running).name }) : rendered;
-}
-
-function renderedLink(
-  { image, sync, commit, traces }: DeployedImage,
-  consumer: Consumer,
-  source: Source,
-  rendered: string,
-): Link {
-  const template = withLiveRepository(rendered, image, source.image);
-  const wanted = traces.withChoices(template);
-  const isCommitted = traces.markersIn(rendered).every((traced) => outdatedMarkers(traced.image).length === 0);
-  const committed = isCommitted ? wanted : (traces.withValuesInGit(template) ?? source.image);
-  return {
-    image,
-    sync,
-    commit,
-    consumer,
-    source,
-    wanted,
-    committed,
-    hasValue: isSpelledAlike(committed, source.image),
-    rendered,
+function withLiveRepository(
+  link: Omit<Link, 'wanted' | 'committed' | 'hasValue'>,
+  { inGit, chosen }: RenderedContainer,
+): string[] {
+  const running = link.source.image;
+  // Where Flux is kept from applying Git, another repository may as well be an earlier one.
+  const isMirrored = baseNameOf(inGit) === baseNameOf(running) && isWrittenByFlux(link) && !deliveryTrouble(link);
+  const respell = (image: string): string => {
+    const parts = splitReference(image);
+    const isReplaced = hasVariable(parts.name) || (isMirrored && sameName(image, inGit));
+    return isReplaced ? joinReference({ ...parts, name: splitReference(running).name }) : image;
   };
+  return [respell(inGit), respell(chosen)];
 }
 
-/** A new tag on the same digest has yet to arrive too. */
-function isSpelledAlike(a: string, b: string): boolean {
-  return sameImage(a, b) && splitReference(a).tag === splitReference(b).tag;
+/** A webhook may add a digest. A new tag on the same digest has yet to arrive. */
+function hasArrived(committed: string, running: string): boolean {
+  const [wanted, has] = [splitReference(committed), splitReference(running)];
+  return sameName(committed, running) && wanted.tag === has.tag && (wanted.digest ?? has.digest) === has.digest;
+}
+
+function renderedLink(deployed: DeployedImage, consumer: Consumer, source: Source, container: RenderedContainer): Link {
+  const { image, sync, commit } = deployed;
+  const link = { image, sync, commit, consumer, source, rendered: container.traced };
+  const [committed = '', wanted = ''] = withLiveRepository(link, container);
+  const needsRender = guessedLink(deployed, consumer, source)?.wanted !== wanted;
+  return { ...link, wanted, committed, hasValue: hasArrived(committed, source.image), needsRender };
 }
 
 export function guessedLink(
@@ -119,17 +113,37 @@ export function guessedLink(
   return { image, sync, commit, consumer, source, wanted, committed, hasValue: isStatedBy(image, source.image) };
 }
 
+/** False where the render may have had the cluster's copy of the marked object, or the policy has no marker with a trace. */
+function wouldShowTrace(deployed: DeployedImage, { render, deployer, writer }: Consumer): boolean {
+  const { image, traces } = deployed;
+  if (!render || !traces.hasTraceFor(image.policy)) return false;
+  if (!reachesFurther(image) || isTracedIn(deployed, render.read)) return true;
+  const { kind, name } = image.markers[0].object;
+  return kind === 'ConfigMap' && ![deployer, writer].some((one) => refersToConfigMap(one, name));
+}
+
 function possibleLinksTo(deployed: DeployedImage): Link[] {
-  const { image, namespaces, sync, consumers } = deployed;
+  const { image, namespaces, sync, traces, consumers } = deployed;
   const named = new Set(consumersNamedBy(image, namespaces, consumers));
+  const hasTraceOfPolicy = (text: string): boolean =>
+    traces.markersIn(text).some((traced) => traced.image.policy === image.policy);
   return consumers.flatMap((consumer) => {
+    const isShown = wouldShowTrace(deployed, consumer);
     // A chart that cannot be rendered still shows which values it is given, though not which it has itself.
-    const given = sync.deployer.kind === 'HelmRelease' ? undefined : tracesInAppliedObject(consumer);
-    const canReach = given === undefined ? named.has(consumer) : isTracedIn(deployed, given);
+    const given = isShown && sync.deployer.kind !== 'HelmRelease' ? tracesInAppliedObject(consumer) : undefined;
+    const canReach =
+      given === undefined
+        ? named.has(consumer)
+        : hasTraceOfPolicy(given) && (named.has(consumer) || isTracedIn(deployed, given));
     return consumer.sources.flatMap((source) => {
-      const rendered = renderedImageOf(consumer, source);
-      if (rendered === undefined) return (canReach && guessedLink(deployed, consumer, source)) || [];
-      return isTracedIn(deployed, rendered) ? renderedLink(deployed, consumer, source, rendered) : [];
+      const container = renderedContainerOf(consumer, source);
+      const guess = guessedLink(deployed, consumer, source);
+      if (!container || !(isShown || hasTrace(container.traced))) return (canReach && guess) || [];
+      // An overlay's marker stands for its base's of the same policy, and a tag's for the repository's.
+      const isServed = guess !== undefined && named.has(consumer) && hasTraceOfPolicy(container.traced);
+      return isServed || isTracedIn(deployed, container.traced)
+        ? renderedLink(deployed, consumer, source, container)
+        : [];
     });
   });
 }

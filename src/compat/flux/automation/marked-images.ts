@@ -115,12 +115,10 @@ export function markerWarnings(index: MarkerIndex, policies: Policies): Problem[
 const valuesOf = ({ markers }: MarkedImage, part: Marker['part']): string[] =>
   markers.filter((marker) => marker.part === part).map(({ value }) => value);
 
-export const changesRepository = (image: MarkedImage): boolean =>
-  [...valuesOf(image, undefined), ...valuesOf(image, 'name')].some((value) => !sameName(value, image.ref.name));
-
 /** It states the version for people, as `app.kubernetes.io/version` does. */
-export const isOnlyLabel = ({ markers }: MarkedImage): boolean =>
-  markers.every(({ path }) => path.some((key) => /(labels|annotations)$/i.test(String(key))));
+export const isLabel = ({ path }: Marker): boolean => path.some((key) => /(labels|annotations)$/i.test(String(key)));
+
+export const isOnlyLabel = ({ markers }: MarkedImage): boolean => markers.every(isLabel);
 
 /** A tag alone may be marked for a mirror of the policy's repository. */
 export function mayBeRepositoryOf(image: MarkedImage, running: string): boolean {

@@ -1,4 +1,4 @@
-import { getOrCreate, groupBy, unique, uniqueBy } from '../../../base/collections.ts';
+import { getOrCreate, groupBy, ifAny, unique, uniqueBy } from '../../../base/collections.ts';
 import { fingerprint } from '../../../base/json.ts';
 import type { Problem, Reason } from '../../../base/problem.ts';
 import { imageRollouts } from '../../../clients/kube/landfall-kinds.ts';
@@ -22,6 +22,8 @@ import { isContainer } from './traced-render.ts';
 
 const generator = 'flux';
 const automationAnnotation = 'landfall.dev/image-automation';
+/** The entries whose links only a render shows, separated by commas. */
+const renderedAnnotation = 'landfall.dev/rendered-images';
 
 /** What stands between a policy's choice and a container. A refusal makes the rollout `Blocked`. */
 export interface Finding {
@@ -122,6 +124,13 @@ export class Observers {
       this.find(automation, consumer)?.spec.images.some(({ name }) => name === entryName(policy, source)) === true;
   }
 
+  neededRender(automation: string): WasLinked {
+    return (consumer, source, policy) => {
+      const entries = this.find(automation, consumer)?.metadata.annotations?.[renderedAnnotation] ?? '';
+      return entries.split(',').includes(entryName(policy, source));
+    };
+  }
+
   isRefused(automation: string, { consumer, source, image }: Link, why: Reason): boolean {
     const { refused } = readFindings(
       this.find(automation, consumer)?.metadata.annotations?.[controlAnnotations.findings],
@@ -201,6 +210,7 @@ export class Observers {
       }
     }
     findings.notes = uniqueBy(findings.notes, ({ cause }) => cause);
+    const rendered = distinct.filter(({ needsRender }) => needsRender).map((link) => entryOf(link).name);
 
     return {
       name: nameFor(automation, consumer),
@@ -211,6 +221,7 @@ export class Observers {
         [controlAnnotations.observeOnly]: 'true',
         [controlAnnotations.undo]: undefined,
         [automationAnnotation]: automation,
+        [renderedAnnotation]: ifAny(rendered)?.join(','),
       },
     };
   }

@@ -5,6 +5,7 @@ import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
+import { valueFor } from '../markers.ts';
 import { failingAs } from '../status.ts';
 import { isCatchingUp } from './delivery.ts';
 import { syncsOf } from './deployers.ts';
@@ -25,7 +26,7 @@ import type { Finding, Observers } from './observers.ts';
 import { gatesOfAutomation, preflightChoice, type Recheck } from './preflight.ts';
 import { deployedImages, markersAt, type SyncedFiles, syncedFiles, updatePathOf } from './reader.ts';
 import { doubtfulLinks } from './unlinked.ts';
-import { pinnedByDigest, renderFindings } from './unreached.ts';
+import { pinnedByDigest, renderFindings, withMissingRenders } from './unreached.ts';
 
 /** Works out what a run would commit, and what it holds back. It pushes nothing. */
 
@@ -84,7 +85,10 @@ async function readDeployedBranches(
   return syncedFiles(await syncsOf(context, automation, destination, deployers), path, async (branch) => {
     const commit = (branch === pushBranch && tip) || checkout.commit;
     const traces = new MarkerTraces(markedImages(await markersAt(repository, commit, path), policies));
-    return { destination, namespace: policies.namespace, branch, commit, traces };
+    const choices = traces.images.flatMap((image) =>
+      outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
+    );
+    return { destination, namespace: policies.namespace, branch, commit, traces, choices };
   });
 }
 
@@ -160,7 +164,8 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     readDeployedBranches(inputs, destination, { path, tip, checkout }),
   );
   const warnings = settledWarnings(markerWarnings(index, policies), synced, inputs);
-  const deployed = await deployedImages(context, synced, deployers);
+  const key = keyOf(automation.metadata);
+  const deployed = withMissingRenders(await deployedImages(context, synced, deployers), observers.neededRender(key));
   const holds = new Map<string, Finding>();
   // What cannot be read may be frozen, or another rollout's.
   for (const { image, unreadable } of deployed) if (unreadable) holds.set(image.key, { problem: unreadable });
@@ -178,10 +183,11 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     const problem = observers.conflictOf(link);
     if (problem) holds.set(link.image.key, { problem, isRefusal: true });
   }
-  const links = linksAmong(possible, observers.wasLinked(keyOf(automation.metadata)));
+  const links = linksAmong(possible, observers.wasLinked(key));
   const ended = passedOver(links);
-  warnings.push(...ended.map(passedOverWarning), ...links.flatMap((link) => pinnedByDigest(link) ?? []));
-  const free = links.filter((link) => !ended.includes(link) && !pinnedByDigest(link) && !observers.conflictOf(link));
+  const pinned = pinnedByDigest(links);
+  warnings.push(...ended.map(passedOverWarning), ...pinned.values());
+  const free = links.filter((link) => !ended.includes(link) && !pinned.has(link) && !observers.conflictOf(link));
   const undecided = placesWithoutChoice(index, policies);
   const plan: RunPlan = {
     path,
@@ -191,7 +197,7 @@ export async function planRun(inputs: RunInputs, destination: Destination, isFre
     undecided,
     links: free,
     ineffective: ineffectiveAmong(free, inputs),
-    doubtful: doubtfulLinks(possible, links),
+    doubtful: new Map([...doubtfulLinks(possible, links), ...pinned]),
     unreached: renderFindings(deployed, possible),
     unreadablePolicies: deployed.flatMap(({ image, unreadable }) => (unreadable ? image.policy : [])),
     holds,

@@ -1,16 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { withinBudget } from '../../../base/budget.ts';
-import { getOrCreate, groupBy, unique } from '../../../base/collections.ts';
+import { allInOrder, getOrCreate, groupBy, unique } from '../../../base/collections.ts';
 import { hour } from '../../../base/duration.ts';
 import { cacheBytes } from '../../../base/memory.ts';
 import { orLastingRefusal, type Problem, Refusal } from '../../../base/problem.ts';
 import { checkPath } from '../../../clients/git/names.ts';
 import type { GitRepository } from '../../../clients/git/repository.ts';
-import { type FluxDeployer, fluxTitle, settingsOf } from '../../../model/api/flux.ts';
+import { type FluxDeployer, fluxTitle } from '../../../model/api/flux.ts';
 import type { Tree } from '../../../model/edit/tree.ts';
 import type { ReadingContext } from '../context.ts';
 import type { ImageAutomation } from '../kinds.ts';
-import { appliedBy, consumersOf, descendantsOf, type GitSync } from './deployers.ts';
+import { appliedBy, consumersOf, descendantsOf, type GitSync, refersToConfigMap } from './deployers.ts';
 import type { DeployedImage } from './links.ts';
 import { type MarkedImage, reachesFurther } from './marked-images.ts';
 import { filesReadFrom, indexMarkers, type MarkerIndex, type ReadFile } from './marker-index.ts';
@@ -99,8 +99,7 @@ function reachedBy(
 ): FluxDeployer[] {
   if (!reachesFurther(image)) return [sync.deployer];
   const { kind, name } = image.markers[0].object;
-  const refersToIt = (deployer: FluxDeployer): boolean =>
-    settingsOf(deployer).some((reference) => reference.kind === kind && reference.name.includes(name));
+  const refersToIt = (deployer: FluxDeployer): boolean => kind === 'ConfigMap' && refersToConfigMap(deployer, name);
   // Only what the same branch deploys counts, as anyone can give a ConfigMap the name of another's.
   const beside = synced
     .filter((other) => other.sync.branch === sync.branch)
@@ -136,23 +135,23 @@ export async function deployedImages(
   isWanted: (deployer: FluxDeployer) => boolean = () => true,
 ): Promise<DeployedImage[]> {
   const observed = new Map<string, Promise<Observed>>();
-  const deployed: DeployedImage[] = [];
-  for (const { sync, files, branch } of synced) {
+  const deployed = synced.flatMap(({ sync, files, branch }) => {
     const { commit, traces } = branch;
     const byFile = groupBy(traces.images, ({ file }) => file);
     const observeOnce = (deployer: FluxDeployer): Promise<Observed> =>
       getOrCreate(observed, `${deployer.metadata.uid} ${commit}`, () => observe(context, branch, deployer, deployers));
-    for (const { file, namespaces } of files) {
-      for (const image of byFile.get(file) ?? []) {
-        const found = await Promise.all(reachedBy(image, sync, synced, deployers).filter(isWanted).map(observeOnce));
-        deployed.push({
-          ...{ image, namespaces, sync, commit, traces },
-          consumers: found.flatMap((one) => one.consumers),
-          absent: found.flatMap((one) => one.absent),
-          unreadable: found.find((one) => one.unreadable)?.unreadable,
-        });
-      }
-    }
-  }
-  return deployed;
+    const deployedFrom = async (image: MarkedImage, namespaces: string[]): Promise<DeployedImage> => {
+      const found = await Promise.all(reachedBy(image, sync, synced, deployers).filter(isWanted).map(observeOnce));
+      return {
+        ...{ image, namespaces, sync, commit, traces },
+        consumers: found.flatMap((one) => one.consumers),
+        absent: found.flatMap((one) => one.absent),
+        unreadable: found.find((one) => one.unreadable)?.unreadable,
+      };
+    };
+    return files.flatMap(({ file, namespaces }) =>
+      (byFile.get(file) ?? []).map((image) => deployedFrom(image, namespaces)),
+    );
+  });
+  return allInOrder(deployed);
 }

@@ -101,7 +101,7 @@ function isNear(deployer: FluxDeployer, { metadata, spec }: ImageAutomation): bo
   );
 }
 
-function stateOf({ metadata, status }: FluxDeployer): unknown[] {
+function stateOf({ kind, metadata, status }: FluxDeployer): unknown[] {
   const ready = conditionOf(status?.conditions, 'Ready');
   return [
     metadata.uid,
@@ -109,6 +109,8 @@ function stateOf({ metadata, status }: FluxDeployer): unknown[] {
     status?.lastAppliedRevision,
     status?.history?.[0]?.version,
     ready?.status === 'False' && ready.reason,
+    // A release is in the history before its upgrade has ended.
+    kind === 'HelmRelease' && [ready?.status, ready?.observedGeneration],
   ];
 }
 

@@ -1,28 +1,41 @@
+import { unique } from '../../../base/collections.ts';
+import { valueAt } from '../../../base/json.ts';
 import type { Resource } from '../../../clients/kube/resource.ts';
 import { labelledDeployers } from '../../../model/api/flux.ts';
 import type { KubeObject } from '../../../model/api/objects.ts';
 import { isFluxRelease } from '../../../model/edit/kinds.ts';
 import { nameOf } from '../../../model/edit/manifests.ts';
 import { hasVariable, type ObjectName } from '../../../model/edit/wanted.ts';
+import { sameImage, sameName, splitReference } from '../../../model/image/reference.ts';
 import { workloadKinds } from '../../../observe/workloads.ts';
 import type { Source } from '../../../ports/target.ts';
-import type { Rendered } from '../../../render/contract.ts';
+import type { Rendered, RenderedImage } from '../../../render/contract.ts';
 import { hasPartOfTrace, hasTrace, traceNumbersIn, traceText } from '../trace-text.ts';
 
 /** What a render with traces shows of the objects in the cluster. */
 
 export interface RenderedContainer {
   object: ObjectName;
-  container: string;
-  image: string;
+  /** Its image with the traces. */
+  traced: string;
+  inGit: string;
+  /** With the policies' choices. */
+  chosen: string;
   isOfRelease: boolean;
+  /** It was rendered without some of its values, such as those of a Secret. */
+  isUnproved: boolean;
 }
 
+/** Where a field holds only traces, they are joined by spaces. */
 export interface TracedRender {
   /** By the object and the container's name. */
   containers: Record<string, RenderedContainer>;
   /** By object, the traces in it. For a HelmRelease, also those in the values that it refers to. */
   objects: Record<string, string>;
+  /** The traces in what ends up in the cluster's workloads and their settings, as in a Job or a variable. */
+  used: string;
+  /** Those and all others that the render was seen to read. */
+  read: string;
 }
 
 export interface LiveObject {
@@ -34,20 +47,37 @@ export interface LiveObject {
 
 const objectKey = ({ kind, namespace, name }: ObjectName): string => `${kind} ${namespace}/${name}`;
 
-const tracesIn = (value: unknown): string => traceNumbersIn(JSON.stringify(value)).map(traceText).join(' ');
+const tracesIn = (value: unknown): string =>
+  unique(traceNumbersIn(JSON.stringify(value)))
+    .map(traceText)
+    .join(' ');
 
-export function summaryOf({ objects, images, releases = [] }: Rendered): TracedRender {
-  const containers = images.flatMap(({ object, container, image, release, isTest }) =>
-    container && !isTest && !hasPartOfTrace(image) ? { object, container, image, isOfRelease: Boolean(release) } : [],
-  );
+/** A release for another cluster may have the very names of one in this. */
+function containersIn({ images, releases = [] }: Rendered): Map<string, RenderedImage> {
+  const remote = releases.filter(({ object }) => valueAt(object, ['spec', 'kubeConfig'])).map(({ id }) => id);
+  const own = images.filter(({ container, isTest, release = '' }) => container && !isTest && !remote.includes(release));
+  return new Map(own.map((use) => [`${objectKey(use.object)} ${use.container}`, use]));
+}
+
+export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rendered | undefined): TracedRender {
+  const { objects, images, releases = [], settings = [] } = traced;
+  const [before, after] = [containersIn(inGit), chosen && containersIn(chosen)];
+  const containers = [...containersIn(traced)].flatMap(([key, { object, image, release, unproved }]) => {
+    const [from, to] = [before.get(key)?.image, after?.get(key)?.image];
+    if (from === undefined || to === undefined || hasPartOfTrace(image)) return [];
+    const flags = { isOfRelease: release !== undefined, isUnproved: unproved !== undefined };
+    return [[key, { object, traced: image, inGit: from, chosen: to, ...flags }] as const];
+  });
+  const output = objects.filter((object) => !isFluxRelease(object) && !settings.includes(object));
   const holdsImages = new Set(images.map(({ object }) => objectKey(object)));
-  const applied = objects.filter((object) => !isFluxRelease(object) && holdsImages.has(objectKey(nameOf(object))));
+  const applied = output.filter((object) => holdsImages.has(objectKey(nameOf(object))));
+  const given = releases.map(({ object, values }) => [objectKey(nameOf(object)), tracesIn([object, values])] as const);
+  const used = tracesIn(output);
   return {
-    containers: Object.fromEntries(containers.map((one) => [`${objectKey(one.object)} ${one.container}`, one])),
-    objects: Object.fromEntries([
-      ...applied.map((object) => [objectKey(nameOf(object)), tracesIn(object)]),
-      ...releases.map(({ object, values }) => [objectKey(nameOf(object)), tracesIn([object, values])]),
-    ]),
+    containers: Object.fromEntries(containers),
+    objects: Object.fromEntries([...applied.map((object) => [objectKey(nameOf(object)), tracesIn(object)]), ...given]),
+    used,
+    read: tracesIn([used, given, settings]),
   };
 }
 
@@ -64,10 +94,20 @@ export function appliedObjectOf(live: LiveObject): ObjectName {
   return labelledDeployers(live.object).find(({ kind }) => kind === 'HelmRelease') ?? nameOfLive(live);
 }
 
-/** With its traces. Nothing where the render does not have that container. */
-export function renderedImageOf(live: LiveObject, source: Source): string | undefined {
-  const key = `${objectKey(nameOfLive(live))} ${source.id}`;
-  return isContainer(source) ? live.render?.containers[key]?.image : undefined;
+/** What was not read may set any part of the image, so the cluster has to bear the render out. */
+function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: string): boolean {
+  const { name } = splitReference(traced);
+  if (hasVariable(traced.slice(name.length))) return false;
+  if (!isUnproved || hasVariable(name)) return true;
+  return hasTrace(traced) ? sameName(inGit, running) : sameImage(inGit, running);
+}
+
+/** Nothing where the render does not have that container, or cannot be trusted with it. */
+export function renderedContainerOf(live: LiveObject, source: Source): RenderedContainer | undefined {
+  const found = isContainer(source)
+    ? live.render?.containers[`${objectKey(nameOfLive(live))} ${source.id}`]
+    : undefined;
+  return found && isBorneOut(found, source.image) ? found : undefined;
 }
 
 /** Nothing where the render does not have that object. */
@@ -77,10 +117,10 @@ export const tracesInAppliedObject = (live: LiveObject): string | undefined =>
 /** The containers with a trace whose workloads the Kustomization applies itself, and the cluster lacks. */
 export function absentContainers(render: TracedRender, deployed: readonly LiveObject[]): RenderedContainer[] {
   const present = new Set(deployed.map((live) => objectKey(nameOfLive(live))));
-  return Object.values(render.containers).filter(({ object, image, isOfRelease }) => {
+  return Object.values(render.containers).filter(({ object, traced, isOfRelease }) => {
     const key = objectKey(object);
     const isWorkload = workloadKinds.some(({ resource }) => resource.kind === object.kind);
     const isNameKnown = object.namespace !== undefined && !hasVariable(key) && !hasTrace(key);
-    return hasTrace(image) && !isOfRelease && isWorkload && isNameKnown && !present.has(key);
+    return hasTrace(traced) && !isOfRelease && isWorkload && isNameKnown && !present.has(key);
   });
 }

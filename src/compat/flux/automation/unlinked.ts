@@ -2,8 +2,8 @@ import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { shortDigests } from '../../../model/image/reference.ts';
-import { deliveryKey, hasCaughtUp, isDelivered } from './delivery.ts';
-import { containerTitle, isWrittenByFlux, troubleFor, whyLeftAlone } from './lagging.ts';
+import { deliveryKey, hasCaughtUp, isDelivered, isWrittenByFlux } from './delivery.ts';
+import { containerTitle, troubleFor, whyLeftAlone } from './lagging.ts';
 import { type Link, linksAmong, placeKey } from './links.ts';
 import { placeOf } from './marked-images.ts';
 

@@ -1,22 +1,23 @@
-import { groupBy } from '../../../base/collections.ts';
+import { groupBy, unique } from '../../../base/collections.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import { shortDigests, splitReference } from '../../../model/image/reference.ts';
+import type { Source } from '../../../ports/target.ts';
 import type { Marker } from '../markers.ts';
 import { hasTrace } from '../trace-text.ts';
 import { consumersNamedBy } from './candidates.ts';
 import { containerTitle } from './lagging.ts';
-import { type DeployedImage, guessedLink, isTracedIn, type Link } from './links.ts';
-import { placeOf } from './marked-images.ts';
+import { type DeployedImage, guessedLink, isTracedIn, type Link, type WasLinked } from './links.ts';
+import { isLabel, placeOf } from './marked-images.ts';
 import { canBeTraced } from './marker-traces.ts';
 import type { Finding } from './observers.ts';
-import { renderedImageOf, tracesInAppliedObject } from './traced-render.ts';
+import { renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
 
 /** What a render shows to be amiss with a marker, whatever the pods run. A refusal is a sure fault, and the rest a doubt. */
 
 /** The tag would move, and the pods would go on with the content of that digest. */
-export function pinnedByDigest(link: Link): Problem | undefined {
+function unmarkedDigest(link: Link): Problem | undefined {
   const { image, rendered = '' } = link;
   const { digest } = splitReference(rendered);
   if (!digest || hasTrace(digest) || digest === image.ref.digest) return undefined;
@@ -27,17 +28,24 @@ export function pinnedByDigest(link: Link): Problem | undefined {
   };
 }
 
-/** Those that set no image. Of a tag and a digest, a chart may need only one. */
-function unusedMarkers(
-  [{ image, traces }]: readonly [DeployedImage, ...DeployedImage[]],
-  links: readonly Link[],
-): Marker[] {
+export function pinnedByDigest(links: readonly Link[]): Map<Link, Problem> {
+  const pairs = links.flatMap((link) => {
+    const problem = unmarkedDigest(link);
+    return problem ? [[link, problem] as const] : [];
+  });
+  return new Map(pairs);
+}
+
+/** Those that set no image. Beside one that does, a label or a Job may get a tag, and a digest may take a tag's place. */
+function unusedMarkers(deployed: readonly [DeployedImage, ...DeployedImage[]], links: readonly Link[]): Marker[] {
+  const [{ image, traces }] = deployed;
+  const own = image.markers.filter((marker) => canBeTraced(marker) && !isLabel(marker));
+  if (links.length === 0) return own;
   if (links.some(({ rendered }) => !rendered)) return [];
-  const used = links.flatMap(({ rendered = '' }) => traces.markersIn(rendered)).map(({ marker }) => marker);
-  const own = image.markers.filter((marker) => canBeTraced({ image, marker }));
-  return own.filter(
-    (marker) => !used.includes(marker) && (links.length === 0 || used.some(({ part }) => part === marker.part)),
-  );
+  const renders = unique(deployed.flatMap(({ consumers }) => consumers.map(({ render }) => render?.used ?? '')));
+  const used = new Set(renders.flatMap((text) => traces.markersIn(text)).map(({ marker }) => marker));
+  const usedParts = own.filter((marker) => used.has(marker)).map(({ part }) => part);
+  return own.filter((marker) => !used.has(marker) && usedParts.includes(marker.part));
 }
 
 /** The rendered containers that have the marker's repository, and their version from no marker. */
@@ -45,7 +53,7 @@ function unmarkedContainers(deployed: DeployedImage): Link[] {
   const { image, namespaces, consumers } = deployed;
   return consumersNamedBy(image, namespaces, consumers).flatMap((consumer) =>
     consumer.sources.flatMap((source) => {
-      const rendered = renderedImageOf(consumer, source);
+      const rendered = renderedContainerOf(consumer, source)?.traced;
       return (rendered !== undefined && !hasTrace(rendered) && guessedLink(deployed, consumer, source)) || [];
     }),
   );
@@ -79,7 +87,7 @@ function whyUnused(
 }
 
 function absentWorkload(deployed: DeployedImage): Finding | undefined {
-  const { object } = deployed.absent.find(({ image }) => isTracedIn(deployed, image)) ?? {};
+  const { object } = deployed.absent.find(({ traced }) => isTracedIn(deployed, traced)) ?? {};
   if (!object) return undefined;
   const cause = `The marker at ${placeOf(deployed.image)} sets an image of ${object.kind} ${keyOf(object)}, which is not in the cluster.`;
   return {
@@ -96,9 +104,32 @@ export function renderFindings(deployed: readonly DeployedImage[], possible: rea
   const linksByImage = groupBy(possible, ({ image }) => image.key);
   const pairs = [...groupBy(deployed, ({ image }) => image.key)].flatMap(([key, own]) => {
     const links = linksByImage.get(key) ?? [];
-    const pinned = links.map(pinnedByDigest).find(Boolean);
+    const pinned = links.map(unmarkedDigest).find(Boolean);
     const finding = (pinned && { problem: pinned }) ?? own.map(absentWorkload).find(Boolean) ?? whyUnused(own, links);
     return finding ? [[key, finding] as const] : [];
   });
   return new Map(pairs);
+}
+
+/**
+ * Says of each marker that it cannot be followed, where an earlier link of it rested on a render that is now missing.
+ * A guess would drop that container from the checks, or check another image.
+ */
+export function withMissingRenders(deployed: readonly DeployedImage[], neededRender: WasLinked): DeployedImage[] {
+  return deployed.map((one) => {
+    const { image, sync, consumers } = one;
+    const lost = consumers.find((consumer) => {
+      // A chart is not rendered once no marked value goes to it.
+      const isUnmarked = sync.deployer.kind !== 'HelmRelease' && tracesInAppliedObject(consumer) === '';
+      const isLost = (source: Source): boolean =>
+        neededRender(consumer, source, image.policy) && !renderedContainerOf(consumer, source);
+      return !isUnmarked && consumer.sources.some(isLost);
+    });
+    if (!lost) return one;
+    const workload = `${lost.resource.kind} ${keyOf(lost.object.metadata)}`;
+    const cause = `Only a render shows which image ${workload} gets from the marker at ${placeOf(image)}, and it is no longer rendered.`;
+    const fix =
+      "Mend what the controller's log says of the render. To go on without checking that workload, delete its generated rollout.";
+    return { ...one, consumers: [], unreadable: { reason: 'RenderUnavailable', cause, fix } };
+  });
 }

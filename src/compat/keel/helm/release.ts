@@ -100,7 +100,7 @@ function wrongTagPath(
   const isWrong = tagPath ? tagPath !== paths.tag : !paths.tag && chartAddsTag;
   if (!isWrong) return undefined;
   const named = paths.tag ? `names ${paths.tag} as its tag, which has no value` : 'names no value as its tag';
-  const cause = `For ${paths.repository}, keel.images ${named}, and ${tagPath ? `${tagPath} holds it` : 'the chart adds one'}.`;
+  const cause = `For ${paths.repository}, keel.images ${named}, and ${tagPath ? `${tagPath} is the value for it` : 'the chart adds one'}.`;
   return invalid(cause, `Set tag there to ${tagPath ?? 'the value that the chart reads it from'}.`).problem;
 }
 
