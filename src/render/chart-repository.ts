@@ -1,8 +1,8 @@
 import { spend } from '../base/budget.ts';
 import { parseJsonWithinBudget } from '../base/costly-input.ts';
-import { minute } from '../base/duration.ts';
+import { minute, second } from '../base/duration.ts';
 import { fingerprint, valueAt } from '../base/json.ts';
-import { Refusal, refusedWith } from '../base/problem.ts';
+import { Refusal, refusedWith, tried } from '../base/problem.ts';
 import type { RegistryQuery } from '../clients/registry/catalog.ts';
 import { anonymous, fixedLogin, type Login, type LoginConnection } from '../clients/registry/login.ts';
 import { textOf } from '../model/edit/values.ts';
@@ -14,6 +14,16 @@ import type { ChartLogin, RemoteChart, RenderContext } from './contract.ts';
 import { download, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
 import { hashOf } from './files.ts';
 import { unavailable } from './run.ts';
+
+const isExactVersion = (version = ''): boolean => /^v?[0-9]+\.[0-9]+\.[0-9]+([-+][\w.+-]+)?$/.test(version);
+
+/** A deployer stays on the version that it has, until it next looks for a newer one in the range. */
+export function versionInUse(declared: string | undefined, deployed: string | undefined): string | undefined {
+  const version =
+    deployed && !isExactVersion(declared) && !isDigest(declared ?? '') ? parseVersion(deployed) : undefined;
+  const isAdmitted = version && tried(() => parseRange(declared || '*').admits(version)) === true;
+  return isAdmitted ? deployed : declared;
+}
 
 function best(versions: readonly string[], { repository, name, version: wanted }: RemoteChart): string {
   if (wanted && versions.includes(wanted)) return wanted;
@@ -31,8 +41,12 @@ function best(versions: readonly string[], { repository, name, version: wanted }
 async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
   const base = `${chart.repository.replace(/(?<!\/)\/+$/, '')}/`;
   const login = (await context.loginFor?.(chart.repository)) ?? {};
-  const index = await download(context, `${base}index.yaml`, login);
-  const releases = await listedFor(index, chart.name);
+  const list = async (maxAgeMs?: number): ReturnType<typeof listedFor> =>
+    listedFor(await download(context, `${base}index.yaml`, login, maxAgeMs), chart.name);
+  const known = await list();
+  // A version that is named in full may have been released since the index was read.
+  const isMissing = isExactVersion(chart.version) && !known.some(({ version }) => version === chart.version);
+  const releases = isMissing ? await list(5 * second) : known;
   const versions = releases.map(({ version }) => version);
   const release = releases[versions.indexOf(best(versions, chart))];
   const link = release?.link;
@@ -70,7 +84,7 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
     return result;
   };
   const { version = '' } = chart;
-  const isExact = isDigest(version) || /^v?[0-9]+\.[0-9]+\.[0-9]+([-+][\w.+-]+)?$/.test(version);
+  const isExact = isDigest(version) || isExactVersion(version);
   // A tag cannot hold a +, so Helm writes _.
   const listed = isExact ? [version] : await ask('tags', 3 * minute, (client) => client.tags());
   const versions = listed.map((text) => text.replace('_', '+'));

@@ -26,6 +26,8 @@ export interface RenderContext {
   loginFor?(url: string): Promise<ChartLogin | undefined>;
   /** The credentials for a remote base's repository. Default: none, or a person's own. */
   remoteFor?(url: string): Promise<Remote | undefined>;
+  /** The version of a HelmRelease's chart that Flux has. Default: the newest that its range admits. */
+  chartVersionOf?(release: ObjectName): string | undefined;
   /** Those of the cluster that is deployed to. Asked only for a chart that reads them. Default: Helm's own. */
   capabilities?(): Promise<Capabilities | undefined>;
 }

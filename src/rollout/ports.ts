@@ -6,7 +6,14 @@ import type { OwnerReference, Secret } from '../model/api/objects.ts';
 import type { CheckSpec } from '../model/api/release-spec.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type { Change, ImageStatus, ImageVersion, Neighbour, RolloutStatus } from '../model/api/rollout-status.ts';
+import type {
+  Change,
+  EditSummary,
+  ImageStatus,
+  ImageVersion,
+  Neighbour,
+  RolloutStatus,
+} from '../model/api/rollout-status.ts';
 import type { TargetRef } from '../model/api/target.ts';
 import type { Steering } from '../model/commands/landfall.ts';
 import type { Sample } from '../model/release/samples.ts';
@@ -90,7 +97,7 @@ export interface Gate {
   /** May put an earlier version in place of the newest. Called for each image on each pass that resolves. */
   choose?(pass: Pass, image: DesiredImage): ImageVersion;
   /** Called before a write that is no rollback or undo, with the moves that change something. */
-  check(pass: Pass, moves: readonly Move[]): Promise<Hold | undefined>;
+  check(pass: Pass, moves: readonly Move[], edits?: readonly EditSummary[]): Promise<Hold | undefined>;
   /** It is also given the images that the write moves unasked. */
   coversNeighbours?: boolean;
   /** It also holds a write that no rollout makes, such as the commit of Flux's image automation. */

@@ -5,7 +5,7 @@ import { pack } from 'tar-stream';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { registryLogin } from '../../sandbox/cluster/layout.ts';
-import { exec } from '../../sandbox/exec.ts';
+import { exec, until } from '../../sandbox/exec.ts';
 import { Origin } from '../../sandbox/origin.ts';
 import { pathWithTools } from '../../sandbox/tools/install.ts';
 import { readBody } from '../../src/clients/http/client.ts';
@@ -40,6 +40,20 @@ async function chartRepository() {
   await exec('helm', ['repo', 'index', folder.root]);
   return folder;
 }
+
+test('the index is read again for a version that was released since', async () => {
+  using packages = await chartRepository();
+  let index = 'entries: {}';
+  using server = await serve(({ url }, response) =>
+    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
+  );
+  const context = open();
+  const load = () => loadChart({ repository: server.url, name: 'backend', version: '2.0.0' }, undefined, context);
+  await expect(load()).rejects.toThrow(/no .*backend/);
+  index = packages.read('index.yaml');
+  // It would else be kept for three minutes.
+  expect((await until('the new version', load, 60_000, 500)).name).toBe('backend');
+});
 
 test('dependencies come from a repository or a registry, by the lock file or else the range', async () => {
   using packages = await chartRepository();

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
+import { exec } from '../../sandbox/exec.ts';
 import { ensureTools, pathWithTools } from '../../sandbox/tools/install.ts';
+import { createServices } from '../../src/clients/services.ts';
 import { linksAmong, possibleLinksOf } from '../../src/compat/flux/automation/links.ts';
 import { markedImages, outdatedMarkers } from '../../src/compat/flux/automation/marked-images.ts';
 import { indexMarkers } from '../../src/compat/flux/automation/marker-index.ts';
@@ -15,8 +19,9 @@ import { scopeOf } from '../../src/render/environments/scope.ts';
 import { chartFiles } from '../support/argocd/files.ts';
 import { digest, folderOf, oldDigest } from '../support/files.ts';
 import { marked } from '../support/flux/marked.ts';
-import { helmRelease, kustomization } from '../support/flux/objects.ts';
+import { fluxObject, helmRelease, kustomization } from '../support/flux/objects.ts';
 import { deployment, workload } from '../support/manifests.ts';
+import { serve } from '../support/servers.ts';
 
 /** Where markers lead, by real kustomize and helm. Git has 1.0, and the policies have chosen 2.0 and 3.0. */
 
@@ -34,11 +39,11 @@ const selected = new Map([
 ]);
 
 /** The cluster as Flux leaves it with these files. */
-async function consumersOf(tree, route, deployer, render) {
+async function consumersOf(tree, route, deployer, render, context) {
   const { images } = await renderEnvironment(
     tree,
     { path: '.', route },
-    await scopeOf(tree, { images: [] }, undefined, {}),
+    { ...(await scopeOf(tree, { images: [] }, undefined, context)), isWorthFetching: () => true },
   );
   return images.flatMap(({ object: { kind, ...named }, container, image, deployedBy: [writer] }) => {
     const labels = writer.kind === 'HelmRelease' ? labelsOf({ kind: writer.kind, metadata: writer }) : {};
@@ -51,7 +56,7 @@ async function consumersOf(tree, route, deployer, render) {
   });
 }
 
-async function followMarkers(files, { spec = {}, deleted = '', running = {}, references = [] } = {}) {
+async function followMarkers(files, { spec = {}, deleted = '', running = {}, references = [], context = {} } = {}) {
   using folder = folderOf(files);
   const deployer = kustomization('apps', 'flux', './apps', { targetNamespace: 'shop', ...spec });
   const route = { kustomizations: [{ object: deployer, readsRepository: true }], references };
@@ -61,8 +66,8 @@ async function followMarkers(files, { spec = {}, deleted = '', running = {}, ref
   const choices = traces.images.flatMap((image) =>
     outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
   );
-  const { render } = await renderMarkers(folder.tree(), { route, traces: traces.changes, choices, context: {} });
-  const consumers = (await consumersOf(folder.tree(), route, deployer, render)).filter(
+  const { render } = await renderMarkers(folder.tree(), { route, traces: traces.changes, choices, context });
+  const consumers = (await consumersOf(folder.tree(), route, deployer, render, context)).filter(
     ({ object }) => object.metadata.name !== deleted,
   );
   for (const { object, sources } of consumers) Object.assign(sources[0], running[object.metadata.name]);
@@ -208,4 +213,51 @@ test('under a suspended Kustomization, an earlier repository does not pass for a
   expect((await followMarkers(overlay({}, markedApi), { running, spec: { suspend: true } })).links).toEqual([
     `api ${api}:2.0.0`,
   ]);
+});
+
+test("a release's workload that the cluster lacks is missed", async () => {
+  const files = release({ canary: tag(), stable: tag() }, twoTracks);
+  expect((await followMarkers(files, { deleted: 'canary' })).findings).toEqual([
+    expect.stringContaining('Deployment shop/canary, which is not'),
+  ]);
+});
+
+test('a tag that a Secret adds to is in doubt, and no fault', async () => {
+  const files = release({ tag: tag() }, { api: `${api}:{{ .Values.tag }}{{ .Values.edition }}` }, {}, withSecret);
+  const running = { api: { image: `${api}:1.0.0-ee` } };
+  expect(await followMarkers(files, { running })).toMatchObject({ links: [], doubts: ['api'], findings: [] });
+});
+
+test("a tag that ends in a Secret's variable is not taken from the render", async () => {
+  const files = release(
+    { tag: tag(), suffix: '$' + '{SUFFIX:=-slim}' },
+    { api: `${api}:{{ .Values.tag }}{{ .Values.suffix }}` },
+  );
+  const spec = { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'variables' }] } };
+  const running = { api: { image: `${api}:1.0.0` } };
+  expect((await followMarkers(files, { spec, running })).links).toEqual([`api ${api}:2.0.0`]);
+});
+
+test('a chart is rendered in the version that Flux has, or that a marker names', async () => {
+  const version = (number: string, suffix: string) => ({
+    ...chartFiles(number, {}, { api: `${api}:{{ .Values.tag }}${suffix}` }),
+    [`${number}/Chart.yaml`]: { apiVersion: 'v2', name: 'api', version: number },
+  });
+  using packages = folderOf({ ...version('1.0.0', '-old'), ...version('1.1.0', '-new'), ...version('2.0.0', '-next') });
+  await exec('helm', ['package', '1.0.0', '1.1.0', '2.0.0'], { cwd: packages.root });
+  await exec('helm', ['repo', 'index', packages.root]);
+  using server = await serve(({ url }, response) => response.end(readFileSync(join(packages.root, url))));
+  const linksWith = async (declared: string, deployed?: string) => {
+    const chart = { spec: { chart: 'api', version: declared, sourceRef: { kind: 'HelmRepository', name: 'vendor' } } };
+    const files = {
+      ...release({ tag: tag() }, {}, {}, { chart }),
+      'apps/vendor.yaml': marked(fluxObject('HelmRepository', 'vendor', 'shop', { url: server.url })),
+    };
+    const context = { services: createServices({ actor: 'controller' }), chartVersionOf: () => deployed };
+    return (await followMarkers(files, { context })).links;
+  };
+  expect([await linksWith('1.x'), await linksWith('1.x', '1.0.0'), await linksWith('2.x', '1.0.0')]).toEqual(
+    ['new', 'old', 'next'].map((suffix) => [`api ${api}:2.0.0-${suffix}`]),
+  );
+  expect(await linksWith(tag())).toEqual([`api ${api}:2.0.0-next`]);
 });

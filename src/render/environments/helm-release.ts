@@ -7,6 +7,7 @@ import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
 import { loadChart } from '../chart.ts';
+import { versionInUse } from '../chart-repository.ts';
 import type { HelmOptions, RemoteChart, Rendered, Values } from '../contract.ts';
 import { jsonFile } from '../files.ts';
 import { guessedImage, idOf, parseRendered, renderedFrom } from '../images.ts';
@@ -37,12 +38,24 @@ async function loadRemote(deployment: Deployment): ReturnType<typeof loadChart> 
   const { object, scope } = deployment;
   const chartRef = valueAt(object, ['spec', 'chartRef']);
   const referred = chartRef ? requireSource(deployment, chartRef) : undefined;
-  if (referred?.kind === 'OCIRepository') return loadChart(inRegistry(referred), undefined, scope.context);
+  const deployed = scope.context.chartVersionOf?.(nameOf(object));
+  if (referred?.kind === 'OCIRepository') {
+    const chart = inRegistry(referred);
+    // Flux adds the artifact's digest to the version.
+    const version = textAt(referred, 'spec', 'ref', 'semver')
+      ? versionInUse(chart.version, deployed?.split('+')[0])
+      : chart.version;
+    return loadChart({ ...chart, version }, undefined, scope.context);
+  }
   const template = referred?.spec ?? valueAt(object, ['spec', 'chart', 'spec']);
   const { kind, spec } = requireSource(deployment, valueAt(template, ['sourceRef']));
   const [url, name] = [textAt(spec, 'url'), textAt(template, 'chart')];
   if (kind === 'HelmRepository')
-    return loadChart({ repository: url, name, version: textAt(template, 'version') }, undefined, scope.context);
+    return loadChart(
+      { repository: url, name, version: versionInUse(textAt(template, 'version'), deployed) },
+      undefined,
+      scope.context,
+    );
   if (kind !== 'GitRepository' || textAt(spec, 'ref', 'semver'))
     throw unavailable(`It comes from a ${kind} that is not read`, 'Name a copy of the chart.');
   const ref = ['commit', 'name', 'tag', 'branch'].map((key) => textAt(spec, 'ref', key)).find(Boolean);

@@ -149,7 +149,9 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
           'cached',
         );
       for (const gate of ports.gates)
-        hold ??= await (gate.coversNeighbours ? gate.check(others.pass, moving) : gate.check(pass, changing));
+        hold ??= await (gate.coversNeighbours
+          ? gate.check(others.pass, moving, plan.edits)
+          : gate.check(pass, changing, plan.edits));
     }
     stage = 'pre-pull';
     // Its Jobs began after the nodes had pulled.

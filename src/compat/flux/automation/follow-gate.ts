@@ -7,6 +7,7 @@ import type { FluxDeployer } from '../../../model/api/flux.ts';
 import { followAnnotation, followGenerator } from '../../../model/api/follow.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
+import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { sameRepository, splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
 import { waiting } from '../../../rollout/gates/hold.ts';
@@ -23,7 +24,7 @@ import { allDeployers, mayReadSourceOf, syncsOf } from './deployers.ts';
 import { type Destination, destinationOf, readSourceOf } from './destination.ts';
 import { containerTitle } from './lagging.ts';
 import { type DeployedImage, type Link, possibleLinksOf } from './links.ts';
-import { type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
+import { isEditedBy, type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
 import type { MarkerIndex } from './marker-index.ts';
 import { MarkerTraces } from './marker-traces.ts';
 import { deployedImages, markersAt, syncedFiles, updatePathOf } from './reader.ts';
@@ -98,17 +99,21 @@ async function deployedUnder(
   return deployedImages(context, synced, deployers, isInChain);
 }
 
-function givesWay(link: Link): Problem {
-  const { image } = link;
+function givesWay(image: MarkedImage, what: string): Problem {
   const policy = keyOf({ namespace: image.markers[0].namespace, name: image.policy });
   return {
     reason: 'TargetConflict',
-    cause: `The marker of ImagePolicy ${policy} at ${placeOf(image)} can set ${containerTitle(link)}, and wins over ${followAnnotation} and RolloutPolicies.`,
+    cause: `The marker of ImagePolicy ${policy} at ${placeOf(image)} can set ${what}, and wins over ${followAnnotation} and RolloutPolicies.`,
     fix: 'Nothing, if the marker should go on setting it. Else remove the marker.',
   };
 }
 
-async function conflictWithMarker(runtime: Runtime, pass: Pass, moves: readonly Move[]): Promise<Problem | undefined> {
+async function conflictWithMarker(
+  runtime: Runtime,
+  pass: Pass,
+  moves: readonly Move[],
+  edits: readonly EditSummary[],
+): Promise<Problem | undefined> {
   const { cluster, target } = pass.ports;
   const { namespace, spec } = pass.request;
   const kinds = await servedImageKinds(cluster.api);
@@ -130,10 +135,15 @@ async function conflictWithMarker(runtime: Runtime, pass: Pass, moves: readonly 
       // One with a wrong path, say, must not hold the others' writes.
       const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, image));
       if (deployed instanceof Refusal) break;
-      const claimed = claimedByMarkers(possibleLinksOf(deployed)).find(isMoved);
+      const possible = possibleLinksOf(deployed);
+      const claimed = claimedByMarkers(possible).find(isMoved);
+      if (claimed) return givesWay(claimed.image, containerTitle(claimed));
+      // Without a render, only the edit may show that it is of a marked value. With one, it is of a look-alike.
+      const edited = deployed.find((one) => edits.some((edit) => isEditedBy(one.image, edit)));
+      if (edited && !possible.some((link) => link.image === edited.image && link.rendered))
+        return givesWay(edited.image, 'the value that would be written');
       const unseen = deployed.find((one) => one.unreadable && mayBeRepositoryOf(one.image, image));
-      const problem = claimed ? givesWay(claimed) : unseen?.unreadable;
-      if (problem) return problem;
+      if (unseen) return unseen.unreadable;
     }
   }
   return undefined;
@@ -142,9 +152,9 @@ async function conflictWithMarker(runtime: Runtime, pass: Pass, moves: readonly 
 export function markerOverFollowGate(runtime: Runtime, rollouts: Store<ImageRollout>): Gate {
   return {
     coversNeighbours: true,
-    async check(pass, moves) {
+    async check(pass, moves, edits = []) {
       if (!generatedFor(pass, followGenerator, rollouts)) return undefined;
-      const problem = await conflictWithMarker(runtime, pass, moves);
+      const problem = await conflictWithMarker(runtime, pass, moves, edits);
       if (!problem) return undefined;
       // No watch tells of a marker's removal.
       pass.wakeAt(pass.now + minute);

@@ -3,7 +3,7 @@ import { folderOf } from '../../../../test/support/files.ts';
 import { findMarkers } from '../markers.ts';
 import { unverifiedImage } from './earlier-commit.ts';
 import { linksAmong, possibleLinksOf } from './links.ts';
-import { markedImages, markerWarnings } from './marked-images.ts';
+import { isEditedBy, markedImages, markerWarnings } from './marked-images.ts';
 import { filesReadFrom } from './marker-index.ts';
 import { MarkerTraces } from './marker-traces.ts';
 import { entryOf } from './observers.ts';
@@ -114,6 +114,12 @@ test.each([
     [release('1', 'preview'), release('1', 'api')],
     [consumer('a', { app: v1 }, 'api')],
     ['a/app r.example/api:pr-7'],
+  ],
+  [
+    'a digest that stands in place of the tag',
+    [`a: "1" # @pinned:tag\nb: sha256:${'b'.repeat(64)} # @pinned:digest\n`],
+    [consumer('a', { app: `r.example/api@sha256:${'b'.repeat(64)}` })],
+    [`a/app r.example/api@${digest}`],
   ],
   [
     'another repository, with a digest',
@@ -231,4 +237,14 @@ test.each([
 ])('what is said of the marker %s', (setter, cause) => {
   const warnings = markerWarnings(indexOf(`image: a # {"$imagepolicy": "${setter}"}\n`), policies);
   expect(warnings.map((warning) => warning.cause)).toEqual(cause ? [expect.stringMatching(cause)] : []);
+});
+
+test.each([
+  ['0.yaml tag', '1', true],
+  ['0.yaml tag', '0', false],
+  ['0.yaml sidecar.tag', '1', false],
+  ['10.yaml tag', '1', false],
+])('whether an edit of %s from %s is of the marked value', (where, from, expected) => {
+  const [image] = markedImages(indexOf(release('1', 'api')), policies);
+  expect(isEditedBy(image, { where, from })).toBe(expected);
 });

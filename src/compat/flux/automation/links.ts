@@ -42,6 +42,8 @@ export interface Link {
   hasValue: boolean;
   /** Its image with the traces, where a render shows the link. */
   rendered?: string;
+  /** That render lacked some values, so the container must bear it out by having the marker's value. */
+  isUnproved?: boolean;
   /** Without the render, it would not be found, or would want another image. */
   needsRender?: boolean;
 }
@@ -95,7 +97,7 @@ function hasArrived(committed: string, running: string): boolean {
 
 function renderedLink(deployed: DeployedImage, consumer: Consumer, source: Source, container: RenderedContainer): Link {
   const { image, sync, commit } = deployed;
-  const link = { image, sync, commit, consumer, source, rendered: container.traced };
+  const link = { image, sync, commit, consumer, source, rendered: container.traced, isUnproved: container.isUnproved };
   const [committed = '', wanted = ''] = withLiveRepository(link, container);
   const needsRender = guessedLink(deployed, consumer, source)?.wanted !== wanted;
   return { ...link, wanted, committed, hasValue: hasArrived(committed, source.image), needsRender };
@@ -154,7 +156,7 @@ export const possibleLinksOf = (deployed: readonly DeployedImage[]): Link[] => d
 export function linksAmong(possible: readonly Link[], wasLinked: WasLinked): Link[] {
   const candidates = possible.flatMap((link) => {
     const isKnown = wasLinked(link.consumer, link.source, link.image.policy);
-    return link.rendered || link.hasValue || isKnown ? { link, isKnown } : [];
+    return (link.rendered && !link.isUnproved) || link.hasValue || isKnown ? { link, isKnown } : [];
   });
   const byPlace = groupBy(candidates, ({ link }) => placeKey(link));
   return [...byPlace.values()].flatMap((all) => {

@@ -1,6 +1,9 @@
+import { posix } from 'node:path';
 import { groupBy } from '../../../base/collections.ts';
+import { formatPath } from '../../../base/path.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { didYouMean, oneLine } from '../../../base/text.ts';
+import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { baseNameOf, joinReference, sameName, splitReference } from '../../../model/image/reference.ts';
 import { type ImageRef, type Marker, referenceOf, valueFor } from '../markers.ts';
 import type { MarkerIndex } from './marker-index.ts';
@@ -115,8 +118,19 @@ export function markerWarnings(index: MarkerIndex, policies: Policies): Problem[
 const valuesOf = ({ markers }: MarkedImage, part: Marker['part']): string[] =>
   markers.filter((marker) => marker.part === part).map(({ value }) => value);
 
+/** It says which chart or artifact to fetch. */
+export function isSourceVersion(file: string, { object, path }: Marker): boolean {
+  if (object.apiVersion.startsWith('source.toolkit.fluxcd.io/')) return true;
+  if (object.kind === 'HelmRelease') return path[0] === 'spec' && path[1] === 'chart';
+  return posix.basename(file) === 'Chart.yaml' && path.at(-1) === 'version';
+}
+
 /** It states the version for people, as `app.kubernetes.io/version` does. */
 export const isLabel = ({ path }: Marker): boolean => path.some((key) => /(labels|annotations)$/i.test(String(key)));
+
+/** No pod need run it. */
+export const namesNoImage = ({ file, markers }: MarkedImage): boolean =>
+  markers.every((marker) => isLabel(marker) || isSourceVersion(file, marker));
 
 export const isOnlyLabel = ({ markers }: MarkedImage): boolean => markers.every(isLabel);
 
@@ -130,6 +144,12 @@ export function mayBeRepositoryOf(image: MarkedImage, running: string): boolean 
   );
 }
 
+/** Many charts leave the tag out once they are given a digest. */
+function hasDigestForTag(image: MarkedImage, running: string): boolean {
+  const { tag, digest } = splitReference(running);
+  return !tag && digest !== undefined && valuesOf(image, 'digest').some(Boolean);
+}
+
 /** Whether a container has what the markers' values say. An empty value leaves that part to a chart's default. */
 export function isStatedBy(image: MarkedImage, running: string): boolean {
   const has = splitReference(running);
@@ -139,7 +159,7 @@ export function isStatedBy(image: MarkedImage, running: string): boolean {
     const values = valuesOf(image, part);
     return values.length === 0 || values.some((value) => value === '' || value === has[part]);
   };
-  return mayBeRepositoryOf(image, running) && agrees('tag') && agrees('digest');
+  return mayBeRepositoryOf(image, running) && (hasDigestForTag(image, running) || agrees('tag')) && agrees('digest');
 }
 
 /** What that container has once the markers are set. */
@@ -150,7 +170,7 @@ export function imageAfter(image: MarkedImage, running: string): string {
   const has = splitReference(running);
   return joinReference({
     name: isMarked('name') ? ref.name : has.name,
-    tag: isMarked('tag') ? ref.tag : has.tag,
+    tag: isMarked('tag') && !(ref.digest && hasDigestForTag(image, running)) ? ref.tag : has.tag,
     digest: isMarked('digest') ? ref.digest : undefined,
   });
 }
@@ -161,5 +181,17 @@ export function imageInGit(image: MarkedImage, running: string): string {
   if (whole) return whole;
   const has = splitReference(running);
   const [name, tag, digest] = (['name', 'tag', 'digest'] as const).map((part) => valuesOf(image, part).find(Boolean));
-  return joinReference({ name: name ?? has.name, tag: tag ?? has.tag, digest });
+  return joinReference({
+    name: name ?? has.name,
+    tag: hasDigestForTag(image, running) ? undefined : (tag ?? has.tag),
+    digest,
+  });
+}
+
+/** Whether another writer's edit would replace one of its values. */
+export function isEditedBy({ file, markers }: MarkedImage, { where, from }: EditSummary): boolean {
+  return (
+    where.startsWith(`${file} `) &&
+    markers.some(({ path, value }) => where.endsWith(` ${formatPath(path)}`) && from === value)
+  );
 }

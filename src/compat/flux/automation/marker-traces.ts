@@ -3,7 +3,7 @@ import { fingerprint } from '../../../base/json.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import { type Marker, valueFor } from '../markers.ts';
 import { mostTraces, traceNumbersIn, traceText } from '../trace-text.ts';
-import type { MarkedImage } from './marked-images.ts';
+import { isSourceVersion, type MarkedImage } from './marked-images.ts';
 
 /** The markers of one branch, each with the trace that stands in for its tag or digest in a render. */
 
@@ -18,8 +18,9 @@ export interface MarkerChange {
   value: string;
 }
 
-/** A repository stays as it is, since overlays match on it. */
-export const canBeTraced = ({ part }: Marker): boolean => part !== 'name';
+/** Overlays match on a repository, and a chart cannot be fetched without its version. */
+export const tracedMarkersOf = ({ file, markers }: MarkedImage): Marker[] =>
+  markers.filter((marker) => marker.part !== 'name' && !isSourceVersion(file, marker));
 
 export class MarkerTraces {
   /** By the number of the trace. */
@@ -29,7 +30,7 @@ export class MarkerTraces {
   readonly changes: MarkerChange[] = [];
 
   constructor(readonly images: readonly MarkedImage[]) {
-    for (const image of images) for (const marker of image.markers.filter(canBeTraced)) this.#add({ image, marker });
+    for (const image of images) for (const marker of tracedMarkersOf(image)) this.#add({ image, marker });
   }
 
   markersIn(text: string): TracedMarker[] {

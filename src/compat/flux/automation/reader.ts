@@ -118,7 +118,8 @@ async function observe(
 ): Promise<Observed> {
   const found = await orLastingRefusal(consumersOf(context, deployer, deployers));
   if (found instanceof Refusal) return { consumers: [], absent: [], unreadable: unreadable(deployer, found) };
-  const render = deployer.spec.kubeConfig ? undefined : await tracedRenderOf(context, branch, deployer);
+  const releases = deployer.kind === 'HelmRelease' ? [deployer] : appliedBy(deployer, 'HelmRelease', deployers);
+  const render = deployer.spec.kubeConfig ? undefined : await tracedRenderOf(context, branch, deployer, releases);
   const served = context.runtime.namespace;
   const absent = render && deployer.kind === 'Kustomization' ? absentContainers(render, found) : [];
   return {

@@ -11,6 +11,8 @@ import { chainFrom } from '../../../clients/flux/chain.ts';
 import { readRoute } from '../../../clients/flux/route.ts';
 import { isSameRepository } from '../../../clients/git/url.ts';
 import { type FluxDeployer, type FluxSource, fluxTitle, followedBranch } from '../../../model/api/flux.ts';
+import { keyOf } from '../../../model/api/objects.ts';
+import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { ReadingContext } from '../context.ts';
 import type { Destination } from './destination.ts';
 import type { MarkerChange, MarkerTraces } from './marker-traces.ts';
@@ -65,6 +67,7 @@ export async function tracedRenderOf(
   context: ReadingContext,
   traced: TracedBranch,
   deployer: FluxDeployer,
+  releases: readonly FluxDeployer[],
 ): Promise<TracedRender | undefined> {
   const { cluster, runtime } = context;
   const { destination, namespace, branch, commit, traces, choices } = traced;
@@ -77,12 +80,16 @@ export async function tracedRenderOf(
   const values = [traces.changes, choices].map((changes) =>
     changes.map(({ file, marker, value }) => [file, marker.line, value]),
   );
-  const key = JSON.stringify([repository.clone.folder, namespace, commit, fingerprint([route, values])]);
+  const versions = Object.fromEntries(
+    releases.map(({ metadata, status }) => [keyOf(metadata), status?.lastAttemptedRevision]),
+  );
+  const key = JSON.stringify([repository.clone.folder, namespace, commit, fingerprint([route, values, versions])]);
   const known = renders.get(key);
   if (known) return known.render;
   const borrower = { cluster, services: runtime.services, namespace };
   const logins = renderContextOf(borrower, chartSources, isBorrowed ? undefined : remote);
-  const request = { route, traces: traces.changes, choices, context: logins };
+  const chartVersionOf = (release: ObjectName): string | undefined => versions[keyOf(release)];
+  const request = { route, traces: traces.changes, choices, context: { ...logins, chartVersionOf } };
   const rendering = underWay.join(key, () => renderAndKeep(context, traced, { key, deployer, request }));
   return Promise.race([rendering, sleep(longestWaitMs, undefined, { ref: false })]);
 }

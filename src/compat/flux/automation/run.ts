@@ -11,7 +11,7 @@ import { type Destination, destinationOf, type GitSource, revisionText } from '.
 import { unverifiedImage } from './earlier-commit.ts';
 import { troubleFor } from './lagging.ts';
 import type { Link } from './links.ts';
-import { isOnlyLabel, type MarkedImage, outdatedMarkers, placeOf } from './marked-images.ts';
+import { type MarkedImage, namesNoImage, outdatedMarkers, placeOf } from './marked-images.ts';
 import { commitMessage, type MessageChange, templateWarnings } from './message.ts';
 import { entryOf, type Finding, type ObservedLink } from './observers.ts';
 import { planRun, type RunInputs, type RunPlan } from './plan.ts';
@@ -85,7 +85,7 @@ function lacksValue(image: MarkedImage, problem: Problem): Problem {
 function markerStates({ observers, automation }: RunInputs, destination: Destination, plan: RunPlan): MarkerState[] {
   const byImage = groupBy(plan.links, ({ image }) => image.key);
   const doubts = new Map([...plan.doubtful].map(([{ image }, problem]) => [image.key, lacksValue(image, problem)]));
-  const counted = plan.images.filter((image) => byImage.has(image.key) || !isOnlyLabel(image));
+  const counted = plan.images.filter((image) => byImage.has(image.key) || !namesNoImage(image));
   return counted.map((image) => {
     const links = byImage.get(image.key) ?? [];
     const unreached = plan.unreached.get(image.key);

@@ -21,7 +21,6 @@ export interface RenderedContainer {
   inGit: string;
   /** With the policies' choices. */
   chosen: string;
-  isOfRelease: boolean;
   /** It was rendered without some of its values, such as those of a Secret. */
   isUnproved: boolean;
 }
@@ -32,6 +31,8 @@ export interface TracedRender {
   containers: Record<string, RenderedContainer>;
   /** By object, the traces in it. For a HelmRelease, also those in the values that it refers to. */
   objects: Record<string, string>;
+  /** The HelmReleases whose charts were not rendered. */
+  unrendered: string[];
   /** The traces in what ends up in the cluster's workloads and their settings, as in a Job or a variable. */
   used: string;
   /** Those and all others that the render was seen to read. */
@@ -62,20 +63,21 @@ function containersIn({ images, releases = [] }: Rendered): Map<string, Rendered
 export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rendered | undefined): TracedRender {
   const { objects, images, releases = [], settings = [] } = traced;
   const [before, after] = [containersIn(inGit), chosen && containersIn(chosen)];
-  const containers = [...containersIn(traced)].flatMap(([key, { object, image, release, unproved }]) => {
+  const containers = [...containersIn(traced)].flatMap(([key, { object, image, unproved }]) => {
     const [from, to] = [before.get(key)?.image, after?.get(key)?.image];
     if (from === undefined || to === undefined || hasPartOfTrace(image)) return [];
-    const flags = { isOfRelease: release !== undefined, isUnproved: unproved !== undefined };
-    return [[key, { object, traced: image, inGit: from, chosen: to, ...flags }] as const];
+    return [[key, { object, traced: image, inGit: from, chosen: to, isUnproved: unproved !== undefined }] as const];
   });
   const output = objects.filter((object) => !isFluxRelease(object) && !settings.includes(object));
   const holdsImages = new Set(images.map(({ object }) => objectKey(object)));
   const applied = output.filter((object) => holdsImages.has(objectKey(nameOf(object))));
   const given = releases.map(({ object, values }) => [objectKey(nameOf(object)), tracesIn([object, values])] as const);
+  const unrendered = (chosen?.releases ?? releases).filter(({ subject }) => !(subject && chosen));
   const used = tracesIn(output);
   return {
     containers: Object.fromEntries(containers),
     objects: Object.fromEntries([...applied.map((object) => [objectKey(nameOf(object)), tracesIn(object)]), ...given]),
+    unrendered: unrendered.map(({ object }) => objectKey(nameOf(object))),
     used,
     read: tracesIn([used, given, settings]),
   };
@@ -94,10 +96,15 @@ export function appliedObjectOf(live: LiveObject): ObjectName {
   return labelledDeployers(live.object).find(({ kind }) => kind === 'HelmRelease') ?? nameOfLive(live);
 }
 
+export const isRendered = (live: LiveObject): boolean =>
+  live.render !== undefined && !live.render.unrendered.includes(objectKey(appliedObjectOf(live)));
+
 /** What was not read may set any part of the image, so the cluster has to bear the render out. */
 function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: string): boolean {
-  const { name } = splitReference(traced);
-  if (hasVariable(traced.slice(name.length))) return false;
+  // A variable's default has a colon of its own.
+  const plain = traced.replace(/\$\{[^}]*\}/g, () => '$()');
+  const { name } = splitReference(plain);
+  if (hasVariable(plain.slice(name.length))) return false;
   if (!isUnproved || hasVariable(name)) return true;
   return hasTrace(traced) ? sameName(inGit, running) : sameImage(inGit, running);
 }
@@ -114,13 +121,13 @@ export function renderedContainerOf(live: LiveObject, source: Source): RenderedC
 export const tracesInAppliedObject = (live: LiveObject): string | undefined =>
   live.render?.objects[objectKey(appliedObjectOf(live))];
 
-/** The containers with a trace whose workloads the Kustomization applies itself, and the cluster lacks. */
+/** The containers with a trace whose workloads the cluster lacks. */
 export function absentContainers(render: TracedRender, deployed: readonly LiveObject[]): RenderedContainer[] {
   const present = new Set(deployed.map((live) => objectKey(nameOfLive(live))));
-  return Object.values(render.containers).filter(({ object, traced, isOfRelease }) => {
+  return Object.values(render.containers).filter(({ object, traced, isUnproved }) => {
     const key = objectKey(object);
     const isWorkload = workloadKinds.some(({ resource }) => resource.kind === object.kind);
     const isNameKnown = object.namespace !== undefined && !hasVariable(key) && !hasTrace(key);
-    return hasTrace(traced) && !isOfRelease && isWorkload && isNameKnown && !present.has(key);
+    return hasTrace(traced) && !isUnproved && isWorkload && isNameKnown && !present.has(key);
   });
 }

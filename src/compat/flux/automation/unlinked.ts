@@ -39,6 +39,16 @@ function unusedValue(link: Link, linked: readonly Link[]): Problem | undefined {
   };
 }
 
+function differsFromRender(link: Link): Problem | undefined {
+  if (!link.rendered) return undefined;
+  const cause = `${containerTitle(link)} has ${shortDigests(link.source.image)}, and a render without its release's Secrets gives it ${shortDigests(link.committed)}.`;
+  return {
+    reason: 'RenderUnavailable',
+    cause,
+    fix: 'Wait, if Flux has yet to apply that. Else move the values that shape the image out of the Secret.',
+  };
+}
+
 /** Two values of one release may spell the same image, and nothing then shows which is whose. */
 function sharedValue(link: Link, rival: Link): Problem | undefined {
   const { image, hasValue } = link;
@@ -57,6 +67,7 @@ export function doubtfulLinks(possible: readonly Link[], links: readonly Link[])
     (delivered.has(deliveryKey(link)) ? undefined : troubleFor(link)) ??
     whyLeftAlone(link) ??
     hotfix(link) ??
+    differsFromRender(link) ??
     unusedValue(link, byDocument.get(documentKey(link)) ?? []);
   const pairs = possible.flatMap((link) => {
     const taken = linkedPlaces.get(placeKey(link));

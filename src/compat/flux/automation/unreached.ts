@@ -3,16 +3,15 @@ import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import { shortDigests, splitReference } from '../../../model/image/reference.ts';
-import type { Source } from '../../../ports/target.ts';
 import type { Marker } from '../markers.ts';
 import { hasTrace } from '../trace-text.ts';
 import { consumersNamedBy } from './candidates.ts';
 import { containerTitle } from './lagging.ts';
 import { type DeployedImage, guessedLink, isTracedIn, type Link, type WasLinked } from './links.ts';
 import { isLabel, placeOf } from './marked-images.ts';
-import { canBeTraced } from './marker-traces.ts';
+import { tracedMarkersOf } from './marker-traces.ts';
 import type { Finding } from './observers.ts';
-import { renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
+import { isRendered, renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
 
 /** What a render shows to be amiss with a marker, whatever the pods run. A refusal is a sure fault, and the rest a doubt. */
 
@@ -39,7 +38,7 @@ export function pinnedByDigest(links: readonly Link[]): Map<Link, Problem> {
 /** Those that set no image. Beside one that does, a label or a Job may get a tag, and a digest may take a tag's place. */
 function unusedMarkers(deployed: readonly [DeployedImage, ...DeployedImage[]], links: readonly Link[]): Marker[] {
   const [{ image, traces }] = deployed;
-  const own = image.markers.filter((marker) => canBeTraced(marker) && !isLabel(marker));
+  const own = tracedMarkersOf(image).filter((marker) => !isLabel(marker));
   if (links.length === 0) return own;
   if (links.some(({ rendered }) => !rendered)) return [];
   const renders = unique(deployed.flatMap(({ consumers }) => consumers.map(({ render }) => render?.used ?? '')));
@@ -121,9 +120,8 @@ export function withMissingRenders(deployed: readonly DeployedImage[], neededRen
     const lost = consumers.find((consumer) => {
       // A chart is not rendered once no marked value goes to it.
       const isUnmarked = sync.deployer.kind !== 'HelmRelease' && tracesInAppliedObject(consumer) === '';
-      const isLost = (source: Source): boolean =>
-        neededRender(consumer, source, image.policy) && !renderedContainerOf(consumer, source);
-      return !isUnmarked && consumer.sources.some(isLost);
+      const isNeeded = consumer.sources.some((source) => neededRender(consumer, source, image.policy));
+      return isNeeded && !isUnmarked && !isRendered(consumer);
     });
     if (!lost) return one;
     const workload = `${lost.resource.kind} ${keyOf(lost.object.metadata)}`;

@@ -33,6 +33,13 @@ test.each([
     'NotSynced',
   ],
   ['the verdict is about an earlier spec', [marker], rollout({ observedGeneration: 1 }), undefined, 'RollingOut'],
+  [
+    'a container was renamed',
+    [marker],
+    rollout({ phase: 'Blocked', ...problem('ImageNotInTarget') }),
+    undefined,
+    'RollingOut',
+  ],
   ['the rollout is for another image', [marker], rollout({}, 'api:1'), undefined, 'RollingOut'],
   [
     'the branch is not merged',

@@ -50,6 +50,9 @@ function whyEntryIsUnverified(
       cause: `${about} finds no pod that runs ${image}.`,
       fix: 'Nothing, if it should have none.',
     };
+  // A container was renamed or removed, and the next run takes its entry out.
+  if (reason === 'ImageNotInTarget')
+    return { state: 'pending', reason: 'RollingOut', cause: `${about}: ${cause}`, fix: 'Wait.' };
   if (phase === 'Failed' || phase === 'Blocked')
     return { state: 'failed', reason, cause: `${about} is ${phase}. ${cause}`, fix };
   if (trouble && reason === 'NotSynced')
