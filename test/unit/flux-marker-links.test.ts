@@ -5,14 +5,13 @@ import { exec } from '../../sandbox/exec.ts';
 import { ensureTools, pathWithTools } from '../../sandbox/tools/install.ts';
 import { createServices } from '../../src/clients/services.ts';
 import { linksAmong, possibleLinksOf } from '../../src/compat/flux/automation/links.ts';
-import { markedImages, outdatedMarkers } from '../../src/compat/flux/automation/marked-images.ts';
+import { choicesFor, markedImages } from '../../src/compat/flux/automation/marked-images.ts';
 import { indexMarkers } from '../../src/compat/flux/automation/marker-index.ts';
 import { MarkerTraces } from '../../src/compat/flux/automation/marker-traces.ts';
 import { renderMarkers } from '../../src/compat/flux/automation/render-markers.ts';
 import { absentContainers } from '../../src/compat/flux/automation/traced-render.ts';
 import { doubtfulLinks } from '../../src/compat/flux/automation/unlinked.ts';
 import { renderFindings, withMissingRenders } from '../../src/compat/flux/automation/unreached.ts';
-import { valueFor } from '../../src/compat/flux/markers.ts';
 import { labelsOf } from '../../src/model/api/flux.ts';
 import { renderEnvironment } from '../../src/render/environments/render.ts';
 import { scopeOf } from '../../src/render/environments/scope.ts';
@@ -63,9 +62,7 @@ async function followMarkers(files, { spec = {}, deleted = '', running = {}, ref
   const traces = new MarkerTraces(
     markedImages(await indexMarkers(folder.tree(), '.'), { namespace: 'flux', selected }),
   );
-  const choices = traces.images.flatMap((image) =>
-    outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
-  );
+  const choices = choicesFor(traces.images);
   const { render } = await renderMarkers(folder.tree(), { route, traces: traces.changes, choices, context });
   const consumers = (await consumersOf(folder.tree(), route, deployer, render, context)).filter(
     ({ object }) => object.metadata.name !== deleted,

@@ -63,6 +63,9 @@ export function mayReadSourceOf({ metadata, spec }: ImageAutomation, deployer: F
   return kind === 'GitRepository' && (namespace === metadata.namespace || namespace === spec.sourceRef.namespace);
 }
 
+export const hasSameRepository = (a: FluxSource, b: FluxSource): boolean =>
+  tried(() => isSameRepository(a.spec.url ?? '', b.spec.url)) === true;
+
 export async function syncsOf(
   { cluster }: ReadingContext,
   automation: ImageAutomation,
@@ -75,7 +78,7 @@ export async function syncsOf(
     const source = await readSource(cluster, deployer, sourceReferenceOf(deployer));
     const branch = source && followedBranch(source);
     if (!source || !branch || (branch !== pushBranch && branch !== checkoutBranch)) return [];
-    if (tried(() => isSameRepository(source.spec.url ?? '', own.spec.url)) !== true) return [];
+    if (!hasSameRepository(source, own)) return [];
     const paths = pathsInDeployer({ ...deployer, spec: { ...spec, path: normalPath(spec.path ?? '') } });
     return [{ deployer, source, branch, paths }];
   });

@@ -99,8 +99,7 @@ function renderedLink(deployed: DeployedImage, consumer: Consumer, source: Sourc
   const { image, sync, commit } = deployed;
   const link = { image, sync, commit, consumer, source, rendered: container.traced, isUnproved: container.isUnproved };
   const [committed = '', wanted = ''] = withLiveRepository(link, container);
-  const needsRender = guessedLink(deployed, consumer, source)?.wanted !== wanted;
-  return { ...link, wanted, committed, hasValue: hasArrived(committed, source.image), needsRender };
+  return { ...link, wanted, committed, hasValue: hasArrived(committed, source.image) };
 }
 
 export function guessedLink(
@@ -143,9 +142,9 @@ function possibleLinksTo(deployed: DeployedImage): Link[] {
       if (!container || !(isShown || hasTrace(container.traced))) return (canReach && guess) || [];
       // An overlay's marker stands for its base's of the same policy, and a tag's for the repository's.
       const isServed = guess !== undefined && named.has(consumer) && hasTraceOfPolicy(container.traced);
-      return isServed || isTracedIn(deployed, container.traced)
-        ? renderedLink(deployed, consumer, source, container)
-        : [];
+      if (!isServed && !isTracedIn(deployed, container.traced)) return [];
+      const link = renderedLink(deployed, consumer, source, container);
+      return { ...link, needsRender: guess?.wanted !== link.wanted };
     });
   });
 }

@@ -46,6 +46,19 @@ export const reachesFurther = (image: MarkedImage): boolean =>
 export const outdatedMarkers = ({ markers, ref }: MarkedImage): Marker[] =>
   markers.filter((marker) => marker.value !== valueFor(marker, ref));
 
+export interface MarkerChange {
+  file: string;
+  marker: Marker;
+  value: string;
+}
+
+/** What a commit of the policies' choices sets. */
+export function choicesFor(images: readonly MarkedImage[]): MarkerChange[] {
+  return images.flatMap((image) =>
+    outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
+  );
+}
+
 export function markedImages(
   index: MarkerIndex,
   { namespace, selected }: Pick<Policies, 'namespace' | 'selected'>,

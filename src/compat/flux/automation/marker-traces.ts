@@ -3,19 +3,13 @@ import { fingerprint } from '../../../base/json.ts';
 import { splitReference } from '../../../model/image/reference.ts';
 import { type Marker, valueFor } from '../markers.ts';
 import { mostTraces, traceNumbersIn, traceText } from '../trace-text.ts';
-import { isSourceVersion, type MarkedImage } from './marked-images.ts';
+import { isSourceVersion, type MarkedImage, type MarkerChange } from './marked-images.ts';
 
 /** The markers of one branch, each with the trace that stands in for its tag or digest in a render. */
 
 export interface TracedMarker {
   image: MarkedImage;
   marker: Marker;
-}
-
-export interface MarkerChange {
-  file: string;
-  marker: Marker;
-  value: string;
 }
 
 /** Overlays match on a repository, and a chart cannot be fetched without its version. */

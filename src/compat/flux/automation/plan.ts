@@ -5,7 +5,6 @@ import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation, ImagePolicy } from '../kinds.ts';
-import { valueFor } from '../markers.ts';
 import { failingAs } from '../status.ts';
 import { isCatchingUp } from './delivery.ts';
 import { syncsOf } from './deployers.ts';
@@ -13,6 +12,7 @@ import { checkedOut, type Destination } from './destination.ts';
 import { hasOtherValueFromFlux, notPropagated, passedOver, passedOverWarning } from './lagging.ts';
 import { type Link, linksAmong, possibleLinksOf } from './links.ts';
 import {
+  choicesFor,
   type MarkedImage,
   markedImages,
   markerWarnings,
@@ -85,10 +85,7 @@ async function readDeployedBranches(
   return syncedFiles(await syncsOf(context, automation, destination, deployers), path, async (branch) => {
     const commit = (branch === pushBranch && tip) || checkout.commit;
     const traces = new MarkerTraces(markedImages(await markersAt(repository, commit, path), policies));
-    const choices = traces.images.flatMap((image) =>
-      outdatedMarkers(image).map((marker) => ({ file: image.file, marker, value: valueFor(marker, image.ref) })),
-    );
-    return { destination, namespace: policies.namespace, branch, commit, traces, choices };
+    return { destination, namespace: policies.namespace, branch, commit, traces, choices: choicesFor(traces.images) };
   });
 }
 

@@ -13,10 +13,10 @@ import { decode } from '../../../model/edit/encoding.ts';
 import type { ImageContext } from '../context.ts';
 import { withFluxFixes } from '../fixes.ts';
 import type { ImageAutomation } from '../kinds.ts';
-import { valueFor, withMarkersSet } from '../markers.ts';
+import { withMarkersSet } from '../markers.ts';
 import { requireSecret } from '../secrets.ts';
 import type { Destination } from './destination.ts';
-import { type MarkedImage, outdatedMarkers } from './marked-images.ts';
+import { choicesFor, type MarkedImage } from './marked-images.ts';
 
 /** Makes a run's one commit, and pushes it as `spec.git.push` says. */
 
@@ -27,10 +27,7 @@ export function editedFile(
   images: readonly MarkedImage[],
 ): FileToCommit {
   const { text, encode } = decode(tree.read(path) ?? Buffer.alloc(0));
-  const changes = images.flatMap((image) =>
-    outdatedMarkers(image).map((marker) => ({ marker, value: valueFor(marker, image.ref) })),
-  );
-  return { path, content: encode(withMarkersSet(path, text, changes)), executable: executables.has(path) };
+  return { path, content: encode(withMarkersSet(path, text, choicesFor(images))), executable: executables.has(path) };
 }
 
 async function signingOf(

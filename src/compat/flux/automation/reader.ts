@@ -141,8 +141,12 @@ export async function deployedImages(
     const byFile = groupBy(traces.images, ({ file }) => file);
     const observeOnce = (deployer: FluxDeployer): Promise<Observed> =>
       getOrCreate(observed, `${deployer.metadata.uid} ${commit}`, () => observe(context, branch, deployer, deployers));
+    // One ConfigMap may hold the versions of a whole fleet.
+    const reached = new Map<string, FluxDeployer[]>();
     const deployedFrom = async (image: MarkedImage, namespaces: string[]): Promise<DeployedImage> => {
-      const found = await Promise.all(reachedBy(image, sync, synced, deployers).filter(isWanted).map(observeOnce));
+      const document = `${image.markers[0].document} ${image.file}`;
+      const own = getOrCreate(reached, document, () => reachedBy(image, sync, synced, deployers).filter(isWanted));
+      const found = await Promise.all(own.map(observeOnce));
       return {
         ...{ image, namespaces, sync, commit, traces },
         consumers: found.flatMap((one) => one.consumers),

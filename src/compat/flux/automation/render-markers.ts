@@ -9,7 +9,7 @@ import { renderEnvironment } from '../../../render/environments/render.ts';
 import { type RenderScope, scopeOf } from '../../../render/environments/scope.ts';
 import { withMarkersSet } from '../markers.ts';
 import { hasTrace } from '../trace-text.ts';
-import type { MarkerChange } from './marker-traces.ts';
+import type { MarkerChange } from './marked-images.ts';
 import { type TracedRender, tracedRenderFrom } from './traced-render.ts';
 
 /**

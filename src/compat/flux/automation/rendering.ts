@@ -5,17 +5,18 @@ import { withinBudget } from '../../../base/budget.ts';
 import { minute } from '../../../base/duration.ts';
 import { fingerprint } from '../../../base/json.ts';
 import { cacheBytes } from '../../../base/memory.ts';
-import { problemOf, tried } from '../../../base/problem.ts';
+import { problemOf } from '../../../base/problem.ts';
 import { UnderWay } from '../../../base/under-way.ts';
 import { chainFrom } from '../../../clients/flux/chain.ts';
 import { readRoute } from '../../../clients/flux/route.ts';
-import { isSameRepository } from '../../../clients/git/url.ts';
 import { type FluxDeployer, type FluxSource, fluxTitle, followedBranch } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ObjectName } from '../../../model/edit/wanted.ts';
 import type { ReadingContext } from '../context.ts';
+import { hasSameRepository } from './deployers.ts';
 import type { Destination } from './destination.ts';
-import type { MarkerChange, MarkerTraces } from './marker-traces.ts';
+import type { MarkerChange } from './marked-images.ts';
+import type { MarkerTraces } from './marker-traces.ts';
 import { type MarkerRenderRequest, renderMarkers } from './render-markers.ts';
 import type { TracedRender } from './traced-render.ts';
 
@@ -73,7 +74,7 @@ export async function tracedRenderOf(
   const { destination, namespace, branch, commit, traces, choices } = traced;
   const { repository, source: own, isBorrowed, remote } = destination;
   const isRepository = (source: FluxSource): boolean =>
-    followedBranch(source) === branch && tried(() => isSameRepository(source.spec.url ?? '', own.spec.url)) === true;
+    followedBranch(source) === branch && hasSameRepository(source, own);
   const { route, chartSources } = await readRoute(cluster, await chainFrom(cluster, deployer), isRepository);
   // What another source has applied holds no trace, whatever sets it.
   if (route.applied || route.kustomizations.length === 0) return undefined;

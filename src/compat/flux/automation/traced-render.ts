@@ -72,7 +72,7 @@ export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rend
   const holdsImages = new Set(images.map(({ object }) => objectKey(object)));
   const applied = output.filter((object) => holdsImages.has(objectKey(nameOf(object))));
   const given = releases.map(({ object, values }) => [objectKey(nameOf(object)), tracesIn([object, values])] as const);
-  const unrendered = (chosen?.releases ?? releases).filter(({ subject }) => !(subject && chosen));
+  const unrendered = chosen ? (chosen.releases ?? releases).filter(({ subject }) => !subject) : releases;
   const used = tracesIn(output);
   return {
     containers: Object.fromEntries(containers),
