@@ -1,12 +1,12 @@
 import { ifAny, unique } from '../../base/collections.ts';
-import { isoTime } from '../../base/duration.ts';
+import { isoTime, second } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { listed, oneLine } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
 import { carries } from '../../model/diagnose/rollout.ts';
-import { hasImageOf, statusOf } from '../../model/diagnose/workload.ts';
+import { hasImageOf, isFinished, statusOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import {
   begunAgain,
@@ -48,12 +48,14 @@ function crashesSince(since: string, { running, assessment }: PodFacts, now: num
     sightings.flatMap(({ pod, match }): Crash[] => {
       const { state, lastState } = statusOf(pod, slot) ?? {};
       const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
-      const at = Date.parse(finishedAt);
+      // The kubelet reports late, and in whole seconds. A container that is still down was running when a proof began.
+      const at = state?.terminated ? now : Date.parse(finishedAt) + second - 1;
       const isCrash = exitCode && !reason.includes('Unknown') && at > Date.parse(since);
       // One that waits to be restarted runs nothing.
       const isOfWrite =
         match === 'same' || (match === 'notStarted' && hasImageOf(pod, slot) && carries(slot.image, change));
-      if (!isCrash || !isOfWrite || pod.spec.restartPolicy === 'Never') return [];
+      // The sidecar of a Job that has finished was stopped by a signal.
+      if (!isCrash || !isOfWrite || pod.spec.restartPolicy === 'Never' || isFinished(pod)) return [];
       const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
       return [{ reason: 'CrashLooping', cause, image: change.name, at }];
     }),
