@@ -1,4 +1,5 @@
 import type { Problem } from '../base/problem.ts';
+import type { FileChange } from '../clients/git/types.ts';
 import type { StoredProblem } from '../model/api/fields.ts';
 import type { Attempt, EditSummary, ImageStatus } from '../model/api/rollout-status.ts';
 import type { Delivery, Move, Observation, Reach } from './target.ts';
@@ -28,6 +29,8 @@ export interface WriteContext {
 export interface Plan extends Reach {
   /** Empty when there is nothing to write. */
   edits: EditSummary[];
+  /** Where the write is a commit: the files that it changes, as they would be. */
+  files?: readonly FileChange[];
   warnings: Problem[];
   /** Set where an open pull request holds these edits already. */
   proposed?: Receipt;
@@ -39,6 +42,8 @@ export interface Plan extends Reach {
    */
   apply(context: WriteContext): Promise<Receipt>;
 }
+
+export type PlannedEdits = Pick<Plan, 'edits' | 'files'>;
 
 /** What whoever would merge a write must know, and that has come up since it was proposed. */
 export interface ReviewAdvice {

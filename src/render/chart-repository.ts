@@ -17,16 +17,36 @@ import { unavailable } from './run.ts';
 
 const isExactVersion = (version = ''): boolean => /^v?[0-9]+\.[0-9]+\.[0-9]+([-+][\w.+-]+)?$/.test(version);
 
-/** A deployer stays on the version that it has, until it next looks for a newer one in the range. */
-export function versionInUse(declared: string | undefined, deployed: string | undefined): string | undefined {
-  const version =
-    deployed && !isExactVersion(declared) && !isDigest(declared ?? '') ? parseVersion(deployed) : undefined;
-  const isAdmitted = version && tried(() => parseRange(declared || '*').admits(version)) === true;
-  return isAdmitted ? deployed : declared;
+/** The one version that is meant, if any: named in full, or deployed and still in the range. */
+function expectedVersion({ version: declared, deployedVersion = '' }: RemoteChart): string | undefined {
+  if (isExactVersion(declared)) return declared;
+  const deployed = parseVersion(deployedVersion);
+  const isAdmitted = deployed && tried(() => parseRange(declared || '*').admits(deployed)) === true;
+  return isAdmitted ? deployedVersion : undefined;
 }
 
-function best(versions: readonly string[], { repository, name, version: wanted }: RemoteChart): string {
+/** A tag may begin with a v, and Flux adds build metadata of its own. */
+function listedAs(versions: readonly string[], expected: string): string | undefined {
+  const bare = (text: string): string => text.replace(/^v|\+.*/g, '');
+  return versions.includes(expected) ? expected : versions.find((text) => bare(text) === bare(expected));
+}
+
+/** The expected version may have been released since the list was read. */
+async function currentList<T>(
+  chart: RemoteChart,
+  list: (maxAgeMs: number) => Promise<T[]>,
+  versionOf: (item: T) => string,
+): Promise<T[]> {
+  const [known, expected] = [await list(3 * minute), expectedVersion(chart)];
+  return expected && !listedAs(known.map(versionOf), expected) ? list(5 * second) : known;
+}
+
+function best(versions: readonly string[], chart: RemoteChart): string {
+  const { repository, name, version: wanted } = chart;
   if (wanted && versions.includes(wanted)) return wanted;
+  const expected = expectedVersion(chart);
+  const listed = expected && listedAs(versions, expected);
+  if (listed) return listed;
   const range = versions.some(parseVersion) ? parseRange(wanted || '*') : undefined;
   spend(versions.length * (1000 + 20 * (wanted?.length ?? 0)), `The list of the versions of ${name}`);
   const fitting = versions.flatMap((text) => {
@@ -41,12 +61,9 @@ function best(versions: readonly string[], { repository, name, version: wanted }
 async function fromIndex(chart: RemoteChart, context: RenderContext): Promise<Buffer> {
   const base = `${chart.repository.replace(/(?<!\/)\/+$/, '')}/`;
   const login = (await context.loginFor?.(chart.repository)) ?? {};
-  const list = async (maxAgeMs?: number): ReturnType<typeof listedFor> =>
+  const list = async (maxAgeMs: number): ReturnType<typeof listedFor> =>
     listedFor(await download(context, `${base}index.yaml`, login, maxAgeMs), chart.name);
-  const known = await list();
-  // A version that is named in full may have been released since the index was read.
-  const isMissing = isExactVersion(chart.version) && !known.some(({ version }) => version === chart.version);
-  const releases = isMissing ? await list(5 * second) : known;
+  const releases = await currentList(chart, list, ({ version }) => version);
   const versions = releases.map(({ version }) => version);
   const release = releases[versions.indexOf(best(versions, chart))];
   const link = release?.link;
@@ -86,8 +103,9 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
   const { version = '' } = chart;
   const isExact = isDigest(version) || isExactVersion(version);
   // A tag cannot hold a +, so Helm writes _.
-  const listed = isExact ? [version] : await ask('tags', 3 * minute, (client) => client.tags());
-  const versions = listed.map((text) => text.replace('_', '+'));
+  const versionOf = (tag: string): string => tag.replace('_', '+');
+  const tags = (maxAgeMs: number): Promise<string[]> => ask('tags', maxAgeMs, (client) => client.tags());
+  const versions = (isExact ? [version] : await currentList(chart, tags, versionOf)).map(versionOf);
   const tag = best(versions, chart).replace('+', '_');
   const manifest = await ask(tag, 3 * minute, (client) => client.rawManifest(tag));
   const layers = [valueAt(parseJsonWithinBudget(manifest?.toString() ?? '', address), ['layers']) ?? []].flat();

@@ -42,6 +42,8 @@ export interface RenderedImage {
   /** Absent for an image field outside a pod template, as in a custom resource. */
   container?: string;
   image: string;
+  /** Its object has the annotation of a Helm hook. */
+  isHook?: boolean;
   /** It belongs to a chart's test, which no deployer runs unasked. */
   isTest?: boolean;
   /** Why it was only read from a deployer's settings, or rendered without all of them. */
@@ -96,7 +98,13 @@ export interface Rendered {
 }
 
 /** `repository` is `https://…` or `oci://…`, and `version` may be a range. */
-export type RemoteChart = { repository: string; name: string; version?: string };
+export interface RemoteChart {
+  repository: string;
+  name: string;
+  version?: string;
+  /** A deployer stays on the version that it has, until it next looks for a newer one in the range. */
+  deployedVersion?: string;
+}
 export type ChartSource = { folder: string } | RemoteChart;
 
 export interface HelmOptions {

@@ -22,18 +22,21 @@ function notFollowed(deployer: Values): RenderedImage['unproved'] {
   return { cause: `What ${kind} ${name} deploys was not rendered.`, fix: 'Nothing: the pods decide.' };
 }
 
+const hooksOf = (object: Values): unknown => valueAt(object, ['metadata', 'annotations', 'helm.sh/hook']);
+
+export const isHelmHook = (object: Values): boolean => hooksOf(object) !== undefined;
+
 function findImages(object: Values): RenderedImage[] {
   const unproved = isDeployer(object) && notFollowed(object);
-  const isTest = /\btest/.test(textOf(valueAt(object, ['metadata', 'annotations', 'helm.sh/hook'])));
+  const isTest = /\btest/.test(textOf(hooksOf(object)));
+  const flags = { ...(isHelmHook(object) && { isHook: true }), ...(isTest && { isTest }) };
   return imageKeysIn(object).flatMap((keys) => {
     const path = keys.image ?? keys.repository ?? [];
     const container = containerAt(object, path);
     const image = referenceIn(object, keys);
     if (describes(object, path) || (!image && !container)) return [];
     const id = `${idOf(object)} ${container ? `${path.at(-3)}/${container}` : formatPath(path)}`;
-    return [
-      { id, object: nameOf(object), path, container, image, ...(isTest && { isTest }), ...(unproved && { unproved }) },
-    ];
+    return [{ id, object: nameOf(object), path, container, image, ...flags, ...(unproved && { unproved }) }];
   });
 }
 

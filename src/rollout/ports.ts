@@ -6,20 +6,13 @@ import type { OwnerReference, Secret } from '../model/api/objects.ts';
 import type { CheckSpec } from '../model/api/release-spec.ts';
 import type { Controls } from '../model/api/rollout.ts';
 import type { ImageSpec, RolloutSpec } from '../model/api/rollout-spec.ts';
-import type {
-  Change,
-  EditSummary,
-  ImageStatus,
-  ImageVersion,
-  Neighbour,
-  RolloutStatus,
-} from '../model/api/rollout-status.ts';
+import type { Change, ImageStatus, ImageVersion, Neighbour, RolloutStatus } from '../model/api/rollout-status.ts';
 import type { TargetRef } from '../model/api/target.ts';
 import type { Steering } from '../model/commands/landfall.ts';
 import type { Sample } from '../model/release/samples.ts';
 import type { Puller } from '../ports/puller.ts';
 import type { Move, Observation, Source, Target } from '../ports/target.ts';
-import type { Writer } from '../ports/writer.ts';
+import type { PlannedEdits, Writer } from '../ports/writer.ts';
 import type { Hold } from './state.ts';
 
 export type SteeringCommands = Record<Exclude<Steering, 'status'>, string>;
@@ -97,7 +90,7 @@ export interface Gate {
   /** May put an earlier version in place of the newest. Called for each image on each pass that resolves. */
   choose?(pass: Pass, image: DesiredImage): ImageVersion;
   /** Called before a write that is no rollback or undo, with the moves that change something. */
-  check(pass: Pass, moves: readonly Move[], edits?: readonly EditSummary[]): Promise<Hold | undefined>;
+  check(pass: Pass, moves: readonly Move[], plan?: PlannedEdits): Promise<Hold | undefined>;
   /** It is also given the images that the write moves unasked. */
   coversNeighbours?: boolean;
   /** It also holds a write that no rollout makes, such as the commit of Flux's image automation. */

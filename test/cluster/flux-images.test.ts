@@ -309,6 +309,40 @@ test('a workload that follows does not move a marked one through an entry for th
   expect([cause, origin.log().length]).toEqual([expect.stringContaining(`app of Deployment ${namespace}/api`), 1]);
 });
 
+test('without a render of the markers, following edits no marked value, and does edit its look-alike', async ({
+  site,
+}) => {
+  const [api, web, worker] = ['api', 'web', 'worker'].map((name) => site.image(name));
+  const [flux, , [, next]] = await Promise.all([
+    Flux.start(site),
+    ...[web, worker].map((image) => pushTags(site, image, '1.0.0', '1.1.0')),
+  ]);
+  const release = (name: string, comment = '') => {
+    const chart = { spec: { chart: `./charts/${name}`, sourceRef: { kind: 'GitRepository', name: 'fleet' } } };
+    const object = helmRelease(name, site.namespace, { chart, values: { image: { tag: '1.0.0' } } });
+    return yamlOf(object).replace('tag: 1.0.0', `$& ${comment}`.trim());
+  };
+  const marked = [release('api', marker(site, 'api:tag')), release('web', marker(site, 'api:tag'))].join('---\n');
+  const { origin } = await flux.bootstrap({
+    'clusters/prod/all.yaml': `${marked}---\n${release('worker')}`,
+    ...usualChart('charts/api', 'api', api, '0', { replicas: 0 }),
+    ...usualChart('charts/web', 'web', web, '0', { replicas: 0 }),
+    ...usualChart('charts/worker', 'worker', worker, '0', { replicas: 0 }),
+    'charts/web/templates/version.yaml': '{{ $_ := semver (splitList "@" .Values.image.tag | first) }}',
+  });
+  await Promise.all(['api', 'web', 'worker'].map((name) => flux.condition('HelmRelease', name)));
+  await site.create(
+    ...followed('api', api),
+    automation(),
+    rolloutPolicy('all', { follow: 'minor', images: [web, worker] }),
+  );
+  await site.controller({ compat: ['flux'], enable: ['follow', 'flux'] });
+  await until('the worker to follow', () => origin.read('clusters/prod/all.yaml').includes(next.digest));
+  const isHeld = ({ status }) => status?.cause?.includes('can set the value that would be written');
+  await until('the hold', async () => (await site.list('ImageRollout')).some(isHeld));
+  expect(origin.read('clusters/prod/all.yaml')).toContain(marked);
+});
+
 function lockedSshKey(folder: string) {
   const path = join(folder, 'signing');
   execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-a', '1', '-N', 'open sesame', '-f', path], {

@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { beforeAll, expect, test, vi } from 'vitest';
@@ -53,6 +55,40 @@ test('the index is read again for a version that was released since', async () =
   index = packages.read('index.yaml');
   // It would else be kept for three minutes.
   expect((await until('the new version', load, 60_000, 500)).name).toBe('backend');
+});
+
+test('an index that spells the version with a v is kept as long as any', async () => {
+  using packages = await chartRepository();
+  const index = packages.read('index.yaml').replaceAll('version: 2.0.0', 'version: v2.0.0');
+  using server = await serve(({ url }, response) =>
+    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
+  );
+  const context = open();
+  const load = () => loadChart({ repository: server.url, name: 'backend', version: '2.0.0' }, undefined, context);
+  await load();
+  await sleep(5500);
+  await load();
+  expect(server.requests.filter(({ url }) => url === '/index.yaml')).toHaveLength(1);
+});
+
+test("a registry's chart is found by the version that Flux reports, and else by its range", async () => {
+  using packages = await chartRepository();
+  const path = `${sandbox.registries.open}/charts-${randomUUID()}`;
+  for (const version of ['1.0.0', '1.1.0'])
+    await exec('helm', ['push', join(packages.root, `backend-${version}.tgz`), `oci://${path}`, '--plain-http'], {
+      env: { ...process.env, HOME: packages.root },
+    });
+  await exec('crane', ['copy', `${path}/backend:1.0.0`, `${path}/prefixed:v1.0.0`]);
+  await exec('crane', ['copy', `${path}/backend:1.1.0`, `${path}/prefixed:v1.1.0`]);
+  const versionOf = async (name: string, deployedVersion: string) =>
+    (await loadChart({ repository: `oci://${path}`, name, version: '1.x', deployedVersion }, undefined, open()))
+      .version;
+  // Flux adds the HelmChart's generation, or the artifact's digest.
+  expect([
+    await versionOf('backend', '1.0.0+1'),
+    await versionOf('prefixed', '1.0.0+0123456789ab'),
+    await versionOf('backend', '1.0.5'),
+  ]).toEqual(['1.0.0', '1.0.0', '1.1.0']);
 });
 
 test('dependencies come from a repository or a registry, by the lock file or else the range', async () => {

@@ -189,20 +189,40 @@ test('a marked ConfigMap that the render takes from the cluster is followed by i
   expect(links).toEqual([`api ${api}:2.0.0`]);
 });
 
+const sharingTag = { api: `${api}:{{ .Values.tag }}`, worker: `${api}-worker:{{ .Values.tag }}` };
+const holdOf = (deployed) =>
+  withMissingRenders(deployed, ({ object }) => object.metadata.name === 'worker')[0].unreadable?.reason;
+const withConsumers = (deployed, change) => deployed.map((one) => ({ ...one, consumers: one.consumers.map(change) }));
+
 test('a marker is held where a render is missing that one of its links needs', async () => {
-  const images = { api: `${api}:{{ .Values.tag }}`, worker: `${api}-worker:{{ .Values.tag }}` };
-  const { deployed, needingRender } = await followMarkers(release({ tag: tag() }, images));
-  const reasonOf = (given) =>
-    withMissingRenders(given, ({ object }) => needingRender.includes(object.metadata.name))[0].unreadable?.reason;
-  const unrendered = deployed.map((one) => ({
-    ...one,
-    consumers: one.consumers.map((consumer) => ({ ...consumer, render: undefined })),
+  const { deployed, needingRender } = await followMarkers(release({ tag: tag() }, sharingTag));
+  const unrendered = withConsumers(deployed, (consumer) => ({ ...consumer, render: undefined }));
+  expect([needingRender, holdOf(deployed), holdOf(unrendered)]).toEqual([['worker'], undefined, 'RenderUnavailable']);
+});
+
+// biome-ignore format: a table
+test.each([
+  ['the chart refuses the placeholder', release({ tag: tag() }, sharingTag, { 'charts/api/templates/version.yaml': '{{ $_ := semver .Values.tag }}' }), {}],
+  ['the chart shortens it', release({ tag: tag() }, { ...sharingTag, worker: `${api}-worker:{{ .Values.tag | trunc 63 }}` }), {}],
+  ['a Secret sets the repository', release({ tag: tag() }, sharingTag, {}, withSecret), { worker: { image: 'm.example/api-worker:1.0.0' } }],
+])('a link that needs the render holds its marker once %s', async (_what, files, running) => {
+  expect(holdOf((await followMarkers(files, { running })).deployed)).toBe('RenderUnavailable');
+});
+
+test('a container that Git no longer has holds no marker', async () => {
+  const { deployed } = await followMarkers(release({ tag: tag() }, sharingTag), { running: { worker: { id: 'old' } } });
+  const renamed = withConsumers(deployed, ({ sources, ...consumer }) => ({
+    ...consumer,
+    sources: sources.map((source) => ({ ...source, isAt: () => true })),
   }));
-  expect([needingRender, reasonOf(deployed), reasonOf(unrendered)]).toEqual([
-    ['worker'],
-    undefined,
-    'RenderUnavailable',
-  ]);
+  expect(holdOf(renamed)).toBeUndefined();
+});
+
+test("a chart's hook is not missed once Helm has deleted it", async () => {
+  const annotations = { 'helm.sh/hook': 'pre-upgrade', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+  const hook = marked(deployment('puller', sharingTag.api, { metadata: { annotations } }));
+  const files = release({ tag: tag() }, { api: sharingTag.api }, { 'charts/api/templates/hook.yaml': hook });
+  expect((await followMarkers(files, { deleted: 'puller' })).findings).toEqual([]);
 });
 
 test('under a suspended Kustomization, an earlier repository does not pass for a mirror', async () => {
@@ -237,17 +257,17 @@ test("a tag that ends in a Secret's variable is not taken from the render", asyn
 
 test('a chart is rendered in the version that Flux has, or that a marker names', async () => {
   const version = (number: string, suffix: string) => ({
-    ...chartFiles(number, {}, { api: `${api}:{{ .Values.tag }}${suffix}` }),
+    ...chartFiles(number, {}, { api: `${api}:{{ .Values.tag }}{{ if not .Values.plain }}${suffix}{{ end }}` }),
     [`${number}/Chart.yaml`]: { apiVersion: 'v2', name: 'api', version: number },
   });
   using packages = folderOf({ ...version('1.0.0', '-old'), ...version('1.1.0', '-new'), ...version('2.0.0', '-next') });
   await exec('helm', ['package', '1.0.0', '1.1.0', '2.0.0'], { cwd: packages.root });
   await exec('helm', ['repo', 'index', packages.root]);
   using server = await serve(({ url }, response) => response.end(readFileSync(join(packages.root, url))));
-  const linksWith = async (declared: string, deployed?: string) => {
+  const linksWith = async (declared: string, deployed?: string, values = { tag: tag() }) => {
     const chart = { spec: { chart: 'api', version: declared, sourceRef: { kind: 'HelmRepository', name: 'vendor' } } };
     const files = {
-      ...release({ tag: tag() }, {}, {}, { chart }),
+      ...release(values, {}, {}, { chart }),
       'apps/vendor.yaml': marked(fluxObject('HelmRepository', 'vendor', 'shop', { url: server.url })),
     };
     const context = { services: createServices({ actor: 'controller' }), chartVersionOf: () => deployed };
@@ -257,4 +277,6 @@ test('a chart is rendered in the version that Flux has, or that a marker names',
     ['new', 'old', 'next'].map((suffix) => [`api ${api}:2.0.0-${suffix}`]),
   );
   expect(await linksWith(tag())).toEqual([`api ${api}:2.0.0-next`]);
+  // The chart's version is no image's tag, though a container has the same.
+  expect(await linksWith(tag(), undefined, { tag: '1.0.0', plain: true })).toEqual([]);
 });

@@ -7,10 +7,9 @@ import { nameOf } from '../../model/edit/manifests.ts';
 import type { Tree } from '../../model/edit/tree.ts';
 import { textOf } from '../../model/edit/values.ts';
 import { loadChart } from '../chart.ts';
-import { versionInUse } from '../chart-repository.ts';
 import type { HelmOptions, RemoteChart, Rendered, Values } from '../contract.ts';
 import { jsonFile } from '../files.ts';
-import { guessedImage, idOf, parseRendered, renderedFrom } from '../images.ts';
+import { guessedImage, idOf, isHelmHook, parseRendered, renderedFrom } from '../images.ts';
 import { build } from '../kustomize-runs.ts';
 import { withRemoteBase } from '../remote-base.ts';
 import { unavailable } from '../run.ts';
@@ -38,21 +37,17 @@ async function loadRemote(deployment: Deployment): ReturnType<typeof loadChart> 
   const { object, scope } = deployment;
   const chartRef = valueAt(object, ['spec', 'chartRef']);
   const referred = chartRef ? requireSource(deployment, chartRef) : undefined;
-  const deployed = scope.context.chartVersionOf?.(nameOf(object));
+  const deployedVersion = scope.context.chartVersionOf?.(nameOf(object));
   if (referred?.kind === 'OCIRepository') {
-    const chart = inRegistry(referred);
-    // Flux adds the artifact's digest to the version.
-    const version = textAt(referred, 'spec', 'ref', 'semver')
-      ? versionInUse(chart.version, deployed?.split('+')[0])
-      : chart.version;
-    return loadChart({ ...chart, version }, undefined, scope.context);
+    const isRange = Boolean(textAt(referred, 'spec', 'ref', 'semver'));
+    return loadChart({ ...inRegistry(referred), ...(isRange && { deployedVersion }) }, undefined, scope.context);
   }
   const template = referred?.spec ?? valueAt(object, ['spec', 'chart', 'spec']);
   const { kind, spec } = requireSource(deployment, valueAt(template, ['sourceRef']));
   const [url, name] = [textAt(spec, 'url'), textAt(template, 'chart')];
   if (kind === 'HelmRepository')
     return loadChart(
-      { repository: url, name, version: versionInUse(textAt(template, 'version'), deployed) },
+      { repository: url, name, version: textAt(template, 'version'), deployedVersion },
       undefined,
       scope.context,
     );
@@ -96,16 +91,14 @@ function referredValues(deployment: Deployment): ReferredValues {
 
 /** Helm 3 hands a post-renderer no hooks. */
 async function postRendered(rendered: Rendered, settings: unknown): Promise<Rendered> {
-  const isHook = (object: Values): boolean =>
-    valueAt(object, ['metadata', 'annotations', 'helm.sh/hook']) !== undefined;
-  const resources = rendered.objects.filter((object) => object.kind && !isHook(object));
+  const resources = rendered.objects.filter((object) => object.kind && !isHelmHook(object));
   const images = entriesOf(valueAt(settings, ['images']));
   const files = new Map([
     ['release/all.yaml', Buffer.from(resources.map((object) => JSON.stringify(object)).join('\n---\n'))],
     ['release/kustomization.yaml', jsonFile({ resources: ['all.yaml'], patches: patchesIn(settings), images })],
   ]);
   const { objects } = await parseRendered(await build(files, 'release'), 'kustomize');
-  const changed = renderedFrom([...objects, ...rendered.objects.filter(isHook)]);
+  const changed = renderedFrom([...objects, ...rendered.objects.filter(isHelmHook)]);
   const { release, unproved } = rendered.images[0] ?? {};
   return {
     ...rendered,

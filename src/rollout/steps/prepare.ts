@@ -150,8 +150,8 @@ async function prepareTogether(pass: PassInProgress, proposal: Proposal): Promis
         );
       for (const gate of ports.gates)
         hold ??= await (gate.coversNeighbours
-          ? gate.check(others.pass, moving, plan.edits)
-          : gate.check(pass, changing, plan.edits));
+          ? gate.check(others.pass, moving, plan)
+          : gate.check(pass, changing, plan));
     }
     stage = 'pre-pull';
     // Its Jobs began after the nodes had pulled.

@@ -70,10 +70,11 @@ async function rehearse(branch: RepositoryBranch, { tip, plan }: PlanAtTip): Pro
 async function planOf(branch: RepositoryBranch): Promise<Plan> {
   const { arrivals } = queueOf(branch.repository, branch.head);
   const look = await arrivals.whilePlanning(() => currentPlan(branch));
-  const { edits, moves, unasked } = look.plan;
+  const { edits, files, moves, unasked } = look.plan;
   if (edits.length > 0) arrivals.expect(branch.name, markOf(branch));
   return {
     edits,
+    files,
     moves,
     unasked,
     ...(await checkRequests(branch, look.plan)),

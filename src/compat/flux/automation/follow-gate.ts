@@ -7,9 +7,9 @@ import type { FluxDeployer } from '../../../model/api/flux.ts';
 import { followAnnotation, followGenerator } from '../../../model/api/follow.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import type { ImageRollout } from '../../../model/api/rollout.ts';
-import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { sameRepository, splitReference } from '../../../model/image/reference.ts';
 import type { Move } from '../../../ports/target.ts';
+import type { PlannedEdits } from '../../../ports/writer.ts';
 import { waiting } from '../../../rollout/gates/hold.ts';
 import type { Gate, Pass } from '../../../rollout/ports.ts';
 import { slotsFedBy } from '../../../rollout/sources.ts';
@@ -22,9 +22,10 @@ import { servedImageKinds } from '../served.ts';
 import { failureOf } from '../status.ts';
 import { allDeployers, mayReadSourceOf, syncsOf } from './deployers.ts';
 import { type Destination, destinationOf, readSourceOf } from './destination.ts';
+import { editedAmong } from './edited-markers.ts';
 import { containerTitle } from './lagging.ts';
 import { type DeployedImage, type Link, possibleLinksOf } from './links.ts';
-import { isEditedBy, type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
+import { type MarkedImage, markedImages, mayBeRepositoryOf, placeOf } from './marked-images.ts';
 import type { MarkerIndex } from './marker-index.ts';
 import { MarkerTraces } from './marker-traces.ts';
 import { deployedImages, markersAt, syncedFiles, updatePathOf } from './reader.ts';
@@ -112,7 +113,7 @@ async function conflictWithMarker(
   runtime: Runtime,
   pass: Pass,
   moves: readonly Move[],
-  edits: readonly EditSummary[],
+  plan: PlannedEdits | undefined,
 ): Promise<Problem | undefined> {
   const { cluster, target } = pass.ports;
   const { namespace, spec } = pass.request;
@@ -135,13 +136,12 @@ async function conflictWithMarker(
       // One with a wrong path, say, must not hold the others' writes.
       const deployed = await orLastingRefusal(deployedUnder({ runtime, cluster, kinds }, automation, chain, image));
       if (deployed instanceof Refusal) break;
-      const possible = possibleLinksOf(deployed);
-      const claimed = claimedByMarkers(possible).find(isMoved);
+      const claimed = claimedByMarkers(possibleLinksOf(deployed)).find(isMoved);
       if (claimed) return givesWay(claimed.image, containerTitle(claimed));
-      // Without a render, only the edit may show that it is of a marked value. With one, it is of a look-alike.
-      const edited = deployed.find((one) => edits.some((edit) => isEditedBy(one.image, edit)));
-      if (edited && !possible.some((link) => link.image === edited.image && link.rendered))
-        return givesWay(edited.image, 'the value that would be written');
+      // Without a render, only the edit may show that it is of a marked value.
+      const marked = deployed.map((one) => one.image);
+      const edited = plan && editedAmong(marked, plan);
+      if (edited) return givesWay(edited, 'the value that would be written');
       const unseen = deployed.find((one) => one.unreadable && mayBeRepositoryOf(one.image, image));
       if (unseen) return unseen.unreadable;
     }
@@ -152,9 +152,9 @@ async function conflictWithMarker(
 export function markerOverFollowGate(runtime: Runtime, rollouts: Store<ImageRollout>): Gate {
   return {
     coversNeighbours: true,
-    async check(pass, moves, edits = []) {
+    async check(pass, moves, plan) {
       if (!generatedFor(pass, followGenerator, rollouts)) return undefined;
-      const problem = await conflictWithMarker(runtime, pass, moves, edits);
+      const problem = await conflictWithMarker(runtime, pass, moves, plan);
       if (!problem) return undefined;
       // No watch tells of a marker's removal.
       pass.wakeAt(pass.now + minute);

@@ -3,7 +3,7 @@ import { folderOf } from '../../../../test/support/files.ts';
 import { findMarkers } from '../markers.ts';
 import { unverifiedImage } from './earlier-commit.ts';
 import { linksAmong, possibleLinksOf } from './links.ts';
-import { isEditedBy, markedImages, markerWarnings } from './marked-images.ts';
+import { markedImages, markerWarnings } from './marked-images.ts';
 import { filesReadFrom } from './marker-index.ts';
 import { MarkerTraces } from './marker-traces.ts';
 import { entryOf } from './observers.ts';
@@ -237,14 +237,4 @@ test.each([
 ])('what is said of the marker %s', (setter, cause) => {
   const warnings = markerWarnings(indexOf(`image: a # {"$imagepolicy": "${setter}"}\n`), policies);
   expect(warnings.map((warning) => warning.cause)).toEqual(cause ? [expect.stringMatching(cause)] : []);
-});
-
-test.each([
-  ['0.yaml tag', '1', true],
-  ['0.yaml tag', '0', false],
-  ['0.yaml sidecar.tag', '1', false],
-  ['10.yaml tag', '1', false],
-])('whether an edit of %s from %s is of the marked value', (where, from, expected) => {
-  const [image] = markedImages(indexOf(release('1', 'api')), policies);
-  expect(isEditedBy(image, { where, from })).toBe(expected);
 });

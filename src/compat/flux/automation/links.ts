@@ -10,10 +10,10 @@ import { type Consumer, type GitSync, refersToConfigMap } from './deployers.ts';
 import {
   imageAfter,
   imageInGit,
-  isOnlyLabel,
   isStatedBy,
   type MarkedImage,
   mayBeRepositoryOf,
+  namesNoImage,
   reachesFurther,
 } from './marked-images.ts';
 import type { ReadFile } from './marker-index.ts';
@@ -109,7 +109,7 @@ export function guessedLink(
 ): Link | undefined {
   const { container } = image.markers[0];
   const isOtherContainer = container !== undefined && source.isAt({ containers: [container] }) === false;
-  if (isOtherContainer || isOnlyLabel(image) || !mayBeRepositoryOf(image, source.image)) return undefined;
+  if (isOtherContainer || namesNoImage(image) || !mayBeRepositoryOf(image, source.image)) return undefined;
   const [wanted, committed] = [imageAfter(image, source.image), imageInGit(image, source.image)];
   return { image, sync, commit, consumer, source, wanted, committed, hasValue: isStatedBy(image, source.image) };
 }

@@ -1,9 +1,7 @@
 import { posix } from 'node:path';
 import { groupBy } from '../../../base/collections.ts';
-import { formatPath } from '../../../base/path.ts';
 import type { Problem } from '../../../base/problem.ts';
 import { didYouMean, oneLine } from '../../../base/text.ts';
-import type { EditSummary } from '../../../model/api/rollout-status.ts';
 import { baseNameOf, joinReference, sameName, splitReference } from '../../../model/image/reference.ts';
 import { type ImageRef, type Marker, referenceOf, valueFor } from '../markers.ts';
 import type { MarkerIndex } from './marker-index.ts';
@@ -145,8 +143,6 @@ export const isLabel = ({ path }: Marker): boolean => path.some((key) => /(label
 export const namesNoImage = ({ file, markers }: MarkedImage): boolean =>
   markers.every((marker) => isLabel(marker) || isSourceVersion(file, marker));
 
-export const isOnlyLabel = ({ markers }: MarkedImage): boolean => markers.every(isLabel);
-
 /** A tag alone may be marked for a mirror of the policy's repository. */
 export function mayBeRepositoryOf(image: MarkedImage, running: string): boolean {
   const names = [...valuesOf(image, undefined), ...valuesOf(image, 'name')];
@@ -199,12 +195,4 @@ export function imageInGit(image: MarkedImage, running: string): string {
     tag: hasDigestForTag(image, running) ? undefined : (tag ?? has.tag),
     digest,
   });
-}
-
-/** Whether another writer's edit would replace one of its values. */
-export function isEditedBy({ file, markers }: MarkedImage, { where, from }: EditSummary): boolean {
-  return (
-    where.startsWith(`${file} `) &&
-    markers.some(({ path, value }) => where.endsWith(` ${formatPath(path)}`) && from === value)
-  );
 }

@@ -23,6 +23,8 @@ export interface RenderedContainer {
   chosen: string;
   /** It was rendered without some of its values, such as those of a Secret. */
   isUnproved: boolean;
+  /** Helm may delete its workload once that has run. */
+  isHook: boolean;
 }
 
 /** Where a field holds only traces, they are joined by spaces. */
@@ -31,6 +33,8 @@ export interface TracedRender {
   containers: Record<string, RenderedContainer>;
   /** By object, the traces in it. For a HelmRelease, also those in the values that it refers to. */
   objects: Record<string, string>;
+  /** The containers that Git has and that could not be rendered with whole traces, by the same keys. */
+  untraced: string[];
   /** The HelmReleases whose charts were not rendered. */
   unrendered: string[];
   /** The traces in what ends up in the cluster's workloads and their settings, as in a Job or a variable. */
@@ -63,11 +67,14 @@ function containersIn({ images, releases = [] }: Rendered): Map<string, Rendered
 export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rendered | undefined): TracedRender {
   const { objects, images, releases = [], settings = [] } = traced;
   const [before, after] = [containersIn(inGit), chosen && containersIn(chosen)];
-  const containers = [...containersIn(traced)].flatMap(([key, { object, image, unproved }]) => {
+  const containers = new Map<string, RenderedContainer>();
+  for (const [key, { object, image, release, unproved, isHook: hasHookAnnotation = false }] of containersIn(traced)) {
     const [from, to] = [before.get(key)?.image, after?.get(key)?.image];
-    if (from === undefined || to === undefined || hasPartOfTrace(image)) return [];
-    return [[key, { object, traced: image, inGit: from, chosen: to, isUnproved: unproved !== undefined }] as const];
-  });
+    if (from === undefined || to === undefined || hasPartOfTrace(image)) continue;
+    // Outside a release, the annotation means nothing.
+    const isHook = hasHookAnnotation && release !== undefined;
+    containers.set(key, { object, traced: image, inGit: from, chosen: to, isUnproved: unproved !== undefined, isHook });
+  }
   const output = objects.filter((object) => !isFluxRelease(object) && !settings.includes(object));
   const holdsImages = new Set(images.map(({ object }) => objectKey(object)));
   const applied = output.filter((object) => holdsImages.has(objectKey(nameOf(object))));
@@ -77,6 +84,7 @@ export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rend
   return {
     containers: Object.fromEntries(containers),
     objects: Object.fromEntries([...applied.map((object) => [objectKey(nameOf(object)), tracesIn(object)]), ...given]),
+    untraced: [...(after ?? before).keys()].filter((key) => before.has(key) && !containers.has(key)),
     unrendered: unrendered.map(({ object }) => objectKey(nameOf(object))),
     used,
     read: tracesIn([used, given, settings]),
@@ -96,8 +104,15 @@ export function appliedObjectOf(live: LiveObject): ObjectName {
   return labelledDeployers(live.object).find(({ kind }) => kind === 'HelmRelease') ?? nameOfLive(live);
 }
 
-export const isRendered = (live: LiveObject): boolean =>
-  live.render !== undefined && !live.render.unrendered.includes(objectKey(appliedObjectOf(live)));
+const containerKey = (live: LiveObject, { id }: Source): string => `${objectKey(nameOfLive(live))} ${id}`;
+
+/** Git was rendered and lacks that container, as after a renaming that Flux has yet to apply. */
+export function isRemovedFromGit(live: LiveObject, source: Source): boolean {
+  const { render } = live;
+  if (!render || render.unrendered.includes(objectKey(appliedObjectOf(live)))) return false;
+  const key = containerKey(live, source);
+  return !render.containers[key] && !render.untraced.includes(key);
+}
 
 /** What was not read may set any part of the image, so the cluster has to bear the render out. */
 function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: string): boolean {
@@ -111,9 +126,7 @@ function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: s
 
 /** Nothing where the render does not have that container, or cannot be trusted with it. */
 export function renderedContainerOf(live: LiveObject, source: Source): RenderedContainer | undefined {
-  const found = isContainer(source)
-    ? live.render?.containers[`${objectKey(nameOfLive(live))} ${source.id}`]
-    : undefined;
+  const found = isContainer(source) ? live.render?.containers[containerKey(live, source)] : undefined;
   return found && isBorneOut(found, source.image) ? found : undefined;
 }
 
@@ -121,13 +134,13 @@ export function renderedContainerOf(live: LiveObject, source: Source): RenderedC
 export const tracesInAppliedObject = (live: LiveObject): string | undefined =>
   live.render?.objects[objectKey(appliedObjectOf(live))];
 
-/** The containers with a trace whose workloads the cluster lacks. */
+/** The containers with a trace whose workloads the cluster lacks. Values that were not read may switch one off. */
 export function absentContainers(render: TracedRender, deployed: readonly LiveObject[]): RenderedContainer[] {
   const present = new Set(deployed.map((live) => objectKey(nameOfLive(live))));
-  return Object.values(render.containers).filter(({ object, traced, isUnproved }) => {
+  return Object.values(render.containers).filter(({ object, traced, isUnproved, isHook }) => {
     const key = objectKey(object);
     const isWorkload = workloadKinds.some(({ resource }) => resource.kind === object.kind);
     const isNameKnown = object.namespace !== undefined && !hasVariable(key) && !hasTrace(key);
-    return hasTrace(traced) && !isUnproved && isWorkload && isNameKnown && !present.has(key);
+    return hasTrace(traced) && !isUnproved && !isHook && isWorkload && isNameKnown && !present.has(key);
   });
 }

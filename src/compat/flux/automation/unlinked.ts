@@ -41,11 +41,11 @@ function unusedValue(link: Link, linked: readonly Link[]): Problem | undefined {
 
 function differsFromRender(link: Link): Problem | undefined {
   if (!link.rendered) return undefined;
-  const cause = `${containerTitle(link)} has ${shortDigests(link.source.image)}, and a render without its release's Secrets gives it ${shortDigests(link.committed)}.`;
+  const cause = `${containerTitle(link)} has ${shortDigests(link.source.image)}, and a render that lacks some of its release's values, such as a Secret's, gives it ${shortDigests(link.committed)}.`;
   return {
     reason: 'RenderUnavailable',
     cause,
-    fix: 'Wait, if Flux has yet to apply that. Else move the values that shape the image out of the Secret.',
+    fix: 'Wait, if Flux has yet to apply that. Else put the values that shape the image into the HelmRelease.',
   };
 }
 

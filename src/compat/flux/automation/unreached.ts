@@ -3,6 +3,7 @@ import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import { shortDigests, splitReference } from '../../../model/image/reference.ts';
+import type { Source } from '../../../ports/target.ts';
 import type { Marker } from '../markers.ts';
 import { hasTrace } from '../trace-text.ts';
 import { consumersNamedBy } from './candidates.ts';
@@ -11,7 +12,7 @@ import { type DeployedImage, guessedLink, isTracedIn, type Link, type WasLinked 
 import { isLabel, placeOf } from './marked-images.ts';
 import { tracedMarkersOf } from './marker-traces.ts';
 import type { Finding } from './observers.ts';
-import { isRendered, renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
+import { isRemovedFromGit, renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
 
 /** What a render shows to be amiss with a marker, whatever the pods run. A refusal is a sure fault, and the rest a doubt. */
 
@@ -120,8 +121,11 @@ export function withMissingRenders(deployed: readonly DeployedImage[], neededRen
     const lost = consumers.find((consumer) => {
       // A chart is not rendered once no marked value goes to it.
       const isUnmarked = sync.deployer.kind !== 'HelmRelease' && tracesInAppliedObject(consumer) === '';
-      const isNeeded = consumer.sources.some((source) => neededRender(consumer, source, image.policy));
-      return isNeeded && !isUnmarked && !isRendered(consumer);
+      const isLost = (source: Source): boolean =>
+        neededRender(consumer, source, image.policy) &&
+        !renderedContainerOf(consumer, source) &&
+        !isRemovedFromGit(consumer, source);
+      return !isUnmarked && consumer.sources.some(isLost);
     });
     if (!lost) return one;
     const workload = `${lost.resource.kind} ${keyOf(lost.object.metadata)}`;
