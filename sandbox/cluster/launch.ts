@@ -149,7 +149,8 @@ export async function launch({
   const forwarded = listeners.filter(({ name }) => isolated && !name.startsWith('etcd'));
   for (const { server } of listeners) if (!forwarded.some((entry) => entry.server === server)) server.close();
   const tools = join(pathWithTools().split(':')[0] ?? '', '..');
-  const env = { PATH: pathWithTools(), HOME: folder, LANDFALL_TOOLS: tools, GOGC: process.env.GOGC };
+  const { GOGC, GOMAXPROCS } = process.env;
+  const env = { PATH: pathWithTools(), HOME: folder, LANDFALL_TOOLS: tools, GOGC, GOMAXPROCS };
   const holder = spawn(program, args, { detached: true, env, stdio: ['ignore', output, output, 'ipc'] });
   layout.pid = holder.pid;
   writeFileSync(files(folder).layout, JSON.stringify(layout));

@@ -18,6 +18,8 @@ export default async function setup({ provide }) {
   await Promise.all([exec('node', ['scripts/build.mjs']), ensureTools(tools, console.error)]);
   // The cluster shares its cores with the tests, so its programs take more memory and collect garbage less often.
   process.env.GOGC ??= '300';
+  // A second thread would only spin while it waits for a core.
+  process.env.GOMAXPROCS ??= '1';
   const kept = process.env.LANDFALL_SANDBOX ? Sandbox.attach(process.env.LANDFALL_SANDBOX) : undefined;
   const sandbox = kept ?? (await Sandbox.start({ say: console.error }));
   await installCrds(sandbox, '--compat', 'kruise');
