@@ -17,36 +17,47 @@ import { unavailable } from './run.ts';
 
 const isExactVersion = (version = ''): boolean => /^v?[0-9]+\.[0-9]+\.[0-9]+([-+][\w.+-]+)?$/.test(version);
 
-/** The one version that is meant, if any: named in full, or deployed and still in the range. */
-function expectedVersion({ version: declared, deployedVersion = '' }: RemoteChart): string | undefined {
-  if (isExactVersion(declared)) return declared;
-  const deployed = parseVersion(deployedVersion);
+function isSameVersion(text: string, other: string): boolean {
+  const [a, b] = [parseVersion(text), parseVersion(other)];
+  return a !== undefined && b !== undefined && compareVersions(a, b) === 0;
+}
+
+function deployedInRange({ version: declared, deployedVersion = '' }: RemoteChart): string | undefined {
+  const deployed = isExactVersion(declared) ? undefined : parseVersion(deployedVersion);
   const isAdmitted = deployed && tried(() => parseRange(declared || '*').admits(deployed)) === true;
   return isAdmitted ? deployedVersion : undefined;
 }
 
-/** A tag may begin with a v, and Flux adds build metadata of its own. */
-function listedAs(versions: readonly string[], expected: string): string | undefined {
-  const bare = (text: string): string => text.replace(/^v|\+.*/g, '');
-  return versions.includes(expected) ? expected : versions.find((text) => bare(text) === bare(expected));
+/** Flux adds build metadata of its own, and the tag may begin with a v. */
+function listedAs(versions: readonly string[], deployed: string): string | undefined {
+  const plain = deployed.replace(/\+.*/, '');
+  const spelled = [deployed, plain, `v${plain}`].find((text) => versions.includes(text));
+  return spelled ?? versions.find((text) => isSameVersion(text, deployed));
 }
 
-/** The expected version may have been released since the list was read. */
+/** Whether a version that is named in full, or is deployed, may have been released since the list was read. */
+function mayBeOutdated(versions: readonly string[], chart: RemoteChart): boolean {
+  const deployed = deployedInRange(chart);
+  if (deployed) return listedAs(versions, deployed) === undefined;
+  const plain = chart.version?.replace(/^v/, '') ?? '';
+  return isExactVersion(plain) && !versions.includes(plain) && !versions.includes(`v${plain}`);
+}
+
 async function currentList<T>(
   chart: RemoteChart,
   list: (maxAgeMs: number) => Promise<T[]>,
   versionOf: (item: T) => string,
 ): Promise<T[]> {
-  const [known, expected] = [await list(3 * minute), expectedVersion(chart)];
-  return expected && !listedAs(known.map(versionOf), expected) ? list(5 * second) : known;
+  const known = await list(3 * minute);
+  return mayBeOutdated(known.map(versionOf), chart) ? list(5 * second) : known;
 }
 
 function best(versions: readonly string[], chart: RemoteChart): string {
   const { repository, name, version: wanted } = chart;
-  if (wanted && versions.includes(wanted)) return wanted;
-  const expected = expectedVersion(chart);
-  const listed = expected && listedAs(versions, expected);
+  const deployed = deployedInRange(chart);
+  const listed = deployed && listedAs(versions, deployed);
   if (listed) return listed;
+  if (wanted && versions.includes(wanted)) return wanted;
   const range = versions.some(parseVersion) ? parseRange(wanted || '*') : undefined;
   spend(versions.length * (1000 + 20 * (wanted?.length ?? 0)), `The list of the versions of ${name}`);
   const fitting = versions.flatMap((text) => {

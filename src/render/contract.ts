@@ -66,6 +66,8 @@ export interface Release {
   valuesFiles: string[];
   /** Absent where the chart was not rendered. */
   subject?: HelmSubject;
+  /** It was rendered without some of its values, such as those of a Secret. */
+  isIncomplete?: boolean;
   whyNotRendered?: Pick<Problem, 'cause' | 'fix'>;
 }
 

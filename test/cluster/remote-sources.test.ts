@@ -71,6 +71,23 @@ test('an index that spells the version with a v is kept as long as any', async (
   expect(server.requests.filter(({ url }) => url === '/index.yaml')).toHaveLength(1);
 });
 
+test('another build of a listed version is looked for anew', async () => {
+  using packages = await chartRepository();
+  const builds = (second: string) =>
+    packages.read('index.yaml').replace('version: 1.0.0', 'version: 3.0.0+b1').replace('version: 2.0.0', second);
+  let index = builds('version: 2.0.0');
+  using server = await serve(({ url }, response) =>
+    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
+  );
+  const context = open();
+  const packageOf = async (version: string) =>
+    (await loadChart({ repository: server.url, name: 'backend', version }, undefined, context)).version;
+  expect(await packageOf('3.0.0+b1')).toBe('1.0.0');
+  index = builds('version: 3.0.0+b2');
+  await sleep(5500);
+  expect(await packageOf('3.0.0+b2')).toBe('2.0.0');
+});
+
 test("a registry's chart is found by the version that Flux reports, and else by its range", async () => {
   using packages = await chartRepository();
   const path = `${sandbox.registries.open}/charts-${randomUUID()}`;

@@ -4,17 +4,20 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { exec } from '../../sandbox/exec.ts';
 import { ensureTools, pathWithTools } from '../../sandbox/tools/install.ts';
 import { createServices } from '../../src/clients/services.ts';
+import { editedAmong } from '../../src/compat/flux/automation/edited-markers.ts';
 import { linksAmong, possibleLinksOf } from '../../src/compat/flux/automation/links.ts';
 import { choicesFor, markedImages } from '../../src/compat/flux/automation/marked-images.ts';
 import { indexMarkers } from '../../src/compat/flux/automation/marker-index.ts';
 import { MarkerTraces } from '../../src/compat/flux/automation/marker-traces.ts';
+import { withMissingRenders } from '../../src/compat/flux/automation/missing-renders.ts';
 import { renderMarkers } from '../../src/compat/flux/automation/render-markers.ts';
 import { absentContainers } from '../../src/compat/flux/automation/traced-render.ts';
 import { doubtfulLinks } from '../../src/compat/flux/automation/unlinked.ts';
-import { renderFindings, withMissingRenders } from '../../src/compat/flux/automation/unreached.ts';
+import { renderFindings } from '../../src/compat/flux/automation/unreached.ts';
 import { labelsOf } from '../../src/model/api/flux.ts';
 import { renderEnvironment } from '../../src/render/environments/render.ts';
 import { scopeOf } from '../../src/render/environments/scope.ts';
+import { planFiles } from '../../src/render/plan.ts';
 import { chartFiles } from '../support/argocd/files.ts';
 import { digest, folderOf, oldDigest } from '../support/files.ts';
 import { marked } from '../support/flux/marked.ts';
@@ -191,31 +194,39 @@ test('a marked ConfigMap that the render takes from the cluster is followed by i
 
 const sharingTag = { api: `${api}:{{ .Values.tag }}`, worker: `${api}-worker:{{ .Values.tag }}` };
 const holdOf = (deployed) =>
-  withMissingRenders(deployed, ({ object }) => object.metadata.name === 'worker')[0].unreadable?.reason;
+  withMissingRenders(deployed, ({ object }) => object.metadata.name === 'worker')[0].unreadable;
 const withConsumers = (deployed, change) => deployed.map((one) => ({ ...one, consumers: one.consumers.map(change) }));
 
 test('a marker is held where a render is missing that one of its links needs', async () => {
   const { deployed, needingRender } = await followMarkers(release({ tag: tag() }, sharingTag));
   const unrendered = withConsumers(deployed, (consumer) => ({ ...consumer, render: undefined }));
-  expect([needingRender, holdOf(deployed), holdOf(unrendered)]).toEqual([['worker'], undefined, 'RenderUnavailable']);
+  expect([needingRender, holdOf(deployed), holdOf(unrendered).reason]).toEqual([
+    ['worker'],
+    undefined,
+    'RenderUnavailable',
+  ]);
 });
 
 // biome-ignore format: a table
 test.each([
-  ['the chart refuses the placeholder', release({ tag: tag() }, sharingTag, { 'charts/api/templates/version.yaml': '{{ $_ := semver .Values.tag }}' }), {}],
-  ['the chart shortens it', release({ tag: tag() }, { ...sharingTag, worker: `${api}-worker:{{ .Values.tag | trunc 63 }}` }), {}],
-  ['a Secret sets the repository', release({ tag: tag() }, sharingTag, {}, withSecret), { worker: { image: 'm.example/api-worker:1.0.0' } }],
-])('a link that needs the render holds its marker once %s', async (_what, files, running) => {
-  expect(holdOf((await followMarkers(files, { running })).deployed)).toBe('RenderUnavailable');
+  ['the chart refuses the placeholder', release({ tag: tag() }, sharingTag, { 'charts/api/templates/version.yaml': '{{ $_ := semver .Values.tag }}' }), {}, /refuses or alters/],
+  ['the chart shortens it', release({ tag: tag() }, { ...sharingTag, worker: `${api}-worker:{{ .Values.tag | trunc 63 }}` }), {}, /refuses or alters/],
+  ['a Secret sets the repository', release({ tag: tag() }, sharingTag, {}, withSecret), { worker: { image: 'm.example/api-worker:1.0.0' } }, /such as a Secret's/],
+])('a link that needs the render holds its marker once %s', async (_what, files, running, cause) => {
+  expect(holdOf((await followMarkers(files, { running })).deployed).cause).toMatch(cause);
 });
 
-test('a container that Git no longer has holds no marker', async () => {
-  const { deployed } = await followMarkers(release({ tag: tag() }, sharingTag), { running: { worker: { id: 'old' } } });
+test.each([
+  ['holds no marker', {}, undefined],
+  ['does where a Secret may switch it on', withSecret, 'RenderUnavailable'],
+])('a container that the render lacks %s', async (_what, spec, reason) => {
+  const files = release({ tag: tag() }, sharingTag, {}, spec);
+  const { deployed } = await followMarkers(files, { running: { worker: { id: 'old' } } });
   const renamed = withConsumers(deployed, ({ sources, ...consumer }) => ({
     ...consumer,
     sources: sources.map((source) => ({ ...source, isAt: () => true })),
   }));
-  expect(holdOf(renamed)).toBeUndefined();
+  expect(holdOf(renamed)?.reason).toBe(reason);
 });
 
 test("a chart's hook is not missed once Helm has deleted it", async () => {
@@ -279,4 +290,12 @@ test('a chart is rendered in the version that Flux has, or that a marker names',
   expect(await linksWith(tag())).toEqual([`api ${api}:2.0.0-next`]);
   // The chart's version is no image's tag, though a container has the same.
   expect(await linksWith(tag(), undefined, { tag: '1.0.0', plain: true })).toEqual([]);
+});
+
+test('an edit that removes a marked digest is an edit of the marker', async () => {
+  const entry = { name: api, newTag: '1.0.0', digest: `${oldDigest}<flux:pinned:digest>` };
+  using folder = folderOf(overlay({ images: [entry] }, plain('api')));
+  const images = markedImages(await indexMarkers(folder.tree(), '.'), { namespace: 'flux', selected });
+  const plan = await planFiles(folder.tree(), { path: 'apps', images: [{ image: `${api}:1.1.0` }] }, {});
+  expect(editedAmong(images, plan)?.policy).toBe('pinned');
 });

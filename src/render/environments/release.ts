@@ -66,7 +66,10 @@ export async function renderRelease(deployment: Deployment, request: ReleaseRequ
   const render = async (): Promise<Rendered> => {
     const chart = await chartFor(deployment, request);
     const subject = helmSubject(chart, await withCapabilities(chart, options, deployment.scope.context));
-    return { ...(await subject.render([])), releases: [{ ...release, subject }] };
+    return {
+      ...(await subject.render([])),
+      releases: [{ ...release, subject, isIncomplete: incomplete !== undefined }],
+    };
   };
   const rendered = await orRefusal(render());
   if (refusedWith(rendered, 'TempFolderUnusable')) throw rendered;

@@ -14,12 +14,12 @@ const proof = (set: string, since: number, until?: number) => ({
 });
 
 /** api2 and web1 run. `exits` has the minute at which each of them last exited with an error. */
-function afterExits(proofs, exits: Record<string, number>, { field = 'lastState', phase = 'Running' } = {}) {
+function afterExits(proofs, exits: Record<string, number>) {
   const images = imagesOf('api2+web1');
   const containers = images.map(({ name, image }) => {
-    const status = name in exits ? { [field]: { terminated: { exitCode: 1, finishedAt: at(exits[name]) } } } : {};
-    const made = pod(name, image, { status });
-    const sightings = [{ pod: { ...made, status: { ...made.status, phase } }, match: 'same' }];
+    const state = { running: { startedAt: at(exits[name] ?? 0) } };
+    const lastState = name in exits ? { terminated: { exitCode: 1, finishedAt: at(exits[name]) } } : {};
+    const sightings = [{ pod: pod(name, image, { status: { state, lastState } }), match: 'same' }];
     return { change: { name }, slot: { name: 'app', list: 'containers' }, workload: {}, sightings };
   });
   const write = { images, landedAt: at(0), progress: { state: 'verified', finishedAt: at(0) } };
@@ -57,13 +57,4 @@ test.each([
 ])('an exit that the kubelet dates to %s a proof began', (_when, exit, expected) => {
   const begun = { ...proof('api2+web1', 30), since: isoTime(30 * minute + 250) };
   expect(standing(afterExits([begun], { api: exit }))).toEqual(expected);
-});
-
-test('an exit that the kubelet reports only after a proof began withdraws it', () => {
-  expect(standing(afterExits([proof('api2+web1', 30)], { api: 29.95 }, { field: 'state' }))).toEqual([]);
-});
-
-test('a container that was stopped as its Job finished has not crashed', () => {
-  const finished = { field: 'state', phase: 'Succeeded' };
-  expect(standing(afterExits([proof('api2+web1', 30)], { api: 40 }, finished))).toEqual(['api2+web1']);
 });

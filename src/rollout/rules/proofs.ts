@@ -1,12 +1,13 @@
 import { ifAny, unique } from '../../base/collections.ts';
-import { isoTime, second } from '../../base/duration.ts';
+import { isoTime } from '../../base/duration.ts';
 import { sameJson } from '../../base/json.ts';
 import { Refusal } from '../../base/problem.ts';
 import { listed, oneLine } from '../../base/text.ts';
 import type { StoredProblem } from '../../model/api/fields.ts';
 import type { Proof, ProvedImage } from '../../model/api/release-status.ts';
+import { lastCrashOf } from '../../model/diagnose/last-crash.ts';
 import { carries } from '../../model/diagnose/rollout.ts';
-import { hasImageOf, isFinished, statusOf } from '../../model/diagnose/workload.ts';
+import { hasImageOf, statusOf } from '../../model/diagnose/workload.ts';
 import { shortDigests } from '../../model/image/reference.ts';
 import {
   begunAgain,
@@ -42,22 +43,16 @@ function takenBack({ images }: Proof, state: RolloutState): Why | undefined {
   return image ? { reason: 'DigestRejected', cause: `${shortDigests(image)} was rolled back or undone.` } : undefined;
 }
 
-/** A container that went down with its node reports an exit too, for a reason that is not known. */
 function crashesSince(since: string, { running, assessment }: PodFacts, now: number): Crash[] {
-  const exits = running.containers.flatMap(({ slot, change, sightings }) =>
+  const exits = running.containers.flatMap(({ slot, change, workload, sightings }) =>
     sightings.flatMap(({ pod, match }): Crash[] => {
-      const { state, lastState } = statusOf(pod, slot) ?? {};
-      const { exitCode, reason = '', finishedAt = '' } = state?.terminated ?? lastState?.terminated ?? {};
-      // The kubelet reports late, and in whole seconds. A container that is still down was running when a proof began.
-      const at = state?.terminated ? now : Date.parse(finishedAt) + second - 1;
-      const isCrash = exitCode && !reason.includes('Unknown') && at > Date.parse(since);
+      const crash = lastCrashOf(pod, statusOf(pod, slot), workload, now);
       // One that waits to be restarted runs nothing.
       const isOfWrite =
         match === 'same' || (match === 'notStarted' && hasImageOf(pod, slot) && carries(slot.image, change));
-      // The sidecar of a Job that has finished was stopped by a signal.
-      if (!isCrash || !isOfWrite || pod.spec.restartPolicy === 'Never' || isFinished(pod)) return [];
-      const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${exitCode}.`;
-      return [{ reason: 'CrashLooping', cause, image: change.name, at }];
+      if (!crash || crash.at <= Date.parse(since) || !isOfWrite) return [];
+      const cause = `Container ${slot.name} of pod ${pod.metadata.name} exited with code ${crash.exitCode}.`;
+      return [{ reason: 'CrashLooping', cause, image: change.name, at: crash.at }];
     }),
   );
   if (assessment.state !== 'obstructed' || assessment.culprit === undefined) return exits;

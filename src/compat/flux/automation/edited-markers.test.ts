@@ -17,9 +17,14 @@ test.each([
   ['the first marked value', 'all.yaml', file('v2', 'v1', 'v1'), 'api'],
   ['a later one', 'all.yaml', file('v1', 'v2', 'v1'), 'worker'],
   ['an unmarked value that looks the same', 'all.yaml', file('v1', 'v1', 'v2'), undefined],
-  ['that, at a commit where the markers had other values', 'all.yaml', file('v0', 'v0', 'v2'), undefined],
+  ['a value that has been marked since the plan', 'all.yaml', file('v2', 'v1', 'v1').replace(marker, ''), 'api'],
   ['another file', 'other.yaml', file('v2', 'v2', 'v2'), undefined],
 ])('an edit of %s', (_what, path, content, name) => {
   const plan = { edits: [{ where: `${path} tag`, from: 'v1', to: 'v2' }], files: [{ path, content }] };
   expect(editedAmong(images, plan)?.markers[0].object.name).toBe(name);
+});
+
+test('a file of that name in another repository does not count', () => {
+  const plan = { edits: [{ where: 'all.yaml tag', from: 'v7' }], files: [{ path: 'all.yaml', content: 'tag: v8' }] };
+  expect(editedAmong(images, plan)).toBeUndefined();
 });

@@ -22,11 +22,12 @@ import {
   placesWithoutChoice,
 } from './marked-images.ts';
 import { MarkerTraces } from './marker-traces.ts';
+import { withMissingRenders } from './missing-renders.ts';
 import type { Finding, Observers } from './observers.ts';
 import { gatesOfAutomation, preflightChoice, type Recheck } from './preflight.ts';
 import { deployedImages, markersAt, type SyncedFiles, syncedFiles, updatePathOf } from './reader.ts';
 import { doubtfulLinks } from './unlinked.ts';
-import { pinnedByDigest, renderFindings, withMissingRenders } from './unreached.ts';
+import { pinnedByDigest, renderFindings } from './unreached.ts';
 
 /** Works out what a run would commit, and what it holds back. It pushes nothing. */
 

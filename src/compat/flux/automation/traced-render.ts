@@ -37,6 +37,8 @@ export interface TracedRender {
   untraced: string[];
   /** The HelmReleases whose charts were not rendered. */
   unrendered: string[];
+  /** Those that were rendered without some of their values. */
+  incomplete: string[];
   /** The traces in what ends up in the cluster's workloads and their settings, as in a Job or a variable. */
   used: string;
   /** Those and all others that the render was seen to read. */
@@ -86,6 +88,9 @@ export function tracedRenderFrom(traced: Rendered, inGit: Rendered, chosen: Rend
     objects: Object.fromEntries([...applied.map((object) => [objectKey(nameOf(object)), tracesIn(object)]), ...given]),
     untraced: [...(after ?? before).keys()].filter((key) => before.has(key) && !containers.has(key)),
     unrendered: unrendered.map(({ object }) => objectKey(nameOf(object))),
+    incomplete: (inGit.releases ?? []).flatMap(({ object, isIncomplete }) =>
+      isIncomplete ? objectKey(nameOf(object)) : [],
+    ),
     used,
     read: tracesIn([used, given, settings]),
   };
@@ -106,14 +111,6 @@ export function appliedObjectOf(live: LiveObject): ObjectName {
 
 const containerKey = (live: LiveObject, { id }: Source): string => `${objectKey(nameOfLive(live))} ${id}`;
 
-/** Git was rendered and lacks that container, as after a renaming that Flux has yet to apply. */
-export function isRemovedFromGit(live: LiveObject, source: Source): boolean {
-  const { render } = live;
-  if (!render || render.unrendered.includes(objectKey(appliedObjectOf(live)))) return false;
-  const key = containerKey(live, source);
-  return !render.containers[key] && !render.untraced.includes(key);
-}
-
 /** What was not read may set any part of the image, so the cluster has to bear the render out. */
 function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: string): boolean {
   // A variable's default has a colon of its own.
@@ -128,6 +125,18 @@ function isBorneOut({ traced, inGit, isUnproved }: RenderedContainer, running: s
 export function renderedContainerOf(live: LiveObject, source: Source): RenderedContainer | undefined {
   const found = isContainer(source) ? live.render?.containers[containerKey(live, source)] : undefined;
   return found && isBorneOut(found, source.image) ? found : undefined;
+}
+
+export type RenderGap = 'failed' | 'traceAltered' | 'valuesMissing';
+
+/** Nothing where the render has that container, or shows that Git has dropped it, as by a renaming. */
+export function renderGapOf(live: LiveObject, source: Source): RenderGap | undefined {
+  const { render } = live;
+  const [applied, key] = [objectKey(appliedObjectOf(live)), containerKey(live, source)];
+  if (renderedContainerOf(live, source)) return undefined;
+  if (!render || render.unrendered.includes(applied)) return 'failed';
+  if (render.untraced.includes(key)) return 'traceAltered';
+  return render.containers[key] || render.incomplete.includes(applied) ? 'valuesMissing' : undefined;
 }
 
 /** Nothing where the render does not have that object. */

@@ -3,16 +3,15 @@ import type { Problem } from '../../../base/problem.ts';
 import { fluxTitle } from '../../../model/api/flux.ts';
 import { keyOf } from '../../../model/api/objects.ts';
 import { shortDigests, splitReference } from '../../../model/image/reference.ts';
-import type { Source } from '../../../ports/target.ts';
 import type { Marker } from '../markers.ts';
 import { hasTrace } from '../trace-text.ts';
 import { consumersNamedBy } from './candidates.ts';
 import { containerTitle } from './lagging.ts';
-import { type DeployedImage, guessedLink, isTracedIn, type Link, type WasLinked } from './links.ts';
+import { type DeployedImage, guessedLink, isTracedIn, type Link } from './links.ts';
 import { isLabel, placeOf } from './marked-images.ts';
 import { tracedMarkersOf } from './marker-traces.ts';
 import type { Finding } from './observers.ts';
-import { isRemovedFromGit, renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
+import { renderedContainerOf, tracesInAppliedObject } from './traced-render.ts';
 
 /** What a render shows to be amiss with a marker, whatever the pods run. A refusal is a sure fault, and the rest a doubt. */
 
@@ -109,29 +108,4 @@ export function renderFindings(deployed: readonly DeployedImage[], possible: rea
     return finding ? [[key, finding] as const] : [];
   });
   return new Map(pairs);
-}
-
-/**
- * Says of each marker that it cannot be followed, where an earlier link of it rested on a render that is now missing.
- * A guess would drop that container from the checks, or check another image.
- */
-export function withMissingRenders(deployed: readonly DeployedImage[], neededRender: WasLinked): DeployedImage[] {
-  return deployed.map((one) => {
-    const { image, sync, consumers } = one;
-    const lost = consumers.find((consumer) => {
-      // A chart is not rendered once no marked value goes to it.
-      const isUnmarked = sync.deployer.kind !== 'HelmRelease' && tracesInAppliedObject(consumer) === '';
-      const isLost = (source: Source): boolean =>
-        neededRender(consumer, source, image.policy) &&
-        !renderedContainerOf(consumer, source) &&
-        !isRemovedFromGit(consumer, source);
-      return !isUnmarked && consumer.sources.some(isLost);
-    });
-    if (!lost) return one;
-    const workload = `${lost.resource.kind} ${keyOf(lost.object.metadata)}`;
-    const cause = `Only a render shows which image ${workload} gets from the marker at ${placeOf(image)}, and it is no longer rendered.`;
-    const fix =
-      "Mend what the controller's log says of the render. To go on without checking that workload, delete its generated rollout.";
-    return { ...one, consumers: [], unreadable: { reason: 'RenderUnavailable', cause, fix } };
-  });
 }
