@@ -57,7 +57,9 @@ export class Site {
 
   /** Pushes a tiny image with `version` in /version. Unless it has a `script`, it becomes Ready and stays so. */
   push(image: string, version: string, options = {}) {
-    return pushImage(image, { version, script: serving(), ...options });
+    // A node reports one name for the same content, which could else be that of another test's image.
+    const labels = { 'dev.landfall.test': this.namespace, ...options.labels };
+    return pushImage(image, { version, script: serving(), ...options, labels });
   }
 
   /** A kind is `Deployment`, `ImageRollout` and the like, or `group/version/Kind`. */
