@@ -1,17 +1,17 @@
 import { spend } from '../base/budget.ts';
 import { parseJsonWithinBudget } from '../base/costly-input.ts';
-import { minute, second } from '../base/duration.ts';
+import { second } from '../base/duration.ts';
 import { fingerprint, valueAt } from '../base/json.ts';
 import { Refusal, refusedWith, tried } from '../base/problem.ts';
 import type { RegistryQuery } from '../clients/registry/catalog.ts';
 import { anonymous, fixedLogin, type Login, type LoginConnection } from '../clients/registry/login.ts';
 import { textOf } from '../model/edit/values.ts';
 import { isDigest, parseReference } from '../model/image/reference.ts';
-import { parseRange } from '../model/select/range.ts';
+import { parseRange, satisfies } from '../model/select/range.ts';
 import { compareVersions, parseVersion } from '../model/select/version.ts';
 import { listedFor } from './chart-index.ts';
 import type { ChartLogin, RemoteChart, RenderContext } from './contract.ts';
-import { download, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
+import { download, keepDownloadsMs, notFetched, servicesOf, shownUrl, trustOf } from './fetch.ts';
 import { hashOf } from './files.ts';
 import { unavailable } from './run.ts';
 
@@ -22,9 +22,9 @@ function isSameVersion(text: string, other: string): boolean {
   return a !== undefined && b !== undefined && compareVersions(a, b) === 0;
 }
 
-function deployedInRange({ version: declared, deployedVersion = '' }: RemoteChart): string | undefined {
-  const deployed = isExactVersion(declared) ? undefined : parseVersion(deployedVersion);
-  const isAdmitted = deployed && tried(() => parseRange(declared || '*').admits(deployed)) === true;
+function deployedInRange({ version: declared, deployedVersion }: RemoteChart): string | undefined {
+  if (!deployedVersion || isExactVersion(declared)) return undefined;
+  const isAdmitted = tried(() => satisfies(deployedVersion, declared || '*')) === true;
   return isAdmitted ? deployedVersion : undefined;
 }
 
@@ -48,7 +48,7 @@ async function currentList<T>(
   list: (maxAgeMs: number) => Promise<T[]>,
   versionOf: (item: T) => string,
 ): Promise<T[]> {
-  const known = await list(3 * minute);
+  const known = await list(keepDownloadsMs);
   return mayBeOutdated(known.map(versionOf), chart) ? list(5 * second) : known;
 }
 
@@ -118,7 +118,7 @@ async function fromRegistry(chart: RemoteChart, context: RenderContext): Promise
   const tags = (maxAgeMs: number): Promise<string[]> => ask('tags', maxAgeMs, (client) => client.tags());
   const versions = (isExact ? [version] : await currentList(chart, tags, versionOf)).map(versionOf);
   const tag = best(versions, chart).replace('+', '_');
-  const manifest = await ask(tag, 3 * minute, (client) => client.rawManifest(tag));
+  const manifest = await ask(tag, keepDownloadsMs, (client) => client.rawManifest(tag));
   const layers = [valueAt(parseJsonWithinBudget(manifest?.toString() ?? '', address), ['layers']) ?? []].flat();
   const layer = layers.find((item) =>
     /helm\.chart\.content|^application\/tar\+gzip$/.test(textOf(valueAt(item, ['mediaType']))),

@@ -117,7 +117,7 @@ async function follow(
   throw new Error('it redirects without end');
 }
 
-const keepMs = 3 * minute;
+export const keepDownloadsMs = 3 * minute;
 const slots = new FairSlots({ total: 24, each: 8 });
 
 function inSlot(read: (maxBytes: number) => Promise<Buffer>): Promise<Buffer> {
@@ -131,17 +131,17 @@ export function download(
   context: RenderContext,
   url: string,
   login: ChartLogin = {},
-  maxAgeMs = keepMs,
+  maxAgeMs = keepDownloadsMs,
 ): Promise<Buffer> {
   const own = servicesOf(context, url).shared(downloads);
   const key = fingerprint([url, login], 64);
   const known = own.bodies.get(key);
-  if (known && keepMs - own.bodies.getRemainingTTL(key) <= maxAgeMs) return known;
+  if (known && keepDownloadsMs - own.bodies.getRemainingTTL(key) <= maxAgeMs) return known;
   if (!URL.canParse(url)) throw unavailable(`${shownUrl(url)} is not a URL`, 'Correct it.');
   return own.underWay.join(key, () => {
     const body = fetchBody(own.clientFor, url, login);
     body.then(
-      (bytes) => own.bodies.set(key, body, { size: bytes.length + 200, ttl: keepMs }),
+      (bytes) => own.bodies.set(key, body, { size: bytes.length + 200, ttl: keepDownloadsMs }),
       () => own.bodies.set(key, body, { size: 1000, ttl: 5 * second }),
     );
     return body;

@@ -43,12 +43,13 @@ async function chartRepository() {
   return folder;
 }
 
+const serveCharts = (packages, index: () => string) =>
+  serve(({ url }, response) => response.end(url === '/index.yaml' ? index() : readFileSync(join(packages.root, url))));
+
 test('the index is read again for a version that was released since', async () => {
   using packages = await chartRepository();
   let index = 'entries: {}';
-  using server = await serve(({ url }, response) =>
-    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
-  );
+  using server = await serveCharts(packages, () => index);
   const context = open();
   const load = () => loadChart({ repository: server.url, name: 'backend', version: '2.0.0' }, undefined, context);
   await expect(load()).rejects.toThrow(/no .*backend/);
@@ -60,9 +61,7 @@ test('the index is read again for a version that was released since', async () =
 test('an index that spells the version with a v is kept as long as any', async () => {
   using packages = await chartRepository();
   const index = packages.read('index.yaml').replaceAll('version: 2.0.0', 'version: v2.0.0');
-  using server = await serve(({ url }, response) =>
-    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
-  );
+  using server = await serveCharts(packages, () => index);
   const context = open();
   const load = () => loadChart({ repository: server.url, name: 'backend', version: '2.0.0' }, undefined, context);
   await load();
@@ -76,9 +75,7 @@ test('another build of a listed version is looked for anew', async () => {
   const builds = (second: string) =>
     packages.read('index.yaml').replace('version: 1.0.0', 'version: 3.0.0+b1').replace('version: 2.0.0', second);
   let index = builds('version: 2.0.0');
-  using server = await serve(({ url }, response) =>
-    response.end(url === '/index.yaml' ? index : readFileSync(join(packages.root, url))),
-  );
+  using server = await serveCharts(packages, () => index);
   const context = open();
   const packageOf = async (version: string) =>
     (await loadChart({ repository: server.url, name: 'backend', version }, undefined, context)).version;

@@ -1,6 +1,6 @@
 import { second } from '../../base/duration.ts';
 import type { ContainerStatus, Pod } from '../api/objects.ts';
-import { isFinished, type Workload } from './workload.ts';
+import { editCountOf, isFinished, type Workload } from './workload.ts';
 
 export interface LastCrash {
   exitCode: number;
@@ -10,10 +10,10 @@ export interface LastCrash {
 
 const stoppedBySignal = [137, 143];
 
-/** Each update in place stops the container once, and adds one to the pod's generation. */
+/** Each update in place stops the container once. */
 function isAccountedForByUpdates(pod: Pod, { state, restartCount = 0 }: ContainerStatus): boolean {
   const exits = restartCount + (state?.running ? 0 : 1);
-  return exits <= (pod.metadata.generation ?? 1) - 1;
+  return exits <= editCountOf(pod);
 }
 
 /** A container's last exit, if that was a fault of its own. */

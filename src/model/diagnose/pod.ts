@@ -10,6 +10,7 @@ import { isDigest, sameImage, shortDigests, splitReference } from '../image/refe
 import { isDown } from './placement.ts';
 import { diagnosePull, isLoginFault, isPullFailure } from './pull-error.ts';
 import {
+  editCountOf,
   hasImageOf,
   heaviest,
   isLive,
@@ -132,7 +133,7 @@ function crashObstacle(pod: Pod, slot: Slot, status: ContainerStatus, around: Su
   const inPlace = workload?.updatesInPlace ? templateSlot(slot, around) : undefined;
   const awaitsUpdate = inPlace && workload && !hasImageOf(pod, inPlace) && isOutdated(pod, workload);
   // Each update in place counts as a restart.
-  const crashes = restartCount - (inPlace ? (pod.metadata.generation ?? 1) - 1 : 0);
+  const crashes = restartCount - (inPlace ? editCountOf(pod) : 0);
   const isSure = crashes >= 2 && !awaitsUpdate && !(inPlace && isOfEarlierImage(pod, slot, status));
   return {
     weight: isSure && (backingOff || !ranLong) ? 'fatal' : 'stuck',

@@ -10,6 +10,7 @@ import { describeCommand, hasRelapsed, placementObstacle, podObstacle, readiness
 import { type ContainerFacts, isEditedPod, type Sighting, staleProblem, unknownProblem } from './verdict.ts';
 import type { Obstacle, Slot, Workload } from './workload.ts';
 import {
+  editCountOf,
   hasImageOf,
   hasOnlyReadyPods,
   heaviest,
@@ -123,8 +124,7 @@ function workloadObstacle(workload: Workload, { surroundings }: RunningImages): 
 /** After an edit of a pod's image, its container goes on running the old one until it has stopped. */
 function awaitsRestart(pod: Pod, slot: Slot): boolean {
   const { image, restartCount = 0 } = statusOf(pod, slot) ?? {};
-  const edits = (pod.metadata.generation ?? 1) - 1;
-  return restartCount < edits && image !== undefined && !sameImage(image, slot.image);
+  return restartCount < editCountOf(pod) && image !== undefined && !sameImage(image, slot.image);
 }
 
 /** A pod can be Ready while the container that it is about to replace still runs. */

@@ -209,3 +209,6 @@ export function nameOf({ kind, name }: { kind: string; name: string }): string {
 export function pullSecretNames({ imagePullSecrets = [] }: Pick<PodSpec, 'imagePullSecrets'>): string[] {
   return imagePullSecrets.flatMap(({ name }) => (name ? [name] : []));
 }
+
+/** How often its spec was edited, as by an update in place. */
+export const editCountOf = (pod: Pod): number => (pod.metadata.generation ?? 1) - 1;
